@@ -1,0 +1,5 @@
+"""``python -m hpcpkg``."""
+
+from hpcpkg.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,23 @@
+"""Turns a refusal by the operating system into an error with a next step."""
+
+from __future__ import annotations
+
+import errno
+
+from hpcpkg.base.errors import HpcpkgError
+
+_MOVE = "HPCPKG_ROOT, config:install_tree and config:build_stage choose where hpcpkg writes"
+_FULL = f"what was installed is intact; free some space (`hpcpkg clean`, `hpcpkg gc`). {_MOVE}"
+_HINTS = {
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
+    errno.EFBIG: "raise the limit on file size (`ulimit -f`)",
+    errno.EACCES: _MOVE,
+    errno.EROFS: _MOVE,
+}
+
+
+def explain_os_error(error: OSError) -> HpcpkgError:
+    """An error that names the file, the refusal and, where there is one, the way out."""
+    place = f"{error.filename}: " if error.filename else ""
+    return HpcpkgError(f"{place}{error.strerror or error}", hint=_HINTS.get(error.errno or 0, ""))

@@ -1,0 +1,18 @@
+"""Finds what a misspelt word was meant to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def nearest(word: str, choices: Iterable[str], limit: int = 3) -> list[str]:
+    """The choices most like ``word``, best first; none if nothing is close."""
+    import difflib
+
+    return difflib.get_close_matches(word, sorted(choices), n=limit, cutoff=0.6)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A hint that names the nearest choices, or an empty string."""
+    close = nearest(word, choices)
+    return f"did you mean {' or '.join(close)}?" if close else ""

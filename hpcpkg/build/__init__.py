@@ -1,0 +1,1 @@
+"""Turns one build job into one prefix, in a child process."""

@@ -1,0 +1,36 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.model.parser import join_arguments, parse_spec, parse_specs
+from hpcpkg.model.spec import Spec
+
+
+def add_specs(parser: ArgumentParser, help: str, *, required: bool = True) -> None:
+    """Take specs, each as one argument or split over several."""
+    parser.add_argument("specs", metavar="SPEC", nargs="+" if required else "*", help=help)
+
+
+def specs_of(args: Namespace) -> list[Spec]:
+    """The specs that were given."""
+    specs = parse_specs(args.specs)
+    if args.specs and not specs:
+        raise UsageError("the spec is empty")
+    return specs
+
+
+def spec_of(args: Namespace) -> Spec:
+    """The spec of a command that takes exactly one."""
+    if not specs_of(args):
+        raise UsageError("a spec is needed")
+    return parse_spec(join_arguments(args.specs))
+
+
+def positive_int(text: str) -> int:
+    """An argument type for counts."""
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

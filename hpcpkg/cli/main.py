@@ -1,0 +1,51 @@
+"""The entry point: finds the command, runs it, and turns errors into text and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.cli.parser import parse_command_line
+from hpcpkg.cli.terminal import TerminalReporter, print_error
+from hpcpkg.ops.workspace import Workspace
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit status."""
+    debug = False
+    try:
+        command, args = parse_command_line(sys.argv[1:] if argv is None else argv)
+        debug = args.debug
+        workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
+        status: int | None = command.run(args, workspace)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Keep Python's last flush from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        if debug:
+            raise
+        print("interrupted", file=sys.stderr)
+        return 130
+    except Exception as error:
+        if debug:
+            raise
+        print_error(_explained(error))
+        return 2 if isinstance(error, UsageError) else 1
+    return status or 0
+
+
+def _explained(error: Exception) -> HpcpkgError:
+    if isinstance(error, HpcpkgError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        from hpcpkg.base.oserrors import explain_os_error
+
+        return explain_os_error(error)
+    return HpcpkgError(
+        f"internal error: {type(error).__name__}: {error}",
+        hint="run again as `hpcpkg --debug ...`, and report the traceback",
+    )

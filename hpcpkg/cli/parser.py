@@ -1,0 +1,117 @@
+"""Reads the command line, importing no command but the one that it names."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import REMAINDER, ArgumentParser, HelpFormatter, Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NoReturn
+
+from hpcpkg import __version__
+from hpcpkg.base.errors import UsageError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.cli import commands
+
+
+class Parser(ArgumentParser):
+    """Leaves the printing of errors to ``main``, and takes ``-cuda`` for part of a spec."""
+
+    def __init__(self, **options: Any) -> None:
+        # Asking the terminal for its width would import shutil on every run.
+        options.setdefault("formatter_class", lambda prog: HelpFormatter(prog, width=80))
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message, command=f"{self.prog} --help")
+
+    def _parse_optional(self, arg_string: str) -> Any:
+        takes_spec = any(action.dest == "specs" for action in self._actions)
+        if takes_spec and re.match(r"-[A-Za-z_][A-Za-z_-]", arg_string):
+            is_cluster = all(f"-{c}" in self._option_string_actions for c in arg_string[1:])
+            if not is_cluster:
+                return None
+        return super()._parse_optional(arg_string)
+
+
+def command_names() -> list[str]:
+    """The name of every command, sorted."""
+    files = (name for name in os.listdir(commands.__path__[0]) if not name.startswith("_"))
+    return sorted(name[:-3].replace("_", "-") for name in files if name.endswith(".py"))
+
+
+def load_command(name: str) -> ModuleType:
+    """The module of the command ``name``."""
+    if name not in command_names():
+        hint = did_you_mean(name, command_names())
+        raise UsageError(f"there is no command {name!r}", hint=hint, command="hpcpkg --help")
+    return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
+
+
+def summary(command: ModuleType) -> str:
+    """What a command does, in one line."""
+    return (command.__doc__ or "").partition("\n")[0]
+
+
+def global_parser() -> Parser:
+    """The parser of the options that go before a command."""
+    parser = Parser(prog="hpcpkg", usage="hpcpkg [options] COMMAND ...", add_help=False)
+    parser.add_argument("-h", "--help", action="store_true", help="show this help")
+    parser.add_argument("-V", "--version", action="version", version=f"hpcpkg {__version__}")
+    parser.add_argument("-d", "--debug", action="store_true", help="show tracebacks")
+    parser.add_argument(
+        "-c",
+        "--config",
+        dest="overrides",
+        metavar="SECTION:KEY:VALUE",
+        action="append",
+        default=[],
+        help="set one value of the configuration for this run",
+    )
+    return parser
+
+
+def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
+    """The command that ``argv`` names, and its arguments.
+
+    What follows ``--`` is in ``args.command_line``, for a command whose parser has that default.
+    """
+    words = list(argv)
+    split = words.index("--") if "--" in words else len(words)
+    top = global_parser()
+    top.add_argument("words", nargs=REMAINDER)
+    args = top.parse_args(words[:split])
+    if args.words[:1] == ["help"]:
+        args.words = [*args.words[1:], "--help"] if args.words[1:] else []
+        args.help = True
+    if not args.words:
+        if not args.help:
+            top.error("no command was given")
+        _print_help()
+        top.exit()
+
+    name, *rest = vars(args).pop("words")
+    command = load_command(name)
+    parser = Parser(prog=f"hpcpkg {name}", description=command.__doc__)
+    command.configure(parser)
+    takes_command_line = parser.get_default("command_line") is not None
+    args, unread = parser.parse_known_args(
+        rest + ([] if takes_command_line else words[split:]), args
+    )
+    if takes_command_line:
+        args.command_line = words[split + 1 :]
+    # argparse stops collecting a list at the first option, and a spec may go on after one.
+    if unread and "specs" in args and not any(re.match(r"--|-\w$", word) for word in unread):
+        args.specs = [*args.specs, *unread]
+    elif unread:
+        parser.error(f"unrecognized arguments: {' '.join(unread)}")
+    return command, args
+
+
+def _print_help() -> None:
+    print(global_parser().format_help())
+    print("commands:")
+    for name in command_names():
+        print(f"  {name:<13} {summary(load_command(name))}")

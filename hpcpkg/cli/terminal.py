@@ -1,0 +1,64 @@
+"""Messages on stderr, in colour where a person is watching."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+
+
+def is_live(stream: TextIO) -> bool:
+    """Whether ``stream`` may be given colour and animation."""
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def styled(text: str, style: str, stream: TextIO) -> str:
+    """``text`` in one of ``_STYLES``, if ``stream`` shows them."""
+    return f"\033[{_STYLES[style]}m{text}\033[0m" if is_live(stream) else text
+
+
+def say(text: str) -> None:
+    """Print a line on stderr."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_error(error: HpcpkgError) -> None:
+    """Print an error: its cause, its evidence and the next step."""
+    say(f"{styled('error:', 'red', sys.stderr)} {error.cause}")
+    for line in error.details:
+        say(f"  {line}".rstrip())
+    if error.hint:
+        say(f"{styled('hint:', 'cyan', sys.stderr)} {error.hint}")
+    if error.command:
+        say(f"{styled('try:', 'cyan', sys.stderr)} {error.command}")
+
+
+class TerminalReporter(Reporter):
+    """Prints messages, and draws progress bars on a terminal."""
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def warn(self, message: str) -> None:
+        say(f"{styled('warning:', 'yellow', sys.stderr)} {message}")
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
+        if not is_live(sys.stderr):
+            say(label)
+            yield lambda steps: None
+            return
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(escape(label), total=total or None)
+            yield lambda steps: bar.advance(task, steps)

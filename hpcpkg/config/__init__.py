@@ -1,0 +1,1 @@
+"""Configuration: layers of YAML, read into typed values."""

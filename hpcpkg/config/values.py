@@ -1,0 +1,51 @@
+"""The configuration's sections as typed values. ``packages`` is a ``Policy``, in the model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.source import Source
+
+
+class BuildSettings(NamedTuple):
+    """What a site adds to the clean environment of a build, and allows in its result."""
+
+    environment: tuple[EnvOp, ...] = ()  # config:build_environment
+    keep_variables: tuple[str, ...] = ()  # patterns of the user's variables to let through
+    modules: tuple[str, ...] = ()  # config:build_modules, such as a Cray PrgEnv
+    host_libraries: tuple[str, ...] = ()  # patterns of sonames that belong to the host
+    ccache: bool = False
+
+
+class Settings(NamedTuple):
+    """config.yaml."""
+
+    install_tree: Path
+    build_stage: tuple[Path, ...]  # the first usable one is taken
+    sources: tuple[str, ...] = ("cache", "mirror", "upstream", "index")
+    equivalent_sources: Mapping[str, tuple[Source, ...]] = {}  # by "NAME@VERSION"
+    connect_timeout: float = 30.0  # seconds; also the longest stall
+    build_jobs: int = 0  # 0: as many as the CPU affinity and cgroup limits allow
+    locks: str = "flock"
+    solve_time_limit: float = 300.0  # seconds
+    lazy_expansion: bool = True
+    build: BuildSettings = BuildSettings()
+
+
+class ModuleSettings(NamedTuple):
+    """modules.yaml."""
+
+    roots: Mapping[str, Path]  # by kind: "tcl", "lmod"
+    enable: tuple[str, ...] = ("tcl", "lmod")
+
+
+class Mirror(NamedTuple):
+    """An entry of mirrors.yaml."""
+
+    name: str
+    url: str  # a folder is given as a file:// URL
+    source: bool = True
+    binary: bool = True

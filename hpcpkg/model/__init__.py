@@ -1,0 +1,1 @@
+"""The values that the layers exchange. Nothing here does I/O."""

@@ -1,0 +1,127 @@
+"""A node seen with the graph below it, which is what a spec is matched against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.host import Host
+from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.spec import Edge, Spec, VariantValue, When
+from hpcpkg.model.version import Version, VersionSet
+
+
+class Concrete:
+    """A node in its graph. Recipes know it as ``ctx.spec``."""
+
+    def __init__(self, graph: Graph, node: Node) -> None:
+        self.graph = graph
+        self.node = node
+
+    @property
+    def name(self) -> str:
+        """The package's name."""
+        return self.node.name
+
+    @property
+    def version(self) -> Version:
+        """The package's version."""
+        return self.node.version
+
+    @property
+    def variants(self) -> Mapping[str, VariantValue]:
+        """Each variant's value: a bool, a string, or a sorted tuple of strings."""
+        return self.node.variants
+
+    @property
+    def target(self) -> str:
+        """The archspec name of the CPU that the package is built for."""
+        return self.node.platform.target
+
+    def satisfies(self, spec: Spec | str) -> bool:
+        """Whether the node meets ``spec``, read as a condition in a recipe.
+
+        There ``^x`` is a direct dependency, or one linked or run at any depth: the tools that
+        built a dependency do not count.
+        """
+        return self._meets(parse_spec(spec) if isinstance(spec, str) else spec, anywhere=False)
+
+    def matches(self, request: Spec) -> bool:
+        """Whether the node meets a user's request, where ``^x`` may also be such a tool."""
+        return self._meets(request, anywhere=True)
+
+    def holds(self, when: When) -> bool:
+        """Whether every condition of a directive is satisfied."""
+        return all(map(self.satisfies, when))
+
+    def find(self, name: str) -> Concrete | None:
+        """The nearest dependency that is, or provides, ``name``."""
+        found = next((edge for edge in self._visible_edges() if _leads_to(edge, name)), None)
+        return None if found is None else self._across(found)
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def __str__(self) -> str:
+        return str(self.node)
+
+    def _across(self, edge: Dependency) -> Concrete:
+        return Concrete(self.graph, self.graph.nodes[edge.hash])
+
+    def _visible_edges(self) -> Iterator[Dependency]:
+        yield from self.node.dependencies
+        for node in reversed(self.graph.closure([self.node], RUNTIME_TYPES)[:-1]):
+            yield from (e for e in node.dependencies if set(e.types).intersection(RUNTIME_TYPES))
+
+    def _meets(self, spec: Spec, anywhere: bool) -> bool:
+        node, host = self.node, Host(self.node.platform)
+        return (
+            self._is(spec)
+            and node.hash.startswith(spec.hash)
+            and spec.namespace in ("", node.namespace)
+            and self._has_variants(spec)
+            and all(set(f.words).issubset(node.flags.get(f.name, ())) for f in spec.flags)
+            and all(map(host.meets, spec.machine))
+            and all(self._has_edge(edge, anywhere) for edge in spec.edges)
+        )
+
+    def _is(self, spec: Spec) -> bool:
+        if spec.name in ("", self.name):
+            return self.version in spec.versions
+        provided = self.node.provides.get(spec.name)
+        return provided is not None and bool(VersionSet.parse(provided) & spec.versions)
+
+    def _has_variants(self, spec: Spec) -> bool:
+        for request in spec.variants:
+            if request.propagate:
+                nodes = self.graph.closure([self.node], RUNTIME_TYPES)
+                built = [node for node in nodes if node is self.node or not node.external]
+                held = [n.variants[request.name] for n in built if request.name in n.variants]
+            elif request.name in self.variants:
+                held = [self.variants[request.name]]
+            else:
+                return False
+            if not all(map(request.accepts, held)):
+                return False
+        return True
+
+    def _has_edge(self, wanted: Edge, anywhere: bool) -> bool:
+        if wanted.when is not None and not self.satisfies(wanted.when):
+            return True
+        name = wanted.spec.name
+        near = self.node.dependencies if wanted.direct else self._visible_edges()
+        edges = [edge for edge in near if _leads_to(edge, name)]
+        if anywhere and not wanted.direct and not (name and edges):
+            nodes = self.graph.closure([self.node])
+            edges = [edge for node in nodes for edge in node.dependencies if _leads_to(edge, name)]
+        return any(
+            set(wanted.virtuals).issubset(edge.virtuals)
+            and set(wanted.types).issubset(edge.types)
+            and self._across(edge)._meets(wanted.spec, anywhere)
+            for edge in edges
+        )
+
+
+def _leads_to(edge: Dependency, name: str) -> bool:
+    return name in ("", edge.name) or name in edge.virtuals

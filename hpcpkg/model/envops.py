@@ -1,0 +1,60 @@
+"""Changes to environment variables, as data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, Union
+
+Action = Literal["set", "unset", "prepend_path", "append_path"]
+Text = Union[str, int, "os.PathLike[str]"]
+
+
+class EnvOp(NamedTuple):
+    """One change. The same list feeds ``load``, ``run`` and both kinds of module file."""
+
+    action: Action
+    name: str
+    value: str = ""
+    separator: str = ":"
+
+
+class EnvChanges:
+    """Collects the changes that a recipe asks for. Recipes know it as ``env``."""
+
+    def __init__(self) -> None:
+        self.ops: list[EnvOp] = []
+
+    def set(self, name: str, value: Text) -> None:
+        """Give ``name`` a value."""
+        self.ops.append(EnvOp("set", name, str(value)))
+
+    def unset(self, name: str) -> None:
+        """Remove ``name``."""
+        self.ops.append(EnvOp("unset", name))
+
+    def prepend_path(self, name: str, path: Text, separator: str = ":") -> None:
+        """Put ``path`` first in the list ``name``."""
+        self.ops.append(EnvOp("prepend_path", name, str(path), separator))
+
+    def append_path(self, name: str, path: Text, separator: str = ":") -> None:
+        """Put ``path`` last in the list ``name``."""
+        self.ops.append(EnvOp("append_path", name, str(path), separator))
+
+
+def apply_ops(environ: Mapping[str, str], ops: Iterable[EnvOp]) -> dict[str, str]:
+    """A copy of ``environ`` after ``ops``. An entry that a list already has moves."""
+    result = dict(environ)
+    for op in ops:
+        if op.action == "set":
+            result[op.name] = op.value
+        elif op.action == "unset":
+            result.pop(op.name, None)
+        else:
+            entries = result[op.name].split(op.separator) if result.get(op.name) else []
+            others = [entry for entry in entries if entry != op.value]
+            first = op.action == "prepend_path"
+            result[op.name] = op.separator.join(
+                [op.value, *others] if first else [*others, op.value]
+            )
+    return result

@@ -1,0 +1,87 @@
+"""A graph of concrete nodes: the answer of a solve, a lockfile and a receipt's provenance."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import DEPENDENCY_TYPES
+
+GRAPH_FORMAT = 1
+RUNTIME_TYPES = ("link", "run")
+
+
+class Graph(NamedTuple):
+    """Roots, and every node that they depend on, by hash."""
+
+    roots: tuple[str, ...]
+    nodes: Mapping[str, Node]
+
+    @classmethod
+    def union(cls, graphs: Iterable[Graph]) -> Graph:
+        """One graph with the roots of all."""
+        roots: dict[str, None] = {}
+        nodes: dict[str, Node] = {}
+        for graph in graphs:
+            roots.update(dict.fromkeys(graph.roots))
+            nodes.update(graph.nodes)
+        return cls(tuple(roots), nodes)
+
+    @property
+    def root_nodes(self) -> list[Node]:
+        """The nodes that were asked for."""
+        return [self.nodes[root] for root in self.roots]
+
+    def children(self, node: Node, types: Collection[str] = DEPENDENCY_TYPES) -> list[Node]:
+        """The direct dependencies of ``node`` that have one of ``types``."""
+        edges = (edge for edge in node.dependencies if any(kind in types for kind in edge.types))
+        return [self.nodes[edge.hash] for edge in edges]
+
+    def closure(
+        self, starts: Iterable[Node], types: Collection[str] = DEPENDENCY_TYPES
+    ) -> list[Node]:
+        """``starts`` and all that they reach through ``types``, dependencies before dependents."""
+        ordered: list[Node] = []
+        seen: set[str] = set()
+        stack = [(node, False) for node in reversed(list(starts))]
+        while stack:
+            node, expanded = stack.pop()
+            if expanded:
+                ordered.append(node)
+            elif node.hash not in seen:
+                seen.add(node.hash)
+                stack.append((node, True))
+                stack.extend((child, False) for child in reversed(self.children(node, types)))
+        return ordered
+
+    def in_order(self) -> list[Node]:
+        """Every node, dependencies before dependents."""
+        return self.closure(self.root_nodes)
+
+    def below(self, *roots: Node) -> Graph:
+        """The part of this graph that ``roots`` reach."""
+        nodes = {node.hash: node for node in self.closure(roots)}
+        return Graph(tuple(root.hash for root in roots), nodes)
+
+    def to_json(self) -> dict[str, Any]:
+        """This graph as plain data, dependents first."""
+        nodes = [node.to_json() for node in reversed(self.in_order())]
+        return {"format": GRAPH_FORMAT, "roots": list(self.roots), "nodes": nodes}
+
+    @classmethod
+    def from_json(cls, data: Any, what: str = "the graph") -> Graph:
+        """The inverse of ``to_json``. ``what`` names the data in errors."""
+        check_format(what, data.get("format") if isinstance(data, dict) else None, GRAPH_FORMAT)
+        try:
+            nodes = {node.hash: node for node in map(Node.from_json, data["nodes"])}
+            edges = {edge.hash for node in nodes.values() for edge in node.dependencies}
+            missing = edges.union(data["roots"]).difference(nodes)
+        except KeyError as error:
+            raise FormatError(f"{what} is damaged: the key {error} is missing") from error
+        except (TypeError, AttributeError, ValueError, HpcpkgError) as error:
+            raise FormatError(f"{what} is damaged: {error}") from error
+        if missing:
+            raise FormatError(f"{what} is damaged: it lacks the node {min(map(str, missing))}")
+        return cls(tuple(data["roots"]), nodes)

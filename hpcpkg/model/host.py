@@ -1,0 +1,71 @@
+"""The machine that packages are built for."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.spec import MachineRequest
+from hpcpkg.model.version import Version, VersionSet
+
+
+class UnknownTarget(HpcpkgError):
+    """A name that archspec does not know."""
+
+
+class Platform(NamedTuple):
+    """What a node's binaries are tied to."""
+
+    system: str  # "linux"
+    os: str  # "debian12"
+    libc: str  # the version of glibc; empty for another libc
+    target: str  # an archspec name, such as "zen3"
+
+    def __str__(self) -> str:
+        return f"{self.system}-{self.os}-{self.target}"
+
+
+class Host(NamedTuple):
+    """The machine that will run what is built: this one, or a profile of the compute nodes."""
+
+    platform: Platform
+    cuda_arch: tuple[str, ...] = ()
+    cuda_driver: str = ""  # the driver's version, such as "535.104.05"; empty if unknown
+    profile: str = ""  # the name in machines.yaml; empty for this machine
+
+    def meets(self, request: MachineRequest) -> bool:
+        """Whether ``request`` holds. One on a version that is not known does not."""
+        if request.key == "target":
+            return target_matches(self.platform.target, request.value)
+        if request.key in ("platform", "os"):
+            actual = self.platform.os if request.key == "os" else self.platform.system
+            return request.value in (actual, "*")
+        known = self.platform.libc if request.key == "host_glibc" else self.cuda_driver
+        return bool(known) and Version(known) in VersionSet.parse(request.value)
+
+
+def target_lineage(name: str) -> list[str]:
+    """``name`` and the targets whose code it can run, the most specific first."""
+    from archspec.cpu import TARGETS
+
+    if name not in TARGETS:
+        raise UnknownTarget(f"{name} is not a known CPU target", hint=did_you_mean(name, TARGETS))
+    family = [TARGETS[name], *TARGETS[name].ancestors]
+    return [target.name for target in sorted(family, key=lambda each: -len(each.ancestors))]
+
+
+def target_matches(target: str, wanted: str) -> bool:
+    """Whether ``target`` is in ``wanted``: ``zen3``, ``x86_64:``, ``:haswell``, or a list."""
+    return any(_in_range(target, span) for span in wanted.split(","))
+
+
+def _in_range(target: str, span: str) -> bool:
+    oldest, colon, newest = span.partition(":")
+    if not colon:
+        return span in (target, "*")
+    from archspec.cpu import TARGETS
+
+    if oldest and oldest not in target_lineage(target):
+        return False
+    return not newest or (newest in TARGETS and target in target_lineage(newest))

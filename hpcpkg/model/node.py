@@ -1,0 +1,148 @@
+"""A node: one package with nothing left open, named by a hash of all that changes its bits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from hpcpkg.model.host import Platform
+from hpcpkg.model.spec import FlagRequest, Spec, VariantRequest, VariantValue, value_words
+from hpcpkg.model.version import Version
+
+HASH_LENGTH = 32
+SHORT_HASH_LENGTH = 7
+
+
+class Dependency(NamedTuple):
+    """An edge of a graph."""
+
+    name: str
+    hash: str
+    types: tuple[str, ...]  # sorted
+    virtuals: tuple[str, ...] = ()  # what the dependency provides to this dependent; sorted
+
+
+class External(NamedTuple):
+    """Software that the site installed."""
+
+    prefix: str
+    modules: tuple[str, ...] = ()
+    # As `extra_attributes` in packages.yaml: "compilers", "flags", "environment", "extra_rpaths".
+    attributes: Mapping[str, Any] = {}
+
+
+class Inputs(NamedTuple):
+    """Digests of what a build is made from."""
+
+    recipe: str = ""  # the recipe's build code
+    source: str = ""  # the version's primary checksum
+    patches: tuple[str, ...] = ()  # in the order applied
+    resources: tuple[str, ...] = ()
+
+
+class Node(NamedTuple):
+    """A concrete package. Build one without a hash, and call ``sealed``."""
+
+    name: str
+    version: Version
+    platform: Platform
+    namespace: str = ""
+    variants: Mapping[str, VariantValue] = {}  # several values are a sorted tuple
+    flags: Mapping[str, tuple[str, ...]] = {}
+    dependencies: tuple[Dependency, ...] = ()
+    provides: Mapping[str, str] = {}  # virtual: its versions, such as {"mpi": ":3.1"}
+    inputs: Inputs = Inputs()
+    external: External | None = None
+    dev_path: str = ""  # the working tree, in develop mode
+    hash: str = ""
+
+    @property
+    def short_hash(self) -> str:
+        """Enough of the hash for people to tell nodes apart."""
+        return self.hash[:SHORT_HASH_LENGTH]
+
+    @property
+    def label(self) -> str:
+        """``hwloc@2.9.0/ab12cd3``: short, and a spec that matches this node."""
+        return f"{self.name}@{self.version}/{self.short_hash}"
+
+    def options(self) -> str:
+        """The variants and flags, as a spec writes them."""
+        variants = (VariantRequest(name, value_words(v)) for name, v in self.variants.items())
+        flags = (FlagRequest(name, words) for name, words in self.flags.items())
+        return str(Spec(variants=tuple(sorted(variants)), flags=tuple(sorted(flags))))
+
+    def __str__(self) -> str:
+        options = self.options()
+        gap = "" if options[:1] in ("", "+", "~") else " "
+        return f"{self.name}@{self.version}{gap}{options}"
+
+    def sealed(self) -> Node:
+        """This node with its dependencies in order and its hash computed."""
+        import base64
+        import hashlib
+        import json
+
+        node = self._replace(dependencies=tuple(sorted(self.dependencies)))
+        # Stored hashes depend on this text. An empty value is left out, so that a field added
+        # later changes no hash of a node that does not use it.
+        identity = {
+            key: value for key, value in node.to_json().items() if value and key not in _UNHASHED
+        }
+        text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
+        digest = base64.b32encode(hashlib.sha256(text.encode()).digest())
+        return node._replace(hash=digest.decode().lower()[:HASH_LENGTH])
+
+    def to_json(self) -> dict[str, Any]:
+        """This node as it stands in a graph's JSON."""
+        inputs = {key: value for key, value in self.inputs._asdict().items() if value}
+        site = self.external
+        return {
+            "name": self.name,
+            "version": self.version.text,
+            "hash": self.hash,
+            "namespace": self.namespace,
+            "external": site is not None,
+            "variants": {name: _listed(value) for name, value in sorted(self.variants.items())},
+            "flags": {name: list(words) for name, words in sorted(self.flags.items())},
+            "platform": self.platform._asdict(),
+            "dependencies": [_listed_fields(edge._asdict()) for edge in self.dependencies],
+            "provides": dict(self.provides),
+            "inputs": _listed_fields(inputs),
+            **({"site": _listed_fields(site._asdict())} if site else {}),
+            **({"dev_path": self.dev_path} if self.dev_path else {}),
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Node:
+        """The inverse of ``to_json``."""
+        return cls(
+            name=data["name"],
+            version=Version(data["version"]),
+            platform=Platform(**data["platform"]),
+            namespace=data["namespace"],
+            variants=_tupled_fields(data["variants"]),
+            flags=_tupled_fields(data["flags"]),
+            dependencies=tuple(Dependency(**_tupled_fields(edge)) for edge in data["dependencies"]),
+            provides=dict(data["provides"]),
+            inputs=Inputs(**_tupled_fields(data["inputs"])),
+            external=External(**_tupled_fields(data["site"])) if data["external"] else None,
+            dev_path=data.get("dev_path", ""),
+            hash=data["hash"],
+        )
+
+
+# Moving a recipe to another repository, or declaring one more virtual, changes no bits.
+_UNHASHED = ("hash", "namespace", "provides")
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _listed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _listed(value) for key, value in fields.items()}
+
+
+def _tupled_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

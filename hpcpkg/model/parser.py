@@ -1,0 +1,281 @@
+"""Reads specs from text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.spec import (
+    DEPENDENCY_TYPES,
+    FLAG_NAMES,
+    MACHINE_KEYS,
+    Edge,
+    FlagRequest,
+    MachineRequest,
+    Spec,
+    VariantRequest,
+)
+from hpcpkg.model.version import InvalidVersion, VersionSet
+
+MAX_SPEC_LENGTH = 100_000
+MAX_NESTING = 8
+
+_WORD = r"\w[\w.-]*"
+_RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.-]+(?![\w.=-]))?|{_WORD})"
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
+_TOKEN = re.compile(
+    rf"@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"
+    rf"|(?P<sign>\+\+|~~|--|[+~-])\s*(?P<switch>{_WORD})"
+    rf"|(?P<key>{_WORD})(?P<operator>:?==?)"
+    rf"|/(?P<hash>\w+)"
+    rf"|(?P<name>{_WORD})",
+    re.ASCII,
+)
+# Compiled on first use, by the cache in `re`: most specs need none of them.
+_VALUE = rf"""(?s){_QUOTED}|[^\s'"^%@][^\s'"^%@~]*"""
+_FLAGS_VALUE = rf"""(?s){_QUOTED}|[^\s'"]+"""
+_ATTRIBUTE = rf"""(?s)(\w+)=({_QUOTED}|[^\s'"\]]+)"""
+_VIRTUALS = rf"(?a)({_WORD}(?:,{_WORD})*)=(?=\w)"
+_GPU = r"(?i)(?:sm_?|compute_)?(\d+)\.?(\d[a-z]?)"
+
+# What word processors and web pages put in place of the characters that were typed.
+_LOOKALIKES = {
+    **dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0x2212], "-"),
+    **dict.fromkeys([0xA0, 0x2007, 0x2009, 0x200B, 0x202F, 0xFEFF], " "),
+    **dict.fromkeys([0x2018, 0x2019], "'"),
+    **dict.fromkeys([0x201C, 0x201D], '"'),
+    **dict.fromkeys([0x2DC, 0x223C], "~"),
+}
+
+
+class SpecSyntaxError(HpcpkgError):
+    """Text that is not a spec, shown with a caret under the fault."""
+
+    def __init__(self, cause: str, text: str, position: int, hint: str = "") -> None:
+        start = max(0, position - 60)
+        shown = "".join(c if c.isprintable() else " " for c in text[start : position + 40])
+        super().__init__(cause, details=[shown, " " * (position - start) + "^"], hint=hint)
+        self.position = position
+
+
+@lru_cache(maxsize=65536)
+def parse_spec(text: str) -> Spec:
+    """Read one spec. Empty text is the spec that everything satisfies."""
+    return _Parser(text).only_spec()
+
+
+def parse_specs(words: str | Iterable[str]) -> list[Spec]:
+    """Read any number of specs from text, or from the arguments of a command."""
+    parser = _Parser(words if isinstance(words, str) else join_arguments(words))
+    specs = []
+    while parser.peek():
+        specs.append(parser.spec())
+    return specs
+
+
+def join_arguments(arguments: Iterable[str]) -> str:
+    """Join arguments into one text, putting back the quotes that the shell took off flags."""
+
+    def requoted(argument: str) -> str:
+        name, _, value = argument.partition("=")
+        if name not in FLAG_NAMES or value.lstrip("=").startswith(("'", '"')):
+            return argument
+        operator = "==" if value.startswith("=") else "="
+        escaped = value.removeprefix("=").replace("\\", "\\\\").replace('"', '\\"')
+        return f'{name}{operator}"{escaped}"'
+
+    return " ".join(map(requoted, arguments))
+
+
+def _unquoted(value: str) -> str:
+    if value.startswith('"'):
+        return re.sub(r'\\(["\\])', r"\1", value[1:-1])
+    return value[1:-1] if value.startswith("'") else value
+
+
+def _normal_value(variant: str, value: str) -> str:
+    if value.lower() in ("true", "false"):
+        return value.lower()
+    gpu = re.fullmatch(_GPU, value) if variant == "cuda_arch" else None
+    return (gpu[1] + gpu[2]).lower() if gpu else value
+
+
+class _Parser:
+    def __init__(self, text: str, depth: int = 0) -> None:
+        self.text = text.translate(_LOOKALIKES)
+        self.depth = depth
+        self.position = 0
+        if len(text) > MAX_SPEC_LENGTH:
+            raise self.error(f"a spec may be at most {MAX_SPEC_LENGTH:,} characters long")
+        if depth > MAX_NESTING:
+            raise self.error(f"conditions may be nested at most {MAX_NESTING} deep")
+
+    def error(self, cause: str, at: int | None = None, hint: str = "") -> SpecSyntaxError:
+        return SpecSyntaxError(cause, self.text, self.position if at is None else at, hint)
+
+    def peek(self) -> str:
+        """The next character that is not a space; empty at the end."""
+        while self.text[self.position : self.position + 1].isspace():
+            self.position += 1
+        return self.text[self.position : self.position + 1]
+
+    def take(self, pattern: str) -> re.Match[str] | None:
+        match = re.compile(pattern).match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
+
+    def only_spec(self) -> Spec:
+        spec = self.spec()
+        if self.peek():
+            raise self.error(
+                "expected one spec, and a second begins here",
+                hint="a dependency takes ^ before its name, a variant + or ~",
+            )
+        return spec
+
+    def spec(self) -> Spec:
+        root = self.node_with_direct_edges()
+        below = []
+        while self.peek() == "^":
+            below.append(self.edge())
+        return root._replace(edges=(*root.edges, *below)) if below else root
+
+    def node_with_direct_edges(self) -> Spec:
+        node = self.node()
+        direct = []
+        while self.peek() == "%":
+            direct.append(self.edge())
+        return node._replace(edges=tuple(direct)) if direct else node
+
+    def edge(self) -> Edge:
+        start, sigil = self.position, self.peek()
+        self.position += 1
+        attributes = self.edge_attributes() if self.peek() == "[" else {}
+        virtuals = set(filter(None, attributes.get("virtuals", "").lower().split(",")))
+        types = set(filter(None, attributes.get("deptypes", "").split(",")))
+        if not types.issubset(DEPENDENCY_TYPES):
+            raise self.error(f"deptypes may be {', '.join(DEPENDENCY_TYPES)}", start)
+        self.peek()
+        if assignment := self.take(_VIRTUALS):
+            virtuals.update(assignment[1].lower().split(","))
+        spec = self.node() if sigil == "%" else self.node_with_direct_edges()
+        if not spec.name and not spec.hash:
+            raise self.error(f"{sigil} must be followed by a package name", start)
+        when = None
+        if attributes.get("when", "").strip():
+            when = _Parser(attributes["when"], self.depth + 1).only_spec()
+        return Edge(spec, sigil == "%", tuple(sorted(virtuals)), tuple(sorted(types)), when)
+
+    def edge_attributes(self) -> dict[str, str]:
+        self.position += 1
+        attributes = {}
+        while self.peek() != "]":
+            start, pair = self.position, self.take(_ATTRIBUTE)
+            if not pair or pair[1] not in ("virtuals", "deptypes", "when"):
+                raise self.error("expected virtuals=, deptypes=, when= or ]", start)
+            attributes[pair[1]] = _unquoted(pair[2])
+        self.position += 1
+        return attributes
+
+    def node(self) -> Spec:
+        spec = Spec()
+        requests: dict[str, VariantRequest | FlagRequest | MachineRequest] = {}
+        first = True
+        while self.peek() not in ("", "^", "%"):
+            start = self.position
+            token = _TOKEN.match(self.text, start)
+            if token is None:
+                raise self.unexpected()
+            if token["name"] and not first:
+                break
+            first, self.position = False, token.end()
+            if token["switch"] or token["key"]:
+                for request in self.requests(token):
+                    earlier = requests.setdefault(request[0], request)
+                    if earlier != request:
+                        raise self.error(f"{request} contradicts {earlier}", start)
+            else:
+                spec = self.identified(spec, token)
+        ordered = [requests[name] for name in sorted(requests)]
+        return spec._replace(
+            variants=tuple(each for each in ordered if isinstance(each, VariantRequest)),
+            flags=tuple(each for each in ordered if isinstance(each, FlagRequest)),
+            machine=tuple(each for each in ordered if isinstance(each, MachineRequest)),
+        )
+
+    def unexpected(self) -> SpecSyntaxError:
+        character = self.peek()
+        wanted = {"@": "a version", "/": "a hash", **dict.fromkeys("+~-", "a variant's name")}
+        if character in wanted:
+            return self.error(f"{character} must be followed by {wanted[character]}")
+        hint = {
+            "=": "write name=value with no spaces around the =",
+            ",": "separate specs with spaces, and values with a comma and no space",
+        }
+        return self.error(f"unexpected {character!r} in a spec", hint=hint.get(character, ""))
+
+    def identified(self, spec: Spec, token: re.Match[str]) -> Spec:
+        """``spec`` with the name, hash or versions that ``token`` gives."""
+        if token["name"]:
+            namespace, _, name = token["name"].lower().rpartition(".")
+            if not re.match(r"\w", name) or namespace.endswith("."):
+                raise self.error(f"{token['name']} is not a package name", token.start())
+            return spec._replace(name=name, namespace=namespace)
+        if token["hash"]:
+            if spec.hash:
+                raise self.error("a package can have only one hash", token.start())
+            return spec._replace(hash=token["hash"].lower())
+        if not spec.versions.is_any:
+            raise self.error(
+                "a package can have only one @", token.start(), "write alternatives as @1.8,2.1"
+            )
+        try:
+            return spec._replace(versions=VersionSet.parse(token["versions"]))
+        except InvalidVersion as error:
+            raise self.error(error.cause, token.start("versions"), error.hint) from None
+
+    def requests(self, token: re.Match[str]) -> list[VariantRequest | FlagRequest | MachineRequest]:
+        if token["switch"]:
+            value = "true" if token["sign"][0] == "+" else "false"
+            return [VariantRequest(token["switch"], (value,), propagate=len(token["sign"]) == 2)]
+        key, operator, start = token["key"], token["operator"], self.position
+        found = self.take(_FLAGS_VALUE if key in FLAG_NAMES else _VALUE)
+        if not found:
+            unclosed = self.text.startswith(("'", '"'), start)
+            raise self.error("this quote is never closed" if unclosed else f"{key} needs a value")
+        text, propagate = _unquoted(found[0]), operator.endswith("==")
+        if key in FLAG_NAMES:
+            return [FlagRequest(key, self.flag_words(text, start), propagate)]
+        if key in MACHINE_KEYS or key in ("arch", "architecture"):
+            return [*self.machine_requests(key, text, start)]
+        values = sorted({_normal_value(key, part.strip()) for part in text.split(",")})
+        if "" in values:
+            raise self.error(f"{key} has an empty value", start, "write several values as a,b")
+        return [VariantRequest(key, tuple(values), operator.startswith(":"), propagate)]
+
+    def flag_words(self, text: str, start: int) -> tuple[str, ...]:
+        import shlex
+
+        try:
+            return tuple(shlex.split(text))
+        except ValueError as error:
+            raise self.error(f"cannot split these flags: {str(error).lower()}", start) from None
+
+    def machine_requests(self, key: str, text: str, start: int) -> list[MachineRequest]:
+        if not re.fullmatch(r"[\w.:,*-]+", text, re.ASCII):
+            raise self.error(f"{text!r} is not a valid {key}", start)
+        if key.startswith("host_"):
+            try:
+                VersionSet.parse(text)
+            except InvalidVersion as error:
+                raise self.error(error.cause, start, error.hint) from None
+        if key in MACHINE_KEYS:
+            return [MachineRequest(key, text)]
+        parts = text.split("-")
+        if len(parts) not in (1, 3):
+            raise self.error(f"{key} is PLATFORM-OS-TARGET, or a target alone", start)
+        keys = ("platform", "os", "target")[-len(parts) :]
+        return [MachineRequest(*pair) for pair in zip(keys, parts) if pair[1] not in ("", "None")]

@@ -1,0 +1,1 @@
+"""What hpcpkg does, as functions of a workspace."""

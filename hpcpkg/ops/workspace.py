@@ -1,0 +1,89 @@
+"""The one object that holds a user's configuration, repositories and store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.report import Reporter
+
+if TYPE_CHECKING:
+    from hpcpkg.config import Config
+    from hpcpkg.fetch import Fetcher
+    from hpcpkg.model.host import Host
+    from hpcpkg.recipe.catalog import Catalog
+    from hpcpkg.store import Store
+
+
+class Workspace:
+    """Everything that an operation works on.
+
+    Each part is imported and opened on first use, so ``load`` pays nothing for the solver.
+    ``overrides`` are settings as ``-c`` takes them, such as ``config:build_jobs:4``.
+    """
+
+    def __init__(
+        self,
+        root: Path | str | None = None,
+        *,
+        overrides: Sequence[str] = (),
+        environ: Mapping[str, str] | None = None,
+        reporter: Reporter | None = None,
+    ) -> None:
+        self.environ = dict(os.environ if environ is None else environ)
+        chosen = root or self.environ.get("HPCPKG_ROOT") or "~/.hpcpkg"
+        self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
+        self.overrides = tuple(overrides)
+        self.reporter = reporter or Reporter()
+
+    @property
+    def cache_dir(self) -> Path:
+        """The folder for what can be made again."""
+        return self.root / "cache"
+
+    @cached_property
+    def config(self) -> Config:
+        """The configuration, with all layers merged."""
+        from hpcpkg.config import load_config
+
+        return load_config(self.root, self.overrides, self.environ)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The recipes."""
+        from hpcpkg.recipe.catalog import Catalog
+        from hpcpkg.recipe.repository import Repository
+
+        index_dir = self.cache_dir / "index"
+        return Catalog([Repository(path, index_dir, self.reporter) for path in self.config.repos])
+
+    @cached_property
+    def store(self) -> Store:
+        """The installed packages."""
+        from hpcpkg.store import Store
+
+        return Store(self.config.settings.install_tree, locks=self.config.settings.locks)
+
+    @cached_property
+    def fetcher(self) -> Fetcher:
+        """The places that sources come from."""
+        from hpcpkg.fetch import Fetcher
+
+        config = self.config
+        downloads = self.cache_dir / "downloads"
+        return Fetcher(downloads, config.settings, config.mirrors, self.environ, self.reporter)
+
+    @cached_property
+    def host(self) -> Host:
+        """The machine that packages are built for."""
+        from hpcpkg.host import detect_host
+
+        return detect_host(self.cache_dir)
+
+    def reload_config(self) -> None:
+        """Forget what was read from the configuration, after it has been edited."""
+        for part in ("config", "catalog", "store", "fetcher"):
+            vars(self).pop(part, None)

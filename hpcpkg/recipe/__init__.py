@@ -1,0 +1,1 @@
+"""Recipes: the directives, the build systems and the repositories that hold them."""

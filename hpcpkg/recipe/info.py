@@ -1,0 +1,140 @@
+"""A recipe's directives as plain data, the same for every recipe format."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.source import Source
+from hpcpkg.model.spec import Spec, VariantValue, When
+from hpcpkg.model.version import Version
+
+
+class VersionDecl(NamedTuple):
+    """``version(...)``."""
+
+    version: Version
+    sources: tuple[Source, ...] = ()  # the primary one first; none for a package without code
+    preferred: bool = False
+    deprecated: bool = False
+    origin: Origin = Origin()
+
+
+class ValueDecl(NamedTuple):
+    """One value of a variant, and when it may be chosen."""
+
+    value: str
+    when: When = ()
+
+
+class VariantDecl(NamedTuple):
+    """``variant(...)``. Where several of one name apply, the last one wins."""
+
+    name: str
+    default: VariantValue  # a bool for a boolean variant, a sorted tuple for a multi-valued one
+    values: tuple[ValueDecl, ...] | None = None  # "true" and "false" if boolean; None for any text
+    multi: bool = False
+    groups: tuple[tuple[str, ...], ...] = ()  # if given, all chosen values lie in one group
+    sticky: bool = False  # only a request or the site may move it off its default
+    description: str = ""
+    when: When = ()
+    origin: Origin = Origin()
+
+
+class PatchDecl(NamedTuple):
+    """``patch(...)``: a file beside the recipe, or a download."""
+
+    sha256: str  # of the patch as applied
+    path: str = ""
+    source: Source | None = None
+    level: int = 1
+    working_dir: str = "."
+    reverse: bool = False
+    when: When = ()
+    origin: Origin = Origin()
+
+
+class DependencyDecl(NamedTuple):
+    """``depends_on(...)`` or ``extends(...)``."""
+
+    spec: Spec
+    types: tuple[str, ...] = ("build", "link")  # sorted
+    when: When = ()
+    patches: tuple[PatchDecl, ...] = ()  # applied to the dependency; their `when` is about it
+    reason: str = ""  # shown when this takes part in a failed solve
+    origin: Origin = Origin()
+
+
+class ConflictDecl(NamedTuple):
+    """``conflicts(...)``."""
+
+    spec: Spec
+    when: When = ()
+    message: str = ""
+    origin: Origin = Origin()
+
+
+class ProvidesDecl(NamedTuple):
+    """``provides(...)``. A dependent that needs several of these takes all from one provider."""
+
+    virtuals: tuple[Spec, ...]
+    when: When = ()
+    origin: Origin = Origin()
+
+
+class ResourceDecl(NamedTuple):
+    """``resource(...)``: more code, put at ``destination/placement`` in the source tree."""
+
+    name: str
+    sources: tuple[Source, ...]
+    destination: str = ""
+    placement: str = ""
+    when: When = ()
+    origin: Origin = Origin()
+
+
+class LicenseDecl(NamedTuple):
+    """``license(...)``."""
+
+    identifier: str  # an SPDX expression
+    when: When = ()
+
+
+class RedistributeDecl(NamedTuple):
+    """``redistribute(...)``: what the licence allows to be passed on."""
+
+    source: bool = True
+    binary: bool = True
+    when: When = ()
+
+
+class RecipeInfo(NamedTuple):
+    """All that a solve, a fetch or ``info`` needs of a recipe. Inherited directives come first."""
+
+    name: str
+    namespace: str = ""
+    file: str = ""
+    inherited_files: tuple[str, ...] = ()  # whatever else this was read from: bases, patches
+    digest: str = ""  # of the build code
+    description: str = ""
+    homepage: str = ""
+    tags: tuple[str, ...] = ()  # "compiler" and "build-tools" are looked for on first use
+    buildable: bool = True  # False for software that only a vendor installs
+    executables: tuple[str, ...] = ()  # regular expressions for commands that reveal an install
+    libraries: tuple[str, ...] = ()  # likewise for library files
+    versions: tuple[VersionDecl, ...] = ()
+    variants: tuple[VariantDecl, ...] = ()
+    dependencies: tuple[DependencyDecl, ...] = ()
+    conflicts: tuple[ConflictDecl, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    provides: tuple[ProvidesDecl, ...] = ()
+    extends: tuple[str, ...] = ()
+    patches: tuple[PatchDecl, ...] = ()
+    resources: tuple[ResourceDecl, ...] = ()
+    licenses: tuple[LicenseDecl, ...] = ()
+    redistribution: tuple[RedistributeDecl, ...] = ()
+
+    def declared(self, version: Version) -> VersionDecl | None:
+        """The declaration of ``version``, if there is one."""
+        return next((decl for decl in self.versions if decl.version == version), None)

@@ -1,0 +1,92 @@
+"""The class that every recipe derives from."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from hpcpkg.model.envops import EnvChanges
+from hpcpkg.model.receipt import Offer
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.collector import DirectiveMeta
+from hpcpkg.recipe.detection import Found, Probe
+from hpcpkg.recipe.layout import offer_of
+
+if TYPE_CHECKING:
+    from hpcpkg.recipe.context import Context
+
+
+class Package(metaclass=DirectiveMeta):
+    """A package with no build system. Any method may be left out."""
+
+    homepage: ClassVar[str] = ""
+    url: ClassVar[str] = ""  # may hold {version} and {series}, its first two components
+    git: ClassVar[str] = ""
+    manual_download: ClassVar[bool] = False  # then `url` names the file, and `homepage` has it
+    has_code: ClassVar[bool] = True
+    buildable: ClassVar[bool] = True
+    tags: ClassVar[tuple[str, ...]] = ()
+
+    phases: ClassVar[tuple[str, ...]] = ("configure", "build", "install")
+    parallel: ClassVar[bool] = True
+    link_libraries: ClassVar[tuple[str, ...]] = ()  # such as "libz"; by default, all in lib/
+    strict_inspection: ClassVar[bool] = True  # whether a finding in the prefix fails the install
+
+    executables: ClassVar[tuple[str, ...]] = ()
+    libraries: ClassVar[tuple[str, ...]] = ()
+
+    # Stands for this class's code in hashes. Raise it when what a build produces changes.
+    _revision: ClassVar[int] = 1
+
+    def url_for_version(self, version: Version) -> str:
+        """Where upstream publishes ``version``."""
+        url = self.url.replace("{version}", version.text)
+        return url.replace("{series}", version.up_to(2).text)
+
+    def patch(self, ctx: Context) -> None:
+        """Edit the fresh source tree, after the patch files have been applied."""
+
+    def run_phase(self, name: str, ctx: Context) -> None:
+        """Run one of ``phases``."""
+        getattr(self, name)(ctx)
+
+    def configure(self, ctx: Context) -> None:
+        """Prepare the build."""
+
+    def build(self, ctx: Context) -> None:
+        """Compile."""
+
+    def install(self, ctx: Context) -> None:
+        """Put the result in ``ctx.prefix``."""
+
+    def test(self, ctx: Context) -> None:
+        """Show that the installed package works. Runs in an empty folder, with it loaded."""
+
+    def build_environment(self, ctx: Context, env: EnvChanges) -> None:
+        """Add to the environment of this package's own build."""
+
+    def run_environment(self, ctx: Context, env: EnvChanges) -> None:
+        """Add to what ``load`` and the module files set. The usual search paths are there."""
+
+    def dependent_environment(self, ctx: Context, env: EnvChanges) -> None:
+        """Add to the environment of the builds that depend on this package."""
+
+    def commands(self, ctx: Context) -> dict[str, Path]:
+        """The commands that dependents ask for by role, such as ``mpicc``."""
+        return {}
+
+    def offer(self, ctx: Context) -> Offer:
+        """What dependents get: by default the libraries and headers in the usual folders."""
+        env = EnvChanges()
+        self.dependent_environment(ctx, env)
+        site = ctx.spec.node.external
+        compilers = site.attributes.get("compilers", {}) if site else {}
+        commands = {role: str(path) for role, path in {**self.commands(ctx), **compilers}.items()}
+        found = offer_of(ctx.prefix, self.link_libraries)
+        return found._replace(commands=commands, environment=tuple(env.ops))
+
+    def detect(self, probe: Probe) -> Found | None:
+        """Recognise an install from a file that ``executables`` or ``libraries`` matched."""
+        version = re.search(r"\d+(\.\d+)+", probe.output("--version"))
+        return Found(version[0]) if version else None

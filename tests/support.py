@@ -1,0 +1,123 @@
+"""What tests of every area share: a scratch site to run hpcpkg in, and small made-up packages."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.host import Platform
+from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.version import Version
+from hpcpkg.ops.workspace import Workspace
+
+CHECKOUT = Path(__file__).parent.parent
+HPCPKG = [sys.executable, "-m", "hpcpkg"]
+PLATFORM = Platform("linux", "debian12", "2.36", "x86_64")
+
+
+def require(program):
+    """The path of a program that CI installs. Elsewhere, the test is skipped without it."""
+    path = shutil.which(program)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path
+
+
+def make_node(name, version="1.0", on=(), types=("build", "link"), **fields):
+    """A sealed node that depends on the nodes ``on``."""
+    edges = tuple(Dependency(node.name, node.hash, types) for node in on)
+    fields = {"platform": PLATFORM, "dependencies": edges, **fields}
+    return Node(name, Version(version), **fields).sealed()
+
+
+def make_graph(root, *others):
+    return Graph((root.hash,), {node.hash: node for node in (root, *others)})
+
+
+def make_tarball(path, files, top="src"):
+    """Write a .tar.gz of ``files`` (name: text) and return its sha256. Scripts are executable."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w:gz") as archive:
+        for name, text in files.items():
+            data = textwrap.dedent(text).lstrip("\n").encode()
+            member = tarfile.TarInfo(f"{top}/{name}")
+            member.size, member.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
+            archive.addfile(member, io.BytesIO(data))
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class Site:
+    """A root of its own, with a recipe repository ahead of the shipped one."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.root = self.folder / "root"
+        self.repo = self.folder / "repo"
+        (self.repo / "packages").mkdir(parents=True)
+        (self.repo / "repo.yaml").write_text("repo: {namespace: test}\n")
+        self.environ = {
+            **{name: value for name, value in os.environ.items() if "HPCPKG" not in name},
+            "HPCPKG_ROOT": str(self.root),
+            "HPCPKG_SOURCES": "cache,mirror,index",
+        }
+        self.configure("repos", f"repos: [{json.dumps(str(self.repo))}]")
+
+    def configure(self, section, text):
+        """Write one file of the user's configuration."""
+        path = self.root / "config" / f"{section}.yaml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    def recipe(self, name, body="", *, base="Package", files=None, versions=("1.0",)):
+        """Write a recipe. With ``files`` its versions have that source; without, they have none."""
+        lines = [] if files else ["has_code = False"]
+        for version in versions:
+            archive = self.folder / "sources" / f"{name}-{version}.tar.gz"
+            source = ""
+            if files:
+                source = f", url={archive.as_uri()!r}, sha256={make_tarball(archive, files)!r}"
+            lines.append(f"version({version!r}{source})")
+        text = textwrap.indent("\n".join([*lines, textwrap.dedent(body)]), "    ")
+        path = self.repo / "packages" / name / "package.py"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"from hpcpkg.package import *\n\n\nclass Recipe({base}):\n{text}\n")
+        return path
+
+    def workspace(self, **options):
+        return Workspace(environ=self.environ, **options)
+
+    def run(self, *args, status=0, env=None, **options):
+        """Run the real command line, and check its exit status unless that is None."""
+        result = subprocess.run(
+            [*HPCPKG, *map(str, args)],
+            env={**self.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            **{"stdin": subprocess.DEVNULL, **options},
+        )
+        assert status in (None, result.returncode), result.stdout + result.stderr
+        return result
+
+    def start(self, *args, env=None, **options):
+        """Start the command line in the background."""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        environ = {**self.environ, **(env or {})}
+        return subprocess.Popen([*HPCPKG, *map(str, args)], env=environ, **{**streams, **options})
+
+    def prefix(self, spec):
+        return Path(self.run("location", "-i", spec).stdout.strip())
+
+    def installed(self):
+        """The names of the packages that hpcpkg built here."""
+        nodes = json.loads(self.run("find", "--json").stdout)
+        return sorted(node["name"] for node in nodes if not node["external"])
