@@ -15,6 +15,16 @@ def shipped(name: str) -> Path:
     return packaged if packaged.is_dir() else PACKAGE_DIR.parent / name
 
 
+def patchelf_command() -> str:
+    """The ``patchelf`` that was installed with hpcpkg, whose folder need not be on PATH."""
+    import shutil
+    import sysconfig
+
+    folders = [sysconfig.get_path("scripts", scheme) for scheme in ("posix_prefix", "posix_user")]
+    folders += [sysconfig.get_path("scripts"), str(PACKAGE_DIR.parent / "bin"), *os.get_exec_path()]
+    return shutil.which("patchelf", path=os.pathsep.join(folders)) or "patchelf"
+
+
 def is_system_path(path: str | Path) -> bool:
     """Whether tools search ``path`` anyway, so that naming it early would hide other packages."""
     normal = os.path.normpath(path)

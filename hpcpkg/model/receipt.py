@@ -35,6 +35,8 @@ class Receipt(NamedTuple):
     sources: tuple[Source, ...] = ()  # those that were used
     log: str = ""  # the path of the build's log
     installed_at: float = 0.0
+    cuda_use: str = ""  # what the recipe says proves +cuda: "kernels", "link" or "prebuilt"
+    optional_libraries: tuple[str, ...] = ()  # patterns of sonames that may be missing
 
     @property
     def node(self) -> Node:

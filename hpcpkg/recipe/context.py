@@ -7,12 +7,12 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.locations import is_system_path, patchelf_command
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import Text
 from hpcpkg.model.receipt import Offer, Receipt
@@ -73,6 +73,7 @@ class Context:
     jobs: int = 1  # for tools that cannot share the jobserver; make and Ninja need no -j
     resources: Mapping[str, Path] = field(default_factory=dict)  # where each was put, by name
     inherited_fds: tuple[int, ...] = ()
+    jobserver: Path | None = None  # the FIFO, for tools that open it by name
 
     @property
     def build_dir(self) -> Path:
@@ -128,6 +129,12 @@ class Context:
         if not count and replacement not in text:
             raise RecipeError(f"nothing in {target} matches {pattern!r}")
         target.write_bytes(changed.encode("utf-8", "surrogateescape"))
+
+    def set_run_path(self, file: Path, folders: Iterable[Text]) -> None:
+        """Replace the RPATH of a prebuilt ELF file."""
+        run_path = ":".join(dict.fromkeys(map(str, folders)))
+        file.chmod(file.stat().st_mode | 0o200)
+        self.run(patchelf_command(), "--force-rpath", "--set-rpath", run_path, file)
 
     def expect(self, wanted: str, actual: str) -> None:
         """Fail a smoke test unless ``wanted`` is part of ``actual``."""

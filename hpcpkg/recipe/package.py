@@ -32,9 +32,11 @@ class Package(metaclass=DirectiveMeta):
     parallel: ClassVar[bool] = True
     link_libraries: ClassVar[tuple[str, ...]] = ()  # such as "libz"; by default, all in lib/
     strict_inspection: ClassVar[bool] = True  # whether a finding in the prefix fails the install
+    optional_libraries: ClassVar[tuple[str, ...]] = ()  # patterns of sonames that may be missing
 
     executables: ClassVar[tuple[str, ...]] = ()
     libraries: ClassVar[tuple[str, ...]] = ()
+    home_variables: ClassVar[tuple[str, ...]] = ()  # that point at an install, such as CUDA_HOME
 
     # Stands for this class's code in hashes. Raise it when what a build produces changes.
     _revision: ClassVar[int] = 1
@@ -85,6 +87,10 @@ class Package(metaclass=DirectiveMeta):
         commands = {role: str(path) for role, path in {**self.commands(ctx), **compilers}.items()}
         found = offer_of(ctx.prefix, self.link_libraries)
         return found._replace(commands=commands, environment=tuple(env.ops))
+
+    def cuda_use(self, ctx: Context) -> str:
+        """What proves ``+cuda`` in the prefix: "kernels", "link", "prebuilt", or nothing."""
+        return ""
 
     def detect(self, probe: Probe) -> Found | None:
         """Recognise an install from a file that ``executables`` or ``libraries`` matched."""

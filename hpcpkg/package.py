@@ -1,0 +1,77 @@
+"""The one import that a recipe needs. All that is named here is stable."""
+
+from hpcpkg.model.envops import EnvChanges
+from hpcpkg.model.receipt import Offer
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.context import Context, RecipeError
+from hpcpkg.recipe.cuda import CudaLinkPackage, CudaPackage
+from hpcpkg.recipe.detection import Found, Probe
+from hpcpkg.recipe.directives import (
+    conflicts,
+    default_args,
+    depends_on,
+    extends,
+    license,
+    patch,
+    provides,
+    redistribute,
+    requires,
+    resource,
+    variant,
+    version,
+    when,
+)
+from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.sources import archive, conda, debian, pypi
+from hpcpkg.recipe.systems.autotools import AutotoolsPackage
+from hpcpkg.recipe.systems.bundle import BundlePackage
+from hpcpkg.recipe.systems.cmake import CMakePackage
+from hpcpkg.recipe.systems.makefile import MakefilePackage
+from hpcpkg.recipe.systems.meson import MesonPackage
+from hpcpkg.recipe.systems.python import PythonPackage
+from hpcpkg.recipe.variants import (
+    any_combination_of,
+    auto_or_any_combination_of,
+    conditional,
+    disjoint_sets,
+)
+
+__all__ = [
+    "AutotoolsPackage",
+    "BundlePackage",
+    "CMakePackage",
+    "Context",
+    "CudaLinkPackage",
+    "CudaPackage",
+    "EnvChanges",
+    "Found",
+    "MakefilePackage",
+    "MesonPackage",
+    "Offer",
+    "Package",
+    "Probe",
+    "PythonPackage",
+    "RecipeError",
+    "Version",
+    "any_combination_of",
+    "archive",
+    "auto_or_any_combination_of",
+    "conda",
+    "conditional",
+    "conflicts",
+    "debian",
+    "default_args",
+    "depends_on",
+    "disjoint_sets",
+    "extends",
+    "license",
+    "patch",
+    "provides",
+    "pypi",
+    "redistribute",
+    "requires",
+    "resource",
+    "variant",
+    "version",
+    "when",
+]

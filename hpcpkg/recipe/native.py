@@ -1,0 +1,92 @@
+"""hpcpkg's own recipe format: ``packages/NAME/package.py``, with one class in it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from hpcpkg.recipe.collector import DirectiveError
+from hpcpkg.recipe.digest import code_digest
+from hpcpkg.recipe.formats import NATIVE, Location, NotARepository
+from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.reader import describe
+
+
+class NativeFormat:
+    """Reads and loads recipes written against ``hpcpkg.package``."""
+
+    name = NATIVE
+    goes_last = False
+
+    def locate(self, folder: Path) -> Location | None:
+        """The repository at ``folder``. An ``api`` key marks one of Spack's."""
+        import yaml
+
+        marker = folder / "repo.yaml"
+        if not marker.is_file():
+            return None
+        try:
+            entry = yaml.load(marker.read_bytes(), yaml.BaseLoader)["repo"]
+            namespace = entry["namespace"].lower()
+        except (yaml.YAMLError, KeyError, TypeError, AttributeError, RecursionError):
+            namespace = ""
+        if not re.fullmatch(r"\w[\w.-]*", namespace, re.ASCII):
+            raise NotARepository(
+                f"{marker} does not name its repository", hint="write `repo: {namespace: NAME}`"
+            )
+        return None if "api" in entry else Location(folder, namespace, folder / "packages")
+
+    def recipe_files(self, location: Location) -> Iterator[tuple[str, Path]]:
+        """Each package's name and recipe file."""
+        folders = location.packages.iterdir() if location.packages.is_dir() else ()
+        for folder in folders:
+            if re.fullmatch(r"[A-Za-z0-9][\w-]*", folder.name, re.ASCII):
+                yield folder.name.lower(), folder / "package.py"
+
+    def read(self, location: Location, name: str) -> RecipeInfo:
+        """A recipe's directives."""
+        path = self._file(location, name)
+        package = _import_class(path)()
+        info = describe(package, name, location.namespace, code_digest(type(package).__mro__))
+        beside = (str(file) for file in path.parent.iterdir() if file.is_file() and file != path)
+        return info._replace(inherited_files=tuple(sorted({*info.inherited_files, *beside})))
+
+    def load(self, location: Location, name: str) -> Package:
+        """A recipe, to build with."""
+        return _import_class(self._file(location, name))()
+
+    def _file(self, location: Location, name: str) -> Path:
+        usual = location.packages / name / "package.py"
+        return usual if usual.exists() else dict(self.recipe_files(location))[name]
+
+
+def _import_class(path: Path) -> type[Package]:
+    module = _import(path)
+    classes = {
+        value
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, Package)
+        and value.__module__ == module.__name__
+    }
+    leaves = classes - {base for cls in classes for base in cls.__mro__[1:]}
+    if len(leaves) != 1:
+        raise DirectiveError(f"a recipe defines one package class, and this one has {len(leaves)}")
+    return leaves.pop()
+
+
+def _import(path: Path) -> ModuleType:
+    """Run a recipe as a package of its own, so that it can import the files beside it."""
+    name = "hpcpkg_recipe_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
+    if name in sys.modules:
+        for sibling in [loaded for loaded in sys.modules if loaded.startswith(f"{name}.")]:
+            del sys.modules[sibling]
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, module.__path__, module.__package__ = str(path), [str(path.parent)], name
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module

@@ -1,0 +1,1 @@
+"""The build systems: base classes that supply the phases of a recipe."""

@@ -1,0 +1,13 @@
+"""Packages that only bring others together."""
+
+from __future__ import annotations
+
+from hpcpkg.recipe.package import Package
+
+
+class BundlePackage(Package):
+    """Has dependencies and a run environment, and no code."""
+
+    has_code = False
+    phases = ("install",)
+    _revision = 1
