@@ -1,0 +1,170 @@
+"""What has been loaded into a shell, kept so that it can be taken out exactly.
+
+The journal is the history of the variables that loads have touched: loads, and between them the
+values that the user gave. To unload is to replay that history without one of the loads. It lives
+in the environment, so subshells and batch jobs inherit it, and it outlasts an uninstall.
+"""
+
+from __future__ import annotations
+
+import binascii
+import json
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Optional, Union
+
+from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.model.envops import EnvOp, apply_ops
+
+VARIABLE = "HPCPKG_LOADED"
+JOURNAL_FORMAT = 1
+# Linux starts no program whose environment has a variable of over 128 KiB.
+_MAX_LENGTH = 130_000
+
+
+class Load(NamedTuple):
+    """A package that was asked for, with the changes of its whole run-time closure."""
+
+    name: str
+    version: str
+    hash: str
+    ops: tuple[EnvOp, ...]
+
+
+Values = dict[str, Optional[str]]  # None: not set
+Step = Union[Load, Values]
+
+
+def loaded(environ: Mapping[str, str]) -> list[Load]:
+    """What is loaded in ``environ``, oldest first."""
+    return [step for step in _decode(environ) if isinstance(step, Load)]
+
+
+def with_loaded(environ: Mapping[str, str], loads: Sequence[Load]) -> dict[str, str]:
+    """``environ`` after ``loads``. What was loaded already moves to the front."""
+    result = without_loaded(environ, {load.hash for load in loads})
+    steps = _decode(result)
+    for load in {load.hash: load for load in loads}.values():
+        steps += _unrecorded(steps, result, load.ops)
+        steps.append(load)
+        result = apply_ops(result, load.ops)
+    return _with_values(result, {VARIABLE: _encode(steps)})
+
+
+def without_loaded(environ: Mapping[str, str], hashes: Collection[str]) -> dict[str, str]:
+    """``environ`` as it would be had the packages ``hashes`` never been loaded."""
+    steps = _decode(environ)
+    steps += _unrecorded(steps, environ)
+    separators = {op.name: op.separator for op in _ops(steps) if op.action.endswith("_path")}
+    was: dict[str, str] = {}
+    now: dict[str, str] = {}
+    kept: list[Step] = []
+    for step in steps:
+        if not isinstance(step, Load):
+            redone = {
+                name: _redo(name, was.get(name), value, now.get(name), separators.get(name))
+                for name, value in step.items()
+            }
+            now = _after(now, redone)
+            kept.append(redone)
+        elif step.hash not in hashes:
+            now = _after(now, step)
+            kept.append(step)
+        was = _after(was, step)
+    values = {op.name: now.get(op.name) for op in _ops(steps)}
+    return _with_values(environ, {**values, VARIABLE: _encode(_compacted(kept))})
+
+
+def _ops(steps: Iterable[Step]) -> list[EnvOp]:
+    return [op for step in steps if isinstance(step, Load) for op in step.ops]
+
+
+def _with_values(environ: Mapping[str, str], values: Values) -> dict[str, str]:
+    return {name: value for name, value in {**environ, **values}.items() if value is not None}
+
+
+def _after(environ: Mapping[str, str], step: Step) -> dict[str, str]:
+    return apply_ops(environ, step.ops) if isinstance(step, Load) else _with_values(environ, step)
+
+
+def _unrecorded(
+    steps: Sequence[Step], environ: Mapping[str, str], coming: Iterable[EnvOp] = ()
+) -> list[Step]:
+    """The step, if one is needed, that brings the journal level with ``environ``."""
+    expected: dict[str, str] = {}
+    for step in steps:
+        expected = _after(expected, step)
+    names = sorted({op.name for op in (*_ops(steps), *coming)})
+    values = {name: environ.get(name) for name in names if environ.get(name) != expected.get(name)}
+    return [values] if values else []
+
+
+def _compacted(steps: Sequence[Step]) -> list[Step]:
+    """``steps`` without the variables that no load touches, and with adjacent values joined."""
+    touched = {op.name for op in _ops(steps)}
+    result: list[Step] = []
+    for step in steps:
+        if isinstance(step, Load):
+            result.append(step)
+        elif values := {name: value for name, value in step.items() if name in touched}:
+            if result and isinstance(result[-1], dict):
+                result[-1].update(values)
+            else:
+                result.append(values)
+    return result
+
+
+def _redo(
+    name: str, before: str | None, after: str | None, start: str | None, separator: str | None
+) -> str | None:
+    """The user's change of a variable from ``before`` to ``after``, made to ``start`` instead."""
+    if after == before:
+        return start
+    if start == before or not after or not separator:
+        return after
+    old, edited = before.split(separator) if before else [], after.split(separator)
+    # An empty MANPATH means man's default path, which in a list takes an empty entry.
+    new = start.split(separator) if start else [""] * (name == "MANPATH")
+    for at in range(len(edited) - len(old) + 1) if old else ():
+        if edited[at : at + len(old)] == old:
+            return separator.join([*edited[:at], *new, *edited[at + len(old) :]])
+    remaining = [entry for entry in edited if entry in new or entry not in old]
+    return separator.join(remaining) if any(remaining) else start and ""
+
+
+def _encode(steps: Sequence[Step]) -> str | None:
+    if not any(isinstance(step, Load) for step in steps):
+        return None
+    places = {op: place for place, op in enumerate(dict.fromkeys(_ops(steps)))}
+    rows = [
+        [*step[:3], [places[op] for op in step.ops]] if isinstance(step, Load) else step
+        for step in steps
+    ]
+    packed = zlib.compress(json.dumps({"ops": list(places), "steps": rows}).encode())
+    text = f"{JOURNAL_FORMAT}:{binascii.b2a_base64(packed, newline=False).decode()}"
+    if len(text) > _MAX_LENGTH:
+        raise HpcpkgError(
+            "so much would be loaded that no program could start", command="hpcpkg unload --all"
+        )
+    return text
+
+
+def _decode(environ: Mapping[str, str]) -> list[Step]:
+    if not environ.get(VARIABLE):
+        return []
+    version, _, packed = environ[VARIABLE].partition(":")
+    try:
+        check_format(VARIABLE, int(version), JOURNAL_FORMAT)
+        data = json.loads(zlib.decompress(binascii.a2b_base64(packed)))
+        ops = [EnvOp(*row) for row in data["ops"]]
+        return [
+            row
+            if isinstance(row, dict)
+            else Load._make([*row[:3], tuple(ops[at] for at in row[3])])
+            for row in data["steps"]
+        ]
+    except (ValueError, LookupError, TypeError, zlib.error) as error:
+        raise FormatError(
+            f"the variable {VARIABLE}, which records what is loaded, is damaged",
+            hint=f"start a new session, or unset {VARIABLE}",
+        ) from error

@@ -1,0 +1,36 @@
+"""What may stand in the environment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.envops import EnvOp
+
+
+class UnsafeValue(HpcpkgError):
+    """A variable that cannot be handed to a shell as it is."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(
+            f"cannot set the variable {name}: {reason}",
+            hint="change it in the recipe's run_environment, or use `hpcpkg run`",
+        )
+
+
+def check_variable(name: str, value: str, refused: str = "", carrier: str = "") -> None:
+    """Refuse a name that no shell has, and a value with one of the characters ``refused``."""
+    if not (name.isascii() and name.isidentifier()):
+        raise UnsafeValue(ascii(name), "a name is letters, digits and _")
+    for character in refused + "\0":
+        if character in value:
+            reason = f"its value holds {character!r}, which {carrier or 'a shell'} cannot carry"
+            raise UnsafeValue(name, reason)
+
+
+def keeping_default_manpath(ops: Iterable[EnvOp]) -> list[EnvOp]:
+    """``ops``, and if they add to MANPATH, the empty entry that stands for man's default path."""
+    result = list(ops)
+    if any(op.name == "MANPATH" and op.action.endswith("_path") for op in result):
+        result.append(EnvOp("append_path", "MANPATH", ""))
+    return result

@@ -1,0 +1,87 @@
+"""Makes installed packages usable: the environment with them, and again without."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.modules import journal
+from hpcpkg.modules.values import keeping_default_manpath
+from hpcpkg.store import Home, Store
+
+
+class MissingDependency(HpcpkgError):
+    """A package cannot be used, since something that it links or runs has no sound receipt."""
+
+    def __init__(self, node: Node, user: Node) -> None:
+        super().__init__(
+            f"{user.label} needs {node.label}, whose receipt is missing or damaged",
+            command=f"hpcpkg install {user.name}/{user.short_hash}",
+        )
+
+
+def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
+    """The changes for ``receipts`` and all that they link or run, dependencies first."""
+    given = {receipt.node.hash: receipt for receipt in receipts}
+    graph = Graph.union(receipt.graph for receipt in given.values())
+    ops: list[EnvOp] = []
+    for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
+        own = given[node.hash].environment if node.hash in given else store.environment(node)
+        if own is None:
+            user = next(each for each in given.values() if node.hash in each.graph.nodes)
+            raise MissingDependency(node, user.node)
+        ops += [op for op in own if not (node.external and _reorders_system(op))]
+    return keeping_default_manpath(_without_repeats(ops))
+
+
+def load(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:
+    """``environ`` with the installed packages that ``specs`` name."""
+    loads = []
+    for receipt in map(store.one_matching, specs):
+        node, ops = receipt.node, tuple(runtime_ops(store, [receipt]))
+        loads.append(journal.Load(node.name, node.version.text, node.hash, ops))
+    return journal.with_loaded(environ, loads)
+
+
+def unload(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:
+    """``environ`` without the loaded packages that ``specs`` match; with no spec, without any."""
+    homes = loaded(environ)
+    hashes = set() if specs else {home.hash for home in homes}
+    for spec in specs:
+        found = [home.hash for home in homes if _matches(store, home, spec)]
+        if not found:
+            raise HpcpkgError(
+                f"{spec} is not loaded",
+                details=[f"loaded: {home.label}" for home in homes],
+                hint=did_you_mean(spec.name, {home.name for home in homes} - {spec.name})
+                or "a dependency is unloaded with the last package that needs it",
+            )
+        hashes.update(found)
+    return journal.without_loaded(environ, hashes)
+
+
+def loaded(environ: Mapping[str, str]) -> list[Home]:
+    """The packages that were loaded by name, oldest first. Some may be uninstalled by now."""
+    return [Home(load.name, load.version, load.hash) for load in journal.loaded(environ)]
+
+
+def _matches(store: Store, home: Home, spec: Spec) -> bool:
+    receipts = store.receipts_of([home])
+    return receipts[0].spec.matches(spec) if receipts else home.may_match(spec)
+
+
+def _reorders_system(op: EnvOp) -> bool:
+    """Whether ``op`` would put a folder such as /usr/bin ahead of the user's own."""
+    return op.action == "prepend_path" and op.name.endswith("PATH") and is_system_path(op.value)
+
+
+def _without_repeats(ops: Sequence[EnvOp]) -> list[EnvOp]:
+    """Only the last of equal changes counts, and module systems disagree on the others."""
+    return list(dict.fromkeys(reversed(ops)))[::-1]

@@ -1,0 +1,123 @@
+"""The lock for file systems without a working flock: ``config:locks:mkdir``.
+
+The lock is a folder with one FIFO in it, renamed into place. A rename onto a folder that is not
+empty fails, on the server, so there is one winner. The holder and its children keep the FIFO
+open, so their kernel can tell when the last has ended; the FIFO is then removed by its unique
+name, which cannot remove a later holder's. Another machine cannot tell, and never breaks the lock.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.files import remove_tree
+from hpcpkg.store.locks import Lock
+
+
+class _Claim(NamedTuple):
+    """The fields of a FIFO's name."""
+
+    host: str
+    machine: str
+    boot: str
+    device: str  # two mounts of one file system do not share their FIFOs
+    pid: str
+    token: str
+
+    @classmethod
+    def new(cls, folder: Path) -> _Claim:
+        return cls(
+            host=os.uname().nodename.replace(",", "_"),
+            machine=_identifier("/etc/machine-id"),
+            boot=_identifier("/proc/sys/kernel/random/boot_id"),
+            device=str(folder.stat().st_dev),
+            pid=str(os.getpid()),
+            token=os.urandom(8).hex(),
+        )
+
+
+class FolderLock(Lock):
+    """A lock that needs only an atomic rename."""
+
+    def try_acquire(self) -> bool:
+        if self._descriptor is not None:
+            return True
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        mine = _Claim.new(self.path.parent)
+        if not self._clear_dead(mine):
+            return False
+        name, draft = ",".join(mine), self.path.with_name(f".{mine.token}.tmp")
+        draft.mkdir()
+        try:
+            os.mkfifo(draft / name)
+            self._descriptor = os.open(draft / name, os.O_RDONLY | os.O_NONBLOCK)
+            draft.rename(self.path)
+        except OSError as error:
+            # NFS can report as failed a rename that it repeated.
+            if not (self.path / name).exists():
+                self.forget()
+                remove_tree(draft)
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+        return self._descriptor is not None
+
+    def release(self) -> None:
+        self.forget()
+        if self.path.exists() and self._clear_dead(_Claim.new(self.path.parent)):
+            with suppress(OSError):
+                self.path.rmdir()
+
+    def holder(self) -> str:
+        for claim in filter(None, map(_parse, self._names())):
+            who = f"process {claim.pid} on {claim.host}"
+            if claim.host == os.uname().nodename:
+                return who
+            return f"{who} (if that was killed, run `hpcpkg gc --dry-run` there to free its locks)"
+        return "another process"
+
+    def _names(self) -> list[str]:
+        try:
+            return os.listdir(self.path)
+        except FileNotFoundError:
+            return []
+
+    def _clear_dead(self, mine: _Claim) -> bool:
+        """Remove the claim of a holder that is known to have ended; say whether none is left."""
+        for name in self._names():
+            if not _has_ended(self.path / name, mine):
+                return False
+            (self.path / name).unlink(missing_ok=True)
+        return True
+
+
+def _parse(name: str) -> _Claim | None:
+    fields = name.split(",")
+    return _Claim(*fields) if len(fields) == len(_Claim._fields) else None
+
+
+def _has_ended(fifo: Path, mine: _Claim) -> bool:
+    claim = _parse(fifo.name)
+    if claim is None or (claim.host, claim.machine) != (mine.host, mine.machine):
+        return False
+    if claim.boot != mine.boot:
+        # Only a machine that is surely this one can be said to have been restarted.
+        return bool(claim.machine and claim.boot and mine.boot) and claim.host != "localhost"
+    if claim.device != mine.device:
+        return False
+    try:
+        os.close(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
+    except OSError as error:
+        return error.errno in (errno.ENXIO, errno.ENOENT)
+    return False
+
+
+def _identifier(path: str) -> str:
+    """The start of the identifier in a file: enough to tell machines apart, and no secret."""
+    try:
+        return Path(path).read_text().strip().replace("-", "")[:12]
+    except OSError:
+        return ""

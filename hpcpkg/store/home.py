@@ -1,0 +1,40 @@
+"""The folder of one package in a store: ``NAME/VERSION-HASH``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.model.node import SHORT_HASH_LENGTH
+from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.model.spec import Spec
+from hpcpkg.model.version import Version
+
+RECEIPT = f"{METADATA_DIR}/receipt.json"
+MANIFEST = f"{METADATA_DIR}/manifest.json"
+EXPLICIT = f"{METADATA_DIR}/explicit"
+
+
+class Home(NamedTuple):
+    """What a folder's path tells of a package, whether or not it has a receipt."""
+
+    name: str
+    version: str
+    hash: str
+
+    @property
+    def label(self) -> str:
+        """As ``Node.label``."""
+        return f"{self.name}@{self.version}/{self.hash[:SHORT_HASH_LENGTH]}"
+
+    def under(self, root: Path) -> Path:
+        """The folder, in the store at ``root``."""
+        return root / f"{self.name}/{self.version}-{self.hash}"
+
+    def may_match(self, spec: Spec) -> bool:
+        """Whether the name, version and hash are as ``spec`` asks."""
+        return (
+            spec.name in ("", self.name)
+            and self.hash.startswith(spec.hash)
+            and (spec.versions.is_any or Version(self.version) in spec.versions)
+        )

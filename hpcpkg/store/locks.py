@@ -1,0 +1,143 @@
+"""Exclusive locks that last while any process has their descriptor, and no longer.
+
+These stand on the system calls, not on the filelock library, which cannot hand a lock down to a
+build: version 4 disowns it in a forked child, and version 3 unlocks it for the whole family when
+any one copy is collected.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+# Mount options under which every node grants the same lock at once, or none does.
+_UNSAFE_OPTIONS = {
+    "lustre": ("localflock", "noflock"),
+    "nfs": ("nolock", "local_lock=all", "local_lock=flock"),
+    "nfs4": ("nolock", "local_lock=all", "local_lock=flock"),
+}
+
+
+class LocksUnsupported(HpcpkgError):
+    """The store's file system cannot keep two holders of an flock apart."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(
+            f"flock cannot protect {path}: {reason}",
+            hint="set config:locks to mkdir, which needs no flock, or move config:install_tree",
+            command="hpcpkg config add config:locks:mkdir",
+        )
+
+
+class Lock(ABC):
+    """A lock that children inherit with its descriptor."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._descriptor: int | None = None
+
+    @abstractmethod
+    def try_acquire(self) -> bool:
+        """Take the lock if it is free, and say whether this object now holds it."""
+
+    @abstractmethod
+    def holder(self) -> str:
+        """Who holds the lock, in words for a message."""
+
+    def fileno(self) -> int:
+        """The descriptor to pass to each command that must keep the lock alive."""
+        if self._descriptor is None:
+            raise ValueError(f"{self.path} is not held")
+        return self._descriptor
+
+    def forget(self) -> None:
+        """Close this process's descriptor, as a forked child does with locks not meant for it."""
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    def release(self) -> None:
+        """Let go. The lock is free once every process that inherited it has ended too."""
+        self.forget()
+
+    def acquire(self, patience: float) -> None:
+        """Take the lock, waiting up to ``patience`` seconds for it."""
+        deadline, pause = time.monotonic() + patience, 0.002
+        while not self.try_acquire():
+            if time.monotonic() > deadline:
+                raise HpcpkgError(
+                    f"{self.path} is still locked by {self.holder()}",
+                    hint="try again when that has ended",
+                )
+            time.sleep(pause)
+            pause = min(2 * pause, 0.2)
+
+
+class Flock(Lock):
+    """flock(2) on a file, which holds a note of who took it."""
+
+    def try_acquire(self) -> bool:
+        if self._descriptor is not None:
+            return True
+        descriptor = self._open()
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if error.errno in _NO_FLOCK:
+                reason = f"its file system refuses it ({error.strerror})"
+                raise LocksUnsupported(self.path.parent, reason) from error
+            if error.errno in (errno.EAGAIN, errno.EACCES):
+                return False
+            raise
+        self._descriptor = descriptor
+        # A full disk must not stop `uninstall` from making room.
+        with suppress(OSError):
+            os.pwrite(descriptor, f"{this_process()}\n".encode(), 0)
+        return True
+
+    def holder(self) -> str:
+        with suppress(OSError):
+            if note := self.path.read_text(errors="replace").partition("\n")[0]:
+                return note
+        return "another process"
+
+    def _open(self) -> int:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            return os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+        except PermissionError:
+            # Another user's file, in a folder that both may write to.
+            if self.path.exists() and os.access(self.path.parent, os.W_OK):
+                return os.open(self.path, os.O_RDONLY)
+            raise
+
+
+def this_process() -> str:
+    """This process, as others are told of it."""
+    user = os.environ.get("USER") or f"user {os.getuid()}"
+    return f"process {os.getpid()} of {user} on {os.uname().nodename}"
+
+
+def check_mount(path: Path, mounts: str) -> None:
+    """Refuse ``path`` if ``mounts``, the text of /proc/mounts, shows flock to be unsafe there."""
+    real = Path(os.path.realpath(path))
+    depth, kind, options = 0, "", ""
+    for fields in (line.split() for line in mounts.splitlines()):
+        if len(fields) >= 4:
+            point = Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), fields[1]))
+            if len(point.parts) >= depth and real.is_relative_to(point):
+                depth, kind, options = len(point.parts), fields[2], fields[3]
+    for option in _UNSAFE_OPTIONS.get(kind, ()):
+        if option in options.split(","):
+            reason = f"{kind} is mounted with {option}, so one node does not see another's locks"
+            raise LocksUnsupported(path, reason)

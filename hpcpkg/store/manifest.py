@@ -1,0 +1,74 @@
+"""The list of a prefix's files, with their checksums."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.files import write_atomically
+from hpcpkg.model.receipt import METADATA_DIR
+
+MANIFEST_FORMAT = 1
+
+
+class Manifest(NamedTuple):
+    """What a package consists of."""
+
+    files: dict[str, dict[str, Any]]  # by path within the prefix
+    needs: list[str]  # hashes; they let gc spare the dependencies if the receipt is damaged
+
+    def write(self, path: Path) -> None:
+        """Store the manifest at ``path``."""
+        write_atomically(path, json.dumps({"format": MANIFEST_FORMAT, **self._asdict()}) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Manifest:
+        """The manifest stored at ``path``."""
+        try:
+            data = json.loads(path.read_bytes())
+            check_format(str(path), data["format"], MANIFEST_FORMAT)
+            return cls(dict(data["files"]), list(data["needs"]))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise FormatError(f"{path} cannot be read: {error}") from error
+
+
+def describe_files(prefix: Path) -> dict[str, dict[str, Any]]:
+    """Each file, link and folder in ``prefix`` as it is now. No link is followed."""
+    return dict(sorted(_walk(str(prefix))))
+
+
+def _walk(prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        with os.scandir(f"{prefix}/{folder}") as entries:
+            for entry in entries:
+                name = folder + entry.name
+                if name != METADATA_DIR:
+                    yield name, _describe(entry)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{name}/")
+
+
+def _describe(entry: os.DirEntry[str]) -> dict[str, Any]:
+    if entry.is_symlink():
+        return {"type": "link", "target": os.readlink(entry.path)}
+    status = entry.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if not entry.is_file():
+        return {"type": "folder" if entry.is_dir() else "special", "mode": mode}
+    return {"type": "file", "mode": mode, "size": status.st_size, "sha256": _sha256(entry.path)}
+
+
+def _sha256(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 18):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,24 @@
+"""Which installed packages another cannot do without."""
+
+from __future__ import annotations
+
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.spec import LANGUAGES
+
+
+def needed_hashes(graph: Graph) -> set[str]:
+    """The roots of ``graph``, and what they link or run at any depth.
+
+    A compiler that hpcpkg built counts too, since programs find its run-time libraries by RPATH.
+    """
+    needed = set(graph.roots)
+    unvisited = graph.root_nodes
+    while unvisited:
+        for edge in unvisited.pop().dependencies:
+            child = graph.nodes[edge.hash]
+            is_own_compiler = not child.external and any(v in LANGUAGES for v in edge.virtuals)
+            is_runtime = any(kind in RUNTIME_TYPES for kind in edge.types)
+            if (is_runtime or is_own_compiler) and edge.hash not in needed:
+                needed.add(edge.hash)
+                unvisited.append(child)
+    return needed

@@ -1,0 +1,202 @@
+"""The store: a folder for each package, which is installed once it has a receipt."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import HASH_LENGTH, Node
+from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
+
+if TYPE_CHECKING:
+    from hpcpkg.store.coordination import Coordination
+    from hpcpkg.store.locks import Lock
+
+T = TypeVar("T")
+
+_HOME_NAME = re.compile(rf"([A-Za-z0-9][\w.-]*)-([a-z2-7]{{{HASH_LENGTH}}})", re.ASCII)
+
+
+class Store:
+    """The packages under ``root``. Reading takes no lock and writes nothing.
+
+    A search passes over a receipt that it cannot read, and notes the reason in ``unreadable``.
+    """
+
+    def __init__(self, root: Path, locks: str = "flock") -> None:
+        self.root = Path(root)
+        self.locks = locks
+        self.unreadable: dict[Home, FormatError] = {}
+
+    def home(self, node: Node) -> Path:
+        """The folder of ``node``. That of an external holds only its receipt."""
+        return _home_of(node).under(self.root)
+
+    def prefix_for(self, node: Node) -> Path:
+        """Where the files of ``node`` are, or will be."""
+        return Path(node.external.prefix) if node.external else self.home(node)
+
+    def receipt(self, node: Node) -> Receipt | None:
+        """The receipt of ``node``; None if it has none, or a damaged one."""
+        return self._read(_home_of(node), decode_receipt)
+
+    def environment(self, node: Node) -> tuple[EnvOp, ...] | None:
+        """As ``receipt(node).environment``, at a fraction of the cost."""
+        return self._read(_home_of(node), decode_environment)
+
+    def homes(self, name: str = "") -> list[Home]:
+        """The folders of the package ``name``, or of all, with a receipt or without."""
+        return [
+            Home(package, match[1], match[2])
+            for package in ([name] if name else self._names())
+            for match in map(_HOME_NAME.fullmatch, _entries(f"{self.root}/{package}"))
+            if match
+        ]
+
+    def receipts_of(self, homes: Iterable[Home]) -> list[Receipt]:
+        """The receipts that can be read in ``homes``, by name and version."""
+        found = []
+        for home in homes:
+            try:
+                if receipt := self._read(home, decode_receipt):
+                    found.append(receipt)
+            except FormatError as error:
+                self.unreadable[home] = error
+        return sorted(found, key=lambda r: (r.node.name, r.node.version.key, r.node.hash))
+
+    def named(self, name: str) -> list[Receipt]:
+        """The installs of one package, oldest version first."""
+        return self.receipts_of(self.homes(name))
+
+    def all(self) -> list[Receipt]:
+        """Everything that is installed, by name and version."""
+        return self.receipts_of(self.homes())
+
+    def matching(self, spec: Spec) -> list[Receipt]:
+        """The installs that match ``spec``, whose name may be a virtual's, or left out."""
+        homes = [home for home in self.homes(spec.name) if home.may_match(spec)]
+        found = [each for each in self.receipts_of(homes) if each.spec.matches(spec)]
+        if spec.name and not found and not self.named(spec.name):
+            homes = [home for home in self.homes() if self._mentions(home, spec.name)]
+            found = [each for each in self.receipts_of(homes) if each.spec.matches(spec)]
+        return found
+
+    def one_matching(self, spec: Spec) -> Receipt:
+        """The one install that matches ``spec``."""
+        found = self.matching(spec)
+        if len(found) == 1:
+            return found[0]
+        from hpcpkg.store.errors import AmbiguousSpec
+
+        raise AmbiguousSpec(spec, found) if found else self.not_installed(spec)
+
+    def not_installed(self, spec: Spec) -> HpcpkgError:
+        """The error for a spec that matches nothing, with what comes nearest."""
+        from hpcpkg.store.errors import NotInstalled
+
+        namesakes = self.named(spec.name) if spec.name else []
+        faults = [error.cause for home, error in self.unreadable.items() if home.may_match(spec)]
+        return NotInstalled(spec, {home.name for home in self.homes()}, namesakes, faults)
+
+    def commit(self, receipt: Receipt) -> None:
+        """Make a package installed: write its manifest and then, last, its receipt."""
+        from hpcpkg.store.manifest import Manifest, describe_files
+        from hpcpkg.store.needs import needed_hashes
+
+        node = receipt.node
+        home, graph = self.home(node), receipt.graph.below(node)
+        (home / METADATA_DIR).mkdir(parents=True, exist_ok=True)
+        files = {} if node.external else describe_files(home)
+        Manifest(files, sorted(needed_hashes(graph))).write(home / MANIFEST)
+        text = encode_receipt(receipt._replace(graph=graph))
+        write_atomically(home / RECEIPT, text, durable=True)
+
+    def mark_explicit(self, node: Node) -> None:
+        """Record that ``node`` was asked for, so that gc keeps it."""
+        if not self.is_explicit(node):
+            write_atomically(self.home(node) / EXPLICIT, "")
+
+    def is_explicit(self, node: Node) -> bool:
+        """Whether ``node`` was asked for, rather than installed as a dependency."""
+        return (self.home(node) / EXPLICIT).exists()
+
+    @cached_property
+    def coordination(self) -> Coordination:
+        """The locks and pins. Asking for them fails where the file system makes them unsafe."""
+        from hpcpkg.store.coordination import Coordination
+
+        return Coordination(self.root / METADATA_DIR, self.locks)
+
+    def lock(self, node: Node) -> Lock:
+        """The lock to hold while writing in the home of ``node``; not yet acquired."""
+        return self.coordination.lock(node.hash)
+
+    @contextmanager
+    def pin(self, graph: Graph) -> Iterator[None]:
+        """Keep gc and uninstall off the nodes of ``graph``. Pin first, then look at receipts.
+
+        In a store that this user cannot write to, nothing is pinned.
+        """
+        from hpcpkg.store.coordination import is_read_only
+
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.coordination.pin(graph.nodes))
+            except OSError as error:
+                if not is_read_only(error):
+                    raise
+            yield
+
+    def _names(self) -> list[str]:
+        return [name for name in _entries(str(self.root)) if not name.startswith(".")]
+
+    def _receipt_path(self, home: Home) -> Path:
+        return self.root / f"{home.name}/{home.version}-{home.hash}/{RECEIPT}"
+
+    def _mentions(self, home: Home, word: str) -> bool:
+        """Whether the receipt has ``word`` as a key, as that of a provider must."""
+        try:
+            return f'"{word}":'.encode() in self._receipt_path(home).read_bytes()
+        except OSError:
+            return False
+
+    def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
+        """Decode a receipt. One that is sound, but not for this release or user, is an error."""
+        path = self._receipt_path(home)
+        self.unreadable.pop(home, None)
+        try:
+            return decode(path.read_bytes(), path, home.hash)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except DamagedReceipt as error:
+            self.unreadable[home] = error
+            return None
+        except OSError as error:
+            raise FormatError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _home_of(node: Node) -> Home:
+    return Home(node.name, node.version.text, node.hash)
+
+
+def _entries(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except PermissionError:
+        if os.path.basename(folder) == "lost+found":
+            return []
+        raise
