@@ -1,0 +1,182 @@
+"""Reads tar and zip archives, however they are compressed."""
+
+from __future__ import annotations
+
+import bz2
+import errno
+import gzip
+import lzma
+import stat
+import tarfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from hpcpkg.fetch.errors import BadArchive
+from hpcpkg.fetch.extraction import Extraction, Limits, check_links
+
+_MAGIC = (
+    (b"\x1f\x8b", "gz"),
+    (b"BZh", "bz2"),
+    (b"\xfd7zXZ\0", "xz"),
+    (b"\x5d\0\0", "lzma"),
+    (b"\x28\xb5\x2f\xfd", "zst"),
+    (b"PK\x03\x04", "zip"),
+    (b"PK\x05\x06", "zip"),
+)
+_LARGEST_READ = 16 << 20  # tarfile reads a long name or a pax header in one piece
+_DEFAULT_LIMITS = Limits()
+
+
+def extract_tar(
+    archive: Path,
+    destination: Path,
+    *,
+    limits: Limits = _DEFAULT_LIMITS,
+    outside_links: bool = False,
+    exact_modes: bool = False,
+) -> None:
+    """Unpack a tar archive into a new or empty folder, or raise ``BadArchive``.
+
+    Nothing is ever written outside ``destination``, which the caller removes after a failure.
+    ``outside_links`` allows symbolic links that point out of it, as an installed prefix has.
+    ``exact_modes`` overrides the umask; set-id bits are dropped even so.
+    """
+    with naming(archive.name), open(archive, "rb") as file:
+        extraction = Extraction(destination, limits, exact_modes=exact_modes)
+        read_tar(file, extraction)
+        extraction.finish()
+        if not outside_links:
+            check_links(extraction.links, destination)
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Turn every complaint about an archive's content into a ``BadArchive`` that names it."""
+    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+    try:
+        yield
+    except BadArchive as error:
+        raise BadArchive(f"cannot unpack {name}: {error.cause}", hint=error.hint) from None
+    except Exception as error:
+        # gzip and bz2 raise OSError for bad data, but with no errno.
+        is_data = isinstance(error, OSError) and error.errno in (None, errno.ENAMETOOLONG)
+        if not (is_data or isinstance(error, damage) or type(error).__name__ == "ZstdError"):
+            raise
+        raise BadArchive(f"cannot unpack {name}: it is damaged or cut short ({error})") from None
+
+
+def format_of(file: IO[bytes]) -> str:
+    """ "zip", the suffix of a compression, or an empty string: by content, since names mislead."""
+    start = file.read(8)
+    file.seek(0)
+    return next((name for magic, name in _MAGIC if start.startswith(magic)), "")
+
+
+def decompressed(file: IO[bytes]) -> IO[bytes]:
+    """The content of a file that may be compressed, from its start."""
+    file.seek(0)
+    compression = format_of(file)
+    stream: Any = file
+    if compression == "gz":
+        stream = gzip.GzipFile(fileobj=file, mode="rb")
+    elif compression == "bz2":
+        stream = bz2.BZ2File(file)
+    elif compression in ("xz", "lzma"):
+        stream = lzma.LZMAFile(file)
+    elif compression == "zst":
+        from zstandard import ZstdDecompressor
+
+        reader = ZstdDecompressor(max_window_size=1 << 31)
+        stream = reader.stream_reader(file, read_across_frames=True, closefd=False)
+    return cast("IO[bytes]", stream)
+
+
+def holds_tar(file: IO[bytes]) -> bool:
+    """Whether a file is a tar archive, compressed or not."""
+    try:
+        tarfile.TarInfo.frombuf(decompressed(file).read(512), "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+def tar_members(file: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
+    """Each member, with its content if it is a file, in one pass."""
+    file.seek(0)
+    # zstd's reader ends quietly where a file is cut short; the other decompressors complain.
+    endings = [bytes(512)] if format_of(file) == "zst" else [bytes(512), b""]
+    stream = _Forward(decompressed(file))
+    with tarfile.TarFile(fileobj=cast("IO[bytes]", stream)) as archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]
+            yield member, archive.extractfile(member) if member.isreg() else None
+    if stream.last_read not in endings:
+        raise EOFError("the list of members breaks off")
+
+
+def read_tar(file: IO[bytes], extraction: Extraction) -> None:
+    """Hand the members of a tar archive to ``extraction``."""
+    for member, content in tar_members(file):
+        if content:
+            extraction.file(member.name, content, member.size, member.mode, member.mtime)
+        elif member.isdir():
+            extraction.folder(member.name, member.mode, member.mtime)
+        elif member.issym():
+            extraction.symlink(member.name, member.linkname)
+        elif member.islnk():
+            extraction.hard_link(member.name, member.linkname)
+        elif member.ischr() or member.isblk():
+            raise BadArchive(f"{member.name!r} is a device")
+
+
+def read_zip(archive: zipfile.ZipFile, extraction: Extraction) -> None:
+    """Hand the members of a zip archive to ``extraction``."""
+    for member in archive.infolist():
+        mode = member.external_attr >> 16
+        mtime = time.mktime((*member.date_time, 0, 0, -1))
+        if member.is_dir():
+            extraction.folder(member.filename, 0o755, mtime)
+            continue
+        try:
+            content = archive.open(member)
+        except RuntimeError as error:  # a password, or a compression that Python lacks
+            raise BadArchive(f"{member.filename!r} cannot be read: {error}") from None
+        with content:
+            if stat.S_ISLNK(mode):
+                target = content.read(4096).decode(errors="surrogateescape")
+                extraction.symlink(member.filename, target)
+            else:
+                extraction.file(member.filename, content, member.file_size, mode | 0o644, mtime)
+
+
+class _Forward:
+    """A decompressed stream as tarfile wants it. Its own stream mode is slower."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._position = 0
+        self.last_read = b""
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= _LARGEST_READ:
+            raise BadArchive("a member's header is too large")
+        self.last_read = self._stream.read(size)
+        self._position += len(self.last_read)
+        return self.last_read
+
+    def tell(self) -> int:
+        return self._position
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            raise BadArchive("its members overlap")
+        while self._position < position and self.read(min(position - self._position, 1 << 20)):
+            pass

@@ -1,0 +1,167 @@
+"""Gets the archive of a Debian source package through apt, with private state and no root."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.fetch.errors import FetchError, NotFound
+from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.session import Session
+from hpcpkg.model.source import Source
+
+Stanza = dict[str, str]  # by field name, in lower case
+
+# The machine's hooks act on the machine's own lists and cache.
+_NO_HOOKS = "".join(
+    f"#clear APT::Update::{hook};\n"
+    for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+)
+
+
+def download(source: Source, folder: Path, session: Session) -> Path:
+    """Download ``source.filename``, from the suite that it names or else the machine's own."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*", source.location):
+        raise FetchError("that is not the name of a Debian package")
+    if not re.fullmatch(r"([a-z0-9][\w.-]*)?", source.ref):
+        raise FetchError(f"{source.ref!r} is not the name of a suite")
+    try:
+        return _Apt(session, source.ref).download(source, folder)
+    except FetchError:
+        if source.ref:
+            with suppress(FetchError):
+                return _Apt(session, "").download(source, folder)
+        raise
+
+
+class _Apt:
+    """apt, reading the source lists of one suite; of the machine's own if that is empty."""
+
+    def __init__(self, session: Session, suite: str) -> None:
+        self._session = session
+        self._suite = suite
+        self._name = f"apt-{suite}" if suite else "apt"
+        self._state = session.state(self._name)
+
+    def download(self, source: Source, folder: Path) -> Path:
+        if (self._state / "updated").exists():
+            with suppress(FetchError):
+                return self._download(source, folder)
+        trouble = self._update()
+        try:
+            return self._download(source, folder)
+        except NotFound:
+            if trouble:
+                raise FetchError(trouble) from None
+            raise
+
+    def _download(self, source: Source, folder: Path) -> Path:
+        name, file = source.location, folder / filename_of(source)
+        records = []
+        with suppress(FetchError):
+            records = parse_stanzas(self._run("apt-cache", "showsrc", "--only-source", name))
+        versions = [
+            record["version"]
+            for record in records
+            if file.name in f"{record.get('files')} {record.get('checksums-sha256')}".split()
+        ]
+        if not versions:
+            others = ", ".join(dict.fromkeys(record["version"] for record in records))
+            raise NotFound(f"apt has {others}, without {file.name}" if others else "apt lacks it")
+        options = ["--download-only", "--only-source", "--tar-only"]
+        try:
+            self._run("apt-get", "source", *options, f"{name}={versions[0]}", cwd=folder)
+        except FetchError:
+            if not file.exists():  # apt may have failed on another file of the package
+                raise
+        if not file.exists():
+            raise NotFound(f"apt did not download {file.name}")
+        return file
+
+    def _update(self) -> str:
+        """Refresh the lists, at most once in a run. Return what went wrong, if anything."""
+        with self._session.lock(self._name):
+            stamp = self._state / "updated"
+            if self._session.first_time(self._name):
+                self._configure()
+                try:
+                    self._run("apt-get", "update", "-o", "APT::Update::Error-Mode=any")
+                    write_atomically(stamp, "")
+                except FetchError as error:  # the lists that did arrive may be enough
+                    write_atomically(stamp, error.cause)
+            return stamp.read_text() if stamp.exists() else ""
+
+    def _configure(self) -> None:
+        stanzas = source_stanzas(list(_machine_stanzas(self._session, self._state)), self._suite)
+        if not stanzas:
+            raise FetchError("this machine's apt has no sources")
+        for name in ("lists/partial", "cache/archives/partial"):
+            (self._state / name).mkdir(parents=True, exist_ok=True)
+        (self._state / "sources").mkdir(mode=0o700, exist_ok=True)  # URLs may hold passwords
+        text = "\n".join("".join(f"{k}: {v}\n" for k, v in entry.items()) for entry in stanzas)
+        write_atomically(self._state / "sources" / "hpcpkg.sources", text)
+        write_atomically(self._state / "apt.conf", _NO_HOOKS)
+
+    def _run(self, program: str, *arguments: str, cwd: Path | None = None) -> str:
+        settings = {
+            "Dir::State::Lists": self._state / "lists",
+            "Dir::State::status": os.devnull,
+            "Dir::Cache": self._state / "cache",
+            "Dir::Cache::pkgcache": "",
+            "Dir::Cache::srcpkgcache": "",
+            "Dir::Etc::SourceList": os.devnull,
+            "Dir::Etc::SourceParts": self._state / "sources",
+            "Acquire::Languages": "none",
+            "Acquire::http::Timeout": max(1, round(self._session.timeout)),
+        }
+        options = [f"-o{key}={value}" for key, value in settings.items()]
+        command = [program, "-q", "-c", str(self._state / "apt.conf"), *options, *arguments]
+        return self._session.run(command, cwd=cwd or self._state)
+
+
+def _machine_stanzas(session: Session, cwd: Path) -> Iterator[Stanza]:
+    query = ["apt-config", "shell", "a", "Dir::Etc::SourceList/f", "b", "Dir::Etc::SourceParts/d"]
+    for assignment in shlex.split(session.run(query, cwd=cwd)):
+        place = Path(assignment.partition("=")[2])
+        for file in sorted(place.iterdir()) if place.is_dir() else [place]:
+            if file.suffix in (".list", ".sources") and os.access(file, os.R_OK):
+                parse = parse_stanzas if file.suffix == ".sources" else parse_one_line_sources
+                yield from parse(file.read_text(errors="replace"))
+
+
+def parse_stanzas(text: str) -> list[Stanza]:
+    """The paragraphs of a file in Debian's control format."""
+    text = re.sub(r"(?m)^#.*\n?", "", text)
+    paragraphs = re.split(r"\n\s*\n", text)
+    fields = (re.findall(r"(?m)^([\w-]+):[ \t]*(.*(?:\n[ \t].*)*)", part) for part in paragraphs)
+    return [{key.lower(): value.rstrip() for key, value in found} for found in fields if found]
+
+
+def parse_one_line_sources(text: str) -> list[Stanza]:
+    """The entries of a sources.list, as stanzas."""
+    stanzas = []
+    entry = r"(?m)^[ \t]*deb(?:-src)?[ \t]+(?:\[(.*?)\][ \t]*)?(\S+)[ \t]+(\S+)([^#\n]*)"
+    for options, uri, suite, components in re.findall(entry, text):
+        stanza = dict(re.findall(r"(signed-by|trusted|check-valid-until)=(\S+)", options))
+        stanzas.append({**stanza, "uris": uri, "suites": suite, "components": components.strip()})
+    return stanzas
+
+
+def source_stanzas(machine: list[Stanza], suite: str) -> list[Stanza]:
+    """The machine's entries as entries for sources; with ``suite``, that suite on their servers."""
+    stanzas = []
+    for stanza in machine:
+        if stanza.get("enabled", "yes").lower() in ("no", "false") or "uris" not in stanza:
+            continue
+        # Security updates and flat repositories have servers that carry no other release.
+        is_release = any(name.isalpha() for name in stanza.get("suites", "").split())
+        if suite and not is_release:
+            continue
+        changed = {**stanza, "types": "deb-src", **({"suites": suite} if suite else {})}
+        stanzas.append({key: value for key, value in changed.items() if value})
+    return stanzas

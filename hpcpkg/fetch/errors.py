@@ -1,0 +1,95 @@
+"""What can go wrong between a recipe's source and its unpacked tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.urls import redact
+from hpcpkg.model.source import Artifact, Source
+
+
+class FetchError(HpcpkgError):
+    """One place failed to give one source. Others may still have it."""
+
+    def __init__(self, cause: str, *, hint: str = "") -> None:
+        super().__init__(redact(cause), hint=hint)
+
+
+class NotFound(FetchError):
+    """The place answered, and does not have the file."""
+
+
+class Unreachable(FetchError):
+    """A server gave no answer, however often it was asked."""
+
+
+class ChecksumMismatch(FetchError):
+    """What came is not what the recipe describes."""
+
+    def __init__(self, algorithm: str, *, expected: str, actual: str) -> None:
+        super().__init__(f"wrong checksum: its {algorithm} is {actual}")
+        self.expected = expected
+        self.actual = actual
+
+
+class BadArchive(HpcpkgError):
+    """An archive is damaged, too large, or would write outside its folder."""
+
+
+class Unavailable(NamedTuple):
+    """An artifact that no place could give."""
+
+    artifact: Artifact
+    sources: tuple[Source, ...]  # the artifact's, and the site's equivalents
+    failures: tuple[str, ...]  # why each place failed
+    folder: str  # where a file that was got by hand is found
+
+
+class MissingSources(HpcpkgError):
+    """Lists everything that could not be had, so that one trip gets it all."""
+
+    def __init__(self, unavailable: Sequence[Unavailable], command: str = "") -> None:
+        count = len(unavailable)
+        wanted = [_files(missing) for missing in unavailable]
+        names = [filename_of(source) for files in wanted for source in files]
+        details: list[str] = []
+        for missing, files in zip(unavailable, wanted):
+            details += _describe(missing)
+            if any(names.count(filename_of(source)) > 1 for source in files):
+                details.append(f"  its name is not unique: use {missing.artifact.package}/ below")
+        hint = "`hpcpkg mirror create` gathers sources on a machine that can reach them"
+        if names:
+            hint = f"put one file of each, under the name shown, in {unavailable[0].folder}; {hint}"
+        super().__init__(
+            f"{count} source{'s' * (count != 1)} cannot be had",
+            details=details,
+            hint=hint,
+            command=command,
+        )
+        self.unavailable = tuple(unavailable)
+
+
+def title_of(artifact: Artifact) -> str:
+    """What messages call an artifact."""
+    title = f"{artifact.package}@{artifact.version}"
+    return f"{title} ({redact(artifact.name)})" if artifact.name else title
+
+
+def _files(missing: Unavailable) -> list[Source]:
+    """The sources that a person could download, without repeats."""
+    files = (source for source in missing.sources if source.digest and source.kind != "git")
+    return list({(filename_of(source), source.digest): source for source in files}.values())
+
+
+def _describe(missing: Unavailable) -> Iterator[str]:
+    yield title_of(missing.artifact)
+    for source in _files(missing):
+        yield f"  {filename_of(source)}  {source.algorithm} {source.digest}"
+    for source in missing.sources:
+        if source.kind == "git" and source.digest:
+            yield f"  {redact(source.location)}  {source.algorithm} {source.digest}"
+    for failure in missing.failures:
+        yield f"    {failure}"

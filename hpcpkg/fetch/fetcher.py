@@ -1,0 +1,138 @@
+"""Knows where each source may come from, and in what order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+from hpcpkg.config.values import Mirror, Settings
+from hpcpkg.fetch import layout
+from hpcpkg.fetch.errors import Unavailable
+from hpcpkg.fetch.kinds import kind_named
+from hpcpkg.fetch.urls import local_path
+from hpcpkg.model.source import Artifact, Fetched, Source
+
+
+class Candidate(NamedTuple):
+    """One way to try for an artifact."""
+
+    place: str  # "cache", "mirror", "file", "upstream" or "index"
+    source: Source
+    url: str  # a path or a URL; for an index, the package's name
+    mirror: str = ""
+
+
+class Fetcher:
+    """The places that sources come from: the cache, mirrors, upstream and package indexes."""
+
+    def __init__(
+        self,
+        downloads: Path,
+        settings: Settings,
+        mirrors: Sequence[Mirror],
+        environ: Mapping[str, str],
+        reporter: Reporter,
+    ) -> None:
+        self.downloads = downloads
+        self.settings = settings
+        self.mirrors = [mirror for mirror in mirrors if mirror.source]
+        self.environ = environ
+        self.reporter = reporter
+        self._clients: dict[str, bool] = {}
+
+    @property
+    def offline(self) -> bool:
+        """Whether the site forbids a recipe's own URLs."""
+        return "upstream" not in self.settings.sources
+
+    def might_hold(self, artifact: Artifact) -> bool:
+        """Whether there is hope for ``artifact`` without upstream. Only local folders are read."""
+        if not artifact.sources:
+            return True
+        for place, source, url, _ in self.candidates(artifact):
+            if place == "file" or (place == "index" and self._has_client(source.kind)):
+                return True
+            if place in ("cache", "mirror") and url.startswith("/") and os.path.isfile(url):
+                return True
+        return False
+
+    def fetch_all(
+        self, artifacts: Iterable[Artifact]
+    ) -> tuple[dict[Artifact, Fetched], list[Unavailable]]:
+        """Get and verify what can be had, and say why the rest cannot.
+
+        An artifact with no sources is in neither result. No thread outlives the call.
+        """
+        wanted = [artifact for artifact in dict.fromkeys(artifacts) if artifact.sources]
+        if not wanted:
+            return {}, []
+        from hpcpkg.fetch.retrieval import retrieve_all
+
+        results = retrieve_all(self, wanted)
+        fetched = {a: result for a, result in zip(wanted, results) if isinstance(result, Fetched)}
+        return fetched, [result for result in results if isinstance(result, Unavailable)]
+
+    def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
+        """The recipe's sources, then those that the site holds to be equivalent."""
+        key = f"{artifact.package}@{artifact.version}"
+        extra = () if artifact.name else self.settings.equivalent_sources.get(key, ())
+        return tuple(dict.fromkeys((*artifact.sources, *extra)))
+
+    def candidates(self, artifact: Artifact) -> Iterator[Candidate]:
+        """Every allowed way to try, in order. A source with no checksum has none."""
+        sources = [source for source in self.sources_of(artifact) if source.digest]
+        places = list(self.settings.sources)
+        places.insert(1 if places[:1] == ["cache"] else 0, "file")
+        for place in places:
+            if place == "mirror":
+                for mirror in self.mirrors:
+                    for source in sources:
+                        yield from _in_mirror(mirror, artifact, source)
+                continue
+            for source in sources:
+                for url in self._urls(place, artifact, source):
+                    yield Candidate(place, source, url)
+
+    def _urls(self, place: str, artifact: Artifact, source: Source) -> list[str]:
+        if place == "cache":
+            return [f"{self.downloads}/{layout.stored_path(source)}"]
+        urls = [url for url in (source.location, *source.alternates) if url]
+        urls = [url for url in urls if place_of(source, url) == place]
+        if place == "file":
+            by_hand = [f"{self.downloads}/{p}" for p in layout.published_paths(artifact, source)]
+            return [*filter(os.path.isfile, by_hand), *urls]
+        return urls
+
+    def _has_client(self, kind: str) -> bool:
+        if kind not in self._clients:
+            self._clients[kind] = kind_named(kind).has_client(self.environ)
+        return self._clients[kind]
+
+
+def place_of(source: Source, url: str) -> str:
+    """The place that one of a source's locations belongs to; empty if nothing can fetch it."""
+    if source.kind == "manual":
+        return ""
+    if source.kind in ("url", "git") and url.startswith(("/", "file://")):
+        return "file"
+    try:
+        return kind_named(source.kind).place
+    except HpcpkgError:
+        return ""
+
+
+def _in_mirror(mirror: Mirror, artifact: Artifact, source: Source) -> Iterator[Candidate]:
+    folder = local_path(mirror.url)
+    for path in layout.mirror_paths(artifact, source):
+        if folder:
+            url = f"{os.path.abspath(folder)}/{path}"
+        else:
+            from urllib.parse import quote
+
+            base, mark, query = mirror.url.partition("?")
+            url = f"{base.rstrip('/')}/{quote(path)}{mark}{query}"
+        yield Candidate("mirror", source, url, mirror.name)

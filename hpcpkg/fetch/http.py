@@ -1,0 +1,206 @@
+"""An HTTP client for flaky networks, site proxies and private certificate authorities."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
+
+from hpcpkg import __version__
+from hpcpkg.fetch.errors import FetchError, NotFound, Unreachable
+
+if TYPE_CHECKING:
+    from requests import Response
+
+T = TypeVar("T")
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_BUSY = (408, 429, 500, 502, 503, 504)
+_LONGEST_PAUSE = 60.0  # seconds, whatever Retry-After asks for
+
+
+class _TryAgain(Exception):
+    def __init__(self, failure: FetchError, pause: float | None = None) -> None:
+        self.failure = failure
+        self.pause = pause
+
+
+class HttpClient:
+    """Makes requests with bounded retries. Its errors are ``FetchError``s, free of credentials.
+
+    Proxies and certificate authorities come from the usual variables in ``environ``.
+    """
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        *,
+        timeout: float = 30.0,
+        attempts: int = 4,
+        stopping: threading.Event | None = None,
+    ) -> None:
+        self._environ = environ
+        self._timeout = timeout
+        self._attempts = attempts
+        self._stopping = stopping or threading.Event()
+        self._dead: dict[str, str] = {}  # servers that never answered, and how
+
+    def request(self, method: str, url: str, **options: Any) -> Response:
+        """The answer, whatever its status, unless that says "try later" to the last.
+
+        ``options`` are those of requests. A file given as ``data`` is rewound for each attempt.
+        """
+
+        def attempt() -> Response:
+            if hasattr(options.get("data"), "seek"):
+                options["data"].seek(0)
+            return self._send(method, url, **options)
+
+        return self._retry(url, attempt)
+
+    def read(self, url: str, headers: Mapping[str, str] | None = None) -> bytes:
+        """The content of a small file."""
+        return _successful(self.request("GET", url, headers=headers)).content
+
+    def download(self, url: str, path: Path, headers: Mapping[str, str] | None = None) -> None:
+        """Write a file to ``path``, byte for byte as published. A broken transfer is resumed."""
+        with open(path, "wb") as file:
+            self._retry(url, lambda: self._transfer(url, file, headers or {}))
+
+    def _transfer(self, url: str, file: IO[bytes], headers: Mapping[str, str]) -> None:
+        headers = {**headers, "Accept-Encoding": "identity"}
+        if file.tell():
+            headers["Range"] = f"bytes={file.tell()}-"
+        with self._send("GET", url, headers=headers, stream=True) as response:
+            if _successful(response).status_code != 206:
+                file.seek(0)
+                file.truncate()
+            response.raw.enforce_content_length = True
+            # Servers label a .tar.gz "Content-Encoding: gzip", and decoding would change it.
+            for chunk in response.raw.stream(1 << 18, decode_content=False):
+                if self._stopping.is_set():
+                    raise KeyboardInterrupt
+                file.write(chunk)
+
+    def _send(self, method: str, url: str, **options: Any) -> Response:
+        import requests
+
+        authority = next(filter(None, map(self._environ.get, _CA_VARIABLES)), None)
+        if authority and url.startswith("https:") and not os.path.exists(authority):
+            raise FetchError(f"the certificates that the environment names are gone: {authority}")
+        with requests.Session() as session:
+            session.trust_env = False
+            session.headers["User-Agent"] = f"hpcpkg/{__version__}"
+            session.verify = authority or _system_authorities() or True
+            # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
+            session.rebuild_proxies = self._proxies_after_redirect  # type: ignore[method-assign,assignment]
+            if "Authorization" not in (options.get("headers") or {}) and not urlsplit(url).username:
+                session.auth = requests.utils.get_netrc_auth(url)
+            options = {"timeout": self._timeout, "proxies": self._proxies(url), **options}
+            response = session.request(method, url, **options)
+        if response.status_code in _BUSY:
+            response.close()
+            raise _TryAgain(FetchError(_status(response)), _retry_after(response))
+        return response
+
+    def _proxies(self, url: str) -> dict[str, str]:
+        from requests.utils import should_bypass_proxies
+
+        def variable(name: str) -> str:
+            return self._environ.get(name) or self._environ.get(name.upper(), "")
+
+        scheme = urlsplit(url).scheme
+        proxy = variable(f"{scheme}_proxy") or variable("all_proxy")
+        if not proxy or should_bypass_proxies(url, no_proxy=variable("no_proxy") or ","):
+            return {}
+        return {scheme: proxy}
+
+    def _proxies_after_redirect(self, request: Any, proxies: object) -> dict[str, str]:
+        return self._proxies(request.url)
+
+    def _retry(self, url: str, action: Callable[[], T]) -> T:
+        server = re.sub(r"(?<=[^:/])/.*", "", url)
+        if server in self._dead:
+            raise Unreachable(self._dead[server])
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return _translated(action)
+            except _TryAgain as again:
+                is_silent = isinstance(again.failure, Unreachable)
+                if attempt >= (min(2, self._attempts) if is_silent else self._attempts):
+                    if is_silent:
+                        self._dead[server] = again.failure.cause
+                    raise again.failure from None
+                pause = 0.25 * 2**attempt if again.pause is None else again.pause
+            if self._stopping.wait(min(pause, _LONGEST_PAUSE)):
+                raise KeyboardInterrupt
+
+
+def _translated(action: Callable[[], T]) -> T:
+    """Run ``action``, and put the failures of requests in plain words."""
+    import urllib3
+    from requests import exceptions
+
+    try:
+        return action()
+    except exceptions.SSLError as error:
+        advice = "; SSL_CERT_FILE names a private authority" * ("CERTIFICATE" in str(error))
+        raise FetchError(f"TLS failed: {_root_cause(error)}{advice}") from None
+    except exceptions.ProxyError as error:
+        raise _TryAgain(Unreachable(f"the proxy failed: {_root_cause(error)}")) from None
+    except exceptions.ConnectTimeout:
+        raise _TryAgain(Unreachable("cannot connect: timed out")) from None
+    except (exceptions.Timeout, urllib3.exceptions.TimeoutError):
+        raise _TryAgain(FetchError("the connection stalled")) from None
+    except exceptions.ConnectionError as error:
+        if error.args and isinstance(error.args[0], urllib3.exceptions.MaxRetryError):
+            raise _TryAgain(Unreachable(f"cannot connect: {_root_cause(error)}")) from None
+        raise _TryAgain(FetchError("the connection broke")) from None
+    except exceptions.InvalidSchema:
+        raise FetchError("only http, https and file URLs can be fetched") from None
+    except ValueError:
+        # Its text may quote a password that is too malformed to be recognised.
+        raise FetchError("the URL, or the proxy's, is not valid") from None
+    except (exceptions.ChunkedEncodingError, urllib3.exceptions.HTTPError):
+        raise _TryAgain(FetchError("the connection broke")) from None
+    except exceptions.RequestException as error:
+        raise FetchError(str(error)) from None
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return getattr(error, "verify_message", "") or getattr(error, "strerror", "") or str(error)
+
+
+def _system_authorities() -> str | None:
+    """The machine's own bundle, which unlike that of requests has what the site added."""
+    import ssl
+
+    return ssl.get_default_verify_paths().cafile
+
+
+def _status(response: Response) -> str:
+    return f"HTTP {response.status_code} {response.reason or ''}".rstrip()
+
+
+def _successful(response: Response) -> Response:
+    if not response.ok:
+        raise (NotFound if response.status_code in (404, 410) else FetchError)(_status(response))
+    return response
+
+
+def _retry_after(response: Response) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
+    value = response.headers.get("Retry-After", "").strip()
+    if value.isdecimal():
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0.0, mktime_tz(date) - time.time()) if date else None

@@ -1,0 +1,89 @@
+"""The table of the kinds of source, which plugins can add to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
+
+from hpcpkg.fetch.errors import FetchError
+from hpcpkg.model.source import Source
+
+if TYPE_CHECKING:
+    from hpcpkg.fetch.session import Session
+
+Download = Callable[[Source, Path, "Session"], Path]
+
+
+class SourceKind(NamedTuple):
+    """How sources of one kind are got.
+
+    ``download(source, folder, session)`` writes one file into the empty ``folder`` and returns its
+    path, or raises ``FetchError``. The caller verifies and keeps the file.
+    """
+
+    place: str  # the entry of config:sources that allows it: "upstream" or "index"
+    download: Download
+    has_client: Callable[[Mapping[str, str]], bool] = lambda environ: True  # must be cheap
+
+
+def find_program(name: str, environ: Mapping[str, str]) -> str | None:
+    """The path of a program on ``environ``'s PATH. It saves importing shutil."""
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path(environ) if folder)
+    return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+
+
+def python_with_pip(environ: Mapping[str, str]) -> str | None:
+    """A Python that has pip: this one, or the one beside the pip on PATH."""
+    import sys
+    from importlib.util import find_spec
+
+    if find_spec("pip"):
+        return sys.executable
+    pip = find_program("pip3", environ) or find_program("pip", environ)
+    return find_program("python3", {"PATH": os.path.dirname(pip)}) if pip else None
+
+
+def micromamba(environ: Mapping[str, str]) -> str | None:
+    """micromamba's path. Its shell set-up leaves it off PATH, and names it in MAMBA_EXE."""
+    return find_program("micromamba", environ) or environ.get("MAMBA_EXE") or None
+
+
+def _in_module(name: str) -> Download:
+    def download(source: Source, folder: Path, session: Session) -> Path:
+        path: Path = import_module(f"{__package__}.{name}").download(source, folder, session)
+        return path
+
+    return download
+
+
+def _download_url(source: Source, folder: Path, session: Session) -> Path:
+    session.http.download(source.location, folder / "download")
+    return folder / "download"
+
+
+KINDS = MappingProxyType(
+    {
+        "url": SourceKind("upstream", _download_url),
+        "git": SourceKind("upstream", _in_module("git")),
+        "debian": SourceKind(
+            "index", _in_module("debian"), lambda environ: bool(find_program("apt-get", environ))
+        ),
+        "pypi": SourceKind(
+            "index", _in_module("pypi"), lambda environ: bool(python_with_pip(environ))
+        ),
+        "conda": SourceKind(
+            "index", _in_module("conda"), lambda environ: bool(micromamba(environ))
+        ),
+    }
+)
+
+
+def kind_named(name: str) -> SourceKind:
+    """A built-in kind of source, or a plugin's."""
+    if name in KINDS:
+        return KINDS[name]
+    raise FetchError(f"no plugin provides sources of the kind {name!r}")

@@ -1,0 +1,60 @@
+"""Where a source lies in the download cache or a mirror, in our layout and in others'."""
+
+from __future__ import annotations
+
+import re
+
+from hpcpkg.model.source import Artifact, Source
+
+# A later layout gets a folder of its own, so that one mirror can serve old and new releases.
+LAYOUT = "sources-v1"
+_EXTENSION = r"\.(tar(\.\w+)?|t[gbx]z2?|zip|whl|gz|bz2|xz|zst)$"
+
+
+def filename_of(source: Source) -> str:
+    """The name that a source's file goes by: never a path, whatever the recipe says."""
+    if source.kind == "git":
+        project = re.split("[/:]", source.location.rstrip("/"))[-1].removesuffix(".git")
+        return f"{project}.tar.gz"
+    name = source.filename.rpartition("/")[2]
+    return name if name.strip(".") else "download"
+
+
+def stored_path(source: Source) -> str:
+    """Where hpcpkg keeps a source, below the top of a cache or mirror."""
+    key = source.digest
+    if source.algorithm == "commit" and source.submodules is True:
+        key += "-submodules"
+    elif source.algorithm == "commit" and isinstance(source.submodules, tuple):
+        from zlib import crc32
+
+        key += f"-submodules-{crc32(' '.join(sorted(source.submodules)).encode()):08x}"
+    return f"{LAYOUT}/{key}/{filename_of(source)}"
+
+
+def published_paths(artifact: Artifact, source: Source) -> list[str]:
+    """Where a person would put a source in a plain folder."""
+    if source.algorithm == "commit":
+        return []
+    return [f"{artifact.package}/{filename_of(source)}", filename_of(source)]
+
+
+def spack_paths(artifact: Artifact, source: Source) -> list[str]:
+    """Where a Spack mirror has a source. Its git archives hold nothing that proves a commit."""
+    if source.algorithm == "commit":
+        return []
+    found = re.search(_EXTENSION, filename_of(source))
+    extension = found[0] if found else ""
+    paths = []
+    if source.algorithm != "tree":
+        stem = f"_source-cache/archive/{source.digest[:2]}/{source.digest}"
+        paths += [stem + extension, stem]
+    if not artifact.name:
+        paths.append(f"{artifact.package}/{artifact.package}-{artifact.version}{extension}")
+    return paths
+
+
+def mirror_paths(artifact: Artifact, source: Source) -> list[str]:
+    """Every path at which a mirror may hold a source, likeliest first."""
+    paths = [*spack_paths(artifact, source), *published_paths(artifact, source)]
+    return list(dict.fromkeys([stored_path(source), *paths]))

@@ -1,0 +1,76 @@
+"""Gets one file from the site's Python index through pip, with all of pip's configuration."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from hpcpkg.fetch.errors import FetchError, NotFound
+from hpcpkg.fetch.kinds import python_with_pip
+from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.session import Session
+from hpcpkg.model.source import Source
+
+# pip has no way to download a source archive without running its build backend, which may compile
+# the whole project. But it must read a file before it can unpack it, and Python's audit hooks see
+# that: the file is taken at that moment, and pip goes no further. No part of pip's private API
+# is used.
+_PIP_UNTIL_DOWNLOADED = """
+import os, runpy, shutil, sys
+target = sys.argv.pop(1)
+taken = []
+
+def take(event, arguments):
+    if event != "open" or taken or not isinstance(arguments[0], (str, os.PathLike)):
+        return
+    path, _, flags = arguments
+    is_wanted = os.path.basename(path).lower() == os.path.basename(target).lower()
+    if is_wanted and flags & os.O_ACCMODE == os.O_RDONLY and os.path.isfile(path):
+        taken.append(path)
+        is_download = os.fspath(path).startswith(os.environ["TMPDIR"] + os.sep)
+        (os.rename if is_download else shutil.copyfile)(path, target)
+        os._exit(0)
+
+sys.addaudithook(take)
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+"""
+
+
+def download(source: Source, folder: Path, session: Session) -> Path:
+    """Download a wheel, for any platform, or a source archive. Nothing in it is run."""
+    python = python_with_pip(session.environ)
+    if python is None:
+        raise FetchError("pip is not installed")
+    if not re.fullmatch(r"\w[\w.-]*==[\w.!+-]+", pin := f"{source.location}=={source.ref}"):
+        raise FetchError(f"{pin!r} does not name a release")
+    # With a hash, pip picks the file that has it, and refuses any other before unpacking it.
+    is_known = source.algorithm in ("sha256", "sha384", "sha512")
+    digest = f"{source.algorithm}:{source.digest}" if is_known else f"sha256:{'0' * 64}"
+    (folder / "wanted.txt").write_text(f"{pin} --hash={digest}\n")
+    (folder / "tmp").mkdir()
+    file = folder / filename_of(source)
+    command = [python, "-c", _PIP_UNTIL_DOWNLOADED, str(file), "download", "-r", "wanted.txt"]
+    command += ["--no-deps", "--no-cache-dir", "--no-input", "--disable-pip-version-check"]
+    command += ["--ignore-requires-python", "--dest", "tmp", *selection_options(file.name)]
+    try:
+        session.run(command, cwd=folder, env={"TMPDIR": str(folder / "tmp")})
+    except FetchError as error:
+        complaint = re.sub(r" \(from versions:.*", "", error.cause.partition(": ")[2])
+        if "DO NOT MATCH THE HASHES" in complaint:
+            complaint = f"this release has no {file.name}"
+        raise FetchError(f"pip: {complaint}") from None
+    if not file.exists():
+        raise NotFound(f"the file with this checksum is not named {file.name}")
+    return file
+
+
+def selection_options(filename: str) -> list[str]:
+    """The options under which pip accepts a file, whatever Python and machine it runs on."""
+    tags = re.search(r"-([^-]+)-([^-]+)-([^-]+)\.whl$", filename)
+    if not tags:
+        return ["--no-binary=:all:"]
+    python, abi, platform = (tag.split(".")[-1] for tag in tags.groups())
+    options = ["--only-binary=:all:", f"--abi={abi}", f"--platform={platform}"]
+    if version := re.fullmatch(r"([a-z]+)(\d+)", python):
+        options += [f"--implementation={version[1]}", f"--python-version={version[2]}"]
+    return options

@@ -1,0 +1,141 @@
+"""What the downloads of one run share: a client, locks, scratch space and a way to stop."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from hpcpkg.base.files import remove_tree
+from hpcpkg.fetch.errors import FetchError
+from hpcpkg.fetch.http import HttpClient
+from hpcpkg.fetch.kinds import find_program
+
+_ABANDONED_AFTER = 7 * 24 * 3600  # seconds
+
+
+class Session:
+    """Handed to each kind of source. Its methods may be called from several threads."""
+
+    def __init__(self, downloads: Path, environ: Mapping[str, str], timeout: float) -> None:
+        self.environ = environ
+        self.timeout = timeout  # seconds, for a connection or a stall
+        self.stopping = threading.Event()
+        self.http = HttpClient(environ, timeout=timeout, stopping=self.stopping)
+        self._work = downloads / ".work"
+        self._done: set[str] = set()
+        self._thread_locks: dict[str, threading.Lock] = {}
+
+    def state(self, name: str) -> Path:
+        """A folder that lasts from run to run, as for an index's lists."""
+        folder = self._work / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def first_time(self, key: str) -> bool:
+        """True once in a run for each key. Call it under a lock."""
+        is_new = key not in self._done
+        self._done.add(key)
+        return is_new
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path,
+        env: Mapping[str, str] | None = None,
+        stdin: IO[bytes] | None = None,
+        stdout: IO[bytes] | None = None,
+    ) -> str:
+        """Run a program and return its output, or raise ``FetchError`` with its complaint."""
+        name = os.path.basename(command[0])
+        program = find_program(str(command[0]), self.environ)
+        if program is None:
+            raise FetchError(f"{name} is not installed")
+        with subprocess.Popen(
+            [os.path.abspath(program), *command[1:]],
+            cwd=cwd,
+            env={**self.environ, "LC_ALL": "C", **(env or {})},
+            stdin=stdin or subprocess.DEVNULL,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as process:
+            output, errors = self._wait(process)
+        if process.returncode:
+            complaint = _complaint(errors or output) or f"exit status {process.returncode}"
+            raise FetchError(f"{name}: {complaint}")
+        return output
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> tuple[str, str]:
+        while not self.stopping.is_set():
+            with suppress(subprocess.TimeoutExpired):
+                output, errors = process.communicate(timeout=0.2)
+                return os.fsdecode(output or b""), errors.decode(errors="replace")
+        process.kill()
+        raise KeyboardInterrupt
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Keep other threads out, and other processes where the file system can.
+
+        It only saves double work: downloads are private until they are verified and renamed.
+        """
+        with self._thread_locks.setdefault(name, threading.Lock()), ExitStack() as stack:
+            with suppress(OSError):
+                file = stack.enter_context(open(self.state("locks") / name, "ab"))
+                while not _try_lock(file):
+                    if self.stopping.wait(0.1):
+                        raise KeyboardInterrupt
+            yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder on the cache's file system, removed afterwards."""
+        prefix = f"{os.uname().nodename}+{os.getpid()}+"
+        folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self.state("partial")))
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    def sweep(self) -> None:
+        """Remove the scratch folders of runs that were killed."""
+        for folder in self._work.glob("partial/*+*+*"):
+            with suppress(OSError, ValueError):
+                host, pid, _ = folder.name.rsplit("+", 2)
+                is_old = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
+                if is_old or (host == os.uname().nodename and not _is_alive(int(pid))):
+                    remove_tree(folder)
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _complaint(output: str) -> str:
+    """The line of a program's output that best says why it failed."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    for line in lines:
+        label, _, rest = line.partition(" ")
+        if label.lower() in ("e:", "error:", "error", "fatal:", "critical"):
+            return rest.strip()[:300]
+    return lines[-1][:300] if lines else ""
