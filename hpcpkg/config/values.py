@@ -33,6 +33,8 @@ class Settings(NamedTuple):
     solve_time_limit: float = 300.0  # seconds
     lazy_expansion: bool = True
     build: BuildSettings = BuildSettings()
+    find_tools: bool = True  # whether compilers and build tools are looked for on first use
+    machine: str = "local"  # the profile in machines.yaml to build for
 
 
 class ModuleSettings(NamedTuple):

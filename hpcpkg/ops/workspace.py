@@ -49,7 +49,7 @@ class Workspace:
         """The configuration, with all layers merged."""
         from hpcpkg.config import load_config
 
-        return load_config(self.root, self.overrides, self.environ)
+        return load_config(self.root, self.overrides, self.environ, reporter=self.reporter)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -78,12 +78,22 @@ class Workspace:
 
     @cached_property
     def host(self) -> Host:
-        """The machine that packages are built for."""
+        """The machine that packages are built for: the chosen profile, or this node."""
+        from hpcpkg.config.machines import LOCAL, machine_named
+
+        name = self.config.settings.machine
+        if name == LOCAL:
+            return self.local_host
+        return machine_named(name, self.config.machines).seen_from(self.local_host)
+
+    @cached_property
+    def local_host(self) -> Host:
+        """The node that hpcpkg is running on."""
         from hpcpkg.host import detect_host
 
-        return detect_host(self.cache_dir)
+        return detect_host(self.cache_dir, self.environ)
 
     def reload_config(self) -> None:
         """Forget what was read from the configuration, after it has been edited."""
-        for part in ("config", "catalog", "store", "fetcher"):
+        for part in ("config", "catalog", "store", "fetcher", "host"):
             vars(self).pop(part, None)

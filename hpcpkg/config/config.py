@@ -1,0 +1,133 @@
+"""The configuration as a whole. A section is read when it is first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.locations import shipped
+from hpcpkg.base.report import Reporter
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.context import Context
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.layers import (
+    SECTIONS,
+    EntryLayer,
+    FolderLayer,
+    Layer,
+    merge,
+    parse_setting,
+    setting_layer,
+)
+from hpcpkg.config.settings import read_modules, read_settings
+from hpcpkg.config.values import Mirror, ModuleSettings, Settings
+from hpcpkg.model.origin import Origin
+
+if TYPE_CHECKING:
+    from hpcpkg.config.machines import Machine
+    from hpcpkg.config.places import RepoEntry
+    from hpcpkg.model.policy import Policy
+
+SYSTEM_FOLDER = Path("/etc/hpcpkg")
+
+
+class Config:
+    """The merged layers, of which the first is the shipped one and the last wins."""
+
+    def __init__(self, layers: Sequence[Layer], context: Context) -> None:
+        self.layers = tuple(layers)
+        self.context = context
+
+    def section(self, name: str, *, shipped: bool = True) -> Entry:
+        """A section as it was written, merged over the layers."""
+        entries = [layer.section(name) for layer in self.layers[0 if shipped else 1 :]]
+        if name == "repos":
+            from hpcpkg.config.places import repos_as_list
+
+            entries = [repos_as_list(entry) for entry in entries]
+        return reduce(merge, entries, Entry())
+
+    def check(self, name: str) -> None:
+        """Raise the error that using the section ``name`` would."""
+        getattr(self, "settings" if name == "config" else name)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """config.yaml."""
+        return read_settings(self.section("config"), self.context)
+
+    @cached_property
+    def modules(self) -> ModuleSettings:
+        """modules.yaml."""
+        return read_modules(self.section("modules"), self.context)
+
+    @cached_property
+    def packages(self) -> Policy:
+        """packages.yaml as written. ``ops.externals.site_policy`` adds what is on the host."""
+        from hpcpkg.config.packages import read_policy
+
+        site = self.section("packages", shipped=False)
+        return read_policy(site, self.layers[0].section("packages"), self.context)
+
+    @cached_property
+    def mirrors(self) -> tuple[Mirror, ...]:
+        """mirrors.yaml, in the order to try."""
+        from hpcpkg.config.places import read_mirrors
+
+        return read_mirrors(self.section("mirrors"), self.context)
+
+    @cached_property
+    def repo_entries(self) -> list[RepoEntry]:
+        """repos.yaml, the repository that wins first."""
+        from hpcpkg.config.places import read_repos
+
+        return read_repos(self.section("repos"), self.context)
+
+    @property
+    def repos(self) -> tuple[Path, ...]:
+        """The folder of each repository, the one that wins first."""
+        return tuple(entry.path for entry in self.repo_entries)
+
+    @cached_property
+    def upstreams(self) -> Mapping[str, Path]:
+        """upstreams.yaml: the install tree of each read-only store, by name."""
+        from hpcpkg.config.places import read_upstreams
+
+        return read_upstreams(self.section("upstreams"), self.context)
+
+    @cached_property
+    def machines(self) -> Mapping[str, Machine]:
+        """machines.yaml, by name."""
+        from hpcpkg.config.machines import read_machines
+
+        return read_machines(self.section("machines"))
+
+
+def load_config(
+    root: Path,
+    overrides: Sequence[str],
+    environ: Mapping[str, str],
+    *,
+    reporter: Reporter | None = None,
+    environment: Entry | None = None,
+) -> Config:
+    """The configuration of ``root``. ``environment`` is a mapping that holds more sections."""
+    context = Context(root, environ, reporter or Reporter())
+    folders = [shipped("config"), SYSTEM_FOLDER, root / "config"]
+    layers: list[Layer] = []
+    for folder in folders:
+        layers.append(layer := FolderLayer(folder, root / "cache"))
+        for path in layer.stray_files():
+            hint = did_you_mean(path.name, [f"{name}.yaml" for name in SECTIONS])
+            context.reporter.warn(
+                f"{path} is not read, since it names no section; {hint}".rstrip("; ")
+            )
+    if environment is not None:
+        layers.append(EntryLayer(environment))
+    if environ.get("HPCPKG_SOURCES", "").strip():
+        sources = Entry(environ["HPCPKG_SOURCES"], Origin("$HPCPKG_SOURCES", 0, "config:sources"))
+        layers.append(EntryLayer(Entry({"config": Entry({"sources": sources})})))
+    layers += [setting_layer(*parse_setting(text)) for text in overrides]
+    return Config(layers, context)

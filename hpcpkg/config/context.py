@@ -1,0 +1,79 @@
+"""What the readers of sections share: the variables in paths, and a place to warn."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.locations import shipped
+from hpcpkg.base.report import Reporter
+from hpcpkg.config.entry import ConfigError, Entry
+
+
+class UnsetVariable(ConfigError):
+    """A path names a variable that has no value."""
+
+
+class Context(NamedTuple):
+    """The surroundings in which configuration is read."""
+
+    root: Path
+    environ: Mapping[str, str]
+    reporter: Reporter
+
+    def expand(self, entry: Entry) -> str:
+        """A scalar with ``$name`` and ``${name}`` filled in. ``$$`` is a dollar sign."""
+
+        def value_of(match: re.Match[str]) -> str:
+            name = match[1] or match[2]
+            value = self._variable(name) if name else "$"
+            if not value:
+                hint = f"set {name}, or write $$ for a dollar sign"
+                raise UnsetVariable(entry.origin, f"the variable ${name} is not set", hint=hint)
+            return value
+
+        text = entry.text()
+        return re.sub(r"\$(?:\$|\{(\w+)\}|(\w+))", value_of, text) if "$" in text else text
+
+    def path(self, entry: Entry) -> Path:
+        """An absolute path. A relative one starts from the folder of its file."""
+        text = self.expand(entry)
+        if not text or "\n" in text:
+            raise entry.expected("a path")
+        if text.partition("/")[0] == "~" and self.environ.get("HOME"):
+            text = self.environ["HOME"] + text[1:]
+        folder = os.path.dirname(entry.origin.file)
+        return Path(os.path.abspath(os.path.join(folder, os.path.expanduser(text))))
+
+    def fields(
+        self, entry: Entry, known: Collection[str], ignored: Collection[str]
+    ) -> dict[str, Entry]:
+        """As ``Entry.fields``, with a warning for each key of Spack's that has no effect here."""
+        if not isinstance(entry.value, dict):
+            return entry.fields(known)
+        for key in entry.value.keys() & set(ignored):
+            self.reporter.warn(f"{entry.value[key].origin}: hpcpkg ignores the key {key!r}")
+        kept = {key: value for key, value in entry.value.items() if key not in ignored}
+        return entry._replace(value=kept).fields(known)
+
+    def _variable(self, name: str) -> str:
+        if name == "root":
+            return str(self.root)
+        if name == "root_id":
+            return f"{zlib.crc32(os.fsencode(self.root)):08x}"
+        if name == "hpcpkg":
+            return str(shipped("repo").parent)
+        if name == "tempdir":
+            return os.path.abspath(self.environ.get("TMPDIR") or "/tmp")
+        if name == "user":
+            return self.environ.get("USER") or self.environ.get("LOGNAME") or str(os.getuid())
+        return self.environ.get(name, "")
+
+
+def literal(path: Path | str) -> str:
+    """``path`` as it must be written for ``Context.path`` to give it back."""
+    return str(path).replace("$", "$$")

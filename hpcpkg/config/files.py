@@ -1,0 +1,58 @@
+"""Reads YAML files through a cache, so that a warm run does not import a YAML parser."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.config.entry import ConfigError, Entry, entry_of
+from hpcpkg.model.origin import Origin
+
+MAX_BYTES = 2 * 1024 * 1024
+_CACHE_FORMAT = 1
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a configuration file; empty if there is none."""
+    if not os.path.lexists(path):
+        return b""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ConfigError(Origin(str(path)), "this is not a regular file")
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(Origin(str(path)), f"cannot be read: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise ConfigError(Origin(str(path)), f"a file may hold at most {MAX_BYTES >> 20} MiB")
+    return data
+
+
+def read_file(path: Path, cache_dir: Path) -> Entry:
+    """What a YAML file holds."""
+    data = read_bytes(path)
+    if not data:
+        return Entry()
+    # A file that others may not read can hold a mirror's password, and so can its copy.
+    private = not path.stat().st_mode & stat.S_IROTH
+    folder = cache_dir / ("config-private" if private else "config")
+    cached = folder / f"{path.stem}-{zlib.crc32(os.fsencode(path)):08x}.json"
+    # The whole text is the key: time stamps miss a quick second edit, and lag on NFS.
+    key = [_CACHE_FORMAT, data.decode("latin-1")]
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        stored = json.loads(cached.read_bytes())
+        if stored["key"] == key:
+            return entry_of(stored["tree"], str(path))
+
+    from hpcpkg.config.reader import read_yaml
+
+    tree = read_yaml(data, str(path))
+    with suppress(OSError):
+        folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+        write_atomically(cached, json.dumps({"key": key, "tree": tree}))
+    return entry_of(tree, str(path))

@@ -1,0 +1,141 @@
+"""The places that configuration comes from, and how a later one is laid over an earlier one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.entry import Entry, entry_of
+from hpcpkg.config.files import read_file
+
+SECTIONS = ("config", "packages", "modules", "mirrors", "repos", "upstreams", "machines")
+
+# Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
+_WHOLE_LISTS = r"config:sources|modules:enable|machines:[^:]+:cuda_arch"
+# After one of these keys the rest is the value, which may have colons of its own.
+_SPEC_KEYS = r"packages:[^:]+:(require|prefer|conflict|version|variants|target)"
+_KEY = r"(?:([\w.@+-]+)|'([^']+)'|\"([^\"]+)\")(::|:(?!//))"
+
+
+class Layer(Protocol):
+    """One source of configuration."""
+
+    def section(self, name: str) -> Entry:
+        """What this layer says of a section; an empty entry if nothing."""
+
+
+class FolderLayer(NamedTuple):
+    """A folder with one file for each section."""
+
+    folder: Path
+    cache_dir: Path
+
+    def section(self, name: str) -> Entry:
+        return section_of(read_file(self.folder / f"{name}.yaml", self.cache_dir), name)
+
+    def stray_files(self) -> list[Path]:
+        """The YAML files that no section reads."""
+        names = os.listdir(self.folder) if os.access(self.folder, os.R_OK) else []
+        return [
+            self.folder / name
+            for name in sorted(names)
+            if name.endswith((".yaml", ".yml")) and not name.startswith(".")
+            if name.removesuffix(".yaml") not in SECTIONS
+        ]
+
+
+class EntryLayer(NamedTuple):
+    """Several sections in one mapping, as ``-c`` or an environment's file gives them."""
+
+    sections: Entry
+
+    def section(self, name: str) -> Entry:
+        entry: Entry = (self.sections.value or {}).get(name, Entry())
+        return entry
+
+
+def section_of(document: Entry, name: str) -> Entry:
+    """The section in a file that may hold nothing else."""
+    if document.value is None:
+        return document
+    if not isinstance(document.value, dict):
+        raise document.expected(f"the key {name!r}", f"begin the file with `{name}:`")
+    for key, entry in document.value.items():
+        if key != name:
+            hint = did_you_mean(key.lower(), [name]) or f"indent it under `{name}:`"
+            if key in SECTIONS:
+                hint = f"move it to {key}.yaml"
+            raise entry.error(f"the only top-level key of this file is {name!r}", hint)
+    return EntryLayer(document).section(name)
+
+
+def is_whole_list(key: str) -> bool:
+    """Whether the list at ``key`` replaces an earlier one instead of going before it."""
+    return re.fullmatch(_WHOLE_LISTS, key) is not None
+
+
+def merge(earlier: Entry, later: Entry) -> Entry:
+    """Mappings merge key by key, a later list goes first, and anything else is replaced."""
+    if later.overrides or earlier.value is None:
+        return later
+    if later.value is None:
+        return earlier
+    kinds = {type(earlier.value), type(later.value)}
+    if kinds == {dict}:
+        both = {
+            key: merge(earlier.value.get(key, Entry()), new) for key, new in later.value.items()
+        }
+        rest = {key: old for key, old in earlier.value.items() if key not in both}
+        return later._replace(value={**both, **rest})
+    key = later.origin.key
+    lone_requirement = key.endswith(":require") and isinstance(later.value, str)
+    if list not in kinds or lone_requirement or is_whole_list(key):
+        return later
+    return later._replace(value=[*later.items(), *earlier.items()])
+
+
+def check_section(name: str) -> None:
+    """Refuse a name that is no section's."""
+    if name not in SECTIONS:
+        hint = did_you_mean(name, SECTIONS) or f"the sections are {', '.join(SECTIONS)}"
+        raise UsageError(f"there is no section {name!r} in the configuration", hint=hint)
+
+
+def split_setting(text: str) -> tuple[list[str], str]:
+    """Split ``section:key:value`` into its keys and the rest. A key before ``::`` keeps a colon."""
+    keys: list[str] = []
+    while not re.fullmatch(_SPEC_KEYS, ":".join(key.removesuffix(":") for key in keys)):
+        match = re.match(_KEY, text)
+        if not match:
+            break
+        keys.append((match[1] or match[2] or match[3]) + match[4][1:])
+        text = text[match.end() :]
+    check_section(keys[0].removesuffix(":") if keys else text)
+    return keys, text.strip()
+
+
+def parse_setting(text: str) -> tuple[list[str], Any]:
+    """The keys of ``section:key:value``, and its value as the tree that the YAML reader gives."""
+    keys, value = split_setting(text)
+    if not keys or not value:
+        raise UsageError(
+            f"{text!r} gives no value", hint="write SECTION:KEY:VALUE, as in config:build_jobs:8"
+        )
+    if value[0] not in "[{'\"":
+        return keys, [0, value]
+
+    from hpcpkg.config.reader import read_yaml
+
+    return keys, read_yaml(os.fsencode(value), "")
+
+
+def setting_layer(keys: Sequence[str], tree: Any) -> EntryLayer:
+    """A layer that holds one setting."""
+    for key in reversed(keys):
+        tree = [0, {key: tree}]
+    return EntryLayer(entry_of(tree, ""))

@@ -1,0 +1,146 @@
+"""Reads config.yaml and modules.yaml."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.config.context import Context, UnsetVariable
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.values import BuildSettings, ModuleSettings, Settings
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.source import Source
+
+SOURCE_PLACES = ("cache", "mirror", "upstream", "index")
+LOCK_KINDS = ("flock", "mkdir")
+MODULE_KINDS = ("tcl", "lmod")
+
+# Keys of Spack's that people copy over, and that change nothing about what is built here.
+_IGNORED = (
+    *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
+    *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
+    *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
+)
+
+Readers = dict[str, tuple[str, Callable[[Entry], Any]]]
+
+
+def read_settings(section: Entry, context: Context) -> Settings:
+    """config.yaml as values. A new key needs a line here and a field in ``values.py``."""
+    general: Readers = {
+        "install_tree": ("install_tree", lambda entry: _install_tree(entry, context)),
+        "build_stage": ("build_stage", lambda entry: _stages(entry, context)),
+        "sources": ("sources", lambda entry: entry.choices(SOURCE_PLACES)),
+        "equivalent_sources": ("equivalent_sources", _equivalent_sources),
+        "connect_timeout": ("connect_timeout", Entry.seconds),
+        "build_jobs": ("build_jobs", Entry.number),
+        "locks": ("locks", _locks),
+        "solve_time_limit": ("solve_time_limit", Entry.seconds),
+        "lazy_expansion": ("lazy_expansion", Entry.flag),
+        "find_tools": ("find_tools", Entry.flag),
+        "machine": ("machine", Entry.text),
+    }
+    build: Readers = {
+        "build_environment": ("environment", read_environment),
+        "keep_variables": ("keep_variables", Entry.words),
+        "build_modules": ("modules", Entry.words),
+        "host_libraries": ("host_libraries", Entry.words),
+        "ccache": ("ccache", Entry.flag),
+    }
+    given = context.fields(section, [*general, *build], _IGNORED)
+
+    def values(readers: Readers) -> dict[str, Any]:
+        return {field: read(given[key]) for key, (field, read) in readers.items() if key in given}
+
+    fallback = Settings(context.root / "store", (context.root / "stage",))
+    return fallback._replace(**values(general), build=BuildSettings(**values(build)))
+
+
+def read_modules(section: Entry, context: Context) -> ModuleSettings:
+    """modules.yaml as values."""
+    given = section.fields(["roots", "enable"])
+    roots = {kind: context.root / "modules" / kind for kind in MODULE_KINDS}
+    for kind, entry in given.get("roots", Entry()).fields(MODULE_KINDS).items():
+        roots[kind] = context.path(entry)
+    enabled = given["enable"].choices(MODULE_KINDS) if "enable" in given else MODULE_KINDS
+    return ModuleSettings(roots, enabled)
+
+
+def read_environment(entry: Entry) -> tuple[EnvOp, ...]:
+    """Changes to variables, under the keys ``set``, ``unset``, ``prepend_path``, ``append_path``."""
+    given = entry.fields(["set", "unset", "prepend_path", "append_path"])
+    unset = given.get("unset", Entry())
+    ops = [EnvOp("unset", _variable(name, unset)) for name in unset.words()]
+    for name, value in given.get("set", Entry()).mapping().items():
+        ops.append(EnvOp("set", _variable(name, value), value.text()))
+    for name, value in given.get("prepend_path", Entry()).mapping().items():
+        ops += [EnvOp("prepend_path", _variable(name, value), p) for p in reversed(_paths(value))]
+    for name, value in given.get("append_path", Entry()).mapping().items():
+        ops += [EnvOp("append_path", _variable(name, value), p) for p in _paths(value)]
+    return tuple(ops)
+
+
+def _variable(name: str, entry: Entry) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise entry.error(f"{name!r} is not the name of a variable")
+    return name
+
+
+def _paths(entry: Entry) -> list[str]:
+    return [path for item in entry.items() for path in item.text().split(":") if path]
+
+
+def _install_tree(entry: Entry, context: Context) -> Path:
+    if isinstance(entry.value, dict):
+        context.fields(entry, ["root"], ["projections", "padded_length"])
+        entry = entry.required("root")
+    return context.path(entry)
+
+
+def _stages(entry: Entry, context: Context) -> tuple[Path, ...]:
+    stages = []
+    for item in entry.items():
+        try:
+            stages.append(context.path(item))
+        except UnsetVariable as error:
+            # Variables such as $SLURM_TMPDIR exist on some nodes only.
+            context.reporter.warn(f"{error.cause}, so this folder is skipped")
+    if not stages:
+        raise entry.error("no folder is left to build in")
+    return tuple(dict.fromkeys(stages))
+
+
+def _locks(entry: Entry) -> str:
+    return LOCK_KINDS[0] if entry.text().lower() == "true" else entry.choice(LOCK_KINDS)
+
+
+def _equivalent_sources(entry: Entry) -> dict[str, tuple[Source, ...]]:
+    sources = {}
+    for key, listed in entry.mapping().items():
+        name, _, version = key.partition("@")
+        if not name or not re.fullmatch(r"=?[\w.-]+", version):
+            raise listed.error(f"{key!r} is not of the form NAME@VERSION")
+        sources[f"{name.lower()}@{version.lstrip('=')}"] = tuple(map(_source, listed.items()))
+    return sources
+
+
+def _source(entry: Entry) -> Source:
+    kinds = ("url", "debian", "pypi", "conda")
+    given = entry.fields([*kinds, "sha256", "filename", "ref"])
+    named = [kind for kind in kinds if kind in given]
+    if len(named) != 1:
+        raise entry.error(f"a source needs exactly one of {', '.join(kinds)}")
+    kind, digest = named[0], entry.required("sha256")
+    if not re.fullmatch("[0-9a-fA-F]{64}", digest.text()):
+        raise digest.expected("64 hexadecimal digits")
+    location = given[kind].text()
+    if kind == "url" and "filename" not in given:
+        filename = re.split("[?#]", location)[0].rpartition("/")[2]
+    else:
+        filename = entry.required("filename").text()
+    if filename in ("", ".", "..") or "/" in filename:
+        raise entry.error(f"{filename!r} is not the name of a file", "give one as `filename`")
+    ref = entry.required("ref").text() if "ref" in given or kind in ("pypi", "conda") else ""
+    return Source(kind, location, digest.text().lower(), filename=filename, ref=ref)

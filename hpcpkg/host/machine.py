@@ -1,0 +1,104 @@
+"""Describes this node: operating system, C library, CPU and GPUs."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.host.commands import find_command, first_text, run_briefly, stamp
+from hpcpkg.model.host import Host, Platform
+
+_CACHE_FORMAT = 1
+_DRIVER = "/proc/driver/nvidia"
+_CPU_KEYS = ("vendor_id", "model", "flags", "cpu", "CPU implementer", "CPU part", "Features", "isa")
+# For drivers whose nvidia-smi cannot report a compute capability.
+_OLDER_GPUS = {"K80": "37", "P100": "60", "V100": "70", "T4": "75", "A100": "80", "A30": "80"}
+
+
+def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Host:
+    """This node. The answer is cached for each kind of node, since many may share one home."""
+    environ = os.environ if environ is None else environ
+    smi = find_command("nvidia-smi", environ)
+    system = Platform(sys.platform, os_name(_os_release()), _glibc_version(), "")
+    key = [_CACHE_FORMAT, _cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
+    cached = cache_dir / "hosts" / f"{zlib.crc32(json.dumps(key).encode()):08x}.json"
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        stored = json.loads(cached.read_bytes())
+        if stored["key"] == key:
+            platform = system._replace(target=stored["target"])
+            return Host(platform, tuple(stored["cuda_arch"]), stored["cuda_driver"])
+
+    import archspec.cpu
+
+    target = archspec.cpu.host().name
+    cuda_arch, driver = _gpus(smi, environ) if smi else ((), "")
+    # With a driver loaded, the GPUs may only be hidden from this job.
+    if cuda_arch or not (smi and os.path.exists(_DRIVER)):
+        stored = {"key": key, "target": target, "cuda_arch": cuda_arch, "cuda_driver": driver}
+        with suppress(OSError):
+            write_atomically(cached, json.dumps(stored))
+    return Host(system._replace(target=target), cuda_arch, driver)
+
+
+def os_name(release: str) -> str:
+    """``rhel9`` or ``ubuntu22.04``, from the text of os-release."""
+    lines = (line.partition("=") for line in release.splitlines())
+    fields = {key: value.strip("\"' ") for key, _, value in lines}
+    name, version = fields.get("ID") or sys.platform, fields.get("VERSION_ID", "")
+    # Point releases keep binary compatibility, but Ubuntu's second number is part of the release.
+    return re.sub(r"[^\w.]", "_", name + (version if name == "ubuntu" else version.split(".")[0]))
+
+
+def _os_release() -> str:
+    return first_text("/etc/os-release") or first_text("/usr/lib/os-release")
+
+
+def _glibc_version() -> str:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "").rpartition(" ")[2]
+    except (OSError, ValueError):
+        return ""
+
+
+def _cpu_identity() -> list[str]:
+    first_cpu = first_text("/proc/cpuinfo", 8192).partition("\n\n")[0].splitlines()
+    lines = [line for line in first_cpu if line.partition(":")[0].strip() in _CPU_KEYS]
+    return [os.uname().machine, *lines]
+
+
+def _gpu_identity() -> list[str]:
+    if not os.path.exists(_DRIVER):
+        return []
+    cards = sorted(Path(_DRIVER).glob("gpus/*/information"))
+    models = [first_text(card).partition("\n")[0] for card in cards]
+    # A container may not show the models, and then only the node's name tells nodes apart.
+    return [first_text(f"{_DRIVER}/version"), *(models or [os.uname().nodename])]
+
+
+def _gpus(smi: Path, environ: Mapping[str, str]) -> tuple[tuple[str, ...], str]:
+    """The compute capabilities of the GPUs, and the driver's version."""
+    for field in ("compute_cap", "name"):
+        query = [str(smi), f"--query-gpu={field},driver_version", "--format=csv,noheader"]
+        outcome = run_briefly(query, environ)
+        if outcome.status is None:
+            break
+        rows = re.findall(r"(?m)^(.+), *(\d+(?:\.\d+)+)\s*$", outcome.stdout)
+        found = {_capability(gpu) for gpu, _ in rows} - {""}
+        if outcome.status == 0 and rows and (found or field == "name"):
+            return tuple(sorted(found)), rows[0][1]
+    return (), ""
+
+
+def _capability(gpu: str) -> str:
+    if re.fullmatch(r"\d+\.\d", gpu):
+        return gpu.replace(".", "")
+    return next(
+        (arch for name, arch in _OLDER_GPUS.items() if re.search(rf"\b{name}S?\b", gpu)), ""
+    )
