@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import bz2
 import errno
-import gzip
-import lzma
 import stat
 import tarfile
 import time
@@ -13,8 +10,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from hpcpkg.fetch.errors import BadArchive
 from hpcpkg.fetch.extraction import Extraction, Limits, check_links
@@ -28,6 +26,7 @@ _MAGIC = (
     (b"PK\x03\x04", "zip"),
     (b"PK\x05\x06", "zip"),
 )
+_CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma", "lzma": "lzma"}
 _LARGEST_READ = 16 << 20  # tarfile reads a long name or a pax header in one piece
 _DEFAULT_LIMITS = Limits()
 
@@ -57,7 +56,7 @@ def extract_tar(
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Turn every complaint about an archive's content into a ``BadArchive`` that names it."""
-    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
     try:
         yield
     except BadArchive as error:
@@ -65,13 +64,14 @@ def naming(name: str) -> Iterator[None]:
     except Exception as error:
         # gzip and bz2 raise OSError for bad data, but with no errno.
         is_data = isinstance(error, OSError) and error.errno in (None, errno.ENAMETOOLONG)
-        if not (is_data or isinstance(error, damage) or type(error).__name__ == "ZstdError"):
+        is_codec = type(error).__name__ in ("LZMAError", "ZstdError")  # not imported unless used
+        if not (is_data or is_codec or isinstance(error, damage)):
             raise
         raise BadArchive(f"cannot unpack {name}: it is damaged or cut short ({error})") from None
 
 
 def format_of(file: IO[bytes]) -> str:
-    """ "zip", the suffix of a compression, or an empty string: by content, since names mislead."""
+    """The suffix that a file's content deserves ("zip", "gz"), or "". Names mislead."""
     start = file.read(8)
     file.seek(0)
     return next((name for magic, name in _MAGIC if start.startswith(magic)), "")
@@ -81,19 +81,20 @@ def decompressed(file: IO[bytes]) -> IO[bytes]:
     """The content of a file that may be compressed, from its start."""
     file.seek(0)
     compression = format_of(file)
-    stream: Any = file
-    if compression == "gz":
-        stream = gzip.GzipFile(fileobj=file, mode="rb")
-    elif compression == "bz2":
-        stream = bz2.BZ2File(file)
-    elif compression in ("xz", "lzma"):
-        stream = lzma.LZMAFile(file)
-    elif compression == "zst":
+    if compression == "zst":
         from zstandard import ZstdDecompressor
 
         reader = ZstdDecompressor(max_window_size=1 << 31)
-        stream = reader.stream_reader(file, read_across_frames=True, closefd=False)
-    return cast("IO[bytes]", stream)
+        return reader.stream_reader(file, read_across_frames=True, closefd=False)
+    if compression not in _CODECS:
+        return file
+    try:
+        return cast("IO[bytes]", import_module(_CODECS[compression]).open(file))
+    except ImportError:  # as when Python was compiled without the library's headers
+        raise BadArchive(
+            f"this Python lacks the module {_CODECS[compression]}",
+            hint="run hpcpkg with another Python",
+        ) from None
 
 
 def holds_tar(file: IO[bytes]) -> bool:

@@ -97,7 +97,7 @@ class HttpClient:
             session.headers["User-Agent"] = f"hpcpkg/{__version__}"
             session.verify = authority or _system_authorities() or True
             # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
-            session.rebuild_proxies = self._proxies_after_redirect  # type: ignore[method-assign,assignment]
+            session.rebuild_proxies = self._proxies_after_redirect  # type: ignore[method-assign]
             if "Authorization" not in (options.get("headers") or {}) and not urlsplit(url).username:
                 session.auth = requests.utils.get_netrc_auth(url)
             options = {"timeout": self._timeout, "proxies": self._proxies(url), **options}

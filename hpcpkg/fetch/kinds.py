@@ -86,4 +86,9 @@ def kind_named(name: str) -> SourceKind:
     """A built-in kind of source, or a plugin's."""
     if name in KINDS:
         return KINDS[name]
-    raise FetchError(f"no plugin provides sources of the kind {name!r}")
+    from hpcpkg.base.plugins import load_plugin
+
+    kind = load_plugin("hpcpkg.sources", name)
+    if not isinstance(kind, SourceKind):
+        raise FetchError(f"no plugin provides a SourceKind named {name!r}")
+    return kind

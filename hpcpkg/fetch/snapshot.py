@@ -69,7 +69,7 @@ def entries_of(commit: str, objects: Mapping[str, bytes]) -> Iterator[tuple[str,
 
 
 def wants_submodule(source: Source, path: str) -> bool:
-    """Whether the submodule at ``path`` is asked for: by name, or as inside or above one that is."""
+    """Whether the submodule at ``path`` is asked for, or lies inside or above one that is."""
     if isinstance(source.submodules, bool):
         return source.submodules
     asked = [f"{name.strip('/')}/" for name in source.submodules]

@@ -1,0 +1,66 @@
+"""Gets one conda-forge package through micromamba, with the site's configuration for it."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.fetch.errors import FetchError, NotFound
+from hpcpkg.fetch.kinds import micromamba
+from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.session import Session
+from hpcpkg.model.source import Source
+
+# A file's name does not tell its platform, and a mirror may be made for another machine.
+_PLATFORMS = ("", "linux-64", "linux-aarch64", "linux-ppc64le")
+_CHANNEL = ("--override-channels", "--channel", "conda-forge")
+
+
+def download(source: Source, folder: Path, session: Session) -> Path:
+    """Look the package up, then download it by its URL, which solves and installs nothing."""
+    if not re.fullmatch(r"\w[\w.+-]*=[\w.!+]+=[\w.+]+", f"{source.location}={source.ref}"):
+        raise FetchError("a conda package is named as NAME=VERSION=BUILD")
+    url = _find_url(source, session)
+    options = ["--yes", "--quiet", "--download-only", "--prefix", str(folder / "unused")]
+    _run(session, folder, "create", *options, *_CHANNEL, url)
+    file = next((folder / "pkgs").rglob(filename_of(source)), None)
+    if file is None:
+        raise NotFound(f"micromamba did not download {filename_of(source)}")
+    return file
+
+
+def _find_url(source: Source, session: Session) -> str:
+    namesakes: list[str] = []
+    for platform in _PLATFORMS:
+        try:
+            records = _search(source, platform, session)
+        except FetchError:
+            if not platform:
+                raise
+            continue
+        for record in (record for record in records if record["fn"] == filename_of(source)):
+            if record.get(source.algorithm, source.digest) == source.digest:
+                return str(record["url"])
+            namesakes.append(record[source.algorithm])
+    if namesakes:
+        raise FetchError(f"wrong checksum: its {source.algorithm} is {namesakes[0]}")
+    raise NotFound(f"conda-forge has no {filename_of(source)}")
+
+
+def _search(source: Source, platform: str, session: Session) -> list[dict[str, Any]]:
+    options = ["--json", *_CHANNEL, *(["--platform", platform] if platform else [])]
+    spec = f"{source.location}=={source.ref}"
+    with session.lock("conda"):  # the first search downloads the channel's list for the others
+        answer = _run(session, session.state("conda"), "search", *options, spec)
+    try:
+        return list(json.loads(answer)["result"]["pkgs"])
+    except (ValueError, KeyError, TypeError):
+        raise FetchError("micromamba's answer to a search cannot be read") from None
+
+
+def _run(session: Session, root: Path, *arguments: str) -> str:
+    private = {"MAMBA_ROOT_PREFIX": str(root), "CONDA_PKGS_DIRS": str(root / "pkgs")}
+    program = micromamba(session.environ) or "micromamba"
+    return session.run([program, *arguments], cwd=root, env=private)
