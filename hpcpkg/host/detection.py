@@ -1,0 +1,115 @@
+"""Shows a recipe the files that may be its software, and joins its answers into installs."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+from hpcpkg.host.commands import TIME_LIMIT, run_briefly
+from hpcpkg.host.search import Search, prefix_of
+from hpcpkg.model.node import External
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.spec import Spec, VariantRequest
+from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.recipe.package import Package
+
+
+class Install(NamedTuple):
+    """Software that a recipe recognised."""
+
+    spec: Spec
+    external: External
+    files: tuple[Path, ...]  # that revealed it
+
+
+class Detector:
+    """Runs recipes' ``detect`` methods against this node."""
+
+    def __init__(
+        self, environ: Mapping[str, str], reporter: Reporter, time_limit: float = TIME_LIMIT
+    ) -> None:
+        self.environ = {**environ, "LC_ALL": "C"}
+        self.reporter = reporter
+        self.time_limit = time_limit
+        self.hung: set[Path] = set()
+
+    def installs(self, name: str, recipe: Package, searches: Sequence[Search]) -> list[Install]:
+        """Each install of a package, in the order of the searches."""
+        found = (search.matching(recipe.executables, recipe.libraries) for search in searches)
+        files = dict.fromkeys(path for paths in found for path in paths)
+        with ThreadPoolExecutor(8) as pool:
+            answers = list(pool.map(lambda path: self._recognised(name, recipe, path), files))
+        merged: dict[tuple[str, VersionSet], Install] = {}
+        for install in filter(None, answers):
+            key = (install.external.prefix, install.spec.versions)
+            merged[key] = _joined(merged[key], install) if key in merged else install
+        return list(merged.values())
+
+    def output(self, command: Path, args: Sequence[str]) -> str:
+        """What a command prints; empty if it fails or hangs."""
+        if command in self.hung:
+            return ""
+        outcome = run_briefly([str(command), *args], self.environ, self.time_limit)
+        if outcome.status is None:
+            self.hung.add(command)
+            self.reporter.warn(f"{command} gave no answer in {self.time_limit:g} s, and is skipped")
+        return outcome.stdout + outcome.stderr if outcome.status == 0 else ""
+
+    def _recognised(self, name: str, recipe: Package, path: Path) -> Install | None:
+        probe = _Probe(path, prefix_of(path.parent), self)
+        try:
+            found = recipe.detect(probe)
+            if found is None:
+                return None
+            versions = VersionSet.parse(Version(found.version).text)
+            spec = Spec(name, versions, parse_spec(found.variants).variants)
+            attributes = json.loads(json.dumps(dict(found.attributes), default=os.fspath))
+        except Exception as error:
+            cause = error.cause if isinstance(error, HpcpkgError) else repr(error)
+            self.reporter.warn(f"the recipe of {name} failed to examine {path}: {cause}")
+            return None
+        return Install(spec, External(str(found.prefix or probe.prefix), (), attributes), (path,))
+
+
+class _Probe(NamedTuple):
+    path: Path
+    prefix: Path
+    detector: Detector
+
+    def output(self, *args: str, command: Path | None = None) -> str:
+        return self.detector.output(command or self.path, args)
+
+
+def _joined(first: Install, second: Install) -> Install:
+    """One install from what two of its commands, such as gcc and gfortran, each showed."""
+    variants = {request.name: request for request in first.spec.variants}
+    for request in second.spec.variants:
+        variants[request.name] = _either(variants.get(request.name, request), request)
+    attributes = _merged(first.external.attributes, second.external.attributes)
+    return Install(
+        first.spec._replace(variants=tuple(sorted(variants.values()))),
+        first.external._replace(attributes=attributes),
+        first.files + second.files,
+    )
+
+
+def _either(first: VariantRequest, second: VariantRequest) -> VariantRequest:
+    """A feature that either command shows is there. Only ``:=`` marks a set that may grow."""
+    if first.is_boolean and second.is_boolean:
+        return max(first, second, key=lambda request: request.accepts(True))
+    if first.exact or len(first.values) > 1 or len(second.values) > 1:
+        return first._replace(values=tuple(sorted({*first.values, *second.values})))
+    return first
+
+
+def _merged(first: Any, second: Any) -> Any:
+    if not isinstance(first, dict) or not isinstance(second, dict):
+        return first
+    both = {**first, **second}
+    return {key: _merged(first[key], both[key]) if key in first else both[key] for key in both}

@@ -1,0 +1,126 @@
+"""What the site has: packages.yaml, completed with what is on the host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config import ConfigError
+from hpcpkg.host.site_modules import SiteModuleError
+from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy
+from hpcpkg.model.spec import VariantRequest
+from hpcpkg.ops.host_tools import host_tools
+from hpcpkg.ops.module_externals import located
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+
+Externals = Mapping[str, tuple[ExternalDecl, ...]]
+
+_LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
+
+
+def site_policy(workspace: Workspace) -> Policy:
+    """packages.yaml, with every external located and the host's compilers and tools added."""
+    written = workspace.config.packages
+    _warn_of_misspelt_names(workspace)
+    declared = declared_externals(workspace)
+    usable = {name: tuple(_usable(workspace, decls)) for name, decls in declared.items()}
+    externals = {**found_externals(workspace), **usable}
+    packages = {
+        name: written.of(name)._replace(externals=externals.get(name, ()))
+        for name in (*written.packages, *externals)
+    }
+    providers = _configured_providers(workspace.catalog, written, usable)
+    if providers:
+        packages["all"] = packages.get("all", PackagePolicy())._replace(providers=providers)
+    return written._replace(packages=packages)
+
+
+def declared_externals(workspace: Workspace) -> Externals:
+    """The externals of packages.yaml by package, those that are listed under a virtual too."""
+    declared: dict[str, tuple[ExternalDecl, ...]] = {}
+    for key, entry in workspace.config.packages.packages.items():
+        for decl in entry.externals:
+            name = decl.spec.name
+            if name != key and name not in workspace.catalog.providers.get(key, ()):
+                hint = f"correct the spec, or move it under packages:{name}"
+                raise ConfigError(decl.origin, f"{decl.spec} is no install of {key}", hint=hint)
+            declared[name] = (*declared.get(name, ()), decl)
+    return declared
+
+
+def found_externals(workspace: Workspace) -> Externals:
+    """The compilers and build tools that were found on first use, and that the site left open."""
+    if not workspace.config.settings.find_tools:
+        return {}
+    return host_tools(workspace, declared_externals(workspace))
+
+
+def _usable(workspace: Workspace, decls: tuple[ExternalDecl, ...]) -> Iterator[ExternalDecl]:
+    for decl in decls:
+        try:
+            yield _with_languages(workspace.catalog, located(workspace, decl))
+        except SiteModuleError as error:
+            # One retired module must not stop the solves that do not need it.
+            lines = [f"{decl.origin}: {decl.spec} is left out: {error.cause}", *error.details]
+            workspace.reporter.warn("\n  ".join([*lines, error.hint]))
+
+
+def _with_languages(catalog: Catalog, decl: ExternalDecl) -> ExternalDecl:
+    """A compiler that is declared with no Fortran command must not default to providing it."""
+    spec, compilers = decl.spec, decl.external.attributes.get("compilers")
+    if not compilers or spec.variant("languages") or spec.name not in catalog:
+        return decl
+    with suppress(BrokenRecipe):
+        if any(variant.name == "languages" for variant in catalog.info(spec.name).variants):
+            values = tuple(sorted(_LANGUAGE_VALUES[language] for language in compilers))
+            variants = sorted([*spec.variants, VariantRequest("languages", values, exact=True)])
+            return decl._replace(spec=spec._replace(variants=tuple(variants)))
+    return decl
+
+
+def _configured_providers(
+    catalog: Catalog, policy: Policy, declared: Externals
+) -> dict[str, tuple[str, ...]]:
+    """The site's order of providers, followed by those that it declared as externals."""
+    providers = dict(policy.of("all").providers)
+    for virtual, names in catalog.providers.items() if declared else ():
+        present = [name for name in names if _may_provide(catalog, declared.get(name, ()), virtual)]
+        shipped = policy.default_providers.get(virtual, ())
+        # The shipped order names no vendor's library, and a site that declares one wants it.
+        ordered = [*(n for n in present if n not in shipped), *(n for n in shipped if n in present)]
+        if ordered:
+            providers[virtual] = tuple(dict.fromkeys([*providers.get(virtual, ()), *ordered]))
+    return providers
+
+
+def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str) -> bool:
+    """Whether an install's variants allow it: ``nvhpc~mpi`` is no reason to prefer its MPI."""
+    for decl in decls:
+        info = catalog.info(decl.spec.name)
+        values = {variant.name: variant.default for variant in info.variants}
+        values.update({request.name: request.values for request in decl.spec.variants})
+        for provides in info.provides:
+            needed = (request for condition in provides.when for request in condition.variants)
+            if any(offered.name == virtual for offered in provides.virtuals) and all(
+                request.accepts(values.get(request.name, ())) for request in needed
+            ):
+                return True
+    return False
+
+
+def _warn_of_misspelt_names(workspace: Workspace) -> None:
+    """A site's file may name packages that no repository here has; only near misses are told."""
+    catalog = workspace.catalog
+    names = (name for name in workspace.config.packages.packages if name != "all")
+    unknown = [name for name in names if name not in catalog and name not in catalog.providers]
+    if not unknown:
+        return
+    from difflib import get_close_matches
+
+    known = ["all", *catalog.names(), *catalog.providers]
+    for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
+        if key.lower() in unknown and (close := get_close_matches(key.lower(), known, 1, 0.8)):
+            hint = did_you_mean(key.lower(), close)
+            workspace.reporter.warn(f"{entry.origin}: there is no package named {key}; {hint}")

@@ -1,0 +1,105 @@
+import re
+
+from hpcpkg.package import (
+    AutotoolsPackage,
+    Found,
+    depends_on,
+    license,
+    provides,
+    variant,
+    version,
+)
+
+# For each command, its role and its value of `languages`.
+DRIVERS = {"gcc": ("c", "c"), "g++": ("cxx", "c++"), "gfortran": ("fortran", "fortran")}
+VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC"}
+
+
+class Gcc(AutotoolsPackage):
+    """The GNU compilers for C, C++ and Fortran."""
+
+    homepage = "https://gcc.gnu.org"
+    url = "https://ftp.gnu.org/gnu/gcc/gcc-{version}/gcc-{version}.tar.xz"
+    tags = ("compiler",)
+    executables = (r"^(gcc|g\+\+|gfortran)(-\d+(\.\d+)*)?$",)
+
+    license("GPL-3.0-or-later WITH GCC-exception-3.1")
+
+    version("15.2.0", sha256="438fd996826b0c82485a29da03a72d71d6e3541a83ec702df4271f6fe025d24e")
+    version("14.3.0", sha256="e0dc77297625631ac8e50fa92fffefe899a4eb702592da5c32ef04e2293aca3a")
+    version("13.4.0", sha256="9c4ce6dbb040568fdc545588ac03c5cbc95a8dbf0c7aa490170843afb59ca8f5")
+    version("12.5.0", sha256="71cd373d0f04615e66c5b5b14d49c1a4c1a08efa7b30625cd240b11bab4062b3")
+    version("11.5.0", sha256="a6e21868ead545cf87f0c01f84276e4b5281d672098591c1c896241f09363478")
+    version("10.5.0", sha256="25109543fdf46f397c347b5d8b7a2c7e5694a5a51cce4b9c6e1ea8a71ca307c1")
+
+    variant(
+        "languages",
+        default="c,c++,fortran",
+        values=("c", "c++", "fortran"),
+        multi=True,
+        description="The compilers to build",
+    )
+    variant("bootstrap", default=False, description="Build three times, the last two with itself")
+
+    provides("c", when="languages=c")
+    provides("cxx", when="languages=c++")
+    provides("fortran", when="languages=fortran")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("gmp@4.3.2:")
+    depends_on("mpfr@3.1:")
+    depends_on("mpc@1.0.1:")
+
+    def configure_args(self, ctx):
+        bootstrap = "enable" if ctx.spec.satisfies("+bootstrap") else "disable"
+        libraries = {name: ctx.dependency(name) for name in ("gmp", "mpfr", "mpc")}
+        # Later stages are linked by the new compiler, which knows nothing of the build's RPATHs.
+        rpaths = [f"-Wl,-rpath,{each.prefix}/lib" for each in libraries.values()]
+        link_flags = " ".join(["-static-libstdc++", "-static-libgcc", *rpaths])
+        return [
+            f"--enable-languages={','.join(ctx.spec.variants['languages'])}",
+            f"--{bootstrap}-bootstrap",
+            *(f"--with-{name}={each.prefix}" for name, each in libraries.items()),
+            f"--with-stage1-ldflags={link_flags}",
+            f"--with-boot-ldflags={link_flags}",
+            "--disable-multilib",
+            "--disable-nls",
+            "--without-isl",
+            "--without-zstd",
+        ]
+
+    def install(self, ctx):
+        super().install(ctx)
+        # Without a specs file, programs would run with the host's older libstdc++.
+        gcc = ctx.prefix / "bin/gcc"
+        runtime = ctx.prefix / ("lib64" if (ctx.prefix / "lib64").is_dir() else "lib")
+        folder = ctx.output(gcc, "-print-libgcc-file-name").strip().rpartition("/")[0]
+        rule = f"*link_libgcc:\n+ %{{!static:%{{!static-pie:-rpath {runtime}}}}}\n\n"
+        ctx.write(f"{folder}/specs", ctx.output(gcc, "-dumpspecs") + rule)
+
+    def commands(self, ctx):
+        return {
+            role: ctx.prefix / "bin" / command
+            for command, (role, language) in DRIVERS.items()
+            if language in ctx.spec.variants["languages"]
+        }
+
+    def run_environment(self, ctx, env):
+        if not ctx.spec.node.external:
+            for role, command in self.commands(ctx).items():
+                env.set(VARIABLES[role], command)
+
+    def test(self, ctx):
+        ctx.write("hello.c", '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }\n')
+        ctx.run(self.offer(ctx).commands["c"], "hello.c", "-o", "hello")
+        ctx.expect("42", ctx.output("./hello"))
+
+    def detect(self, probe):
+        # Some systems install clang under gcc's name. -dumpfullversion came with GCC 7.
+        if "Free Software Foundation" not in probe.output("--version"):
+            return None
+        number = re.match(r"\d+(\.\d+)+", probe.output("-dumpfullversion", "-dumpversion"))
+        role, language = DRIVERS[probe.path.name.partition("-")[0]]
+        compilers = {"compilers": {role: probe.path}}
+        return number and Found(number[0], f"languages:={language}", attributes=compilers)

@@ -1,0 +1,34 @@
+from hpcpkg.package import AutotoolsPackage, depends_on, license, version
+
+PROGRAM = """#include <stdio.h>
+#include <gmp.h>
+int main(void) { mpz_t n; mpz_init(n); mpz_fac_ui(n, 25); gmp_printf("%Zd", n); }
+"""
+
+
+class Gmp(AutotoolsPackage):
+    """Integers, fractions and floating-point numbers of any size."""
+
+    homepage = "https://gmplib.org"
+    url = "https://ftp.gnu.org/gnu/gmp/gmp-{version}.tar.bz2"
+    link_libraries = ("libgmp",)
+
+    license("LGPL-3.0-or-later OR GPL-2.0-or-later")
+
+    version("6.3.0", sha256="ac28211a7cfb609bae2e2c8d6058d66c8fe96434f740cf6fe2e47b000d1c20cb")
+    version("6.2.1", sha256="eae9326beb4158c386e39a356818031bd28f3124cf915f8c5b1dc4c7a36b4d7c")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("m4", type="build")
+
+    def configure_args(self, ctx):
+        # Left alone, configure picks assembly for the CPU that builds, not the one that runs.
+        # One of its checks is not valid C23, which is the default from GCC 15.
+        return ["--enable-cxx", "--enable-fat", "CFLAGS=-O2 -std=gnu17"]
+
+    def test(self, ctx):
+        ctx.write("factorial.c", PROGRAM)
+        flags = [f"-I{ctx.prefix}/include", f"-L{ctx.prefix}/lib", f"-Wl,-rpath,{ctx.prefix}/lib"]
+        ctx.run(ctx.dependency("c").command("c"), "factorial.c", *flags, "-lgmp", "-o", "factorial")
+        ctx.expect("15511210043330985984000000", ctx.output("./factorial"))

@@ -1,0 +1,21 @@
+from hpcpkg.package import AutotoolsPackage, depends_on, license, version
+
+
+class Mpc(AutotoolsPackage):
+    """Complex numbers of any precision, correctly rounded."""
+
+    homepage = "https://www.multiprecision.org"
+    url = "https://ftp.gnu.org/gnu/mpc/mpc-{version}.tar.gz"
+    link_libraries = ("libmpc",)
+
+    license("LGPL-3.0-or-later")
+
+    version("1.3.1", sha256="ab642492f5cf882b74aa0cb730cd410a81edcdbec895183ce930e706c1c759b8")
+    version("1.2.1", sha256="17503d2c395dfcf106b622dc142683c1199431d095367c6aacba6eec30340459")
+
+    depends_on("c", type="build")
+    depends_on("gmp@5:")
+    depends_on("mpfr@4.1:")
+
+    def configure_args(self, ctx):
+        return [f"--with-{name}={ctx.dependency(name).prefix}" for name in ("gmp", "mpfr")]

@@ -1,0 +1,20 @@
+from hpcpkg.package import AutotoolsPackage, depends_on, license, version
+
+
+class Mpfr(AutotoolsPackage):
+    """Floating-point numbers of any precision, correctly rounded."""
+
+    homepage = "https://www.mpfr.org"
+    url = "https://ftp.gnu.org/gnu/mpfr/mpfr-{version}.tar.bz2"
+    link_libraries = ("libmpfr",)
+
+    license("LGPL-3.0-or-later")
+
+    version("4.2.2", sha256="9ad62c7dc910303cd384ff8f1f4767a655124980bb6d8650fe62c815a231bb7b")
+    version("4.2.1", sha256="b9df93635b20e4089c29623b19420c4ac848a1b29df1cfd59f26cab0d2666aa0")
+
+    depends_on("c", type="build")
+    depends_on("gmp@5:")
+
+    def configure_args(self, ctx):
+        return [f"--with-gmp={ctx.dependency('gmp').prefix}"]
