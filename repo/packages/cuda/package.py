@@ -1,0 +1,133 @@
+import re
+import shutil
+from pathlib import Path
+
+from hpcpkg.package import (
+    Found,
+    Package,
+    conflicts,
+    license,
+    redistribute,
+    variant,
+)
+
+from .downloads import declare_components, declare_installers
+
+# conda-forge's copy moves TOP into targets/, where CMake then looks for the whole toolkit.
+NVCC_PROFILE = """\
+TOP = $(_HERE_)/..
+CICC_PATH = $(TOP)/nvvm/bin
+NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
+PATH += $(CICC_PATH):$(_HERE_):
+INCLUDES += "-I$(TOP)/$(_TARGET_DIR_)/include" $(_SPACE_)
+LIBRARIES =+ $(_SPACE_) "-L$(TOP)/$(_TARGET_DIR_)/lib/stubs" "-L$(TOP)/$(_TARGET_DIR_)/lib"
+"""
+
+
+def is_math(component):
+    return component.startswith("lib") or component == "cuda_nvrtc"
+
+
+class Cuda(Package):
+    """NVIDIA's toolkit for GPUs: nvcc, the runtime and the math libraries, without the driver."""
+
+    homepage = "https://developer.nvidia.com/cuda-toolkit"
+    has_code = False
+    phases = ("install",)
+    executables = ("^nvcc$",)
+    home_variables = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDATOOLKIT_HOME")
+
+    license("LicenseRef-NVIDIA-CUDA-EULA")
+    redistribute(source=False, binary=False)
+
+    declare_installers(in_components="12.8.1")
+    declare_components("12.8.1", is_math)
+
+    variant("math", default=True, description="Install cuBLAS, cuFFT, NVRTC and the like: 3 GB")
+
+    conflicts("host_cuda_driver=:449", when="@11:", msg="CUDA 11 needs driver 450 or newer")
+    conflicts("host_cuda_driver=:524", when="@12:", msg="CUDA 12 needs driver 525 or newer")
+    conflicts("host_cuda_driver=:579", when="@13:", msg="CUDA 13 needs driver 580 or newer")
+    conflicts("host_glibc=:2.26", when="@12.8:+math", msg="its libraries need glibc 2.27")
+
+    def install(self, ctx):
+        family = "sbsa" if ctx.spec.satisfies("target=aarch64:") else "x86_64"
+        family = "ppc64le" if ctx.spec.satisfies("target=ppc64le:") else family
+        target = Path("targets", f"{family}-linux")
+        for component in self._components(ctx):
+            # conda-forge's top lib/ holds only links to the real files, which are in targets/.
+            files = component / target if (component / target).is_dir() else component
+            for name in ("include", "lib"):
+                self._merge(ctx, files / name, target / name)
+            for name in ("bin", "nvvm", "extras", "compute-sanitizer"):
+                self._merge(ctx, component / name, name)
+        # These hold the path that conda-forge built in.
+        shutil.rmtree(ctx.prefix / target / "lib/pkgconfig", ignore_errors=True)
+        if "installer" not in ctx.resources:
+            ctx.write(ctx.prefix / "bin/nvcc.profile", NVCC_PROFILE)
+        for link, name in (("include", "include"), ("lib64", "lib")):
+            (ctx.prefix / link).unlink(missing_ok=True)
+            (ctx.prefix / link).symlink_to(target / name)
+
+    def _components(self, ctx):
+        if "installer" not in ctx.resources:
+            return sorted(ctx.resources.values())
+        # Only unpacked: when it runs, it wants libxml2 and a log at a fixed place in /tmp.
+        unpacked = ctx.stage / "unpacked"
+        installer = next(ctx.source.rglob("cuda_*.run"))
+        ctx.run("sh", installer, "--noexec", "--nox11", "--target", unpacked)
+        found = sorted([*unpacked.glob("builds/cuda_*/"), *unpacked.glob("builds/lib*/")])
+        # The debugger and the graphical tools need Python, ncurses, Java or X11 of the host.
+        tools = ("cuda_gdb", "cuda_nsight", "cuda_nvvp", "cuda_nvprof", "cuda_demo_suite")
+        found = [folder for folder in found if folder.is_dir() and folder.name not in tools]
+        compiler = ("libnvvm", "libnvptxcompiler")
+        math = ctx.spec.satisfies("+math")
+        return [each for each in found if math or not is_math(each.name) or each.name in compiler]
+
+    def _merge(self, ctx, origin, target):
+        if origin.is_dir():
+            (ctx.prefix / target).mkdir(parents=True, exist_ok=True)
+            ctx.run("cp", "-RP", "--remove-destination", f"{origin}/.", ctx.prefix / target)
+
+    def offer(self, ctx):
+        # NVIDIA's HPC SDK keeps the math libraries beside the toolkit.
+        math = ctx.prefix.parent.parent / "math_libs" / ctx.prefix.name
+        usual = super().offer(ctx)
+        folders = [*usual.library_dirs, *([str(math / "lib64")] if math.is_dir() else [])]
+        includes = [*usual.include_dirs, *([str(math / "include")] if math.is_dir() else [])]
+        # The stubs stand in for the driver, which a login node lacks. They come last.
+        stubs = [f"{folder}/stubs" for folder in folders if Path(folder, "stubs").is_dir()]
+        runtime = [f for folder in folders for f in Path(folder).glob("libcudart.so")][:1]
+        return usual._replace(
+            libraries=tuple(map(str, runtime)),
+            library_dirs=(*folders, *stubs),
+            include_dirs=tuple(includes),
+        )
+
+    def dependent_environment(self, ctx, env):
+        for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "NVHPC_CUDA_HOME"):
+            env.set(name, ctx.prefix)
+
+    def run_environment(self, ctx, env):
+        self.dependent_environment(ctx, env)
+
+    def detect(self, probe):
+        release = re.search(r"release [\d.]+, V([\d.]+)", probe.output("--version"))
+        # The nvcc on PATH may be a link or a script. It knows where it really is.
+        steps = probe.output("--dryrun", "-E", "-x", "cu", "/dev/null")
+        here = re.search(r"^#\$ _HERE_=(.+)$", steps, re.MULTILINE)
+        prefix = Path(here[1]).resolve().parent if here else probe.prefix
+        if not (prefix / "include/cuda_runtime.h").exists():
+            prefix = probe.prefix  # Debian keeps nvcc apart from the headers, which are in /usr
+        if not release or not (prefix / "include/cuda_runtime.h").exists():
+            return None
+        beside = prefix.parent.parent / "math_libs" / prefix.name
+        math = any((folder / "include/cublas_v2.h").exists() for folder in (prefix, beside))
+        return Found(release[1], "+math" if math else "~math", prefix)
+
+    def test(self, ctx):
+        # PTX needs neither a GPU nor a host compiler that this toolkit accepts.
+        ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry idle() { ret; }\n"
+        ctx.run(ctx.prefix / "bin/ptxas", "-arch=sm_75", ctx.write("idle.ptx", ptx), "-o", "cubin")
+        release = f"release {ctx.spec.version.up_to(2)}"
+        ctx.expect(release, ctx.output(ctx.prefix / "bin/nvcc", "--version"))
