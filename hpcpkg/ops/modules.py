@@ -58,11 +58,7 @@ def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ())
     With no spec that is everything, and modules whose prefix is gone are removed.
     """
     store = workspace.store
-    receipts = {} if specs else {receipt.node.hash: receipt for receipt in store.all()}
-    for spec in specs:
-        if not (found := store.matching(spec)):
-            raise store.not_installed(spec)
-        receipts.update({receipt.node.hash: receipt for receipt in found})
+    receipts = store.all_matching(specs)
     if not specs:
         # Files are listed before homes, so that one written meanwhile is not taken for stale.
         present = set(workspace.config.modules.roots[kind].glob("*/*"))
@@ -72,7 +68,7 @@ def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ())
         for path in present - wanted:
             if path.is_file() and SIGNATURE.encode() in path.read_bytes():
                 _remove(path)
-    return [write_modules(workspace, receipt, [kind]) for receipt in receipts.values()]
+    return [write_modules(workspace, receipt, [kind]) for receipt in receipts]
 
 
 def _update(path: Path, text: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -92,6 +92,15 @@ class Store:
             homes = [home for home in self.homes() if self._mentions(home, spec.name)]
             found = [each for each in self.receipts_of(homes) if each.spec.matches(spec)]
         return found
+
+    def all_matching(self, specs: Sequence[Spec]) -> list[Receipt]:
+        """The installs that match any of ``specs``, each of which must match; with none, all."""
+        found: dict[str, Receipt] = {}
+        for spec in specs:
+            if not (receipts := self.matching(spec)):
+                raise self.not_installed(spec)
+            found.update({receipt.node.hash: receipt for receipt in receipts})
+        return list(found.values()) if specs else self.all()
 
     def one_matching(self, spec: Spec) -> Receipt:
         """The one install that matches ``spec``."""

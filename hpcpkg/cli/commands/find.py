@@ -1,0 +1,86 @@
+"""List installed packages."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.ops.loading import loaded
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "list only what matches", required=False)
+    for flags, purpose in [
+        (("-l", "--long"), "show short hashes"),
+        (("-L", "--very-long"), "show whole hashes"),
+        (("-v", "--variants"), "show variants and flags"),
+        (("-p", "--paths"), "show prefixes"),
+        (("-d", "--deps"), "show dependencies"),
+        (("--loaded",), "only what is loaded"),
+        (("--json",), "print a list of nodes as JSON"),
+    ]:
+        parser.add_argument(*flags, action="store_true", help=purpose)
+    origin = parser.add_mutually_exclusive_group()
+    origin.add_argument("-x", "--explicit", action="store_true", help="only what was asked for")
+    origin.add_argument("-X", "--implicit", action="store_true", help="only dependencies")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    store = workspace.store
+    receipts = _selected(args, workspace)
+    for error in store.unreadable.values():
+        workspace.reporter.warn(error.cause)
+    if args.json:
+        nodes = {each.node.hash: each.node for each in receipts}
+        if args.deps:
+            nodes.update(item for each in receipts for item in each.graph.nodes.items())
+        extended = [
+            {**n.to_json(), "prefix": str(store.prefix_for(n)), "explicit": store.is_explicit(n)}
+            for n in nodes.values()
+        ]
+        print(json.dumps(extended))
+        return
+    rows = [row for each in receipts for row in (_tree(each) if args.deps else [(0, each.node)])]
+    lines = [_line(args, depth, node) for depth, node in rows]
+    width = max(map(len, lines), default=0)
+    for line, (_, node) in zip(lines, rows):
+        print(f"{line:<{width}}  {store.prefix_for(node)}" if args.paths else line)
+    if not rows:
+        workspace.reporter.note("no installed package to list")
+
+
+def _selected(args: Namespace, workspace: Workspace) -> list[Receipt]:
+    store, specs = workspace.store, specs_of(args)
+    if args.loaded:
+        receipts = store.receipts_of(loaded(workspace.environ))
+        receipts = [each for each in receipts if not specs or any(map(each.spec.matches, specs))]
+    else:
+        # To a script that reads JSON, no match is an answer and not a failure.
+        found = [spec for spec in specs if store.matching(spec)] if args.json else specs
+        receipts = store.all_matching(found) if found or not specs else []
+    if args.explicit or args.implicit:
+        return [each for each in receipts if store.is_explicit(each.node) == args.explicit]
+    return receipts
+
+
+def _tree(receipt: Receipt) -> list[tuple[int, Node]]:
+    """Each node of the receipt's graph once, with its depth."""
+    rows: dict[str, tuple[int, Node]] = {}
+    stack = [(0, receipt.node)]
+    while stack:
+        depth, node = stack.pop()
+        if node.hash not in rows:
+            rows[node.hash] = depth, node
+            stack += [(depth + 1, child) for child in reversed(receipt.graph.children(node))]
+    return list(rows.values())
+
+
+def _line(args: Namespace, depth: int, node: Node) -> str:
+    length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
+    head = f"{node.hash[:length]} " if args.long or args.very_long else ""
+    text = str(node) if args.variants else f"{node.name}@{node.version}"
+    return head + "    " * depth + text + (" (external)" if node.external else "")

@@ -1,0 +1,33 @@
+"""Remove packages that nothing needs, and unfinished builds."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.ops.uninstall import collect, plan_gc
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_yes(parser)
+    parser.add_argument("-n", "--dry-run", action="store_true", help="only list what would go")
+    parser.add_argument(
+        "-b",
+        "--keep-build-dependencies",
+        action="store_true",
+        help="keep the tools that built what stays",
+    )
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    homes = plan_gc(workspace, keep_build_dependencies=args.keep_build_dependencies)
+    if not homes:
+        workspace.reporter.note("there is nothing to remove")
+    if args.dry_run:
+        for home in homes:
+            print(home.label)
+        return
+    if homes:
+        confirm_removal(args, (home.label for home in homes))
+    collect(workspace, homes)

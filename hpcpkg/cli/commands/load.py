@@ -1,0 +1,28 @@
+"""Add installed packages to the shell's environment."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.shell import add_shell_options, change_shell
+from hpcpkg.ops.loading import load, loaded
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "the packages to load, with all that they link or run", required=False)
+    add_shell_options(parser)
+    parser.add_argument("--list", action="store_true", help="show what is loaded")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    specs = specs_of(args)
+    if args.list == bool(specs):
+        raise UsageError("give either a spec or --list", command="hpcpkg load --help")
+    if args.list:
+        for home in loaded(workspace.environ):
+            print(home.label)
+    else:
+        change_shell(args, workspace.environ, load(workspace.store, specs, workspace.environ))

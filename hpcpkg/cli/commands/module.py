@@ -1,0 +1,37 @@
+"""Write module files again, or find the module of a package."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.cli.arguments import add_specs, spec_of, specs_of
+from hpcpkg.ops.modules import module_name, module_path, refresh_modules
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("kind", choices=["tcl", "lmod"], help="Tcl files, or Lua files for Lmod")
+    parser.add_argument("action", choices=["refresh", "find"])
+    add_specs(parser, "the packages; for refresh, all if none is given", required=False)
+    parser.add_argument("--full-path", action="store_true", help="find: print the file's path")
+    parser.add_argument(
+        "-y", "--yes-to-all", action="store_true", help="accepted; nothing is asked"
+    )
+
+
+def run(args: Namespace, workspace: Workspace) -> int:
+    if args.action == "refresh":
+        written = refresh_modules(workspace, args.kind, specs_of(args))
+        root = workspace.config.modules.roots[args.kind]
+        workspace.reporter.note(f"module files up to date in {root}: {sum(written)}")
+        return 0 if all(written) else 1
+    node = workspace.store.one_matching(spec_of(args)).node
+    path = module_path(workspace, args.kind, node)
+    if not path.is_file():
+        raise HpcpkgError(
+            f"{node.label} has no {args.kind} module file",
+            command=f"hpcpkg module {args.kind} refresh {node.name}/{node.short_hash}",
+        )
+    print(path if args.full_path else module_name(node))
+    return 0

@@ -1,0 +1,177 @@
+"""Removes packages: those that are named, or those that nothing needs.
+
+Each removal is planned twice: once to be shown, and again inside the store's gate, where no
+installer can begin to rely on a package.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.modules import remove_modules
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.store import Home, Store
+from hpcpkg.store.coordination import Holder
+from hpcpkg.store.errors import AmbiguousSpec
+from hpcpkg.store.removal import Occupant, discard, empty_trash, survey
+
+# Lists what else keeps packages installed, such as environments.
+Holders = Callable[[], Iterable[Holder]]
+
+
+class InUse(HpcpkgError):
+    """Packages that cannot go, each with what needs it."""
+
+    def __init__(self, uses: Sequence[tuple[Home, str]], hint: str) -> None:
+        labels = sorted({home.label for home, _ in uses})
+        super().__init__(
+            f"cannot uninstall {labels[0] if len(labels) == 1 else 'packages that are in use'}",
+            details=[f"{home.label} is needed by {user}" for home, user in sorted(uses)],
+            hint=hint,
+        )
+
+
+def plan_uninstall(
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    *,
+    every_match: bool = False,
+    dependents: bool = False,
+    holders: Holders = tuple,
+) -> list[Home]:
+    """What uninstalling ``specs`` removes, dependents first. It fails if one is in use."""
+    store = workspace.store
+    hashes = {each for spec in specs for each in _hashes_matching(store, spec, every_match)}
+    if not hashes:
+        return []
+    with _frozen(store, holders) as (held, occupants):
+        if dependents:
+            hashes |= {each.home.hash for each in occupants if hashes & (each.needs or set())}
+        return _checked(store, hashes, held, occupants)
+
+
+def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
+    """Remove ``homes``: all of them or, if one is in use, none."""
+    store = workspace.store
+    with _frozen(store, holders) as (held, occupants):
+        _remove(workspace, _checked(store, {home.hash for home in homes}, held, occupants))
+    empty_trash(store)
+
+
+def plan_gc(
+    workspace: Workspace, *, keep_build_dependencies: bool = False, holders: Holders = tuple
+) -> list[Home]:
+    """What nothing needs, dependents first. Unfinished builds that no one is running count."""
+    store = workspace.store
+    if not store.root.is_dir():
+        return []
+    with _frozen(store, holders) as (held, occupants):
+        store.coordination.clear_dead_locks()
+        for error in store.unreadable.values():
+            workspace.reporter.warn(f"{error.cause}; gc keeps this package")
+        candidates = {each.home for each in occupants}
+        garbage = _garbage(store, candidates, held, occupants)
+    if keep_build_dependencies:
+        kept = store.receipts_of(candidates.difference(garbage))
+        tools = {node_hash for receipt in kept for node_hash in receipt.graph.nodes}
+        return [home for home in garbage if home.hash not in tools]
+    return garbage
+
+
+def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
+    """Remove those of ``homes`` that still nothing needs, and what killed removals left."""
+    store = workspace.store
+    if homes:
+        with _frozen(store, holders) as (held, occupants):
+            _remove(workspace, _garbage(store, set(homes), held, occupants))
+    empty_trash(store)
+
+
+@contextmanager
+def _frozen(store: Store, holders: Holders) -> Iterator[tuple[list[Holder], list[Occupant]]]:
+    with store.coordination.gate():
+        # Pins first: an installer that ends meanwhile has by then written what takes over from it.
+        held = [*store.coordination.live_pins(), *holders()]
+        yield held, survey(store)
+
+
+def _hashes_matching(store: Store, spec: Spec, every_match: bool) -> list[str]:
+    found = store.matching(spec)
+    if len(found) > 1 and not every_match:
+        raise AmbiguousSpec(spec, found, ", or pass --all")
+    hashes = [receipt.node.hash for receipt in found]
+    # Without its receipt, a package is known only by its name, version and hash.
+    if spec == Spec(spec.name, spec.versions, hash=spec.hash):
+        unreadable = [home.hash for home in store.unreadable if home.may_match(spec)]
+        if every_match or (not hashes and len(unreadable) == 1):
+            hashes += unreadable
+    if not hashes and spec != Spec():
+        raise store.not_installed(spec)
+    return hashes
+
+
+def _checked(
+    store: Store, hashes: set[str], held: Sequence[Holder], occupants: Sequence[Occupant]
+) -> list[Home]:
+    doomed = {each.home.hash: each.home for each in occupants if each.home.hash in hashes}
+    uses = [(doomed[each], holder.name) for holder in held for each in holder.hashes & set(doomed)]
+    uses = uses or [(home, user) for home in doomed.values() if (user := _builder(store, home))]
+    if uses:
+        raise InUse(uses, "try again when it is no longer needed there")
+    uses = [
+        (doomed[needed], each.home.label)
+        for each in occupants
+        if each.home.hash not in doomed
+        for needed in each.needs or ()
+        if needed in doomed
+    ]
+    if uses:
+        raise InUse(uses, "pass --dependents to uninstall those too")
+    return list(doomed.values())
+
+
+def _garbage(
+    store: Store, candidates: set[Home], held: Sequence[Holder], occupants: Sequence[Occupant]
+) -> list[Home]:
+    kept = {node_hash for holder in held for node_hash in holder.hashes}
+    for each in occupants:
+        if each.needs is None:
+            raise HpcpkgError(
+                f"gc cannot tell what {each.home.label} needs: its records are damaged",
+                hint="install it again, or uninstall it",
+            )
+        stays = each.explicit or each.state == "unreadable" or each.home not in candidates
+        if stays or each.home.hash in kept or _builder(store, each.home):
+            kept |= {each.home.hash, *each.needs}
+    return [each.home for each in occupants if each.home.hash not in kept]
+
+
+def _builder(store: Store, home: Home) -> str:
+    """Who holds the lock of ``home``; empty if no one does."""
+    lock = store.coordination.lock(home.hash)
+    if lock.try_acquire():
+        lock.release()
+        return ""
+    return f"a running build, {lock.holder()}"
+
+
+def _remove(workspace: Workspace, homes: Sequence[Home]) -> None:
+    store = workspace.store
+    for home in homes:
+        lock = store.coordination.lock(home.hash)
+        if not lock.try_acquire():
+            raise InUse([(home, lock.holder())], "try again when that has ended")
+        try:
+            remove_modules(workspace, home)
+            discard(store, home)
+        finally:
+            lock.release()
+        workspace.reporter.note(f"removed {home.label}")
+    # An installer may be about to make a home in a folder that is empty now.
+    if not store.coordination.live_pins():
+        for name in {home.name for home in homes}:
+            with suppress(OSError):
+                (store.root / name).rmdir()

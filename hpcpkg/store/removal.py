@@ -1,0 +1,67 @@
+"""Takes packages out of a store so that a kill at any moment leaves none half there."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.files import remove_tree
+from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.manifest import Manifest
+from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.store import Store
+
+_TRASH = f"{METADATA_DIR}/trash"
+
+
+class Occupant(NamedTuple):
+    """What is in a home."""
+
+    home: Home
+    state: str  # "installed"; "unreadable", of its receipt; "unfinished", without one
+    explicit: bool = False
+    needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if nothing tells
+
+
+def survey(store: Store) -> list[Occupant]:
+    """What is in each home, dependents before their dependencies."""
+    occupants = [_occupant(store, home) for home in sorted(store.homes())]
+    # A package needs all that its dependency needs, and itself besides.
+    return sorted(occupants, key=lambda each: -len(each.needs or ()))
+
+
+def _occupant(store: Store, home: Home) -> Occupant:
+    folder = home.under(store.root)
+    explicit = os.path.exists(folder / EXPLICIT)
+    for receipt in store.receipts_of([home]):
+        return Occupant(home, "installed", explicit, frozenset(needed_hashes(receipt.graph)))
+    if home not in store.unreadable:
+        return Occupant(home, "unfinished")
+    try:
+        needs = frozenset(Manifest.read(folder / MANIFEST).needs)
+    except FormatError:
+        return Occupant(home, "unreadable", explicit, None)
+    return Occupant(home, "unreadable", explicit, needs)
+
+
+def discard(store: Store, home: Home) -> None:
+    """Remove the receipt, and move the rest to the trash. The caller holds the node's lock."""
+    folder, trash = home.under(store.root), store.root / _TRASH
+    (folder / RECEIPT).unlink(missing_ok=True)
+    try:
+        trash.mkdir(exist_ok=True)
+        folder.rename(trash / f"{home.hash}-{os.urandom(4).hex()}")
+    except OSError:
+        # A full disk, a read-only prefix, or a store that spans file systems.
+        remove_tree(folder)
+
+
+def empty_trash(store: Store) -> None:
+    """Delete what was discarded. This is the slow part of a removal, and needs no lock."""
+    for path in (store.root / _TRASH).glob("*"):
+        # Another process may be deleting the same tree; what is left goes the next time.
+        with suppress(OSError):
+            remove_tree(path)

@@ -1,0 +1,13 @@
+function hpcpkg --description 'A from-source package manager for supercomputers';
+    if contains -- -- $argv; or not string match -qr -- '^(load|unload|activate|deactivate)$' '' $argv;
+        @PROGRAM@ $argv;
+        return;
+    end;
+    set -l _hpcpkg_file (command mktemp); or return;
+    HPCPKG_SHELL=fish:$_hpcpkg_file @PROGRAM@ $argv;
+    set -l _hpcpkg_status $status;
+    read -lz _hpcpkg_code <$_hpcpkg_file;
+    command rm -f $_hpcpkg_file;
+    test $_hpcpkg_status = 0; and eval $_hpcpkg_code;
+    return $_hpcpkg_status;
+end;
