@@ -58,8 +58,11 @@ class MissingSources(HpcpkgError):
         details: list[str] = []
         for missing, files in zip(unavailable, wanted):
             details += _describe(missing)
-            if any(names.count(filename_of(source)) > 1 for source in files):
-                details.append(f"  its name is not unique: use {missing.artifact.package}/ below")
+            details += [
+                f"  that name is not unique: save it as {missing.artifact.package}/{name}"
+                for name in map(filename_of, files)
+                if names.count(name) > 1
+            ]
         hint = "`hpcpkg mirror create` gathers sources on a machine that can reach them"
         if names:
             hint = f"put one file of each, under the name shown, in {unavailable[0].folder}; {hint}"

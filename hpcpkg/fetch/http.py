@@ -97,7 +97,8 @@ class HttpClient:
             session.headers["User-Agent"] = f"hpcpkg/{__version__}"
             session.verify = authority or _system_authorities() or True
             # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
-            session.rebuild_proxies = self._proxies_after_redirect  # type: ignore[method-assign]
+            rebuild = session.rebuild_proxies
+            session.rebuild_proxies = lambda to, _: rebuild(to, self._proxies(str(to.url)))  # type: ignore[method-assign,no-untyped-call]
             if "Authorization" not in (options.get("headers") or {}) and not urlsplit(url).username:
                 session.auth = requests.utils.get_netrc_auth(url)
             options = {"timeout": self._timeout, "proxies": self._proxies(url), **options}
@@ -118,9 +119,6 @@ class HttpClient:
         if not proxy or should_bypass_proxies(url, no_proxy=variable("no_proxy") or ","):
             return {}
         return {scheme: proxy}
-
-    def _proxies_after_redirect(self, request: Any, proxies: object) -> dict[str, str]:
-        return self._proxies(request.url)
 
     def _retry(self, url: str, action: Callable[[], T]) -> T:
         server = re.sub(r"(?<=[^:/])/.*", "", url)

@@ -43,7 +43,8 @@ def retrieve_all(fetcher: Fetcher, artifacts: Sequence[Artifact]) -> list[Fetche
                 session.stopping.set()
 
     # Daemons, so that Ctrl-C need not wait for a stalled connection to time out.
-    threads = [threading.Thread(target=work, daemon=True) for _ in artifacts[:_THREADS]]
+    count = min(_THREADS, len(artifacts))
+    threads = [threading.Thread(target=work, name="fetch", daemon=True) for _ in range(count)]
     try:
         for thread in threads:
             thread.start()

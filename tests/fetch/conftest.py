@@ -1,0 +1,14 @@
+import pytest
+
+from fetch_support import make_fetcher, serving
+
+
+@pytest.fixture
+def server():
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def fetcher(tmp_path):
+    return make_fetcher(tmp_path)

@@ -1,0 +1,155 @@
+"""Downloads from servers that misbehave."""
+
+import gzip
+import socket
+import ssl
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from fetch_support import complaint, fetch_one, make_fetcher, reply, serving, url_source
+from hpcpkg.fetch.urls import redact
+from support import require
+
+DATA = gzip.compress(b"content" * 100, mtime=0)
+
+
+def offer(server, answer):
+    server.files["/a.tar.gz"] = answer
+    return url_source(f"{server.url}/a.tar.gz", DATA)
+
+
+def test_a_web_page_is_named_and_the_next_url_is_tried(server, fetcher):
+    source = offer(server, b"\n<!DOCTYPE html><html>Please log in</html>")
+    assert "got a web page" in complaint(fetcher, source)
+    server.files["/other"] = DATA
+    fetched = fetch_one(fetcher, source._replace(alternates=(f"{server.url}/other",)))
+    assert Path(fetched.path).read_bytes() == DATA
+    assert "got a web page" in fetcher.reporter.warnings[0]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again_but_not_for_ever(server, fetcher, status):
+    busy = reply(status, headers={"Retry-After": "0"})
+    assert f"HTTP {status}" in complaint(fetcher, offer(server, busy))
+    assert len(server.requests) == 4
+    fetch_one(fetcher, offer(server, [busy, busy, DATA]))
+
+
+@pytest.mark.parametrize(
+    ("header", "pause"), [("7", 7), ("86400", 60), ("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("?", 0.5)]
+)
+def test_retry_after_is_honoured_within_bounds(server, header, pause):
+    from hpcpkg.fetch.http import HttpClient
+
+    pauses = []
+
+    class Clock:
+        wait = staticmethod(pauses.append)
+
+    source = offer(server, [reply(429, headers={"Retry-After": header}), DATA])
+    assert HttpClient({}, stopping=Clock()).read(source.location) == DATA
+    assert pauses == [pause]
+
+
+def test_a_missing_file_is_asked_for_once(server, fetcher):
+    assert "HTTP 404" in complaint(fetcher, offer(server, None))
+    assert len(server.requests) == 1
+
+
+def test_a_stalled_connection_times_out(server, tmp_path):
+    def stall(handler):
+        handler.reply(200, DATA[:5], {"Content-Length": len(DATA)})
+        server.closing.wait()
+
+    fetch_one(make_fetcher(tmp_path, connect_timeout=1), offer(server, [stall, DATA]))
+
+
+def test_a_broken_transfer_is_resumed(server, fetcher):
+    def rest(handler):
+        start = int(handler.headers["Range"].removeprefix("bytes=").rstrip("-"))
+        handler.reply(206, DATA[start:])
+
+    cut = reply(200, DATA[:10], {"Content-Length": len(DATA)})
+    fetch_one(fetcher, offer(server, [cut, rest]))
+    assert server.requests[1][1]["Range"] == "bytes=10-"
+
+
+def test_the_checksum_is_of_the_file_as_published(server, fetcher):
+    fetched = fetch_one(fetcher, offer(server, reply(200, DATA, {"Content-Encoding": "gzip"})))
+    assert Path(fetched.path).read_bytes() == DATA
+
+
+def test_a_refused_connection_is_put_plainly(fetcher):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        source = url_source(f"http://127.0.0.1:{unanswered.getsockname()[1]}/a.tar.gz", DATA)
+        assert "cannot connect: Connection refused" in complaint(fetcher, source)
+
+
+def test_the_proxy_and_its_exceptions_are_honoured(server, tmp_path):
+    source = offer(server, DATA)
+    with serving() as proxy:
+        proxy.files[source.location] = DATA
+        environ = {"http_proxy": proxy.url.replace("//", "//me:secret@")}
+        fetch_one(make_fetcher(tmp_path / "a", environ=environ), source)
+        assert not server.requests
+        assert proxy.requests[0][1]["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+        fetch_one(
+            make_fetcher(tmp_path / "b", environ={**environ, "NO_PROXY": "127.0.0.1"}), source
+        )
+        assert (len(proxy.requests), len(server.requests)) == (1, 1)
+
+
+def test_the_proxy_gets_its_password_after_a_redirect(server, tmp_path):
+    source = offer(server, None)
+    with serving() as proxy:
+        proxy.files[source.location] = reply(302, headers={"Location": f"{server.url}/b"})
+        proxy.files[f"{server.url}/b"] = DATA
+        environ = {"http_proxy": proxy.url.replace("//", "//me:secret@")}
+        fetch_one(make_fetcher(tmp_path, environ=environ), source)
+        assert proxy.requests[1][1]["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+def test_a_private_authority_is_honoured(tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
+    command += ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with serving(tls) as server:
+        source = offer(server, DATA)
+        assert "SSL_CERT_FILE" in complaint(make_fetcher(tmp_path), source)
+        for variable in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            environ = {variable: str(certificate)}
+            fetch_one(make_fetcher(tmp_path / variable, environ=environ), source)
+
+
+def test_credentials_are_used_and_never_shown(server, fetcher):
+    url = server.url.replace("//", "//me:secret@") + "/a.tar.gz?private_token=secret"
+    source = url_source(url, DATA)._replace(filename="a.tar.gz", alternates=(url,))
+    assert "secret" not in complaint(fetcher, source)
+    server.files["/a.tar.gz"] = DATA
+    assert "secret" not in repr(fetch_one(fetcher, source))
+    assert server.requests[-1][1]["Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("at https://me:p@ss@example.org/a@b", "at https://example.org/a@b"),
+        ("https://example.org/?v=1&X-Signature=ab", "https://example.org/?v=1&X-Signature=***"),
+        ("file:///home/me@site/a", "file:///home/me@site/a"),
+    ],
+)
+def test_redaction(text, clean):
+    assert redact(text) == clean
+
+
+@pytest.mark.parametrize(
+    ("url", "why"), [("gopher://127.0.0.1/a", "only http"), ("a", "not valid")]
+)
+def test_a_url_that_cannot_work_is_explained(fetcher, url, why):
+    assert why in complaint(fetcher, url_source(url, DATA))

@@ -1,0 +1,232 @@
+"""The cache, mirrors and equivalent sources, and what is said when all fail."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from fetch_support import (
+    artifact,
+    complaint,
+    fetch_one,
+    listing,
+    make_fetcher,
+    sha256,
+    url_source,
+    write,
+)
+from hpcpkg.fetch import MissingSources
+from hpcpkg.model.source import Source
+from support import CHECKOUT
+
+DATA = b"the source"
+DIGEST = sha256(DATA)
+OFFLINE = ("cache", "mirror", "index")
+MIRROR_PATHS = [
+    f"sources-v1/{DIGEST}/v1.tar.gz",
+    "v1.tar.gz",
+    "demo/v1.tar.gz",
+    f"_source-cache/archive/{DIGEST[:2]}/{DIGEST}.tar.gz",
+    f"_source-cache/archive/{DIGEST[:2]}/{DIGEST}",
+    "demo/demo-1.0.tar.gz",
+]
+
+
+@pytest.fixture
+def source(server):
+    server.files["/v1.tar.gz"] = DATA
+    return url_source(f"{server.url}/v1.tar.gz", DATA)
+
+
+def test_the_cache_is_used_and_a_damaged_copy_replaced(server, fetcher, source):
+    path = Path(fetch_one(fetcher, source).path)
+    fetch_one(fetcher, source)
+    assert len(server.requests) == 1
+    path.write_bytes(b"rot")
+    assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
+    assert "wrong checksum" in fetcher.reporter.warnings[0]
+
+
+def test_a_wrong_download_is_not_kept(server, fetcher, source):
+    server.files["/v1.tar.gz"] = b"other"
+    text = complaint(fetcher, source)
+    assert DIGEST in text and sha256(b"other") in text
+    assert all(name.startswith(".work/locks/") for name in listing(fetcher.downloads))
+
+
+def test_other_algorithms(fetcher, source):
+    fetch_one(fetcher, source._replace(algorithm="md5", digest=hashlib.md5(DATA).hexdigest()))
+
+
+def test_upstream_is_left_alone_where_the_site_forbids_it(server, tmp_path, source):
+    fetcher = make_fetcher(tmp_path, sources=OFFLINE)
+    assert fetcher.offline and not fetcher.might_hold(artifact(source))
+    assert "config:sources lacks upstream" in complaint(fetcher, source)
+    assert not server.requests
+    fetch_one(make_fetcher(tmp_path), source)
+    assert fetcher.might_hold(artifact(source))
+
+
+def test_a_file_url_is_always_allowed(tmp_path):
+    file = write(tmp_path / "with space é" / "a.tar.gz", DATA)
+    fetcher, source = make_fetcher(tmp_path, sources=()), url_source(file.as_uri(), DATA)
+    assert fetcher.might_hold(artifact(source))
+    assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
+    file.unlink()
+    assert "no such file" in complaint(fetcher, source)
+
+
+@pytest.mark.parametrize("path", MIRROR_PATHS)
+def test_every_layout_of_a_mirror_in_a_folder(tmp_path, source, path):
+    file = write(tmp_path / "a mirror" / path, DATA)
+    fetcher = make_fetcher(tmp_path, mirrors=[(tmp_path / "a mirror").as_uri()], sources=OFFLINE)
+    assert fetcher.might_hold(artifact(source))
+    assert fetch_one(fetcher, source).path == str(file)
+
+
+@pytest.mark.parametrize("path", MIRROR_PATHS)
+def test_every_layout_of_a_mirror_on_the_web(server, tmp_path, source, path):
+    server.files[f"/mirror/{path}"] = DATA
+    fetch_one(make_fetcher(tmp_path, mirrors=[f"{server.url}/mirror/"], sources=OFFLINE), source)
+
+
+def test_a_wrong_file_in_a_mirror_is_passed_over_and_left(tmp_path, source):
+    wrong = write(tmp_path / "mirror" / MIRROR_PATHS[0], b"wrong")
+    fetcher = make_fetcher(tmp_path, mirrors=[(tmp_path / "mirror").as_uri()])
+    assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
+    assert wrong.exists() and str(wrong) in fetcher.reporter.warnings[0]
+
+
+def test_places_are_tried_in_the_configured_order(server, tmp_path, source):
+    write(tmp_path / "mirror" / "v1.tar.gz", DATA)
+    mirrors = [(tmp_path / "mirror").as_uri()]
+    fetch_one(make_fetcher(tmp_path, mirrors=mirrors), source)
+    assert not server.requests
+    fetch_one(make_fetcher(tmp_path, mirrors=mirrors, sources=("upstream", "mirror")), source)
+    assert server.requests
+
+
+def test_equivalent_sources_of_the_recipe_and_the_site(server, tmp_path):
+    gone, repacked = url_source(f"{server.url}/gone", DATA), url_source(f"{server.url}/b", b"b")
+    server.files["/b"] = b"b"
+    assert fetch_one(make_fetcher(tmp_path), gone, repacked).source == repacked
+    fetcher = make_fetcher(tmp_path, equivalent_sources={"demo@1.0": (repacked,)})
+    assert fetch_one(fetcher, gone).source == repacked
+    patch = artifact(gone)._replace(name="fix.patch")
+    assert fetcher.fetch_all([patch])[1][0].artifact == patch
+
+
+def test_a_licensed_download_says_where_to_get_and_put_it(fetcher):
+    source = Source("manual", "https://example.org/licence", DIGEST, filename="sdk.tar.gz")
+    text = complaint(fetcher, source)
+    assert all(part in text for part in (source.location, DIGEST, str(fetcher.downloads)))
+    file = write(fetcher.downloads / "sdk.tar.gz", b"another release")
+    assert "wrong checksum" in complaint(fetcher, source) and file.exists()
+    file.write_bytes(DATA)
+    assert fetcher.might_hold(artifact(source))
+    assert fetch_one(fetcher, source).path == str(file)
+
+
+def test_nothing_unverified_is_fetched(server, fetcher, source):
+    assert "unverified" in complaint(fetcher, source._replace(digest=""))
+    assert not server.requests
+
+
+def test_all_that_is_missing_is_listed_at_once(server, fetcher, source):
+    lost = [artifact(url_source(f"{server.url}/{n}/v2.zip", n.encode()), package=n) for n in "ab"]
+    fetched, unavailable = fetcher.fetch_all([lost[0], artifact(source), artifact(), lost[1]])
+    assert list(fetched) == [artifact(source)]
+    assert [missing.artifact for missing in unavailable] == lost
+    error = MissingSources(unavailable, "hpcpkg install demo@2")
+    assert error.cause == "2 sources cannot be had" and error.command == "hpcpkg install demo@2"
+    assert f"  v2.zip  sha256 {sha256(b'b')}" in error.details
+    assert any("a/v2.zip" in line and "not unique" in line for line in error.details)
+
+
+def test_an_index_counts_only_with_its_client(tmp_path):
+    wanted = artifact(Source("debian", "demo", DIGEST, filename="demo_1.0.orig.tar.gz"))
+    environ = {"PATH": str(tmp_path)}
+    assert not make_fetcher(tmp_path, environ=environ).might_hold(wanted)
+    assert "is not installed" in complaint(make_fetcher(tmp_path, environ=environ), *wanted.sources)
+    write(tmp_path / "apt-get", b"a stand-in, never run").chmod(0o755)
+    assert make_fetcher(tmp_path, environ=environ).might_hold(wanted)
+    assert not make_fetcher(tmp_path, environ=environ, sources=("cache",)).might_hold(wanted)
+
+
+def test_downloads_run_side_by_side_and_leave_no_thread(server, fetcher):
+    together = threading.Barrier(3, timeout=60)
+
+    def answer(handler):
+        together.wait()
+        handler.reply(200, handler.path.encode())
+
+    server.files.update({f"/{name}": answer for name in "abc"})
+    wanted = [artifact(url_source(f"{server.url}/{n}", f"/{n}".encode())) for n in "abc"]
+    assert len(fetcher.fetch_all(wanted)[0]) == 3
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fetch")]
+
+
+def start_fetching(folder, source):
+    code = (
+        "from pathlib import Path; from fetch_support import *\n"
+        f"fetch_one(make_fetcher(Path({str(folder)!r})), {source!r})"
+    )
+    environ = {**os.environ, "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}"}
+    return subprocess.Popen([sys.executable, "-c", code], env=environ, stderr=subprocess.DEVNULL)
+
+
+def test_processes_share_one_download(server, tmp_path, source):
+    processes = [start_fetching(tmp_path, source) for _ in range(4)]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("signal", [2, 9])
+def test_a_stopped_download_leaves_nothing_behind(server, tmp_path, source, signal):
+    begun = threading.Event()
+
+    def stall(handler):
+        handler.reply(200, DATA[:3], {"Content-Length": len(DATA)})
+        begun.set()
+        server.closing.wait()
+
+    server.files["/v1.tar.gz"] = [stall, DATA]
+    process = start_fetching(tmp_path, source)
+    assert begun.wait(60)
+    process.send_signal(signal)
+    assert process.wait() != 0
+    assert Path(fetch_one(make_fetcher(tmp_path), source).path).read_bytes() == DATA
+    assert not list((tmp_path / "downloads/.work/partial").iterdir())
+
+
+PLUGIN = b"""
+from hpcpkg.fetch import SourceKind
+
+def download(source, folder, session):
+    (folder / "file").write_text(source.location)
+    return folder / "file"
+
+KIND = SourceKind("index", download)
+"""
+
+
+def test_a_plugin_adds_a_kind(tmp_path, fetcher, monkeypatch):
+    source = Source("echo", "the source", DIGEST, filename="echo.txt")
+    assert "no plugin provides" in complaint(fetcher, source)
+    write(tmp_path / "site/echo_kind.py", PLUGIN)
+    entry = b"[hpcpkg.sources]\necho = echo_kind:KIND\n"
+    write(tmp_path / "site/echo-1.dist-info/entry_points.txt", entry)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert fetcher.might_hold(artifact(source))
+    assert "wrong checksum" in complaint(fetcher, source._replace(location="other"))
+    assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
+
+
+def test_the_import_is_cheap():
+    code = "import sys; old = set(sys.modules); import hpcpkg.fetch; print(*set(sys.modules) - old)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=CHECKOUT).split()
+    assert not {"requests", "tarfile", "subprocess", "shutil", "zipfile"} & set(loaded)
