@@ -61,7 +61,7 @@ def _python_versions(tag: str, abi: str) -> str | None:
     return None
 
 
-def wheels(listing: str, when: str | None = None) -> None:
+def wheels(listing: str, when: str | None = None, preferred: str = "") -> None:
     """Declare the versions that the wheels in ``listing`` are: each file's name, then its sha256.
 
     With ``when``, they are no versions, but more wheels to install beside the package's own.
@@ -76,9 +76,9 @@ def wheels(listing: str, when: str | None = None) -> None:
         if when is not None:
             _offer(files, when)
         elif not any(wheel.condition for wheel in files):
-            version(number, sources=[files[0].source])
+            version(number, preferred=number == preferred, sources=[files[0].source])
         else:
-            version(number)
+            version(number, preferred=number == preferred)
             _offer(files, f"@={number}")
             _refuse_the_rest(files, f"@={number}")
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
-import shutil
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from hpcpkg.base.files import remove_tree
 from hpcpkg.model.envops import EnvChanges
+from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.recipe.context import Context, RecipeError
 from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.directives import depends_on, extends
 from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.systems.wheel_install import install_wheel, link_to_dependencies
 
 _DESCRIBE = """
 import importlib.metadata, json, sys
@@ -31,11 +34,13 @@ class PythonPackage(Package):
     phases = ("build", "install")
     _revision = 1
 
-    extends("python")
+    extends("python@3.8:")
     depends_on("python-venv", type=("build", "run"))
 
     def python(self, ctx: Context) -> Path:
         """The interpreter. It sees the packages of the graph, and none of the host's."""
+        if site := ctx.spec.node.external:
+            return Path(f"python{site.attributes.get('python', 3)}")
         return ctx.dependency("python-venv").command("python")
 
     def site_packages(self, ctx: Context) -> Path:
@@ -51,6 +56,7 @@ class PythonPackage(Package):
 
     def build(self, ctx: Context) -> None:
         """Have the project's build backend make a wheel, unless the source is one already."""
+        _check_externals(ctx)
         if not any((ctx.source / name).exists() for name in ("pyproject.toml", "setup.py")):
             return
         from build import BuildBackendException, BuildException, ProjectBuilder
@@ -59,7 +65,7 @@ class PythonPackage(Package):
             # Some backends call pip for what they miss.
             ctx.run(*cmd, cwd=Path(cwd or ""), env={"PIP_NO_INDEX": 1, **(extra_environ or {})})
 
-        shutil.rmtree(ctx.build_dir, ignore_errors=True)
+        remove_tree(ctx.build_dir)
         try:
             builder = ProjectBuilder(ctx.source, str(self.python(ctx)), runner=run)
             builder.build("wheel", ctx.build_dir, self.config_settings(ctx))
@@ -79,34 +85,15 @@ class PythonPackage(Package):
         if not files:
             raise RecipeError(f"the source of {ctx.spec.name} has no wheel or Python project")
         for file in files:
-            self._install_wheel(ctx, file)
+            install_wheel(file, ctx.prefix, self.site_packages(ctx), self.python(ctx))
+        self.adapt(ctx)
+        link_to_dependencies(ctx)
         # Like pip, this passes over files that are not valid Python, such as templates.
         compile_all = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
         ctx.run(self.python(ctx), "-I", "-c", compile_all, self.site_packages(ctx))
 
-    def _install_wheel(self, ctx: Context, file: Path) -> None:
-        import installer
-        from installer.destinations import SchemeDictionaryDestination
-        from installer.sources import WheelFile
-
-        print(f"==> install {file.name}", flush=True)
-        site = self.site_packages(ctx)
-        folders = {"purelib": site, "platlib": site, "data": ctx.prefix}
-        folders |= {"scripts": ctx.prefix / "bin", "headers": ctx.prefix / "include"}
-
-        class Destination(SchemeDictionaryDestination):
-            def write_to_fs(self, scheme: Any, path: str, *args: Any, **options: Any) -> Any:
-                # Wheels of one namespace share files, and a resumed install finds its own.
-                target = folders[scheme] / path
-                if ".." not in target.parts and target.is_relative_to(ctx.prefix):
-                    target.unlink(missing_ok=True)
-                    return super().write_to_fs(scheme, path, *args, **options)
-                raise RecipeError(f"{file.name} holds {path}, which is outside the prefix")
-
-        schemes = {scheme: str(folder) for scheme, folder in folders.items()}
-        with WheelFile.open(file) as wheel:
-            destination = Destination(schemes, str(self.python(ctx)), "posix")
-            installer.install(wheel, destination, {"INSTALLER": b"hpcpkg\n"})
+    def adapt(self, ctx: Context) -> None:
+        """Change the installed files, before their libraries are looked for."""
 
     def run_environment(self, ctx: Context, env: EnvChanges) -> None:
         """Make the modules importable."""
@@ -117,28 +104,35 @@ class PythonPackage(Package):
     def test(self, ctx: Context) -> None:
         """Import ``import_modules``, or the module that has the package's name."""
         modules = self.import_modules or [ctx.spec.name.removeprefix("py-").replace("-", "_")]
-        python = self.python(ctx) if "python-venv" in ctx.spec else _external_python(ctx)
-        ctx.run(python, "-c", f"import {', '.join(modules)}")
+        ctx.run(self.python(ctx), "-c", f"import {', '.join(modules)}")
 
     def detect(self, probe: Probe) -> Found | None:
         """Ask a Python, which ``executables`` matched, for ``distribution``."""
         if not self.distribution:
             return super().detect(probe)
         # -I leaves out PYTHONPATH, and with it whatever hpcpkg has loaded.
-        answer = probe.output("-I", "-c", _DESCRIBE, self.distribution).partition("found [")[2]
+        printed = probe.output("-I", "-c", _DESCRIBE, self.distribution)
+        answer = re.search(r"^found (\[.*\])$", printed, re.MULTILINE)
         if not answer:
             return None
-        version, site, series = json.loads("[" + answer.splitlines()[0])
+        version, site, series = json.loads(answer[1])
         attributes = {"site_packages": site, "python": series}
         return Found(version.partition("+")[0], prefix=Path(site), attributes=attributes)
+
+
+def _check_externals(ctx: Context) -> None:
+    """Refuse modules that the site installed for another Python. An external has no edges."""
+    ours = ctx.dependency("python").spec.version.up_to(2).text
+    for node in ctx.spec.graph.closure([ctx.spec.node], RUNTIME_TYPES):
+        theirs = str(node.external.attributes.get("python", ours)) if node.external else ours
+        if theirs != ours:
+            raise RecipeError(
+                f"the site's {node.name} is for Python {theirs}, and this build uses {ours}",
+                hint=f"add ^python@{theirs} to the spec",
+            )
 
 
 def _external_site_packages(ctx: Context, attributes: Mapping[str, Any]) -> Path:
     if "site_packages" in attributes:
         return Path(attributes["site_packages"])
     return min(ctx.prefix.glob("lib*/python3*/*-packages"), default=ctx.prefix)
-
-
-def _external_python(ctx: Context) -> str:
-    site = ctx.spec.node.external
-    return f"python{site.attributes.get('python', 3) if site else 3}"

@@ -1,0 +1,16 @@
+from hpcpkg.package import PythonPackage, depends_on, license, wheels
+
+
+class PySetuptools(PythonPackage):
+    """The build backend of projects that have a setup.py."""
+
+    homepage = "https://github.com/pypa/setuptools"
+
+    license("MIT")
+
+    wheels("""
+        setuptools-80.9.0-py3-none-any.whl
+            062d34222ad13e0cc312a4c02d73f059e86a4acbfbdea8f8f76b28c99f306922
+    """)
+
+    depends_on("python@3.9:", type=("build", "run"))

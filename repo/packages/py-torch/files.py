@@ -1,0 +1,146 @@
+"""Upstream's wheels: each file's name, then its sha256."""
+
+WHEELS = """
+torch-2.11.0-cp310-cp310-manylinux_2_28_x86_64.whl
+    1b32ceda909818a03b112006709b02be1877240c31750a8d9c6b7bf5f2d8a6e5
+torch-2.11.0-cp311-cp311-manylinux_2_28_x86_64.whl
+    7aa2f9bbc6d4595ba72138026b2074be1233186150e9292865e04b7a63b8c67a
+torch-2.11.0-cp312-cp312-manylinux_2_28_x86_64.whl
+    0f68f4ac6d95d12e896c3b7a912b5871619542ec54d3649cf48cc1edd4dd2756
+torch-2.11.0-cp313-cp313-manylinux_2_28_x86_64.whl
+    cc89b9b173d9adfab59fd227f0ab5e5516d9a52b658ae41d64e59d2e55a418db
+torch-2.11.0-cp314-cp314-manylinux_2_28_x86_64.whl
+    4dc8b3809469b6c30b411bb8c4cad3828efd26236153d9beb6a3ec500f211a60
+torch-2.11.0-cp310-cp310-manylinux_2_28_aarch64.whl
+    4cf8687f4aec3900f748d553483ef40e0ac38411c3c48d0a86a438f6d7a99b18
+torch-2.11.0-cp311-cp311-manylinux_2_28_aarch64.whl
+    d91aac77f24082809d2c5a93f52a5f085032740a1ebc9252a7b052ef5a4fddc6
+torch-2.11.0-cp312-cp312-manylinux_2_28_aarch64.whl
+    f99924682ef0aa6a4ab3b1b76f40dc6e273fca09f367d15a524266db100a723f
+torch-2.11.0-cp313-cp313-manylinux_2_28_aarch64.whl
+    63a68fa59de8f87acc7e85a5478bb2dddbb3392b7593ec3e78827c793c4b73fd
+torch-2.11.0-cp314-cp314-manylinux_2_28_aarch64.whl
+    2bb3cc54bd0dea126b0060bb1ec9de0f9c7f7342d93d436646516b0330cd5be7
+torch-2.10.0-3-cp310-cp310-manylinux_2_28_x86_64.whl
+    a1ff626b884f8c4e897c4c33782bdacdff842a165fee79817b1dd549fdda1321
+torch-2.10.0-3-cp311-cp311-manylinux_2_28_x86_64.whl
+    ac5bdcbb074384c66fa160c15b1ead77839e3fe7ed117d667249afce0acabfac
+torch-2.10.0-3-cp312-cp312-manylinux_2_28_x86_64.whl
+    98c01b8bb5e3240426dcde1446eed6f40c778091c8544767ef1168fc663a05a6
+torch-2.10.0-3-cp313-cp313-manylinux_2_28_x86_64.whl
+    80b1b5bfe38eb0e9f5ff09f206dcac0a87aadd084230d4a36eea5ec5232c115b
+torch-2.10.0-3-cp314-cp314-manylinux_2_28_x86_64.whl
+    b1d5e2aba4eb7f8e87fbe04f86442887f9167a35f092afe4c237dfcaaef6e328
+torch-2.10.0-cp310-cp310-manylinux_2_28_aarch64.whl
+    5276fa790a666ee8becaffff8acb711922252521b28fbce5db7db5cf9cb2026d
+torch-2.10.0-cp311-cp311-manylinux_2_28_aarch64.whl
+    3282d9febd1e4e476630a099692b44fdc214ee9bf8ee5377732d9d9dfe5712e4
+torch-2.10.0-cp312-cp312-manylinux_2_28_aarch64.whl
+    5fd4117d89ffd47e3dcc71e71a22efac24828ad781c7e46aaaf56bf7f2796acf
+torch-2.10.0-cp313-cp313-manylinux_2_28_aarch64.whl
+    5c4d217b14741e40776dd7074d9006fd28b8a97ef5654db959d8635b2fe5f29b
+torch-2.10.0-cp314-cp314-manylinux_2_28_aarch64.whl
+    233aed0659a2503b831d8a67e9da66a62c996204c0bba4f4c442ccc0c68a3f60
+"""
+
+CUDA_12_LIBRARIES = """
+nvidia_cublas_cu12-12.8.4.1-py3-none-manylinux_2_27_x86_64.whl
+    8ac4e771d5a348c551b2a426eda6193c19aa630236b418086020df5ba9667142
+nvidia_cuda_cupti_cu12-12.8.90-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    ea0cb07ebda26bb9b29ba82cda34849e73c166c18162d3913575b0c9db9a6182
+nvidia_cuda_nvrtc_cu12-12.8.93-py3-none-manylinux2010_x86_64.manylinux_2_12_x86_64.whl
+    a7756528852ef889772a84c6cd89d41dfa74667e24cca16bb31f8f061e3e9994
+nvidia_cudnn_cu12-9.10.2.21-py3-none-manylinux_2_27_x86_64.whl
+    949452be657fa16687d0930933f032835951ef0892b37d2d53824d1a84dc97a8
+nvidia_cufft_cu12-11.3.3.83-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    4d2dd21ec0b88cf61b62e6b43564355e5222e4a3fb394cac0db101f2dd0d4f74
+nvidia_cufile_cu12-1.13.1.3-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    1d069003be650e131b21c932ec3d8969c1715379251f8d23a1860554b1cb24fc
+nvidia_curand_cu12-10.3.9.90-py3-none-manylinux_2_27_x86_64.whl
+    b32331d4f4df5d6eefa0554c565b626c7216f87a06a4f56fab27c3b68a830ec9
+nvidia_cusolver_cu12-11.7.3.90-py3-none-manylinux_2_27_x86_64.whl
+    4376c11ad263152bd50ea295c05370360776f8c3427b30991df774f9fb26c450
+nvidia_cusparse_cu12-12.5.8.93-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    1ec05d76bbbd8b61b06a80e1eaf8cf4959c3d4ce8e711b65ebd0443bb0ebb13b
+nvidia_cusparselt_cu12-0.7.1-py3-none-manylinux2014_x86_64.whl
+    f1bb701d6b930d5a7cea44c19ceb973311500847f81b634d802b7b539dc55623
+nvidia_nvjitlink_cu12-12.8.93-py3-none-manylinux2010_x86_64.manylinux_2_12_x86_64.whl
+    81ff63371a7ebd6e6451970684f916be2eab07321b73c9d244dc2b4da7f73b88
+nvidia_nvshmem_cu12-3.4.5-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    042f2500f24c021db8a06c5eec2539027d57460e1c1a762055a6554f72c369bd
+nvidia_nvtx_cu12-12.8.90-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    5b17e2001cc0d751a5bc2c6ec6d26ad95913324a4adb86788c944f8ce9ba441f
+"""
+
+CUDA_12_RUNTIME = """
+nvidia_cuda_runtime_cu12-12.8.90-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    adade8dcbd0edf427b7204d480d6066d33902cab2a4707dcfc48a2d0fd44ab90
+nvidia_nccl_cu12-2.27.5-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    ad730cf15cb5d25fe849c6e6ca9eb5b76db16a80f13f425ac68d8e2e55624457
+"""
+
+CUDA_13_LIBRARIES = """
+nvidia_cublas-13.1.0.3-py3-none-manylinux_2_27_x86_64.whl
+    ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171
+nvidia_cublas-13.1.0.3-py3-none-manylinux_2_27_aarch64.whl
+    c86fc7f7ae36d7528288c5d88098edcb7b02c633d262e7ddbb86b0ad91be5df2
+nvidia_cuda_cupti-13.0.85-py3-none-manylinux_2_25_x86_64.whl
+    4eb01c08e859bf924d222250d2e8f8b8ff6d3db4721288cf35d14252a4d933c8
+nvidia_cuda_cupti-13.0.85-py3-none-manylinux_2_25_aarch64.whl
+    796bd679890ee55fb14a94629b698b6db54bcfd833d391d5e94017dd9d7d3151
+nvidia_cuda_nvrtc-13.0.88-py3-none-manylinux2010_x86_64.manylinux_2_12_x86_64.whl
+    ad9b6d2ead2435f11cbb6868809d2adeeee302e9bb94bcf0539c7a40d80e8575
+nvidia_cuda_nvrtc-13.0.88-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    d27f20a0ca67a4bb34268a5e951033496c5b74870b868bacd046b1b8e0c3267b
+nvidia_cudnn_cu13-9.19.0.56-py3-none-manylinux_2_27_x86_64.whl
+    d20e1734305e9d68889a96e3f35094d733ff1f83932ebe462753973e53a572bf
+nvidia_cudnn_cu13-9.19.0.56-py3-none-manylinux_2_27_aarch64.whl
+    6ed29ffaee1176c612daf442e4dd6cfeb6a0caa43ddcbeb59da94953030b1be4
+nvidia_cufft-12.0.0.61-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    6c44f692dce8fd5ffd3e3df134b6cdb9c2f72d99cf40b62c32dde45eea9ddad3
+nvidia_cufft-12.0.0.61-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    2708c852ef8cd89d1d2068bdbece0aa188813a0c934db3779b9b1faa8442e5f5
+nvidia_cufile-1.15.1.6-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    08a3ecefae5a01c7f5117351c64f17c7c62efa5fffdbe24fc7d298da19cd0b44
+nvidia_cufile-1.15.1.6-py3-none-manylinux_2_27_aarch64.whl
+    bdc0deedc61f548bddf7733bdc216456c2fdb101d020e1ab4b88d232d5e2f6d1
+nvidia_curand-10.4.0.35-py3-none-manylinux_2_27_x86_64.whl
+    1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc
+nvidia_curand-10.4.0.35-py3-none-manylinux_2_27_aarch64.whl
+    133df5a7509c3e292aaa2b477afd0194f06ce4ea24d714d616ff36439cee349a
+nvidia_cusolver-12.0.4.66-py3-none-manylinux_2_27_x86_64.whl
+    0a759da5dea5c0ea10fd307de75cdeb59e7ea4fcb8add0924859b944babf1112
+nvidia_cusolver-12.0.4.66-py3-none-manylinux_2_27_aarch64.whl
+    02c2457eaa9e39de20f880f4bd8820e6a1cfb9f9a34f820eb12a155aa5bc92d2
+nvidia_cusparse-12.6.3.3-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    2b3c89c88d01ee0e477cb7f82ef60a11a4bcd57b6b87c33f789350b59759360b
+nvidia_cusparse-12.6.3.3-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    80bcc4662f23f1054ee334a15c72b8940402975e0eab63178fc7e670aa59472c
+nvidia_cusparselt_cu13-0.8.0-py3-none-manylinux2014_x86_64.whl
+    25e30a8a7323935d4ad0340b95a0b69926eee755767e8e0b1cf8dd85b197d3fd
+nvidia_cusparselt_cu13-0.8.0-py3-none-manylinux2014_aarch64.whl
+    400c6ed1cf6780fc6efedd64ec9f1345871767e6a1a0a552a1ea0578117ea77c
+nvidia_nvjitlink-13.0.88-py3-none-manylinux2010_x86_64.manylinux_2_12_x86_64.whl
+    13a74f429e23b921c1109976abefacc69835f2f433ebd323d3946e11d804e47b
+nvidia_nvjitlink-13.0.88-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    e931536ccc7d467a98ba1d8b89ff7fa7f1fa3b13f2b0069118cd7f47bff07d0c
+nvidia_nvshmem_cu13-3.4.5-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    290f0a2ee94c9f3687a02502f3b9299a9f9fe826e6d0287ee18482e78d495b80
+nvidia_nvshmem_cu13-3.4.5-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    6dc2a197f38e5d0376ad52cd1a2a3617d3cdc150fd5966f4aee9bcebb1d68fe9
+nvidia_nvtx-13.0.85-py3-none-manylinux1_x86_64.manylinux_2_5_x86_64.whl
+    4936d1d6780fbe68db454f5e72a42ff64d1fd6397df9f363ae786930fd5c1cd4
+nvidia_nvtx-13.0.85-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    cb7780edb6b14107373c835bf8b72e7a178bac7367e23da7acb108f973f157a6
+"""
+
+CUDA_13_RUNTIME = """
+nvidia_cuda_runtime-13.0.96-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl
+    7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548
+nvidia_cuda_runtime-13.0.96-py3-none-manylinux2014_aarch64.manylinux_2_17_aarch64.whl
+    ef9bcbe90493a2b9d810e43d249adb3d02e98dd30200d86607d8d02687c43f55
+nvidia_nccl_cu13-2.28.9-py3-none-manylinux_2_18_x86_64.whl
+    e4553a30f34195f3fa1da02a6da3d6337d28f2003943aa0a3d247bbc25fefc42
+nvidia_nccl_cu13-2.28.9-py3-none-manylinux_2_18_aarch64.whl
+    01c873ba1626b54caa12272ed228dc5b2781545e0ae8ba3f432a8ef1c6d78643
+"""

@@ -1,0 +1,33 @@
+from hpcpkg.package import AutotoolsPackage, debian, depends_on, license, version
+
+
+class Xz(AutotoolsPackage):
+    """The LZMA compression library and the xz command."""
+
+    homepage = "https://tukaani.org/xz/"
+    url = "https://github.com/tukaani-project/xz/releases/download/v{version}/xz-{version}.tar.bz2"
+
+    license("0BSD AND GPL-2.0-or-later")
+
+    version("5.8.3", sha256="33bf69c0d6c698e83a68f77e6c1f465778e418ca0b3d59860d3ab446f4ac99a6")
+    version(
+        "5.4.1",
+        sha256="dd172acb53867a68012f94c17389401b2f274a1aa5ae8f84cbfb8b7e383ea8d3",
+        preferred=True,
+        sources=[
+            debian(
+                "xz-utils",
+                "xz-utils_5.4.1.orig.tar.xz",
+                sha256="5d9827aa1875b21c288f78864bb26d2650b436ea8d2cad364e4921eb6266a5a5",
+            )
+        ],
+    )
+
+    depends_on("c", type="build")
+
+    def configure_args(self, ctx):
+        return ["--disable-nls", "--disable-doc", "--disable-static"]
+
+    def test(self, ctx):
+        ctx.run(ctx.prefix / "bin/xz", ctx.write("text", "round trip"))
+        ctx.expect("round trip", ctx.output(ctx.prefix / "bin/xz", "-dc", "text.xz"))
