@@ -123,3 +123,7 @@ class CudaPackage(CudaPrebuiltPackage):
         env.set("CUDAARCHS", ";".join(self.cuda_archs(ctx)))
         for name in ("CUDAHOSTCXX", "NVCC_CCBIN"):
             env.set(name, ctx.env["CXX"])
+        if ccache := ctx.env.get("HPCPKG_CCACHE"):
+            env.set("CMAKE_CUDA_COMPILER_LAUNCHER", ccache)
+            # The host compiler is a wrapper that each build writes anew, so its age means nothing.
+            env.set("CCACHE_COMPILERCHECK", "content")

@@ -34,6 +34,7 @@ class Cuda(Package):
     homepage = "https://developer.nvidia.com/cuda-toolkit"
     has_code = False
     phases = ("install",)
+    strict_inspection = False  # NVIDIA's files are installed as they are, with optional plugins
     executables = ("^nvcc$",)
     home_variables = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDATOOLKIT_HOME")
 
