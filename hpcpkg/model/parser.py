@@ -22,6 +22,15 @@ from hpcpkg.model.version import InvalidVersion, VersionSet
 MAX_SPEC_LENGTH = 100_000
 MAX_NESTING = 8
 
+# After %, some compilers go by other names than their packages do.
+COMPILER_ALIASES = {
+    "clang": "llvm",
+    "oneapi": "intel-oneapi-compilers",
+    "intel": "intel-oneapi-compilers-classic",
+    "rocmcc": "llvm-amdgpu",
+    "arm": "acfl",
+}
+
 _WORD = r"\w[\w.-]*"
 _RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.-]+(?![\w.=-]))?|{_WORD})"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
@@ -164,6 +173,8 @@ class _Parser:
         spec = self.node() if sigil == "%" else self.node_with_direct_edges()
         if not spec.name and not spec.hash:
             raise self.error(f"{sigil} must be followed by a package name", start)
+        if sigil == "%" and spec.name in COMPILER_ALIASES:
+            spec = spec._replace(name=COMPILER_ALIASES[spec.name])
         when = None
         if attributes.get("when", "").strip():
             when = _Parser(attributes["when"], self.depth + 1).only_spec()

@@ -1,0 +1,1 @@
+"""Our implementation of Spack's Package API. ``namespace`` gathers what recipes import."""

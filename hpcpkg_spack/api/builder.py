@@ -1,0 +1,216 @@
+"""Builders, which hold the phases of a build system, and how a package is paired with one."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from hpcpkg.recipe.collector import DirectiveMeta
+from hpcpkg_spack.api.errors import InstallError
+from hpcpkg_spack.api.methods import callbacks, run_after
+
+if TYPE_CHECKING:
+    from hpcpkg_spack.api.environment import EnvironmentModifications
+    from hpcpkg_spack.api.package import PackageBase
+
+Class = TypeVar("Class", bound=type)
+_ENVIRONMENT_HOOKS = ("setup_build_environment", "setup_dependent_build_environment")
+
+
+def register_builder(build_system: str) -> Callable[[Class], Class]:
+    """Make the decorated class the default builder of ``build_system``."""
+
+    def register(cls: Class) -> Class:
+        cls._builds = build_system  # type: ignore[attr-defined]
+        return cls
+
+    return register
+
+
+class BaseBuilder(metaclass=DirectiveMeta):
+    """What all builders, and the mixins that they share, start from."""
+
+    def __init__(self, pkg: PackageBase) -> None:
+        self.pkg = pkg
+
+    spec = property(lambda self: self.pkg.spec)
+    stage = property(lambda self: self.pkg.stage)
+    prefix = property(lambda self: self.pkg.prefix)
+
+    def setup_build_environment(self, env: EnvironmentModifications) -> None:
+        """Add to the environment of the package's own build."""
+
+    def setup_dependent_build_environment(
+        self, env: EnvironmentModifications, dependent_spec: Any
+    ) -> None:
+        """Add to the environment of a dependent's build."""
+
+
+class Builder(BaseBuilder):
+    """A sequence of phases."""
+
+    phases: tuple[str, ...] = ()
+    build_time_test_callbacks: ClassVar[list[str]] = []
+    install_time_test_callbacks: ClassVar[list[str]] = []
+    archive_files: ClassVar[list[str]] = []
+
+    # What a recipe with no builder of its own may define, and use, in its package class.
+    package_methods: ClassVar[tuple[str, ...]] = ()
+    package_long_methods: ClassVar[tuple[str, ...]] = ()
+    package_attributes: ClassVar[tuple[str, ...]] = ()
+
+
+def sanity_check_prefix(builder: BaseBuilder) -> None:
+    """Fail an install that left out what the recipe expects, or installed nothing."""
+    package = builder.pkg
+    checks = (
+        (package.sanity_check_is_file, os.path.isfile),
+        (package.sanity_check_is_dir, os.path.isdir),
+    )
+    for paths, exists in checks:
+        for path in [paths] if isinstance(paths, str) else paths:
+            if not exists(os.path.join(package.prefix, path)):
+                raise InstallError(f"{package.name} did not install {path}")
+    if package.has_code and not set(os.listdir(package.prefix)) - {".hpcpkg"}:
+        raise InstallError(f"{package.name} installed nothing")
+
+
+def execute_install_time_tests(builder: Builder) -> None:
+    """Nothing: hpcpkg builds with ``run_tests`` off, and tests an install with ``hpcpkg test``."""
+
+
+def apply_macos_rpath_fixups(builder: Builder) -> None:
+    """Nothing, on Linux."""
+
+
+class BuilderWithDefaults(Builder):
+    """A builder that checks the prefix after the install."""
+
+    run_after("install")(sanity_check_prefix)
+
+
+@register_builder("generic")
+class GenericBuilder(BuilderWithDefaults):
+    """One phase, which the recipe supplies."""
+
+    phases = ("install",)
+    package_attributes = ("archive_files", "install_time_test_callbacks")
+
+    def install(self, pkg: PackageBase, spec: Any, prefix: Any) -> None:
+        """Build and install."""
+        raise InstallError(f"the recipe of {pkg.name} has no install method")
+
+
+def _modules_of(cls: type) -> list[ModuleType]:
+    names = dict.fromkeys(base.__module__ for base in cls.__mro__)
+    return [sys.modules[name] for name in names if name.startswith("spack_repo.")]
+
+
+def _default_builders(cls: type) -> Iterator[type[Builder]]:
+    for module in _modules_of(cls):
+        if ".build_systems." in module.__name__ or hasattr(module, "register_builder"):
+            for value in vars(module).values():
+                if type(value) is DirectiveMeta and "_builds" in vars(value):
+                    yield value  # type: ignore[misc]
+    if hasattr(cls, "_is_generic"):
+        yield GenericBuilder
+
+
+def _own_builder(cls: type, default: type[Builder]) -> type[Builder] | None:
+    """The class that a recipe's module has in place of ``default``."""
+    for module in _modules_of(cls):
+        found = vars(module).get(default.__name__)
+        if isinstance(found, type) and found is not default and issubclass(found, Builder):
+            return found
+    return None
+
+
+def builder_classes(cls: type) -> list[type[Builder]]:
+    """The builder of each build system that the recipe ``cls`` may use."""
+    defaults = dict.fromkeys(_default_builders(cls))
+    return [_own_builder(cls, each) or getattr(cls, each.__name__, each) for each in defaults]
+
+
+def instantiate(cls: type[PackageBase], spec: Any) -> PackageBase:
+    """The package ``cls`` for ``spec``, paired with its builder."""
+    chosen = spec.variants.get("build_system")
+    system = chosen.value if chosen else cls.default_buildsystem
+    default = next((b for b in _default_builders(cls) if vars(b)["_builds"] == system), None)
+    own = _own_builder(cls, default or GenericBuilder)
+    base: type[Builder] = own or getattr(
+        cls, (default or GenericBuilder).__name__, default or GenericBuilder
+    )
+    package_class, builder_class = (cls, base) if own else _joined(cls, base)
+    package = package_class.uninitialised(spec)
+    package.builder = builder_class(package)
+    spec.package = package
+    package.__init__(spec)  # type: ignore[misc]
+    return package
+
+
+def create_builder(pkg: PackageBase) -> Builder:
+    """The builder of ``pkg``."""
+    return pkg.builder
+
+
+def run_phase(package: PackageBase, phase: str) -> None:
+    """Run one phase of the package's builder, with its callbacks."""
+    builder = package.builder
+    owners = (package, builder) if isinstance(builder, _AsksPackage) else (builder,)
+    for owner in owners:
+        for method in callbacks(owner, "before", phase):
+            method(owner)
+    getattr(builder, phase)(package, package.spec, package.prefix)
+    # The builder's come last, so that its checks see what the package's own callbacks install.
+    for owner in owners:
+        for method in callbacks(owner, "after", phase):
+            method(owner)
+
+
+class _AsksPackage:
+    """Marks a builder whose recipe has the build code in its package class."""
+
+
+class _Forward:
+    """An attribute that lives on another object. An instance can still be given its own."""
+
+    def __init__(self, get: Callable[[Any], Any]) -> None:
+        self.get = get
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return self if instance is None else self.get(instance)
+
+
+def _joined(cls: type[PackageBase], base: type[Builder]) -> tuple[type[PackageBase], type[Builder]]:
+    """Subclasses in which the builder asks the package, and the package falls back on ``base``.
+
+    The fallbacks are a base class, so that ``super().install(spec, prefix)`` finds them.
+    """
+
+    def inherited(package: PackageBase, name: str) -> Any:
+        return getattr(super(builder_class, package.builder), name)  # type: ignore[arg-type]
+
+    def shared(name: str) -> tuple[Any, Any]:
+        return _Forward(lambda p: inherited(p, name)), _Forward(lambda b: getattr(b.pkg, name))
+
+    def phase(name: str) -> tuple[Any, Any]:
+        return (
+            lambda package, spec, prefix: inherited(package, name)(package, spec, prefix),
+            lambda builder, package, spec, prefix: getattr(package, name)(spec, prefix),
+        )
+
+    names = (*base.package_methods, *base.package_long_methods, *base.package_attributes)
+    pairs = {name: shared(name) for name in (*names, *_ENVIRONMENT_HOOKS, "phases")}
+    own_phases = getattr(cls, "phases", ())
+    for name in (*base.phases, *(own_phases if isinstance(own_phases, (list, tuple)) else ())):
+        pairs[name] = phase(name)
+    fallbacks = type("Fallbacks", (), {name: pair[0] for name, pair in pairs.items()})
+    members = {name: pair[1] for name, pair in pairs.items()}
+    builder_class: Any = DirectiveMeta(base.__name__, (base, _AsksPackage), members)
+    package_class: Any = DirectiveMeta(
+        cls.__name__, (cls, fallbacks), {"__module__": cls.__module__}
+    )
+    return package_class, builder_class

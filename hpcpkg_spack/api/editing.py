@@ -1,0 +1,90 @@
+"""Edits text files in place."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from hpcpkg_spack.api.files import writable
+from hpcpkg_spack.api.finding import find
+from hpcpkg_spack.api.methods import run_after
+
+
+def filter_file(
+    regex: str,
+    repl: Any,
+    *filenames: Any,
+    string: bool = False,
+    backup: bool = False,
+    ignore_absent: bool = False,
+    start_at: str | None = None,
+    stop_at: str | None = None,
+    encoding: str = "utf-8",
+) -> None:
+    """Replace matches on each line, as sed does; only between two marker lines, if given."""
+    pattern = re.compile(re.escape(regex) if string else regex)
+    replace = repl if callable(repl) else _replacement(str(repl))
+    for name in filenames:
+        if ignore_absent and not os.path.exists(name):
+            continue
+        with open(name, encoding=encoding, errors="surrogateescape", newline="") as file:
+            lines = list(_edited(file, lambda line: pattern.sub(replace, line), start_at, stop_at))
+        if backup and not os.path.exists(f"{name}~"):
+            shutil.copy(name, f"{name}~")
+        with (
+            writable(name),
+            open(name, "w", encoding=encoding, errors="surrogateescape", newline="") as file,
+        ):
+            file.writelines(lines)
+
+
+def _replacement(template: str) -> Callable[[re.Match[str]], str]:
+    r"""Only ``\1`` to ``\9`` and ``\\`` are special, since paths and scripts hold backslashes."""
+    plain = template.replace("\\\\", "\\")
+    return lambda match: re.sub(r"\\([1-9])", lambda group: match[int(group[1])] or "", plain)
+
+
+def _edited(
+    lines: Iterable[str], edit: Callable[[str], str], start_at: str | None, stop_at: str | None
+) -> Iterator[str]:
+    started, stopped = start_at is None, False
+    for line in lines:
+        stopped = stopped or (started and line.strip() == stop_at)
+        yield edit(line) if started and not stopped else line
+        started = started or line.strip() == start_at
+
+
+class FileFilter:
+    """Files to which several edits are made."""
+
+    def __init__(self, *filenames: Any) -> None:
+        self.filenames = filenames
+
+    def filter(self, regex: str, repl: Any, string: bool = False, **options: Any) -> None:
+        """As ``filter_file``."""
+        filter_file(regex, repl, *self.filenames, string=string, **options)
+
+
+def change_sed_delimiter(old: str, new: str, *filenames: Any) -> None:
+    """Make the ``s`` commands in scripts use ``new`` where they have ``old``."""
+    mark = re.escape(old)
+    command = rf"""(^|(?<=['"]))s{mark}[^{mark}]*{mark}[^{mark}]*{mark}[gIp]?(?=['"]|$)"""
+    filter_file(command, lambda match: match[0].replace(old, new), *filenames)
+
+
+def filter_compiler_wrappers(
+    *files: str, after: str = "install", relative_root: str = "", recursive: bool = False, **_: Any
+) -> None:
+    """Declare installed files, such as ``mpicc``, that must name the real compilers."""
+
+    def use_real_compilers(owner: Any) -> None:
+        root = os.path.join(owner.prefix, relative_root)
+        paths = [path for path in find(root, files, recursive) if os.path.isfile(path)]
+        wrappers = owner.spec.world.wrapped_compilers()
+        for wrapper in sorted(wrappers, key=len, reverse=True):
+            filter_file(wrapper, wrappers[wrapper], *paths, string=True)
+
+    run_after(after)(use_real_compilers)

@@ -1,0 +1,66 @@
+"""The errors that recipes raise and catch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from hpcpkg.recipe.context import RecipeError
+
+
+class SpackError(RecipeError):
+    """The root of them all."""
+
+    def __init__(
+        self, message: object = "", long_message: object = None, long_msg: object = None, **_: Any
+    ) -> None:
+        self.message, self.long_message = str(message), str(long_message or long_msg or "")
+        super().__init__(self.message, details=self.long_message.splitlines())
+
+
+class InstallError(SpackError):
+    """A build cannot go on."""
+
+
+class ProcessError(SpackError):
+    """A command could not be run, or ended badly."""
+
+
+class CommandNotFoundError(SpackError):
+    """A command that is required is not on the path."""
+
+
+class CompilerError(SpackError):
+    """A compiler cannot do what is asked."""
+
+
+class NoLibrariesError(SpackError):
+    """A package's libraries are not where they should be."""
+
+
+class NoHeadersError(SpackError):
+    """A package's headers are not where they should be."""
+
+
+class InvalidSpecDetected(SpackError):
+    """What was found on the host is not a usable install."""
+
+
+class SkipTest(Exception):
+    """A test does not apply."""
+
+
+class Unsupported(SpackError):
+    """A part of the Package API that the adapter does not have."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"the recipe uses {name}, which hpcpkg's Spack adapter does not support")
+
+
+def unsupported(name: str) -> Callable[..., NoReturn]:
+    """A function that can be imported, and fails by its name when it is called."""
+
+    def refuse(*_args: Any, **_options: Any) -> NoReturn:
+        raise Unsupported(name)
+
+    return refuse

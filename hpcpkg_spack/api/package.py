@@ -1,0 +1,295 @@
+"""The classes that recipes derive from."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import lru_cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from hpcpkg.recipe.collector import DirectiveMeta, declarations
+from hpcpkg.recipe.directives import Extension
+from hpcpkg.recipe.info import VariantDecl
+from hpcpkg_spack.api.builder import Builder
+from hpcpkg_spack.api.compiler import Compiler
+from hpcpkg_spack.api.directives import DeclaredVersion, NonFeatures, build_system
+from hpcpkg_spack.api.errors import InstallError, Unsupported
+from hpcpkg_spack.api.methods import classproperty
+from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.version import Version
+from hpcpkg_spack.names import package_name
+from hpcpkg_spack.urls import split_at_version
+
+if TYPE_CHECKING:
+    from hpcpkg_spack.api.environment import EnvironmentModifications
+    from hpcpkg_spack.api.spec import ConcreteSpec
+
+Flags = tuple[Any, Any, Any]  # for the compiler wrapper, the environment and the build system
+
+
+def inject_flags(pkg: object, name: str, flags: list[str]) -> Flags:
+    """The flag handler that gives all flags to the compiler wrapper."""
+    return flags, None, None
+
+
+def env_flags(pkg: object, name: str, flags: list[str]) -> Flags:
+    """The flag handler that puts all flags in variables such as ``CFLAGS``."""
+    return None, flags, None
+
+
+def build_system_flags(pkg: object, name: str, flags: list[str]) -> Flags:
+    """The flag handler that gives all flags to the build system, as arguments."""
+    return None, None, flags
+
+
+class Stage(NamedTuple):
+    """Where a package is being built."""
+
+    path: str
+    source_path: str
+    archive_file: str | None = None
+
+
+class Values(tuple[Any, ...]):
+    """The values that a variant allows."""
+
+    feature_values: tuple[str, ...] = ()
+
+
+class VariantDefinition(NamedTuple):
+    """A variant, as ``get_variant`` returns it."""
+
+    name: str
+    default: Any
+    values: Values
+    multi: bool
+
+
+@lru_cache(maxsize=64)
+def _versions(cls: type) -> dict[Version, Any]:
+    return {e.version: e.options for e in declarations(cls) if type(e) is DeclaredVersion}
+
+
+@lru_cache(maxsize=64)
+def _url_pieces(cls: type, url: str) -> list[str]:
+    return split_at_version(url, (version.text for version in _versions(cls)))
+
+
+def _name(cls: type) -> str:
+    parts = cls.__module__.split(".")
+    return package_name(parts[-2]) if parts[-1] == "package" else ""
+
+
+class PackageBase(metaclass=DirectiveMeta):
+    """A package, for one concrete spec."""
+
+    # Stands for the adapter's code in hashes. Raise it when what a build produces changes.
+    _revision = 1
+
+    name: ClassVar[Any] = classproperty(_name)
+    namespace: ClassVar[str] = ""
+    versions = classproperty(_versions)
+    module = classproperty(lambda cls: sys.modules[cls.__module__])
+    package_dir = classproperty(lambda cls: os.path.dirname(cls.module.__file__))
+
+    homepage: str | None = None
+    list_url: str | None = None
+    has_code = True
+    manual_download = False
+    buildable = True
+    virtual = False
+    extendable = False
+    parallel = True
+    run_tests = False
+    license_required = False
+    keep_werror: str | None = None
+    default_buildsystem = "generic"
+    tags: Sequence[str] = ()
+    executables: Sequence[str] = ()
+    libraries: Sequence[str] = ()
+    sanity_check_is_file: Sequence[str] = ()
+    sanity_check_is_dir: Sequence[str] = ()
+
+    builder: Builder
+    flag_handler = inject_flags
+    inject_flags = inject_flags
+    env_flags = env_flags
+    build_system_flags = build_system_flags
+
+    def __init__(self, spec: ConcreteSpec) -> None:
+        self.spec = spec
+
+    @classmethod
+    def uninitialised(cls, spec: ConcreteSpec) -> PackageBase:
+        """An instance on which the recipe's own ``__init__`` has not run."""
+        package = object.__new__(cls)
+        package.spec = spec
+        return package
+
+    def __getitem__(self, name: str) -> PackageBase:
+        return self.spec[name].package
+
+    @property
+    def version(self) -> Version:
+        """The version that is built."""
+        return self.spec.version
+
+    @property
+    def prefix(self) -> Prefix:
+        """Where the package is installed."""
+        return self.spec.prefix
+
+    @property
+    def home(self) -> Prefix:
+        """The folder that holds its ``bin``, ``lib`` and ``include``."""
+        return self.prefix
+
+    @property
+    def command(self) -> Any:
+        """The command that has the package's name."""
+        return self.spec.default_command()
+
+    @property
+    def stage(self) -> Stage:
+        """Where the package is being built."""
+        return self.spec.world.stage
+
+    @property
+    def compiler(self) -> Compiler:
+        """The compilers of all languages, as one object."""
+        return Compiler(self.spec)
+
+    @property
+    def test_suite(self) -> Any:
+        """The folders of a running test."""
+        return self.spec.world.test_suite(self)
+
+    @property
+    def metadata_dir(self) -> str:
+        """A folder in the prefix for notes on the build."""
+        return os.path.join(self.prefix, ".hpcpkg")
+
+    @property
+    def global_license_file(self) -> str:
+        """The site's licence file, which the adapter does not manage."""
+        raise Unsupported("global_license_file")
+
+    @property
+    def rpath(self) -> list[str]:
+        """The library folders of the package and of all that it links."""
+        linked = self.spec.traverse(root=False, deptype="link")
+        folders = (path for each in linked for path in (each.prefix.lib, each.prefix.lib64))
+        return [self.prefix.lib, self.prefix.lib64, *filter(os.path.isdir, folders)]
+
+    @property
+    def rpath_args(self) -> str:
+        """``rpath``, as flags."""
+        return " ".join(f"-Wl,-rpath,{path}" for path in self.rpath)
+
+    @property
+    def cmake_prefix_paths(self) -> list[str]:
+        """Where CMake should look for the package."""
+        return [self.prefix]
+
+    @property
+    def extendee_spec(self) -> ConcreteSpec | None:
+        """The dependency that the package extends."""
+        return next((each for each in self.spec.dependencies() if self.extends(each)), None)
+
+    @property
+    def is_extension(self) -> bool:
+        """Whether the package extends another."""
+        return self.extendee_spec is not None
+
+    def extends(self, spec: ConcreteSpec) -> bool:
+        """Whether the package extends ``spec``."""
+        declared = any(
+            type(e) is Extension and e.name == spec.name for e in declarations(type(self))
+        )
+        return declared and spec.name in self.spec
+
+    @classmethod
+    def has_variant(cls, name: str) -> bool:
+        """Whether the recipe declares the variant, under any condition."""
+        return any(type(each) is VariantDecl and each.name == name for each in declarations(cls))
+
+    def get_variant(self, name: str) -> VariantDefinition:
+        """The definition of the variant that applies to this spec."""
+        declared = list(declarations(type(self)))
+        named = [each for each in declared if type(each) is VariantDecl and each.name == name]
+        decl = ([each for each in named if self.spec.holds(each.when)] or named)[-1]
+        words = [each.value for each in decl.values or () if self.spec.holds(each.when)]
+        values = Values((True, False) if isinstance(decl.default, bool) else words)
+        others = [e.values for e in declared if type(e) is NonFeatures and e.variant == name]
+        if others and decl.groups:
+            values.feature_values = tuple(word for word in words if word not in others[-1])
+        return VariantDefinition(name, decl.default, values, decl.multi)
+
+    def url_version(self, version: Version) -> str:
+        """``version`` as URLs spell it."""
+        return str(version)
+
+    def url_for_version(self, version: Version) -> str | None:
+        """Where upstream publishes ``version``."""
+        return next(iter(self._extrapolated_urls(Version(version))), None)
+
+    def all_urls_for_version(self, version: Version) -> list[str]:
+        """Where upstream and its mirrors publish ``version``."""
+        if type(self).url_for_version is PackageBase.url_for_version:
+            return self._extrapolated_urls(version)
+        url = self.url_for_version(version)
+        mirrors = self._extrapolated_urls(version) if getattr(self, "urls", None) else []
+        return list(dict.fromkeys([url, *mirrors])) if url else self._extrapolated_urls(version)
+
+    def _extrapolated_urls(self, version: Version) -> list[str]:
+        if exact := self.versions.get(version, {}).get("url"):
+            return [exact]
+        patterns = [
+            url for url in (getattr(self, "url", None), *(getattr(self, "urls", None) or ())) if url
+        ]
+        if not patterns:
+            given = sorted(
+                (v, options["url"]) for v, options in self.versions.items() if "url" in options
+            )
+            older = [url for other, url in given if other < version]
+            patterns = older[-1:] or [url for _, url in given[:1]]
+        text = str(self.url_version(version))
+        return [text.join(_url_pieces(type(self), url)) for url in patterns]
+
+    def flags_to_build_system_args(self, flags: dict[str, list[str]]) -> None:
+        """Take the flags that the flag handler gives to the build system."""
+        if any(flags.values()):
+            raise InstallError(f"the build system of {self.name} cannot take flags as arguments")
+
+    def setup_run_environment(self, env: EnvironmentModifications) -> None:
+        """Add to what ``load`` sets."""
+
+    def setup_dependent_run_environment(
+        self, env: EnvironmentModifications, dependent_spec: ConcreteSpec
+    ) -> None:
+        """Add to what ``load`` sets for a dependent."""
+
+    def setup_dependent_package(self, module: ModuleType, dependent_spec: ConcreteSpec) -> None:
+        """Give names to the module of a dependent's recipe."""
+
+    def _if_make_target_execute(self, target: str, *args: str, **options: Any) -> None:
+        make = self.module.make
+        make("-n", target, output=str, error=str, fail_on_error=False)
+        if make.returncode == 0:
+            make(target, *args, **options)
+
+    def _if_ninja_target_execute(self, target: str, *args: str, **options: Any) -> None:
+        ninja = self.module.ninja
+        if f"\n{target}:" in "\n" + ninja("-t", "targets", "all", output=str):
+            ninja(target, *args, **options)
+
+
+class Package(PackageBase):
+    """A package with no particular build system."""
+
+    _is_generic = True
+    build_system_class = "Package"
+
+    build_system("generic")

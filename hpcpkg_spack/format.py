@@ -1,0 +1,88 @@
+"""The recipe format of Spack's repositories. What reads a recipe is imported only to read one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.recipe.formats import Location
+from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg_spack.names import package_name
+
+if TYPE_CHECKING:
+    from hpcpkg.recipe.package import Package
+
+_API_MAJOR = "2"
+
+
+class UnsupportedRepository(HpcpkgError):
+    """A repository of Spack's that the adapter cannot read."""
+
+
+class SpackFormat:
+    """Reads repositories that are written for version 2 of Spack's Package API."""
+
+    name = "spack"
+    goes_last = True
+
+    def locate(self, folder: Path) -> Location | None:
+        """The repository at ``folder``, or the only one in the checkout at ``folder``."""
+        root = folder if (folder / "repo.yaml").is_file() else _repository_below(folder)
+        settings = _settings(root / "repo.yaml") if root else {}
+        if root is None or "api" not in settings:
+            return None
+        api, namespace = settings["api"], settings.get("namespace", "")
+        if api.lstrip("v").partition(".")[0] != _API_MAJOR:
+            raise UnsupportedRepository(
+                f"{root} is written for Spack's Package API {api}, and only v{_API_MAJOR} is read"
+            )
+        if not all(part.isidentifier() for part in namespace.split(".")):
+            raise UnsupportedRepository(f"{root / 'repo.yaml'} names no valid namespace")
+        return Location(root, namespace, root / settings.get("subdirectory", "packages"))
+
+    def recipe_files(self, location: Location) -> Iterator[tuple[str, Path]]:
+        """Each package's name and recipe file."""
+        if location.packages.is_dir():
+            for entry in os.scandir(location.packages):
+                if entry.is_dir() and re.fullmatch(r"_?[a-z0-9][a-z0-9_]*", entry.name):
+                    yield package_name(entry.name), Path(entry.path, "package.py")
+
+    def read(self, location: Location, name: str) -> RecipeInfo:
+        """A recipe's directives, in hpcpkg's terms."""
+        from hpcpkg_spack.importer import recipe_class
+        from hpcpkg_spack.reading import read_recipe
+
+        return read_recipe(recipe_class(location, name))
+
+    def load(self, location: Location, name: str) -> Package:
+        """A recipe, to build with."""
+        from hpcpkg_spack.bridge import SpackRecipe
+        from hpcpkg_spack.importer import recipe_class
+
+        return SpackRecipe(recipe_class(location, name))
+
+
+def _repository_below(folder: Path) -> Path | None:
+    patterns = ("repos/spack_repo/*/repo.yaml", "spack_repo/*/repo.yaml")
+    roots = sorted(file.parent for pattern in patterns for file in folder.glob(pattern))
+    if len(roots) > 1:
+        raise UnsupportedRepository(
+            f"{folder} holds several repositories",
+            details=map(str, roots),
+            hint="add each of them by its own folder",
+        )
+    return roots[0] if roots else None
+
+
+def _settings(path: Path) -> dict[str, str]:
+    import yaml
+
+    try:
+        data = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        return {key: value for key, value in data["repo"].items() if isinstance(value, str)}
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+        return {}

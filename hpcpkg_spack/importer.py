@@ -1,0 +1,128 @@
+"""Makes ``spack.package`` and ``spack_repo.*`` importable, with no Spack installed.
+
+Recipes import one another by these names, so the state here is Python's own: ``sys.modules`` and
+one entry of ``sys.meta_path``.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from hpcpkg.recipe.collector import DirectiveError
+from hpcpkg.recipe.formats import Location
+from hpcpkg_spack.api.namespace import public_names
+from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.names import class_name, folder_name
+
+_TOP = "spack_repo"
+# Private modules that a few recipes reach into, for names that the public one has too.
+_ALIASES = ("package", "install_test", "util", "util.environment", "util.executable")
+
+
+class _Loader(SourceFileLoader):
+    """Runs a file without leaving bytecode in the user's checkout."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        import warnings
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # an odd escape in a recipe is not the user's concern
+            return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+class _Finder:
+    """Finds the modules of the repositories that it has been told of."""
+
+    def __init__(self) -> None:
+        self.locations: dict[str, Location] = {}
+
+    def add(self, location: Location) -> None:
+        if self.locations.setdefault(location.namespace, location) != location:
+            # Two repositories share a namespace, and what is imported is the other one's.
+            stale = f"{_TOP}.{location.namespace}."
+            for name in [name for name in sys.modules if f"{name}.".startswith(stale)]:
+                del sys.modules[name]
+            self.locations[location.namespace] = location
+
+    def discover(self) -> None:
+        """Learn of the site's other repositories, which a recipe may import from."""
+        from hpcpkg_spack.siblings import configured_locations
+
+        for location in configured_locations():
+            self.locations.setdefault(location.namespace, location)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        top, _, rest = name.partition(".")
+        if top != _TOP:
+            return None
+        if path:
+            return _module_at(name, Path(path[0], name.rpartition(".")[2]))
+        if rest and not self._knows(rest):
+            self.discover()
+        if rest in self.locations:
+            return _module_at(name, self.locations[rest].root)
+        return ModuleSpec(name, None, is_package=True) if not rest or self._knows(rest) else None
+
+    def _knows(self, start: str) -> bool:
+        return any(f"{namespace}.".startswith(f"{start}.") for namespace in self.locations)
+
+
+def _module_at(name: str, path: Path) -> ModuleSpec | None:
+    for file in (f"{path}.py", f"{path}/__init__.py"):
+        if Path(file).is_file():
+            return spec_from_file_location(name, file, loader=_Loader(name, file))
+    if not path.is_dir():
+        return None
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [str(path)]
+    return spec
+
+
+def _finder() -> _Finder:
+    for finder in sys.meta_path:
+        if isinstance(finder, _Finder):
+            return finder
+    sys.meta_path.insert(0, finder := _Finder())
+    names = public_names()
+    for name in ("spack", *(f"spack.{alias}" for alias in _ALIASES)):
+        module = sys.modules[name] = ModuleType(name)
+        vars(module).update(names, __all__=list(names), __path__=[])
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, module)
+    return finder
+
+
+def recipe_class(location: Location, name: str) -> type[PackageBase]:
+    """Import the recipe of ``name``."""
+    _finder().add(location)
+    folders = location.packages.relative_to(location.root).parts
+    parts = (_TOP, location.namespace, *folders, folder_name(name), "package")
+    cls = getattr(import_module(".".join(parts)), class_name(name), None)
+    if not (isinstance(cls, type) and issubclass(cls, PackageBase)):
+        raise DirectiveError(f"it defines no package class named {class_name(name)}")
+    cls.name, cls.namespace = name, location.namespace
+    return cls
+
+
+def find_recipe(name: str, namespace: str) -> type[PackageBase] | None:
+    """The recipe of ``name`` in ``namespace``, or else in any repository of this format."""
+    finder = _finder()
+    locations = sorted(finder.locations.values(), key=lambda each: each.namespace != namespace)
+    for location in locations:
+        if (location.packages / folder_name(name) / "package.py").is_file():
+            return recipe_class(location, name)
+    return None
+
+
+def discover_repositories() -> None:
+    """Let ``find_recipe`` look in all of the site's repositories."""
+    _finder().discover()

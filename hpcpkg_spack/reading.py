@@ -1,0 +1,116 @@
+"""Turns the class of a recipe into ``RecipeInfo``."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from functools import lru_cache
+from types import FunctionType, ModuleType
+from typing import cast
+
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.source import Source
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.collector import declarations
+from hpcpkg.recipe.digest import NOT_BUILD_CODE, code_digest
+from hpcpkg.recipe.directives import Extension
+from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VersionDecl
+from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.reader import describe, source_file
+from hpcpkg_spack.api.builder import builder_classes
+from hpcpkg_spack.api.directives import DeclaredVersion
+from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.spec import bare_spec
+from hpcpkg_spack.importer import find_recipe
+from hpcpkg_spack.meaning import translated
+from hpcpkg_spack.sources import checkout_source, file_sources
+
+_VENV = "python-venv"
+_NOT_BUILD_CODE = NOT_BUILD_CODE | {
+    *("urls", "list_url", "list_depth", "pypi", "maintainers", "name", "namespace"),
+    *("determine_version", "determine_variants", "determine_spec_details"),
+    *("filter_detected_exes", "validate_detected_spec"),
+}
+
+
+def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
+    """All that ``cls`` and its bases declare, in hpcpkg's terms."""
+    versions = {each.version: each for each in declarations(cls) if type(each) is DeclaredVersion}
+    package = cls.uninitialised(bare_spec(cls.name, next(iter(versions), None)))
+    classes = dict.fromkeys(base for top in (cls, *builder_classes(cls)) for base in top.__mro__)
+    digest = hashlib.sha256("".join(map(_class_digest, classes)).encode()).hexdigest()
+    info = describe(cast(Package, package), cls.name, cls.namespace, digest)
+
+    own = {source_file(base) for base in classes if base.__module__.startswith("hpcpkg")}
+    files = {*info.inherited_files, *map(source_file, classes), *_imported_files(cls)}
+    info = info._replace(
+        homepage=info.homepage or "",
+        inherited_files=tuple(sorted(files - own - {info.file, ""})),
+        versions=tuple(_version(package, each) for each in versions.values()),
+        dependencies=(*info.dependencies, *_virtual_environments(cls, info)),
+    )
+    return translated(info)
+
+
+@lru_cache(maxsize=512)
+def _class_digest(cls: type) -> str:
+    if cls.__module__.startswith("spack_repo.") and not _has_build_code(cls):
+        return ""
+    tests = (name for name in vars(cls) if name.startswith("test_"))
+    return code_digest([cls], _NOT_BUILD_CODE.union(tests))
+
+
+def _has_build_code(cls: type) -> bool:
+    """Half of all recipes hold only directives, and need not be parsed a second time."""
+    return any(not name.startswith("__") and name not in _NOT_BUILD_CODE for name in vars(cls))
+
+
+def _imported_files(cls: type) -> set[str]:
+    """The other recipes and build systems that the recipe's module takes names from."""
+    values = vars(sys.modules[cls.__module__]).values()
+    names = (
+        value.__name__ if isinstance(value, ModuleType) else value.__module__
+        for value in values
+        if isinstance(value, (ModuleType, type, FunctionType))
+    )
+    modules = (sys.modules.get(name) for name in names if name.startswith("spack_repo."))
+    return {getattr(module, "__file__", None) or "" for module in modules}
+
+
+def _virtual_environments(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:
+    """A package that extends python builds and runs in python-venv, away from the site's modules."""
+    if "python" not in info.extends or info.name == _VENV or not find_recipe(_VENV, cls.namespace):
+        return []
+    declared = list(declarations(cls))
+    return [
+        DependencyDecl(parse_spec(_VENV), ("build", "run"), decl.when, origin=decl.origin)
+        for decl, following in zip(declared, declared[1:])
+        if type(following) is Extension and following.name == "python"
+    ]
+
+
+def _version(package: PackageBase, declared: DeclaredVersion) -> VersionDecl:
+    options = declared.options
+    return VersionDecl(
+        Version(declared.version.text),
+        _sources(package, declared) if package.has_code else (),
+        bool(options.get("preferred")),
+        bool(options.get("deprecated")),
+        declared.origin,
+    )
+
+
+def _sources(package: PackageBase, declared: DeclaredVersion) -> tuple[Source, ...]:
+    version, options = declared.version, declared.options
+    # What gives a URL may look at the spec, or change the package, so each version has its own.
+    package = type(package).uninitialised(bare_spec(package.name, version))
+    if checkout := checkout_source(options, package):
+        return (checkout,)
+    try:
+        urls = [options["url"]] if options.get("url") else package.all_urls_for_version(version)
+    except Exception:  # one version without a URL can still come from a mirror, by its checksum
+        urls = []
+    sources = file_sources(urls, options, version.text)
+    if package.manual_download or not urls:
+        return (sources[0]._replace(kind="manual", location=package.homepage or ""),)
+    return sources

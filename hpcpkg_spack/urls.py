@@ -1,0 +1,76 @@
+"""Makes the URL of one version from that of another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from urllib.parse import urljoin, urlsplit
+
+_EXTENSION = re.compile(
+    r"(\.tar)?\.(gz|bz2|xz|Z|zst|lz|lzma|tgz|tbz2?|txz|tar|TAR|zip|7z|whl|jar|sh|gem|rpm|deb)$"
+)
+_DECORATION = re.compile(
+    r"[._-]?(src|sources?|orig|bin|binary|full|all|public|release|stable|final|dist|oss|"
+    r"install(er)?|linux.*|x86.*|x64|amd64|aarch64|noarch|universal|(py|cp)\d[\w.]*-\w+-[\w.]+)$",
+    re.IGNORECASE,
+)
+# The first that matches the stem of a file's name gives its version.
+_VERSIONS = (
+    r"^[A-Za-z+._-]*?[._-]?v?(\d[\d._-]*)$",
+    r"[_-]v?(\d+\.\d[A-Za-z\d._-]*)$",
+    r"^[vV]?(\d+\.\d[A-Za-z\d._-]*)$",
+    r"[._-]v?(\d[\d._-]*)$",
+    r"[._-]v?(\d[A-Za-z\d.]*)$",
+    r"(\d+\.\d[A-Za-z\d.]*)",
+    r"(\d[A-Za-z\d]*)$",
+)
+_UNFINISHED = r"(?![._-]?(\d|rc|alpha|beta|pre|post|dev))(?![a-z]\d*$)"
+
+
+def split_at_version(url: str, known: Iterable[str] = ()) -> list[str]:
+    """The pieces of ``url`` around its version, which may be one of ``known``."""
+    host = re.match(r"\w+://[^/]*|", url)
+    head, path = url[: host.end() if host else 0], url[host.end() if host else 0 :]
+    version = _version_in(path, sorted((v for v in known if v in path), key=len, reverse=True))
+    if not version:
+        return [url]
+    first, *rest = re.split(rf"(?<!\d){re.escape(version)}(?!\d)", path)
+    return [head + first, *rest]
+
+
+def substitute_version_in_url(url: str, new_version: object) -> str:
+    """``url`` with another version in place of its own."""
+    return str(new_version).join(split_at_version(url))
+
+
+def _version_in(path: str, known: list[str]) -> str:
+    location, _, query = path.partition("?")
+    *folders, file = location.removesuffix("/download").split("/")
+    for part in (file, *re.split(r"[&;=]", query)[::-1], *folders[::-1]):
+        stem = _EXTENSION.sub("", part)
+        for version in known:
+            start = r"(?<!\d)(?<!\d\.)" if "." in version else r"(?:^|(?<=[_v.-]))(?<!\d\.)"
+            if re.search(start + re.escape(version) + _UNFINISHED, stem):
+                return version
+        while (plain := _DECORATION.sub("", stem)) != stem:
+            stem = plain
+        for pattern in _VERSIONS if part is file else _VERSIONS[:3]:
+            if (match := re.search(pattern, stem)) and not (known and match[1].isdigit()):
+                return match[1].rstrip("._-")
+    return ""
+
+
+def join_url(base: str, *components: str, resolve_href: bool = False) -> str:
+    """Join the parts of a URL: as folders, or with ``resolve_href`` as a browser would."""
+    for component in components:
+        base = urljoin(base if resolve_href else base.rstrip("/") + "/", component)
+    return base
+
+
+def pypi_project(url: str) -> str:
+    """The project whose file ``url`` is, if its path is laid out as PyPI's are."""
+    path = urlsplit(url).path
+    named = re.fullmatch(r"/packages/[\w.]+/\w/([\w.-]+)/[^/]+", path)
+    hashed = re.fullmatch(r"/packages/\w\w/\w\w/[0-9a-f]{60}/(.+?)-\d[^/]*", path)
+    match = named or hashed
+    return match[1] if match else ""
