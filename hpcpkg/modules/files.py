@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.modules.values import check_variable
+from hpcpkg.modules.values import DEFAULT_MANPATH, check_variable
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
-# What Lmod or Environment Modules garbles when it writes for csh, however the file quotes it.
-_NOT_FOR_CSH = "{}![]"
+
+_IN_LMOD = "[info exists ::env(LMOD_VERSION)]"
+# pushenv, unlike setenv, leaves a shared dependency's variable to the module that stays loaded.
+# Environment Modules has it from 5.1. Lmod's sets the variable before it saves the old value.
+_TCL_SET = f"""\
+proc set-variable {{name value}} {{
+    if {{[info commands pushenv] eq ""}} {{return [setenv $name $value]}}
+    set old [array get ::env $name]
+    pushenv $name $value
+    if {{{_IN_LMOD}}} {{
+        catch {{set ::env($name) $value; unset ::env($name)}}
+        array set ::env $old
+    }}
+}}"""
 
 
 class Module(NamedTuple):
@@ -36,34 +48,51 @@ def _whatis(module: Module) -> list[str]:
     return [f"Name: {module.name}", f"Version: {module.version}", f"Description: {summary}"]
 
 
+def _refusal(ops: Iterable[EnvOp], place: str) -> str:
+    names = ", ".join(sorted({op.name for op in ops}))
+    return names and f"a module cannot carry the value of {names} {place}; use hpcpkg load"
+
+
 def _csh_refusal(module: Module) -> str:
-    names = {op.name for op in module.ops if any(c in op.value for c in _NOT_FOR_CSH)}
-    if not names:
-        return ""
-    return (
-        f"a module cannot carry the value of {', '.join(sorted(names))} into csh; use hpcpkg load"
+    """Lmod or Environment Modules garbles these for csh, however the file quotes them."""
+    return _refusal((op for op in module.ops if re.search(r"[{}!\[\]]", op.value)), "into csh")
+
+
+def _translation_refusal(module: Module) -> str:
+    """Lmod turns Tcl into Lua, and on the way trims values and does not quote paths."""
+    garbled = (
+        op for op in module.ops if re.search(" $" if op.action == "set" else r'["\\]', op.value)
     )
+    return _refusal(garbled, "from Tcl into Lmod")
 
 
 def _tcl(module: Module) -> list[str]:
     lines = ["#%Module1.0", f"# {SIGNATURE}"]
     lines += [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
     lines.append(f"conflict {_tcl_string(module.name)}")
-    if refusal := _csh_refusal(module):
-        condition = "[module-info mode load] && [module-info shelltype csh]"
-        lines.append(f"if {{{condition}}} {{error {_tcl_string(refusal)}}}")
+    refusals = {
+        '[module-info shelltype] eq "csh"': _csh_refusal(module),
+        _IN_LMOD: _translation_refusal(module),
+    }
+    lines += [
+        f"if {{[module-info mode load] && {condition}}} {{error {_tcl_string(refusal)}}}"
+        for condition, refusal in refusals.items()
+        if refusal
+    ]
     if any(op.action == "set" for op in module.ops):
-        # pushenv, unlike setenv, leaves a shared dependency's variable to the module that stays.
-        # Environment Modules has it from 5.1.
-        lines.append('if {[info commands pushenv] eq ""} {interp alias {} pushenv {} setenv}')
+        lines.append(_TCL_SET)
     return lines + [_tcl_command(op) for op in module.ops]
 
 
 def _tcl_command(op: EnvOp) -> str:
+    if op == DEFAULT_MANPATH:
+        # Lmod does not count the users of an empty entry, and would take it from under the others.
+        condition = f"[module-info mode load] || !{_IN_LMOD}"
+        return f'if {{{condition}}} {{append-path MANPATH ""}}'
     if op.action == "unset":
         return f"unsetenv {op.name}"
     if op.action == "set":
-        return f"pushenv {op.name} {_tcl_string(op.value)}"
+        return f"set-variable {op.name} {_tcl_string(op.value)}"
     delimiter = "" if op.separator == ":" else f"--delim {_tcl_string(op.separator)} "
     return f"{op.action.replace('_', '-')} {delimiter}{op.name} {_tcl_string(op.value)}"
 
@@ -82,6 +111,10 @@ def _lua(module: Module) -> list[str]:
 
 
 def _lua_command(op: EnvOp) -> str:
+    if op == DEFAULT_MANPATH:
+        # As in Tcl; but Lua can see when it is the last entry, and then it may go.
+        condition = 'mode() ~= "unload" or not (os.getenv("MANPATH") or ""):find("[^:]")'
+        return f'if {condition} then append_path("MANPATH", "") end'
     if op.action == "unset":
         return f'unsetenv("{op.name}")'
     arguments = [op.name, op.value]

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.envops import EnvOp
 
+DEFAULT_MANPATH = EnvOp("append_path", "MANPATH", "")
+
 
 class UnsafeValue(HpcpkgError):
     """A variable that cannot be handed to a shell as it is."""
@@ -32,5 +34,5 @@ def keeping_default_manpath(ops: Iterable[EnvOp]) -> list[EnvOp]:
     """``ops``, and if they add to MANPATH, the empty entry that stands for man's default path."""
     result = list(ops)
     if any(op.name == "MANPATH" and op.action.endswith("_path") for op in result):
-        result.append(EnvOp("append_path", "MANPATH", ""))
+        result.append(DEFAULT_MANPATH)
     return result

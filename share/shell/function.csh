@@ -1,21 +1,23 @@
 # Sourced, with the command's arguments, by the alias that `hpcpkg shell-init csh` defines.
-set _hpcpkg_file = ""
-foreach _hpcpkg_word ( $argv:q )
-    if ( "x$_hpcpkg_word:q" == "x--" ) then
-        set _hpcpkg_file = ""
-        break
+# $argv:q would drop empty arguments, so _hpcpkg_call refers to each by its number.
+set _hpcpkg_call = '$_hpcpkg_program:q' _hpcpkg_mode = plain _hpcpkg_file = "" _hpcpkg_at = 0
+while ( $_hpcpkg_at < $#argv )
+    @ _hpcpkg_at++
+    set _hpcpkg_call = "$_hpcpkg_call"' ""$argv['$_hpcpkg_at']:q'
+    if ( x$argv[$_hpcpkg_at]:q == x-- ) set _hpcpkg_mode = command
+    if ( x$argv[$_hpcpkg_at]:q =~ x{load,unload,activate,deactivate} && $_hpcpkg_mode == plain ) then
+        set _hpcpkg_mode = code
     endif
-    if ( "x$_hpcpkg_word:q" =~ x{load,unload,activate,deactivate} ) set _hpcpkg_file = wanted
 end
 
-if ( "$_hpcpkg_file" == "" ) then
-    $_hpcpkg_program:q $argv:q
-    set _hpcpkg_status = $status
-else
+if ( $_hpcpkg_mode == code ) then
     set _hpcpkg_file = "`mktemp`"
-    ( setenv HPCPKG_SHELL "csh:$_hpcpkg_file" ; exec $_hpcpkg_program:q $argv:q )
+    ( setenv HPCPKG_SHELL "csh:$_hpcpkg_file" ; eval "$_hpcpkg_call" )
     set _hpcpkg_status = $status
     if ( $_hpcpkg_status == 0 ) source "$_hpcpkg_file"
-    /bin/rm -f "$_hpcpkg_file"
+    \rm -f "$_hpcpkg_file"
+else
+    eval "$_hpcpkg_call"
+    set _hpcpkg_status = $status
 endif
-eval "unset _hpcpkg_file _hpcpkg_word _hpcpkg_status; exit $_hpcpkg_status"
+eval "unset _hpcpkg_call _hpcpkg_mode _hpcpkg_file _hpcpkg_at _hpcpkg_status; exit $_hpcpkg_status"
