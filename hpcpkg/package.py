@@ -4,7 +4,7 @@ from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.receipt import Offer
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.context import Context, RecipeError
-from hpcpkg.recipe.cuda import CudaLinkPackage, CudaPackage
+from hpcpkg.recipe.cuda import CudaLinkPackage, CudaPackage, CudaPrebuiltPackage
 from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.directives import (
     conflicts,
@@ -22,6 +22,7 @@ from hpcpkg.recipe.directives import (
     when,
 )
 from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.smoke import run_program
 from hpcpkg.recipe.sources import archive, conda, debian, pypi
 from hpcpkg.recipe.systems.autotools import AutotoolsPackage
 from hpcpkg.recipe.systems.bundle import BundlePackage
@@ -35,6 +36,7 @@ from hpcpkg.recipe.variants import (
     conditional,
     disjoint_sets,
 )
+from hpcpkg.recipe.wheels import wheels
 
 __all__ = [
     "AutotoolsPackage",
@@ -43,6 +45,7 @@ __all__ = [
     "Context",
     "CudaLinkPackage",
     "CudaPackage",
+    "CudaPrebuiltPackage",
     "EnvChanges",
     "Found",
     "MakefilePackage",
@@ -71,7 +74,9 @@ __all__ = [
     "redistribute",
     "requires",
     "resource",
+    "run_program",
     "variant",
     "version",
+    "wheels",
     "when",
 ]

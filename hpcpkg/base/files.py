@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,3 +48,15 @@ def remove_tree(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
         shutil.rmtree(path)
+
+
+def regular_files(folder: Path) -> Iterator[Path]:
+    """Every plain file below ``folder``, but for hpcpkg's own records. Links are not followed."""
+    folders = [folder] if folder.is_dir() else []
+    while folders:
+        with os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    yield Path(entry.path)
+                elif entry.is_dir(follow_symlinks=False) and entry.name != ".hpcpkg":
+                    folders.append(Path(entry.path))

@@ -77,7 +77,8 @@ def source_file(cls: type) -> str:
 
 def _finished_version(package: Package, pending: PendingVersion) -> VersionDecl:
     decl, options = pending
-    if not package.has_code or (decl.sources and not options):
+    is_bare = not options and (decl.sources or not package.url_for_version(decl.version))
+    if is_bare or not package.has_code:
         return decl
     if names_git(options):
         primary = upstream_source({"git": package.git, **options})

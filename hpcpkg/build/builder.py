@@ -1,0 +1,85 @@
+"""One build from start to receipt. It takes over its process: call it in a child."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.build.describe import describe_external, describe_prefix
+from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.inspection import inspect_prefix
+from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
+from hpcpkg.build.phases import PhaseRunner
+from hpcpkg.build.scripts import mend_text_files
+from hpcpkg.build.toolchain import wrappers_of
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.recipe.package import Package
+from hpcpkg.store import Store
+
+
+class BuildFailed(HpcpkgError):
+    """A package could not be built."""
+
+
+def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
+    """Install the job's node. The caller holds its lock."""
+    if job.node.external:
+        store.commit(describe_external(job, package, job.node.external))
+        return
+    write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
+    _send_output_to_log(job)
+    try:
+        receipt = _fill_prefix(job, package, seat)
+    except Exception as error:
+        failure = explain_failure(error)
+        print(f"==> error: {failure.cause}", flush=True)
+        raise BuildFailed(
+            f"{job.node.label}: {failure.cause}",
+            details=[*failure.details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
+            hint=failure.hint,
+        ) from error
+    attempt_path(job.prefix).unlink()
+    store.commit(receipt)
+    if not keep_stage:
+        remove_tree(job.stage)
+
+
+def _send_output_to_log(job: BuildJob) -> None:
+    log = os.open(log_path(job.prefix), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    for stream in (1, 2):
+        os.dup2(log, stream)
+    sys.stdout = sys.stderr = os.fdopen(log, "w", 1, "utf-8", "backslashreplace")
+    print(f"==> building {job.node} /{job.node.hash}")
+
+
+def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
+    # Python code in a recipe must not see the user's variables any more than commands do.
+    os.environ.clear()
+    ctx = PhaseRunner(job, package, seat).run()
+    seat.phase("inspect")
+    compilers = {
+        str(path): wrapper.compiler
+        for wrapper in wrappers_of(job).values()
+        for path in (wrapper.path, *wrapper.aliases)
+    }
+    mend_text_files(job.prefix, compilers)
+    receipt = describe_prefix(job, package, ctx)._replace(log=str(log_path(job.prefix)))
+
+    findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries)
+    for finding in findings:
+        print(f"==> inspection: {finding}")
+    if findings and package.strict_inspection:
+        raise HpcpkgError(
+            "the prefix failed its inspection",
+            details=findings,
+            hint="a library that the build picked up needs a depends_on, or switching off; "
+            "one that belongs to the host goes in config:host_libraries"
+            if any(" needs " in finding for finding in findings)
+            else "",
+        )
+    for finding in findings:
+        seat.warn(finding)
+    return receipt

@@ -1,0 +1,73 @@
+"""Asks a recipe what its prefix offers, and makes the receipt."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.locations import is_system_path
+from hpcpkg.build.job import BuildJob
+from hpcpkg.host import module_environment
+from hpcpkg.model.envops import EnvChanges, EnvOp
+from hpcpkg.model.node import External
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.recipe.context import Context
+from hpcpkg.recipe.layout import offer_of, search_path_ops
+from hpcpkg.recipe.package import Package
+
+
+def describe_prefix(job: BuildJob, package: Package, ctx: Context) -> Receipt:
+    """The receipt of the package at ``ctx.prefix``."""
+    env = EnvChanges()
+    package.run_environment(ctx, env)
+    return Receipt(
+        graph=job.graph,
+        prefix=ctx.prefix,
+        environment=tuple(dict.fromkeys([*search_path_ops(ctx.prefix), *env.ops])),
+        offer=package.offer(ctx),
+        sources=tuple(job.fetched[artifact].source for artifact in job.ingredients.artifacts),
+        installed_at=time.time(),
+        cuda_use=package.cuda_use(ctx),
+        optional_libraries=tuple(package.optional_libraries),
+    )
+
+
+def describe_external(job: BuildJob, package: Package, external: External) -> Receipt:
+    """The receipt by which an external is loaded and built against, like any other package."""
+    prefix = Path(external.prefix)
+    if not prefix.is_dir():
+        raise HpcpkgError(
+            f"the external {job.node} is said to be in {prefix}, and there is no such folder",
+            command="hpcpkg config blame packages",
+        )
+    ctx = Context(job.spec, prefix, job.stage, prefix, job.receipts, dict(job.user_environ))
+    receipt = describe_prefix(job, package, ctx)
+    offer = receipt.offer
+    if not offer.libraries and is_system_path(prefix):
+        offer = offer._replace(
+            libraries=offer_of(prefix, [_usual_library(job.node.name)]).libraries
+        )
+
+    loaded = module_environment(external.modules, job.user_environ) if external.modules else []
+    declared = _declared_ops(external.attributes.get("environment", {}))
+    own = (op for op in receipt.environment if op.action == "set" or not is_system_path(op.value))
+    environment = tuple(dict.fromkeys([*own, *loaded, *declared]))
+    return receipt._replace(environment=environment, offer=offer, cuda_use="")
+
+
+def _usual_library(name: str) -> str:
+    return name if name.startswith("lib") else f"lib{name}"
+
+
+def _declared_ops(environment: Mapping[str, Any]) -> list[EnvOp]:
+    """The changes under an external's ``extra_attributes:environment``."""
+    env = EnvChanges()
+    for name in environment.get("unset", ()):
+        env.unset(name)
+    for change in (env.set, env.prepend_path, env.append_path):
+        for name, value in environment.get(change.__name__, {}).items():
+            change(name, value)
+    return env.ops

@@ -1,0 +1,75 @@
+"""Reads what the dynamic loader reads of an ELF file."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+ELF_MAGIC = b"\x7fELF"
+ARCHIVE_MAGIC = b"!<arch>\n"
+_ARCHIVE_HEADER_SIZE = 60
+
+
+class Dynamic(NamedTuple):
+    """The dynamic section of a program or a shared library."""
+
+    needed: tuple[str, ...]
+    run_path: tuple[str, ...]  # RUNPATH, or else RPATH, as written
+    soname: str
+    machine: str
+
+
+def read_dynamic(path: Path) -> Dynamic | None:
+    """The dynamic section of ``path``; None if it is no ELF file or has none."""
+    try:
+        with open(path, "rb") as file:
+            if file.read(4) != ELF_MAGIC:
+                return None
+            elf = ELFFile(file)
+            segment = next(elf.iter_segments("PT_DYNAMIC"), None)
+            if segment is None or not segment["p_filesz"]:
+                return None
+            tags = list(segment.iter_tags())
+    except (ELFError, OSError, ValueError):
+        return None
+    by_kind = {tag.entry.d_tag: tag for tag in tags}
+    run_path = by_kind["DT_RPATH"].rpath if "DT_RPATH" in by_kind else ""
+    run_path = by_kind["DT_RUNPATH"].runpath if "DT_RUNPATH" in by_kind else run_path
+    return Dynamic(
+        needed=tuple(tag.needed for tag in tags if tag.entry.d_tag == "DT_NEEDED"),
+        run_path=tuple(filter(None, run_path.split(":"))),
+        soname=by_kind["DT_SONAME"].soname if "DT_SONAME" in by_kind else "",
+        machine=str(elf["e_machine"]),
+    )
+
+
+def is_cut_off(path: Path) -> bool:
+    """Whether ``path`` begins like an ELF file or a static archive, and ends too early."""
+    with open(path, "rb") as file:
+        size, magic = os.fstat(file.fileno()).st_size, file.read(8)
+        if magic == ARCHIVE_MAGIC:
+            return not _archive_is_whole(file, size)
+        # Assemblers and linkers write the header last, so an unfinished file begins with zeros.
+        if not magic.startswith(ELF_MAGIC):
+            is_binary = path.suffix in (".o", ".so", ".a") or os.access(path, os.X_OK)
+            return is_binary and (len(magic) < 8 or not any(magic))
+        try:
+            header = ELFFile(file).header
+        except (ELFError, ValueError):
+            return True
+        return bool(header.e_shoff + header.e_shnum * header.e_shentsize > size)
+
+
+def _archive_is_whole(file: BinaryIO, size: int) -> bool:
+    position = len(ARCHIVE_MAGIC)
+    while position < size:
+        file.seek(position)
+        length = file.read(_ARCHIVE_HEADER_SIZE)[48:58].strip()
+        if not length.isdigit():
+            return False
+        position += _ARCHIVE_HEADER_SIZE + int(length) + int(length) % 2
+    return position <= size + 1

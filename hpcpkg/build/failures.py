@@ -1,0 +1,23 @@
+"""Explains an exception that came out of a recipe's code."""
+
+from __future__ import annotations
+
+import traceback
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.oserrors import explain_os_error
+
+
+def explain_failure(error: Exception) -> HpcpkgError:
+    """``error`` with the recipe's line that raised it. The traceback goes to the log."""
+    if isinstance(error, HpcpkgError):
+        return error
+    traceback.print_exception(type(error), error, error.__traceback__)
+    frames = traceback.extract_tb(error.__traceback__)
+    in_recipe = [frame for frame in frames if frame.filename.endswith("/package.py")]
+    in_recipe = [frame for frame in in_recipe if "/hpcpkg/recipe/" not in frame.filename]
+    details = [f"{frame.filename}:{frame.lineno}: {frame.line}" for frame in in_recipe[-1:]]
+    if isinstance(error, OSError) and error.strerror:
+        plain = explain_os_error(error)
+        return HpcpkgError(plain.cause, details=details, hint=plain.hint)
+    return HpcpkgError(f"{type(error).__name__}: {error}", details=details)

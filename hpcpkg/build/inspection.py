@@ -1,0 +1,100 @@
+"""Inspects a finished prefix, from receipts alone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from hpcpkg.base.files import regular_files
+from hpcpkg.base.locations import is_system_path
+from hpcpkg.build.cuda_proof import check_cuda
+from hpcpkg.build.elf import Dynamic, read_dynamic
+from hpcpkg.build.toolchain import compiler_nodes, is_stub_dir
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.receipt import Receipt
+
+
+def inspect_prefix(
+    receipt: Receipt, receipts: Mapping[str, Receipt], host_libraries: Sequence[str]
+) -> list[str]:
+    """What is wrong with the prefix of ``receipt``. ``receipts`` are those of the nodes below."""
+    linkage = _Linkage(receipt, receipts, host_libraries)
+    files_by_fault: dict[str, list[Path]] = {}
+    for path in regular_files(receipt.prefix):
+        if not is_stub_dir(path.parent) and (dynamic := read_dynamic(path)):
+            for fault in linkage.faults(path, dynamic):
+                files_by_fault.setdefault(fault, []).append(path.relative_to(receipt.prefix))
+    findings = [f"{_some(files)} {fault}" for fault, files in files_by_fault.items()]
+    findings += [
+        f"{op.name} would put the stub folder {op.value} on the run path"
+        for op in receipt.environment
+        if op.name == "LD_LIBRARY_PATH" and is_stub_dir(op.value)
+    ]
+    return findings + (check_cuda(receipt, receipts) if receipt.cuda_use else [])
+
+
+def _some(files: list[Path]) -> str:
+    more = f" (and {len(files) - 1} more)" if len(files) > 1 else ""
+    return f"{min(files)}{more}"
+
+
+class _Linkage:
+    """Knows which libraries a package may use."""
+
+    def __init__(
+        self, receipt: Receipt, receipts: Mapping[str, Receipt], host_libraries: Sequence[str]
+    ) -> None:
+        graph, node = receipt.graph, receipt.node
+        usable = [*graph.closure([node], RUNTIME_TYPES), *compiler_nodes(graph, node).values()]
+        self._owners = [receipt, *(receipts[n.hash] for n in usable if n.hash in receipts)]
+        self._exempt = (*host_libraries, *receipt.optional_libraries)
+        self._prefixes = [
+            owner.prefix.resolve() for owner in self._owners if not is_system_path(owner.prefix)
+        ]
+
+    def faults(self, path: Path, dynamic: Dynamic) -> Iterator[str]:
+        folders = [
+            re.sub(r"\$\{?ORIGIN\}?", lambda _: str(path.parent), f) for f in dynamic.run_path
+        ]
+        for folder in filter(is_stub_dir, folders):
+            yield f"has the stub folder {folder} on its run path"
+        for name in dynamic.needed:
+            candidates = (Path(folder, name) for folder in (["/"] if "/" in name else folders))
+            found = next(filter(os.path.exists, candidates), None)
+            if not (found and self._in_graph(found)) and not self._comes_from_host(Path(name).name):
+                yield self._describe(name, found)
+
+    def _in_graph(self, library: Path) -> bool:
+        folder = library.parent.resolve()
+        return any(map(folder.is_relative_to, self._prefixes))
+
+    def _comes_from_host(self, name: str) -> bool:
+        if any(fnmatchcase(name, pattern) for pattern in self._exempt):
+            return True
+        stems, needs = self._external_libraries
+        # libevent owns libevent_core-2.1.so.7, and libz does not own libzstd.so.1.
+        return name in needs or any(re.match(rf"{re.escape(s)}[\d._-]", name) for s in stems)
+
+    @cached_property
+    def _external_libraries(self) -> tuple[set[str], set[str]]:
+        """The names of the externals' own libraries, and the sonames that those need."""
+        stems, needs = set(), set()
+        for owner in self._owners:
+            for library in owner.offer.libraries if owner.node.external else ():
+                stems.add(Path(library).name.partition(".so")[0].removesuffix(".a"))
+                dynamic = read_dynamic(Path(library))
+                needs.update(dynamic.needed if dynamic else ())
+        return stems, needs
+
+    def _describe(self, name: str, found: Path | None) -> str:
+        if found:
+            return f"needs {name}, and finds it outside the graph, in {found.parent}"
+        for owner in self._owners:
+            folders = (f for f in owner.offer.library_dirs if not is_system_path(f))
+            if any(os.path.exists(os.path.join(folder, name)) for folder in folders):
+                return f"needs {name} of {owner.node.name}, which is not on its run path"
+        return f"needs {name}, which no package in the graph provides"

@@ -1,0 +1,59 @@
+"""What a build is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.config.values import BuildSettings
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.recipe.selection import Ingredients
+
+
+class BuildJob(NamedTuple):
+    """One node, with everything in hand to build it."""
+
+    graph: Graph  # with the node as its one root
+    prefix: Path
+    stage: Path
+    receipts: Mapping[str, Receipt]  # of the nodes below, by hash
+    settings: BuildSettings
+    user_environ: Mapping[str, str]
+    ccache_dir: Path
+    ingredients: Ingredients = Ingredients()
+    fetched: Mapping[Artifact, Fetched] = {}
+
+    @property
+    def node(self) -> Node:
+        """What is to be built."""
+        return self.graph.root_nodes[0]
+
+    @property
+    def spec(self) -> Concrete:
+        """The node in its graph."""
+        return Concrete(self.graph, self.node)
+
+
+class Seat(NamedTuple):
+    """A build's share of the machine, and its line to whoever scheduled it."""
+
+    jobs: int = 1
+    jobserver: Path | None = None  # a FIFO of tokens
+    held_fds: tuple[int, ...] = ()  # every command inherits these, so the lock outlives them all
+    phase: Callable[[str], None] = lambda name: None
+    warn: Callable[[str], None] = lambda message: None
+
+
+def log_path(home: Path) -> Path:
+    """The log of the build of the package at ``home``, finished or not."""
+    return home / METADATA_DIR / "build.log"
+
+
+def attempt_path(home: Path) -> Path:
+    """The graph of an unfinished build, by which ``hpcpkg log`` matches it to a spec."""
+    return home / METADATA_DIR / "attempt.json"

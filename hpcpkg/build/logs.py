@@ -1,0 +1,64 @@
+"""Finds in a build's log what the user needs to see."""
+
+from __future__ import annotations
+
+import re
+
+_ERROR = re.compile(
+    r"""(?x)
+      (?:^|[:\s]) (?:fatal\ |internal\ compiler\ )?error(?:\ \#?\w+)?:\s
+    | ^CMake\ Error | ^(?:Fatal\ )?Error: | \bERROR: | ^nvcc\ fatal
+    | undefined\ reference\ to | multiple\ definition\ of | \bld\S*:\ cannot\ find
+    | No\ rule\ to\ make\ target | :\ (?:command\ )?not\ found$ | No\ space\ left | quota\ exceeded
+    | ^Traceback\ \(most\ recent
+    """
+)
+# The lines by which configure, CMake and Meson give up. Errors above them are mostly failed probes.
+_VERDICT = re.compile(r"^configure: error:|^CMake Error|^meson\.build.*ERROR:")
+_MAKE_GAVE_UP = re.compile(r"^g?make(\[\d+\])?: \*\*\*")
+_OUT_OF_MEMORY = re.compile(
+    r"Killed signal terminated program|internal compiler error: Killed|virtual memory exhausted"
+    r"|out of memory allocating|terminated with signal 9|unable to execute command: Killed"
+    r"|died due to signal 9|LLVM ERROR: out of memory|\*\*\* \[.*\] (Killed|Error 137)"
+)
+# Those that CMakePackage passes to every project.
+_STANDARD_CMAKE_VARIABLES = frozenset(
+    {"CMAKE_FIND_USE_PACKAGE_REGISTRY", "CMAKE_POLICY_VERSION_MINIMUM", "CMAKE_BUILD_TYPE"}
+    | {"CMAKE_INSTALL_RPATH", "FETCHCONTENT_FULLY_DISCONNECTED"}
+)
+_BEFORE, _AFTER, _WIDTH = 3, 9, 300
+
+
+def first_error(output: str) -> list[str]:
+    """The lines around the first real error of the last command in ``output``; else its end."""
+    lines = output.rpartition("\n==> ")[2].splitlines()
+    for pattern in (_VERDICT, _ERROR, _MAKE_GAVE_UP):
+        found = next((i for i, line in enumerate(lines) if i and pattern.search(line)), None)
+        if found is not None:
+            shown = range(max(0, found - _BEFORE), min(len(lines), found + _AFTER))
+            return [_clipped(lines[i], marked=i == found) for i in shown]
+    return [_clipped(line, marked=False) for line in lines[-_BEFORE - _AFTER :]]
+
+
+def _clipped(line: str, marked: bool) -> str:
+    text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]", "", line)
+    if len(text) > _WIDTH:
+        text = f"{text[: _WIDTH // 3]} ... {text[-_WIDTH * 2 // 3 :]}"
+    return f"{'>' if marked else '|'} {text}"
+
+
+def ran_out_of_memory(output: str) -> bool:
+    """Whether a compiler or linker was killed for memory."""
+    return bool(_OUT_OF_MEMORY.search(output))
+
+
+def ignored_options(output: str) -> list[str]:
+    """The options that configure or CMake said they had no use for."""
+    options = []
+    if "unrecognized options" in output:
+        for listed in re.findall(r"(?m)^configure: WARNING: unrecognized options: (.*)", output):
+            options += listed.split(", ")
+    for block in output.split("Manually-specified variables were not used by the project:")[1:]:
+        names = block.strip().partition("\n\n")[0].split()
+        options += [f"-D{name}" for name in names if name not in _STANDARD_CMAKE_VARIABLES]
+    return list(dict.fromkeys(options))

@@ -1,0 +1,160 @@
+"""Runs a recipe's phases in its stage, going on from where an earlier attempt stopped."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree
+from hpcpkg.build.environment import prepare_environment
+from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.job import BuildJob, Seat, log_path
+from hpcpkg.build.logs import first_error, ignored_options, ran_out_of_memory
+from hpcpkg.build.progress import Progress
+from hpcpkg.build.salvage import discard_unfinished
+from hpcpkg.build.tree import make_tree, resource_dirs, source_dir
+from hpcpkg.model.envops import EnvChanges, apply_ops
+from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.recipe.context import CommandFailed, Context
+from hpcpkg.recipe.package import Package
+
+UNPACK = "unpack"
+
+
+class PhaseFailed(HpcpkgError):
+    """A phase of a build ended badly."""
+
+
+def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
+    """What the recipe's methods are given, with the build's environment in it."""
+    ctx = Context(
+        spec=job.spec,
+        prefix=job.prefix,
+        stage=job.stage,
+        source=source_dir(job),
+        receipts=job.receipts,
+        env=prepare_environment(job),
+        resources=resource_dirs(job),
+        inherited_fds=seat.held_fds,
+    )
+    if seat.jobserver and package.parallel:
+        # GNU Make before 4.4 aborts on "fifo:", so it inherits descriptors instead.
+        ends = (os.open(seat.jobserver, os.O_RDWR), os.open(seat.jobserver, os.O_WRONLY))
+        pair = "{},{}".format(*ends)
+        ctx.env["MAKEFLAGS"] = f"-j --jobserver-fds={pair} --jobserver-auth={pair}"
+        ctx.jobs, ctx.jobserver, ctx.inherited_fds = seat.jobs, seat.jobserver, seat.held_fds + ends
+    else:
+        _limit_jobs(ctx, seat.jobs if package.parallel else 1)
+    env = EnvChanges()
+    package.build_environment(ctx, env)
+    ctx.env = apply_ops(ctx.env, env.ops)
+    return ctx
+
+
+def _limit_jobs(ctx: Context, jobs: int) -> None:
+    ctx.jobs, ctx.jobserver = jobs, None
+    ctx.env["MAKEFLAGS"] = f"-j{jobs}"
+
+
+class PhaseRunner:
+    """Takes one job from its sources to a filled prefix."""
+
+    def __init__(self, job: BuildJob, package: Package, seat: Seat) -> None:
+        self.job, self.package, self.seat = job, package, seat
+        digests = [job.fetched[artifact].source.digest for artifact in job.ingredients.artifacts]
+        self.progress = Progress.read(job.stage, [str(job.prefix), *digests])
+
+    def run(self) -> Context:
+        """Run what is left to run, and return the context of the finished build."""
+        if self._can_resume():
+            try:
+                return self._resume()
+            except PhaseFailed:
+                self.seat.warn("going on from the kept build tree failed; starting from clean")
+        self.progress = Progress(self.progress.inputs)
+        remove_tree(self.job.stage)
+        self._clear_prefix()
+        return self._run_remaining()
+
+    def _can_resume(self) -> bool:
+        lost_files = self.progress.prefix_used and not self._prefix_entries()
+        return UNPACK in self.progress.done and source_dir(self.job).is_dir() and not lost_files
+
+    def _resume(self) -> Context:
+        print(f"==> going on after the {self.progress.done[-1]} phase", flush=True)
+        if self.progress.in_flight and self.progress.began_ns:
+            trees = [self.job.stage / "source", self.job.stage / "build"]
+            for path in discard_unfinished(trees, self.progress.began_ns):
+                print(f"discarded {path}, which may be unfinished")
+        if not self.progress.prefix_used:
+            self._clear_prefix()
+        return self._run_remaining()
+
+    def _run_remaining(self) -> Context:
+        progress, stage = self.progress, self.job.stage
+        ctx = build_context(self.job, self.package, self.seat)
+        for phase in (UNPACK, *self.package.phases):
+            if phase in progress.done:
+                continue
+            self.seat.phase(phase)
+            progress.in_flight = True
+            progress.began_ns = progress.began_ns or progress.save(stage)
+            progress.save(stage)
+            try:
+                self._run_within_memory(phase, ctx)
+            except PhaseFailed:
+                progress.in_flight = False
+                progress.save(stage)
+                raise
+            progress.done.append(phase)
+            progress.began_ns, progress.prefix_used = 0, bool(self._prefix_entries())
+        return ctx
+
+    def _run_within_memory(self, phase: str, ctx: Context) -> None:
+        log = log_path(self.job.prefix)
+        while True:
+            start = log.stat().st_size
+            print(f"==> phase: {phase}", flush=True)
+            try:
+                self._run_phase(phase, ctx)
+                break
+            except CommandFailed as error:
+                output = _read_from(log, start)
+                starved = ran_out_of_memory(output)
+                if not starved or ctx.jobs == 1:
+                    hint = "it ran out of memory even with one job" if starved else ""
+                    cause = f"the {phase} phase failed: {error.cause}"
+                    raise PhaseFailed(cause, details=first_error(output), hint=hint) from error
+                _limit_jobs(ctx, ctx.jobs // 2)
+                self.seat.warn(f"a compiler was killed for memory; trying again with -j{ctx.jobs}")
+            except Exception as error:
+                raise _recipe_failure(phase, error) from error
+        if ignored := ignored_options(_read_from(log, start)):
+            self.seat.warn(f"the build does not know, and ignored: {' '.join(ignored)}")
+
+    def _run_phase(self, phase: str, ctx: Context) -> None:
+        if phase == UNPACK:
+            make_tree(self.job, ctx)
+            self.package.patch(ctx)
+        else:
+            self.package.run_phase(phase, ctx)
+
+    def _prefix_entries(self) -> list[Path]:
+        return [path for path in self.job.prefix.iterdir() if path.name != METADATA_DIR]
+
+    def _clear_prefix(self) -> None:
+        for path in self._prefix_entries():
+            remove_tree(path)
+
+
+def _read_from(log: Path, start: int) -> str:
+    with open(log, "rb") as file:
+        file.seek(start)
+        return file.read().decode(errors="replace")
+
+
+def _recipe_failure(phase: str, error: Exception) -> PhaseFailed:
+    explained = explain_failure(error)
+    cause = f"the {phase} phase failed: {explained.cause}"
+    return PhaseFailed(cause, details=explained.details, hint=explained.hint)

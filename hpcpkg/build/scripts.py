@@ -1,0 +1,59 @@
+"""Mends the text files of a fresh prefix, so that they work once the stage is gone."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from hpcpkg.base.files import regular_files
+
+# Linux before 5.1 cuts a "#!" line here, and compute nodes may run an older kernel than this one.
+SHEBANG_LIMIT = 127
+
+
+def mend_text_files(prefix: Path, replacements: Mapping[str, str]) -> None:
+    """Make ``replacements`` of whole paths, and let scripts with a long ``#!`` line run."""
+    table = {os.fsencode(old): os.fsencode(new) for old, new in replacements.items()}
+    pattern = b"|".join(map(re.escape, sorted(table, key=len, reverse=True)))
+    for path in list(regular_files(prefix)):
+        with open(path, "rb") as file:
+            head = file.read(4096)
+            if b"\0" in head or not (table or head.startswith(b"#!")):
+                continue
+            original = head + file.read()
+        text = re.sub(pattern, lambda found: table[found[0]], original) if table else original
+        if b"\0" not in original:
+            rewrite(path, original, with_short_shebang(path, text))
+
+
+def rewrite(path: Path, original: bytes, text: bytes) -> None:
+    """Put ``text`` in a file that may be read-only, unless that is what it holds."""
+    if text != original:
+        mode = path.stat().st_mode
+        path.chmod(mode | 0o200)
+        path.write_bytes(text)
+        path.chmod(mode)
+
+
+def with_short_shebang(path: Path, text: bytes) -> bytes:
+    """``text``, or if its ``#!`` line is too long, a script that starts through ``/bin/sh``."""
+    line, _, body = text.partition(b"\n")
+    if not line.startswith(b"#!") or len(line) <= SHEBANG_LIMIT or not os.access(path, os.X_OK):
+        return text
+    words = os.fsdecode(line[2:]).strip().split(None, 1)
+    if not words or not os.path.isabs(words[0]):
+        return text
+    interpreter = shlex.join(words)
+    if os.path.basename(words[0]).startswith("python"):
+        # To Python a form feed is a blank, so the line is a comment, and the docstring and any
+        # __future__ import keep their places. To the shell it is a command that is not found.
+        return os.fsencode(f'#!/bin/sh\n\f# 2>/dev/null; exec {interpreter} "$0" "$@"\n') + body
+    script = path.with_name(f".{path.name}.script")
+    script.write_bytes(text)
+    shutil.copymode(path, script)
+    script.chmod(script.stat().st_mode & ~0o111)
+    return os.fsencode(f'#!/bin/sh\nexec {interpreter} {shlex.quote(str(script))} "$@"\n')

@@ -1,0 +1,60 @@
+"""Chooses the folder that packages are unpacked and compiled in."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+from hpcpkg.model.node import Node
+
+MIN_FREE_BYTES = 256 * 2**20
+
+
+class NoUsableStage(HpcpkgError):
+    """None of the configured stage folders can hold a build."""
+
+
+def stage_name(node: Node) -> str:
+    """The name of the folder in which ``node`` is built."""
+    return f"{node.name}-{node.version}-{node.hash}"
+
+
+def choose_stage_root(candidates: Sequence[Path], wanted_bytes: int, reporter: Reporter) -> Path:
+    """The first of ``candidates`` that is writable, lets programs run and has room."""
+    problems: list[str] = []
+    for folder in candidates:
+        problem = stage_problem(folder, wanted_bytes)
+        if not problem:
+            for skipped in problems:
+                reporter.warn(f"{skipped}; building in {folder} instead")
+            return folder
+        problems.append(f"{folder} {problem}")
+    raise NoUsableStage(
+        "there is no folder to build in",
+        details=problems,
+        hint="name a folder on a roomy file system that allows execution",
+        command="hpcpkg config add config:build_stage:FOLDER",
+    )
+
+
+def stage_problem(folder: Path, wanted_bytes: int = 0) -> str:
+    """Why builds cannot use ``folder``; empty if they can."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        owner, volume = folder.stat().st_uid, os.statvfs(folder)
+    except OSError as error:
+        return f"cannot be made: {error.strerror}"
+    # Whoever owns the folder can swap the code that is being compiled.
+    if owner not in (0, os.getuid()):
+        return "belongs to another user"
+    if volume.f_flag & os.ST_RDONLY or not os.access(folder, os.W_OK | os.X_OK):
+        return "is not writable"
+    if volume.f_flag & os.ST_NOEXEC:
+        return "is mounted noexec"
+    free, wanted = volume.f_bavail * volume.f_frsize, max(wanted_bytes, MIN_FREE_BYTES)
+    if volume.f_blocks and free < wanted:
+        return f"has {free // 2**20} MiB free, and the build needs about {wanted // 2**20}"
+    return ""

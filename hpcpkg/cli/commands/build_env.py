@@ -1,0 +1,29 @@
+"""Print a package's build environment, or run a command in it."""
+
+from __future__ import annotations
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.arguments import add_specs, spec_of
+from hpcpkg.cli.processes import replace_process
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.ops.diagnosis import build_environment
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "hpcpkg build-env SPEC [-- COMMAND [ARGUMENT ...]]"
+    add_specs(parser, "the package")
+    add_solve_options(parser)
+    parser.set_defaults(command_line=[])
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    graph = concretize(workspace, [spec_of(args)], **solve_options(args))
+    environ = build_environment(workspace, graph).env
+    if args.command_line:
+        replace_process(args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")})
+    for name, value in sorted(environ.items()):
+        print(f"{name}={shlex.quote(value)}")

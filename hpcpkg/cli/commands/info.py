@@ -1,0 +1,60 @@
+"""Show a package's versions, variants and dependencies."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.cli.arguments import add_specs, spec_of
+from hpcpkg.cli.tables import print_table, when_text
+from hpcpkg.cli.terminal import styled
+from hpcpkg.model.spec import value_words
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.info import VariantDecl, VersionDecl
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "the package")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    spec, catalog = spec_of(args), workspace.catalog
+    if spec.name not in catalog and spec.name in catalog.providers:
+        raise HpcpkgError(f"{spec.name} is a virtual", command=f"hpcpkg providers {spec.name}")
+    info = catalog.info(spec.name, spec.namespace)
+    print(f"{styled(info.name, 'bold', sys.stdout)}: {info.description}\n")
+    licences = ", ".join(dict.fromkeys(decl.identifier for decl in info.licenses))
+    facts = {"homepage": info.homepage, "licence": licences, "recipe": info.file}
+    print_table([name, value] for name, value in facts.items() if value)
+
+    newest_first = sorted(info.versions, key=lambda decl: decl.version, reverse=True)
+    sections = {
+        ("VERSION", "", "SOURCES"): [_version_row(decl) for decl in newest_first],
+        ("VARIANT", "DEFAULT", "VALUES", "", ""): [_variant_row(decl) for decl in info.variants],
+        ("DEPENDS ON", "TO", ""): [
+            [str(decl.spec), ",".join(decl.types), when_text(decl.when)]
+            for decl in info.dependencies
+        ],
+        ("PROVIDES", ""): [
+            [" ".join(map(str, decl.virtuals)), when_text(decl.when)] for decl in info.provides
+        ],
+    }
+    for header, rows in sections.items():
+        if rows:
+            print()
+            print_table(rows, header)
+
+
+def _version_row(decl: VersionDecl) -> list[str]:
+    status = "deprecated" if decl.deprecated else "preferred" if decl.preferred else ""
+    places = (s.location if s.kind in ("url", "git") else s.kind for s in decl.sources)
+    return [str(decl.version), status, ", ".join(dict.fromkeys(places))]
+
+
+def _variant_row(decl: VariantDecl) -> list[str]:
+    values = "any text" if decl.values is None else ", ".join(v.value for v in decl.values)
+    values = textwrap.fill(f"any of {values}" if decl.multi else values, 32)
+    default = ",".join(value_words(decl.default))
+    return [decl.name, default, values, decl.description, when_text(decl.when)]

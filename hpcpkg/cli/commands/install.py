@@ -1,0 +1,44 @@
+"""Build and install packages, and what they need."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
+from hpcpkg.cli.install_progress import install_progress
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.ops.install import InstallOptions, install, plan_install
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.schedule.plan import Plan
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "the packages, solved together")
+    add = parser.add_argument
+    add("-j", "--jobs", type=positive_int, default=0, help="the most jobs at once, over all builds")
+    add("--dry-run", action="store_true", help="show the plan, and change nothing")
+    add("--only", choices=["dependencies"], help="leave out the packages themselves")
+    add("--executor", default="local", help="where the builds run")
+    add("-k", "--keep-going", action="store_true", help="if sources are missing, build the rest")
+    add("--fail-fast", action="store_true", help="stop every build when one fails")
+    add("--keep-stage", action="store_true", help="keep the build tree after success too")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    given = {name: value for name, value in vars(args).items() if name in InstallOptions._fields}
+    options = InstallOptions(**given)
+    if args.dry_run:
+        graph = concretize(workspace, specs_of(args), **solve_options(args))
+        _print_plan(plan_install(workspace, graph, options))
+        return
+    with install_progress() as observer:
+        install(workspace, specs_of(args), options, observer, **solve_options(args))
+
+
+def _print_plan(plan: Plan) -> None:
+    actions = [("installed", node) for node in plan.present]
+    actions += [("build", step.node) for step in plan.steps]
+    for action, node in actions:
+        print(f"{'external' if node.external else action:<10} {node.short_hash}  {node}")

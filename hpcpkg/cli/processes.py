@@ -1,0 +1,25 @@
+"""Hands the process over to a command that the user gave."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Mapping
+from typing import NoReturn
+
+from hpcpkg.base.errors import HpcpkgError
+
+
+def replace_process(command_line: list[str], environ: Mapping[str, str]) -> NoReturn:
+    """Become ``command_line``, which is looked for on the PATH of ``environ``."""
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    program = command_line[0]
+    try:
+        os.execvpe(program, command_line, dict(environ))
+    except OSError as error:
+        raise HpcpkgError(
+            f"cannot run {program}: {error.strerror}",
+            hint="`hpcpkg location -i SPEC` shows where a package's programs are",
+        ) from error

@@ -1,0 +1,50 @@
+"""Turns the steps of a plan into build jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import hpcpkg.package  # noqa: F401  (warm for every forked build)
+from hpcpkg.build.builder import build
+from hpcpkg.build.job import BuildJob, Seat
+from hpcpkg.build.stage import stage_name
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.schedule.local import Worker
+from hpcpkg.schedule.plan import Step
+
+
+def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) -> BuildJob:
+    """The job for ``node``, without its sources. What is installed below it is looked up now."""
+    store, below = workspace.store, graph.below(node)
+    receipts = (store.receipt(each) for each in below.nodes.values() if each is not node)
+    return BuildJob(
+        graph=below,
+        prefix=store.prefix_for(node),
+        stage=stage_root / stage_name(node),
+        receipts={receipt.node.hash: receipt for receipt in receipts if receipt},
+        settings=workspace.config.settings.build,
+        user_environ=workspace.environ,
+        ccache_dir=workspace.cache_dir / "ccache",
+    )
+
+
+def worker_for(
+    workspace: Workspace,
+    graph: Graph,
+    fetched: Mapping[Artifact, Fetched],
+    stage_root: Path,
+    keep_stage: bool = False,
+) -> Worker:
+    """The function that an executor calls, in a child process, to install a step."""
+
+    def work(step: Step, seat: Seat) -> None:
+        job = job_for(workspace, graph, step.node, stage_root)
+        job = job._replace(ingredients=step.ingredients, fetched=fetched)
+        package = workspace.catalog.load(step.node.name, step.node.namespace)
+        build(job, package, workspace.store, seat, keep_stage)
+
+    return work

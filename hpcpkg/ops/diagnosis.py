@@ -1,0 +1,88 @@
+"""Looks into builds: their logs, their environments, and whether their results work."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.build.environment import prepare_environment
+from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.build.phases import build_context
+from hpcpkg.build.stage import choose_stage_root
+from hpcpkg.build.toolchain import compiler_nodes
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.building import job_for
+from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.context import Context
+from hpcpkg.recipe.package import Package
+
+
+def find_log(workspace: Workspace, spec: Spec) -> Path:
+    """The log of the build that ``spec`` names: its latest unfinished one, or else its install."""
+    store, unfinished = workspace.store, []
+    for home in store.homes(spec.name):
+        folder = home.under(store.root)
+        with suppress(OSError, ValueError, FormatError):
+            graph = Graph.from_json(json.loads(attempt_path(folder).read_bytes()))
+            if Concrete(graph, graph.root_nodes[0]).matches(spec):
+                unfinished.append((log_path(folder).stat().st_mtime, log_path(folder)))
+    finished = [receipt.installed_at for receipt in store.matching(spec)]
+    if unfinished and max(unfinished)[0] > max(finished, default=0):
+        return max(unfinished)[1]
+    receipt = store.one_matching(spec)
+    path = log_path(store.home(receipt.node))
+    if not path.exists():
+        raise HpcpkgError(f"{receipt.node.label} has no log: hpcpkg did not build it here")
+    return path
+
+
+def build_environment(workspace: Workspace, graph: Graph) -> Context:
+    """The context in which the root of ``graph`` is built. Its dependencies must be installed."""
+    node = graph.root_nodes[0]
+    if node.external:
+        raise HpcpkgError(f"{node.label} is an external, and is not built")
+    options = InstallOptions(only="dependencies")
+    steps = plan_install(workspace, graph, options).steps
+    if absent := [step.node.name for step in steps if not step.node.external]:
+        raise HpcpkgError(
+            f"{node.label} needs packages that are not installed: {', '.join(absent)}",
+            hint="install them with `hpcpkg install --only dependencies SPEC`",
+        )
+    install_graph(workspace, graph, options)
+    job = job_for(workspace, graph, node, _stage_root(workspace))
+    return build_context(job, workspace.catalog.load(node.name, node.namespace), Seat())
+
+
+def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
+    """Run the recipe's ``test`` against an install. Returns False if the recipe has none."""
+    graph, node = receipt.graph, receipt.node
+    package = workspace.catalog.load(node.name, node.namespace)
+    if type(package).test is Package.test:
+        return False
+    # gc may have removed the record of the compiler, which the test needs again.
+    compilers = graph.below(*compiler_nodes(graph, node).values())
+    install_graph(workspace, compilers, InstallOptions(explicit=False))
+    with tempfile.TemporaryDirectory(prefix=".test-", dir=_stage_root(workspace)) as folder:
+        job = job_for(workspace, graph, node, Path(folder))._replace(stage=Path(folder))
+        env = prepare_environment(job, receipt)
+        ctx = Context(job.spec, receipt.prefix, job.stage, job.stage / "test", job.receipts, env)
+        ctx.source.mkdir()
+        try:
+            package.test(ctx)
+        except Exception as error:
+            failure = explain_failure(error)
+            cause = f"{node.label} failed its test: {failure.cause}"
+            raise HpcpkgError(cause, details=failure.details, hint=failure.hint) from error
+    return True
+
+
+def _stage_root(workspace: Workspace) -> Path:
+    return choose_stage_root(workspace.config.settings.build_stage, 0, workspace.reporter)

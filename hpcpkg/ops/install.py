@@ -1,0 +1,195 @@
+"""Installs: solves, plans, fetches, and hands the plan to an executor."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.plugins import load_plugin, plugin_names
+from hpcpkg.fetch import MissingSources
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.modules import write_modules
+from hpcpkg.ops.obtainable import obtainable_request
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.schedule.plan import Plan, make_plan
+
+
+class InstallOptions(NamedTuple):
+    """How an install goes about its work. None of this changes what is installed under a hash."""
+
+    jobs: int = 0  # 0: config:build_jobs, or what the machine allows
+    only: Literal["dependencies"] | None = None
+    executor: str = "local"
+    keep_going: bool = False  # build what can be built when sources are missing
+    fail_fast: bool = False
+    keep_stage: bool = False
+    explicit: bool = True  # whether gc has to keep the roots
+
+
+class InstallFailed(HpcpkgError):
+    """Some packages were not installed. All others were."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.failures = [event.error for event in events if event.error]
+        skipped = [event.node.name for event in events if event.kind == "skipped"]
+        done = sum(event.kind == "installed" and not event.node.external for event in events)
+        first, *others = self.failures
+        details = [*first.details]
+        for other in others:
+            details += ["", f"also {other.cause}", *other.details]
+        details += [f"not built, since they need it: {', '.join(skipped)}"] * bool(skipped)
+        details += [f"installed and kept: {done} package{'s' * (done != 1)}"] * bool(done)
+        super().__init__(first.cause, details=details, hint=first.hint, command=first.command)
+
+
+def install(
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    options: InstallOptions | None = None,
+    observer: Observer | None = None,
+    **solve_options: Any,
+) -> Graph:
+    """Solve ``specs`` together, install the answer and return it."""
+    graph = concretize(workspace, specs, **solve_options)
+    try:
+        install_graph(workspace, graph, options, observer)
+    except MissingSources as error:
+        error.command = obtainable_request(workspace, specs, graph, error.unavailable)
+        raise
+    return graph
+
+
+def plan_install(workspace: Workspace, graph: Graph, options: InstallOptions) -> Plan:
+    """What installing ``graph`` would do, as the store stands."""
+    wanted = graph.root_nodes
+    if options.only == "dependencies":
+        wanted = [child for root in wanted for child in graph.children(root)]
+    return make_plan(graph, wanted, workspace.store, workspace.catalog)
+
+
+def install_graph(
+    workspace: Workspace,
+    graph: Graph,
+    options: InstallOptions | None = None,
+    observer: Observer | None = None,
+) -> None:
+    """Install a solved graph. No solver runs."""
+    options = options or InstallOptions()
+    with workspace.store.pin(graph):
+        plan = plan_install(workspace, graph, options)
+        fetched, missing = workspace.fetcher.fetch_all(
+            [artifact for step in plan.steps for artifact in step.ingredients.artifacts]
+        )
+        if missing and not options.keep_going:
+            raise MissingSources(missing)
+        lacking = (s for s in plan.steps if not all(a in fetched for a in s.ingredients.artifacts))
+        plan = plan.without({step.node.hash for step in lacking})
+
+        explicit = graph.roots if options.explicit and not options.only else ()
+        recorder = _Recorder(workspace, explicit, observer or Observer())
+        recorder.planned(plan)
+        if plan.steps:
+            _execute(workspace, plan, fetched, options, recorder)
+    if any(event.error for event in recorder.outcomes):
+        failure = InstallFailed(recorder.outcomes)
+        if missing:
+            absent = MissingSources(missing)
+            failure.details += ("", f"also {absent.cause}", *absent.details, absent.hint)
+        raise failure
+    if missing:
+        raise MissingSources(missing)
+
+
+def _execute(
+    workspace: Workspace,
+    plan: Plan,
+    fetched: Mapping[Artifact, Fetched],
+    options: InstallOptions,
+    observer: Observer,
+) -> None:
+    # Imported here, once, so that every forked build finds its code warm.
+    from hpcpkg.build.stage import choose_stage_root
+    from hpcpkg.host import default_jobs
+    from hpcpkg.ops.building import worker_for
+    from hpcpkg.schedule.local import Assignment
+
+    settings = workspace.config.settings
+    executor = _executor(options.executor)
+    stage_root = choose_stage_root(settings.build_stage, _room_for(fetched), workspace.reporter)
+    worker = worker_for(workspace, plan.graph, fetched, stage_root, options.keep_stage)
+    jobs = options.jobs or settings.build_jobs or default_jobs()
+    executor(
+        Assignment(plan, workspace.store, worker, observer, jobs, stage_root, options.fail_fast)
+    )
+
+
+def _executor(name: str) -> Callable[..., None]:
+    from hpcpkg.schedule.local import run_locally
+
+    found = run_locally if name == "local" else load_plugin("hpcpkg.executors", name)
+    if found is None:
+        known = ", ".join(["local", *plugin_names("hpcpkg.executors")])
+        raise UsageError(f"there is no executor named {name}", hint=f"the executors are: {known}")
+    return found
+
+
+def _room_for(fetched: Mapping[Artifact, Fetched]) -> int:
+    """A guess at the largest stage: an archive unpacks to a few times its size."""
+    files = (each.path for each in fetched.values() if Path(each.path).is_file())
+    return 4 * max(map(os.path.getsize, files), default=0)
+
+
+class _Recorder(Observer):
+    """Does what follows each install, keeps the outcomes, and passes everything on."""
+
+    def __init__(self, workspace: Workspace, explicit: Sequence[str], observer: Observer) -> None:
+        self.workspace, self.explicit, self.observer = workspace, explicit, observer
+        self.outcomes: list[Event] = []
+        self.hooks: dict[str, Any] = {}
+
+    def planned(self, plan: Plan) -> None:
+        # An earlier installer may have been killed between a receipt and its module files.
+        for node in plan.present:
+            self._publish(node)
+        names = plugin_names("hpcpkg.install_hooks") if plan.steps else []
+        self.hooks = {name: load_plugin("hpcpkg.install_hooks", name) for name in names}
+        self.observer.planned(plan)
+
+    def happened(self, event: Event) -> None:
+        if event.kind == "installed" and (receipt := self._publish(event.node)):
+            self._run_hooks(receipt)
+        if event.kind in ("installed", "failed", "skipped"):
+            self.outcomes.append(event)
+        self.observer.happened(event)
+
+    def tick(self) -> None:
+        self.observer.tick()
+
+    def _publish(self, node: Node) -> Receipt | None:
+        store, receipt = self.workspace.store, self.workspace.store.receipt(node)
+        try:
+            if node.hash in self.explicit:
+                store.mark_explicit(node)
+            if receipt:
+                write_modules(self.workspace, receipt)
+        except OSError as error:
+            problem = f"{error.filename}: {error.strerror}"
+            self.workspace.reporter.warn(f"{node.label} is installed, but cannot write {problem}")
+        return receipt
+
+    def _run_hooks(self, receipt: Receipt) -> None:
+        for name, hook in self.hooks.items():
+            try:
+                hook(receipt, self.workspace)
+            except Exception as error:
+                message = f"the install hook {name} failed on {receipt.node.label}: {error}"
+                self.workspace.reporter.warn(message)
