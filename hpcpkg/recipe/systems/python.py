@@ -15,7 +15,7 @@ from hpcpkg.recipe.context import Context, RecipeError
 from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.directives import depends_on, extends
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.systems.wheel_install import install_wheel, link_to_dependencies
+from hpcpkg.recipe.systems.wheel_install import complete_run_paths, install_wheel
 
 _DESCRIBE = """
 import importlib.metadata, json, sys
@@ -87,7 +87,7 @@ class PythonPackage(Package):
         for file in files:
             install_wheel(file, ctx.prefix, self.site_packages(ctx), self.python(ctx))
         self.adapt(ctx)
-        link_to_dependencies(ctx)
+        complete_run_paths(ctx)
         # Like pip, this passes over files that are not valid Python, such as templates.
         compile_all = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
         ctx.run(self.python(ctx), "-I", "-c", compile_all, self.site_packages(ctx))

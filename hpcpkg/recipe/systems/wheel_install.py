@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hpcpkg.base.files import regular_files
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.recipe.context import Context, RecipeError
 
@@ -39,30 +41,39 @@ def install_wheel(file: Path, prefix: Path, site_packages: Path, python: Path) -
         raise RecipeError(f"{file.name} is not a valid wheel: {error}") from None
 
 
-def link_to_dependencies(ctx: Context) -> None:
-    """Extend the run path of each library that needs one that only a dependency has.
+def complete_run_paths(ctx: Context) -> None:
+    """Extend the run path of each binary that does not find a library of the graph by itself.
 
-    A manylinux wheel expects the host to have some libraries, such as zlib.
+    A manylinux wheel expects the host to have some, such as zlib, and others to be loaded already.
     """
+    files = sorted(regular_files(ctx.prefix))
+    links = (path for path in ctx.prefix.rglob("*.so*") if path.is_symlink())
+    own = {file.name: file.parent for file in (*files, *links)}
     linked = (ctx.receipts[e.hash] for e in ctx.spec.node.dependencies if "link" in e.types)
-    folders = [Path(folder) for receipt in linked for folder in receipt.offer.library_dirs]
-    folders = [f for f in folders if not is_system_path(f) and f.name != "stubs"]
-    libraries = list(ctx.prefix.rglob("*.so*")) if folders else []
-    own = {library.name for library in libraries}
-    for library, needed, run_path in _dynamic_sections(libraries):
-        wanted = [str(f) for f in folders if any((f / name).exists() for name in needed - own)]
-        if set(wanted) - set(run_path):
-            ctx.set_run_path(library, [*run_path, *wanted])
+    offered = [Path(folder) for receipt in linked for folder in receipt.offer.library_dirs]
+    offered = [f for f in offered if not is_system_path(f) and f.name != "stubs"]
+
+    for file, needed, run_path in _dynamic_sections(files):
+        spelt = (folder.replace("${ORIGIN}", "$ORIGIN") for folder in run_path)
+        searched = [Path(folder.replace("$ORIGIN", str(file.parent))) for folder in spelt]
+        added = []
+        for name in needed:
+            if any((folder / name).exists() for folder in searched):
+                continue
+            if name in own:
+                added.append(f"$ORIGIN/{os.path.relpath(own[name], file.parent)}")
+            else:
+                added += [str(folder) for folder in offered if (folder / name).exists()][:1]
+        if added:
+            ctx.set_run_path(file, [*run_path, *added])
 
 
-def _dynamic_sections(files: list[Path]) -> Iterator[tuple[Path, set[str], list[str]]]:
+def _dynamic_sections(files: list[Path]) -> Iterator[tuple[Path, list[str], list[str]]]:
     """Each ELF file, the libraries that it needs, and its run path."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
     for file in files:
-        if file.is_symlink() or not file.is_file():
-            continue
         with file.open("rb") as stream:
             try:
                 segments = ELFFile(stream).iter_segments("PT_DYNAMIC")
@@ -70,5 +81,5 @@ def _dynamic_sections(files: list[Path]) -> Iterator[tuple[Path, set[str], list[
             except ELFError:
                 continue
         paths = ":".join(getattr(tag, "runpath", getattr(tag, "rpath", "")) for tag in tags)
-        needed = {tag.needed for tag in tags if hasattr(tag, "needed")}
+        needed = [tag.needed for tag in tags if hasattr(tag, "needed")]
         yield file, needed, [folder for folder in paths.split(":") if folder]

@@ -10,8 +10,8 @@ class PyGooglePasta(PythonPackage):
     license("Apache-2.0")
 
     wheels("""
-        google_pasta-0.2.0-py2-none-any.whl
-            4612951da876b1a10fe3960d7226f0c7682cf901e16ac06e473b267a5afa8954
+        google_pasta-0.2.0-py3-none-any.whl
+            b32482794a366b5366a32c92a9a9201b107821889935a02b3e51f6b432ea84ed
     """)
 
     depends_on("py-six", type=("build", "run"))

@@ -67,15 +67,16 @@ class PyTensorflow(PythonPackage, CudaPrebuiltPackage):
         depends_on("py-wrapt@1.11:")
 
     def adapt(self, ctx):
-        """TensorFlow opens NVIDIA's libraries by name, and its run path has its own folder."""
-        for name, sonames in OPENED.items() if ctx.spec.satisfies("+cuda") else ():
+        """TensorFlow opens NVIDIA's libraries by name: link them into a folder on its run path."""
+        if not ctx.spec.satisfies("+cuda"):
+            return
+        links = self.site_packages(ctx) / "nvidia/cuda_runtime/lib"
+        links.mkdir(parents=True, exist_ok=True)
+        for name, stems in OPENED.items():
             for folder in ctx.dependency(name).offer.library_dirs:
                 for library in Path(folder).glob("lib*.so.*"):
-                    link = self.site_packages(ctx) / "tensorflow" / library.name
-                    if (
-                        re.fullmatch(rf"lib({sonames})\.so\.\d+", library.name)
-                        and not link.exists()
-                    ):
+                    link = links / library.name
+                    if re.fullmatch(rf"lib({stems})\.so\.\d+", link.name) and not link.exists():
                         link.symlink_to(library)
 
     def run_environment(self, ctx, env):

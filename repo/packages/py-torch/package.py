@@ -30,8 +30,11 @@ class PyTorch(PythonPackage, CudaPrebuiltPackage):
     executables = (r"^python3$",)
     # Plug-ins of NVSHMEM and cuFile, for fabrics and launchers that a site may not have.
     optional_libraries = (
-        *("libmpi.so.*", "liboshmem.so.*", "libpmix.so.*", "libfabric.so.*", "libuc[ps].so.*"),
-        *("libmlx5.so.*", "libibverbs.so.*", "librdmacm.so.*"),
+        "libmpi.so.*",
+        "liboshmem.so.*",
+        "libpmix.so.*",
+        "libfabric.so.*",
+        "libuc[ps].so.*",
     )
 
     license("BSD-3-Clause")
