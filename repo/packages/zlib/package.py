@@ -1,6 +1,13 @@
-from hpcpkg.recipe.smoke import run_program
-
-from hpcpkg.package import AutotoolsPackage, debian, depends_on, license, provides, variant, version
+from hpcpkg.package import (
+    AutotoolsPackage,
+    debian,
+    depends_on,
+    license,
+    provides,
+    run_program,
+    variant,
+    version,
+)
 
 
 class Zlib(AutotoolsPackage):

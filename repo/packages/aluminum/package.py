@@ -1,0 +1,90 @@
+from hpcpkg.package import (
+    CMakePackage,
+    CudaPackage,
+    conflicts,
+    default_args,
+    depends_on,
+    license,
+    requires,
+    run_program,
+    variant,
+    version,
+    when,
+)
+
+
+# Differences from Spack's recipe:
+# - +cuda turns +nccl on by default, and must have a backend: CMake stops without one.
+# - No +rocm, +roctracer or +slingshot: there are no recipes for ROCm and aws-ofi-nccl.
+# - No +tests or +benchmarks: they need git submodules that the release archives lack.
+# - No cub: CMake asks for CUDA 11, which holds it.
+class Aluminum(CMakePackage, CudaPackage):
+    """Collective communication for deep learning, over MPI and NCCL, in step with GPU streams."""
+
+    homepage = "https://github.com/LLNL/Aluminum"
+    url = "https://github.com/LLNL/Aluminum/archive/v{version}.tar.gz"
+    link_libraries = ("libAl",)
+
+    license("Apache-2.0")
+
+    version("1.4.1", sha256="d130a67fef1cb7a9cb3bbec1d0de426f020fe68c9df6e172c83ba42281cd90e3")
+    version("1.4.0", sha256="ac54de058f38cead895ec8163f7b1fa7674e4dc5aacba683a660a61babbfe0c6")
+    version("1.3.1", sha256="28ce0af6c6f29f97b7f19c5e45184bd2f8a0b1428f1e898b027d96d47cb74b0b")
+
+    with default_args(description="The NCCL backend"):
+        variant("nccl", default=False)
+        variant("nccl", default=True, when="+cuda")
+    variant("ht", default=False, description="The backend that sends GPU data through the host")
+    variant("cuda_rma", default=False, when="+cuda", description="The MPI-CUDA backend, with RMA")
+    variant("nvtx", default=False, when="+cuda", description="Mark operations for the profiler")
+    variant("shared", default=True, description="Build a shared library")
+    variant("hang_check", default=False, description="Report operations that seem to hang")
+    variant("trace", default=False, description="Trace operations at run time")
+    variant("mpi_serialize", default=False, description="Make all MPI calls from one thread")
+    variant("stream_mem_ops", default=False, description="Synchronise by stream memory operations")
+    variant("thread_multiple", default=False, description="Be safe to call from several threads")
+
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.21:", type="build", reason="older ones hand -pthread to nvcc, or miss CUDA")
+    depends_on("mpi@3:")
+    depends_on("hwloc@1.11:")
+
+    with when("+cuda"):
+        depends_on("cuda@11:")
+        depends_on("cuda@:12.8", when="+nvtx", reason="CUDA 12.9 dropped libnvToolsExt")
+        depends_on("hwloc+cuda+nvml", reason="it binds its progress thread near the GPU")
+        depends_on("nccl@2.14:", when="+nccl")
+        requires("+nccl", "+ht", "+cuda_rma", policy="any_of", msg="+cuda needs a GPU backend")
+
+    # Given one of these alone, CMake turns CUDA on by itself and then finds none of its headers.
+    conflicts("~cuda", when="+nccl", msg="the NCCL backend needs +cuda")
+    conflicts("~cuda", when="+ht", msg="the host-transfer backend needs +cuda")
+
+    def cmake_args(self, ctx):
+        options = {
+            "ALUMINUM_ENABLE_CUDA": "cuda",
+            "ALUMINUM_ENABLE_HOST_TRANSFER": "ht",
+            "ALUMINUM_ENABLE_MPI_CUDA": "cuda_rma",
+            "ALUMINUM_ENABLE_MPI_CUDA_RMA": "cuda_rma",
+            "ALUMINUM_ENABLE_NCCL": "nccl",
+            "ALUMINUM_ENABLE_NVPROF": "nvtx",
+            "ALUMINUM_ENABLE_STREAM_MEM_OPS": "stream_mem_ops",
+            "ALUMINUM_ENABLE_THREAD_MULTIPLE": "thread_multiple",
+            "ALUMINUM_ENABLE_TRACE": "trace",
+            "ALUMINUM_MPI_SERIALIZE": "mpi_serialize",
+            "AL_DEBUG_HANG_CHECK": "hang_check",  # the option that sets it changes name within 1.4
+            "BUILD_SHARED_LIBS": "shared",
+        }
+        return [
+            *(self.define_from_variant(ctx, option, name) for option, name in options.items()),
+            self.define("CMAKE_CXX_STANDARD", 17),
+            *([self.define("CMAKE_CUDA_STANDARD", 17)] if ctx.spec.satisfies("+cuda") else []),
+            self.define("MPI_ASSUME_NO_BUILTIN_MPI", True),
+            self.define("MPI_CXX_COMPILER", ctx.dependency("mpi").command("mpicxx")),
+        ]
+
+    def test(self, ctx):
+        if ctx.spec.satisfies("+cuda"):  # the library does not load without a driver
+            ctx.expect("#define AL_HAS_CUDA", (ctx.prefix / "include/Al_config.hpp").read_text())
+        else:
+            ctx.expect("sum 3", run_program(self, ctx, "check.cpp", "-std=c++17", ranks=2))

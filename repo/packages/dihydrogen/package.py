@@ -1,0 +1,94 @@
+import re
+
+from hpcpkg.package import (
+    CMakePackage,
+    CudaPackage,
+    RecipeError,
+    conflicts,
+    default_args,
+    depends_on,
+    license,
+    requires,
+    variant,
+    version,
+    when,
+)
+
+
+# Differences from Spack's recipe:
+# - +cuda stops at CUDA 12.8, and +distconv needs +cuda and +nccl, as upstream's CMake files do.
+# - +nccl chooses Aluminum's backend.
+# - No +rocm or +nvshmem: there are no recipes for ROCm and NVSHMEM.
+# - No +developer, +ci or +coverage: they serve work on DiHydrogen itself.
+# - BLAS is named by its files, as for Hydrogen.
+class Dihydrogen(CMakePackage, CudaPackage):
+    """Tensors spread over many nodes and GPUs, and convolutions on them, for LBANN."""
+
+    homepage = "https://github.com/LLNL/DiHydrogen"
+    url = "https://github.com/LLNL/DiHydrogen/archive/v{version}.tar.gz"
+    link_libraries = ("libH2Core",)
+
+    license("Apache-2.0")
+
+    version("0.3.0", sha256="8dd143441a28e0c7662cd92694e9a4894b61fd48508ac1d77435f342bc226dcf")
+
+    with default_args(description="Communicate between GPUs with NCCL"):
+        variant("nccl", default=False)
+        variant("nccl", default=True, when="+cuda")
+    variant("distconv", default=False, sticky=True, description="Spread convolutions over GPUs")
+    variant("dace", default=False, sticky=True, description="Load convolutions that DaCe compiled")
+    variant("shared", default=True, description="Build shared libraries")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.21:", type="build", reason="older ones hand -pthread to nvcc, or miss CUDA")
+    depends_on("hydrogen@1.5:")
+    depends_on("mpi@3:")
+    depends_on("spdlog@1.11:1.12")
+    depends_on("aluminum@1.4.1:", when="+distconv")
+
+    with when("+cuda"):
+        depends_on("cuda@11:12.8", reason="it links libnvToolsExt, which CUDA 12.9 dropped")
+        depends_on("cudnn")
+        depends_on("hydrogen+cuda")
+        depends_on("hydrogen+nccl", when="+nccl")
+        depends_on("hydrogen~nccl", when="~nccl")
+
+    conflicts("~cuda", when="+nccl", msg="NCCL needs +cuda")
+    requires("+cuda+nccl", when="+distconv", msg="DistConv runs only on GPUs, over NCCL")
+    for _arch in ("35", "37", "50", "52", "53"):
+        conflicts(f"cuda_arch={_arch}", msg="DiHydrogen needs Pascal or newer")
+
+    def cuda_use(self, ctx):
+        # Outside DistConv this release calls CUDA's runtime, and need not hold a kernel.
+        use = super().cuda_use(ctx)
+        return "link" if use and ctx.spec.satisfies("~distconv") else use
+
+    def cmake_args(self, ctx):
+        options = {
+            "BUILD_SHARED_LIBS": "shared",
+            "H2_ENABLE_ALUMINUM": "distconv",
+            "H2_ENABLE_CUDA": "cuda",
+            "H2_ENABLE_DACE": "dace",
+            "H2_ENABLE_DISTCONV_LEGACY": "distconv",
+            "H2_ENABLE_OPENMP": "distconv",
+        }
+        return [
+            *(self.define_from_variant(ctx, option, name) for option, name in options.items()),
+            self.define("H2_ENABLE_TESTS", False),
+            self.define("CMAKE_CXX_STANDARD", 17),
+            *([self.define("CMAKE_CUDA_STANDARD", 17)] if ctx.spec.satisfies("+cuda") else []),
+            self.define("MPI_ASSUME_NO_BUILTIN_MPI", True),
+            self.define("MPI_CXX_COMPILER", ctx.dependency("mpi").command("mpicxx")),
+            self.define("BLAS_LIBRARIES", ctx.dependency("blas").libraries),
+            self.define("LAPACK_LIBRARIES", ctx.dependency("lapack").libraries),
+        ]
+
+    def test(self, ctx):
+        has_cuda = re.search(
+            r"^#\s*define H2_HAS_CUDA(?! 0)",
+            (ctx.prefix / "include/h2_config.hpp").read_text(),
+            re.MULTILINE,
+        )
+        if bool(has_cuda) != ctx.spec.satisfies("+cuda"):
+            raise RecipeError("h2_config.hpp disagrees with the variant cuda")

@@ -1,0 +1,52 @@
+from hpcpkg.package import CMakePackage, debian, depends_on, license, run_program, variant, version
+
+
+class Fmt(CMakePackage):
+    """Formats text in C++, safely and fast."""
+
+    homepage = "https://fmt.dev"
+    url = "https://github.com/fmtlib/fmt/releases/download/{version}/fmt-{version}.zip"
+
+    license("MIT")
+
+    version("10.2.1", sha256="312151a2d13c8327f5c9c586ac6cf7cddc1658e8f53edae0ec56509c8fa516c9")
+    version(
+        "10.1.1",
+        sha256="b84e58a310c9b50196cda48d5678d5fa0849bca19e5fdba6b684f0ee93ed9d1b",
+        preferred=True,
+        sources=[
+            debian(
+                "fmtlib",
+                "fmtlib_10.1.1+ds1.orig.tar.gz",
+                sha256="7000f214d2628f04174822f8048c573f1608194408d7931121595a03f1c18a17",
+                suite="trixie",
+            )
+        ],
+    )
+    version(
+        "9.1.0",
+        sha256="cceb4cb9366e18a5742128cb3524ce5f50e88b476f1e54737a47ffdf4df4c996",
+        sources=[
+            debian(
+                "fmtlib",
+                "fmtlib_9.1.0+ds1.orig.tar.gz",
+                sha256="84ce1c2d0be3a9863935137969dcec6970125caac032f82474640bfc81463583",
+            )
+        ],
+    )
+
+    variant("shared", default=False, description="Build a shared library")
+    variant("pic", default=True, description="Make the static library position-independent")
+
+    depends_on("cxx", type="build")
+
+    def cmake_args(self, ctx):
+        return [
+            self.define_from_variant(ctx, "BUILD_SHARED_LIBS", "shared"),
+            self.define_from_variant(ctx, "CMAKE_POSITION_INDEPENDENT_CODE", "pic"),
+            self.define("FMT_DOC", False),
+            self.define("FMT_TEST", False),
+        ]
+
+    def test(self, ctx):
+        ctx.expect("answer 0x2a", run_program(self, ctx, "check.cpp"))

@@ -1,0 +1,143 @@
+import re
+
+from hpcpkg.package import (
+    AutotoolsPackage,
+    CudaPackage,
+    Found,
+    conditional,
+    conflicts,
+    debian,
+    default_args,
+    depends_on,
+    license,
+    provides,
+    run_program,
+    variant,
+    version,
+)
+
+
+class Mpich(AutotoolsPackage, CudaPackage):
+    """The reference implementation of the Message Passing Interface."""
+
+    homepage = "https://www.mpich.org"
+    url = "https://www.mpich.org/static/downloads/{version}/mpich-{version}.tar.gz"
+    executables = (r"^mpichversion$",)
+    link_libraries = ("libmpi",)
+
+    license("mpich2")
+
+    version("4.3.2", sha256="47d774587a7156a53752218c811c852e70ac44db9c502dc3f399b4cb817e3818")
+    version("4.2.3", sha256="7a019180c51d1738ad9c5d8d452314de65e828ee240bcb2d1f80de9a65be88a8")
+    version(
+        "4.0.2",
+        sha256="5a42f1a889d4a2d996c26e48cbf9c595cbf4316c6814f7c181e3320d21dedd42",
+        preferred=True,
+        sources=[
+            debian(
+                "mpich",
+                "mpich_4.0.2.orig.tar.xz",
+                sha256="b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+            )
+        ],
+    )
+
+    variant("device", default="ch4", values=("ch3", "ch4"), description="The message layer")
+    variant(
+        "netmod",
+        default="ofi",
+        values=(
+            conditional("ofi", "ucx", when="device=ch4"),
+            conditional("tcp", when="device=ch3"),
+        ),
+        description="The network module",
+    )
+    variant(
+        "pmi",
+        default="default",
+        values=("default", "pmi2", "pmix"),
+        description="How ranks talk to their launcher",
+    )
+    variant("hydra", default=True, description="Build the launcher mpiexec")
+    variant("romio", default=True, description="Support MPI-IO")
+    variant("slurm", default=False, description="Read a job's nodes with Slurm's library")
+
+    # Whoever has a Fortran compiler expects mpifort to work; nobody else should wait for one.
+    with default_args(description="Build the Fortran bindings"):
+        variant("fortran", default=True)
+        variant("fortran", default=False, when="%[virtuals=c] gcc languages:=c,c++")
+
+    provides("mpi@:4.0")
+
+    with default_args(type="build"):
+        depends_on("c")
+        depends_on("cxx")
+        depends_on("fortran", when="+fortran")
+        depends_on("python@3", when="+fortran", reason="it generates the Fortran 2008 bindings")
+        depends_on("pkgconfig")
+
+    depends_on("hwloc@2:")
+    depends_on("libfabric@1.5:", when="netmod=ofi")
+    depends_on("ucx", when="netmod=ucx")
+    depends_on("ucx+cuda", when="netmod=ucx +cuda")
+    depends_on("pmix", when="pmi=pmix")
+    depends_on("slurm", when="+slurm")
+
+    conflicts("+cuda", when="device=ch3", msg="only ch4 handles GPU memory")
+    conflicts("+hydra", when="@:4.1 pmi=pmix", msg="Hydra speaks PMIx from 4.2 on")
+
+    def build_environment(self, ctx, env):
+        super().build_environment(ctx, env)
+        for obsolete in ("F90", "F90FLAGS"):  # configure stops if it sees them
+            env.unset(obsolete)
+        if ctx.spec.satisfies("@:4.0 %[virtuals=fortran] gcc@10:"):
+            env.set("FFLAGS", "-fallow-argument-mismatch")
+            env.set("FCFLAGS", "-fallow-argument-mismatch")
+
+    def configure_args(self, ctx):
+        spec = ctx.spec
+        layer = "ch4" if spec.satisfies("device=ch4") else "ch3:nemesis"
+        args = [
+            "--disable-static",
+            "--disable-dependency-tracking",
+            f"--with-device={layer}:{spec.variants['netmod']}",
+            "--with-pm=hydra" if spec.satisfies("+hydra") else "--with-pm=none",
+            self.enable_or_disable(ctx, "fortran"),
+            self.enable_or_disable(ctx, "romio"),
+            *(self.with_dependency(ctx, name) for name in ("cuda", "hwloc", "slurm")),
+            *(self.with_dependency(ctx, n) for n in ("libfabric", "ucx", "pmix") if n in spec),
+            *(f"--without-{name}" for name in ("hcoll", "hip", "xpmem", "ze")),
+        ]
+        if not spec.satisfies("pmi=default"):
+            args.append(f"--with-pmi={spec.variants['pmi']}")
+        # Yaksa, the other engine, is needed to pack GPU memory, and doubles the build.
+        if spec.satisfies("+cuda"):
+            return [*args, f"--with-cuda-sm={','.join(self.cuda_archs(ctx))}"]
+        return [*args, "--with-datatype-engine=dataloop"]
+
+    def commands(self, ctx):
+        names = {"mpicc": "mpicc", "mpicxx": "mpicxx", "mpifc": "mpifort", "mpirun": "mpirun"}
+        plain = {role: ctx.prefix / "bin" / name for role, name in names.items()}
+        # On Debian the plain names may lead to another MPI.
+        debian = {role: path.with_suffix(".mpich") for role, path in plain.items()}
+        return debian if debian["mpicc"].exists() else plain
+
+    def run_environment(self, ctx, env):
+        for role, variable in (("mpicc", "MPICC"), ("mpicxx", "MPICXX"), ("mpifc", "MPIFC")):
+            env.set(variable, self.commands(ctx)[role])
+
+    def test(self, ctx):
+        ctx.expect("sum 3 on 2 ranks", run_program(self, ctx, "check.c", ranks=2))
+
+    def detect(self, probe):
+        report = probe.output()
+        found = re.match(r"MPICH Version:\s+(\d[\d.]*\d)", report)
+        if not found or not (probe.prefix / "bin/mpicc").exists():
+            return None
+        variants = ["~fortran" if "--disable-fortran" in report else "+fortran"]
+        variants.append("+cuda" if re.search(r"--with-cuda(?!=no|-)", report) else "~cuda")
+        if device := re.search(r"Device:\s+ch4:(ofi|ucx)", report):
+            variants.append(f"device=ch4 netmod={device[1]}")
+        elif re.search(r"Device:\s+ch3", report):
+            variants.append("device=ch3 netmod=tcp")
+        return Found(found[1], " ".join(variants))

@@ -1,0 +1,214 @@
+import re
+
+from hpcpkg.package import (
+    AutotoolsPackage,
+    CudaLinkPackage,
+    Found,
+    any_combination_of,
+    conditional,
+    debian,
+    default_args,
+    depends_on,
+    license,
+    provides,
+    requires,
+    run_program,
+    variant,
+    version,
+    when,
+)
+
+# What configure would otherwise pick up from the host, by release series.
+UNUSED = {
+    "@4:": "alps cray-xpmem gpfs hcoll ime knem libnl lsf lustre munge portals4 psm2 pvfs2 ucc "
+    "udreg ugni usnic xpmem",
+    "@4": "cray-pmi fca flux-pmi memkind moab mxm psm x",
+    "@5:": "rocm zlibng",
+}
+
+# The component whose presence shows each value of a variant in an existing install.
+FABRIC_COMPONENTS = {"ucx": "pml:ucx", "ofi": "mtl:ofi", "verbs": "btl:openib"}
+SCHEDULER_COMPONENTS = {"slurm": "plm:slurm", "sge": "ras:gridengine", "tm": "plm:tm"}
+
+
+class Openmpi(AutotoolsPackage, CudaLinkPackage):
+    """An implementation of the Message Passing Interface."""
+
+    homepage = "https://www.open-mpi.org"
+    url = "https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{version}.tar.bz2"
+    executables = (r"^ompi_info$",)
+    link_libraries = ("libmpi",)
+
+    license("BSD-3-Clause-Open-MPI")
+
+    version("5.0.10", sha256="0acecc4fc218e5debdbcb8a41d182c6b0f1d29393015ed763b2a91d5d7374cc6")
+    version(
+        "5.0.7",
+        sha256="119f2009936a403334d0df3c0d74d5595a32d99497f9b1d41e90019fee2fc2dd",
+        sources=[
+            debian(
+                "openmpi",
+                "openmpi_5.0.7.orig.tar.xz",
+                sha256="97f10c04e9b9a1771db3fd005009e4c07afa3ce739f940e41eb0fc7397cb9473",
+                suite="trixie",
+            )
+        ],
+    )
+    version("4.1.8", sha256="466f68e3132a1dc02710cc2011fafced8336d98359fa2dae4dddcfd5719f12a9")
+    version("4.1.6", sha256="f740994485516deb63b5311af122c265179f5328a0d857a567b85db00b11e415")
+    version(
+        "4.1.4",
+        sha256="92912e175fd1234368c8730c03f4996fe5942e7479bb1d10059405e7f2b3930d",
+        preferred=True,
+        sources=[
+            debian(
+                "openmpi",
+                "openmpi_4.1.4.orig.tar.xz",
+                sha256="ddaee7dbdb01eb4fab1fda5b5e03e8bbff026711806c095c1f39bb410f99f263",
+            )
+        ],
+    )
+
+    variant(
+        "fabrics",
+        values=any_combination_of("cma", "ofi", "ucx", conditional("verbs", when="@4")),
+        description="Networks to use, beside shared memory and TCP",
+    )
+    variant(
+        "schedulers",
+        values=any_combination_of("sge", "slurm", "tm").with_default("slurm"),
+        description="Batch systems in whose jobs mpirun finds its nodes",
+    )
+    variant(
+        "pmi",
+        default=False,
+        when="@4 schedulers=slurm",
+        description="Link Slurm's PMI library, for srun --mpi=pmi2; --mpi=pmix works without",
+    )
+    variant("internal-pmix", default=True, description="Use the PMIx that comes with Open MPI")
+    variant("romio", default=False, description="Add ROMIO to Open MPI's own MPI-IO")
+    variant("openshmem", default=False, description="Build OpenSHMEM")
+    variant("cxx", default=False, when="@4", description="Build the C++ bindings of MPI 2")
+    variant("static", default=False, description="Build static libraries too")
+
+    # Whoever has a Fortran compiler expects mpifort to work; nobody else should wait for one.
+    with default_args(description="Build the Fortran bindings"):
+        variant("fortran", default=True)
+        variant("fortran", default=False, when="%[virtuals=c] gcc languages:=c,c++")
+
+    provides("mpi@:3.1")
+
+    with default_args(type="build"):
+        depends_on("c")
+        depends_on("cxx")
+        depends_on("fortran", when="+fortran")
+        depends_on("perl")
+        depends_on("pkgconfig", when="@5:")
+
+    depends_on("hwloc@2")
+    depends_on("libevent@2.0.21:")
+    depends_on("zlib-api")
+    depends_on("libfabric", when="fabrics=ofi")
+    depends_on("rdma-core", when="fabrics=verbs")
+    depends_on("pbs", when="schedulers=tm")
+    depends_on("slurm", when="+pmi")
+
+    with when("fabrics=ucx"):
+        depends_on("ucx@1.9: +thread_multiple")
+        depends_on("ucx+cuda", when="+cuda")
+
+    with when("~internal-pmix"):
+        depends_on("pmix@3.2:")
+        depends_on("pmix@:4.2.2", when="@:4.1.5", reason="later ones dropped calls that it makes")
+        depends_on("pmix@4.2.4:", when="@5:")
+
+    requires("fabrics=ucx", when="+openshmem", msg="OpenSHMEM runs only over UCX")
+
+    def configure_args(self, ctx):
+        spec = ctx.spec
+        unused = (names.split() for series, names in UNUSED.items() if spec.satisfies(series))
+        return [
+            "--disable-dependency-tracking",
+            self.enable_or_disable(ctx, "static"),
+            self.enable_or_disable(ctx, "mpi-fortran", "fortran"),
+            self.enable_or_disable(ctx, "io-romio", "romio"),
+            self.enable_or_disable(ctx, "oshmem", "openshmem"),
+            self.with_dependency(ctx, "hwloc"),
+            self.with_dependency(ctx, "libevent"),
+            self.with_dependency(ctx, "zlib", "zlib-api"),
+            self.with_dependency(ctx, "cuda"),
+            self.with_dependency(ctx, "ucx"),
+            self.with_dependency(ctx, "ofi", "libfabric"),
+            self.with_dependency(ctx, "tm", "pbs"),
+            self.with_dependency(ctx, "pmix") if "pmix" in spec else "--with-pmix=internal",
+            "--with-cma" if spec.satisfies("fabrics=cma") else "--without-cma",
+            "--with-sge" if spec.satisfies("schedulers=sge") else "--without-sge",
+            "--with-slurm" if spec.satisfies("schedulers=slurm") else "--without-slurm",
+            *(self._series_4_args(ctx) if spec.satisfies("@4") else self._series_5_args(ctx)),
+            *(f"--without-{name}" for names in unused for name in names),
+        ]
+
+    def _series_4_args(self, ctx):
+        args = [
+            "--enable-mpirun-prefix-by-default",  # so that remote nodes need load nothing
+            self.enable_or_disable(ctx, "mpi-cxx", "cxx"),
+            self.with_dependency(ctx, "verbs", "rdma-core"),
+            self.with_dependency(ctx, "pmi", "slurm"),
+        ]
+        if ctx.spec.satisfies("+pmi"):
+            folders = {library.parent for library in ctx.dependency("slurm").libraries}
+            args += [f"--with-pmi-libdir={folder}" for folder in folders]
+        return args
+
+    def _series_5_args(self, ctx):
+        args = ["--with-prrte=internal", "--enable-prte-prefix-by-default", "--disable-sphinx"]
+        if ctx.spec.satisfies("+cuda"):
+            args.append(f"--with-cuda-libdir={ctx.dependency('cuda').prefix}/lib64/stubs")
+        return args
+
+    def commands(self, ctx):
+        names = {"mpicc": "mpicc", "mpicxx": "mpicxx", "mpifc": "mpifort", "mpirun": "mpirun"}
+        plain = {role: ctx.prefix / "bin" / name for role, name in names.items()}
+        # On Debian the plain names may lead to another MPI.
+        debian = {role: path.with_suffix(".openmpi") for role, path in plain.items()}
+        return debian if debian["mpicc"].exists() else plain
+
+    def run_environment(self, ctx, env):
+        for role, variable in (("mpicc", "MPICC"), ("mpicxx", "MPICXX"), ("mpifc", "MPIFC")):
+            env.set(variable, self.commands(ctx)[role])
+        self.dependent_environment(ctx, env)
+
+    def dependent_environment(self, ctx, env):
+        """Tell Open MPI where it is, since a binary cache may have moved it."""
+        if ctx.spec.node.external:
+            return
+        env.set("OPAL_PREFIX", ctx.prefix)
+        if ctx.spec.satisfies("@5:"):
+            env.set("PRTE_PREFIX", ctx.prefix)
+        if ctx.spec.satisfies("@5: +internal-pmix"):
+            env.set("PMIX_PREFIX", ctx.prefix)
+
+    def test(self, ctx):
+        ctx.expect("sum 3 on 2 ranks", run_program(self, ctx, "check.c", ranks=2))
+        if ctx.spec.satisfies("+fortran"):
+            ctx.expect("sum 3", run_program(self, ctx, "check.f90", ranks=2))
+        if ctx.spec.satisfies("+cuda"):
+            settings = ctx.output(ctx.prefix / "bin/ompi_info", "--parsable", "--all")
+            ctx.expect("mpi_built_with_cuda_support:value:true", settings)
+
+    def detect(self, probe):
+        report = probe.output("--parsable")
+        found = re.search(r"^ompi:version:full:(\d+\.\d+\.\d+)", report, re.MULTILINE)
+        if not found or not (probe.prefix / "bin/mpicc").exists():
+            return None
+        fortran = re.search(r"^bindings:mpif\.h:yes", report, re.MULTILINE)
+        cuda = "mca:btl:smcuda:" in report or "mca:accelerator:cuda:" in report
+        variants = ["+fortran" if fortran else "~fortran", "+cuda" if cuda else "~cuda"]
+        variants.append(f"fabrics={_present(FABRIC_COMPONENTS, report)}")
+        if found[1].startswith("4"):  # in series 5 the launcher is a project of its own
+            variants.append(f"schedulers={_present(SCHEDULER_COMPONENTS, report)}")
+        return Found(found[1], " ".join(variants))
+
+
+def _present(components, report):
+    return ",".join(name for name, mca in components.items() if f"mca:{mca}:" in report) or "none"

@@ -1,0 +1,23 @@
+import re
+
+from hpcpkg.package import Found, Package, license, run_program
+
+
+class RdmaCore(Package):
+    """The site's InfiniBand libraries. They have to match the drivers, so they are never built."""
+
+    homepage = "https://github.com/linux-rdma/rdma-core"
+    has_code = False
+    buildable = False
+    libraries = (r"^libibverbs\.so$",)
+    link_libraries = ("libibverbs", "librdmacm")
+
+    license("GPL-2.0-only OR BSD-2-Clause")
+
+    def test(self, ctx):
+        ctx.expect("asked for devices", run_program(self, ctx, "check.c"))
+
+    def detect(self, probe):
+        # Release 44.0 installs libibverbs.so.1.14.44.0.
+        found = re.search(r"\.so\.\d+\.\d+\.(\d+\.\d+)$", probe.path.resolve().name)
+        return Found(found[1]) if found else None

@@ -1,0 +1,3 @@
+#include <spdlog/spdlog.h>
+
+int main() { spdlog::info("answer {}", 42); }
