@@ -1,0 +1,48 @@
+"""Show what would be installed for a spec.
+
+[+] marks what is installed, [e] what the site supplies, and - what would be built.
+"""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.trees import spec_lines
+from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "what to solve; several are solved together")
+    parser.add_argument("-j", "--json", action="store_true", help="print the graph as JSON")
+    parser.add_argument("-l", "--long", action="store_true", help="show short hashes")
+    parser.add_argument("-L", "--very-long", action="store_true", help="show whole hashes")
+    parser.add_argument("-t", "--types", action="store_true", help="show dependency types")
+    parser.add_argument(
+        "-I", "--install-status", action="store_true", help="mark what is installed (the default)"
+    )
+    parser.add_argument("--cost", action="store_true", help="show how the answer scores")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.solving import pose, solve
+
+    solution = solve(pose(workspace, specs_of(args), **solve_options(args)))
+    graph, store = solution.graph, workspace.store
+    if args.json:
+        data = graph.to_json()
+        for node in data["nodes"]:
+            node["prefix"] = str(store.prefix_for(graph.nodes[node["hash"]]))
+        print(json.dumps({**data, "cost": solution.cost} if args.cost else data, indent=2))
+        return
+    length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0
+    for line in spec_lines(graph, lambda node: bool(store.receipt(node)), length, args.types):
+        print(line)
+    if args.cost:
+        print(f"\ncost, after {solution.rounds} round(s) of the solver:")
+        for criterion, cost in solution.cost.items():
+            print(f"  {criterion:<22} {cost}")

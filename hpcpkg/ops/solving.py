@@ -1,0 +1,113 @@
+"""Turns specs into a graph, with a workspace's recipes, configuration and store."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.externals import site_policy
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.index import stamp
+from hpcpkg.solve.problem import Problem
+from hpcpkg.solve.solver import solve as solve
+from hpcpkg.solve.targets import Targets
+
+
+def concretize(workspace: Workspace, specs: Sequence[Spec | str], **options: Any) -> Graph:
+    """The best graph for ``specs``, solved together, with its roots in their order.
+
+    ``options`` are those of ``pose``. A failure is a ``SolveError`` that says why.
+    """
+    return solve(pose(workspace, specs, **options)).graph
+
+
+def pose(
+    workspace: Workspace,
+    specs: Sequence[Spec | str],
+    *,
+    fresh: bool = False,
+    deprecated: bool = False,
+    reusable: Iterable[Graph] = (),
+    pinned: Graph | None = None,
+    develop: Mapping[str, str] | None = None,
+    command: str = "spec",
+) -> Problem:
+    """The problem that ``concretize`` solves.
+
+    ``fresh`` reuses nothing, but for what a spec names by hash. ``reusable`` are graphs besides the
+    store's, such as a binary cache's; their nodes are used where target and glibc fit. The nodes
+    of ``pinned`` are kept unless they must change. ``develop`` maps names to working trees.
+    ``command`` is the verb of the command that a failure suggests.
+    """
+    settings = workspace.config.settings
+    pinned = pinned or Graph((), {})
+    offered = _by_name(reusable)
+    named: dict[str, list[Concrete]] = {}
+
+    def by_hash(spec: Spec) -> Concrete:
+        elsewhere = (*_by_name([pinned]).values(), *offered.values())
+        found = (each for group in elsewhere for each in group if each.matches(spec))
+        chosen = next(found, None) or workspace.store.one_matching(spec).spec
+        for name, group in _by_name([chosen.graph.below(chosen.node)]).items():
+            named.setdefault(name, []).extend(group)
+        return chosen
+
+    def existing(name: str) -> list[Concrete]:
+        stored = [] if fresh else [receipt.spec for receipt in workspace.store.named(name)]
+        return [*named.get(name, ()), *stored, *(() if fresh else offered.get(name, ()))]
+
+    parsed = (parse_spec(spec) if isinstance(spec, str) else spec for spec in specs)
+    return Problem(
+        specs=tuple(_with_names(spec, by_hash) for spec in parsed),
+        catalog=workspace.catalog,
+        host=workspace.host,
+        targets=_targets(workspace),
+        policy=site_policy(workspace),
+        reusable=existing,
+        pinned=pinned,
+        develop=develop or {},
+        available=workspace.fetcher.might_hold if workspace.fetcher.offline else None,
+        deprecated=deprecated,
+        lazy=settings.lazy_expansion,
+        time_limit=settings.solve_time_limit,
+        command=command,
+    )
+
+
+def _by_name(graphs: Iterable[Graph]) -> dict[str, list[Concrete]]:
+    found: dict[str, list[Concrete]] = {}
+    for graph in graphs:
+        for node in graph.nodes.values():
+            found.setdefault(node.name, []).append(Concrete(graph, node))
+    return found
+
+
+def _with_names(spec: Spec, by_hash: Callable[[Spec], Concrete]) -> Spec:
+    """``spec`` with each ``/hash`` looked up, and its package's name filled in."""
+    if spec.hash:
+        spec = spec._replace(name=by_hash(Spec(spec.name, hash=spec.hash)).name)
+    edges = tuple(edge._replace(spec=_with_names(edge.spec, by_hash)) for edge in spec.edges)
+    return spec._replace(edges=edges)
+
+
+def _targets(workspace: Workspace) -> Targets:
+    """archspec's table, from the cache for as long as archspec is not replaced."""
+    module = find_spec("archspec")
+    key = list(stamp(module.origin or "")) if module else []
+    path = workspace.cache_dir / "targets.json"
+    with suppress(OSError, ValueError, TypeError):
+        cached_key, *table = json.loads(path.read_bytes())
+        if cached_key == key:
+            return Targets(*table)
+    targets = Targets.from_archspec()
+    with suppress(OSError):
+        write_atomically(path, json.dumps([key, *targets]))
+    return targets

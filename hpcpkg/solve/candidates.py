@@ -1,0 +1,81 @@
+"""The nodes that a solve may take as they are: externals, and what was built before."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.host import Host, Platform
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import ExternalDecl
+from hpcpkg.model.spec import LANGUAGES, VariantValue
+from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.recipe.info import RecipeInfo, VariantDecl
+
+
+def alone(node: Node) -> Concrete:
+    """A node without dependencies, ready to match specs against."""
+    return Concrete(Graph((node.hash,), {node.hash: node}), node)
+
+
+def typed_value(decl: VariantDecl | None, words: Sequence[str]) -> VariantValue:
+    """The value that a node holds for a variant set to ``words``."""
+    if len(words) != 1 or (decl and decl.multi):
+        return tuple(sorted(words))
+    is_boolean = isinstance(decl.default, bool) if decl else True
+    return words[0] == "true" if is_boolean and words[0] in ("true", "false") else words[0]
+
+
+def provided_by(info: RecipeInfo, spec: Concrete) -> dict[str, str]:
+    """The virtuals that a node provides, each with its versions."""
+    found: dict[str, VersionSet] = {}
+    for decl in info.provides:
+        for virtual in decl.virtuals if spec.holds(decl.when) else ():
+            found[virtual.name] = found.get(virtual.name, virtual.versions) | virtual.versions
+    return {name: str(versions) for name, versions in sorted(found.items())}
+
+
+def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> Concrete:
+    """The node of an external. Variants that the site left open take the recipe's defaults."""
+    version = decl.spec.versions.single
+    assert version is not None, "the configuration refuses an external without one version"
+    definitions = {variant.name: variant for variant in info.variants}
+    given = {v.name: typed_value(definitions.get(v.name), v.values) for v in decl.spec.variants}
+    node = Node(info.name, version, platform, info.namespace, given, external=decl.external)
+    # A default can bring a conditional variant into being, which has a default in turn.
+    for _ in info.variants:
+        spec = alone(node)
+        variants = {v.name: v.default for v in info.variants if spec.holds(v.when)} | given
+        if variants == node.variants:
+            break
+        node = node._replace(variants=variants)
+    compilers = decl.external.attributes.get("compilers", {})
+    provides = {
+        virtual: versions
+        for virtual, versions in provided_by(info, alone(node)).items()
+        if virtual not in LANGUAGES or compilers.get(virtual)
+    }
+    return alone(node._replace(provides=provides).sealed())
+
+
+def is_still_declared(node: Node, externals: Iterable[Concrete]) -> bool:
+    """Whether the site still lists the install that a stored external stands for."""
+    return any(
+        (each.version, each.node.external) == (node.version, node.external) for each in externals
+    )
+
+
+def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:
+    """Why ``node`` cannot run on ``host``; empty if it can."""
+    built, wanted = node.platform, host.platform
+    if built.system != wanted.system:
+        return f"it was built for {built.system}, not {wanted.system}"
+    if built.target not in lineage:
+        return f"it was built for target={built.target}, which {lineage[0]} cannot run"
+    if not (built.libc and wanted.libc):
+        same = (built.os, built.libc) == (wanted.os, wanted.libc)
+        return "" if same else f"it was built for {built.os}, not {wanted.os}"
+    if Version(built.libc) > Version(wanted.libc):
+        return f"it needs glibc {built.libc}, and the host has {wanted.libc}"
+    return ""

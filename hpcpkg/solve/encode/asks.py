@@ -1,0 +1,91 @@
+"""What asking for a spec does besides testing it: it sets flags, and it excuses variants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+
+from hpcpkg.model.spec import ANY_VALUE, FlagRequest, Spec, VariantRequest
+from hpcpkg.solve.encode.matching import Matcher
+from hpcpkg.solve.encode.slots import Slot, Virtual
+from hpcpkg.solve.package import allows
+
+
+class Voice(Enum):
+    """Who asks for a value. Each may move a sticky variant."""
+
+    USER = "user"  # the request or the site: the values cost nothing, and replace the default
+    RECIPE = "recipe"  # a package that the request leads to by default: the values cost nothing
+    # Any other package. If its values were free, the solver would pull it in just for that.
+    STRANGER = "stranger"
+
+
+def ask(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, voice: Voice) -> None:
+    """Note that ``spec`` is asked of ``place`` wherever ``cause`` holds."""
+    if not cause or not (spec.variants or spec.flags or spec.edges):
+        return
+    facts, slots = matcher.facts, matcher.slots
+    if isinstance(place, Virtual):
+        for slot, offer in place.offers.items():
+            if spec.name in ("", place.name, slot.name) and not slot.is_leaf:
+                ask(matcher, facts.both(cause, offer), slot, spec, voice)
+        return
+    for request in spec.variants:
+        if request.propagate:
+            matcher.deferred.append(_spreader(matcher, cause, place, request, voice))
+        else:
+            ask_values(matcher, cause, place, request, voice)
+    for flags in spec.flags:
+        if flags.propagate:
+            matcher.deferred.append(_spreader(matcher, cause, place, flags, voice))
+        else:
+            place.flags.append((cause, flags))
+    for edge in spec.edges:
+        wanted = cause if edge.when is None else facts.both(cause, matcher.test(place, edge.when))
+        name = edge.spec.name
+        if slots.universe.is_virtual(name) or slots.is_open(name):
+            for other in slots.places(name, place):
+                ask(matcher, wanted, other, edge.spec, voice)
+
+
+def ask_values(
+    matcher: Matcher, cause: int, slot: Slot, request: VariantRequest, voice: Voice
+) -> None:
+    """Note that values of one variant are asked of the node built in ``slot``."""
+    decls = () if slot.is_leaf else slot.package.variants.get(request.name, ())
+    words = [w for w in request.values if w != ANY_VALUE and any(allows(d, w) for d in decls)]
+    if not (cause and words):
+        return
+    facts, variant = matcher.facts, matcher.slots.variant(slot, request.name)
+    variant.asked.update(words)
+    relation = "unlocks" if voice is Voice.STRANGER else "gives"
+    for word in words:
+        facts.add(f"{relation}({cause},{matcher.slots.value(variant, word)}).")
+    replaces = voice is Voice.USER or (request.exact and voice is Voice.RECIPE)
+    if replaces and any(decl.multi for decl in decls):
+        facts.add(f"replaces({cause},{variant.number}).")
+
+
+def _spreader(
+    matcher: Matcher, cause: int, top: Slot, request: VariantRequest | FlagRequest, voice: Voice
+) -> Callable[[], None]:
+    """The step that takes ``request`` to all that ``top`` links or runs."""
+
+    def spread() -> None:
+        for slot in matcher.slots.nodes.values():
+            if isinstance(request, FlagRequest):
+                _ask_flags(
+                    matcher, matcher.facts.both(cause, matcher.linked(top, slot)), slot, request
+                )
+            elif not slot.is_leaf and request.name in slot.package.variants:
+                reached = matcher.facts.both(cause, matcher.linked(top, slot))
+                ask_values(matcher, reached, slot, request, voice)
+
+    return spread
+
+
+def _ask_flags(matcher: Matcher, cause: int, slot: Slot, flags: FlagRequest) -> None:
+    slot.flags.append((cause, flags))
+    for pick, candidate in slot.picks:
+        if not (candidate.node.external or candidate.satisfies(Spec(flags=(flags,)))):
+            matcher.facts.forbid(cause, pick)

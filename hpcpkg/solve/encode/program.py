@@ -1,0 +1,88 @@
+"""Puts together the facts of one round of a solve."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.solve.encode import choices
+from hpcpkg.solve.encode.asks import Voice
+from hpcpkg.solve.encode.directives import encode_recipe, encode_site_rules
+from hpcpkg.solve.encode.facts import Facts
+from hpcpkg.solve.encode.matching import Matcher
+from hpcpkg.solve.encode.request import encode_request
+from hpcpkg.solve.encode.reuse import encode_candidates
+from hpcpkg.solve.encode.slots import Slot, SlotKey, Slots, Virtual
+from hpcpkg.solve.encode.virtuals import Providers
+from hpcpkg.solve.frontier import Frontier
+from hpcpkg.solve.reasons import Limit
+
+
+class Program(NamedTuple):
+    """The facts of a round, and what their numbers stand for."""
+
+    facts: Facts
+    slots: Slots
+    roots: list[Slot | Virtual]
+
+    def leaves(self, true: Collection[int]) -> list[SlotKey]:
+        """The leaves that a model builds."""
+        slots = self.slots.nodes.values()
+        return [s.key for s in slots if s.is_leaf and s.built in true and not s.obstacle]
+
+
+def encode(frontier: Frontier, explaining: bool = False) -> Program:
+    """The program for the packages that are expanded so far."""
+    universe, facts = frontier.universe, Facts(explaining)
+    slots = Slots(universe, facts, frontier.expanded)
+    matcher = Matcher(slots, frontier.tools)
+    providers = Providers(matcher)
+    roots = [encode_request(matcher, n, spec) for n, spec in enumerate(universe.problem.specs)]
+    while slots.waiting:
+        place = slots.waiting.popleft()
+        if isinstance(place, Virtual):
+            providers.encode(place)
+        else:
+            _encode_slot(matcher, place, place.name in frontier.defaults)
+        encode_site_rules(matcher, place)
+    for step in matcher.deferred:
+        step()
+    providers.rank()
+    built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
+    choices.encode_targets(matcher, built)
+    for slot in built:
+        scope = "root" if slot.name in universe.roots and not slot.key[1] else "other"
+        choices.encode_versions(matcher, slot, scope)
+        choices.encode_variants(matcher, slot, scope)
+        choices.encode_flags(matcher, slot)
+    for slot in slots.nodes.values():
+        _encode_runtime_edges(facts, slot)
+    return Program(facts, slots, roots)
+
+
+def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
+    facts = matcher.facts
+    encode_candidates(matcher.slots, slot)
+    if slot.built:
+        facts.add(f"{'leaf' if slot.is_leaf else 'recipe'}({slot.built},{slot.present}).")
+    if slot.key[1]:
+        first = matcher.slots.node(slot.name)
+        single = facts.enforced(slot.name, Limit("single", "is one node wherever it is run"))
+        facts.add(f"twin({first.present},{slot.present},{single}).")
+        if slot.picks or not slot.is_leaf:
+            facts.add(f"distinct({first.present},{slot.present},{single}).")
+        for candidate, pick in slot.pick_of.items():
+            facts.forbid(pick, first.pick_of[candidate])
+    if not slot.is_leaf:
+        choices.define_variants(matcher, slot)
+        encode_recipe(matcher, slot, Voice.RECIPE if is_default else Voice.STRANGER)
+
+
+def _encode_runtime_edges(facts: Facts, slot: Slot) -> None:
+    for link in slot.links.values():
+        kinds = [k for types, k in link.kinds.items() if not set(types).isdisjoint(RUNTIME_TYPES)]
+        always = len(kinds) == len(link.kinds)
+        for place, end in link.ends.items() if kinds else ():
+            runs = end if always else facts.both(end, facts.any_of(kinds))
+            facts.add(f"runtime_edge({runs},{slot.present},{place.present}).")

@@ -1,0 +1,31 @@
+"""The ways in which a solve fails."""
+
+from __future__ import annotations
+
+from hpcpkg.base.errors import HpcpkgError
+
+
+class SolveError(HpcpkgError):
+    """A request got no graph."""
+
+
+class InvalidRequest(SolveError):
+    """A request names a package, version, variant or value that does not exist."""
+
+
+class Unsatisfiable(SolveError):
+    """No graph meets the request, the recipes and the site's configuration at once."""
+
+
+class SolveTimeout(SolveError):
+    """A solve passed its time limit."""
+
+    def __init__(self, limit: float) -> None:
+        super().__init__(
+            f"the solve was stopped at its time limit of {limit:g} s",
+            details=[
+                "narrow the request: name versions (@1.2), providers (^openmpi) and variants",
+                "(~cuda), ask for fewer packages at once, or leave out what is installed (--fresh)",
+            ],
+            hint="config:solve_time_limit raises the limit, and 0 removes it",
+        )

@@ -1,0 +1,50 @@
+"""Lazy expansion: which recipes the solver is shown, and which packages stay leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.spec import Spec
+from hpcpkg.solve.encode.slots import SlotKey
+from hpcpkg.solve.forecast import Forecast
+from hpcpkg.solve.universe import Universe
+
+
+class Frontier:
+    """Starts at the packages that the request leads to by default, and grows on demand."""
+
+    def __init__(self, universe: Universe) -> None:
+        self.universe = universe
+        problem = universe.problem
+        self._forecast = Forecast(universe)
+        self._forecast.follow(spec._replace(edges=()) for spec in problem.specs)
+        below = [name for name in universe.requested if self._may_be_a_tool(name)]
+        self.tools = frozenset(below)
+        self._forecast.follow(problem.specs)
+        self.defaults = frozenset(self._forecast.guesses)
+        self.expanded: set[SlotKey] | None = set() if problem.lazy else None
+        self.expand((spec.name, False) for spec in problem.specs)
+
+    def _may_be_a_tool(self, name: str) -> bool:
+        """Whether a request's ``^name`` is looked for below build dependencies too.
+
+        Were every name, the solver would bend some tool's variants until it needed the library.
+        """
+        universe = self.universe
+        if name in self._forecast.reached:
+            return True
+        if not universe.is_virtual(name) and universe[name].is_tool:
+            return True
+        return any(
+            set(decl.types).isdisjoint(RUNTIME_TYPES)
+            for user in self._forecast.guesses
+            for decl in universe[user].dependencies.get(name, ())
+        )
+
+    def expand(self, leaves: Iterable[SlotKey]) -> None:
+        """Open the recipes of ``leaves``, and of all that they are likely to need."""
+        if self.expanded is not None:
+            keys = [key for key in leaves if not self.universe.is_virtual(key[0])]
+            self._forecast.follow(Spec(name) for name, _ in keys)
+            self.expanded.update(keys, ((name, False) for name in self._forecast.guesses))

@@ -1,0 +1,212 @@
+"""One package as a solve sees it: its recipe, its defaults here, and its existing nodes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.node import Node
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.source import Artifact
+from hpcpkg.model.spec import VariantRequest, value_words
+from hpcpkg.model.version import Key, Version
+from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VariantDecl, VersionDecl
+from hpcpkg.solve.candidates import external_node, is_still_declared, misfit
+from hpcpkg.solve.reasons import Limit
+
+if TYPE_CHECKING:
+    from hpcpkg.solve.universe import Universe
+
+TOOL_TAGS = ("build-tools", "compiler")
+NO_VALUE = "none"
+
+
+class Package:
+    """Every property is worked out on first use, so a leaf's recipe is never read."""
+
+    def __init__(self, universe: Universe, name: str) -> None:
+        self.universe = universe
+        self.problem = universe.problem
+        self.name = name
+        self.policy = self.problem.policy.of(name)
+        self.requested = universe.requested.get(name, [])
+        self.fault = ""  # why there is no recipe, once `info` has been asked for
+
+    @cached_property
+    def info(self) -> RecipeInfo:
+        """The recipe; an empty one if it is missing or broken."""
+        namespace = next((spec.namespace for spec in self.requested if spec.namespace), "")
+        catalog = self.problem.catalog
+        try:
+            if self.name in catalog:
+                return catalog.info(self.name, namespace)
+            self.fault = "has no recipe"
+        except (UnknownPackage, BrokenRecipe) as error:
+            self.fault = f"has a recipe that cannot be read: {error.cause}"
+        return RecipeInfo(self.name)
+
+    @cached_property
+    def is_tool(self) -> bool:
+        """Whether a graph may hold two of these, as long as nothing links or runs both."""
+        return any(tag in TOOL_TAGS for tag in self.info.tags)
+
+    @cached_property
+    def dependencies(self) -> dict[str, list[DependencyDecl]]:
+        """The dependencies by name, without those needed only for tests."""
+        found: dict[str, list[DependencyDecl]] = {}
+        for decl in self.info.dependencies:
+            if decl.types != ("test",):
+                found.setdefault(decl.spec.name, []).append(decl)
+        return found
+
+    @cached_property
+    def routes(self) -> dict[str, list[str]]:
+        """For each package or virtual, the names of the dependencies that may lead to it."""
+        found: dict[str, list[str]] = {}
+        for name in self.dependencies:
+            providers = self.universe.providers(name) if self.universe.is_virtual(name) else ()
+            for end in (name, *providers):
+                found.setdefault(end, []).append(name)
+        return found
+
+    @cached_property
+    def variants(self) -> dict[str, list[VariantDecl]]:
+        """The definitions of each variant. Of those that apply to a node, the last one wins."""
+        found: dict[str, list[VariantDecl]] = {}
+        for decl in self.info.variants:
+            found[decl.name] = [*found.get(decl.name, ()), decl] if decl.when else [decl]
+        return found
+
+    def default(self, decl: VariantDecl) -> tuple[str, ...]:
+        """The default of a variant at this site and on this machine."""
+        wishes = (*self.policy.variants, *self.problem.policy.of("all").variants)
+        if decl.name == "cuda_arch" and self.problem.host.cuda_arch:
+            wishes += (VariantRequest(decl.name, self.problem.host.cuda_arch),)
+        for wish in wishes:
+            if wish.name == decl.name:
+                words = tuple(word for word in wish.values if allows(decl, word))
+                if words:
+                    return words if decl.multi else words[:1]
+        return value_words(decl.default) or (NO_VALUE,)
+
+    @cached_property
+    def versions(self) -> list[VersionDecl]:
+        """The versions that can be built, oldest first."""
+        declared = {decl.version: decl for decl in reversed(self.info.versions)}
+        if self.name in self.problem.develop:
+            # A working tree may call itself anything.
+            for version in filter(None, (spec.versions.single for spec in self.requested)):
+                declared.setdefault(version, VersionDecl(version))
+        return sorted(declared.values(), key=lambda decl: decl.version.key)
+
+    @cached_property
+    def version_keys(self) -> list[Key]:
+        """What ``versions`` are sorted by."""
+        return [decl.version.key for decl in self.versions]
+
+    @cached_property
+    def version_order(self) -> list[int]:
+        """The positions in ``versions``, the most preferred first."""
+        newest_first = range(len(self.versions) - 1, -1, -1)
+        return sorted(newest_first, key=lambda index: self._badness(self.versions[index]))
+
+    def badness_of(self, version: Version) -> tuple[int, ...]:
+        """What ranks the version of a candidate, before how new it is."""
+        return self._badness(
+            (self.info.declared(version) or VersionDecl(version))._replace(sources=())
+        )
+
+    def _badness(self, decl: VersionDecl) -> tuple[int, ...]:
+        version, wishes, available = decl.version, self.policy.versions, self.problem.available
+        wished = next((n for n, wish in enumerate(wishes) if version in wish), len(wishes))
+        absent = bool(available and decl.sources) and not (
+            available and available(Artifact(self.name, version.text, decl.sources))
+        )
+        unreleased = (version.is_branch, version.is_prerelease)
+        return (decl.deprecated, absent, wished, not decl.preferred, *unreleased)
+
+    @cached_property
+    def may_be_deprecated(self) -> bool:
+        """Whether deprecated versions are allowed, or are all that the request's range holds."""
+        current = [decl.version for decl in self.versions if not decl.deprecated]
+        ranges = [spec.versions for spec in self.requested if not spec.versions.is_any]
+        return self.problem.deprecated or any(
+            not any(version in wanted for version in current) for wanted in ranges
+        )
+
+    @cached_property
+    def site_ban(self) -> Origin | None:
+        """Where the site says that this package is not to be built, if it does."""
+        policy, providers = self.problem.policy, self.problem.catalog.providers
+        shared = [
+            entry
+            for virtual, entry in policy.packages.items()
+            if entry.buildable is not None and self.name in providers.get(virtual, ())
+        ]
+        for entry in (self.policy, *shared, policy.of("all")):
+            if entry.buildable is not None:
+                return None if entry.buildable else entry.buildable_origin
+        return None
+
+    def obstacle(self, read: bool) -> Limit | None:
+        """What keeps this from being built. Unless ``read``, the recipe is not opened to tell."""
+        if self.site_ban:
+            return Limit("unbuildable", "is not to be built here", self.site_ban)
+        if not read and self.name in self.problem.catalog:
+            return None
+        if not self.info.buildable:
+            return Limit("unbuildable", "comes only from its vendor", Origin(self.info.file))
+        if not self.versions:
+            return Limit("unbuildable", self.fault or "has no versions", Origin(self.info.file))
+        return None
+
+    @cached_property
+    def externals(self) -> list[Concrete]:
+        """The site's installs, in the order of ``policy.externals``."""
+        platform = self.problem.host.platform._replace(target=self.universe.lineage[-1])
+        return [external_node(decl, self.info, platform) for decl in self.policy.externals]
+
+    @cached_property
+    def candidates(self) -> list[Concrete]:
+        """The nodes that can be taken as they are. Where all else is equal, the first is."""
+        stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
+        fitting = [spec for spec in stored if not self.why_unfit(spec.node)]
+        found: dict[str, Concrete] = {}
+        for spec in (*self.externals, *self.universe.pinned.get(self.name, ()), *fitting):
+            if spec.node.dev_path == self.problem.develop.get(self.name, ""):
+                found.setdefault(spec.node.hash, spec)
+        return list(found.values())
+
+    def why_unfit(self, node: Node) -> str:
+        """Why a stored node is no candidate; empty if it is one."""
+        if any(spec.hash and node.hash.startswith(spec.hash) for spec in self.requested):
+            return ""
+        if node.external:
+            declared = is_still_declared(node, self.externals)
+            return "" if declared else "the configuration no longer lists this external"
+        if self.site_ban:
+            return f"only externals may be used ({self.site_ban})"
+        return misfit(node, self.problem.host, self.universe.lineage) or self._wrong_gpu(node)
+
+    def _wrong_gpu(self, node: Node) -> str:
+        held = set(value_words(node.variants.get("cuda_arch", NO_VALUE)))
+        wanted = self.problem.host.cuda_arch
+        if not wanted or held == {NO_VALUE} or held.issuperset(wanted):
+            return ""
+        named = (spec for specs in self.universe.requested.values() for spec in specs)
+        if any(spec.variant("cuda_arch") for spec in named):
+            return ""
+        if any(held.issuperset(self.default(decl)) for decl in self.variants.get("cuda_arch", ())):
+            return ""
+        return f"it has cuda_arch={','.join(sorted(held))}, and the GPUs are {','.join(wanted)}"
+
+
+def allows(decl: VariantDecl, word: str) -> bool:
+    """Whether ``word`` is a value of a variant, under some condition."""
+    return (
+        decl.values is None
+        or word in value_words(decl.default)
+        or any(each.value == word for each in decl.values)
+    )

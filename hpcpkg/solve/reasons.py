@@ -1,0 +1,37 @@
+"""The constraints that an explanation can name."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Union
+
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
+
+
+class Asked(NamedTuple):
+    """One attribute that the request asks of a root, or of one of a root's edges."""
+
+    root: int  # the position among the request's specs
+    path: tuple[int, ...]  # the positions of the edges that lead to the node
+    part: Spec  # the attribute alone; empty for the existence of the edge
+
+
+class Limit(NamedTuple):
+    """A constraint that is no directive of its own, such as that a package cannot be built."""
+
+    kind: str
+    text: str  # a sentence without its subject
+    origin: Origin | None = None
+    about: str = ""  # the variant, if it concerns one
+
+
+Constraint = Union[Asked, Limit, DependencyDecl, ConflictDecl, ProvidesDecl, Requirement]
+
+
+class Reason(NamedTuple):
+    """A constraint, and the package that it is on."""
+
+    package: str
+    constraint: Constraint

@@ -1,0 +1,11 @@
+% CPU targets.
+%
+% A target is its rank, 0 for the best. Each built node has one that all its compilers support.
+
+1 { aims(B, T) : target(T) } 1 :- needs_target(B), holds(B).
+
+holds(C) :- target_test(C, B, T), aims(B, T).
+
+:- compiled_by(O, B, Compiler), holds(O), aims(B, T), unsupported(C, Compiler, T), holds(C).
+
+#show aims/2.

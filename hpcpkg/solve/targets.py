@@ -1,0 +1,67 @@
+"""What a solve needs to know of CPU targets, as plain data that can be cached."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.host import UnknownTarget
+from hpcpkg.model.version import ANY_VERSION, VersionSet
+
+_ARCHSPEC_NAMES = {
+    "llvm": "clang",
+    "llvm-amdgpu": "clang",
+    "intel-oneapi-compilers": "oneapi",
+    "intel-oneapi-compilers-classic": "intel",
+    "acfl": "arm",
+}
+
+
+class Targets(NamedTuple):
+    """archspec's table, which takes longer to import than a small solve takes to run."""
+
+    lineages: Mapping[str, Sequence[str]]  # a target, then those whose code it runs, best first
+    compilers: Mapping[str, Mapping[str, str]]  # for a target, the versions that can build for it
+
+    @classmethod
+    def from_archspec(cls) -> Targets:
+        """Read the table from archspec."""
+        from archspec.cpu import TARGETS
+
+        from hpcpkg.model.host import target_lineage
+
+        compilers = {
+            name: {
+                compiler: ",".join(entry["versions"] for entry in entries)
+                for compiler, entries in target.compilers.items()
+            }
+            for name, target in TARGETS.items()
+        }
+        return cls({name: target_lineage(name) for name in TARGETS}, compilers)
+
+    def lineage(self, name: str) -> Sequence[str]:
+        """``name`` and the targets whose code it can run, the most specific first."""
+        if name not in self.lineages:
+            hint = did_you_mean(name, self.lineages)
+            raise UnknownTarget(f"{name} is not a known CPU target", hint=hint)
+        return self.lineages[name]
+
+    def matches(self, target: str, wanted: str) -> bool:
+        """Whether ``target`` is in ``wanted``: ``zen3``, ``x86_64:``, ``:haswell``, or a list."""
+        return any(self._within(target, *span.partition(":")) for span in wanted.split(","))
+
+    def _within(self, target: str, oldest: str, colon: str, newest: str) -> bool:
+        if not colon:
+            return oldest in (target, "*")
+        return (not oldest or oldest in self.lineages[target]) and (
+            not newest or target in self.lineages.get(newest, ())
+        )
+
+    def supporting(self, compiler: str, target: str) -> VersionSet:
+        """The versions of the package ``compiler`` that can build for ``target``."""
+        name, family = _ARCHSPEC_NAMES.get(compiler, compiler), self.lineages[target][-1]
+        if target == family or name not in self.compilers[family]:
+            return ANY_VERSION
+        versions = self.compilers[target].get(name)
+        return VersionSet.parse(versions) if versions else VersionSet(())

@@ -1,0 +1,101 @@
+"""The packages of a problem, each with the request's and the site's wishes for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
+from hpcpkg.solve.package import Package
+from hpcpkg.solve.problem import Problem
+
+
+class Universe:
+    """Reads what a solve asks about, once, and nothing else."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.requested: dict[str, list[Spec]] = {}
+        for spec in problem.specs:
+            for part in spec.walk():
+                self.requested.setdefault(part.name, []).append(part)
+        self.pinned: dict[str, list[Concrete]] = {}
+        for _, node in sorted(problem.pinned.nodes.items()):
+            self.pinned.setdefault(node.name, []).append(Concrete(problem.pinned, node))
+        self._packages: dict[str, Package] = {}
+        self._providers: dict[str, list[str]] = {}
+        self._virtual: dict[str, bool] = {}
+
+    def __getitem__(self, name: str) -> Package:
+        if name not in self._packages:
+            self._packages[name] = Package(self, name)
+        return self._packages[name]
+
+    def is_virtual(self, name: str) -> bool:
+        """Whether ``name`` is an interface, such as ``mpi``, and no package."""
+        if name not in self._virtual:
+            self._virtual[name] = name in LANGUAGES or self.problem.catalog.is_virtual(name)
+        return self._virtual[name]
+
+    def providers(self, virtual: str) -> list[str]:
+        """The packages that may provide ``virtual``, the most preferred first."""
+        if virtual not in self._providers:
+            known = self.problem.catalog.providers.get(virtual, ())
+            shipped = self.problem.policy.default_providers.get(virtual, ())
+            order = [*self.requested, *self.site_providers(virtual), *shipped, *known]
+            names = [name for name in dict.fromkeys(order) if name in known]
+            if virtual in LANGUAGES:
+                names = [n for n in names if n in self.named_compilers or self[n].candidates]
+            self._providers[virtual] = names
+        return self._providers[virtual]
+
+    def site_providers(self, virtual: str) -> Sequence[str]:
+        """The site's order for ``virtual``, behind those that the request names; or nothing."""
+        listed = self.problem.policy.of("all").providers.get(virtual, ())
+        known = self.problem.catalog.providers.get(virtual, ())
+        order = dict.fromkeys([*self.requested, *listed] if listed else ())
+        return [name for name in order if name in known]
+
+    @cached_property
+    def named_compilers(self) -> frozenset[str]:
+        """The names that the request or a site's requirement gives.
+
+        A compiler takes hours to build, so only these are ever built to serve as one.
+        """
+        return frozenset([*self.requested, *(spec.name for spec in self._required())])
+
+    def _required(self) -> Iterator[Spec]:
+        for entry in self.problem.policy.packages.values():
+            for rule in (*entry.requirements, *entry.preferences):
+                for spec in rule.specs if rule.policy != "none_of" else ():
+                    yield from spec.walk()
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        """The names of the packages that are, or may provide, a root."""
+        names = [spec.name for spec in self.problem.specs]
+        providers = (self.providers(name) for name in names if self.is_virtual(name))
+        return frozenset(names).union(*providers)
+
+    @cached_property
+    def lineage(self) -> Sequence[str]:
+        """The targets that nodes may have: those that the roots' target, or the host, can run."""
+        problem = self.problem
+        asked = {next((m.value for m in s.machine if m.key == "target"), "") for s in problem.specs}
+        own = problem.targets.lineage(problem.host.platform.target)
+        other = problem.targets.lineages.get(asked.pop(), ()) if len(asked) == 1 else ()
+        return other if other[-1:] == own[-1:] else own
+
+    @cached_property
+    def target_order(self) -> Sequence[str]:
+        """``lineage``, from the target that the site prefers downwards and then upwards."""
+        wishes = self.problem.policy.of("all").targets
+        best = next((target for target in wishes if target in self.lineage), self.lineage[0])
+        return list(dict.fromkeys([*self.problem.targets.lineage(best), *self.lineage]))
+
+    def meets(self, request: MachineRequest) -> bool:
+        """Whether a node built for the best target meets ``request``."""
+        if request.key == "target":
+            return self.problem.targets.matches(self.target_order[0], request.value)
+        return self.problem.host.meets(request)
