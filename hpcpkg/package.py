@@ -3,6 +3,7 @@
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.receipt import Offer
 from hpcpkg.model.version import Version
+from hpcpkg.recipe.binaries import add_run_paths, binaries, header_version, install_library, manual
 from hpcpkg.recipe.context import Context, RecipeError
 from hpcpkg.recipe.cuda import CudaLinkPackage, CudaPackage, CudaPrebuiltPackage
 from hpcpkg.recipe.detection import Found, Probe
@@ -56,9 +57,11 @@ __all__ = [
     "PythonPackage",
     "RecipeError",
     "Version",
+    "add_run_paths",
     "any_combination_of",
     "archive",
     "auto_or_any_combination_of",
+    "binaries",
     "conda",
     "conditional",
     "conflicts",
@@ -67,7 +70,10 @@ __all__ = [
     "depends_on",
     "disjoint_sets",
     "extends",
+    "header_version",
+    "install_library",
     "license",
+    "manual",
     "patch",
     "provides",
     "pypi",
