@@ -22,8 +22,12 @@ class NotFound(FetchError):
     """The place answered, and does not have the file."""
 
 
-class Unreachable(FetchError):
-    """A server gave no answer, however often it was asked."""
+class ServerFailed(FetchError):
+    """A server was busy, stalled or broke off, however often it was asked."""
+
+
+class Unreachable(ServerFailed):
+    """No connection to a server could be made."""
 
 
 class ChecksumMismatch(FetchError):

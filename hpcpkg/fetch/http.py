@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from hpcpkg import __version__
-from hpcpkg.fetch.errors import FetchError, NotFound, Unreachable
+from hpcpkg.fetch.errors import FetchError, NotFound, ServerFailed, Unreachable
 
 if TYPE_CHECKING:
     from requests import Response
@@ -24,7 +24,7 @@ _LONGEST_PAUSE = 60.0  # seconds, whatever Retry-After asks for
 
 
 class _TryAgain(Exception):
-    def __init__(self, failure: FetchError, pause: float | None = None) -> None:
+    def __init__(self, failure: ServerFailed, pause: float | None = None) -> None:
         self.failure = failure
         self.pause = pause
 
@@ -105,7 +105,7 @@ class HttpClient:
             response = session.request(method, url, **options)
         if response.status_code in _BUSY:
             response.close()
-            raise _TryAgain(FetchError(_status(response)), _retry_after(response))
+            raise _TryAgain(ServerFailed(_status(response)), _retry_after(response))
         return response
 
     def _proxies(self, url: str) -> dict[str, str]:
@@ -155,18 +155,18 @@ def _translated(action: Callable[[], T]) -> T:
     except exceptions.ConnectTimeout:
         raise _TryAgain(Unreachable("cannot connect: timed out")) from None
     except (exceptions.Timeout, urllib3.exceptions.TimeoutError):
-        raise _TryAgain(FetchError("the connection stalled")) from None
+        raise _TryAgain(ServerFailed("the connection stalled")) from None
     except exceptions.ConnectionError as error:
         if error.args and isinstance(error.args[0], urllib3.exceptions.MaxRetryError):
             raise _TryAgain(Unreachable(f"cannot connect: {_root_cause(error)}")) from None
-        raise _TryAgain(FetchError("the connection broke")) from None
+        raise _TryAgain(ServerFailed("the connection broke")) from None
     except exceptions.InvalidSchema:
         raise FetchError("only http, https and file URLs can be fetched") from None
     except ValueError:
         # Its text may quote a password that is too malformed to be recognised.
         raise FetchError("the URL, or the proxy's, is not valid") from None
     except (exceptions.ChunkedEncodingError, urllib3.exceptions.HTTPError):
-        raise _TryAgain(FetchError("the connection broke")) from None
+        raise _TryAgain(ServerFailed("the connection broke")) from None
     except exceptions.RequestException as error:
         raise FetchError(str(error)) from None
 

@@ -6,12 +6,13 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.fetch.digests import verify
-from hpcpkg.fetch.errors import FetchError, NotFound, Unavailable, title_of
+from hpcpkg.fetch.errors import FetchError, NotFound, ServerFailed, Unavailable, title_of
 from hpcpkg.fetch.fetcher import Candidate, Fetcher, place_of
 from hpcpkg.fetch.kinds import kind_named
 from hpcpkg.fetch.layout import filename_of, stored_path
@@ -68,15 +69,18 @@ class _Retrieval:
         self._artifact = artifact
         self._failures: list[str] = []
         self._suspicious: list[str] = []  # files that were there, and wrong
+        self._failing_mirrors: set[str] = set()
         self._announced = False
 
     def run(self) -> Fetched | Unavailable:
         sources = self._fetcher.sources_of(self._artifact)
-        with self._session.lock(sources[0].digest or "unverified"):
+        reporter, title = self._fetcher.reporter, title_of(self._artifact)
+        waiting = partial(self._say, reporter.note, f"waiting for another run to fetch {title}")
+        with self._session.lock(sources[0].digest or "unverified", waiting):
             for candidate in self._fetcher.candidates(self._artifact):
                 if path := self._try(candidate):
                     for failure in self._suspicious:
-                        self._fetcher.reporter.warn(f"{title_of(self._artifact)}: {failure}")
+                        self._say(reporter.warn, f"{title}: {failure}")
                     return Fetched(without_credentials(candidate.source), str(path))
         untried = [reason for source in sources for reason in self._why_untried(source)]
         failures = tuple(dict.fromkeys(map(redact, [*self._failures, *untried])))
@@ -84,11 +88,15 @@ class _Retrieval:
         return Unavailable(self._artifact, public, failures, str(self._fetcher.downloads))
 
     def _try(self, candidate: Candidate) -> Path | None:
+        if candidate.mirror in self._failing_mirrors:
+            return None
         try:
             if candidate.place in ("cache", "mirror") and candidate.url.startswith("/"):
                 return self._use_in_place(candidate)
             return self._download(candidate)
         except HpcpkgError as error:
+            if candidate.mirror and isinstance(error, ServerFailed):
+                self._failing_mirrors.add(candidate.mirror)
             if candidate.place != "cache" or not isinstance(error, NotFound):
                 self._failures.append(f"{_label(candidate)}: {error.cause}")
             return None
@@ -120,14 +128,7 @@ class _Retrieval:
             else:
                 self._announce()
                 kind = kind_named("url" if candidate.mirror else source.kind)
-                try:
-                    file = kind.download(
-                        source._replace(location=candidate.url), folder, self._session
-                    )
-                except NotFound:
-                    if candidate.mirror:
-                        raise NotFound("not there") from None
-                    raise
+                file = kind.download(source._replace(location=candidate.url), folder, self._session)
             self._verify(file, candidate)
             kept = self._fetcher.downloads / stored_path(source)
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -151,8 +152,11 @@ class _Retrieval:
     def _announce(self) -> None:
         if not self._announced:
             self._announced = True
-            with self._session.lock("reporter"):
-                self._fetcher.reporter.note(f"fetching {title_of(self._artifact)}")
+            self._say(self._fetcher.reporter.note, f"fetching {title_of(self._artifact)}")
+
+    def _say(self, report: Callable[[str], None], message: str) -> None:
+        with self._session.speaking:
+            report(message)
 
     def _why_untried(self, source: Source) -> Iterator[str]:
         place = place_of(source, source.location)

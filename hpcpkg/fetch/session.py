@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -28,6 +28,7 @@ class Session:
         self.environ = environ
         self.timeout = timeout  # seconds, for a connection or a stall
         self.stopping = threading.Event()
+        self.speaking = threading.Lock()  # held while a message is printed
         self.http = HttpClient(environ, timeout=timeout, stopping=self.stopping)
         self._work = downloads / ".work"
         self._done: set[str] = set()
@@ -82,7 +83,7 @@ class Session:
         raise KeyboardInterrupt
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
+    def lock(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Keep other threads out, and other processes where the file system can.
 
         It only saves double work: downloads are private until they are verified and renamed.
@@ -90,6 +91,8 @@ class Session:
         with self._thread_locks.setdefault(name, threading.Lock()), ExitStack() as stack:
             with suppress(OSError):
                 file = stack.enter_context(open(self.state("locks") / name, "ab"))
+                if not _try_lock(file):
+                    on_wait()
                 while not _try_lock(file):
                     if self.stopping.wait(0.1):
                         raise KeyboardInterrupt

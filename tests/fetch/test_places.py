@@ -15,6 +15,7 @@ from fetch_support import (
     fetch_one,
     listing,
     make_fetcher,
+    reply,
     sha256,
     url_source,
     write,
@@ -99,6 +100,12 @@ def test_a_wrong_file_in_a_mirror_is_passed_over_and_left(tmp_path, source):
     fetcher = make_fetcher(tmp_path, mirrors=[(tmp_path / "mirror").as_uri()])
     assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
     assert wrong.exists() and str(wrong) in fetcher.reporter.warnings[0]
+
+
+def test_a_failing_mirror_is_not_asked_for_every_layout(server, tmp_path, source):
+    server.files.update({f"/m/{p}": reply(503, headers={"Retry-After": 0}) for p in MIRROR_PATHS})
+    fetch_one(make_fetcher(tmp_path, mirrors=[f"{server.url}/m"]), source)
+    assert {path for path, _ in server.requests} == {f"/m/{MIRROR_PATHS[0]}", "/v1.tar.gz"}
 
 
 def test_places_are_tried_in_the_configured_order(server, tmp_path, source):

@@ -1,0 +1,79 @@
+"""Gather sources in a folder, or add, list and remove mirrors."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.tables import print_table
+from hpcpkg.cli.terminal import say
+from hpcpkg.fetch import MissingSources
+from hpcpkg.fetch.urls import redact
+from hpcpkg.ops import mirrors
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    create = actions.add_parser("create", help="gather all the sources that packages need")
+    add_specs(create, "the packages")
+    option = create.add_argument
+    option("-d", "--directory", type=Path, required=True, metavar="DIR", help="the mirror's folder")
+    option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
+    option(
+        "--python-version",
+        action="append",
+        default=[],
+        type=_python_version,
+        metavar="3.X",
+        help="a Python that the wheels must fit; may be repeated (default: this one)",
+    )
+    add = actions.add_parser("add", help="put a mirror ahead of the known ones")
+    add.add_argument("name", metavar="NAME")
+    add.add_argument("url", metavar="URL", help="a folder or a URL")
+    add.add_argument("--type", choices=["source", "binary"], default="", help="its only use")
+    actions.add_parser("list", aliases=["ls"], help="list the mirrors, in the order tried")
+    remove = actions.add_parser("remove", aliases=["rm"], help="forget a mirror")
+    remove.add_argument("name", metavar="NAME")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    if args.action == "create":
+        _create(args, workspace)
+    elif args.action == "add":
+        added = mirrors.add_mirror(workspace, args.name, args.url, only=args.type)
+        say(f"added the mirror {added.name}, at {redact(added.url)}")
+    elif args.action in ("remove", "rm"):
+        mirrors.remove_mirror(workspace, args.name)
+        say(f"removed the mirror {args.name}")
+    else:
+        print_table(
+            (m.name, ",".join(["source"] * m.source + ["binary"] * m.binary), redact(m.url))
+            for m in workspace.config.mirrors
+        )
+
+
+def _create(args: Namespace, workspace: Workspace) -> None:
+    if args.python_version and not args.with_hpcpkg:
+        raise UsageError("--python-version goes with --with-hpcpkg")
+    specs, folder = specs_of(args), args.directory.expanduser()
+    result = mirrors.mirror_graph(workspace, mirrors.solve_for_mirror(workspace, specs), folder)
+    say(f"sources in {folder}: {result.added} added, {result.present} there already")
+    if args.with_hpcpkg:
+        from hpcpkg.ops.mirror_wheels import add_hpcpkg
+
+        mirrors.mirror_build_tools(workspace, specs, folder)
+        script = add_hpcpkg(workspace, folder, workspace.host.platform, args.python_version)
+        say(f"on the other machine, run: sh {shlex.quote(str(script))}")
+    if result.unavailable:
+        raise MissingSources(result.unavailable)
+
+
+def _python_version(text: str) -> str:
+    if not re.fullmatch(r"3\.(9|[1-9]\d)", text):
+        raise ArgumentTypeError(f"{text!r} is not a Python version from 3.9 on, such as 3.11")
+    return text

@@ -1,0 +1,158 @@
+"""Fills mirrors with sources, and keeps the user's list of mirrors."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.changes import edit_section, put, written_key
+from hpcpkg.config.context import literal
+from hpcpkg.config.edit import Document
+from hpcpkg.config.values import Mirror
+from hpcpkg.fetch import Unavailable
+from hpcpkg.fetch.mirroring import add_to_mirror
+from hpcpkg.fetch.urls import local_path, redact
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.selection import artifacts_of
+
+
+class Mirrored(NamedTuple):
+    """What became of the sources of a graph."""
+
+    added: int
+    present: int
+    unavailable: list[Unavailable]
+
+
+def mirror_graph(workspace: Workspace, graph: Graph, folder: Path) -> Mirrored:
+    """Put all that building ``graph`` needs in ``folder``, as far as it can be had."""
+    catalog = workspace.catalog
+    artifacts = [each for node in graph.in_order() for each in artifacts_of(catalog, graph, node)]
+    folder.mkdir(parents=True, exist_ok=True)
+    fetched, unavailable = workspace.fetcher.fetch_all(artifacts)
+    for artifact, each in fetched.items():
+        if all(each.source.digest != source.digest for source in artifact.sources):
+            workspace.reporter.warn(
+                "users of the mirror need config:equivalent_sources for"
+                f" {artifact.package}@{artifact.version}, as this site has it"
+            )
+    changes = [add_to_mirror(each, folder) for each in set(fetched.values())]
+    return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
+
+
+def solve_for_mirror(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
+    """What an empty store needs to install ``specs``: one by one, and together if they agree."""
+    from hpcpkg.ops.solving import concretize
+
+    graphs = [concretize(workspace, [spec], fresh=True) for spec in specs]
+    if len(specs) > 1:
+        with suppress(HpcpkgError):
+            graphs.append(concretize(workspace, specs, fresh=True))
+    return Graph.union(graphs)
+
+
+def mirror_build_tools(workspace: Workspace, specs: Sequence[Spec], folder: Path) -> None:
+    """Add what ``specs`` need on a machine with this one's compilers and none of its tools.
+
+    The other machine may well have the tools, so what cannot be added earns only a warning.
+    """
+    try:
+        graph = solve_for_mirror(_without_host_tools(workspace), specs)
+    except HpcpkgError as error:
+        workspace.reporter.warn(f"the other machine needs this one's build tools: {error.cause}")
+        return
+    lacking = {each.artifact.package for each in mirror_graph(workspace, graph, folder).unavailable}
+    if lacking:
+        names = ", ".join(sorted(lacking))
+        workspace.reporter.warn(f"the other machine needs its own {names}: no source can be had")
+
+
+def _without_host_tools(workspace: Workspace) -> Workspace:
+    from hpcpkg.ops.externals import found_externals
+    from hpcpkg.ops.host_tools import COMPILER
+
+    overrides = [*workspace.overrides, "config:find_tools:false"]
+    for name, decls in found_externals(workspace).items():
+        if COMPILER in workspace.catalog.detectable()[name]:
+            entries = [
+                {
+                    "spec": str(decl.spec),
+                    "prefix": literal(decl.external.prefix),
+                    "extra_attributes": decl.external.attributes,
+                }
+                for decl in decls
+            ]
+            overrides.append(f"packages:{name}:externals:{json.dumps(entries)}")
+    return Workspace(
+        workspace.root, overrides=overrides, environ=workspace.environ, reporter=workspace.reporter
+    )
+
+
+def add_mirror(workspace: Workspace, name: str, url: str, *, only: str = "") -> Mirror:
+    """Put a mirror ahead of the known ones. ``only`` limits it to "source" or "binary"."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise UsageError(f"{name!r} cannot name a mirror", hint="write `mirror add NAME URL`")
+    if any(mirror.name == name for mirror in workspace.config.mirrors):
+        raise HpcpkgError(
+            f"there is a mirror named {name} already", command=f"hpcpkg mirror remove {name}"
+        )
+    written = _written_url(workspace, url)
+    other = {"source": "binary", "binary": "source"}.get(only)
+    value = {"url": written, other: "false"} if other else written
+
+    def change(document: Document) -> None:
+        put(document, ["mirrors", name], value)
+        mirrors = document[written_key(document, "mirrors")]
+        if len(mirrors) > 1:
+            mirrors.insert(0, name, mirrors.pop(name))
+
+    edit_section(workspace.config, "mirrors", change)
+    workspace.reload_config()
+    return _mirror_named(workspace, name)
+
+
+def remove_mirror(workspace: Workspace, name: str) -> None:
+    """Forget a mirror. Its files stay."""
+    _mirror_named(workspace, name)
+    origin = workspace.config.section("mirrors").mapping()[name].origin
+
+    def change(document: Document) -> None:
+        if (document.get(written_key(document, "mirrors")) or {}).pop(name, None) is None:
+            raise HpcpkgError(
+                f"{name} is listed at {origin}, which is not the user's configuration",
+                hint="edit that file, or write `mirrors::` in your mirrors.yaml to hide it",
+            )
+
+    edit_section(workspace.config, "mirrors", change)
+    workspace.reload_config()
+
+
+def _mirror_named(workspace: Workspace, name: str) -> Mirror:
+    mirrors = {mirror.name: mirror for mirror in workspace.config.mirrors}
+    if name not in mirrors:
+        hint = did_you_mean(name, mirrors)
+        raise HpcpkgError(f"no mirror is named {name}", hint=hint, command="hpcpkg mirror list")
+    return mirrors[name]
+
+
+def _written_url(workspace: Workspace, url: str) -> str:
+    """A URL or folder as mirrors.yaml must have it."""
+    scheme, is_url, _ = url.partition("://")
+    if is_url and scheme in ("http", "https", "oci", "oci+http"):
+        return url
+    if not url or (is_url and scheme != "file"):
+        hint = "give a folder, or a file, http, https or oci URL"
+        raise UsageError(f"a mirror cannot be at {redact(url)!r}", hint=hint)
+    folder = Path(os.path.abspath(local_path(url) or os.path.expanduser(url)))
+    if not folder.is_dir():
+        workspace.reporter.warn(f"there is no folder {folder} yet")
+    return literal(folder)
