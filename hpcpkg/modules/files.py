@@ -55,13 +55,15 @@ def _refusal(ops: Iterable[EnvOp], place: str) -> str:
 
 def _csh_refusal(module: Module) -> str:
     """Lmod or Environment Modules garbles these for csh, however the file quotes them."""
-    return _refusal((op for op in module.ops if re.search(r"[{}!\[\]]", op.value)), "into csh")
+    return _refusal((op for op in module.ops if re.search(r"[{}!\[\]]| $", op.value)), "into csh")
 
 
 def _translation_refusal(module: Module) -> str:
-    """Lmod turns Tcl into Lua, and on the way trims values and does not quote paths."""
+    """Lmod turns Tcl into Lua, and on the way trims values, re-encodes them and quotes no path."""
     garbled = (
-        op for op in module.ops if re.search(" $" if op.action == "set" else r'["\\]', op.value)
+        op
+        for op in module.ops
+        if not op.value.isascii() or re.search(" $" if op.action == "set" else r'["\\]', op.value)
     )
     return _refusal(garbled, "from Tcl into Lmod")
 

@@ -64,7 +64,9 @@ def test_modules_that_share_a_dependency_load_and_unload(site, workspace, system
 @pytest.mark.parametrize("shell", SHELLS)
 def test_values_arrive_as_text(site, workspace, shell, system, kind):
     text = AWKWARD if shell == "tcsh" else AWKWARD + BRACKETS
-    path = re.sub(r'["\\]', "", text) if (system, kind) == ("lmod", "tcl") else text
+    path = text
+    if (system, kind) == ("lmod", "tcl"):
+        text, path = text.replace("é", "e"), re.sub(r'["\\é]', "e", text)
     ops = [EnvOp("set", "TEXT", text), EnvOp("prepend_path", "LIST", path)]
     install(workspace, "a", ops=ops, variants={"note": AWKWARD + BRACKETS})
     during, end = snapshots(session(site, shell, system, kind, "load a", "unload a"))
@@ -80,8 +82,11 @@ def test_a_value_that_csh_would_get_garbled_is_refused_by_name(site, workspace, 
 
 
 def test_what_lmod_would_garble_in_a_tcl_file_is_refused_by_name(site, workspace):
-    install(workspace, "a", ops=[EnvOp("set", "PADDED", "x "), EnvOp("append_path", "ODD", '"')])
-    assert "ODD, PADDED" in " ".join(session(site, "bash", "lmod", "tcl", "load a").stderr.split())
+    ops = [EnvOp("set", "PADDED", "x "), EnvOp("append_path", "ODD", '"')]
+    install(workspace, "a", ops=[*ops, EnvOp("set", "ACCENT", "é")])
+    assert "ACCENT, ODD, PADDED" in " ".join(
+        session(site, "bash", "lmod", "tcl", "load a").stderr.split()
+    )
 
 
 @every_system
