@@ -27,9 +27,12 @@ class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, command=f"{self.prog} --help")
 
+    def takes_spec(self) -> bool:
+        """Whether specs are among the arguments."""
+        return any(action.dest == "specs" for action in self._actions)
+
     def _parse_optional(self, arg_string: str) -> Any:
-        takes_spec = any(action.dest == "specs" for action in self._actions)
-        if takes_spec and re.match(r"-[A-Za-z_][A-Za-z_-]", arg_string):
+        if self.takes_spec() and re.match(r"-[A-Za-z_][A-Za-z_-]", arg_string):
             is_cluster = all(f"-{c}" in self._option_string_actions for c in arg_string[1:])
             if not is_cluster:
                 return None
@@ -70,7 +73,20 @@ def global_parser() -> Parser:
         default=[],
         help="set one value of the configuration for this run",
     )
+    _add_machine(parser)
     return parser
+
+
+def _add_machine(parser: ArgumentParser) -> None:
+    """``--machine NAME`` is ``-c config:machine:NAME``, so whatever passes those on has it too."""
+    parser.add_argument(
+        "--machine",
+        dest="overrides",
+        metavar="NAME",
+        action="append",
+        type="config:machine:{}".format,
+        help="build for the compute nodes of this profile in machines.yaml",
+    )
 
 
 def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
@@ -96,6 +112,8 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     command = load_command(name)
     parser = Parser(prog=f"hpcpkg {name}", description=command.__doc__)
     command.configure(parser)
+    if parser.takes_spec():
+        _add_machine(parser)
     takes_command_line = parser.get_default("command_line") is not None
     args, unread = parser.parse_known_args(
         rest + ([] if takes_command_line else words[split:]), args

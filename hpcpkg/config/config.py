@@ -40,6 +40,11 @@ class Config:
         self.layers = tuple(layers)
         self.context = context
 
+    @property
+    def user_layer(self) -> FolderLayer:
+        """The layer that commands edit."""
+        return _folder_layer(self.context.root / "config", self.context)
+
     def section(self, name: str, *, shipped: bool = True) -> Entry:
         """A section as it was written, merged over the layers."""
         entries = [layer.section(name) for layer in self.layers[0 if shipped else 1 :]]
@@ -105,6 +110,10 @@ class Config:
         return read_machines(self.section("machines"))
 
 
+def _folder_layer(folder: Path, context: Context) -> FolderLayer:
+    return FolderLayer(folder, context.root / "cache")
+
+
 def load_config(
     root: Path,
     overrides: Sequence[str],
@@ -118,7 +127,7 @@ def load_config(
     folders = [shipped("config"), SYSTEM_FOLDER, root / "config"]
     layers: list[Layer] = []
     for folder in folders:
-        layers.append(layer := FolderLayer(folder, root / "cache"))
+        layers.append(layer := _folder_layer(folder, context))
         for path in layer.stray_files():
             hint = did_you_mean(path.name, [f"{name}.yaml" for name in SECTIONS])
             context.reporter.warn(

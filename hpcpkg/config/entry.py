@@ -21,6 +21,7 @@ class ConfigError(HpcpkgError):
     ) -> None:
         super().__init__(f"{origin}: {cause}", hint=hint, details=details)
         self.origin = origin
+        self.problem = cause
 
 
 class Entry(NamedTuple):

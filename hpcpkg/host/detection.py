@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -69,7 +67,7 @@ class Detector:
                 return None
             versions = VersionSet.parse(Version(found.version).text)
             spec = Spec(name, versions, parse_spec(found.variants).variants)
-            attributes = json.loads(json.dumps(dict(found.attributes), default=os.fspath))
+            attributes = _as_text(found.attributes)
         except Exception as error:
             cause = error.cause if isinstance(error, HpcpkgError) else repr(error)
             self.reporter.warn(f"the recipe of {name} failed to examine {path}: {cause}")
@@ -84,6 +82,15 @@ class _Probe(NamedTuple):
 
     def output(self, *args: str, command: Path | None = None) -> str:
         return self.detector.output(command or self.path, args)
+
+
+def _as_text(value: Any) -> Any:
+    """``value`` as it is read back from packages.yaml, so that recording it changes no hash."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item) for key, item in value.items() if item is not None}
+    if isinstance(value, (list, tuple)):
+        return list(map(_as_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _joined(first: Install, second: Install) -> Install:

@@ -1,0 +1,35 @@
+"""Find or list the site's compilers."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hpcpkg.cli.externals import print_added, print_externals
+from hpcpkg.cli.terminal import say
+from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.ops.externals import site_policy
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    find = actions.add_parser("find", aliases=["add"], help="add compilers to packages.yaml")
+    find.add_argument(
+        "paths", metavar="PREFIX", type=Path, nargs="*", help="search here instead of the PATH"
+    )
+    actions.add_parser("list", aliases=["ls"], help="list the site's compilers that solves can use")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    if args.action in ("find", "add"):
+        from hpcpkg.ops.recording import find_compilers
+
+        print_added(workspace, find_compilers(workspace, args.paths))
+        return
+    policy, providers = site_policy(workspace), workspace.catalog.providers
+    names = {name for language in LANGUAGES for name in providers.get(language, ())}
+    compilers = [decl for name in sorted(names) for decl in policy.of(name).externals]
+    if not compilers:
+        say("no compiler is known; load one's module, or run `hpcpkg compiler find PREFIX`")
+    print_externals(compilers)

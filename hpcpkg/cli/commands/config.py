@@ -1,0 +1,54 @@
+"""Show or change the configuration."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.config.layers import SECTIONS
+from hpcpkg.config.show import Line, lookup, value_lines, yaml_lines
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    for name, summary in (
+        ("get", "print the merged configuration"),
+        ("blame", "print it with the file and line of each value"),
+    ):
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.add_argument("path", metavar="SECTION[:KEY]", nargs="?", help=", ".join(SECTIONS))
+    add = actions.add_parser("add", help="set a value, or put one at the front of a list")
+    add.add_argument("setting", metavar="SECTION:KEY:VALUE", help="KEY::VALUE hides other layers")
+    remove = actions.add_parser("remove", aliases=["rm"], help="remove a key, or a list's value")
+    remove.add_argument("setting", metavar="SECTION:KEY[:VALUE]")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    if args.action in ("get", "blame"):
+        _show(args, workspace)
+        return
+
+    from hpcpkg.config.changes import add_setting, remove_setting
+
+    (add_setting if args.action == "add" else remove_setting)(workspace.config, args.setting)
+
+
+def _show(args: Namespace, workspace: Workspace) -> None:
+    lines: list[Line] = []
+    for path in [args.path] if args.path else SECTIONS:
+        entry = lookup(workspace.config, path)
+        section, _, keys = path.partition(":")
+        if args.action == "get":  # `blame` is how one looks into a faulty section
+            workspace.config.check(section)
+        if not keys:
+            lines += yaml_lines(section, entry)
+        else:
+            lines += (
+                [(entry.origin, entry.value)]
+                if isinstance(entry.value, str)
+                else value_lines(entry)
+            )
+    places = [str(origin._replace(key="")) if origin.key else "" for origin, _ in lines]
+    width = max(map(len, places), default=0)
+    for place, (_, text) in zip(places, lines):
+        print(f"{place:<{width}}  {text}" if args.action == "blame" else text)

@@ -1,0 +1,160 @@
+"""Changes to the user's own layer of the configuration."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.config.config import Config
+from hpcpkg.config.edit import Document, edit_file
+from hpcpkg.config.entry import ConfigError, Entry, entry_of
+from hpcpkg.config.layers import (
+    EntryLayer,
+    is_whole_list,
+    parse_setting,
+    section_of,
+    split_setting,
+)
+from hpcpkg.model.origin import Origin
+
+# Keys to which a single value is added, where elsewhere it would replace the old one.
+_LISTS = (
+    r"repos|config:(build_stage|host_libraries|keep_variables|build_modules)"
+    r"|config:equivalent_sources:[^:]+"
+    r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
+)
+
+
+class NotSet(HpcpkgError):
+    """There is nothing to remove."""
+
+
+def edit_section(config: Config, name: str, change: Callable[[Document], None]) -> None:
+    """Let ``change`` alter the user's file of a section, unless that brings in a fault."""
+    user = config.user_layer
+    below = config.layers[: config.layers.index(user)]
+
+    def check(document: Entry) -> None:
+        section_of(document, name)
+        try:
+            Config([*below, EntryLayer(document)], config.context).check(name)
+        except ConfigError as fault:
+            # A file with two faults is mended one step at a time.
+            if fault.origin.key in _faulty_keys(Config([*below, user], config.context), name):
+                config.context.reporter.warn(fault.cause)
+                return
+            origin = Origin(key=fault.origin.key)
+            raise ConfigError(
+                origin, fault.problem, hint=fault.hint, details=fault.details
+            ) from None
+
+    edit_file(user.folder / f"{name}.yaml", change, check)
+
+
+def _faulty_keys(config: Config, name: str) -> list[str]:
+    try:
+        config.check(name)
+    except ConfigError as fault:
+        return [fault.origin.key]
+    return []
+
+
+def add_setting(config: Config, setting: str) -> None:
+    """Write ``section:key:value``. A list gets the value in front; ``key::value`` replaces it."""
+    keys, tree = parse_setting(setting)
+    value = entry_of(tree, "").plain()
+    edit_section(config, keys[0].removesuffix(":"), lambda document: put(document, keys, value))
+
+
+def remove_setting(config: Config, setting: str) -> None:
+    """Remove ``section:key``, or with ``section:key:value`` one value of a list."""
+    keys, rest = split_setting(setting)
+    names = [key.removesuffix(":") for key in keys] + ([rest.strip("'\"")] if rest else [])
+
+    def change(document: Document) -> None:
+        if not _remove(document, names):
+            raise NotSet(
+                f"{setting} is not set in {config.user_layer.folder / names[0]}.yaml",
+                hint="a value of another layer is hidden with KEY::VALUE",
+                command=f"hpcpkg config blame {names[0]}",
+            )
+
+    edit_section(config, names[0], change)
+
+
+def written_key(mapping: Document, name: str) -> str:
+    """``name`` as ``mapping`` has it: with a colon if it overrides earlier layers."""
+    return f"{name}:" if f"{name}:" in mapping else name
+
+
+def put(mapping: Document, keys: Sequence[str], value: Any, above: str = "") -> None:
+    """Merge ``value`` into a document at ``keys``, as a later layer would."""
+    name = keys[0].removesuffix(":")
+    key, path = written_key(mapping, name), f"{above}:{name}".lstrip(":")
+    if keys[0] != name:
+        mapping.pop(name, None)
+        key = keys[0]
+        mapping[key] = None
+    old = _unshared(mapping, key)
+    if len(keys) > 1 or (isinstance(value, dict) and value and not _is_list(path, old)):
+        if isinstance(old, list):
+            raise ConfigError(Origin(key=path), "this is a list, and has no keys")
+        if not isinstance(old, dict):
+            mapping[key] = {}
+        pairs = [(keys[1:], value)] if len(keys) > 1 else [([k], v) for k, v in value.items()]
+        for inner_keys, inner in pairs:
+            put(mapping[key], inner_keys, inner, path)
+    elif (_is_list(path, old) or isinstance(value, list)) and not is_whole_list(path):
+        mapping[key] = _in_front(value, old)
+    else:
+        mapping[key] = value
+
+
+def _unshared(mapping: Any, key: str) -> Any:
+    """The value at ``key``, copied first if an alias or ``<<`` shares it with other keys."""
+    value = mapping.get(key)
+    anchor = getattr(getattr(value, "anchor", None), "value", None)
+    inherited = getattr(mapping, "merge", None) and key not in dict(mapping.non_merged_items())
+    if value is not None and (anchor or inherited):
+        value = mapping[key] = _copy(value)
+    return value
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copy(item) for key, item in value.items()}
+    return list(map(_copy, value)) if isinstance(value, list) else value and str(value)
+
+
+def _is_list(path: str, old: Any) -> bool:
+    return isinstance(old, list) or (not isinstance(old, dict) and bool(re.fullmatch(_LISTS, path)))
+
+
+def _in_front(value: Any, old: Any) -> list[Any]:
+    items = old if isinstance(old, list) else [] if old is None else [old]
+    for item in reversed(value if isinstance(value, list) else [value]):
+        if item in items:
+            del items[items.index(item)]
+        items.insert(0, item)
+    return items
+
+
+def _remove(parent: Any, names: Sequence[str]) -> bool:
+    """Remove what ``names`` lead to, and every parent that this leaves empty."""
+    if isinstance(parent, list):
+        value = ":".join(names)
+        if value not in parent:
+            return False
+        del parent[parent.index(value)]
+        return True
+    if not isinstance(parent, dict) or (key := written_key(parent, names[0])) not in parent:
+        return False
+    if names[1:] and parent[key] != ":".join(names[1:]):
+        if not _remove(_unshared(parent, key), names[1:]):
+            return False
+        if parent[key] or key != names[0]:
+            return True
+    del parent[key]
+    return True

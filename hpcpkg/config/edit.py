@@ -1,0 +1,131 @@
+"""Rewrites a YAML file in one step, under a lock, and keeps the comments in it."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
+
+from hpcpkg.config.entry import ConfigError, Entry, entry_of
+from hpcpkg.config.files import MAX_BYTES, read_bytes
+from hpcpkg.config.locking import exclusive
+from hpcpkg.config.reader import read_yaml
+from hpcpkg.config.text import UNDECODABLE, clean_text, encoding_of
+from hpcpkg.model.origin import Origin
+
+# A file's content, as dicts, lists and strings, to change in place.
+Document = dict[str, Any]
+
+
+class _TextResolver(VersionedResolver):
+    """Takes every scalar for text, so that 3.10, 010 and `no` are written back as typed."""
+
+    _RULES: ClassVar[dict[Any, Any]] = {
+        None: [
+            ("tag:yaml.org,2002:null", re.compile(r"(~|null|Null|NULL|)\Z")),
+            ("tag:yaml.org,2002:merge", re.compile(r"<<\Z")),
+        ]
+    }
+
+    @property
+    def versioned_resolver(self) -> Any:
+        return {"": [], **self._RULES}
+
+
+def edit_file(
+    path: Path, change: Callable[[Document], None], check: Callable[[Entry], None]
+) -> None:
+    """Let ``change`` alter a file, which need not exist. If ``check`` raises, it is left alone."""
+    real = Path(os.path.realpath(path))
+    with exclusive(real):
+        data = read_bytes(real)
+        entry_of(read_yaml(data, str(path)), str(path)).mapping()
+        old = clean_text(data, str(path))
+        new = _changed(old, change, Origin(str(path)))
+        if new is None:
+            return
+        content = new.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(encoding_of(data))
+        if len(content) > MAX_BYTES:
+            raise ConfigError(Origin(str(path)), "the file would grow too large to be read")
+        check(entry_of(read_yaml(content, str(path)), str(path)))
+        _replace(real, content)
+
+
+def _changed(old: str, change: Callable[[Document], None], origin: Origin) -> str | None:
+    """The new text, or None if ``change`` altered nothing."""
+    if UNDECODABLE in old:
+        raise ConfigError(origin, "this is not text in UTF-8", hint="save the file in UTF-8")
+    yaml = _formatter(old)
+    try:
+        document = yaml.load(old)
+        document = {} if document is None else document
+    except YAMLError as error:
+        cause = f"cannot be edited: {getattr(error, 'problem', error)}"
+        raise ConfigError(origin, cause, hint="make the change by hand") from None
+    before = _dumped(yaml, document)
+    change(document)
+    after = _dumped(yaml, document)
+    return None if after == before else _with_comments(old, after if document else "")
+
+
+def _formatter(text: str) -> YAML:
+    """A reader and writer that indents as ``text`` does."""
+    yaml = YAML()
+    yaml.Resolver = _TextResolver
+    yaml.preserve_quotes = True
+    yaml.width = 1 << 20
+    yaml.explicit_start = re.search(r"(?m)^---", text) is not None
+    lines = re.sub(r"(?m)(^| )#.*", "", text)
+    nested = re.search(r"(?m)^\w.*: *\n(?: *\n)*( +)[^\s-]", lines)
+    listed = re.search(r"(?m)^( *)\w.*: *\n(?: *\n)*\1( *)- ", lines)
+    offset = len(listed[2]) if listed else 0
+    yaml.indent(mapping=len(nested[1]) if nested else 2, sequence=offset + 2, offset=offset)
+    return yaml
+
+
+def _dumped(yaml: YAML, document: Document) -> str:
+    stream = io.StringIO()
+    yaml.dump(document, stream)
+    # To YAML `key::` is a key that ends in a colon, and the writer would put it in quotes.
+    return re.sub(r"(?m)^( *)'([\w.-]+):':", r"\1\2::", stream.getvalue())
+
+
+def _with_comments(old: str, new: str) -> str:
+    """Put back the comment lines that went with a removed value, or that stood alone."""
+    before, after = old.splitlines(), new.splitlines()
+    lost = Counter(map(str.strip, before)) - Counter(map(str.strip, after))
+    lines: list[str] = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        for line in before[start:end] if kind != "equal" else ():
+            if line.lstrip().startswith("#") and lost[line.strip()] > 0:
+                lost[line.strip()] -= 1
+                lines.append(line)
+        lines += after[new_start:new_end]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """As ``write_atomically``, but a private file is never readable by others, even briefly."""
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+    if mode is not None and not os.access(path, os.W_OK):
+        raise ConfigError(Origin(str(path)), "the file is read-only")
+    scratch = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(scratch, "xb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)

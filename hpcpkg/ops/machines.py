@@ -1,0 +1,33 @@
+"""Makes a profile of the node that hpcpkg runs on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hpcpkg.config.changes import edit_section, put, written_key
+from hpcpkg.config.edit import Document
+from hpcpkg.model.host import Host
+from hpcpkg.ops.workspace import Workspace
+
+_DETECTED = ("target", "os", "glibc", "cuda_arch", "cuda_driver")
+
+
+def profile_of(host: Host) -> dict[str, Any]:
+    """``host`` as an entry of machines.yaml."""
+    platform = host.platform
+    values = (platform.target, platform.os, platform.libc, list(host.cuda_arch), host.cuda_driver)
+    return {key: value for key, value in zip(_DETECTED, values) if value}
+
+
+def save_profile(workspace: Workspace, name: str) -> None:
+    """Record this node as the machine ``name``. Keys that are not detected keep their values."""
+    profile = profile_of(workspace.local_host)
+
+    def change(document: Document) -> None:
+        put(document, ["machines", name], profile)
+        machines = document[written_key(document, "machines")]
+        for key in set(_DETECTED) - profile.keys():
+            machines[written_key(machines, name)].pop(key, None)
+
+    edit_section(workspace.config, "machines", change)
+    workspace.reload_config()
