@@ -53,16 +53,19 @@ class SpackFormat:
 
     def read(self, location: Location, name: str) -> RecipeInfo:
         """A recipe's directives, in hpcpkg's terms."""
-        from hpcpkg_spack.importer import recipe_class
+        from hpcpkg_spack.importer import passing_import
         from hpcpkg_spack.reading import read_recipe
 
-        return read_recipe(recipe_class(location, name))
+        with passing_import(location, name) as recipe:
+            return read_recipe(recipe)
 
     def load(self, location: Location, name: str) -> Package:
         """A recipe, to build with."""
         from hpcpkg_spack.bridge import SpackRecipe
-        from hpcpkg_spack.importer import recipe_class
+        from hpcpkg_spack.importer import discover_repositories, recipe_class
 
+        # Now, while the process has the user's environment, which a build's has not.
+        discover_repositories()
         return SpackRecipe(recipe_class(location, name))
 
 

@@ -6,12 +6,16 @@ one entry of ``sys.meta_path``.
 
 from __future__ import annotations
 
+import gc
+import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
-from pathlib import Path
+from itertools import islice
 from types import CodeType, ModuleType
 
 from hpcpkg.recipe.collector import DirectiveError
@@ -29,8 +33,6 @@ class _Loader(SourceFileLoader):
     """Runs a file without leaving bytecode in the user's checkout."""
 
     def get_code(self, fullname: str) -> CodeType:
-        import warnings
-
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # an odd escape in a recipe is not the user's concern
             return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
@@ -41,6 +43,7 @@ class _Finder:
 
     def __init__(self) -> None:
         self.locations: dict[str, Location] = {}
+        self._discovered = False
 
     def add(self, location: Location) -> None:
         if self.locations.setdefault(location.namespace, location) != location:
@@ -54,8 +57,9 @@ class _Finder:
         """Learn of the site's other repositories, which a recipe may import from."""
         from hpcpkg_spack.siblings import configured_locations
 
-        for location in configured_locations():
+        for location in () if self._discovered else configured_locations():
             self.locations.setdefault(location.namespace, location)
+        self._discovered = True
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -64,25 +68,25 @@ class _Finder:
         if top != _TOP:
             return None
         if path:
-            return _module_at(name, Path(path[0], name.rpartition(".")[2]))
+            return _module_at(name, f"{path[0]}/{name.rpartition('.')[2]}")
         if rest and not self._knows(rest):
             self.discover()
         if rest in self.locations:
-            return _module_at(name, self.locations[rest].root)
+            return _module_at(name, str(self.locations[rest].root))
         return ModuleSpec(name, None, is_package=True) if not rest or self._knows(rest) else None
 
     def _knows(self, start: str) -> bool:
         return any(f"{namespace}.".startswith(f"{start}.") for namespace in self.locations)
 
 
-def _module_at(name: str, path: Path) -> ModuleSpec | None:
+def _module_at(name: str, path: str) -> ModuleSpec | None:
     for file in (f"{path}.py", f"{path}/__init__.py"):
-        if Path(file).is_file():
+        if os.path.isfile(file):
             return spec_from_file_location(name, file, loader=_Loader(name, file))
-    if not path.is_dir():
+    if not os.path.isdir(path):
         return None
     spec = ModuleSpec(name, None, is_package=True)
-    spec.submodule_search_locations = [str(path)]
+    spec.submodule_search_locations = [path]
     return spec
 
 
@@ -115,14 +119,35 @@ def recipe_class(location: Location, name: str) -> type[PackageBase]:
 
 def find_recipe(name: str, namespace: str) -> type[PackageBase] | None:
     """The recipe of ``name`` in ``namespace``, or else in any repository of this format."""
-    finder = _finder()
-    locations = sorted(finder.locations.values(), key=lambda each: each.namespace != namespace)
+    locations = sorted(_finder().locations.values(), key=lambda each: each.namespace != namespace)
     for location in locations:
         if (location.packages / folder_name(name) / "package.py").is_file():
             return recipe_class(location, name)
     return None
 
 
+def is_known_namespace(namespace: str) -> bool:
+    """Whether ``namespace`` is that of a repository in this format."""
+    return namespace in _finder().locations
+
+
 def discover_repositories() -> None:
     """Let ``find_recipe`` look in all of the site's repositories."""
     _finder().discover()
+
+
+@contextmanager
+def passing_import(location: Location, name: str) -> Iterator[type[PackageBase]]:
+    """A recipe that is forgotten after the block, so that indexing thousands takes little memory."""
+    before, collecting = len(sys.modules), gc.isenabled()
+    gc.disable()
+    try:
+        cls = recipe_class(location, name)
+        yield cls
+        if len(sys.modules) > before and cls.__module__ in islice(reversed(sys.modules), 2):
+            folder = cls.__module__.rpartition(".")[0]
+            parent, _, child = folder.rpartition(".")
+            del sys.modules[cls.__module__], sys.modules[folder], vars(sys.modules[parent])[child]
+    finally:
+        if collecting:
+            gc.enable()

@@ -14,13 +14,14 @@ from hpcpkg.model.version import Version
 from hpcpkg.recipe.collector import declarations
 from hpcpkg.recipe.digest import NOT_BUILD_CODE, code_digest
 from hpcpkg.recipe.directives import Extension
-from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VersionDecl
+from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, ResourceDecl, VersionDecl
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.reader import describe, source_file
 from hpcpkg_spack.api.builder import builder_classes
 from hpcpkg_spack.api.directives import DeclaredVersion
 from hpcpkg_spack.api.package import PackageBase
 from hpcpkg_spack.api.spec import bare_spec
+from hpcpkg_spack.detection import detection_patterns
 from hpcpkg_spack.importer import find_recipe
 from hpcpkg_spack.meaning import translated
 from hpcpkg_spack.sources import checkout_source, file_sources
@@ -37,6 +38,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
     """All that ``cls`` and its bases declare, in hpcpkg's terms."""
     versions = {each.version: each for each in declarations(cls) if type(each) is DeclaredVersion}
     package = cls.uninitialised(bare_spec(cls.name, next(iter(versions), None)))
+    vars(package).update(detection_patterns(cls))
     classes = dict.fromkeys(base for top in (cls, *builder_classes(cls)) for base in top.__mro__)
     digest = hashlib.sha256("".join(map(_class_digest, classes)).encode()).hexdigest()
     info = describe(cast(Package, package), cls.name, cls.namespace, digest)
@@ -47,12 +49,13 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
         homepage=info.homepage or "",
         inherited_files=tuple(sorted(files - own - {info.file, ""})),
         versions=tuple(_version(package, each) for each in versions.values()),
+        resources=tuple(_with_address(each, package) for each in info.resources),
         dependencies=(*info.dependencies, *_virtual_environments(cls, info)),
     )
     return translated(info)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
 def _class_digest(cls: type) -> str:
     if cls.__module__.startswith("spack_repo.") and not _has_build_code(cls):
         return ""
@@ -87,6 +90,14 @@ def _virtual_environments(cls: type[PackageBase], info: RecipeInfo) -> list[Depe
         for decl, following in zip(declared, declared[1:])
         if type(following) is Extension and following.name == "python"
     ]
+
+
+def _with_address(resource: ResourceDecl, package: PackageBase) -> ResourceDecl:
+    """A resource that names only a tag or a commit is in the package's own repository."""
+    source = resource.sources[0]
+    if source.location:
+        return resource
+    return resource._replace(sources=(source._replace(location=getattr(package, "git", "")),))
 
 
 def _version(package: PackageBase, declared: DeclaredVersion) -> VersionDecl:

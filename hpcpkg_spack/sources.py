@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpcpkg.model.source import Source
-from hpcpkg_spack.urls import pypi_project
+from hpcpkg_spack.urls import pypi_project, without_extension
 
 _ALGORITHMS = {64: "sha256", 32: "md5", 40: "sha1", 56: "sha224", 96: "sha384", 128: "sha512"}
 _DIGEST_KEYS = (*_ALGORITHMS.values(), "checksum")
@@ -69,6 +69,22 @@ def file_sources(
     release = re.search(r"-(\d[^-]*?)(-|\.tar|\.tgz|\.zip)", primary.filename[len(project) :])
     ref = release[1] if release else version
     return primary, primary._replace(kind="pypi", location=project, ref=ref, alternates=())
+
+
+def resource_sources(options: Mapping[str, Any]) -> tuple[Source, ...]:
+    """The sources of a resource. A checkout's address may be empty."""
+    if options.get("url"):
+        return file_sources([options["url"]], options)
+    return (checkout_source(options) or _git_source("", options, False),)
+
+
+def top_folder(source: Source) -> str:
+    """The name that the top folder of an archive, or a clone, has by convention."""
+    if source.kind != "url":
+        return source.location.rstrip("/").rpartition("/")[2].removesuffix(".git")
+    stem = without_extension(source.filename) if source.expand else ""
+    forge = re.search(r"/([^/]+)/archive/(?:refs/\w+/)?[^/]+$", source.location)
+    return f"{forge[1]}-{re.sub(r'^v(?=[0-9])', '', stem)}" if forge and stem else stem
 
 
 def _filename(url: str, extension: str | None) -> str:

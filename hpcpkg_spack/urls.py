@@ -24,7 +24,12 @@ _VERSIONS = (
     r"(\d+\.\d[A-Za-z\d.]*)",
     r"(\d[A-Za-z\d]*)$",
 )
-_UNFINISHED = r"(?![._-]?(\d|rc|alpha|beta|pre|post|dev))(?![a-z]\d*$)"
+_MORE_OF_A_VERSION = re.compile(r"[._-]?(\d|rc|alpha|beta|pre|post|dev)|[a-z]\d*$")
+
+
+def without_extension(filename: str) -> str:
+    """``zlib-1.3.tar.gz`` is ``zlib-1.3``."""
+    return _EXTENSION.sub("", filename)
 
 
 def split_at_version(url: str, known: Iterable[str] = ()) -> list[str]:
@@ -34,8 +39,15 @@ def split_at_version(url: str, known: Iterable[str] = ()) -> list[str]:
     version = _version_in(path, sorted((v for v in known if v in path), key=len, reverse=True))
     if not version:
         return [url]
-    first, *rest = re.split(rf"(?<!\d){re.escape(version)}(?!\d)", path)
-    return [head + first, *rest]
+    pieces = [head]
+    for index, piece in enumerate(path.split(version)):
+        if not index:
+            pieces[0] += piece
+        elif pieces[-1][-1:].isdigit() or piece[:1].isdigit():
+            pieces[-1] += version + piece  # part of a longer number
+        else:
+            pieces.append(piece)
+    return pieces
 
 
 def substitute_version_in_url(url: str, new_version: object) -> str:
@@ -47,10 +59,11 @@ def _version_in(path: str, known: list[str]) -> str:
     location, _, query = path.partition("?")
     *folders, file = location.removesuffix("/download").split("/")
     for part in (file, *re.split(r"[&;=]", query)[::-1], *folders[::-1]):
-        stem = _EXTENSION.sub("", part)
+        stem = without_extension(part)
         for version in known:
-            start = r"(?<!\d)(?<!\d\.)" if "." in version else r"(?:^|(?<=[_v.-]))(?<!\d\.)"
-            if re.search(start + re.escape(version) + _UNFINISHED, stem):
+            before, found, after = stem.rpartition(version)
+            start = r"\d\.?$" if "." in version else r"\d\.$|[^_v.-]$"
+            if found and not re.search(start, before) and not _MORE_OF_A_VERSION.match(after):
                 return version
         while (plain := _DECORATION.sub("", stem)) != stem:
             stem = plain

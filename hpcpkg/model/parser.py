@@ -32,7 +32,7 @@ COMPILER_ALIASES = {
 }
 
 _WORD = r"\w[\w.-]*"
-_RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.-]+(?![\w.=-]))?|{_WORD})"
+_RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.][\w.-]*(?![\w.=-]))?|{_WORD})"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(
     rf"@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"

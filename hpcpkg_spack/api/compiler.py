@@ -19,6 +19,11 @@ def compiler_spec(spec: ConcreteSpec) -> ConcreteSpec | None:
     return next((spec[name] for name in LANGUAGES if spec.has_virtual_dependency(name)), None)
 
 
+def find_compilers(paths: object = None) -> list[Any]:
+    """None: recipes ask this to record an external's compiler, which hpcpkg does not record."""
+    return []
+
+
 class Compiler:
     """A package's compilers as one object, which asks the recipe of each."""
 

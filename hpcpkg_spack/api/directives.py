@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from hpcpkg.model.origin import Origin
-from hpcpkg.model.spec import When
+from hpcpkg.model.spec import FLAG_NAMES, When
 from hpcpkg.recipe import directives as core
 from hpcpkg.recipe import variants
-from hpcpkg.recipe.collector import DirectiveError, as_condition, enclosing_class
+from hpcpkg.recipe.collector import as_condition, enclosing_class
 from hpcpkg.recipe.directives import Condition, directive
 from hpcpkg.recipe.info import ResourceDecl
 from hpcpkg_spack.api.version import Version
-from hpcpkg_spack.sources import checkout_source, file_sources
+from hpcpkg_spack.sources import resource_sources, top_folder
 
 _SCATTERED = ".resources"
 
@@ -40,6 +40,33 @@ class Placement(NamedTuple):
     destination: str
     targets: Mapping[str, str]
     when: When
+
+
+class ConditionalValue(NamedTuple):
+    """One value of a variant, and when it may be chosen."""
+
+    value: Any
+    when: Condition
+
+
+class ConditionalValues(tuple[ConditionalValue, ...]):
+    """What ``conditional`` returns. Recipes loop over it."""
+
+
+def conditional(*values: Any, when: Condition) -> ConditionalValues:
+    """Values of a variant that can be chosen only where ``when`` holds."""
+    return ConditionalValues(ConditionalValue(value, when) for value in values)
+
+
+def _plain(values: Iterable[Any]) -> list[Any]:
+    """``values`` as the core takes them."""
+    plain: list[Any] = []
+    for value in [values] if isinstance(values, ConditionalValues) else values:
+        if isinstance(value, ConditionalValues):
+            plain += (variants.conditional(each.value, when=each.when) for each in value)
+        else:
+            plain.append(value)
+    return plain
 
 
 class ValueSets(NamedTuple):
@@ -71,17 +98,17 @@ class ValueSets(NamedTuple):
 
 def disjoint_sets(*groups: Iterable[Any]) -> ValueSets:
     """Any values of one of ``groups``, or ``none``."""
-    return ValueSets(variants.disjoint_sets(*groups))
+    return ValueSets(variants.disjoint_sets(*map(_plain, groups)))
 
 
 def any_combination_of(*values: Any) -> ValueSets:
     """Any of ``values`` together, or ``none``, the default."""
-    return ValueSets(variants.any_combination_of(*values))
+    return ValueSets(variants.any_combination_of(*_plain(values)))
 
 
 def auto_or_any_combination_of(*values: Any) -> ValueSets:
     """Any of ``values`` together, ``none``, or ``auto``, the default."""
-    return ValueSets(variants.auto_or_any_combination_of(*values), ("none", "auto"))
+    return ValueSets(variants.auto_or_any_combination_of(*_plain(values)), ("none", "auto"))
 
 
 @directive
@@ -104,6 +131,9 @@ def variant(
     if isinstance(values, ValueSets):
         enclosing_class()[0].declared.append(NonFeatures(name, values.non_features))
         values = values.sets
+    elif isinstance(values, (list, tuple)):
+        values = _plain(values)
+    name = f"{name}_" if name in FLAG_NAMES else name
     # What is left out may come from `default_args`.
     given = {"default": default, "description": description or None, "values": values}
     options.update(zip(("multi", "validator", "when", "sticky"), args))
@@ -112,7 +142,7 @@ def variant(
 
 def build_system(*values: Any, default: str | None = None, **options: Any) -> None:
     """Declare the build systems that can build the package, as the variant ``build_system``."""
-    first = values[0].values[0].value if isinstance(values[0], variants.Conditional) else values[0]
+    first = values[0][0].value if isinstance(values[0], ConditionalValues) else values[0]
     variant("build_system", default or first, "The build system", values, multi=False, **options)
 
 
@@ -126,10 +156,7 @@ def resource(
     **options: Any,
 ) -> None:
     """Declare more code, to be put in the source tree."""
-    checkout = checkout_source(options)
-    if checkout is None and not options.get("url"):
-        raise DirectiveError(f"the resource {name} needs url= or git=")
-    sources = (checkout,) if checkout else file_sources([options["url"]], options)
+    sources = resource_sources(options)
     collector, origin = enclosing_class()
     conditions = (*collector.conditions, *as_condition(when))
     label = name or sources[0].filename
@@ -138,7 +165,9 @@ def resource(
         collector.declared.append(Placement(folder, destination, placement, conditions))
         destination, placement = _SCATTERED, label
     collector.declared.append(
-        ResourceDecl(label, sources, destination, placement or "", conditions, origin)
+        ResourceDecl(
+            label, sources, destination, placement or top_folder(sources[0]), conditions, origin
+        )
     )
 
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from hpcpkg_spack.api.files import writable
-from hpcpkg_spack.api.finding import find
-from hpcpkg_spack.api.methods import run_after
 
 
 def filter_file(
@@ -75,16 +73,9 @@ def change_sed_delimiter(old: str, new: str, *filenames: Any) -> None:
     filter_file(command, lambda match: match[0].replace(old, new), *filenames)
 
 
-def filter_compiler_wrappers(
-    *files: str, after: str = "install", relative_root: str = "", recursive: bool = False, **_: Any
-) -> None:
-    """Declare installed files, such as ``mpicc``, that must name the real compilers."""
+def filter_compiler_wrappers(*files: str, **options: Any) -> None:
+    """Nothing: hpcpkg puts the real compilers in place of its wrappers in every installed text."""
 
-    def use_real_compilers(owner: Any) -> None:
-        root = os.path.join(owner.prefix, relative_root)
-        paths = [path for path in find(root, files, recursive) if os.path.isfile(path)]
-        wrappers = owner.spec.world.wrapped_compilers()
-        for wrapper in sorted(wrappers, key=len, reverse=True):
-            filter_file(wrapper, wrappers[wrapper], *paths, string=True)
 
-    run_after(after)(use_real_compilers)
+def filter_shebang(path: Any) -> None:
+    """Nothing: hpcpkg mends every installed script whose first line is too long."""

@@ -25,6 +25,9 @@ class InstallError(SpackError):
 class ProcessError(SpackError):
     """A command could not be run, or ended badly."""
 
+    words: list[str] | None = None
+    status = 0
+
 
 class CommandNotFoundError(SpackError):
     """A command that is required is not on the path."""

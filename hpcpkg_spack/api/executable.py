@@ -17,6 +17,7 @@ from hpcpkg_spack.api.errors import CommandNotFoundError, ProcessError
 # The API's functions take no context, so the bridge sets these around a recipe's code.
 JOBS: ContextVar[int] = ContextVar("jobs", default=1)
 ECHO: ContextVar[bool] = ContextVar("echo", default=False)
+TIMEOUT: ContextVar[float | None] = ContextVar("timeout", default=None)
 
 
 def is_exe(path: Any) -> bool:
@@ -78,7 +79,7 @@ class Executable:
         if ECHO.get():
             print(f"==> {shlex.join(words)}", flush=True)
         self.returncode, out, err = _run(
-            words, self._environment(env, extra_env), timeout, input, output, error
+            words, self._environment(env, extra_env), TIMEOUT.get() or timeout, input, output, error
         )
         for stream, text, shown in ((output, out, sys.stdout), (error, err, sys.stderr)):
             if stream is str.split:
@@ -86,7 +87,9 @@ class Executable:
         allowed = [0, ignore_errors] if isinstance(ignore_errors, int) else [0, *ignore_errors]
         if fail_on_error and self.returncode not in allowed:
             tail = "\n".join((out + err).splitlines()[-20:])
-            raise ProcessError(f"`{self.name}` exited with status {self.returncode}", tail)
+            failure = ProcessError(f"`{self.name}` exited with status {self.returncode}", tail)
+            failure.words, failure.status = words, self.returncode
+            raise failure
         return out + err if _captures(output) or _captures(error) else None
 
     def _environment(self, env: Any, extra_env: Any) -> dict[str, str]:
@@ -147,15 +150,18 @@ class MakeExecutable(Executable):
 
     def __init__(self, name: Any, *, jobs: int, supports_jobserver: bool = True) -> None:
         super().__init__(name)
-        self.jobs, self.supports_jobserver = jobs, supports_jobserver
+        self.jobs = jobs
+        # Ninja joins a jobserver only through a named pipe, and make's is a pair of descriptors.
+        self.supports_jobserver = supports_jobserver and self.name != "ninja"
 
     def __call__(
         self, *args: Any, parallel: bool = True, jobs_env: str | None = None, **options: Any
     ) -> Any:
         """Run it. ``jobs_env`` names a variable that is given the number of jobs."""
-        jobs = get_effective_jobs(self.jobs, parallel, self.supports_jobserver)
+        most = min(self.jobs, JOBS.get())  # fewer, after a compiler has run out of memory
+        jobs = get_effective_jobs(most, parallel, self.supports_jobserver)
         if jobs_env:
-            count = get_effective_jobs(self.jobs, parallel)
+            count = get_effective_jobs(most, parallel)
             options["extra_env"] = {**options.get("extra_env", {}), jobs_env: count}
         return super().__call__(*([f"-j{jobs}"] if jobs else []), *args, **options)
 

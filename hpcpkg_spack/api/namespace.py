@@ -31,7 +31,6 @@ from hpcpkg.recipe.directives import (
     redistribute,
     requires,
 )
-from hpcpkg.recipe.variants import conditional
 from hpcpkg_spack.api.builder import (
     BaseBuilder,
     Builder,
@@ -44,6 +43,7 @@ from hpcpkg_spack.api.builder import (
 )
 from hpcpkg_spack.api.compiler import (
     compiler_spec,
+    find_compilers,
     microarchitecture_flags,
     microarchitecture_flags_from_target,
 )
@@ -52,6 +52,7 @@ from hpcpkg_spack.api.directives import (
     auto_or_any_combination_of,
     build_system,
     can_splice,
+    conditional,
     disjoint_sets,
     maintainers,
     resource,
@@ -63,6 +64,7 @@ from hpcpkg_spack.api.editing import (
     change_sed_delimiter,
     filter_compiler_wrappers,
     filter_file,
+    filter_shebang,
 )
 from hpcpkg_spack.api.environment import EnvironmentModifications, set_env
 from hpcpkg_spack.api.errors import (
@@ -170,11 +172,11 @@ host_platform, tty = HostPlatform, Messages()
 
 # These can be imported, and fail by their names when they are called.
 UNSUPPORTED = frozenset(
-    {"CompilerPropertyDetector", "LinkTree", "compile_c_and_execute", "find_compilers"}
+    {"CompilerPropertyDetector", "LinkTree", "compile_c_and_execute"}
     | {"delete_needed_from_elf", "delete_rpath", "get_elf_compat", "parse_elf"}
     | {"libc_from_dynamic_linker", "parse_dynamic_linker", "make_package_test_rpath"}
     | {"environment_modifications_for_specs", "get_path_args_from_module_line", "module_command"}
-    | {"filter_shebang", "sbang_install_path", "sbang_shebang_line", "static_to_shared_library"}
+    | {"sbang_install_path", "sbang_shebang_line", "static_to_shared_library"}
     | {"HKEY", "WindowsRegistryView", "fix_darwin_install_name", "macos_version"}
 )
 

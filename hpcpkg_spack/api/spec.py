@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from hpcpkg_spack.world import World
 
 Types = Union[str, Sequence[str]]
-_COMMANDS = ("mpicc", "mpicxx", "mpifc", "mpif77")
+MPI_COMMANDS = ("mpicc", "mpicxx", "mpifc", "mpif77")
 
 
 class Spec:
@@ -275,7 +275,7 @@ class ConcreteSpec(Spec):
         """Recipes give their specs attributes, such as ``mpicc``, when a dependent is set up."""
         if hasattr(type(self), name):
             return object.__getattribute__(self, name)  # a property failed: show its own error
-        offer = self.world.foreign_offer(self.node) if name in _COMMANDS else None
+        offer = self.world.foreign_offer(self.node) if name in MPI_COMMANDS else None
         if offer and name in offer.commands:
             return offer.commands[name]
         raise AttributeError(f"the spec of {self.name} has no attribute {name}")

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hpcpkg.model.host import Platform
-from hpcpkg.model.spec import VariantRequest, VariantValue, value_words
+from hpcpkg.model.spec import FLAG_NAMES, VariantRequest, VariantValue, value_words
+from hpcpkg.recipe.collector import declarations
+from hpcpkg.recipe.info import VariantDecl
 from hpcpkg_spack.api.version import Version
 
 
@@ -34,7 +36,15 @@ class Variants(dict[str, Variant]):
     @classmethod
     def of(cls, values: Mapping[str, VariantValue]) -> Variants:
         """The variants of a node."""
-        return cls({name: Variant(name, value) for name, value in sorted(values.items())})
+        # A variant named as compiler flags are, such as cflags, is cflags_ in a spec.
+        names = {name: name[:-1] if name[:-1] in FLAG_NAMES else name for name in sorted(values)}
+        return cls({own: Variant(own, values[name]) for name, own in names.items()})
+
+    def complete_from(self, recipe: type) -> None:
+        """Add the variants that ``recipe`` expects and the node lacks: off, or their default."""
+        for each in reversed(list(declarations(recipe))):
+            if type(each) is VariantDecl and each.name not in self:
+                self[each.name] = Variant(each.name, each.default is not True and each.default)
 
     @property
     def dict(self) -> Variants:

@@ -1,0 +1,151 @@
+"""A recipe of Spack's, as the ``Package`` that hpcpkg builds with."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hpcpkg.model.envops import EnvChanges
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.receipt import Offer
+from hpcpkg.recipe.collector import declarations
+from hpcpkg.recipe.context import CommandFailed, Context
+from hpcpkg.recipe.detection import Found, Probe
+from hpcpkg.recipe.package import Package
+from hpcpkg_spack.api.builder import run_phase
+from hpcpkg_spack.api.directives import Placement
+from hpcpkg_spack.api.environment import EnvironmentModifications
+from hpcpkg_spack.api.errors import ProcessError, SkipTest
+from hpcpkg_spack.api.executable import ECHO, JOBS
+from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.detection import detection_patterns, recognise
+from hpcpkg_spack.flags import handle_flags, inject
+from hpcpkg_spack.offers import completed_offer
+from hpcpkg_spack.precheck import refuse_unsupported
+from hpcpkg_spack.world import World
+
+
+class SpackRecipe(Package):
+    """Runs a recipe and its builder on a ``Context``."""
+
+    strict_inspection = False
+
+    def __init__(self, recipe: type[PackageBase]) -> None:
+        self.recipe = recipe
+        vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
+        self._world: World | None = None
+        self._done: set[str] = set()
+
+    @contextmanager
+    def running(self, ctx: Context) -> Iterator[PackageBase]:
+        """Make the process what recipes expect: they use ``os.environ`` and the current folder."""
+        environ, folder = dict(os.environ), os.open(".", os.O_PATH)
+        tokens = JOBS.set(ctx.jobs), ECHO.set(not ctx.spec.node.external)
+        try:
+            _set_environ(ctx.env)
+            os.chdir(next(filter(Path.is_dir, (ctx.source, ctx.stage, Path()))))
+            for descriptor in ctx.inherited_fds:
+                os.set_inheritable(descriptor, True)
+            if self._world is None or self._world.ctx is not ctx:
+                self._world, self._done = World(ctx, self.recipe), set()
+                self._world.fill_modules()
+            yield self._world.root.package
+        except ProcessError as error:
+            if error.words and not error.long_message:
+                raise CommandFailed(error.words, error.status) from error
+            raise
+        finally:
+            ctx.env = dict(os.environ)
+            _set_environ(environ)
+            os.fchdir(folder)
+            os.close(folder)
+            JOBS.reset(tokens[0])
+            ECHO.reset(tokens[1])
+
+    def build_environment(self, ctx: Context, env: EnvChanges) -> None:
+        """Run the flag handler and the hooks. They change ``ctx.env``, since some remove flags."""
+        with self.running(ctx) as package:
+            refuse_unsupported(package)
+            spec, changes = package.spec, EnvironmentModifications()
+            inject(handle_flags(package, changes), ctx.stage)
+            linked = {*spec.dependencies(), *spec.traverse(root=False, deptype="link")}
+            for each in (each for each in spec.world.in_play if each in linked):
+                each.package.builder.setup_dependent_build_environment(changes, spec)
+            package.builder.setup_build_environment(changes)
+            changes.apply_modifications()
+
+    def patch(self, ctx: Context) -> None:
+        """Spread the resources that go to several places, and run the recipe's ``patch``."""
+        with self.running(ctx) as package:
+            for each in declarations(self.recipe):
+                if type(each) is Placement and package.spec.holds(each.when):
+                    _spread(each, ctx.source)
+            if callable(method := getattr(package, "patch", None)):
+                method()
+
+    def run_phase(self, name: str, ctx: Context) -> None:
+        """Run the builder's phases up to ``name``.
+
+        Phases hand state to one another in Python, so a resumed build repeats the earlier ones.
+        """
+        with self.running(ctx) as package:
+            phases = list(package.builder.phases)
+            for phase in phases[: _end_of(name, phases)]:
+                if phase not in self._done:
+                    os.chdir(ctx.source)
+                    run_phase(package, phase)
+                    self._done.add(phase)
+
+    def run_environment(self, ctx: Context, env: EnvChanges) -> None:
+        """What the recipe sets, after what the packages that it runs with set for it."""
+        with self.running(ctx) as package:
+            spec, changes = package.spec, EnvironmentModifications()
+            for each in spec.dependencies(deptype=RUNTIME_TYPES):
+                each.package.setup_dependent_run_environment(changes, spec)
+            package.setup_run_environment(changes)
+            env.ops += changes.ops()
+
+    def offer(self, ctx: Context) -> Offer:
+        """What is in the usual folders, and what the recipe says beyond that."""
+        usual = super().offer(ctx)
+        with self.running(ctx) as package:
+            return completed_offer(package, usual)
+
+    def test(self, ctx: Context) -> None:
+        """Run the recipe's ``test_*`` methods."""
+        with self.running(ctx) as package:
+            for name in (name for name in dir(self.recipe) if name.startswith("test_")):
+                if callable(getattr(self.recipe, name)):
+                    print(f"==> {name}", flush=True)
+                    try:
+                        getattr(package, name)()
+                    except SkipTest as reason:
+                        print(f"skipped: {reason}", flush=True)
+
+    def detect(self, probe: Probe) -> Found | None:
+        """Ask the recipe's ``determine_*`` methods."""
+        return recognise(self.recipe, probe)
+
+
+def _set_environ(values: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(values)
+
+
+def _end_of(name: str, phases: list[str]) -> int:
+    """How many of a builder's phases have run when hpcpkg's phase ``name`` is over."""
+    install = phases.index("install") if "install" in phases else len(phases) - 1
+    build = phases.index("build") if "build" in phases else install
+    return {"configure": build, "build": install}.get(name, len(phases))
+
+
+def _spread(placement: Placement, source: Path) -> None:
+    for origin, name in placement.targets.items():
+        target = source / placement.destination / name
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source / placement.folder / origin, target)
+    shutil.rmtree(source / placement.folder, ignore_errors=True)

@@ -1,0 +1,137 @@
+"""The graph of one build, as the specs and packages that recipes expect."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Offer
+from hpcpkg.recipe.context import Context
+from hpcpkg_spack.api.builder import instantiate
+from hpcpkg_spack.api.errors import InstallError
+from hpcpkg_spack.api.executable import Executable, MakeExecutable
+from hpcpkg_spack.api.host import ModuleChangePropagator
+from hpcpkg_spack.api.package import PackageBase, Stage
+from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.spec import ConcreteSpec
+from hpcpkg_spack.api.testing import Suite, install_test_root
+from hpcpkg_spack.flags import COMPILER_VARIABLES
+from hpcpkg_spack.importer import find_recipe, is_known_namespace
+
+_COMPILER_NAMES = {"spack_cc": "CC", "spack_cxx": "CXX", "spack_fc": "FC", "spack_f77": "F77"}
+
+
+class World:
+    """Makes one spec and one package for each node that a recipe asks about.
+
+    A node that was built from a recipe in another format is *foreign*. Its offer gives its
+    libraries and commands, and the Spack recipe of the same name, if any, answers the rest.
+    """
+
+    def __init__(self, ctx: Context, recipe: type[PackageBase]) -> None:
+        self.ctx = ctx
+        self._recipe = recipe
+        self._specs: dict[str, ConcreteSpec] = {}
+        self.root = self.spec_of(ctx.spec.node)
+
+    def spec_of(self, node: Node) -> ConcreteSpec:
+        """The spec of ``node``."""
+        if node.hash not in self._specs:
+            self._specs[node.hash] = ConcreteSpec(Concrete(self.ctx.spec.graph, node), self)
+        return self._specs[node.hash]
+
+    def prefix_of(self, node: Node) -> str:
+        """Where ``node`` is installed."""
+        if node.hash == self.root.node.hash:
+            return str(self.ctx.prefix)
+        if node.hash not in self.ctx.receipts:
+            raise InstallError(f"the recipe asks for the prefix of {node.label}, which has none")
+        return str(self.ctx.receipts[node.hash].prefix)
+
+    def package_of(self, node: Node) -> PackageBase:
+        """A new instance of the recipe of ``node``."""
+        spec = self.spec_of(node)
+        recipe = self._recipe if spec == self.root else find_recipe(node.name, node.namespace)
+        if recipe and self.foreign_offer(node):
+            spec.variants.complete_from(recipe)
+        package = instantiate(recipe or PackageBase, spec)
+        if recipe is None:
+            vars(package)["name"] = node.name
+        return package
+
+    def foreign_offer(self, node: Node) -> Offer | None:
+        """What ``node`` offers, if it is foreign."""
+        receipt = self.ctx.receipts.get(node.hash)
+        return receipt.offer if receipt and not is_known_namespace(node.namespace) else None
+
+    @property
+    def stage(self) -> Stage:
+        """Where the root is built."""
+        source, archive = self.ctx.source, None
+        if not self._recipe.versions.get(self.root.version, {}).get("expand", True):
+            archive = self._archive if source.is_dir() else None
+        return Stage(str(self.ctx.stage), str(source), archive)
+
+    @cached_property
+    def _archive(self) -> str | None:
+        """A download that is not unpacked is the first file in the source folder."""
+        files = (path for path in self.ctx.source.iterdir() if path.is_file())
+        first = min(files, key=lambda path: path.stat().st_ctime_ns, default=None)
+        return str(first) if first else None
+
+    def test_suite(self, package: PackageBase) -> Suite:
+        """The folders of a test, with copies of what the install and the recipe keep for it."""
+        origins = {"cache": install_test_root(package), "data": f"{package.package_dir}/test"}
+        for name, origin in origins.items():
+            if os.path.isdir(origin) and not (self.ctx.source / name).exists():
+                shutil.copytree(origin, self.ctx.source / name)
+        top = Prefix(self.ctx.source)
+        return Suite(top, top.cache, top.data)
+
+    def compiler_wrapper(self) -> Any:
+        """What recipes ask of Spack's compiler-wrapper node, answered with hpcpkg's wrappers."""
+        wrappers = {
+            language: Path(self.ctx.env[variable])
+            for language, variable in COMPILER_VARIABLES.items()
+            if self.root.has_virtual_dependency(language) and variable in self.ctx.env
+        }
+        for language, path in wrappers.items():
+            compiler = self.root[language].package
+            known = getattr(compiler, "compiler_wrapper_link_paths", {})
+            vars(compiler)["compiler_wrapper_link_paths"] = {**known, language: path.name}
+        folder = next((path.parent for path in wrappers.values()), self.ctx.stage)
+        return SimpleNamespace(package=SimpleNamespace(bin_dir=lambda: folder))
+
+    @cached_property
+    def in_play(self) -> list[ConcreteSpec]:
+        """The direct dependencies and all that those link or run, dependencies first."""
+        graph = self.ctx.spec.graph
+        nodes = graph.closure(graph.children(self.root.node), RUNTIME_TYPES)
+        return [self.spec_of(node) for node in nodes if node.hash in self.ctx.receipts]
+
+    def fill_modules(self) -> None:
+        """Give each recipe's module the names, such as ``make``, that its dependencies offer."""
+        for spec in (*self.in_play, self.root):
+            module: Any = ModuleChangePropagator(spec.package)
+            module.prefix, module.dso_suffix = spec.prefix, "so"
+            module.make_jobs = self.ctx.jobs if spec.package.parallel else 1
+            if spec == self.root:
+                self._add_build_tools(module)
+            direct = set(spec.dependencies(deptype="all" if spec == self.root else RUNTIME_TYPES))
+            for dependency in (each for each in self.in_play if each in direct):
+                dependency.package.setup_dependent_package(module, spec)
+
+    def _add_build_tools(self, module: Any) -> None:
+        module.configure = Executable("./configure")
+        for name in ("make", "gmake", "ninja"):
+            setattr(module, name, MakeExecutable(name, jobs=module.make_jobs))
+        for name, variable in _COMPILER_NAMES.items():
+            if variable in self.ctx.env:
+                setattr(module, name, self.ctx.env[variable])
