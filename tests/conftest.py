@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
@@ -7,6 +9,25 @@ settings.register_profile("repeatable", deadline=None, derandomize=True, databas
 settings.load_profile("repeatable")
 
 
+@pytest.fixture(scope="session")
+def used_root(tmp_path_factory):
+    """A root in which the shipped recipes have been read and the host's tools found."""
+    first = Site(tmp_path_factory.mktemp("used"))
+    first.run("spec", "zlib")
+    return first.root
+
+
 @pytest.fixture
-def site(tmp_path):
+def fresh_site(tmp_path):
+    """A site on which hpcpkg has never run."""
     return Site(tmp_path)
+
+
+@pytest.fixture
+def site(fresh_site, used_root):
+    """An empty site that is spared the second or two of a first run."""
+    shutil.copytree(used_root / "host-tools", fresh_site.root / "host-tools")
+    (fresh_site.root / "cache/index").mkdir(parents=True)
+    for index in (used_root / "cache/index").iterdir():
+        (fresh_site.root / "cache/index" / index.name).symlink_to(index)
+    return fresh_site

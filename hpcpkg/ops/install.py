@@ -99,6 +99,9 @@ def install_graph(
         recorder.planned(plan)
         if plan.steps:
             _execute(workspace, plan, fetched, options, recorder)
+        # An earlier installer may have been killed between a receipt and its module files.
+        for node in plan.present:
+            recorder.publish(node)
     if any(event.error for event in recorder.outcomes):
         failure = InstallFailed(recorder.outcomes)
         if missing:
@@ -157,15 +160,12 @@ class _Recorder(Observer):
         self.hooks: dict[str, Any] = {}
 
     def planned(self, plan: Plan) -> None:
-        # An earlier installer may have been killed between a receipt and its module files.
-        for node in plan.present:
-            self._publish(node)
         names = plugin_names("hpcpkg.install_hooks") if plan.steps else []
         self.hooks = {name: load_plugin("hpcpkg.install_hooks", name) for name in names}
         self.observer.planned(plan)
 
     def happened(self, event: Event) -> None:
-        if event.kind == "installed" and (receipt := self._publish(event.node)):
+        if event.kind == "installed" and (receipt := self.publish(event.node)):
             self._run_hooks(receipt)
         if event.kind in ("installed", "failed", "skipped"):
             self.outcomes.append(event)
@@ -174,7 +174,8 @@ class _Recorder(Observer):
     def tick(self) -> None:
         self.observer.tick()
 
-    def _publish(self, node: Node) -> Receipt | None:
+    def publish(self, node: Node) -> Receipt | None:
+        """Write the module files of an installed node, and mark it if it was asked for."""
         store, receipt = self.workspace.store, self.workspace.store.receipt(node)
         try:
             if node.hash in self.explicit:
