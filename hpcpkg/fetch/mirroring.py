@@ -15,13 +15,15 @@ from hpcpkg.model.source import Fetched
 def add_to_mirror(fetched: Fetched, mirror: Path) -> bool:
     """Put a source in ``mirror``, in one step, and say whether that changed anything."""
     origin, target = Path(fetched.path), mirror / stored_path(fetched.source)
-    if target.is_file() and filecmp.cmp(origin, target, shallow=False):
+    if _same(origin, target):
         return False
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{os.urandom(6).hex()}.partial")
     try:
         if origin.is_dir():
             _pack(origin, partial)
+            if _same(partial, target):
+                return False
         else:
             shutil.copyfile(origin, partial)
         os.replace(partial, target)
@@ -30,9 +32,14 @@ def add_to_mirror(fetched: Fetched, mirror: Path) -> bool:
     return True
 
 
+def _same(file: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(file, other, shallow=False)
+
+
 def _pack(tree: Path, file: Path) -> None:
     def covered_by_digest(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         return None if member.name.endswith("/.git") else member
 
-    with tarfile.open(file, "w:gz") as archive:
+    # Not compressed: gzip would add the time, and make the same tree differ from run to run.
+    with tarfile.open(file, "w") as archive:
         archive.add(tree.resolve(), "source", filter=covered_by_digest)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
@@ -49,24 +49,26 @@ def mirror_graph(workspace: Workspace, graph: Graph, folder: Path) -> Mirrored:
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
 
 
-def solve_for_mirror(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
+def solve_for_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
     """What an empty store needs to install ``specs``: one by one, and together if they agree."""
     from hpcpkg.ops.solving import concretize
 
-    graphs = [concretize(workspace, [spec], fresh=True) for spec in specs]
+    graphs = [concretize(workspace, [spec], fresh=True, **options) for spec in specs]
     if len(specs) > 1:
         with suppress(HpcpkgError):
-            graphs.append(concretize(workspace, specs, fresh=True))
+            graphs.append(concretize(workspace, specs, fresh=True, **options))
     return Graph.union(graphs)
 
 
-def mirror_build_tools(workspace: Workspace, specs: Sequence[Spec], folder: Path) -> None:
+def mirror_build_tools(
+    workspace: Workspace, specs: Sequence[Spec], folder: Path, **options: Any
+) -> None:
     """Add what ``specs`` need on a machine with this one's compilers and none of its tools.
 
     The other machine may well have the tools, so what cannot be added earns only a warning.
     """
     try:
-        graph = solve_for_mirror(_without_host_tools(workspace), specs)
+        graph = solve_for_mirror(_without_host_tools(workspace), specs, **options)
     except HpcpkgError as error:
         workspace.reporter.warn(f"the other machine needs this one's build tools: {error.cause}")
         return

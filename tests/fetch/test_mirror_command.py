@@ -98,7 +98,8 @@ def set_up_from(mirror, other):
 @pytest.mark.real
 def test_the_folder_alone_sets_up_a_machine_which_can_do_the_same(site, tmp_path):
     site.run("mirror", "create", "-d", tmp_path / "first", "--with-hpcpkg", "zlib")
-    second = Site(tmp_path / "second site")
+    assert any("make" in name for name in listing(tmp_path / "first/sources-v1"))
+    second = Site(tmp_path / "second")
     del second.environ["HPCPKG_SOURCES"]
     hpcpkg = set_up_from(tmp_path / "first", second)
     options = {"env": second.environ, "check": True, "cwd": tmp_path}

@@ -23,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     add_specs(create, "the packages")
     option = create.add_argument
     option("-d", "--directory", type=Path, required=True, metavar="DIR", help="the mirror's folder")
+    option("--deprecated", action="store_true", help="allow deprecated versions")
     option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
     option(
         "--python-version",
@@ -61,12 +62,15 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     if args.python_version and not args.with_hpcpkg:
         raise UsageError("--python-version goes with --with-hpcpkg")
     specs, folder = specs_of(args), args.directory.expanduser()
-    result = mirrors.mirror_graph(workspace, mirrors.solve_for_mirror(workspace, specs), folder)
+    command = f"mirror create -d {shlex.quote(str(folder))}{' --with-hpcpkg' * args.with_hpcpkg}"
+    options = {"deprecated": args.deprecated, "command": command}
+    graph = mirrors.solve_for_mirror(workspace, specs, **options)
+    result = mirrors.mirror_graph(workspace, graph, folder)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
     if args.with_hpcpkg:
         from hpcpkg.ops.mirror_wheels import add_hpcpkg
 
-        mirrors.mirror_build_tools(workspace, specs, folder)
+        mirrors.mirror_build_tools(workspace, specs, folder, **options)
         script = add_hpcpkg(workspace, folder, workspace.host.platform, args.python_version)
         say(f"on the other machine, run: sh {shlex.quote(str(script))}")
     if result.unavailable:
