@@ -19,7 +19,7 @@ _LANGUAGES = {
 }
 
 # A test has to pass on a login node, on one core and as root, and must not touch the network.
-_ON_THIS_HOST = {
+ON_THIS_HOST = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_pml": "ob1",
@@ -53,7 +53,7 @@ def run_program(recipe: Package, ctx: Context, name: str, *flags: Text, ranks: i
     else:
         compiler = _compiler(ctx, language) or usual
     ctx.run(compiler, source, "-o", program, *flags, *_search_flags(ctx, package))
-    return ctx.output(*launcher, program, env=_ON_THIS_HOST)
+    return ctx.output(*launcher, program, env=ON_THIS_HOST)
 
 
 def _compiler(ctx: Context, language: str) -> str:

@@ -61,11 +61,7 @@ class Mpich(AutotoolsPackage, CudaPackage):
     variant("hydra", default=True, description="Build the launcher mpiexec")
     variant("romio", default=True, description="Support MPI-IO")
     variant("slurm", default=False, description="Read a job's nodes with Slurm's library")
-
-    # Whoever has a Fortran compiler expects mpifort to work; nobody else should wait for one.
-    with default_args(description="Build the Fortran bindings"):
-        variant("fortran", default=True)
-        variant("fortran", default=False, when="%[virtuals=c] gcc languages:=c,c++")
+    variant("fortran", default=True, description="Build the Fortran bindings, given a compiler")
 
     provides("mpi@:4.0")
 

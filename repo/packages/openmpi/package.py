@@ -90,11 +90,7 @@ class Openmpi(AutotoolsPackage, CudaLinkPackage):
     variant("openshmem", default=False, description="Build OpenSHMEM")
     variant("cxx", default=False, when="@4", description="Build the C++ bindings of MPI 2")
     variant("static", default=False, description="Build static libraries too")
-
-    # Whoever has a Fortran compiler expects mpifort to work; nobody else should wait for one.
-    with default_args(description="Build the Fortran bindings"):
-        variant("fortran", default=True)
-        variant("fortran", default=False, when="%[virtuals=c] gcc languages:=c,c++")
+    variant("fortran", default=True, description="Build the Fortran bindings, given a compiler")
 
     provides("mpi@:3.1")
 

@@ -1,0 +1,129 @@
+"""The recipes of LBANN, DiHydrogen, Hydrogen and Aluminum. None of the four is compiled here."""
+
+import json
+
+import pytest
+
+from gpu_support import refusal
+from stack_support import Solved, have
+from support import Site
+
+STACK = ("aluminum", "hydrogen", "dihydrogen", "lbann")
+V100 = "lbann+cuda cuda_arch=70"
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("lbann"))
+    have(site, "gcc@12.2.0 languages:=c,c++,fortran", "cmake@3.13.4")
+    return Solved(site, V100)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "lbann@0.104+nccl",
+        "dihydrogen+cuda+nccl cuda_arch:=70",
+        "hydrogen@1.5.3+cuda+nccl+int64+openmp+shared cuda_arch:=70",
+        "aluminum@1.4.1+cuda+nccl+ht cuda_arch:=70",
+        "nccl@2.14: cuda_arch:=70",
+        "cuda@12:12.8+math",
+        "cudnn@8",
+        "cutensor@1",
+        "hwloc+cuda+nvml",
+        "protobuf@:21.12",
+        "spdlog@1.11:1.12",
+        "conduit+hdf5+mpi",
+    ],
+)
+def test_the_stack_fits_together(graph, spec):
+    assert graph.holds(spec)
+
+
+def test_each_library_is_in_the_graph_once(graph):
+    names = [node.name for node in graph.graph.nodes.values()]
+    assert all(names.count(name) == 1 for name in (*STACK, "cuda", "nccl", "hwloc", "openmpi"))
+
+
+@pytest.mark.parametrize(
+    ("name", "on", "off"),
+    [
+        (
+            "aluminum",
+            "ALUMINUM_ENABLE_CUDA ALUMINUM_ENABLE_NCCL ALUMINUM_ENABLE_HOST_TRANSFER",
+            "ALUMINUM_ENABLE_MPI_CUDA ALUMINUM_ENABLE_NVPROF",
+        ),
+        (
+            "hydrogen",
+            "Hydrogen_ENABLE_CUDA Hydrogen_ENABLE_CUB Hydrogen_USE_64BIT_INTS",
+            "Hydrogen_ENABLE_GPU_FP16 Hydrogen_ENABLE_TESTING Hydrogen_USE_64BIT_BLAS_INTS",
+        ),
+        ("dihydrogen", "H2_ENABLE_CUDA", "H2_ENABLE_DISTCONV_LEGACY H2_ENABLE_TESTS"),
+        (
+            "lbann",
+            "LBANN_WITH_HWLOC LBANN_WITH_CONDUIT LBANN_WITH_PYTHON_FRONTEND",
+            "LBANN_WITH_CNPY LBANN_WITH_VISION LBANN_WITH_TBINF",
+        ),
+    ],
+)
+def test_cmake_arguments(graph, name, on, off):
+    wanted = {
+        **dict.fromkeys(on.split(), "ON"),
+        **dict.fromkeys(off.split(), "OFF"),
+        "CMAKE_CXX_STANDARD": "17",
+        "CMAKE_CUDA_STANDARD": "17",
+        "MPI_CXX_COMPILER": "/store/openmpi/bin/mpicxx",
+    }
+    defines = graph.defines(name)
+    assert {key: defines.get(key) for key in wanted} == wanted
+
+
+def test_hydrogen_links_the_graphs_lapack(graph):
+    assert graph.defines("hydrogen")["LAPACK_LIBRARIES"] == "/store/openblas/lib/libopenblas.so"
+
+
+def test_a_cmake_that_hands_pthread_to_nvcc_is_passed_over(graph):
+    assert all(graph.specs[name].satisfies("%cmake@3.21:") for name in STACK)
+
+
+def test_aluminum_is_compiled_with_cudas_headers(graph):
+    edge = next(e for e in graph.specs["aluminum"].node.dependencies if e.name == "cuda")
+    assert "link" in edge.types  # which puts the toolkit's headers on every compiler's path
+
+
+def test_hwloc_loads_where_there_is_no_libnvidia_ml(graph):
+    assert "--enable-plugins=cuda,nvml" in graph.call("hwloc", "configure_args")
+
+
+def test_without_cuda_there_is_nothing_of_nvidias(site):
+    graph = Solved(site, "lbann")
+    assert not any(name in graph for name in ("cuda", "cudnn", "cutensor", "nccl"))
+    assert "CMAKE_CUDA_STANDARD" not in graph.defines("lbann")
+
+
+def test_each_feature_brings_its_library(site):
+    graph = Solved(site, f"{V100} +distconv+fft+half+numpy+vision")
+    for spec in ("dihydrogen+distconv", "fftw+openmp", "hydrogen+half", "cnpy", "opencv+tiff"):
+        assert graph.holds(spec)
+    assert graph.defines("hydrogen")["Hydrogen_ENABLE_GPU_FP16"] == "ON"
+
+
+@pytest.mark.parametrize(
+    ("spec", "reason"),
+    [
+        ("aluminum+nccl~cuda", "the NCCL backend needs +cuda"),
+        ("aluminum+cuda~nccl~ht~cuda_rma cuda_arch=70", "needs a GPU backend"),
+        ("lbann+cuda cuda_arch=80 ^cuda@12.9", "libnvToolsExt"),
+        ("lbann+distconv~cuda", "only on GPUs"),
+        (f"{V100} ^cutensor@2", "gone in cuTENSOR 2"),
+    ],
+)
+def test_what_cannot_be_built_is_refused_with_the_reason(site, spec, reason):
+    assert reason in refusal(site, spec)
+
+
+def test_every_missing_archive_is_listed_before_anything_is_compiled(site):
+    printed = site.run("install", "lbann", status=1, env={"HPCPKG_SOURCES": "cache"}).stderr
+    nodes = json.loads(site.run("spec", "--json", "lbann").stdout)["nodes"]
+    assert all(name in printed for name in (*STACK, "clara", "zstr", "conduit"))
+    assert {node["name"] for node in nodes}.isdisjoint(site.installed())

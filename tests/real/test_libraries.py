@@ -1,0 +1,52 @@
+"""Builds each library and tool that a package index has the source of, and runs its smoke test."""
+
+import json
+
+import pytest
+
+pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
+
+LIBRARIES = [
+    "protobuf",
+    "openblas",
+    "fftw",
+    "hdf5+mpi",
+    "pmix",
+    "ucx",
+    "libfabric",
+    "mpich",
+    "openmpi@5",
+    "cereal",
+    "fmt",
+    "spdlog",
+    "libjpeg-turbo",
+    "libpng",
+    "libtiff",
+]
+TOOLS = [
+    "gmake",
+    "pkgconf",
+    "m4",
+    "autoconf",
+    "automake",
+    "libtool",
+    "flex",
+    "ninja",
+    "cmake",
+    "perl",
+]
+
+
+@pytest.mark.parametrize("spec", LIBRARIES)
+def test_a_library_builds_and_works(stack, spec):
+    stack.run("test", stack.install(spec))
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_tool_builds_on_a_host_that_lacks_it(site, name):
+    # A site that lists a tool's externals itself is given none of the host's.
+    too_old = {"externals": [{"spec": f"{name}@0.1", "prefix": "/made-up"}], "require": "@1:"}
+    site.configure("packages", json.dumps({"packages": {name: too_old}}))
+    site.run("install", name)
+    assert name in site.installed()
+    site.run("test", name)
