@@ -14,13 +14,12 @@ from hpcpkg_spack.api.spec import Spec
 
 
 def detection_patterns(recipe: Any) -> dict[str, tuple[str, ...]]:
-    """``executables`` and ``libraries``, in which a recipe's pattern may match any part."""
+    """``executables`` and ``libraries``, if the recipe can examine what they match."""
     able = hasattr(recipe, "determine_version") or hasattr(recipe, "determine_spec_details")
     patterns = {}
     for kind in ("executables", "libraries"):
         given = getattr(recipe, kind, ()) if able else ()
-        listed = given if isinstance(given, (list, tuple)) else ()
-        patterns[kind] = tuple(f".*(?:{pattern}).*" for pattern in listed)
+        patterns[kind] = tuple(given) if isinstance(given, (list, tuple)) else ()
     return patterns
 
 

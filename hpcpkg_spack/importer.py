@@ -138,7 +138,7 @@ def discover_repositories() -> None:
 
 @contextmanager
 def passing_import(location: Location, name: str) -> Iterator[type[PackageBase]]:
-    """A recipe that is forgotten after the block, so that indexing thousands takes little memory."""
+    """A recipe that is forgotten after the block, so that indexing takes little memory."""
     before, collecting = len(sys.modules), gc.isenabled()
     gc.disable()
     try:

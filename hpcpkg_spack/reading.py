@@ -70,7 +70,8 @@ def _has_build_code(cls: type) -> bool:
 
 def _imported_files(cls: type) -> set[str]:
     """The other recipes and build systems that the recipe's module takes names from."""
-    values = vars(sys.modules[cls.__module__]).values()
+    own = vars(sys.modules[cls.__module__])
+    values = [own[name] for name in own.keys() - vars(sys.modules["spack.package"]).keys()]
     names = (
         value.__name__ if isinstance(value, ModuleType) else value.__module__
         for value in values
@@ -81,7 +82,7 @@ def _imported_files(cls: type) -> set[str]:
 
 
 def _virtual_environments(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:
-    """A package that extends python builds and runs in python-venv, away from the site's modules."""
+    """A package that extends python builds and runs in python-venv, apart from the host's."""
     if "python" not in info.extends or info.name == _VENV or not find_recipe(_VENV, cls.namespace):
         return []
     declared = list(declarations(cls))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 from hpcpkg.base.errors import HpcpkgError
@@ -42,6 +43,9 @@ _TOKEN = re.compile(
     rf"|(?P<name>{_WORD})",
     re.ASCII,
 )
+# Most specs in recipes are no more than this, and indexing reads a hundred thousand.
+_NAME_AND_RANGE = re.compile(r"([a-z0-9][a-z0-9-]*)?(?:@([0-9.:]+))?")
+_versions = lru_cache(maxsize=16384)(VersionSet.parse)
 # Compiled on first use, by the cache in `re`: most specs need none of them.
 _VALUE = rf"""(?s){_QUOTED}|[^\s'"^%@][^\s'"^%@~]*"""
 _FLAGS_VALUE = rf"""(?s){_QUOTED}|[^\s'"]+"""
@@ -72,6 +76,9 @@ class SpecSyntaxError(HpcpkgError):
 @lru_cache(maxsize=65536)
 def parse_spec(text: str) -> Spec:
     """Read one spec. Empty text is the spec that everything satisfies."""
+    if plain := _NAME_AND_RANGE.fullmatch(text):
+        with suppress(InvalidVersion):
+            return Spec(plain[1] or "", _versions(plain[2] or ":"))
     return _Parser(text).only_spec()
 
 
@@ -113,7 +120,7 @@ def _normal_value(variant: str, value: str) -> str:
 
 class _Parser:
     def __init__(self, text: str, depth: int = 0) -> None:
-        self.text = text.translate(_LOOKALIKES)
+        self.text = text if text.isascii() else text.translate(_LOOKALIKES)
         self.depth = depth
         self.position = 0
         if len(text) > MAX_SPEC_LENGTH:
@@ -210,6 +217,8 @@ class _Parser:
                         raise self.error(f"{request} contradicts {earlier}", start)
             else:
                 spec = self.identified(spec, token)
+        if not requests:
+            return spec
         ordered = [requests[name] for name in sorted(requests)]
         return spec._replace(
             variants=tuple(each for each in ordered if isinstance(each, VariantRequest)),
@@ -244,7 +253,7 @@ class _Parser:
                 "a package can have only one @", token.start(), "write alternatives as @1.8,2.1"
             )
         try:
-            return spec._replace(versions=VersionSet.parse(token["versions"]))
+            return spec._replace(versions=_versions(token["versions"]))
         except InvalidVersion as error:
             raise self.error(error.cause, token.start("versions"), error.hint) from None
 

@@ -191,7 +191,7 @@ def _joined(cls: type[PackageBase], base: type[Builder]) -> tuple[type[PackageBa
     """
 
     def inherited(package: PackageBase, name: str) -> Any:
-        return getattr(super(builder_class, package.builder), name)  # type: ignore[arg-type]
+        return getattr(super(builder_class, package.builder), name)
 
     def shared(name: str) -> tuple[Any, Any]:
         return _Forward(lambda p: inherited(p, name)), _Forward(lambda b: getattr(b.pkg, name))

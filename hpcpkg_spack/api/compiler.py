@@ -72,7 +72,8 @@ def microarchitecture_flags(spec: ConcreteSpec, language: str) -> str:
 
 def microarchitecture_flags_from_target(target: Any, compiler: ConcreteSpec) -> str:
     """The flags with which ``compiler`` builds for ``target``; empty if it cannot."""
-    name = compiler.package.archspec_name()
+    package: Any = compiler.package
+    name = package.archspec_name()
     try:
         return str(target.optimization_flags(name, compiler.version.dotted_numeric_string))
     except ValueError:

@@ -32,7 +32,7 @@ class HostPlatform:
         """The distribution and its version, such as ``debian12`` or ``ubuntu22.04``."""
         try:
             with open("/etc/os-release", encoding="utf-8") as file:
-                fields = dict(re.findall(r'(?m)^(\w+)="?([^"\n]*)', file.read()))
+                fields: dict[str, str] = dict(re.findall(r'(?m)^(\w+)="?([^"\n]*)', file.read()))
         except OSError:
             return "unknown"
         name, version = fields.get("ID", "unknown"), fields.get("VERSION_ID", "")

@@ -53,7 +53,7 @@ class MultiMethod:
         chosen = next((method for when, method in self.choices if instance.spec.holds(when)), None)
         if method := chosen or self.default:
             return method(instance, *args, **options)
-        inherited = getattr(super(self.owner, instance), self.__name__, None)  # type: ignore[arg-type]
+        inherited = getattr(super(self.owner, instance), self.__name__, None)
         return inherited(*args, **options) if inherited else None
 
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Union, cast
 
 from hpcpkg.model import spec as model
 from hpcpkg.model.concrete import Concrete
@@ -105,7 +105,6 @@ class ConcreteSpec(Spec):
         self.external_modules = list(site.modules) if site else []
         self.extra_attributes = dict(site.attributes) if site else {}
 
-    version = property(lambda self: Version(self.node.version))
     versions = property(lambda self: VersionSet.exactly(self.node.version))
     architecture = property(lambda self: Architecture(self.node.platform))
     platform = property(lambda self: self.architecture.platform)
@@ -113,6 +112,11 @@ class ConcreteSpec(Spec):
     target = property(lambda self: self.architecture.target)
     is_develop = property(lambda self: bool(self.node.dev_path))
     build_spec = property(lambda self: self)
+
+    @property
+    def version(self) -> Version:
+        """The package's version."""
+        return Version(self.node.version)
 
     @cached_property
     def prefix(self) -> Prefix:
@@ -179,7 +183,7 @@ class ConcreteSpec(Spec):
         if found := self._concrete.find(name):
             return self.world.spec_of(found.node)
         if name == "compiler-wrapper":
-            return self.world.compiler_wrapper()
+            return cast(ConcreteSpec, self.world.compiler_wrapper())
         for spec in self.traverse():
             if name == spec.name or name in spec.node.provides:
                 return spec
@@ -288,10 +292,10 @@ class ConcreteSpec(Spec):
         sigil, path, length = match.groups()
         if path == "hash":
             return sigil + self.dag_hash(int(length) if length else None)
-        if path in ("variants", "compiler_flags"):
-            return self.node._replace(
-                **{"flags" if path == "variants" else "variants": {}}
-            ).options()
+        if path == "variants":
+            return self.node._replace(flags={}).options()
+        if path == "compiler_flags":
+            return self.node._replace(variants={}).options()
         value: Any = self
         for part in path.split("."):
             value = value[part] if isinstance(value, dict) else getattr(value, part)
