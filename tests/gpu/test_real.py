@@ -1,0 +1,75 @@
+"""Real builds for a V100, on a machine with no GPU, against a CUDA 12 that hpcpkg installs."""
+
+import re
+import subprocess
+
+import pytest
+
+from hpcpkg.build.fatbin import device_code
+from support import require
+
+SAXPY = {
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.20)
+        project(saxpy LANGUAGES CXX CUDA)
+        find_package(CUDAToolkit REQUIRED)
+        add_library(saxpy SHARED saxpy.cu)
+        target_link_libraries(saxpy PRIVATE CUDA::cuda_driver CUDA::nvml)
+        add_library(saxpy_static STATIC saxpy.cu)
+        target_compile_options(saxpy_static PRIVATE -Xfatbin=-compress-all)
+        install(TARGETS saxpy saxpy_static DESTINATION lib)
+    """,
+    "saxpy.cu": """
+        #include <cuda.h>
+        #include <nvml.h>
+        __global__ void axpy(float a, float *x, float *y) { y[threadIdx.x] += a * x[threadIdx.x]; }
+        void saxpy(int n, float a, float *x, float *y) {
+            if (!cuInit(0) && !nvmlInit()) axpy<<<1, n>>>(a, x, y);
+        }
+    """,
+}
+
+
+def listed_by_cuobjdump(site, file):
+    command = [site.prefix("cuda") / "bin/cuobjdump", "--list-elf", "--list-ptx", file]
+    found = re.findall(r"sm_(\w+)\.(cubin|ptx)", subprocess.check_output(command, text=True))
+    return {f"{'sm' if kind == 'cubin' else 'compute'}_{arch}" for arch, kind in found}
+
+
+@pytest.mark.real
+@pytest.mark.timeout(1800)
+def test_a_kernel_is_built_for_sm_70(site):
+    require("micromamba")
+    site.recipe("saxpy", base="CMakePackage, CudaPackage", files=SAXPY)
+    site.run("install", "saxpy+cuda cuda_arch=70 ^cuda@12~math")
+    assert "cuda" in site.installed()
+
+    lib = site.prefix("saxpy") / "lib"
+    for file in (lib / "libsaxpy.so", lib / "libsaxpy_static.a"):
+        assert listed_by_cuobjdump(site, file) == {"sm_70", "compute_70"}
+        assert set(map(str, device_code(file))) == {"sm_70", "compute_70"}
+    dynamic = subprocess.check_output([require("readelf"), "-d", lib / "libsaxpy.so"], text=True)
+    assert "[libcuda.so.1]" in dynamic
+    assert "[libnvidia-ml.so.1]" in dynamic
+    assert "stubs" not in dynamic + site.run("load", "--sh", "saxpy").stdout
+    site.run("test", "cuda")
+    site.run("verify")
+
+
+@pytest.mark.long
+@pytest.mark.timeout(6 * 3600)
+def test_xgboost_is_built_for_sm_70(site):
+    site.run("install", "xgboost+cuda+nccl cuda_arch=70")
+    assert "sm_70" in listed_by_cuobjdump(site, site.prefix("xgboost") / "lib/libxgboost.so")
+    for name in ("xgboost", "nccl"):
+        site.run("test", name)
+    site.run("verify")
+
+
+@pytest.mark.long
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("name", ["cudnn", "cutensor"])
+def test_nvidias_libraries_load(site, name):
+    site.run("install", f"{name} cuda_arch=70")
+    site.run("test", name)
+    site.run("verify")
