@@ -1,0 +1,84 @@
+import subprocess
+
+import pytest
+
+from support import require
+
+HELLO = "#include <stdio.h>\nint main() { puts(WORD); }\n"
+C = 'depends_on("c", type="build")\nvariant("loud", default=True)\n'
+
+
+def says(site, name):
+    return subprocess.check_output([site.prefix(name) / "bin/hello"], text=True).strip()
+
+
+def test_autotools_and_its_ignored_option(site):
+    require("autoreconf")
+    files = {
+        "hello.c": HELLO,
+        "Makefile.am": "bin_PROGRAMS = hello\n",
+        "configure.ac": """
+            AC_INIT([hello], [1.0])
+            AM_INIT_AUTOMAKE([foreign])
+            AC_PROG_CC
+            AC_ARG_ENABLE([loud])
+            AC_DEFINE_UNQUOTED([WORD], ["loud: $enable_loud"])
+            AC_CONFIG_FILES([Makefile])
+            AC_OUTPUT
+            """,
+    }
+    args = (
+        'def configure_args(self, ctx): return [self.enable_or_disable(ctx, "loud"), "--enable-x"]'
+    )
+    site.recipe("hello", C + args, base="AutotoolsPackage", files=files)
+    assert "ignored: --enable-x\n" in site.run("install", "hello~loud").stderr
+    assert says(site, "hello") == "loud: no"
+
+
+@pytest.mark.parametrize("generator", ["make", "ninja"])
+def test_cmake_and_its_ignored_option(site, generator):
+    require("cmake")
+    require("ninja")
+    files = {
+        "hello.c": HELLO,
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.10)
+            project(hello C)
+            add_executable(hello hello.c)
+            target_compile_definitions(hello PRIVATE WORD="${LOUD} ${CMAKE_BUILD_TYPE}")
+            install(TARGETS hello DESTINATION bin)
+            """,
+    }
+    args = 'def cmake_args(self, ctx): return [self.define_from_variant(ctx, "LOUD"), "-DLOWD=1"]'
+    site.recipe("hello", C + args, base="CMakePackage", files=files)
+    result = site.run("install", "hello", "build_type=Debug", f"generator={generator}")
+    assert "ignored: -DLOWD\n" in result.stderr
+    assert says(site, "hello") == "ON Debug"
+
+
+def test_meson(site):
+    require("meson")
+    files = {
+        "hello.c": HELLO,
+        "meson.build": """
+            project('hello', 'c')
+            word = '-DWORD="@0@"'.format(get_option('buildtype'))
+            executable('hello', 'hello.c', c_args: word, install: true)
+            """,
+    }
+    site.recipe("hello", C, base="MesonPackage", files=files)
+    site.run("install", "hello", "buildtype=minsize")
+    assert says(site, "hello") == "minsize"
+
+
+def test_makefile_in_a_bundle(site):
+    makefile = """
+        hello: CPPFLAGS = -DWORD='"made"'
+        hello: hello.c
+        install:
+        \tinstall -D hello $(PREFIX)/bin/hello
+        """
+    site.recipe("hello", C, base="MakefilePackage", files={"hello.c": HELLO, "Makefile": makefile})
+    site.recipe("kit", 'depends_on("hello", type="run")', base="BundlePackage")
+    site.run("install", "kit")
+    assert site.run("run", "kit", "--", "hello").stdout == "made\n"
