@@ -3,9 +3,7 @@
 Run it as `python benchmarks/load.py`. It exits with 1 if a target is missed.
 """
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +15,7 @@ from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.version import Version
 from hpcpkg.ops.workspace import Workspace
+from measuring import HPCPKG, PYTHON_START, measure
 
 CHAIN, SMALL, LARGE, ROUNDS = 30, 100, 10_000, 31
 MOST_STARTS, MOST_GROWTH = 6.0, 1.5
@@ -50,28 +49,17 @@ def fill(root, size):
         commit(store, f"other{number // 5}", str(number % 5))
 
 
-def cpu_time(command, root):
-    environ = {**os.environ, "HPCPKG_ROOT": str(root)}
-    environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    process = subprocess.Popen(command, env=environ, stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return usage.ru_utime + usage.ru_stime
-
-
 def main():
-    hpcpkg = [sys.executable, "-m", "hpcpkg"]
-    load = [*hpcpkg, "load", "--sh", f"chain{CHAIN - 1}"]
+    load = [*HPCPKG, "load", "--sh", f"chain{CHAIN - 1}"]
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small"), Path(folder, "large")
         fill(small, SMALL)
         fill(large, LARGE)
-        cases = [([sys.executable, "-c", "pass"], small), (load, small), (load, large)]
+        cases = [(PYTHON_START, small), (load, small), (load, large)]
         # The cases take turns, so that a busy machine slows them alike.
-        rounds = [[cpu_time(*case) for case in cases] for _ in range(ROUNDS)]
+        rounds = [[measure(*case).seconds for case in cases] for _ in range(ROUNDS)]
         start, few, many = map(statistics.median, zip(*rounds))
-        listing = [cpu_time([*hpcpkg, "find"], root) for root in (small, large)]
+        listing = [measure([*HPCPKG, "find"], root).seconds for root in (small, large)]
     print(f"python -c pass         {start * 1000:7.1f} ms")
     print(f"load, {SMALL} installed    {few * 1000:7.1f} ms  {few / start:.2f} x python -c pass")
     print(f"load, {LARGE} installed  {many * 1000:7.1f} ms  {many / few:.2f} x the line above")

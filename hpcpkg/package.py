@@ -23,7 +23,7 @@ from hpcpkg.recipe.directives import (
     when,
 )
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.smoke import run_program
+from hpcpkg.recipe.smoke import ON_THIS_HOST, run_program
 from hpcpkg.recipe.sources import archive, conda, debian, pypi
 from hpcpkg.recipe.systems.autotools import AutotoolsPackage
 from hpcpkg.recipe.systems.bundle import BundlePackage
@@ -40,6 +40,7 @@ from hpcpkg.recipe.variants import (
 from hpcpkg.recipe.wheels import wheels
 
 __all__ = [
+    "ON_THIS_HOST",
     "AutotoolsPackage",
     "BundlePackage",
     "CMakePackage",

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -31,3 +32,8 @@ def site(fresh_site, used_root):
     for index in (used_root / "cache/index").iterdir():
         (fresh_site.root / "cache/index" / index.name).symlink_to(index)
     return fresh_site
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("as_root") and os.geteuid() != 0:
+        pytest.skip("needs root")

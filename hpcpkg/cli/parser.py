@@ -11,9 +11,11 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from hpcpkg import __version__
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.cli import commands
+
+_PLUGIN_GROUP = "hpcpkg.commands"
 
 
 class Parser(ArgumentParser):
@@ -40,17 +42,28 @@ class Parser(ArgumentParser):
 
 
 def command_names() -> list[str]:
-    """The name of every command, sorted."""
+    """The name of every command, the plugins' too, sorted."""
+    from hpcpkg.base.plugins import plugin_names
+
+    return sorted({*_own_commands(), *plugin_names(_PLUGIN_GROUP)})
+
+
+def _own_commands() -> list[str]:
     files = (name for name in os.listdir(commands.__path__[0]) if not name.startswith("_"))
-    return sorted(name[:-3].replace("_", "-") for name in files if name.endswith(".py"))
+    return [name[:-3].replace("_", "-") for name in files if name.endswith(".py")]
 
 
 def load_command(name: str) -> ModuleType:
-    """The module of the command ``name``."""
-    if name not in command_names():
+    """The module of the command ``name``. Plugins are looked for only if it is none of ours."""
+    if name in _own_commands():
+        return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
+    from hpcpkg.base.plugins import load_plugin
+
+    command: ModuleType | None = load_plugin(_PLUGIN_GROUP, name)
+    if command is None:
         hint = did_you_mean(name, command_names())
         raise UsageError(f"there is no command {name!r}", hint=hint, command="hpcpkg --help")
-    return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
+    return command
 
 
 def summary(command: ModuleType) -> str:
@@ -132,4 +145,8 @@ def _print_help() -> None:
     print(global_parser().format_help())
     print("commands:")
     for name in command_names():
-        print(f"  {name:<13} {summary(load_command(name))}")
+        try:
+            text = summary(load_command(name))
+        except HpcpkgError as error:
+            text = error.cause
+        print(f"  {name:<13} {text}")

@@ -53,12 +53,15 @@ class Workspace:
 
     @cached_property
     def catalog(self) -> Catalog:
-        """The recipes."""
+        """The recipes: those of the configured repositories, then those that plugins bring."""
+        from hpcpkg.base.plugins import load_plugin, plugin_names
         from hpcpkg.recipe.catalog import Catalog
         from hpcpkg.recipe.repository import Repository
 
-        index_dir = self.cache_dir / "index"
-        return Catalog([Repository(path, index_dir, self.reporter) for path in self.config.repos])
+        group, index_dir = "hpcpkg.repositories", self.cache_dir / "index"
+        brought = [Path(load_plugin(group, name) or "") for name in plugin_names(group)]
+        paths = dict.fromkeys([*self.config.repos, *brought])
+        return Catalog([Repository(path, index_dir, self.reporter) for path in paths])
 
     @cached_property
     def store(self) -> Store:
