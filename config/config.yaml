@@ -57,6 +57,28 @@ config:
   - libc++.so*
   - libc++abi.so*
   - lib*san.so*
+  # ... of oneAPI
+  - libimf.so*
+  - libsvml.so*
+  - libintlc.so*
+  - libirng.so*
+  - libifcore*.so*
+  - libifport.so*
+  - libiomp5.so*
+  # ... of the NVIDIA HPC SDK
+  - libnvc.so*
+  - libnvf.so*
+  - libnvomp.so*
+  - libnvcpumath*.so*
+  - libnvhpcatm.so*
+  # ... of the Cray Compiling Environment
+  - libcraymath.so*
+  - libcraymp.so*
+  - libcsup.so*
+  - libmodules.so*
+  - libf.so*
+  - libfi.so*
+  - libu.so*
   # The GPU driver
   - libcuda.so*
   - libnvidia-*.so*

@@ -1,7 +1,7 @@
 """Helpers for the tests of configuration and of the host."""
 
+import os
 import shlex
-from pathlib import Path
 
 from hpcpkg.base.report import Reporter
 from support import require
@@ -38,13 +38,6 @@ def stand_in_gcc(prefix, version, names=("gcc", "g++", "gfortran")):
 
 def module_command(variable):
     """The real Lmod for LMOD_CMD, and the real Environment Modules for MODULES_CMD."""
-    import os
-
-    known = {
-        "LMOD_CMD": ["/usr/share/lmod/lmod/libexec/lmod"],
-        "MODULES_CMD": ["/usr/share/Modules/libexec/modulecmd.tcl"],
-    }
-    for candidate in filter(None, [os.environ.get(variable), *known[variable]]):
-        if Path(candidate).exists():
-            return candidate
-    return require("lmod" if variable == "LMOD_CMD" else "modulecmd.tcl")
+    if variable == "LMOD_CMD":
+        return require(os.environ.get("LMOD_CMD") or "/usr/share/lmod/lmod/libexec/lmod")
+    return require(os.environ.get("HPCPKG_TEST_MODULECMD") or "modulecmd")

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
 from hpcpkg.config.config import Config
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.layers import (
     EntryLayer,
+    Layer,
     is_whole_list,
     parse_setting,
     section_of,
@@ -31,34 +33,36 @@ class NotSet(HpcpkgError):
     """There is nothing to remove."""
 
 
-def edit_section(config: Config, name: str, change: Callable[[Document], None]) -> None:
-    """Let ``change`` alter the user's file of a section, unless that brings in a fault."""
+def edit_section(
+    config: Config, name: str, change: Callable[[Document], None], *, removing: bool = False
+) -> None:
+    """Let ``change`` alter the user's file of a section, unless the result has a fault.
+
+    ``removing`` may leave a fault in a file that had one, so that two can be mended in turn.
+    """
     user = config.user_layer
     below = config.layers[: config.layers.index(user)]
 
+    def fault_with(layer: Layer) -> ConfigError | None:
+        try:
+            Config([*below, layer], config.context._replace(reporter=Reporter())).check(name)
+        except ConfigError as fault:
+            return fault
+        return None
+
     def check(document: Entry) -> None:
         section_of(document, name)
-        try:
-            Config([*below, EntryLayer(document)], config.context).check(name)
-        except ConfigError as fault:
-            # A file with two faults is mended one step at a time.
-            if fault.origin.key in _faulty_keys(Config([*below, user], config.context), name):
-                config.context.reporter.warn(fault.cause)
-                return
-            origin = Origin(key=fault.origin.key)
-            raise ConfigError(
-                origin, fault.problem, hint=fault.hint, details=fault.details
-            ) from None
+        new = fault_with(EntryLayer(document))
+        old = new and fault_with(user)
+        if new is None or (old and removing):
+            return
+        if old and (old.origin.key, old.problem) == (new.origin.key, new.problem):
+            raise old
+        # The line that it names is in a file that is not going to be written.
+        origin = Origin(key=new.origin.key)
+        raise ConfigError(origin, new.problem, hint=new.hint, details=new.details)
 
     edit_file(user.folder / f"{name}.yaml", change, check)
-
-
-def _faulty_keys(config: Config, name: str) -> list[str]:
-    try:
-        config.check(name)
-    except ConfigError as fault:
-        return [fault.origin.key]
-    return []
 
 
 def add_setting(config: Config, setting: str) -> None:
@@ -81,7 +85,7 @@ def remove_setting(config: Config, setting: str) -> None:
                 command=f"hpcpkg config blame {names[0]}",
             )
 
-    edit_section(config, names[0], change)
+    edit_section(config, names[0], change, removing=True)
 
 
 def written_key(mapping: Document, name: str) -> str:

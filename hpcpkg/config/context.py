@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pwd
 import re
 import zlib
 from collections.abc import Collection, Mapping
@@ -70,8 +71,16 @@ class Context(NamedTuple):
         if name == "tempdir":
             return os.path.abspath(self.environ.get("TMPDIR") or "/tmp")
         if name == "user":
-            return self.environ.get("USER") or self.environ.get("LOGNAME") or str(os.getuid())
+            return _user_name()
         return self.environ.get(name, "")
+
+
+def _user_name() -> str:
+    """By user id, since $USER is missing in a batch job or stale after ``su``."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return str(os.getuid())
 
 
 def literal(path: Path | str) -> str:

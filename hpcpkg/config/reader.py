@@ -110,7 +110,7 @@ class _Reader:
             raise self.error(f"the tag {event.tag} is not supported", "put the value in quotes")
         line = self.line
         if isinstance(event, yaml.ScalarEvent):
-            tree = [line, self.scalar(event)]
+            tree: Any = [line, self.scalar(event)]
         elif isinstance(event, yaml.SequenceStartEvent):
             tree = [line, self.sequence(depth + 1)]
         else:

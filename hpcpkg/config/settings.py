@@ -69,7 +69,7 @@ def read_modules(section: Entry, context: Context) -> ModuleSettings:
 
 
 def read_environment(entry: Entry) -> tuple[EnvOp, ...]:
-    """Changes to variables, under the keys ``set``, ``unset``, ``prepend_path``, ``append_path``."""
+    """Changes to variables, under ``set``, ``unset``, ``prepend_path``, ``append_path``."""
     given = entry.fields(["set", "unset", "prepend_path", "append_path"])
     unset = given.get("unset", Entry())
     ops = [EnvOp("unset", _variable(name, unset)) for name in unset.words()]

@@ -28,8 +28,10 @@ def encoding_of(data: bytes) -> str:
 
 
 def clean_text(data: bytes, file: str) -> str:
-    """``data`` with plain line ends, spaces and list bullets. Every line keeps its number."""
+    """``data`` with plain line ends, spaces and bullets, and no code fence; line for line."""
     text = re.sub(r"\r+\n|\r", "\n", data.decode(encoding_of(data), "replace"))
+    if text.lstrip().startswith("```"):
+        text = re.sub(r"(?m)^```\w* *$", "", text)
     text = _indented_with_spaces(text.rstrip("\x1a"), file)
     text = _QUOTED_OR_BARE.sub(lambda part: part[1] or _plainly_spaced(part[0]), text)
     return _LONG_BULLET.sub(r"\1-", text)

@@ -30,7 +30,7 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
         if namespace == repository.namespace and not _same(workspace, path, root):
             raise HpcpkgError(
                 f"{path} already has the namespace {namespace}",
-                hint=f"change the namespace in {root / 'repo.yaml'}, or remove the other repository",
+                hint=f"change the namespace in {root / 'repo.yaml'}, or remove the other one",
             )
     last = repository.format.goes_last and not first
     item = {"path": literal(root), "last": "true"} if last else literal(root)

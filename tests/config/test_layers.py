@@ -1,4 +1,5 @@
 import os
+import pwd
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.source import Source
 
+USER = pwd.getpwuid(os.getuid()).pw_name
+
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
@@ -28,13 +31,9 @@ def config_of(site, *overrides, environ=(), **options):
 
 
 def test_the_shipped_file_and_the_code_have_the_same_defaults(site, system):
-    settings = config_of(site, environ={"TMPDIR": "/fast", "USER": "ann"}).settings
+    settings = config_of(site, environ={"TMPDIR": "/fast"}).settings
     first, second = settings.build_stage
-    assert (first.parent, first.name[:11], second) == (
-        Path("/fast"),
-        "hpcpkg-ann-",
-        site.root / "stage",
-    )
+    assert str(first).startswith(f"/fast/hpcpkg-{USER}-") and second == site.root / "stage"
     assert settings == Settings(site.root / "store", settings.build_stage, build=settings.build)
     assert config_of(site).modules.roots["lmod"] == site.root / "modules/lmod"
 
@@ -84,7 +83,7 @@ def test_a_list_of_sources_can_leave_one_out(site):
     ("written", "path"),
     [
         ("~/store", "/home/ann/store"),
-        ("${WORK}/$user", "/scratch/ann"),
+        ("${WORK}/$user", f"/scratch/{USER}"),
         ("/a$$b", "/a$b"),
         ("../x", "ROOT/x"),
         ("{root: $root/y}", "ROOT/y"),
@@ -92,7 +91,7 @@ def test_a_list_of_sources_can_leave_one_out(site):
 )
 def test_paths(site, written, path):
     site.configure("config", f"config:\n  install_tree: {written}")
-    config = config_of(site, environ={"HOME": "/home/ann", "WORK": "/scratch", "USER": "ann"})
+    config = config_of(site, environ={"HOME": "/home/ann", "WORK": "/scratch"})
     assert config.settings.install_tree == Path(path.replace("ROOT", str(site.root)))
 
 

@@ -143,12 +143,13 @@ def test_a_fault_names_its_line(site, entry, words):
     assert words in caught.value.cause + caught.value.hint
 
 
-WORDS = st.sampled_from(
-    ["all", "hwloc", "version", "variants", "require", "prefer", "externals", "spec", "prefix", "modules", "one_of", "when", "providers", "extra_attributes", "compilers", "flags", "environment", "set", "c", "url", "path", "name", "last", "roots", "enable", "sources", "build_stage", "install_tree", "cuda_arch", "glibc", "hwloc@2", "+cuda", "1", "true", "/x", "$", "${", "~nobody", "@", ":", "a,b"]
-)
-TREES = st.recursive(
-    WORDS, lambda v: st.lists(v, max_size=2) | st.dictionaries(WORDS, v, max_size=2)
-)
+WORDS = """
+    all hwloc version variants require prefer externals spec prefix modules one_of when providers
+    extra_attributes compilers flags environment set c url path name last roots enable sources
+    build_stage install_tree cuda_arch glibc hwloc@2 +cuda 1 true /x $ ${ ~nobody @ a,b
+"""
+WORD = st.sampled_from(WORDS.split())
+TREES = st.recursive(WORD, lambda v: st.lists(v, max_size=2) | st.dictionaries(WORD, v, max_size=2))
 
 
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -41,6 +41,7 @@ def read(data):
         CLEAN.replace("/opt/hwloc", "\u201c/opt/hwloc\u201d"),
         CLEAN.replace("\n", " \t\n"),
         f"---\n{CLEAN}---\n",
+        f"```yaml\n{CLEAN}```\n",
         f"{CLEAN}      prefix: /opt/hwloc\n",
         b"# caf\xe9\n" + CLEAN.encode(),
     ],

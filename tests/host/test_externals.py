@@ -122,8 +122,8 @@ def test_a_warm_policy_imports_no_recipe_and_runs_nothing(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "a", "12.2.0"))
     known(site, "gcc")
     code = (
-        "import sys; from hpcpkg.ops.workspace import Workspace; from hpcpkg.ops.externals import *;"
-        "site_policy(Workspace()); print(*sys.modules)"
+        "import sys; from hpcpkg.ops.workspace import Workspace; from hpcpkg.ops.externals import *"
+        "; site_policy(Workspace()); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], env=site.environ, text=True)
     assert not {"yaml", "archspec", "subprocess", "hpcpkg.package"} & set(modules.split())

@@ -1,9 +1,5 @@
 from hpcpkg.package import AutotoolsPackage, depends_on, license, version
-
-PROGRAM = """#include <stdio.h>
-#include <gmp.h>
-int main(void) { mpz_t n; mpz_init(n); mpz_fac_ui(n, 25); gmp_printf("%Zd", n); }
-"""
+from hpcpkg.recipe.smoke import run_program
 
 
 class Gmp(AutotoolsPackage):
@@ -25,10 +21,7 @@ class Gmp(AutotoolsPackage):
     def configure_args(self, ctx):
         # Left alone, configure picks assembly for the CPU that builds, not the one that runs.
         # One of its checks is not valid C23, which is the default from GCC 15.
-        return ["--enable-cxx", "--enable-fat", "CFLAGS=-O2 -std=gnu17"]
+        return ["--enable-cxx", "--enable-fat", "CFLAGS=-O2 -std=gnu11"]
 
     def test(self, ctx):
-        ctx.write("factorial.c", PROGRAM)
-        flags = [f"-I{ctx.prefix}/include", f"-L{ctx.prefix}/lib", f"-Wl,-rpath,{ctx.prefix}/lib"]
-        ctx.run(ctx.dependency("c").command("c"), "factorial.c", *flags, "-lgmp", "-o", "factorial")
-        ctx.expect("15511210043330985984000000", ctx.output("./factorial"))
+        ctx.expect("15511210043330985984000000", run_program(self, ctx, "check.c"))

@@ -1,4 +1,5 @@
 from hpcpkg.package import AutotoolsPackage, depends_on, license, version
+from hpcpkg.recipe.smoke import run_program
 
 
 class Mpc(AutotoolsPackage):
@@ -19,3 +20,6 @@ class Mpc(AutotoolsPackage):
 
     def configure_args(self, ctx):
         return [f"--with-{name}={ctx.dependency(name).prefix}" for name in ("gmp", "mpfr")]
+
+    def test(self, ctx):
+        ctx.expect("root (+0 2.00)", run_program(self, ctx, "check.c"))

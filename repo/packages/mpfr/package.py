@@ -1,4 +1,5 @@
 from hpcpkg.package import AutotoolsPackage, depends_on, license, version
+from hpcpkg.recipe.smoke import run_program
 
 
 class Mpfr(AutotoolsPackage):
@@ -18,3 +19,7 @@ class Mpfr(AutotoolsPackage):
 
     def configure_args(self, ctx):
         return [f"--with-gmp={ctx.dependency('gmp').prefix}"]
+
+    def test(self, ctx):
+        output = run_program(self, ctx, "check.c")
+        ctx.expect("3.141592653589793238462643383280", output)
