@@ -79,9 +79,8 @@ def main():
     ]
     print(f"{'python -c pass':<30} {cpu['start'] * 1000:6.1f} ms")
     for label, seconds, unit, of, most in rows:
-        print(
-            f"{label:<30} {seconds * 1000:6.1f} ms  {seconds / unit:5.2f} x {of} (at most {most})"
-        )
+        ratio = f"{seconds / unit:5.2f} x {of} (at most {most})"
+        print(f"{label:<30} {seconds * 1000:6.1f} ms  {ratio}")
     print(f"{'spec openmpi, peak memory':<30} {memory:6.1f} MiB (at most 150)")
     return int(memory > 150 or any(seconds / unit > most for _, seconds, unit, _, most in rows))
 

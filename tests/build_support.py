@@ -26,7 +26,7 @@ def library(site, name, body="", value=42):
 def program(site, name, uses, body="", flags=""):
     """A program that prints what the library ``uses`` returns."""
     files = {
-        "main.c": f'#include <stdio.h>\nint {uses}(void);\nint main() {{ printf("%d", {uses}()); }}',
+        "main.c": f'#include <stdio.h>\nint {uses}(void);\nint main(){{printf("%d",{uses}());}}',
         "Makefile": f"""
             install:
             \tmkdir -p $(PREFIX)/bin

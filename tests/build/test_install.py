@@ -68,9 +68,7 @@ def test_the_users_shell_has_no_effect(site):
 
 
 def test_flags_and_target_reach_the_compiler(site):
-    code = (
-        "$CC -Q --help=target -c -x c /dev/null > $PREFIX/t; $CC -dM -E -x c /dev/null >$PREFIX/m"
-    )
+    code = "$CC -dM -E -x c /dev/null > $PREFIX/m"
     script(site, "probe", code, 'depends_on("c", type="build")')
     family = os.uname().machine
     site.run("install", "probe", "cflags=-O2 -DWORDS='a b'", f"target={family}")

@@ -52,7 +52,7 @@ def test_no_build_outlives_its_installer_and_the_next_one_goes_on(site, tmp_path
     script(
         site,
         "thing",
-        f"[ -e {pid} ] || {{ touch $PREFIX/half; echo $$ > {pid}.new; mv {pid}.new {pid}; sleep 500; }}",
+        f"[ -e {pid} ] || {{ touch $PREFIX/half; echo $$ > pid; mv pid {pid}; sleep 500; }}",
         f'def build(self, ctx): ctx.run("sh", "-c", "echo build >> {trace}")',
     )
     installer = site.start(
@@ -77,7 +77,8 @@ def test_a_cut_off_object_is_compiled_again_and_a_finished_one_is_not(site, tmp_
         %.o: %.c
         \techo $@ >> {tmp_path}/compiled; $(CC) -c $<
         pause:
-        \t[ -e {tmp_path}/paused ] || {{ truncate -s 200 cut.o; sleep 2.5; touch x {tmp_path}/paused; sleep 500; }}
+        \t[ -e {tmp_path}/paused ] || {{ truncate -s 200 cut.o; sleep 2.5; \\
+        \t  touch x {tmp_path}/paused; sleep 500; }}
         """
     files = {"Makefile": makefile, "early.c": "int e;", "cut.c": "int c = 5;"}
     files["main.c"] = "extern int c; int main() { return c - 5; }"

@@ -27,9 +27,10 @@ def test_autotools_and_its_ignored_option(site):
             AC_OUTPUT
             """,
     }
-    args = (
-        'def configure_args(self, ctx): return [self.enable_or_disable(ctx, "loud"), "--enable-x"]'
-    )
+    args = """
+def configure_args(self, ctx):
+    return [self.enable_or_disable(ctx, "loud"), "--enable-x"]
+"""
     site.recipe("hello", C + args, base="AutotoolsPackage", files=files)
     assert "ignored: --enable-x\n" in site.run("install", "hello~loud").stderr
     assert says(site, "hello") == "loud: no"
