@@ -7,8 +7,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from hpcpkg.base.files import regular_files
 from hpcpkg.build.fatbin import DeviceCode, binary_contents, device_code
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import value_words
 
 # A library that is linked, or opened by name as Open MPI and the static runtime open the driver.
@@ -46,11 +47,7 @@ def check_cuda(receipt: Receipt, receipts: Mapping[str, Receipt]) -> list[str]:
 
 def _files(prefix: Path) -> list[Path]:
     """The regular files, the largest first, since those tend to hold the kernels."""
-    files = []
-    for folder, subfolders, names in os.walk(prefix):
-        subfolders[:] = [name for name in subfolders if name != METADATA_DIR]
-        files += [Path(folder, name) for name in names]
-    readable = (f for f in files if f.is_file() and not f.is_symlink() and os.access(f, os.R_OK))
+    readable = (file for file in regular_files(prefix) if os.access(file, os.R_OK))
     return sorted(readable, key=lambda file: -file.stat().st_size)
 
 

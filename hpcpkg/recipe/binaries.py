@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -58,12 +57,9 @@ def add_run_paths(ctx: Context) -> None:
     linked = (edge for edge in ctx.spec.node.dependencies if "link" in edge.types)
     folders = [Path(f) for edge in linked for f in ctx.receipts[edge.hash].offer.library_dirs]
     wanted = [str(f) for f in folders if f.name != "stubs" and not is_system_path(f)]
-    patchelf = shutil.which("patchelf", path=sysconfig.get_path("scripts")) or "patchelf"
     for file in sorted([*ctx.prefix.glob("lib/*.so*"), *ctx.prefix.glob("bin/*")]):
         if file.is_file() and not file.is_symlink() and _is_elf(file):
-            file.chmod(0o755)
-            paths = ":".join(["$ORIGIN/../lib", *wanted])
-            ctx.run(patchelf, "--force-rpath", "--set-rpath", paths, file)
+            ctx.set_run_path(file, ["$ORIGIN/../lib", *wanted])
 
 
 def _is_elf(file: Path) -> bool:

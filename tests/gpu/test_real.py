@@ -40,7 +40,10 @@ def listed_by_cuobjdump(site, file):
 @pytest.mark.timeout(1800)
 def test_a_kernel_is_built_for_sm_70(site):
     require("micromamba")
+    require("ccache")
     site.recipe("saxpy", base="CMakePackage, CudaPackage", files=SAXPY)
+    site.configure("config", "config: {ccache: true}")
+    site.environ["CCACHE_DIR"] = str(site.folder / "ccache")
     site.run("install", "saxpy+cuda cuda_arch=70 ^cuda@12~math")
     assert "cuda" in site.installed()
 
@@ -55,6 +58,12 @@ def test_a_kernel_is_built_for_sm_70(site):
     site.run("test", "cuda")
     site.run("verify")
 
+    site.run("uninstall", "-y", "saxpy")
+    log = site.folder / "ccache.log"
+    (site.folder / "ccache/ccache.conf").write_text(f"stats_log = {log}\n")
+    site.run("install", "saxpy+cuda cuda_arch=70 ^cuda@12~math")
+    assert len(re.findall(r"saxpy\.cu\n\w+_cache_hit", log.read_text())) == 2
+
 
 @pytest.mark.long
 @pytest.mark.timeout(6 * 3600)
@@ -68,7 +77,7 @@ def test_xgboost_is_built_for_sm_70(site):
 
 @pytest.mark.long
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("name", ["cudnn", "cutensor"])
+@pytest.mark.parametrize("name", ["cudnn@9", "cudnn@8", "cutensor@2", "cutensor@1"])
 def test_nvidias_libraries_load(site, name):
     site.run("install", f"{name} cuda_arch=70")
     site.run("test", name)

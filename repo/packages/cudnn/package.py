@@ -1,9 +1,13 @@
 from hpcpkg.package import (
     CudaPrebuiltPackage,
     Found,
+    add_run_paths,
     archive,
+    binaries,
     conflicts,
     depends_on,
+    header_version,
+    install_library,
     license,
     pypi,
     redistribute,
@@ -11,7 +15,6 @@ from hpcpkg.package import (
     variant,
     version,
 )
-from hpcpkg.recipe.binaries import add_run_paths, binaries, header_version, install_library
 
 REDIST = "https://developer.download.nvidia.com/compute/cudnn/redist/cudnn"
 

@@ -1,8 +1,11 @@
 from hpcpkg.package import (
     CudaPackage,
     Found,
+    binaries,
     conflicts,
     depends_on,
+    header_version,
+    install_library,
     license,
     pypi,
     resource,
@@ -11,7 +14,6 @@ from hpcpkg.package import (
     version,
     when,
 )
-from hpcpkg.recipe.binaries import binaries, header_version, install_library
 
 
 def release(number, sha256, preferred=False):

@@ -1,15 +1,19 @@
 from hpcpkg.package import (
     CudaPrebuiltPackage,
     Found,
+    add_run_paths,
+    binaries,
     conflicts,
     depends_on,
+    header_version,
+    install_library,
     license,
+    manual,
     redistribute,
     run_program,
     variant,
     version,
 )
-from hpcpkg.recipe.binaries import add_run_paths, binaries, header_version, install_library, manual
 
 PAGE = "https://developer.nvidia.com/tensorrt/download"
 
