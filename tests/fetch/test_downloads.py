@@ -141,6 +141,8 @@ def test_credentials_are_used_and_never_shown(server, fetcher):
     [
         ("at https://me:p@ss@example.org/a@b", "at https://example.org/a@b"),
         ("https://example.org/?v=1&X-Signature=ab", "https://example.org/?v=1&X-Signature=***"),
+        ("https://example.org/t/ab-0123456789abcdef/c", "https://example.org/c"),
+        ("/home/t/a-folder-with-a-long-name/c", "/home/t/a-folder-with-a-long-name/c"),
         ("file:///home/me@site/a", "file:///home/me@site/a"),
     ],
 )

@@ -182,7 +182,7 @@ def start_fetching(folder, source):
         "from pathlib import Path; from fetch_support import *\n"
         f"fetch_one(make_fetcher(Path({str(folder)!r})), {source!r})"
     )
-    environ = {**os.environ, "PYTHONPATH": f"{CHECKOUT}:{CHECKOUT / 'tests'}"}
+    environ = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.Popen([sys.executable, "-c", code], env=environ, stderr=subprocess.DEVNULL)
 
 
