@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +28,13 @@ def detection_patterns(recipe: Any) -> dict[str, tuple[str, ...]]:
 
 def recognise(recipe: Any, probe: Probe) -> Found | None:
     """The install that the probe's file belongs to, if the recipe knows it."""
-    prefix, files = str(probe.prefix), [str(probe.path)]
+    prefix, own = str(probe.prefix), str(probe.path)
+    files = _matching_files(recipe, probe.path)
     token = TIMEOUT.set(TIME_LIMIT)
     try:
         if hasattr(recipe, "filter_detected_exes"):
             files = list(recipe.filter_detected_exes(prefix, files))
-        spec = _examined(recipe, prefix, files) if files else None
+        spec = _examined(recipe, prefix, own, files) if own in files else None
         if spec and hasattr(recipe, "validate_detected_spec"):
             recipe.validate_detected_spec(spec, spec.extra_attributes)
     except (AssertionError, InvalidSpecDetected, ProcessError):
@@ -45,15 +49,36 @@ def recognise(recipe: Any, probe: Probe) -> Found | None:
     return Found(str(spec.version), variants, Path(elsewhere) if elsewhere else None, attributes)
 
 
-def _examined(recipe: Any, prefix: str, files: list[str]) -> Spec | None:
+def _matching_files(recipe: Any, path: Path) -> list[str]:
+    """Recipes examine all of an install's commands together, such as cargo and rustc."""
+    kind = "executables" if path.parent.name.endswith("bin") else "libraries"
+    patterns = detection_patterns(recipe)[kind]
+    names = (n for n in os.listdir(path.parent) if any(re.search(each, n) for each in patterns))
+    return sorted({str(path), *(str(path.parent / name) for name in names)})
+
+
+@lru_cache(maxsize=256)
+def _version(recipe: Any, file: str, modified: int) -> Any:
+    try:
+        return recipe.determine_version(file)
+    except ProcessError:
+        return None
+
+
+def _version_of(recipe: Any, file: str) -> Any:
+    return _version(recipe, file, os.stat(file).st_ctime_ns) if os.path.isfile(file) else None
+
+
+def _examined(recipe: Any, prefix: str, own: str, files: list[str]) -> Spec | None:
     if hasattr(recipe, "determine_spec_details"):
         return _first(recipe.determine_spec_details(prefix, files))  # type: ignore[no-any-return]
-    version = recipe.determine_version(files[0])
+    version = _version_of(recipe, own)
     if not version:
         return None
     details = None
     if hasattr(recipe, "determine_variants"):
-        details = _first(recipe.determine_variants(files, version))
+        same = [file for file in files if _version_of(recipe, file) == version]
+        details = _first(recipe.determine_variants(same, version))
     variants, attributes = details if isinstance(details, tuple) else (details, {})
     text = f"{recipe.name}@{version} {variants or ''}"
     return Spec.from_detection(text, extra_attributes=attributes)
