@@ -14,6 +14,7 @@ from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
 from hpcpkg.build.phases import PhaseRunner
 from hpcpkg.build.scripts import mend_text_files
+from hpcpkg.build.stage import awkward_character
 from hpcpkg.build.toolchain import wrappers_of
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
@@ -39,12 +40,19 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
         raise BuildFailed(
             f"{job.node.label}: {failure.cause}",
             details=[*failure.details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
-            hint=failure.hint,
+            hint=failure.hint or _path_hint(job),
         ) from error
     attempt_path(job.prefix).unlink()
     store.commit(receipt)
     if not keep_stage:
         remove_tree(job.stage)
+
+
+def _path_hint(job: BuildJob) -> str:
+    for folder, setting in ((job.prefix, "install_tree"), (job.stage, "build_stage")):
+        if character := awkward_character(folder):
+            return f"most builds cannot cope with the {character} in {folder}: set config:{setting}"
+    return ""
 
 
 def _send_output_to_log(job: BuildJob) -> None:

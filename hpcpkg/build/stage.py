@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,12 @@ class NoUsableStage(HpcpkgError):
 def stage_name(node: Node) -> str:
     """The name of the folder in which ``node`` is built."""
     return f"{node.name}-{node.version}-{node.hash}"
+
+
+def awkward_character(folder: Path) -> str:
+    """A character in ``folder`` that Makefiles, run paths or search paths cannot carry."""
+    found = re.search(r"""[\s:,;'"`$&|<>(){}\[\]*?!#\\]""", str(folder))
+    return repr(found[0]) if found else ""
 
 
 def choose_stage_root(candidates: Sequence[Path], wanted_bytes: int, reporter: Reporter) -> Path:

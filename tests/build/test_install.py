@@ -255,3 +255,9 @@ def test_ccache_serves_a_rebuild(site):
     site.run("install", "thing+other")
     stats = site.run("build-env", "thing+other", "--", "ccache", "--print-stats").stdout
     assert "direct_cache_hit\t1" in stats or "preprocessed_cache_hit\t1" in stats
+
+
+def test_a_failure_in_a_path_with_a_space_names_the_space(site, tmp_path):
+    site.configure("config", f"config: {{install_tree: {tmp_path}/my store}}")
+    library(site, "answer")
+    assert "cannot cope with the ' ' in" in site.run("install", "answer", status=1).stderr
