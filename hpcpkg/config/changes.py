@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config.config import Config
+from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.layers import (
@@ -27,6 +29,7 @@ _LISTS = (
     r"|config:equivalent_sources:[^:]+"
     r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
 )
+_PATHS = r"repos|config:(install_tree|build_stage)|modules:roots:\w+|mirrors:[^:]+"
 
 
 class NotSet(HpcpkgError):
@@ -69,7 +72,18 @@ def add_setting(config: Config, setting: str) -> None:
     """Write ``section:key:value``. A list gets the value in front; ``key::value`` replaces it."""
     keys, tree = parse_setting(setting)
     value = entry_of(tree, "").plain()
+    if re.fullmatch(_PATHS, ":".join(key.removesuffix(":") for key in keys)):
+        value = _from_here(value)
     edit_section(config, keys[0].removesuffix(":"), lambda document: put(document, keys, value))
+
+
+def _from_here(value: Any) -> Any:
+    """A typed path starts from the current folder; in a file it would start from the file's."""
+    if isinstance(value, list):
+        return list(map(_from_here, value))
+    if isinstance(value, str) and value[:1] not in "/~$" and "://" not in value:
+        return os.path.normpath(os.path.join(literal(os.getcwd()), value))
+    return value
 
 
 def remove_setting(config: Config, setting: str) -> None:

@@ -36,6 +36,7 @@ class Detector:
         self.reporter = reporter
         self.time_limit = time_limit
         self.hung: set[Path] = set()
+        self.failures: dict[Path, str] = {}  # the first line of each failed command's complaint
 
     def installs(self, name: str, recipe: Package, searches: Sequence[Search]) -> list[Install]:
         """Each install of a package, in the order of the searches."""
@@ -57,6 +58,9 @@ class Detector:
         if outcome.status is None:
             self.hung.add(command)
             self.reporter.warn(f"{command} gave no answer in {self.time_limit:g} s, and is skipped")
+        elif outcome.status:
+            complaint = outcome.stderr.strip().partition("\n")[0][:200]
+            self.failures[command] = complaint or f"exit status {outcome.status}"
         return outcome.stdout + outcome.stderr if outcome.status == 0 else ""
 
     def _recognised(self, name: str, recipe: Package, path: Path) -> Install | None:

@@ -26,6 +26,12 @@ _USUAL_NAMES = ("cuda", "python")
 class NothingFound(HpcpkgError):
     """A search that was asked for by name found no install."""
 
+    def __init__(self, cause: str, finder: Finder, hint: str) -> None:
+        failures = sorted(finder.detector.failures.items())
+        super().__init__(
+            cause, details=(f"{path} failed: {why}" for path, why in failures), hint=hint
+        )
+
 
 def find_externals(
     workspace: Workspace,
@@ -36,24 +42,24 @@ def find_externals(
     buildable: bool = True,
 ) -> list[ExternalDecl]:
     """Search ``paths``, or the user's search paths, and return the installs that are new."""
-    wanted = _packages(workspace, names, everything)
-    found = _search(workspace, wanted, paths, named=bool(names))
+    finder = Finder(workspace)
+    found = _search(finder, _packages(workspace, names, everything), paths, named=bool(names))
     for name in names:
         if not any(decl.spec.name in _packages(workspace, [name], False) for decl in found):
             cause = f"no install of {name} was found"
             if not found:
-                raise NothingFound(cause, hint="load its module first, or give --path PREFIX")
+                raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
             workspace.reporter.warn(cause)
     return _record(workspace, found, buildable)
 
 
 def find_compilers(workspace: Workspace, paths: Sequence[Path] = ()) -> list[ExternalDecl]:
     """Search ``paths``, or the PATH, and return the compilers that are new."""
-    found = _search(workspace, _compiler_names(workspace), paths, named=False)
+    finder = Finder(workspace)
+    found = _search(finder, _compiler_names(workspace), paths, named=False)
     if not found:
-        place = ", ".join(map(str, paths)) or "the PATH"
-        hint = "load a compiler's module first, or give its prefix"
-        raise NothingFound(f"no compiler was found in {place}", hint=hint)
+        cause = f"no compiler was found in {', '.join(map(str, paths)) or 'the PATH'}"
+        raise NothingFound(cause, finder, "load a compiler's module first, or give its prefix")
     return _record(workspace, found, True)
 
 
@@ -83,12 +89,12 @@ def _packages(workspace: Workspace, names: Sequence[str], everything: bool) -> l
 
 
 def _search(
-    workspace: Workspace, names: Sequence[str], paths: Sequence[Path], *, named: bool
+    finder: Finder, names: Sequence[str], paths: Sequence[Path], *, named: bool
 ) -> list[ExternalDecl]:
     for path in paths:
         if not path.is_dir():
             raise HpcpkgError(f"{path} is not a folder", hint="give a prefix, or its bin folder")
-    finder, found = Finder(workspace), []
+    found = []
     for name in names:
         installs = finder.in_folders(name, paths) if paths else finder.on_host(name)
         if named and not paths and not installs:

@@ -127,3 +127,9 @@ def test_the_config_command(site):
     assert "is not set" in site.run("config", "remove", "config:build_jobs", status=1).stderr
     assert "  build_jobs: 0\n" in site.run("config", "get").stdout
     assert "did you mean packages" in site.run("config", "get", "pakages", status=2).stderr
+
+
+def test_a_typed_path_starts_from_the_current_folder(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    add(site, "config:install_tree:./store")
+    assert site.workspace().config.settings.install_tree == tmp_path / "store"

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -267,3 +268,20 @@ def test_a_stand_in_cray_programming_environment(site, tmp_path):
     assert driven.modules == ("PrgEnv-gnu/8.5.0", "gcc-native/12.3")
     assert driven.attributes["compilers"]["fortran"] == str(wrappers / "ftn")
     assert (plain.modules, plain.attributes["compilers"]["c"]) == ((), str(older / "gcc"))
+
+
+def test_a_command_that_cannot_run_is_shown(site, tmp_path):
+    script(tmp_path / "bin/mpichversion", "echo 'libcxi.so.1: not found' >&2; exit 127")
+    with pytest.raises(HpcpkgError) as caught:
+        find_externals(site.workspace(), ["mvapich"], [tmp_path])
+    assert caught.value.details == (f"{tmp_path}/bin/mpichversion failed: libcxi.so.1: not found",)
+
+
+def test_a_build_for_a_profile_gets_the_stand_in_vendor_mpi(site, tmp_path):
+    mpicc = stand_in(tmp_path / "cray/pe/mpich/8.1.28/ofi/bin/mpicc", "")
+    find_externals(site.workspace(), ["mpi"], [mpicc.parent])
+    write = "ctx.write(ctx.prefix / 'seen', str(ctx.dependency('mpi').command('mpicc')))"
+    site.recipe("app", f'depends_on("mpi")\ndef install(self, ctx):\n    {write}')
+    site.configure("machines", f"machines: {{old: {{target: {os.uname().machine}, os: other1}}}}")
+    site.run("install", "app", "--machine", "old")
+    assert (site.prefix("app os=other1") / "seen").read_text() == str(mpicc)
