@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -15,9 +15,11 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.index import stamp
-from hpcpkg.solve.problem import Problem
-from hpcpkg.solve.solver import solve as solve
+from hpcpkg.solve.errors import SolveError, SolveTimeout
+from hpcpkg.solve.problem import Problem, Solution
+from hpcpkg.solve.solver import solve
 from hpcpkg.solve.targets import Targets
 
 
@@ -26,7 +28,20 @@ def concretize(workspace: Workspace, specs: Sequence[Spec | str], **options: Any
 
     ``options`` are those of ``pose``. A failure is a ``SolveError`` that says why.
     """
-    return solve(pose(workspace, specs, **options)).graph
+    return solution_for(workspace, specs, **options).graph
+
+
+def solution_for(workspace: Workspace, specs: Sequence[Spec | str], **options: Any) -> Solution:
+    """As ``concretize``, with what the graph costs and which of its nodes are new."""
+    workspace.catalog.skim()
+    try:
+        solution = solve(pose(workspace, specs, **options))
+        if not workspace.catalog.settle(thorough=False):
+            return solution
+    except (SolveError, UnknownPackage) as error:
+        if isinstance(error, SolveTimeout) or not workspace.catalog.settle(thorough=True):
+            raise
+    return solve(pose(workspace, specs, **options))
 
 
 def pose(
@@ -35,7 +50,7 @@ def pose(
     *,
     fresh: bool = False,
     deprecated: bool = False,
-    reusable: Iterable[Graph] = (),
+    reusable: Collection[Graph] = (),
     pinned: Graph | None = None,
     develop: Mapping[str, str] | None = None,
     command: str = "spec",

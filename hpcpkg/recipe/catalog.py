@@ -47,6 +47,12 @@ class RecipeSource(Protocol):
     def load(self, name: str) -> Package:
         """Import a recipe, to build with it."""
 
+    def skim(self) -> None:
+        """Until ``settle``, look for changes only in the recipes that are asked for."""
+
+    def settle(self, thorough: bool) -> bool:
+        """Whether what was said of providers has turned out wrong."""
+
 
 class Catalog:
     """Looks recipes up by name. The first repository that has a name wins it."""
@@ -91,6 +97,21 @@ class Catalog:
             for name, tags in sorted(repository.detectable().items())
             if self._holder(name) is repository
         }
+
+    def skim(self) -> None:
+        """Until ``settle``, let a large repository look for changes only in the recipes in use.
+
+        Looking at every file would make each solve slower with each unrelated recipe.
+        """
+        for repository in self.repositories:
+            repository.skim()
+
+    def settle(self, thorough: bool) -> bool:
+        """Whether ``providers`` has changed since ``skim``. ``thorough`` looks at every file."""
+        changed = [repository.settle(thorough) for repository in self.repositories]
+        if any(changed):
+            vars(self).pop("providers", None)
+        return any(changed)
 
     def _holder(self, name: str, namespace: str = "") -> RecipeSource:
         for repository in self.repositories:

@@ -15,32 +15,34 @@ from hpcpkg.recipe.catalog import BrokenRecipe
 from hpcpkg.recipe.formats import Location, RecipeFormat, format_named, recognise
 from hpcpkg.recipe.index import Index, Stamps, stamps
 from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.recipe.survey import Brief, survey
 
 if TYPE_CHECKING:
     from hpcpkg.recipe.package import Package
 
 # Below this many recipes, starting processes costs more than it saves.
 _PARALLEL_FROM = 200
+# Below this many, looking at every file costs too little to be worth skipping.
+_SKIMMED_FROM = 500
+_BUCKETS = 512
 
 
 class _Listing(NamedTuple):
     format: str
     location: Location
-    files: dict[str, str]
+    # The names, each between newlines, spread by checksum: a set would be slow to load.
+    buckets: tuple[str, ...]
+    size: int
     sources: Stamps
-
-
-class _Brief(NamedTuple):
-    """What the summary needs of one recipe."""
-
-    sources: Stamps
-    virtuals: tuple[str, ...] = ()
-    detection_tags: tuple[str, ...] | None = None
 
 
 class _Summary(NamedTuple):
     providers: dict[str, list[str]]
     detectable: dict[str, tuple[str, ...]]
+
+    def agrees_with(self, name: str, brief: Brief) -> bool:
+        virtuals = tuple(sorted(v for v, names in self.providers.items() if name in names))
+        return (virtuals, self.detectable.get(name)) == (brief.virtuals, brief.detection_tags)
 
 
 class Repository:
@@ -52,7 +54,8 @@ class Repository:
         self._index = Index(index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}")
         self._reporter = reporter or Reporter()
         self._entries: dict[str, RecipeInfo | BrokenRecipe] = {}
-        self._listing = self._index.get("listing") or self._list()
+        self._skimming = self._outdated = False
+        self._listing: _Listing = self._index.get("listing") or self._list()
 
     @property
     def root(self) -> Path:
@@ -70,17 +73,19 @@ class Repository:
         return format_named(self._listing.format) or recognise(self.path)[0]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._listing.files
+        return "\n" not in name and f"\n{name}\n" in self._listing.buckets[_bucket(name)]
 
     def names(self) -> Collection[str]:
         """Every package's name."""
-        return self._listing.files.keys()
+        return self._files.keys()
 
     def info(self, name: str) -> RecipeInfo:
         """A recipe's directives."""
         if name not in self._entries:
-            cached = self._index.get(f"recipes/{name}") or self._read(name)
-            self._entries[name] = cached[0]
+            cached = self._index.get(f"recipes/{name}")
+            read = self._entries[name] = (cached or self._read(name))[0]
+            if not cached and isinstance(read, RecipeInfo):
+                self._notice(name, read)
         entry = self._entries[name]
         if isinstance(entry, BrokenRecipe):
             raise entry
@@ -91,7 +96,7 @@ class Repository:
         try:
             return self.format.load(self._listing.location, name)
         except Exception as error:
-            raise _broken(name, self._listing.files[name], error) from error
+            raise _broken(name, self._files[name], error) from error
 
     def providers(self) -> Mapping[str, Collection[str]]:
         """For each virtual, the packages that may provide it."""
@@ -101,21 +106,45 @@ class Repository:
         """The tags of each package whose recipe can recognise an install."""
         return self._summary.detectable
 
+    def skim(self) -> None:
+        """Trust the summary of a large repository until ``settle``, and look only at what is used."""
+        self._skimming = self._listing.size >= _SKIMMED_FROM
+
+    def settle(self, thorough: bool) -> bool:
+        """Whether the summary has turned out wrong. If ``thorough``, every file is looked at."""
+        skimmed, self._skimming = self._skimming, False
+        if not (self._outdated or (skimmed and thorough)):
+            return False
+        before, self._outdated = vars(self).pop("_summary", None), False
+        return before is not None and before != self._summary
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        files: dict[str, str] | None = self._index.get("files")
+        if files is None:
+            self._list()
+            return self._files
+        return files
+
     def _list(self) -> _Listing:
         self.format, location = recognise(self.path)
         watched = stamps([location.root / "repo.yaml", location.packages])
-        files = {}
+        self._files = {}
         for name, path in sorted(self.format.recipe_files(location)):
-            if path.is_file():
-                files[name] = str(path)
+            if os.path.isfile(path):
+                self._files[name] = str(path)
             else:
                 watched.update(stamps([path]))
-        listing = _Listing(self.format.name, location, files, watched)
+        buckets = ["\n"] * _BUCKETS
+        for name in self._files:
+            buckets[_bucket(name)] += f"{name}\n"
+        listing = _Listing(self.format.name, location, tuple(buckets), len(self._files), watched)
+        self._index.put("files", self._files, watched)
         self._index.put("listing", listing, watched)
         return listing
 
     def _read(self, name: str) -> tuple[RecipeInfo | BrokenRecipe, Stamps]:
-        file = self._listing.files[name]
+        file = self._files[name]
         sources = stamps([file])
         try:
             info = self.format.read(self._listing.location, name)
@@ -126,35 +155,51 @@ class Repository:
         self._index.put(f"recipes/{name}", (info, sources), sources)
         return info, sources
 
-    def _brief(self, name: str) -> _Brief:
+    def _notice(self, name: str, info: RecipeInfo) -> None:
+        """Drop a summary that a recipe, just read, contradicts."""
+        summary = vars(self).get("_summary") or self._index.get("summary")
+        if summary and not summary.agrees_with(name, Brief.of(info, {}, "")):
+            briefs = self._index.get("briefs") or {}
+            self._index.put("briefs", {**briefs, name: self._brief(name)}, {})
+            self._index.put("summary", None, {})
+            self._outdated = True
+
+    def _brief(self, name: str) -> Brief:
         info, sources = self._index.get(f"recipes/{name}") or self._read(name)
         if isinstance(info, BrokenRecipe):
-            return _Brief(sources)
-        virtuals = {virtual.name for decl in info.provides for virtual in decl.virtuals}
-        tags = info.tags if info.executables or info.libraries else None
-        return _Brief(sources, tuple(sorted(virtuals)), tags)
+            return Brief(sources[self._files[name]], is_broken=True)
+        return Brief.of(info, sources, self._files[name])
 
     @cached_property
     def _summary(self) -> _Summary:
         cached: _Summary | None = self._index.get("summary")
-        if cached:
+        if cached and (self._skimming or self._index.get("unchanged")):
             return cached
-        sources = dict(self._listing.sources)
-        briefs: dict[str, _Brief] = self._index.get("briefs") or {}
-        briefs = {n: b for n, b in briefs.items() if n in self and self._index.fresh(b.sources)}
-        briefs.update(self._briefs([name for name in self.names() if name not in briefs]))
-        summary = _Summary({}, {})
+        known: dict[str, Brief] = self._index.get("briefs") or {}
+        briefs = {
+            name: known[name]
+            for name, file in self._files.items()
+            if name in known and self._index.fresh({file: known[name].own, **known[name].inherited})
+        }
+        stale = {name: file for name, file in self._files.items() if name not in briefs}
+        briefs.update(survey(stale, self._briefs))
+        summary, sources = _Summary({}, {}), dict(self._listing.sources)
         for name, brief in sorted(briefs.items()):
-            sources.update(brief.sources)
+            sources.update({self._files[name]: brief.own, **brief.inherited})
             for virtual in brief.virtuals:
                 summary.providers.setdefault(virtual, []).append(name)
             if brief.detection_tags is not None:
                 summary.detectable[name] = brief.detection_tags
+        # A pull or a checkout rewrites git's index, which gives it away even to a skim.
+        checkout = stamps(
+            folder / ".git/index" for folder in (self.root, *[*self.root.parents][:3])
+        )
         self._index.put("briefs", briefs, {})
-        self._index.put("summary", summary, sources)
+        self._index.put("summary", summary, {**self._listing.sources, **checkout})
+        self._index.put("unchanged", True, sources)
         return summary
 
-    def _briefs(self, names: list[str]) -> Iterator[tuple[str, _Brief]]:
+    def _briefs(self, names: list[str]) -> Iterator[tuple[str, Brief]]:
         if len(names) < _PARALLEL_FROM:
             yield from ((name, self._brief(name)) for name in names)
             return
@@ -166,7 +211,7 @@ class Repository:
         with ProcessPoolExecutor(workers, get_context("fork")) as pool:
             try:
                 work = pool.map(_read_batch, [(self.path, self._index_dir, b) for b in batches])
-                label = f"indexing {len(names)} recipes of {self.namespace}"
+                label = f"indexing the recipes of {self.namespace}"
                 with self._reporter.progress(label, len(names)) as advance:
                     for batch in work:
                         yield from batch.items()
@@ -175,7 +220,11 @@ class Repository:
                 pool.shutdown(cancel_futures=True)
 
 
-def _read_batch(work: tuple[Path, Path, list[str]]) -> dict[str, _Brief]:
+def _bucket(name: str) -> int:
+    return zlib.crc32(name.encode("utf-8", "surrogateescape")) % _BUCKETS
+
+
+def _read_batch(work: tuple[Path, Path, list[str]]) -> dict[str, Brief]:
     path, index_dir, names = work
     repository = Repository(path, index_dir)
     return {name: repository._brief(name) for name in names}

@@ -6,11 +6,12 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import clingo
+from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.solve.errors import SolveTimeout
+
+if TYPE_CHECKING:
+    import clingo
 
 RULES = os.path.join(os.path.dirname(__file__), "rules")
 
@@ -70,6 +71,8 @@ class Engine:
     """One grounded program."""
 
     def __init__(self, facts: Sequence[str], clock: Clock, optimize: bool = True) -> None:
+        import clingo
+
         self.clock = clock
         clock.check()
         self.control = clingo.Control(_OPTIONS)
@@ -84,6 +87,8 @@ class Engine:
 
     def literal(self, condition: int) -> int:
         """The solver's own number for a condition, to assume it by."""
+        import clingo
+
         atom = self.control.symbolic_atoms[clingo.Function("holds", [clingo.Number(condition)])]
         assert atom is not None
         return atom.literal
@@ -95,15 +100,13 @@ class Engine:
         def keep(model: clingo.Model) -> None:
             found[:] = [(str(model), model.cost) if read else ("", [])]
 
-        def blame(core: Sequence[int]) -> None:
-            self.core = list(core)
-
         self.clock.check()
         # In the background, so that this thread stays free to take Ctrl-C and to watch the clock.
-        with self.control.solve(assumed, on_model=keep, on_core=blame, async_=True) as search:
+        with self.control.solve(assumed, on_model=keep, async_=True) as search:
             while not search.wait(_POLL_SECONDS):
                 self.clock.check()
-            search.get()
+            if search.get().unsatisfiable:
+                self.core = search.core()
         return _model(*found[0]) if found else None
 
 

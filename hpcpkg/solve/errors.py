@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.spec import Spec
 
 
 class SolveError(HpcpkgError):
@@ -15,6 +16,18 @@ class InvalidRequest(SolveError):
 
 class Unsatisfiable(SolveError):
     """No graph meets the request, the recipes and the site's configuration at once."""
+
+
+class NoRoute(Unsatisfiable):
+    """A request names a dependency that its root cannot have."""
+
+    def __init__(self, root: Spec, name: str, rest: Spec) -> None:
+        super().__init__(
+            f"{root} cannot be satisfied",
+            details=[f"{root.name} cannot depend on {name}, whatever its version and variants"],
+        )
+        self.root = root
+        self.rest = rest  # the root without that dependency
 
 
 class SolveTimeout(SolveError):

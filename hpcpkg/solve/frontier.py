@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.spec import Spec
 from hpcpkg.solve.encode.slots import SlotKey
+from hpcpkg.solve.errors import NoRoute
 from hpcpkg.solve.forecast import Forecast
+from hpcpkg.solve.routes import route
 from hpcpkg.solve.universe import Universe
 
 
@@ -21,6 +23,8 @@ class Frontier:
         self._forecast.follow(spec._replace(edges=()) for spec in problem.specs)
         below = [name for name in universe.requested if self._may_be_a_tool(name)]
         self.tools = frozenset(below)
+        for spec in problem.specs:
+            self._check_routes(spec)
         self._forecast.follow(problem.specs)
         self.defaults = frozenset(self._forecast.guesses)
         self.expanded: set[SlotKey] | None = set() if problem.lazy else None
@@ -41,6 +45,19 @@ class Frontier:
             for user in self._forecast.guesses
             for decl in universe[user].dependencies.get(name, ())
         )
+
+    def _check_routes(self, root: Spec) -> None:
+        """Refuse a dependency that nothing could lead to, which would take every leaf to prove."""
+        universe = self.universe
+        for edge in root.edges:
+            name = edge.spec.name
+            if (
+                edge.when is None
+                and name not in self.tools
+                and not route(universe, root.name, name)
+            ):
+                rest = root._replace(edges=tuple(each for each in root.edges if each is not edge))
+                raise NoRoute(root, name, rest)
 
     def expand(self, leaves: Iterable[SlotKey]) -> None:
         """Open the recipes of ``leaves``, and of all that they are likely to need."""

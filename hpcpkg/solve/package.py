@@ -9,7 +9,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import Node
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact
-from hpcpkg.model.spec import VariantRequest, value_words
+from hpcpkg.model.spec import Spec, VariantRequest, value_words
 from hpcpkg.model.version import Key, Version
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VariantDecl, VersionDecl
@@ -161,6 +161,23 @@ class Package:
         if not self.versions:
             return Limit("unbuildable", self.fault or "has no versions", Origin(self.info.file))
         return None
+
+    @cached_property
+    def is_hopeless(self) -> bool:
+        """Whether it is plain from the recipe that no node of this can exist on this platform."""
+
+        def settled(spec: Spec) -> bool | None:
+            on_platform = [wanted for wanted in spec.machine if wanted.key == "platform"]
+            if not all(map(self.problem.host.meets, on_platform)):
+                return False
+            return True if spec == Spec(machine=tuple(on_platform)) else None
+
+        required = (rule.specs for rule in self.info.requirements if not rule.when)
+        return not self.candidates and (
+            self.obstacle(read=True) is not None
+            or any(all(map(settled, (c.spec, *c.when))) for c in self.info.conflicts)
+            or any(all(settled(spec) is False for spec in specs) for specs in required)
+        )
 
     @cached_property
     def externals(self) -> list[Concrete]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -32,6 +33,14 @@ class Problem(NamedTuple):
     lazy: bool = True
     time_limit: float = 0.0  # in seconds; 0 for none
     command: str = "spec"  # what follows "hpcpkg" in the command that a failure suggests
+
+    def command_line(self) -> str:
+        """The command that poses this problem, ready for a shell."""
+        import shlex
+
+        texts = dict.fromkeys(map(str, self.specs))
+        specs = (t if re.fullmatch(r"[\w@+~^%=:,./ -]*", t) else shlex.quote(t) for t in texts)
+        return " ".join(["hpcpkg", self.command, *["--deprecated"] * self.deprecated, *specs])
 
 
 class Solution(NamedTuple):

@@ -17,6 +17,11 @@ class Asked(NamedTuple):
     path: tuple[int, ...]  # the positions of the edges that lead to the node
     part: Spec  # the attribute alone; empty for the existence of the edge
 
+    @property
+    def is_edge(self) -> bool:
+        """Whether this asks only that the dependency be there."""
+        return self.part == Spec()
+
 
 class Limit(NamedTuple):
     """A constraint that is no directive of its own, such as that a package cannot be built."""

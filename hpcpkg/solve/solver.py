@@ -2,24 +2,47 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 
+from hpcpkg.model.graph import Graph
 from hpcpkg.solve.answer import read_graph
 from hpcpkg.solve.encode.program import encode
 from hpcpkg.solve.engine import Clock, Engine
-from hpcpkg.solve.errors import Unsatisfiable
+from hpcpkg.solve.errors import NoRoute, SolveError
 from hpcpkg.solve.frontier import Frontier
 from hpcpkg.solve.problem import Problem, Solution
+from hpcpkg.solve.typos import check_propagated, check_request
 from hpcpkg.solve.universe import Universe
 
 
 def solve(problem: Problem) -> Solution:
     """The best graph for ``problem``. Raises a ``SolveError`` that says why if there is none."""
     clock, universe = Clock(problem.time_limit), Universe(problem)
-    frontier = Frontier(universe)
-    solution = search(frontier, clock)
-    if solution is None:
-        raise Unsatisfiable(f"{' '.join(map(str, problem.specs))} cannot be satisfied")
+
+    def attempt(other: Problem) -> Graph | None:
+        with suppress(SolveError):
+            if found := search(Frontier(Universe(other)), clock):
+                return found.graph
+        return None
+
+    with _without_collection():
+        check_request(universe)
+        try:
+            frontier = Frontier(universe)
+        except NoRoute as error:
+            rest = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
+            if attempt(problem._replace(specs=rest)):
+                error.command = problem._replace(specs=rest).command_line()
+            raise
+        solution = search(frontier, clock)
+        if solution is None:
+            from hpcpkg.solve.explain import explain
+
+            raise explain(frontier, clock, attempt)
+    check_propagated(problem.specs, solution.graph)
     return solution
 
 
@@ -27,10 +50,10 @@ def search(frontier: Frontier, clock: Clock) -> Solution | None:
     """The best graph, or None if there is none.
 
     A leaf can do all that its recipe could, at no greater cost. So a best model without leaves is
-    best among all graphs, and where no model has leaves to lean on, no graph exists.
+    best among all graphs, and where even leaves give no model, no graph exists.
     """
     for rounds in count(1):
-        program = encode(frontier)
+        program = encode(frontier, clock)
         model = Engine(program.facts.lines, clock).search()
         if model is None:
             break
@@ -40,3 +63,15 @@ def search(frontier: Frontier, clock: Clock) -> Solution | None:
             return Solution(graph, model.cost, built, rounds)
         frontier.expand(leaves)
     return None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Recipes are a great many small tuples that all live on: scanning them only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -47,6 +47,9 @@ class Universe:
             names = [name for name in dict.fromkeys(order) if name in known]
             if virtual in LANGUAGES:
                 names = [n for n in names if n in self.named_compilers or self[n].candidates]
+            # Or the best provider that can exist here would count as a second choice.
+            while names[1:] and names[0] not in self.requested and self[names[0]].is_hopeless:
+                del names[0]
             self._providers[virtual] = names
         return self._providers[virtual]
 

@@ -29,9 +29,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.solving import pose, solve
+    from hpcpkg.ops.solving import solution_for
 
-    solution = solve(pose(workspace, specs_of(args), **solve_options(args)))
+    solution = solution_for(workspace, specs_of(args), **solve_options(args))
     graph, store = solution.graph, workspace.store
     if args.json:
         data = graph.to_json()

@@ -30,6 +30,8 @@ class Matcher:
         self.universe = slots.universe
         self.tools = tools  # the names that a request's ^ looks for below build dependencies too
         self.deferred: list[Callable[[], None]] = []  # what has to wait until all slots are known
+        # An explanation is not to list all that keeps each leaf out of the graph.
+        self._guessing = slots.expanded is not None and not self.facts.explaining
         self._paths: dict[tuple[str, int, int], int] = {}
         self._machine: dict[MachineRequest, frozenset[str]] = {}
 
@@ -221,7 +223,7 @@ class Matcher:
     def _is_seen(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
         """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
         facts = self.facts
-        hazy = self._path("hazy", slot) if self.slots.expanded is not None else FALSE
+        hazy = self._path("hazy", slot) if self._guessing else FALSE
         if not (self.universe.is_virtual(name) or self.slots.is_open(name)):
             return facts.maybe(hazy)
         found = []
@@ -236,7 +238,7 @@ class Matcher:
         facts, places = self.facts, self.slots.places(spec.name)
         near = [self._path("reaches", slot, place) for place in places]
         near.append(self._is_direct(slot, Edge(Spec(spec.name), direct=True), False))
-        hazy = self._path("hazy_below", slot) if self.slots.expanded is not None else FALSE
+        hazy = self._path("hazy_below", slot) if self._guessing else FALSE
         below = facts.any_of(
             facts.both(
                 facts.any_of([self._path("below", slot, place), self._hidden(hazy, place)]),

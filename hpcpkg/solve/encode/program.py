@@ -15,6 +15,7 @@ from hpcpkg.solve.encode.request import encode_request
 from hpcpkg.solve.encode.reuse import encode_candidates
 from hpcpkg.solve.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solve.encode.virtuals import Providers
+from hpcpkg.solve.engine import Clock
 from hpcpkg.solve.frontier import Frontier
 from hpcpkg.solve.reasons import Limit
 
@@ -32,7 +33,7 @@ class Program(NamedTuple):
         return [s.key for s in slots if s.is_leaf and s.built in true and not s.obstacle]
 
 
-def encode(frontier: Frontier, explaining: bool = False) -> Program:
+def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Program:
     """The program for the packages that are expanded so far."""
     universe, facts = frontier.universe, Facts(explaining)
     slots = Slots(universe, facts, frontier.expanded)
@@ -40,6 +41,7 @@ def encode(frontier: Frontier, explaining: bool = False) -> Program:
     providers = Providers(matcher)
     roots = [encode_request(matcher, n, spec) for n, spec in enumerate(universe.problem.specs)]
     while slots.waiting:
+        clock.check()
         place = slots.waiting.popleft()
         if isinstance(place, Virtual):
             providers.encode(place)

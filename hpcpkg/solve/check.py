@@ -1,0 +1,181 @@
+"""Confirms that a graph meets every directive, sharing no logic with the solver's rules.
+
+It works on the finished graph alone, through ``Concrete``, which defines what a spec means.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.host import Host
+from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.policy import Policy, Requirement
+from hpcpkg.model.spec import LANGUAGES, Spec, When, value_words
+from hpcpkg.model.version import VersionSet
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VariantDecl
+
+
+def faults(
+    graph: Graph,
+    specs: Sequence[Spec],
+    catalog: Catalog,
+    host: Host,
+    policy: Policy = Policy(),  # noqa: B008 (it is immutable)
+    reused: Collection[str] = (),
+) -> list[str]:
+    """All that is wrong with ``graph`` as an answer to ``specs``.
+
+    Nodes whose hashes are in ``reused`` are taken as they are, as externals are.
+    """
+    try:
+        order = {key: [edge.hash for edge in n.dependencies] for key, n in graph.nodes.items()}
+        TopologicalSorter(order).prepare()
+    except CycleError:
+        return ["the graph has a cycle"]
+    found = [f"{len(graph.roots)} roots for {len(specs)} specs"] * (len(graph.roots) != len(specs))
+    for spec, root in zip(specs, graph.root_nodes):
+        if not Concrete(graph, root).matches(spec):
+            found.append(f"{root} does not match the request {spec}")
+    found += _unification(graph, graph.root_nodes, "the roots")
+    for node in graph.in_order():
+        if not (node.external or node.hash in reused):
+            check = _NodeCheck(Concrete(graph, node), catalog, host, policy)
+            found += (f"{node.name}: {fault}" for fault in check.faults())
+            found += _unification(graph, [node], node.name)
+    return found
+
+
+def _unification(graph: Graph, starts: list[Node], who: str) -> Iterator[str]:
+    together = graph.closure(starts, RUNTIME_TYPES)
+    for name, count in Counter(node.name for node in together).items():
+        if count > 1:
+            yield f"{count} nodes of {name} are linked or run by {who}"
+    served = {
+        (virtual, edge.hash)
+        for node in together
+        for edge in node.dependencies
+        for virtual in edge.virtuals
+        if virtual not in LANGUAGES and set(edge.types) & set(RUNTIME_TYPES)
+    }
+    for virtual, count in Counter(virtual for virtual, _ in served).items():
+        if count > 1:
+            yield f"{count} providers of {virtual} are linked or run by {who}"
+
+
+class _NodeCheck:
+    """The checks of one built node."""
+
+    def __init__(self, spec: Concrete, catalog: Catalog, host: Host, policy: Policy) -> None:
+        self.spec = spec
+        self.node = spec.node
+        self.info: RecipeInfo = catalog.info(spec.name, spec.node.namespace)
+        self.catalog = catalog
+        self.host = host
+        self.policy = policy
+
+    def faults(self) -> Iterator[str]:
+        if not (self.info.declared(self.node.version) or self.node.dev_path):
+            yield f"{self.node.version} is not a declared version"
+        if not self.info.buildable or self.policy.of(self.node.name).buildable is False:
+            yield "is built, and may not be"
+        yield from self._variants()
+        yield from self._dependencies()
+        yield from self._providers()
+        for conflict in self.info.conflicts:
+            if self._holds((conflict.spec, *conflict.when)):
+                yield f"meets the conflict at {conflict.origin}"
+        for rule in (*self.info.requirements, *self.policy.of(self.node.name).requirements):
+            if self._holds(rule.when) and not self._meets(rule):
+                yield f"breaks the requirement at {rule.origin}"
+
+    def _holds(self, when: When) -> bool:
+        return all(self._satisfies(self.spec, condition) for condition in when)
+
+    def _satisfies(self, node: Concrete, spec: Spec) -> bool:
+        """As ``Concrete.satisfies``, but a node does not know the host's GPU driver."""
+        driver = [wanted for wanted in spec.machine if wanted.key == "host_cuda_driver"]
+        if driver:
+            spec = spec._replace(machine=tuple(m for m in spec.machine if m not in driver))
+        return all(map(self.host.meets, driver)) and node.satisfies(spec)
+
+    def _meets(self, rule: Requirement) -> bool:
+        count = sum(self._satisfies(self.spec, spec) for spec in rule.specs)
+        return {"one_of": count == 1, "any_of": count > 0, "none_of": count == 0}[rule.policy]
+
+    def _variants(self) -> Iterator[str]:
+        applying = {decl.name: decl for decl in self.info.variants if self._holds(decl.when)}
+        for name in sorted(applying.keys() ^ self.node.variants.keys()):
+            yield f"the variant {name} is {'missing' if name in applying else 'not defined'}"
+        for name in sorted(applying.keys() & self.node.variants.keys()):
+            words = value_words(self.node.variants[name])
+            if fault := self._value_fault(applying[name], words):
+                yield f"{name}={','.join(words)} {fault}"
+
+    def _value_fault(self, decl: VariantDecl, words: tuple[str, ...]) -> str:
+        if not words or (len(words) > 1 and (not decl.multi or "none" in words)):
+            return "has the wrong number of values"
+        for word in words if decl.values is not None else ():
+            whens = [each.when for each in decl.values or () if each.value == word]
+            is_default = word in (value_words(decl.default) or ("none",))
+            if not (any(map(self._holds, whens)) if whens else is_default):
+                return f"has the value {word}, which is not allowed"
+        grouped = {word for word in words if any(word in group for group in decl.groups)}
+        if grouped and not any(set(words).issubset(group) for group in decl.groups):
+            return "mixes groups"
+        return ""
+
+    def _edges_for(self, decl: DependencyDecl) -> list[Dependency]:
+        name = decl.spec.name
+        return [e for e in self.node.dependencies if name == e.name or name in e.virtuals]
+
+    def _dependencies(self) -> Iterator[str]:
+        needed: dict[Dependency, set[str]] = {edge: set() for edge in self.node.dependencies}
+        for decl in self.info.dependencies:
+            types = set(decl.types) - {"test"}
+            if not (types and self._holds(decl.when)):
+                continue
+            fitting = [
+                edge
+                for edge in self._edges_for(decl)
+                if types.issubset(edge.types) and self._satisfies(self._across(edge), decl.spec)
+            ]
+            if not fitting:
+                yield f"lacks {decl.spec}, which {decl.origin} asks for"
+            for edge in fitting:
+                needed[edge] |= types
+        for edge, types in needed.items():
+            if types != set(edge.types):
+                yield f"depends on {edge.name} for {edge.types}, and needs it for {sorted(types)}"
+
+    def _across(self, edge: Dependency) -> Concrete:
+        return Concrete(self.spec.graph, self.spec.graph.nodes[edge.hash])
+
+    def _providers(self) -> Iterator[str]:
+        for virtual in self.node.provides.keys() | {
+            each.name for decl in self.info.provides for each in decl.virtuals
+        }:
+            decls = (decl for decl in self.info.provides if self._holds(decl.when))
+            ranges = [
+                r for d in decls for v in d.virtuals if v.name == virtual for r in v.versions.ranges
+            ]
+            if str(VersionSet(ranges)) != self.node.provides.get(virtual, ""):
+                yield f"is wrong about providing {virtual}"
+        taken = {virtual for edge in self.node.dependencies for virtual in edge.virtuals}
+        for edge in self.node.dependencies:
+            other = self._across(edge)
+            if lacking := set(edge.virtuals) - set(other.node.provides):
+                yield f"takes {min(lacking)} from {edge.name}, which does not provide it"
+            known = edge.virtuals and edge.name in self.catalog
+            for decl in self.catalog.info(edge.name).provides if known else ():
+                names = {virtual.name for virtual in decl.virtuals} & taken
+                if (
+                    names & set(edge.virtuals)
+                    and names - set(edge.virtuals)
+                    and other.holds(decl.when)
+                ):
+                    yield f"takes only some of {sorted(names)} from {edge.name}"

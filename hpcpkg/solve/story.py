@@ -1,0 +1,152 @@
+"""Tells a conflict as a short chain that starts at the request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.info import DependencyDecl
+from hpcpkg.solve.parts import edge_at
+from hpcpkg.solve.reasons import Asked, Limit, Reason
+from hpcpkg.solve.routes import route
+from hpcpkg.solve.universe import Universe
+from hpcpkg.solve.wording import (
+    Line,
+    aligned,
+    asked_text,
+    describe,
+    external_misses,
+    joined,
+    subject,
+)
+
+# With the error's first line, a hint and a command to try, that makes twelve.
+MOST_LINES = 9
+
+
+def tell(universe: Universe, conflict: list[Reason], most: int = MOST_LINES) -> list[str]:
+    """The lines that explain why the constraints in ``conflict`` cannot all hold."""
+    asked = [each for _, each in conflict if isinstance(each, Asked)]
+    specs = universe.problem.specs
+    words = [asked_text(universe, each) for each in asked] or [spec.name for spec in specs]
+    head = [Line("you asked for", joined(words))]
+    chain = _in_order(universe, [r for r in conflict if not isinstance(r.constraint, Asked)])
+    tail = [*_remarks(universe, conflict), *_absences(universe, conflict)]
+    if not conflict:
+        tail.append(Line(specs[0].name, "would have to depend on itself, or be two nodes at once"))
+    lines = [describe(universe, reason) for reason in chain]
+    if len(head + lines + tail) > most:
+        lines = list(_folded(universe, chain))
+    lines = head + lines + tail
+    if len(lines) > most:
+        cut = len(lines) - most + 1
+        lines[most // 2 : most // 2 + cut] = [Line("...", f"and {cut} more constraints")]
+    return aligned(lines)
+
+
+def _in_order(universe: Universe, reasons: list[Reason]) -> list[Reason]:
+    """Depth first from the roots, so that each chain reads from top to bottom."""
+    waiting = list({(r.package, repr(r.constraint)): r for r in reasons}.values())
+    ordered: list[Reason] = []
+
+    def descend(name: str) -> None:
+        own = [reason for reason in waiting if reason.package == name]
+        edges = [r for r in own if isinstance(r.constraint, DependencyDecl)]
+        waiting[:] = [reason for reason in waiting if not any(reason is r for r in edges)]
+        for other, group in groupby(edges, key=_dependency_name):
+            ordered.extend(group)
+            for end in (other, *(universe.providers(other) if universe.is_virtual(other) else ())):
+                descend(end)
+
+    for spec in universe.problem.specs:
+        descend(spec.name)
+    return ordered + waiting
+
+
+def _dependency_name(reason: Reason) -> str:
+    what = reason.constraint
+    return what.spec.name if isinstance(what, DependencyDecl) else ""
+
+
+def _folded(universe: Universe, chain: list[Reason]) -> Iterator[Line]:
+    """Fewer lines: one for a package's like constraints, and one for a run of plain steps."""
+    run: Line | None = None
+    reached = ""
+    for (package, other, _), group in groupby(
+        chain, key=lambda r: (r.package, _dependency_name(r), type(r.constraint))
+    ):
+        reasons = list(group)
+        lines = [describe(universe, reason) for reason in reasons]
+        origins = tuple(origin for line in lines for origin in line.origins)
+        line = lines[0]._replace(origins=origins)
+        if len(lines) > 1:
+            texts = list(dict.fromkeys(each.text for each in lines))
+            more = f"; or {len(texts) - 2} more" if texts[2:] else ""
+            line = Line(package, f"{'; or '.join(texts[:2])}{more}, depending on its spec", origins)
+        is_plain = line.text == f"needs {other}" and line.subject == package
+        if run and is_plain and package == reached:
+            run = Line(run.subject, f"{run.text} > {other}", (*run.origins, *origins))
+        else:
+            yield from [run] if run else []
+            run = line if is_plain else None
+            yield from [] if is_plain else [line]
+        reached = other
+    yield from [run] if run else []
+
+
+def _wanted_of(universe: Universe, name: str, conflict: list[Reason]) -> list[Spec]:
+    """What the constraints in ``conflict`` ask of the package ``name``."""
+    found: list[Spec] = []
+    for package, what in conflict:
+        if isinstance(what, Asked):
+            owner = edge_at(universe.problem.specs[what.root], what.path).spec.name
+            found.append(what.part._replace(name=owner))
+        elif isinstance(what, DependencyDecl):
+            found += what.spec.walk()
+        elif isinstance(what, Requirement) and what.policy != "none_of":
+            found += (spec._replace(name=spec.name or package) for spec in what.specs)
+    providers = universe.problem.catalog.providers
+    return [
+        spec if spec.name == name else Spec(variants=spec.variants)
+        for spec in found
+        if spec.name == name or name in providers.get(spec.name, ())
+    ]
+
+
+def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
+    for name in dict.fromkeys(
+        name for name, what in conflict if isinstance(what, Limit) and what.kind == "unbuildable"
+    ):
+        yield from external_misses(universe, name, _wanted_of(universe, name, conflict))
+
+
+def _absences(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
+    """For a dependency that is asked for and that nothing brings in, what would."""
+    specs = universe.problem.specs
+    brought = {_dependency_name(reason) for reason in conflict}
+    asked = [each for _, each in conflict if isinstance(each, Asked)]
+    owners = {each: edge_at(specs[each.root], each.path).spec.name for each in asked}
+    constrained = {owner for each, owner in owners.items() if not each.is_edge}
+    constrained.update(name for name, what in conflict if not isinstance(what, Asked))
+    providing: dict[str, list[str]] = {}
+    for each, name in owners.items():
+        if not each.path or name in brought or (each.is_edge and name in constrained):
+            continue
+        steps = route(universe, specs[each.root].name, name) or []
+        for user, decl in steps:
+            if decl and (user in constrained or len(conflict) == 1):
+                yield from _condition(universe, user, decl.spec.name)
+        if steps and steps[-1].user not in brought and universe.is_virtual(steps[-1].user):
+            providing.setdefault(steps[-1].user, []).append(name)
+    for virtual, names in providing.items():
+        rivalry = ", and a graph has one" if len(set(names)) > 1 else ""
+        yield Line(joined(names), f"would come in as the provider of {virtual}{rivalry}")
+
+
+def _condition(universe: Universe, user: str, name: str) -> Iterator[Line]:
+    decl = min(universe[user].dependencies[name], key=lambda d: len(subject("", d.when)))
+    if decl.when:
+        text = f"depends on {name} only when {subject('', decl.when).strip()}"
+        yield Line(user, text, (decl.origin,))
