@@ -20,7 +20,7 @@ from hpcpkg_spack.api.directives import Placement
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import ProcessError, SkipTest
 from hpcpkg_spack.api.executable import ECHO, JOBS
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.detection import detection_patterns, recognise
 from hpcpkg_spack.flags import handle_flags, inject
 from hpcpkg_spack.offers import completed_offer

@@ -10,7 +10,7 @@ from string import Template
 
 from hpcpkg.model.spec import FLAG_NAMES
 from hpcpkg_spack.api.environment import EnvironmentModifications
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 
 COMPILER_VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC"}
 _FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}

@@ -21,7 +21,7 @@ from types import CodeType, ModuleType
 from hpcpkg.recipe.collector import DirectiveError
 from hpcpkg.recipe.formats import Location
 from hpcpkg_spack.api.namespace import public_names
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.names import class_name, folder_name
 
 _TOP = "spack_repo"

@@ -11,7 +11,7 @@ from hpcpkg.model.receipt import Offer
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.finding import FileList
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.spec import MPI_COMMANDS
 
 _INTERPRETERS = {"python": "python", "python-venv": "python", "perl": "perl"}

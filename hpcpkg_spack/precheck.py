@@ -12,7 +12,7 @@ from typing import Any
 from hpcpkg_spack.api.errors import Unsupported
 from hpcpkg_spack.api.methods import callbacks
 from hpcpkg_spack.api.namespace import UNSUPPORTED
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 
 _CERTAIN = (ast.Expr, ast.Assign, ast.AugAssign, ast.Return)
 

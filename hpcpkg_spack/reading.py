@@ -19,7 +19,7 @@ from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.reader import describe, source_file
 from hpcpkg_spack.api.builder import builder_classes
 from hpcpkg_spack.api.directives import DeclaredVersion
-from hpcpkg_spack.api.package import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.spec import bare_spec
 from hpcpkg_spack.detection import detection_patterns
 from hpcpkg_spack.importer import find_recipe

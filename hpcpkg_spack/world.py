@@ -18,7 +18,7 @@ from hpcpkg_spack.api.builder import instantiate
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.executable import Executable, MakeExecutable
 from hpcpkg_spack.api.host import ModuleChangePropagator
-from hpcpkg_spack.api.package import PackageBase, Stage
+from hpcpkg_spack.api.packages import PackageBase, Stage
 from hpcpkg_spack.api.prefix import Prefix
 from hpcpkg_spack.api.spec import ConcreteSpec
 from hpcpkg_spack.api.testing import Suite, install_test_root

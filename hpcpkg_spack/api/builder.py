@@ -14,7 +14,7 @@ from hpcpkg_spack.api.methods import callbacks, run_after
 
 if TYPE_CHECKING:
     from hpcpkg_spack.api.environment import EnvironmentModifications
-    from hpcpkg_spack.api.package import PackageBase
+    from hpcpkg_spack.api.packages import PackageBase
 
 Class = TypeVar("Class", bound=type)
 _ENVIRONMENT_HOOKS = ("setup_build_environment", "setup_dependent_build_environment")

@@ -145,7 +145,7 @@ from hpcpkg_spack.api.methods import (
     run_before,
     when,
 )
-from hpcpkg_spack.api.package import (
+from hpcpkg_spack.api.packages import (
     Package,
     PackageBase,
     build_system_flags,

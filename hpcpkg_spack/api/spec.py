@@ -25,7 +25,7 @@ from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.meaning import on_platform
 
 if TYPE_CHECKING:
-    from hpcpkg_spack.api.package import PackageBase
+    from hpcpkg_spack.api.packages import PackageBase
     from hpcpkg_spack.world import World
 
 Types = Union[str, Sequence[str]]
