@@ -77,27 +77,39 @@ def test_cuda_13_has_no_volta(site):
 )
 def test_the_toolkit_fits_the_compiler_and_the_machine(site, compiler, facts, toolkit):
     have_compilers(site, compiler)
-    assert solve(site, "kernels+cuda cuda_arch=80", **facts)["cuda"]["version"].startswith(toolkit)
+    nodes = solve(site, f"kernels+cuda cuda_arch=80 %cxx={compiler}", **facts)
+    assert nodes["cuda"]["version"].startswith(toolkit)
 
 
 def test_an_older_compiler_is_picked_for_an_older_toolkit(site):
     have_compilers(site, "gcc@14.2.0", "gcc@12.2.0")
-    assert solve(site, "kernels+cuda cuda_arch=80 ^cuda@12.2")["gcc"]["version"] == "12.2.0"
+    nodes = solve(site, "kernels+cuda cuda_arch=80 %cxx=gcc ^cuda@12.2")
+    assert nodes["gcc"]["version"].startswith("12.")
 
 
 @pytest.mark.parametrize(
-    ("compiler", "wanted", "facts", "reason"),
+    ("compiler", "arch", "toolkit", "facts", "reason"),
     [
-        ("gcc@15.1.0", "cuda_arch=70", {}, "does not accept gcc 15"),
-        ("intel-oneapi-compilers@2025.0.0", "cuda_arch=80", {}, "does not accept icpx"),
-        ("gcc@12.2.0", "cuda_arch=70", {"glibc": "2.41"}, "glibc 2.41"),
-        ("gcc@12.2.0", "cuda_arch=90 ^cuda@13", {"cuda_driver": "570.124.06"}, "driver 580"),
-        ("gcc@12.2.0", "cuda_arch=100 ^cuda@12.6", {}, "arrived in CUDA 12.8"),
+        ("gcc@15.1.0", "70", "cuda", {}, "does not accept gcc 15"),
+        ("intel-oneapi-compilers@2025.0.0", "80", "cuda", {}, "does not accept icpx"),
+        ("gcc@12.2.0", "70", "cuda", {"glibc": "2.41"}, "glibc 2.41"),
+        ("gcc@12.2.0", "90", "cuda@13", {"cuda_driver": "570.124.06"}, "driver 580"),
+        ("gcc@12.2.0", "100", "cuda@12.6", {}, "arrived in CUDA 12.8"),
     ],
 )
-def test_a_mismatch_fails_in_the_solver(site, compiler, wanted, facts, reason):
+def test_a_mismatch_fails_in_the_solver(site, compiler, arch, toolkit, facts, reason):
     have_compilers(site, compiler)
-    assert reason in refusal(site, f"kernels+cuda {wanted}", **facts)
+    request = f"kernels+cuda cuda_arch={arch} %cxx={compiler} ^{toolkit}"
+    assert reason in refusal(site, request, **facts)
+
+
+def test_the_sites_own_toolkit_and_nccl_are_held_to_the_same_rules(site):
+    specs = {"cuda": "cuda@13.0.88~math", "nccl": "nccl@2.28.3"}
+    externals = {n: {"externals": [{"spec": s, "prefix": "/made-up"}]} for n, s in specs.items()}
+    site.configure("packages", json.dumps({"packages": externals}))
+    hopper, volta = (solve(site, "xgboost+cuda+nccl", cuda_arch=[arch]) for arch in (90, 70))
+    assert [hopper[name]["version"] for name in specs] == ["13.0.88", "2.28.3"]
+    assert volta["cuda"]["version"] == "12.8.1"
 
 
 def test_the_libraries_follow_the_toolkit_and_the_gpu(site):

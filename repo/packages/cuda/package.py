@@ -46,6 +46,7 @@ class Cuda(Package):
 
     variant("math", default=True, description="Install cuBLAS, cuFFT, NVRTC and the like: 3 GB")
 
+    # The mixins have these rules too. Here they reach recipes that depend on cuda without one.
     conflicts("host_cuda_driver=:449", when="@11:", msg="CUDA 11 needs driver 450 or newer")
     conflicts("host_cuda_driver=:524", when="@12:", msg="CUDA 12 needs driver 525 or newer")
     conflicts("host_cuda_driver=:579", when="@13:", msg="CUDA 13 needs driver 580 or newer")
