@@ -8,7 +8,7 @@ from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.node import External
-from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import FLAG_NAMES, LANGUAGES, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
@@ -44,7 +44,9 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         versions=tuple(map(_versions, versions.items())),
         variants=_variants(variants),
         targets=targets.words(),
-        providers={key.lower(): _providers(names) for key, names in providers.mapping().items()},
+        providers={
+            key.lower(): _providers(names, context) for key, names in providers.mapping().items()
+        },
         requirements=(
             *(_requirement(item, "one_of") for item in require.items()),
             *(_requirement(item, "none_of") for item in conflict.items()),
@@ -80,14 +82,18 @@ def _variants(entry: Entry) -> tuple[VariantRequest, ...]:
     return tuple(sorted(requests.values()))
 
 
-def _providers(entry: Entry) -> tuple[str, ...]:
+def _providers(entry: Entry, context: Context) -> tuple[str, ...]:
+    specs = []
     for item in entry.items():
-        for word in item.words():
-            spec = _spec(item._replace(value=word))
-            if spec != Spec(spec.name):
-                hint = "give a provider's version or variants under its own name"
-                raise item.expected("the name of a package", hint)
-    return tuple(dict.fromkeys(word.lower() for word in entry.words()))
+        with item.blamed():
+            specs += parse_specs(item.text() if "=" in item.text() else item.words())
+        if not all(spec.name for spec in specs):
+            raise item.expected("the name of a package")
+    for spec in specs:
+        if spec != Spec(spec.name):
+            advice = f"put the rest under packages:{spec.name}:prefer"
+            context.reporter.warn(f"{entry.origin}: of {spec}, only the name counts; {advice}")
+    return tuple(dict.fromkeys(spec.name for spec in specs))
 
 
 def _requirement(entry: Entry, policy: Literal["one_of", "any_of", "none_of"]) -> Requirement:
@@ -138,9 +144,10 @@ def _attributes(entry: Entry, context: Context) -> dict[str, Any]:
     given = entry.mapping()
     attributes = {key: value.plain() for key, value in given.items()}
     if "compilers" in given:
+        roles = {**{language: language for language in LANGUAGES}, "c++": "cxx"}
         attributes["compilers"] = {
-            language: str(context.path(path)) if "/" in path.text() else path.text()
-            for language, path in given["compilers"].fields(LANGUAGES).items()
+            roles[language]: str(context.path(path)) if "/" in path.text() else path.text()
+            for language, path in given["compilers"].fields(roles).items()
         }
     if "flags" in given:
         attributes["flags"] = {

@@ -96,7 +96,7 @@ def test_externals(site):
               prefix: /opt/gcc/
               modules: gcc/13
               extra_attributes:
-                compilers: {c: /opt/gcc/bin/gcc, cxx: /opt/gcc/bin/g++, fortran: null}
+                compilers: {c: /opt/gcc/bin/gcc, c++: /opt/gcc/bin/g++, fortran: null}
                 flags: {cflags: [-O2, -g]}
                 environment: {unset: LANG, prepend_path: {PATH: [/a, /b]}}
                 licence: 010
@@ -122,6 +122,13 @@ def test_a_key_of_spacks_that_has_no_effect_is_named(site):
     assert "packages.yaml:3" in warnings.messages[0] and "'permissions'" in warnings.messages[0]
 
 
+def test_a_provider_that_is_a_spec_counts_by_its_name(site):
+    text = "packages: {all: {providers: {mpi: [openmpi@4+cuda, 'mpich, b']}}}"
+    policy = policy_of(site, text, reporter=(warnings := Warnings()))
+    assert policy.of("all").providers == {"mpi": ("openmpi", "mpich", "b")}
+    assert "of openmpi@4+cuda, only the name counts" in warnings.messages[0]
+
+
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
@@ -131,7 +138,7 @@ def test_a_key_of_spacks_that_has_no_effect_is_named(site):
         ("require: {when: '@2'}", "exactly one of"),
         ("version: '2 9'", "not a version"),
         ("variants: '@2'", "expected variants"),
-        ("providers: {mpi: openmpi@4}", "name of a package"),
+        ("providers: {mpi: +cuda}", "name of a package"),
         ("externals: [{spec: hwloc, prefix: /usr}]", "needs one version"),
         ("externals: [{spec: hwloc@2}]", "`prefix` or `modules`"),
         ("externals: [{spec: hwloc@2, prefx: /usr}]", "did you mean prefix"),

@@ -247,7 +247,7 @@ def test_misspelt_packages(site):
             "intel-oneapi-mpi@2021.10",
         ),
         ("bin/mpichversion", "MVAPICH2 Version:  \t2.3.7", "mvapich2@2.3.7"),
-        ("bin/mpichversion", "MVAPICH Version:      4.1", "mvapich@4.1"),
+        ("bin/mpichversion", "MVAPICH Version:      3.0", "mvapich@3.0"),
         ("bin/mpichversion", "MPICH Version:      4.1", None),
     ],
 )
@@ -255,6 +255,12 @@ def test_vendors_are_recognised_from_stand_ins(site, tmp_path, command, output, 
     on_path(site, stand_in(tmp_path / command, output).parent)
     found = find_externals(site.workspace())
     assert [str(decl.spec) for decl in found] == ([spec] if spec else [])
+
+
+def test_a_stand_in_mvapich_that_calls_itself_mpich(site, tmp_path):
+    on_path(site, stand_in(tmp_path / "bin/mpichversion", "MPICH Version: 4.1").parent)
+    script(tmp_path / "lib/pkgconfig/mvapich.pc", "Name: mvapich\nVersion: 4.1")
+    assert [str(decl.spec) for decl in find_externals(site.workspace())] == ["mvapich@4.1"]
 
 
 def test_a_stand_in_cray_programming_environment(site, tmp_path):

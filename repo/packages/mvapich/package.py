@@ -1,4 +1,6 @@
-from hpcpkg.package import license, provides
+import re
+
+from hpcpkg.package import Found, license, provides
 from hpcpkg.recipe.vendor import VendorMpi
 
 
@@ -14,3 +16,10 @@ class Mvapich(VendorMpi):
 
     provides("mpi@:3.1", when="@:3")
     provides("mpi@:4.1", when="@4:")
+
+    def detect(self, probe):
+        # The commands of release 4 call it MPICH; only its pkg-config file has its own name.
+        for file in probe.prefix.glob("lib*/pkgconfig/mvapich.pc"):
+            if found := re.search(r"^Version: *(\S+)", file.read_text(), re.MULTILINE):
+                return Found(found[1])
+        return super().detect(probe)
