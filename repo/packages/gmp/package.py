@@ -1,5 +1,4 @@
-from hpcpkg.package import AutotoolsPackage, depends_on, license, version
-from hpcpkg.recipe.smoke import run_program
+from hpcpkg.package import AutotoolsPackage, depends_on, license, run_program, version
 
 
 class Gmp(AutotoolsPackage):
