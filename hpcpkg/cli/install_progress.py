@@ -38,9 +38,13 @@ class PlainProgress(Observer):
 
     def __init__(self) -> None:
         self.total = self.ended = 0
+        self.caches: dict[str, str] = {}  # by hash, where each pull is from
 
     def planned(self, plan: Plan) -> None:
         self.total = sum(not step.node.external for step in plan.steps)
+        self.caches = {
+            step.node.hash: step.binary.mirror.name for step in plan.steps if step.binary
+        }
         for node in plan.present:
             if node.hash in plan.graph.roots:
                 self.print(f"{node.label} is already installed")
@@ -56,6 +60,8 @@ class PlainProgress(Observer):
             self.ended += 1
             word = styled(event.kind, "green" if event.kind == "installed" else "red", sys.stderr)
             took = "" if event.kind == "skipped" else f" in {duration(event.seconds)}"
+            if event.kind == "installed" and event.node.hash in self.caches:
+                took = f" from the cache {self.caches[event.node.hash]}{took}"
             why = f": {event.text}" if event.text else ""
             self.print(f"[{self.ended}/{self.total}] {word} {label}{took}{why}")
         else:

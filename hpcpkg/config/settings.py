@@ -24,6 +24,8 @@ _IGNORED = (
     *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
 )
 
+_USUAL_PADDING, _MOST_PADDING = 128, 1024
+
 Readers = dict[str, tuple[str, Callable[[Entry], Any]]]
 
 
@@ -93,10 +95,21 @@ def _paths(entry: Entry) -> list[str]:
 
 
 def _install_tree(entry: Entry, context: Context) -> Path:
-    if isinstance(entry.value, dict):
-        context.fields(entry, ["root"], ["projections", "padded_length"])
-        entry = entry.required("root")
-    return context.path(entry)
+    if not isinstance(entry.value, dict):
+        return context.path(entry)
+    given = context.fields(entry, ["root", "padded_length"], ["projections"])
+    root = context.path(given["root"]) if "root" in given else context.root / "store"
+    return _padded(root, given["padded_length"]) if "padded_length" in given else root
+
+
+def _padded(root: Path, entry: Entry) -> Path:
+    """A folder below ``root`` with a path so long that compiled-in prefixes have room to move."""
+    length = entry.number() if entry.text().isdecimal() else _USUAL_PADDING * entry.flag()
+    if length > _MOST_PADDING:
+        raise entry.expected(f"a length of at most {_MOST_PADDING}")
+    while (lacking := length - len(bytes(root))) > 0:
+        root /= "padding".ljust(100, "_")[: max(1, lacking - 1)]
+    return root
 
 
 def _stages(entry: Entry, context: Context) -> tuple[Path, ...]:

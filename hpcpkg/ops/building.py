@@ -1,9 +1,10 @@
-"""Turns the steps of a plan into build jobs."""
+"""Turns the steps of a plan into build jobs and pulls."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import hpcpkg.package  # noqa: F401  (warm for every forked build)
 from hpcpkg.build.builder import build
@@ -15,6 +16,9 @@ from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.local import Worker
 from hpcpkg.schedule.plan import Step
+
+if TYPE_CHECKING:
+    from hpcpkg.bincache.caches import Binary
 
 
 def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) -> BuildJob:
@@ -42,9 +46,20 @@ def worker_for(
     """The function that an executor calls, in a child process, to install a step."""
 
     def work(step: Step, seat: Seat) -> None:
+        if step.binary:
+            _pull(workspace, step.binary, seat)
+            return
         job = job_for(workspace, graph, step.node, stage_root)
         job = job._replace(ingredients=step.ingredients, fetched=fetched)
         package = workspace.catalog.load(step.node.name, step.node.namespace)
         build(job, package, workspace.store, seat, keep_stage)
 
     return work
+
+
+def _pull(workspace: Workspace, binary: Binary, seat: Seat) -> None:
+    from hpcpkg.bincache.places import open_place
+    from hpcpkg.bincache.pull import pull
+
+    place = open_place(binary.mirror, workspace.environ, workspace.config.settings.connect_timeout)
+    pull(binary, place, workspace.store, seat)

@@ -17,6 +17,7 @@ from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.modules import write_modules
 from hpcpkg.ops.obtainable import obtainable_request
+from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
@@ -33,6 +34,7 @@ class InstallOptions(NamedTuple):
     fail_fast: bool = False
     keep_stage: bool = False
     explicit: bool = True  # whether gc has to keep the roots
+    cache: Literal["auto", "never", "only"] = "auto"  # whether binary caches are used
 
 
 class InstallFailed(HpcpkgError):
@@ -59,21 +61,31 @@ def install(
     **solve_options: Any,
 ) -> Graph:
     """Solve ``specs`` together, install the answer and return it."""
-    graph = concretize(workspace, specs, **solve_options)
+    pulls = pulls_for(workspace, options or InstallOptions())
+    graph = concretize(workspace, specs, pulls=pulls, **solve_options)
     try:
-        install_graph(workspace, graph, options, observer)
+        install_graph(workspace, graph, options, observer, pulls)
     except MissingSources as error:
-        error.command = obtainable_request(workspace, specs, graph, error.unavailable)
+        error.command = obtainable_request(workspace, specs, graph, error.unavailable, pulls)
         raise
     return graph
 
 
-def plan_install(workspace: Workspace, graph: Graph, options: InstallOptions) -> Plan:
-    """What installing ``graph`` would do, as the store stands."""
-    wanted = graph.root_nodes
+def pulls_for(workspace: Workspace, options: InstallOptions) -> Pulls:
+    """The binary caches, as ``options`` allow them. A solve and its install can share them."""
+    return Pulls(workspace, enabled=options.cache != "never")
+
+
+def plan_install(
+    workspace: Workspace, graph: Graph, options: InstallOptions, pulls: Pulls | None = None
+) -> Plan:
+    """What installing ``graph`` would do, as the store and the binary caches stand."""
+    wanted, pulls = graph.root_nodes, pulls or pulls_for(workspace, options)
     if options.only == "dependencies":
         wanted = [child for root in wanted for child in graph.children(root)]
-    return make_plan(graph, wanted, workspace.store, workspace.catalog)
+    if options.cache == "only":
+        pulls.require(graph, wanted)
+    return make_plan(graph, wanted, workspace.store, workspace.catalog, pulls.choose)
 
 
 def install_graph(
@@ -81,11 +93,12 @@ def install_graph(
     graph: Graph,
     options: InstallOptions | None = None,
     observer: Observer | None = None,
+    pulls: Pulls | None = None,
 ) -> None:
     """Install a solved graph. No solver runs."""
     options = options or InstallOptions()
     with workspace.store.pin(graph):
-        plan = plan_install(workspace, graph, options)
+        plan = plan_install(workspace, graph, options, pulls)
         fetched, missing = workspace.fetcher.fetch_all(
             [artifact for step in plan.steps for artifact in step.ingredients.artifacts]
         )

@@ -10,13 +10,18 @@ from hpcpkg.fetch import Unavailable
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Edge, Spec
 from hpcpkg.model.version import VersionSet
+from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import make_plan
 
 
 def obtainable_request(
-    workspace: Workspace, specs: Sequence[Spec], graph: Graph, missing: Sequence[Unavailable]
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    graph: Graph,
+    missing: Sequence[Unavailable],
+    pulls: Pulls,
 ) -> str:
     """A command for a graph like ``graph`` whose sources can be had; empty if there is none."""
     if workspace.fetcher.offline or not specs:
@@ -25,12 +30,12 @@ def obtainable_request(
     environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
     offline = Workspace(workspace.root, overrides=workspace.overrides, environ=environ)
     try:
-        other = concretize(offline, specs)
-        steps = make_plan(other, other.root_nodes, workspace.store, workspace.catalog).steps
+        other = concretize(offline, specs, pulls=pulls)
+        plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, pulls.find)
     except HpcpkgError:
         return ""
     lacking = {each.artifact for each in missing}
-    needed = [artifact for step in steps for artifact in step.ingredients.artifacts]
+    needed = [artifact for step in plan.steps for artifact in step.ingredients.artifacts]
     if any(artifact in lacking or not offline.fetcher.might_hold(artifact) for artifact in needed):
         return ""
 

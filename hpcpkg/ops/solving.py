@@ -14,6 +14,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.externals import site_policy
+from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.index import stamp
@@ -51,6 +52,7 @@ def pose(
     fresh: bool = False,
     deprecated: bool = False,
     reusable: Collection[Graph] = (),
+    pulls: Pulls | None = None,
     pinned: Graph | None = None,
     develop: Mapping[str, str] | None = None,
     command: str = "spec",
@@ -60,11 +62,14 @@ def pose(
     ``fresh`` reuses nothing, but for what a spec names by hash. ``reusable`` are graphs besides the
     store's, such as a binary cache's; their nodes are used where target and glibc fit. The nodes
     of ``pinned`` are kept unless they must change. ``develop`` maps names to working trees.
-    ``command`` is the verb of the command that a failure suggests.
+    ``command`` is the verb of the command that a failure suggests. ``pulls`` are the binary
+    caches, by default those that are configured.
     """
     settings = workspace.config.settings
     pinned = pinned or Graph((), {})
     offered = _by_name(reusable)
+    for cached in (pulls or Pulls(workspace)).reusable():
+        offered.setdefault(cached.name, []).append(cached)
     named: dict[str, list[Concrete]] = {}
 
     def by_hash(spec: Spec) -> Concrete:

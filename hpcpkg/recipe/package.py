@@ -33,6 +33,8 @@ class Package(metaclass=DirectiveMeta):
     link_libraries: ClassVar[tuple[str, ...]] = ()  # such as "libz"; by default, all in lib/
     strict_inspection: ClassVar[bool] = True  # whether a finding in the prefix fails the install
     optional_libraries: ClassVar[tuple[str, ...]] = ()  # patterns of sonames that may be missing
+    # Patterns of binary files, such as "lib/*", that work although a prefix compiled in has moved.
+    relocatable: ClassVar[tuple[str, ...]] = ()
 
     executables: ClassVar[tuple[str, ...]] = ()
     libraries: ClassVar[tuple[str, ...]] = ()

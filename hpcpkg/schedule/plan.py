@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.selection import Ingredients, ingredients_of
 from hpcpkg.store import Store
+from hpcpkg.store.needs import needed_hashes
+
+if TYPE_CHECKING:
+    from hpcpkg.bincache.caches import Binary
 
 
 class Step(NamedTuple):
@@ -18,6 +22,7 @@ class Step(NamedTuple):
     node: Node
     after: frozenset[str]  # the hashes of the steps that have to finish first
     ingredients: Ingredients = Ingredients()
+    binary: Binary | None = None  # if it is pulled, which takes no recipe and no ingredients
 
 
 class Plan(NamedTuple):
@@ -42,30 +47,40 @@ class Plan(NamedTuple):
         return self._replace(steps=tuple(s for s in self.steps if s.node.hash not in dropped))
 
 
-def make_plan(graph: Graph, wanted: Iterable[Node], store: Store, catalog: Catalog) -> Plan:
-    """The plan that installs ``wanted``. The tools of an installed node are not needed again."""
-    installed: dict[str, bool] = {}
+def make_plan(
+    graph: Graph,
+    wanted: Iterable[Node],
+    store: Store,
+    catalog: Catalog,
+    binary_of: Callable[[Node], Binary | None] = lambda node: None,
+) -> Plan:
+    """The plan that installs ``wanted``. Only a node that gets built needs its build tools."""
+    needs: dict[str, list[Node]] = {}
+    binaries: dict[str, Binary | None] = {}  # of the nodes that are not installed
     pending = list(wanted)
     while pending:
         node = pending.pop()
-        if node.hash not in installed:
-            installed[node.hash] = store.receipt(node) is not None
-            pending += _needs(graph, node, installed[node.hash])
+        if node.hash in needs:
+            continue
+        if store.receipt(node):
+            needs[node.hash] = graph.children(node, RUNTIME_TYPES)
+        else:
+            binaries[node.hash] = binary = None if node.external else binary_of(node)
+            needed = needed_hashes(Graph((node.hash,), graph.nodes)) if binary else graph.nodes
+            needs[node.hash] = [child for child in graph.children(node) if child.hash in needed]
+        pending += needs[node.hash]
 
     steps: list[Step] = []
     present: list[Node] = []
     gates: dict[str, frozenset[str]] = {}  # the steps after which a node can be used
-    for node in (node for node in graph.in_order() if node.hash in installed):
-        needs = _needs(graph, node, installed[node.hash])
-        after = frozenset().union(*(gates[child.hash] for child in needs))
-        if installed[node.hash]:
+    for node in (node for node in graph.in_order() if node.hash in needs):
+        after = frozenset().union(*(gates[child.hash] for child in needs[node.hash]))
+        if node.hash not in binaries:
             present.append(node)
             gates[node.hash] = after
         else:
-            steps.append(Step(node, after, ingredients_of(catalog, graph, node)))
+            binary = binaries[node.hash]
+            ingredients = Ingredients() if binary else ingredients_of(catalog, graph, node)
+            steps.append(Step(node, after, ingredients, binary))
             gates[node.hash] = frozenset([node.hash])
     return Plan(graph, tuple(steps), tuple(present))
-
-
-def _needs(graph: Graph, node: Node, is_installed: bool) -> list[Node]:
-    return graph.children(node, RUNTIME_TYPES) if is_installed else graph.children(node)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.solving import add_solve_options, solve_options
-from hpcpkg.ops.install import InstallOptions, install, plan_install
+from hpcpkg.ops.install import InstallOptions, install, plan_install, pulls_for
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import Plan
@@ -23,6 +24,10 @@ def configure(parser: ArgumentParser) -> None:
     add("-k", "--keep-going", action="store_true", help="if sources are missing, build the rest")
     add("--fail-fast", action="store_true", help="stop every build when one fails")
     add("--keep-stage", action="store_true", help="keep the build tree after success too")
+    add = parser.add_mutually_exclusive_group().add_argument
+    cache: dict[str, Any] = {"dest": "cache", "action": "store_const", "default": "auto"}
+    add("--no-cache", const="never", help="use no binary cache", **cache)
+    add("--cache-only", const="only", help="build nothing: pull from binary caches", **cache)
     add_solve_options(parser)
 
 
@@ -30,8 +35,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     given = {name: value for name, value in vars(args).items() if name in InstallOptions._fields}
     options = InstallOptions(**given)
     if args.dry_run:
-        graph = concretize(workspace, specs_of(args), **solve_options(args))
-        _print_plan(plan_install(workspace, graph, options))
+        pulls = pulls_for(workspace, options)
+        graph = concretize(workspace, specs_of(args), pulls=pulls, **solve_options(args))
+        _print_plan(plan_install(workspace, graph, options, pulls))
         return
     with install_progress() as observer:
         install(workspace, specs_of(args), options, observer, **solve_options(args))
@@ -39,6 +45,6 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 def _print_plan(plan: Plan) -> None:
     actions = [("installed", node) for node in plan.present]
-    actions += [("build", step.node) for step in plan.steps]
+    actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
     for action, node in actions:
         print(f"{'external' if node.external else action:<10} {node.short_hash}  {node}")

@@ -1,0 +1,117 @@
+"""Installs one package from a cache."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.bincache.archive import Unpacked, unpack
+from hpcpkg.bincache.caches import Binary
+from hpcpkg.bincache.entry import Entry
+from hpcpkg.bincache.errors import Refused
+from hpcpkg.bincache.places import Place
+from hpcpkg.bincache.relocation import Move, relocate
+from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.urls import redact
+from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.store import Store
+from hpcpkg.store.receipts import decode_receipt
+
+
+class PullFailed(HpcpkgError):
+    """A package could not be taken from a cache. Nothing of it was installed."""
+
+
+def pull(binary: Binary, place: Place, store: Store, seat: Seat) -> None:
+    """Install the package of ``binary``, whose key is trusted. The caller holds its lock.
+
+    As with a build, the receipt comes last, so a kill leaves nothing that looks installed.
+    """
+    entry = binary.signed.entry
+    home = store.home(entry.node)
+    try:
+        with _scratch_in(home) as scratch:
+            seat.phase("download")
+            archive = scratch / f"{entry.node.name}.tar.zst"
+            place.download(entry.archive, archive)
+            binary.signed.verify()
+            _check_archive(archive, entry)
+            seat.phase("unpack")
+            unpacked = unpack(archive, scratch / "unpacked")
+            receipt = _move_in(unpacked, entry, store)
+    except HpcpkgError as error:
+        raise PullFailed(
+            f"{entry.node.label} from the cache {binary.mirror.name} is refused: {error.cause}",
+            hint=error.hint
+            or "`install --no-cache` builds it; `buildcache push --force` mends the cache",
+        ) from None
+    write_atomically(log_path(home), _log_of(binary))
+    attempt_path(home).unlink(missing_ok=True)
+    store.commit(receipt)
+
+
+def _check_archive(path: Path, entry: Entry) -> None:
+    if (size := path.stat().st_size) < entry.size:
+        raise Refused(f"its archive is truncated: {size:,} of {entry.size:,} bytes")
+    if (digest := file_digest(path)) != entry.archive:
+        raise Refused(f"its archive was altered: its sha256 is {digest}, not {entry.archive}")
+
+
+def _move_in(unpacked: Unpacked, entry: Entry, store: Store) -> Receipt:
+    """Relocate the files, put them in the package's home, and return its receipt."""
+    graph, home = entry.graph, store.home(entry.node)
+    move = Move(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
+    moved = json.dumps(move.of_data(unpacked.receipt)).encode()
+    receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
+
+    _clear(home)
+    try:
+        for path in list(unpacked.prefix.iterdir()):
+            path.rename(home / path.name)
+        relocate(home, unpacked.mentions, move)
+    except Exception:
+        _clear(home)
+        raise
+    return receipt._replace(
+        graph=graph, prefix=home, log=str(log_path(home)), installed_at=time.time()
+    )
+
+
+def _clear(home: Path) -> None:
+    """Remove what an unfinished build or pull has left."""
+    for path in list(home.iterdir()):
+        if path.name != METADATA_DIR:
+            remove_tree(path)
+
+
+@contextmanager
+def _scratch_in(home: Path) -> Iterator[Path]:
+    """An empty folder on the store's file system. After a failure, no trace of it stays."""
+    scratch = home / METADATA_DIR / "pull"
+    remove_tree(scratch)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    except Exception:
+        remove_tree(scratch)
+        with suppress(OSError):
+            for folder in (scratch.parent, home, home.parent):
+                folder.rmdir()
+        raise
+    remove_tree(scratch)
+
+
+def _log_of(binary: Binary) -> str:
+    entry = binary.signed.entry
+    return (
+        f"==> pulled {entry.node} /{entry.node.hash}\n"
+        f"cache:   {redact(binary.mirror.url)}\n"
+        f"archive: sha256 {entry.archive}\n"
+        f"key:     {binary.signed.key.label}\n"
+    )

@@ -1,0 +1,216 @@
+"""Pushes packages to binary caches, and lists what those hold."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.bincache.caches import Caches, Listing, failure, obstacle
+from hpcpkg.bincache.places import WritablePlace, open_writable
+from hpcpkg.bincache.signatures import PublicKey, SigningKey
+from hpcpkg.config.values import Mirror
+from hpcpkg.fetch.urls import local_path, redact
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.keys import key_for_push, keyring_of
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.store.needs import needed_hashes
+
+
+class PushOptions(NamedTuple):
+    """What a push takes in, and how it signs."""
+
+    only: Literal["package", "dependencies"] | None = None
+    with_build_dependencies: bool = False
+    private: bool = False  # the cache is not public, so licences do not hold packages back
+    force: bool = False  # push what the cache has already
+    key: Path | None = None  # by default the user's own
+
+
+class Pushed(NamedTuple):
+    """How many packages a push added, and how many it found in the cache."""
+
+    added: int
+    present: int
+
+
+def open_caches(workspace: Workspace) -> Caches:
+    """The mirrors that are for binaries."""
+    return Caches(
+        [mirror for mirror in workspace.config.mirrors if mirror.binary],
+        keyring_of(workspace).fingerprints(),
+        workspace.cache_dir / "binaries",
+        workspace.environ,
+        workspace.config.settings.connect_timeout,
+        workspace.reporter,
+    )
+
+
+def judged(workspace: Workspace, listing: Listing) -> Listing:
+    """``listing``, refused also if the package would not work in the workspace's store."""
+    if listing.refusal or not listing.signed:
+        return listing
+    return listing._replace(refusal=obstacle(listing.signed.entry, workspace.store))
+
+
+def mirror_for(workspace: Workspace, name: str) -> Mirror:
+    """The mirror ``name``, or one for the URL or folder ``name``."""
+    mirrors = {mirror.name: mirror for mirror in workspace.config.mirrors}
+    if name in mirrors and not mirrors[name].binary:
+        raise HpcpkgError(f"the mirror {name} is for sources only", command="hpcpkg mirror list")
+    if name in mirrors or "://" in name:
+        return mirrors.get(name) or Mirror(redact(name), name)
+    if "/" in name or os.path.isdir(name):
+        return Mirror(name, Path(os.path.abspath(os.path.expanduser(name))).as_uri())
+    hint = did_you_mean(name, mirrors) or f"for a new folder, write ./{name}"
+    raise HpcpkgError(f"no mirror is named {name}", hint=hint, command="hpcpkg mirror list")
+
+
+def list_binaries(
+    workspace: Workspace, specs: Sequence[Spec] = (), mirror: Mirror | None = None
+) -> list[Listing]:
+    """The entries that match any of ``specs``, usable or not, in one mirror or in all."""
+    caches = open_caches(workspace)
+
+    def matches(listing: Listing, spec: Spec) -> bool:
+        if listing.signed is None:
+            return spec.name in ("", listing.package) and listing.hash.startswith(spec.hash)
+        return Concrete(listing.signed.entry.graph, listing.signed.entry.node).matches(spec)
+
+    listings = caches.read(mirror) if mirror else caches.listings
+    chosen = (each for each in listings if not specs or any(matches(each, s) for s in specs))
+    return sorted((judged(workspace, each) for each in chosen), key=lambda each: each.package)
+
+
+def signers(workspace: Workspace, mirror: Mirror | None = None) -> list[PublicKey]:
+    """The keys that have signed something in one mirror, or in any."""
+    keys = (each.signed.key for each in list_binaries(workspace, (), mirror) if each.signed)
+    return list({key.blob: key for key in keys}.values())
+
+
+def update_index(workspace: Workspace, mirror: Mirror) -> None:
+    """List a folder's entries anew, after files were copied in or removed by other means."""
+    if (folder := local_path(mirror.url)) and not folder.is_dir():
+        raise HpcpkgError(f"there is no folder {folder}")
+    _writable(workspace, mirror).update_index()
+
+
+def push(
+    workspace: Workspace, mirror: Mirror, roots: Sequence[Receipt], options: PushOptions
+) -> Pushed:
+    """Push installed packages and what they need. One that fails does not stop the others."""
+    place, graph = _writable(workspace, mirror), Graph.union(root.graph for root in roots)
+    added, faults = 0, []
+    with workspace.store.pin(graph):
+        receipts = _chosen(workspace, graph, options)
+        key = key_for_push(workspace, options.key)
+        held = set() if options.force else _held(workspace, mirror, place, receipts, key)
+        for receipt in (each for each in receipts if each.node.hash not in held):
+            label, ban = receipt.node.label, _ban(workspace, receipt, options)
+            if ban and receipt.node.hash in graph.roots:
+                faults.append(HpcpkgError(f"{label} is not pushed: {ban}"))
+            elif ban:
+                workspace.reporter.warn(f"{label} is not pushed: {ban}")
+            else:
+                try:
+                    _push_one(workspace, place, receipt, key)
+                    added += 1
+                except (HpcpkgError, OSError) as error:
+                    faults.append(failure(f"{label} cannot be pushed to {mirror.name}", error))
+    if added or held:
+        place.update_index()
+    if faults:
+        first, *others = faults
+        details = [*first.details, *(f"also {other.cause}" for other in others)]
+        raise HpcpkgError(first.cause, details=details, hint=first.hint)
+    return Pushed(added, len(held))
+
+
+def _writable(workspace: Workspace, mirror: Mirror) -> WritablePlace:
+    return open_writable(mirror, workspace.environ, workspace.config.settings.connect_timeout)
+
+
+def _chosen(workspace: Workspace, graph: Graph, options: PushOptions) -> list[Receipt]:
+    """What to push, dependencies first, so that a reader never sees a package without them."""
+    hashes = set(graph.nodes) if options.with_build_dependencies else needed_hashes(graph)
+    if options.only:
+        hashes = set(graph.roots) if options.only == "package" else hashes - set(graph.roots)
+    receipts = []
+    for node in (node for node in graph.in_order() if node.hash in hashes):
+        if node.external:
+            if node.hash in graph.roots:
+                workspace.reporter.note(f"{node.label} is an external, which no cache holds")
+        elif receipt := workspace.store.receipt(node):
+            receipts.append(receipt)
+        else:
+            workspace.reporter.warn(f"{node.label} is not pushed: it is not installed")
+    return receipts
+
+
+def _held(
+    workspace: Workspace,
+    mirror: Mirror,
+    place: WritablePlace,
+    receipts: Sequence[Receipt],
+    key: SigningKey,
+) -> set[str]:
+    """The hashes that the cache has whole, signed by ``key`` or by one that the user trusts."""
+    listings = open_caches(workspace).read(mirror, {each.node.hash for each in receipts})
+    return {
+        each.hash
+        for each in listings
+        if each.signed and (not each.refusal or each.signed.key.blob == key.public.blob)
+        if place.size_of(each.signed.entry.archive) == each.signed.entry.size
+    }
+
+
+def _ban(workspace: Workspace, receipt: Receipt, options: PushOptions) -> str:
+    """Why a package stays out of the cache; empty if it may go in."""
+    node, way_out = receipt.node, "pass --private for a cache that is not public"
+    if node.dev_path:
+        return "it was built from a working tree, which its hash does not cover"
+    if options.private:
+        return ""
+    try:
+        rules = workspace.catalog.info(node.name, node.namespace).redistribution
+    except (UnknownPackage, BrokenRecipe):
+        return f"its recipe cannot be read, so its licence is not known; {way_out}"
+    if any(not rule.binary and receipt.spec.holds(rule.when) for rule in rules):
+        return f"its licence forbids redistribution; {way_out}"
+    return ""
+
+
+def _push_one(
+    workspace: Workspace, place: WritablePlace, receipt: Receipt, key: SigningKey
+) -> None:
+    from hpcpkg.bincache.push import make_archive
+    from hpcpkg.build.stage import choose_stage_root
+
+    node, reporter = receipt.node, workspace.reporter
+    try:
+        excused = workspace.catalog.load(node.name, node.namespace).relocatable
+    except (UnknownPackage, BrokenRecipe):
+        excused = ()
+    stage_root = choose_stage_root(workspace.config.settings.build_stage, 0, reporter)
+    with tempfile.TemporaryDirectory(prefix=".push-", dir=stage_root) as folder:
+        archive = Path(folder, "archive")
+        entry = make_archive(archive, receipt, workspace.store, excused)
+        place.add(entry.signed_by(key), archive)
+    reporter.note(f"pushed {node.label} ({entry.size / 1e6:.1f} MB)")
+    if entry.compiled_in:
+        fits = (
+            (room - len(f"/{each.name}/{each.version}-{each.hash}"), file)
+            for node_hash, (room, file) in entry.compiled_in.items()
+            for each in [entry.graph.nodes[node_hash]]
+        )
+        longest, file = min(fits)
+        limit = f"fits only an install tree whose path has at most {longest} bytes"
+        reporter.note(f"  {file} has a prefix compiled in, so it {limit}")
