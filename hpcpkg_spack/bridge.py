@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hpcpkg.model.envops import EnvChanges
@@ -149,3 +149,5 @@ def _spread(placement: Placement, source: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(source / placement.folder / origin, target)
     shutil.rmtree(source / placement.folder, ignore_errors=True)
+    with suppress(OSError):
+        (source / placement.folder).parent.rmdir()

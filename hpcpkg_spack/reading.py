@@ -8,9 +8,9 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import cast
 
+from hpcpkg.model import version as model
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.source import Source
-from hpcpkg.model.version import Version
 from hpcpkg.recipe.collector import declarations
 from hpcpkg.recipe.digest import NOT_BUILD_CODE, code_digest
 from hpcpkg.recipe.directives import Extension
@@ -21,6 +21,7 @@ from hpcpkg_spack.api.builder import builder_classes
 from hpcpkg_spack.api.directives import DeclaredVersion
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.spec import bare_spec
+from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.detection import detection_patterns
 from hpcpkg_spack.importer import find_recipe
 from hpcpkg_spack.meaning import translated
@@ -58,7 +59,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
 @lru_cache(maxsize=128)
 def _class_digest(cls: type) -> str:
     if cls.__module__.startswith("spack_repo.") and not _has_build_code(cls):
-        return ""
+        return code_digest([])
     tests = (name for name in vars(cls) if name.startswith("test_"))
     return code_digest([cls], _NOT_BUILD_CODE.union(tests))
 
@@ -104,18 +105,21 @@ def _with_address(resource: ResourceDecl, package: PackageBase) -> ResourceDecl:
 def _version(package: PackageBase, declared: DeclaredVersion) -> VersionDecl:
     options = declared.options
     return VersionDecl(
-        Version(declared.version.text),
-        _sources(package, declared) if package.has_code else (),
+        model.Version(declared.version.text),
+        version_sources(type(package), declared.version),
         bool(options.get("preferred")),
         bool(options.get("deprecated")),
         declared.origin,
     )
 
 
-def _sources(package: PackageBase, declared: DeclaredVersion) -> tuple[Source, ...]:
-    version, options = declared.version, declared.options
+def version_sources(cls: type[PackageBase], version: Version) -> tuple[Source, ...]:
+    """Where the code of ``version`` can be had."""
     # What gives a URL may look at the spec, or change the package, so each version has its own.
-    package = type(package).uninitialised(bare_spec(package.name, version))
+    package = cls.uninitialised(bare_spec(cls.name, version))
+    options = package.versions.get(version, {})
+    if not package.has_code:
+        return ()
     if checkout := checkout_source(options, package):
         return (checkout,)
     try:

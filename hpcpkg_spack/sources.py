@@ -60,7 +60,7 @@ def file_sources(
         digest,
         _ALGORITHMS.get(len(digest), "sha256"),
         filename=_filename(url, options.get("extension")),
-        expand=options.get("expand", True),
+        expand=options.get("expand", True) and not url.endswith(".whl"),
         alternates=tuple(urls[1:]),
     )
     project = pypi_project(url) if "/packages/" in url else ""

@@ -16,8 +16,8 @@ _DECORATION = re.compile(
 )
 # The first that matches the stem of a file's name gives its version.
 _VERSIONS = (
-    r"^[A-Za-z+._-]*?[._-]?v?(\d[\d._-]*)$",
     r"[_-]v?(\d+\.\d[A-Za-z\d._-]*)$",
+    r"^[A-Za-z+._-]*?[._-]?v?(\d[\d._-]*)$",
     r"^[vV]?(\d+\.\d[A-Za-z\d._-]*)$",
     r"[._-]v?(\d[\d._-]*)$",
     r"[._-]v?(\d[A-Za-z\d.]*)$",

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
@@ -24,6 +25,7 @@ from hpcpkg_spack.api.spec import ConcreteSpec
 from hpcpkg_spack.api.testing import Suite, install_test_root
 from hpcpkg_spack.flags import COMPILER_VARIABLES
 from hpcpkg_spack.importer import find_recipe, is_known_namespace
+from hpcpkg_spack.reading import version_sources
 
 _COMPILER_NAMES = {"spack_cc": "CC", "spack_cxx": "CXX", "spack_fc": "FC", "spack_f77": "F77"}
 
@@ -74,17 +76,15 @@ class World:
     @property
     def stage(self) -> Stage:
         """Where the root is built."""
-        source, archive = self.ctx.source, None
-        if not self._recipe.versions.get(self.root.version, {}).get("expand", True):
-            archive = self._archive if source.is_dir() else None
-        return Stage(str(self.ctx.stage), str(source), archive)
+        return Stage(str(self.ctx.stage), str(self.ctx.source), self._archive)
 
     @cached_property
     def _archive(self) -> str | None:
-        """A download that is not unpacked is the first file in the source folder."""
-        files = (path for path in self.ctx.source.iterdir() if path.is_file())
-        first = min(files, key=lambda path: path.stat().st_ctime_ns, default=None)
-        return str(first) if first else None
+        """The download, if it is one that is not unpacked."""
+        sources = version_sources(self._recipe, self.root.version)
+        if not sources or sources[0].expand:
+            return None
+        return str(self.ctx.source / filename_of(sources[0]))
 
     def test_suite(self, package: PackageBase) -> Suite:
         """The folders of a test, with copies of what the install and the recipe keep for it."""

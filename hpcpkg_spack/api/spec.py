@@ -169,6 +169,8 @@ class ConcreteSpec(Spec):
 
     def __getitem__(self, query: str) -> ConcreteSpec:
         name, _, parameters = query.partition(":")
+        if name == "compiler-wrapper":
+            return cast(ConcreteSpec, self.world.compiler_wrapper())
         found = self._named(name)
         view = object.__new__(ConcreteSpec)
         view.__dict__ = found.__dict__
@@ -182,8 +184,6 @@ class ConcreteSpec(Spec):
             return self
         if found := self._concrete.find(name):
             return self.world.spec_of(found.node)
-        if name == "compiler-wrapper":
-            return cast(ConcreteSpec, self.world.compiler_wrapper())
         for spec in self.traverse():
             if name == spec.name or name in spec.node.provides:
                 return spec

@@ -1,0 +1,13 @@
+"""Print how many recipes there are."""
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("start", nargs="?", default="", help="count only names that begin so")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    print(sum(name.startswith(args.start) for name in workspace.catalog.names()))

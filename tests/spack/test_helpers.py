@@ -1,0 +1,90 @@
+"""The helpers of ``spack.package`` for files, commands and variables."""
+
+import os
+
+import pytest
+
+from hpcpkg.model.envops import apply_ops
+from hpcpkg_spack.api import namespace as api
+from hpcpkg_spack.api.executable import JOBS
+from hpcpkg_spack.api.files import touchp
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_filter_file_edits_between_markers_and_keeps_other_bytes(tmp_path):
+    path = tmp_path / "f"
+    path.write_bytes(b"x=1\r\nBEGIN\nx=2 \xff\nEND\nx=3\n")
+    path.chmod(0o444)
+    api.filter_file(r"^x=(\d)", r"y=\1\d", path, start_at="BEGIN", stop_at="END")
+    api.FileFilter(path, "absent").filter("x=3", "$(Z)", string=True, ignore_absent=True)
+    assert path.read_bytes() == b"x=1\r\nBEGIN\ny=2\\d \xff\nEND\n$(Z)\n"
+    assert path.stat().st_mode & 0o777 == 0o444
+
+
+def test_change_sed_delimiter(tmp_path):
+    (tmp_path / "f").write_text("sed 's@a@/b@g' me@host\n")
+    api.change_sed_delimiter("@", ";", "f")
+    assert (tmp_path / "f").read_text() == "sed 's;a;/b;g' me@host\n"
+
+
+def test_install_tree_merges_and_moves_links(tmp_path):
+    for name in ("src/bin/tool", "src/skip/x", "dest/kept"):
+        touchp(name)
+    os.chmod("src/bin/tool", 0o700)
+    os.symlink(tmp_path / "src/bin", "src/link")
+    api.install_tree("src", "dest", ignore=lambda path: path == "skip")
+    assert sorted(os.listdir("dest")) == ["bin", "kept", "link"]
+    assert os.readlink("dest/link") == str(tmp_path / "dest/bin")
+    assert os.stat("dest/bin/tool").st_mode & 0o777 == 0o744
+    with pytest.raises(FileNotFoundError, match="nothing"):
+        api.install("nothing*", "dest")
+
+
+def test_finding_keeps_the_order_of_names_and_survives_a_loop(tmp_path):
+    for name in ("lib/libb.so", "lib/liba.so", "lib/liba.a", "other/liba.so", "include/x/y.h"):
+        touchp(name)
+    os.symlink("..", "other/up")
+    found = api.find_libraries(["libb", "liba"], tmp_path, recursive=True)
+    assert found.ld_flags == f"-L{tmp_path}/lib -lb -la"
+    assert api.find_libraries("liba", tmp_path, shared=False, recursive=True).names == ["a"]
+    assert api.find_all_headers(tmp_path).cpp_flags == f"-I{tmp_path}/include"
+    assert api.find(tmp_path, "x/*.h") == [f"{tmp_path}/include/x/y.h"]
+
+
+def test_executable(tmp_path):
+    shell = api.which("no-such-command", "sh").with_default_args("-c")
+    assert shell("echo $A; echo e >&2", output=str, error=str, extra_env={"A": 1}) == "1\ne\n"
+    assert shell("exit 3", ignore_errors=3) is None
+    assert shell.returncode == 3
+    with pytest.raises(api.ProcessError, match="status 4"):
+        shell("exit 4")
+    with pytest.raises(api.SpackError, match="no-such-command"):
+        api.which("no-such-command", required=True)
+
+
+def test_make_leaves_the_count_to_a_jobserver(monkeypatch):
+    make, token = api.MakeExecutable("echo", jobs=8), JOBS.set(4)
+    monkeypatch.delenv("MAKEFLAGS", raising=False)
+    alone = make("all", output=str)
+    monkeypatch.setenv("MAKEFLAGS", "-j --jobserver-auth=3,4")
+    shared, serial = make("all", output=str), make("all", parallel=False, output=str)
+    JOBS.reset(token)
+    assert (alone, shared, serial) == ("-j4 all\n", "all\n", "-j1 all\n")
+
+
+def test_a_sourced_file_becomes_changes_that_a_receipt_can_hold(tmp_path):
+    (tmp_path / "vars.sh").write_text('export MODE="$1" PATH=/a:/b:$PATH\necho noise\n')
+    changes = api.EnvironmentModifications.from_sourcing_file("./vars.sh", "two words")
+    assert apply_ops({"PATH": "/bin"}, changes.ops()) == {"MODE": "two words", "PATH": "/a:/b:/bin"}
+
+
+def test_versions():
+    version = api.Version("1.20.3rc1")
+    assert [str(version.up_to(2).joined), version[1], len(version)] == ["120", 20, 3]
+    assert version in api.ver("1.2:1.21")
+    assert version < api.Version("1.20.3")
+    assert f"{version.underscored}" == "1_20_3rc1"
