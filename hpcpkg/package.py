@@ -37,6 +37,7 @@ from hpcpkg.recipe.variants import (
     conditional,
     disjoint_sets,
 )
+from hpcpkg.recipe.vendor import VendorCompiler, VendorMpi
 from hpcpkg.recipe.wheels import wheels
 
 __all__ = [
@@ -57,6 +58,8 @@ __all__ = [
     "Probe",
     "PythonPackage",
     "RecipeError",
+    "VendorCompiler",
+    "VendorMpi",
     "Version",
     "add_run_paths",
     "any_combination_of",

@@ -13,9 +13,10 @@ from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
 from hpcpkg.build.phases import PhaseRunner
+from hpcpkg.build.platforms import check_can_compile
 from hpcpkg.build.scripts import mend_text_files
 from hpcpkg.build.stage import awkward_character
-from hpcpkg.build.toolchain import wrappers_of
+from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
@@ -30,6 +31,8 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
     if job.node.external:
         store.commit(describe_external(job, package, job.node.external))
         return
+    if compiler_nodes(job.graph, job.node):
+        check_can_compile(job.node)
     write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
     _send_output_to_log(job)
     try:

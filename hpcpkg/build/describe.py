@@ -32,6 +32,7 @@ def describe_prefix(job: BuildJob, package: Package, ctx: Context) -> Receipt:
         installed_at=time.time(),
         cuda_use=package.cuda_use(ctx),
         optional_libraries=tuple(package.optional_libraries),
+        strict_inspection=package.strict_inspection,
     )
 
 

@@ -72,7 +72,7 @@ class Search:
         real = Path(os.path.realpath(path))
         if real.name in _LAUNCHERS:
             return [path] if path.name == real.name else []
-        if real.parent == path.parent or real.parent.name != "bin":
+        if real.parent == path.parent or real.parent.name != "bin" or is_environment(path.parent):
             return [path]
         names = self._named(real.parent, patterns)
         return [name for name in names if os.path.realpath(name) == str(real)] or [path]

@@ -37,6 +37,7 @@ class Receipt(NamedTuple):
     installed_at: float = 0.0
     cuda_use: str = ""  # what the recipe says proves +cuda: "kernels", "link" or "prebuilt"
     optional_libraries: tuple[str, ...] = ()  # patterns of sonames that may be missing
+    strict_inspection: bool = True  # whether what the inspection finds is damage
 
     @property
     def node(self) -> Node:

@@ -14,6 +14,7 @@ from hpcpkg.model.source import Source
 
 RECEIPT_FORMAT = 1
 _ACTIONS = ("set", "unset", "prepend_path", "append_path")
+_INSPECTION = ("cuda_use", "optional_libraries", "strict_inspection")
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
 
 
@@ -34,6 +35,7 @@ def encode_receipt(receipt: Receipt) -> str:
         "environment": receipt.environment,
         "offer": {**receipt.offer._asdict(), "commands": dict(receipt.offer.commands)},
         "sources": [source._asdict() for source in receipt.sources],
+        "inspection": {name: getattr(receipt, name) for name in _INSPECTION},
         "graph": receipt.graph.to_json(),
     }
     return json.dumps(data, separators=(",", ":")) + "\n"
@@ -52,6 +54,7 @@ def decode_receipt(content: bytes, path: Path, node_hash: str) -> Receipt:
             sources=tuple(Source(**_tupled(source)) for source in data["sources"]),
             log=data["log"],
             installed_at=float(data["installed_at"]),
+            **_tupled(data.get("inspection", {})),
         )
     except (FormatError, *_MALFORMED) as error:
         raise DamagedReceipt(path, error) from error

@@ -261,3 +261,10 @@ def test_a_failure_in_a_path_with_a_space_names_the_space(site, tmp_path):
     site.configure("config", f"config: {{install_tree: {tmp_path}/my store}}")
     library(site, "answer")
     assert "cannot cope with the ' ' in" in site.run("install", "answer", status=1).stderr
+
+
+def test_nothing_is_compiled_for_an_older_glibc(site):
+    library(site, "answer")
+    site.configure("machines", f"machines: {{old: {{target: {os.uname().machine}, glibc: 2.5}}}}")
+    result = site.run("install", "--machine", "old", "answer", status=1)
+    assert "is for glibc 2.5" in result.stderr

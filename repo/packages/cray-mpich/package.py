@@ -1,7 +1,6 @@
 import re
 
-from hpcpkg.package import Found, provides
-from hpcpkg.recipe.vendor import VendorMpi
+from hpcpkg.package import Found, VendorMpi, provides
 
 
 class CrayMpich(VendorMpi):

@@ -1,5 +1,4 @@
-from hpcpkg.package import provides
-from hpcpkg.recipe.vendor import VendorCompiler
+from hpcpkg.package import VendorCompiler, provides
 
 
 class IntelOneapiCompilers(VendorCompiler):

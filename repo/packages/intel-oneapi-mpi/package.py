@@ -1,5 +1,4 @@
-from hpcpkg.package import provides
-from hpcpkg.recipe.vendor import VendorMpi
+from hpcpkg.package import VendorMpi, provides
 
 
 class IntelOneapiMpi(VendorMpi):

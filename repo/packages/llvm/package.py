@@ -1,5 +1,4 @@
-from hpcpkg.package import license, provides, variant
-from hpcpkg.recipe.vendor import VendorCompiler
+from hpcpkg.package import VendorCompiler, license, provides, variant
 
 
 class Llvm(VendorCompiler):

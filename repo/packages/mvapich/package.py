@@ -1,7 +1,6 @@
 import re
 
-from hpcpkg.package import Found, license, provides
-from hpcpkg.recipe.vendor import VendorMpi
+from hpcpkg.package import Found, VendorMpi, license, provides
 
 
 class Mvapich(VendorMpi):

@@ -1,5 +1,4 @@
-from hpcpkg.package import license, provides
-from hpcpkg.recipe.vendor import VendorMpi
+from hpcpkg.package import VendorMpi, license, provides
 
 
 class Mvapich2(VendorMpi):
