@@ -32,6 +32,13 @@ def concretize(workspace: Workspace, specs: Sequence[Spec | str], **options: Any
     return solution_for(workspace, specs, **options).graph
 
 
+def graph_of(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
+    """As ``concretize``, but installs that are all named by hash are taken as they are."""
+    if all(spec.hash for spec in specs):
+        return Graph.union(workspace.store.one_matching(spec).graph for spec in specs)
+    return concretize(workspace, specs, **options)
+
+
 def solution_for(workspace: Workspace, specs: Sequence[Spec | str], **options: Any) -> Solution:
     """As ``concretize``, with what the graph costs and which of its nodes are new."""
     workspace.catalog.skim()

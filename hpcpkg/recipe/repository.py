@@ -107,7 +107,7 @@ class Repository:
         return self._summary.detectable
 
     def skim(self) -> None:
-        """Trust the summary of a large repository until ``settle``, and look only at what is used."""
+        """Until ``settle``, look for changes only in the recipes that are asked for."""
         self._skimming = self._listing.size >= _SKIMMED_FROM
 
     def settle(self, thorough: bool) -> bool:

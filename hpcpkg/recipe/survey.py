@@ -24,7 +24,7 @@ class Brief(NamedTuple):
     """What the summary of a repository needs of one recipe."""
 
     own: Stamp = ()
-    inherited: Stamps = {}
+    inherited: Mapping[str, Stamp] = {}
     virtuals: tuple[str, ...] = ()
     detection_tags: tuple[str, ...] | None = None
     is_broken: bool = False
@@ -41,7 +41,7 @@ class Brief(NamedTuple):
 def survey(
     files: Mapping[str, str], read: Callable[[list[str]], Iterable[tuple[str, Brief]]]
 ) -> dict[str, Brief]:
-    """The brief of each recipe in ``files``. ``read`` imports those whose text does not settle it."""
+    """The brief of each recipe in ``files``. ``read`` imports those that must be."""
     kinds: dict[tuple[bytes, ...] | str, list[tuple[str, Stamp]]] = {}
     for name, file in files.items():
         own, text = stamp(file), _text(file)

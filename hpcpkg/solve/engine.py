@@ -20,6 +20,7 @@ CRITERIA = (
     "pinned",
     "deprecated",
     "compiler_builds",
+    "named_compiler",
     "site_wishes",
     "site_providers",
     "root_version",

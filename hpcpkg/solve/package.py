@@ -110,15 +110,16 @@ class Package:
     def version_order(self) -> list[int]:
         """The positions in ``versions``, the most preferred first."""
         newest_first = range(len(self.versions) - 1, -1, -1)
-        return sorted(newest_first, key=lambda index: self._badness(self.versions[index]))
+        return sorted(newest_first, key=lambda index: self.badness(self.versions[index]))
 
     def badness_of(self, version: Version) -> tuple[int, ...]:
         """What ranks the version of a candidate, before how new it is."""
-        return self._badness(
+        return self.badness(
             (self.info.declared(version) or VersionDecl(version))._replace(sources=())
         )
 
-    def _badness(self, decl: VersionDecl) -> tuple[int, ...]:
+    def badness(self, decl: VersionDecl) -> tuple[int, ...]:
+        """What ranks a version, before how new it is."""
         version, wishes, available = decl.version, self.policy.versions, self.problem.available
         wished = next((n for n, wish in enumerate(wishes) if version in wish), len(wishes))
         absent = bool(available and decl.sources) and not (

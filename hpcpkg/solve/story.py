@@ -26,13 +26,18 @@ from hpcpkg.solve.wording import (
 MOST_LINES = 9
 
 
-def tell(universe: Universe, conflict: list[Reason], most: int = MOST_LINES) -> list[str]:
-    """The lines that explain why the constraints in ``conflict`` cannot all hold."""
+def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -> list[str]:
+    """The lines that explain why the constraints in ``conflict`` cannot all hold.
+
+    The first names the request; with ``asked_only``, only if part of that is to blame.
+    """
+    most = MOST_LINES
     asked = [each for _, each in conflict if isinstance(each, Asked)]
     specs = universe.problem.specs
     words = [asked_text(universe, each) for each in asked] or [spec.name for spec in specs]
-    head = [Line("you asked for", joined(words))]
-    chain = _in_order(universe, [r for r in conflict if not isinstance(r.constraint, Asked)])
+    head = [Line("you asked for", joined(words))] if asked or not asked_only else []
+    reasons = [reason for reason in conflict if not isinstance(reason.constraint, Asked)]
+    chain = _in_order(universe, [*_connections(universe, reasons), *reasons])
     tail = [*_remarks(universe, conflict), *_absences(universe, conflict)]
     if not conflict:
         tail.append(Line(specs[0].name, "would have to depend on itself, or be two nodes at once"))
@@ -44,6 +49,19 @@ def tell(universe: Universe, conflict: list[Reason], most: int = MOST_LINES) -> 
         cut = len(lines) - most + 1
         lines[most // 2 : most // 2 + cut] = [Line("...", f"and {cut} more constraints")]
     return aligned(lines)
+
+
+def _connections(universe: Universe, reasons: list[Reason]) -> Iterator[Reason]:
+    """The dependencies that lead to the constrained packages, where the conflict leaves them out."""
+    led_to = {*map(_dependency_name, reasons), *universe.roots}
+    for name in [*filter(universe.is_virtual, led_to)]:
+        led_to.update(universe.providers(name))
+    for name in dict.fromkeys(r.package for r in reasons if not isinstance(r.constraint, Limit)):
+        routes = (route(universe, spec.name, name) for spec in universe.problem.specs)
+        for user, decl in next(filter(None, routes), ()) if name not in led_to else ():
+            if decl and decl.spec.name not in led_to:
+                led_to.add(decl.spec.name)
+                yield Reason(user, decl)
 
 
 def _in_order(universe: Universe, reasons: list[Reason]) -> list[Reason]:

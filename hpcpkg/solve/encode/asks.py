@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 
-from hpcpkg.model.spec import ANY_VALUE, FlagRequest, Spec, VariantRequest
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, FlagRequest, Spec, VariantRequest
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.slots import Slot, Virtual
 from hpcpkg.solve.package import allows
@@ -43,9 +43,23 @@ def ask(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, voice: 
     for edge in spec.edges:
         wanted = cause if edge.when is None else facts.both(cause, matcher.test(place, edge.when))
         name = edge.spec.name
+        if voice is Voice.USER and edge.direct and not edge.virtuals:
+            _prefer_compiler(matcher, wanted, place, name)
         if slots.universe.is_virtual(name) or slots.is_open(name):
             for other in slots.places(name, place):
                 ask(matcher, wanted, other, edge.spec, voice)
+
+
+def _prefer_compiler(matcher: Matcher, cause: int, slot: Slot, name: str) -> None:
+    """``%gcc`` is met by any one language, but it is meant for all that the compiler has."""
+    facts = matcher.facts
+    for language in () if slot.is_leaf else LANGUAGES:
+        if language in slot.package.routes.get(name, ()):
+            virtual = matcher.slots.virtual(language, slot)
+            named = [other for other in virtual.offers if other.name == name]
+            able = facts.any_of(matcher.test(other, Spec(language)) for other in named)
+            others = facts.any_of(o for other, o in virtual.offers.items() if other not in named)
+            facts.penalize(facts.all_of([cause, able, others]), "named_compiler")
 
 
 def ask_values(

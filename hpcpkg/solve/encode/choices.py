@@ -143,7 +143,9 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
                 for compiler, offer in (
                     virtual.offers.items() if isinstance(virtual, Virtual) else ()
                 ):
-                    facts.add(f"compiled_by({offer},{slot.built},{compiler.present}).")
+                    facts.add(
+                        f"compiled_by({offer},{slot.built},{virtual.name},{compiler.present})."
+                    )
                     compilers[compiler] = None
     tested = sorted({targets for slot in built for targets in slot.target_tests}, key=sorted)
     known = set()

@@ -19,7 +19,7 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
     facts, info = matcher.facts, slot.package.info
     for decls in slot.package.dependencies.values():
         for decl in decls:
-            if cause := facts.enforced(slot.name, decl, matcher.when(slot, decl.when)):
+            if cause := matcher.when(slot, decl.when):
                 _depend(matcher, slot, decl, cause, voice)
     for conflict in info.conflicts:
         matched = matcher.built(slot, conflict.spec)
@@ -45,13 +45,16 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
 def _depend(matcher: Matcher, slot: Slot, decl: DependencyDecl, cause: int, voice: Voice) -> None:
     facts, spec = matcher.facts, decl.spec
     link = matcher.slots.link(slot, spec.name)
-    facts.follows(matcher.slots.kind(link, decl.types), cause)
+    facts.follows(matcher.slots.kind(link, decl.types), facts.enforced(slot.name, decl, cause))
     if is_bare(spec) and not decl.patches:
         return
+    # A switch of its own, or a request that needs the edge would take the blame for this too.
+    enforced = facts.enforced(slot.name, decl, cause)
     for place, end in link.ends.items():
         if isinstance(place, Slot) and place.is_leaf and not place.picks and not spec.hash:
             continue
-        wanted = cause if end == link.needed else facts.both(cause, end)
+        implied = end == link.needed and not facts.explaining
+        wanted = enforced if implied else facts.both(enforced, end)
         facts.demand(wanted, matcher.test(place, spec))
         ask(matcher, wanted, place, spec, voice)
         for pick, candidate in place.picks if decl.patches and isinstance(place, Slot) else ():

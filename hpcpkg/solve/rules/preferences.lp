@@ -15,13 +15,18 @@ cost(Criterion, Rank, version(C)) :- version(_, _, C, Criterion, Rank), Rank > 0
 cost(Criterion, 1, extra(X)) :- definition(D, _, _, Criterion), extra(D, X), not given(X).
 cost(Criterion, 1, dropped(X)) :- definition(D, _, _, Criterion), dropped(D, X).
 
-% One compiler throughout: count each further compiler of a language, and each language that is
-% taken from elsewhere though a C or C++ compiler in use has it.
+% One compiler throughout. Count each further compiler of a language; each language that is taken
+% from elsewhere though a C or C++ compiler in use has it; and each node that does not follow a root.
 uses(Language, N) :- compiles(C, Language, N, _), holds(C).
 cost(one_compiler, 1, further(Language, N)) :- uses(Language, N), uses(Language, M), M < N.
 cost(one_compiler, 1, mixed(Language, N)) :-
-    uses(Language, N), uses(Lead, M), Lead < Language, M != N,
+    uses(Language, N), uses(Lead, M), Lead < Language, M != N, not bootstraps(M, N),
     compiles(_, Language, M, Able), holds(Able).
+cost(one_compiler, 1, astray(O)) :-
+    compiled_by(O, _, Language, N), holds(O), leads(Language, _), not leads(Language, N).
+
+leads(Language, N) :- root(R), recipe(B, R), compiled_by(O, B, Language, N), holds(O).
+bootstraps(M, N) :- rival(M, N), recipe(B, N), holds(B).
 
 cost(target, T, aims(B)) :- aims(B, T), T > 0.
 

@@ -6,6 +6,6 @@
 
 holds(C) :- target_test(C, B, T), aims(B, T).
 
-:- compiled_by(O, B, Compiler), holds(O), aims(B, T), unsupported(C, Compiler, T), holds(C).
+:- compiled_by(O, B, _, Compiler), holds(O), aims(B, T), unsupported(C, Compiler, T), holds(C).
 
 #show aims/2.

@@ -1,0 +1,52 @@
+"""Compare two specs or installed hashes, with all that they depend on."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from itertools import groupby
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.terminal import say, styled
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.ops.differences import graph_differences
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "two specs; each is solved by itself, and /HASH is taken as installed")
+    parser.add_argument("--json", action="store_true", help="print the differences as JSON")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.solving import graph_of
+
+    # Run together, /ab12 /cd34 would read as one spec with two hashes.
+    apart = len(args.specs) == 2 and args.specs[1].startswith("/")
+    specs = list(map(parse_spec, args.specs)) if apart else specs_of(args)
+    if len(specs) != 2:
+        raise UsageError(
+            f"diff takes two specs, not {len(specs)}",
+            command="hpcpkg diff zlib@1.2 zlib@1.3",
+        )
+    options = {**solve_options(args), "command": "spec"}
+    old, new = (graph_of(workspace, [spec], **options) for spec in specs)
+    differences = list(graph_differences(old, new))
+    if args.json:
+        print(json.dumps([each._asdict() for each in differences], indent=2))
+        return
+    if not differences:
+        say("no differences")
+        return
+    print(styled(f"--- {old.root_nodes[0].label}", "red", sys.stdout))
+    print(styled(f"+++ {new.root_nodes[0].label}", "green", sys.stdout))
+    for package, group in groupby(differences, key=lambda each: each.package):
+        print(styled(package, "bold", sys.stdout))
+        for each in group:
+            for sign, colour, text in (("-", "red", each.old), ("+", "green", each.new)):
+                if text:
+                    print(styled(f"{sign}   {each.attribute}: {text}", colour, sys.stdout))

@@ -1,0 +1,38 @@
+"""Tell why a package is in a graph, or why it would be built again.
+
+`why SPEC NAME` shows what pulls NAME in, and why it does not have the newest version.
+`why --rebuild SPEC` shows how each package to be built differs from what is installed.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "the request, and then the name of a package in its graph")
+    parser.add_argument("--rebuild", action="store_true", help="tell why installs are not reused")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.why import why, why_rebuild
+
+    specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
+    if args.rebuild:
+        answers = why_rebuild(workspace, specs, **options)
+    elif specs[1:] and specs[-1] == Spec(specs[-1].name):
+        answers = why(workspace, specs[:-1], specs[-1].name, **options)
+    else:
+        raise UsageError(
+            "why takes a spec, and then the bare name of a package in its graph",
+            command="hpcpkg why hdf5+mpi hwloc",
+        )
+    for answer in answers:
+        print(answer.claim, *answer.evidence, sep="\n  ")

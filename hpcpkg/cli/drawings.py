@@ -1,0 +1,78 @@
+"""Writes a graph as an ASCII tree, in Graphviz's language, and as a Mermaid flowchart."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Dependency, Node
+
+
+def restricted(graph: Graph, types: Collection[str]) -> Graph:
+    """The part of ``graph`` that dependencies of ``types`` reach, without its other edges."""
+    nodes = {
+        node.hash: node._replace(
+            dependencies=tuple(e for e in node.dependencies if not set(e.types).isdisjoint(types))
+        )
+        for node in graph.closure(graph.root_nodes, types)
+    }
+    return Graph(graph.roots, nodes)
+
+
+def caption(node: Node) -> str:
+    """What a node is called in a drawing. Names and versions hold nothing that needs escaping."""
+    return f"{node.name}@{node.version}"
+
+
+def is_build_only(edge: Dependency) -> bool:
+    """Whether an edge is drawn as a dashed line."""
+    return edge.types == ("build",)
+
+
+def as_ascii(graph: Graph) -> Iterator[str]:
+    """Every edge. What lies below a node is shown the first time, and (*) stands for it later."""
+    shown: set[str] = set()
+    stack = [("", "", root, "") for root in reversed(graph.root_nodes)]
+    while stack:
+        lead, indent, node, roles = stack.pop()
+        repeated = node.hash in shown and node.dependencies
+        marks = " (external)" * bool(node.external) + " (*)" * bool(repeated)
+        yield f"{lead}{caption(node)}{roles}{marks}"
+        shown.add(node.hash)
+        for count, edge in enumerate(() if repeated else reversed(node.dependencies)):
+            branch, below = ("|-- ", "|   ") if count else ("`-- ", "    ")
+            notes = [*edge.virtuals, *["build"] * is_build_only(edge)]
+            roles = f" [{', '.join(notes)}]" if notes else ""
+            stack.append((indent + branch, indent + below, graph.nodes[edge.hash], roles))
+
+
+def as_dot(graph: Graph) -> Iterator[str]:
+    """Externals are grey, and what is needed only to build is dashed."""
+    yield "digraph G {"
+    yield '  node [shape=box, style="rounded,filled", fillcolor="#dbeafe"];'
+    nodes = list(reversed(graph.in_order()))
+    for node in nodes:
+        fill = ', fillcolor="#e5e7eb"' if node.external else ""
+        yield f'  "{node.hash}" [label="{caption(node)}"{fill}];'
+    for node in nodes:
+        for edge in node.dependencies:
+            options = ["style=dashed"] * is_build_only(edge)
+            options += [f'label="{",".join(edge.virtuals)}"'] * bool(edge.virtuals)
+            listed = f" [{', '.join(options)}]" if options else ""
+            yield f'  "{node.hash}" -> "{edge.hash}"{listed};'
+    yield "}"
+
+
+def as_mermaid(graph: Graph) -> Iterator[str]:
+    """Externals have round ends, and what is needed only to build is dotted."""
+    yield "flowchart TD"
+    nodes = list(reversed(graph.in_order()))
+    names = {node.hash: f"n{number}" for number, node in enumerate(nodes)}
+    for node in nodes:
+        label = f'["{caption(node)}"]'
+        yield f"  {names[node.hash]}{f'({label})' if node.external else label}"
+    for node in nodes:
+        for edge in node.dependencies:
+            arrow = "-.->" if is_build_only(edge) else "-->"
+            label = f'|"{",".join(edge.virtuals)}"|' if edge.virtuals else ""
+            yield f"  {names[node.hash]} {arrow}{label} {names[edge.hash]}"

@@ -1,0 +1,94 @@
+"""Says why a package is in a graph, why at that version, and why it is built again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.ops.solving import pose, solution_for
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.solve.justify import why_present, why_this_version
+from hpcpkg.solve.universe import Universe
+
+
+class NotInGraph(HpcpkgError):
+    """The package that was asked about is not in the graph."""
+
+
+class Answer(NamedTuple):
+    """A statement, and the lines that back it up."""
+
+    claim: str
+    evidence: Sequence[str] = ()
+
+
+def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) -> list[Answer]:
+    """What pulls ``name``, or its provider, into the graph of ``specs``, at that version."""
+    solution = solution_for(workspace, specs, **options)
+    graph, universe = solution.graph, Universe(pose(workspace, specs, **options))
+    edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
+    providers = {edge.hash for edge in edges if name in edge.virtuals}
+    nodes = [node for node in graph.in_order() if node.name == name or node.hash in providers]
+    if not nodes:
+        request = " ".join(map(str, specs))
+        hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
+        raise NotInGraph(f"{name} is not in the graph of {request}", hint=hint)
+    answers = []
+    for node in nodes:
+        answers.append(Answer(*why_present(universe, solution, node)))
+        answers.append(Answer(*why_this_version(universe, solution, node)))
+    return answers
+
+
+def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> list[Answer]:
+    """For each installed package that would be built again, how the nearest install differs.
+
+    Dependencies come first, so the first answer is a cause and the later ones may be its effects.
+    """
+    graph, store = solution_for(workspace, specs, **options).graph, workspace.store
+    universe = Universe(pose(workspace, specs, **options))
+    missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
+    answers = []
+    for node in missing:
+        installs = [each.spec for each in store.named(node.name) if not each.node.external]
+        if installs:
+            nearest = min(installs, key=lambda each: _distance(each.node, node))
+            evidence = list(_causes(universe, nearest, Concrete(graph, node)))
+            answers.append(Answer(f"{nearest.node.label} is not reused:", evidence))
+    new = sorted(node.name for node in missing if not store.named(node.name))
+    if new:
+        answers.append(Answer(f"not installed in any form: {', '.join(new)}"))
+    return answers or [Answer("nothing would be built")]
+
+
+def _distance(installed: Node, wanted: Node) -> tuple[int, int]:
+    found = node_differences(installed, wanted)
+    return sum(each.attribute != BUILD_DEPENDENCY for each in found), len(found)
+
+
+def _causes(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterator[str]:
+    if unfit := universe[installed.name].why_unfit(installed.node):
+        yield unfit
+        return
+    found = node_differences(installed.node, wanted.node)
+    # A reused node is taken with whatever built it, so that counts only if nothing else does.
+    found = [each for each in found if each.attribute != BUILD_DEPENDENCY] or found
+    own = [each for each in found if each.attribute != DEPENDENCY]
+    for each in own or found:
+        old, new = (_side(*pair, each) for pair in ((installed, each.old), (wanted, each.new)))
+        yield f"{each.attribute}: it has {old}, and the graph needs {new}"
+
+
+def _side(spec: Concrete, text: str, difference: Difference) -> str:
+    """One side of a difference, with a dependency's version in it."""
+    if difference.attribute in (DEPENDENCY, BUILD_DEPENDENCY):
+        for node in spec.graph.children(spec.node):
+            if text == f"{node.name}/{node.short_hash}":
+                return node.label
+    return text or "none"
