@@ -21,6 +21,8 @@ class Hwloc(AutotoolsPackage, CudaLinkPackage):
     url = "https://download.open-mpi.org/release/hwloc/v{series}/hwloc-{version}.tar.gz"
     executables = (r"^hwloc-info$",)
     link_libraries = ("libhwloc",)
+    # They know the plugins' folder, which a variable overrides, and one that only Xeon Phi uses.
+    relocatable = ("lib/libhwloc.*", "sbin/hwloc-dump-hwdata")
 
     license("BSD-3-Clause")
 

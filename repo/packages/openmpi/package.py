@@ -38,6 +38,7 @@ class Openmpi(AutotoolsPackage, CudaLinkPackage):
     url = "https://download.open-mpi.org/release/open-mpi/v{series}/openmpi-{version}.tar.bz2"
     executables = (r"^ompi_info$",)
     link_libraries = ("libmpi",)
+    relocatable = ("bin/*", "lib/*")  # OPAL_PREFIX and its like override what is compiled in
 
     license("BSD-3-Clause-Open-MPI")
 
