@@ -50,7 +50,7 @@ def candidates(workspace, seed):
 
 
 def solved(workspace, name):
-    """The graph of ``name``; None if it has none here, or one with another build system."""
+    """The graph of ``name``; None if it has none here, or is not built by one of ``SYSTEMS``."""
     path = workspace.root / "answers" / f"{name}.json"
     if not path.exists():
         try:
@@ -61,7 +61,9 @@ def solved(workspace, name):
         path.write_text(json.dumps(answer))
     answer = json.loads(path.read_text())
     graph = Graph.from_json(answer) if answer else None
-    return graph if graph and graph.root_nodes[0].variants["build_system"] in SYSTEMS else None
+    if graph is None or graph.root_nodes[0].external:
+        return None
+    return graph if graph.root_nodes[0].variants["build_system"] in SYSTEMS else None
 
 
 def stand_in(store, node):

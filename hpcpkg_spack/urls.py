@@ -16,6 +16,7 @@ _DECORATION = re.compile(
 )
 # The first that matches the stem of a file's name gives its version.
 _VERSIONS = (
+    r"(?:^|[_-])v?(\d[\d._-]*(?:rc|alpha|beta)[._-]?\d+)$",
     r"[_-]v?(\d+\.\d[A-Za-z\d._-]*)$",
     r"^[A-Za-z+._-]*?[._-]?v?(\d[\d._-]*)$",
     r"^[vV]?(\d+\.\d[A-Za-z\d._-]*)$",
@@ -58,6 +59,7 @@ def substitute_version_in_url(url: str, new_version: object) -> str:
 def _version_in(path: str, known: list[str]) -> str:
     location, _, query = path.partition("?")
     *folders, file = location.removesuffix("/download").split("/")
+    number = ""
     for part in (file, *re.split(r"[&;=]", query)[::-1], *folders[::-1]):
         stem = without_extension(part)
         for version in known:
@@ -67,10 +69,13 @@ def _version_in(path: str, known: list[str]) -> str:
                 return version
         while (plain := _DECORATION.sub("", stem)) != stem:
             stem = plain
-        for pattern in _VERSIONS if part is file else _VERSIONS[:3]:
-            if (match := re.search(pattern, stem)) and not (known and match[1].isdigit()):
+        for pattern in _VERSIONS if part is file else _VERSIONS[:4]:
+            match = re.search(pattern, stem)
+            if match and not (known and match[1].isdigit()):
                 return match[1].rstrip("._-")
-    return ""
+            if match:  # a bare number may be part of a name, so a known version elsewhere wins
+                number = number or match[1]
+    return number
 
 
 def join_url(base: str, *components: str, resolve_href: bool = False) -> str:

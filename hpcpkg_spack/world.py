@@ -122,8 +122,7 @@ class World:
             module: Any = ModuleChangePropagator(spec.package)
             module.prefix, module.dso_suffix = spec.prefix, "so"
             module.make_jobs = self.ctx.jobs if spec.package.parallel else 1
-            if spec == self.root:
-                self._add_build_tools(module)
+            self._add_build_tools(module)
             direct = set(spec.dependencies(deptype="all" if spec == self.root else RUNTIME_TYPES))
             for dependency in (each for each in self.in_play if each in direct):
                 dependency.package.setup_dependent_package(module, spec)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -44,12 +45,16 @@ def build_system_flags(pkg: object, name: str, flags: list[str]) -> Flags:
     return None, None, flags
 
 
-class Stage(NamedTuple):
+@dataclass(frozen=True)
+class Stage:
     """Where a package is being built."""
 
     path: str
     source_path: str
     archive_file: str | None = None
+
+    def __getitem__(self, index: object) -> Stage:
+        raise Unsupported("the stage of a resource, self.stage[N]")
 
 
 class Values(tuple[Any, ...]):
