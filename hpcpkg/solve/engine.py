@@ -43,7 +43,7 @@ CRITERIA = (
     "order",
 )
 
-_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one")
+_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one", "--eq=1")
 _POLL_SECONDS = 0.05
 
 

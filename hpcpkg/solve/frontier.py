@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.spec import Spec
+from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solve.encode.slots import SlotKey
 from hpcpkg.solve.errors import NoRoute
 from hpcpkg.solve.forecast import Forecast
-from hpcpkg.solve.routes import route
+from hpcpkg.solve.routes import on_routes, route
 from hpcpkg.solve.universe import Universe
 
 
@@ -25,10 +25,20 @@ class Frontier:
         self.tools = frozenset(below)
         for spec in problem.specs:
             self._check_routes(spec)
+        unlikely = [name for name in universe.requested if not self._is_likely(name)]
         self._forecast.follow(problem.specs)
         self.defaults = frozenset(self._forecast.guesses)
         self.expanded: set[SlotKey] | None = set() if problem.lazy else None
         self.expand((spec.name, False) for spec in problem.specs)
+        self.searched: set[str] = set()
+        self.search_for(unlikely)
+
+    def _is_likely(self, name: str) -> bool:
+        return name in self._forecast.reached or any(
+            name in self.universe.providers(virtual)
+            for virtual in LANGUAGES
+            if virtual in self._forecast.reached
+        )
 
     def _may_be_a_tool(self, name: str) -> bool:
         """Whether a request's ``^name`` is looked for below build dependencies too.
@@ -65,3 +75,15 @@ class Frontier:
             keys = [key for key in leaves if not self.universe.is_virtual(key[0])]
             self._forecast.follow(Spec(name) for name, _ in keys)
             self.expanded.update(keys, ((name, False) for name in self._forecast.guesses))
+
+    def search_for(self, names: Sequence[str]) -> None:
+        """Open all that may lead to each of a request's ``^names``, rather than a leaf a round."""
+        if self.expanded is None:
+            return
+        universe, reached = self.universe, self._forecast.reached
+        for name in names:
+            self.searched.add(name)
+            for root in universe.problem.specs:
+                if any(spec.name == name for spec in root.walk()):
+                    between = on_routes(universe, root.name, name, name in self.tools, reached)
+                    self.expanded.update((each, False) for each in between)

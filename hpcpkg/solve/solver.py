@@ -61,7 +61,11 @@ def search(frontier: Frontier, clock: Clock) -> Solution | None:
         if not leaves:
             graph, built = read_graph(program, model)
             return Solution(graph, model.cost, built, rounds)
-        frontier.expand(leaves)
+        hoped = sorted({name for guess, name in program.hopes if guess in model.true})
+        if hoped:
+            frontier.search_for(hoped)
+        else:
+            frontier.expand(leaves)
     return None
 
 

@@ -52,7 +52,7 @@ def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -
 
 
 def _connections(universe: Universe, reasons: list[Reason]) -> Iterator[Reason]:
-    """The dependencies that lead to the constrained packages, where the conflict leaves them out."""
+    """The dependencies that lead to the constrained packages, if the conflict lacks them."""
     led_to = {*map(_dependency_name, reasons), *universe.roots}
     for name in [*filter(universe.is_virtual, led_to)]:
         led_to.update(universe.providers(name))

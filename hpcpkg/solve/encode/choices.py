@@ -51,7 +51,7 @@ def _restrict_values(
             variant.asked.update(each.value for each in decl.values or ())
 
 
-def encode_variants(matcher: Matcher, slot: Slot, scope: str) -> None:
+def encode_variants(matcher: Matcher, slot: Slot) -> None:
     """Add the choice of values for the variants that some condition looks at."""
     facts = matcher.facts
     for variant in slot.variants.values():
@@ -60,7 +60,7 @@ def encode_variants(matcher: Matcher, slot: Slot, scope: str) -> None:
         tested = set(variant.values)
         for decl, active in variant.definitions:
             number, default = facts.new(), slot.package.default(decl)
-            facts.add(f"definition({number},{variant.number},{active},{scope}_variants).")
+            facts.add(f"definition({number},{variant.number},{active},{slot.scope}_variants).")
             words = _options(decl, default, tested, variant.asked, facts.explaining)
             for word in words:
                 relation = "default" if word in default else "option"
@@ -101,7 +101,7 @@ def _groups(decl: VariantDecl, words: list[str]) -> list[list[str]]:
     return groups if len(groups) > 1 else []
 
 
-def encode_versions(matcher: Matcher, slot: Slot, scope: str) -> None:
+def encode_versions(matcher: Matcher, slot: Slot) -> None:
     """Add the choice of a version: the best one between each two bounds of the ranges tested."""
     facts, package = matcher.facts, slot.package
     bounds = sorted({0, len(package.versions)}.union(*slot.spans))
@@ -112,7 +112,7 @@ def encode_versions(matcher: Matcher, slot: Slot, scope: str) -> None:
             taken.add(interval)
             chosen = facts.new()
             slot.versions[chosen] = decl
-            facts.add(f"version({slot.built},{interval},{chosen},{scope}_version,{rank}).")
+            facts.add(f"version({slot.built},{interval},{chosen},{slot.scope}_version,{rank}).")
             if decl.deprecated:
                 facts.penalize(chosen, "deprecated")
     if not package.may_be_deprecated:

@@ -45,16 +45,17 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
 def _depend(matcher: Matcher, slot: Slot, decl: DependencyDecl, cause: int, voice: Voice) -> None:
     facts, spec = matcher.facts, decl.spec
     link = matcher.slots.link(slot, spec.name)
-    facts.follows(matcher.slots.kind(link, decl.types), facts.enforced(slot.name, decl, cause))
+    kind, enforced = matcher.slots.kind(link, decl.types), facts.enforced(slot.name, decl, cause)
+    facts.follows(kind, enforced)
     if is_bare(spec) and not decl.patches:
         return
-    # A switch of its own, or a request that needs the edge would take the blame for this too.
-    enforced = facts.enforced(slot.name, decl, cause)
+    if facts.explaining:
+        # The edge can stay with this switched off, or a request that needs it would take the blame.
+        facts.follows(kind, facts.maybe(cause))
     for place, end in link.ends.items():
-        if isinstance(place, Slot) and place.is_leaf and not place.picks and not spec.hash:
+        if isinstance(place, Slot) and place.is_blank and not spec.hash:
             continue
-        implied = end == link.needed and not facts.explaining
-        wanted = enforced if implied else facts.both(enforced, end)
+        wanted = enforced if end == link.needed else facts.both(enforced, end)
         facts.demand(wanted, matcher.test(place, spec))
         ask(matcher, wanted, place, spec, voice)
         for pick, candidate in place.picks if decl.patches and isinstance(place, Slot) else ():
@@ -120,11 +121,16 @@ def _require(
     if rule.policy == "one_of":
         for first, second in combinations(tests, 2):
             facts.forbid(facts.both(cause, first), second)
-    for spec, test in zip(rule.specs, tests):
-        if test and (spec.variants or spec.flags or spec.edges):
-            chosen = cause if len(tests) == 1 else facts.maybe(cause)
+    possible = [(spec, test) for spec, test in zip(rule.specs, tests) if test]
+    if possible[1:] and voice is Voice.RECIPE:
+        voice = Voice.STRANGER  # the alternative that is nearest to the defaults is to win
+    for spec, test in possible:
+        if spec.variants or spec.flags or spec.edges:
+            chosen = facts.maybe(cause) if possible[1:] else cause
             facts.demand(chosen, test)
             ask(matcher, chosen, place, spec, voice)
+        if possible[1:] and voice is Voice.USER:
+            cause = facts.both(cause, facts.negation(test))
 
 
 def _rank(matcher: Matcher, cause: int, tests: list[int], criterion: str) -> None:

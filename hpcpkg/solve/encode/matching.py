@@ -24,11 +24,13 @@ from hpcpkg.solve.package import allows
 class Matcher:
     """Makes the condition that the node in a slot matches a spec."""
 
-    def __init__(self, slots: Slots, tools: Collection[str]) -> None:
+    def __init__(self, slots: Slots, tools: Collection[str], searched: Collection[str]) -> None:
         self.slots = slots
         self.facts = slots.facts
         self.universe = slots.universe
         self.tools = tools  # the names that a request's ^ looks for below build dependencies too
+        self.searched = searched  # the names that a request's ^ no longer looks for behind leaves
+        self.hopes: list[tuple[int, str]] = []  # the guesses that a request's ^name is behind one
         self.deferred: list[Callable[[], None]] = []  # what has to wait until all slots are known
         # An explanation is not to list all that keeps each leaf out of the graph.
         self._guessing = slots.expanded is not None and not self.facts.explaining
@@ -70,15 +72,20 @@ class Matcher:
         if spec.hash or not slot.built:
             found = FALSE
         elif slot.is_leaf:
-            found = self.facts.maybe(slot.built)
-            if spec.name in ("", slot.name) and is_bare(spec):
-                found = slot.built
+            found = self._guessed(slot, spec)
         else:
             found = self.facts.all_of(self._parts(slot, spec, request))
             found = slot.built if found == TRUE else found
         if not request:
             slot.built_tests[id(spec)] = (found, spec)
         return found
+
+    def _guessed(self, slot: Slot, spec: Spec) -> int:
+        if spec.name not in ("", slot.name) or not (slot.has_versions or spec.versions.is_any):
+            return self.facts.maybe(slot.built)
+        in_range = TRUE if spec.versions.is_any else self._has_version(slot, spec.versions)
+        known = slot.built if in_range == TRUE else in_range
+        return self.facts.maybe(known) if any(spec[2:]) else known
 
     def _parts(self, slot: Slot, spec: Spec, request: bool) -> Iterator[int]:
         """Conditions that are each settled, or hold only of a built node."""
@@ -223,7 +230,7 @@ class Matcher:
     def _is_seen(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
         """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
         facts = self.facts
-        hazy = self._path("hazy", slot) if self._guessing else FALSE
+        hazy = self._haze("hazy", slot, spec, request)
         if not (self.universe.is_virtual(name) or self.slots.is_open(name)):
             return facts.maybe(hazy)
         found = []
@@ -238,7 +245,7 @@ class Matcher:
         facts, places = self.facts, self.slots.places(spec.name)
         near = [self._path("reaches", slot, place) for place in places]
         near.append(self._is_direct(slot, Edge(Spec(spec.name), direct=True), False))
-        hazy = self._path("hazy_below", slot) if self._guessing else FALSE
+        hazy = self._haze("hazy_below", slot, spec, True)
         below = facts.any_of(
             facts.both(
                 facts.any_of([self._path("below", slot, place), self._hidden(hazy, place)]),
@@ -247,6 +254,15 @@ class Matcher:
             for place in places
         )
         return facts.both(below, facts.negation(facts.any_of(near)))
+
+    def _haze(self, relation: str, slot: Slot, spec: Spec, request: bool) -> int:
+        """That there is a leaf below ``slot``, behind which ``spec`` may be."""
+        if not self._guessing or (request and spec.name in self.searched):
+            return FALSE
+        if not request:
+            return self._path(relation, slot)
+        self.hopes.append((self.facts.maybe(self._path(relation, slot)), spec.name))
+        return self.hopes[-1][0]
 
     def _hidden(self, hazy: int, place: Slot | Virtual) -> int:
         """The guess that ``place`` lies behind a leaf, which puts it in the graph."""

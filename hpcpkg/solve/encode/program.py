@@ -26,18 +26,22 @@ class Program(NamedTuple):
     facts: Facts
     slots: Slots
     roots: list[Slot | Virtual]
+    hopes: list[tuple[int, str]]  # the guesses that a request's ^name lies behind a leaf
 
     def leaves(self, true: Collection[int]) -> list[SlotKey]:
-        """The leaves that a model builds."""
-        slots = self.slots.nodes.values()
-        return [s.key for s in slots if s.is_leaf and s.built in true and not s.obstacle]
+        """The slots that a model leans on, though not all their rules were in the program."""
+        return [
+            slot.key
+            for slot in self.slots.nodes.values()
+            if not slot.is_expanded and (slot.present if slot.key[1] else slot.built) in true
+        ]
 
 
 def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Program:
     """The program for the packages that are expanded so far."""
     universe, facts = frontier.universe, Facts(explaining)
     slots = Slots(universe, facts, frontier.expanded)
-    matcher = Matcher(slots, frontier.tools)
+    matcher = Matcher(slots, frontier.tools, frontier.searched)
     providers = Providers(matcher)
     roots = [encode_request(matcher, n, spec) for n, spec in enumerate(universe.problem.specs)]
     while slots.waiting:
@@ -54,13 +58,13 @@ def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Progra
     built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
     choices.encode_targets(matcher, built)
     for slot in built:
-        scope = "root" if slot.name in universe.roots and not slot.key[1] else "other"
-        choices.encode_versions(matcher, slot, scope)
-        choices.encode_variants(matcher, slot, scope)
+        choices.encode_variants(matcher, slot)
         choices.encode_flags(matcher, slot)
     for slot in slots.nodes.values():
+        if slot.has_versions:
+            choices.encode_versions(matcher, slot)
         _encode_runtime_edges(facts, slot)
-    return Program(facts, slots, roots)
+    return Program(facts, slots, roots, matcher.hopes)
 
 
 def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
@@ -72,7 +76,7 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
         first = matcher.slots.node(slot.name)
         single = facts.enforced(slot.name, Limit("single", "is one node wherever it is run"))
         facts.add(f"twin({first.present},{slot.present},{single}).")
-        if slot.picks or not slot.is_leaf:
+        if slot.is_expanded:
             facts.add(f"distinct({first.present},{slot.present},{single}).")
         for candidate, pick in slot.pick_of.items():
             facts.forbid(pick, first.pick_of[candidate])

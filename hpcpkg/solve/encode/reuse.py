@@ -58,15 +58,14 @@ def _bring(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
 
 def _rank(slots: Slots, slot: Slot) -> None:
     facts, package, universe = slots.facts, slot.package, slots.universe
-    scope = "root" if slot.name in universe.roots and not slot.key[1] else "other"
     newest_first = sorted({candidate.version for _, candidate in slot.picks}, reverse=True)
     versions = sorted(newest_first, key=package.badness_of)
     targets = list(universe.target_order)
     for position, (pick, candidate) in enumerate(slot.picks):
-        facts.penalize(pick, f"reused_{scope}_version", versions.index(candidate.version))
+        facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
         facts.penalize(pick, "order", position)
         if not candidate.node.external:
-            facts.penalize(pick, f"reused_{scope}_variants", _strays(package, candidate))
+            facts.penalize(pick, f"reused_{slot.scope}_variants", _strays(package, candidate))
             rank = targets.index(candidate.target) if candidate.target in targets else len(targets)
             facts.penalize(pick, "reused_target", rank)
 

@@ -34,7 +34,9 @@ class Slot:
         self.package = package
         self.name = package.name
         self.key: SlotKey = (package.name, is_twin)
-        self.obstacle = package.obstacle(read=expanded)
+        self.scope = "root" if self.name in package.universe.roots and not is_twin else "other"
+        self.is_expanded = expanded
+        self.obstacle = package.obstacle(read=expanded or is_twin)
         # A leaf is a slot whose recipe is left unread: if it is built, it may be anything.
         self.is_leaf = not expanded or self.obstacle is not None
         self.present = facts.new()
@@ -43,6 +45,9 @@ class Slot:
         self.built = facts.new() if self.picks else self.present
         if self.obstacle and not facts.explaining:
             self.built = FALSE
+        # A tool's second node would else be a way round every range, and be tried in every solve.
+        self.has_versions = not self.is_leaf or (is_twin and not self.obstacle)
+        self.is_blank = not (self.has_versions or self.picks)  # meets whatever is asked of it
         self.links: dict[str, Link] = {}
         self.spans: dict[tuple[int, int], int] = {}  # that the version is between two positions
         self.versions: dict[int, VersionDecl] = {}

@@ -4,7 +4,7 @@
 % is tested. version(B, I, C, _, _) makes C the condition that the node built where B holds has the
 % best version of interval I.
 
-1 { holds(C) : version(B, _, C, _, _) } 1 :- recipe(B, _), holds(B).
+1 { holds(C) : version(B, _, C, _, _) } 1 :- version(B, 0, _, _, _), holds(B).
 
 at_least(B, I) :- version(B, I, C, _, _), holds(C).
 at_least(B, I - 1) :- at_least(B, I), I > 0.

@@ -39,7 +39,15 @@ recipes:
     variant("a", default=False)
     variant("b", default=False)
     requires("+a", "+b", policy="one_of")
+  some: |
+    variant("a", default=False)
+    variant("b", default=True)
+    variant("c", default=False)
+    requires("+a", "+b", "+c", policy="any_of")
 cases:
+  any of is met by a default: {request: some, gives: [some~a+b~c]}
+  the site's any of takes only the first:
+    {request: app, packages: {app: {require: [{any_of: [+gpu, +debug]}]}}, gives: [app+gpu~debug]}
   defaults:
     request: app
     gives: ["app@2.0~gpu std=17 libs:=shared,static net:=none io:=auto label=plain"]
