@@ -15,6 +15,7 @@ import os, subprocess, sysconfig, zipfile
 
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     import helper
+    assert "jobserver" not in os.environ["MAKEFLAGS"]
     include = sysconfig.get_path("include")
     answer = "-DANSWER=%d" % (int(config_settings["factor"]) * helper.SEVEN)
     subprocess.check_call(

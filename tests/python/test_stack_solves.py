@@ -61,7 +61,7 @@ def test_a_wheel_that_does_not_exist_is_refused_with_the_reason(site, spec, fact
 
 def test_the_sites_pytorch_decides_python_and_cuda(site):
     have_externals(site, "py-torch@2.11.0+cuda for_cuda=13 for_python=3.12")
-    nodes = solve(site, "horovod+cuda cuda_arch=90")
+    nodes = solve(site, "horovod+cuda cuda_arch=90 ^py-torch for_cuda=13")
     assert nodes["py-torch"]["external"]
     assert nodes["python"]["version"].startswith("3.12.")
     assert nodes["cuda"]["version"].startswith("13.")

@@ -61,9 +61,11 @@ class PythonPackage(Package):
             return
         from build import BuildBackendException, BuildException, ProjectBuilder
 
+        # A backend's subprocesses inherit no descriptors, so make cannot reach the jobserver.
+        env = {"MAKEFLAGS": f"-j{ctx.jobs}", "MAX_JOBS": str(ctx.jobs), "PIP_NO_INDEX": "1"}
+
         def run(cmd: Sequence[str], cwd: str | None = None, extra_environ: Any = None) -> None:
-            # Some backends call pip for what they miss.
-            ctx.run(*cmd, cwd=Path(cwd or ""), env={"PIP_NO_INDEX": 1, **(extra_environ or {})})
+            ctx.run(*cmd, cwd=Path(cwd or ""), env={**env, **(extra_environ or {})})
 
         remove_tree(ctx.build_dir)
         try:

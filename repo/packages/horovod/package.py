@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from hpcpkg.package import (
+    ON_THIS_HOST,
     CudaPackage,
     PythonPackage,
     conflicts,
@@ -13,7 +14,6 @@ from hpcpkg.package import (
     version,
     when,
 )
-from hpcpkg.recipe.smoke import _ON_THIS_HOST as ON_THIS_HOST
 
 FRAMEWORKS = {"pytorch": "py-torch", "tensorflow": "py-tensorflow"}
 

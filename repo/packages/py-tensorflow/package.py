@@ -8,6 +8,7 @@ from hpcpkg.package import (
     default_args,
     depends_on,
     license,
+    requires,
     variant,
     wheels,
     when,
@@ -35,6 +36,7 @@ class PyTensorflow(PythonPackage, CudaPrebuiltPackage):
 
     variant("for_python", default="any", sticky=True, description="Of an external: 3.12, say")
     variant("for_cuda", default="any", sticky=True, description="Of an external: 12, say")
+    requires("for_python=any for_cuda=any", msg="only an external has these")
 
     with when("@=2.20.0 +cuda"):
         depends_on("cuda@12.5:12+math", reason="this wheel is built for CUDA 12.5")

@@ -10,6 +10,7 @@ from hpcpkg.package import (
     depends_on,
     license,
     redistribute,
+    requires,
     variant,
     wheels,
     when,
@@ -44,6 +45,7 @@ class PyTorch(PythonPackage, CudaPrebuiltPackage):
 
     variant("for_python", default="any", sticky=True, description="Of an external: 3.12, say")
     variant("for_cuda", default="any", sticky=True, description="Of an external: 12, say")
+    requires("for_python=any for_cuda=any", msg="only an external has these")
 
     wheels(files.CUDA_12_LIBRARIES, when="@=2.10.0")
     wheels(files.CUDA_12_RUNTIME, when="@=2.10.0 ~cuda")
