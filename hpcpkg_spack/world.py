@@ -121,16 +121,16 @@ class World:
         for spec in (*self.in_play, self.root):
             module: Any = ModuleChangePropagator(spec.package)
             module.prefix, module.dso_suffix = spec.prefix, "so"
-            module.make_jobs = self.ctx.jobs if spec.package.parallel else 1
-            self._add_build_tools(module)
+            self._add_build_tools(module, self.ctx.jobs if spec.package.parallel else 1)
             direct = set(spec.dependencies(deptype="all" if spec == self.root else RUNTIME_TYPES))
             for dependency in (each for each in self.in_play if each in direct):
                 dependency.package.setup_dependent_package(module, spec)
 
-    def _add_build_tools(self, module: Any) -> None:
+    def _add_build_tools(self, module: Any, jobs: int) -> None:
+        module.make_jobs = jobs
         module.configure = Executable("./configure")
         for name in ("make", "gmake", "ninja"):
-            setattr(module, name, MakeExecutable(name, jobs=module.make_jobs))
+            setattr(module, name, MakeExecutable(name, jobs=jobs))
         for name, variable in _COMPILER_NAMES.items():
             if variable in self.ctx.env:
                 setattr(module, name, self.ctx.env[variable])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.collector import DirectiveMeta
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.methods import callbacks, run_after
@@ -74,7 +75,7 @@ def sanity_check_prefix(builder: BaseBuilder) -> None:
         for path in [paths] if isinstance(paths, str) else paths:
             if not exists(os.path.join(package.prefix, path)):
                 raise InstallError(f"{package.name} did not install {path}")
-    if package.has_code and not set(os.listdir(package.prefix)) - {".hpcpkg"}:
+    if package.has_code and not set(os.listdir(package.prefix)) - {METADATA_DIR}:
         raise InstallError(f"{package.name} installed nothing")
 
 

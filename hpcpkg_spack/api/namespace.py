@@ -152,7 +152,12 @@ from hpcpkg_spack.api.packages import (
     env_flags,
     inject_flags,
 )
-from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.prefix import (
+    Prefix,
+    bash_completion_path,
+    fish_completion_path,
+    zsh_completion_path,
+)
 from hpcpkg_spack.api.spec import Spec
 from hpcpkg_spack.api.testing import (
     cache_extra_test_sources,

@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.collector import DirectiveMeta, declarations
 from hpcpkg.recipe.directives import Extension
 from hpcpkg.recipe.info import VariantDecl
@@ -174,7 +175,12 @@ class PackageBase(metaclass=DirectiveMeta):
     @property
     def metadata_dir(self) -> str:
         """A folder in the prefix for notes on the build."""
-        return os.path.join(self.prefix, ".hpcpkg")
+        return os.path.join(self.prefix, METADATA_DIR)
+
+    @property
+    def install_log_path(self) -> str:
+        """The log of the build."""
+        return os.path.join(self.metadata_dir, "build.log")
 
     @property
     def global_license_file(self) -> str:

@@ -108,7 +108,9 @@ def test_a_graph_that_mixes_both_formats(site, repo):
         def install(self, spec, prefix):
             mkdirp(prefix.odd)
             flags = spec["base"].libs.ld_flags.split()
-            cc = Executable(spack_cc)
+            wrappers = self["compiler-wrapper"].bin_dir()
+            cc = Executable(wrappers / self["c"].compiler_wrapper_link_paths["c"])
+            assert cc.path == spack_cc
             cc("-shared", "-fPIC", "mid.c", "-o", prefix.odd.join("libm1.so"), *flags)
 
         @property
