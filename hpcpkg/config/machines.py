@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,10 +15,30 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
 
 LOCAL = "local"  # names the node that hpcpkg runs on
+# Options of sbatch that hpcpkg gives itself, or with which it could not follow a job.
+_RESERVED = (
+    r"--(array|chdir|clusters?|dependency|error|export|job-name|kill-on-invalid-dep|nodes|ntasks"
+    r"|open-mode|output|quiet|test-only|wait|wrap)"
+)
 
 
 class UnknownMachine(HpcpkgError):
     """No profile has that name."""
+
+
+class SlurmSettings(NamedTuple):
+    """What each build job asks for. What is left empty is left to Slurm."""
+
+    partition: str = ""
+    account: str = ""
+    qos: str = ""
+    time: str = ""
+    cpus: int = 0
+    memory: str = ""
+    gres: str = ""
+    constraint: str = ""
+    sbatch: tuple[str, ...] = ()  # more arguments
+    batch: int = 16  # the most tiny packages in one job
 
 
 class Machine(NamedTuple):
@@ -31,6 +52,7 @@ class Machine(NamedTuple):
     cuda_arch: tuple[str, ...] = ()
     cuda_driver: str = ""
     origin: Origin = Origin()
+    slurm: SlurmSettings = SlurmSettings()
 
     def seen_from(self, local: Host) -> Host:
         """The host that this profile describes."""
@@ -57,6 +79,7 @@ def read_machines(section: Entry) -> dict[str, Machine]:
         "cuda_driver": lambda entry: _matching(
             entry, r"\d{3,4}(\.\d+)*", "the driver's version, such as 535.104.05, not CUDA's"
         ),
+        "slurm": _slurm,
     }
     machines = {}
     for name, entry in section.mapping().items():
@@ -89,3 +112,44 @@ def _cuda_arch(entry: Entry) -> tuple[str, ...]:
     pattern, wanted = r"(?i)(sm_?|compute_)?\d{1,2}\.?\d[a-z]?", "a compute capability, such as 80"
     words = [_matching(entry._replace(value=word), pattern, wanted) for word in entry.words()]
     return parse_spec(f"cuda_arch={','.join(words)}").variants[0].values if words else ()
+
+
+def _slurm(section: Entry) -> SlurmSettings:
+    time = r"(\d+-)?\d+(:\d+){0,2}|(?i:infinite|unlimited)"
+    readers: dict[str, Callable[[Entry], Any]] = {
+        "partition": lambda entry: ",".join(entry.words()),
+        "account": Entry.text,
+        "qos": Entry.text,
+        "time": lambda entry: _matching(entry, time, "minutes, or a time such as 4:00:00 or 1-12"),
+        "cpus": _count,
+        "memory": lambda entry: _matching(entry, r"\d+([kKmMgGtT][bB]?)?", "a size such as 64G"),
+        "gres": lambda entry: ",".join(entry.words()),
+        "constraint": Entry.text,
+        "sbatch": _sbatch_arguments,
+        "batch": _count,
+    }
+    return SlurmSettings(**{key: readers[key](e) for key, e in section.fields(readers).items()})
+
+
+def _count(entry: Entry) -> int:
+    if not entry.number():
+        raise entry.expected("a number above 0")
+    return entry.number()
+
+
+def _sbatch_arguments(entry: Entry) -> tuple[str, ...]:
+    """A list has one argument in each item; a single value is split as a shell would."""
+    items = entry.items()
+    if isinstance(entry.value, str):
+        try:
+            items = [entry._replace(value=word) for word in shlex.split(entry.value)]
+        except ValueError:
+            raise entry.error("a quote is not closed") from None
+    for item in items:
+        option = item.text().partition("=")[0]
+        # sbatch would take a word that stands alone for the script to run.
+        if not re.fullmatch(r"--\w[\w-]*", option):
+            raise item.expected("a long option, as --NAME or --NAME=VALUE")
+        if re.fullmatch(_RESERVED, option):
+            raise item.error(f"{option} cannot be given: hpcpkg could not follow its jobs")
+    return tuple(item.text() for item in items)

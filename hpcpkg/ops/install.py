@@ -108,10 +108,14 @@ def install_graph(
         plan = plan.without({step.node.hash for step in lacking})
 
         explicit = graph.roots if options.explicit and not options.only else ()
-        recorder = _Recorder(workspace, explicit, observer or Observer())
+        recorder = Recorder(workspace, explicit, observer or Observer())
         recorder.planned(plan)
-        if plan.steps:
-            _execute(workspace, plan, fetched, options, recorder)
+        if plan.steps and options.executor == "slurm":
+            from hpcpkg.ops.slurm import run_on_slurm
+
+            run_on_slurm(workspace, plan, fetched, options, recorder)
+        elif plan.steps:
+            execute(workspace, plan, fetched, options, recorder)
         # An earlier installer may have been killed between a receipt and its module files.
         for node in plan.present:
             recorder.publish(node)
@@ -125,13 +129,14 @@ def install_graph(
         raise MissingSources(missing)
 
 
-def _execute(
+def execute(
     workspace: Workspace,
     plan: Plan,
     fetched: Mapping[Artifact, Fetched],
     options: InstallOptions,
     observer: Observer,
 ) -> None:
+    """Hand the steps of ``plan``, whose sources are in hand, to the executor."""
     # Imported here, once, so that every forked build finds its code warm.
     from hpcpkg.build.stage import choose_stage_root
     from hpcpkg.host import default_jobs
@@ -153,7 +158,7 @@ def _executor(name: str) -> Callable[..., None]:
 
     found = run_locally if name == "local" else load_plugin("hpcpkg.executors", name)
     if found is None:
-        known = ", ".join(["local", *plugin_names("hpcpkg.executors")])
+        known = ", ".join(["local", "slurm", *plugin_names("hpcpkg.executors")])
         raise UsageError(f"there is no executor named {name}", hint=f"the executors are: {known}")
     return found
 
@@ -164,7 +169,7 @@ def _room_for(fetched: Mapping[Artifact, Fetched]) -> int:
     return 4 * max(map(os.path.getsize, files), default=0)
 
 
-class _Recorder(Observer):
+class Recorder(Observer):
     """Does what follows each install, keeps the outcomes, and passes everything on."""
 
     def __init__(self, workspace: Workspace, explicit: Sequence[str], observer: Observer) -> None:
@@ -180,6 +185,10 @@ class _Recorder(Observer):
     def happened(self, event: Event) -> None:
         if event.kind == "installed" and (receipt := self.publish(event.node)):
             self._run_hooks(receipt)
+        self.relay(event)
+
+    def relay(self, event: Event) -> None:
+        """Keep and pass on an event, to which another process has done what follows."""
         if event.kind in ("installed", "failed", "skipped"):
             self.outcomes.append(event)
         self.observer.happened(event)

@@ -3,7 +3,8 @@
 The lock is a folder with one FIFO in it, renamed into place. A rename onto a folder that is not
 empty fails, on the server, so there is one winner. The holder and its children keep the FIFO
 open, so their kernel can tell when the last has ended; the FIFO is then removed by its unique
-name, which cannot remove a later holder's. Another machine cannot tell, and never breaks the lock.
+name, which cannot remove a later holder's. Another machine cannot tell, and breaks the lock only
+on the word of a batch system that has seen the holder's job end.
 """
 
 from __future__ import annotations
@@ -78,6 +79,13 @@ class FolderLock(Lock):
                 return who
             return f"{who} (if that was killed, run `hpcpkg gc --dry-run` there to free its locks)"
         return "another process"
+
+    def evict(self, host: str, pid: int) -> None:
+        """Take the lock from a process that, with all it started, is known to have ended."""
+        for name in self._names():
+            claim = _parse(name)
+            if claim and (claim.host, claim.pid) == (host.replace(",", "_"), str(pid)):
+                (self.path / name).unlink(missing_ok=True)
 
     def _names(self) -> list[str]:
         try:
