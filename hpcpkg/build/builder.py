@@ -10,6 +10,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import remove_tree, write_atomically
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.incremental import IncrementalRunner
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
 from hpcpkg.build.phases import PhaseRunner
@@ -47,7 +48,7 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
         ) from error
     attempt_path(job.prefix).unlink()
     store.commit(receipt)
-    if not keep_stage:
+    if not keep_stage and not job.node.dev_path:
         remove_tree(job.stage)
 
 
@@ -69,7 +70,7 @@ def _send_output_to_log(job: BuildJob) -> None:
 def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
     # Python code in a recipe must not see the user's variables any more than commands do.
     os.environ.clear()
-    ctx = PhaseRunner(job, package, seat).run()
+    ctx = (IncrementalRunner if job.node.dev_path else PhaseRunner)(job, package, seat).run()
     seat.phase("inspect")
     compilers = {
         str(path): wrapper.compiler

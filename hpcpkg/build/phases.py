@@ -9,13 +9,14 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import remove_tree
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.freshness import built_on, record_origins
 from hpcpkg.build.job import BuildJob, Seat, log_path
 from hpcpkg.build.logs import first_error, ignored_options, ran_out_of_memory
+from hpcpkg.build.previous import clear_prefix, is_in_place, prefix_entries
 from hpcpkg.build.progress import Progress
 from hpcpkg.build.salvage import discard_unfinished
 from hpcpkg.build.tree import make_tree, resource_dirs, source_dir
 from hpcpkg.model.envops import EnvChanges, apply_ops
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import CommandFailed, Context
 from hpcpkg.recipe.package import Package
 
@@ -63,6 +64,7 @@ class PhaseRunner:
     def __init__(self, job: BuildJob, package: Package, seat: Seat) -> None:
         self.job, self.package, self.seat = job, package, seat
         digests = [job.fetched[artifact].source.digest for artifact in job.ingredients.artifacts]
+        digests += map(str, built_on(job.graph, job.node, job.receipts).values())
         self.progress = Progress.read(job.stage, [str(job.prefix), *digests])
 
     def run(self) -> Context:
@@ -74,11 +76,12 @@ class PhaseRunner:
                 self.seat.warn("going on from the kept build tree failed; starting from clean")
         self.progress = Progress(self.progress.inputs)
         remove_tree(self.job.stage)
-        self._clear_prefix()
+        clear_prefix(self.job.prefix)
         return self._run_remaining()
 
     def _can_resume(self) -> bool:
-        lost_files = self.progress.prefix_used and not self._prefix_entries()
+        has_files = bool(prefix_entries(self.job.prefix)) and not is_in_place(self.job.prefix)
+        lost_files = self.progress.prefix_used and not has_files
         return UNPACK in self.progress.done and source_dir(self.job).is_dir() and not lost_files
 
     def _resume(self) -> Context:
@@ -88,7 +91,7 @@ class PhaseRunner:
             for path in discard_unfinished(trees, self.progress.began_ns):
                 print(f"discarded {path}, which may be unfinished")
         if not self.progress.prefix_used:
-            self._clear_prefix()
+            clear_prefix(self.job.prefix)
         return self._run_remaining()
 
     def _run_remaining(self) -> Context:
@@ -108,7 +111,8 @@ class PhaseRunner:
                 progress.save(stage)
                 raise
             progress.done.append(phase)
-            progress.began_ns, progress.prefix_used = 0, bool(self._prefix_entries())
+            progress.began_ns, progress.prefix_used = 0, bool(prefix_entries(self.job.prefix))
+        record_origins(self.job)
         return ctx
 
     def _run_within_memory(self, phase: str, ctx: Context) -> None:
@@ -139,13 +143,6 @@ class PhaseRunner:
             self.package.patch(ctx)
         else:
             self.package.run_phase(phase, ctx)
-
-    def _prefix_entries(self) -> list[Path]:
-        return [path for path in self.job.prefix.iterdir() if path.name != METADATA_DIR]
-
-    def _clear_prefix(self) -> None:
-        for path in self._prefix_entries():
-            remove_tree(path)
 
 
 def _read_from(log: Path, start: int) -> str:

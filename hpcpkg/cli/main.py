@@ -19,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command, args = parse_command_line(sys.argv[1:] if argv is None else argv)
         debug = args.debug
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
+        if args.env is not None or args.no_env:
+            workspace = workspace.in_environment(args.env)
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
     except BrokenPipeError:

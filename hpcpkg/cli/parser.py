@@ -86,6 +86,9 @@ def global_parser() -> Parser:
         default=[],
         help="set one value of the configuration for this run",
     )
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("-e", "--env", metavar="NAME|DIR", help="work in this environment")
+    add("-E", "--no-env", action="store_true", help="leave the active environment out")
     _add_machine(parser)
     return parser
 

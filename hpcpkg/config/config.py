@@ -120,9 +120,9 @@ def load_config(
     environ: Mapping[str, str],
     *,
     reporter: Reporter | None = None,
-    environment: Entry | None = None,
+    environment: Sequence[Layer] = (),
 ) -> Config:
-    """The configuration of ``root``. ``environment`` is a mapping that holds more sections."""
+    """The configuration of ``root``. ``environment`` has the layers of an environment."""
     context = Context(root, environ, reporter or Reporter())
     folders = [shipped("config"), SYSTEM_FOLDER, root / "config"]
     layers: list[Layer] = []
@@ -133,8 +133,7 @@ def load_config(
             context.reporter.warn(
                 f"{path} is not read, since it names no section; {hint}".rstrip("; ")
             )
-    if environment is not None:
-        layers.append(EntryLayer(environment))
+    layers += environment
     if environ.get("HPCPKG_SOURCES", "").strip():
         sources = Entry(environ["HPCPKG_SOURCES"], Origin("$HPCPKG_SOURCES", 0, "config:sources"))
         layers.append(EntryLayer(Entry({"config": Entry({"sources": sources})})))

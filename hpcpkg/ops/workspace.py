@@ -12,10 +12,14 @@ from hpcpkg.base.report import Reporter
 
 if TYPE_CHECKING:
     from hpcpkg.config import Config
+    from hpcpkg.config.layers import Layer
     from hpcpkg.fetch import Fetcher
     from hpcpkg.model.host import Host
+    from hpcpkg.ops.environments.environment import Environment
     from hpcpkg.recipe.catalog import Catalog
     from hpcpkg.store import Store
+
+ENVIRONMENT_VARIABLE = "HPCPKG_ENV"
 
 
 class Workspace:
@@ -23,6 +27,7 @@ class Workspace:
 
     Each part is imported and opened on first use, so ``load`` pays nothing for the solver.
     ``overrides`` are settings as ``-c`` takes them, such as ``config:build_jobs:4``.
+    The environment is the one that HPCPKG_ENV names; ``in_environment`` chooses another.
     """
 
     def __init__(
@@ -45,11 +50,18 @@ class Workspace:
         return self.root / "cache"
 
     @cached_property
+    def environment(self) -> Environment | None:
+        """The environment in use, with its folder, manifest and locked graph; None if none is."""
+        if not self.environ.get(ENVIRONMENT_VARIABLE):
+            return None
+        from hpcpkg.ops.environments.environment import Environment, active_folder
+
+        return Environment(active_folder(self.root, self.environ[ENVIRONMENT_VARIABLE]), self)
+
+    @cached_property
     def config(self) -> Config:
         """The configuration, with all layers merged."""
-        from hpcpkg.config import load_config
-
-        return load_config(self.root, self.overrides, self.environ, reporter=self.reporter)
+        return self._config_with(self.environment.manifest.layers if self.environment else ())
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -96,7 +108,34 @@ class Workspace:
 
         return detect_host(self.cache_dir, self.environ)
 
+    def in_environment(self, place: Path | str | None) -> Workspace:
+        """A workspace like this one, in the environment of that name or folder, or in none."""
+        environ = {
+            name: text for name, text in self.environ.items() if name != ENVIRONMENT_VARIABLE
+        }
+        if place is not None:
+            from hpcpkg.ops.environments.environment import locate
+
+            environ[ENVIRONMENT_VARIABLE] = str(locate(self.root, str(place)))
+        return Workspace(
+            self.root, overrides=self.overrides, environ=environ, reporter=self.reporter
+        )
+
+    def with_layers(self, layers: Sequence[Layer]) -> Workspace:
+        """A workspace like this one, whose configuration has ``layers`` for the environment's."""
+        other = self.in_environment(None)
+        other.config = self._config_with(layers)
+        return other
+
+    def _config_with(self, layers: Sequence[Layer]) -> Config:
+        from hpcpkg.config import load_config
+
+        environ = self.environment.context.environ if self.environment else self.environ
+        return load_config(
+            self.root, self.overrides, environ, reporter=self.reporter, environment=layers
+        )
+
     def reload_config(self) -> None:
         """Forget what was read from the configuration, after it has been edited."""
-        for part in ("config", "catalog", "store", "fetcher", "host"):
+        for part in ("environment", "config", "catalog", "store", "fetcher", "host"):
             vars(self).pop(part, None)

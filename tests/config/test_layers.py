@@ -10,6 +10,7 @@ from config_support import Warnings
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.locations import shipped
 from hpcpkg.config import ConfigError, load_config
+from hpcpkg.config.layers import EntryLayer
 from hpcpkg.config.reader import read_entry
 from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.envops import EnvOp
@@ -48,7 +49,7 @@ def test_later_layers_win(site, system):
     assert config_of(site).settings.build_jobs == 2
     site.configure("config", "config: {build_jobs: 3}")
     assert config_of(site).settings.build_jobs == 3
-    environment = read_entry("{config: {build_jobs: 4}, specs: [zlib]}")
+    environment = [EntryLayer(read_entry("{config: {build_jobs: 4}, specs: [zlib]}"))]
     assert config_of(site, environment=environment).settings.build_jobs == 4
     settings = config_of(site, "config:build_jobs:5", environment=environment).settings
     assert (settings.build_jobs, settings.build.ccache) == (5, True)

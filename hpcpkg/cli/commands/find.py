@@ -1,13 +1,15 @@
-"""List installed packages."""
+"""List installed packages: in an environment, those that it has locked."""
 
 from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
+from hpcpkg.ops.environments.scope import installed_in
 from hpcpkg.ops.loading import loaded
 from hpcpkg.ops.workspace import Workspace
 
@@ -39,7 +41,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
         if args.deps:
             nodes.update(item for each in receipts for item in each.graph.nodes.items())
         extended = [
-            {**n.to_json(), "prefix": str(store.prefix_for(n)), "explicit": store.is_explicit(n)}
+            {
+                **n.to_json(),
+                "prefix": str(store.prefix_for(n)),
+                "explicit": _is_explicit(workspace, n),
+            }
             for n in nodes.values()
         ]
         print(json.dumps(extended))
@@ -58,13 +64,24 @@ def _selected(args: Namespace, workspace: Workspace) -> list[Receipt]:
     if args.loaded:
         receipts = store.receipts_of(loaded(workspace.environ))
         receipts = [each for each in receipts if not specs or any(map(each.spec.matches, specs))]
+    elif workspace.environment:
+        receipts = installed_in(workspace, specs)
+        if specs and not receipts and not args.json:
+            name = workspace.environment.name
+            cause = f"nothing installed in the environment {name} matches {' '.join(args.specs)}"
+            raise HpcpkgError(cause, hint="`hpcpkg -E find` looks at the whole store")
     else:
         # To a script that reads JSON, no match is an answer and not a failure.
         found = [spec for spec in specs if store.matching(spec)] if args.json else specs
         receipts = store.all_matching(found) if found or not specs else []
     if args.explicit or args.implicit:
-        return [each for each in receipts if store.is_explicit(each.node) == args.explicit]
+        return [each for each in receipts if _is_explicit(workspace, each.node) == args.explicit]
     return receipts
+
+
+def _is_explicit(workspace: Workspace, node: Node) -> bool:
+    lockfile = workspace.environment and workspace.environment.lockfile
+    return node.hash in lockfile.graph.roots if lockfile else workspace.store.is_explicit(node)
 
 
 def _tree(receipt: Receipt) -> list[tuple[int, Node]]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.ops.environments.registry import holders
 from hpcpkg.ops.uninstall import collect, plan_gc
 from hpcpkg.ops.workspace import Workspace
 
@@ -21,7 +23,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    homes = plan_gc(workspace, keep_build_dependencies=args.keep_build_dependencies)
+    environments = partial(holders, workspace.store)
+    keep = args.keep_build_dependencies
+    homes = plan_gc(workspace, keep_build_dependencies=keep, holders=environments)
     if not homes:
         workspace.reporter.note("there is nothing to remove")
     if args.dry_run:
@@ -30,4 +34,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     if homes:
         confirm_removal(args, (home.label for home in homes))
-    collect(workspace, homes)
+    collect(workspace, homes, holders=environments)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any
 
+from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.model.node import Node
 from hpcpkg.ops.install import InstallOptions, install, plan_install, pulls_for
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
@@ -15,15 +18,19 @@ from hpcpkg.schedule.plan import Plan
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "the packages, solved together")
+    add_specs(
+        parser, "the packages, solved together; in an environment, all by default", required=False
+    )
     add = parser.add_argument
     add("-j", "--jobs", type=positive_int, default=0, help="the most jobs at once, over all builds")
     add("--dry-run", action="store_true", help="show the plan, and change nothing")
     add("--only", choices=["dependencies"], help="leave out the packages themselves")
-    add("--executor", default="local", help="where the builds run")
+    add("--executor", default="local", help="where the builds run: local, or slurm")
     add("-k", "--keep-going", action="store_true", help="if sources are missing, build the rest")
     add("--fail-fast", action="store_true", help="stop every build when one fails")
     add("--keep-stage", action="store_true", help="keep the build tree after success too")
+    add("--add", action="store_true", help="make the packages roots of the environment")
+    add("--only-concrete", action="store_true", help="take the lockfile as it is, and never solve")
     add = parser.add_mutually_exclusive_group().add_argument
     cache: dict[str, Any] = {"dest": "cache", "action": "store_const", "default": "auto"}
     add("--no-cache", const="never", help="use no binary cache", **cache)
@@ -34,6 +41,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     given = {name: value for name, value in vars(args).items() if name in InstallOptions._fields}
     options = InstallOptions(**given)
+    if workspace.environment or args.add or args.only_concrete:
+        _run_in_environment(args, workspace, options)
+        return
+    if not args.specs:
+        raise UsageError("give a spec, or an environment with -e", command="hpcpkg install --help")
     if args.dry_run:
         pulls = pulls_for(workspace, options)
         graph = concretize(workspace, specs_of(args), pulls=pulls, **solve_options(args))
@@ -43,8 +55,37 @@ def run(args: Namespace, workspace: Workspace) -> None:
         install(workspace, specs_of(args), options, observer, **solve_options(args))
 
 
-def _print_plan(plan: Plan) -> None:
-    actions = [("installed", node) for node in plan.present]
+def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
+    from hpcpkg.cli.environments import say_what_changed
+    from hpcpkg.ops.environments import develop, editing, installing, locking
+    from hpcpkg.ops.environments.environment import required
+
+    environment, specs = required(workspace), specs_of(args)
+    if args.add and (args.dry_run or args.only_concrete):
+        raise UsageError(
+            "--add changes the environment, so it takes no --dry-run or --only-concrete"
+        )
+    if args.add:
+        editing.add_specs(workspace, specs)
+    if args.only_concrete or locking.is_current(environment):
+        graph = environment.graph
+    else:
+        solve = locking.solve_environment if args.dry_run else locking.lock
+        pulls = pulls_for(workspace, options)
+        result = solve(workspace, **{**solve_options(args), "pulls": pulls, "command": "add"})
+        say_what_changed(result)
+        graph = result.lockfile.graph
+    if args.dry_run:
+        graph = installing.part_of(environment, specs, graph)
+        outdated = [node for node, _ in develop.outdated(workspace.store, graph)]
+        _print_plan(plan_install(workspace, graph, options), outdated)
+        return
+    with install_progress() as observer:
+        installing.install_environment(workspace, specs, options, observer)
+
+
+def _print_plan(plan: Plan, outdated: Sequence[Node] = ()) -> None:
+    actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
     actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
     for action, node in actions:
         print(f"{'external' if node.external else action:<10} {node.short_hash}  {node}")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
+from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.ops.environments.scope import narrowed
 from hpcpkg.ops.loading import load, loaded
 from hpcpkg.ops.workspace import Workspace
 
@@ -23,6 +26,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
         raise UsageError("give either a spec or --list", command="hpcpkg load --help")
     if args.list:
         for home in loaded(workspace.environ):
-            print(home.label)
+            if len(home.hash) == HASH_LENGTH:  # an activation is in the same journal
+                print(home.label)
     else:
-        change_shell(args, workspace.environ, load(workspace.store, specs, workspace.environ))
+        # The shell's own variables: the workspace's have the environment that -e names.
+        specs = [narrowed(workspace, spec) for spec in specs]
+        change_shell(args, os.environ, load(workspace.store, specs, os.environ))

@@ -9,20 +9,27 @@ from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.urls import redact
+from hpcpkg.model.graph import Graph
 from hpcpkg.ops import mirrors
+from hpcpkg.ops.environments.lockfile import read_lockfile
+from hpcpkg.ops.environments.locking import is_current, lock
+from hpcpkg.ops.environments.mirroring import add_environment
 from hpcpkg.ops.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     create = actions.add_parser("create", help="gather all the sources that packages need")
-    add_specs(create, "the packages")
+    add_specs(create, "the packages; by default, all that the environment locks", required=False)
     option = create.add_argument
     option("-d", "--directory", type=Path, required=True, metavar="DIR", help="the mirror's folder")
+    option("-a", "--all", action="store_true", help="all of the environment (the default)")
+    option("--lockfile", type=Path, metavar="FILE", help="all that this lockfile pins")
     option("--deprecated", action="store_true", help="allow deprecated versions")
     option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
     option(
@@ -64,17 +71,43 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     specs, folder = specs_of(args), args.directory.expanduser()
     command = f"mirror create -d {shlex.quote(str(folder))}{' --with-hpcpkg' * args.with_hpcpkg}"
     options = {"deprecated": args.deprecated, "command": command}
-    graph = mirrors.solve_for_mirror(workspace, specs, **options)
+    if specs and (args.lockfile or args.all):
+        raise UsageError("give either specs, or --all or --lockfile")
+    if specs:
+        graph = mirrors.solve_for_mirror(workspace, specs, **options)
+    else:
+        origin, graph = _locked(args, workspace)
     result = mirrors.mirror_graph(workspace, graph, folder)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
+    copy = None if specs else add_environment(workspace, origin, graph, folder)
     if args.with_hpcpkg:
         from hpcpkg.ops.mirror_wheels import add_hpcpkg
 
-        mirrors.mirror_build_tools(workspace, specs, folder, **options)
-        script = add_hpcpkg(workspace, folder, workspace.host.platform, args.python_version)
+        platform = workspace.host.platform
+        if specs:
+            mirrors.mirror_build_tools(workspace, specs, folder, **options)
+        elif graph.roots:
+            platform = graph.root_nodes[0].platform
+        script = add_hpcpkg(workspace, folder, platform, args.python_version)
         say(f"on the other machine, run: sh {shlex.quote(str(script))}")
+    if copy:
+        say(f"the environment is in {copy}: there, give that folder to `hpcpkg env create NAME`")
     if result.unavailable:
         raise MissingSources(result.unavailable)
+
+
+def _locked(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
+    """The lockfile that was named, or the folder of the environment, and its graph."""
+    if args.lockfile:
+        return args.lockfile, read_lockfile(args.lockfile.expanduser()).graph
+    environment = workspace.environment
+    if environment is None:
+        raise UsageError("give specs, --lockfile, or an environment with -e")
+    if environment.lockfile is None:
+        say_what_changed(lock(workspace, deprecated=args.deprecated, command="add"))
+    elif not is_current(environment):
+        workspace.reporter.warn("the manifest asks for other roots than the lockfile has")
+    return environment.folder, environment.graph
 
 
 def _python_version(text: str) -> str:

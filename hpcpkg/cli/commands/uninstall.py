@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.registry import holders
+from hpcpkg.ops.environments.scope import by_hash, installed_in, narrowed
 from hpcpkg.ops.uninstall import plan_uninstall, uninstall
 from hpcpkg.ops.workspace import Workspace
 
@@ -19,17 +22,23 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-a", "--all", action="store_true", help="every match of a spec; with no spec, everything"
     )
+    parser.add_argument("-f", "--force", action="store_true", help="even if environments lock it")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     specs = specs_of(args)
     if not specs and not args.all:
         raise UsageError("give a spec, or --all", command="hpcpkg uninstall --help")
+    if workspace.environment and args.all:
+        specs = [by_hash(receipt) for receipt in installed_in(workspace, specs)]
+    else:
+        specs = [narrowed(workspace, spec) for spec in specs] or [Spec()]
+    environments = tuple if args.force else partial(holders, workspace.store)
     homes = plan_uninstall(
-        workspace, specs or [Spec()], every_match=args.all, dependents=args.dependents
+        workspace, specs, every_match=args.all, dependents=args.dependents, holders=environments
     )
     if not homes:
         workspace.reporter.note("nothing is installed")
         return
     confirm_removal(args, (home.label for home in homes))
-    uninstall(workspace, homes)
+    uninstall(workspace, homes, holders=environments)

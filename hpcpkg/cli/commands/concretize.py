@@ -1,0 +1,37 @@
+"""Solve the environment's roots, and pin the answer in hpcpkg.lock.
+
+What is pinned already stays unless it must change.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.environments import say_what_changed
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.terminal import say
+from hpcpkg.cli.trees import spec_lines
+from hpcpkg.model.node import SHORT_HASH_LENGTH
+from hpcpkg.ops.environments.locking import lock
+from hpcpkg.ops.environments.views import update_views
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("-f", "--force", action="store_true", help="keep nothing that is pinned")
+    parser.add_argument("-q", "--quiet", action="store_true", help="do not print the new roots")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    result = lock(workspace, force=args.force, **{**solve_options(args), "command": "add"})
+    store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
+    for line in spec_lines(new, lambda node: bool(store.receipt(node)), SHORT_HASH_LENGTH, False):
+        print(line)
+    say_what_changed(result)
+    if not (result.added or result.removed or result.changes):
+        say("nothing has changed")
+    # Otherwise the views go on showing what works, until the install.
+    roots = result.lockfile.graph.root_nodes
+    if all(root.external or store.receipt(root) for root in roots):
+        update_views(workspace)

@@ -1,0 +1,94 @@
+"""Create, activate, list and remove environments."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.cli.shell import add_shell_options, change_shell
+from hpcpkg.cli.terminal import say
+from hpcpkg.ops.environments import activation, views
+from hpcpkg.ops.environments.environment import names_in, required
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, run: object, summary: str, *aliases: str) -> ArgumentParser:
+        added = actions.add_parser(name, aliases=aliases, help=summary, description=summary)
+        added.set_defaults(act=run)
+        return added
+
+    add = action("create", _create, "make an environment").add_argument
+    add("place", metavar="NAME|DIR")
+    add("origin", metavar="FROM", nargs="?", default="", help="a manifest, lockfile or environment")
+    add("-d", "--dir", action="store_true", help="take the name for a folder")
+    add("--with-view", dest="view", metavar="DIR", help="where its view goes")
+    add("--without-view", dest="view", action="store_const", const=False, help="make no view")
+    activate = action("activate", _activate, "use an environment in this shell")
+    add = activate.add_argument
+    add("place", metavar="NAME|DIR", nargs="?", help="default: that of -e, or the current folder")
+    add("-d", "--dir", action="store_true", help="take the name for a folder")
+    add("-v", "--with-view", dest="view", metavar="NAME", default=views.DEFAULT_VIEW)
+    add("-V", "--without-view", dest="view", action="store_const", const=None)
+    add_shell_options(activate)
+    add_shell_options(action("deactivate", _deactivate, "put the shell back as it was"))
+    action("list", _list, "list the named environments", "ls")
+    action("status", _status, "print the environment in use", "st")
+    remove = action("remove", _remove, "delete named environments", "rm")
+    remove.add_argument("names", metavar="NAME", nargs="+")
+    add_yes(remove)
+    view = action("view", _view, "make the views again")
+    view.add_argument("what", choices=["regenerate"])
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    args.act(args, workspace)
+
+
+def _create(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.environments.folders import create, folder_for
+
+    workspace = workspace.in_environment(None)
+    folder = folder_for(workspace, args.place, is_folder=args.dir)
+    environment = create(workspace, folder, args.origin, args.view)
+    say(f"created {environment.manifest_path}")
+
+
+def _activate(args: Namespace, workspace: Workspace) -> None:
+    place = args.place or args.env or "."
+    chosen = workspace.in_environment(os.path.abspath(place) if args.dir else place)
+    change_shell(args, os.environ, activation.activate(chosen, os.environ, args.view))
+
+
+def _deactivate(args: Namespace, workspace: Workspace) -> None:
+    change_shell(args, os.environ, activation.deactivate(os.environ))
+
+
+def _list(args: Namespace, workspace: Workspace) -> None:
+    for name in names_in(workspace.root):
+        print(name)
+
+
+def _status(args: Namespace, workspace: Workspace) -> None:
+    if workspace.environment:
+        print(workspace.environment.name)
+    else:
+        say("no environment is active")
+
+
+def _remove(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.environments.folders import removable, remove
+
+    confirm_removal(args, [str(removable(workspace, name)) for name in args.names])
+    for name in dict.fromkeys(args.names):
+        remove(workspace, name)
+        say(f"removed the environment {name}")
+
+
+def _view(args: Namespace, workspace: Workspace) -> None:
+    if not views.read_views(required(workspace)):
+        say("the environment has no view")
+    views.update_views(workspace, force=True)

@@ -1,0 +1,78 @@
+"""Joins and compares requests, as the cells and exclusions of a matrix need."""
+
+from __future__ import annotations
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.spec import Edge, Spec, VariantRequest
+
+
+def combined(first: Spec, second: Spec) -> Spec:
+    """The request for all that ``first`` and ``second`` ask of one package."""
+    versions = first.versions & second.versions
+    if not versions or (first.name and second.name and first.name != second.name):
+        raise _disagreement(first, second)
+    variants = {request.name: request for request in first.variants}
+    for request in second.variants:
+        earlier = variants.setdefault(request.name, request)
+        if earlier.values != request.values and (earlier.is_boolean or earlier.exact):
+            raise _disagreement(first, second)
+        variants[request.name] = _both(earlier, request)
+    flags = {request.name: request for request in first.flags}
+    for more in second.flags:
+        words = flags[more.name].words if more.name in flags else ()
+        flags[more.name] = more._replace(words=words + more.words)
+    machine = {request.key: request for request in first.machine}
+    if any(machine.setdefault(request.key, request) != request for request in second.machine):
+        raise _disagreement(first, second)
+    return Spec(
+        name=first.name or second.name,
+        versions=versions,
+        variants=tuple(sorted(variants.values())),
+        flags=tuple(sorted(flags.values())),
+        machine=tuple(sorted(machine.values())),
+        hash=first.hash or second.hash,
+        namespace=first.namespace or second.namespace,
+        edges=_joined_edges(first.edges + second.edges),
+    )
+
+
+def asks_for(request: Spec, part: Spec) -> bool:
+    """Whether ``request`` itself says all that ``part`` does."""
+    values = {each.name: each.values for each in request.variants}
+    return (
+        part.name in ("", request.name)
+        and request.versions <= part.versions
+        and request.hash.startswith(part.hash)
+        and all(each.name in values and each.accepts(values[each.name]) for each in part.variants)
+        and set(part.flags) <= set(request.flags)
+        and set(part.machine) <= set(request.machine)
+        and all(_has_edge(request, edge) for edge in part.edges)
+    )
+
+
+def _has_edge(request: Spec, wanted: Edge) -> bool:
+    edges = (edge for edge in request.edges if edge.direct or not wanted.direct)
+    return any(asks_for(edge.spec, wanted.spec) for edge in edges)
+
+
+def _both(first: VariantRequest, second: VariantRequest) -> VariantRequest:
+    values = tuple(sorted({*first.values, *second.values}))
+    exact, propagate = first.exact or second.exact, first.propagate or second.propagate
+    return VariantRequest(first.name, values, exact, propagate)
+
+
+def _joined_edges(edges: tuple[Edge, ...]) -> tuple[Edge, ...]:
+    joined: dict[Edge, Edge] = {}
+    for edge in edges:
+        key = edge._replace(spec=Spec(edge.spec.name))
+        joined[key] = (
+            edge._replace(spec=combined(joined[key].spec, edge.spec)) if key in joined else edge
+        )
+    return tuple(sorted(joined.values(), key=lambda edge: not edge.direct))
+
+
+def _disagreement(first: Spec, second: Spec) -> HpcpkgError:
+    return HpcpkgError(
+        f"'{first}' and '{second}' cannot both hold of one package",
+        hint="a matrix joins one item of each row; write a dependency as ^NAME",
+    )

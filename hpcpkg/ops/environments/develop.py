@@ -1,0 +1,107 @@
+"""Develop mode: makes a working tree, and has what is built from one rebuilt when it changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.build import previous
+from hpcpkg.build.freshness import above_working_trees, why_outdated
+from hpcpkg.fetch import MissingSources, unpack
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.editing import check_known, set_develop
+from hpcpkg.ops.environments.environment import required
+from hpcpkg.ops.environments.scope import matching
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.store import Store
+
+
+def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
+    """Build ``spec`` from ``path``, which gets the released source if it does not exist."""
+    environment = required(workspace)
+    check_known(workspace, spec)
+    workspace.catalog.info(spec.name)  # a virtual has no source
+    tree = (path or environment.folder / spec.name).expanduser().resolve()
+    if not tree.exists():
+        version = _check_out(workspace, spec, tree)
+        workspace.reporter.note(f"put the source of {spec.name}@{version} in {tree}")
+    if not tree.is_dir():
+        raise HpcpkgError(f"{tree} is no folder")
+    set_develop(environment, spec, tree)
+    return tree
+
+
+def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
+    """The installed nodes that lag behind a working tree, with the reason, dependencies first."""
+    reasons: dict[str, str] = {}
+    for node in above_working_trees(graph):
+        if node.dev_path and not Path(node.dev_path).is_dir():
+            raise HpcpkgError(
+                f"{node.name} is developed in {node.dev_path}, and there is no such folder",
+                hint=f"`hpcpkg develop --remove {node.name}` goes back to the released source",
+            )
+        moving = [edge.name for edge in node.dependencies if edge.hash in reasons]
+        if store.receipt(node) is None:
+            continue
+        reason = (
+            f"it depends on {', '.join(moving)}" if moving else why_outdated(store, graph, node)
+        )
+        if reason:
+            reasons[node.hash] = reason
+    return [(graph.nodes[node_hash], reason) for node_hash, reason in reasons.items()]
+
+
+@contextmanager
+def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
+    """Let what is outdated count as not installed, and put back what the block does not rebuild."""
+    store = workspace.store
+    try:
+        for node, reason in outdated(store, graph):
+            workspace.reporter.note(f"rebuilding {node.label}: {reason}")
+            with _if_free(store, node) as is_free:
+                if is_free:
+                    previous.retire(store.home(node))
+        yield
+    finally:
+        for node in above_working_trees(graph):
+            with _if_free(store, node) as is_free:
+                if is_free and previous.settle(store.home(node)):
+                    workspace.reporter.note(f"kept the earlier build of {node.label}")
+
+
+@contextmanager
+def _if_free(store: Store, node: Node) -> Iterator[bool]:
+    """Hold the lock of ``node``, unless another installer is at work on it."""
+    lock = store.lock(node)
+    is_free = lock.try_acquire()
+    try:
+        yield is_free
+    finally:
+        if is_free:
+            lock.release()
+
+
+def _check_out(workspace: Workspace, spec: Spec, tree: Path) -> str:
+    """Unpack the locked version of ``spec``, or else the preferred one, and return which."""
+    lockfile = required(workspace).lockfile
+    locked = matching(lockfile.graph, spec) if lockfile else []
+    graph = (
+        lockfile.graph.below(locked[0]) if lockfile and locked else concretize(workspace, [spec])
+    )
+    node = graph.root_nodes[0]
+    code = ingredients_of(workspace.catalog, graph, node._replace(dev_path="")).code
+    if code is None:
+        hint = "name a folder that exists, with --path"
+        raise HpcpkgError(f"there is no source of {node.label} to put in {tree}", hint=hint)
+    fetched, missing = workspace.fetcher.fetch_all([code])
+    if missing:
+        raise MissingSources(missing)
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    unpack(fetched[code], tree)
+    return node.version.text

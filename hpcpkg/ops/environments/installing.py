@@ -1,0 +1,70 @@
+"""Installs what an environment has locked. No solver runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.develop import rebuilding
+from hpcpkg.ops.environments.environment import Environment, required
+from hpcpkg.ops.environments.pins import lost_external
+from hpcpkg.ops.environments.registry import register
+from hpcpkg.ops.environments.scope import matching
+from hpcpkg.ops.environments.views import read_views, update_views
+from hpcpkg.ops.externals import site_policy
+from hpcpkg.ops.install import InstallOptions, install_graph
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.selection import RecipeChanged
+from hpcpkg.schedule.events import Observer
+
+
+def install_environment(
+    workspace: Workspace,
+    specs: Sequence[Spec] = (),
+    options: InstallOptions | None = None,
+    observer: Observer | None = None,
+) -> None:
+    """Install the locked graph, or its nodes that match ``specs``, and update the views."""
+    environment = required(workspace)
+    graph = part_of(environment, specs)
+    # The environment keeps its roots from gc, and only for as long as it has them.
+    options = (options or InstallOptions())._replace(explicit=False)
+    read_views(environment)  # a fault in them should not wait until the builds are over
+    register(workspace.store, environment.folder, environment.graph.nodes)
+    _warn_of_lost_externals(workspace, graph)
+    try:
+        with rebuilding(workspace, graph):
+            install_graph(workspace, graph, options, observer)
+    except RecipeChanged as error:
+        error.hint = "go back to the recipe as it was, or solve anew"
+        error.command = environment.command("concretize --force")
+        raise
+    update_views(workspace)
+
+
+def part_of(environment: Environment, specs: Sequence[Spec], graph: Graph | None = None) -> Graph:
+    """The part of ``graph``, by default the locked one, that ``specs`` name; with none, all."""
+    graph = graph or environment.graph
+    nodes = []
+    for spec in specs:
+        if not (found := matching(graph, spec)):
+            raise HpcpkgError(
+                f"nothing in the environment {environment.name} matches {spec}",
+                hint="pass --add to make it a root, or put -E before the command to leave it out",
+            )
+        nodes += found
+    return graph.below(*nodes) if specs else graph
+
+
+def _warn_of_lost_externals(workspace: Workspace, graph: Graph) -> None:
+    """A lockfile from another machine may count on a compiler or tool that this one lacks."""
+    store = workspace.store
+    lacking = [node for node in graph.in_order() if not node.external and not store.receipt(node)]
+    used = {child.hash: child for node in lacking for child in graph.children(node)}
+    externals = [node for node in used.values() if node.external]
+    if externals:
+        policy = site_policy(workspace)
+        for problem in filter(None, (lost_external(node, policy) for node in externals)):
+            workspace.reporter.warn(f"{problem}, which is locked; `concretize` would replace it")

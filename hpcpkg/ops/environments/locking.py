@@ -1,0 +1,185 @@
+"""Solves an environment's roots and writes the lockfile, keeping what is pinned where it can."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from hpcpkg.config.layers import EntryLayer
+from hpcpkg.config.locking import exclusive
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.environment import Environment, required
+from hpcpkg.ops.environments.lockfile import Lockfile, Root, write_lockfile
+from hpcpkg.ops.environments.manifest import Develop
+from hpcpkg.ops.environments.pins import (
+    NOTHING,
+    Change,
+    changes,
+    develop_mismatch,
+    stale_pins,
+    usable_pins,
+)
+from hpcpkg.ops.environments.registry import register
+from hpcpkg.ops.environments.speclists import Group
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.solve.errors import Unsatisfiable
+
+
+class Relocked(NamedTuple):
+    """A new lockfile, and how it differs from the old one."""
+
+    lockfile: Lockfile
+    added: list[Root]
+    removed: list[Root]
+    changes: list[Change]
+
+
+def is_current(environment: Environment) -> bool:
+    """Whether the lockfile answers just what the manifest asks for."""
+    lockfile, develop = environment.lockfile, environment.manifest.develop
+    wanted = {(group.name, spec) for group in environment.groups for spec in group.specs}
+    return (
+        lockfile is not None
+        and wanted == {(root.group, root.spec) for root in lockfile.roots}
+        and _is_developed(lockfile.graph, develop)
+    )
+
+
+def current_graph(workspace: Workspace, **options: Any) -> Graph:
+    """The locked graph or, if the manifest has moved on, what a solve would make of it."""
+    environment = required(workspace)
+    if is_current(environment):
+        return environment.graph
+    return solve_environment(workspace, **options).lockfile.graph
+
+
+def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relocked:
+    """Solve as ``solve_environment`` does, and write the lockfile if it has changed."""
+    environment = required(workspace)
+    with exclusive(environment.state_folder / "solve"):
+        environment.reload()
+        result = solve_environment(workspace, force=force, **options)
+        if force or result.lockfile != environment.lockfile:
+            write_lockfile(environment.lockfile_path, result.lockfile)
+        environment.reload()
+    register(workspace.store, environment.folder, result.lockfile.graph.nodes)
+    return result
+
+
+def solve_environment(workspace: Workspace, *, force: bool = False, **options: Any) -> Relocked:
+    """What the lockfile should be. ``force`` pins nothing; ``options`` go to ``concretize``."""
+    environment = required(workspace)
+    old = (None if force else environment.lockfile) or Lockfile((), NOTHING)
+    roots: list[Root] = []
+    graphs: dict[str, Graph] = {}
+    changed: list[Change] = []
+    for group in environment.groups:
+        needed = Graph.union(graphs[name] for name in group.needs)
+        solver = _GroupSolver(workspace, group, old, needed, options)
+        answers = dict(solver.answers())
+        graphs[group.name] = Graph.union(answers.values())
+        roots += [Root(group.name, spec, answers[spec].roots[0]) for spec in group.specs]
+        changed += solver.changes
+    graph = Graph.union(graphs.values())
+    new = Lockfile(tuple(roots), Lockfile((), graph).below(roots))
+    before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
+    return Relocked(
+        new,
+        added=[root for root in new.roots if (root.group, root.spec) not in before],
+        removed=[root for root in old.roots if (root.group, root.spec) not in after],
+        changes=list(dict.fromkeys(changed)),
+    )
+
+
+class _GroupSolver:
+    def __init__(
+        self,
+        workspace: Workspace,
+        group: Group,
+        old: Lockfile,
+        needed: Graph,
+        options: Mapping[str, Any],
+    ) -> None:
+        manifest = required(workspace).manifest
+        layers = [*manifest.layers, EntryLayer(group.override)]
+        self.workspace = workspace.with_layers(layers) if group.override.value else workspace
+        self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
+        self.options = {
+            **options,
+            "fresh": options.get("fresh") or not group.reuse,
+            "develop": {name: str(each.path) for name, each in self.develop.items()},
+        }
+        self.changes: list[Change] = []
+
+    def answers(self) -> Iterator[tuple[Spec, Graph]]:
+        """Each root with its graph."""
+        for specs, graph in self._batches():
+            before = self._pinned(specs)
+            stale = stale_pins(self.workspace, before, self.develop)
+            self.changes += changes(self.workspace, specs, before, graph, stale)
+            for spec, root in zip(specs, graph.root_nodes):
+                yield spec, graph.below(root)
+
+    def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
+        specs = self.group.specs
+        if self.group.unify == "apart" or not specs:
+            return [([spec], self._solve([spec])) for spec in specs]
+        try:
+            return [(specs, self._solve(specs))]
+        except Unsatisfiable as error:
+            if self.group.unify == "when_possible":
+                return self._few_batches()
+            if len(specs) > 1:
+                error.command = ""
+                error.hint = (
+                    "roots that cannot agree may be solved apart: `concretizer: {unify: false}`"
+                )
+            raise
+
+    def _few_batches(self) -> list[tuple[Sequence[Spec], Graph]]:
+        """Each root joins the first batch that it agrees with."""
+        batches: list[tuple[Sequence[Spec], Graph]] = []
+        for spec in self.group.specs:
+            for position, (specs, _) in enumerate(batches):
+                try:
+                    batches[position] = [*specs, spec], self._solve([*specs, spec])
+                    break
+                except Unsatisfiable:
+                    continue
+            else:
+                batches.append(([spec], self._solve([spec])))
+        return batches
+
+    def _solve(self, specs: Sequence[Spec]) -> Graph:
+        old = self._pinned(specs)
+        pinned = usable_pins(old, stale_pins(self.workspace, old, self.develop))
+        options = {**self.options, "pinned": Graph.union([pinned, self.needed])}
+        graph = concretize(self.workspace, specs, **options)
+        if _is_developed(graph, self.develop):
+            return graph
+        # A spec under `develop` binds only where its package is used. And a reused node may have
+        # been built by the released form of a tool that is now in development.
+        names = {node.name for node in graph.nodes.values()}
+        used = [each.spec for name, each in self.develop.items() if name in names]
+        graph = concretize(self.workspace, [*specs, *used], **{**options, "fresh": True})
+        return graph._replace(roots=graph.roots[: len(specs)])
+
+    def _pinned(self, specs: Sequence[Spec]) -> Graph:
+        """What was locked for ``specs``, and below a root that one of them has replaced."""
+        roots = [root for root in self.old.roots if root.group == self.group.name]
+        kept = self.old.below(root for root in roots if root.spec in specs)
+        names = {spec.name for spec in specs if all(spec != root.spec for root in roots)}
+        gone = (root for root in roots if root.spec not in self.group.specs)
+        replaced = self.old.below(root for root in gone if root.spec.name in names)
+        below = [child for root in replaced.root_nodes for child in replaced.children(root)]
+        return Graph.union([kept, replaced.below(*below)])
+
+
+def _is_developed(graph: Graph, develop: Mapping[str, Develop]) -> bool:
+    """Whether the nodes in develop mode are those of ``develop``, and as it describes them."""
+    return not any(
+        develop_mismatch(Concrete(graph, node), develop) for node in graph.nodes.values()
+    )

@@ -1,0 +1,188 @@
+"""Reads hpcpkg.yaml, or spack.yaml, with the files that it includes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from functools import reduce
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.context import Context
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.files import read_file
+from hpcpkg.config.layers import SECTIONS, EntryLayer, merge
+from hpcpkg.config.settings import read_environment
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.spec import Spec
+
+MANIFESTS = ("hpcpkg.yaml", "spack.yaml")
+TOP_KEYS = ("hpcpkg", "spack")
+
+_KEYS = (
+    *("specs", "definitions", "include", "concretizer", "view", "develop", "env_vars", "container"),
+    *SECTIONS,
+)
+# Keys of Spack's. The first kind has no bearing on what is installed, and the second has.
+_IGNORED = ("ci", "cdash", "gitlab-ci", "bootstrap")
+_UNSUPPORTED = {
+    "compilers": "declare each compiler as an external under packages",
+    "toolchains": "write the compilers into the specs, or into a matrix",
+    "include_concrete": "include the other environment's manifest",
+}
+_IGNORED_FOR_SOLVES = (
+    *("targets", "duplicates", "splice", "static_analysis", "timeout", "error_on_timeout"),
+    *("os_compatible", "compiler_mixing", "concretization_cache", "force"),
+)
+
+Holds = Callable[[Entry], bool]
+Unify = Literal["together", "apart", "when_possible"]
+
+
+class Develop(NamedTuple):
+    """A package that is built from a working tree."""
+
+    spec: Spec
+    path: Path
+
+
+class Manifest(NamedTuple):
+    """What a manifest says. ``speclists`` and ``views`` read their own keys from it."""
+
+    documents: tuple[Entry, ...]  # the keys of each file; the last is the manifest's, and wins
+    context: Context
+
+    @property
+    def layers(self) -> list[EntryLayer]:
+        """The environment's layers of the configuration."""
+        return [EntryLayer(document) for document in self.documents]
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that were read."""
+        names = dict.fromkeys(document.origin.file for document in self.documents)
+        return [Path(name) for name in names if name]
+
+    def get(self, key: str) -> Entry:
+        """One top-level key, merged over the files."""
+        return reduce(merge, (layer.section(key) for layer in self.layers), Entry())
+
+    def items(self, key: str) -> list[Entry]:
+        """The items of a top-level list, those of included files first."""
+        return [item for layer in self.layers for item in layer.section(key).items()]
+
+    @property
+    def develop(self) -> dict[str, Develop]:
+        """The packages in develop mode, by name."""
+        entries = self.get("develop").mapping()
+        return {name.lower(): self._developed(name.lower(), entries[name]) for name in entries}
+
+    @property
+    def env_vars(self) -> tuple[EnvOp, ...]:
+        """What activation does to variables, beside what the packages ask for."""
+        return read_environment(self.get("env_vars"))
+
+    def _developed(self, name: str, entry: Entry) -> Develop:
+        if isinstance(entry.value, str):
+            entry = entry._replace(value={"path": entry})
+        given = entry.fields(["spec", "path"])
+        written = given.get("spec", entry._replace(value=name))
+        spec = spec_at(written)
+        if spec.name != name:
+            raise written.error(f"{spec} is no spec of {name}")
+        return Develop(spec, self.context.path(given.get("path", entry._replace(value=name))))
+
+
+def spec_at(entry: Entry) -> Spec:
+    """The spec that is written at ``entry``."""
+    with entry.blamed():
+        return parse_spec(entry.text())
+
+
+def manifest_in(folder: Path) -> Path | None:
+    """The manifest that ``folder`` has."""
+    return next((folder / name for name in MANIFESTS if os.path.isfile(folder / name)), None)
+
+
+def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
+    """The manifest at ``path``. ``holds`` decides the conditions of its includes."""
+    document = read_file(path, context.root / "cache")
+    if document.value is not None and not _top_key(document):
+        first = next(iter(document.value), "") if isinstance(document.value, dict) else ""
+        hint = did_you_mean(first.lower(), TOP_KEYS) or "begin with `hpcpkg:`, and indent the rest"
+        raise document.error("the top-level key must be 'hpcpkg'", hint)
+    return Manifest(tuple(_documents(path, context, holds, ())), context)
+
+
+def read_solve_settings(entry: Entry, context: Context) -> tuple[Unify, bool]:
+    """From ``concretizer``: how roots are solved, and whether what is installed is reused."""
+    given = context.fields(entry, ["unify", "reuse"], _IGNORED_FOR_SOLVES)
+    reuse = "reuse" not in given or given["reuse"].flag()
+    if "unify" not in given:
+        return "together", reuse
+    word = given["unify"].choice(["true", "false", "when_possible", "yes", "no"])
+    if word == "when_possible":
+        return "when_possible", reuse
+    return "together" if given["unify"].flag() else "apart", reuse
+
+
+def _top_key(document: Entry) -> str:
+    keys = document.value if isinstance(document.value, dict) else ()
+    return next((key for key in TOP_KEYS if key in keys), "")
+
+
+def _documents(
+    path: Path, context: Context, holds: Holds, including: tuple[Path, ...]
+) -> Iterator[Entry]:
+    """The keys of what ``path`` includes, and then its own."""
+    document = read_file(path, context.root / "cache")
+    if top := _top_key(document):
+        for key, stray in document.value.items():
+            if key != top:
+                raise stray.error(f"{key!r} stands beside {top!r}", f"indent it under `{top}:`")
+        document = document.value[top]
+    keys = _checked(document, context)
+    including += (path.resolve(),)
+    # The first of several includes wins.
+    for item in reversed(keys.get("include", Entry()).items()):
+        for file in _included_files(item, context, holds):
+            if file.resolve() in including:
+                raise item.error(f"{file} includes itself")
+            yield from _documents(file, context, holds, including)
+    yield document._replace(value=keys, origin=document.origin._replace(file=str(path)))
+
+
+def _checked(document: Entry, context: Context) -> dict[str, Entry]:
+    for key, entry in document.mapping().items():
+        if key in _UNSUPPORTED and entry.value:
+            raise entry.error(f"hpcpkg does not support the key {key!r}", _UNSUPPORTED[key])
+    context.fields(document, _KEYS, (*_IGNORED, *_UNSUPPORTED))
+    keys = {key: entry for key, entry in (document.value or {}).items() if key in _KEYS}
+    if "modules" in keys:
+        own = context.fields(
+            keys["modules"], ["roots", "enable"], ["default", "prefix_inspections"]
+        )
+        keys["modules"] = keys["modules"]._replace(value=own)
+    return keys
+
+
+def _included_files(item: Entry, context: Context, holds: Holds) -> list[Path]:
+    given = {"path": item}
+    if isinstance(item.value, dict):
+        given = item.fields(["path", "when", "optional", "name", "sha256"])
+        item.required("path")
+    if "when" in given and not holds(given["when"]):
+        return []
+    if "://" in given["path"].text():
+        raise item.error("hpcpkg includes no URL", "save the file, and include it by its path")
+    path = context.path(given["path"])
+    if path.is_dir():
+        manifest = manifest_in(path)
+        return [manifest] if manifest else sorted(path.glob("[!.]*.yaml"))
+    if path.exists():
+        return [path]
+    if "optional" in given and given["optional"].flag():
+        return []
+    raise item.error(f"there is no {path}", "correct the path, or add `optional: true`")

@@ -1,0 +1,143 @@
+"""Merges prefixes into one tree, and swaps it in.
+
+A view's root is a symbolic link to a finished tree in a hidden folder beside it. A new tree is
+made there and the link replaced, so that a reader sees the old view or the new, never a part.
+"""
+
+from __future__ import annotations
+
+import filecmp
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree
+from hpcpkg.config.locking import exclusive
+from hpcpkg.model.receipt import METADATA_DIR, Receipt
+
+LINK_TYPES: Mapping[str, Callable[[str, str], object]] = {
+    "symlink": os.symlink,
+    "hardlink": os.link,
+    "copy": shutil.copy2,
+}
+# Each package that has an Info manual writes its own index of manuals.
+_UNSHARED = (METADATA_DIR, "share/info/dir")
+_SHOWN_CLASHES = 3
+
+
+class Member(NamedTuple):
+    """A package in a view."""
+
+    receipt: Receipt
+    folder: str  # relative to the view's root
+
+
+def publish(
+    root: Path, members: Sequence[Member], link_type: str, *, force: bool = False
+) -> list[str] | None:
+    """Make ``root`` the merge of ``members``, and return the clashes; None if it was already."""
+    identity = [(str(m.receipt.prefix), m.receipt.installed_at, m.folder) for m in members]
+    digest = hashlib.sha256(ascii([link_type, identity]).encode()).hexdigest()[:16]
+    trees = root.with_name(f"._{root.name}")
+    if not force and _tree_of(root).startswith(f"{trees.name}/{digest}-") and root.is_dir():
+        return None
+    _check_replaceable(root, trees)
+    with exclusive(trees / "view"):
+        tree = trees / f"{digest}-{os.urandom(3).hex()}"
+        merge = _Merge(LINK_TYPES[link_type])
+        try:
+            tree.mkdir()
+            for member in members:
+                merge.add(member, tree)
+        except BaseException:
+            remove_tree(tree)
+            raise
+        _point(root, tree)
+        for old in trees.glob("[!.]*"):
+            if old != tree:
+                remove_tree(old)
+    return merge.report()
+
+
+def _tree_of(root: Path) -> str:
+    return os.readlink(root) if root.is_symlink() else ""
+
+
+def _check_replaceable(root: Path, trees: Path) -> None:
+    is_empty_folder = root.is_dir() and not root.is_symlink() and not os.listdir(root)
+    is_view = _tree_of(root).startswith(f"{trees.name}/")
+    if os.path.lexists(root) and not is_view and not is_empty_folder:
+        raise HpcpkgError(
+            f"cannot put a view at {root}: something else is there",
+            hint="move it away, or give the view another root",
+        )
+
+
+def _point(root: Path, tree: Path) -> None:
+    link = tree.with_name(f"{tree.name}.link")
+    link.symlink_to(tree.relative_to(root.parent))
+    if root.is_dir() and not root.is_symlink():
+        root.rmdir()
+    os.replace(link, root)
+
+
+class _Merge:
+    """Where two packages have different files at one path, the first keeps it."""
+
+    def __init__(self, place: Callable[[str, str], object]) -> None:
+        self.place = place
+        self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
+        self.clashes: dict[tuple[str, str], list[str]] = {}
+
+    def add(self, member: Member, tree: Path) -> None:
+        target = tree / member.folder
+        target.mkdir(parents=True, exist_ok=True)
+        self._add_folder(
+            member.receipt, "", str(target), (os.path.realpath(member.receipt.prefix),)
+        )
+
+    def report(self) -> list[str]:
+        return [
+            f"{first} hides {', '.join(paths[:_SHOWN_CLASHES])}"
+            + f" and {len(paths) - _SHOWN_CLASHES} more" * (len(paths) > _SHOWN_CLASHES)
+            + f" of {second}"
+            for (first, second), paths in self.clashes.items()
+        ]
+
+    def _add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
+        """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
+        for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
+            path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
+            if path in _UNSHARED:
+                continue
+            real = _own_folder(entry, above)
+            if real and not os.path.lexists(target):
+                os.mkdir(target)
+                self.owners[target] = receipt.node.label, entry.path
+            if real and os.path.isdir(target) and not os.path.islink(target):
+                self._add_folder(receipt, path, target, (*above, real))
+            elif not os.path.lexists(target):
+                (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
+                self.owners[target] = receipt.node.label, entry.path
+            else:
+                owner, original = self.owners.get(target, ("a projection", target))
+                if not _are_equal(original, entry.path):
+                    self.clashes.setdefault((owner, receipt.node.label), []).append(path)
+
+
+def _own_folder(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
+    """The real path of a folder to merge. ``lib64 -> lib`` is one; a loop or a way out is not."""
+    if not os.path.isdir(entry.path):
+        return ""
+    real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
+    return real if real.startswith(f"{above[0]}/") and real not in above else ""
+
+
+def _are_equal(first: str, second: str) -> bool:
+    if os.path.isfile(first) and os.path.isfile(second):
+        return filecmp.cmp(first, second, shallow=False)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,0 +1,43 @@
+"""Puts a locked environment in a mirror, so that the folder alone installs it elsewhere."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.locations import shipped
+from hpcpkg.model.graph import Graph
+from hpcpkg.ops.environments.folders import copy_from
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.repository import Repository
+
+_MARK = ".made-by-mirror-create"
+
+
+def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Path) -> Path:
+    """Copy the environment or lockfile ``origin``, of ``graph``, and return the copy's folder."""
+    folder = mirror.resolve() / "environment"
+    if folder in (origin.resolve(), *origin.resolve().parents):
+        return folder
+    if folder.exists() and not (folder / _MARK).exists():
+        raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
+    partial = folder.with_name(".environment.partial")
+    remove_tree(partial)
+    copy_from(workspace, str(origin), partial)
+    write_atomically(partial / _MARK, "")
+    remove_tree(folder)
+    partial.rename(folder)
+    _warn_of_what_stays_behind(workspace, graph, origin)
+    return folder
+
+
+def _warn_of_what_stays_behind(workspace: Workspace, graph: Graph, origin: Path) -> None:
+    built = [node for node in graph.in_order() if not node.external]
+    needs = [f"the working tree {node.dev_path}" for node in built if node.dev_path]
+    for repo in workspace.catalog.repositories:
+        if isinstance(repo, Repository) and any(node.namespace == repo.namespace for node in built):
+            travels = repo.path == shipped("repo") or origin in repo.path.parents
+            needs += [] if travels else [f"the recipes in {repo.path}"]
+    for need in needs:
+        workspace.reporter.warn(f"the other machine also needs {need}")

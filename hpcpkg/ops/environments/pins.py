@@ -1,0 +1,120 @@
+"""Which locked nodes can stay, and why the others changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.host import target_lineage
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import Policy
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.ops.environments.manifest import Develop
+from hpcpkg.ops.externals import site_policy
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.solve.candidates import misfit
+from hpcpkg.solve.errors import SolveError
+
+NOTHING = Graph((), {})
+
+
+class Change(NamedTuple):
+    """A pinned node that gave way to another."""
+
+    old: str  # labels
+    new: str
+    differences: tuple[Difference, ...]  # of the node itself, not of what lies below it
+    reason: str
+
+
+def stale_pins(workspace: Workspace, old: Graph, develop: Mapping[str, Develop]) -> dict[str, str]:
+    """The nodes of ``old`` that no solve may keep, by hash, with the reason."""
+    if not old.nodes:
+        return {}
+    host, policy = workspace.host, site_policy(workspace)
+    lineage = target_lineage(host.platform.target)
+    reasons = {
+        node.hash: develop_mismatch(Concrete(old, node), develop)
+        or (lost_external(node, policy) if node.external else misfit(node, host, lineage))
+        for node in old.nodes.values()
+    }
+    return {node_hash: reason for node_hash, reason in reasons.items() if reason}
+
+
+def usable_pins(old: Graph, stale: Mapping[str, str]) -> Graph:
+    """``old`` without the ``stale`` nodes and those above them."""
+    nodes: dict[str, Node] = {}
+    for node in old.in_order():
+        if node.hash not in stale and all(edge.hash in nodes for edge in node.dependencies):
+            nodes[node.hash] = node
+    return Graph(tuple(nodes), nodes)
+
+
+def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
+    """How a node departs from the manifest's ``develop``; empty if it does not."""
+    wanted = develop.get(spec.name)
+    if wanted is None:
+        return "it is no longer in develop mode" if spec.node.dev_path else ""
+    if spec.node.dev_path != str(wanted.path) or not spec.matches(wanted.spec):
+        return f"{wanted.spec} is developed in {wanted.path}"
+    return ""
+
+
+def lost_external(node: Node, policy: Policy) -> str:
+    """Why this site has no such external as ``node``; empty if it has."""
+    prefix = node.external.prefix if node.external else ""
+    for decl in policy.of(node.name).externals:
+        if decl.external.prefix == prefix and node.version in decl.spec.versions:
+            return ""
+    return f"this site lists no {node.name}@{node.version} in {prefix}"
+
+
+def changes(
+    workspace: Workspace, specs: Sequence[Spec], old: Graph, new: Graph, stale: Mapping[str, str]
+) -> Iterator[Change]:
+    """The nodes of ``old`` that have a successor in ``new``, dependencies first."""
+    successors = {node.name: node for node in new.in_order() if node.hash not in old.nodes}
+    for node in old.in_order():
+        if node.hash in new.nodes or node.name not in successors:
+            continue
+        found = node_differences(node, successors[node.name])
+        own = tuple(each for each in found if each.attribute not in (DEPENDENCY, BUILD_DEPENDENCY))
+        lost = [edge.name for edge in node.dependencies if edge.hash not in new.nodes]
+        pin = Concrete(old, node)
+        reason = (
+            stale.get(node.hash)
+            or next(_objections(workspace, specs, pin, new), "")
+            or (f"it depends on {', '.join(lost)}" if lost else _refusal(workspace, specs, pin))
+        )
+        yield Change(node.label, successors[node.name].label, own, reason)
+
+
+def _objections(
+    workspace: Workspace, specs: Sequence[Spec], pin: Concrete, new: Graph
+) -> Iterator[str]:
+    """The requests and the directives that rule ``pin`` out by themselves."""
+
+    def rules_out(spec: Spec) -> bool:
+        return spec.name == pin.name and not pin.matches(spec._replace(edges=()))
+
+    yield from (f"you asked for {spec}" for spec in specs if any(map(rules_out, spec.walk())))
+    for node in new.in_order():
+        with suppress(HpcpkgError):  # a reused node may have outlived its recipe
+            for decl in workspace.catalog.info(node.name, node.namespace).dependencies:
+                if rules_out(decl.spec) and Concrete(new, node).holds(decl.when):
+                    yield f"{node.name} needs {decl.spec} ({decl.origin})"
+
+
+def _refusal(workspace: Workspace, specs: Sequence[Spec], pin: Concrete) -> str:
+    """What the solver says when it is made to keep ``pin``."""
+    try:
+        concretize(workspace, [*specs, Spec(pin.name, hash=pin.node.hash)], pinned=pin.graph)
+    except SolveError as error:
+        return "\n".join(["keeping it fails:", *(error.details or [error.cause])])
+    return "keeping it would change more of the other pinned nodes"

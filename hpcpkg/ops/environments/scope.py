@@ -1,0 +1,44 @@
+"""Reads a spec as naming the environment's own build of a package, among all in the store."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.workspace import Workspace
+
+
+def matching(graph: Graph, spec: Spec) -> list[Node]:
+    """The nodes of ``graph`` that match ``spec``."""
+    return [node for node in graph.in_order() if Concrete(graph, node).matches(spec)]
+
+
+def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Receipt]:
+    """The environment's installed nodes that match any of ``specs``; with none, all."""
+    lockfile = workspace.environment and workspace.environment.lockfile
+    if not lockfile:
+        return []
+    nodes = {
+        node.hash: node for spec in specs or [Spec()] for node in matching(lockfile.graph, spec)
+    }
+    ordered = sorted(nodes.values(), key=lambda node: (node.name, node.version.key, node.hash))
+    return [receipt for receipt in map(workspace.store.receipt, ordered) if receipt]
+
+
+def narrowed(workspace: Workspace, spec: Spec) -> Spec:
+    """The hash of the environment's one match for ``spec``; without any, ``spec`` as it is."""
+    found = installed_in(workspace, [spec])
+    if len(found) > 1:
+        from hpcpkg.store.errors import AmbiguousSpec
+
+        raise AmbiguousSpec(spec, found)
+    return by_hash(found[0]) if found else spec
+
+
+def by_hash(receipt: Receipt) -> Spec:
+    """The spec that matches one install alone."""
+    return Spec(receipt.node.name, hash=receipt.node.hash)

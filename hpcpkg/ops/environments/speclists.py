@@ -1,0 +1,158 @@
+"""Expands a manifest's lists of specs: references, matrices, conditions and groups."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import product
+from typing import NamedTuple
+
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.layers import SECTIONS
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.combining import asks_for, combined
+from hpcpkg.ops.environments.manifest import Holds, Manifest, Unify, read_solve_settings, spec_at
+
+MAX_SPECS = 20_000
+
+
+class Group(NamedTuple):
+    """Roots that are solved under one configuration. Those of no group have the name ""."""
+
+    name: str
+    specs: tuple[Spec, ...]
+    unify: Unify
+    reuse: bool
+    needs: tuple[str, ...]  # the groups whose nodes this one takes where it can
+    override: Entry  # sections of the configuration
+
+
+def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
+    """The groups whose conditions hold, each behind those that it needs."""
+    lists = _Lists(holds)
+    for definition in manifest.items("definitions"):
+        lists.define(definition)
+    items = manifest.items("specs")
+    unify, reuse = read_solve_settings(manifest.get("concretizer"), manifest.context)
+    loose = lists.roots(item for item in items if not _has_key(item, "group"))
+    groups = {"": Group("", loose, unify, reuse, (), Entry())}
+    written = [item for item in items if _has_key(item, "group") and lists.applies(item)]
+    for item in written:
+        group = _group(item, groups[""], manifest, lists)
+        if groups.setdefault(group.name, group) is not group:
+            raise item.error(f"there is a group named {group.name!r} already")
+    return _in_order(groups, written)
+
+
+def _group(item: Entry, default: Group, manifest: Manifest, lists: _Lists) -> Group:
+    known = ["group", "specs", "matrix", "exclude", "when", "needs", "override"]
+    given = manifest.context.fields(item, known, ["explicit"])
+    override = given.get("override", Entry())
+    solving = override.fields([*SECTIONS, "concretizer"]).get("concretizer", Entry())
+    unify, reuse = read_solve_settings(solving, manifest.context)
+    content = {key: given[key] for key in ("specs", "matrix", "exclude") if key in given}
+    return Group(
+        item.required("group").text(),
+        lists.roots([item._replace(value=content)]),
+        unify if "unify" in solving.mapping() else default.unify,
+        reuse if "reuse" in solving.mapping() else default.reuse,
+        tuple(each.text() for each in given.get("needs", Entry()).items()),
+        override,
+    )
+
+
+def _in_order(groups: dict[str, Group], written: Sequence[Entry]) -> list[Group]:
+    ordered = {"": groups[""]}
+    waiting = dict(zip(list(groups)[1:], written))
+    while waiting:
+        ready = [name for name in waiting if set(groups[name].needs) <= set(ordered)]
+        if not ready:
+            name, item = next(iter(waiting.items()))
+            needed = next(each for each in groups[name].needs if each not in ordered)
+            problem = "can never be solved before it" if needed in groups else "is no group here"
+            hint = "" if needed in groups else did_you_mean(needed, groups)
+            raise item.error(f"{name} needs {needed!r}, which {problem}", hint)
+        ordered[ready[0]] = groups[ready[0]]
+        del waiting[ready[0]]
+    return list(ordered.values())
+
+
+def _has_key(item: Entry, key: str) -> bool:
+    return isinstance(item.value, dict) and key in item.value
+
+
+class _Lists:
+    """The named lists so far, and the expansion of items that may refer to them."""
+
+    def __init__(self, holds: Holds) -> None:
+        self.holds = holds
+        self.named: dict[str, list[Spec]] = {}
+
+    def applies(self, item: Entry) -> bool:
+        return "when" not in item.mapping() or self.holds(item.mapping()["when"])
+
+    def define(self, definition: Entry) -> None:
+        applies = self.applies(definition)
+        for name, listed in definition.value.items():
+            if name != "when":
+                specs = self.expand(listed.items()) if applies else []
+                self.named[name] = [*self.named.get(name, ()), *specs]
+
+    def roots(self, items: Iterable[Entry]) -> tuple[Spec, ...]:
+        found: dict[Spec, None] = {}
+        for item in items:
+            for spec in self.expand([item]):
+                if not (spec.name or spec.hash):
+                    raise item.error(f"'{spec}' names no package")
+                found[spec] = None
+        return tuple(found)
+
+    def expand(self, items: Iterable[Entry]) -> list[Spec]:
+        specs: list[Spec] = []
+        for item in items:
+            specs += self._item(item)
+            _check_count(item, len(specs))
+        return specs
+
+    def _item(self, item: Entry) -> list[Spec]:
+        if isinstance(item.value, list):
+            return self.expand(item.items())
+        if isinstance(item.value, dict):
+            return self._mapping(item)
+        return self._reference(item) if item.text().startswith("$") else [spec_at(item)]
+
+    def _mapping(self, item: Entry) -> list[Spec]:
+        if len(item.value) == 1 and "@" in (key := next(iter(item.value))):
+            raise item.error(f"YAML takes '{key}:' for a key", "put the spec in quotes")
+        given = item.fields(["specs", "matrix", "exclude", "when"])
+        if not self.applies(item):
+            return []
+        specs = self.expand(given.get("specs", Entry()).items())
+        if "matrix" in given:
+            specs += self._matrix(given["matrix"])
+        excluded = self.expand(given.get("exclude", Entry()).items())
+        return [spec for spec in specs if not any(asks_for(spec, each) for each in excluded)]
+
+    def _matrix(self, matrix: Entry) -> list[Spec]:
+        rows = [self.expand(row.items()) for row in matrix.items()]
+        _check_count(matrix, math.prod(map(len, rows)))
+        with matrix.blamed():
+            return [reduce(combined, cells) for cells in product(*rows) if cells]
+
+    def _reference(self, item: Entry) -> list[Spec]:
+        text = item.text()[1:]
+        sigil = text[:1] if text[:1] in ("%", "^") else ""
+        name = text.removeprefix(sigil)
+        if name not in self.named:
+            hint = did_you_mean(name, self.named) or "a list is defined above its first use"
+            raise item.error(f"no list is named {name!r}", hint)
+        if not sigil:
+            return self.named[name]
+        return [spec_at(item._replace(value=f"{sigil}{spec}")) for spec in self.named[name]]
+
+
+def _check_count(item: Entry, count: int) -> None:
+    if count > MAX_SPECS:
+        raise item.error(f"this comes to over {MAX_SPECS:,} specs")

@@ -1,0 +1,144 @@
+"""Views: which of an environment's packages each one shows, and where in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.config.entry import Entry
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.ops.environments.environment import Environment, required
+from hpcpkg.ops.environments.lockfile import Lockfile
+from hpcpkg.ops.environments.manifest import spec_at
+from hpcpkg.ops.environments.merging import LINK_TYPES, Member, publish
+from hpcpkg.ops.environments.registry import register
+from hpcpkg.ops.workspace import Workspace
+
+DEFAULT_VIEW = "default"
+
+_LINKS: Mapping[str, tuple[str, ...]] = {"all": RUNTIME_TYPES, "run": ("run",), "roots": ()}
+_FIELD = r"\{(?:(compiler|\^[\w-]+)\.)?(name|version|hash|target|os|architecture)(?::(\d+))?\}"
+_SWITCHES = ("true", "false", "yes", "no", "on", "off")
+
+
+class View(NamedTuple):
+    """One merged prefix."""
+
+    root: Path
+    select: tuple[Spec, ...] = ()
+    exclude: tuple[Spec, ...] = ()
+    groups: tuple[str, ...] = ()  # none: the roots of every group
+    link: str = "all"
+    link_type: str = "symlink"
+    projections: tuple[tuple[Spec, Entry], ...] = ()  # the first that matches is taken
+
+
+def read_views(environment: Environment) -> dict[str, View]:
+    """The views of the manifest, by name."""
+    entry = environment.manifest.get("view")
+    if isinstance(entry.value, dict):
+        views = {name: _view(environment, each) for name, each in entry.mapping().items()}
+        if len({view.root for view in views.values()}) < len(views):
+            raise entry.error("two views have the same root")
+        return views
+    if entry.value is not None and entry.text().lower() not in _SWITCHES:
+        return {DEFAULT_VIEW: View(environment.context.path(entry))}
+    is_wanted = entry.value is None or entry.flag()
+    return {DEFAULT_VIEW: View(environment.state_folder / "view")} if is_wanted else {}
+
+
+def update_views(workspace: Workspace, *, force: bool = False) -> None:
+    """Make every view show what is locked and installed. ``force`` remakes those that do."""
+    environment = required(workspace)
+    graph, viewed = environment.graph, set()
+    for view in read_views(environment).values():
+        members, left_out = members_of(workspace, view)
+        clashes = publish(view.root, members, view.link_type, force=force)
+        if clashes is not None:
+            workspace.reporter.note(f"updated the view {view.root}")
+            for problem in (*left_out, *clashes):
+                workspace.reporter.warn(f"in the view {view.root}, {problem}")
+        viewed |= {member.receipt.node.hash for member in members}
+    register(workspace.store, environment.folder, graph.nodes, viewed)
+
+
+def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
+    """The installed packages that ``view`` shows, the first root first, and what is left out."""
+    members: dict[tuple[str, str], Member] = {}
+    left_out = []
+    for receipt in receipts_for(workspace, view):
+        if not receipt.node.external:
+            member = Member(receipt, _projected(view, receipt.spec))
+            first = members.setdefault((member.folder, receipt.node.name), member)
+            # Files of two builds of one package would make a third that nobody has tested.
+            if first is not member:
+                left_out.append(
+                    f"{first.receipt.node.label} hides {receipt.node.label}; "
+                    "give each its own place with `select`, `group` or `projections`"
+                )
+    return list(members.values()), left_out
+
+
+def receipts_for(workspace: Workspace, view: View) -> list[Receipt]:
+    """What ``view`` selects of what is installed, externals too."""
+    lockfile: Lockfile | None = required(workspace).lockfile
+    if lockfile is None:
+        return []
+    graph = lockfile.below(r for r in lockfile.roots if not view.groups or r.group in view.groups)
+    roots = [root for root in graph.root_nodes if workspace.store.receipt(root)]
+    nodes = {node.hash: node for node in (*roots, *graph.closure(roots, _LINKS[view.link]))}
+    return [
+        receipt
+        for receipt in filter(None, map(workspace.store.receipt, nodes.values()))
+        if not view.select or any(map(receipt.spec.satisfies, view.select))
+        if not any(map(receipt.spec.satisfies, view.exclude))
+    ]
+
+
+def _view(environment: Environment, entry: Entry) -> View:
+    if isinstance(entry.value, str):
+        return View(environment.context.path(entry))
+    known = ["root", "select", "exclude", "group", "link", "link_type", "projections"]
+    given = environment.context.fields(entry, known, ["link_dirs"])
+    projections = given.get("projections", Entry()).mapping()
+    for pattern in projections.values():
+        if re.search(r"[{}$]|^/|(^|/)\.\.(/|$)", re.sub(_FIELD, "x", pattern.text())):
+            hint = (
+                "it is a relative path with {name}, {version}, {hash:7}, {^mpi.name} and the like"
+            )
+            raise pattern.error(f"{pattern.text()!r} is no projection", hint)
+    return View(
+        root=environment.context.path(entry.required("root")),
+        select=tuple(map(spec_at, given.get("select", Entry()).items())),
+        exclude=tuple(map(spec_at, given.get("exclude", Entry()).items())),
+        groups=tuple(item.text() for item in given.get("group", Entry()).items()),
+        link=given["link"].choice(_LINKS) if "link" in given else "all",
+        link_type=given["link_type"].choice(LINK_TYPES) if "link_type" in given else "symlink",
+        projections=tuple(
+            (Spec() if key == "all" else spec_at(pattern._replace(value=key)), pattern)
+            for key, pattern in sorted(projections.items(), key=lambda item: item[0] == "all")
+        ),
+    )
+
+
+def _projected(view: View, spec: Concrete) -> str:
+    """The folder of ``spec`` inside ``view``."""
+    pattern = next((each for wanted, each in view.projections if spec.satisfies(wanted)), None)
+    return re.sub(_FIELD, lambda field: _field(spec, field), pattern.text()) if pattern else ""
+
+
+def _field(spec: Concrete, field: re.Match[str]) -> str:
+    whose, attribute, length = field.groups()
+    names = LANGUAGES if whose == "compiler" else [whose[1:]] if whose else []
+    subject = next(filter(None, map(spec.find, names)), None) if names else spec
+    if subject is None:
+        return "none"
+    node = subject.node
+    values = {"name": node.name, "version": node.version, "hash": node.hash}
+    values.update(node.platform._asdict(), architecture=node.platform)
+    return str(values[attribute])[: int(length) if length else None]
