@@ -75,12 +75,11 @@ def pose(
     settings = workspace.config.settings
     pinned = pinned or Graph((), {})
     offered = _by_name(reusable)
-    for cached in (pulls or Pulls(workspace)).reusable():
-        offered.setdefault(cached.name, []).append(cached)
+    cached = pulls or Pulls(workspace)
     named: dict[str, list[Concrete]] = {}
 
     def by_hash(spec: Spec) -> Concrete:
-        elsewhere = (*_by_name([pinned]).values(), *offered.values())
+        elsewhere = (*_by_name([pinned]).values(), *offered.values(), cached.hashed(spec.hash))
         found = (each for group in elsewhere for each in group if each.matches(spec))
         chosen = next(found, None) or workspace.store.one_matching(spec).spec
         for name, group in _by_name([chosen.graph.below(chosen.node)]).items():
@@ -89,7 +88,8 @@ def pose(
 
     def existing(name: str) -> list[Concrete]:
         stored = [] if fresh else [receipt.spec for receipt in workspace.store.named(name)]
-        return [*named.get(name, ()), *stored, *(() if fresh else offered.get(name, ()))]
+        elsewhere = [] if fresh else [*offered.get(name, ()), *cached.named(name)]
+        return [*named.get(name, ()), *stored, *elsewhere]
 
     parsed = (parse_spec(spec) if isinstance(spec, str) else spec for spec in specs)
     return Problem(

@@ -9,9 +9,9 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host, Platform
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import ExternalDecl
-from hpcpkg.model.spec import LANGUAGES, VariantValue
+from hpcpkg.model.spec import LANGUAGES, Spec, VariantValue, When
 from hpcpkg.model.version import Version, VersionSet
-from hpcpkg.recipe.info import RecipeInfo, VariantDecl
+from hpcpkg.recipe.info import ProvidesDecl, RecipeInfo, VariantDecl
 
 
 def alone(node: Node) -> Concrete:
@@ -27,12 +27,24 @@ def typed_value(decl: VariantDecl | None, words: Sequence[str]) -> VariantValue:
     return words[0] == "true" if is_boolean and words[0] in ("true", "false") else words[0]
 
 
+def narrowings(info: RecipeInfo, decl: ProvidesDecl, virtual: Spec) -> list[When]:
+    """The conditions under which an unconditional ``provides`` gives way to a narrower one."""
+    return [
+        other.when
+        for other in (() if decl.when else info.provides)
+        for each in other.virtuals
+        if other.when and each.name == virtual.name
+        if each.versions != virtual.versions and each.versions <= virtual.versions
+    ]
+
+
 def provided_by(info: RecipeInfo, spec: Concrete) -> dict[str, str]:
     """The virtuals that a node provides, each with its versions."""
     found: dict[str, VersionSet] = {}
     for decl in info.provides:
         for virtual in decl.virtuals if spec.holds(decl.when) else ():
-            found[virtual.name] = found.get(virtual.name, virtual.versions) | virtual.versions
+            if not any(map(spec.holds, narrowings(info, decl, virtual))):
+                found[virtual.name] = found.get(virtual.name, virtual.versions) | virtual.versions
     return {name: str(versions) for name, versions in sorted(found.items())}
 
 

@@ -15,7 +15,7 @@ from hpcpkg.model.host import Host
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.policy import Policy, Requirement
 from hpcpkg.model.spec import LANGUAGES, Spec, When, value_words
-from hpcpkg.model.version import VersionSet
+from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VariantDecl
 
@@ -85,7 +85,9 @@ class _NodeCheck:
             yield "is built, and may not be"
         yield from self._variants()
         yield from self._dependencies()
+        yield from self._provisions()
         yield from self._providers()
+        yield from self._runtimes()
         for conflict in self.info.conflicts:
             if self._holds((conflict.spec, *conflict.when)):
                 yield f"meets the conflict at {conflict.origin}"
@@ -155,16 +157,18 @@ class _NodeCheck:
     def _across(self, edge: Dependency) -> Concrete:
         return Concrete(self.spec.graph, self.spec.graph.nodes[edge.hash])
 
+    def _provisions(self) -> Iterator[str]:
+        held = [(v, d.when) for d in self.info.provides if self._holds(d.when) for v in d.virtuals]
+        for name in sorted(self.node.provides.keys() | {virtual.name for virtual, _ in held}):
+            special = [v.versions for v, when in held if v.name == name and when]
+            general = [v.versions for v, when in held if v.name == name and not when]
+            general = [g for g in general if not any(s <= g and s != g for s in special)]
+            ranges = [span for versions in (*special, *general) for span in versions.ranges]
+            claimed = self.node.provides.get(name)
+            if claimed is None or VersionSet.parse(claimed) != VersionSet(ranges):
+                yield f"is wrong about providing {name}"
+
     def _providers(self) -> Iterator[str]:
-        for virtual in self.node.provides.keys() | {
-            each.name for decl in self.info.provides for each in decl.virtuals
-        }:
-            decls = (decl for decl in self.info.provides if self._holds(decl.when))
-            ranges = [
-                r for d in decls for v in d.virtuals if v.name == virtual for r in v.versions.ranges
-            ]
-            if str(VersionSet(ranges)) != self.node.provides.get(virtual, ""):
-                yield f"is wrong about providing {virtual}"
         taken = {virtual for edge in self.node.dependencies for virtual in edge.virtuals}
         for edge in self.node.dependencies:
             other = self._across(edge)
@@ -179,3 +183,20 @@ class _NodeCheck:
                     and other.holds(decl.when)
                 ):
                     yield f"takes only some of {sorted(names)} from {edge.name}"
+
+    def _runtimes(self) -> Iterator[str]:
+        graph = self.spec.graph
+
+        def releases(node: Node) -> dict[tuple[str, str], Version]:
+            return {
+                (language, edge.name): graph.nodes[edge.hash].version.up_to(1)
+                for edge in node.dependencies
+                for language in ("cxx", "fortran")
+                if language in edge.virtuals
+            }
+
+        own = releases(self.node)
+        for other in graph.closure([self.node], ["link"]) if own else ():
+            for key, release in releases(other).items():
+                if release > own.get(key, release):
+                    yield f"links {other.name}, which a newer {key[1]} compiled"

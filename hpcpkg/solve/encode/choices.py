@@ -112,7 +112,9 @@ def encode_versions(matcher: Matcher, slot: Slot) -> None:
             taken.add(interval)
             chosen = facts.new()
             slot.versions[chosen] = decl
-            facts.add(f"version({slot.built},{interval},{chosen},{slot.scope}_version,{rank}).")
+            facts.add(
+                f"version({slot.built},{interval},{chosen},rank({slot.scope}_version,{rank}))."
+            )
             if decl.deprecated:
                 facts.penalize(chosen, "deprecated")
     if not package.may_be_deprecated:

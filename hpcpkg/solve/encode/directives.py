@@ -10,17 +10,22 @@ from hpcpkg.recipe.info import DependencyDecl
 from hpcpkg.solve.encode.asks import Voice, ask
 from hpcpkg.solve.encode.facts import TRUE
 from hpcpkg.solve.encode.matching import Matcher, is_bare
-from hpcpkg.solve.encode.slots import Slot, Virtual
+from hpcpkg.solve.encode.slots import Link, Slot, Virtual
 from hpcpkg.solve.site_rules import for_externals, rules_for
 
 
 def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
     """Add what the recipe says of the node built in ``slot``."""
     facts, info = matcher.facts, slot.package.info
-    for decls in slot.package.dependencies.values():
-        for decl in decls:
-            if cause := matcher.when(slot, decl.when):
-                _depend(matcher, slot, decl, cause, voice)
+    for name, decls in slot.package.dependencies.items():
+        whens = ((decl, matcher.when(slot, decl.when)) for decl in decls)
+        causes = [(d, when, facts.enforced(slot.name, d, when)) for d, when in whens if when]
+        if causes:
+            link = matcher.slots.link(slot, name)
+            _need(matcher, slot, link, causes)
+            for decl, _, enforced in causes:
+                if decl.patches or not is_bare(decl.spec):
+                    _constrain(matcher, link, decl, enforced, voice)
     for conflict in info.conflicts:
         matched = matcher.built(slot, conflict.spec)
         if condition := matched and matcher.when(slot, conflict.when):
@@ -42,16 +47,24 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
                 facts.add(f"extends({end},{slot.present},{place.present}).")
 
 
-def _depend(matcher: Matcher, slot: Slot, decl: DependencyDecl, cause: int, voice: Voice) -> None:
-    facts, spec = matcher.facts, decl.spec
-    link = matcher.slots.link(slot, spec.name)
-    kind, enforced = matcher.slots.kind(link, decl.types), facts.enforced(slot.name, decl, cause)
-    facts.follows(kind, enforced)
-    if is_bare(spec) and not decl.patches:
-        return
+def _need(
+    matcher: Matcher, slot: Slot, link: Link, causes: list[tuple[DependencyDecl, int, int]]
+) -> None:
+    """Add when the edge is there. Most directives only narrow one that always is."""
+    facts = matcher.facts
+    always = {decl.types for decl, _, enforced in causes if enforced == slot.built}
+    needs = [(d.types, enforced) for d, _, enforced in causes if d.types not in always]
     if facts.explaining:
-        # The edge can stay with this switched off, or a request that needs it would take the blame.
-        facts.follows(kind, facts.maybe(cause))
+        # The edge can stay with its range switched off, or a request for it would take the blame.
+        needs += [(d.types, facts.maybe(when)) for d, when, _ in causes if not is_bare(d.spec)]
+    for types, cause in dict.fromkeys([*((types, slot.built) for types in sorted(always)), *needs]):
+        facts.follows(matcher.slots.kind(link, types), cause)
+
+
+def _constrain(
+    matcher: Matcher, link: Link, decl: DependencyDecl, enforced: int, voice: Voice
+) -> None:
+    facts, spec = matcher.facts, decl.spec
     for place, end in link.ends.items():
         if isinstance(place, Slot) and place.is_blank and not spec.hash:
             continue

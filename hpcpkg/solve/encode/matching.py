@@ -16,6 +16,7 @@ from hpcpkg.model.spec import (
     When,
 )
 from hpcpkg.model.version import VersionSet
+from hpcpkg.solve.candidates import narrowings
 from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.slots import Slot, Slots, Virtual
 from hpcpkg.solve.package import allows
@@ -108,11 +109,14 @@ class Matcher:
                 yield slot.flag_tests[flags.name, word]
 
     def _provides(self, slot: Slot, spec: Spec) -> int:
-        return self.facts.any_of(
-            self.when(slot, decl.when)
-            for decl in slot.package.info.provides
-            if any(v.name == spec.name and v.versions & spec.versions for v in decl.virtuals)
-        )
+        facts, info, found = self.facts, slot.package.info, []
+        for decl in info.provides:
+            for virtual in decl.virtuals:
+                if virtual.name == spec.name and virtual.versions & spec.versions:
+                    narrower = () if spec.versions.is_any else narrowings(info, decl, virtual)
+                    narrowed = facts.any_of(self.when(slot, when) for when in narrower)
+                    found.append(facts.both(self.when(slot, decl.when), facts.negation(narrowed)))
+        return facts.any_of(found)
 
     def _has_version(self, slot: Slot, versions: VersionSet) -> int:
         keys, found = slot.package.version_keys, []

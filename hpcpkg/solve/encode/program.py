@@ -13,6 +13,7 @@ from hpcpkg.solve.encode.facts import Facts
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.request import encode_request
 from hpcpkg.solve.encode.reuse import encode_candidates
+from hpcpkg.solve.encode.runtimes import encode_runtimes
 from hpcpkg.solve.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solve.encode.virtuals import Providers
 from hpcpkg.solve.engine import Clock
@@ -55,6 +56,7 @@ def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Progra
     for step in matcher.deferred:
         step()
     providers.rank()
+    encode_runtimes(matcher)
     built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
     choices.encode_targets(matcher, built)
     for slot in built:

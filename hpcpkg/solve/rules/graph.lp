@@ -4,7 +4,7 @@
 % E holds. A virtual is a node too, with an edge to its provider.
 
 holds(N) :- root(N).
-holds(N) :- edge(E, _, N), holds(E).
+holds(N) :- edge(E, P, N), holds(E).
 
 % A dependency on a tool leads to one of the tool's two nodes.
 1 { holds(E) : alternative(Needed, E) } 1 :- alternative(Needed, _), holds(Needed).

@@ -10,7 +10,7 @@
 % What Python has weighed: providers, candidates, the site's wishes, deprecated versions.
 cost(Criterion, W, Key) :- penalty(Key, C, Criterion, W), holds(C).
 
-cost(Criterion, Rank, version(C)) :- version(_, _, C, Criterion, Rank), Rank > 0, holds(C).
+cost(Criterion, W, version(C)) :- version(B, I, C, rank(Criterion, W)), W > 0, holds(C).
 
 cost(Criterion, 1, extra(X)) :- definition(D, _, _, Criterion), extra(D, X), not given(X).
 cost(Criterion, 1, dropped(X)) :- definition(D, _, _, Criterion), dropped(D, X).
@@ -24,6 +24,7 @@ cost(one_compiler, 1, mixed(Language, N)) :-
     compiles(_, Language, M, Able), holds(Able).
 cost(one_compiler, 1, astray(O)) :-
     compiled_by(O, _, Language, N), holds(O), leads(Language, _), not leads(Language, N).
+cost(one_compiler, 1, modules(P)) :- foreign_modules(P).
 
 leads(Language, N) :- root(R), recipe(B, R), compiled_by(O, B, Language, N), holds(O).
 bootstraps(M, N) :- rival(M, N), recipe(B, N), holds(B).

@@ -21,6 +21,13 @@ recipes:
     depends_on("c", type="build")
     depends_on("fortran", type="build")
   script: depends_on("lib")
+  boost: depends_on("cxx", type="build")
+  game: |
+    depends_on("cxx", type="build")
+    depends_on("boost")
+  model: |
+    depends_on("fortran", type="build")
+    depends_on("lib")
   modern: |
     depends_on("cxx", type="build")
     conflicts("%gcc@:12", msg="it needs C++23")
@@ -72,3 +79,11 @@ cases:
     {request: modern, fails: [it needs C++23, built only if it is named], try: modern %gcc@14}
   an installed compiler is used:
     {request: modern, installed: [gcc@14], gives: [modern %gcc@14], builds: [modern]}
+  what an older release compiled is reused:
+    {request: game, installed: [boost %gcc@8], gives: [game %gcc@12], builds: [game]}
+  what a newer release compiled is not:
+    {request: game %gcc@8, installed: [boost %gcc@12], builds: [boost, game]}
+  nor can it be asked for:
+    {request: game %gcc@8 ^boost %gcc@12, fails: [its runtime libraries are too old]}
+  Fortran modules come from one kind of compiler:
+    {request: model %llvm@17, installed: [lib], gives: [lib %fortran=llvm@17]}

@@ -28,6 +28,15 @@ recipes:
     depends_on("mpi")
     conflicts("^openmpi@5:")
     depends_on("zlib", when="^hwloc")
+  pillow: |
+    version("9.0")
+    version("8.3")
+    provides("pil")
+    provides("pil@9.0", when="@9.0")
+    provides("pil@8.3", when="@8.3")
+  viewer: |
+    depends_on("pil")
+    conflicts("^pil@9")
   openblas: provides("blas", "lapack")
   blis: provides("blas")
   netlib: provides("lapack")
@@ -46,6 +55,7 @@ cases:
   the version of the interface: {request: modern, gives: [mpich@4.0]}
   the version of the interface against the request:
     {request: modern ^mpich@3, fails: [needs mpi@4], try: modern ^mpich@4}
+  a narrower provides overrides the general one: {request: viewer, gives: [pillow@8.3]}
   a virtual as a root: {request: mpi, gives: [openmpi]}
   a provider that is linked anyway provides: {request: loyal, lacks: [openmpi]}
   a provider among the roots provides: {request: app mpich, lacks: [openmpi]}

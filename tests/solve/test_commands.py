@@ -1,0 +1,245 @@
+"""spec, why, diff and graph, through the real command line."""
+
+import json
+import signal
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+from hpcpkg.cli.main import main
+from hpcpkg.ops.solving import concretize
+
+
+@pytest.fixture
+def stack(site, monkeypatch, capsys):
+    """A function that runs a command, in this process, on a few packages without code."""
+    needs = 'depends_on("mid")\ndepends_on("maker", type="build")\nvariant("fast", default=False)'
+    site.recipe("app", needs)
+    site.recipe("mid", 'depends_on("talk")\ndepends_on("base@:2", reason="3 broke the API")')
+    site.recipe("chat", 'provides("talk")\ndepends_on("base")')
+    site.recipe("base", 'variant("debug", default=False)', versions=("1.0", "2.0", "3.0"))
+    site.recipe("maker", 'version("0.9", preferred=True)')
+    for name in ("HPCPKG_ROOT", "HPCPKG_SOURCES"):
+        monkeypatch.setenv(name, site.environ[name])
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        output = capsys.readouterr()
+        return output.err if status else output.out
+
+    return run
+
+
+def test_spec_prints_each_node_once(stack):
+    lines = [line.split(" target=")[0] for line in stack("spec app+fast").splitlines()]
+
+    assert lines == [
+        " -   app@1.0+fast",
+        " -       ^maker@0.9",
+        " -       ^mid@1.0",
+        " -           ^base@2.0~debug",
+        " -           ^chat@1.0",
+    ]
+
+
+def test_spec_json_has_prefixes_and_roots_in_order(stack, site):
+    data = json.loads(stack("spec --json mid app"))
+
+    nodes = {node["hash"]: node for node in data["nodes"]}
+    assert [nodes[root]["name"] for root in data["roots"]] == ["mid", "app"]
+    assert all(node["prefix"].startswith(str(site.root)) for node in nodes.values())
+    edges = nodes[data["roots"][0]]["dependencies"]
+    assert [(e["name"], e["virtuals"]) for e in edges] == [("base", []), ("chat", ["talk"])]
+
+
+def test_the_same_install_twice_does_nothing(stack, site):
+    site.run("install", "app", "^base@1")
+
+    assert "build" not in stack("install --dry-run app ^base@1")
+    assert stack("spec app").count("[+]") == 5
+    assert "^base@2.0" in stack("spec --fresh app")
+
+
+def test_a_changed_recipe_is_built_again_only_when_fresh(stack, site):
+    site.run("install", "maker")
+    site.recipe("maker", 'version("0.9", preferred=True)\ndef install(self, ctx): pass')
+
+    assert stack("spec maker").startswith("[+]")
+    assert stack("why --rebuild maker") == "nothing would be built\n"
+    assert "recipe's build code: it has" in stack("why --rebuild --fresh maker")
+
+
+def test_a_hash_names_an_install(stack, site):
+    site.run("install", "base@1+debug")
+    short = json.loads(stack("find --json base"))[0]["hash"][:7]
+
+    assert "^base@1.0+debug" in stack(f"spec --fresh app ^/{short}")
+    assert "-   variant: +debug" in stack(f"diff /{short} base@1~debug")
+    assert stack(f"diff --json /{short} /{short}") == "[]\n"
+
+
+def test_why_rebuild_names_the_one_attribute(stack, site):
+    site.run("install", "app")
+
+    lines = stack("why --rebuild app ^base+debug").splitlines()
+
+    assert lines[0].startswith("base@2.0/")
+    assert lines[1] == "  variant: it has ~debug, and the graph needs +debug"
+    assert lines[-1].startswith("  dependency: it has mid@1.0/")
+
+
+def test_why_gives_the_chain_and_what_holds_the_version(stack):
+    text = " ".join(stack("why app base").split())
+
+    assert "app needs mid (" in text
+    assert "also needed by chat" in text
+    assert "base@2.0 is chosen over the newest, 3.0, because that cannot be had" in text
+    assert "mid needs base@:2: 3 broke the API" in text.partition("cannot be had")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("why app maker", "because its recipe prefers it"),
+        ("why app talk", "needs talk, which chat provides"),
+        ("why app app", "you asked for it\napp@1.0 is the newest version"),
+        ("why app ^base@1 base", "you asked for  base@1"),
+        ("-c packages:base:version:[1.0] why base base", "packages.yaml prefers it"),
+    ],
+)
+def test_why_of_other_kinds(stack, line, wanted):
+    assert wanted in stack(line)
+
+
+def test_why_tells_what_the_newest_would_cost(stack, site):
+    body = 'depends_on("base@:1", when="@2")\ndepends_on("base")'
+    site.recipe("torn", body, versions=("1.0", "2.0"))
+
+    assert stack("why torn base").endswith(
+        "need a less preferred version of the root:\n  torn@2.0 would become torn@1.0\n"
+    )
+
+
+def test_why_refuses_what_is_not_there(stack):
+    assert "did you mean base?" in stack("why app bass", status=1)
+    assert "bare name" in stack("why app", status=2)
+
+
+def test_diff_lists_attributes_by_package(stack):
+    lines = stack("diff app app+fast ^base@1").splitlines()
+
+    assert lines[2:] == [
+        *("app", "-   variant: ~fast", "+   variant: +fast"),
+        *("base", "-   version: @2.0", "+   version: @1.0"),
+    ]
+    assert "two specs" in stack("diff app", status=2)
+
+
+def test_graph_as_text(stack):
+    assert stack("graph app").splitlines() == [
+        "app@1.0",
+        "|-- maker@0.9 [build]",
+        "`-- mid@1.0",
+        "    |-- base@2.0",
+        "    `-- chat@1.0 [talk]",
+        "        `-- base@2.0",
+    ]
+    assert "maker" not in stack("graph --deptype link,run app")
+    assert stack("graph --dot app").count(" -> ") == 5
+    assert stack("graph --mermaid app").count("->") == 5
+
+
+def test_graph_as_svg_puts_dependencies_to_the_right(stack):
+    image = ElementTree.fromstring(stack("graph --svg app"))
+
+    across = {text.text: int(text.get("x")) for text in image.iterfind(".//{*}text")}
+    assert across["app@1.0"] < across["mid@1.0"] < across["chat@1.0"] < across["base@2.0"]
+    assert len(image.findall("{*}path")) == 5
+
+
+def test_a_failure_suggests_the_command_that_was_run(stack):
+    error = stack("install --fresh app ^base@3", status=1)
+
+    assert error.endswith("try: hpcpkg install --fresh app ^base@2\n")
+
+
+def test_graphs_of_other_origin_are_reused(stack, site):
+    workspace = site.workspace()
+    cached = concretize(workspace, ["mid ^base@1"])
+
+    assert cached.roots[0] in concretize(workspace, ["app"], reusable=[cached]).nodes
+    assert cached.roots[0] in concretize(workspace, ["app"], pinned=cached, fresh=True).nodes
+
+
+def test_without_upstream_a_version_that_is_at_hand_comes_first(stack, site):
+    remote = f'version("2.0", url="https://example.org/near-2.0.tar.gz", sha256="{"0" * 64}")'
+    site.recipe("near", remote, files={"README": ""})
+
+    assert "near@1.0" in stack("spec near")
+    assert "holds that one's source" in stack("why near near")
+    assert "near@2.0" in site.run("spec", "near", env={"HPCPKG_SOURCES": "upstream"}).stdout
+
+
+def test_typos_do_not_start_the_solver(stack, site):
+    result = site.run("spec", "base+debugg", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
+
+    assert "did you mean +debug?" in result.stderr
+    assert "hpcpkg.solve.typos" in result.stderr
+    assert "clingo" not in result.stderr
+
+
+def test_hashes_do_not_follow_the_hash_seed_or_the_locale(site):
+    # Either flip would do, so only the breaking of ties decides.
+    ties = 'variant("a", default=True)\nvariant("b", default=True)\nconflicts("+a+b")\n'
+    for name in ("one", "other"):
+        site.recipe(name, f'{ties}provides("some")', versions=("1.0", "2.0"))
+    for name in ("two", "three"):
+        site.recipe(name, ties)
+    site.recipe("app", f'{ties}depends_on("some")\ndepends_on("three")\ndepends_on("two")')
+    settings = [
+        {"PYTHONHASHSEED": seed, "LC_ALL": lc} for seed, lc in zip("123", ["C", "C.UTF-8"] * 2)
+    ]
+
+    answers = {site.run("spec", "--json", "app", env=env).stdout for env in settings}
+
+    assert len(answers) == 1
+
+
+def write_pigeons(site, count=14):
+    """More pigeons than holes: small to state, and out of reach for any search."""
+    holes = tuple(str(hole) for hole in range(count - 1))
+    lines = [f'variant("p{pigeon}", default="0", values={holes})' for pigeon in range(count)]
+    lines += [
+        f'conflicts("p{one}={hole} p{other}={hole}")'
+        for hole in holes
+        for one in range(count)
+        for other in range(one)
+    ]
+    site.recipe("pigeons", "\n".join(lines))
+
+
+def test_a_solve_stops_at_its_time_limit(site):
+    write_pigeons(site)
+
+    result = site.run("-c", "config:solve_time_limit:1", "spec", "pigeons", status=1)
+
+    assert "time limit of 1 s" in result.stderr
+    assert "narrow the request" in result.stderr
+
+
+def test_ctrl_c_stops_the_search(site):
+    write_pigeons(site)
+    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    process = site.start("spec", "pigeons", **restore)
+    try:
+        with open(f"/proc/{process.pid}/status") as status:
+            while process.poll() is None and "Threads:\t1\n" in status.read():
+                status.seek(0)
+                time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+
+        assert process.communicate(timeout=120)[0].endswith("interrupted\n")
+        assert process.returncode == 130
+    finally:
+        process.kill()
