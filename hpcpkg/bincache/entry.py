@@ -18,6 +18,7 @@ ENTRY_FORMAT = 1
 _HASH = rf"[a-z2-7]{{{HASH_LENGTH}}}"
 _WORD = r"[A-Za-z0-9][\w.-]*"
 _ID_LENGTH = 16
+LONGEST_NAME = 64  # of a package, in the name of an entry
 # Short enough for a registry's tag. It ends in a digest of the content, so nothing is ever
 # overwritten, and a copy of an entry is never stale.
 ENTRY_NAME = re.compile(rf"({_WORD})-({_HASH})-([0-9a-f]{{{_ID_LENGTH}}})", re.ASCII)
@@ -70,7 +71,7 @@ class Signed(NamedTuple):
     def name(self) -> str:
         """What a cache calls the entry."""
         node = self.entry.node
-        return f"{node.name[:64]}-{node.hash}-{content_id(self.encode())}"
+        return f"{node.name[:LONGEST_NAME]}-{node.hash}-{content_id(self.encode())}"
 
     def verify(self) -> None:
         """Refuse the entry unless its key signed it."""

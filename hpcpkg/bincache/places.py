@@ -130,7 +130,7 @@ class Folder:
 
         Each writer looks again after it has written, so the last one to write has seen them all.
         """
-        written: list[str] = []
+        written: list[str] | None = None
         while (names := self.names()) != written:
             index = {"format": INDEX_FORMAT, "entries": names}
             write_atomically(self._top / _INDEX, json.dumps(index, indent=1) + "\n")

@@ -81,8 +81,12 @@ def relocate(prefix: Path, mentions: Mentions, move: Move) -> None:
         original = path.read_bytes()
         moved = move.of_bytes(original)
         if moved != original:
+            # A long "#!" line moves the script to this name, and no write may follow a link.
+            if os.path.islink(twin := path.with_name(f".{path.name}.script")):
+                twin.unlink()
             rewrite(path, original, with_short_shebang(path, moved))
-            _drop_bytecode(path)
+    for name in mentions.texts:
+        _drop_bytecode(prefix / name)
     for path in _distinct_files(prefix, mentions.binaries):
         with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
             move.in_place(data)

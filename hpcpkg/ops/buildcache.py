@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.bincache.caches import Caches, Listing, failure, obstacle
-from hpcpkg.bincache.places import WritablePlace, open_writable
+from hpcpkg.bincache.caches import Cache, Listing, failure, in_a_line, spare_room
+from hpcpkg.bincache.places import WritablePlace, open_place, open_writable
 from hpcpkg.bincache.signatures import PublicKey, SigningKey
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path, redact
@@ -42,23 +42,22 @@ class Pushed(NamedTuple):
     present: int
 
 
-def open_caches(workspace: Workspace) -> Caches:
-    """The mirrors that are for binaries."""
-    return Caches(
-        [mirror for mirror in workspace.config.mirrors if mirror.binary],
-        keyring_of(workspace).fingerprints(),
-        workspace.cache_dir / "binaries",
-        workspace.environ,
-        workspace.config.settings.connect_timeout,
-        workspace.reporter,
-    )
+def open_cache(workspace: Workspace, mirror: Mirror) -> Cache:
+    """The cache at ``mirror``, seen with the user's trusted keys."""
+    place = open_place(mirror, workspace.environ, workspace.config.settings.connect_timeout)
+    trusted = keyring_of(workspace).fingerprints()
+    return Cache(mirror, place, trusted, workspace.cache_dir / "binaries")
 
 
-def judged(workspace: Workspace, listing: Listing) -> Listing:
-    """``listing``, refused also if the package would not work in the workspace's store."""
-    if listing.refusal or not listing.signed:
-        return listing
-    return listing._replace(refusal=obstacle(listing.signed.entry, workspace.store))
+def open_caches(workspace: Workspace) -> list[Cache]:
+    """The mirrors that are for binaries. One that cannot be read earns a warning."""
+    caches = []
+    for mirror in (each for each in workspace.config.mirrors if each.binary):
+        try:
+            caches.append(open_cache(workspace, mirror))
+        except HpcpkgError as error:
+            workspace.reporter.warn(in_a_line(error))
+    return caches
 
 
 def mirror_for(workspace: Workspace, name: str) -> Mirror:
@@ -78,16 +77,18 @@ def list_binaries(
     workspace: Workspace, specs: Sequence[Spec] = (), mirror: Mirror | None = None
 ) -> list[Listing]:
     """The entries that match any of ``specs``, usable or not, in one mirror or in all."""
-    caches = open_caches(workspace)
+    caches = [open_cache(workspace, _existing(mirror))] if mirror else open_caches(workspace)
 
     def matches(listing: Listing, spec: Spec) -> bool:
         if listing.signed is None:
             return spec.name in ("", listing.package) and listing.hash.startswith(spec.hash)
         return Concrete(listing.signed.entry.graph, listing.signed.entry.node).matches(spec)
 
-    listings = caches.read(mirror) if mirror else caches.listings
+    listings = (each for cache in caches for each in cache.listings())
     chosen = (each for each in listings if not specs or any(matches(each, s) for s in specs))
-    return sorted((judged(workspace, each) for each in chosen), key=lambda each: each.package)
+    return sorted(
+        (each.for_store(workspace.store) for each in chosen), key=lambda each: each.package
+    )
 
 
 def signers(workspace: Workspace, mirror: Mirror | None = None) -> list[PublicKey]:
@@ -98,9 +99,13 @@ def signers(workspace: Workspace, mirror: Mirror | None = None) -> list[PublicKe
 
 def update_index(workspace: Workspace, mirror: Mirror) -> None:
     """List a folder's entries anew, after files were copied in or removed by other means."""
+    _writable(workspace, _existing(mirror)).update_index()
+
+
+def _existing(mirror: Mirror) -> Mirror:
     if (folder := local_path(mirror.url)) and not folder.is_dir():
         raise HpcpkgError(f"there is no folder {folder}")
-    _writable(workspace, mirror).update_index()
+    return mirror
 
 
 def push(
@@ -163,10 +168,11 @@ def _held(
     key: SigningKey,
 ) -> set[str]:
     """The hashes that the cache has whole, signed by ``key`` or by one that the user trusts."""
-    listings = open_caches(workspace).read(mirror, {each.node.hash for each in receipts})
+    cache = open_cache(workspace, mirror)
     return {
         each.hash
-        for each in listings
+        for receipt in receipts
+        for each in cache.listings(node_hash=receipt.node.hash)
         if each.signed and (not each.refusal or each.signed.key.blob == key.public.blob)
         if place.size_of(each.signed.entry.archive) == each.signed.entry.size
     }
@@ -206,11 +212,7 @@ def _push_one(
         place.add(entry.signed_by(key), archive)
     reporter.note(f"pushed {node.label} ({entry.size / 1e6:.1f} MB)")
     if entry.compiled_in:
-        fits = (
-            (room - len(f"/{each.name}/{each.version}-{each.hash}"), file)
-            for node_hash, (room, file) in entry.compiled_in.items()
-            for each in [entry.graph.nodes[node_hash]]
-        )
-        longest, file = min(fits)
+        spare, file = min(spare_room(entry, workspace.store).values())
+        longest = len(os.fsencode(workspace.store.root)) + spare
         limit = f"fits only an install tree whose path has at most {longest} bytes"
         reporter.note(f"  {file} has a prefix compiled in, so it {limit}")

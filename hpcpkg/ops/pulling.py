@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from hpcpkg.recipe.selection import ingredients_of
 from hpcpkg.store.needs import needed_hashes
 
 if TYPE_CHECKING:
-    from hpcpkg.bincache.caches import Binary, Listing
+    from hpcpkg.bincache.caches import Binary, Cache, Listing
 
 
 class NotCached(HpcpkgError):
@@ -23,30 +23,34 @@ class NotCached(HpcpkgError):
 
 
 class Pulls:
-    """What the configured caches can give the store. They are read once, on first use."""
+    """What the configured caches can give the store. Nothing is read before it is asked for."""
 
     def __init__(self, workspace: Workspace, *, enabled: bool = True) -> None:
         self._workspace, self._enabled = workspace, enabled
 
-    def reusable(self) -> list[Concrete]:
-        """For the solver: the nodes that can be pulled, and what those need to run."""
-        found: dict[str, Concrete] = {}
-        for binary in self._binaries.values():
-            graph = binary.signed.entry.graph
-            for node in (graph.nodes[each] for each in sorted(needed_hashes(graph))):
-                if node.hash not in found and self._can_be_had(graph, node):
-                    found[node.hash] = Concrete(graph, node)
+    def named(self, name: str) -> list[Concrete]:
+        """For the solver: the nodes of a package that can be pulled, or that pulled ones need."""
+        found = {spec.node.hash: spec for spec in self._specs(self._listings(name))}
+        for cache in self._caches:
+            for node_hash, needers in cache.needed(name).items():
+                needer = None if node_hash in found else next(self._specs(needers), None)
+                node = needer and needer.graph.nodes.get(node_hash)
+                if needer and node and self._can_be_had(needer.graph, node):
+                    found[node_hash] = Concrete(needer.graph, node)
         return list(found.values())
+
+    def hashed(self, start: str) -> list[Concrete]:
+        """The nodes that can be pulled, and whose hashes begin with ``start``."""
+        return list(self._specs(self._listings(node_hash=start)))
 
     def find(self, node: Node) -> Binary | None:
         """Where to pull ``node`` from."""
-        return self._binaries.get(node.hash)
+        return next(self._usable(self._listings(node_hash=node.hash)), None)
 
     def choose(self, node: Node) -> Binary | None:
         """As ``find``. If a cache has the node and it will be built even so, say why."""
         binary = self.find(node)
-        refused = [] if binary else [each for each in self._listings if each.hash == node.hash]
-        for reason in self._reasons(refused):
+        for reason in [] if binary else self._reasons(self._listings(node_hash=node.hash)):
             self._workspace.reporter.warn(f"{node.label} will be built from source: {reason}")
         return binary
 
@@ -57,8 +61,7 @@ class Pulls:
         lacking = [node for node in nodes if not self._needs_no_build(node)]
         details = []
         for node in lacking:
-            same = [each for each in self._listings if each.hash == node.hash]
-            namesakes = [each for each in self._listings if each.package == node.name]
+            same, namesakes = self._listings(node_hash=node.hash), self._listings(node.name)
             absent = "the caches have only other builds of it" if namesakes else "no cache has it"
             reasons = self._reasons(same or namesakes) or [absent]
             details += [f"{node.label}: {reason}" for reason in reasons]
@@ -67,24 +70,30 @@ class Pulls:
                 f"{len(lacking)} package{'s' * (len(lacking) != 1)} cannot be pulled from a cache",
                 details=details,
                 hint="without --cache-only, what is missing is built",
-                command="hpcpkg buildcache list" if self._listings else "hpcpkg mirror list",
+                command="hpcpkg buildcache list" if self._caches else "hpcpkg mirror list",
             )
 
     @cached_property
-    def _listings(self) -> list[Listing]:
+    def _caches(self) -> list[Cache]:
         if not (self._enabled and any(each.binary for each in self._workspace.config.mirrors)):
             return []
-        from hpcpkg.ops.buildcache import judged, open_caches
+        from hpcpkg.ops.buildcache import open_caches
 
-        return [judged(self._workspace, each) for each in open_caches(self._workspace).listings]
+        return open_caches(self._workspace)
 
-    @cached_property
-    def _binaries(self) -> dict[str, Binary]:
-        usable = (each for each in reversed(self._listings) if not each.refusal)
-        return {each.hash: each.binary for each in usable}
+    def _listings(self, package: str = "", node_hash: str = "") -> list[Listing]:
+        return [each for cache in self._caches for each in cache.listings(package, node_hash)]
+
+    def _usable(self, listings: Iterable[Listing]) -> Iterator[Binary]:
+        judged = (each.for_store(self._workspace.store) for each in listings)
+        return (each.binary for each in judged if not each.refusal)
+
+    def _specs(self, listings: Iterable[Listing]) -> Iterator[Concrete]:
+        entries = (binary.signed.entry for binary in self._usable(listings))
+        return (Concrete(entry.graph, entry.node) for entry in entries)
 
     def _needs_no_build(self, node: Node) -> bool:
-        if node.external or node.hash in self._binaries:
+        if node.external or self.find(node):
             return True
         return self._workspace.store.receipt(node) is not None
 
@@ -97,8 +106,8 @@ class Pulls:
             return False
         return True
 
-    @staticmethod
-    def _reasons(listings: Iterable[Listing]) -> list[str]:
-        refused = (each for each in listings if each.refusal)
+    def _reasons(self, listings: Iterable[Listing]) -> list[str]:
+        judged = (each.for_store(self._workspace.store) for each in listings)
+        refused = (each for each in judged if each.refusal)
         texts = (f"the cache {each.mirror.name} has it, but {each.refusal}" for each in refused)
         return list(dict.fromkeys(texts))

@@ -91,7 +91,7 @@ def test_what_cannot_be_relocated_is_built_with_its_tools(puller):
     move_store(puller, LONG)
     assert actions(puller, "fixed") == {"tool": "build", "fixed": "build"}
     refusal = puller.run("install", "--cache-only", "fixed", status=1).stderr
-    assert "cannot be relocated: bin/fixed has the prefix of fixed compiled in" in refusal
+    assert "cannot be relocated: bin/fixed has the prefix of fixed@1.0/" in refusal
     said = puller.run("install", "fixed").stderr
     assert "will be built from source" in said
     assert "padded_length" in said

@@ -124,7 +124,7 @@ def test_pull_over_http(puller, cache):
 def test_a_mirror_of_sources_is_not_asked(puller):
     with serving() as server:
         puller.configure("mirrors", f"mirrors: {{web: {{url: '{server.url}', binary: false}}}}")
-        assert Pulls(puller.workspace()).reusable() == []
+        assert Pulls(puller.workspace()).named("greet") == []
         assert server.requests == []
 
 

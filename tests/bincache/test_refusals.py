@@ -82,7 +82,7 @@ def test_a_missing_archive(puller, cache):
 
 def test_a_wrong_key(pusher, stranger):
     keys.create_key(stranger.workspace(), "someone else")
-    assert Pulls(stranger.workspace()).reusable() == []
+    assert Pulls(stranger.workspace()).named("greet") == []
     said = stranger.run("install", "--cache-only", "app", status=1).stderr
     assert keys.own_key(pusher.site.workspace()).public.fingerprint in said
     assert "a key that is not trusted" in said
@@ -93,9 +93,9 @@ def test_a_wrong_key(pusher, stranger):
 
 
 def test_trust_that_is_taken_back_counts_at_once(pusher, puller):
-    assert Pulls(puller.workspace()).reusable()
+    assert Pulls(puller.workspace()).named("greet")
     keys.untrust_key(puller.workspace(), keys.own_key(pusher.site.workspace()).public.fingerprint)
-    assert Pulls(puller.workspace()).reusable() == []
+    assert Pulls(puller.workspace()).named("greet") == []
 
 
 def test_an_entry_that_names_a_trusted_key_and_is_signed_by_another(pusher, puller, cache):
