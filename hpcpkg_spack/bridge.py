@@ -22,7 +22,7 @@ from hpcpkg_spack.api.errors import ProcessError, SkipTest
 from hpcpkg_spack.api.executable import ECHO, JOBS
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.detection import detection_patterns, recognise
-from hpcpkg_spack.flags import handle_flags, inject
+from hpcpkg_spack.flags import handle_flags, inject, keep_run_paths
 from hpcpkg_spack.offers import completed_offer
 from hpcpkg_spack.precheck import refuse_unsupported
 from hpcpkg_spack.world import World
@@ -75,6 +75,7 @@ class SpackRecipe(Package):
             for each in (each for each in spec.world.in_play if each in linked):
                 each.package.builder.setup_dependent_build_environment(changes, spec)
             package.builder.setup_build_environment(changes)
+            keep_run_paths(package, changes)
             changes.apply_modifications()
 
     def patch(self, ctx: Context) -> None:

@@ -10,6 +10,7 @@ from string import Template
 
 from hpcpkg.model.spec import FLAG_NAMES
 from hpcpkg_spack.api.environment import EnvironmentModifications
+from hpcpkg_spack.api.host import filter_system_paths
 from hpcpkg_spack.api.packages import PackageBase
 
 COMPILER_VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC"}
@@ -41,6 +42,13 @@ def handle_flags(package: PackageBase, env: EnvironmentModifications) -> dict[st
             env.set(name.upper(), " ".join(to_set))
     package.flags_to_build_system_args(arguments)
     return injected
+
+
+def keep_run_paths(package: PackageBase, env: EnvironmentModifications) -> None:
+    """At install, Meson strips its dependencies' folders from run paths unless LDFLAGS has them."""
+    if package.spec.satisfies("%meson"):
+        for folder in filter_system_paths(package.rpath):
+            env.append_flags("LDFLAGS", shlex.quote(f"-Wl,-rpath,{folder}"))
 
 
 def inject(flags: Mapping[str, list[str]], stage: Path) -> None:

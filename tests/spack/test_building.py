@@ -260,3 +260,20 @@ def test_detection_sees_all_commands_of_an_install(site, repo):
     recorded = (site.root / "config/packages.yaml").read_text()
     assert "toytool@2.5+helper" in recorded
     assert "toytool@1.0" not in recorded
+
+
+def test_meson_is_told_which_run_paths_to_keep(site, repo):
+    made = "def install(self, spec, prefix):\n    mkdirp(prefix.lib)"
+    for name in ("meson", "lib"):
+        repo.recipe(name, made, files=SETUP)
+    body = """
+        depends_on("meson", type="build")
+        depends_on("lib")
+
+        def setup_args(self):
+            return [env["LDFLAGS"]]
+    """
+    repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
+    site.configure("packages", "packages: {meson: {require: '@=1.0'}}")
+    site.run("install", "tool")
+    assert f"-Wl,-rpath,{site.prefix('lib')}/lib" in (site.prefix("tool") / "out").read_text()
