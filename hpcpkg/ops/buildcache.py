@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.bincache.caches import Cache, Listing, failure, in_a_line, spare_room
 from hpcpkg.bincache.places import WritablePlace, open_place, open_writable
@@ -19,6 +19,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.scope import narrowed
 from hpcpkg.ops.keys import key_for_push, keyring_of
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
@@ -108,12 +109,19 @@ def _existing(mirror: Mirror) -> Mirror:
     return mirror
 
 
-def push(
-    workspace: Workspace, mirror: Mirror, roots: Sequence[Receipt], options: PushOptions
-) -> Pushed:
-    """Push installed packages and what they need. One that fails does not stop the others."""
-    place, graph = _writable(workspace, mirror), Graph.union(root.graph for root in roots)
-    added, faults = 0, []
+def graph_to_push(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
+    """The installs that match ``specs``; with none, all that the environment has locked."""
+    if specs:
+        receipts = workspace.store.all_matching([narrowed(workspace, spec) for spec in specs])
+        return Graph.union(receipt.graph for receipt in receipts)
+    if workspace.environment is None:
+        raise UsageError("give a spec, or an environment with -e")
+    return workspace.environment.graph
+
+
+def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOptions) -> Pushed:
+    """Push the roots of ``graph`` and what they need. One that fails does not stop the others."""
+    place, added, faults = _writable(workspace, mirror), 0, []
     with workspace.store.pin(graph):
         receipts = _chosen(workspace, graph, options)
         key = key_for_push(workspace, options.key)
@@ -181,7 +189,7 @@ def _held(
 def _ban(workspace: Workspace, receipt: Receipt, options: PushOptions) -> str:
     """Why a package stays out of the cache; empty if it may go in."""
     node, way_out = receipt.node, "pass --private for a cache that is not public"
-    if node.dev_path:
+    if any(each.dev_path for each in receipt.graph.nodes.values()):
         return "it was built from a working tree, which its hash does not cover"
     if options.private:
         return ""

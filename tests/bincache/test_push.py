@@ -16,15 +16,15 @@ from hpcpkg.bincache.pull import pull
 from hpcpkg.build.job import Seat
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.ops import keys
-from hpcpkg.ops.buildcache import PushOptions, list_binaries, mirror_for, push
+from hpcpkg.ops.buildcache import PushOptions, graph_to_push, list_binaries, mirror_for, push
 from hpcpkg.ops.pulling import Pulls
 from support import CHECKOUT
 
 
 def pushed(site, folder, name, **options):
     workspace = site.workspace()
-    roots = workspace.store.all_matching([parse_spec(name)])
-    return push(workspace, mirror_for(workspace, str(folder)), roots, PushOptions(**options))
+    graph = graph_to_push(workspace, [parse_spec(name)])
+    return push(workspace, mirror_for(workspace, str(folder)), graph, PushOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,15 @@ def test_a_prefix_that_has_changed_is_not_signed(puller, tmp_path):
         pushed(puller, tmp_path / "new", "greet")
     assert caught.value.details == ("include/greet.h",)
     assert not (tmp_path / "new").exists()
+
+
+def test_an_environment_is_pulled_and_pushed_whole(puller, tmp_path):
+    (tmp_path / "env").mkdir()
+    (tmp_path / "env/hpcpkg.yaml").write_text("hpcpkg: {specs: [app, handled]}")
+    puller.run("-e", tmp_path / "env", "install", "--cache-only")
+    puller.run("-e", tmp_path / "env", "buildcache", "push", tmp_path / "new")
+    assert indexed(tmp_path / "new") == ["app", "greet", "handled"]
+    assert "give a spec" in puller.run("buildcache", "push", "team", status=2).stderr
 
 
 def test_two_pushers_at_once_lose_nothing(pusher, puller, tmp_path):

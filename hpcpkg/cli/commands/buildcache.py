@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     push = actions.add_parser("push", help="sign and upload packages, with what they need to run")
     add = push.add_argument
     add("mirror", metavar="MIRROR", help=_MIRROR)
-    add_specs(push, "installed packages")
+    add_specs(push, "installed packages; in an environment, all by default", required=False)
     add("--only", choices=["package", "dependencies"], help="leave out the other of the two")
     add("--with-build-dependencies", action="store_true", help="push their build tools too")
     add("--private", action="store_true", help="push also what may not be redistributed")
@@ -58,9 +58,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
 def _push(args: Namespace, workspace: Workspace) -> None:
     mirror = buildcache.mirror_for(workspace, args.mirror)
     options = buildcache.PushOptions(*(vars(args)[name] for name in buildcache.PushOptions._fields))
-    pushed = buildcache.push(
-        workspace, mirror, workspace.store.all_matching(specs_of(args)), options
-    )
+    graph = buildcache.graph_to_push(workspace, specs_of(args))
+    pushed = buildcache.push(workspace, mirror, graph, options)
     say(f"packages in {mirror.name}: {pushed.added} added, {pushed.present} there already")
 
 
