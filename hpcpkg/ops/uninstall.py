@@ -13,6 +13,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.modules import remove_modules
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.schedule.slurm.holds import held_by_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
@@ -47,7 +48,7 @@ def plan_uninstall(
     hashes = {each for spec in specs for each in _hashes_matching(store, spec, every_match)}
     if not hashes:
         return []
-    with _frozen(store, holders) as (held, occupants):
+    with _frozen(workspace, holders) as (held, occupants):
         if dependents:
             hashes |= {each.home.hash for each in occupants if hashes & (each.needs or set())}
         return _checked(store, hashes, held, occupants)
@@ -56,7 +57,7 @@ def plan_uninstall(
 def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
     """Remove ``homes``: all of them or, if one is in use, none."""
     store = workspace.store
-    with _frozen(store, holders) as (held, occupants):
+    with _frozen(workspace, holders) as (held, occupants):
         _remove(workspace, _checked(store, {home.hash for home in homes}, held, occupants))
     empty_trash(store)
 
@@ -68,7 +69,7 @@ def plan_gc(
     store = workspace.store
     if not store.root.is_dir():
         return []
-    with _frozen(store, holders) as (held, occupants):
+    with _frozen(workspace, holders) as (held, occupants):
         store.coordination.clear_dead_locks()
         for error in store.unreadable.values():
             workspace.reporter.warn(f"{error.cause}; gc keeps this package")
@@ -85,17 +86,20 @@ def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders =
     """Remove those of ``homes`` that still nothing needs, and what killed removals left."""
     store = workspace.store
     if homes:
-        with _frozen(store, holders) as (held, occupants):
+        with _frozen(workspace, holders) as (held, occupants):
             _remove(workspace, _garbage(store, set(homes), held, occupants))
     empty_trash(store)
 
 
 @contextmanager
-def _frozen(store: Store, holders: Holders) -> Iterator[tuple[list[Holder], list[Occupant]]]:
+def _frozen(
+    workspace: Workspace, holders: Holders
+) -> Iterator[tuple[list[Holder], list[Occupant]]]:
+    store = workspace.store
     with store.coordination.gate():
         # Pins first: an installer that ends meanwhile has by then written what takes over from it.
-        held = [*store.coordination.live_pins(), *holders()]
-        yield held, survey(store)
+        held = [*store.coordination.live_pins(), *held_by_runs(store, workspace.environ)]
+        yield [*held, *holders()], survey(store)
 
 
 def _hashes_matching(store: Store, spec: Spec, every_match: bool) -> list[str]:
