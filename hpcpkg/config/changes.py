@@ -1,10 +1,11 @@
-"""Changes to the user's own layer of the configuration."""
+"""Changes to the user's own layer of the configuration, or to an environment's."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
@@ -14,8 +15,10 @@ from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.layers import (
+    MANIFEST_KEYS,
     EntryLayer,
     Layer,
+    as_top_level,
     is_whole_list,
     parse_setting,
     section_of,
@@ -37,13 +40,19 @@ class NotSet(HpcpkgError):
 
 
 def edit_section(
-    config: Config, name: str, change: Callable[[Document], None], *, removing: bool = False
+    config: Config,
+    name: str,
+    change: Callable[[Document], None],
+    *,
+    removing: bool = False,
+    manifest: EntryLayer | None = None,
 ) -> None:
     """Let ``change`` alter the user's file of a section, unless the result has a fault.
 
     ``removing`` may leave a fault in a file that had one, so that two can be mended in turn.
+    With ``manifest``, the file of that layer is altered instead.
     """
-    user = config.user_layer
+    user: Layer = manifest or config.user_layer
     below = config.layers[: config.layers.index(user)]
 
     def fault_with(layer: Layer) -> ConfigError | None:
@@ -54,7 +63,10 @@ def edit_section(
         return None
 
     def check(document: Entry) -> None:
-        section_of(document, name)
+        if manifest:
+            document = as_top_level(document.value[_manifest_key(document.value)])
+        else:
+            section_of(document, name)
         new = fault_with(EntryLayer(document))
         old = new and fault_with(user)
         if new is None or (old and removing):
@@ -65,7 +77,31 @@ def edit_section(
         origin = Origin(key=new.origin.key)
         raise ConfigError(origin, new.problem, hint=new.hint, details=new.details)
 
-    edit_file(user.folder / f"{name}.yaml", change, check)
+    edit_file(
+        _file_of(config, name, manifest), inside_manifest(change) if manifest else change, check
+    )
+
+
+def inside_manifest(change: Callable[[Document], None]) -> Callable[[Document], None]:
+    """``change``, made to what an environment's file has under its top-level key."""
+
+    def outer(document: Document) -> None:
+        key = _manifest_key(document)
+        if not document.get(key):
+            document[key] = {}
+        change(document[key])
+
+    return outer
+
+
+def _manifest_key(document: Document) -> str:
+    return next((key for key in MANIFEST_KEYS if key in document), MANIFEST_KEYS[0])
+
+
+def _file_of(config: Config, name: str, manifest: EntryLayer | None) -> Path:
+    if manifest:
+        return Path(manifest.sections.origin.file)
+    return config.user_layer.folder / f"{name}.yaml"
 
 
 def add_setting(config: Config, setting: str) -> None:
@@ -74,7 +110,8 @@ def add_setting(config: Config, setting: str) -> None:
     value = entry_of(tree, "").plain()
     if re.fullmatch(_PATHS, ":".join(key.removesuffix(":") for key in keys)):
         value = _from_here(value)
-    edit_section(config, keys[0].removesuffix(":"), lambda document: put(document, keys, value))
+    name, manifest = keys[0].removesuffix(":"), config.manifest_layer
+    edit_section(config, name, lambda document: put(document, keys, value), manifest=manifest)
 
 
 def _from_here(value: Any) -> Any:
@@ -94,12 +131,12 @@ def remove_setting(config: Config, setting: str) -> None:
     def change(document: Document) -> None:
         if not _remove(document, names):
             raise NotSet(
-                f"{setting} is not set in {config.user_layer.folder / names[0]}.yaml",
+                f"{setting} is not set in {_file_of(config, names[0], config.manifest_layer)}",
                 hint="a value of another layer is hidden with KEY::VALUE",
                 command=f"hpcpkg config blame {names[0]}",
             )
 
-    edit_section(config, names[0], change, removing=True)
+    edit_section(config, names[0], change, removing=True, manifest=config.manifest_layer)
 
 
 def written_key(mapping: Document, name: str) -> str:

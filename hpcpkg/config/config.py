@@ -45,6 +45,12 @@ class Config:
         """The layer that commands edit."""
         return _folder_layer(self.context.root / "config", self.context)
 
+    @property
+    def manifest_layer(self) -> EntryLayer | None:
+        """The layer of the environment's own file, which is the last that has one."""
+        layers = (layer for layer in reversed(self.layers) if isinstance(layer, EntryLayer))
+        return next((layer for layer in layers if layer.sections.origin.file), None)
+
     def section(self, name: str, *, shipped: bool = True) -> Entry:
         """A section as it was written, merged over the layers."""
         entries = [layer.section(name) for layer in self.layers[0 if shipped else 1 :]]

@@ -14,6 +14,8 @@ from hpcpkg.config.entry import Entry, entry_of
 from hpcpkg.config.files import read_file
 
 SECTIONS = ("config", "packages", "modules", "mirrors", "repos", "upstreams", "machines")
+# An environment's file has its sections under one of these.
+MANIFEST_KEYS = ("hpcpkg", "spack")
 
 # Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
 _WHOLE_LISTS = r"config:sources|modules:enable|machines:[^:]+:cuda_arch"
@@ -57,6 +59,16 @@ class EntryLayer(NamedTuple):
     def section(self, name: str) -> Entry:
         entry: Entry = (self.sections.value or {}).get(name, Entry())
         return entry
+
+
+def as_top_level(entry: Entry, key: str = "") -> Entry:
+    """``entry`` with its keys counted from itself, since how a value merges depends on its key."""
+    value = entry.value
+    if isinstance(value, list):
+        value = [as_top_level(item, key) for item in value]
+    elif isinstance(value, dict):
+        value = {name: as_top_level(v, f"{key}:{name}".lstrip(":")) for name, v in value.items()}
+    return entry._replace(value=value, origin=entry.origin._replace(key=key))
 
 
 def section_of(document: Entry, name: str) -> Entry:

@@ -66,6 +66,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
     if args.add:
+        _ = environment.lockfile  # one that is refused must leave the manifest alone
         editing.add_specs(workspace, specs)
     if args.only_concrete or locking.is_current(environment):
         graph = environment.graph

@@ -9,27 +9,20 @@ from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.changes import inside_manifest
 from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for
 from hpcpkg.ops.environments.environment import Environment, required
-from hpcpkg.ops.environments.manifest import TOP_KEYS
 from hpcpkg.ops.workspace import Workspace
 
 
 def edit_manifest(environment: Environment, change: Callable[[Document], None]) -> None:
     """Let ``change`` alter the keys under ``hpcpkg:``."""
     _ = environment.manifest  # a faulty file is refused, not edited
-
-    def inside(document: Document) -> None:
-        top = next((key for key in TOP_KEYS if key in document), TOP_KEYS[0])
-        if document.get(top) is None:
-            document[top] = {}
-        change(document[top])
-
-    edit_file(environment.manifest_path, inside, lambda document: None)
+    edit_file(environment.manifest_path, inside_manifest(change), lambda document: None)
     environment.reload()
 
 

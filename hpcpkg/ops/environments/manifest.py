@@ -12,14 +12,13 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.files import read_file
-from hpcpkg.config.layers import SECTIONS, EntryLayer, merge
+from hpcpkg.config.layers import MANIFEST_KEYS, SECTIONS, EntryLayer, as_top_level, merge
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 
 MANIFESTS = ("hpcpkg.yaml", "spack.yaml")
-TOP_KEYS = ("hpcpkg", "spack")
 
 _KEYS = (
     *("specs", "definitions", "include", "concretizer", "view", "develop", "env_vars", "container"),
@@ -111,7 +110,10 @@ def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
     document = read_file(path, context.root / "cache")
     if document.value is not None and not _top_key(document):
         first = next(iter(document.value), "") if isinstance(document.value, dict) else ""
-        hint = did_you_mean(first.lower(), TOP_KEYS) or "begin with `hpcpkg:`, and indent the rest"
+        hint = (
+            did_you_mean(first.lower(), MANIFEST_KEYS)
+            or "begin with `hpcpkg:`, and indent the rest"
+        )
         raise document.error("the top-level key must be 'hpcpkg'", hint)
     return Manifest(tuple(_documents(path, context, holds, ())), context)
 
@@ -130,7 +132,7 @@ def read_solve_settings(entry: Entry, context: Context) -> tuple[Unify, bool]:
 
 def _top_key(document: Entry) -> str:
     keys = document.value if isinstance(document.value, dict) else ()
-    return next((key for key in TOP_KEYS if key in keys), "")
+    return next((key for key in MANIFEST_KEYS if key in keys), "")
 
 
 def _documents(
@@ -142,7 +144,7 @@ def _documents(
         for key, stray in document.value.items():
             if key != top:
                 raise stray.error(f"{key!r} stands beside {top!r}", f"indent it under `{top}:`")
-        document = document.value[top]
+        document = as_top_level(document.value[top])
     keys = _checked(document, context)
     including += (path.resolve(),)
     # The first of several includes wins.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.layers import SECTIONS
+from hpcpkg.config.layers import SECTIONS, as_top_level
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for, combined
 from hpcpkg.ops.environments.manifest import Holds, Manifest, Unify, read_solve_settings, spec_at
@@ -59,7 +59,7 @@ def _group(item: Entry, default: Group, manifest: Manifest, lists: _Lists) -> Gr
         unify if "unify" in solving.mapping() else default.unify,
         reuse if "reuse" in solving.mapping() else default.reuse,
         tuple(each.text() for each in given.get("needs", Entry()).items()),
-        override,
+        as_top_level(override),
     )
 
 
