@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from build_support import library
 from support import require
 
 HELLO = "#include <stdio.h>\nint main() { puts(WORD); }\n"
@@ -57,19 +58,28 @@ def test_cmake_and_its_ignored_option(site, generator):
     assert says(site, "hello") == "ON Debug"
 
 
-def test_meson(site):
+def test_meson_keeps_the_run_path_of_a_dependency(site):
     require("meson")
+    library(site, "answer")
     files = {
-        "hello.c": HELLO,
+        "hello.c": '#include <stdio.h>\nint answer();\nint main(){printf("%s %d",W,answer());}',
         "meson.build": """
             project('hello', 'c')
-            word = '-DWORD="@0@"'.format(get_option('buildtype'))
-            executable('hello', 'hello.c', c_args: word, install: true)
+            folder = run_command('sh', '-c', 'echo $ANSWER/lib', check: true).stdout().strip()
+            answer = meson.get_compiler('c').find_library('answer', dirs: folder)
+            word = '-DW="@0@"'.format(get_option('buildtype'))
+            executable('hello', 'hello.c', c_args: word, dependencies: answer, install: true)
             """,
     }
-    site.recipe("hello", C, base="MesonPackage", files=files)
+    body = """
+depends_on("answer")
+def build_environment(self, ctx, env):
+    super().build_environment(ctx, env)
+    env.set("ANSWER", ctx.dependency("answer").prefix)
+"""
+    site.recipe("hello", C + body, base="MesonPackage", files=files)
     site.run("install", "hello", "buildtype=minsize")
-    assert says(site, "hello") == "minsize"
+    assert says(site, "hello") == "minsize 42"
 
 
 def test_makefile_in_a_bundle(site):

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import shlex
+
 from hpcpkg.base.files import remove_tree
+from hpcpkg.base.locations import is_system_path
+from hpcpkg.model.envops import EnvChanges
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.directives import depends_on, variant
 from hpcpkg.recipe.package import Package
@@ -33,6 +37,14 @@ class MesonPackage(Package):
     def meson_args(self, ctx: Context) -> list[str]:
         """Arguments for ``meson setup``, beside the prefix and the variants above."""
         return []
+
+    def build_environment(self, ctx: Context, env: EnvChanges) -> None:
+        super().build_environment(ctx, env)
+        # At install, Meson strips its dependencies' folders from run paths unless LDFLAGS has them.
+        for node in ctx.spec.graph.closure([ctx.spec.node], ["link"])[:-1]:
+            for folder in ctx.receipts[node.hash].offer.library_dirs:
+                if not is_system_path(folder) and not folder.endswith("/stubs"):
+                    env.append_path("LDFLAGS", shlex.quote(f"-Wl,-rpath,{folder}"), " ")
 
     def configure(self, ctx: Context) -> None:
         shared, static = (ctx.spec.satisfies(f"default_library={k}") for k in ("shared", "static"))
