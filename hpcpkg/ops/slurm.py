@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
@@ -18,6 +18,7 @@ from hpcpkg.schedule.events import Event
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.schedule.slurm.batching import is_tiny, make_batches
 from hpcpkg.schedule.slurm.client import Slurm
+from hpcpkg.schedule.slurm.endings import cancelled_by_interrupt
 from hpcpkg.schedule.slurm.runs import Job, Run
 from hpcpkg.schedule.slurm.submission import submit_run
 from hpcpkg.schedule.slurm.watcher import Watcher
@@ -42,7 +43,7 @@ def run_on_slurm(
             execute(workspace, here, fetched, options._replace(executor="local"), recorder)
         else:
             there = plan.without({step.node.hash for step in plan.steps} - builds)
-            _build(workspace, there, fetched, options, recorder)
+            _Builds(workspace, fetched, options, recorder).run(there)
         plan = _what_is_left(plan, recorder, options.fail_fast)
 
 
@@ -57,60 +58,76 @@ def _what_is_left(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
     return plan._replace(steps=tuple(step._replace(after=step.after - ended) for step in left))
 
 
-def _build(
-    workspace: Workspace,
-    plan: Plan,
-    fetched: Mapping[Artifact, Fetched],
-    options: InstallOptions,
-    recorder: Recorder,
-) -> None:
-    """Follow the jobs that are building steps already, and submit others for the rest."""
-    store, reporter = workspace.store, workspace.reporter
-    slurm = Slurm(workspace.config.context.environ)  # with all that the configuration may name
-    artifacts = (a for step in plan.steps for a in step.ingredients.artifacts if a in fetched)
-    sources = {source_key(each): _shared(workspace, fetched[each]) for each in artifacts}
-    with submission_lock(store):
-        queued = live_jobs(store, slurm)
+class _Builds:
+    """The builds of one install: follows the jobs that are at them, and submits the rest."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        fetched: Mapping[Artifact, Fetched],
+        options: InstallOptions,
+        recorder: Recorder,
+    ) -> None:
+        self.workspace, self.store, self.reporter = workspace, workspace.store, workspace.reporter
+        self.fetched, self.options, self.recorder = fetched, options, recorder
+        self.slurm = Slurm(workspace.config.context.environ)  # with all that settings may name
+        self.own: set[Job] = set()  # of this install, also if an earlier process submitted them
+
+    def run(self, plan: Plan) -> None:
+        artifacts = (a for step in plan.steps for a in step.ingredients.artifacts if a.sources)
+        sources = {source_key(a): _shared(self.workspace, self.fetched[a]) for a in artifacts}
+        with cancelled_by_interrupt(self.slurm, self.own, self.reporter):
+            with submission_lock(self.store):
+                borrowed, steps = self._borrow(plan)
+                jobs = [*borrowed, *(self._submit(plan, steps, sources, borrowed) if steps else ())]
+            again = f"hpcpkg slurm attach {jobs[-1].folder.name}"
+            self.reporter.note(f"Ctrl-C cancels; you may log out, and come back with `{again}`")
+            parts = (self.slurm, self.store, Relay(self.recorder), self.reporter)
+            Watcher(plan, jobs, self.own, *parts, self.options.fail_fast).run()
+
+    def _borrow(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
+        """The queued jobs that build some of ``plan``, with their ids, and the other steps."""
+        queued = live_jobs(self.store, self.slurm)
         taken = _taken_steps(plan, queued)
         borrowed = {job: queued[job] for job in queued if job in taken.values()}
-        runs = [Run.read(folder) for folder in dict.fromkeys(job.folder for job in borrowed)]
-        for run in runs:
-            reporter.note(f"attaching to the Slurm run {run.id} of {run.title}")
+        for run in map(Run.read, dict.fromkeys(job.folder for job in borrowed)):
+            self.own.update(run.jobs if run.roots == plan.graph.roots else ())
+            self.reporter.note(f"attaching to the Slurm run {run.id} of {run.title}")
         # The jobs of another install do not know what this one was asked for.
-        for each in set(recorder.explicit).intersection(taken):
-            store.mark_explicit(plan.graph.nodes[each])
-        new: tuple[Job, ...] = ()
-        if steps := [step for step in plan.steps if step.node.hash not in taken]:
-            names, layers = [job.name for job in borrowed], workspace.config.layers
-            flags = (options.fail_fast, options.keep_stage)
-            work = Work(plan, sources, layers, recorder.explicit, names, *flags)
-            tiny = {step.node.hash for step in steps if is_tiny(step, fetched)}
-            runs.append(_submit(workspace, slurm, work, steps, tiny, borrowed, options.jobs))
-            new = runs[-1].jobs
-    reporter.note(f"Ctrl-C cancels; after a log-out, `hpcpkg slurm attach {runs[-1].id}` goes on")
-    own = {job for run in runs if run.roots == plan.graph.roots for job in run.jobs}
-    jobs = [*borrowed, *new]
-    Watcher(plan, jobs, own, slurm, store, Relay(recorder), reporter, options.fail_fast).run()
+        for each in taken.keys() & self.recorder.explicit:
+            self.store.mark_explicit(plan.graph.nodes[each])
+        return borrowed, [step for step in plan.steps if step.node.hash not in taken]
 
+    def _submit(
+        self,
+        plan: Plan,
+        steps: Sequence[Step],
+        sources: Mapping[str, Fetched],
+        borrowed: Mapping[Job, str],
+    ) -> Sequence[Job]:
+        config, options = self.workspace.config, self.options
+        name = config.settings.machine
+        settings = SlurmSettings() if name == LOCAL else machine_named(name, config.machines).slurm
+        settings = settings._replace(cpus=options.jobs or settings.cpus)
+        tiny = {step.node.hash for step in steps if is_tiny(step, self.fetched)}
+        batches = [[s.node for s in batch] for batch in make_batches(steps, tiny, settings.batch)]
 
-def _submit(
-    workspace: Workspace,
-    slurm: Slurm,
-    work: Work,
-    steps: Sequence[Step],
-    tiny: Collection[str],
-    queued: Mapping[Job, str],
-    cpus: int,
-) -> Run:
-    name, machines = workspace.config.settings.machine, workspace.config.machines
-    settings = SlurmSettings() if name == LOCAL else machine_named(name, machines).slurm
-    batches = [[step.node for step in batch] for batch in make_batches(steps, tiny, settings.batch)]
-    run = Run.draft(workspace.store, slurm.cluster, work.plan.graph, batches)
-    command = [sys.executable, "-m", "hpcpkg", "slurm", "job", str(workspace.root)]
-    submit_run(slurm, run, work, settings._replace(cpus=cpus or settings.cpus), command, queued)
-    count = len(run.jobs)
-    workspace.reporter.note(f"submitted {count} job{'s' * (count != 1)} as the Slurm run {run.id}")
-    return run
+        run = Run.draft(self.store, self.slurm.cluster, plan.graph, batches)
+        work = Work(
+            plan,
+            sources,
+            config.layers,
+            explicit=self.recorder.explicit,
+            borrowed=[job.name for job in borrowed],
+            fail_fast=options.fail_fast,
+            keep_stage=options.keep_stage,
+        )
+        command = [sys.executable, "-m", "hpcpkg", "slurm", "job", str(self.workspace.root)]
+        self.own.update(run.jobs)
+        submit_run(self.slurm, run, work, settings, command, borrowed)
+        count = len(run.jobs)
+        self.reporter.note(f"submitted {count} job{'s' * (count != 1)} as the Slurm run {run.id}")
+        return run.jobs
 
 
 def _taken_steps(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:

@@ -23,7 +23,7 @@ from hpcpkg.recipe.selection import ingredients_of
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Step
 from hpcpkg.schedule.slurm.client import Slurm, SlurmError
-from hpcpkg.schedule.slurm.endings import cancel_jobs
+from hpcpkg.schedule.slurm.endings import SUBMIT_AGAIN, cancel_jobs
 from hpcpkg.schedule.slurm.journal import BEGAN, ENDED, STOPPED, Journal
 from hpcpkg.schedule.slurm.runs import Job, Run
 from hpcpkg.schedule.slurm.work import Work, source_key
@@ -36,8 +36,8 @@ class _Stopped(BaseException):
     """Slurm has sent SIGTERM. It is no Exception, so that no build takes it for its failure."""
 
 
-class _Scribe(Observer):
-    """Writes each event into the journal."""
+class _Scribe(Observer, Reporter):
+    """Writes each event and warning into the journal."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
@@ -47,21 +47,26 @@ class _Scribe(Observer):
             time.sleep(_GRACE_SECONDS)
         self.journal.write(event)
 
+    def warn(self, message: str) -> None:
+        self.journal.mark("warning", message)
 
-def run_job(root: Path, folder: Path, number: int, reporter: Reporter) -> bool:
+
+def run_job(root: Path, folder: Path, number: int) -> bool:
     """Build the steps of job ``number`` of the run in ``folder``; say whether all are installed."""
     run, work = Run.read(folder), Work.read(folder)
     if "SLURM_JOB_ID" not in os.environ or not 1 <= number <= len(run.jobs):
         raise UsageError("only a job that hpcpkg submitted can run this")
-    job, workspace = run.jobs[number - 1], Workspace(root, reporter=reporter)
-    workspace.config = Config(work.layers, Context(workspace.root, workspace.environ, reporter))
+    job = run.jobs[number - 1]
+    scribe = _Scribe(journal := job.journal())
+    workspace = Workspace(root, reporter=scribe)
+    # Whatever is amiss in the configuration has been said at the submission.
+    workspace.config = Config(work.layers, Context(workspace.root, workspace.environ, Reporter()))
 
-    journal = job.journal()
     job.file("end").unlink(missing_ok=True)  # a job that has ended can be requeued
     signal.signal(signal.SIGTERM, _stop)
     try:
         journal.mark(BEGAN, os.environ.get("SLURMD_NODENAME", os.uname().nodename))
-        succeeded = _build(workspace, work, job, _Scribe(journal))
+        succeeded = _build(workspace, work, job, scribe)
     except _Stopped:
         journal.mark(STOPPED)
         return False
@@ -113,7 +118,7 @@ def _made_ready(workspace: Workspace, work: Work, step: Step, earlier: dict[str,
     if lacking:
         raise HpcpkgError(
             f"{node.label}: its job started, but {', '.join(lacking)} is not installed",
-            hint="the same command submits what is still missing",
+            hint=SUBMIT_AGAIN,
         )
     ingredients = ingredients_of(workspace.catalog, graph, node)
     return Step(node, step.after.intersection(earlier), ingredients)
@@ -122,10 +127,10 @@ def _made_ready(workspace: Workspace, work: Work, step: Step, earlier: dict[str,
 def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:
     artifacts = (each for each in step.ingredients.artifacts if each.sources)
     sources = {each: work.sources[source_key(each)] for each in artifacts}
-    for path in (each.path for each in sources.values() if not os.path.exists(each.path)):
+    if absent := [each.path for each in sources.values() if not os.path.exists(each.path)]:
         raise HpcpkgError(
             f"{step.node.label}: its source is not to be seen on {os.uname().nodename}",
-            details=[path],
+            details=absent,
             hint="compute nodes have to see the cache in $HPCPKG_ROOT; if that was cleaned "
             "meanwhile, run the same command again",
         )

@@ -14,7 +14,7 @@ from hpcpkg.ops.install import InstallFailed, Recorder
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.slurm.client import Slurm, Status
-from hpcpkg.schedule.slurm.endings import cancel_jobs, ending_of
+from hpcpkg.schedule.slurm.endings import cancel_jobs, cancelled_by_interrupt, ending_of
 from hpcpkg.schedule.slurm.runs import Job, Run, read_runs
 from hpcpkg.schedule.slurm.watcher import Watcher
 from hpcpkg.schedule.slurm.work import Work
@@ -98,11 +98,11 @@ def attach(workspace: Workspace, name: str, observer: Observer) -> None:
     built = {each for job in jobs for each in job.hashes}
     plan = work.plan._replace(steps=tuple(s for s in work.plan.steps if s.node.hash in built))
 
-    workspace.reporter.note(f"attaching to the Slurm run {run.id} of {run.title}; Ctrl-C cancels")
-    recorder = Recorder(workspace, (), observer)
-    observer.planned(plan)
-    relay, reporter = Relay(recorder), workspace.reporter
-    Watcher(plan, jobs, run.jobs, slurm, store, relay, reporter, work.fail_fast).run()
+    recorder, reporter = Recorder(workspace, (), observer), workspace.reporter
+    with cancelled_by_interrupt(slurm, run.jobs, reporter):
+        reporter.note(f"attaching to the Slurm run {run.id} of {run.title}; Ctrl-C cancels")
+        observer.planned(plan)
+        Watcher(plan, jobs, run.jobs, slurm, store, Relay(recorder), reporter, work.fail_fast).run()
     if any(event.error for event in recorder.outcomes):
         raise InstallFailed(recorder.outcomes)
     roots = (plan.graph.nodes[each] for each in work.explicit)

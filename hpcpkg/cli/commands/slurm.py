@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> int:
     if args.action == "job":
-        return 0 if run_job(args.root, args.folder, args.number, workspace.reporter) else 1
+        return 0 if run_job(args.root, args.folder, args.number) else 1
     if args.action == "attach":
         with install_progress() as observer:
             attach(workspace, args.id, observer)

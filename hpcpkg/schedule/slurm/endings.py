@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.report import Reporter
 from hpcpkg.build.job import log_path
 from hpcpkg.model.node import Node
 from hpcpkg.schedule.slurm.client import ENDINGS, Slurm, Status
@@ -17,16 +18,16 @@ from hpcpkg.schedule.slurm.runs import Job
 from hpcpkg.store import Store
 from hpcpkg.store.folder_lock import FolderLock
 
+SUBMIT_AGAIN = "the same install command submits what is still missing"
 _WORDS = {
     **ENDINGS,
     "UNSUBMITTED": "was never submitted",
-    "UNSTARTED": "left the queue before it could start its builds",
+    "UNSTARTED": "left the queue without having started",
     "UNKNOWN": "ended, and Slurm has forgotten how",
 }
 _HINTS = {
     "TIMEOUT": "raise machines:NAME:slurm:time, and run the same command again",
     "OUT_OF_MEMORY": "raise machines:NAME:slurm:memory, and run the same command again",
-    "FAILED": "compute nodes have to see hpcpkg, its Python, its root and the store",
 }
 # What slurmstepd writes into the output of a job that it stops.
 _LAST_WORDS = re.compile(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO ([A-Z]+))?")
@@ -46,6 +47,17 @@ def cancel_jobs(slurm: Slurm, jobs: Iterable[Job]) -> int:
             with suppress(OSError):
                 write_atomically(job.file("end"), "CANCELLED")
     return len(live)
+
+
+@contextmanager
+def cancelled_by_interrupt(slurm: Slurm, jobs: Iterable[Job], reporter: Reporter) -> Iterator[None]:
+    """Cancel ``jobs`` if the user presses Ctrl-C. Any other end of the block leaves them be."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if count := cancel_jobs(slurm, jobs):
+            reporter.note(f"cancelled {count} Slurm job{'s' * (count != 1)}")
+        raise
 
 
 def ending_of(job: Job, status: Status | None, store: Store) -> str:
@@ -75,9 +87,9 @@ def ending_error(job: Job, state: str, node: Node, store: Store) -> HpcpkgError:
     details = [f"| {line}" for line in job.text("out").splitlines()[-8:]]
     files = {"log:  ": log_path(store.home(node)), "job:  ": job.file("out")}
     details += [f"{label} {path}" for label, path in files.items() if path.exists()]
-    hint = _HINTS.get(state, "the same command submits what is still missing")
-    if state == "FAILED" and job.journal().read():
-        hint = "the same command submits what is still missing"
+    hint = _HINTS.get(state, SUBMIT_AGAIN)
+    if state == "FAILED" and not job.journal().read():
+        hint = "compute nodes have to see hpcpkg, its Python, its root and the store"
     return HpcpkgError(f"{node.label}: {ending_text(job, state)}", details=details, hint=hint)
 
 

@@ -28,7 +28,7 @@ class Record(NamedTuple):
     kind: Any
     at: float
     hash: str = ""
-    text: str = ""  # for BEGAN, Slurm's name of the node
+    text: str = ""  # for BEGAN, Slurm's name of the node; for ENDED, empty if all went well
     seconds: float = 0.0
     error: Mapping[str, Any] | None = None
     host: str = ""
@@ -50,7 +50,7 @@ class Journal:
         self._offset = 0
 
     def mark(self, kind: str, text: str = "") -> None:
-        """Write BEGAN, STOPPED or ENDED."""
+        """Write BEGAN, STOPPED, ENDED, or a "warning" that is of no one step."""
         self._append(Record(kind, time.time(), text=text, host=os.uname()[1], pid=os.getpid()))
 
     def write(self, event: Event) -> None:

@@ -6,6 +6,7 @@ import shlex
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from hpcpkg.base.files import remove_tree, write_atomically
 from hpcpkg.config.machines import SlurmSettings
@@ -77,10 +78,16 @@ def _own_arguments(job: Job) -> list[str]:
         "--export=ALL",
         f"--job-name={job.name}",
         f"--chdir={job.folder}",
-        f"--output={job.file('out').name}",  # in a whole path, Slurm would expand any %
+        f"--output={_literal(job.file('out'))}",
         "--open-mode=append",
         "--kill-on-invalid-dep=yes",
     ]
+
+
+def _literal(path: Path) -> str:
+    """``path`` as a pattern. A backslash anywhere turns off Slurm's %, and is escaped instead."""
+    special = "\\" if "\\" in str(path) else "%"
+    return str(path).replace(special, 2 * special)
 
 
 def _waits(plan: Plan, job: Job, ids: Mapping[Job, str]) -> list[str]:

@@ -44,25 +44,18 @@ class Watcher:
         self.journals = {job: job.journal() for job in jobs}  # of the jobs that are not over
         self.job_of = {node_hash: job for job in jobs for node_hash in job.hashes}
         self.open = {step.node.hash: step for step in plan.steps}
-        self.installed: set[str] = set()
         self.lost: set[str] = set()
         self.failures: dict[str, Event] = {}  # not told until it is clear that they are not skips
         self.running: dict[Job, float] = {}  # since when
         self.waits: dict[str, str] = {}  # the last thing that each step was said to wait for
         self.pause, self.next_question, self.is_cut_off = _SHORTEST_PAUSE, 0.0, False
 
-    def run(self) -> set[str]:
-        """Return the hashes that are installed, once all is told. Ctrl-C cancels the own jobs."""
-        try:
-            while self._look():
-                for _ in range(_TICKS_A_READING):
-                    self.observer.tick()
-                    time.sleep(_TICK_SECONDS)
-        except KeyboardInterrupt:
-            count = cancel_jobs(self.slurm, self.own)
-            self.reporter.note(f"cancelled {count} Slurm job{'s' * (count != 1)}")
-            raise
-        return self.installed
+    def run(self) -> None:
+        """Return when every step has ended, and the own jobs too."""
+        while self._look():
+            for _ in range(_TICKS_A_READING):
+                self.observer.tick()
+                time.sleep(_TICK_SECONDS)
 
     def _look(self) -> bool:
         """Take in the news, and say whether there is more to come."""
@@ -114,6 +107,8 @@ class Watcher:
             self._wait(job, f"job {job.text('id')} runs on {record.text}")
         elif record.kind in (STOPPED, ENDED):
             self._ask_soon()
+        elif not record.hash:
+            self.reporter.warn(f"Slurm job {job.text('id')}: {record.text}")
         elif record.hash in self.open and self.job_of[record.hash] == job:
             event = record.event(self.open[record.hash].node)
             if event.kind == "failed":
@@ -127,7 +122,7 @@ class Watcher:
         if state := ending_of(job, status, self.store):
             self._close(job, state)
         elif status and status.state == "PENDING":
-            # The job may have begun since the question was asked, but then it has not stopped.
+            # It may also just have begun since the question was asked.
             if job in self.running and job.journal().read()[-1].kind == STOPPED:
                 self._note_requeue(job)
             if job not in self.running:
@@ -153,7 +148,8 @@ class Watcher:
     def _close(self, job: Job, state: str) -> None:
         """The job is over, and whatever it has not told of has failed."""
         del self.journals[job]
-        seconds = max(0.0, job.file("events").stat().st_mtime - self.running.get(job, 1e18))
+        began = self.running.get(job)
+        seconds = job.journal().read()[-1].at - began if began else 0.0
         if state == "CANCELLED" and not self.lost and not self.failures:
             self._wait(job, ending_text(job, state))
         for each in self._steps_of(job):
@@ -176,5 +172,6 @@ class Watcher:
 
     def _end(self, event: Event) -> None:
         del self.open[event.node.hash]
-        (self.installed if event.kind == "installed" else self.lost).add(event.node.hash)
+        if event.kind != "installed":
+            self.lost.add(event.node.hash)
         self.observer.happened(event)

@@ -43,8 +43,8 @@ class Work(NamedTuple):
             },
             "layers": [_plain(_sections(layer)) for layer in self.layers],
         }
-        with open(folder / "work.json", "x", opener=lambda *how: os.open(*how, 0o600)) as file:
-            json.dump(data, file)
+        (folder / "work.json").touch(0o600)
+        (folder / "work.json").write_text(json.dumps(data))
 
     @classmethod
     def read(cls, folder: Path) -> Work:
