@@ -22,6 +22,7 @@ _IGNORED = (
     *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
     *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
     *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
+    *("shared_linking", "installer", "deprecated"),
 )
 
 _USUAL_PADDING, _MOST_PADDING = 128, 1024

@@ -95,6 +95,7 @@ def test_gc_and_uninstall_respect_every_locked_folder(site):
     second.lockfile.write_text("<<<<<<< HEAD\n")
     refusal = site.run("uninstall", "-y", "--dependents", "lib", status=1).stderr
     assert all(f"needed by the environment {each.path}" in refusal for each in (first, second))
+    assert "pass --force" in refusal
 
     first.write("specs: []")
     lock(first.workspace())

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from environment_support import Folder, toy
+from support import require
 
 MAKEFILE = """\
 include config.mk
@@ -157,6 +158,27 @@ def test_a_developed_build_tool_replaces_the_released_one(site):
     shutil.rmtree(tree)
     folder.install(status=1)
     assert "no such folder" in folder.said
+
+
+def test_cmake_compiles_only_the_edited_file(site):
+    require("cmake")
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(p C)\n"
+        "add_executable(answer main.c value.c)\ninstall(TARGETS answer)\n",
+        "main.c": "int value(void); int main(void) { return value(); }\n",
+        "value.c": "int value(void) { return 1; }\n",
+    }
+    site.recipe("answer", 'depends_on("c", type="build")', base="CMakePackage", files=files)
+    folder = Folder(site, "specs: [answer]")
+    folder.run("develop", "answer")
+    folder.run("install")
+    (folder.path / "answer/value.c").write_text("int value(void) { return 42; }\n")
+    folder.run("install")
+    assert subprocess.run([folder.view / "bin/answer"]).returncode == 42
+    log = (site.prefix("answer") / ".hpcpkg/build.log").read_text()
+    again = log.rpartition("==> building")[2]
+    assert again.count("Building C object") == 1 and "phase: configure" not in again
+    assert sorted(os.listdir(folder.path / "answer")) == sorted(files)
 
 
 def test_removing_an_environment_spares_working_trees(site):

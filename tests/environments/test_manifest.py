@@ -101,6 +101,13 @@ def test_a_list_that_is_a_whole_choice_replaces_the_sites(site):
     assert folder.workspace().config.settings.sources == ("mirror",)
 
 
+def test_an_empty_file_is_not_taken_for_an_empty_environment(site):
+    folder = Folder(site)
+    folder.manifest.write_text("")
+    with pytest.raises(ConfigError, match="the file is empty"):
+        folder.roots()
+
+
 def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
     folder = Folder(site)
     folder.manifest.unlink()
@@ -142,6 +149,7 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
         ("include: [hpcpkg.yaml]", 2, "includes itself"),
         ("include: [absent.yaml]", 2, "there is no"),
         ("include: ['https://example.org/a.yaml']", 2, "includes no URL"),
+        ("include: [{git: a/b, when: 'false'}, {git: c/d}]", 2, "includes no URL"),
         ("concretizer: {unify: maybe}", 2, "expected one of"),
         ("view: {a: {root: v, projections: {all: '../{name}'}}}", 2, "is no projection"),
         ("view: {a: v, b: v}", 2, "the same root"),

@@ -9,9 +9,9 @@ from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.environments.registry import holders
+from hpcpkg.ops.environments.registry import HOLDER, holders
 from hpcpkg.ops.environments.scope import by_hash, installed_in, narrowed
-from hpcpkg.ops.uninstall import plan_uninstall, uninstall
+from hpcpkg.ops.uninstall import InUse, plan_uninstall, uninstall
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -34,9 +34,14 @@ def run(args: Namespace, workspace: Workspace) -> None:
     else:
         specs = [narrowed(workspace, spec) for spec in specs] or [Spec()]
     environments = tuple if args.force else partial(holders, workspace.store)
-    homes = plan_uninstall(
-        workspace, specs, every_match=args.all, dependents=args.dependents, holders=environments
-    )
+    try:
+        homes = plan_uninstall(
+            workspace, specs, every_match=args.all, dependents=args.dependents, holders=environments
+        )
+    except InUse as error:
+        if any(HOLDER in line for line in error.details):
+            error.hint = "`remove` it there and `concretize`, or pass --force"
+        raise
     if not homes:
         workspace.reporter.note("nothing is installed")
         return

@@ -90,10 +90,16 @@ class Environment:
             vars(self).pop(part, None)
 
     def _is_included(self, when: Entry) -> bool:
-        # The choice of machine is configuration too, so no conditional file has a say in it.
-        quiet = self.context._replace(reporter=Reporter())
-        certain = read_manifest(self.manifest_path, quiet, lambda _: False)
-        return self._holds(when, self._workspace.with_layers(certain.layers).host)
+        return self._holds(when, self._host_for_includes)
+
+    @cached_property
+    def _host_for_includes(self) -> Host:
+        """The choice of machine is configuration too, so no conditional file has a say in it."""
+        quiet = self._workspace.in_environment(manifest_in(self.folder))
+        quiet.reporter = Reporter()  # the full reading gives the same warnings
+        context = self.context._replace(reporter=quiet.reporter)
+        certain = read_manifest(self.manifest_path, context, lambda when: False)
+        return quiet.with_layers(certain.layers).host
 
     def _holds(self, when: Entry, host: Host) -> bool:
         from hpcpkg.ops.environments.conditions import holds

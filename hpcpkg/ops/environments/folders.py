@@ -42,6 +42,9 @@ def create(
     """Make an environment: an empty one, or a copy of a manifest, lockfile or environment."""
     if taken := manifest_in(folder):
         raise HpcpkgError(f"there is an environment in {folder} already", details=[str(taken)])
+    lockfile = folder / LOCKFILE
+    if origin and lockfile.exists() and lockfile != Path(origin).resolve():
+        raise HpcpkgError(f"{lockfile} is in the way", hint="start from it, or move it away")
     if origin:
         copy_from(workspace, origin, folder)
     else:

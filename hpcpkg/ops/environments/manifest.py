@@ -10,11 +10,12 @@ from typing import Literal, NamedTuple
 
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
-from hpcpkg.config.entry import Entry
+from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.files import read_file
 from hpcpkg.config.layers import MANIFEST_KEYS, SECTIONS, EntryLayer, as_top_level, merge
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 
@@ -108,7 +109,11 @@ def manifest_in(folder: Path) -> Path | None:
 def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
     """The manifest at ``path``. ``holds`` decides the conditions of its includes."""
     document = read_file(path, context.root / "cache")
-    if document.value is not None and not _top_key(document):
+    if document.value is None:
+        # Taken for a list of no specs, a file that was cut off would empty the lockfile too.
+        hint = "restore it, or write `hpcpkg: {specs: []}`"
+        raise ConfigError(Origin(str(path)), "the file is empty", hint=hint)
+    if not _top_key(document):
         first = next(iter(document.value), "") if isinstance(document.value, dict) else ""
         hint = (
             did_you_mean(first.lower(), MANIFEST_KEYS)
@@ -171,14 +176,14 @@ def _checked(document: Entry, context: Context) -> dict[str, Entry]:
 
 
 def _included_files(item: Entry, context: Context, holds: Holds) -> list[Path]:
-    given = {"path": item}
-    if isinstance(item.value, dict):
-        given = item.fields(["path", "when", "optional", "name", "sha256"])
-        item.required("path")
+    given = item.mapping() if isinstance(item.value, dict) else {"path": item}
     if "when" in given and not holds(given["when"]):
         return []
-    if "://" in given["path"].text():
-        raise item.error("hpcpkg includes no URL", "save the file, and include it by its path")
+    if "git" in given or ("path" in given and "://" in given["path"].text()):
+        raise item.error("hpcpkg includes no URL", "save the files, and include them by their path")
+    if isinstance(item.value, dict):
+        context.fields(item, ["path", "when", "optional", "name"], ["sha256", "prefer_modify"])
+        item.required("path")
     path = context.path(given["path"])
     if path.is_dir():
         manifest = manifest_in(path)

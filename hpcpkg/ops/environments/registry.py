@@ -17,6 +17,7 @@ from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
 
 RECORD_FORMAT = 1
+HOLDER = "the environment"
 
 
 class Record(NamedTuple):
@@ -58,7 +59,7 @@ def holders(store: Store) -> list[Holder]:
         except (OSError, FormatError):
             locked = record.locked  # another user's, or in the middle of a merge
         hashes = frozenset([*locked, *record.viewed])
-        found.append(Holder(f"the environment {record.folder}", hashes))
+        found.append(Holder(f"{HOLDER} {record.folder}", hashes))
     return found
 
 
