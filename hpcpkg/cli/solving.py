@@ -5,6 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from hpcpkg.base.errors import UsageError
+from hpcpkg.model.graph import Graph
+from hpcpkg.ops.workspace import Workspace
+
 
 def add_solve_options(parser: ArgumentParser) -> None:
     """Take ``--fresh``, ``--reuse`` and ``--deprecated``."""
@@ -20,3 +24,12 @@ def solve_options(args: Namespace) -> dict[str, Any]:
     """The keyword arguments for ``concretize`` that were given."""
     command = args.solving_command + (" --fresh" if args.fresh else "")
     return {"fresh": args.fresh, "deprecated": args.deprecated, "command": command}
+
+
+def environment_graph(args: Namespace, workspace: Workspace) -> Graph:
+    """What a command that was given no spec works on: the active environment's graph."""
+    if not workspace.environment:
+        raise UsageError("a spec is needed", command=f"hpcpkg {args.solving_command} --help")
+    from hpcpkg.ops.environments.locking import current_graph
+
+    return current_graph(workspace, **solve_options(args))

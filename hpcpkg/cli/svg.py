@@ -35,7 +35,7 @@ def as_svg(graph: Graph) -> Iterator[str]:
     from html import escape
 
     columns = _untangled(graph, _columns(graph))
-    height = max(map(len, columns)) * _ROW + 2 * _MARGIN
+    height = max(map(len, columns), default=0) * _ROW + 2 * _MARGIN
     boxes, left = {}, _MARGIN
     for column in columns:
         width = round(max(len(caption(node)) for node in column) * _CHARACTER) + 2 * _PADDING
@@ -43,7 +43,7 @@ def as_svg(graph: Graph) -> Iterator[str]:
         for row, node in enumerate(column):
             boxes[node.hash] = _Box(left, _MARGIN + round((row + 0.5) * pitch), width)
         left += width + _GAP
-    width = left - _GAP + _MARGIN
+    width = max(left - _GAP, 0) + _MARGIN
     size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
     yield f'<svg xmlns="http://www.w3.org/2000/svg" {size} style="background: white">'
     yield _STYLE

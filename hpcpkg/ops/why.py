@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.ops.environments.environment import required
 from hpcpkg.ops.solving import pose, solution_for
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.solve.justify import why_present, why_this_version
@@ -29,7 +31,12 @@ class Answer(NamedTuple):
 
 
 def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) -> list[Answer]:
-    """What pulls ``name``, or its provider, into the graph of ``specs``, at that version."""
+    """What pulls ``name``, or its provider, into the graph of ``specs``, at that version.
+
+    Without specs, the graph is that of the first locked root of the environment that has it.
+    """
+    if not specs:
+        specs, options["pinned"] = _locked_request(workspace, name)
     solution = solution_for(workspace, specs, **options)
     graph, universe = solution.graph, Universe(pose(workspace, specs, **options))
     edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
@@ -44,6 +51,17 @@ def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) 
         answers.append(Answer(*why_present(universe, solution, node)))
         answers.append(Answer(*why_this_version(universe, solution, node)))
     return answers
+
+
+def _locked_request(workspace: Workspace, name: str) -> tuple[list[Spec], Graph]:
+    environment = required(workspace)
+    graph = environment.graph
+    for root in environment.lockfile.roots if environment.lockfile else ():
+        node = graph.nodes[root.hash]
+        if any(name == each.name or name in each.provides for each in graph.closure([node])):
+            return [root.spec], graph.below(node)
+    hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
+    raise NotInGraph(f"{name} is not in the environment", hint=hint)
 
 
 def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> list[Answer]:

@@ -53,7 +53,7 @@ def survey(
     def may_provide(path: str) -> bool:
         return path.endswith(".py") and bool(re.search(_PROVIDES, _text(path)))
 
-    unsettled = []
+    unsettled: list[str] = []
     for (first, _), *others in kinds.values():
         model = briefs[first]
         is_quiet = not (model.is_broken or model.virtuals) and model.detection_tags is None

@@ -72,6 +72,7 @@ class Forecast:
             for request in spec.variants
             if request.propagate or request.name == "cuda_arch"
         }
+        self._needs: dict[str, set[str]] = {}
         self._asks: dict[str, list[Spec]] = {}
 
     def follow(self, specs: Iterable[Spec]) -> None:
@@ -133,10 +134,21 @@ class Forecast:
         new = self.guesses[name] = Guess(self, package, asks)
         if guess and (guess.version, guess.variants) == (new.version, new.variants):
             return []
-        return [
-            changed
-            for decls in package.dependencies.values()
-            for decl in decls
-            if new.holds(decl.when)
-            for changed in self._ask(decl.spec)
-        ]
+        needed = [d for decls in package.dependencies.values() for d in decls if new.holds(d.when)]
+        self._needs[name] = {decl.spec.name for decl in needed}
+        return [changed for decl in needed for changed in self._ask(decl.spec)]
+
+    def needs_twin(self, name: str) -> bool:
+        """Whether a tool is likely to be wanted twice: at two versions, or to build itself."""
+        package, version = self.universe[name], self.guesses[name].version
+        if not package.is_tool or version is None:
+            return False
+        if not all(version in ask.versions for ask in self._asks[name]):
+            return True
+        seen: set[str] = set()
+        waiting = [name]
+        while waiting and name not in seen:
+            fresh = self._needs.get(waiting.pop(), set()) - seen
+            seen |= fresh
+            waiting += fresh
+        return name in seen

@@ -63,6 +63,7 @@ class Frontier:
             name = edge.spec.name
             if (
                 edge.when is None
+                and not edge.direct
                 and name not in self.tools
                 and not route(universe, root.name, name)
             ):
@@ -74,7 +75,9 @@ class Frontier:
         if self.expanded is not None:
             keys = [key for key in leaves if not self.universe.is_virtual(key[0])]
             self._forecast.follow(Spec(name) for name, _ in keys)
-            self.expanded.update(keys, ((name, False) for name in self._forecast.guesses))
+            likely = self._forecast.guesses
+            twins = ((name, True) for name in likely if self._forecast.needs_twin(name))
+            self.expanded.update(keys, ((name, False) for name in likely), twins)
 
     def search_for(self, names: Sequence[str]) -> None:
         """Open all that may lead to each of a request's ``^names``, rather than a leaf a round."""

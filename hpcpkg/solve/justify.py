@@ -104,8 +104,12 @@ def why_this_version(universe: Universe, solution: Solution, node: Node) -> Stat
         conflict = Blame(frontier, clock).minimal_conflict()
         own = [reason for reason in conflict if not _is_added(universe, reason)]
         return f"{claim} that cannot be had:", tell(other, own, asked_only=True)
+    if node.hash in problem.pinned.nodes and not node.external:
+        return f"{claim} the lockfile pins it", []
     if node.hash not in solution.built:
-        kind = f"the site has it in {node.external.prefix}" if node.external else "it is installed"
+        kind = (
+            f"the site has it in {node.external.prefix}" if node.external else "it is built already"
+        )
         return f"{claim} {kind}, and what exists is reused", []
     if preference := _preference(package, node, newest):
         return f"{claim} {preference}", []

@@ -17,6 +17,9 @@ from hpcpkg.solve.problem import Problem, Solution
 from hpcpkg.solve.typos import check_propagated, check_request
 from hpcpkg.solve.universe import Universe
 
+# After this many rounds the solver is trying one leaf after another, so all are opened at once.
+_PATIENT_ROUNDS = 12
+
 
 def solve(problem: Problem) -> Solution:
     """The best graph for ``problem``. Raises a ``SolveError`` that says why if there is none."""
@@ -65,7 +68,7 @@ def search(frontier: Frontier, clock: Clock) -> Solution | None:
         if hoped:
             frontier.search_for(hoped)
         else:
-            frontier.expand(leaves)
+            frontier.expand(leaves if rounds < _PATIENT_ROUNDS else list(program.slots.nodes))
     return None
 
 

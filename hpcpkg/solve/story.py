@@ -44,7 +44,7 @@ def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -
     lines = [describe(universe, reason) for reason in chain]
     if len(head + lines + tail) > most:
         lines = list(_folded(universe, chain))
-    lines = head + lines + tail
+    lines = list(dict.fromkeys(head + lines + tail))
     if len(lines) > most:
         cut = len(lines) - most + 1
         lines[most // 2 : most // 2 + cut] = [Line("...", f"and {cut} more constraints")]
@@ -152,7 +152,14 @@ def _absences(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
     for each, name in owners.items():
         if not each.path or name in brought or (each.is_edge and name in constrained):
             continue
+        above = edge_at(specs[each.root], each.path[:-1]).spec.name
+        is_direct = edge_at(specs[each.root], each.path).direct and not universe.is_virtual(above)
+        if is_direct and name not in universe[above].routes:
+            yield Line(above, f"has no direct dependency on {name}; ^{name} looks further down")
+            continue
         steps = route(universe, specs[each.root].name, name) or []
+        if not steps and len(conflict) == 1:
+            yield Line(above, f"cannot depend on {name}, whatever its version and variants")
         for user, decl in steps:
             if decl and (user in constrained or len(conflict) == 1):
                 yield from _condition(universe, user, decl.spec.name)

@@ -126,6 +126,15 @@ def test_why_refuses_what_is_not_there(stack):
     assert "bare name" in stack("why app", status=2)
 
 
+def test_why_and_graph_in_an_environment(stack, tmp_path):
+    (tmp_path / "hpcpkg.yaml").write_text("hpcpkg: {specs: [maker, app]}")
+    stack(f"-e {tmp_path} concretize")
+
+    assert "3 broke the API" in stack(f"-e {tmp_path} why base")
+    assert "the lockfile pins it" in stack(f"-e {tmp_path} why maker")
+    assert stack(f"-e {tmp_path} graph").startswith("maker@0.9\napp@1.0\n")
+
+
 def test_diff_lists_attributes_by_package(stack):
     lines = stack("diff app app+fast ^base@1").splitlines()
 

@@ -8,7 +8,9 @@ import pytest
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.node import Dependency, External, Node
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import value_words
 from hpcpkg.solve.check import faults
 from hpcpkg.solve.errors import Unsatisfiable
@@ -29,7 +31,7 @@ class Maker:
         self.rich = rich
 
     def attribute(self):
-        extra = ["@2:", "@:2", "m=a", "m=b", "m:=a", "+x@1"] if self.rich else []
+        extra = ["@2:", "@:2", "m=a", "m=b", "m:=a", "+x@1", "+y"] if self.rich else []
         return self.random.choice(["@1", "@2", "+x", "~x", *extra])
 
     def on(self, name):
@@ -48,6 +50,11 @@ class Maker:
         lines = ['version("1")', 'version("2")', f'variant("x", default={pick.random() < 0.5})']
         if self.rich:
             lines += ['version("3")', 'variant("m", default="a", values=("a", "b"), multi=True)']
+            lines.append(f'variant("y", default={pick.random() < 0.5}, when="@2:")')
+            lines += ['depends_on("cxx", type="build")'] * (pick.random() < 0.5)
+            lines += [f'conflicts("%gcc@{pick.choice("89")}", when="{self.attribute()}")']
+            either = f'requires("{self.attribute()}", "{self.attribute()}", policy="any_of")'
+            lines += [either] * (pick.random() < 0.2)
             lines += ['tags = ("build-tools",)'] * (pick.random() < 0.3)
         if is_provider:
             lines += ['provides("v@1")', f'provides("v@2", when="{self.attribute()}")']
@@ -64,10 +71,27 @@ class Maker:
         return "\n".join(lines)
 
     def recipes(self):
-        return {name: self.recipe(position) for position, name in enumerate(self.names)}
+        made = {name: self.recipe(position) for position, name in enumerate(self.names)}
+        return {**made, "gcc": 'tags = ("compiler",)\nprovides("cxx")'}
+
+    def policy(self):
+        """Two compilers, one other external, and a requirement."""
+        compiler = External("/usr", attributes={"compilers": {"cxx": "c++"}})
+        compilers = tuple(ExternalDecl(parse_spec(f"gcc@{major}"), compiler) for major in "89")
+        supplied, bound = self.random.sample(self.names[1:], 2)
+        external = ExternalDecl(parse_spec(f"{supplied}@2"), External("/opt"))
+        rule = Requirement((parse_spec(self.attribute()),))
+        return Policy(
+            {
+                "gcc": PackagePolicy(externals=compilers),
+                supplied: PackagePolicy(externals=(external,)),
+                bound: PackagePolicy(requirements=(rule,)),
+            }
+        )
 
     def request(self):
         own = self.attribute() if self.random.random() < 0.5 else ""
+        own = self.random.choice([own, own, "++x", "%gcc@8"]) if self.rich else own
         below = f" ^{self.on(self.random.choice(self.names[1:]))}"
         return f"p0 {own}{below if self.rich and self.random.random() < 0.5 else ''}"
 
@@ -121,7 +145,7 @@ def cost_or_none(problem):
     try:
         return checked(problem).cost
     except Unsatisfiable as error:
-        assert len(error.details) <= 9
+        assert 0 < len(error.details) <= 9
         return None
 
 
@@ -144,10 +168,10 @@ def test_the_answer_is_the_best_of_all_graphs(tmp_path, seed):
 def test_lazy_and_full_expansion_cost_the_same(tmp_path, seed):
     maker = Maker(seed, count=12, rich=True)
     catalog = catalog_of(tmp_path, maker.recipes())
-    installed = []
+    installed, policy = [], maker.policy()
     for name in maker.random.sample(maker.names[1:], 2) if seed % 2 else ():
-        problem = problem_for(catalog, f"{name} {maker.attribute()}")
+        problem = problem_for(catalog, f"{name} {maker.attribute()}", policy=policy)
         installed += [checked(problem).graph] if cost_or_none(problem) else []
-    problem = problem_for(catalog, maker.request(), installed)
+    problem = problem_for(catalog, maker.request(), installed, policy=policy)
 
     assert cost_or_none(problem) == cost_or_none(problem._replace(lazy=False))

@@ -6,14 +6,14 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from hpcpkg.cli import drawings
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.svg import as_svg
 from hpcpkg.model.spec import DEPENDENCY_TYPES
 from hpcpkg.ops.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "what to draw; several are solved together")
+    add_specs(parser, "what to draw; by default, the environment", required=False)
     formats = parser.add_mutually_exclusive_group()
     for flags, draw, what in (
         (("-a", "--ascii"), drawings.as_ascii, "an indented tree (the default)"),
@@ -41,7 +41,10 @@ def _types(text: str) -> tuple[str, ...]:
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.solving import graph_of
 
-    graph = graph_of(workspace, specs_of(args), **solve_options(args))
+    if args.specs:
+        graph = graph_of(workspace, specs_of(args), **solve_options(args))
+    else:
+        graph = environment_graph(args, workspace)
     draw = args.draw or drawings.as_ascii
     for line in draw(drawings.restricted(graph, args.deptype)):
         print(line)

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.trees import spec_lines
-from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
 from hpcpkg.ops.workspace import Workspace
 
@@ -33,32 +33,23 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.solving import solution_for
 
-    solution, store = None, workspace.store
+    if not args.specs and args.cost:
+        raise UsageError("--cost needs a spec", command="hpcpkg spec --help")
+    cost: Mapping[str, int] = {}
     if args.specs:
         solution = solution_for(workspace, specs_of(args), **solve_options(args))
-    elif args.cost or not workspace.environment:
-        raise UsageError("a spec is needed", command="hpcpkg spec --help")
-    graph = solution.graph if solution else _environment_graph(args, workspace)
+        graph, cost = solution.graph, solution.cost if args.cost else {}
+    else:
+        graph = environment_graph(args, workspace)
+    store = workspace.store
     if args.json:
         data = graph.to_json()
         for node in data["nodes"]:
             node["prefix"] = str(store.prefix_for(graph.nodes[node["hash"]]))
-        print(
-            json.dumps(
-                {**data, "cost": solution.cost} if solution and args.cost else data, indent=2
-            )
-        )
+        print(json.dumps({**data, "cost": cost} if cost else data, indent=2))
         return
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0
     for line in spec_lines(graph, lambda node: bool(store.receipt(node)), length, args.types):
         print(line)
-    if solution and args.cost:
-        print(f"\ncost, after {solution.rounds} round(s) of the solver:")
-        for criterion, cost in solution.cost.items():
-            print(f"  {criterion:<22} {cost}")
-
-
-def _environment_graph(args: Namespace, workspace: Workspace) -> Graph:
-    from hpcpkg.ops.environments.locking import current_graph
-
-    return current_graph(workspace, **solve_options(args))
+    if cost:
+        print("\ncost:", *(f"{name:<22} {count}" for name, count in cost.items()), sep="\n  ")

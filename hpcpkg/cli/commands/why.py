@@ -1,6 +1,7 @@
 """Tell why a package is in a graph, or why it would be built again.
 
 `why SPEC NAME` shows what pulls NAME in, and why it does not have the newest version.
+In an environment, `why NAME` asks that of the lockfile.
 `why --rebuild SPEC` shows how each package to be built differs from what is installed.
 """
 
@@ -27,7 +28,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
     if args.rebuild:
         answers = why_rebuild(workspace, specs, **options)
-    elif specs[1:] and specs[-1] == Spec(specs[-1].name):
+    elif (specs[1:] or workspace.environment) and specs[-1] == Spec(specs[-1].name):
         answers = why(workspace, specs[:-1], specs[-1].name, **options)
     else:
         raise UsageError(

@@ -42,3 +42,6 @@ cases:
   extensions agree on what they extend: {request: module, lacks: [python@3.12]}
   a cycle is broken: {request: egg, gives: [hen~egg]}
   a cycle that is asked for: {request: egg ^hen+egg, fails: [egg needs hen, hen+egg needs egg]}
+  a tool that nothing needs: {request: ssl ^cmake, fails: [ssl cannot depend on cmake], try: ssl}
+  a tool that is not direct:
+    {request: script %cmake, fails: [script has no direct dependency on cmake], try: script}
