@@ -25,7 +25,7 @@ ON_THIS_HOST = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_plm": "isolated",
+    "OMPI_MCA_plm_rsh_agent": "false",  # it looks for ssh even if it has no use for it
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_prte_if_include": "lo",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",

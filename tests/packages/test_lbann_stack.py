@@ -4,12 +4,27 @@ import json
 
 import pytest
 
-from gpu_support import refusal
+from gpu_support import refusal, stand_in_toolkit
+from hpcpkg.build.elf import read_dynamic
 from stack_support import Solved, have
-from support import Site
+from support import Site, require
 
 STACK = ("aluminum", "hydrogen", "dihydrogen", "lbann")
 V100 = "lbann+cuda cuda_arch=70"
+
+# A stand-in that links as the stack does: the driver's stub by its path, every folder on the RPATH.
+LINKS_A_STUB = {
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.15)
+        project(standin CXX)
+        set(CMAKE_INSTALL_RPATH_USE_LINK_PATH TRUE)
+        find_library(DRIVER cuda HINTS $ENV{CUDA_HOME}/lib64/stubs NO_DEFAULT_PATH)
+        add_library(standin SHARED standin.cpp)
+        target_link_libraries(standin PUBLIC ${DRIVER})
+        install(TARGETS standin DESTINATION lib)
+    """,
+    "standin.cpp": 'extern "C" int cuInit(int); int start() { return cuInit(0); }',
+}
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +108,19 @@ def test_aluminum_is_compiled_with_cudas_headers(graph):
 
 def test_hwloc_loads_where_there_is_no_libnvidia_ml(graph):
     assert "--enable-plugins=cuda,nvml" in graph.call("hwloc", "configure_args")
+
+
+def test_a_stub_that_cmake_links_stays_off_the_run_path(site):
+    require("cmake")
+    toolkit = {"spec": "cuda@12.4.131", "prefix": str(stand_in_toolkit(site.folder / "cuda"))}
+    cuda = {"buildable": False, "externals": [toolkit]}
+    site.configure("packages", json.dumps({"packages": {"cuda": cuda}}))
+    language = 'depends_on("cxx", type="build")'
+    site.recipe("standin", language, base="CMakePackage, CudaLinkPackage", files=LINKS_A_STUB)
+    site.run("install", "standin+cuda")
+    dynamic = read_dynamic(site.prefix("standin") / "lib/libstandin.so")
+    assert "libcuda.so.1" in dynamic.needed
+    assert not any(folder.endswith("stubs") for folder in dynamic.run_path)
 
 
 def test_without_cuda_there_is_nothing_of_nvidias(site):

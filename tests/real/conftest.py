@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.recipe.smoke import ON_THIS_HOST
+from hpcpkg.package import ON_THIS_HOST
 from support import HPCPKG, Site
 
 

@@ -42,6 +42,13 @@ def test_a_library_builds_and_works(stack, spec):
     stack.run("test", stack.install(spec))
 
 
+@pytest.mark.parametrize("name", ["hwloc", "protobuf", "hdf5", "pmix", "ucx", "libfabric", "mpich"])
+def test_another_site_finds_a_library_as_an_external(stack, site, name):
+    nodes = json.loads(stack.run("find", "--json", stack.install(name)).stdout)
+    printed = site.run("external", "find", "--path", nodes[0]["prefix"], name).stdout
+    assert f"{name}@{nodes[0]['version']}" in printed
+
+
 @pytest.mark.parametrize("name", TOOLS)
 def test_a_tool_builds_on_a_host_that_lacks_it(site, name):
     # A site that lists a tool's externals itself is given none of the host's.

@@ -130,6 +130,9 @@ class Mpich(AutotoolsPackage, CudaPackage):
         found = re.match(r"MPICH Version:\s+(\d[\d.]*\d)", report)
         if not found or not (probe.prefix / "bin/mpicc").exists():
             return None
+        # MVAPICH and Cray's MPI answer in MPICH's name, and have recipes of their own.
+        if "/cray/" in str(probe.prefix) or any(probe.prefix.glob("lib*/pkgconfig/mvapich.pc")):
+            return None
         variants = ["~fortran" if "--disable-fortran" in report else "+fortran"]
         variants.append("+cuda" if re.search(r"--with-cuda(?!=no|-)", report) else "~cuda")
         if device := re.search(r"Device:\s+ch4:(ofi|ucx)", report):

@@ -198,6 +198,8 @@ class Openmpi(AutotoolsPackage, CudaLinkPackage):
         found = re.search(r"^ompi:version:full:(\d+\.\d+\.\d+)", report, re.MULTILINE)
         if not found or not (probe.prefix / "bin/mpicc").exists():
             return None
+        if "Spectrum MPI" in report or any(probe.prefix.glob("lib*/libmpi_ibm.so*")):
+            return None  # IBM's derivative has a recipe of its own
         fortran = re.search(r"^bindings:mpif\.h:yes", report, re.MULTILINE)
         cuda = "mca:btl:smcuda:" in report or "mca:accelerator:cuda:" in report
         variants = ["+fortran" if fortran else "~fortran", "+cuda" if cuda else "~cuda"]
