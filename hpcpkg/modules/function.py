@@ -7,6 +7,14 @@ from collections.abc import Sequence
 from hpcpkg.base.locations import shipped
 from hpcpkg.modules.shells import LANGUAGES, quote
 
+COMPLETED_SHELLS = ("bash", "zsh", "fish")
+
+
+def completion_code(shell: str) -> str:
+    """Code that makes ``shell`` ask hpcpkg how to complete a word; none for other shells."""
+    script = shipped("share") / "shell" / f"completion.{shell}"
+    return script.read_text() if shell in COMPLETED_SHELLS else ""
+
 
 def function_code(shell: str, program: Sequence[str]) -> str:
     """Code that defines the function in ``shell``, with ``program`` as the real hpcpkg."""

@@ -1,4 +1,4 @@
-"""Print the shell function that load and unload need."""
+"""Print the shell function that load and unload need, and Tab completion."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.locations import PACKAGE_DIR
 from hpcpkg.cli.shell import print_code
-from hpcpkg.modules.function import function_code
+from hpcpkg.modules.function import completion_code, function_code
 from hpcpkg.modules.shells import LANGUAGES
 from hpcpkg.ops.workspace import Workspace
 
@@ -25,4 +25,4 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     # Whatever is loaded later, to PATH or to PYTHONPATH, this same hpcpkg keeps running.
     program = [sys.executable, "-E", "-c", _START, str(PACKAGE_DIR.parent)]
-    print_code(function_code(args.shell, program))
+    print_code(function_code(args.shell, program) + completion_code(args.shell))

@@ -1,0 +1,37 @@
+"""Write a software bill of materials, as SPDX or CycloneDX JSON.
+
+A spec stands for the install that it matches, and otherwise for what would be installed.
+"""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hpcpkg.base.errors import UsageError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.ops.sbom import FORMATS, bill_of_materials, graph_to_describe
+from hpcpkg.ops.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_specs(parser, "the packages; by default, those of the active environment", required=False)
+    parser.add_argument("--format", choices=list(FORMATS), default="spdx", help="default: spdx")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: stdout")
+    add_solve_options(parser)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    specs, environment = specs_of(args), workspace.environment
+    if not specs and environment is None:
+        raise UsageError("give a spec, or an environment with -e", command="hpcpkg sbom --help")
+    graph = graph_to_describe(workspace, specs, **solve_options(args))
+    name = environment.folder.name if environment and not specs else ""
+    text = json.dumps(bill_of_materials(workspace, graph, args.format, name), indent=2)
+    if args.output:
+        write_atomically(args.output, f"{text}\n")
+    else:
+        print(text)

@@ -1,0 +1,1 @@
+"""Tools for those who write recipes: create, checksum and audit."""

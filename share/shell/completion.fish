@@ -1,0 +1,11 @@
+function _hpcpkg_complete;
+    set -l line (commandline --current-process --cut-at-cursor | string collect);
+    set -l found (hpcpkg completion fish -- "$line" 2>/dev/null);
+    if set -q found[1];
+        printf '%s\n' $found;
+    else;
+        __fish_complete_path (commandline --current-token --cut-at-cursor);
+    end;
+end;
+complete --command hpcpkg --erase;
+complete --command hpcpkg --no-files --arguments '(_hpcpkg_complete)';
