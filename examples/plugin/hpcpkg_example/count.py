@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.api import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """An executor that runs one job at a time."""
 
-from hpcpkg.schedule.local import Assignment, run_locally
+from hpcpkg.api import Assignment, run_locally
 
 
 def run_serially(assignment: Assignment) -> None:

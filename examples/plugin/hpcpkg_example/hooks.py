@@ -1,7 +1,6 @@
 """An install hook."""
 
-from hpcpkg.model.receipt import Receipt
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.api import Receipt, Workspace
 
 
 def write_ledger(receipt: Receipt, workspace: Workspace) -> None:

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from hpcpkg.fetch.kinds import SourceKind
-from hpcpkg.model.source import Source
+from hpcpkg.api import Source, SourceKind
 
 
 def _download(source: Source, folder: Path, session: object) -> Path:

@@ -1,4 +1,4 @@
-from hpcpkg.model.source import Source
+from hpcpkg.api import Source
 from hpcpkg.package import Package, version
 
 _SHA256 = "0e90e1aa36481e399939d32680dab2005c299f2bb9c3ba6b151ac0cc821fec7a"
