@@ -74,11 +74,14 @@ def release(site, *names):
 
 
 def before_submitting_top(site, code):
-    """Variables under which sbatch runs the shell code ``code`` first, for the job of ``top``."""
-    wrapper = site.folder / "bin/sbatch"
+    return wrapped(site, "sbatch", f'case "$*" in *job-name=top*) {code};; esac')
+
+
+def wrapped(site, command, code):
+    """Variables under which one of Slurm's commands runs the shell code ``code`` first."""
+    wrapper = site.folder / "bin" / command
     wrapper.parent.mkdir()
-    real = shutil.which("sbatch")
-    wrapper.write_text(f'#!/bin/sh\ncase "$*" in *job-name=top*) {code};; esac\nexec {real} "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\n{code}\nexec {shutil.which(command)} "$@"\n')
     wrapper.chmod(0o755)
     return {"PATH": f"{wrapper.parent}:{site.environ['PATH']}"}
 
@@ -275,6 +278,7 @@ def test_a_job_keeps_the_settings_of_its_install_and_fetches_nothing(site, clust
     profile(site, partition="closed")
     report = """
         def install(self, ctx):
+            assert not {"clingo", "requests"} & __import__("sys").modules.keys()
             (ctx.prefix / "seen").write_text(f"{ctx.jobs} {ctx.env['WORD']} {ctx.source}")
         """
     site.recipe("probe", report, files={"file": "text"})
@@ -348,6 +352,36 @@ def test_a_refusal_half_way_leaves_nothing_in_the_queue(site, cluster):
     assert "cannot submit job 3 of 3" in printed
     assert "invalid partition" in printed
     assert states(cluster, site) == {"slow": "CANCELLED", "middle": "CANCELLED"}
+
+
+def test_a_hang_up_half_way_does_not_cut_the_submission_short(site, cluster):
+    package(site, "base")
+    package(site, "top", "base")
+    package(site, "last", "top")
+    site.run(*INSTALL, "last", env=before_submitting_top(site, "kill -HUP $PPID"), status=-1)
+    assert states(cluster, site) == dict.fromkeys(["base", "top", "last"], "COMPLETED")
+
+
+def test_jobs_are_followed_while_the_controller_gives_no_answer(site):
+    """The cluster is shared with other tests, so a wrapper of squeue stands in for the outage."""
+    package(site, "slow", gated=True)
+    outage = f"test -e {site.folder}/slow.began && echo 'no controller' >&2 && exit 1"
+    client = site.start(*INSTALL, "slow", env=wrapped(site, "squeue", outage))
+    read_until(client, "warning: squeue failed; no controller")
+    release(site, "slow")
+    assert "installed slow@" in finish(client)
+
+
+def test_a_recipe_that_changes_while_its_job_waits_is_not_built(site, cluster):
+    profile(site, partition="closed", batch=2)
+    package(site, "edited")
+    package(site, "same")
+    client = site.start(*INSTALL, "edited", "same")
+    read_until(client, "submitted 1 job")
+    package(site, "edited", code="echo other")
+    cluster.call("scontrol", "update", f"job={cluster.jobs(site)[0]['id']}", "partition=main")
+    assert "the recipe of edited has changed" in finish(client, 1)
+    assert site.installed() == ["same"]
 
 
 def test_fail_fast_cancels_the_rest(site, cluster):

@@ -49,6 +49,11 @@ class Job(NamedTuple):
         """Its journal, from the start."""
         return Journal(self.file("events"))
 
+    def last_sign_of_life(self) -> float:
+        """When it last wrote, or Slurm did on stopping it."""
+        files = (self.file("events"), self.file("out"))
+        return max((path.stat().st_mtime for path in files if path.exists()), default=0.0)
+
     def is_known_to_be_over(self) -> bool:
         """Whether the files alone show that it does no more."""
         return bool(self.text("end")) or ENDED in (r.kind for r in self.journal().read()[-1:])

@@ -149,7 +149,7 @@ class Watcher:
         """The job is over, and whatever it has not told of has failed."""
         del self.journals[job]
         began = self.running.get(job)
-        seconds = job.journal().read()[-1].at - began if began else 0.0
+        seconds = max(0.0, job.last_sign_of_life() - began) if began else 0.0
         if state == "CANCELLED" and not self.lost and not self.failures:
             self._wait(job, ending_text(job, state))
         for each in self._steps_of(job):
