@@ -50,5 +50,5 @@ def checked(problem):
     found = faults(
         solution.graph, problem.specs, problem.catalog, problem.host, problem.policy, reused
     )
-    assert found == []
+    assert found == [], found
     return solution

@@ -31,7 +31,6 @@ def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -
 
     The first names the request; with ``asked_only``, only if part of that is to blame.
     """
-    most = MOST_LINES
     asked = [each for _, each in conflict if isinstance(each, Asked)]
     specs = universe.problem.specs
     words = [asked_text(universe, each) for each in asked] or [spec.name for spec in specs]
@@ -42,12 +41,12 @@ def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -
     if not conflict:
         tail.append(Line(specs[0].name, "would have to depend on itself, or be two nodes at once"))
     lines = [describe(universe, reason) for reason in chain]
-    if len(head + lines + tail) > most:
-        lines = list(_folded(universe, chain))
+    if len(head + lines + tail) > MOST_LINES:
+        lines = _folded(universe, chain)
     lines = list(dict.fromkeys(head + lines + tail))
-    if len(lines) > most:
-        cut = len(lines) - most + 1
-        lines[most // 2 : most // 2 + cut] = [Line("...", f"and {cut} more constraints")]
+    if len(lines) > MOST_LINES:
+        start, cut = MOST_LINES // 2, len(lines) - MOST_LINES + 1
+        lines[start : start + cut] = [Line("...", f"and {cut} more constraints")]
     return aligned(lines)
 
 
@@ -88,10 +87,10 @@ def _dependency_name(reason: Reason) -> str:
     return what.spec.name if isinstance(what, DependencyDecl) else ""
 
 
-def _folded(universe: Universe, chain: list[Reason]) -> Iterator[Line]:
+def _folded(universe: Universe, chain: list[Reason]) -> list[Line]:
     """Fewer lines: one for a package's like constraints, and one for a run of plain steps."""
-    run: Line | None = None
-    reached = ""
+    folded: list[Line] = []
+    reached = ""  # where the last line ends, if it is a run of plain steps
     for (package, other, _), group in groupby(
         chain, key=lambda r: (r.package, _dependency_name(r), type(r.constraint))
     ):
@@ -104,14 +103,12 @@ def _folded(universe: Universe, chain: list[Reason]) -> Iterator[Line]:
             more = f"; or {len(texts) - 2} more" if texts[2:] else ""
             line = Line(package, f"{'; or '.join(texts[:2])}{more}, depending on its spec", origins)
         is_plain = line.text == f"needs {other}" and line.subject == package
-        if run and is_plain and package == reached:
-            run = Line(run.subject, f"{run.text} > {other}", (*run.origins, *origins))
-        else:
-            yield from [run] if run else []
-            run = line if is_plain else None
-            yield from [] if is_plain else [line]
-        reached = other
-    yield from [run] if run else []
+        if is_plain and package == reached:
+            run = folded.pop()
+            line = Line(run.subject, f"{run.text} > {other}", (*run.origins, *origins))
+        folded.append(line)
+        reached = other if is_plain else ""
+    return folded
 
 
 def _wanted_of(universe: Universe, name: str, conflict: list[Reason]) -> list[Spec]:

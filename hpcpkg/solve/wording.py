@@ -27,7 +27,7 @@ class Line(NamedTuple):
 def aligned(lines: Iterable[Line]) -> list[str]:
     """The lines as text, with their subjects in a column and their origins at the end."""
     lines = list(lines)
-    width = max((len(line.subject) for line in lines if len(line.subject) <= 32), default=0)
+    width = max((len(line.subject) for line in lines if len(line.subject) <= 40), default=0)
     return [f"{line.subject:<{width}}  {line.text}{_places(line.origins)}" for line in lines]
 
 
@@ -119,8 +119,8 @@ def _limit(universe: Universe, name: str, limit: Limit) -> Line:
         return Line(name, f"{known}; another is built only if it is named, as in %gcc")
     if limit.kind == "deprecated":
         old = [decl for decl in reversed(universe[name].versions) if decl.deprecated]
-        span = f"{old[-1].version} to {old[0].version}" if old[1:] else str(old[0].version)
-        return Line(name, f"would have to be a deprecated version ({span})", (old[0].origin,))
+        which = "" if old[1:] else f" ({old[0].version})"
+        return Line(name, f"would have to be a deprecated version{which}", (old[0].origin,))
     return Line(f"{name}'s {limit.about}" if limit.about else name, limit.text, origins)
 
 

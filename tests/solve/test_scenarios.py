@@ -56,7 +56,7 @@ def posed(folder, scenario, case):
     return problem_for(catalog, case["request"], installed, host, policy=policy, **fields)
 
 
-@pytest.mark.parametrize(("scenario", "case"), all_cases())
+@pytest.mark.parametrize(("scenario", "case"), list(all_cases()))
 def test_scenario(tmp_path, scenario, case):
     assert case.keys() <= CASE_KEYS
     problem = posed(tmp_path, scenario, case)

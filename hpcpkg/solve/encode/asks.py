@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 
-from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, FlagRequest, Spec, VariantRequest
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, FlagRequest, Spec, VariantRequest
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.slots import Slot, Virtual
 from hpcpkg.solve.package import allows
@@ -44,22 +44,41 @@ def ask(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, voice: 
         wanted = cause if edge.when is None else facts.both(cause, matcher.test(place, edge.when))
         name = edge.spec.name
         if voice is Voice.USER and edge.direct and not edge.virtuals:
-            _prefer_compiler(matcher, wanted, place, name)
+            _use_throughout(matcher, wanted, place, edge, spec.edges)
         if slots.universe.is_virtual(name) or slots.is_open(name):
             for other in slots.places(name, place):
                 ask(matcher, wanted, other, edge.spec, voice)
 
 
-def _prefer_compiler(matcher: Matcher, cause: int, slot: Slot, name: str) -> None:
-    """``%gcc`` is met by any one language, but it is meant for all that the compiler has."""
-    facts = matcher.facts
-    for language in () if slot.is_leaf else LANGUAGES:
-        if language in slot.package.routes.get(name, ()):
-            virtual = matcher.slots.virtual(language, slot)
-            named = [other for other in virtual.offers if other.name == name]
-            able = facts.any_of(matcher.test(other, Spec(language)) for other in named)
-            others = facts.any_of(o for other, o in virtual.offers.items() if other not in named)
-            facts.penalize(facts.all_of([cause, able, others]), "named_compiler")
+def _use_throughout(
+    matcher: Matcher, cause: int, slot: Slot, edge: Edge, edges: tuple[Edge, ...]
+) -> None:
+    """Any one language would meet ``%gcc@13``, but it is meant for all that the compiler has.
+
+    That binds for C and C++, unless another of ``edges`` could mean them. Else it is a wish.
+    """
+    facts, routes = matcher.facts, {} if slot.is_leaf else slot.package.routes
+    for language in (name for name in routes.get(edge.spec.name, ()) if name in LANGUAGES):
+        offers = matcher.slots.virtual(language, slot).offers
+        named = (other for other in offers if other.name == edge.spec.name)
+        fits = {other: _fits(matcher, other, edge.spec, language) for other in named}
+        taken = facts.any_of(facts.both(offers[other], fit) for other, fit in fits.items())
+        needed = matcher.slots.link(slot, language).needed
+        missed = facts.all_of([cause, needed, facts.any_of(fits.values()), facts.negation(taken)])
+        rivals = (each for each in edges if each is not edge and each.direct)
+        claimed = any(language in (e.virtuals or routes.get(e.spec.name, ())) for e in rivals)
+        if claimed or language == "fortran":
+            facts.penalize(missed, "named_compiler")
+        else:
+            facts.forbid(missed)
+
+
+def _fits(matcher: Matcher, compiler: Slot, spec: Spec, language: str) -> int:
+    able = matcher.test(compiler, Spec(language))
+    if language != "fortran" and not spec.variants:
+        # Or the solver would build it without the language, to be let off.
+        able = matcher.facts.any_of([able, compiler.built])
+    return matcher.facts.both(matcher.test(compiler, spec), able)
 
 
 def ask_values(

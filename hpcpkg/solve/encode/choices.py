@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
+from hpcpkg.model.spec import MachineRequest, Spec
 from hpcpkg.recipe.info import VariantDecl
 from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.matching import Matcher
-from hpcpkg.solve.encode.slots import Slot, Variant, Virtual
+from hpcpkg.solve.encode.slots import Slot, Variant
 from hpcpkg.solve.package import NO_VALUE, allows
 from hpcpkg.solve.reasons import Limit
 
@@ -140,15 +140,9 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
     for slot in built:
         facts.add(f"needs_target({slot.built}).")
         _prefer_target(matcher, slot)
-        for language in (slot.links[name] for name in LANGUAGES if name in slot.links):
-            for virtual in language.ends:
-                for compiler, offer in (
-                    virtual.offers.items() if isinstance(virtual, Virtual) else ()
-                ):
-                    facts.add(
-                        f"compiled_by({offer},{slot.built},{virtual.name},{compiler.present})."
-                    )
-                    compilers[compiler] = None
+        for language, compiler, offer in slot.compilers():
+            facts.add(f"compiled_by({offer},{slot.built},{language},{compiler.present}).")
+            compilers[compiler] = None
     tested = sorted({targets for slot in built for targets in slot.target_tests}, key=sorted)
     known = set()
     for rank, target in enumerate(universe.target_order):

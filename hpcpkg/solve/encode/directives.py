@@ -8,7 +8,7 @@ from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.info import DependencyDecl
 from hpcpkg.solve.encode.asks import Voice, ask
-from hpcpkg.solve.encode.facts import TRUE
+from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.matching import Matcher, is_bare
 from hpcpkg.solve.encode.slots import Link, Slot, Virtual
 from hpcpkg.solve.site_rules import for_externals, rules_for
@@ -35,16 +35,22 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
             tests = [matcher.built(slot, spec) for spec in rule.specs]
             _require(matcher, slot, rule, cause, tests, voice)
             _rank(matcher, cause, [test for test in tests if test], "alternatives")
-    for provides in info.provides:
-        together = [v.name for v in provides.virtuals] if len(provides.virtuals) > 1 else []
-        cause = matcher.when(slot, provides.when) if together else 0
-        if cause := facts.enforced(slot.name, provides, cause):
-            for first, second in combinations(together, 2):
-                facts.add(f'together({cause},{slot.present},"{first}","{second}").')
     for name in info.extends:
         if name in slot.links and len(slot.links[name].ends) > 1:
             for place, end in slot.links[name].ends.items():
                 facts.add(f"extends({end},{slot.present},{place.present}).")
+
+
+def encode_bundles(matcher: Matcher, slot: Slot) -> None:
+    """Add which virtuals the node in ``slot`` provides only together, be it built or reused."""
+    facts = matcher.facts
+    for decl in slot.package.info.provides:
+        if decl.virtuals[1:]:
+            picks = [pick for pick, candidate in slot.picks if candidate.holds(decl.when)]
+            built = FALSE if slot.is_leaf else matcher.when(slot, decl.when)
+            cause = facts.enforced(slot.name, decl, facts.any_of([*picks, built]))
+            for first, second in combinations(decl.virtuals if cause else (), 2):
+                facts.add(f'together({cause},{slot.present},"{first.name}","{second.name}").')
 
 
 def _need(

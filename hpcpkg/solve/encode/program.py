@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.solve.encode import choices
 from hpcpkg.solve.encode.asks import Voice
-from hpcpkg.solve.encode.directives import encode_recipe, encode_site_rules
+from hpcpkg.solve.encode.directives import encode_bundles, encode_recipe, encode_site_rules
 from hpcpkg.solve.encode.facts import Facts
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.request import encode_request
@@ -82,6 +82,8 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
             facts.add(f"distinct({first.present},{slot.present},{single}).")
         for candidate, pick in slot.pick_of.items():
             facts.forbid(pick, first.pick_of[candidate])
+    if not slot.is_blank:
+        encode_bundles(matcher, slot)
     if not slot.is_leaf:
         choices.define_variants(matcher, slot)
         encode_recipe(matcher, slot, Voice.RECIPE if is_default else Voice.STRANGER)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solve.encode.matching import Matcher
-from hpcpkg.solve.encode.slots import Slot, Virtual
+from hpcpkg.solve.encode.slots import Slot
 from hpcpkg.solve.reasons import Limit
 
 # C's runtime is the host's glibc, which a node's platform records.
@@ -57,14 +57,12 @@ def encode_runtimes(matcher: Matcher) -> None:
 def _built(
     matcher: Matcher, slot: Slot, releases: dict[Slot, dict[Version, int]]
 ) -> Iterator[_Use]:
-    for language in (name for name in _LANGUAGES if name in slot.links):
-        for virtual in slot.links[language].ends:
-            for compiler, offer in virtual.offers.items() if isinstance(virtual, Virtual) else ():
-                if compiler not in releases:
-                    releases[compiler] = _releases(matcher, compiler)
-                for major, test in releases[compiler].items():
-                    if _may_compile(compiler, language):
-                        yield _Use(language, compiler.name, major, slot, (offer, test), False)
+    for language, compiler, offer in slot.compilers():
+        if language in _LANGUAGES and _may_compile(compiler, language):
+            if compiler not in releases:
+                releases[compiler] = _releases(matcher, compiler)
+            for major, test in releases[compiler].items():
+                yield _Use(language, compiler.name, major, slot, (offer, test), False)
 
 
 def _may_compile(compiler: Slot, language: str) -> bool:

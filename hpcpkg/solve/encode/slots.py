@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from hpcpkg.model.concrete import Concrete
@@ -58,6 +58,13 @@ class Slot:
         # By the id of a spec, which is kept alive here: hashing one costs more than most tests.
         self.built_tests: dict[int, tuple[int, Spec]] = {}
         self.tests: dict[int, tuple[int, Spec]] = {}
+
+    def compilers(self) -> Iterator[tuple[str, Slot, int]]:
+        """Each language and compiler that the node may use, with the condition that it does."""
+        for language in LANGUAGES:
+            for place in self.links[language].ends if language in self.links else ():
+                assert isinstance(place, Virtual)
+                yield from ((language, slot, offer) for slot, offer in place.offers.items())
 
 
 class Virtual:

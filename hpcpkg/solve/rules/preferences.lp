@@ -16,7 +16,8 @@ cost(Criterion, 1, extra(X)) :- definition(D, _, _, Criterion), extra(D, X), not
 cost(Criterion, 1, dropped(X)) :- definition(D, _, _, Criterion), dropped(D, X).
 
 % One compiler throughout. Count each further compiler of a language; each language that is taken
-% from elsewhere though a C or C++ compiler in use has it; and each node that does not follow a root.
+% from elsewhere though a C or C++ compiler in use has it; each node that does not follow a root;
+% and each that would read another compiler's Fortran modules.
 uses(Language, N) :- compiles(C, Language, N, _), holds(C).
 cost(one_compiler, 1, further(Language, N)) :- uses(Language, N), uses(Language, M), M < N.
 cost(one_compiler, 1, mixed(Language, N)) :-

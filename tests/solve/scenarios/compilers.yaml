@@ -3,14 +3,17 @@ recipes:
     tags = ("compiler",)
     version("14.2.0")
     version("13.3.0")
-    provides("c", "cxx")
+    variant("cxx", default=True)
+    provides("c")
+    provides("cxx", when="+cxx")
     provides("fortran")
     depends_on("c", type="build")
     depends_on("gmp")
   llvm: |
     tags = ("compiler",)
     version("17.0.6")
-    provides("c", "cxx")
+    provides("c")
+    provides("cxx")
     provides("fortran")
   gmp: depends_on("c", type="build")
   app: |
@@ -21,6 +24,10 @@ recipes:
     depends_on("c", type="build")
     depends_on("fortran", type="build")
   script: depends_on("lib")
+  fussy: |
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    conflicts("%cxx=gcc@9:", msg="too new")
   boost: depends_on("cxx", type="build")
   game: |
     depends_on("cxx", type="build")
@@ -87,3 +94,8 @@ cases:
     {request: game %gcc@8 ^boost %gcc@12, fails: [its runtime libraries are too old]}
   Fortran modules come from one kind of compiler:
     {request: model %llvm@17, installed: [lib], gives: [lib %fortran=llvm@17]}
+  a named compiler is not swapped for one language:
+    {request: fussy %gcc@12, fails: [too new], try: fussy %gcc@8}
+  nor is it built without the language: {request: fussy %gcc@13, fails: [too new]}
+  unless the request says so:
+    {request: fussy %gcc@12 %cxx=llvm, gives: [fussy %c=gcc@12 %cxx=llvm]}

@@ -64,6 +64,8 @@ cases:
   a requirement on the virtual:
     {request: app, packages: {mpi: {require: mpich@3}}, gives: [mpich@3.0]}
   provided together: {request: "numeric ^[virtuals=blas] openblas", lacks: [netlib, blis]}
+  provided together by an install:
+    {request: numeric ^blis, installed: [openblas], gives: [netlib], lacks: [openblas]}
   provided apart: {request: numeric ^blis, gives: [netlib], lacks: [openblas]}
   together and apart at once:
     request: "numeric ^[virtuals=blas] blis ^[virtuals=lapack] openblas"
