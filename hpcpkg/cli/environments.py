@@ -7,17 +7,22 @@ from typing import TYPE_CHECKING
 from hpcpkg.cli.terminal import say
 
 if TYPE_CHECKING:
+    from hpcpkg.ops.environments.lockfile import Root
     from hpcpkg.ops.environments.locking import Relocked
 
 
 def say_what_changed(result: Relocked) -> None:
     """The roots that came and went, and each pinned node that changed, with the reason."""
     for root in result.removed:
-        say(f"dropped {root.spec}")
+        say(f"dropped {_named(root)}")
     for root in result.added:
-        say(f"locked {root.spec} as {result.lockfile.graph.nodes[root.hash].label}")
+        say(f"locked {_named(root)} as {result.lockfile.graph.nodes[root.hash].label}")
     for change in result.changes:
         say(f"changed {change.old} to {change.new}")
         for each in change.differences:
             say(f"  {each.attribute}: {each.old or 'none'} -> {each.new or 'none'}")
         say("  why: " + change.reason.replace("\n", "\n    "))
+
+
+def _named(root: Root) -> str:
+    return f"{root.spec} (group {root.group})" if root.group else str(root.spec)

@@ -125,6 +125,14 @@ def installed(tmp_path_factory):
     return folder
 
 
+@pytest.mark.parametrize("command", [["load", "--sh", "app"], ["env", "activate", "--sh"]])
+def test_using_an_environment_imports_nothing_heavy(installed, command):
+    lines = installed.run(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "hpcpkg.ops.environments.lockfile" in imported
+    assert not imported & {"yaml", "clingo", "subprocess", "dataclasses", "hpcpkg.recipe"}
+
+
 @pytest.mark.parametrize("shell", SHELLS)
 def test_deactivation_is_exact(installed, shell):
     setup = evaluate(shell, f"{shlex.join(HPCPKG)} shell-init {SHELLS[shell]}")
