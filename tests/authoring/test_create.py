@@ -120,6 +120,19 @@ def test_a_download_makes_a_repository_and_keeps_no_password(site):
     site.run("install", "demo")  # from the cache: the server has gone
 
 
+@pytest.mark.parametrize(("more", "expected"), [("", ["MIT"]), ("Other terms. " * 100, [])])
+def test_a_licence_is_named_only_where_its_text_stands_alone(site, more, expected):
+    text = "Permission is hereby granted, free of charge, ...\nThe above copyright notice ...\n"
+    create(site, {"LICENSE": more + text})
+    assert [decl.identifier for decl in site.workspace().catalog.info("demo").licenses] == expected
+
+
+def test_a_prepared_configure_goes_before_cmake(site):
+    files = dict.fromkeys(("CMakeLists.txt", "configure", "Makefile.in"), "")
+    assert create(site, files).system == "autotools"
+    assert create(site, files, template="cmake", force=True).system == "cmake"
+
+
 def test_a_recipe_is_never_lost(site):
     file = create(site, PROJECTS["generic"]).file
     file.write_text("# mine\n")

@@ -34,6 +34,6 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
     options = CreateOptions(*(getattr(args, field) for field in CreateOptions._fields))
     created = create_recipe(workspace, args.url, options)
-    say(f"wrote a {created.system} recipe for {created.name}@{created.version}")
+    say(f"wrote a recipe for {created.name}@{created.version} ({created.system})")
     print(created.file, flush=True)
     say(f"next: hpcpkg install {created.name}")

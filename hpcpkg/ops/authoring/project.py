@@ -33,11 +33,12 @@ _SUFFIXES = {
     "cxx": r"\.(C|cc|cpp|cxx|cu)",
     "fortran": r"\.[fF](77|90|95|03|08)?",
 }
+# What gives a licence's text away, and how long it is. A longer file has other terms too.
 _LICENSES = {
-    "Apache-2.0": r"^Apache License,? Version 2\.0",
-    "MIT": r"Permission is hereby granted, free of charge.*The above copyright notice and this",
-    "BSD-3-Clause": r"^(?!.*advertising).*Redistribution and use in source.*Neither the name",
-    "BSL-1.0": r"^Boost Software License - Version 1\.0",
+    "Apache-2.0": (r"^Apache License,? Version 2\.0", 10_500),
+    "MIT": (r"Permission is hereby granted, free of charge.*The above copyright notice", 1_300),
+    "BSD-3-Clause": (r"^(?!.*advertising).*Redistribution and use in.*Neither the name", 1_700),
+    "BSL-1.0": (r"^Boost Software License - Version 1\.0", 1_400),
 }
 
 
@@ -51,6 +52,10 @@ class Project:
     def _locate(self, systems: list[str]) -> tuple[str, Path]:
         if "python" in systems and self.metadata.get("Name"):
             return "python", self.top
+        # Where a release was prepared with Autotools, its CMake files are often meant for Windows.
+        is_prepared = all((self.top / name).is_file() for name in ("configure", "Makefile.in"))
+        if "autotools" in systems and is_prepared:
+            return "autotools", self.top
         below = [self.top / name for name in ("src", "source", "cmake", "build/cmake", "unix")]
         for folder in (self.top, *below):
             for system in systems:
@@ -122,7 +127,7 @@ class Project:
         """One line about the package, from its metadata or its README."""
         stated = re.search(r'\bDESCRIPTION\s+"([^"$]+)"', self.build_text)
         readme = "".join(map(_read, sorted(filter(Path.is_file, self.top.glob("README*")))[:1]))
-        paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", readme))
+        paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", readme)[:4])
         prose = (text for text in paragraphs if re.match(r"[^\W\d][^=<>|]*\.", text))
         text = self.metadata.get("Summary") or (stated[1] if stated else next(prose, ""))
         return re.split(r"(?<=\.)\s", " ".join(text.split()))[0]
@@ -136,8 +141,10 @@ class Project:
             return expression
         files = (path for path in self.top.iterdir() if re.match("LICEN[CS]E|COPYING", path.name))
         texts = [" ".join(_read(path).split()) for path in files if path.is_file()]
-        found = [name for name, form in _LICENSES.items() for t in texts if re.search(form, t)]
-        return found[0] if len(found) == len(texts) == 1 else ""
+        for name, (form, longest) in _LICENSES.items():
+            if len(texts) == 1 and len(texts[0]) <= longest and re.search(form, texts[0]):
+                return name
+        return ""
 
     @property
     def modules(self) -> list[str]:

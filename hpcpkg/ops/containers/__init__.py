@@ -1,0 +1,1 @@
+"""Container images of an environment: their definitions, build contexts and contents."""

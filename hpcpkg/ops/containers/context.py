@@ -1,0 +1,133 @@
+"""Writes the folder that a definition copies: hpcpkg itself, recipes, sources and scripts."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.locations import shipped
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.ops.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
+from hpcpkg.ops.containers.manifest import image_manifest, target_of
+from hpcpkg.ops.containers.settings import Container, read_container
+from hpcpkg.ops.environments.environment import STATE_FOLDER, required
+from hpcpkg.ops.environments.lockfile import Lockfile
+from hpcpkg.ops.environments.locking import is_current, solve_environment
+from hpcpkg.ops.mirror_wheels import add_hpcpkg
+from hpcpkg.ops.mirrors import mirror_graph
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.repository import Repository
+from hpcpkg.store.needs import needed_hashes
+
+_MARK = ".made-by-containerize"
+
+
+class Image(NamedTuple):
+    """An image that is yet to be built."""
+
+    container: Container
+    lockfile: Lockfile
+
+
+def plan_image(workspace: Workspace, format: str = "") -> Image:
+    """The image of the workspace's environment. Its lockfile is read, and never written."""
+    environment = required(workspace)
+    lockfile = environment.lockfile if is_current(environment) else None
+    lockfile = lockfile or solve_environment(workspace, command="add").lockfile
+    if not lockfile.roots:
+        cause = f"the environment {environment.name} has no packages"
+        raise HpcpkgError(cause, command=environment.command("add SPEC"))
+    if trees := [node.name for node in lockfile.graph.in_order() if node.dev_path]:
+        raise HpcpkgError(
+            f"an image is built from verified sources, and {', '.join(trees)} is in develop mode",
+            hint="take it out of `develop` in the manifest",
+        )
+    externals = {node.name for node in _needed_externals(lockfile.graph)}
+    container = read_container(environment.manifest, format, externals)
+    return Image(container, lockfile)
+
+
+def write_definition(image: Image, folder: Path) -> Path:
+    """Write the definition in ``folder``, unless someone's own file has its name."""
+    path = folder / file_name(image.container)
+    if path.exists() and path.stat().st_size and not path.read_bytes().startswith(HEADER.encode()):
+        raise _in_the_way(path)
+    write_atomically(path, definition(image.container))
+    return path
+
+
+def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
+    """Make or renew the context in ``folder``. A failure leaves the old one as it was."""
+    context, partial = folder / CONTEXT, folder / f".{CONTEXT}.partial"
+    if os.path.lexists(context) and not (context / _MARK).exists():
+        raise _in_the_way(context)
+    container, graph = image.container, image.lockfile.graph
+    remove_tree(partial)
+    try:
+        _add_scripts(container, partial)
+        _add_environment(workspace, image, partial / "environment")
+        for missing in mirror_graph(workspace, graph, partial / "mirror").unavailable:
+            title = f"{missing.artifact.package}@{missing.artifact.version}"
+            workspace.reporter.warn(
+                f"a source of {title} cannot be had, so the build must fetch it"
+            )
+        platform = workspace.host.platform._replace(libc=container.glibc, target=target_of(graph))
+        add_hpcpkg(workspace, partial / "mirror", platform, container.pythons)
+        remove_tree(context)
+        partial.rename(context)
+    finally:
+        remove_tree(partial)
+    if not container.is_docker:
+        (folder / CACHE).mkdir(exist_ok=True)
+    if externals := _needed_externals(graph):
+        names = ", ".join(f"{node.name}@{node.version}" for node in externals)
+        workspace.reporter.warn(
+            f"the image will use or build its own in place of this site's {names}"
+        )
+
+
+def _needed_externals(graph: Graph) -> list[Node]:
+    needed = needed_hashes(graph)
+    return [node for node in graph.in_order() if node.external and node.hash in needed]
+
+
+def _in_the_way(path: Path) -> HpcpkgError:
+    return HpcpkgError(f"{path} is in the way", hint="move it, or choose another folder with -d")
+
+
+def _add_scripts(container: Container, context: Path) -> None:
+    scripts = shipped("share") / "containers"
+    write_atomically(context / _MARK, "")
+    write_atomically(context / "build.sh", (scripts / "build.sh").read_bytes())
+    for name in ("check.sh", "entrypoint.sh"):
+        write_atomically(context / "image" / name, (scripts / name).read_bytes())
+    if not container.is_docker:
+        (context / "empty").mkdir()
+        for name, text in container.sections.items():
+            write_atomically(context / "image" / name, text.rstrip("\n") + "\n")
+
+
+def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
+    import yaml
+
+    used = {node.namespace for node in image.lockfile.graph.nodes.values()}
+    litter = (".git", "__pycache__", STATE_FOLDER, CACHE, f"*{CONTEXT}*")
+    repos: list[dict[str, Any]] = []
+    is_behind_shipped = False
+    for repo in workspace.catalog.repositories:
+        if not isinstance(repo, Repository):
+            continue
+        if repo.root.resolve() == shipped("repo").resolve():
+            is_behind_shipped = True
+        elif repo.namespace in used:
+            # Spack's recipes import one another by the names of their folders.
+            copy = Path("repos", repo.namespace, *repo.root.relative_to("/").parts[-2:])
+            shutil.copytree(repo.root, folder / copy, ignore=shutil.ignore_patterns(*litter))
+            repos.append({"path": str(copy).replace("$", "$$"), "last": is_behind_shipped})
+    manifest = image_manifest(workspace, image.lockfile, image.container, repos)
+    write_atomically(folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False))
