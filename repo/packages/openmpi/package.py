@@ -20,7 +20,7 @@ from hpcpkg.package import (
 
 # What configure would otherwise pick up from the host, by release series.
 UNUSED = {
-    "@4:": "alps cray-xpmem gpfs hcoll ime knem libnl lsf lustre munge portals4 psm2 pvfs2 ucc "
+    "@4:": "alps cray-xpmem gpfs hcoll ime knem libnl lsf lustre portals4 psm2 pvfs2 ucc "
     "udreg ugni usnic xpmem",
     "@4": "cray-pmi fca flux-pmi memkind moab mxm psm x",
     "@5:": "rocm zlibng",
