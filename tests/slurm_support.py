@@ -37,7 +37,7 @@ SlurmctldLogFile={folder}/slurmctld.log
 SlurmdSpoolDir={folder}/spool-%n
 SlurmdPidFile={folder}/%n.pid
 SlurmdLogFile={folder}/%n.log
-TmpFS={folder}
+TmpFS={folder}/tmp-%n
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs={cpus} RealMemory=4000
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs={cpus} RealMemory=4000
 PartitionName=main Nodes=n1,n2 Default=YES State=UP
@@ -106,7 +106,7 @@ def running_cluster():
         cluster = Cluster(folder)
         settings = {"folder": folder, "user": getpass.getuser(), "cpus": CPUS}
         (folder / "slurm.conf").write_text(CONFIGURATION.format(ports=_free_ports(3), **settings))
-        for name in ("state", "spool-n1", "spool-n2"):
+        for name in ("state", "spool-n1", "spool-n2", "tmp-n1", "tmp-n2"):
             (folder / name).mkdir()
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
