@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -132,10 +131,17 @@ def test_the_wheel_is_the_one_for_the_python_and_the_cpu(site):
 
 
 @pytest.fixture
-def site_venv(site):
+def host_python(site):
+    """The node of the Python that hpcpkg finds here."""
+    return json.loads(site.run("spec", "--json", "python").stdout)["nodes"][0]
+
+
+@pytest.fixture
+def site_venv(site, host_python):
     """A virtual environment of the site's, with `framework` and an old `helper` in it."""
     folder = site.folder / "venv"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    python = f"{host_python['prefix']}/bin/python{host_python['version'].rpartition('.')[0]}"
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
     packages = next(folder.glob("lib/python3*/site-packages"))
     (packages / "framework.py").write_text("NAME = 'the site'")
     (packages / "helper.py").write_text("SEVEN = 0")
@@ -149,16 +155,17 @@ def site_venv(site):
     return folder
 
 
+def test_a_virtual_environment_stands_for_the_python_behind_it(site, site_venv, host_python):
+    site.run("external", "find", "--path", site_venv, "python")
+    assert f"prefix: {host_python['prefix']}\n" in (site.root / "config/packages.yaml").read_text()
+
+
 def test_a_distribution_of_the_site_is_found_and_hides_nothing(site, site_venv):
     path = {"PATH": f"{site_venv / 'bin'}:{os.environ['PATH']}"}
-    site.run("external", "find", "python", "py-framework", env=path)
-    spec = "py-user ^py-framework@2.5 ^python@{}.{}".format(*sys.version_info)
-    site.run("install", spec)
+    site.run("external", "find", "py-framework", env=path)
+    site.run("install", "py-user ^py-framework@2.5")
     code = "import framework, helper; print(framework.NAME, helper.SEVEN)"
     assert python_in(site, "py-user", code).stdout == "the site 7\n"
-    nodes = json.loads(site.run("spec", "--json", spec).stdout)["nodes"]
-    python = next(node for node in nodes if node["name"] == "python")
-    assert python["prefix"] == sys.base_prefix
 
 
 def test_a_distribution_for_another_python_is_refused(site, site_venv):
