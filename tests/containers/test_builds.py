@@ -168,8 +168,10 @@ def test_apptainer_assembles_the_definition(apptainer, tmp_path):
 
     path = f"{apptainer.parent}:{os.environ['PATH']}"
     env = {"PATH": path, "HOME": str(tmp_path), "APPTAINER_TMPDIR": str(tmp_path)}
-    only = "--section=files,environment,labels,runscript"
-    run(apptainer, "build", "--sandbox", only, "image", "image.def", cwd=build, env=env)
+    text, posts = re.subn(r"%post\n(    .*\n)+", "", (build / "image.def").read_text())
+    assert posts == 2
+    (build / "rest.def").write_text(text)
+    run(apptainer, "build", "--sandbox", "image", "rest.def", cwd=build, env=env)
     image, records = build / "image", build / "image/.singularity.d"
     assert not (image / "hpcpkg-build").exists()
     assert (records / "runscript.help").read_text().strip() == sections["help"]
