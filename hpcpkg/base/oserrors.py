@@ -7,10 +7,12 @@ import errno
 from hpcpkg.base.errors import HpcpkgError
 
 _MOVE = "HPCPKG_ROOT, config:install_tree and config:build_stage choose where hpcpkg writes"
-_FULL = f"what was installed is intact; free some space (`hpcpkg clean`, `hpcpkg gc`). {_MOVE}"
+FULL_DISK_HINT = (
+    f"what was installed is intact; free some space (`hpcpkg clean`, `hpcpkg gc`). {_MOVE}"
+)
 _HINTS = {
-    errno.ENOSPC: _FULL,
-    errno.EDQUOT: _FULL,
+    errno.ENOSPC: FULL_DISK_HINT,
+    errno.EDQUOT: FULL_DISK_HINT,
     errno.EFBIG: "raise the limit on file size (`ulimit -f`)",
     errno.EACCES: _MOVE,
     errno.EROFS: _MOVE,

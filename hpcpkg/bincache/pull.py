@@ -17,6 +17,7 @@ from hpcpkg.bincache.errors import Refused
 from hpcpkg.bincache.places import Place
 from hpcpkg.bincache.relocation import Move, relocate
 from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.build.previous import clear_prefix
 from hpcpkg.fetch.digests import file_digest
 from hpcpkg.fetch.urls import redact
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
@@ -70,24 +71,17 @@ def _move_in(unpacked: Unpacked, entry: Entry, store: Store) -> Receipt:
     moved = json.dumps(move.of_data(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
-    _clear(home)
+    clear_prefix(home)
     try:
         for path in list(unpacked.prefix.iterdir()):
             path.rename(home / path.name)
         relocate(home, unpacked.mentions, move)
     except Exception:
-        _clear(home)
+        clear_prefix(home)
         raise
     return receipt._replace(
         graph=graph, prefix=home, log=str(log_path(home)), installed_at=time.time()
     )
-
-
-def _clear(home: Path) -> None:
-    """Remove what an unfinished build or pull has left."""
-    for path in list(home.iterdir()):
-        if path.name != METADATA_DIR:
-            remove_tree(path)
 
 
 @contextmanager

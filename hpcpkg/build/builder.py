@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import os
 import sys
+import traceback
+from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.incremental import IncrementalRunner
@@ -15,6 +17,8 @@ from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
 from hpcpkg.build.phases import PhaseRunner
 from hpcpkg.build.platforms import check_can_compile
+from hpcpkg.build.previous import CLAIM
+from hpcpkg.build.progress import remove_stage
 from hpcpkg.build.scripts import mend_text_files
 from hpcpkg.build.stage import awkward_character
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
@@ -40,7 +44,10 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
         receipt = _fill_prefix(job, package, seat)
     except Exception as error:
         failure = explain_failure(error)
-        print(f"==> error: {failure.cause}", flush=True)
+        with suppress(OSError):  # the log may be what has no room
+            if not isinstance(error.__cause__ or error, HpcpkgError):
+                traceback.print_exc()
+            print(f"==> error: {failure.cause}", flush=True)
         raise BuildFailed(
             f"{job.node.label}: {failure.cause}",
             details=[*failure.details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
@@ -48,8 +55,9 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
         ) from error
     attempt_path(job.prefix).unlink()
     store.commit(receipt)
+    (job.prefix / CLAIM).unlink(missing_ok=True)
     if not keep_stage and not job.node.dev_path:
-        remove_tree(job.stage)
+        remove_stage(job.stage)
 
 
 def _path_hint(job: BuildJob) -> str:

@@ -9,10 +9,9 @@ from hpcpkg.base.oserrors import explain_os_error
 
 
 def explain_failure(error: Exception) -> HpcpkgError:
-    """``error`` with the recipe's line that raised it. The traceback goes to the log."""
+    """``error`` with the recipe's line that raised it."""
     if isinstance(error, HpcpkgError):
         return error
-    traceback.print_exception(type(error), error, error.__traceback__)
     frames = traceback.extract_tb(error.__traceback__)
     in_recipe = [frame for frame in frames if frame.filename.endswith("/package.py")]
     in_recipe = [frame for frame in in_recipe if "/hpcpkg/recipe/" not in frame.filename]

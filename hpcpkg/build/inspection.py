@@ -82,7 +82,8 @@ class _Linkage:
     @cached_property
     def _external_libraries(self) -> tuple[set[str], set[str]]:
         """The names of the externals' own libraries, and the sonames that those need."""
-        stems, needs = set(), set()
+        stems: set[str] = set()
+        needs: set[str] = set()
         for owner in self._owners:
             for library in owner.offer.libraries if owner.node.external else ():
                 stems.add(Path(library).name.partition(".so")[0].removesuffix(".a"))

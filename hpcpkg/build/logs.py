@@ -52,6 +52,11 @@ def ran_out_of_memory(output: str) -> bool:
     return bool(_OUT_OF_MEMORY.search(output))
 
 
+def ran_out_of_room(output: str) -> bool:
+    """Whether a command met a full disk, a quota or a limit on file size."""
+    return bool(re.search("No space left on|[Qq]uota exceeded|File (size limit|too large)", output))
+
+
 def ignored_options(output: str) -> list[str]:
     """The options that configure or CMake said they had no use for."""
     options = []

@@ -6,14 +6,15 @@ import os
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.oserrors import FULL_DISK_HINT
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.freshness import built_on, record_origins
 from hpcpkg.build.job import BuildJob, Seat, log_path
-from hpcpkg.build.logs import first_error, ignored_options, ran_out_of_memory
-from hpcpkg.build.previous import clear_prefix, is_in_place, prefix_entries
-from hpcpkg.build.progress import Progress
+from hpcpkg.build.logs import first_error, ignored_options, ran_out_of_memory, ran_out_of_room
+from hpcpkg.build.previous import CLAIM, clear_prefix, prefix_entries
+from hpcpkg.build.progress import Progress, remove_stage
 from hpcpkg.build.salvage import discard_unfinished
 from hpcpkg.build.tree import make_tree, resource_dirs, source_dir
 from hpcpkg.model.envops import EnvChanges, apply_ops
@@ -25,6 +26,8 @@ UNPACK = "unpack"
 
 class PhaseFailed(HpcpkgError):
     """A phase of a build ended badly."""
+
+    was_cut_short = False  # by a signal or a full disk, so that files may be half written
 
 
 def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
@@ -72,27 +75,37 @@ class PhaseRunner:
         if self._can_resume():
             try:
                 return self._resume()
-            except PhaseFailed:
+            except PhaseFailed as failure:
+                if failure.was_cut_short:
+                    raise  # the tree is not to blame, and is worth keeping
                 self.seat.warn("going on from the kept build tree failed; starting from clean")
         self.progress = Progress(self.progress.inputs)
-        remove_tree(self.job.stage)
-        clear_prefix(self.job.prefix)
+        remove_stage(self.job.stage)
+        self._claim_prefix()
         return self._run_remaining()
 
     def _can_resume(self) -> bool:
-        has_files = bool(prefix_entries(self.job.prefix)) and not is_in_place(self.job.prefix)
-        lost_files = self.progress.prefix_used and not has_files
+        claim = self.job.prefix / CLAIM
+        is_ours = claim.exists() and claim.read_text() == self.progress.token
+        lost_files = self.progress.prefix_used and not is_ours
         return UNPACK in self.progress.done and source_dir(self.job).is_dir() and not lost_files
 
     def _resume(self) -> Context:
         print(f"==> going on after the {self.progress.done[-1]} phase", flush=True)
         if self.progress.in_flight and self.progress.began_ns:
-            trees = [self.job.stage / "source", self.job.stage / "build"]
-            for path in discard_unfinished(trees, self.progress.began_ns):
-                print(f"discarded {path}, which may be unfinished")
+            self._salvage()
         if not self.progress.prefix_used:
-            clear_prefix(self.job.prefix)
+            self._claim_prefix()
         return self._run_remaining()
+
+    def _claim_prefix(self) -> None:
+        clear_prefix(self.job.prefix)
+        write_atomically(self.job.prefix / CLAIM, self.progress.token)
+
+    def _salvage(self) -> None:
+        trees = [self.job.stage / "source", self.job.stage / "build"]
+        for path in discard_unfinished(trees, self.progress.began_ns):
+            print(f"discarded {path}, which may be unfinished")
 
     def _run_remaining(self) -> Context:
         progress, stage = self.progress, self.job.stage
@@ -106,8 +119,8 @@ class PhaseRunner:
             progress.save(stage)
             try:
                 self._run_within_memory(phase, ctx)
-            except PhaseFailed:
-                progress.in_flight = False
+            except PhaseFailed as failure:
+                progress.in_flight = failure.was_cut_short
                 progress.save(stage)
                 raise
             progress.done.append(phase)
@@ -125,11 +138,10 @@ class PhaseRunner:
                 break
             except CommandFailed as error:
                 output = _read_from(log, start)
-                starved = ran_out_of_memory(output)
-                if not starved or ctx.jobs == 1:
-                    hint = "it ran out of memory even with one job" if starved else ""
-                    cause = f"the {phase} phase failed: {error.cause}"
-                    raise PhaseFailed(cause, details=first_error(output), hint=hint) from error
+                if not ran_out_of_memory(output) or ctx.jobs == 1:
+                    raise _command_failure(phase, error, output) from error
+                if self.progress.began_ns:
+                    self._salvage()
                 _limit_jobs(ctx, ctx.jobs // 2)
                 self.seat.warn(f"a compiler was killed for memory; trying again with -j{ctx.jobs}")
             except Exception as error:
@@ -149,6 +161,18 @@ def _read_from(log: Path, start: int) -> str:
     with open(log, "rb") as file:
         file.seek(start)
         return file.read().decode(errors="replace")
+
+
+def _command_failure(phase: str, error: CommandFailed, output: str) -> PhaseFailed:
+    hint = ""
+    if ran_out_of_room(output):
+        hint = FULL_DISK_HINT
+    elif ran_out_of_memory(output):
+        hint = "it ran out of memory even with one job"
+    cause = f"the {phase} phase failed: {error.cause}"
+    failure = PhaseFailed(cause, details=first_error(output), hint=hint)
+    failure.was_cut_short = bool(hint) or error.status < 0
+    return failure
 
 
 def _recipe_failure(phase: str, error: Exception) -> PhaseFailed:

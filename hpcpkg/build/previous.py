@@ -16,6 +16,8 @@ from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store.home import MANIFEST, RECEIPT
 
 _PREVIOUS = f"{METADATA_DIR}/previous"
+# Names the build tree that is filling the prefix. Each node of a cluster may have its own.
+CLAIM = f"{METADATA_DIR}/claim"
 _RECORDS = (MANIFEST, ORIGINS)
 
 
@@ -42,6 +44,7 @@ def is_in_place(home: Path) -> bool:
 
 def clear_prefix(home: Path) -> None:
     """Empty a prefix. The files of a retired build are kept."""
+    (home / CLAIM).unlink(missing_ok=True)
     if is_in_place(home):
         _kept(home, "moving").mkdir(exist_ok=True)
         for path in prefix_entries(home):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.files import remove_tree, write_atomically
 
 PROGRESS_FORMAT = 1
 
@@ -20,6 +21,7 @@ class Progress:
     began_ns: int = 0  # by the stage's clock, when the unfinished phase was first started
     in_flight: bool = False  # still set afterwards only if the build was killed
     prefix_used: bool = False  # whether a finished phase wrote into the prefix
+    token: str = field(default_factory=lambda: os.urandom(8).hex())  # tells trees apart
 
     @classmethod
     def read(cls, stage: Path, inputs: list[str]) -> Progress:
@@ -36,6 +38,12 @@ class Progress:
         """Write this down, and return the time as the stage's file system tells it."""
         write_atomically(_path(stage), json.dumps({"format": PROGRESS_FORMAT, **asdict(self)}))
         return _path(stage).stat().st_mtime_ns
+
+
+def remove_stage(stage: Path) -> None:
+    """Remove a stage, its progress first, so that half of one is never gone on with."""
+    _path(stage).unlink(missing_ok=True)
+    remove_tree(stage)
 
 
 def _path(stage: Path) -> Path:

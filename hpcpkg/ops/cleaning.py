@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hpcpkg.base.files import remove_tree
+from hpcpkg.build.progress import remove_stage
 from hpcpkg.model.node import HASH_LENGTH
 from hpcpkg.ops.workspace import Workspace
 
@@ -19,7 +20,7 @@ def clean_stages(workspace: Workspace) -> Iterator[Path]:
             named = re.fullmatch(rf".+-([a-z2-7]{{{HASH_LENGTH}}})", stage.name)
             if named and (lock := workspace.store.coordination.lock(named[1])).try_acquire():
                 try:
-                    remove_tree(stage)
+                    remove_stage(stage)
                 finally:
                     lock.release()
                 yield stage

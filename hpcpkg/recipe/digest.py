@@ -63,7 +63,7 @@ def _build_code(path: Path, text: bytes, class_name: str, ignored: frozenset[str
 
 
 def _definitions(body: list[ast.stmt]) -> dict[str, list[ast.stmt]]:
-    found = defaultdict(list)
+    found: dict[str, list[ast.stmt]] = defaultdict(list)
     for statement in _flattened(body):
         if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)):
             found[statement.name].append(statement)

@@ -129,14 +129,14 @@ class _Scheduler:
     def _listen(self, running: _Running) -> None:
         step, child, lock = running
         seconds = time.monotonic() - child.started
-        kind, payload = child.receive() or ("died", None)
+        kind, payload = child.receive() or ("died", "")
         if kind in ("phase", "warning"):
             self.emit(Event("phase" if kind == "phase" else "warning", step.node, payload, seconds))
             return
         self.running.remove(running)
         status = child.reap()
         lock.release()
-        if self.running and kind == "done" and payload is None:
+        if self.running and kind == "done" and not payload:
             self.jobserver.give()
         else:
             self.jobserver.refill(len(self.running))

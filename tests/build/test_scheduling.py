@@ -126,3 +126,14 @@ def test_fail_fast_stops_the_others(site):
     assert (
         "skipped slow" in site.run("install", "-j2", "--fail-fast", "bad", "slow", status=1).stderr
     )
+
+
+def test_a_build_tree_never_takes_over_a_prefix_that_another_has_written(site, tmp_path):
+    body = 'def build(self, ctx): (ctx.prefix / "early").write_text(str(ctx.stage))'
+    script(site, "thing", f"[ -e {tmp_path}/mended ]", body)
+    on_a, on_b = (("-c", f"config:build_stage:{tmp_path / node}") for node in "ab")
+    site.run(*on_a, "install", "thing", status=1)
+    site.run(*on_b, "install", "thing", status=1)
+    (tmp_path / "mended").touch()
+    site.run(*on_a, "install", "thing")
+    assert (site.prefix("thing") / "early").read_text().startswith(str(tmp_path / "a"))

@@ -9,6 +9,7 @@ from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.processes import replace_process
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.ops.diagnosis import build_environment
+from hpcpkg.ops.environments.scope import matching
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 
@@ -21,7 +22,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    graph = concretize(workspace, [spec_of(args)], **solve_options(args))
+    spec, lockfile = spec_of(args), workspace.environment and workspace.environment.lockfile
+    if lockfile and (locked := matching(lockfile.graph, spec)):
+        graph = lockfile.graph.below(locked[-1])
+    else:
+        graph = concretize(workspace, [spec], **solve_options(args))
     environ = build_environment(workspace, graph).env
     if args.command_line:
         replace_process(args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")})

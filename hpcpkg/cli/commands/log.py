@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.ops.diagnosis import find_log
+from hpcpkg.ops.environments.scope import narrowed
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    path = find_log(workspace, spec_of(args))
+    path = find_log(workspace, narrowed(workspace, spec_of(args)))
     if args.path:
         print(path)
         return

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import signal
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.processes import replace_process
+from hpcpkg.ops.environments.scope import narrowed
 from hpcpkg.ops.loading import load
 from hpcpkg.ops.workspace import Workspace
 
@@ -21,15 +21,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     if not args.command_line or not args.command_line[0]:
         raise UsageError("the command goes after --", hint="as in `hpcpkg run hwloc -- lstopo`")
-    environ = load(workspace.store, specs_of(args), workspace.environ)
-    # Python ignores these, and the command would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    program = args.command_line[0]
-    try:
-        os.execvpe(program, args.command_line, environ)
-    except OSError as error:
-        raise HpcpkgError(
-            f"cannot run {program}: {error.strerror}",
-            hint="`hpcpkg location -i SPEC` shows where a package's programs are",
-        ) from error
+    specs = [narrowed(workspace, spec) for spec in specs_of(args)]
+    replace_process(args.command_line, load(workspace.store, specs, workspace.environ))

@@ -8,6 +8,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import print_error
 from hpcpkg.ops.diagnosis import smoke_test
+from hpcpkg.ops.environments.scope import installed_in
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -16,8 +17,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> int:
-    failures = 0
-    for receipt in workspace.store.all_matching(specs_of(args)):
+    specs, failures = specs_of(args), 0
+    in_environment = installed_in(workspace, specs)
+    for receipt in in_environment or workspace.store.all_matching(specs):
         if receipt.node.external and not args.specs:
             continue
         try:
