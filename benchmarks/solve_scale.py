@@ -66,11 +66,13 @@ def main(count):
         _, *rounds = (
             [measure(command, r).seconds for r in roots.values()] for _ in range(ROUNDS + 1)
         )
-    medians = [statistics.median(times) for times in zip(*rounds)]
-    for label, seconds in zip(roots, medians):
-        print(
-            f"{label:<16} {seconds * 1000:6.1f} ms  {seconds / medians[0]:4.2f} x (at most {MOST})"
-        )
+        # Printed here, since removing so many folders can take minutes.
+        medians = [statistics.median(times) for times in zip(*rounds)]
+        for label, seconds in zip(roots, medians):
+            print(
+                f"{label:<16} {seconds * 1000:6.1f} ms  {seconds / medians[0]:4.2f} x (at most {MOST})"
+            )
+        sys.stdout.flush()
     return int(max(medians) > MOST * medians[0])
 
 
