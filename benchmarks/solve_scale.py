@@ -69,10 +69,8 @@ def main(count):
         # Printed here, since removing so many folders can take minutes.
         medians = [statistics.median(times) for times in zip(*rounds)]
         for label, seconds in zip(roots, medians):
-            print(
-                f"{label:<16} {seconds * 1000:6.1f} ms  {seconds / medians[0]:4.2f} x (at most {MOST})"
-            )
-        sys.stdout.flush()
+            ratio = f"{seconds / medians[0]:4.2f} x (at most {MOST})"
+            print(f"{label:<16} {seconds * 1000:6.1f} ms  {ratio}", flush=True)
     return int(max(medians) > MOST * medians[0])
 
 
