@@ -1,5 +1,6 @@
 """Runs scripts in real shells, and reads back the environments that they had."""
 
+import os
 import subprocess
 
 from support import require
@@ -27,6 +28,13 @@ def run_script(site, shell, lines, env=None):
         errors="surrogateescape",
         stdin=subprocess.DEVNULL,
     )
+
+
+def module_program(system):
+    """The program behind ``module``: that of ``lmod``, or else of Environment Modules."""
+    if system == "lmod":
+        return require(os.environ.get("LMOD_CMD") or "/usr/share/lmod/lmod/libexec/lmod")
+    return require(os.environ.get("HPCPKG_TEST_MODULECMD") or "modulecmd")
 
 
 def snapshots(result):

@@ -53,7 +53,7 @@ def describe_external(job: BuildJob, package: Package, external: External) -> Re
         )
 
     loaded = module_environment(external.modules, job.user_environ) if external.modules else []
-    declared = _declared_ops(external.attributes.get("environment", {}))
+    declared = declared_ops(external.attributes.get("environment", {}))
     own = (op for op in receipt.environment if op.action == "set" or not is_system_path(op.value))
     environment = tuple(dict.fromkeys([*own, *loaded, *declared]))
     return receipt._replace(environment=environment, offer=offer, cuda_use="")
@@ -63,7 +63,7 @@ def _usual_library(name: str) -> str:
     return name if name.startswith("lib") else f"lib{name}"
 
 
-def _declared_ops(environment: Mapping[str, Any]) -> list[EnvOp]:
+def declared_ops(environment: Mapping[str, Any]) -> list[EnvOp]:
     """The changes under an external's ``extra_attributes:environment``."""
     env = EnvChanges()
     for name in environment.get("unset", ()):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import wrappers_of, write_wrappers
+from hpcpkg.config.values import BuildSettings
 from hpcpkg.host import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
 from hpcpkg.model.graph import RUNTIME_TYPES
@@ -42,21 +44,25 @@ def prepare_environment(job: BuildJob, itself: Receipt | None = None) -> dict[st
 
     ops = [*_site_ops(job), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
-    return apply_ops(_base(job), [*ops, *_compiler_ops(job, launcher)])
+    base = base_environment(job.stage, job.settings, job.user_environ)
+    return apply_ops(base, [*ops, *_compiler_ops(job, launcher)])
 
 
-def _base(job: BuildJob) -> dict[str, str]:
-    patterns = (*_ALWAYS_KEPT, *job.settings.keep_variables)
+def base_environment(
+    stage: Path, settings: BuildSettings, user_environ: Mapping[str, str]
+) -> dict[str, str]:
+    """The variables that every build starts from."""
+    patterns = (*_ALWAYS_KEPT, *settings.keep_variables)
     kept = {
         name: value
-        for name, value in job.user_environ.items()
+        for name, value in user_environ.items()
         if any(fnmatchcase(name, pattern) for pattern in patterns)
     }
     return {
         "PATH": _SYSTEM_PATH,
         # Tools read settings and plugins from a home folder.
-        "HOME": str(job.stage / "home"),
-        "TMPDIR": str(job.stage / "tmp"),
+        "HOME": str(stage / "home"),
+        "TMPDIR": str(stage / "tmp"),
         "LC_ALL": "C",
         "PYTHONUTF8": "1",
         "TERM": "dumb",

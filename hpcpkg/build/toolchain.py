@@ -19,7 +19,7 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.recipe.context import RecipeError
 
-_FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
+FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
 _GENERIC_NAMES = {"c": ("cc",), "cxx": ("c++",), "fortran": ("f77", "f95")}
 _GNU_NAMES = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
 _ARCHSPEC_NAMES = {"llvm": "clang", "intel-oneapi-compilers": "oneapi"}
@@ -123,7 +123,7 @@ def _arguments(
         "flags": [
             *target_flags(job.node.platform.target, compiler.node),
             *flags("cppflags"),
-            *flags(_FLAGS_OF[language]),
+            *flags(FLAGS_OF[language]),
         ],
         "includes": [f"-I{folder}" for folder in includes],
         # An RPATH, unlike a RUNPATH, wins over LD_LIBRARY_PATH and reaches indirect libraries.

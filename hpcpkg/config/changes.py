@@ -31,8 +31,12 @@ _LISTS = (
     r"repos|config:(build_stage|host_libraries|keep_variables|build_modules)"
     r"|config:equivalent_sources:[^:]+"
     r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
+    r"|modules:(default:)?(tcl|lmod):(defaults|exclude|include|core_compilers|core_specs)"
 )
-_PATHS = r"repos|config:(install_tree|build_stage)|modules:roots:\w+|mirrors:[^:]+"
+_PATHS = (
+    r"repos|config:(install_tree|build_stage)|modules:(default:)?roots:\w+|mirrors:[^:]+"
+    r"|upstreams:[^:]+(:install_tree)?"
+)
 
 
 class NotSet(HpcpkgError):

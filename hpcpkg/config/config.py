@@ -21,12 +21,14 @@ from hpcpkg.config.layers import (
     parse_setting,
     setting_layer,
 )
-from hpcpkg.config.settings import read_modules, read_settings
-from hpcpkg.config.values import Mirror, ModuleSettings, Settings
+from hpcpkg.config.settings import read_settings
+from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.origin import Origin
 
 if TYPE_CHECKING:
     from hpcpkg.config.machines import Machine
+    from hpcpkg.config.modules import ModuleSettings
+    from hpcpkg.config.permissions import Permissions
     from hpcpkg.config.places import RepoEntry
     from hpcpkg.model.policy import Policy
 
@@ -63,6 +65,8 @@ class Config:
     def check(self, name: str) -> None:
         """Raise the error that using the section ``name`` would."""
         getattr(self, "settings" if name == "config" else name)
+        if name == "packages":
+            _ = self.permissions
 
     @cached_property
     def settings(self) -> Settings:
@@ -72,7 +76,16 @@ class Config:
     @cached_property
     def modules(self) -> ModuleSettings:
         """modules.yaml."""
+        from hpcpkg.config.modules import read_modules
+
         return read_modules(self.section("modules"), self.context)
+
+    @cached_property
+    def permissions(self) -> Permissions:
+        """The ``permissions`` in packages.yaml."""
+        from hpcpkg.config.permissions import read_permissions
+
+        return read_permissions(self.section("packages", shipped=False))
 
     @cached_property
     def packages(self) -> Policy:
@@ -104,9 +117,12 @@ class Config:
     @cached_property
     def upstreams(self) -> Mapping[str, Path]:
         """upstreams.yaml: the install tree of each read-only store, by name."""
+        section = self.section("upstreams")
+        if section.value is None:
+            return {}
         from hpcpkg.config.places import read_upstreams
 
-        return read_upstreams(self.section("upstreams"), self.context)
+        return read_upstreams(section, self.context)
 
     @cached_property
     def machines(self) -> Mapping[str, Machine]:

@@ -18,7 +18,7 @@ SECTIONS = ("config", "packages", "modules", "mirrors", "repos", "upstreams", "m
 MANIFEST_KEYS = ("hpcpkg", "spack")
 
 # Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
-_WHOLE_LISTS = r"config:sources|modules:enable|machines:[^:]+:cuda_arch"
+_WHOLE_LISTS = r"config:sources|modules:(default:)?enable|machines:[^:]+:cuda_arch"
 # After one of these keys the rest is the value, which may have colons of its own.
 _SPEC_KEYS = r"packages:[^:]+:(require|prefer|conflict|version|variants|target)"
 _KEY = r"(?:([\w.@+-]+)|'([^']+)'|\"([^\"]+)\")(::|:(?!//))"

@@ -17,7 +17,7 @@ _KEYS = (
     *("version", "variants", "target", "providers"),
     *("require", "prefer", "conflict", "externals", "buildable"),
 )
-_IGNORED = ("compiler", "permissions", "package_attributes")
+_IGNORED = ("compiler", "package_attributes")
 
 
 def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
@@ -33,7 +33,7 @@ def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
 
 
 def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
-    given = context.fields(entry, _KEYS, _IGNORED)
+    given = context.fields(entry, (*_KEYS, "permissions"), _IGNORED)
     for key in ("version", "externals"):
         if name == "all" and key in given:
             raise given[key].error(f"{key} belongs under one package, not under `all`")

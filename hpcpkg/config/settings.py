@@ -1,4 +1,4 @@
-"""Reads config.yaml and modules.yaml."""
+"""Reads config.yaml."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ from typing import Any
 
 from hpcpkg.config.context import Context, UnsetVariable
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.values import BuildSettings, ModuleSettings, Settings
+from hpcpkg.config.values import BuildSettings, Settings
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.source import Source
 
 SOURCE_PLACES = ("cache", "mirror", "upstream", "index")
 LOCK_KINDS = ("flock", "mkdir")
-MODULE_KINDS = ("tcl", "lmod")
 
 # Keys of Spack's that people copy over, and that change nothing about what is built here.
 _IGNORED = (
@@ -59,16 +58,6 @@ def read_settings(section: Entry, context: Context) -> Settings:
 
     fallback = Settings(context.root / "store", (context.root / "stage",))
     return fallback._replace(**values(general), build=BuildSettings(**values(build)))
-
-
-def read_modules(section: Entry, context: Context) -> ModuleSettings:
-    """modules.yaml as values."""
-    given = section.fields(["roots", "enable"])
-    roots = {kind: context.root / "modules" / kind for kind in MODULE_KINDS}
-    for kind, entry in given.get("roots", Entry()).fields(MODULE_KINDS).items():
-        roots[kind] = context.path(entry)
-    enabled = given["enable"].choices(MODULE_KINDS) if "enable" in given else MODULE_KINDS
-    return ModuleSettings(roots, enabled)
 
 
 def read_environment(entry: Entry) -> tuple[EnvOp, ...]:

@@ -37,13 +37,6 @@ class Settings(NamedTuple):
     machine: str = "local"  # the profile in machines.yaml to build for
 
 
-class ModuleSettings(NamedTuple):
-    """modules.yaml."""
-
-    roots: Mapping[str, Path]  # by kind: "tcl", "lmod"
-    enable: tuple[str, ...] = ("tcl", "lmod")
-
-
 class Mirror(NamedTuple):
     """An entry of mirrors.yaml."""
 

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hpcpkg.model.envops import EnvOp
+from hpcpkg.modules.hierarchy import Gateway
 from hpcpkg.modules.values import DEFAULT_MANPATH, check_variable
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
+OWNER = "Package:"
 
 _IN_LMOD = "[info exists ::env(LMOD_VERSION)]"
 # pushenv, unlike setenv, leaves a shared dependency's variable to the module that stays loaded.
@@ -33,6 +35,8 @@ class Module(NamedTuple):
     version: str
     summary: str
     ops: Sequence[EnvOp]
+    owner: str  # NAME/HASH
+    gateway: Gateway = Gateway()
 
 
 def module_text(kind: str, module: Module) -> str:
@@ -41,6 +45,21 @@ def module_text(kind: str, module: Module) -> str:
         check_variable(op.name, op.value + op.separator, "\n\r", "a module file")
     lines = _tcl(module) if kind == "tcl" else _lua(module)
     return "\n".join(lines) + "\n"
+
+
+def default_text(kind: str, name: str, owner: str) -> str:
+    """The file that makes the module ``name`` the default of its folder."""
+    if kind == "tcl":
+        line = f"set ModulesVersion {_tcl_string(name.rpartition('/')[2])}"
+    else:
+        line = f'module_version({_lua_string(name)}, "default")'
+    return "\n".join([*_heading(kind, owner), line]) + "\n"
+
+
+def _heading(kind: str, owner: str) -> list[str]:
+    if kind == "tcl":
+        return ["#%Module1.0", f"# {SIGNATURE}", f"# {OWNER} {owner}"]
+    return [f"-- {SIGNATURE}", f"-- {OWNER} {owner}"]
 
 
 def _whatis(module: Module) -> list[str]:
@@ -69,7 +88,7 @@ def _translation_refusal(module: Module) -> str:
 
 
 def _tcl(module: Module) -> list[str]:
-    lines = ["#%Module1.0", f"# {SIGNATURE}"]
+    lines = _heading("tcl", module.owner)
     lines += [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
     lines.append(f"conflict {_tcl_string(module.name)}")
     refusals = {
@@ -104,12 +123,22 @@ def _tcl_string(text: str) -> str:
 
 
 def _lua(module: Module) -> list[str]:
-    lines = [f"-- {SIGNATURE}"]
+    lines = _heading("lmod", module.owner)
     lines += [f"whatis({_lua_string(line)})" for line in _whatis(module)]
     if refusal := _csh_refusal(module):
         condition = 'mode() == "load" and myShellType() == "csh"'
         lines.append(f"if {condition} then LmodError({_lua_string(refusal)}) end")
-    return lines + [_lua_command(op) for op in module.ops]
+    return lines + _lua_gateway(module.gateway) + [_lua_command(op) for op in module.ops]
+
+
+def _lua_gateway(gateway: Gateway) -> list[str]:
+    lines = [f'family("{family}")' for family in gateway.families]
+    lines += [f'prepend_path("MODULEPATH", {_lua_string(path)})' for path in gateway.folders]
+    for before, variable, after in gateway.pairings:
+        value = f'os.getenv("{variable}")'
+        folder = f"{_lua_string(before)} .. {value} .. {_lua_string(after)}"
+        lines.append(f'if {value} then prepend_path("MODULEPATH", {folder}) end')
+    return lines + [f'setenv("{name}", {_lua_string(value)})' for name, value in gateway.variables]
 
 
 def _lua_command(op: EnvOp) -> str:

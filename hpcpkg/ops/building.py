@@ -16,6 +16,7 @@ from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.local import Worker
 from hpcpkg.schedule.plan import Step
+from hpcpkg.store.claiming import claimed
 
 if TYPE_CHECKING:
     from hpcpkg.bincache.caches import Binary
@@ -27,7 +28,7 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
     receipts = (store.receipt(each) for each in below.nodes.values() if each is not node)
     return BuildJob(
         graph=below,
-        prefix=store.prefix_for(node),
+        prefix=store.own.prefix_for(node),
         stage=stage_root / stage_name(node),
         receipts={receipt.node.hash: receipt for receipt in receipts if receipt},
         settings=workspace.config.settings.build,
@@ -46,6 +47,10 @@ def worker_for(
     """The function that an executor calls, in a child process, to install a step."""
 
     def work(step: Step, seat: Seat) -> None:
+        with claimed(workspace.store, step.node):
+            fill(step, seat)
+
+    def fill(step: Step, seat: Seat) -> None:
         if step.binary:
             _pull(workspace, step.binary, seat)
             return

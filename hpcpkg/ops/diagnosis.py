@@ -38,7 +38,7 @@ def find_log(workspace: Workspace, spec: Spec) -> Path:
     if unfinished and max(unfinished)[0] > max(finished, default=0):
         return max(unfinished)[1]
     receipt = store.one_matching(spec)
-    path = log_path(store.home(receipt.node))
+    path = log_path(store.folder_of(receipt.node))
     if not path.exists():
         raise HpcpkgError(f"{receipt.node.label} has no log: hpcpkg did not build it here")
     return path

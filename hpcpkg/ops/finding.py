@@ -33,12 +33,16 @@ class Finder:
             [Path(home) for home in homes if os.path.isabs(home)], self.store
         )
         searches = [named, self._visible if environments else self._lasting]
-        return self.detector.installs(name, recipe, searches)
+        return self._not_upstream(self.detector.installs(name, recipe, searches))
 
     def in_folders(self, name: str, folders: Sequence[Path]) -> list[Install]:
         """The installs in ``folders``, each a prefix or its ``bin`` or ``lib``."""
         recipe, search = self._recipe(name), Search.of_prefixes(folders, self.store)
-        return self.detector.installs(name, recipe, [search]) if recipe else []
+        return self._not_upstream(self.detector.installs(name, recipe, [search])) if recipe else []
+
+    def _not_upstream(self, installs: list[Install]) -> list[Install]:
+        trees = [tree.resolve() for tree in self.workspace.config.upstreams.values()]
+        return [each for each in installs if not any(map(each.files[0].is_relative_to, trees))]
 
     @cached_property
     def _visible(self) -> Search:

@@ -20,10 +20,15 @@ from hpcpkg.store import Home, Store
 class MissingDependency(HpcpkgError):
     """A package cannot be used, since something that it links or runs has no sound receipt."""
 
-    def __init__(self, node: Node, user: Node) -> None:
+    def __init__(self, store: Store, node: Node, user: Node) -> None:
+        away = [f"{each} {each.fault}" for each in store.upstreams if each.fault]
+        # Installing the dependency would not help what looks for it in an upstream store.
+        verb = "verify --repair" if store.upstreams else "install"
         super().__init__(
             f"{user.label} needs {node.label}, whose receipt is missing or damaged",
-            command=f"hpcpkg install {user.name}/{user.short_hash}",
+            details=away,
+            hint="make that store available on this node, or build what it had" if away else "",
+            command=f"hpcpkg {verb} {user.name}/{user.short_hash}",
         )
 
 
@@ -36,7 +41,7 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
         own = given[node.hash].environment if node.hash in given else store.environment(node)
         if own is None:
             user = next(each for each in given.values() if node.hash in each.graph.nodes)
-            raise MissingDependency(node, user.node)
+            raise MissingDependency(store, node, user.node)
         ops += [op for op in own if not (node.external and _reorders_system(op))]
     return keeping_default_manpath(_without_repeats(ops))
 

@@ -58,7 +58,8 @@ def submission_lock(store: Store) -> Iterator[None]:
     lock = store.coordination.lock(f"slurm-{os.getuid()}")
     lock.acquire(_LOCK_PATIENCE)
     try:
-        yield
+        with store.sharing():
+            yield
     finally:
         lock.release()
 

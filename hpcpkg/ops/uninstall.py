@@ -10,14 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.modules import remove_modules
+from hpcpkg.ops.modules import compilers_in_hierarchy, remove_modules
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.slurm.holds import held_by_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
-from hpcpkg.store.removal import Occupant, discard, empty_trash, survey
+from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.removal import Occupant, discard, empty_trash, may_remove, survey
 
 # Lists what else keeps packages installed, such as environments.
 Holders = Callable[[], Iterable[Holder]]
@@ -44,8 +46,8 @@ def plan_uninstall(
     holders: Holders = tuple,
 ) -> list[Home]:
     """What uninstalling ``specs`` removes, dependents first. It fails if one is in use."""
-    store = workspace.store
-    hashes = {each for spec in specs for each in _hashes_matching(store, spec, every_match)}
+    store = workspace.store.own
+    hashes = {each for spec in specs for each in _hashes_matching(workspace, spec, every_match)}
     if not hashes:
         return []
     with _frozen(workspace, holders) as (held, occupants):
@@ -56,7 +58,7 @@ def plan_uninstall(
 
 def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
     """Remove ``homes``: all of them or, if one is in use, none."""
-    store = workspace.store
+    store = workspace.store.own
     with _frozen(workspace, holders) as (held, occupants):
         _remove(workspace, _checked(store, {home.hash for home in homes}, held, occupants))
     empty_trash(store)
@@ -66,7 +68,7 @@ def plan_gc(
     workspace: Workspace, *, keep_build_dependencies: bool = False, holders: Holders = tuple
 ) -> list[Home]:
     """What nothing needs, dependents first. Unfinished builds that no one is running count."""
-    store = workspace.store
+    store = workspace.store.own
     if not store.root.is_dir():
         return []
     with _frozen(workspace, holders) as (held, occupants):
@@ -84,7 +86,7 @@ def plan_gc(
 
 def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
     """Remove those of ``homes`` that still nothing needs, and what killed removals left."""
-    store = workspace.store
+    store = workspace.store.own
     if homes:
         with _frozen(workspace, holders) as (held, occupants):
             _remove(workspace, _garbage(store, set(homes), held, occupants))
@@ -95,14 +97,19 @@ def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders =
 def _frozen(
     workspace: Workspace, holders: Holders
 ) -> Iterator[tuple[list[Holder], list[Occupant]]]:
-    store = workspace.store
+    store = workspace.store.own
+
+    def needs(graph: Graph) -> set[str]:
+        return needed_hashes(graph) | compilers_in_hierarchy(workspace, graph)
+
     with store.coordination.gate():
         # Pins first: an installer that ends meanwhile has by then written what takes over from it.
         held = [*store.coordination.live_pins(), *held_by_runs(store, workspace.environ)]
-        yield [*held, *holders()], survey(store)
+        yield [*held, *holders()], survey(store, needs)
 
 
-def _hashes_matching(store: Store, spec: Spec, every_match: bool) -> list[str]:
+def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> list[str]:
+    store = workspace.store.own
     found = store.matching(spec)
     if len(found) > 1 and not every_match:
         raise AmbiguousSpec(spec, found, ", or pass --all")
@@ -113,8 +120,20 @@ def _hashes_matching(store: Store, spec: Spec, every_match: bool) -> list[str]:
         if every_match or (not hashes and len(unreadable) == 1):
             hashes += unreadable
     if not hashes and spec != Spec():
-        raise store.not_installed(spec)
+        _refuse(workspace, spec, every_match)
     return hashes
+
+
+def _refuse(workspace: Workspace, spec: Spec, every_match: bool) -> None:
+    """Say why ``spec`` names nothing to remove. Among many, an upstream's is only passed over."""
+    store = workspace.store
+    nodes = [receipt.node for receipt in store.matching(spec)]
+    if not nodes:
+        raise store.not_installed(spec)
+    cause = f"{nodes[0].label} is in {store.upstream_of(nodes[0])}, which is read-only"
+    if not every_match:
+        raise HpcpkgError(cause, hint="only those who install into that store can remove it")
+    workspace.reporter.note(cause)
 
 
 def _checked(
@@ -134,6 +153,11 @@ def _checked(
     ]
     if uses:
         raise InUse(uses, "pass --dependents to uninstall those too")
+    if closed := [home.label for home in doomed.values() if not may_remove(store, home)]:
+        raise HpcpkgError(
+            f"cannot uninstall {', '.join(closed)}: only the owner may change it",
+            hint="ask its owner; packages:all:permissions:write lets a group share a store",
+        )
     return list(doomed.values())
 
 
@@ -144,10 +168,11 @@ def _garbage(
     for each in occupants:
         if each.needs is None:
             raise HpcpkgError(
-                f"gc cannot tell what {each.home.label} needs: its records are damaged",
-                hint="install it again, or uninstall it",
+                f"gc cannot tell what {each.home.label} needs: its records are damaged or closed",
+                hint="install it again, uninstall it, or leave gc to a user who can read them",
             )
         stays = each.explicit or each.state == "unreadable" or each.home not in candidates
+        stays = stays or not may_remove(store, each.home)
         if stays or each.home.hash in kept or _builder(store, each.home):
             kept |= {each.home.hash, *each.needs}
     return [each.home for each in occupants if each.home.hash not in kept]
@@ -163,7 +188,7 @@ def _builder(store: Store, home: Home) -> str:
 
 
 def _remove(workspace: Workspace, homes: Sequence[Home]) -> None:
-    store = workspace.store
+    store = workspace.store.own
     for home in homes:
         lock = store.coordination.lock(home.hash)
         if not lock.try_acquire():

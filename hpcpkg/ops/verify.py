@@ -11,18 +11,15 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store import Home, Store
-from hpcpkg.store.home import MANIFEST, RECEIPT
+from hpcpkg.store.home import MANIFEST, RECEIPT, SET_ASIDE
 from hpcpkg.store.manifest import Manifest, describe_files
 from hpcpkg.store.receipts import decode_receipt
-
-# The receipt of a package that is being repaired. It outlasts a kill, so the repair can go on.
-_SET_ASIDE = f"{METADATA_DIR}/receipt.repairing"
 
 
 class Damage(NamedTuple):
@@ -32,12 +29,16 @@ class Damage(NamedTuple):
     faults: list[str]
     graph: Graph | None = None  # what to install again; None if that would not mend it
     files_are_sound: bool = False  # then only what it needs has to be installed
+    upstream: bool = False  # then it is not this user's to mend
 
 
 def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
-    """The damage in what ``specs`` match and all that it links or runs; with none, in the store."""
+    """The damage in what ``specs`` match and all that it links or runs; with none, in the store.
+
+    Of an upstream store, only what is named or needed is looked at.
+    """
     store = workspace.store
-    chosen = store.all_matching(specs)
+    chosen = store.all_matching(specs) if specs else store.own.all()
     graph = Graph.union(receipt.graph for receipt in chosen)
     receipts = {n.hash: r for n in graph.nodes.values() if (r := store.receipt(n))}
     damage = []
@@ -45,9 +46,11 @@ def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
         found = node.hash in receipts and _examine(workspace, receipts[node.hash], receipts)
         # An uninstall beside this run is no damage.
         if found and found.faults and store.receipt(node):
+            if upstream := store.upstream_of(node):
+                found = Damage(node.label, [f"is in {upstream}", *found.faults], upstream=True)
             damage.append(found)
     if not specs:
-        damage += _without_receipt(store, graph)
+        damage += _without_receipt(store.own, graph)
     return damage
 
 
@@ -69,17 +72,17 @@ def repair(
                 raise MissingSources(missing)
         except BaseException:
             for home in moved:
-                os.replace(home / _SET_ASIDE, home / RECEIPT)
+                os.replace(home / SET_ASIDE, home / RECEIPT)
             raise
         install_graph(workspace, graph, options, observer)
         for node in spoilt:
-            (store.home(node) / _SET_ASIDE).unlink(missing_ok=True)
+            (store.home(node) / SET_ASIDE).unlink(missing_ok=True)
 
 
 def _set_aside(home: Path) -> bool:
     if not (home / RECEIPT).exists():
         return False
-    os.replace(home / RECEIPT, home / _SET_ASIDE)
+    os.replace(home / RECEIPT, home / SET_ASIDE)
     return True
 
 
@@ -90,7 +93,7 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
             [] if receipt.prefix.is_dir() else [f"the external's folder {receipt.prefix} is gone"]
         )
         return Damage(node.label, gone)
-    changes = list(_changes(receipt.prefix))
+    changes = list(_changes(receipt))
     absent = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
     faults = changes + [f"needs {each.label}, which is not installed" for each in absent]
     if receipt.strict_inspection and not absent:
@@ -99,12 +102,16 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
     return Damage(node.label, faults, graph, files_are_sound=not changes)
 
 
-def _changes(prefix: Path) -> Iterator[str]:
+def _changes(receipt: Receipt) -> Iterator[str]:
+    """What is wrong with a prefix that only building it again can mend."""
     try:
-        recorded, actual = Manifest.read(prefix / MANIFEST).files, describe_files(prefix)
+        manifest, actual = Manifest.read(receipt.prefix / MANIFEST), describe_files(receipt.prefix)
     except (FormatError, OSError) as error:
         yield str(error)
         return
+    for prefix in manifest.lost_upstream():
+        yield f"was built against {prefix}, of an upstream store, which is gone"
+    recorded = manifest.files
     for name in sorted(recorded.keys() | actual.keys()):
         then, now = recorded.get(name), actual.get(name)
         # Python writes these whenever it can.
@@ -129,7 +136,7 @@ def _without_receipt(store: Store, known: Graph) -> Iterator[Damage]:
 
 
 def _graph_set_aside(store: Store, home: Home) -> Graph | None:
-    path = home.under(store.root) / _SET_ASIDE
+    path = home.under(store.root) / SET_ASIDE
     if not path.exists() or store.receipts_of([home]):
         return None
     try:

@@ -77,10 +77,19 @@ class Workspace:
 
     @cached_property
     def store(self) -> Store:
-        """The installed packages."""
+        """The installed packages, those of the upstream stores too."""
         from hpcpkg.store import Store
 
-        return Store(self.config.settings.install_tree, locks=self.config.settings.locks)
+        config = self.config
+        own = Store(config.settings.install_tree, config.settings.locks, lambda: config.permissions)
+        if not config.upstreams:
+            return own
+        from hpcpkg.store.upstreams import ChainedStore
+
+        store = ChainedStore(own, config.upstreams)
+        for upstream in (each for each in store.upstreams if each.fault):
+            self.reporter.warn(f"{upstream} {upstream.fault}; its packages count as not installed")
+        return store
 
     @cached_property
     def fetcher(self) -> Fetcher:

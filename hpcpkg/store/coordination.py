@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
 from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.config.permissions import Access
 from hpcpkg.store.folder_lock import FolderLock
 from hpcpkg.store.locks import Flock, Lock, LocksUnsupported, check_mount
+from hpcpkg.store.sharing import creating_with, share_folders
 
 PIN_FORMAT = 1
 _GATE_PATIENCE = 600.0  # seconds
@@ -26,12 +28,34 @@ class Holder(NamedTuple):
     hashes: frozenset[str]
 
 
+class _SharedLock(Lock):
+    """Makes a lock's files so that the store's other users can take it, and test it."""
+
+    def __init__(self, path: Path, access: Access | None) -> None:
+        super().__init__(path)
+        self._access = access
+
+    def try_acquire(self) -> bool:
+        share_folders(self.path.parents[2], self.path.parent, self._access)
+        with creating_with(self._access):
+            return super().try_acquire()  # type: ignore[safe-super]
+
+
+class _SharedFlock(_SharedLock, Flock):
+    pass
+
+
+class _SharedFolderLock(_SharedLock, FolderLock):
+    pass
+
+
 class Coordination:
     """The locks and pins of a store, kept in ``folder``. ``kind`` is config:locks."""
 
-    def __init__(self, folder: Path, kind: str) -> None:
+    def __init__(self, folder: Path, kind: str, access: Access | None = None) -> None:
         if kind not in ("flock", "mkdir"):
             raise HpcpkgError(f"config:locks is {kind!r}", hint="it may be flock or mkdir")
+        self._root, self._access = folder.parent, access
         self._flocks = folder / "flock"
         self._folders = folder / "mkdir"
         self._pins = folder / "pins"
@@ -45,8 +69,8 @@ class Coordination:
         """The lock called ``name``, not yet acquired."""
         # The two kinds do not see each other, so once one user has switched, all follow.
         if self._folders.is_dir():
-            return FolderLock(self._folders / name)
-        return Flock(self._flocks / name)
+            return _SharedFolderLock(self._folders / name, self._access)
+        return _SharedFlock(self._flocks / name, self._access)
 
     @contextmanager
     def gate(self) -> Iterator[None]:
@@ -70,7 +94,9 @@ class Coordination:
             lock = self.lock(path.name)
             lock.acquire(_GATE_PATIENCE)
             try:
-                write_atomically(path, json.dumps(pin))
+                share_folders(self._root, self._pins, self._access)
+                with creating_with(self._access):
+                    write_atomically(path, json.dumps(pin))
             except BaseException:
                 _discard(path, lock)
                 raise
@@ -107,6 +133,7 @@ class Coordination:
                         details=[pin.name for pin in pins],
                         hint="try again when they have ended",
                     )
+            share_folders(self._root, self._folders, self._access)
             self._folders.mkdir(parents=True, exist_ok=True)
 
 

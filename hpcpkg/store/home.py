@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.model.node import SHORT_HASH_LENGTH
+from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
@@ -13,6 +13,8 @@ from hpcpkg.model.version import Version
 RECEIPT = f"{METADATA_DIR}/receipt.json"
 MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
+# The receipt of a package that is being repaired. It outlasts a kill, so the repair can go on.
+SET_ASIDE = f"{METADATA_DIR}/receipt.repairing"
 
 
 class Home(NamedTuple):
@@ -21,6 +23,11 @@ class Home(NamedTuple):
     name: str
     version: str
     hash: str
+
+    @classmethod
+    def of(cls, node: Node) -> Home:
+        """The home of ``node``."""
+        return cls(node.name, node.version.text, node.hash)
 
     @property
     def label(self) -> str:

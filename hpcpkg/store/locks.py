@@ -15,6 +15,7 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 
@@ -128,15 +129,28 @@ def this_process() -> str:
     return f"process {os.getpid()} of {user} on {os.uname().nodename}"
 
 
-def check_mount(path: Path, mounts: str) -> None:
-    """Refuse ``path`` if ``mounts``, the text of /proc/mounts, shows flock to be unsafe there."""
-    real = Path(os.path.realpath(path))
-    depth, kind, options = 0, "", ""
+class Mount(NamedTuple):
+    """A line of /proc/mounts."""
+
+    point: Path = Path("/")
+    kind: str = ""
+    options: str = ""
+
+
+def mount_of(path: Path, mounts: str) -> Mount:
+    """The mount that holds ``path``, from the text of /proc/mounts."""
+    real, found = Path(os.path.realpath(path)), Mount()
     for fields in (line.split() for line in mounts.splitlines()):
         if len(fields) >= 4:
             point = Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), fields[1]))
-            if len(point.parts) >= depth and real.is_relative_to(point):
-                depth, kind, options = len(point.parts), fields[2], fields[3]
+            if len(point.parts) >= len(found.point.parts) and real.is_relative_to(point):
+                found = Mount(point, fields[2], fields[3])
+    return found
+
+
+def check_mount(path: Path, mounts: str) -> None:
+    """Refuse ``path`` if ``mounts``, the text of /proc/mounts, shows flock to be unsafe there."""
+    _, kind, options = mount_of(path, mounts)
     for option in _UNSAFE_OPTIONS.get(kind, ()):
         if option in options.split(","):
             reason = f"{kind} is mounted with {option}, so one node does not see another's locks"

@@ -6,13 +6,14 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
 from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.store.home import RECEIPT
 
 MANIFEST_FORMAT = 1
 
@@ -22,10 +23,17 @@ class Manifest(NamedTuple):
 
     files: dict[str, dict[str, Any]]  # by path within the prefix
     needs: list[str]  # hashes; they let gc spare the dependencies if the receipt is damaged
+    upstream: Mapping[str, str] = {}  # by hash: the prefixes of those that an upstream store had
+
+    def lost_upstream(self) -> list[str]:
+        """The upstream prefixes that the package was built against, and that are gone."""
+        return [each for each in self.upstream.values() if not os.path.exists(f"{each}/{RECEIPT}")]
 
     def write(self, path: Path) -> None:
         """Store the manifest at ``path``."""
-        write_atomically(path, json.dumps({"format": MANIFEST_FORMAT, **self._asdict()}) + "\n")
+        data = {"format": MANIFEST_FORMAT, "files": self.files, "needs": self.needs}
+        optional = {"upstream": self.upstream} if self.upstream else {}
+        write_atomically(path, json.dumps({**data, **optional}) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Manifest:
@@ -33,7 +41,7 @@ class Manifest(NamedTuple):
         try:
             data = json.loads(path.read_bytes())
             check_format(str(path), data["format"], MANIFEST_FORMAT)
-            return cls(dict(data["files"]), list(data["needs"]))
+            return cls(dict(data["files"]), list(data["needs"]), dict(data.get("upstream", {})))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise FormatError(f"{path} cannot be read: {error}") from error
 

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import remove_tree
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
 
 _TRASH = f"{METADATA_DIR}/trash"
@@ -26,18 +29,18 @@ class Occupant(NamedTuple):
     needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if nothing tells
 
 
-def survey(store: Store) -> list[Occupant]:
-    """What is in each home, dependents before their dependencies."""
-    occupants = [_occupant(store, home) for home in sorted(store.homes())]
+def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> list[Occupant]:
+    """What is in each home of the user's own store, dependents before their dependencies."""
+    occupants = [_occupant(store.own, home, needs) for home in sorted(store.own.homes())]
     # A package needs all that its dependency needs, and itself besides.
     return sorted(occupants, key=lambda each: -len(each.needs or ()))
 
 
-def _occupant(store: Store, home: Home) -> Occupant:
+def _occupant(store: Store, home: Home, needs_of: Callable[[Graph], set[str]]) -> Occupant:
     folder = home.under(store.root)
     explicit = os.path.exists(folder / EXPLICIT)
     for receipt in store.receipts_of([home]):
-        return Occupant(home, "installed", explicit, frozenset(needed_hashes(receipt.graph)))
+        return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
     if home not in store.unreadable:
         return Occupant(home, "unfinished")
     try:
@@ -47,11 +50,21 @@ def _occupant(store: Store, home: Home) -> Occupant:
     return Occupant(home, "unreadable", explicit, needs)
 
 
+def may_remove(store: Store, home: Home) -> bool:
+    """Whether a package is this user's, or its owner lets them change it."""
+    folder = home.under(store.root)
+    try:
+        return folder.stat().st_uid == os.geteuid() or os.access(folder, os.W_OK | os.X_OK)
+    except FileNotFoundError:
+        return True
+
+
 def discard(store: Store, home: Home) -> None:
     """Remove the receipt, and move the rest to the trash. The caller holds the node's lock."""
     folder, trash = home.under(store.root), store.root / _TRASH
     (folder / RECEIPT).unlink(missing_ok=True)
     try:
+        share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)
         folder.rename(trash / f"{home.hash}-{os.urandom(4).hex()}")
     except OSError:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import write_atomically
@@ -21,6 +21,7 @@ from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
 from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
 
 if TYPE_CHECKING:
+    from hpcpkg.config.permissions import Permissions
     from hpcpkg.store.coordination import Coordination
     from hpcpkg.store.locks import Lock
 
@@ -29,32 +30,72 @@ T = TypeVar("T")
 _HOME_NAME = re.compile(rf"([A-Za-z0-9][\w.-]*)-([a-z2-7]{{{HASH_LENGTH}}})", re.ASCII)
 
 
+class Upstream(NamedTuple):
+    """A read-only store beneath the user's own."""
+
+    name: str
+    root: Path
+    fault: str = ""  # why it cannot be used just now
+
+    def __str__(self) -> str:
+        return f"the upstream store {self.name} ({self.root})"
+
+
 class Store:
     """The packages under ``root``. Reading takes no lock and writes nothing.
 
     A search passes over a receipt that it cannot read, and notes the reason in ``unreadable``.
+    ``permissions`` is called before the first write, so that reading costs no configuration.
     """
 
-    def __init__(self, root: Path, locks: str = "flock") -> None:
+    def __init__(
+        self, root: Path, locks: str = "flock", permissions: Callable[[], Permissions] | None = None
+    ) -> None:
         self.root = Path(root)
         self.locks = locks
         self.unreadable: dict[Home, FormatError] = {}
+        self.upstreams: tuple[Upstream, ...] = ()
+        self._permissions = permissions
+
+    @property
+    def own(self) -> Store:
+        """This store without its upstreams: all that may be changed."""
+        return self
+
+    @cached_property
+    def permissions(self) -> Permissions:
+        """Who may read and change what is installed."""
+        from hpcpkg.config.permissions import Permissions
+
+        return self._permissions() if self._permissions else Permissions()
 
     def home(self, node: Node) -> Path:
-        """The folder of ``node``. That of an external holds only its receipt."""
-        return _home_of(node).under(self.root)
+        """The folder that ``node`` is installed into. An external's holds only its receipt."""
+        return Home.of(node).under(self.root)
+
+    def upstream_of(self, node: Node) -> Upstream | None:
+        """The upstream store that ``node`` is taken from, if any."""
+        return None
+
+    def folder_of(self, node: Node) -> Path:
+        """As ``home``, but in the upstream store that has ``node``. It is for reading only."""
+        return Home.of(node).under((self.upstream_of(node) or self).root)
+
+    def has_record(self, home: Home) -> bool:
+        """Whether the user's own store has a receipt in ``home``, sound or not."""
+        return os.path.lexists(self._receipt_path(home))
 
     def prefix_for(self, node: Node) -> Path:
         """Where the files of ``node`` are, or will be."""
-        return Path(node.external.prefix) if node.external else self.home(node)
+        return Path(node.external.prefix) if node.external else self.folder_of(node)
 
     def receipt(self, node: Node) -> Receipt | None:
         """The receipt of ``node``; None if it has none, or a damaged one."""
-        return self._read(_home_of(node), decode_receipt)
+        return self._read(Home.of(node), decode_receipt)
 
     def environment(self, node: Node) -> tuple[EnvOp, ...] | None:
         """As ``receipt(node).environment``, at a fraction of the cost."""
-        return self._read(_home_of(node), decode_environment)
+        return self._read(Home.of(node), decode_environment)
 
     def homes(self, name: str = "") -> list[Home]:
         """The folders of the package ``name``, or of all, with a receipt or without."""
@@ -123,33 +164,65 @@ class Store:
         """Make a package installed: write its manifest and then, last, its receipt."""
         from hpcpkg.store.manifest import Manifest, describe_files
         from hpcpkg.store.needs import needed_hashes
+        from hpcpkg.store.sharing import creating_with, share_tree
 
         node = receipt.node
         home, graph = self.home(node), receipt.graph.below(node)
-        (home / METADATA_DIR).mkdir(parents=True, exist_ok=True)
+        access, needs = self.permissions.of(node), sorted(needed_hashes(graph))
+        self.make_home(node)
+        share_tree(home, access)
         files = {} if node.external else describe_files(home)
-        Manifest(files, sorted(needed_hashes(graph))).write(home / MANIFEST)
+        below = (graph.nodes[each] for each in needs if each != node.hash)
+        borrowed = (each for each in below if not each.external and self.upstream_of(each))
+        manifest = Manifest(files, needs, {n.hash: str(self.folder_of(n)) for n in borrowed})
         text = encode_receipt(receipt._replace(graph=graph))
-        write_atomically(home / RECEIPT, text, durable=True)
+        with creating_with(access):
+            manifest.write(home / MANIFEST)
+            write_atomically(home / RECEIPT, text, durable=True)
+
+    def make_home(self, node: Node) -> None:
+        """Make the folder of ``node`` and that of its records, with their group and modes."""
+        from hpcpkg.config.permissions import Access
+        from hpcpkg.store.sharing import share_folders
+
+        home, access = self.home(node), self.permissions.of(node)
+        share_folders(self.root, home.parent, access and (self.permissions.common or Access()))
+        share_folders(home, home / METADATA_DIR, access)
+        (home / METADATA_DIR).mkdir(parents=True, exist_ok=True)
+
+    def sharing(self) -> AbstractContextManager[None]:
+        """What the block writes in the store's ``.hpcpkg`` is open to the store's other users."""
+        from hpcpkg.store.sharing import creating_with, share_folders
+
+        share_folders(self.root, self.root / METADATA_DIR, self.permissions.common)
+        return creating_with(self.permissions.common)
 
     def mark_explicit(self, node: Node) -> None:
         """Record that ``node`` was asked for, so that gc keeps it."""
-        if not self.is_explicit(node):
-            write_atomically(self.home(node) / EXPLICIT, "")
+        from hpcpkg.store.sharing import creating_with
+
+        if not self.upstream_of(node) and not self.is_explicit(node):
+            self.make_home(node)
+            with creating_with(self.permissions.of(node)):
+                write_atomically(self.home(node) / EXPLICIT, "")
 
     def is_explicit(self, node: Node) -> bool:
         """Whether ``node`` was asked for, rather than installed as a dependency."""
-        return (self.home(node) / EXPLICIT).exists()
+        return os.path.exists(self.folder_of(node) / EXPLICIT)
 
     @cached_property
     def coordination(self) -> Coordination:
         """The locks and pins. Asking for them fails where the file system makes them unsafe."""
         from hpcpkg.store.coordination import Coordination
 
-        return Coordination(self.root / METADATA_DIR, self.locks)
+        return Coordination(self.root / METADATA_DIR, self.locks, self.permissions.common)
 
     def lock(self, node: Node) -> Lock:
         """The lock to hold while writing in the home of ``node``; not yet acquired."""
+        from hpcpkg.store.sharing import check_membership
+
+        if self.permissions.common:
+            check_membership(self.permissions.common)
         return self.coordination.lock(node.hash)
 
     @contextmanager
@@ -194,10 +267,6 @@ class Store:
             return None
         except OSError as error:
             raise FormatError(f"{path} cannot be read: {error.strerror}") from error
-
-
-def _home_of(node: Node) -> Home:
-    return Home(node.name, node.version.text, node.hash)
 
 
 def _entries(folder: str) -> list[str]:

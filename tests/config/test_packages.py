@@ -118,8 +118,9 @@ def test_externals(site):
 
 def test_a_key_of_spacks_that_has_no_effect_is_named(site):
     warnings = Warnings()
-    policy_of(site, "packages:\n  all:\n    permissions: {read: world}", reporter=warnings)
-    assert "packages.yaml:3" in warnings.messages[0] and "'permissions'" in warnings.messages[0]
+    policy_of(site, "packages:\n  all:\n    package_attributes: {a: b}", reporter=warnings)
+    assert "packages.yaml:3" in warnings.messages[0]
+    assert "'package_attributes'" in warnings.messages[0]
 
 
 def test_a_provider_that_is_a_spec_counts_by_its_name(site):

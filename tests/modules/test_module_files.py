@@ -1,4 +1,3 @@
-import os
 import re
 from pathlib import Path
 
@@ -6,9 +5,17 @@ import pytest
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.ops.modules import module_name, module_path, write_modules
-from shell_support import AWKWARD, BRACKETS, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
+from shell_support import (
+    AWKWARD,
+    BRACKETS,
+    SHELLS,
+    SNAPSHOT,
+    evaluate,
+    module_program,
+    run_script,
+    snapshots,
+)
 from store_support import put
-from support import require
 
 SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
 every_system = pytest.mark.parametrize(("system", "kind"), SYSTEMS)
@@ -19,12 +26,6 @@ def workspace(site):
     return site.workspace()
 
 
-def program(system):
-    if system == "lmod":
-        return require(os.environ.get("LMOD_CMD") or "/usr/share/lmod/lmod/libexec/lmod")
-    return require(os.environ.get("HPCPKG_TEST_MODULECMD") or "modulecmd")
-
-
 def install(workspace, name, **fields):
     receipt = put(workspace.store, name, **fields)
     write_modules(workspace, receipt)
@@ -33,7 +34,7 @@ def install(workspace, name, **fields):
 
 def session(site, shell, system, kind, *commands):
     """Run module commands, with a snapshot after each."""
-    module = f"{program(system)} {SHELLS[shell]}"
+    module = f"{module_program(system)} {SHELLS[shell]}"
     lines = [f"{evaluate(shell, f'{module} {command}')}\n{SNAPSHOT}" for command in commands]
     return run_script(site, shell, lines, {"MODULEPATH": str(site.root / "modules" / kind)})
 

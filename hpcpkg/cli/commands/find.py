@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.ops.environments.scope import installed_in
 from hpcpkg.ops.loading import loaded
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.store import Store
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
         (("--json",), "print a list of nodes as JSON"),
     ]:
         parser.add_argument(*flags, action="store_true", help=purpose)
+    purpose = "only this store's: local, upstream, an upstream's name, or all (the default)"
+    parser.add_argument("--install-tree", metavar="STORE", default="all", help=purpose)
     origin = parser.add_mutually_exclusive_group()
     origin.add_argument("-x", "--explicit", action="store_true", help="only what was asked for")
     origin.add_argument("-X", "--implicit", action="store_true", help="only dependencies")
@@ -33,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     store = workspace.store
-    receipts = _selected(args, workspace)
+    receipts = _in_tree(store, args.install_tree, _selected(args, workspace))
     for error in store.unreadable.values():
         workspace.reporter.warn(error.cause)
     if args.json:
@@ -45,13 +48,14 @@ def run(args: Namespace, workspace: Workspace) -> None:
                 **n.to_json(),
                 "prefix": str(store.prefix_for(n)),
                 "explicit": _is_explicit(workspace, n),
+                "upstream": (upstream := store.upstream_of(n)) and upstream.name,
             }
             for n in nodes.values()
         ]
         print(json.dumps(extended))
         return
     rows = [row for each in receipts for row in (_tree(each) if args.deps else [(0, each.node)])]
-    lines = [_line(args, depth, node) for depth, node in rows]
+    lines = [_line(args, store, depth, node) for depth, node in rows]
     width = max(map(len, lines), default=0)
     for line, (_, node) in zip(lines, rows):
         print(f"{line:<{width}}  {store.prefix_for(node)}" if args.paths else line)
@@ -79,6 +83,18 @@ def _selected(args: Namespace, workspace: Workspace) -> list[Receipt]:
     return receipts
 
 
+def _in_tree(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]:
+    known = ["all", "local", "upstream", *(upstream.name for upstream in store.upstreams)]
+    if tree not in known:
+        raise UsageError(f"there is no store named {tree}", hint=f"use one of {', '.join(known)}")
+
+    def names(node: Node) -> list[str]:
+        upstream = store.upstream_of(node)
+        return ["upstream", upstream.name] if upstream else ["local"]
+
+    return [each for each in receipts if tree == "all" or tree in names(each.node)]
+
+
 def _is_explicit(workspace: Workspace, node: Node) -> bool:
     lockfile = workspace.environment and workspace.environment.lockfile
     return node.hash in lockfile.graph.roots if lockfile else workspace.store.is_explicit(node)
@@ -96,8 +112,12 @@ def _tree(receipt: Receipt) -> list[tuple[int, Node]]:
     return list(rows.values())
 
 
-def _line(args: Namespace, depth: int, node: Node) -> str:
+def _line(args: Namespace, store: Store, depth: int, node: Node) -> str:
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
     head = f"{node.hash[:length]} " if args.long or args.very_long else ""
     text = str(node) if args.variants else f"{node.name}@{node.version}"
-    return head + "    " * depth + text + (" (external)" if node.external else "")
+    if node.external:
+        text += " (external)"
+    elif upstream := store.upstream_of(node):
+        text += f" (upstream {upstream.name})"
+    return head + "    " * depth + text

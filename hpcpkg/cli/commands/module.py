@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, spec_of, specs_of
-from hpcpkg.ops.modules import module_name, module_path, refresh_modules
+from hpcpkg.ops.modules import find_module, refresh_modules
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -26,12 +25,8 @@ def run(args: Namespace, workspace: Workspace) -> int:
         root = workspace.config.modules.roots[args.kind]
         workspace.reporter.note(f"module files up to date in {root}: {sum(written)}")
         return 0 if all(written) else 1
-    node = workspace.store.one_matching(spec_of(args)).node
-    path = module_path(workspace, args.kind, node)
-    if not path.is_file():
-        raise HpcpkgError(
-            f"{node.label} has no {args.kind} module file",
-            command=f"hpcpkg module {args.kind} refresh {node.name}/{node.short_hash}",
-        )
-    print(path if args.full_path else module_name(node))
+    place = find_module(workspace, args.kind, workspace.store.one_matching(spec_of(args)))
+    if first := [node.label for node in place.level if node]:
+        workspace.reporter.note(f"it is reached by loading the modules of {' and '.join(first)}")
+    print(place.path if args.full_path else place.name)
     return 0

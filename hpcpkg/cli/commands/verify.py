@@ -34,6 +34,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
     cause = f"{len(damage)} package{' is' if len(damage) == 1 else 's are'} damaged"
     if not args.repair and any(each.graph for each in damage):
         raise HpcpkgError(cause, command="hpcpkg verify --repair")
+    if all(each.upstream for each in damage):
+        raise HpcpkgError(cause, hint="only those who install into an upstream store can repair it")
     raise HpcpkgError(cause, hint="uninstall each, and install it again")
 
 

@@ -169,7 +169,7 @@ def _checked(document: Entry, context: Context) -> dict[str, Entry]:
     keys = {key: entry for key, entry in (document.value or {}).items() if key in _KEYS}
     if "modules" in keys:
         own = context.fields(
-            keys["modules"], ["roots", "enable"], ["default", "prefix_inspections"]
+            keys["modules"], ["roots", "enable", "tcl", "lmod"], ["default", "prefix_inspections"]
         )
         keys["modules"] = keys["modules"]._replace(value=own)
     return keys

@@ -37,7 +37,8 @@ def register(
     new = Record(str(folder), sorted(locked), old.viewed if viewed is None else sorted(viewed))
     try:
         if new != old:
-            write_atomically(path, json.dumps({"format": RECORD_FORMAT, **new._asdict()}))
+            with store.sharing():
+                write_atomically(path, json.dumps({"format": RECORD_FORMAT, **new._asdict()}))
     except OSError as error:
         if not is_read_only(error):
             raise

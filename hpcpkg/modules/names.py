@@ -1,0 +1,60 @@
+"""The name of a package's module, from the site's templates."""
+
+from __future__ import annotations
+
+import re
+
+from hpcpkg.config.modules import FIELD, Scheme
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.model.spec import LANGUAGES, value_words
+
+_USUAL = "{name}/{version}"
+_ABSENT = "none"
+
+
+def name_of(scheme: Scheme, spec: Concrete, *, hidden: bool = False) -> str:
+    """What ``module load`` takes.
+
+    A hidden name always has a hash, so that it cannot clash, and its last part begins with a dot.
+    """
+    template = next((text for when, text in scheme.projections if spec.satisfies(when)), _USUAL)
+    suffixes = (text for *whens, text in scheme.suffixes if all(map(spec.satisfies, whens)))
+    words = [_filled(text, spec) for text in (template, *dict.fromkeys(suffixes))]
+    length = max(scheme.hash_length, SHORT_HASH_LENGTH) if hidden else scheme.hash_length
+    name = "-".join(filter(None, [*words, spec.node.hash[:length]]))
+    folder, slash, last = name.rpartition("/")
+    return f"{folder}{slash}.{last}" if hidden else name
+
+
+def compiler_of(spec: Concrete) -> Concrete | None:
+    """The compiler of a package: that of C, or else of C++, or else of Fortran."""
+    edges = (e for language in LANGUAGES for e in spec.node.dependencies if language in e.virtuals)
+    edge = next(edges, None)
+    return edge and Concrete(spec.graph, spec.graph.nodes[edge.hash])
+
+
+def _filled(template: str, spec: Concrete) -> str:
+    def word(field: re.Match[str]) -> str:
+        subject: Concrete | None = spec
+        if field["compiler"]:
+            subject = compiler_of(spec)
+        elif field["dependency"]:
+            subject = spec.find(field["dependency"].lower())
+        # A variant's value is the user's text, and must not lead out of the folder.
+        return re.sub(r"^\W|[^\w.+-]", "_", _value(field, subject and subject.node) or _ABSENT)
+
+    return FIELD.sub(word, template)
+
+
+def _value(field: re.Match[str], node: Node | None) -> str:
+    if node is None:
+        return ""
+    if field["plain"]:
+        return node.name if field["plain"] == "name" else getattr(node.platform, field["plain"])
+    if field["hash"]:
+        return node.hash[: int(field["length"] or len(node.hash))]
+    if field["variant"]:
+        return "-".join(value_words(node.variants.get(field["variant"], ())))
+    version = node.version.text
+    return ".".join(version.split(".")[: int(field["parts"])]) if field["parts"] else version

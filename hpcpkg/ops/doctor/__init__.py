@@ -1,0 +1,80 @@
+"""Looks for what would stop an install, before hours are spent on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.oserrors import explain_os_error
+from hpcpkg.config.layers import SECTIONS
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.doctor import compilers, externals, hardware, sources, storage
+from hpcpkg.ops.doctor.findings import Case, Finding, of_error, ok
+from hpcpkg.ops.install import InstallOptions, plan_install, pulls_for
+from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.schedule.plan import Plan
+
+_CHECKS: tuple[tuple[str, Callable[[Case], Iterable[Finding]]], ...] = (
+    ("stage", storage.check_stage),
+    ("store", storage.check_store),
+    ("locks", storage.check_locks),
+    ("space", storage.check_space),
+    ("upstreams", storage.check_upstreams),
+    ("compilers", compilers.check),
+    ("externals", externals.check),
+    ("sources", sources.check),
+    ("machine", hardware.check_machine),
+    ("gpu", hardware.check_gpu),
+)
+
+
+def examine(
+    workspace: Workspace, specs: Sequence[Spec] = (), **solve_options: Any
+) -> Iterator[tuple[str, Finding]]:
+    """Each finding with its topic, as it is made. One check that fails stops no other.
+
+    With no spec, an active environment stands for its own.
+    """
+    faults = [each for name in SECTIONS for each in _guarded(_check_section, workspace, name)]
+    if faults:
+        yield from (("config", fault) for fault in faults)
+        return
+    yield "config", ok("every section can be read")
+    plan = None
+    try:
+        if plan := _plan(workspace, specs, solve_options):
+            steps = sum(not step.node.external for step in plan.steps)
+            yield "request", ok(f"solves, with {steps} package{'s' * (steps != 1)} to install")
+    except HpcpkgError as error:
+        yield "request", of_error(error, "change the request")
+    for topic, check in _CHECKS:
+        yield from ((topic, finding) for finding in _guarded(check, Case(workspace, plan)))
+
+
+def _guarded(check: Callable[..., Iterable[Finding]], *arguments: Any) -> Iterator[Finding]:
+    try:
+        yield from check(*arguments)
+    except HpcpkgError as error:
+        yield of_error(error)
+    except OSError as error:
+        yield of_error(explain_os_error(error))
+
+
+def _check_section(workspace: Workspace, name: str) -> list[Finding]:
+    workspace.config.check(name)
+    return []
+
+
+def _plan(workspace: Workspace, specs: Sequence[Spec], options: dict[str, Any]) -> Plan | None:
+    pulls = pulls_for(workspace, InstallOptions())
+    if specs:
+        graph = concretize(workspace, specs, pulls=pulls, **options)
+    elif workspace.environment:
+        from hpcpkg.ops.environments.locking import current_graph
+
+        graph = current_graph(workspace, **options)
+    else:
+        return None
+    return plan_install(workspace, graph, InstallOptions(), pulls)

@@ -1,0 +1,98 @@
+"""Looks for externals that have vanished, or are no longer the version on record."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hpcpkg.host.site_modules import SiteModuleError
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import External, Node
+from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.ops.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.ops.externals import declared_externals
+from hpcpkg.ops.finding import Finder
+from hpcpkg.ops.module_externals import located
+from hpcpkg.store.needs import needed_hashes
+
+_MOST_USERS = 5
+
+
+def check(case: Case) -> Iterator[Finding]:
+    """Check the plan's externals; without one, those declared and those that installs need."""
+    inspector = _Inspector(Finder(case.workspace))
+    if case.plan:
+        nodes = (*case.plan.present, *(step.node for step in case.plan.steps))
+        findings = list(_of_plan(inspector, nodes))
+    else:
+        graphs = (receipt.graph for receipt in case.workspace.store.own.all())
+        findings = [*_of_declarations(case, inspector), *_of_installs(inspector, graphs)]
+    yield from findings
+    if not findings:
+        yield ok(f"{len(inspector.faults)} checked, and none has vanished or changed")
+
+
+class _Inspector:
+    """Looks at each install once, however many records name it."""
+
+    def __init__(self, finder: Finder) -> None:
+        self.finder = finder
+        self.faults: dict[tuple[str, str, str], str] = {}
+
+    def fault(self, name: str, version: Version | None, external: External) -> str:
+        """How an external differs from its record; empty if it does not."""
+        key = (name, str(version), external.prefix)
+        if key not in self.faults:
+            self.faults[key] = self._look(name, str(version), external)
+        return self.faults[key] and f"{name}@{version} {self.faults[key]}"
+
+    def _look(self, name: str, version: str, external: External) -> str:
+        for path in (external.prefix, *external.attributes.get("compilers", {}).values()):
+            if not os.path.exists(path):
+                return f"has vanished: there is no {path}"
+        if name not in self.finder.workspace.catalog.detectable():
+            return ""
+        installs = self.finder.in_folders(name, [Path(external.prefix)])
+        found = sorted(filter(None, (install.spec.versions.single for install in installs)))
+        # A recipe does not recognise every layout, so finding nothing proves nothing.
+        if not found or any(each in VersionSet.parse(version) for each in found):
+            return ""
+        return f"has changed: {external.prefix} now has {', '.join(map(str, found))}"
+
+
+def _of_plan(inspector: _Inspector, nodes: Iterable[Node]) -> Iterator[Finding]:
+    for node in nodes:
+        if node.external and (fault := inspector.fault(node.name, node.version, node.external)):
+            fix = "correct its entry (`hpcpkg config blame packages`), and install with --fresh"
+            yield problem(fault, fix)
+
+
+def _of_declarations(case: Case, inspector: _Inspector) -> Iterator[Finding]:
+    for name, decls in declared_externals(case.workspace).items():
+        for decl in decls:
+            fix = f"correct or remove {decl.origin}; `hpcpkg external find {name}` looks anew"
+            try:
+                external = located(case.workspace, decl).external
+            except SiteModuleError as error:
+                yield problem(f"{decl.spec}: {error.cause}", fix, error.details)
+                continue
+            if fault := inspector.fault(name, decl.spec.versions.single, external):
+                yield problem(fault, fix)
+
+
+def _of_installs(inspector: _Inspector, graphs: Iterable[Graph]) -> Iterator[Finding]:
+    users: dict[str, list[str]] = {}
+    nodes: dict[str, Node] = {}
+    for graph in graphs:
+        root = graph.root_nodes[0]
+        for node in (graph.nodes[each] for each in sorted(needed_hashes(graph))):
+            nodes[node.hash] = node
+            users.setdefault(node.hash, []).extend([root.label] * (node is not root))
+    for node in nodes.values():
+        fault = node.external and inspector.fault(node.name, node.version, node.external)
+        if fault and (labels := users[node.hash]):
+            fix = f"run `hpcpkg uninstall --dependents {node.label}`, and install those again"
+            yield problem(fault, fix, (f"needed by {label}" for label in labels[:_MOST_USERS]))
+        elif fault:
+            yield warning(fault, f"drop the store's record of it: `hpcpkg uninstall {node.label}`")

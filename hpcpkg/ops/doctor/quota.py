@@ -1,0 +1,55 @@
+"""Asks ``quota``, or on Lustre ``lfs quota``, how much more a user may write."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hpcpkg.host.commands import find_command, run_briefly
+from hpcpkg.store.locks import Mount
+
+# Use, soft limit, hard limit and grace: first in KiB, then in files. A star marks an excess.
+_HALF = r"\s(\d+)\*?\s+(\d+)\s+(\d+)\s+\S+"
+_ROW = re.compile(rf"{_HALF}\s*{_HALF}")
+
+
+class Room(NamedTuple):
+    """What can still be written. None is no limit."""
+
+    size: int | None
+    files: int | None
+
+    def is_below(self, least: Room) -> bool:
+        """Whether there is less of either than ``least`` has."""
+        return any(have is not None and have < (need or 0) for have, need in zip(self, least))
+
+    def __str__(self) -> str:
+        parts = [] if self.size is None else [f"{self.size / 2**30:,.1f} GiB"]
+        parts += [] if self.files is None else [f"{self.files:,} files"]
+        return " and ".join(parts) or "an amount that it does not report"
+
+
+def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
+    """The room under the user's quota; None if there is none, or no command that tells."""
+    name, *arguments = (
+        ["lfs", "quota", "-q", "-u", str(os.getuid()), str(mount.point)]
+        if mount.kind == "lustre"
+        else ["quota", "--user", "--no-wrap", "--raw-grace", f"--filesystem={mount.point}"]
+    )
+    command = find_command(name, environ)
+    if command is None:
+        return None
+    # Over its limit, quota exits with 1.
+    row = _ROW.search(run_briefly([str(command), *arguments], {**environ, "LC_ALL": "C"}).stdout)
+    if row is None:
+        return None
+    numbers = list(map(int, row.groups()))
+    size, files = _left(*numbers[:3]), _left(*numbers[3:])
+    return None if size is None and files is None else Room(size and size * 1024, files)
+
+
+def _left(used: int, soft: int, hard: int) -> int | None:
+    limits = [limit for limit in (soft, hard) if limit]
+    return max(0, min(limits) - used) if limits else None

@@ -1,0 +1,128 @@
+"""Gives files and folders the group and the modes that the site configured."""
+
+from __future__ import annotations
+
+import grp
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hpcpkg.config.entry import ConfigError
+from hpcpkg.config.permissions import Access
+
+_UNCHANGED = -1
+
+
+@contextmanager
+def creating_with(access: Access | None) -> Iterator[None]:
+    """What the block creates has the modes of ``access``, and the group of its folder.
+
+    This sets the umask, so that there is no moment at which another user finds it closed.
+    """
+    if access is None:
+        yield
+        return
+    own = os.umask(0o777 & ~access.mode)
+    try:
+        yield
+    finally:
+        os.umask(own)
+
+
+def group_id(access: Access) -> int:
+    """The number of the group of ``access``; -1 if it names none."""
+    if not access.group:
+        return _UNCHANGED
+    if access.group.isdecimal() and len(access.group) <= 10 and int(access.group) < 2**32 - 1:
+        return int(access.group)
+    with suppress(KeyError, ValueError):
+        return grp.getgrnam(access.group).gr_gid
+    raise ConfigError(
+        access.origin, f"there is no group named {access.group}", hint="`id` lists your groups"
+    )
+
+
+def check_membership(access: Access) -> None:
+    """Refuse a group that this user cannot give files to."""
+    group = group_id(access)
+    if os.geteuid() and group not in (_UNCHANGED, os.getegid(), *os.getgroups()):
+        raise ConfigError(
+            access.origin,
+            f"you are not in the group {access.group}, which installed files must belong to",
+            hint="join it and log in again, or install into a store of your own",
+        )
+
+
+def share_folders(top: Path, folder: Path, access: Access | None) -> None:
+    """Make ``folder``, and open it and those above it, up to ``top``, as far as ``access`` says.
+
+    A folder that was there is changed only by its owner, and never loses a permission.
+    """
+    if access is None:
+        return
+    for path in (*reversed(folder.parents), folder):
+        if not os.path.isdir(path):
+            make_folder(path, access)
+        elif path.is_relative_to(top):
+            status = path.stat()
+            if status.st_uid == os.geteuid():
+                with suppress(OSError):  # a read-only mount, or a group that is not this user's
+                    _set(path, status, access, stat.S_IMODE(status.st_mode) | _folder_mode(access))
+
+
+def make_folder(path: Path, access: Access) -> None:
+    """Make one folder, unless another process has just done so."""
+    try:
+        with creating_with(access):
+            path.mkdir()
+    except FileExistsError:
+        return
+    try:
+        check_membership(access)
+    except ConfigError:
+        path.rmdir()
+        raise
+    share(path, access)
+
+
+def share(path: Path, access: Access | None) -> None:
+    """Give one file, link or folder exactly the group and mode of ``access``, if it is ours."""
+    status = path.lstat()
+    if access is not None and os.geteuid() in (0, status.st_uid):
+        is_folder = stat.S_ISDIR(status.st_mode)
+        _set(path, status, access, _folder_mode(access) if is_folder else _mode(status, access))
+
+
+def share_tree(folder: Path, access: Access | None) -> None:
+    """As ``share``, for a folder and all in it. No link is followed."""
+    if access is None:
+        return
+    # Where groups come from a directory server, each look-up of a name is a round trip.
+    access = access._replace(group=access.group and str(group_id(access)))
+    share(folder, access)
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            share(Path(parent, name), access)
+
+
+def _folder_mode(access: Access) -> int:
+    """With the set-group-ID bit, by which all that is made in a folder takes its group."""
+    return access.mode | (stat.S_ISGID if access.group or access.write == "group" else 0)
+
+
+def _mode(status: os.stat_result, access: Access) -> int:
+    mode = access.mode & (0o777 if status.st_mode & 0o111 else 0o666)
+    if status.st_mode & stat.S_ISUID:
+        return (mode & ~0o022) | stat.S_ISUID  # no one else may change what runs as its owner
+    return mode if status.st_mode & stat.S_IWUSR else mode & ~0o222
+
+
+def _set(path: Path, status: os.stat_result, access: Access, mode: int) -> None:
+    group, is_link = group_id(access), stat.S_ISLNK(status.st_mode)
+    regrouped = group not in (_UNCHANGED, status.st_gid)
+    if regrouped:
+        os.chown(path, _UNCHANGED, group, follow_symlinks=not is_link)
+    if not is_link and (regrouped or stat.S_IMODE(status.st_mode) != mode):
+        path.chmod(mode)
