@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 
 from hpcpkg.model.policy import Requirement
@@ -37,7 +38,7 @@ def tell(universe: Universe, conflict: list[Reason], asked_only: bool = False) -
     head = [Line("you asked for", joined(words))] if asked or not asked_only else []
     reasons = [reason for reason in conflict if not isinstance(reason.constraint, Asked)]
     chain = _in_order(universe, [*_connections(universe, reasons), *reasons])
-    tail = [*_remarks(universe, conflict), *_absences(universe, conflict)]
+    tail = [*_remarks(universe, conflict), *_absences(universe, conflict), *_cycle(reasons)]
     if not conflict:
         tail.append(Line(specs[0].name, "would have to depend on itself, or be two nodes at once"))
     lines = [describe(universe, reason) for reason in chain]
@@ -135,6 +136,20 @@ def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
         name for name, what in conflict if isinstance(what, Limit) and what.kind == "unbuildable"
     ):
         yield from external_misses(universe, name, _wanted_of(universe, name, conflict))
+
+
+def _cycle(reasons: list[Reason]) -> Iterator[Line]:
+    """Says so, if the conflict is nothing but dependencies that lead round in a circle."""
+    if not all(map(_dependency_name, reasons)):
+        return
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for reason in reasons:
+        order.add(_dependency_name(reason), reason.package)
+    try:
+        order.prepare()
+    except CycleError as error:
+        circle = error.args[1]
+        yield Line(circle[0], f"would have to depend on itself: {' > '.join(circle)}")
 
 
 def _absences(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:

@@ -8,6 +8,7 @@ from hpcpkg.base.suggest import did_you_mean, nearest
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import ANY_VALUE, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
+from hpcpkg.recipe.cuda_table import COMMON_GPUS
 from hpcpkg.solve.errors import InvalidRequest
 from hpcpkg.solve.package import Package, allows
 from hpcpkg.solve.universe import Universe
@@ -84,13 +85,16 @@ def _check_variant(package: Package, request: VariantRequest) -> None:
             raise InvalidRequest(
                 f"{word} is not a value of {name}'s variant {request.name}",
                 details=[f"its values are {_listed(values, 40)}"],
-                hint=_nearest_values(word, values),
+                hint=_nearest_values(request.name, word, values),
             )
     if len(request.values) > 1 and not any(decl.multi for decl in decls):
         raise InvalidRequest(f"{name}'s variant {request.name} takes one value, not {request}")
 
 
-def _nearest_values(word: str, values: list[str]) -> str:
+def _nearest_values(variant: str, word: str, values: list[str]) -> str:
+    if variant == "cuda_arch" and not word[:1].isdecimal():
+        # V100 is spelt like 100, which is another GPU.
+        return f"name the GPU by its compute capability: {COMMON_GPUS}"
     numbers = [value for value in values if value.isdecimal()]
     if word.isdecimal() and numbers:
         closest = sorted(numbers, key=lambda value: abs(int(value) - int(word)))[:2]

@@ -79,7 +79,10 @@ def describe(universe: Universe, reason: Reason) -> Line:
     elif isinstance(what, ProvidesDecl):
         text = f"provides {joined(virtual.name for virtual in what.virtuals)} only together"
     else:
-        text = _because(_requirement(what), what.message)
+        text = _requirement(what)
+        if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
+            text += _missing(universe, Spec(name, variants=what.specs[0].variants))
+        text = _because(text, what.message)
     return Line(subject(name, what.when), text, (what.origin,))
 
 
