@@ -14,7 +14,7 @@ from hpcpkg.ops.workspace import Workspace
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
-    debug = False
+    debug, args = False, None
     try:
         command, args = parse_command_line(sys.argv[1:] if argv is None else argv)
         debug = args.debug
@@ -35,7 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if debug:
             raise
-        print_error(_explained(error))
+        explained = _explained(error)
+        if args and explained.command:
+            from hpcpkg.cli.suggestions import with_global_options
+
+            explained.command = with_global_options(explained.command, args)
+        print_error(explained)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
 

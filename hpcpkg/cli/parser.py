@@ -33,6 +33,17 @@ class Parser(ArgumentParser):
         """Whether specs are among the arguments."""
         return any(action.dest == "specs" for action in self._actions)
 
+    def options_in(self, words: Sequence[str], specs: Sequence[str]) -> list[str]:
+        """The command's own options among ``words``, as they were typed."""
+
+        def is_own(before: str, word: str) -> bool:
+            if "--machine" in (before, word.partition("=")[0]):
+                return False
+            option = self._option_string_actions.get(before)
+            return word not in specs or (option is not None and option.nargs != 0)
+
+        return [word for before, word in zip(["", *words], words) if is_own(before, word)]
+
     def _parse_optional(self, arg_string: str) -> Any:
         if self.takes_spec() and re.match(r"-[A-Za-z_][A-Za-z_-]", arg_string):
             is_cluster = all(f"-{c}" in self._option_string_actions for c in arg_string[1:])
@@ -141,6 +152,7 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
         args.specs = [*args.specs, *unread]
     elif unread:
         parser.error(f"unrecognized arguments: {' '.join(unread)}")
+    args.typed_options = parser.options_in(rest, getattr(args, "specs", None) or ())
     return command, args
 
 

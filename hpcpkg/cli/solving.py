@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -22,7 +23,8 @@ def add_solve_options(parser: ArgumentParser) -> None:
 
 def solve_options(args: Namespace) -> dict[str, Any]:
     """The keyword arguments for ``concretize`` that were given."""
-    command = args.solving_command + (" --fresh" if args.fresh else "")
+    typed = (word for word in args.typed_options if word != "--deprecated")
+    command = shlex.join([*args.solving_command.split(), *typed])
     return {"fresh": args.fresh, "deprecated": args.deprecated, "command": command}
 
 

@@ -66,7 +66,8 @@ def install(
     try:
         install_graph(workspace, graph, options, observer, pulls)
     except MissingSources as error:
-        error.command = obtainable_request(workspace, specs, graph, error.unavailable, pulls)
+        missing = error.unavailable
+        error.command = obtainable_request(workspace, specs, graph, missing, pulls, **solve_options)
         raise
     return graph
 
@@ -99,13 +100,17 @@ def install_graph(
     options = options or InstallOptions()
     with workspace.store.pin(graph):
         plan = plan_install(workspace, graph, options, pulls)
+        _check_executor(plan, options)
         fetched, missing = workspace.fetcher.fetch_all(
             [artifact for step in plan.steps for artifact in step.ingredients.artifacts]
         )
-        if missing and not options.keep_going:
-            raise MissingSources(missing)
         lacking = (s for s in plan.steps if not all(a in fetched for a in s.ingredients.artifacts))
         plan = plan.without({step.node.hash for step in lacking})
+        if missing and not options.keep_going:
+            absent = MissingSources(missing)
+            if any(not step.node.external for step in plan.steps):
+                absent.hint += "; --keep-going builds what does not need them"
+            raise absent
 
         explicit = graph.roots if options.explicit and not options.only else ()
         recorder = Recorder(workspace, explicit, observer or Observer())
@@ -151,6 +156,19 @@ def execute(
     executor(
         Assignment(plan, workspace.store, worker, observer, jobs, stage_root, options.fail_fast)
     )
+
+
+def _check_executor(plan: Plan, options: InstallOptions) -> None:
+    """Refuse what is sure to fail before gigabytes are downloaded for it."""
+    if options.executor not in ("local", "slurm"):
+        _executor(options.executor)
+    elif options.executor == "local" and plan.steps and not options.keep_going:
+        from hpcpkg.build.platforms import check_can_compile
+        from hpcpkg.build.toolchain import compiler_nodes
+
+        for step in reversed(plan.steps):
+            if not (step.binary or step.node.external) and compiler_nodes(plan.graph, step.node):
+                check_can_compile(step.node)
 
 
 def _executor(name: str) -> Callable[..., None]:

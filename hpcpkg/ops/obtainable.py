@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.fetch import Unavailable
@@ -22,6 +23,8 @@ def obtainable_request(
     graph: Graph,
     missing: Sequence[Unavailable],
     pulls: Pulls,
+    command: str = "install",
+    **solve_options: Any,
 ) -> str:
     """A command for a graph like ``graph`` whose sources can be had; empty if there is none."""
     if workspace.fetcher.offline or not specs:
@@ -30,7 +33,7 @@ def obtainable_request(
     environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
     offline = Workspace(workspace.root, overrides=workspace.overrides, environ=environ)
     try:
-        other = concretize(offline, specs, pulls=pulls)
+        other = concretize(offline, specs, pulls=pulls, **solve_options)
         plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, pulls.find)
     except HpcpkgError:
         return ""
@@ -50,4 +53,5 @@ def obtainable_request(
             else:
                 spec = spec._replace(edges=(*spec.edges, Edge(Spec(node.name, version))))
         requests.append(str(spec))
-    return f"hpcpkg install {shlex.join(requests)}"
+    flags = ["--deprecated"] if solve_options.get("deprecated") else []
+    return f"hpcpkg {command} {shlex.join([*flags, *requests])}"

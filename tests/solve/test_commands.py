@@ -87,6 +87,7 @@ def test_why_rebuild_names_the_one_attribute(stack, site):
     assert lines[0].startswith("base@2.0/")
     assert lines[1] == "  variant: it has ~debug, and the graph needs +debug"
     assert lines[-1].startswith("  dependency: it has mid@1.0/")
+    assert stack("why app ^base+debug").splitlines() == lines
 
 
 def test_why_gives_the_chain_and_what_holds_the_version(stack):
@@ -123,7 +124,7 @@ def test_why_tells_what_the_newest_would_cost(stack, site):
 
 def test_why_refuses_what_is_not_there(stack):
     assert "did you mean base?" in stack("why app bass", status=1)
-    assert "bare name" in stack("why app", status=2)
+    assert "bare name" in stack("why app base@2", status=2)
 
 
 def test_why_and_graph_in_an_environment(stack, tmp_path):
@@ -171,6 +172,45 @@ def test_a_failure_suggests_the_command_that_was_run(stack):
     error = stack("install --fresh app ^base@3", status=1)
 
     assert error.endswith("try: hpcpkg install --fresh app ^base@2\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "suggested"),
+    [
+        ("install app --dry-run ^base@3 -j 2", "install --dry-run -j 2"),
+        (
+            "install --only dependencies --deprecated app ^base@3",
+            "install --only dependencies --deprecated",
+        ),
+        ("spec --machine example-a100 --json app ^base@3", "--machine example-a100 spec --json"),
+        ("-c config:build_jobs:1 why app ^base@3 mid", "-c config:build_jobs:1 spec"),
+    ],
+)
+def test_a_suggestion_keeps_the_options_that_were_typed(stack, line, suggested):
+    assert stack(line, status=1).endswith(f"try: hpcpkg {suggested} app ^base@2\n")
+    stack(f"{suggested} app ^base@2")
+
+
+def test_a_suggestion_leaves_out_the_option_that_is_wrong(stack):
+    assert stack("--machine lost spec app", status=1).endswith("try: hpcpkg machine list\n")
+
+
+def test_the_name_of_a_gpu_is_not_taken_for_a_misspelt_number(stack):
+    error = stack("spec xgboost+cuda cuda_arch=V100", status=1)
+
+    assert "70 (V100)" in error and "did you mean" not in error
+
+
+def test_a_cycle_is_called_one(stack, site):
+    site.recipe("base", 'depends_on("mid")')
+
+    assert "would have to depend on itself" in stack("spec app", status=1)
+
+
+def test_a_requirement_of_a_variant_that_does_not_exist_says_so(stack):
+    error = stack("-c packages:base:require:+debugg spec app", status=1)
+
+    assert "its recipe has no variant debugg" in error
 
 
 def test_graphs_of_other_origin_are_reused(stack, site):

@@ -2,7 +2,7 @@
 
 `why SPEC NAME` shows what pulls NAME in, and why it does not have the newest version.
 In an environment, `why NAME` asks that of the lockfile.
-`why --rebuild SPEC` shows how each package to be built differs from what is installed.
+`why [--rebuild] SPEC` shows how each package to be built differs from what is installed.
 """
 
 from __future__ import annotations
@@ -26,10 +26,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
 
     specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
-    if args.rebuild:
-        answers = why_rebuild(workspace, specs, **options)
-    elif (specs[1:] or workspace.environment) and specs[-1] == Spec(specs[-1].name):
+    names_package = (specs[1:] or workspace.environment) and specs[-1] == Spec(specs[-1].name)
+    if names_package and not args.rebuild:
         answers = why(workspace, specs[:-1], specs[-1].name, **options)
+    elif args.rebuild or len(specs) == 1:
+        answers = why_rebuild(workspace, specs, **options)
     else:
         raise UsageError(
             "why takes a spec, and then the bare name of a package in its graph",
