@@ -56,11 +56,13 @@ class MissingSources(HpcpkgError):
     """Lists everything that could not be had, so that one trip gets it all."""
 
     def __init__(self, unavailable: Sequence[Unavailable], command: str = "") -> None:
-        count = len(unavailable)
-        wanted = [_files(missing) for missing in unavailable]
-        names = [filename_of(source) for files in wanted for source in files]
+        listed = _merged(unavailable)
+        count = len(listed)
+        wanted = [_files(missing) for missing in listed]
+        distinct = {(filename_of(source), source.digest) for files in wanted for source in files}
+        names = [name for name, _ in distinct]
         details: list[str] = []
-        for missing, files in zip(unavailable, wanted):
+        for missing, files in zip(listed, wanted):
             details += _describe(missing)
             details += [
                 f"  that name is not unique: save it as {missing.artifact.package}/{name}"
@@ -83,6 +85,27 @@ def title_of(artifact: Artifact) -> str:
     """What messages call an artifact."""
     title = f"{artifact.package}@{artifact.version}"
     return f"{title} ({redact(artifact.name)})" if artifact.name else title
+
+
+def _merged(unavailable: Sequence[Unavailable]) -> list[Unavailable]:
+    """One entry for the parts of a package that one download would satisfy."""
+    groups: dict[object, list[Unavailable]] = {}
+    for missing in unavailable:
+        files, artifact = _files(missing), missing.artifact
+        key = (artifact.package, artifact.version, files[0].digest) if files else artifact
+        groups.setdefault(key, []).append(missing)
+    return [_as_one(group) if group[1:] else group[0] for group in groups.values()]
+
+
+def _as_one(group: list[Unavailable]) -> Unavailable:
+    first, *others = group
+    shared = set.intersection(*({source.digest for source in each.sources} for each in group))
+    name = f"{first.artifact.name or 'its code'} and {len(others)} more"
+    return first._replace(
+        artifact=first.artifact._replace(name=name),
+        sources=tuple(source for source in first.sources if source.digest in shared),
+        failures=tuple(dict.fromkeys(failure for each in group for failure in each.failures)),
+    )
 
 
 def _files(missing: Unavailable) -> list[Source]:

@@ -174,7 +174,7 @@ class _Retrieval:
             except HpcpkgError as error:
                 yield error.cause
         elif place not in (*self._fetcher.settings.sources, "file"):
-            label = _label(Candidate(place, source, source.location))
+            label = f"the {source.kind} index" if place == "index" else source.location
             yield f"{label}: not tried, as config:sources lacks {place}"
 
 

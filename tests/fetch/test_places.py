@@ -237,3 +237,20 @@ def test_the_import_is_cheap():
     code = "import sys; old = set(sys.modules); import hpcpkg.fetch; print(*set(sys.modules) - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=CHECKOUT).split()
     assert not {"requests", "tarfile", "subprocess", "shutil", "zipfile"} & set(loaded)
+
+
+def test_one_archive_that_serves_several_parts_is_listed_once(tmp_path, source):
+    def part(name):
+        repacked = Source("conda", name, sha256(name.encode()), filename=f"{name}.conda")
+        return artifact(source, repacked)._replace(name=name)
+
+    _, unavailable = make_fetcher(tmp_path, sources=("cache",)).fetch_all(map(part, "abc"))
+    error = MissingSources(unavailable)
+
+    assert error.cause == "1 source cannot be had"
+    assert error.details == (
+        "demo@1.0 (a and 2 more)",
+        f"  v1.tar.gz  sha256 {DIGEST}",
+        f"    {source.location}: not tried, as config:sources lacks upstream",
+        "    the conda index: not tried, as config:sources lacks index",
+    )
