@@ -162,10 +162,13 @@ class Context:
                 pass_fds=self.inherited_fds,
             )
         except (FileNotFoundError, PermissionError) as error:
-            raise RecipeError(
-                f"cannot run {words[0]} in {folder}: {error.strerror}",
-                hint='a tool that a build runs needs depends_on(..., type="build")',
-            ) from None
+            hint = 'a tool that a build runs needs depends_on(..., type="build")'
+            if not folder.is_dir():
+                hint = "that folder does not exist"
+            elif " " in words[0] and not words[0].startswith("/"):
+                hint = 'give each word as an argument of its own: ctx.run("make", "install")'
+            cause = f"cannot run {words[0]} in {folder}: {error.strerror}"
+            raise RecipeError(cause, hint=hint) from None
         printed = result.stdout.decode(errors="replace") if capture else ""
         print(printed, end="", flush=True)
         if result.returncode:

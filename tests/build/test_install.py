@@ -268,3 +268,32 @@ def test_nothing_is_compiled_for_an_older_glibc(site):
     site.configure("machines", f"machines: {{old: {{target: {os.uname().machine}, glibc: 2.5}}}}")
     result = site.run("install", "--machine", "old", "answer", status=1)
     assert "is for glibc 2.5" in result.stderr
+
+
+def test_what_is_sure_to_fail_is_refused_before_any_download(site):
+    site.recipe("thing", 'depends_on("c", type="build")', files={"README": "text"})
+    foreign = "example-a100" if os.uname().machine == "aarch64" else "example-gh200"
+
+    assert "cross-compile" in site.run("install", "--machine", foreign, "thing", status=1).stderr
+    assert "slurm" in site.run("install", "--executor", "slrum", "thing", status=2).stderr
+    assert not (site.root / "cache/downloads").exists()
+
+
+def test_missing_sources_point_to_keep_going_if_that_would_build_something(site):
+    site.recipe("thing", files={"README": "text"})
+    site.recipe("other")
+    (site.folder / "sources/thing-1.0.tar.gz").unlink()
+
+    assert "--keep-going" in site.run("install", "thing", "other", status=1).stderr
+    assert "--keep-going" not in site.run("install", "thing", status=1).stderr
+
+
+def test_common_mistakes_in_a_phase_get_the_right_hint(site):
+    mistakes = {
+        "(self, spec, prefix): pass": "def install(self, ctx)`",
+        "(self, ctx): ctx.run('make install')": "an argument of its own",
+        "(self, ctx): ctx.run('true', cwd='lost')": "folder does not exist",
+    }
+    for method, hint in mistakes.items():
+        site.recipe("thing", f"def install{method}")
+        assert hint in site.run("install", "thing", status=1).stderr
