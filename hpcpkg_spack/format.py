@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,9 @@ class SpackFormat:
 
     name = "spack"
     goes_last = True
+
+    def __init__(self) -> None:
+        self._met: set[Path] = set()
 
     def locate(self, folder: Path) -> Location | None:
         """The repository at ``folder``, or the only one in the checkout at ``folder``."""
@@ -56,17 +59,25 @@ class SpackFormat:
         from hpcpkg_spack.importer import passing_import
         from hpcpkg_spack.reading import read_recipe
 
+        self._meet(location.neighbours)
         with passing_import(location, name) as recipe:
             return read_recipe(recipe)
 
     def load(self, location: Location, name: str) -> Package:
         """A recipe, to build with."""
         from hpcpkg_spack.bridge import SpackRecipe
-        from hpcpkg_spack.importer import discover_repositories, recipe_class
+        from hpcpkg_spack.importer import recipe_class
 
-        # Now, while the process has the user's environment, which a build's has not.
-        discover_repositories()
+        self._meet(location.neighbours)
         return SpackRecipe(recipe_class(location, name))
+
+    def _meet(self, folders: Sequence[Path]) -> None:
+        """A site's recipes may import from its other repositories."""
+        from hpcpkg_spack.importer import make_importable
+
+        unmet = [folder for folder in folders if folder not in self._met]
+        make_importable(filter(None, map(self.locate, unmet)))
+        self._met.update(unmet)
 
 
 def _repository_below(folder: Path) -> Path | None:

@@ -10,7 +10,7 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -43,23 +43,14 @@ class _Finder:
 
     def __init__(self) -> None:
         self.locations: dict[str, Location] = {}
-        self._discovered = False
 
     def add(self, location: Location) -> None:
-        if self.locations.setdefault(location.namespace, location) != location:
+        if self.locations.setdefault(location.namespace, location).packages != location.packages:
             # Two repositories share a namespace, and what is imported is the other one's.
             stale = f"{_TOP}.{location.namespace}."
             for name in [name for name in sys.modules if f"{name}.".startswith(stale)]:
                 del sys.modules[name]
             self.locations[location.namespace] = location
-
-    def discover(self) -> None:
-        """Learn of the site's other repositories, which a recipe may import from."""
-        from hpcpkg_spack.siblings import configured_locations
-
-        for location in () if self._discovered else configured_locations():
-            self.locations.setdefault(location.namespace, location)
-        self._discovered = True
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -69,8 +60,6 @@ class _Finder:
             return None
         if path:
             return _module_at(name, f"{path[0]}/{name.rpartition('.')[2]}")
-        if rest and not self._knows(rest):
-            self.discover()
         if rest in self.locations:
             return _module_at(name, str(self.locations[rest].root))
         return ModuleSpec(name, None, is_package=True) if not rest or self._knows(rest) else None
@@ -131,9 +120,11 @@ def is_known_namespace(namespace: str) -> bool:
     return namespace in _finder().locations
 
 
-def discover_repositories() -> None:
-    """Let ``find_recipe`` look in all of the site's repositories."""
-    _finder().discover()
+def make_importable(locations: Iterable[Location]) -> None:
+    """Let recipes import from ``locations``, and ``find_recipe`` look there."""
+    known = _finder().locations
+    for location in locations:
+        known.setdefault(location.namespace, location)
 
 
 @contextmanager

@@ -72,8 +72,8 @@ class Workspace:
 
         group, index_dir = "hpcpkg.repositories", self.cache_dir / "index"
         brought = [Path(load_plugin(group, name) or "") for name in plugin_names(group)]
-        paths = dict.fromkeys([*self.config.repos, *brought])
-        return Catalog([Repository(path, index_dir, self.reporter) for path in paths])
+        paths = tuple(dict.fromkeys([*self.config.repos, *brought]))
+        return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
 
     @cached_property
     def store(self) -> Store:

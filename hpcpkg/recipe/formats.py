@@ -27,6 +27,8 @@ class Location(NamedTuple):
     root: Path  # holds repo.yaml
     namespace: str
     packages: Path  # holds a folder for each package
+    # Every repository in use, in any format. hpcpkg fills this in for `read` and `load`.
+    neighbours: tuple[Path, ...] = ()
 
 
 class RecipeFormat(Protocol):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,8 +48,15 @@ class _Summary(NamedTuple):
 class Repository:
     """Answers from the index where it can, so that a warm solve imports no recipe."""
 
-    def __init__(self, path: Path, index_dir: Path, reporter: Reporter | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        index_dir: Path,
+        reporter: Reporter | None = None,
+        neighbours: tuple[Path, ...] = (),
+    ) -> None:
         self.path = Path(path)
+        self._neighbours = neighbours
         self._index_dir = index_dir
         self._index = Index(index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}")
         self._reporter = reporter or Reporter()
@@ -94,7 +101,7 @@ class Repository:
     def load(self, name: str) -> Package:
         """Import a recipe, to build with it."""
         try:
-            return self.format.load(self._listing.location, name)
+            return self.format.load(self._location, name)
         except Exception as error:
             raise _broken(name, self._files[name], error) from error
 
@@ -117,6 +124,10 @@ class Repository:
             return False
         before, self._outdated = vars(self).pop("_summary", None), False
         return before is not None and before != self._summary
+
+    @property
+    def _location(self) -> Location:
+        return self._listing.location._replace(neighbours=self._neighbours)
 
     @cached_property
     def _files(self) -> dict[str, str]:
@@ -147,7 +158,7 @@ class Repository:
         file = self._files[name]
         sources = stamps([file])
         try:
-            info = self.format.read(self._listing.location, name)
+            info = self.format.read(self._location, name)
         except (Exception, SystemExit) as error:
             # Never cached: the cause may lie in a file that is not known to be involved.
             return _broken(name, file, error), sources
@@ -210,7 +221,8 @@ class Repository:
         workers = min(len(os.sched_getaffinity(0)), 16)
         with ProcessPoolExecutor(workers, get_context("fork")) as pool:
             try:
-                work = pool.map(_read_batch, [(self.path, self._index_dir, b) for b in batches])
+                read = partial(_read_batch, self.path, self._index_dir, self._neighbours)
+                work = pool.map(read, batches)
                 label = f"indexing the recipes of {self.namespace}"
                 with self._reporter.progress(label, len(names)) as advance:
                     for batch in work:
@@ -224,9 +236,10 @@ def _bucket(name: str) -> int:
     return zlib.crc32(name.encode("utf-8", "surrogateescape")) % _BUCKETS
 
 
-def _read_batch(work: tuple[Path, Path, list[str]]) -> dict[str, Brief]:
-    path, index_dir, names = work
-    repository = Repository(path, index_dir)
+def _read_batch(
+    path: Path, index_dir: Path, neighbours: tuple[Path, ...], names: list[str]
+) -> dict[str, Brief]:
+    repository = Repository(path, index_dir, neighbours=neighbours)
     return {name: repository._brief(name) for name in names}
 
 
