@@ -42,14 +42,13 @@ def _filled(template: str, spec: Concrete) -> str:
         elif field["dependency"]:
             subject = spec.find(field["dependency"].lower())
         # A variant's value is the user's text, and must not lead out of the folder.
-        return re.sub(r"^\W|[^\w.+-]", "_", _value(field, subject and subject.node) or _ABSENT)
+        value = _value(field, subject.node) if subject else ""
+        return re.sub(r"(?a)^\W|[^\w.+-]", "_", value or _ABSENT)
 
     return FIELD.sub(word, template)
 
 
-def _value(field: re.Match[str], node: Node | None) -> str:
-    if node is None:
-        return ""
+def _value(field: re.Match[str], node: Node) -> str:
     if field["plain"]:
         return node.name if field["plain"] == "name" else getattr(node.platform, field["plain"])
     if field["hash"]:

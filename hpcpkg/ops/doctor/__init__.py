@@ -39,7 +39,7 @@ def examine(
     """
     faults = [each for name in SECTIONS for each in _guarded(_check_section, workspace, name)]
     if faults:
-        yield from (("config", fault) for fault in faults)
+        yield from (("config", fault) for fault in dict.fromkeys(faults))
         return
     yield "config", ok("every section can be read")
     plan = None

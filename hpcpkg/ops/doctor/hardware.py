@@ -80,11 +80,11 @@ def _misfits(node: Node, host: Host) -> Iterator[Finding]:
                 text = f"{node.label} needs driver {first} or later, not {host.cuda_driver}"
                 yield problem(text, f"ask for ^cuda@:{newest}, or have the driver upgraded")
     built = [word for word in value_words(node.variants.get("cuda_arch", ())) if word != "none"]
-    if built and node.variants.get("cuda", True):
-        if lacking := [gpu for gpu in host.cuda_arch if not _runs_on(built, gpu)]:
-            text = f"{node.label} has cuda_arch={','.join(built)}, not for {_described(host)}"
-            fix = f"ask for cuda_arch={','.join(lacking)}, or choose a profile with --machine"
-            yield problem(text, fix)
+    lacking = [gpu for gpu in host.cuda_arch if not _runs_on(built, gpu)]
+    if built and lacking and node.variants.get("cuda", True):
+        text = f"{node.label} has cuda_arch={','.join(built)}, not for {_described(host)}"
+        fix = f"ask for cuda_arch={','.join(lacking)}, or choose a profile with --machine"
+        yield problem(text, fix)
 
 
 def _newest_cuda(driver: str) -> int:
