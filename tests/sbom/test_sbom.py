@@ -149,3 +149,10 @@ def test_an_environment(stack, tmp_path, format):
     assert document.get("metadata", {}).get("component", document)["name"] == "team"
     assert not (folder / "hpcpkg.lock").exists()
     assert "give a spec, or an environment" in stack.run("sbom", status=2).stderr
+
+
+def test_the_output_goes_through_a_link(stack, tmp_path):
+    link = tmp_path / "out"
+    link.symlink_to("/proc/self/fd/1")
+    assert json.loads(stack.run("sbom", "-o", link, "app").stdout)["name"] == "app@3.0"
+    assert link.is_symlink()

@@ -10,7 +10,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
-from hpcpkg.base.files import write_atomically
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.ops.sbom import FORMATS, bill_of_materials, graph_to_describe
@@ -32,6 +31,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
     name = environment.folder.name if environment and not specs else ""
     text = json.dumps(bill_of_materials(workspace, graph, args.format, name), indent=2)
     if args.output:
-        write_atomically(args.output, f"{text}\n")
+        # Written in place: a rename would replace a link, a pipe or a device of that name.
+        args.output.parent.mkdir(parents=True, exist_ok=True)
+        args.output.write_text(f"{text}\n")
     else:
         print(text)
