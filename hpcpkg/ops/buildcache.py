@@ -19,7 +19,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.environments.scope import narrowed
+from hpcpkg.ops.environments.scope import locked_part
 from hpcpkg.ops.keys import key_for_push, keyring_of
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
@@ -110,10 +110,12 @@ def _existing(mirror: Mirror) -> Mirror:
 
 
 def graph_to_push(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
-    """The installs that match ``specs``; with none, all that the environment has locked."""
+    """What is locked, or else installed, that matches ``specs``; with none, all that is locked."""
     if specs:
-        receipts = workspace.store.all_matching([narrowed(workspace, spec) for spec in specs])
-        return Graph.union(receipt.graph for receipt in receipts)
+        locked = {spec: locked_part(workspace, spec) for spec in specs}
+        others = [spec for spec in specs if locked[spec] is None]
+        receipts = workspace.store.all_matching(others) if others else []
+        return Graph.union([*filter(None, locked.values()), *(each.graph for each in receipts)])
     if workspace.environment is None:
         raise UsageError("give a spec, or an environment with -e")
     return workspace.environment.graph
@@ -121,9 +123,9 @@ def graph_to_push(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
 
 def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOptions) -> Pushed:
     """Push the roots of ``graph`` and what they need. One that fails does not stop the others."""
-    place, added, faults = _writable(workspace, mirror), 0, []
+    place, added = _writable(workspace, mirror), 0
     with workspace.store.pin(graph):
-        receipts = _chosen(workspace, graph, options)
+        receipts, faults = _chosen(workspace, graph, options)
         key = key_for_push(workspace, options.key)
         held = set() if options.force else _held(workspace, mirror, place, receipts, key)
         for receipt in (each for each in receipts if each.node.hash not in held):
@@ -151,12 +153,17 @@ def _writable(workspace: Workspace, mirror: Mirror) -> WritablePlace:
     return open_writable(mirror, workspace.environ, workspace.config.settings.connect_timeout)
 
 
-def _chosen(workspace: Workspace, graph: Graph, options: PushOptions) -> list[Receipt]:
-    """What to push, dependencies first, so that a reader never sees a package without them."""
+def _chosen(
+    workspace: Workspace, graph: Graph, options: PushOptions
+) -> tuple[list[Receipt], list[HpcpkgError]]:
+    """What to push, and a fault for each root that is not installed.
+
+    Dependencies come first, so that a reader never sees a package without them.
+    """
     hashes = set(graph.nodes) if options.with_build_dependencies else needed_hashes(graph)
     if options.only:
         hashes = set(graph.roots) if options.only == "package" else hashes - set(graph.roots)
-    receipts = []
+    receipts, faults = [], []
     for node in (node for node in graph.in_order() if node.hash in hashes):
         if node.external:
             if node.hash in graph.roots:
@@ -164,8 +171,12 @@ def _chosen(workspace: Workspace, graph: Graph, options: PushOptions) -> list[Re
         elif receipt := workspace.store.receipt(node):
             receipts.append(receipt)
         else:
-            workspace.reporter.warn(f"{node.label} is not pushed: it is not installed")
-    return receipts
+            cause = f"{node.label} is not pushed: it is not installed"
+            if node.hash in graph.roots:
+                faults.append(HpcpkgError(cause, hint="run `install`, and push again"))
+            else:
+                workspace.reporter.warn(cause)
+    return receipts, faults
 
 
 def _held(

@@ -21,6 +21,7 @@ from hpcpkg.fetch.mirroring import add_to_mirror
 from hpcpkg.fetch.urls import local_path, redact
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.scope import locked_part
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.selection import artifacts_of
 
@@ -47,6 +48,13 @@ def mirror_graph(workspace: Workspace, graph: Graph, folder: Path) -> Mirrored:
             )
     changes = [add_to_mirror(each, folder) for each in set(fetched.values())]
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
+
+
+def graph_to_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
+    """What the environment has locked for each of ``specs``, and a solve for the others."""
+    locked = {spec: locked_part(workspace, spec) for spec in specs}
+    solved = solve_for_mirror(workspace, [s for s in specs if locked[s] is None], **options)
+    return Graph.union([*filter(None, locked.values()), solved])
 
 
 def solve_for_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
@@ -12,7 +12,11 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.ops.environments.develop import outdated
 from hpcpkg.ops.environments.environment import required
+from hpcpkg.ops.environments.lockfile import Root
+from hpcpkg.ops.environments.locking import current_graph, workspace_for
+from hpcpkg.ops.environments.scope import matching
 from hpcpkg.ops.solving import pose, solution_for
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.solve.justify import why_present, why_this_version
@@ -33,35 +37,56 @@ class Answer(NamedTuple):
 def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) -> list[Answer]:
     """What pulls ``name``, or its provider, into the graph of ``specs``, at that version.
 
-    Without specs, the graph is that of the first locked root of the environment that has it.
+    In an environment, the answer is about the first locked root that has it and matches ``specs``.
     """
-    if not specs:
-        specs, options["pinned"] = _locked_request(workspace, name)
+    root = _locked_root(workspace, specs, name)
+    request = " ".join(map(str, specs))
+    if root:
+        workspace, specs, locked = _as_it_was_solved(workspace, root)
+        trees = {node.name: node.dev_path for node in locked.in_order() if node.dev_path}
+        options.update(pinned=locked, develop=trees)
     solution = solution_for(workspace, specs, **options)
     graph, universe = solution.graph, Universe(pose(workspace, specs, **options))
+    graph = graph.below(graph.root_nodes[0]) if root else graph
     edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
     providers = {edge.hash for edge in edges if name in edge.virtuals}
     nodes = [node for node in graph.in_order() if node.name == name or node.hash in providers]
     if not nodes:
-        request = " ".join(map(str, specs))
         hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
         raise NotInGraph(f"{name} is not in the graph of {request}", hint=hint)
     answers = []
     for node in nodes:
-        answers.append(Answer(*why_present(universe, solution, node)))
+        answers.append(Answer(*why_present(universe, solution._replace(graph=graph), node)))
         answers.append(Answer(*why_this_version(universe, solution, node)))
     return answers
 
 
-def _locked_request(workspace: Workspace, name: str) -> tuple[list[Spec], Graph]:
+def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root | None:
+    """The locked root to ask about; None if ``specs`` are no root of an environment."""
+    if specs and not (workspace.environment and workspace.environment.lockfile):
+        return None
     environment = required(workspace)
     graph = environment.graph
     for root in environment.lockfile.roots if environment.lockfile else ():
         node = graph.nodes[root.hash]
-        if any(name == each.name or name in each.provides for each in graph.closure([node])):
-            return [root.spec], graph.below(node)
+        has_it = any(name == each.name or name in each.provides for each in graph.closure([node]))
+        if has_it and all(map(Concrete(graph, node).matches, specs)):
+            return root
+    if specs:
+        return None
     hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
     raise NotInGraph(f"{name} is not in the environment", hint=hint)
+
+
+def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list[Spec], Graph]:
+    """The workspace of ``root``, it and the roots that must agree with it, and their pins."""
+    environment, roots = required(workspace), [root]
+    group = next((each for each in environment.groups if each.name == root.group), None)
+    if group and group.unify == "together" and environment.lockfile:
+        roots += [r for r in environment.lockfile.roots if r.group == root.group and r != root]
+    graph = environment.graph
+    pins = Graph.union(graph.below(graph.nodes[each.hash]) for each in roots)
+    return workspace_for(workspace, group) if group else workspace, [r.spec for r in roots], pins
 
 
 def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> list[Answer]:
@@ -69,10 +94,11 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> 
 
     Dependencies come first, so the first answer is a cause and the later ones may be its effects.
     """
-    graph, store = solution_for(workspace, specs, **options).graph, workspace.store
+    graph, store = _graph_to_install(workspace, specs, options), workspace.store
     universe = Universe(pose(workspace, specs, **options))
     missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
-    answers = []
+    stale = outdated(store, graph) if workspace.environment else []
+    answers = [Answer(f"{node.label} is built again:", [reason]) for node, reason in stale]
     for node in missing:
         installs = [each.spec for each in store.named(node.name) if not each.node.external]
         if installs:
@@ -83,6 +109,18 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> 
     if new:
         answers.append(Answer(f"not installed in any form: {', '.join(new)}"))
     return answers or [Answer("nothing would be built")]
+
+
+def _graph_to_install(
+    workspace: Workspace, specs: Sequence[Spec], options: Mapping[str, Any]
+) -> Graph:
+    """The part of the environment that ``specs`` name, with none all of it; or else their solve."""
+    if workspace.environment or not specs:
+        graph = current_graph(workspace, **options)
+        parts = [matching(graph, spec) for spec in specs]
+        if all(parts):
+            return graph.below(*(node for part in parts for node in part)) if specs else graph
+    return solution_for(workspace, specs, **options).graph
 
 
 def _distance(installed: Node, wanted: Node) -> tuple[int, int]:

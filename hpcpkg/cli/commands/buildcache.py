@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
+from hpcpkg.base.errors import UsageError
 from hpcpkg.bincache.caches import Listing
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
-from hpcpkg.model.node import SHORT_HASH_LENGTH
+from hpcpkg.config.values import Mirror
+from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
 from hpcpkg.ops import buildcache
 from hpcpkg.ops.keys import keyring_of
 from hpcpkg.ops.workspace import Workspace
@@ -19,7 +21,8 @@ _MIRROR = "a mirror's name, a folder or a URL"
 
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-    push = actions.add_parser("push", help="sign and upload packages, with what they need to run")
+    purpose = "sign and upload packages, with what they need to run"
+    push = actions.add_parser("push", aliases=["create"], help=purpose)
     add = push.add_argument
     add("mirror", metavar="MIRROR", help=_MIRROR)
     add_specs(push, "installed packages; in an environment, all by default", required=False)
@@ -28,25 +31,30 @@ def configure(parser: ArgumentParser) -> None:
     add("--private", action="store_true", help="push also what may not be redistributed")
     add("-f", "--force", action="store_true", help="push also what the cache has")
     add("-k", "--key", type=Path, metavar="FILE", help="the ssh key to sign with")
+    add("--update-index", action="store_true", help="list them for HTTP (the default)")
+    add("-u", "--unsigned", action="store_true", help=SUPPRESS)
     listing = actions.add_parser("list", help="list the packages, and why any cannot be used")
     add_specs(listing, "only those that match", required=False)
     listing.add_argument("-m", "--mirror", metavar="MIRROR", help=f"{_MIRROR} (default: all)")
+    listing.add_argument("-l", "--long", action="store_true", help="short hashes (the default)")
+    listing.add_argument("-L", "--very-long", action="store_true", help="show whole hashes")
     keys = actions.add_parser("keys", help="list the keys that have signed packages")
     keys.add_argument("mirror", metavar="MIRROR", nargs="?", help=f"{_MIRROR} (default: all)")
     keys.add_argument("-t", "--trust", action="store_true", help="trust them all")
+    keys.add_argument("-i", "--install", action="store_true", help="has no effect: see --trust")
     index = actions.add_parser("update-index", help="list a folder's packages anew, for HTTP")
     index.add_argument("mirror", metavar="MIRROR", help=_MIRROR)
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    if args.action == "push":
+    if args.action in ("push", "create"):
         _push(args, workspace)
     elif args.action == "update-index":
         buildcache.update_index(workspace, buildcache.mirror_for(workspace, args.mirror))
     else:
         mirror = buildcache.mirror_for(workspace, args.mirror) if args.mirror else None
         if args.action == "list":
-            print_table(map(_row, buildcache.list_binaries(workspace, specs_of(args), mirror)))
+            _list(args, workspace, mirror)
             return
         for key in buildcache.signers(workspace, mirror):
             print(key)
@@ -55,7 +63,20 @@ def run(args: Namespace, workspace: Workspace) -> None:
                 say(f"trusting {key.label}")
 
 
+def _list(args: Namespace, workspace: Workspace, mirror: Mirror | None) -> None:
+    listings = buildcache.list_binaries(workspace, specs_of(args), mirror)
+    length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
+    print_table(_row(listing, length) for listing in listings)
+    if not (mirror or any(each.binary for each in workspace.config.mirrors)):
+        say("no mirror is for binaries: add one with `hpcpkg mirror add`, or name one with -m")
+    elif not listings:
+        say("no package matches" if args.specs else "no package has been pushed")
+
+
 def _push(args: Namespace, workspace: Workspace) -> None:
+    if args.unsigned:
+        hint = "leave out --unsigned: the first push makes a key by itself"
+        raise UsageError("every package in a cache is signed", hint=hint)
     mirror = buildcache.mirror_for(workspace, args.mirror)
     options = buildcache.PushOptions(*(vars(args)[name] for name in buildcache.PushOptions._fields))
     graph = buildcache.graph_to_push(workspace, specs_of(args))
@@ -63,10 +84,10 @@ def _push(args: Namespace, workspace: Workspace) -> None:
     say(f"packages in {mirror.name}: {pushed.added} added, {pushed.present} there already")
 
 
-def _row(listing: Listing) -> tuple[str, ...]:
+def _row(listing: Listing, length: int) -> tuple[str, ...]:
     node = listing.signed.entry.node if listing.signed else None
     return (
-        listing.hash[:SHORT_HASH_LENGTH],
+        listing.hash[:length],
         str(node or listing.package),
         f"{node.platform.os}-{node.platform.target}" if node else "",
         listing.mirror.name,

@@ -11,13 +11,14 @@ from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
-from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.parser import parse_specs
 from hpcpkg.ops.differences import graph_differences
+from hpcpkg.ops.environments.scope import locked_part
 from hpcpkg.ops.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "two specs; each is solved by itself, and /HASH is taken as installed")
+    add_specs(parser, "two specs; each is solved by itself, and /HASH is taken as it is")
     parser.add_argument("--json", action="store_true", help="print the differences as JSON")
     add_solve_options(parser)
 
@@ -26,15 +27,17 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.solving import graph_of
 
     # Run together, /ab12 /cd34 would read as one spec with two hashes.
-    apart = len(args.specs) == 2 and args.specs[1].startswith("/")
-    specs = list(map(parse_spec, args.specs)) if apart else specs_of(args)
+    *first, last = args.specs
+    apart = last.startswith("/") and len(parse_specs(first)) == 1
+    specs = [*parse_specs(first), *parse_specs([last])] if apart else specs_of(args)
     if len(specs) != 2:
         raise UsageError(
             f"diff takes two specs, not {len(specs)}",
             command="hpcpkg diff zlib@1.2 zlib@1.3",
         )
     options = {**solve_options(args), "command": "spec"}
-    old, new = (graph_of(workspace, [spec], **options) for spec in specs)
+    locked = (locked_part(workspace, spec) if spec.hash else None for spec in specs)
+    old, new = (part or graph_of(workspace, [spec], **options) for part, spec in zip(locked, specs))
     differences = list(graph_differences(old, new))
     if args.json:
         print(json.dumps([each._asdict() for each in differences], indent=2))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.cli.terminal import say
 from hpcpkg.ops.environments import activation, views
-from hpcpkg.ops.environments.environment import names_in, required
+from hpcpkg.ops.environments.environment import NoEnvironment, names_in, required
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -33,6 +33,8 @@ def configure(parser: ArgumentParser) -> None:
     add("-d", "--dir", action="store_true", help="take the name for a folder")
     add("-v", "--with-view", dest="view", metavar="NAME", default=views.DEFAULT_VIEW)
     add("-V", "--without-view", dest="view", action="store_const", const=None)
+    add("--create", action="store_true", help="make it first, if there is none")
+    add("-p", "--prompt", action="store_true", help=SUPPRESS)
     add_shell_options(activate)
     add_shell_options(action("deactivate", _deactivate, "put the shell back as it was"))
     action("list", _list, "list the named environments", "ls")
@@ -59,7 +61,16 @@ def _create(args: Namespace, workspace: Workspace) -> None:
 
 def _activate(args: Namespace, workspace: Workspace) -> None:
     place = args.place or args.env or "."
-    chosen = workspace.in_environment(os.path.abspath(place) if args.dir else place)
+    place = os.path.abspath(place) if args.dir else place
+    try:
+        chosen = workspace.in_environment(place)
+    except NoEnvironment:
+        if not args.create:
+            raise
+        _create(Namespace(place=place, dir=args.dir, origin="", view=None), workspace)
+        chosen = workspace.in_environment(place)
+    if args.prompt:
+        workspace.reporter.warn("hpcpkg leaves the prompt alone; put $HPCPKG_ENV in yours")
     change_shell(args, os.environ, activation.activate(chosen, os.environ, args.view))
 
 

@@ -16,8 +16,9 @@ from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.urls import redact
 from hpcpkg.model.graph import Graph
 from hpcpkg.ops import mirrors
-from hpcpkg.ops.environments.lockfile import read_lockfile
+from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.ops.environments.locking import is_current, lock
+from hpcpkg.ops.environments.manifest import MANIFESTS
 from hpcpkg.ops.environments.mirroring import add_environment
 from hpcpkg.ops.workspace import Workspace
 
@@ -29,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
     option = create.add_argument
     option("-d", "--directory", type=Path, required=True, metavar="DIR", help="the mirror's folder")
     option("-a", "--all", action="store_true", help="all of the environment (the default)")
+    option("-D", "--dependencies", action="store_true", help="dependencies too (the default)")
     option("--lockfile", type=Path, metavar="FILE", help="all that this lockfile pins")
     option("--deprecated", action="store_true", help="allow deprecated versions")
     option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
@@ -74,7 +76,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     if specs and (args.lockfile or args.all):
         raise UsageError("give either specs, or --all or --lockfile")
     if specs:
-        graph = mirrors.solve_for_mirror(workspace, specs, **options)
+        graph = mirrors.graph_to_mirror(workspace, specs, **options)
     else:
         origin, graph = _locked(args, workspace)
     result = mirrors.mirror_graph(workspace, graph, folder)
@@ -99,14 +101,21 @@ def _create(args: Namespace, workspace: Workspace) -> None:
 def _locked(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
     """The lockfile that was named, or the folder of the environment, and its graph."""
     if args.lockfile:
-        return args.lockfile, read_lockfile(args.lockfile.expanduser()).graph
+        path = args.lockfile.expanduser()
+        if path.is_dir() or path.name in MANIFESTS:
+            hint = f"name its {LOCKFILE}, or put `-e DIR` before the command"
+            raise UsageError(f"{path} is no lockfile", hint=hint)
+        return path, read_lockfile(path).graph
     environment = workspace.environment
     if environment is None:
         raise UsageError("give specs, --lockfile, or an environment with -e")
     if environment.lockfile is None:
         say_what_changed(lock(workspace, deprecated=args.deprecated, command="add"))
     elif not is_current(environment):
-        workspace.reporter.warn("the manifest asks for other roots than the lockfile has")
+        workspace.reporter.warn(
+            "the manifest asks for other roots than the lockfile has, and only those that are"
+            f" locked are gathered; `{environment.command('concretize')}` locks the rest"
+        )
     return environment.folder, environment.graph
 
 

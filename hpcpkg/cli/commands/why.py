@@ -1,7 +1,7 @@
 """Tell why a package is in a graph, or why it would be built again.
 
 `why SPEC NAME` shows what pulls NAME in, and why it does not have the newest version.
-In an environment, `why NAME` asks that of the lockfile.
+In an environment, the answers are about its lockfile, and SPEC may be left out.
 `why [--rebuild] SPEC` shows how each package to be built differs from what is installed.
 """
 
@@ -17,7 +17,7 @@ from hpcpkg.ops.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "the request, and then the name of a package in its graph")
+    add_specs(parser, "the request, and then the name of a package in its graph", required=False)
     parser.add_argument("--rebuild", action="store_true", help="tell why installs are not reused")
     add_solve_options(parser)
 
@@ -26,10 +26,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
 
     specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
-    names_package = (specs[1:] or workspace.environment) and specs[-1] == Spec(specs[-1].name)
+    least = 0 if workspace.environment else 1
+    names_package = len(specs) > least and specs[-1] == Spec(specs[-1].name)
     if names_package and not args.rebuild:
         answers = why(workspace, specs[:-1], specs[-1].name, **options)
-    elif args.rebuild or len(specs) == 1:
+    elif len(specs) in (least, 1) or (specs and args.rebuild):
         answers = why_rebuild(workspace, specs, **options)
     else:
         raise UsageError(

@@ -44,7 +44,7 @@ def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
         if node.dev_path and not Path(node.dev_path).is_dir():
             raise HpcpkgError(
                 f"{node.name} is developed in {node.dev_path}, and there is no such folder",
-                hint=f"`hpcpkg develop --remove {node.name}` goes back to the released source",
+                hint=f"`hpcpkg undevelop {node.name}` goes back to the released source",
             )
         moving = [edge.name for edge in node.dependencies if edge.hash in reasons]
         if store.receipt(node) is None:

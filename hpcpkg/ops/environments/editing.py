@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for
 from hpcpkg.ops.environments.environment import Environment, required
+from hpcpkg.ops.environments.manifest import Develop
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -73,14 +73,24 @@ def remove_specs(
 def set_develop(environment: Environment, spec: Spec, path: Path) -> None:
     """Record that ``spec`` is built from ``path``."""
     is_inside = environment.folder in (path, *path.parents)
-    written = literal(os.path.relpath(path, environment.folder) if is_inside else path)
+    written = path.relative_to(environment.folder) if is_inside else path
+    edit_manifest(environment, lambda keys: _put_develop(keys, Develop(spec, written)))
+
+
+def point_at_trees(manifest: Path, develop: Iterable[Develop]) -> None:
+    """Have the copy of a manifest name the working trees of its original, wherever it lies."""
 
     def change(keys: Document) -> None:
-        if not keys.get("develop"):
-            keys["develop"] = {}
-        keys["develop"][spec.name] = {"spec": str(spec), "path": written}
+        for each in develop:
+            _put_develop(keys, each)
 
-    edit_manifest(environment, change)
+    edit_file(manifest, inside_manifest(change), lambda document: None)
+
+
+def _put_develop(keys: Document, develop: Develop) -> None:
+    if not keys.get("develop"):
+        keys["develop"] = {}
+    keys["develop"][develop.spec.name] = {"spec": str(develop.spec), "path": literal(develop.path)}
 
 
 def unset_develop(environment: Environment, names: Sequence[str]) -> None:

@@ -146,8 +146,9 @@ def active_folder(root: Path, place: str) -> Path:
 def required(workspace: Workspace) -> Environment:
     """The environment of ``workspace``, for an operation that needs one."""
     if workspace.environment is None:
+        place = "." if manifest_in(Path()) else "DIR"
         raise NoEnvironment(
             "this command needs an environment",
-            hint="name one, as in `hpcpkg -e DIR ...`, or use `hpcpkg env activate`",
+            hint=f"name one, as in `hpcpkg -e {place} ...`, or use `hpcpkg env activate`",
         )
     return workspace.environment

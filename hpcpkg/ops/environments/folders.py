@@ -7,16 +7,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.files import remove_tree, write_atomically
 from hpcpkg.config.context import literal
-from hpcpkg.ops.environments.editing import edit_manifest
+from hpcpkg.ops.environments.editing import edit_manifest, point_at_trees
 from hpcpkg.ops.environments.environment import Environment, locate, named_folder, names_in
 from hpcpkg.ops.environments.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
-from hpcpkg.ops.environments.manifest import MANIFESTS, manifest_in
+from hpcpkg.ops.environments.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.ops.environments.registry import forget, register
+from hpcpkg.ops.environments.views import read_views
 from hpcpkg.ops.workspace import Workspace
 
 _EMPTY = """\
@@ -62,6 +64,8 @@ def create(
 def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     """Fill ``folder`` from a lockfile, from a manifest alone, or from a whole environment."""
     path = Path(origin).expanduser()
+    if path.suffix in (".lock", ".json", ".yaml") and not path.exists():
+        raise HpcpkgError(f"there is no file {path}")
     if path.is_file() and path.suffix in (".lock", ".json"):
         lockfile = read_lockfile(path)
         write_lockfile(folder / LOCKFILE, lockfile)
@@ -71,12 +75,12 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
-    repos = workspace.with_layers(source.manifest.layers).config.repo_entries
-    own_repos = [repo.path for repo in repos if Path(repo.origin.file) in source.manifest.files]
-    _copy_along(workspace, [*included, *own_repos], home, folder)
+    _copy_along(workspace, [*included, *_own_repos(workspace, source.manifest)], home, folder)
     if lockfile_to_copy:
         write_lockfile(folder / LOCKFILE, lockfile_to_copy)
     write_atomically(folder / MANIFESTS[0], manifest.read_bytes())
+    if trees := [each for each in source.manifest.develop.values() if each.path.is_dir()]:
+        point_at_trees(folder / MANIFESTS[0], trees)
 
 
 def remove(workspace: Workspace, name: str) -> None:
@@ -93,12 +97,28 @@ def removable(workspace: Workspace, name: str) -> Path:
         raise HpcpkgError(f"{found} is a folder of yours", hint="delete it, or its two files")
     if workspace.environment and workspace.environment.folder == found:
         raise HpcpkgError(f"the environment {name} is active", command="hpcpkg env deactivate")
-    develop = Environment(found, workspace).manifest.develop
-    trees = [each.path for each in develop.values() if found in (each.path, *each.path.parents)]
-    if trees := [tree for tree in trees if tree.exists()]:
-        cause = f"the environment {name} holds working trees"
+    if trees := _users_folders(workspace, Environment(found, workspace)):
+        cause = f"the environment {name} holds working trees, or other folders of yours"
         raise HpcpkgError(cause, details=map(str, trees), hint="move them out, or delete them")
     return named_folder(workspace.root) / name
+
+
+def _users_folders(workspace: Workspace, environment: Environment) -> list[Path]:
+    """The folders in an environment that may hold work, such as a tree that left develop mode."""
+    home, own, trees = environment.folder, [], []
+    with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
+        manifest = environment.manifest
+        trees = [each.path for each in manifest.develop.values() if each.path.is_relative_to(home)]
+        own += [*manifest.files, *_own_repos(workspace, manifest)]
+        own += [view.root for view in read_views(environment).values()]
+    folders = (path for path in home.glob("[!.]*") if path.is_dir() and not path.is_symlink())
+    others = [path for path in folders if not any(each.is_relative_to(path) for each in own)]
+    return sorted({*others, *filter(Path.exists, trees)})
+
+
+def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
+    repos = workspace.with_layers(manifest.layers).config.repo_entries
+    return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
 
 
 def _copy_along(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:

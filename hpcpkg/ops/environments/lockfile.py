@@ -64,6 +64,16 @@ def read_lockfile(path: Path) -> Lockfile:
     return parse_lockfile(path.read_bytes(), str(path))
 
 
+def refuse_newer(path: Path) -> None:
+    """Keep a lockfile that a later hpcpkg wrote from being replaced. A damaged one may be."""
+    try:
+        found = json.loads(path.read_bytes())["format"]
+    except (OSError, KeyError, TypeError, ValueError, RecursionError):
+        return
+    if isinstance(found, int) and found > LOCKFILE_FORMAT:
+        check_format(str(path), found, LOCKFILE_FORMAT)
+
+
 def parse_lockfile(content: bytes, file: str) -> Lockfile:
     """A lockfile in which every name is safe in a path, and every hash is that of its node."""
     if mark := re.search(_CONFLICT_MARK, content):

@@ -11,7 +11,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.environment import Environment, required
-from hpcpkg.ops.environments.lockfile import Lockfile, Root, write_lockfile
+from hpcpkg.ops.environments.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.ops.environments.manifest import Develop
 from hpcpkg.ops.environments.pins import (
     NOTHING,
@@ -61,6 +61,8 @@ def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relock
     environment = required(workspace)
     with exclusive(environment.state_folder / "solve"):
         environment.reload()
+        if force:
+            refuse_newer(environment.lockfile_path)
         result = solve_environment(workspace, force=force, **options)
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)
@@ -94,6 +96,12 @@ def solve_environment(workspace: Workspace, *, force: bool = False, **options: A
     )
 
 
+def workspace_for(workspace: Workspace, group: Group) -> Workspace:
+    """The workspace in which ``group`` is solved."""
+    layers = [*required(workspace).manifest.layers, EntryLayer(group.override)]
+    return workspace.with_layers(layers) if group.override.value else workspace
+
+
 class _GroupSolver:
     def __init__(
         self,
@@ -104,8 +112,7 @@ class _GroupSolver:
         options: Mapping[str, Any],
     ) -> None:
         manifest = required(workspace).manifest
-        layers = [*manifest.layers, EntryLayer(group.override)]
-        self.workspace = workspace.with_layers(layers) if group.override.value else workspace
+        self.workspace = workspace_for(workspace, group)
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
         self.options = {
             **options,
@@ -135,7 +142,8 @@ class _GroupSolver:
             if len(specs) > 1:
                 error.command = ""
                 error.hint = (
-                    "roots that cannot agree may be solved apart: `concretizer: {unify: false}`"
+                    "roots that cannot agree may be solved apart:"
+                    " put `concretizer: {unify: false}` in the manifest"
                 )
             raise
 

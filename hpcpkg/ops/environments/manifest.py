@@ -126,13 +126,20 @@ def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
 def read_solve_settings(entry: Entry, context: Context) -> tuple[Unify, bool]:
     """From ``concretizer``: how roots are solved, and whether what is installed is reused."""
     given = context.fields(entry, ["unify", "reuse"], _IGNORED_FOR_SOLVES)
-    reuse = "reuse" not in given or given["reuse"].flag()
+    reuse = "reuse" not in given or _reuse(given["reuse"], context)
     if "unify" not in given:
         return "together", reuse
     word = given["unify"].choice(["true", "false", "when_possible", "yes", "no"])
     if word == "when_possible":
         return "when_possible", reuse
     return "together" if given["unify"].flag() else "apart", reuse
+
+
+def _reuse(entry: Entry, context: Context) -> bool:
+    if entry.value == "dependencies" or isinstance(entry.value, dict):
+        context.reporter.warn(f"{entry.origin}: hpcpkg reuses all or nothing; this counts as true")
+        return True
+    return entry.flag()
 
 
 def _top_key(document: Entry) -> str:

@@ -17,6 +17,13 @@ def matching(graph: Graph, spec: Spec) -> list[Node]:
     return [node for node in graph.in_order() if Concrete(graph, node).matches(spec)]
 
 
+def locked_part(workspace: Workspace, spec: Spec) -> Graph | None:
+    """The locked nodes that match ``spec``, installed or not, and all below them; None if none."""
+    lockfile = workspace.environment and workspace.environment.lockfile
+    found = matching(lockfile.graph, spec) if lockfile else []
+    return lockfile.graph.below(*found) if lockfile and found else None
+
+
 def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Receipt]:
     """The environment's installed nodes that match any of ``specs``; with none, all."""
     lockfile = workspace.environment and workspace.environment.lockfile

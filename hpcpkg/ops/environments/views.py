@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
@@ -116,7 +117,7 @@ def _view(environment: Environment, entry: Entry) -> View:
         root=environment.context.path(entry.required("root")),
         select=tuple(map(spec_at, given.get("select", Entry()).items())),
         exclude=tuple(map(spec_at, given.get("exclude", Entry()).items())),
-        groups=tuple(item.text() for item in given.get("group", Entry()).items()),
+        groups=tuple(_group(environment, item) for item in given.get("group", Entry()).items()),
         link=given["link"].choice(_LINKS) if "link" in given else "all",
         link_type=given["link_type"].choice(LINK_TYPES) if "link_type" in given else "symlink",
         projections=tuple(
@@ -124,6 +125,15 @@ def _view(environment: Environment, entry: Entry) -> View:
             for key, pattern in sorted(projections.items(), key=lambda item: item[0] == "all")
         ),
     )
+
+
+def _group(environment: Environment, entry: Entry) -> str:
+    """The name of a group that the manifest has, whether or not its condition holds here."""
+    items = (item.value for item in environment.manifest.items("specs"))
+    names = [item["group"].text() for item in items if isinstance(item, dict) and "group" in item]
+    if entry.text() not in names:
+        raise entry.error(f"no group is named {entry.text()!r}", did_you_mean(entry.text(), names))
+    return entry.text()
 
 
 def _projected(view: View, spec: Concrete) -> str:
