@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from hpcpkg.base.suggest import did_you_mean
@@ -111,16 +111,30 @@ def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str
 
 
 def _warn_of_misspelt_names(workspace: Workspace) -> None:
-    """A site's file may name packages that no repository here has; only near misses are told."""
-    catalog = workspace.catalog
-    names = (name for name in workspace.config.packages.packages if name != "all")
-    unknown = [name for name in names if name not in catalog and name not in catalog.providers]
-    if not unknown:
-        return
-    from difflib import get_close_matches
-
-    known = ["all", *catalog.names(), *catalog.providers]
+    """A site's file may name what no repository here has; only near misses are told."""
+    policy = workspace.config.packages
     for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
-        if key.lower() in unknown and (close := get_close_matches(key.lower(), known, 1, 0.8)):
-            hint = did_you_mean(key.lower(), close)
-            workspace.reporter.warn(f"{entry.origin}: there is no package named {key}; {hint}")
+        for cause, word, known in _unknown_names(workspace.catalog, key.lower(), policy):
+            from difflib import get_close_matches
+
+            if close := get_close_matches(word, known, 1, 0.8):
+                hint = did_you_mean(word, close)
+                workspace.reporter.warn(f"{entry.origin}: {cause} {word}; {hint}")
+
+
+def _unknown_names(
+    catalog: Catalog, name: str, policy: Policy
+) -> Iterator[tuple[str, str, Sequence[str]]]:
+    """For each unknown word in the entry ``name``: what is wrong, the word, and the known ones."""
+    entry = policy.of(name)
+    for virtual, providers in entry.providers.items():
+        for word in (each for each in providers if each not in catalog):
+            yield "there is no package named", word, catalog.providers.get(virtual, ())
+    requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]
+    if name in catalog and requests:
+        with suppress(BrokenRecipe):
+            known = [variant.name for variant in catalog.info(name).variants]
+            for word in sorted({request.name for request in requests}.difference(known)):
+                yield f"{name} has no variant", word, known
+    elif name != "all" and name not in catalog and name not in catalog.providers:
+        yield "there is no package named", name, ["all", *catalog.names(), *catalog.providers]

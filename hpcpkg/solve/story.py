@@ -14,9 +14,11 @@ from hpcpkg.solve.reasons import Asked, Limit, Reason
 from hpcpkg.solve.routes import route
 from hpcpkg.solve.universe import Universe
 from hpcpkg.solve.wording import (
+    NO_EXTERNAL,
     Line,
     aligned,
     asked_text,
+    banned_virtual,
     describe,
     external_misses,
     joined,
@@ -112,8 +114,10 @@ def _folded(universe: Universe, chain: list[Reason]) -> list[Line]:
     return folded
 
 
-def _wanted_of(universe: Universe, name: str, conflict: list[Reason]) -> list[Spec]:
-    """What the constraints in ``conflict`` ask of the package ``name``."""
+def _wanted_of(
+    universe: Universe, name: str, conflict: list[Reason], by_name: bool = False
+) -> list[Spec]:
+    """What ``conflict`` asks of the package ``name``; unless ``by_name``, as a provider too."""
     found: list[Spec] = []
     for package, what in conflict:
         if isinstance(what, Asked):
@@ -127,15 +131,23 @@ def _wanted_of(universe: Universe, name: str, conflict: list[Reason]) -> list[Sp
     return [
         spec if spec.name == name else Spec(variants=spec.variants)
         for spec in found
-        if spec.name == name or name in providers.get(spec.name, ())
+        if spec.name == name or (not by_name and name in providers.get(spec.name, ()))
     ]
 
 
 def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
-    for name in dict.fromkeys(
-        name for name, what in conflict if isinstance(what, Limit) and what.kind == "unbuildable"
-    ):
-        yield from external_misses(universe, name, _wanted_of(universe, name, conflict))
+    for name, what in conflict:
+        if not (isinstance(what, Limit) and what.kind == "unbuildable"):
+            continue
+        names = [name]
+        virtual = banned_virtual(universe, what)
+        if virtual and not _wanted_of(universe, name, conflict, by_name=True):
+            # The solver blames any one provider, and the site may never have heard of it.
+            names = [each for each in universe.providers(virtual) if universe[each].externals]
+            if not names:
+                yield Line(virtual, NO_EXTERNAL)
+        for each in names:
+            yield from external_misses(universe, each, _wanted_of(universe, each, conflict))
 
 
 def _cycle(reasons: list[Reason]) -> Iterator[Line]:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
-from hpcpkg.model.spec import Spec, VariantRequest, When, value_words
+from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
 from hpcpkg.solve.parts import edge_at, parts_of
 from hpcpkg.solve.reasons import Asked, Limit, Reason
 from hpcpkg.solve.universe import Universe
+
+NO_EXTERNAL = "has no external in packages.yaml; `hpcpkg external find` looks for one"
 
 
 class Line(NamedTuple):
@@ -35,7 +38,9 @@ def _places(origins: tuple[Origin, ...]) -> str:
     origins = tuple(origin for origin in dict.fromkeys(origins) if origin.file or origin.key)
     if not origins:
         return ""
-    first = origins[0]._replace(file=origins[0].file.removeprefix(os.path.join(os.getcwd(), "")))
+    first = origins[0]
+    with suppress(OSError):  # the current folder may have been removed
+        first = first._replace(file=first.file.removeprefix(os.path.join(os.getcwd(), "")))
     brief = (o._replace(file="/".join(o.file.split("/")[-2:])) for o in origins[1:6])
     return f"  ({', '.join(map(str, [first, *brief, *(['...'] if origins[6:] else [])]))})"
 
@@ -91,11 +96,22 @@ def _because(text: str, reason: str) -> str:
 
 
 def _requirement(rule: Requirement) -> str:
-    choices = joined(map(str, rule.specs), "or")
+    choices = joined(map(_as_written, rule.specs), "or")
     if rule.policy == "none_of":
         return f"must not be {choices}"
     several = rule.policy == "one_of" and len(rule.specs) > 1
     return f"is required to be {'exactly one of ' if several else ''}{choices}"
+
+
+def _as_written(spec: Spec) -> str:
+    """``spec`` without the conditions that fit a rule of ``all`` to one package."""
+
+    def is_fitted(edge: Edge) -> bool:
+        names = edge.virtuals or (edge.spec.name,)
+        return edge.when == Spec(edges=tuple(Edge(Spec(name), edge.direct) for name in names))
+
+    edges = (Edge(edge.spec, edge.direct) if is_fitted(edge) else edge for edge in spec.edges)
+    return str(spec._replace(edges=tuple(dict.fromkeys(edges))))
 
 
 def _missing(universe: Universe, spec: Spec) -> str:
@@ -124,7 +140,18 @@ def _limit(universe: Universe, name: str, limit: Limit) -> Line:
         old = [decl for decl in reversed(universe[name].versions) if decl.deprecated]
         which = "" if old[1:] else f" ({old[0].version})"
         return Line(name, f"would have to be a deprecated version{which}", (old[0].origin,))
+    if virtual := banned_virtual(universe, limit):
+        return Line(f"a provider of {virtual}", limit.text, origins)
     return Line(f"{name}'s {limit.about}" if limit.about else name, limit.text, origins)
+
+
+def banned_virtual(universe: Universe, limit: Limit) -> str:
+    """The virtual whose entry in packages.yaml forbids a build; empty if it is no virtual's."""
+    for name, entry in universe.problem.policy.packages.items():
+        is_the_ban = entry.buildable is False and entry.buildable_origin == limit.origin
+        if is_the_ban and name in universe.problem.catalog.providers:
+            return name
+    return ""
 
 
 def external_misses(universe: Universe, name: str, wanted: list[Spec]) -> Iterator[Line]:
@@ -137,7 +164,7 @@ def external_misses(universe: Universe, name: str, wanted: list[Spec]) -> Iterat
         text += f" is {actual(external, missed)}, not {missed}" if missed else " does not fit"
         yield Line(f"external {name}@{external.version}", text, (decl.origin,))
     if not package.externals and (package.site_ban or not package.info.buildable):
-        yield Line(name, "has no external in packages.yaml; `hpcpkg external find` looks for one")
+        yield Line(name, NO_EXTERNAL)
 
 
 def actual(node: Concrete, part: Spec) -> str:

@@ -213,6 +213,43 @@ def test_a_requirement_of_a_variant_that_does_not_exist_says_so(stack):
     assert "its recipe has no variant debugg" in error
 
 
+def test_a_ban_on_a_virtual_is_told_of_the_virtual(stack):
+    error = stack("-c packages:talk:buildable:false spec app", status=1)
+
+    assert "a provider of talk is not to be built here" in " ".join(error.split())
+    assert "chat" not in error
+
+
+def test_a_rule_for_all_is_quoted_as_it_was_written(stack):
+    error = stack("-c packages:all:require:'%gcc@99' spec zlib", status=1)
+
+    assert "is required to be %gcc@99 " in error
+
+
+def test_a_failure_is_explained_in_a_folder_that_is_gone(stack, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+
+    assert "3 broke the API" in stack("spec app ^base@3", status=1)
+
+
+def test_near_misses_in_packages_yaml_get_a_warning(stack, site):
+    text = """
+        packages:
+          all: {providers: {talk: [chatt, elsewhere]}}
+          base: {variants: +debugg+foreign}
+          app: {externals: [{spec: app@1.0+fasst, prefix: /usr}]}
+    """
+    site.configure("packages", text)
+
+    warnings = site.run("spec", "maker").stderr.splitlines()
+
+    assert [line.partition("; ")[2] for line in warnings] == [
+        f"did you mean {word}?" for word in ("chat", "debug", "fast")
+    ]
+
+
 def test_graphs_of_other_origin_are_reused(stack, site):
     workspace = site.workspace()
     cached = concretize(workspace, ["mid ^base@1"])
