@@ -27,7 +27,7 @@ _MAGIC = (
     (b"PK\x05\x06", "zip"),
 )
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma", "lzma": "lzma"}
-_LARGEST_READ = 16 << 20  # tarfile reads a long name or a pax header in one piece
+_LARGEST_HEADER = 16 << 20  # tarfile holds a long name or a pax header in memory
 _DEFAULT_LIMITS = Limits()
 
 
@@ -115,7 +115,9 @@ def tar_members(file: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | 
     with tarfile.TarFile(fileobj=cast("IO[bytes]", stream)) as archive:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
+            stream.allowance = member.size + _LARGEST_HEADER
             yield member, archive.extractfile(member) if member.isreg() else None
+            stream.allowance = _LARGEST_HEADER
     if stream.last_read not in endings:
         raise EOFError("the list of members breaks off")
 
@@ -162,10 +164,15 @@ class _Forward:
         self._stream = stream
         self._position = 0
         self.last_read = b""
+        self.allowance = _LARGEST_HEADER  # how much more may be read before it is raised
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= _LARGEST_READ:
+        if not 0 <= size <= self.allowance:
             raise BadArchive("a member's header is too large")
+        self.allowance -= size
+        return self._advance(size)
+
+    def _advance(self, size: int) -> bytes:
         self.last_read = self._stream.read(size)
         self._position += len(self.last_read)
         return self.last_read
@@ -179,5 +186,5 @@ class _Forward:
     def seek(self, position: int) -> None:
         if position < self._position:
             raise BadArchive("its members overlap")
-        while self._position < position and self.read(min(position - self._position, 1 << 20)):
+        while (ahead := position - self._position) and self._advance(min(ahead, 1 << 20)):
             pass

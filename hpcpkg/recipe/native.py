@@ -6,6 +6,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Iterator
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -86,7 +87,9 @@ def _import(path: Path) -> ModuleType:
     if name in sys.modules:
         for sibling in [loaded for loaded in sys.modules if loaded.startswith(f"{name}.")]:
             del sys.modules[sibling]
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__, module.__path__, module.__package__ = str(path), [str(path.parent)], name
+    spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    # Not through the loader, whose bytecode cache misses an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module

@@ -55,9 +55,7 @@ def test_no_build_outlives_its_installer_and_the_next_one_goes_on(site, tmp_path
         f"[ -e {pid} ] || {{ touch $PREFIX/half; echo $$ > pid; mv pid {pid}; sleep 500; }}",
         f'def build(self, ctx): ctx.run("sh", "-c", "echo build >> {trace}")',
     )
-    installer = site.start(
-        "install", "thing", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    installer = site.start("install", "thing")
     wait_for(pid.exists)
     installer.send_signal(stop)
     installer.communicate()

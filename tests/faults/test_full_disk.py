@@ -19,10 +19,11 @@ def test_a_full_store(site, tmp_path):
     site.configure("config", f"config: {{install_tree: {store}}}")
     steps = f"""
         hpcpkg() {{ {shlex.join(HPCPKG)} "$@"; }}
-        mount -t tmpfs -o size=1m none {store}
+        mount -t tmpfs -o size=4m none {store}
+        {BALLAST} > {store}/.other-files
         hpcpkg install big && exit 9
         hpcpkg verify; hpcpkg location -i answer
-        mount -o remount,size=8m {store}
+        rm {store}/.other-files
         hpcpkg install big; hpcpkg verify
         wc -c < "$(hpcpkg location -i big)/ballast"
     """

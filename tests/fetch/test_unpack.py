@@ -167,7 +167,7 @@ def test_limits(tmp_path, limits, why):
 def test_a_huge_declared_size_is_refused_before_it_is_read(unpacked, type):
     header = member("huge", type, size=1 << 40)[0].tobuf(tarfile.GNU_FORMAT)
     with pytest.raises(BadArchive, match=r"more than|too large"):
-        unpacked("a.tar", header)
+        unpacked("a.tar", header + bytes(17 << 20))
 
 
 def test_a_prefix_may_keep_its_modes_and_outside_links(tmp_path):

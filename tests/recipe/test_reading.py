@@ -130,7 +130,7 @@ def test_only_a_changed_recipe_is_read_again(site, tmp_path):
         return trace.read_text().split(), providers
 
     write("a")
-    write("b")
+    write("b", "provides('other')")
     assert reads() == (["a", "b"], None)
     assert reads() == ([], None)
     write("b", "provides('api')")
