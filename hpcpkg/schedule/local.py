@@ -143,7 +143,8 @@ class _Scheduler:
         if self.store.receipt(step.node):
             self._succeed(step, seconds)
         else:
-            self._fail(step, seconds, payload or self._death_of(step, status))
+            error = payload if isinstance(payload, HpcpkgError) else self._death_of(step, status)
+            self._fail(step, seconds, error)
 
     def _succeed(self, step: Step, seconds: float) -> None:
         self.installed.add(step.node.hash)
