@@ -90,3 +90,12 @@ def test_spacks_finer_reuse_is_named(site, reuse):
 def test_a_view_of_a_misspelt_group_is_refused(site):
     keys = "specs: [{group: cuda, specs: []}]\nview: {default: {root: view, group: cdua}}"
     assert "did you mean cuda?" in Folder(site, keys).run("install", status=1).stderr
+
+
+def test_a_repository_under_env_is_copied_and_removed_with_the_environment(site):
+    folder = Folder(site, "repos: [$env/recipes]")
+    (folder.path / "recipes/packages").mkdir(parents=True)
+    (folder.path / "recipes/repo.yaml").write_text("repo: {namespace: own}")
+    site.run("env", "create", "copy", folder.path)
+    assert (site.root / "environments/copy/recipes/repo.yaml").exists()
+    site.run("env", "remove", "-y", "copy")

@@ -26,11 +26,13 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
 
     specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
+    if not specs and not workspace.environment:
+        raise UsageError("give a spec, or an environment with -e", command="hpcpkg why --help")
     least = 0 if workspace.environment else 1
     names_package = len(specs) > least and specs[-1] == Spec(specs[-1].name)
     if names_package and not args.rebuild:
         answers = why(workspace, specs[:-1], specs[-1].name, **options)
-    elif len(specs) in (least, 1) or (specs and args.rebuild):
+    elif args.rebuild or len(specs) <= 1:
         answers = why_rebuild(workspace, specs, **options)
     else:
         raise UsageError(

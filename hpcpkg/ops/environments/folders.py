@@ -12,6 +12,7 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.config import load_config
 from hpcpkg.config.context import literal
 from hpcpkg.ops.environments.editing import edit_manifest, point_at_trees
 from hpcpkg.ops.environments.environment import Environment, locate, named_folder, names_in
@@ -117,7 +118,11 @@ def _users_folders(workspace: Workspace, environment: Environment) -> list[Path]
 
 
 def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
-    repos = workspace.with_layers(manifest.layers).config.repo_entries
+    environ = manifest.context.environ  # in which $env is the manifest's folder
+    config = load_config(
+        workspace.root, (), environ, reporter=workspace.reporter, environment=manifest.layers
+    )
+    repos = config.repo_entries
     return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
 
 
