@@ -82,10 +82,11 @@ class Bench:
             "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
         }
         command = [sys.executable, self.spack_checkout / "bin/spack", *words]
-        return Run(*measure(command, status=None, env=env))
+        return _ended_well(command, measure(command, status=None, env=env))
 
     def hpcpkg(self, *words, root=None, status=None):
-        return Run(*measure([*HPCPKG, *words], root or self.root, status))
+        command = [*HPCPKG, *words]
+        return _ended_well(command, measure(command, root or self.root, status))
 
     def spack_answer(self, request):
         """Spack's run on ``request``, made only if none is kept."""
@@ -157,6 +158,13 @@ def checked_solution(workspace, request, lazy=True):
     solution = solve(problem._replace(lazy=lazy, time_limit=0))
     site = (problem.catalog, problem.host, problem.policy)
     return solution, faults(solution.graph, problem.specs, *site)
+
+
+def _ended_well(command, usage):
+    """A crash or a kill must not be taken for a refusal, nor timed as an answer."""
+    if not usage.output or "Traceback (most recent call last)" in usage.output:
+        sys.exit(f"{command} crashed:\n{usage.output}")
+    return Run(*usage)
 
 
 def _host_gcc():
