@@ -121,9 +121,8 @@ def make_fetcher(folder, *, mirrors=(), environ=None, **settings):
     """A fetcher that knows nothing of this machine's proxies and indexes."""
     environ = {"PATH": os.environ["PATH"], "HOME": str(folder), **(environ or {})}
     named = [Mirror(f"m{number}", url) for number, url in enumerate(mirrors)]
-    return Fetcher(
-        folder / "downloads", Settings(folder, (), **settings), named, environ, Warnings()
-    )
+    folders = (folder / "downloads", folder / "by-hand")
+    return Fetcher(*folders, Settings(folder, (), **settings), named, environ, Warnings())
 
 
 def fetch_one(fetcher, *sources):

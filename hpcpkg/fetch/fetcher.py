@@ -32,12 +32,14 @@ class Fetcher:
     def __init__(
         self,
         downloads: Path,
+        by_hand: Path,
         settings: Settings,
         mirrors: Sequence[Mirror],
         environ: Mapping[str, str],
         reporter: Reporter,
     ) -> None:
         self.downloads = downloads
+        self.by_hand = by_hand  # apart from the cache, since nothing can get these again
         self.settings = settings
         self.mirrors = [mirror for mirror in mirrors if mirror.source]
         self.environ = environ
@@ -103,7 +105,7 @@ class Fetcher:
         urls = [url for url in (source.location, *source.alternates) if url]
         urls = [url for url in urls if place_of(source, url) == place]
         if place == "file":
-            by_hand = [f"{self.downloads}/{p}" for p in layout.published_paths(artifact, source)]
+            by_hand = [f"{self.by_hand}/{p}" for p in layout.published_paths(artifact, source)]
             return [*filter(os.path.isfile, by_hand), *urls]
         return urls
 

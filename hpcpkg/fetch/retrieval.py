@@ -85,7 +85,7 @@ class _Retrieval:
         untried = [reason for source in sources for reason in self._why_untried(source)]
         failures = tuple(dict.fromkeys(map(redact, [*self._failures, *untried])))
         public = tuple(map(without_credentials, sources))
-        return Unavailable(self._artifact, public, failures, str(self._fetcher.downloads))
+        return Unavailable(self._artifact, public, failures, str(self._fetcher.by_hand))
 
     def _try(self, candidate: Candidate) -> Path | None:
         if candidate.mirror in self._failing_mirrors:
@@ -136,7 +136,7 @@ class _Retrieval:
         return kept
 
     def _was_put_by_hand(self, path: Path) -> bool:
-        return self._fetcher.downloads in path.parents
+        return self._fetcher.by_hand in path.parents
 
     def _verify(self, path: Path, candidate: Candidate) -> None:
         try:

@@ -143,7 +143,7 @@ def _taken_steps(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
 def _shared(workspace: Workspace, fetched: Fetched) -> Fetched:
     """A mirror's file is used where it lies, which may be a disk of this node alone."""
     path, downloads = Path(fetched.path), workspace.fetcher.downloads
-    if downloads in path.parents or not path.is_file():
+    if not path.is_file() or {downloads, workspace.fetcher.by_hand} & set(path.parents):
         return fetched
     if path.stat().st_dev == workspace.store.root.stat().st_dev:
         return fetched

@@ -97,8 +97,8 @@ class Workspace:
         from hpcpkg.fetch import Fetcher
 
         config = self.config
-        downloads = self.cache_dir / "downloads"
-        return Fetcher(downloads, config.settings, config.mirrors, self.environ, self.reporter)
+        folders = (self.cache_dir / "downloads", self.root / "sources")
+        return Fetcher(*folders, config.settings, config.mirrors, self.environ, self.reporter)
 
     @cached_property
     def host(self) -> Host:

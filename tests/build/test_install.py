@@ -297,3 +297,12 @@ def test_common_mistakes_in_a_phase_get_the_right_hint(site):
     for method, hint in mistakes.items():
         site.recipe("thing", f"def install{method}")
         assert hint in site.run("install", "thing", status=1).stderr
+
+
+def test_a_file_that_was_got_by_hand_outlives_the_cache(site):
+    sha256 = make_tarball(site.root / "sources/sdk.tar.gz", {"README": ""})
+    source = f'manual("https://example.org", "sdk.tar.gz", sha256="{sha256}")'
+    site.recipe("sdk", f'version("2.0", sources=[{source}])', versions=())
+    site.run("clean", "--all")
+    site.run("install", "sdk")
+    assert site.installed() == ["sdk"]

@@ -130,8 +130,8 @@ def test_equivalent_sources_of_the_recipe_and_the_site(server, tmp_path):
 def test_a_licensed_download_says_where_to_get_and_put_it(fetcher):
     source = Source("manual", "https://example.org/licence", DIGEST, filename="sdk.tar.gz")
     text = complaint(fetcher, source)
-    assert all(part in text for part in (source.location, DIGEST, str(fetcher.downloads)))
-    file = write(fetcher.downloads / "sdk.tar.gz", b"another release")
+    assert all(part in text for part in (source.location, DIGEST, str(fetcher.by_hand)))
+    file = write(fetcher.by_hand / "sdk.tar.gz", b"another release")
     assert "wrong checksum" in complaint(fetcher, source) and file.exists()
     file.write_bytes(DATA)
     assert fetcher.might_hold(artifact(source))

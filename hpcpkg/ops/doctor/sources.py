@@ -63,7 +63,7 @@ def _sought(fetcher: Fetcher, session: Session, artifact: Artifact) -> Finding:
         return problem(f"{title} has no checksum, so it is never built", "pin it in its recipe")
     fix = "run `hpcpkg mirror create` on a machine that can reach it"
     if primary.kind != "git":
-        fix = f"put {filename_of(primary)} in {fetcher.downloads}, or {fix}"
+        fix = f"put {filename_of(primary)} in {fetcher.by_hand}, or {fix}"
     if fetcher.offline and primary.kind != "manual":
         failures.append("upstream is not tried, as config:sources lacks it")
     details = dict.fromkeys([redact(f"it is published at {primary.location}"), *failures])
