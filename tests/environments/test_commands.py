@@ -152,3 +152,13 @@ def test_deactivation_is_exact(installed, shell):
     assert (switched["TEXT"], switched["APP_MODE"]) == ("mine", "on")
     assert str(view) not in switched["PATH"] and switched["HPCPKG_ENV"].endswith("bare")
     assert end == start
+
+
+def test_a_root_that_cannot_be_solved_is_not_added(site, tmp_path):
+    site.recipe("sound")
+    site.recipe("torn", 'conflicts("@1")')
+    manifest = tmp_path / "hpcpkg.yaml"
+    manifest.write_text("hpcpkg:\n  specs:\n  - sound  # stays\n")
+    before = manifest.read_text()
+    site.run("-e", tmp_path, "install", "--add", "torn", status=1)
+    assert manifest.read_text() == before

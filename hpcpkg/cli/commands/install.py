@@ -65,17 +65,15 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         raise UsageError(
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
-    if args.add:
-        _ = environment.lockfile  # one that is refused must leave the manifest alone
-        editing.add_specs(workspace, specs)
-    if args.only_concrete or locking.is_current(environment):
-        graph = environment.graph
-    else:
-        solve = locking.solve_environment if args.dry_run else locking.lock
-        pulls = pulls_for(workspace, options)
-        result = solve(workspace, **{**solve_options(args), "pulls": pulls, "command": "add"})
-        say_what_changed(result)
-        graph = result.lockfile.graph
+    with editing.tentatively_added(workspace, specs if args.add else ()):
+        if args.only_concrete or locking.is_current(environment):
+            graph = environment.graph
+        else:
+            solve = locking.solve_environment if args.dry_run else locking.lock
+            pulls = pulls_for(workspace, options)
+            result = solve(workspace, **{**solve_options(args), "pulls": pulls, "command": "add"})
+            say_what_changed(result)
+            graph = result.lockfile.graph
     if args.dry_run:
         graph = installing.part_of(environment, specs, graph)
         outdated = [node for node, _ in develop.outdated(workspace.store, graph)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,19 @@ def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "spe
 
     edit_manifest(required(workspace), change)
     return added
+
+
+@contextmanager
+def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[None]:
+    """Make ``specs`` roots, and take them out again if the block fails."""
+    _ = required(workspace).lockfile  # one that is refused must leave the manifest alone
+    added = add_specs(workspace, specs) if specs else []
+    try:
+        yield
+    except BaseException:
+        if added:
+            remove_specs(workspace, added)
+        raise
 
 
 def remove_specs(
