@@ -72,6 +72,11 @@ class Python(AutotoolsPackage):
     depends_on("pkgconf", type="build")
     depends_on("ncurses", when="+readline")
 
+    def patch(self, ctx):
+        if ctx.spec.satisfies("@:3.11"):
+            # It reads ldd's lines for the name of a library, and our paths hold "curses" too.
+            ctx.replace("setup.py", r"if 'curses' in ln:", "if 'curses' in ln.split('=>')[0]:")
+
     def configure_args(self, ctx):
         # Before 3.12, setup.py looks for libraries itself, in the folders that the flags name.
         linked = [edge for edge in ctx.spec.node.dependencies if "link" in edge.types]
