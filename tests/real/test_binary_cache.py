@@ -26,7 +26,7 @@ PULL_AND_RUN = """
     mpicc ../sum.c -o sum
     mpirun -n 2 ./sum
     env -i /usr/bin/ldd ./sum "$(command -v protoc)"
-    "$@" test openmpi protobuf hwloc libevent
+    "$@" test openmpi protobuf hwloc libevent >&2
     "$@" verify
 """
 
