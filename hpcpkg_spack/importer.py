@@ -70,8 +70,9 @@ class _Finder:
 
 def _module_at(name: str, path: str) -> ModuleSpec | None:
     for file in (f"{path}.py", f"{path}/__init__.py"):
-        if os.path.isfile(file):
-            return spec_from_file_location(name, file, loader=_Loader(name, file))
+        if os.path.isfile(file) and (spec := spec_from_file_location(name, file)):
+            spec.loader = _Loader(name, file)
+            return spec
     if not os.path.isdir(path):
         return None
     spec = ModuleSpec(name, None, is_package=True)

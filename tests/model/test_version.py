@@ -13,7 +13,7 @@ BRANCHES = "stable trunk head master main develop"
 
 def test_order():
     ordered = [Version(text) for text in f"{ASCENDING} {BRANCHES}".split()]
-    assert sorted(reversed(ordered)) == ordered
+    assert all(older < newer for older, newer in zip(ordered, ordered[1:]))
     assert len(set(ordered)) == len(ordered)
 
 
