@@ -123,8 +123,8 @@ def _equivalent_sources(entry: Entry) -> dict[str, tuple[Source, ...]]:
     sources = {}
     for key, listed in entry.mapping().items():
         name, _, version = key.partition("@")
-        if not name or not re.fullmatch(r"=?[\w.-]+", version):
-            raise listed.error(f"{key!r} is not of the form NAME@VERSION")
+        if not name or not re.fullmatch(r"=?[\w.-]+(/.+)?", version):
+            raise listed.error(f"{key!r} is not of the form NAME@VERSION or NAME@VERSION/PART")
         sources[f"{name.lower()}@{version.lstrip('=')}"] = tuple(map(_source, listed.items()))
     return sources
 

@@ -26,7 +26,7 @@ class Settings(NamedTuple):
     install_tree: Path
     build_stage: tuple[Path, ...]  # the first usable one is taken
     sources: tuple[str, ...] = ("cache", "mirror", "upstream", "index")
-    equivalent_sources: Mapping[str, tuple[Source, ...]] = {}  # by "NAME@VERSION"
+    equivalent_sources: Mapping[str, tuple[Source, ...]] = {}  # by Artifact.key
     connect_timeout: float = 30.0  # seconds; also the longest stall
     build_jobs: int = 0  # 0: as many as the CPU affinity and cgroup limits allow
     locks: str = "flock"

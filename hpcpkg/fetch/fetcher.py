@@ -80,8 +80,7 @@ class Fetcher:
 
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
         """The recipe's sources, then those that the site holds to be equivalent."""
-        key = f"{artifact.package}@{artifact.version}"
-        extra = () if artifact.name else self.settings.equivalent_sources.get(key, ())
+        extra = self.settings.equivalent_sources.get(artifact.key, ())
         return tuple(dict.fromkeys((*artifact.sources, *extra)))
 
     def candidates(self, artifact: Artifact) -> Iterator[Candidate]:

@@ -27,6 +27,11 @@ class Artifact(NamedTuple):
     sources: tuple[Source, ...]  # equivalent; the first is the primary one, which the hash covers
     name: str = ""  # of the resource or patch; empty for the version's code
 
+    @property
+    def key(self) -> str:
+        """What ``config:equivalent_sources`` calls it."""
+        return f"{self.package}@{self.version}" + (f"/{self.name}" if self.name else "")
+
 
 class Fetched(NamedTuple):
     """An artifact that is in hand and verified."""

@@ -44,7 +44,7 @@ def mirror_graph(workspace: Workspace, graph: Graph, folder: Path) -> Mirrored:
         if all(each.source.digest != source.digest for source in artifact.sources):
             workspace.reporter.warn(
                 "users of the mirror need config:equivalent_sources for"
-                f" {artifact.package}@{artifact.version}, as this site has it"
+                f" {artifact.key}, as this site has it"
             )
     changes = [add_to_mirror(each, folder) for each in set(fetched.values())]
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)

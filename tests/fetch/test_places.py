@@ -125,6 +125,8 @@ def test_equivalent_sources_of_the_recipe_and_the_site(server, tmp_path):
     assert fetch_one(fetcher, gone).source == repacked
     patch = artifact(gone)._replace(name="fix.patch")
     assert fetcher.fetch_all([patch])[1][0].artifact == patch
+    fetcher = make_fetcher(tmp_path, equivalent_sources={"demo@1.0/fix.patch": (repacked,)})
+    assert fetcher.fetch_all([patch])[0][patch].source == repacked
 
 
 def test_a_licensed_download_says_where_to_get_and_put_it(fetcher):
