@@ -1,6 +1,7 @@
 """Small C packages, really compiled, for the tests of building."""
 
 import time
+from pathlib import Path
 
 MAKE = """
 def install(self, ctx):
@@ -40,6 +41,13 @@ def script(site, name, code, body="", **options):
     """A package whose install phase is the shell code ``code``, with $PREFIX set."""
     run = f'def install(self, ctx): ctx.run("sh", "-ec", {code!r}, env={{"PREFIX": ctx.prefix}})'
     return site.recipe(name, f"{body}\n{run}", **options)
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
 
 
 def wait_for(condition, seconds=120):

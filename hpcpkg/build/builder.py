@@ -34,7 +34,7 @@ class BuildFailed(HpcpkgError):
 def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
     """Install the job's node. The caller holds its lock."""
     if job.node.external:
-        store.commit(describe_external(job, package, job.node.external))
+        store.commit(describe_external(job, package, job.node.external), job.explicit)
         return
     if compiler_nodes(job.graph, job.node):
         check_can_compile(job.node)
@@ -54,7 +54,7 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
             hint=failure.hint or _path_hint(job),
         ) from error
     attempt_path(job.prefix).unlink()
-    store.commit(receipt)
+    store.commit(receipt, job.explicit)
     (job.prefix / CLAIM).unlink(missing_ok=True)
     if not keep_stage and not job.node.dev_path:
         remove_stage(job.stage)

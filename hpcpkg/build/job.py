@@ -27,6 +27,7 @@ class BuildJob(NamedTuple):
     ccache_dir: Path
     ingredients: Ingredients = Ingredients()
     fetched: Mapping[Artifact, Fetched] = {}
+    explicit: bool = False  # whether the node was asked for
 
     @property
     def node(self) -> Node:
@@ -45,6 +46,7 @@ class Seat(NamedTuple):
     jobs: int = 1
     jobserver: Path | None = None  # a FIFO of tokens
     held_fds: tuple[int, ...] = ()  # every command inherits these, so the lock outlives them all
+    mark: Mapping[str, str] = {}  # variables by which the build's processes are found, to end them
     phase: Callable[[str], None] = lambda name: None
     warn: Callable[[str], None] = lambda message: None
 

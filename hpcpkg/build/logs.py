@@ -18,8 +18,14 @@ _VERDICT = re.compile(r"^configure: error:|^CMake Error|^meson\.build.*ERROR:")
 _MAKE_GAVE_UP = re.compile(r"^g?make(\[\d+\])?: \*\*\*")
 _OUT_OF_MEMORY = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|virtual memory exhausted"
-    r"|out of memory allocating|terminated with signal 9|unable to execute command: Killed"
-    r"|died due to signal 9|LLVM ERROR: out of memory|\*\*\* \[.*\] (Killed|Error 137)"
+    r"|out of memory allocating|(?i:terminated (with|by) (signal 9\b|kill signal))"
+    r"|unable to execute command: Killed|died due to signal 9|LLVM ERROR: out of memory"
+    r"|\bld\S*: .*memory exhausted|\*\*\* \[.*\] (Killed|Error 137)|\nKilled\n"
+)
+_STOP = "(Terminated|Hangup|Interrupt|CPU time limit exceeded)"
+_STOPPED = re.compile(
+    rf"\*\*\* \[.*\] ({_STOP}|Error (129|130|143)\b)|{_STOP} signal terminated program"
+    rf"|unable to execute command: {_STOP}|\n{_STOP}\n|ninja: build stopped: interrupted"
 )
 # Those that CMakePackage passes to every project.
 _STANDARD_CMAKE_VARIABLES = frozenset(
@@ -50,6 +56,11 @@ def _clipped(line: str, marked: bool) -> str:
 def ran_out_of_memory(output: str) -> bool:
     """Whether a compiler or linker was killed for memory."""
     return bool(_OUT_OF_MEMORY.search(output))
+
+
+def was_stopped(output: str) -> bool:
+    """Whether a process was told to end, as all are at a wall-time limit, in no order."""
+    return bool(_STOPPED.search(output))
 
 
 def ran_out_of_room(output: str) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import signal
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
@@ -12,16 +14,28 @@ from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.freshness import built_on, record_origins
 from hpcpkg.build.job import BuildJob, Seat, log_path
-from hpcpkg.build.logs import first_error, ignored_options, ran_out_of_memory, ran_out_of_room
+from hpcpkg.build.logs import (
+    first_error,
+    ignored_options,
+    ran_out_of_memory,
+    ran_out_of_room,
+    was_stopped,
+)
 from hpcpkg.build.previous import CLAIM, clear_prefix, prefix_entries
 from hpcpkg.build.progress import Progress, remove_stage
 from hpcpkg.build.salvage import discard_unfinished
 from hpcpkg.build.tree import make_tree, resource_dirs, source_dir
 from hpcpkg.model.envops import EnvChanges, apply_ops
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.context import CommandFailed, Context
 from hpcpkg.recipe.package import Package
 
 UNPACK = "unpack"
+# These come from outside. A crash, such as SIGSEGV, may be the fault of a kept tree.
+_STOP_SIGNALS = (
+    *(signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM),
+    *(signal.SIGXCPU, signal.SIGXFSZ),
+)
 
 
 class PhaseFailed(HpcpkgError):
@@ -38,7 +52,7 @@ def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
         stage=job.stage,
         source=source_dir(job),
         receipts=job.receipts,
-        env=prepare_environment(job),
+        env={**prepare_environment(job), **seat.mark},
         resources=resource_dirs(job),
         inherited_fds=seat.held_fds,
     )
@@ -61,14 +75,27 @@ def _limit_jobs(ctx: Context, jobs: int) -> None:
     ctx.env["MAKEFLAGS"] = f"-j{jobs}"
 
 
+def _inputs(job: BuildJob) -> list[str]:
+    """What shapes a build tree, and can change while the node's hash stays the same."""
+    return [
+        str(job.prefix),
+        *(job.fetched[artifact].source.digest for artifact in job.ingredients.artifacts),
+        *map(str, built_on(job.graph, job.node, job.receipts).values()),
+        *sorted(str(receipt.prefix) for receipt in _direct_receipts(job)),
+        json.dumps([job.settings.environment, job.settings.modules]),
+    ]
+
+
+def _direct_receipts(job: BuildJob) -> list[Receipt]:
+    return [job.receipts[edge.hash] for edge in job.node.dependencies if edge.hash in job.receipts]
+
+
 class PhaseRunner:
     """Takes one job from its sources to a filled prefix."""
 
     def __init__(self, job: BuildJob, package: Package, seat: Seat) -> None:
         self.job, self.package, self.seat = job, package, seat
-        digests = [job.fetched[artifact].source.digest for artifact in job.ingredients.artifacts]
-        digests += map(str, built_on(job.graph, job.node, job.receipts).values())
-        self.progress = Progress.read(job.stage, [str(job.prefix), *digests])
+        self.progress = Progress.read(job.stage, _inputs(job))
 
     def run(self) -> Context:
         """Run what is left to run, and return the context of the finished build."""
@@ -104,7 +131,8 @@ class PhaseRunner:
 
     def _salvage(self) -> None:
         trees = [self.job.stage / "source", self.job.stage / "build"]
-        for path in discard_unfinished(trees, self.progress.began_ns):
+        now_ns = self.progress.save(self.job.stage)
+        for path in discard_unfinished(trees, self.progress.began_ns, now_ns):
             print(f"discarded {path}, which may be unfinished")
 
     def _run_remaining(self) -> Context:
@@ -171,11 +199,14 @@ def _command_failure(phase: str, error: CommandFailed, output: str) -> PhaseFail
         hint = "it ran out of memory even with one job"
     cause = f"the {phase} phase failed: {error.cause}"
     failure = PhaseFailed(cause, details=first_error(output), hint=hint)
-    failure.was_cut_short = bool(hint) or error.status < 0
+    was_signalled = -error.status in _STOP_SIGNALS or error.status - 128 in _STOP_SIGNALS
+    failure.was_cut_short = bool(hint) or was_signalled or was_stopped(output)
     return failure
 
 
 def _recipe_failure(phase: str, error: Exception) -> PhaseFailed:
     explained = explain_failure(error)
     cause = f"the {phase} phase failed: {explained.cause}"
-    return PhaseFailed(cause, details=explained.details, hint=explained.hint)
+    failure = PhaseFailed(cause, details=explained.details, hint=explained.hint)
+    failure.was_cut_short = ran_out_of_room(explained.cause)
+    return failure

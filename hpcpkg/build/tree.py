@@ -69,7 +69,10 @@ def _patches(job: BuildJob) -> Iterator[tuple[PatchDecl, Path]]:
 
 def _downloaded(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
     folder = job.stage / "patches" / patch.sha256
-    unpack(job.fetched[artifact], folder)
+    fetched = job.fetched[artifact]
+    unpack(fetched, folder)
+    if not fetched.source.expand:  # verified already, perhaps as the site's equivalent
+        return folder / filename_of(fetched.source)
     for path in regular_files(folder):
         if hashlib.sha256(path.read_bytes()).hexdigest() == patch.sha256:
             return path

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,22 +13,23 @@ from typing import Any, NoReturn
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.failures import explain_failure
+from hpcpkg.schedule.warden import Warden
 
 Send = Callable[[str, Any], None]
 
 
 class Child:
-    """Runs ``work`` in a process group of its own. ``work`` is given a way to send messages."""
+    """Runs ``work`` in the charge of ``warden``. ``work`` is given a way to send messages."""
 
-    def __init__(self, work: Callable[[Send], None]) -> None:
-        self.started = time.monotonic()
+    def __init__(self, work: Callable[[Send], None], warden: Warden) -> None:
+        self.started, self._warden = time.monotonic(), warden
         self._line, theirs = Pipe()
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
         self.pid = os.fork()
         if self.pid == 0:
             self._line.close()
-            _serve(work, theirs)
+            _serve(work, theirs, warden)
         theirs.close()
         with suppress(OSError):  # the child does the same, and either may come first
             os.setpgid(self.pid, self.pid)
@@ -47,21 +47,23 @@ class Child:
         return message
 
     def forget(self) -> None:
-        """In a later child: close the copy of the line, which would hide the installer's death."""
+        """In a later child: close the copies of this one's descriptors."""
         self._line.close()
+        self._warden.forget()
 
     def reap(self) -> int:
-        """Kill whatever is left of the child's group, and return the child's exit status."""
-        with suppress(ProcessLookupError, PermissionError):
+        """End whatever is left of the step, and return the child's exit status."""
+        self._warden.clear_up()
+        with suppress(ProcessLookupError, PermissionError):  # in case the warden was killed
             os.killpg(self.pid, signal.SIGKILL)
         self._line.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
-def _serve(work: Callable[[Send], None], line: Connection) -> NoReturn:
+def _serve(work: Callable[[Send], None], line: Connection, warden: Warden) -> NoReturn:
     try:
-        os.setpgid(0, 0)
-        threading.Thread(target=_die_with_installer, args=[line.fileno()], daemon=True).start()
+        warden.enlist()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
             work(lambda kind, payload: line.send((kind, payload)))
             line.send(("done", None))
@@ -74,10 +76,3 @@ def _serve(work: Callable[[Send], None], line: Connection) -> NoReturn:
 def _sendable(error: HpcpkgError) -> HpcpkgError:
     """A plain copy: the error's own class may come from a recipe, which the installer lacks."""
     return HpcpkgError(error.cause, details=error.details, hint=error.hint, command=error.command)
-
-
-def _die_with_installer(line: int) -> None:
-    # The installer never writes, so this returns only when its end closes: also on kill -9.
-    with suppress(OSError):
-        os.read(line, 1)
-    os.killpg(0, signal.SIGKILL)

@@ -15,6 +15,7 @@ from hpcpkg.schedule.child import Child, Send
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.jobserver import Jobserver
 from hpcpkg.schedule.plan import Plan, Step
+from hpcpkg.schedule.warden import Warden
 from hpcpkg.store import Store
 
 if TYPE_CHECKING:
@@ -107,12 +108,13 @@ class _Scheduler:
             lock.release()
             self._succeed(step, 0.0)
             return False
-        child = Child(lambda send: self._work(step, lock, send))
+        warden = Warden(lock.fileno())
+        child = Child(lambda send: self._work(step, lock, warden, send), warden)
         self.running.append(_Running(step, child, lock))
         self.emit(Event("started", node))
         return True
 
-    def _work(self, step: Step, lock: Lock, send: Send) -> None:
+    def _work(self, step: Step, lock: Lock, warden: Warden, send: Send) -> None:
         """In the child."""
         for other in self.running:
             other.child.forget()
@@ -121,6 +123,7 @@ class _Scheduler:
             jobs=self.assignment.jobs,
             jobserver=self.jobserver.path,
             held_fds=(lock.fileno(),),
+            mark=warden.mark,
             phase=lambda name: send("phase", name),
             warn=lambda message: send("warning", message),
         )

@@ -1,16 +1,8 @@
 import signal
-from pathlib import Path
 
 import pytest
 
-from build_support import script, wait_for
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
+from build_support import is_alive, script, wait_for
 
 
 def test_builds_run_side_by_side(site, tmp_path):
@@ -46,7 +38,9 @@ def test_a_second_installer_waits_and_then_reuses(site, tmp_path):
     assert (tmp_path / "builds").read_text() == "built\n"
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, -15), (signal.SIGINT, 130)]
+)
 def test_no_build_outlives_its_installer_and_the_next_one_goes_on(site, tmp_path, stop, status):
     trace, pid = tmp_path / "trace", tmp_path / "pid"
     script(

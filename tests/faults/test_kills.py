@@ -50,6 +50,13 @@ def run_killed(site, words, moment, delay=0.0, victims="all"):
     return done.returncode, counter.stat().st_size
 
 
+def check_sound(site):
+    workspace = site.workspace()
+    assert verify(workspace) == []
+    for receipt in workspace.store.named("app"):
+        assert workspace.store.is_explicit(receipt.node), "gc would take it"
+
+
 def check_finished(site, words):
     workspace = site.workspace()
     assert verify(workspace) == []
@@ -89,6 +96,6 @@ def test_killed_at_any_moment(pushed, words, kills):
         )
         print(f"step {moment} of {steps}: {how}")
         assert run_killed(pushed, words, moment, *how)[0] == -9
-        assert verify(pushed.workspace()) == []
+        check_sound(pushed)
         pushed.run(*words)
         check_finished(pushed, words)

@@ -1,0 +1,120 @@
+"""However a build is stopped, its processes end, and the next one goes on where it was."""
+
+import os
+import signal
+
+import pytest
+
+from build_support import is_alive, script, wait_for
+from hpcpkg.build.logs import ran_out_of_memory
+from hpcpkg.build.salvage import discard_unfinished
+from support import require
+
+SECOND = 10**9
+
+
+def counting(trace):
+    """A build phase that leaves a line in ``trace``."""
+    return f'def build(self, ctx): ctx.run("sh", "-c", "echo build >> {trace}")'
+
+
+@pytest.mark.parametrize("victims", ["installer", "every hpcpkg", "the build's own"])
+def test_processes_that_leave_the_builds_group_end_too(site, tmp_path, victims):
+    code = f"""
+        echo $PPID > {tmp_path}/forked
+        echo 'echo $$ >> {tmp_path}/pids; exec sleep 500' > linger
+        printf 'rule r\\n  command = sh linger\\nbuild x: r\\n' > build.ninja
+        setsid sh linger &
+        env -i /bin/sh linger &
+        {require("ninja")}
+    """
+    script(site, "thing", code)
+    pids = tmp_path / "pids"
+    installer = site.start("install", "thing")
+    wait_for(lambda: pids.exists() and len(pids.read_text().split()) == 3)
+    if victims != "the build's own":
+        installer.send_signal(signal.SIGSTOP)
+    if victims != "installer":
+        os.kill(int((tmp_path / "forked").read_text()), signal.SIGKILL)
+    if victims != "the build's own":
+        installer.kill()
+    installer.communicate()
+    wait_for(lambda: not any(map(is_alive, pids.read_text().split())), seconds=30)
+
+
+def test_a_finished_build_leaves_no_daemon_even_one_that_ignores_sigterm(site, tmp_path):
+    pid = tmp_path / "pid"
+    script(site, "thing", f"trap '' TERM; setsid sleep 500 & echo $! > {pid}")
+    site.run("install", "thing")
+    assert not is_alive(pid.read_text().strip())
+
+
+def test_a_target_that_was_long_in_the_writing_is_made_again(site, tmp_path):
+    makefile = f"""
+        table:
+        \techo first > $@; touch -r Makefile -d '+1 minute' $@
+        \t[ -e {tmp_path}/paused ] || {{ touch {tmp_path}/paused; sleep 500; }}
+        \techo second >> $@
+        """
+    script(site, "thing", "make; cp table $PREFIX", files={"Makefile": makefile})
+    installer = site.start("install", "thing")
+    wait_for((tmp_path / "paused").exists)
+    installer.kill()
+    installer.communicate()
+    site.run("install", "thing")
+    assert (site.prefix("thing") / "table").read_text() == "first\nsecond\n"
+
+
+@pytest.mark.parametrize(
+    "blow",
+    ["make -f limit", "sh -c 'kill $$'", "echo No space left on device; false"],
+)
+def test_a_resumed_tree_is_kept_when_its_commands_are_stopped_first(site, tmp_path, blow):
+    """At a wall-time limit the compiler may get its SIGTERM before the installer does."""
+    trace, files = tmp_path / "trace", {"limit": "all:\n\t@kill $$$$\n"}
+    code = f"[ -e {tmp_path}/go ] || {{ {blow}; }}"
+    script(site, "thing", code, counting(trace), files=files)
+    for _ in range(2):
+        site.run("install", "thing", status=1)
+    assert trace.read_text() == "build\n"
+
+
+def test_a_resumed_tree_is_kept_when_the_recipes_own_code_meets_a_full_disk(site, tmp_path):
+    trace = tmp_path / "trace"
+    site.recipe("thing", f'{counting(trace)}\ndef install(self, ctx): ctx.write("/dev/full", "x")')
+    for _ in range(2):
+        assert "No space left" in site.run("install", "thing", status=1).stderr
+    assert trace.read_text() == "build\n"
+
+
+def test_a_tree_is_not_gone_on_with_under_another_build_environment(site):
+    body = 'def build(self, ctx): ctx.run("sh", "-c", "echo ${WORD-none} > word")'
+    script(site, "thing", '[ "$WORD" ]; cp word $PREFIX', body)
+    site.run("install", "thing", status=1)
+    site.configure("config", "config: {build_environment: {set: {WORD: new}}}")
+    site.run("install", "thing")
+    assert (site.prefix("thing") / "word").read_text() == "new\n"
+
+
+def test_salvage_spares_the_build_tools_records_and_files_from_the_future(tmp_path):
+    ages = {".dirstamp": 50, "empty.h": 50, "old.h": 50, "late.h": 10, "future.c": -1000}
+    ages |= dict.fromkeys([".ninja_log", ".ninja_deps", "a.Plo", "compiler_depend.make"], 10)
+    for name, age in ages.items():
+        (tmp_path / name).write_text("" if name in (".dirstamp", "empty.h") else "text")
+        os.utime(tmp_path / name, ns=((100 - age) * SECOND,) * 2)
+    discarded = discard_unfinished([tmp_path], began_ns=SECOND, now_ns=100 * SECOND)
+    assert sorted(path.name for path in discarded) == ["empty.h", "late.h"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "g++: fatal error: Killed signal terminated program cc1plus",
+        "collect2: fatal error: ld terminated with signal 9 [Killed]",
+        "icpc: error #10106: Fatal error in mcpcom, terminated by kill signal",
+        "nvfortran-Fatal-/opt/nvhpc/fort2 TERMINATED by signal 9",
+        "Killed",
+    ],
+)
+def test_each_compilers_words_for_a_kill_are_known(line):
+    assert ran_out_of_memory(f"compiling\n{line}\n")
