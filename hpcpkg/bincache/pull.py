@@ -29,7 +29,7 @@ class PullFailed(HpcpkgError):
     """A package could not be taken from a cache. Nothing of it was installed."""
 
 
-def pull(binary: Binary, place: Place, store: Store, seat: Seat) -> None:
+def pull(binary: Binary, place: Place, store: Store, seat: Seat, explicit: bool = False) -> None:
     """Install the package of ``binary``, whose key is trusted. The caller holds its lock.
 
     As with a build, the receipt comes last, so a kill leaves nothing that looks installed.
@@ -54,7 +54,7 @@ def pull(binary: Binary, place: Place, store: Store, seat: Seat) -> None:
         ) from None
     write_atomically(log_path(home), _log_of(binary))
     attempt_path(home).unlink(missing_ok=True)
-    store.commit(receipt)
+    store.commit(receipt, explicit)
 
 
 def _check_archive(path: Path, entry: Entry) -> None:

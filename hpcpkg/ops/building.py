@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,7 @@ def worker_for(
     fetched: Mapping[Artifact, Fetched],
     stage_root: Path,
     keep_stage: bool = False,
+    explicit: Collection[str] = (),
 ) -> Worker:
     """The function that an executor calls, in a child process, to install a step."""
 
@@ -51,20 +52,21 @@ def worker_for(
             fill(step, seat)
 
     def fill(step: Step, seat: Seat) -> None:
+        asked_for = step.node.hash in explicit
         if step.binary:
-            _pull(workspace, step.binary, seat)
+            _pull(workspace, step.binary, seat, asked_for)
             return
         job = job_for(workspace, graph, step.node, stage_root)
-        job = job._replace(ingredients=step.ingredients, fetched=fetched)
+        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=asked_for)
         package = workspace.catalog.load(step.node.name, step.node.namespace)
         build(job, package, workspace.store, seat, keep_stage)
 
     return work
 
 
-def _pull(workspace: Workspace, binary: Binary, seat: Seat) -> None:
+def _pull(workspace: Workspace, binary: Binary, seat: Seat, explicit: bool) -> None:
     from hpcpkg.bincache.places import open_place
     from hpcpkg.bincache.pull import pull
 
     place = open_place(binary.mirror, workspace.environ, workspace.config.settings.connect_timeout)
-    pull(binary, place, workspace.store, seat)
+    pull(binary, place, workspace.store, seat, explicit)

@@ -139,7 +139,7 @@ def execute(
     plan: Plan,
     fetched: Mapping[Artifact, Fetched],
     options: InstallOptions,
-    observer: Observer,
+    recorder: Recorder,
 ) -> None:
     """Hand the steps of ``plan``, whose sources are in hand, to the executor."""
     # Imported here, once, so that every forked build finds its code warm.
@@ -151,10 +151,12 @@ def execute(
     settings = workspace.config.settings
     executor = _executor(options.executor)
     stage_root = choose_stage_root(settings.build_stage, _room_for(fetched), workspace.reporter)
-    worker = worker_for(workspace, plan.graph, fetched, stage_root, options.keep_stage)
+    worker = worker_for(
+        workspace, plan.graph, fetched, stage_root, options.keep_stage, recorder.explicit
+    )
     jobs = options.jobs or settings.build_jobs or default_jobs()
     executor(
-        Assignment(plan, workspace.store, worker, observer, jobs, stage_root, options.fail_fast)
+        Assignment(plan, workspace.store, worker, recorder, jobs, stage_root, options.fail_fast)
     )
 
 

@@ -19,7 +19,7 @@ from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
 from hpcpkg.store.needs import needed_hashes
-from hpcpkg.store.removal import Occupant, discard, empty_trash, may_remove, survey
+from hpcpkg.store.removal import Occupant, discard, empty_trash, graph_in_repair, may_remove, survey
 
 # Lists what else keeps packages installed, such as environments.
 Holders = Callable[[], Iterable[Holder]]
@@ -116,9 +116,10 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
     hashes = [receipt.node.hash for receipt in found]
     # Without its receipt, a package is known only by its name, version and hash.
     if spec == Spec(spec.name, spec.versions, hash=spec.hash):
-        unreadable = [home.hash for home in store.unreadable if home.may_match(spec)]
-        if every_match or (not hashes and len(unreadable) == 1):
-            hashes += unreadable
+        in_repair = [home for home in store.homes(spec.name) if graph_in_repair(store, home)]
+        damaged = [home.hash for home in (*store.unreadable, *in_repair) if home.may_match(spec)]
+        if every_match or (not hashes and len(damaged) == 1):
+            hashes += damaged
     if not hashes and spec != Spec():
         _refuse(workspace, spec, every_match)
     return hashes

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.errors import FormatError
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -16,10 +16,10 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Observer
-from hpcpkg.store import Home, Store
+from hpcpkg.store import Store
 from hpcpkg.store.home import MANIFEST, RECEIPT, SET_ASIDE
 from hpcpkg.store.manifest import Manifest, describe_files
-from hpcpkg.store.receipts import decode_receipt
+from hpcpkg.store.removal import graph_in_repair
 
 
 class Damage(NamedTuple):
@@ -131,15 +131,5 @@ def _without_receipt(store: Store, known: Graph) -> Iterator[Damage]:
         if home in store.unreadable:
             node = known.nodes.get(home.hash)
             yield Damage(home.label, [store.unreadable[home].cause], node and known.below(node))
-        elif graph := _graph_set_aside(store, home):
+        elif graph := graph_in_repair(store, home):
             yield Damage(home.label, ["its repair has not finished"], graph)
-
-
-def _graph_set_aside(store: Store, home: Home) -> Graph | None:
-    path = home.under(store.root) / SET_ASIDE
-    if not path.exists() or store.receipts_of([home]):
-        return None
-    try:
-        return decode_receipt(path.read_bytes(), path, home.hash).graph
-    except HpcpkgError:
-        return None

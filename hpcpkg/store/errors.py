@@ -19,10 +19,11 @@ class NotInstalled(HpcpkgError):
     ) -> None:
         others = [f"installed: {each.node.short_hash} {each.node}" for each in namesakes]
         request = str(spec._replace(hash=""))
+        self.spec, self.names = spec, set(names)
         super().__init__(
             f"{spec} is not installed",
             details=[*faults, *others],
-            hint=did_you_mean(spec.name, set(names) - {spec.name}) if not namesakes else "",
+            hint=did_you_mean(spec.name, self.names - {spec.name}) if not namesakes else "",
             command=f"hpcpkg install {shlex.quote(request)}" if spec.name else "hpcpkg find -l",
         )
 

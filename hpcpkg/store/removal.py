@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from hpcpkg.base.errors import FormatError
+from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import remove_tree
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import METADATA_DIR
-from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, SET_ASIDE, Home
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.receipts import decode_receipt
 from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
 
@@ -24,7 +25,7 @@ class Occupant(NamedTuple):
     """What is in a home."""
 
     home: Home
-    state: str  # "installed"; "unreadable", of its receipt; "unfinished", without one
+    state: str  # "installed"; "unreadable", of its receipt; "in repair"; "unfinished"
     explicit: bool = False
     needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if nothing tells
 
@@ -41,6 +42,8 @@ def _occupant(store: Store, home: Home, needs_of: Callable[[Graph], set[str]]) -
     explicit = os.path.exists(folder / EXPLICIT)
     for receipt in store.receipts_of([home]):
         return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
+    if graph := graph_in_repair(store, home):
+        return Occupant(home, "in repair", explicit, frozenset(needs_of(graph)))
     if home not in store.unreadable:
         return Occupant(home, "unfinished")
     try:
@@ -48,6 +51,17 @@ def _occupant(store: Store, home: Home, needs_of: Callable[[Graph], set[str]]) -
     except FormatError:
         return Occupant(home, "unreadable", explicit, None)
     return Occupant(home, "unreadable", explicit, needs)
+
+
+def graph_in_repair(store: Store, home: Home) -> Graph | None:
+    """The graph of a package whose receipt was set aside by a repair that has not finished."""
+    path = home.under(store.root) / SET_ASIDE
+    if not path.exists() or store.has_record(home):
+        return None
+    try:
+        return decode_receipt(path.read_bytes(), path, home.hash).graph
+    except (HpcpkgError, OSError):
+        return None
 
 
 def may_remove(store: Store, home: Home) -> bool:
@@ -62,7 +76,8 @@ def may_remove(store: Store, home: Home) -> bool:
 def discard(store: Store, home: Home) -> None:
     """Remove the receipt, and move the rest to the trash. The caller holds the node's lock."""
     folder, trash = home.under(store.root), store.root / _TRASH
-    (folder / RECEIPT).unlink(missing_ok=True)
+    for record in (SET_ASIDE, RECEIPT):
+        (folder / record).unlink(missing_ok=True)
     try:
         share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)

@@ -160,8 +160,8 @@ class Store:
         faults = [error.cause for home, error in self.unreadable.items() if home.may_match(spec)]
         return NotInstalled(spec, {home.name for home in self.homes()}, namesakes, faults)
 
-    def commit(self, receipt: Receipt) -> None:
-        """Make a package installed: write its manifest and then, last, its receipt."""
+    def commit(self, receipt: Receipt, explicit: bool = False) -> None:
+        """Make a package installed: write its manifest, its mark and then, last, its receipt."""
         from hpcpkg.store.manifest import Manifest, describe_files
         from hpcpkg.store.needs import needed_hashes
         from hpcpkg.store.sharing import creating_with, share_tree
@@ -178,6 +178,8 @@ class Store:
         text = encode_receipt(receipt._replace(graph=graph))
         with creating_with(access):
             manifest.write(home / MANIFEST)
+            if explicit:
+                write_atomically(home / EXPLICIT, "")
             write_atomically(home / RECEIPT, text, durable=True)
 
     def make_home(self, node: Node) -> None:

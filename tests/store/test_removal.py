@@ -9,6 +9,7 @@ from hpcpkg.model.parser import parse_specs
 from hpcpkg.ops.modules import module_path, write_modules
 from hpcpkg.ops.uninstall import InUse, collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.store.coordination import Holder
+from hpcpkg.store.home import SET_ASIDE
 from store_support import names, put, receipt_file
 from support import Site, make_node
 
@@ -132,6 +133,14 @@ def test_a_damaged_package_keeps_its_dependencies_until_it_is_uninstalled(site, 
     receipt_file(store, app).write_text("")
     assert "damaged" in site.run("gc", "-y").stderr
     assert names(store.all()) == ["zlib"]
+    site.run("uninstall", "-y", "app")
+    assert not app.prefix.exists()
+
+
+def test_an_unfinished_repair_is_kept_with_its_dependencies_until_it_is_uninstalled(site, store):
+    app = put(store, "app", on=[put(store, "zlib")], explicit=True)
+    receipt_file(store, app).rename(app.prefix / SET_ASIDE)
+    assert plan_gc(site.workspace()) == []
     site.run("uninstall", "-y", "app")
     assert not app.prefix.exists()
 
