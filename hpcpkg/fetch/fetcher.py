@@ -80,7 +80,9 @@ class Fetcher:
 
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
         """The recipe's sources, then those that the site holds to be equivalent."""
-        extra = self.settings.equivalent_sources.get(artifact.key, ())
+        declared = self.settings.equivalent_sources.get(artifact.key, ())
+        expand = all(source.expand for source in artifact.sources[:1])
+        extra = (source._replace(expand=expand) for source in declared)
         return tuple(dict.fromkeys((*artifact.sources, *extra)))
 
     def candidates(self, artifact: Artifact) -> Iterator[Candidate]:
