@@ -80,6 +80,7 @@ class Bench:
             "SPACK_SYSTEM_CONFIG_PATH": str(home / "none"),
             "SPACK_USER_CACHE_PATH": str(home / "cache"),
             "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
+            "GIT_ALLOW_PROTOCOL": "file",  # or a solve asks upstream for the commit of a branch
         }
         command = [sys.executable, self.spack_checkout / "bin/spack", *words]
         return _ended_well(command, measure(command, status=None, env=env))
