@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import hpcpkg.package  # noqa: F401  (warm for every forked build)
+import hpcpkg.fetch.archives
+import hpcpkg.package  # noqa: F401  (both warm for every forked build)
 from hpcpkg.build.builder import build
 from hpcpkg.build.job import BuildJob, Seat
 from hpcpkg.build.stage import stage_name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -21,7 +20,7 @@ from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
-from hpcpkg.schedule.plan import Plan, make_plan
+from hpcpkg.schedule.plan import Plan, Step, make_plan
 
 
 class InstallOptions(NamedTuple):
@@ -150,13 +149,18 @@ def execute(
 
     settings = workspace.config.settings
     executor = _executor(options.executor)
-    stage_root = choose_stage_root(settings.build_stage, _room_for(fetched), workspace.reporter)
+    sizes = {step.node.hash: _source_bytes(step, fetched) for step in plan.steps}
+    # An archive unpacks to a few times its size.
+    room = 4 * max(sizes.values(), default=0)
+    stage_root = choose_stage_root(settings.build_stage, room, workspace.reporter)
     worker = worker_for(
         workspace, plan.graph, fetched, stage_root, options.keep_stage, recorder.explicit
     )
     jobs = options.jobs or settings.build_jobs or default_jobs()
     executor(
-        Assignment(plan, workspace.store, worker, recorder, jobs, stage_root, options.fail_fast)
+        Assignment(
+            plan, workspace.store, worker, recorder, jobs, stage_root, options.fail_fast, sizes
+        )
     )
 
 
@@ -183,10 +187,9 @@ def _executor(name: str) -> Callable[..., None]:
     return found
 
 
-def _room_for(fetched: Mapping[Artifact, Fetched]) -> int:
-    """A guess at the largest stage: an archive unpacks to a few times its size."""
-    files = (each.path for each in fetched.values() if Path(each.path).is_file())
-    return 4 * max(map(os.path.getsize, files), default=0)
+def _source_bytes(step: Step, fetched: Mapping[Artifact, Fetched]) -> int:
+    paths = (Path(fetched[each].path) for each in step.ingredients.artifacts if each in fetched)
+    return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 class Recorder(Observer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -63,6 +64,7 @@ class Child:
 def _serve(work: Callable[[Send], None], line: Connection, warden: Warden) -> NoReturn:
     try:
         warden.enlist()
+        gc.freeze()  # a collection would copy every page of the installer's
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
             work(lambda kind, payload: line.send((kind, payload)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import selectors
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,6 +35,7 @@ class Assignment(NamedTuple):
     jobs: int
     scratch: Path  # a folder on this machine
     fail_fast: bool = False
+    sizes: Mapping[str, int] = {}  # bytes of source by hash, as a guess at how long a step takes
 
 
 class _Running(NamedTuple):
@@ -59,14 +60,16 @@ class _Scheduler:
     def __init__(self, assignment: Assignment, jobserver: Jobserver) -> None:
         self.assignment, self.jobserver = assignment, jobserver
         self.store, self.emit = assignment.store, assignment.observer.happened
-        self.pending = _longest_chain_first(assignment.plan)
+        self.pending = _longest_chain_first(assignment.plan, assignment.sizes)
         self.running: list[_Running] = []
         self.installed: set[str] = set()
         self.announced: set[str] = set()  # the steps said to be waiting for another installer
+        self.spare = 0  # the tokens of finished steps, on which the next steps have first call
 
     def run(self) -> None:
         while True:
             starved = self._start_ready()
+            self._share_spare_tokens()
             if not self.pending and not self.running:
                 return
             with selectors.PollSelector() as selector:
@@ -88,13 +91,22 @@ class _Scheduler:
 
     def _start_ready(self) -> bool:
         """Start what can start, and return whether a step lacks nothing but a token."""
+        ready = sum(step.after <= self.installed for step in self.pending)
+        while self.spare < ready and self.jobserver.take():
+            self.spare += 1
         for step in list(self.pending):
             if step.after <= self.installed:
-                if not self.jobserver.take():
+                if not self.spare:
                     return True
-                if not self._start(step):
-                    self.jobserver.give()
+                if self._start(step):
+                    self.spare -= 1
         return False
+
+    def _share_spare_tokens(self) -> None:
+        # Not sooner: a running make would take them, and serial phases would be left to the end.
+        for _ in range(self.spare):
+            self.jobserver.give()
+        self.spare = 0
 
     def _start(self, step: Step) -> bool:
         node, lock = step.node, self.store.lock(step.node)
@@ -140,8 +152,9 @@ class _Scheduler:
         status = child.reap()
         lock.release()
         if self.running and kind == "done" and not payload:
-            self.jobserver.give()
+            self.spare += 1
         else:
+            self.spare = 0
             self.jobserver.refill(len(self.running))
         if self.store.receipt(step.node):
             self._succeed(step, seconds)
@@ -174,10 +187,13 @@ class _Scheduler:
         )
 
 
-def _longest_chain_first(plan: Plan) -> list[Step]:
-    """The steps, those with the most waiting behind them first; still each behind its needs."""
+def _longest_chain_first(plan: Plan, sizes: Mapping[str, int]) -> list[Step]:
+    """The steps, those with the most waiting behind them first; still each behind its needs.
+
+    Among equals the large go first, so that small ones fill the gaps at the end.
+    """
     height = dict.fromkeys((step.node.hash for step in plan.steps), 0)
     for step in reversed(plan.steps):
         for earlier in step.after:
             height[earlier] = max(height[earlier], height[step.node.hash] + 1)
-    return sorted(plan.steps, key=lambda step: -height[step.node.hash])
+    return sorted(plan.steps, key=lambda s: (-height[s.node.hash], -sizes.get(s.node.hash, 0)))

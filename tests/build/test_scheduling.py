@@ -1,3 +1,4 @@
+import random
 import signal
 
 import pytest
@@ -21,6 +22,17 @@ def test_all_builds_share_the_jobs(site, tmp_path):
     marks = (tmp_path / "jobs").read_text().split()
     running = [marks[:n].count("+") - marks[:n].count("-") for n in range(len(marks))]
     assert (len(marks), max(running)) == (24, 3)
+
+
+def test_large_packages_start_first_and_new_ones_before_more_jobs(site, tmp_path):
+    trace, ballast = tmp_path / "trace", random.Random(0).randbytes(5000).hex()
+    waiting = f"echo $@ >> {trace}; until [ -e {tmp_path}/go ]; do sleep 0.02; done"
+    makefile = f"all: one two\none two:\n\t{waiting}\n"
+    script(site, "wide", "make", files={"Makefile": makefile, "ballast": ballast * 20})
+    script(site, "middle", f"until [ -e {trace} ]; do sleep 0.02; done", files={"ballast": ballast})
+    script(site, "little", f"echo little >> {trace}; touch {tmp_path}/go")
+    site.run("install", "-j2", "little", "middle", "wide", timeout=100)
+    assert trace.read_text().split() == ["one", "little", "two"]
 
 
 def test_a_second_installer_waits_and_then_reuses(site, tmp_path):
