@@ -110,8 +110,10 @@ class Concrete:
         if wanted.when is not None and not self.satisfies(wanted.when):
             return True
         name = wanted.spec.name
-        near = self.node.dependencies if wanted.direct else self._visible_edges()
-        edges = [edge for edge in near if _leads_to(edge, name)]
+        edges = [edge for edge in self.node.dependencies if _leads_to(edge, name)]
+        means_own = anywhere and name and edges and not (wanted.virtuals or wanted.types)
+        if not (wanted.direct or means_own):
+            edges = [edge for edge in self._visible_edges() if _leads_to(edge, name)]
         if anywhere and not wanted.direct and not (name and edges):
             nodes = self.graph.closure([self.node])
             edges = [edge for node in nodes for edge in node.dependencies if _leads_to(edge, name)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.model.spec import Spec
 from hpcpkg.solve.encode.slots import SlotKey
 from hpcpkg.solve.errors import NoRoute
 from hpcpkg.solve.forecast import Forecast
@@ -34,11 +34,7 @@ class Frontier:
         self.search_for(unlikely)
 
     def _is_likely(self, name: str) -> bool:
-        return name in self._forecast.reached or any(
-            name in self.universe.providers(virtual)
-            for virtual in LANGUAGES
-            if virtual in self._forecast.reached
-        )
+        return not self._forecast.reached.isdisjoint([name, *self.universe.virtuals_of(name)])
 
     def _may_be_a_tool(self, name: str) -> bool:
         """Whether a request's ``^name`` is looked for below build dependencies too.

@@ -53,6 +53,10 @@ class Universe:
             self._providers[virtual] = names
         return self._providers[virtual]
 
+    def virtuals_of(self, name: str) -> list[str]:
+        """The virtuals that the package ``name`` may provide."""
+        return [each for each, names in self.problem.catalog.providers.items() if name in names]
+
     def site_providers(self, virtual: str) -> Sequence[str]:
         """The site's order for ``virtual``, behind those that the request names; or nothing."""
         listed = self.problem.policy.of("all").providers.get(virtual, ())

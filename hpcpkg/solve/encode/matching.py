@@ -205,12 +205,18 @@ class Matcher:
         names = edge.virtuals or (edge.spec.name,)
         if not edge.direct and not any(name in LANGUAGES for name in names):
             deeper = facts.all_of(self._is_seen(slot, name, edge.spec, request) for name in names)
+            if request and not (edge.virtuals or edge.types):
+                # Or the solver would bend the graph until something ran a second node of a tool.
+                deeper = facts.both(deeper, facts.negation(self._has_own(slot, edge.spec.name)))
             found = facts.any_of([found, deeper])
             if request and not edge.virtuals and edge.spec.name in self.tools:
                 found = facts.any_of([found, self._is_tool_below(slot, edge.spec)])
         if edge.when is not None:
             found = facts.any_of([found, facts.negation(self.built(slot, edge.when))])
         return facts.both(slot.built, found) if found != TRUE else found
+
+    def _has_own(self, slot: Slot, name: str) -> int:
+        return self._is_direct(slot, Edge(Spec(name), direct=True), False)
 
     def _is_direct(self, slot: Slot, edge: Edge, request: bool) -> int:
         def through(name: str) -> int:
@@ -240,15 +246,22 @@ class Matcher:
         found = []
         for place in self.slots.places(name):
             if matches := self.test(place, spec, request):
-                seen = facts.any_of([self._path("reaches", slot, place), self._hidden(hazy, place)])
+                hidden = self._hidden(hazy, place)
+                # With several virtuals it may serve one there that the solver has not been shown.
+                if request and hidden and len(self.universe.virtuals_of(place.name)) < 2:
+                    facts.add(f"runtime_edge({hidden},{slot.present},{place.present}).")
+                seen = facts.any_of([self._path("reaches", slot, place), hidden])
                 found.append(facts.both(seen, matches))
         return facts.any_of(found)
 
     def _is_tool_below(self, slot: Slot, spec: Spec) -> int:
-        """That nothing of the name is in sight, and a match lies below some build dependency."""
+        """That nothing of the name or its role is in sight, and a match lies below some tool."""
         facts, places = self.facts, self.slots.places(spec.name)
         near = [self._path("reaches", slot, place) for place in places]
-        near.append(self._is_direct(slot, Edge(Spec(spec.name), direct=True), False))
+        near.append(self._has_own(slot, spec.name))
+        virtuals = self.universe.virtuals_of(spec.name)
+        if len(virtuals) == 1 and virtuals[0] not in LANGUAGES:
+            near.append(self._path("reaches", slot, self.slots.virtual(virtuals[0])))
         hazy = self._haze("hazy_below", slot, spec, True)
         below = facts.any_of(
             facts.both(

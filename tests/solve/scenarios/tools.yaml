@@ -19,6 +19,10 @@ recipes:
   clash: |
     depends_on("cmake@4:", type="run")
     depends_on("runner")
+  bendable: |
+    variant("runner", default=False)
+    depends_on("cmake@4:", type="build")
+    depends_on("runner", when="+runner")
   hidden: depends_on("clash", type="build")
   python: |
     tags = ("build-tools",)
@@ -36,6 +40,8 @@ cases:
   a tool appears twice if it must: {request: new, gives: [new %cmake@4, old %cmake@3]}
   and once if it can: {request: easy, builds: [cmake, easy, old, ssl]}
   a request reaches a tool further down: {request: script ^cmake@3, gives: [cmake@3.0]}
+  but means the root's own, if it has one:
+    {request: bendable ^cmake@3, fails: ["bendable needs cmake@4:"], try: bendable ^cmake@4}
   and what the tool links: {request: script ^ssl@1.1, gives: [ssl@1.1]}
   a tool that is run appears once: {request: clash, fails: ["cmake@4:", "cmake@:3"]}
   also below a build dependency: {request: hidden, fails: ["cmake@4:", "cmake@:3"]}

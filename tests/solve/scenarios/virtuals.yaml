@@ -24,6 +24,11 @@ recipes:
   loyal: |
     depends_on("mpi")
     depends_on("mpich")
+  launcher: depends_on("mpich")
+  wedded: |
+    depends_on("mpi")
+    depends_on("launcher", type="build")
+    conflicts("^mpich")
   picky: |
     depends_on("mpi")
     conflicts("^openmpi@5:")
@@ -71,6 +76,8 @@ cases:
     request: "numeric ^[virtuals=blas] blis ^[virtuals=lapack] openblas"
     fails: [provides blas and lapack only together]
   two providers: {request: app ^openmpi ^mpich, fails: ["provider of mpi, and a graph has one"]}
+  a provider that only a tool would link:
+    {request: wedded ^mpich, fails: [conflicts with ^mpich], try: wedded}
   what cannot be a dependency:
     {request: zlib ^openmpi, fails: [zlib cannot depend on openmpi], try: zlib}
   what a variant would allow:
