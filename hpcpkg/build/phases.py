@@ -24,7 +24,7 @@ from hpcpkg.build.logs import (
 from hpcpkg.build.previous import CLAIM, clear_prefix, prefix_entries
 from hpcpkg.build.progress import Progress, remove_stage
 from hpcpkg.build.salvage import discard_unfinished
-from hpcpkg.build.tree import make_tree, resource_dirs, source_dir
+from hpcpkg.build.tree import archives, make_tree, resource_dirs, source_dir
 from hpcpkg.model.envops import EnvChanges, apply_ops
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.context import CommandFailed, Context
@@ -55,6 +55,7 @@ def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
         env={**prepare_environment(job), **seat.mark},
         resources=resource_dirs(job),
         inherited_fds=seat.held_fds,
+        archives=archives(job),
     )
     if seat.jobserver and package.parallel:
         # GNU Make before 4.4 aborts on "fifo:", so it inherits descriptors instead.

@@ -25,6 +25,13 @@ def resource_dirs(job: BuildJob) -> dict[str, Path]:
     return {decl.name: _resource_dir(job, decl) for decl, _ in job.ingredients.resources}
 
 
+def archives(job: BuildJob) -> dict[str, Path]:
+    """The files that the code and the resources came in. A checkout has none."""
+    parts = [job.ingredients.code, *(artifact for _, artifact in job.ingredients.resources)]
+    fetched = {part.name: job.fetched[part] for part in parts if part and part in job.fetched}
+    return {name: Path(each.path) for name, each in fetched.items() if each.source.kind != "git"}
+
+
 def _resource_dir(job: BuildJob, resource: ResourceDecl) -> Path:
     default = resource.name if resource.sources[0].expand else ""
     return source_dir(job) / resource.destination / (resource.placement or default)

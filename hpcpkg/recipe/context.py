@@ -74,6 +74,7 @@ class Context:
     resources: Mapping[str, Path] = field(default_factory=dict)  # where each was put, by name
     inherited_fds: tuple[int, ...] = ()
     jobserver: Path | None = None  # the FIFO, for tools that open it by name
+    archives: Mapping[str, Path] = field(default_factory=dict)  # by resource; "" is the code's
 
     @property
     def build_dir(self) -> Path:
