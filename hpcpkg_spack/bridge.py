@@ -21,6 +21,7 @@ from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import ProcessError, SkipTest
 from hpcpkg_spack.api.executable import ECHO, JOBS
 from hpcpkg_spack.api.packages import PackageBase
+from hpcpkg_spack.api.sbang import SBANG
 from hpcpkg_spack.detection import detection_patterns, recognise
 from hpcpkg_spack.flags import handle_flags, inject, keep_run_paths
 from hpcpkg_spack.offers import completed_offer
@@ -43,7 +44,8 @@ class SpackRecipe(Package):
     def running(self, ctx: Context) -> Iterator[PackageBase]:
         """Make the process what recipes expect: they use ``os.environ`` and the current folder."""
         environ, folder = dict(os.environ), os.open(".", os.O_PATH)
-        tokens = JOBS.set(ctx.jobs), ECHO.set(not ctx.spec.node.external)
+        sbang = ctx.prefix / "libexec" / f"sbang-{ctx.spec.name}"
+        tokens = JOBS.set(ctx.jobs), ECHO.set(not ctx.spec.node.external), SBANG.set(sbang)
         try:
             _set_environ(ctx.env)
             os.chdir(next(filter(Path.is_dir, (ctx.source, ctx.stage, Path()))))
@@ -64,6 +66,7 @@ class SpackRecipe(Package):
             os.close(folder)
             JOBS.reset(tokens[0])
             ECHO.reset(tokens[1])
+            SBANG.reset(tokens[2])
 
     def build_environment(self, ctx: Context, env: EnvChanges) -> None:
         """Run the flag handler and the hooks. They change ``ctx.env``, since some remove flags."""

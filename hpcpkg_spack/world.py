@@ -19,9 +19,10 @@ from hpcpkg_spack.api.builder import instantiate
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.executable import Executable, MakeExecutable
 from hpcpkg_spack.api.host import ModuleChangePropagator
-from hpcpkg_spack.api.packages import PackageBase, Stage
+from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.prefix import Prefix
 from hpcpkg_spack.api.spec import ConcreteSpec
+from hpcpkg_spack.api.stage import Resource, Stage
 from hpcpkg_spack.api.testing import Suite, install_test_root
 from hpcpkg_spack.flags import COMPILER_VARIABLES
 from hpcpkg_spack.importer import find_recipe, is_known_namespace
@@ -73,18 +74,19 @@ class World:
         receipt = self.ctx.receipts.get(node.hash)
         return receipt.offer if receipt and not is_known_namespace(node.namespace) else None
 
-    @property
+    @cached_property
     def stage(self) -> Stage:
         """Where the root is built."""
-        return Stage(str(self.ctx.stage), str(self.ctx.source), self._archive)
-
-    @cached_property
-    def _archive(self) -> str | None:
-        """The download, if it is one that is not unpacked."""
+        ctx = self.ctx
+        archives = {name: str(path) for name, path in ctx.archives.items()}
         sources = version_sources(self._recipe, self.root.version)
-        if not sources or sources[0].expand:
-            return None
-        return str(self.ctx.source / filename_of(sources[0]))
+        if sources and not sources[0].expand:  # recipes run this one, or change its mode
+            archives[""] = str(ctx.source / filename_of(sources[0]))
+        resources = tuple(
+            Stage(str(ctx.stage), str(folder), archives.get(name), Resource(name))
+            for name, folder in ctx.resources.items()
+        )
+        return Stage(str(ctx.stage), str(ctx.source), archives.get(""), resources=resources)
 
     def test_suite(self, package: PackageBase) -> Suite:
         """The folders of a test, with copies of what the install and the recipe keep for it."""

@@ -141,6 +141,26 @@ def install_tree(src: Any, dest: Any, symlinks: bool = True, ignore: Ignore = No
     copy_tree(src, dest, symlinks, ignore, True)
 
 
+class LinkTree:
+    """A folder whose files can be linked into another."""
+
+    def __init__(self, source_root: Any) -> None:
+        if not os.path.isdir(source_root):
+            raise FileNotFoundError(f"there is no folder {source_root}")
+        self._root = Path(source_root).absolute()
+
+    def merge(self, dest_root: Any) -> None:
+        """Make the same folders in ``dest_root``, with a link for each file."""
+        for folder, folders, files in os.walk(self._root):
+            target = Path(dest_root, Path(folder).relative_to(self._root))
+            mkdirp(target)
+            linked = (name for name in folders if Path(folder, name).is_symlink())
+            for name in (*files, *linked):
+                if os.path.lexists(target / name):
+                    raise InstallError(f"cannot link {folder}/{name}: {target / name} exists")
+                (target / name).symlink_to(Path(folder, name))
+
+
 def force_remove(*paths: Any) -> None:
     """Remove files, if they are there."""
     for path in paths:

@@ -31,6 +31,12 @@ from hpcpkg.recipe.directives import (
     redistribute,
     requires,
 )
+from hpcpkg_spack.api.binaries import (
+    compile_c_and_execute,
+    delete_rpath,
+    make_package_test_rpath,
+    static_to_shared_library,
+)
 from hpcpkg_spack.api.builder import (
     BaseBuilder,
     Builder,
@@ -88,6 +94,7 @@ from hpcpkg_spack.api.executable import (
     which_string,
 )
 from hpcpkg_spack.api.files import (
+    LinkTree,
     ancestor,
     can_access,
     copy,
@@ -158,6 +165,7 @@ from hpcpkg_spack.api.prefix import (
     fish_completion_path,
     zsh_completion_path,
 )
+from hpcpkg_spack.api.sbang import sbang_install_path, sbang_shebang_line
 from hpcpkg_spack.api.spec import Spec
 from hpcpkg_spack.api.testing import (
     cache_extra_test_sources,
@@ -177,11 +185,9 @@ host_platform, tty = HostPlatform, Messages()
 
 # These can be imported, and fail by their names when they are called.
 UNSUPPORTED = frozenset(
-    {"CompilerPropertyDetector", "LinkTree", "compile_c_and_execute"}
-    | {"delete_needed_from_elf", "delete_rpath", "get_elf_compat", "parse_elf"}
-    | {"libc_from_dynamic_linker", "parse_dynamic_linker", "make_package_test_rpath"}
+    {"CompilerPropertyDetector", "libc_from_dynamic_linker", "parse_dynamic_linker"}
+    | {"delete_needed_from_elf", "get_elf_compat", "parse_elf"}
     | {"environment_modifications_for_specs", "get_path_args_from_module_line", "module_command"}
-    | {"sbang_install_path", "sbang_shebang_line", "static_to_shared_library"}
     | {"HKEY", "WindowsRegistryView", "fix_darwin_install_name", "macos_version"}
 )
 

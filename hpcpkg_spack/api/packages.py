@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -20,6 +19,7 @@ from hpcpkg_spack.api.directives import DeclaredVersion, NonFeatures, build_syst
 from hpcpkg_spack.api.errors import InstallError, Unsupported
 from hpcpkg_spack.api.methods import classproperty
 from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.stage import Stage
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.names import package_name
 from hpcpkg_spack.urls import split_at_version
@@ -28,34 +28,18 @@ if TYPE_CHECKING:
     from hpcpkg_spack.api.environment import EnvironmentModifications
     from hpcpkg_spack.api.spec import ConcreteSpec
 
-Flags = tuple[Any, Any, Any]  # for the compiler wrapper, the environment and the build system
+
+class FlagHandler(NamedTuple):
+    """Gives all flags to one of the three places. Unlike a function, it never takes ``self``."""
+
+    place: int
+
+    def __call__(self, name: str, flags: list[str]) -> tuple[list[str] | None, ...]:
+        """The flags for the compiler wrapper, the environment and the build system."""
+        return tuple(flags if place == self.place else None for place in range(3))
 
 
-def inject_flags(pkg: object, name: str, flags: list[str]) -> Flags:
-    """The flag handler that gives all flags to the compiler wrapper."""
-    return flags, None, None
-
-
-def env_flags(pkg: object, name: str, flags: list[str]) -> Flags:
-    """The flag handler that puts all flags in variables such as ``CFLAGS``."""
-    return None, flags, None
-
-
-def build_system_flags(pkg: object, name: str, flags: list[str]) -> Flags:
-    """The flag handler that gives all flags to the build system, as arguments."""
-    return None, None, flags
-
-
-@dataclass(frozen=True)
-class Stage:
-    """Where a package is being built."""
-
-    path: str
-    source_path: str
-    archive_file: str | None = None
-
-    def __getitem__(self, index: object) -> Stage:
-        raise Unsupported("the stage of a resource, self.stage[N]")
+inject_flags, env_flags, build_system_flags = map(FlagHandler, range(3))
 
 
 class Values(tuple[Any, ...]):
@@ -220,6 +204,10 @@ class PackageBase(metaclass=DirectiveMeta):
             type(e) is Extension and e.name == spec.name for e in declarations(type(self))
         )
         return declared and spec.name in self.spec
+
+    def provides(self, virtual: str) -> bool:
+        """Whether the package, as it is built here, provides ``virtual``."""
+        return virtual in self.spec.node.provides
 
     @classmethod
     def has_variant(cls, name: str) -> bool:

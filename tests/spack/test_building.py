@@ -1,7 +1,10 @@
 """Building with recipes in Spack's format, through the command line."""
 
+import subprocess
+
 import pytest
 
+from fetch_support import sha256
 from spack_support import SETUP, SpackRepo
 from support import make_tarball
 
@@ -149,6 +152,7 @@ def test_what_a_dependency_gives_its_dependents(site, repo):
             return LibraryList([f"/l/lib{p}.so" for p in self.spec.last_query.extra_parameters])
 
         def setup_dependent_package(self, module, dependent_spec):
+            assert self.provides("mpi") and not self.provides("blas")
             self.spec.mpicc = "my-mpicc"
             module.launcher = f"run-{dependent_spec.name}"
 
@@ -184,6 +188,10 @@ def test_resources(site, repo):
 
         def install(self, spec, prefix):
             install_tree(".", prefix)
+            assert [each.resource.name for each in self.stage[1:]] == ["whole", "parts"]
+            install(self.stage.archive_file, prefix.code)
+            install(self.stage[1].archive_file, prefix.archive)
+            install(join_path(self.stage[1].source_path, "a"), prefix.first)
     """
     repo.recipe("tool", body, files=SETUP)
     site.run("install", "tool")
@@ -191,6 +199,40 @@ def test_resources(site, repo):
     assert (prefix / "deps/extra-2/b").read_text() == "B"
     assert (prefix / "here/a").read_text() == "A"
     assert not (prefix / ".resources").exists()
+    assert (prefix / "code").read_bytes() == (repo.top / "tool-1.0.tar.gz").read_bytes()
+    assert (prefix / "archive").read_bytes() == archive.read_bytes()
+    assert (prefix / "first").read_text() == "A"
+
+
+def test_a_sites_equivalent_of_a_downloaded_patch(site, repo):
+    own = site.folder / "own.patch"
+    own.write_text("--- a/text\n+++ b/text\n@@ -1 +1 @@\n-old\n+new\n")
+    body = f"""
+        patch("https://example.org/1a2b.patch?full_index=1", sha256={"0" * 64!r})
+
+        def install(self, spec, prefix):
+            install("text", prefix)
+    """
+    repo.recipe("tool", body, files={"text": "old\n"})
+    source = f"{{url: '{own.as_uri()}', sha256: '{sha256(own.read_bytes())}'}}"
+    site.configure("config", f"config: {{equivalent_sources: {{tool@1.0/1a2b.patch: [{source}]}}}}")
+    site.run("install", "tool")
+    assert (site.prefix("tool") / "text").read_text() == "new\n"
+
+
+def test_sbang_runs_a_script_by_its_second_line(site, repo):
+    body = r"""
+        def install(self, spec, prefix):
+            for name, line in (("sh", "echo $1"), ("perl", 'print "@ARGV\\n"')):
+                with open(prefix.join(name), "w") as file:
+                    print(sbang_shebang_line(), f"#!/usr/bin/env {name}", line, sep="\n", file=file)
+                set_executable(prefix.join(name))
+    """
+    repo.recipe("tool", body, files=SETUP)
+    site.run("install", "tool")
+    prefix = site.prefix("tool")
+    for name in ("sh", "perl"):
+        assert subprocess.check_output([prefix / name, "a b"], timeout=60) == b"a b\n"
 
 
 def test_a_resumed_build_has_the_state_of_its_earlier_phases(site, repo):
@@ -219,10 +261,10 @@ def test_what_is_not_supported_fails_by_name_before_the_build(site, repo):
 
         @run_after("install")
         def share(self):
-            static_to_shared_library("libx.a")
+            parse_elf("libx.so")
     """
     repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
-    assert "static_to_shared_library" in site.run("install", "tool", status=1).stderr
+    assert "parse_elf" in site.run("install", "tool", status=1).stderr
     assert not started.exists()
 
 

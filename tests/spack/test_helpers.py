@@ -88,3 +88,38 @@ def test_versions():
     assert version in api.ver("1.2:1.21")
     assert version < api.Version("1.20.3")
     assert f"{version.underscored}" == "1_20_3rc1"
+
+
+def test_a_flag_handler_takes_the_same_arguments_however_it_is_reached():
+    class Recipe(api.Package):
+        flag_handler = api.env_flags
+
+    package = Recipe(None)
+    assert package.flag_handler("cflags", ["-g"]) == (None, ["-g"], None)
+    assert package.inject_flags("cflags", ["-g"]) == (["-g"], None, None)
+    assert api.build_system_flags("cflags", ["-g"]) == (None, None, ["-g"])
+
+
+def test_a_static_library_becomes_a_shared_one_that_a_program_finds(tmp_path):
+    (tmp_path / "x.c").write_text("int x(void) { return 7; }")
+    (tmp_path / "m.c").write_text('#include <stdio.h>\nint x(); int main() { printf("%d", x()); }')
+    api.which("cc")("-c", "-fPIC", "x.c")
+    api.which("ar")("rc", "libx.a", "x.o")
+    api.static_to_shared_library("libx.a", version="1.2.3", compat_version="1.2")
+    assert os.readlink("libx.so") == os.readlink("libx.so.1.2") == "libx.so.1.2.3"
+    link = ["-L.", "-lx", f"-Wl,-rpath,{tmp_path}"]
+    assert api.compile_c_and_execute("m.c", ["-I. -DA"], link) == "7"
+    api.delete_rpath("check")
+    assert "libx.so.1.2: cannot" in api.which("./check")(error=str, fail_on_error=False)
+
+
+def test_link_tree_links_files_and_replaces_none(tmp_path):
+    for name in ("src/deep/file", "dest/deep/kept"):
+        touchp(name)
+    os.symlink("deep", "src/alias")
+    api.LinkTree("src").merge("dest")
+    assert sorted(os.listdir("dest/deep")) == ["file", "kept"]
+    assert os.readlink("dest/deep/file") == str(tmp_path / "src/deep/file")
+    assert os.readlink("dest/alias") == str(tmp_path / "src/alias")
+    with pytest.raises(api.InstallError, match="exists"):
+        api.LinkTree("src").merge("dest")
