@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hpcpkg.fetch.archives
-import hpcpkg.package  # noqa: F401  (both warm for every forked build)
+import hpcpkg.package
+import hpcpkg.recipe.native  # noqa: F401  (all three warm for every forked build)
 from hpcpkg.build.builder import build
 from hpcpkg.build.job import BuildJob, Seat
 from hpcpkg.build.stage import stage_name
@@ -15,6 +16,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.selection import ingredients_of
 from hpcpkg.schedule.local import Worker
 from hpcpkg.schedule.plan import Step
 from hpcpkg.store.claiming import claimed
@@ -58,8 +60,11 @@ def worker_for(
             _pull(workspace, step.binary, seat, asked_for)
             return
         job = job_for(workspace, graph, step.node, stage_root)
-        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=asked_for)
         package = workspace.catalog.load(step.node.name, step.node.namespace)
+        # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
+        del workspace.catalog
+        ingredients_of(workspace.catalog, graph, step.node)
+        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=asked_for)
         build(job, package, workspace.store, seat, keep_stage)
 
     return work

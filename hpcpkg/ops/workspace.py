@@ -66,14 +66,19 @@ class Workspace:
     @cached_property
     def catalog(self) -> Catalog:
         """The recipes: those of the configured repositories, then those that plugins bring."""
-        from hpcpkg.base.plugins import load_plugin, plugin_names
         from hpcpkg.recipe.catalog import Catalog
         from hpcpkg.recipe.repository import Repository
 
-        group, index_dir = "hpcpkg.repositories", self.cache_dir / "index"
-        brought = [Path(load_plugin(group, name) or "") for name in plugin_names(group)]
-        paths = tuple(dict.fromkeys([*self.config.repos, *brought]))
+        index_dir = self.cache_dir / "index"
+        paths = tuple(dict.fromkeys([*self.config.repos, *self._plugins_repositories]))
         return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
+
+    @cached_property
+    def _plugins_repositories(self) -> list[Path]:
+        from hpcpkg.base.plugins import load_plugin, plugin_names
+
+        group = "hpcpkg.repositories"
+        return [Path(load_plugin(group, name) or "") for name in plugin_names(group)]
 
     @cached_property
     def store(self) -> Store:

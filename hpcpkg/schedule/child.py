@@ -47,10 +47,10 @@ class Child:
             return None
         return message
 
-    def forget(self) -> None:
-        """In a later child: close the copies of this one's descriptors."""
+    def let_go(self) -> None:
+        """Close the lines to the step, as later children must. In the installer, this ends it."""
+        self._warden.let_go()
         self._line.close()
-        self._warden.forget()
 
     def reap(self) -> int:
         """End whatever is left of the step, and return the child's exit status."""

@@ -84,6 +84,8 @@ class _Scheduler:
             self.assignment.observer.tick()
 
     def stop(self) -> None:
+        for running in self.running:
+            running.child.let_go()
         while self.running:
             running = self.running.pop()
             running.child.reap()
@@ -129,7 +131,7 @@ class _Scheduler:
     def _work(self, step: Step, lock: Lock, warden: Warden, send: Send) -> None:
         """In the child."""
         for other in self.running:
-            other.child.forget()
+            other.child.let_go()
             other.lock.forget()
         seat = Seat(
             jobs=self.assignment.jobs,

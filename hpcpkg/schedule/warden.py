@@ -42,7 +42,8 @@ class Warden:
     def __init__(self, lock_fd: int) -> None:
         token = os.urandom(16).hex()
         self.mark = {"HPCPKG_BUILD_ID": token}  # for the environment of the step's commands
-        theirs, self._pipe = os.pipe()
+        theirs, ours = os.pipe()
+        self._pipe = os.fdopen(ours, "wb", buffering=0)
         try:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _SCRIPT, "warden", token],
@@ -60,15 +61,15 @@ class Warden:
     def enlist(self) -> None:
         """In the step's child: lead a process group, and put it in the warden's charge."""
         os.setpgid(0, 0)
-        os.write(self._pipe, b"%d\n" % os.getpid())
-        self.forget()
+        self._pipe.write(b"%d\n" % os.getpid())
+        self.let_go()
 
-    def forget(self) -> None:
-        """In a child: close the copy of the pipe, which would hide the installer's death."""
-        os.close(self._pipe)
+    def let_go(self) -> None:
+        """Close this process's copy of the pipe. The warden acts when the last one is closed."""
+        self._pipe.close()
 
     def clear_up(self) -> None:
         """End the step's processes, and wait until they are gone."""
-        self.forget()
+        self.let_go()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_PATIENCE_SECONDS)

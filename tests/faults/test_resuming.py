@@ -1,6 +1,7 @@
 """However a build is stopped, its processes end, and the next one goes on where it was."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -63,6 +64,44 @@ def test_a_target_that_was_long_in_the_writing_is_made_again(site, tmp_path):
     installer.communicate()
     site.run("install", "thing")
     assert (site.prefix("thing") / "table").read_text() == "first\nsecond\n"
+
+
+@pytest.mark.parametrize("generator", ["make", "ninja"])
+def test_cmake_does_not_compile_again_what_it_had_finished(site, tmp_path, generator):
+    require("cmake")
+    require("ninja")
+    paused = tmp_path / "paused"
+    files = {
+        "early.c": "int early;",
+        "pause": f"[ -e {paused} ] || {{ touch {paused}; sleep 500; }}",
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.16)
+            project(thing C)
+            add_library(early early.c)
+            add_custom_command(OUTPUT rest COMMAND sleep 2.1 COMMAND touch rest DEPENDS early)
+            add_custom_command(OUTPUT late.c COMMAND cp ../source/early.c late.c DEPENDS rest)
+            add_library(late ${CMAKE_BINARY_DIR}/late.c)
+            add_custom_target(pause ALL sh ${CMAKE_SOURCE_DIR}/pause DEPENDS late)
+            install(TARGETS early late)
+            """,
+    }
+    site.recipe("thing", 'depends_on("c", type="build")', base="CMakePackage", files=files)
+    installer = site.start("install", "thing", f"generator={generator}")
+    wait_for(paused.exists)
+    installer.kill()
+    installer.communicate()
+    assert "from clean" not in site.run("install", "thing", f"generator={generator}").stderr
+    built = re.findall(r"Building C object \S*/(\w+)\.c", site.run("log", "thing").stdout)
+    assert built == ["early", "late", "late"]
+
+
+def test_a_recipe_that_is_edited_during_an_install_is_not_built_under_the_old_hash(site):
+    recipe = script(site, "top", "echo before > $PREFIX/word", 'depends_on("editor")')
+    script(site, "editor", f"sed -i s/before/afterwards/ {recipe}")
+    assert "the recipe of top has changed" in site.run("install", "top", status=1).stderr
+    assert site.installed() == ["editor"]
+    site.run("install", "top")
+    assert (site.prefix("top") / "word").read_text() == "afterwards\n"
 
 
 @pytest.mark.parametrize(
