@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.host.commands import TIME_LIMIT
+from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.model.spec import Spec as Request
 from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg_spack.api.errors import InvalidSpecDetected, ProcessError
@@ -45,6 +46,9 @@ def recognise(recipe: Any, probe: Probe) -> Found | None:
         return None
     attributes = dict(spec.extra_attributes)
     elsewhere = attributes.pop("prefix", None)
+    compilers = attributes.pop("compilers", {})  # rust and gcc name other languages' too
+    if known := {language: compilers[language] for language in LANGUAGES if language in compilers}:
+        attributes["compilers"] = known
     variants = str(Request(variants=spec.request.variants))
     return Found(str(spec.version), variants, Path(elsewhere) if elsewhere else None, attributes)
 

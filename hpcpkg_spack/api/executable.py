@@ -78,11 +78,13 @@ class Executable:
         words = [*self.exe, *map(str, args)]
         if ECHO.get():
             print(f"==> {shlex.join(words)}", flush=True)
+        if TIMEOUT.get():  # a probe of the host, whose chatter is not for the user
+            output, error = (subprocess.DEVNULL if s is None else s for s in (output, error))
         self.returncode, out, err = _run(
             words, self._environment(env, extra_env), TIMEOUT.get() or timeout, input, output, error
         )
         for stream, text, shown in ((output, out, sys.stdout), (error, err, sys.stderr)):
-            if stream is str.split:
+            if stream is str.split and not TIMEOUT.get():
                 print(text, end="", file=shown, flush=True)
         allowed = [0, ignore_errors] if isinstance(ignore_errors, int) else [0, *ignore_errors]
         if fail_on_error and self.returncode not in allowed:

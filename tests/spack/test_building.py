@@ -290,15 +290,15 @@ def test_detection_sees_all_commands_of_an_install(site, repo):
 
         @classmethod
         def determine_variants(cls, exes, version):
-            return "+helper" if len(exes) == 2 else "~helper"
+            return "+helper" if len(exes) == 2 else "~helper", {"compilers": {"toy": exes[0]}}
     """
     repo.recipe("toytool", body)
     folder = site.folder / "opt/bin"
     folder.mkdir(parents=True)
     for name, version in (("toytool", "2.5"), ("toyhelper", "2.5"), ("toytool-old", "1.0")):
-        (folder / name).write_text(f"#!/bin/sh\necho {version}\n")
+        (folder / name).write_text(f"#!/bin/sh\necho {version}; echo chatter >&2\n")
         (folder / name).chmod(0o755)
-    site.run("external", "find", "-p", folder.parent, "toytool")
+    assert "chatter" not in site.run("external", "find", "-p", folder.parent, "toytool").stderr
     recorded = (site.root / "config/packages.yaml").read_text()
     assert "toytool@2.5+helper" in recorded
     assert "toytool@1.0" not in recorded
