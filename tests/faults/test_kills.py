@@ -17,6 +17,8 @@ NEVER = 10**9
 BUILD = ("install", "--no-cache", "app")  # fetches, builds, installs and writes modules
 PULL = ("install", "--cache-only", "app")
 UNINSTALL = ("uninstall", "-y", "--all")
+# What the kills must have hit: the downloads, a build tree, the store and module files.
+REACH = {BUILD: set("dbsm"), PULL: set("sm"), UNINSTALL: set("sm")}
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +26,7 @@ def pushed(tmp_path_factory, used_root):
     """A site whose small stack is in a binary cache."""
     site = warm_site(tmp_path_factory.mktemp("kills"), used_root)
     write_recipes(site)
+    site.configure("config", "config: {build_stage: [$root/stage]}")
     site.run("key", "create")
     site.run("mirror", "add", "cache", site.folder / "cache")
     site.run(*BUILD)
@@ -34,20 +37,24 @@ def pushed(tmp_path_factory, used_root):
 
 
 def reset(site, words):
-    shutil.rmtree(site.root / "cache/downloads", ignore_errors=True)
-    for part in ("store", "modules"):
+    for part in ("cache/downloads", "stage", "store", "modules"):
         shutil.rmtree(site.root / part, ignore_errors=True)
-        if words == UNINSTALL:
+    if words == UNINSTALL:
+        for part in ("store", "modules"):
             shutil.copytree(site.folder / "full" / part, site.root / part, symlinks=True)
 
 
 def run_killed(site, words, moment, delay=0.0, victims="all"):
-    """Returns the exit status, and how many steps were taken."""
+    """Returns the exit status, and a letter for each step that was taken."""
     reset(site, words)
     counter = site.folder / "counter"
     command = [*KILLER, counter, str(moment), str(delay), victims, *words]
     done = subprocess.run(command, env=site.environ, capture_output=True, start_new_session=True)
-    return done.returncode, counter.stat().st_size
+    return done.returncode, counter.read_text()
+
+
+def install_times(site):
+    return {(each.node.hash, each.installed_at) for each in site.workspace().store.all()}
 
 
 def check_sound(site):
@@ -87,7 +94,7 @@ def test_killed_at_any_moment(pushed, words, kills):
     # The first run may still fill caches, and so take more steps than the others.
     runs = [run_killed(pushed, words, NEVER) for _ in range(2)]
     assert [status for status, _ in runs] == [0, 0]
-    steps, chance = min(count for _, count in runs), random.Random(kills)
+    steps, chance, hit = min(len(taken) for _, taken in runs), random.Random(kills), ""
     for number in range(kills):
         moment = 1 + int((number + chance.random()) * (steps - 1) / kills)
         how = (
@@ -95,7 +102,13 @@ def test_killed_at_any_moment(pushed, words, kills):
             chance.choice(["installer", "all"]),
         )
         print(f"step {moment} of {steps}: {how}")
-        assert run_killed(pushed, words, moment, *how)[0] == -9
+        status, taken = run_killed(pushed, words, moment, *how)
+        assert status == -9
+        hit += taken[moment - 1]
         check_sound(pushed)
+        finished = install_times(pushed)
         pushed.run(*words)
         check_finished(pushed, words)
+        assert words == UNINSTALL or finished <= install_times(pushed)
+    print(f"hit: {hit}")
+    assert kills < 30 or REACH[words] <= set(hit)

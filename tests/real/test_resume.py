@@ -1,6 +1,7 @@
 """A real Open MPI build, killed half-way through make, goes on where it was."""
 
-import re
+import json
+import os
 import shutil
 import time
 
@@ -11,38 +12,49 @@ from support import CHECKOUT
 pytestmark = [pytest.mark.long, pytest.mark.timeout(3 * 3600)]
 
 SPEC = "openmpi~fortran"
-HALF_WAY = "Making all in ompi"
+LAST_MOMENT_NS = 2 * 10**9  # what was written this shortly before a kill is not trusted
 
 
 def objects(stage):
-    return {path: path.stat().st_mtime_ns for path in stage.glob("*/source/opal/**/.libs/*.o")}
+    return {path: path.stat().st_mtime_ns for path in stage.glob("*/source/**/*.o")}
 
 
-def test_nothing_finished_is_compiled_again(stack, tmp_path):
-    stack.run("install", "--only", "dependencies", SPEC)
-    stack.run("uninstall", "-y", SPEC, status=None)
-    install = ("-c", f"config:build_stage:{tmp_path}/stage", "install", SPEC)
+def kill_and_resume(stack, stage, spec, half_way, victim):
+    """Kill the build once it has compiled ``half_way``, cut ``victim`` off, and install again."""
+    stack.run("install", "--only", "dependencies", spec)
+    stack.run("uninstall", "-y", spec, status=None)
+    root = json.loads(stack.run("spec", "--json", spec).stdout)["roots"][0]
+    install = ("-c", f"config:build_stage:{stage}", "install", "--no-cache", spec)
     installer = stack.start(*install)
-    log = None
-    while not (log and "  CC " in log.read_text().partition(HALF_WAY)[2][2000:]):
+    while not any(stage.glob(f"*/source/{half_way}")):
         assert installer.poll() is None, installer.stdout.read()
-        stage = next(tmp_path.glob("stage/openmpi-*"), None)
-        log = stage and stack.root / f"store/openmpi/{stage.name[8:]}/.hpcpkg/build.log"
-        time.sleep(1)
+        time.sleep(0.2)
     installer.kill()
     installer.communicate()
     stack.run("verify")
+    stack.run("location", "-i", f"/{root}", status=1)
 
-    finished = objects(tmp_path / "stage")
-    (planted,) = (path for path in finished if path.name == "opal_list.o")
-    planted.write_bytes(planted.read_bytes()[:1000])
-    del finished[planted]
+    compiled = objects(stage)
+    (planted,) = stage.glob(f"*/source/{victim}")
+    whole = planted.read_bytes()
+    planted.write_bytes(whole[: len(whole) // 2])
+    os.utime(planted, ns=(compiled[planted],) * 2)  # so that only its content gives it away
+    end = max(compiled.values())
+    finished = {path: then for path, then in compiled.items() if then < end - LAST_MOMENT_NS}
     assert "from clean" not in stack.run(*install, "--keep-stage").stderr
 
-    now = objects(tmp_path / "stage")
-    assert len(finished) > 300
-    assert [path for path, then in finished.items() if now[path] != then] == []
-    assert re.search(r"CC +\S*opal_list\.lo", log.read_text().partition("==> going on")[2])
+    now = objects(stage)
+    again = [path for path, then in compiled.items() if now.get(path) != then]
+    print(f"{len(compiled)} of {len(now)} objects before the kill, {len(again)} compiled again")
+    assert [path for path in again if path in finished] == [planted]
+    assert planted.read_bytes() == whole
+    assert 0.2 < len(compiled) / len(now) < 0.8
+    stack.run("verify")
+
+
+def test_nothing_finished_is_compiled_again(stack, tmp_path):
+    half_way, victim = "ompi/mpi/c/**/*ibcast.lo", "opal/class/.libs/opal_list.o"
+    kill_and_resume(stack, tmp_path / "stage", SPEC, half_way, victim)
     shutil.copy(CHECKOUT / "repo/packages/openmpi/check.c", tmp_path / "sum.c")
     printed = stack.shell(SPEC, "mpicc sum.c -o sum && mpirun -n 2 ./sum", tmp_path)
     assert printed.count("sum 3 on 2 ranks") == 2
