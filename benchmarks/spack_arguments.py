@@ -1,160 +1,136 @@
-"""Computes the arguments of configure or cmake for a random sample of Spack's recipes.
-
-    python benchmarks/spack_arguments.py SPACK_PACKAGES --root FOLDER [--count 300] [--json FILE]
+"""Computes the arguments of configure or cmake for a seeded sample of Spack's recipes.
 
 Each recipe is solved, and its flag handler, environment hooks and argument methods are run. Nothing
-is built, so the dependencies' prefixes are stand-ins: any library or header that is looked for is
-there, a package's command does nothing, and Python and Perl are the host's. There is no source
-tree. Answers of the solver are kept in the root, so that a second run takes seconds.
+is built: the dependencies' prefixes are stand-ins, and there is no source tree. The first recipes
+of the sample are also given to Spack, with the same versions, variants and prefixes. Both tools'
+solves are kept in the folder. It exits with 1 below 97% computed, or on any disagreement.
 """
 
-import argparse
-import io
 import json
-import os
 import random
-import re
-import shutil
-import subprocess
 import sys
-from contextlib import redirect_stdout
-from pathlib import Path
-from unittest.mock import patch
+from difflib import ndiff
+from itertools import islice
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.receipt import Receipt
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.context import Context
-from hpcpkg_spack.api import finding
+from spack_agreement import IMPLICIT
+from spack_bench import Bench, Run, parser_for
+from spack_peer import solved_together, spack_arguments
+from stand_ins import stand_ins
 
 SYSTEMS = ("autotools", "cmake")
-COMPILERS = {"CC": "gcc", "CXX": "g++", "FC": "gfortran", "F77": "gfortran"}
+SEED, LEAST_SHARE, ROOTS_IN_A_SOLVE = 1, 0.97, 10
 
 
-def candidates(workspace, seed):
-    """The recipes whose default build system is one of ``SYSTEMS``, in a seeded random order."""
+def solved(workspace, request):
+    """hpcpkg's graph for ``request``, or why there is none."""
+    try:
+        return concretize(workspace, [request], fresh=True)
+    except HpcpkgError as error:
+        return "\n  ".join([error.cause, *error.details])
+
+
+def kept_graph(bench, workspace, name):
+    run = bench.kept("graphs", name)
+    if not run:
+        graph = solved(workspace, name)
+        output = json.dumps(graph.to_json()) if isinstance(graph, Graph) else graph
+        run = bench.keep("graphs", name, Run(0, 0, output))
+    return Graph.from_json(run.answer) if run.answer else None
+
+
+def sample(bench, workspace):
+    """The graphs of the recipes that are built here by one of ``SYSTEMS``, in a seeded order."""
     repository = workspace.catalog.repositories[0]
     names = sorted(repository.names())
-    random.Random(seed).shuffle(names)
+    random.Random(SEED).shuffle(names)
     for name in names:
         try:
             variants = repository.info(name).variants
         except HpcpkgError:
             continue
-        if [each.default for each in variants if each.name == "build_system"][-1] in SYSTEMS:
-            yield name
+        if [each.default for each in variants if each.name == "build_system"][-1] not in SYSTEMS:
+            continue
+        graph = kept_graph(bench, workspace, name)
+        root = graph.root_nodes[0] if graph else None
+        if root and not root.external and root.variants["build_system"] in SYSTEMS:
+            yield graph
+        else:
+            print(f"{name}: passed over, with no CMake or Autotools build here", flush=True)
 
 
-def solved(workspace, name):
-    """The graph of ``name``; None if it has none here, or is not built by one of ``SYSTEMS``."""
-    path = workspace.root / "answers" / f"{name}.json"
-    if not path.exists():
-        try:
-            answer = concretize(workspace, [name], fresh=True).to_json()
-        except HpcpkgError:
-            answer = None
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(answer))
-    answer = json.loads(path.read_text())
-    graph = Graph.from_json(answer) if answer else None
-    if graph is None or graph.root_nodes[0].external:
-        return None
-    return graph if graph.root_nodes[0].variants["build_system"] in SYSTEMS else None
+def count_computed(workspace, graphs):
+    computed = 0
+    for graph in graphs:
+        with stand_ins() as store, store.furnishing():
+            words = store.arguments(workspace, graph)
+        if isinstance(words, str):
+            print(f"{graph.root_nodes[0].name}: {words}", flush=True)
+        computed += isinstance(words, list)
+    return computed
 
 
-def stand_in(store, node):
-    """The prefix of ``node``: the site's, or a folder with a command and no more."""
-    if node.external:
-        return Path(node.external.prefix)
-    prefix = store / node.name
-    if prefix.exists():
-        return prefix
-    if node.name == "python-venv":
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
-        return prefix
-    for folder in ("bin", "lib", "include"):
-        (prefix / folder).mkdir(parents=True)
-    real = {"python": os.path.realpath(sys.executable), "perl": shutil.which("perl")}
-    (prefix / "bin" / node.name).symlink_to(real.get(node.name) or shutil.which("true"))
-    return prefix
+def comparable(word):
+    """``word``, with a list of prefixes sorted and without the nodes that only Spack has."""
+    name, _, value = word.partition("=")
+    if "CMAKE_PREFIX_PATH" not in name:
+        return word
+    prefixes = (path for path in value.split(";") if path.rpartition("/")[2] not in IMPLICIT)
+    return f"{name}={';'.join(sorted(filter(None, prefixes)))}"
 
 
-def finding_everything(store):
-    """``find``, for which every pattern has a match in a stand-in prefix."""
-    real = finding.find
-
-    def find(root, files, *args, **options):
-        if not str(root).startswith(str(store)):
-            return real(root, files, *args, **options)
-        patterns = [files] if isinstance(files, str) else files
-        names = (re.sub(r"[*?]|\[.*?\]", "", pattern) for pattern in patterns)
-        return [os.path.join(root, name) for name in names if name.endswith((".so", ".a", ".h"))]
-
-    return patch.object(finding, "find", find)
+def differences(theirs, ours):
+    """Lines that tell two lists of arguments apart. A failure agrees with nothing."""
+    results = {"Spack": theirs, "hpcpkg": ours}
+    if failures := [f"{tool} fails: {r}" for tool, r in results.items() if isinstance(r, str)]:
+        return failures
+    lines = ndiff(*([comparable(word) for word in words] for words in (theirs, ours)))
+    labels = {"-": "Spack: ", "+": "hpcpkg:"}
+    return [labels[line[0]] + line[1:] for line in lines if line[0] in labels]
 
 
-def arguments(workspace, graph, store):
-    """What the root's configure or cmake would be called with."""
-    node = graph.root_nodes[0]
-    below = (each for each in graph.nodes.values() if each is not node)
-    receipts = {each.hash: Receipt(graph.below(each), stand_in(store, each)) for each in below}
-    stage = workspace.root / "stage"
-    (stage / "source").mkdir(parents=True, exist_ok=True)
-    env = {"PATH": os.defpath, "HOME": str(stage)}
-    env.update({name: shutil.which(command) or command for name, command in COMPILERS.items()})
-    ctx = Context(Concrete(graph, node), store / "root", stage, stage / "source", receipts, env)
-    recipe = workspace.catalog.load(node.name, node.namespace)
-    recipe.build_environment(ctx, EnvChanges())
-    with recipe.running(ctx) as package:
-        builder = package.builder
-        if node.variants["build_system"] == "cmake":
-            return [*map(str, builder.std_cmake_args), *map(str, builder.cmake_args())]
-        return [*getattr(package, "configure_flag_args", ()), *map(str, builder.configure_args())]
-
-
-def open_workspace(root, checkout):
-    """A workspace with the checkout as its first repository."""
-    if not (root / "config" / "repos.yaml").exists():
-        command = [sys.executable, "-m", "hpcpkg", "repo", "add", "--first", checkout]
-        subprocess.run(command, env={**os.environ, "HPCPKG_ROOT": str(root)}, check=True)
-    return Workspace(root)
+def count_agreeing(bench, workspace, names):
+    starts = range(0, len(names), ROOTS_IN_A_SOLVE)
+    batches = (solved_together(bench, names[i : i + ROOTS_IN_A_SOLVE]) for i in starts)
+    wanted = [(graph, graph.root["name"]) for batch in batches for graph in batch if graph]
+    for name in sorted(set(names) - {name for _, name in wanted}):
+        print(f"{name}: Spack finds no graph")
+    graphs = [solved(workspace, graph.request()) for graph, _ in wanted]
+    with stand_ins() as store:
+        with store.furnishing():
+            for graph in graphs:
+                if isinstance(graph, Graph):
+                    store.arguments(workspace, graph)
+        # From here on both tools search the same files, each with its own functions.
+        answers = spack_arguments(bench, store, wanted)
+        agreeing = words = 0
+        for (_, name), theirs, graph in zip(wanted, answers, graphs):
+            ours = store.arguments(workspace, graph) if isinstance(graph, Graph) else graph
+            if lines := differences(theirs, ours):
+                print(name, *lines, sep="\n  ", flush=True)
+            else:
+                agreeing, words = agreeing + 1, words + len(ours)
+    return agreeing, words
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("checkout", type=Path)
-    parser.add_argument("--root", type=Path, required=True, help="a scratch HPCPKG_ROOT")
-    parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--json", type=Path, help="write each recipe's arguments here")
+    parser = parser_for(__doc__)
+    parser.add_argument("--count", type=int, default=300, help="the size of the sample")
+    parser.add_argument("--compare", type=int, default=30, help="how many of it Spack is given")
     args = parser.parse_args()
-    workspace = open_workspace(args.root.resolve(), args.checkout)
-    store = workspace.root / "stand-ins"
-
-    computed, failed, unsolved = {}, [], []
-    for name in candidates(workspace, args.seed):
-        if len(computed) + len(failed) == args.count:
-            break
-        graph = solved(workspace, name)
-        if graph is None:
-            unsolved.append(name)
-            continue
-        try:
-            with finding_everything(store), redirect_stdout(io.StringIO()):
-                computed[name] = arguments(workspace, graph, store)
-        except Exception as error:
-            failed.append(name)
-            print(f"{name}: {type(error).__name__}: {error}", flush=True)
-    if args.json:
-        args.json.write_text(json.dumps(computed, indent=1))
-    total = len(computed) + len(failed)
-    print(f"passed over, with no CMake or Autotools build here: {' '.join(unsolved)}")
-    print(f"{len(computed)} of {total} computed without error ({len(computed) / total:.1%})")
+    bench = Bench(args)
+    workspace = Workspace(bench.root)
+    graphs = list(islice(sample(bench, workspace), args.count))
+    computed = count_computed(workspace, graphs)
+    print(f"{computed} of {len(graphs)} computed without error ({computed / len(graphs):.1%})")
+    names = [graph.root_nodes[0].name for graph in graphs[: args.compare]]
+    agreeing, words = count_agreeing(bench, workspace, names) if names else (0, 0)
+    print(f"{agreeing} of {len(names)} agree with Spack, in {words} arguments and cache entries")
+    return int(computed < LEAST_SHARE * len(graphs) or agreeing < len(names))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -70,14 +70,15 @@ def test_each_library_is_in_the_graph_once(graph):
         ),
         (
             "hydrogen",
-            "Hydrogen_ENABLE_CUDA Hydrogen_ENABLE_CUB Hydrogen_USE_64BIT_INTS",
+            "Hydrogen_ENABLE_ALUMINUM Hydrogen_ENABLE_CUDA Hydrogen_ENABLE_CUB "
+            "Hydrogen_USE_64BIT_INTS",
             "Hydrogen_ENABLE_GPU_FP16 Hydrogen_ENABLE_TESTING Hydrogen_USE_64BIT_BLAS_INTS",
         ),
         ("dihydrogen", "H2_ENABLE_CUDA", "H2_ENABLE_DISTCONV_LEGACY H2_ENABLE_TESTS"),
         (
             "lbann",
             "LBANN_WITH_HWLOC LBANN_WITH_CONDUIT LBANN_WITH_PYTHON_FRONTEND",
-            "LBANN_WITH_CNPY LBANN_WITH_VISION LBANN_WITH_TBINF",
+            "LBANN_WITH_CNPY LBANN_WITH_VISION LBANN_WITH_TBINF LBANN_WITH_CALIPER LBANN_WITH_ONNX",
         ),
     ],
 )
@@ -129,6 +130,12 @@ def test_without_cuda_there_is_nothing_of_nvidias(site):
     assert "CMAKE_CUDA_STANDARD" not in graph.defines("lbann")
 
 
+def test_hydrogen_can_do_without_aluminum(site):
+    graph = Solved(site, "hydrogen~al")
+    assert "aluminum" not in graph
+    assert graph.defines("hydrogen")["Hydrogen_ENABLE_ALUMINUM"] == "OFF"
+
+
 def test_each_feature_brings_its_library(site):
     graph = Solved(site, f"{V100} +distconv+fft+half+numpy+vision")
     for spec in ("dihydrogen+distconv", "fftw+openmp", "hydrogen+half", "cnpy", "opencv+tiff"):
@@ -141,6 +148,7 @@ def test_each_feature_brings_its_library(site):
     [
         ("aluminum+nccl~cuda", "the NCCL backend needs +cuda"),
         ("aluminum+cuda~nccl~ht~cuda_rma cuda_arch=70", "needs a GPU backend"),
+        ("hydrogen+cuda+nccl~al cuda_arch=70", "through Aluminum"),
         ("lbann+cuda cuda_arch=80 ^cuda@12.9", "libnvToolsExt"),
         ("lbann+distconv~cuda", "only on GPUs"),
         (f"{V100} ^cutensor@2", "gone in cuTENSOR 2"),

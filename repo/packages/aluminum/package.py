@@ -13,11 +13,30 @@ from hpcpkg.package import (
 )
 
 
-# Differences from Spack's recipe:
-# - +cuda turns +nccl on by default, and must have a backend: CMake stops without one.
-# - No +rocm, +roctracer or +slingshot: there are no recipes for ROCm and aws-ofi-nccl.
-# - No +tests or +benchmarks: they need git submodules that the release archives lack.
-# - No cub: CMake asks for CUDA 11, which holds it.
+# Differences of all four recipes of LBANN's stack from Spack's:
+# - +rocm +roctracer +amdgpu_target *_ROCM *_ROCTRACER: there are no recipes for ROCm, and these
+#   options are off unless asked for.
+# - +build_system +ipo CMAKE_INTERPROCEDURAL_OPTIMIZATION: our CMakePackage has neither variant.
+# - CMAKE_BUILD_RPATH CMAKE_INSTALL_RPATH_USE_LINK_PATH: the compiler wrapper writes the run paths.
+# - CMAKE_EXPORT_COMPILE_COMMANDS CMAKE_VERBOSE_MAKEFILE CMAKE_INSTALL_MESSAGE
+#   CMAKE_POLICY_DEFAULT_CMP0090: they change nothing that is installed.
+# - FETCHCONTENT_FULLY_DISCONNECTED: no build of ours may download.
+# - CUDAToolkit_ROOT CUDA_TOOLKIT_ROOT_DIR: CMake finds the toolkit from the nvcc that it is given.
+# - CMAKE_CUDA_FLAGS: with GCC, Spack's is empty. Ours reach nvcc's host compiler by its wrapper.
+# - ^mpi: they call MPI 3.
+# - MPI_CXX_COMPILER: mpicxx and mpic++ are one command.
+# - MPI_C_COMPILER MPI_Fortran_COMPILER MPIEXEC_*: only LBANN looks for MPI's C, none for its
+#   Fortran, and no build starts a parallel program.
+#
+# Differences from Spack's recipe, which benchmarks/spack_lbann.py checks:
+# - +nccl: on with +cuda, since CMake stops if there is no GPU backend.
+# - ^nccl ^cuda: CMake asks for NCCL 2.14 and CUDA 11. Our NCCL has no ~cuda.
+# - +slingshot: there is no recipe for aws-ofi-nccl.
+# - +tests +benchmarks ALUMINUM_ENABLE_TESTS ALUMINUM_ENABLE_BENCHMARKS: off unless asked for, and
+#   they need git submodules that the release archives lack.
+# - ALUMINUM_DEBUG_HANG_CHECK AL_DEBUG_HANG_CHECK: the first changes its name within 1.4. All that
+#   it does is to set the second.
+# - ^c CMAKE_C_COMPILER: the project has no C.
 class Aluminum(CMakePackage, CudaPackage):
     """Collective communication for deep learning, over MPI and NCCL, in step with GPU streams."""
 
@@ -72,7 +91,7 @@ class Aluminum(CMakePackage, CudaPackage):
             "ALUMINUM_ENABLE_THREAD_MULTIPLE": "thread_multiple",
             "ALUMINUM_ENABLE_TRACE": "trace",
             "ALUMINUM_MPI_SERIALIZE": "mpi_serialize",
-            "AL_DEBUG_HANG_CHECK": "hang_check",  # the option that sets it changes name within 1.4
+            "AL_DEBUG_HANG_CHECK": "hang_check",
             "BUILD_SHARED_LIBS": "shared",
         }
         return [

@@ -15,12 +15,15 @@ from hpcpkg.package import (
 )
 
 
-# Differences from Spack's recipe:
-# - +cuda stops at CUDA 12.8, and +distconv needs +cuda and +nccl, as upstream's CMake files do.
-# - +nccl chooses Aluminum's backend.
-# - No +rocm or +nvshmem: there are no recipes for ROCm and NVSHMEM.
-# - No +developer, +ci or +coverage: they serve work on DiHydrogen itself.
-# - BLAS is named by its files, as for Hydrogen.
+# Differences from Spack's recipe, beside those of the whole stack, which aluminum's lists:
+# - +nccl ^hydrogen: the variant chooses Aluminum's backend. CMake asks for Hydrogen 1.5.
+# - ^nccl: Aluminum brings it, and the solver hands it cuda_arch.
+# - ^cuda ^cudnn: with +cuda, DistConv or not, CMake links cuDNN and a library that 12.9 dropped.
+# - +nvshmem: there is no recipe for NVSHMEM.
+# - +developer +ci +coverage H2_DEVELOPER_BUILD H2_CI_BUILD H2_ENABLE_CODE_COVERAGE: off unless
+#   asked for, and they serve work on DiHydrogen itself.
+# - BLAS_LIBRARIES LAPACK_LIBRARIES: Hydrogen's CMake file looks for them again.
+# - Aluminum_ROOT cuDNN_ROOT spdlog_ROOT: each is on CMAKE_PREFIX_PATH.
 class Dihydrogen(CMakePackage, CudaPackage):
     """Tensors spread over many nodes and GPUs, and convolutions on them, for LBANN."""
 
@@ -42,10 +45,10 @@ class Dihydrogen(CMakePackage, CudaPackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.21:", type="build", reason="older ones hand -pthread to nvcc, or miss CUDA")
-    depends_on("hydrogen@1.5:")
+    depends_on("hydrogen@1.5: +al")
     depends_on("mpi@3:")
-    depends_on("spdlog@1.11:1.12")
-    depends_on("aluminum@1.4.1:", when="+distconv")
+    depends_on("spdlog@1.11:1.12.0")
+    depends_on("aluminum@1.4.1: +cuda+nccl", when="+distconv")
 
     with when("+cuda"):
         depends_on("cuda@11:12.8", reason="it links libnvToolsExt, which CUDA 12.9 dropped")

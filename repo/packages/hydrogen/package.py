@@ -14,12 +14,14 @@ from hpcpkg.package import (
 )
 
 
-# Differences from Spack's recipe:
-# - No blas=: name the library instead, as in ^openblas. Its files are handed to CMake.
-# - ~al is refused: CMake stops without Aluminum. +nccl chooses Aluminum's backend.
-# - No +rocm: there are no recipes for ROCm. No +test: the tests are not installed.
-# - No cap on OpenBLAS for POWER: nothing in upstream's files asks for one.
-# - The graph's compiler flags reach nvcc through the host compiler's wrapper, not by CMake.
+# Differences from Spack's recipe, beside those of the whole stack, which aluminum's lists:
+# - +blas BLAS_LIBRARIES LAPACK_LIBRARIES: name the library instead, as in ^openblas. Its files are
+#   handed to CMake, which then cannot find the host's.
+# - +nccl ^aluminum: the variant chooses Aluminum's backend.
+# - ^cuda: cuBLAS and cuSOLVER are a variant of our toolkit.
+# - +test: the tests are not installed.
+# - Hydrogen_ENABLE_CUB Hydrogen_ENABLE_GPU_FP16: left out with ~cuda, where they do not exist.
+# OpenBLAS has no cap on POWER: nothing in upstream's files asks for one.
 class Hydrogen(CMakePackage, CudaPackage):
     """Dense linear algebra over many nodes and GPUs; LLNL's fork of Elemental."""
 
@@ -46,19 +48,19 @@ class Hydrogen(CMakePackage, CudaPackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build", reason="older ones hand -pthread to nvcc, or miss CUDA")
-    depends_on("aluminum")
+    depends_on("aluminum@0.7:", when="+al")
     depends_on("mpi@3:")
     depends_on("blas")
     depends_on("lapack")
     depends_on("half", when="+half")
+    depends_on("cuda@11: +math", when="+cuda", reason="it links cuBLAS and cuSOLVER")
 
-    with when("+cuda"):
-        depends_on("cuda@11: +math", reason="it links cuBLAS and cuSOLVER")
+    with when("+cuda+al"):
         depends_on("aluminum+cuda+ht")
         depends_on("aluminum+nccl", when="+nccl")
         depends_on("aluminum~nccl", when="~nccl")
 
-    conflicts("~al", msg="Hydrogen cannot be built without Aluminum")
+    conflicts("~al", when="+nccl", msg="Hydrogen reaches NCCL through Aluminum")
     conflicts("~cuda", when="+nccl", msg="NCCL needs +cuda")
     conflicts("~int64", when="+int64_blas", msg="a 64-bit BLAS turns 64-bit indices on")
     with default_args(msg="the BLAS's integers must have the size that int64_blas says"):
@@ -73,6 +75,7 @@ class Hydrogen(CMakePackage, CudaPackage):
     def cmake_args(self, ctx):
         options = {
             "BUILD_SHARED_LIBS": "shared",
+            "Hydrogen_ENABLE_ALUMINUM": "al",
             "Hydrogen_ENABLE_CUDA": "cuda",
             "Hydrogen_ENABLE_HALF": "half",
             "Hydrogen_ENABLE_OPENMP": "openmp",
@@ -86,6 +89,7 @@ class Hydrogen(CMakePackage, CudaPackage):
         return [
             *(self.define_from_variant(ctx, option, name) for option, name in options.items()),
             self.define("Hydrogen_ENABLE_TESTING", False),
+            self.define("Hydrogen_GENERAL_LAPACK_FALLBACK", True),
             self.define("CMAKE_CXX_STANDARD", 17),
             *([self.define("CMAKE_CUDA_STANDARD", 17)] if ctx.spec.satisfies("+cuda") else []),
             self.define("MPI_ASSUME_NO_BUILTIN_MPI", True),
@@ -99,5 +103,7 @@ class Hydrogen(CMakePackage, CudaPackage):
             settings = (ctx.prefix / "include/El/hydrogen_config.h").read_text()
             ctx.expect("#define HYDROGEN_HAVE_CUDA", settings)
         else:
-            flags = ["-std=c++17", "-fopenmp", *ctx.dependency("aluminum").link_flags]
+            flags = ["-std=c++17", "-fopenmp"]
+            if ctx.spec.satisfies("+al"):
+                flags += ctx.dependency("aluminum").link_flags
             ctx.expect("norm 4", run_program(self, ctx, "check.cpp", *flags, ranks=2))

@@ -15,17 +15,28 @@ from hpcpkg.package import (
 )
 
 
-# Differences from Spack's recipe:
-# - cuTENSOR is 1 and cuDNN is 8; see the reasons below. +nccl can be turned off.
-# - Any cereal will do, since ours answers to the name that LBANN's CMake files ask for.
-# - py-protobuf has no cap: code from protoc 3.20 and later runs on newer runtimes.
-# - CMake is 3.22, which Hydrogen needs anyway, and the generator is not forced to Ninja.
-# - No +rocm, +nvshmem, +slingshot, +caliper, +onednn, +onnx, +vtune or +boost: there are no
-#   recipes for what they link. No +unit_tests: the tests are not installed.
-# - No +gold, +lld or -fno-omit-frame-pointer: say ldflags=-fuse-ld=gold or cxxflags=..., as for
-#   any package. Every link already makes an RPATH.
-# - OpenCV has none of the variants that Spack sets here; ours is built that way.
-# - LBANN_WITH_ALUMINUM and LBANN_WITH_DIHYDROGEN are not set: CMake reads neither.
+# Differences from Spack's recipe, beside those of the whole stack, which aluminum's lists:
+# - +nccl ^nccl ^aluminum ^dihydrogen: NCCL can be turned off, and comes by way of the other three.
+# - ^cuda ^cudnn ^cutensor: see the reasons below.
+# - ^cereal: any will do, since ours answers to the name that LBANN's CMake files ask for.
+# - ^cmake: Hydrogen needs 3.22 anyway.
+# - ^conduit: CMake stops if it has no MPI.
+# - ^opencv: ours has the modules that Spack asks for, and no variants for them.
+# - ^py-protobuf: no cap, since code from protoc 3.20 and later runs on newer runtimes.
+# - ^python: CMake links libpython.
+# - +generator ^gmake ^ninja CMAKE_GENERATOR CMAKE_MAKE_PROGRAM: nothing needs Ninja, which stays
+#   a choice.
+# - +boost +caliper +nvshmem +onednn +onnx +slingshot +vtune: there are no recipes for what they
+#   link.
+# - +unit_tests: the tests are not installed.
+# - +gold +lld CMAKE_*_LINKER_FLAGS: every link already makes an RPATH. For another linker, or for
+#   frame pointers, say ldflags=-fuse-ld=gold or cxxflags=..., as for any package.
+# - LBANN_WITH_ALUMINUM LBANN_WITH_DIHYDROGEN: CMake reads neither.
+# - BLAS_LIBRARIES LAPACK_LIBRARIES MPI_ASSUME_NO_BUILTIN_MPI: Hydrogen's CMake file looks for these
+#   libraries again, and must find the same.
+# - Python_EXECUTABLE LBANN_PFE_PYTHON_EXECUTABLE: python and python3 are one command.
+# - PYTHON_EXECUTABLE Python3_EXECUTABLE: they serve CMake modules that LBANN does not use.
+# - LBANN_PFE_PYTHONPATH: in both it is the build's PYTHONPATH, which each tool makes its own way.
 class Lbann(CMakePackage, CudaPackage):
     """The Livermore Big Artificial Neural Network toolkit, which trains on thousands of GPUs."""
 
@@ -61,14 +72,14 @@ class Lbann(CMakePackage, CudaPackage):
     depends_on("aluminum@1.4.1:")
     depends_on("hydrogen@1.5.3: +shared+openmp+int64")
     depends_on("hydrogen build_type=Debug", when="build_type=Debug")
-    depends_on("dihydrogen")
+    depends_on("dihydrogen@0.2:")
     depends_on("mpi@3:")
     depends_on("hwloc@1.11:")
     depends_on("cereal")
     depends_on("clara")
     depends_on("conduit@0.6: +hdf5+mpi")
     depends_on("protobuf@3.10:21.12")
-    depends_on("spdlog@1.11:1.12")
+    depends_on("spdlog@1.11:1.12.0")
     depends_on("zlib-api")
     depends_on("zstr")
 
@@ -82,6 +93,7 @@ class Lbann(CMakePackage, CudaPackage):
 
     with when("+cuda"):
         depends_on("cuda+math", reason="it links cuFFT")
+        depends_on("hwloc+cuda+nvml")
         depends_on("cudnn@8.0.2:8", reason="it is older than cuDNN 9, which dropped many calls")
         depends_on("cutensor@1", reason="it calls cutensorInitTensorDescriptor, gone in cuTENSOR 2")
 
@@ -122,11 +134,14 @@ class Lbann(CMakePackage, CudaPackage):
             "LBANN_WITH_DISTCONV": "distconv",
             "LBANN_WITH_EMBEDDED_PYTHON": "python",
             "LBANN_WITH_FFT": "fft",
-            "LBANN_WITH_NVPROF": "nvprof",
             "LBANN_WITH_PYTHON_FRONTEND": "pfe",
             "LBANN_WITH_VISION": "vision",
         }
-        unused = ("BOOST", "ONEDNN", "TBINF", "UNIT_TESTING", "VTUNE")
+        if ctx.spec.satisfies("+cuda"):
+            options["LBANN_WITH_NVPROF"] = "nvprof"
+        unused = ["BOOST", "CALIPER", "ONEDNN", "ONNX", "TBINF", "UNIT_TESTING", "VTUNE"]
+        if ctx.spec.satisfies("+distconv"):
+            unused.append("NVSHMEM")
         args = [
             *(self.define_from_variant(ctx, option, name) for option, name in options.items()),
             *(self.define(f"LBANN_WITH_{name}", False) for name in unused),
