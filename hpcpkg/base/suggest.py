@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+NEAR_MISS = 0.8  # how alike two words must be for one that may be right to be called a slip
 
-def nearest(word: str, choices: Iterable[str], limit: int = 3) -> list[str]:
+
+def nearest(word: str, choices: Iterable[str], limit: int = 3, cutoff: float = 0.6) -> list[str]:
     """The choices most like ``word``, best first; none if nothing is close."""
     import difflib
 
-    return difflib.get_close_matches(word, sorted(choices), n=limit, cutoff=0.6)
+    return difflib.get_close_matches(word, sorted(choices), n=limit, cutoff=cutoff)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

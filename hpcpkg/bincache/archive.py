@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import check_format
 from hpcpkg.bincache.errors import Refused
 from hpcpkg.bincache.relocation import Mentions, plain_file
@@ -65,7 +66,7 @@ def unpack(path: Path, folder: Path) -> Unpacked:
     if prefix.is_symlink() or not prefix.is_dir() or os.path.lexists(prefix / METADATA_DIR):
         raise Refused("its archive holds no prefix, or one with records of its own")
     try:
-        contents = json.loads(plain_file(folder, _CONTENTS).read_bytes())
+        contents = parse_json(read_bounded(plain_file(folder, _CONTENTS)), _CONTENTS)
         check_format("its archive", contents["format"], ARCHIVE_FORMAT)
         mentions = Mentions(*(contents[field] for field in Mentions._fields))
         return Unpacked(prefix, contents["receipt"], mentions)

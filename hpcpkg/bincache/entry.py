@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from hpcpkg.base.documents import parse_json
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.bincache.errors import Refused
 from hpcpkg.bincache.signatures import PublicKey, SigningKey, verify
@@ -81,17 +82,17 @@ class Signed(NamedTuple):
     def decode(cls, content: bytes, *, proven: bool = False) -> Signed:
         """The inverse of ``encode``. The signature is checked first, unless that was done."""
         try:
-            data = json.loads(content)
+            data = parse_json(content, "its entry")
             check_format("its entry", data["format"], ENTRY_FORMAT)
             key, record = PublicKey.parse(data.get("key") or ""), data["record"]
             if not (key and data.get("signature")):
                 raise Refused("it is not signed")
             if not proven:
                 verify(record.encode(), data["signature"], key)
-            return cls(_entry(json.loads(record)), key, record, data["signature"])
+            return cls(_entry(parse_json(record, "its entry")), key, record, data["signature"])
         except FormatError as error:
             raise Refused(error.cause, hint=error.hint) from None
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError):
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError):
             raise Refused("its entry is damaged or cut short") from None
 
 

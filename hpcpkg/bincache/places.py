@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import check_format
 from hpcpkg.base.files import write_atomically
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
@@ -97,7 +98,7 @@ class Folder:
 
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
-        return (self._top / _entry_file(name)).read_bytes()
+        return read_bounded(self._top / _entry_file(name))
 
     def download(self, archive: str, path: Path) -> None:
         """Copy an archive, so that what is unpacked is what was checked."""
@@ -154,7 +155,8 @@ class WebFolder:
     def names(self) -> list[str]:
         """The name of every entry in the index."""
         try:
-            index = json.loads(self._client.read(self._url(_INDEX), {"Cache-Control": "no-cache"}))
+            content = self._client.read(self._url(_INDEX), {"Cache-Control": "no-cache"})
+            index = parse_json(content, "its index")
             check_format("its index", index["format"], INDEX_FORMAT)
             return sorted(filter(ENTRY_NAME.fullmatch, index["entries"]))
         except NotFound:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urljoin
 
+from hpcpkg.base.documents import parse_json
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
 from hpcpkg.bincache.errors import CacheFailed
 from hpcpkg.bincache.registry_session import RegistrySession, successful
@@ -112,6 +113,6 @@ class Registry:
 
 def _document(content: bytes) -> dict[str, Any]:
     try:
-        return dict(json.loads(content))
+        return dict(parse_json(content, "its answer"))
     except (ValueError, TypeError):
         raise CacheFailed("the server does not answer as a registry does") from None

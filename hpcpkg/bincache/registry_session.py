@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
+from hpcpkg.base.documents import parse_json
 from hpcpkg.bincache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.errors import FetchError, NotFound
@@ -76,7 +77,7 @@ class RegistrySession:
         query = {"service": asked.get("service"), "scope": asked.get("scope", "").split()}
         response = self._client.request("GET", realm, params=query, headers=self._basic)
         with suppress(ValueError, AttributeError):
-            granted = response.json() if response.ok else {}
+            granted = parse_json(response.content, "its token") if response.ok else {}
             if token := granted.get("token") or granted.get("access_token"):
                 return {"Authorization": f"Bearer {token}"}
         raise self._denied()
@@ -91,7 +92,7 @@ def successful(response: Response) -> Response:
     if response.ok:
         return response
     cause = f"HTTP {response.status_code} {response.reason or ''}".rstrip()
-    with suppress(ValueError, LookupError, TypeError):
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
         cause += f": {response.json()['errors'][0]['message']!r}"
     raise (NotFound if response.status_code == 404 else FetchError)(cause)
 

@@ -14,7 +14,7 @@ from hpcpkg.ops.workspace import Workspace
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
-    debug, args = False, None
+    debug, args, workspace = False, None, None
     try:
         command, args = parse_command_line(sys.argv[1:] if argv is None else argv)
         debug = args.debug
@@ -36,10 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if debug:
             raise
         explained = _explained(error)
-        if args and explained.command:
-            from hpcpkg.cli.suggestions import with_global_options
+        if args and workspace and explained.command:
+            from hpcpkg.cli.suggestions import fit_advice
 
-            explained.command = with_global_options(explained.command, args)
+            fit_advice(explained, args, workspace)
         print_error(explained)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
@@ -52,6 +52,11 @@ def _explained(error: Exception) -> HpcpkgError:
         from hpcpkg.base.oserrors import explain_os_error
 
         return explain_os_error(error)
+    if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+        return HpcpkgError(
+            f"the locale's encoding, {error.encoding}, has no {error.object[error.start]!a}",
+            hint="use a locale with UTF-8, as with `export LC_ALL=C.UTF-8`",
+        )
     return HpcpkgError(
         f"internal error: {type(error).__name__}: {error}",
         hint="run again as `hpcpkg --debug ...`, and report the traceback",

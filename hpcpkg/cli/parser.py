@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import REMAINDER, ArgumentParser, HelpFormatter, Namespace
-from collections.abc import Sequence
+from argparse import REMAINDER, Action, ArgumentParser, HelpFormatter, Namespace, _SubParsersAction
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn
 
 from hpcpkg import __version__
 from hpcpkg.base.errors import HpcpkgError, UsageError
-from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.suggest import did_you_mean, nearest
 from hpcpkg.cli import commands
 
 _PLUGIN_GROUP = "hpcpkg.commands"
+# Global options that may follow the command too, with the number of values that each takes.
+_ANYWHERE = {"-e": 1, "--env": 1, "-E": 0, "--no-env": 0, "-c": 1, "--config": 1, "--debug": 0}
 
 
 class Parser(ArgumentParser):
@@ -26,8 +28,43 @@ class Parser(ArgumentParser):
         options.setdefault("formatter_class", lambda prog: HelpFormatter(prog, width=80))
         super().__init__(allow_abbrev=False, **options)
 
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message, command=f"{self.prog} --help")
+    def error(self, message: str, hint: str = "") -> NoReturn:
+        raise UsageError(message, hint=hint, command=f"{self.prog} --help")
+
+    def reached_by(self, words: Sequence[str]) -> Iterator[Parser]:
+        """This parser, and then that of the action that ``words`` name."""
+        yield self
+        for actions in (each for each in self._actions if isinstance(each, _SubParsersAction)):
+            if name := next((word for word in words if word in actions.choices), None):
+                yield from actions.choices[name].reached_by(words[words.index(name) + 1 :])
+
+    def refuse(self, unread: Sequence[str]) -> NoReturn:
+        """Complain of arguments that are left over."""
+        flag = next((word for word in unread if word.startswith("--")), "").partition("=")[0]
+        own = (each[2:] for each in self._option_string_actions if each.startswith("--"))
+        meant = nearest(flag[2:], own, limit=1)
+        hint = f"did you mean --{meant[0]}?" if meant else ""
+        if not hint and self.get_default("command_line") is not None:
+            hint = "the command to run goes after --"
+        self.error(f"unrecognized arguments: {' '.join(unread)}", hint)
+
+    def without_globals(self, words: Sequence[str]) -> tuple[list[str], list[str]]:
+        """``words`` in two parts: the command's own, and the global options among them."""
+        parsers = list(self.reached_by(words))
+        if any(action.nargs == REMAINDER for each in parsers for action in each._actions):
+            return list(words), []
+        taken = {flag for each in parsers for flag in each._option_string_actions}
+        if self.get_default("command_line") is not None:
+            taken.add("-c")  # in `run python python -c CODE`, it is the -- that is missing
+        own, others, wanted = [], [], 0
+        for word in words:
+            flag = word.partition("=")[0] if word.startswith("--") else word
+            if wanted or (flag in _ANYWHERE and flag not in taken):
+                wanted = 0 if wanted else _ANYWHERE.get(word, 0)
+                others.append(word)
+            else:
+                own.append(word)
+        return own, others
 
     def takes_spec(self) -> bool:
         """Whether specs are among the arguments."""
@@ -43,6 +80,15 @@ class Parser(ArgumentParser):
             return word not in specs or (option is not None and option.nargs != 0)
 
         return [word for before, word in zip(["", *words], words) if is_own(before, word)]
+
+    def _check_value(self, action: Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            choices = [str(each) for each in action.choices]
+            what = f"a value of {action.option_strings[-1]}" if action.option_strings else ""
+            hint = did_you_mean(str(value), choices) or f"choose from {', '.join(choices)}"
+            self.error(
+                f"{value!r} is not {what or f'an argument that `{self.prog}` takes here'}", hint
+            )
 
     def _parse_optional(self, arg_string: str) -> Any:
         if self.takes_spec() and re.match(r"-[A-Za-z_][A-Za-z_-]", arg_string):
@@ -141,6 +187,10 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     command.configure(parser)
     if parser.takes_spec():
         _add_machine(parser)
+    before = words[: split - len(rest) - 1]
+    rest, late = parser.without_globals(rest)
+    if late:
+        args = global_parser().parse_args([*before, *late])
     takes_command_line = parser.get_default("command_line") is not None
     args, unread = parser.parse_known_args(
         rest + ([] if takes_command_line else words[split:]), args
@@ -151,7 +201,8 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     if unread and "specs" in args and not any(re.match(r"--|-\w$", word) for word in unread):
         args.specs = [*args.specs, *unread]
     elif unread:
-        parser.error(f"unrecognized arguments: {' '.join(unread)}")
+        *_, innermost = parser.reached_by(rest)
+        innermost.refuse(unread)
     args.typed_options = parser.options_in(rest, getattr(args, "specs", None) or ())
     return command, args
 

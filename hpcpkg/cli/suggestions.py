@@ -1,18 +1,33 @@
-"""Keeps the options that were typed in the command that an error suggests."""
+"""Makes the command that an error suggests one that works here."""
 
 from __future__ import annotations
 
 import shlex
 from argparse import Namespace
+from contextlib import suppress
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.fetch.urls import redact
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.store.errors import NotInstalled
 
 _MACHINE = "config:machine:"
 # The other commands are suggested to mend an option such as `-e` or `--machine`, not to go on.
 _GOING_ON = {"add", "build-env", "find", "graph", "info", "install", "mirror", "sbom", "spec"}
 
 
-def with_global_options(suggestion: str, args: Namespace) -> str:
+def fit_advice(error: HpcpkgError, args: Namespace, workspace: Workspace) -> None:
+    """Correct the next step of ``error`` by what only the whole program knows."""
+    if isinstance(error, NotInstalled):
+        from hpcpkg.ops.absent import mend_advice
+
+        # A fault in the recipes must not hide the error, and nor must a wish to wait no longer.
+        with suppress(HpcpkgError, OSError, KeyboardInterrupt):
+            mend_advice(workspace, error)
+    error.command = _with_global_options(error.command, args)
+
+
+def _with_global_options(suggestion: str, args: Namespace) -> str:
     """``suggestion``, for the machine, the configuration and the environment that ``args`` name."""
     program, _, rest = suggestion.partition(" ")
     if program != "hpcpkg" or rest.partition(" ")[0] not in _GOING_ON or rest.endswith("--help"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
 from hpcpkg.base.errors import HpcpkgError
@@ -29,6 +29,20 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+@contextmanager
+def stdout_as_stderr() -> Iterator[None]:
+    """Keep what the block prints, and what its child processes do, out of the results."""
+    sys.stdout.flush()
+    results = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(results, 1)
+        os.close(results)
+
+
 def print_error(error: HpcpkgError) -> None:
     """Print an error: its cause, its evidence and the next step."""
     say(f"{styled('error:', 'red', sys.stderr)} {error.cause}")
@@ -43,11 +57,17 @@ def print_error(error: HpcpkgError) -> None:
 class TerminalReporter(Reporter):
     """Prints messages, and draws progress bars on a terminal."""
 
+    def __init__(self) -> None:
+        self._warned: set[str] = set()
+
     def note(self, message: str) -> None:
         say(message)
 
     def warn(self, message: str) -> None:
-        say(f"{styled('warning:', 'yellow', sys.stderr)} {message}")
+        # Each solve of an environment reads the same configuration.
+        if message not in self._warned:
+            self._warned.add(message)
+            say(f"{styled('warning:', 'yellow', sys.stderr)} {message}")
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -16,6 +16,8 @@ from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.layers import (
     MANIFEST_KEYS,
+    MANIFEST_SETTINGS,
+    SECTIONS,
     EntryLayer,
     Layer,
     as_top_level,
@@ -32,11 +34,14 @@ _LISTS = (
     r"|config:equivalent_sources:[^:]+"
     r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
     r"|modules:(default:)?(tcl|lmod):(defaults|exclude|include|core_compilers|core_specs)"
+    r"|view:[^:]+:(select|exclude|group)|env_vars:(unset|(prepend|append)_path:\w+)"
 )
 _PATHS = (
     r"repos|config:(install_tree|build_stage)|modules:(default:)?roots:\w+|mirrors:[^:]+"
-    r"|upstreams:[^:]+(:install_tree)?"
+    r"|upstreams:[^:]+(:install_tree)?|view(:[^:]+(:root)?)?"
 )
+
+Reader = Callable[[Config, str], None]
 
 
 class NotSet(HpcpkgError):
@@ -50,18 +55,21 @@ def edit_section(
     *,
     removing: bool = False,
     manifest: EntryLayer | None = None,
+    read: Reader | None = None,
 ) -> None:
     """Let ``change`` alter the user's file of a section, unless the result has a fault.
 
     ``removing`` may leave a fault in a file that had one, so that two can be mended in turn.
-    With ``manifest``, the file of that layer is altered instead.
+    With ``manifest``, the file of that layer is altered instead. ``read`` finds the faults of
+    a key that only an environment has.
     """
     user: Layer = manifest or config.user_layer
     below = config.layers[: config.layers.index(user)]
 
     def fault_with(layer: Layer) -> ConfigError | None:
         try:
-            Config([*below, layer], config.context._replace(reporter=Reporter())).check(name)
+            changed = Config([*below, layer], config.context._replace(reporter=Reporter()))
+            (read or Config.check)(changed, name)
         except ConfigError as fault:
             return fault
         return None
@@ -108,14 +116,17 @@ def _file_of(config: Config, name: str, manifest: EntryLayer | None) -> Path:
     return config.user_layer.folder / f"{name}.yaml"
 
 
-def add_setting(config: Config, setting: str) -> None:
+def add_setting(config: Config, setting: str, read: Reader | None = None) -> None:
     """Write ``section:key:value``. A list gets the value in front; ``key::value`` replaces it."""
-    keys, tree = parse_setting(setting)
-    value = entry_of(tree, "").plain()
-    if re.fullmatch(_PATHS, ":".join(key.removesuffix(":") for key in keys)):
+    keys, tree = parse_setting(setting, MANIFEST_SETTINGS if read else SECTIONS)
+    entry = entry_of(tree, "")
+    value, path = entry.plain(), ":".join(key.removesuffix(":") for key in keys)
+    if re.fullmatch(_PATHS, path) and not (path == "view" and entry.is_flag):
         value = _from_here(value)
     name, manifest = keys[0].removesuffix(":"), config.manifest_layer
-    edit_section(config, name, lambda document: put(document, keys, value), manifest=manifest)
+    edit_section(
+        config, name, lambda document: put(document, keys, value), manifest=manifest, read=read
+    )
 
 
 def _from_here(value: Any) -> Any:
@@ -127,9 +138,9 @@ def _from_here(value: Any) -> Any:
     return value
 
 
-def remove_setting(config: Config, setting: str) -> None:
+def remove_setting(config: Config, setting: str, read: Reader | None = None) -> None:
     """Remove ``section:key``, or with ``section:key:value`` one value of a list."""
-    keys, rest = split_setting(setting)
+    keys, rest = split_setting(setting, MANIFEST_SETTINGS if read else SECTIONS)
     names = [key.removesuffix(":") for key in keys] + ([rest.strip("'\"")] if rest else [])
 
     def change(document: Document) -> None:
@@ -140,7 +151,7 @@ def remove_setting(config: Config, setting: str) -> None:
                 command=f"hpcpkg config blame {names[0]}",
             )
 
-    edit_section(config, names[0], change, removing=True, manifest=config.manifest_layer)
+    edit_section(config, names[0], change, removing=True, manifest=config.manifest_layer, read=read)
 
 
 def written_key(mapping: Document, name: str) -> str:

@@ -16,8 +16,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
+from hpcpkg.base import limits
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
-from hpcpkg.config.files import MAX_BYTES, read_bytes
+from hpcpkg.config.files import read_bytes
 from hpcpkg.config.locking import exclusive
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.config.text import UNDECODABLE, clean_text, encoding_of
@@ -55,7 +56,7 @@ def edit_file(
         if new is None:
             return
         content = new.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(encoding_of(data))
-        if len(content) > MAX_BYTES:
+        if len(content) > limits.YAML_BYTES:
             raise ConfigError(Origin(str(path)), "the file would grow too large to be read")
         check(entry_of(read_yaml(content, str(path)), str(path)))
         _replace(real, content)

@@ -107,6 +107,11 @@ class Entry(NamedTuple):
             raise self.expected(f"one of {', '.join(known)}", did_you_mean(word, known))
         return word
 
+    @property
+    def is_flag(self) -> bool:
+        """Whether this is ``true`` or ``false``, in any of their spellings."""
+        return isinstance(self.value, str) and self.text().lower() in _FLAGS
+
     def flag(self) -> bool:
         """``true`` or ``false``."""
         if self.text().lower() not in _FLAGS:
@@ -121,12 +126,21 @@ class Entry(NamedTuple):
 
     def seconds(self) -> float:
         """A length of time."""
+        if not 0 < self._real() < 1e9:
+            raise self.expected("a number of seconds above 0")
+        return self._real()
+
+    def time_limit(self) -> float:
+        """A length of time, or 0 for none."""
+        if not 0 <= self._real() < 1e9:
+            raise self.expected("a number of seconds, or 0 for no limit")
+        return self._real()
+
+    def _real(self) -> float:
         try:
-            if 0 < float(self.text()) < 1e9:
-                return float(self.text())
+            return float(self.text())
         except ValueError:
-            pass
-        raise self.expected("a number of seconds above 0")
+            return float("nan")
 
     def plain(self) -> Any:
         """The value as strings, lists and dicts."""
@@ -135,6 +149,11 @@ class Entry(NamedTuple):
         if isinstance(self.value, list):
             return [entry.plain() for entry in self.items()]
         return self.value
+
+
+def joined_key(above: str, name: str) -> str:
+    """``above:name``. Every value holds its own, so one that nobody would read is cut short."""
+    return (f"{above}:{name}" if above else name)[:300]
 
 
 def entry_of(tree: Any, file: str, key: str = "") -> Entry:
@@ -146,7 +165,7 @@ def entry_of(tree: Any, file: str, key: str = "") -> Entry:
         children = {}
         for written, child in content.items():
             name = written.removesuffix(":")
-            entry = entry_of(child, file, f"{key}:{name}" if key else name)
+            entry = entry_of(child, file, joined_key(key, name))
             children[name] = entry if name == written else entry._replace(overrides=True)
         content = children
     return Entry(content, Origin(file, line, key))

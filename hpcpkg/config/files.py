@@ -9,11 +9,12 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from hpcpkg.base import limits
+from hpcpkg.base.documents import Unreadable, read_bounded
 from hpcpkg.base.files import write_atomically
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.model.origin import Origin
 
-MAX_BYTES = 2 * 1024 * 1024
 _CACHE_FORMAT = 1
 
 
@@ -22,15 +23,11 @@ def read_bytes(path: Path) -> bytes:
     if not os.path.lexists(path):
         return b""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise ConfigError(Origin(str(path)), "this is not a regular file")
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        return read_bounded(path, limits.YAML_BYTES)
+    except Unreadable as error:
+        raise ConfigError(Origin(str(path)), error.problem) from None
     except OSError as error:
         raise ConfigError(Origin(str(path)), f"cannot be read: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise ConfigError(Origin(str(path)), f"a file may hold at most {MAX_BYTES >> 20} MiB")
-    return data
 
 
 def read_file(path: Path, cache_dir: Path) -> Entry:

@@ -8,14 +8,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from hpcpkg.base import limits
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.config.entry import Entry, entry_of
+from hpcpkg.config.entry import Entry, entry_of, joined_key
 from hpcpkg.config.files import read_file
 
 SECTIONS = ("config", "packages", "modules", "mirrors", "repos", "upstreams", "machines")
 # An environment's file has its sections under one of these.
 MANIFEST_KEYS = ("hpcpkg", "spack")
+# What such a file may set beside them.
+MANIFEST_SETTINGS = ("concretizer", "view", "env_vars", "container")
 
 # Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
 _WHOLE_LISTS = r"config:sources|modules:(default:)?enable|machines:[^:]+:cuda_arch"
@@ -67,7 +70,7 @@ def as_top_level(entry: Entry, key: str = "") -> Entry:
     if isinstance(value, list):
         value = [as_top_level(item, key) for item in value]
     elif isinstance(value, dict):
-        value = {name: as_top_level(v, f"{key}:{name}".lstrip(":")) for name, v in value.items()}
+        value = {name: as_top_level(v, joined_key(key, name)) for name, v in value.items()}
     return entry._replace(value=value, origin=entry.origin._replace(key=key))
 
 
@@ -111,14 +114,17 @@ def merge(earlier: Entry, later: Entry) -> Entry:
     return later._replace(value=[*later.items(), *earlier.items()])
 
 
-def check_section(name: str) -> None:
+def check_section(name: str, sections: Sequence[str] = SECTIONS) -> None:
     """Refuse a name that is no section's."""
-    if name not in SECTIONS:
-        hint = did_you_mean(name, SECTIONS) or f"the sections are {', '.join(SECTIONS)}"
+    if name not in sections:
+        hint = did_you_mean(name, SECTIONS + MANIFEST_SETTINGS)
+        if name in MANIFEST_SETTINGS:
+            hint = f"it belongs to an environment: `hpcpkg -e NAME config add {name}:...`"
+        hint = hint or f"the sections are {', '.join(SECTIONS)}"
         raise UsageError(f"there is no section {name!r} in the configuration", hint=hint)
 
 
-def split_setting(text: str) -> tuple[list[str], str]:
+def split_setting(text: str, sections: Sequence[str] = SECTIONS) -> tuple[list[str], str]:
     """Split ``section:key:value`` into its keys and the rest. A key before ``::`` keeps a colon."""
     keys: list[str] = []
     while not re.fullmatch(_SPEC_KEYS, ":".join(key.removesuffix(":") for key in keys)):
@@ -127,13 +133,15 @@ def split_setting(text: str) -> tuple[list[str], str]:
             break
         keys.append((match[1] or match[2] or match[3]) + match[4][1:])
         text = text[match.end() :]
-    check_section(keys[0].removesuffix(":") if keys else text)
+        if len(keys) > limits.YAML_DEPTH:
+            raise UsageError(f"keys may be nested at most {limits.YAML_DEPTH} deep")
+    check_section(keys[0].removesuffix(":") if keys else text, sections)
     return keys, text.strip()
 
 
-def parse_setting(text: str) -> tuple[list[str], Any]:
+def parse_setting(text: str, sections: Sequence[str] = SECTIONS) -> tuple[list[str], Any]:
     """The keys of ``section:key:value``, and its value as the tree that the YAML reader gives."""
-    keys, value = split_setting(text)
+    keys, value = split_setting(text, sections)
     if not keys or not value:
         raise UsageError(
             f"{text!r} gives no value", hint="write SECTION:KEY:VALUE, as in config:build_jobs:8"

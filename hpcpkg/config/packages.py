@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.node import External
+from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
-from hpcpkg.model.spec import FLAG_NAMES, LANGUAGES, Spec, VariantRequest
+from hpcpkg.model.spec import FLAG_NAMES, LANGUAGES, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
 
 _KEYS = (
@@ -55,7 +57,18 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         externals=_externals(name, externals, context),
         buildable=buildable.flag() if "buildable" in given else None,
         buildable_origin=buildable.origin,
+        wishes=tuple(_wishes(versions, variants, targets)),
     )
+
+
+def _wishes(versions: Entry, variants: Entry, targets: Entry) -> Iterator[tuple[Spec, Origin]]:
+    for item in versions.items():
+        yield Spec(versions=_versions(item)), item.origin
+    for item in variants.items():
+        yield _spec(item), item.origin
+    for item in targets.items():
+        for word in item.words():
+            yield Spec(machine=(MachineRequest("target", word),)), item.origin
 
 
 def _spec(entry: Entry) -> Spec:
@@ -86,9 +99,10 @@ def _providers(entry: Entry, context: Context) -> tuple[str, ...]:
     specs = []
     for item in entry.items():
         with item.blamed():
-            specs += parse_specs(item.text() if "=" in item.text() else item.words())
-        if not all(spec.name for spec in specs):
+            listed = parse_specs(item.text() if "=" in item.text() else item.words())
+        if not all(spec.name for spec in listed):
             raise item.expected("the name of a package")
+        specs += listed
     for spec in specs:
         if spec != Spec(spec.name):
             advice = f"put the rest under packages:{spec.name}:prefer"

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
 
+from hpcpkg.base import limits
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.text import UNDECODABLE, clean_text
 from hpcpkg.model.origin import Origin
 
-MAX_DEPTH = 32
-MAX_VALUES = 200_000  # with every alias counted in full
-
+_CHARACTERS_A_VALUE = 100  # what an alias repeats of long texts and keys counts too
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = ("\u201c\u201d", "\u2018\u2019")
 
@@ -90,12 +90,13 @@ class _Reader:
                 tree = document
         return tree
 
-    def count(self, depth: int) -> None:
-        self.values += 1
-        if depth > MAX_DEPTH:
-            raise self.error(f"values may be nested at most {MAX_DEPTH} deep")
-        if self.values > MAX_VALUES:
-            raise self.error(f"a file may hold at most {MAX_VALUES:,} values, aliases included")
+    def count(self, depth: int, texts: Iterable[str] = ()) -> None:
+        self.values += 1 + sum(map(len, texts)) // _CHARACTERS_A_VALUE
+        if depth > limits.YAML_DEPTH:
+            raise self.error(f"values may be nested at most {limits.YAML_DEPTH} deep")
+        if self.values > limits.YAML_VALUES:
+            most = limits.YAML_VALUES
+            raise self.error(f"a file may hold at most {most:,} values, aliases included")
 
     def value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -120,13 +121,15 @@ class _Reader:
         return tree
 
     def copy(self, tree: Any, depth: int) -> Any:
-        self.count(depth)
         line, content = tree
+        texts = (
+            [content] if isinstance(content, str) else content if isinstance(content, dict) else ()
+        )
+        self.count(depth, texts)
         if isinstance(content, list):
             return [line, [self.copy(item, depth + 1) for item in content]]
         if isinstance(content, dict):
             return [line, {key: self.copy(item, depth + 1) for key, item in content.items()}]
-        self.values += len(content or "") // 100
         return tree
 
     def scalar(self, event: Any) -> str | None:
@@ -154,7 +157,7 @@ class _Reader:
                 raise self.error("a key must be a name", line=line)
             tree = [line, self.value(self.next_event(), depth)[1]]
             if key == "<<":
-                merged = {**self.merged_keys(tree), **merged}
+                merged.update({k: v for k, v in self.merged_keys(tree).items() if k not in merged})
                 continue
             name = key.removesuffix(":")
             earlier = pairs.get(name) or pairs.get(f"{name}:")

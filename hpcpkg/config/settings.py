@@ -39,7 +39,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "connect_timeout": ("connect_timeout", Entry.seconds),
         "build_jobs": ("build_jobs", Entry.number),
         "locks": ("locks", _locks),
-        "solve_time_limit": ("solve_time_limit", Entry.seconds),
+        "solve_time_limit": ("solve_time_limit", Entry.time_limit),
         "lazy_expansion": ("lazy_expansion", Entry.flag),
         "find_tools": ("find_tools", Entry.flag),
         "machine": ("machine", Entry.text),

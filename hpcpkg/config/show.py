@@ -11,7 +11,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.config import Config
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.layers import check_section
+from hpcpkg.config.layers import MANIFEST_SETTINGS, SECTIONS, check_section
 from hpcpkg.model.origin import Origin
 
 Line = tuple[Origin, str]
@@ -22,7 +22,7 @@ _PLAIN = re.compile(r"(?!(?:~|null|Null|NULL)\Z)(?!.*: )[\w$/+~.][\w$/+~.@%^=,*:
 def lookup(config: Config, path: str) -> Entry:
     """The merged value at ``section:key:...``."""
     section, *keys = path.rstrip(":").split(":")
-    check_section(section)
+    check_section(section, SECTIONS + MANIFEST_SETTINGS if config.manifest_layer else SECTIONS)
     entry = config.section(section)
     for key in keys:
         known = entry.mapping() if isinstance(entry.value, dict) else {}

@@ -29,7 +29,7 @@ def encoding_of(data: bytes) -> str:
 
 def clean_text(data: bytes, file: str) -> str:
     """``data`` with plain line ends, spaces and bullets, and no code fence; line for line."""
-    text = re.sub(r"\r+\n|\r", "\n", data.decode(encoding_of(data), "replace"))
+    text = re.sub(r"\r\r?\n|\r", "\n", data.decode(encoding_of(data), "replace"))
     if text.lstrip().startswith("```"):
         text = re.sub(r"(?m)^```\w* *$", "", text)
     text = _indented_with_spaces(text.rstrip("\x1a"), file)

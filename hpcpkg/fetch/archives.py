@@ -29,6 +29,8 @@ _MAGIC = (
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma", "lzma": "lzma"}
 _LARGEST_HEADER = 16 << 20  # tarfile holds a long name or a pax header in memory
 _DEFAULT_LIMITS = Limits()
+# tarfile and zipfile raise these for a bad name, number or version, or an endless chain of headers.
+_LET_THROUGH = (ValueError, OverflowError, NotImplementedError, RecursionError)
 
 
 def extract_tar(
@@ -56,14 +58,18 @@ def extract_tar(
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Turn every complaint about an archive's content into a ``BadArchive`` that names it."""
-    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, *_LET_THROUGH)
     try:
         yield
     except BadArchive as error:
         raise BadArchive(f"cannot unpack {name}: {error.cause}", hint=error.hint) from None
     except Exception as error:
-        # gzip and bz2 raise OSError for bad data, but with no errno.
-        is_data = isinstance(error, OSError) and error.errno in (None, errno.ENAMETOOLONG)
+        # gzip and bz2 raise OSError for bad data, but with no errno; a bad offset is EINVAL.
+        is_data = isinstance(error, OSError) and error.errno in (
+            None,
+            errno.ENAMETOOLONG,
+            errno.EINVAL,
+        )
         is_codec = type(error).__name__ in ("LZMAError", "ZstdError")  # not imported unless used
         if not (is_data or is_codec or isinstance(error, damage)):
             raise
@@ -135,14 +141,18 @@ def read_tar(file: IO[bytes], extraction: Extraction) -> None:
             extraction.hard_link(member.name, member.linkname)
         elif member.ischr() or member.isblk():
             raise BadArchive(f"{member.name!r} is a device")
+        else:
+            extraction.skip(member.name)
 
 
 def read_zip(archive: zipfile.ZipFile, extraction: Extraction) -> None:
     """Hand the members of a zip archive to ``extraction``."""
-    for member in archive.infolist():
+    members = archive.infolist()
+    extraction.expect(len(members), sum(member.file_size for member in members))
+    for member in members:
         mode = member.external_attr >> 16
         mtime = time.mktime((*member.date_time, 0, 0, -1))
-        if member.is_dir():
+        if member.filename.endswith("/"):
             extraction.folder(member.filename, 0o755, mtime)
             continue
         try:

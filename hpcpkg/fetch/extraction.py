@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from hpcpkg.base.files import remove_tree
+from hpcpkg.base.limits import ARCHIVE_BYTES, ARCHIVE_DEPTH, ARCHIVE_MEMBERS
 from hpcpkg.fetch.errors import BadArchive
 
 _MOST_HOPS = 40  # as Linux allows
@@ -22,9 +23,9 @@ _MOST_HOPS = 40  # as Linux allows
 class Limits(NamedTuple):
     """How much one archive may unpack to."""
 
-    size: int = 128 << 30  # bytes
-    members: int = 2_000_000
-    depth: int = 200
+    size: int = ARCHIVE_BYTES
+    members: int = ARCHIVE_MEMBERS
+    depth: int = ARCHIVE_DEPTH
 
 
 class Extraction:
@@ -42,6 +43,15 @@ class Extraction:
         self._listed_folders: dict[str, tuple[int, float]] = {}
         self._files: set[str] = set()
         self._size = self._members = 0
+
+    def expect(self, members: int, size: int) -> None:
+        """Refuse, before anything is written, an archive whose own list passes the limits."""
+        self._check_members(members)
+        self._check_size(size)
+
+    def skip(self, name: str) -> None:
+        """Count a member that is left out, such as a pipe."""
+        self._admit(name)
 
     def folder(self, name: str, mode: int, mtime: float) -> None:
         """Make a folder."""
@@ -118,8 +128,7 @@ class Extraction:
 
     def _admit(self, name: str) -> str:
         self._members += 1
-        if max(self._members, len(self._folders)) > self._limits.members:
-            raise BadArchive(f"it has more than {self._limits.members:,} members")
+        self._check_members(max(self._members, len(self._folders)))
         return self._relative(name)
 
     def _vacate(self, name: str) -> str:
@@ -142,6 +151,10 @@ class Extraction:
         self._make_folder(path.rpartition("/")[0])
         os.mkdir(f"{self._root}/{path}")
         self._folders.add(path)
+
+    def _check_members(self, count: int) -> None:
+        if count > self._limits.members:
+            raise BadArchive(f"it has more than {self._limits.members:,} members")
 
     def _check_size(self, more: int) -> None:
         if self._size + more > self._limits.size:

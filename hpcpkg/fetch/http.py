@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from hpcpkg import __version__
+from hpcpkg.base import limits
 from hpcpkg.fetch.errors import FetchError, NotFound, ServerFailed, Unreachable
 
 if TYPE_CHECKING:
@@ -58,7 +59,8 @@ class HttpClient:
         def attempt() -> Response:
             if hasattr(options.get("data"), "seek"):
                 options["data"].seek(0)
-            return self._send(method, url, **options)
+            response = self._send(method, url, **{**options, "stream": True})
+            return response if options.get("stream") else _read_whole(response)
 
         return self._retry(url, attempt)
 
@@ -138,6 +140,18 @@ class HttpClient:
                 pause = 0.25 * 2**attempt if again.pause is None else again.pause
             if self._stopping.wait(min(pause, _LONGEST_PAUSE)):
                 raise KeyboardInterrupt
+
+
+def _read_whole(response: Response) -> Response:
+    """``response`` with its content in memory, which a server must not be able to fill."""
+    content = bytearray()
+    with response:
+        for chunk in response.iter_content(1 << 16):
+            content += chunk
+            if len(content) > limits.JSON_BYTES:
+                raise FetchError(f"the answer is over {limits.JSON_BYTES // limits.MIB} MiB long")
+    response._content = bytes(content)
+    return response
 
 
 def _translated(action: Callable[[], T]) -> T:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
+from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import (
     DEPENDENCY_TYPES,
@@ -19,9 +20,6 @@ from hpcpkg.model.spec import (
     VariantRequest,
 )
 from hpcpkg.model.version import InvalidVersion, VersionSet
-
-MAX_SPEC_LENGTH = 100_000
-MAX_NESTING = 8
 
 # After %, some compilers go by other names than their packages do.
 COMPILER_ALIASES = {
@@ -76,7 +74,7 @@ class SpecSyntaxError(HpcpkgError):
 @lru_cache(maxsize=65536)
 def parse_spec(text: str) -> Spec:
     """Read one spec. Empty text is the spec that everything satisfies."""
-    if plain := _NAME_AND_RANGE.fullmatch(text):
+    if len(text) <= limits.SPEC_LENGTH and (plain := _NAME_AND_RANGE.fullmatch(text)):
         with suppress(InvalidVersion):
             return Spec(plain[1] or "", _versions(plain[2] or ":"))
     return _Parser(text).only_spec()
@@ -123,10 +121,12 @@ class _Parser:
         self.text = text if text.isascii() else text.translate(_LOOKALIKES)
         self.depth = depth
         self.position = 0
-        if len(text) > MAX_SPEC_LENGTH:
-            raise self.error(f"a spec may be at most {MAX_SPEC_LENGTH:,} characters long")
-        if depth > MAX_NESTING:
-            raise self.error(f"conditions may be nested at most {MAX_NESTING} deep")
+        if len(text) > limits.SPEC_LENGTH:
+            raise self.error(f"a spec may be at most {limits.SPEC_LENGTH:,} characters long")
+        if "\0" in text:
+            raise self.error("a spec cannot contain a null character", text.index("\0"))
+        if depth > limits.SPEC_NESTING:
+            raise self.error(f"conditions may be nested at most {limits.SPEC_NESTING} deep")
 
     def error(self, cause: str, at: int | None = None, hint: str = "") -> SpecSyntaxError:
         return SpecSyntaxError(cause, self.text, self.position if at is None else at, hint)

@@ -41,6 +41,7 @@ class PackagePolicy(NamedTuple):
     externals: tuple[ExternalDecl, ...] = ()
     buildable: bool | None = None  # None where the entry does not say
     buildable_origin: Origin = Origin()
+    wishes: tuple[tuple[Spec, Origin], ...] = ()  # `versions`, `variants` and `targets`, by line
 
 
 class Policy(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy
@@ -115,9 +115,7 @@ def _warn_of_misspelt_names(workspace: Workspace) -> None:
     policy = workspace.config.packages
     for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
         for cause, word, known in _unknown_names(workspace.catalog, key.lower(), policy):
-            from difflib import get_close_matches
-
-            if close := get_close_matches(word, known, 1, 0.8):
+            if close := nearest(word, known, limit=1, cutoff=NEAR_MISS):
                 hint = did_you_mean(word, close)
                 workspace.reporter.warn(f"{entry.origin}: {cause} {word}; {hint}")
 
@@ -128,6 +126,8 @@ def _unknown_names(
     """For each unknown word in the entry ``name``: what is wrong, the word, and the known ones."""
     entry = policy.of(name)
     for virtual, providers in entry.providers.items():
+        if virtual not in catalog.providers:
+            yield "there is no virtual package named", virtual, list(catalog.providers)
         for word in (each for each in providers if each not in catalog):
             yield "there is no package named", word, catalog.providers.get(virtual, ())
     requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]

@@ -18,8 +18,9 @@ from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.index import stamp
-from hpcpkg.solve.errors import SolveError, SolveTimeout
+from hpcpkg.solve.errors import SolveError, SolveTimeout, Unsatisfiable
 from hpcpkg.solve.problem import Problem, Solution
+from hpcpkg.solve.site_typos import check_required_targets, site_typos
 from hpcpkg.solve.solver import solve
 from hpcpkg.solve.targets import Targets
 
@@ -43,13 +44,30 @@ def solution_for(workspace: Workspace, specs: Sequence[Spec | str], **options: A
     """As ``concretize``, with what the graph costs and which of its nodes are new."""
     workspace.catalog.skim()
     try:
-        solution = solve(pose(workspace, specs, **options))
+        solution = _solved(workspace, pose(workspace, specs, **options))
         if not workspace.catalog.settle(thorough=False):
             return solution
     except (SolveError, UnknownPackage) as error:
         if isinstance(error, SolveTimeout) or not workspace.catalog.settle(thorough=True):
             raise
-    return solve(pose(workspace, specs, **options))
+    return _solved(workspace, pose(workspace, specs, **options))
+
+
+def _solved(workspace: Workspace, problem: Problem) -> Solution:
+    """The solution, with a warning for what packages.yaml says in vain of its packages."""
+
+    def warn_of(names: Iterable[str]) -> None:
+        for message in site_typos(problem, set(names)):
+            workspace.reporter.warn(message)
+
+    check_required_targets(problem)
+    try:
+        solution = solve(problem)
+    except Unsatisfiable:
+        warn_of(spec.name for root in problem.specs for spec in root.walk())
+        raise
+    warn_of(node.name for node in solution.graph.nodes.values())
+    return solution
 
 
 def pose(

@@ -18,6 +18,8 @@ _KEY = "__directives__"
 class DirectiveError(HpcpkgError):
     """A directive that is called wrongly."""
 
+    origin: Origin | None = None  # where the traceback does not lead to the directive
+
 
 class Collector:
     """What the directives of one class body have declared, and the blocks that are open."""

@@ -10,12 +10,15 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
+from hpcpkg.base import limits
+from hpcpkg.base.documents import read_bounded
 from hpcpkg.recipe.collector import DirectiveError
 from hpcpkg.recipe.digest import code_digest
 from hpcpkg.recipe.formats import NATIVE, Location, NotARepository
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.reader import describe
+from hpcpkg.recipe.variants import default_fault
 
 
 class NativeFormat:
@@ -32,7 +35,7 @@ class NativeFormat:
         if not marker.is_file():
             return None
         try:
-            entry = yaml.load(marker.read_bytes(), yaml.BaseLoader)["repo"]
+            entry = yaml.load(read_bounded(marker, limits.YAML_BYTES), yaml.BaseLoader)["repo"]
             namespace = entry["namespace"].lower()
         except (yaml.YAMLError, KeyError, TypeError, AttributeError, RecursionError):
             namespace = ""
@@ -54,6 +57,8 @@ class NativeFormat:
         path = self._file(location, name)
         package = _import_class(path)()
         info = describe(package, name, location.namespace, code_digest(type(package).__mro__))
+        for fault in filter(None, map(default_fault, info.variants)):
+            raise fault
         beside = (str(file) for file in path.parent.iterdir() if file.is_file() and file != path)
         return info._replace(inherited_files=tuple(sorted({*info.inherited_files, *beside})))
 

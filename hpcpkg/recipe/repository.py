@@ -251,6 +251,7 @@ def _broken(name: str, file: str, error: BaseException) -> BrokenRecipe:
     if isinstance(error, SyntaxError) and error.filename == file:
         lines.append(error.lineno)
     place = f"{file}:{lines[-1]}" if lines else file
+    place = str(getattr(error, "origin", None) or place)
     cause = f"the recipe of {name} cannot be read"
     if isinstance(error, HpcpkgError):
         details = [f"{place}: {error.cause}", *error.details]

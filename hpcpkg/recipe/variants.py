@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from hpcpkg.model.spec import Spec, VariantValue
+from hpcpkg.model.spec import Spec, VariantValue, value_words
 from hpcpkg.recipe.collector import DirectiveError, as_condition
 from hpcpkg.recipe.info import ValueDecl, VariantDecl
 
@@ -76,6 +76,22 @@ def declare_variant(name: str, default: Any, values: Any, multi: bool | None) ->
     elif allowed is not None and set(allowed) == set(_BOOLEAN):
         chosen = chosen == "true"
     return VariantDecl(name, chosen, allowed, bool(multi), groups)
+
+
+def default_fault(decl: VariantDecl) -> DirectiveError | None:
+    """What is wrong with a variant whose default could not be asked for by name."""
+    values, words = [each.value for each in decl.values or ()], value_words(decl.default)
+    strangers = [word for word in words if decl.values is not None and word not in values]
+    if strangers:
+        cause = f"the default {strangers[0]} is not a value of the variant {decl.name}"
+        fault = DirectiveError(cause, hint=f"choose from {', '.join(values)}")
+    elif decl.groups and not any(set(words) <= set(group) for group in decl.groups):
+        cause = f"the default of the variant {decl.name} has values of several sets"
+        fault = DirectiveError(cause, hint="choose them from one set")
+    else:
+        return None
+    fault.origin = decl.origin
+    return fault
 
 
 def _word(value: Any) -> str:

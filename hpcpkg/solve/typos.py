@@ -11,6 +11,7 @@ from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.cuda_table import COMMON_GPUS
 from hpcpkg.solve.errors import InvalidRequest
 from hpcpkg.solve.package import Package, allows
+from hpcpkg.solve.targets import Targets
 from hpcpkg.solve.universe import Universe
 
 _MOST_LISTED = 12
@@ -25,7 +26,7 @@ def check_request(universe: Universe) -> None:
             for wanted in spec.machine:
                 _check_machine(universe, wanted)
             if not universe.is_virtual(spec.name):
-                _check_package(universe[spec.name], spec)
+                check_package(universe[spec.name], spec)
         for edge in (edge for spec in root.walk() for edge in spec.edges):
             for virtual in edge.virtuals:
                 _check_provider(universe, virtual, edge.spec.name)
@@ -40,12 +41,14 @@ def check_propagated(specs: Iterable[Spec], graph: Graph) -> None:
             raise InvalidRequest(cause, hint=did_you_mean(request.name, known))
 
 
-def _check_package(package: Package, spec: Spec) -> None:
+def check_package(package: Package, spec: Spec) -> None:
+    """Raise unless ``package`` has the versions, variants and values that ``spec`` names."""
+
     def exists(part: Spec) -> bool:
         return any(candidate.satisfies(part) for candidate in package.candidates)
 
     if not exists(Spec(namespace=spec.namespace)):
-        package.problem.catalog.info(spec.name, spec.namespace)
+        package.problem.catalog.info(package.name, spec.namespace)
     if not (spec.versions.is_any or exists(Spec(versions=spec.versions))):
         _check_version(package, spec.versions)
     for request in spec.variants:
@@ -96,20 +99,25 @@ def _nearest_values(variant: str, word: str, values: list[str]) -> str:
         # V100 is spelt like 100, which is another GPU.
         return f"name the GPU by its compute capability: {COMMON_GPUS}"
     numbers = [value for value in values if value.isdecimal()]
-    if word.isdecimal() and numbers:
+    if word.isdecimal() and len(word) < 100 and numbers:
         closest = sorted(numbers, key=lambda value: abs(int(value) - int(word)))[:2]
         return f"did you mean {' or '.join(sorted(closest, key=int))}?"
     alike = [value for value in values if value.lower() == word.lower()]
     return did_you_mean(alike[0], alike) if alike else did_you_mean(word, values)
 
 
+def check_targets(targets: Targets, wanted: MachineRequest) -> None:
+    """Raise if ``wanted`` names a CPU target that does not exist."""
+    for name in wanted.value.replace(",", ":").split(":") if wanted.key == "target" else ():
+        if name not in ("", ANY_VALUE):
+            targets.lineage(name)
+
+
 def _check_machine(universe: Universe, wanted: MachineRequest) -> None:
     problem = universe.problem
     platform = problem.host.platform
     if wanted.key == "target":
-        for name in wanted.value.replace(",", ":").split(":"):
-            if name not in ("", ANY_VALUE):
-                problem.targets.lineage(name)
+        check_targets(problem.targets, wanted)
         if not any(problem.targets.matches(each, wanted.value) for each in universe.lineage):
             raise InvalidRequest(
                 f"{wanted} does not run on {universe.lineage[0]}, which this is solved for",

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
 
-from hpcpkg.config.layers import SECTIONS
+from hpcpkg.config import Config
+from hpcpkg.config.layers import MANIFEST_SETTINGS, SECTIONS
 from hpcpkg.config.show import Line, lookup, value_lines, yaml_lines
 from hpcpkg.ops.workspace import Workspace
 
@@ -30,7 +33,17 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
     from hpcpkg.config.changes import add_setting, remove_setting
 
-    (add_setting if args.action == "add" else remove_setting)(workspace.config, args.setting)
+    edit = add_setting if args.action == "add" else remove_setting
+    edit(workspace.config, args.setting, _manifest_reader(workspace, args.setting))
+
+
+def _manifest_reader(workspace: Workspace, path: str) -> Callable[[Config, str], None] | None:
+    """What checks the key that ``path`` begins with, if only an environment has it."""
+    if not workspace.environment or path.partition(":")[0] not in MANIFEST_SETTINGS:
+        return None
+    from hpcpkg.ops.environments.settings import check_setting
+
+    return partial(check_setting, workspace.environment)
 
 
 def _show(args: Namespace, workspace: Workspace) -> None:
@@ -39,7 +52,7 @@ def _show(args: Namespace, workspace: Workspace) -> None:
         entry = lookup(workspace.config, path)
         section, _, keys = path.partition(":")
         if args.action == "get":  # `blame` is how one looks into a faulty section
-            workspace.config.check(section)
+            (_manifest_reader(workspace, path) or Config.check)(workspace.config, section)
         if not keys:
             lines += yaml_lines(section, entry)
         else:

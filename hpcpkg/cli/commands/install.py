@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,7 +35,26 @@ def configure(parser: ArgumentParser) -> None:
     cache: dict[str, Any] = {"dest": "cache", "action": "store_const", "default": "auto"}
     add("--no-cache", const="never", help="use no binary cache", **cache)
     add("--cache-only", const="only", help="build nothing: pull from binary caches", **cache)
+    purpose = "auto (the default), only or never"
+    add("--use-buildcache", dest="cache", type=_cache_use, metavar="WHEN", help=purpose)
     add_solve_options(parser)
+
+
+def _cache_use(text: str) -> str:
+    """``only``, or Spack's longer ``package:only,dependencies:only``."""
+    uses = dict.fromkeys(("package", "dependencies"), "auto")
+    for part in text.lower().split(","):
+        whose, _, use = part.strip().rpartition(":")
+        if use not in ("auto", "only", "never") or whose not in ("", *uses):
+            raise ArgumentTypeError(f"{part!r} is none of auto, only and never")
+        uses.update(dict.fromkeys([whose] if whose else uses, use))
+    own, others = uses.values()
+    if own != others:
+        raise ArgumentTypeError(
+            "one install treats all its packages alike; run it first with `--only dependencies"
+            f" --use-buildcache {others}`, then with `--use-buildcache {own}`"
+        )
+    return own
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
@@ -71,7 +90,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         else:
             solve = locking.solve_environment if args.dry_run else locking.lock
             pulls = pulls_for(workspace, options)
-            result = solve(workspace, **{**solve_options(args), "pulls": pulls, "command": "add"})
+            result = solve(workspace, pulls=pulls, **solve_options(args))
             say_what_changed(result)
             graph = result.lockfile.graph
     if args.dry_run:

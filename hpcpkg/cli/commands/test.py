@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.terminal import print_error
+from hpcpkg.cli.terminal import print_error, stdout_as_stderr
 from hpcpkg.ops.diagnosis import smoke_test
 from hpcpkg.ops.environments.scope import installed_in
 from hpcpkg.ops.workspace import Workspace
@@ -23,7 +23,8 @@ def run(args: Namespace, workspace: Workspace) -> int:
         if receipt.node.external and not args.specs:
             continue
         try:
-            outcome = "passed" if smoke_test(workspace, receipt) else "has no test"
+            with stdout_as_stderr():
+                outcome = "passed" if smoke_test(workspace, receipt) else "has no test"
         except HpcpkgError as error:
             print_error(error)
             outcome, failures = "failed", failures + 1

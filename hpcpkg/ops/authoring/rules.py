@@ -12,10 +12,11 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.host import UnknownTarget, target_lineage
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Source
-from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest, value_words
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest
 from hpcpkg.ops.authoring.findings import Condition, Finding, conditions_of, is_authors, text_of
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.recipe.variants import default_fault
 from hpcpkg.solve.package import allows
 
 
@@ -121,11 +122,8 @@ class Rules:
 
     def _defaults(self) -> Iterator[Finding]:
         for decl in self.info.variants:
-            values = [each.value for each in decl.values or ()]
-            for word in value_words(decl.default):
-                if decl.values is not None and word not in values:
-                    fault = f"the default {word} is not a value of the variant {decl.name}"
-                    yield Finding(decl.origin, fault, f"choose from {', '.join(values)}")
+            if fault := default_fault(decl):
+                yield Finding(decl.origin, fault.cause, fault.hint)
 
     def _checksums(self) -> Iterator[Finding]:
         info = self.info

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Edge, Spec, VariantRequest
 
@@ -21,6 +22,8 @@ def combined(first: Spec, second: Spec) -> Spec:
     for more in second.flags:
         words = flags[more.name].words if more.name in flags else ()
         flags[more.name] = more._replace(words=words + more.words)
+        if sum(len(word) + 1 for word in flags[more.name].words) > limits.SPEC_LENGTH:
+            raise HpcpkgError(f"a spec may be at most {limits.SPEC_LENGTH:,} characters long")
     machine = {request.key: request for request in first.machine}
     if any(machine.setdefault(request.key, request) != request for request in second.machine):
         raise _disagreement(first, second)

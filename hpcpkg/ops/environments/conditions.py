@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
@@ -32,6 +33,8 @@ _SPEC_HINT = f"a condition may name +cuda, ~cuda, cuda_arch, machine, {', '.join
 def holds(when: Entry, host: Host, environ: Mapping[str, str]) -> bool:
     """Whether the condition ``when`` is true of ``host``."""
     text = when.text()
+    if len(text) > limits.CONDITION_LENGTH:
+        raise when.error(f"a condition may be at most {limits.CONDITION_LENGTH:,} characters long")
     with when.blamed():
         if re.match(r"[+~]|\w+:?=(?!=)", text):
             return _meets(host, text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.manifest import Develop
+from hpcpkg.ops.environments.mending import UnsatisfiableRoot
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -54,9 +56,13 @@ def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[N
     added = add_specs(workspace, specs) if specs else []
     try:
         yield
-    except BaseException:
+    except BaseException as error:
         if added:
             remove_specs(workspace, added)
+        if isinstance(error, UnsatisfiableRoot) and error.root in added and error.way_out:
+            others = shlex.join(str(spec) for spec in specs if spec != error.root)
+            arguments = f"install --add {error.way_out} {others}"
+            error.command = required(workspace).command(arguments.rstrip())
         raise
 
 

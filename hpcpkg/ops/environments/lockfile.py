@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
 from hpcpkg.base.files import write_atomically
 from hpcpkg.model.graph import Graph
@@ -21,8 +22,9 @@ LOCKFILE = "hpcpkg.lock"
 LOCKFILE_FORMAT = 1
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}"
+_NO_TEXT = "[\0\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for a path's bytes
 _CONFLICT_MARK = rb"(?m)^(?:<{7}|={7}|>{7}|\|{7})(?:\s|$)"
-_MALFORMED = (TypeError, ValueError, AttributeError, RecursionError, HpcpkgError)
+_MALFORMED = (TypeError, ValueError, AttributeError, HpcpkgError)
 _REMEDY = "restore it from version control, or solve anew with `concretize --force`"
 
 
@@ -61,14 +63,14 @@ def write_lockfile(path: Path, lockfile: Lockfile) -> None:
 
 def read_lockfile(path: Path) -> Lockfile:
     """The lockfile at ``path``."""
-    return parse_lockfile(path.read_bytes(), str(path))
+    return parse_lockfile(read_bounded(path), str(path))
 
 
 def refuse_newer(path: Path) -> None:
     """Keep a lockfile that a later hpcpkg wrote from being replaced. A damaged one may be."""
     try:
-        found = json.loads(path.read_bytes())["format"]
-    except (OSError, KeyError, TypeError, ValueError, RecursionError):
+        found = parse_json(read_bounded(path), path)["format"]
+    except (OSError, KeyError, TypeError, ValueError, FormatError):
         return
     if isinstance(found, int) and found > LOCKFILE_FORMAT:
         check_format(str(path), found, LOCKFILE_FORMAT)
@@ -83,8 +85,8 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
             hint="take one side whole (git checkout --ours or --theirs), then `hpcpkg concretize`",
         )
     try:
-        data = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        data = parse_json(content, file)
+    except ValueError as error:
         raise FormatError(f"{file} is damaged: it is not JSON: {error}", hint=_REMEDY) from None
     if isinstance(data, dict) and "concrete_specs" in data:
         hint = "its hashes mean nothing to hpcpkg; start from the spack.yaml"
@@ -114,7 +116,7 @@ def _check_node(graph: Graph, node: Node) -> None:
     for name in (*names, node.namespace or node.name, node.platform.target):
         if not isinstance(name, str) or not re.fullmatch(_NAME, name):
             raise ValueError(f"{name!r} is not a name")
-    if not all(isinstance(text, str) and "\0" not in text for text in _texts(node)):
+    if not all(isinstance(text, str) and not re.search(_NO_TEXT, text) for text in _texts(node)):
         raise ValueError(f"a field of {node.name} is not text")
     for path in (node.dev_path or "/", node.external.prefix if node.external else "/"):
         if not os.path.isabs(path):

@@ -13,6 +13,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.ops.environments.manifest import Develop
+from hpcpkg.ops.environments.mending import UnsatisfiableRoot
 from hpcpkg.ops.environments.pins import (
     NOTHING,
     Change,
@@ -111,7 +112,8 @@ class _GroupSolver:
         needed: Graph,
         options: Mapping[str, Any],
     ) -> None:
-        manifest = required(workspace).manifest
+        self.environment = required(workspace)
+        manifest = self.environment.manifest
         self.workspace = workspace_for(workspace, group)
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
         self.options = {
@@ -132,19 +134,17 @@ class _GroupSolver:
 
     def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
         specs = self.group.specs
-        if self.group.unify == "apart" or not specs:
-            return [([spec], self._solve([spec])) for spec in specs]
+        if self.group.unify == "apart" or len(specs) < 2:
+            return [([spec], self._solve_alone(spec)) for spec in specs]
         try:
             return [(specs, self._solve(specs))]
         except Unsatisfiable as error:
             if self.group.unify == "when_possible":
                 return self._few_batches()
-            if len(specs) > 1:
-                error.command = ""
-                error.hint = (
-                    "roots that cannot agree may be solved apart:"
-                    " put `concretizer: {unify: false}` in the manifest"
-                )
+            for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
+                self._solve_alone(spec)
+            error.hint = "each root can be had by itself, with `concretizer: {unify: false}`"
+            error.command = self.environment.command("config add concretizer:unify:false")
             raise
 
     def _few_batches(self) -> list[tuple[Sequence[Spec], Graph]]:
@@ -158,8 +158,15 @@ class _GroupSolver:
                 except Unsatisfiable:
                     continue
             else:
-                batches.append(([spec], self._solve([spec])))
+                batches.append(([spec], self._solve_alone(spec)))
         return batches
+
+    def _solve_alone(self, spec: Spec) -> Graph:
+        try:
+            return self._solve([spec])
+        except Unsatisfiable as failure:
+            verb, group = self.options.get("command", "spec"), self.group.name
+            raise UnsatisfiableRoot(self.environment, group, spec, failure, verb) from None
 
     def _solve(self, specs: Sequence[Spec]) -> Graph:
         old = self._pinned(specs)

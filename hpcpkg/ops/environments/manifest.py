@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from hpcpkg.base import limits
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
@@ -120,7 +122,7 @@ def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
             or "begin with `hpcpkg:`, and indent the rest"
         )
         raise document.error("the top-level key must be 'hpcpkg'", hint)
-    return Manifest(tuple(_documents(path, context, holds, ())), context)
+    return Manifest(tuple(_documents(path, context, holds, (), count(1))), context)
 
 
 def read_solve_settings(entry: Entry, context: Context) -> tuple[Unify, bool]:
@@ -148,7 +150,7 @@ def _top_key(document: Entry) -> str:
 
 
 def _documents(
-    path: Path, context: Context, holds: Holds, including: tuple[Path, ...]
+    path: Path, context: Context, holds: Holds, including: tuple[Path, ...], tally: Iterator[int]
 ) -> Iterator[Entry]:
     """The keys of what ``path`` includes, and then its own."""
     document = read_file(path, context.root / "cache")
@@ -164,7 +166,11 @@ def _documents(
         for file in _included_files(item, context, holds):
             if file.resolve() in including:
                 raise item.error(f"{file} includes itself")
-            yield from _documents(file, context, holds, including)
+            if len(including) > limits.INCLUDE_DEPTH:
+                raise item.error(f"includes may be nested at most {limits.INCLUDE_DEPTH} deep")
+            if next(tally) > limits.INCLUDED_FILES:
+                raise item.error(f"a manifest may include at most {limits.INCLUDED_FILES:,} files")
+            yield from _documents(file, context, holds, including, tally)
     yield document._replace(value=keys, origin=document.origin._replace(file=str(path)))
 
 

@@ -8,14 +8,13 @@ from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
+from hpcpkg.base import limits
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, as_top_level
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for, combined
 from hpcpkg.ops.environments.manifest import Holds, Manifest, Unify, read_solve_settings, spec_at
-
-MAX_SPECS = 20_000
 
 
 class Group(NamedTuple):
@@ -67,15 +66,15 @@ def _in_order(groups: dict[str, Group], written: Sequence[Entry]) -> list[Group]
     ordered = {"": groups[""]}
     waiting = dict(zip(list(groups)[1:], written))
     while waiting:
-        ready = [name for name in waiting if set(groups[name].needs) <= set(ordered)]
-        if not ready:
+        ready = next((n for n in waiting if all(each in ordered for each in groups[n].needs)), None)
+        if ready is None:
             name, item = next(iter(waiting.items()))
             needed = next(each for each in groups[name].needs if each not in ordered)
             problem = "can never be solved before it" if needed in groups else "is no group here"
             hint = "" if needed in groups else did_you_mean(needed, groups)
             raise item.error(f"{name} needs {needed!r}, which {problem}", hint)
-        ordered[ready[0]] = groups[ready[0]]
-        del waiting[ready[0]]
+        ordered[ready] = groups[ready]
+        del waiting[ready]
     return list(ordered.values())
 
 
@@ -89,6 +88,16 @@ class _Lists:
     def __init__(self, holds: Holds) -> None:
         self.holds = holds
         self.named: dict[str, list[Spec]] = {}
+        self.steps = 0
+
+    def spend(self, item: Entry, steps: int) -> None:
+        """Count work before it is done, so that what is far too much is refused at once."""
+        self.steps += steps
+        if self.steps > limits.EXPANSION_STEPS:
+            raise item.error(
+                f"the lists of specs take over {limits.EXPANSION_STEPS:,} steps to expand",
+                "use smaller matrices or fewer exclusions, or split the environment",
+            )
 
     def applies(self, item: Entry) -> bool:
         return "when" not in item.mapping() or self.holds(item.mapping()["when"])
@@ -98,7 +107,7 @@ class _Lists:
         for name, listed in definition.value.items():
             if name != "when":
                 specs = self.expand(listed.items()) if applies else []
-                self.named[name] = [*self.named.get(name, ()), *specs]
+                self.named.setdefault(name, []).extend(specs)
 
     def roots(self, items: Iterable[Entry]) -> tuple[Spec, ...]:
         found: dict[Spec, None] = {}
@@ -107,6 +116,7 @@ class _Lists:
                 if not (spec.name or spec.hash):
                     raise item.error(f"'{spec}' names no package")
                 found[spec] = None
+            _check_count(item, len(found))
         return tuple(found)
 
     def expand(self, items: Iterable[Entry]) -> list[Spec]:
@@ -133,11 +143,14 @@ class _Lists:
         if "matrix" in given:
             specs += self._matrix(given["matrix"])
         excluded = self.expand(given.get("exclude", Entry()).items())
+        self.spend(item, len(specs) * len(excluded))
         return [spec for spec in specs if not any(asks_for(spec, each) for each in excluded)]
 
     def _matrix(self, matrix: Entry) -> list[Spec]:
         rows = [self.expand(row.items()) for row in matrix.items()]
-        _check_count(matrix, math.prod(map(len, rows)))
+        count = math.prod(map(len, rows))
+        _check_count(matrix, count)
+        self.spend(matrix, count * len(rows))
         with matrix.blamed():
             return [reduce(combined, cells) for cells in product(*rows) if cells]
 
@@ -148,11 +161,12 @@ class _Lists:
         if name not in self.named:
             hint = did_you_mean(name, self.named) or "a list is defined above its first use"
             raise item.error(f"no list is named {name!r}", hint)
+        self.spend(item, len(self.named[name]))
         if not sigil:
             return self.named[name]
         return [spec_at(item._replace(value=f"{sigil}{spec}")) for spec in self.named[name]]
 
 
 def _check_count(item: Entry, count: int) -> None:
-    if count > MAX_SPECS:
-        raise item.error(f"this comes to over {MAX_SPECS:,} specs")
+    if count > limits.LISTED_SPECS:
+        raise item.error(f"this comes to over {limits.LISTED_SPECS:,} specs")

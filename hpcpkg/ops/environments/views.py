@@ -23,8 +23,7 @@ from hpcpkg.ops.workspace import Workspace
 DEFAULT_VIEW = "default"
 
 _LINKS: Mapping[str, tuple[str, ...]] = {"all": RUNTIME_TYPES, "run": ("run",), "roots": ()}
-_FIELD = r"\{(?:(compiler|\^[\w-]+)\.)?(name|version|hash|target|os|architecture)(?::(\d+))?\}"
-_SWITCHES = ("true", "false", "yes", "no", "on", "off")
+_FIELD = r"\{(?:(compiler|\^[\w-]+)\.)?(name|version|hash|target|os|architecture)(?::(\d{1,9}))?\}"
 
 
 class View(NamedTuple):
@@ -47,7 +46,7 @@ def read_views(environment: Environment) -> dict[str, View]:
         if len({view.root for view in views.values()}) < len(views):
             raise entry.error("two views have the same root")
         return views
-    if entry.value is not None and entry.text().lower() not in _SWITCHES:
+    if entry.value is not None and not entry.is_flag:
         return {DEFAULT_VIEW: View(environment.context.path(entry))}
     is_wanted = entry.value is None or entry.flag()
     return {DEFAULT_VIEW: View(environment.state_folder / "view")} if is_wanted else {}

@@ -1,0 +1,23 @@
+"""How large and how deep input may be. docs/limits.md states the same figures."""
+
+MIB = 1 << 20
+
+SPEC_LENGTH = 100_000
+SPEC_NESTING = 8
+
+YAML_BYTES = 2 * MIB
+YAML_DEPTH = 32
+YAML_VALUES = 200_000  # with every alias counted in full
+
+INCLUDE_DEPTH = 32
+INCLUDED_FILES = 1_000  # a file counts each time that it is included
+LISTED_SPECS = 20_000
+EXPANSION_STEPS = 500_000  # specs copied, cells of matrices joined and exclusions compared
+CONDITION_LENGTH = 2_000
+
+JSON_BYTES = 64 * MIB
+JSON_DEPTH = 64
+
+ARCHIVE_BYTES = 128 * 1024 * MIB
+ARCHIVE_MEMBERS = 2_000_000
+ARCHIVE_DEPTH = 200

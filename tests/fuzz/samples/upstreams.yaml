@@ -1,0 +1,4 @@
+upstreams:
+  site:
+    install_tree: /sw/store
+  group: /project/store

@@ -1,0 +1,159 @@
+"""The readers that are fuzzed. Anything but a result or an ``HpcpkgError`` is a fault."""
+
+import gzip
+import io
+import json
+import os
+import tarfile
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from fetch_support import link, member, tar_bytes
+from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import remove_tree
+from hpcpkg.config.layers import SECTIONS
+from hpcpkg.config.show import yaml_lines
+from hpcpkg.fetch import unpack
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.host import Host
+from hpcpkg.model.node import Node
+from hpcpkg.model.parser import parse_spec, parse_specs
+from hpcpkg.model.source import Fetched, Source
+from hpcpkg.ops.containers.settings import read_container
+from hpcpkg.ops.environments.environment import Environment
+from hpcpkg.ops.environments.lockfile import lockfile_text, parse_lockfile
+from hpcpkg.ops.environments.locking import workspace_for
+from hpcpkg.ops.environments.views import read_views
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.store import Store
+from support import CHECKOUT, PLATFORM
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+class Target(NamedTuple):
+    read: Callable  # of a scratch folder and the input
+    mutate: Callable
+    samples: list
+
+    def check(self, folder, data):
+        """Whether ``data`` is accepted."""
+        with suppress(HpcpkgError):
+            self.read(folder, data)
+            return True
+        return False
+
+
+def read_specs(folder, data):
+    for spec in parse_specs(os.fsdecode(data)):
+        try:
+            again = parse_spec(str(spec))
+        except HpcpkgError as error:
+            raise AssertionError(f"{spec} cannot be read back: {error}") from None
+        assert again == spec, spec
+
+
+def read_section(name, folder, data):
+    path = folder / name / "config" / f"{name}.yaml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    config = Workspace(folder / name, environ={"HOME": "/home/ann"}).config
+    shown = [text for _, text in yaml_lines(name, config.section(name))]
+    config.check(name)
+    if name == "machines":
+        for machine in config.machines.values():
+            machine.seen_from(Host(PLATFORM))
+    return shown
+
+
+def read_environment(folder, data):
+    (folder / "hpcpkg.yaml").write_bytes(data)
+    workspace = Workspace(folder / "root", environ={})
+    workspace.environment = environment = Environment(folder, workspace)
+    workspace.local_host = Host(PLATFORM)
+    manifest = environment.manifest
+    return (
+        environment.groups,
+        read_views(environment),
+        manifest.develop,
+        manifest.env_vars,
+        read_container(manifest, "", ()),
+        [workspace_for(workspace, group).config.packages for group in environment.groups],
+    )
+
+
+def resealed(data):
+    """A lockfile with its hashes made to fit, so that the checks beyond theirs are reached."""
+    with suppress(Exception):
+        for _ in range(3):
+            for node in json.loads(data)["graph"]["nodes"]:
+                if len(node["hash"]) == 32:
+                    data = data.replace(
+                        node["hash"].encode(), Node.from_json(node).sealed().hash.encode()
+                    )
+    return data
+
+
+def read_lockfile(folder, data):
+    lockfile = parse_lockfile(resealed(data), "fuzzed")
+    assert parse_lockfile(lockfile_text(lockfile).encode(), "again").roots == lockfile.roots
+    for node in lockfile.graph.in_order():
+        assert Store("/store").home(node).parts[:-2] == ("/", "store")
+        os.fsencode(f"{node} {node.platform} {node.dev_path} {Store('/store').prefix_for(node)}")
+        for text in (f"{node.name}@1: +a cflags=-g %gcc ^zlib", "mpi@2:", "%c=gcc", "os=a"):
+            Concrete(lockfile.graph, node).matches(parse_spec(text))
+
+
+def read_archive(folder, data):
+    (folder / "archive").write_bytes(data)
+    remove_tree(folder / "stage")
+    source = Source("url", "", "0", filename="archive")
+    unpack(Fetched(source, str(folder / "archive")), folder / "stage/tree")
+    assert os.listdir(folder / "stage") == ["tree"]
+
+
+def mutated_archive(random, data):
+    changed = bytearray(mutated_bytes(random, data))
+    for start in range(0, len(changed) - 511, 512):
+        if changed[start + 257 : start + 262] == b"ustar":
+            changed[start + 148 : start + 156] = b" " * 8
+            changed[start + 148 : start + 155] = b"%06o\0" % sum(changed[start : start + 512])
+    return bytes(changed)
+
+
+def sample_archives():
+    tar = tar_bytes(
+        member("top/é", data=b"text"),
+        member("top/again", tarfile.LNKTYPE, linkname="top/é"),
+        link("top/link", "again"),
+    )
+    tar = tar.rstrip(b"\0")
+    tar += bytes(-len(tar) % 512 + 512)
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("top/"), "")
+        archive.writestr(zipfile.ZipInfo("top/é"), "text" * 9, zipfile.ZIP_DEFLATED)
+    return [tar, gzip.compress(tar, mtime=0), zipped.getvalue()]
+
+
+def _document(read, path):
+    return Target(read, mutated_document, [path.read_bytes()])
+
+
+SPECS = [
+    b"site.hwloc@2.4:2.9,=3 +cuda ~~pci cuda_arch:=sm_70,8.0 target=x86_64: /ab12",
+    b"app cflags=='-O2 -DA=\"b c\"' %c,cxx=clang@17 ^[virtuals=mpi deptypes=link] mpich zlib",
+    b"app arch=linux-debian12-zen3 ^[when='+a %[when=@2] gcc'] lib host_glibc=2.28: a=\"b c\"",
+]
+TARGETS = {
+    "spec": Target(read_specs, mutated_spec, SPECS),
+    **{n: _document(partial(read_section, n), SAMPLES / f"{n}.yaml") for n in SECTIONS},
+    "environment": _document(read_environment, SAMPLES / "environment.yaml"),
+    "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
+    "archive": Target(read_archive, mutated_archive, sample_archives()),
+}
