@@ -10,7 +10,7 @@ from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Edge, MachineRequest, Spec, When
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo
 
-_IMPLICIT = frozenset(
+IMPLICIT = frozenset(
     {"compiler-wrapper", "gcc-runtime", "libgfortran", "fortran-rt", "libc", "glibc", "musl"}
 )
 # The C library, and what comes with a vendor's machine: these can only be externals.
@@ -34,8 +34,8 @@ def on_platform(spec: Spec) -> Spec:
 
 def translated(info: RecipeInfo) -> RecipeInfo:
     """``info`` without those nodes."""
-    implicit = [decl for decl in info.dependencies if decl.spec.name in _IMPLICIT]
-    dependencies = (decl for decl in info.dependencies if decl.spec.name not in _IMPLICIT)
+    implicit = [decl for decl in info.dependencies if decl.spec.name in IMPLICIT]
+    dependencies = (decl for decl in info.dependencies if decl.spec.name not in IMPLICIT)
     return info._replace(
         buildable=info.name not in _NEVER_BUILT,
         dependencies=tuple(

@@ -14,7 +14,7 @@ from hpcpkg.ops.workspace import Workspace
 def print_externals(decls: Iterable[ExternalDecl]) -> None:
     """Print each external's spec, its place and what declared it."""
     rows = []
-    for spec, external, origin in decls:
+    for spec, external, origin, *_ in decls:
         modules = f" (modules: {' '.join(external.modules)})" if external.modules else ""
         source = str(origin._replace(key="")) if origin.line else origin.key
         rows.append((str(spec), external.prefix + modules, source))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
 from pathlib import Path
@@ -26,6 +27,7 @@ from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.origin import Origin
 
 if TYPE_CHECKING:
+    from hpcpkg.config.installs import ImportedInstalls
     from hpcpkg.config.machines import Machine
     from hpcpkg.config.modules import ModuleSettings
     from hpcpkg.config.permissions import Permissions
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from hpcpkg.model.policy import Policy
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
+_IMPORTED = "config/imported"
 
 
 class Config:
@@ -46,6 +49,11 @@ class Config:
     def user_layer(self) -> FolderLayer:
         """The layer that commands edit."""
         return _folder_layer(self.context.root / "config", self.context)
+
+    @property
+    def imported_folder(self) -> Path:
+        """Each folder in this one is a layer that an import wrote, beneath the user's own."""
+        return self.context.root / _IMPORTED
 
     @property
     def manifest_layer(self) -> EntryLayer | None:
@@ -96,6 +104,13 @@ class Config:
         return read_policy(site, self.layers[0].section("packages"), self.context)
 
     @cached_property
+    def installs(self) -> ImportedInstalls:
+        """The installs of other tools', as they were imported."""
+        from hpcpkg.config.installs import FILE_NAME, ImportedInstalls
+
+        return ImportedInstalls(folder / FILE_NAME for folder in _imported(self.context.root))
+
+    @cached_property
     def mirrors(self) -> tuple[Mirror, ...]:
         """mirrors.yaml, in the order to try."""
         from hpcpkg.config.places import read_mirrors
@@ -132,6 +147,12 @@ class Config:
         return read_machines(self.section("machines"))
 
 
+def _imported(root: Path) -> list[Path]:
+    folder = root / _IMPORTED
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [folder / name for name in names if name[0] != "." and (folder / name).is_dir()]
+
+
 def _folder_layer(folder: Path, context: Context) -> FolderLayer:
     return FolderLayer(folder, context.root / "cache")
 
@@ -146,7 +167,7 @@ def load_config(
 ) -> Config:
     """The configuration of ``root``. ``environment`` has the layers of an environment."""
     context = Context(root, environ, reporter or Reporter())
-    folders = [shipped("config"), SYSTEM_FOLDER, root / "config"]
+    folders = [shipped("config"), SYSTEM_FOLDER, *_imported(root), root / "config"]
     layers: list[Layer] = []
     for folder in folders:
         layers.append(layer := _folder_layer(folder, context))

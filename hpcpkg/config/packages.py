@@ -11,14 +11,22 @@ from hpcpkg.config.settings import read_environment
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec, parse_specs
-from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
-from hpcpkg.model.spec import FLAG_NAMES, LANGUAGES, MachineRequest, Spec, VariantRequest
+from hpcpkg.model.policy import ExternalDecl, ExternalNeed, PackagePolicy, Policy, Requirement
+from hpcpkg.model.spec import (
+    DEPENDENCY_TYPES,
+    FLAG_NAMES,
+    LANGUAGES,
+    MachineRequest,
+    Spec,
+    VariantRequest,
+)
 from hpcpkg.model.version import VersionSet
 
 _KEYS = (
     *("version", "variants", "target", "providers"),
     *("require", "prefer", "conflict", "externals", "buildable"),
 )
+EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "dependencies")
 _IGNORED = ("compiler", "package_attributes")
 
 
@@ -134,13 +142,13 @@ def _externals(name: str, entry: Entry, context: Context) -> tuple[ExternalDecl,
     distinct: dict[object, ExternalDecl] = {}
     for item in entry.items():
         decl = _external(name, item, context)
-        distinct.setdefault((decl.spec, decl.external.prefix, decl.external.modules), decl)
+        key = (decl.spec, decl.external.prefix, decl.external.modules, decl.id)
+        distinct.setdefault(key, decl)
     return tuple(distinct.values())
 
 
 def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
-    known = ["spec", "prefix", "modules", "extra_attributes"]
-    given = context.fields(entry, known, ["id", "dependencies"])
+    given = entry.fields(EXTERNAL_KEYS)
     spec = _spec(entry.required("spec"))
     spec = spec._replace(name=spec.name or name)
     if spec.versions.single is None:
@@ -150,7 +158,19 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     if not prefix and not modules:
         raise entry.error("an external needs `prefix` or `modules`")
     attributes = _attributes(given.get("extra_attributes", Entry()), context)
-    return ExternalDecl(spec, External(prefix, modules, attributes), entry.origin)
+    key = given["id"].text() if "id" in given else ""
+    needs = tuple(map(_need, given.get("dependencies", Entry()).items()))
+    return ExternalDecl(spec, External(prefix, modules, attributes), entry.origin, key, needs)
+
+
+def _need(entry: Entry) -> ExternalNeed:
+    given = entry.fields(["id", "spec", "deptypes", "virtuals"])
+    spec = _spec(given["spec"]) if "spec" in given else Spec()
+    key = given["id"].text() if "id" in given else ""
+    if bool(key) == bool(spec.name):
+        raise entry.error("a dependency needs either `id` or a `spec` with a name")
+    types = given.get("deptypes", Entry()).choices(DEPENDENCY_TYPES)
+    return ExternalNeed(spec, key, types, given.get("virtuals", Entry()).words())
 
 
 def _attributes(entry: Entry, context: Context) -> dict[str, Any]:

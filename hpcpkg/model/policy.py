@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
-from hpcpkg.model.spec import Spec, VariantRequest, When
+from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest, When
 from hpcpkg.model.version import VersionSet
 
 
@@ -21,12 +21,23 @@ class Requirement(NamedTuple):
     origin: Origin = Origin()
 
 
+class ExternalNeed(NamedTuple):
+    """An external's dependency on another. For a solve, it has a name, an id and types."""
+
+    spec: Spec = Spec()
+    id: str = ""
+    types: tuple[str, ...] = ()
+    virtuals: tuple[str, ...] = ()
+
+
 class ExternalDecl(NamedTuple):
     """An install that the site declared, or that was found on the host."""
 
     spec: Spec  # has a name and one version; variants that it leaves open take their defaults
     external: External
     origin: Origin = Origin()
+    id: str = ""
+    dependencies: tuple[ExternalNeed, ...] = ()
 
 
 class PackagePolicy(NamedTuple):
@@ -50,10 +61,27 @@ class Policy(NamedTuple):
     packages: Mapping[str, PackagePolicy] = {}
     # The order that hpcpkg ships. It ranks below what the site configured in `packages`.
     default_providers: Mapping[str, tuple[str, ...]] = {}
+    # Another tool's installs: externals that say nothing of what the site prefers.
+    installs: Mapping[str, Sequence[ExternalDecl]] = {}
+    # For each virtual, by id, the names of the externals that another takes it from.
+    external_providers: Mapping[str, Mapping[str, str]] = {}
 
     def of(self, name: str) -> PackagePolicy:
         """The entry for ``name``, or an empty one."""
         return self.packages.get(name, _NO_POLICY)
+
+    def externals_of(self, name: str) -> tuple[ExternalDecl, ...]:
+        """The externals that are declared for ``name``, and then those that were imported."""
+        return (*self.of(name).externals, *self.installs.get(name, ()))
+
+
+def providers_in(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:
+    """What the needs of ``decls`` tell of providers, even of those that have no recipe."""
+    found: dict[str, dict[str, str]] = {}
+    for need in (need for decl in decls for need in decl.dependencies):
+        for virtual in (each for each in need.virtuals if each not in LANGUAGES):
+            found.setdefault(virtual, {})[need.id] = need.spec.name
+    return found
 
 
 _NO_POLICY = PackagePolicy()

@@ -16,6 +16,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.selection import ingredients_of
 from hpcpkg.schedule.local import Worker
 from hpcpkg.schedule.plan import Step
@@ -60,7 +61,10 @@ def worker_for(
             _pull(workspace, step.binary, seat, asked_for)
             return
         job = job_for(workspace, graph, step.node, stage_root)
-        package = workspace.catalog.load(step.node.name, step.node.namespace)
+        if step.node.external and not step.node.namespace:  # no recipe knows it
+            package = Package()
+        else:
+            package = workspace.catalog.load(step.node.name, step.node.namespace)
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
         del workspace.catalog
         ingredients_of(workspace.catalog, graph, step.node)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
 from hpcpkg.host.site_modules import SiteModuleError
-from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy
+from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, providers_in
 from hpcpkg.model.spec import VariantRequest
+from hpcpkg.ops.external_links import Externals, linked
 from hpcpkg.ops.host_tools import host_tools
 from hpcpkg.ops.module_externals import located
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
-
-Externals = Mapping[str, tuple[ExternalDecl, ...]]
 
 _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
 
@@ -26,7 +25,10 @@ def site_policy(workspace: Workspace) -> Policy:
     _warn_of_misspelt_names(workspace)
     declared = declared_externals(workspace)
     usable = {name: tuple(_usable(workspace, decls)) for name, decls in declared.items()}
-    externals = {**found_externals(workspace), **usable}
+    externals: Externals = {**found_externals(workspace), **usable}
+    if any(decl.dependencies for decls in usable.values() for decl in decls):
+        externals = linked(externals, workspace.catalog, workspace.reporter)
+        usable = {name: externals.get(name, ()) for name in usable}
     packages = {
         name: written.of(name)._replace(externals=externals.get(name, ()))
         for name in (*written.packages, *externals)
@@ -34,7 +36,11 @@ def site_policy(workspace: Workspace) -> Policy:
     providers = _configured_providers(workspace.catalog, written, usable)
     if providers:
         packages["all"] = packages.get("all", PackagePolicy())._replace(providers=providers)
-    return written._replace(packages=packages)
+    installs = workspace.config.installs
+    serving = providers_in(decl for decls in usable.values() for decl in decls)
+    for virtual, names in installs.providers.items():
+        serving.setdefault(virtual, {}).update(names)
+    return written._replace(packages=packages, installs=installs, external_providers=serving)
 
 
 def declared_externals(workspace: Workspace) -> Externals:
@@ -114,6 +120,8 @@ def _warn_of_misspelt_names(workspace: Workspace) -> None:
     """A site's file may name what no repository here has; only near misses are told."""
     policy = workspace.config.packages
     for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
+        if entry.origin.file.startswith(f"{workspace.config.imported_folder}/"):
+            continue  # it was written for other recipes, and is not for the user to edit
         for cause, word, known in _unknown_names(workspace.catalog, key.lower(), policy):
             if close := nearest(word, known, limit=1, cutoff=NEAR_MISS):
                 hint = did_you_mean(word, close)

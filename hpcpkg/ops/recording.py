@@ -119,7 +119,7 @@ def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) ->
         declared = {_identity(d): d for ds in declared_externals(workspace).values() for d in ds}
         for identity, decl in distinct.items():
             if identity not in declared:
-                _externals_of(document, decl.spec.name).append(_written(decl))
+                _externals_of(document, decl.spec.name).append(written_external(decl))
                 added.append(decl)
             elif _add_languages(document, declared[identity], decl):
                 added.append(decl)
@@ -165,7 +165,12 @@ def _add_languages(document: Document, old: ExternalDecl, new: ExternalDecl) -> 
     return False
 
 
-def _written(decl: ExternalDecl) -> dict[str, Any]:
+def written_external(decl: ExternalDecl) -> dict[str, Any]:
+    """``decl`` as an item of ``externals``. Its dependencies are named by their ids."""
+    needs = (
+        {"id": need.id, "deptypes": list(need.types), "virtuals": ",".join(need.virtuals)}
+        for need in decl.dependencies
+    )
     attributes = dict(decl.external.attributes)
     if "compilers" in attributes:
         paths = sorted(attributes["compilers"].items())
@@ -175,5 +180,7 @@ def _written(decl: ExternalDecl) -> dict[str, Any]:
         "prefix": literal(decl.external.prefix),
         "modules": list(decl.external.modules),
         "extra_attributes": attributes,
+        "id": decl.id,
+        "dependencies": [{key: value for key, value in need.items() if value} for need in needs],
     }
     return {key: value for key, value in entry.items() if value}

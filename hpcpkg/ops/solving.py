@@ -109,13 +109,14 @@ def pose(
         elsewhere = [] if fresh else [*offered.get(name, ()), *cached.named(name)]
         return [*named.get(name, ()), *stored, *elsewhere]
 
+    policy = site_policy(workspace)
     parsed = (parse_spec(spec) if isinstance(spec, str) else spec for spec in specs)
     return Problem(
         specs=tuple(_with_names(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,
         host=workspace.host,
         targets=_targets(workspace),
-        policy=site_policy(workspace),
+        policy=policy._replace(installs={}) if fresh else policy,
         reusable=existing,
         pinned=pinned,
         develop=develop or {},

@@ -129,7 +129,7 @@ def _distance(installed: Node, wanted: Node) -> tuple[int, int]:
 
 
 def _causes(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterator[str]:
-    if unfit := universe[installed.name].why_unfit(installed.node):
+    if unfit := universe[installed.name].why_unfit(installed):
         yield unfit
         return
     found = node_differences(installed.node, wanted.node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import Host, Platform
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import ExternalDecl
@@ -71,11 +71,18 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
     return alone(node._replace(provides=provides).sealed())
 
 
-def is_still_declared(node: Node, externals: Iterable[Concrete]) -> bool:
-    """Whether the site still lists the install that a stored external stands for."""
+def is_still_declared(stored: Concrete, externals: Iterable[Concrete]) -> bool:
+    """Whether the site still lists the install that ``stored`` stands for, on the same others."""
     return any(
-        (each.version, each.node.external) == (node.version, node.external) for each in externals
+        (each.version, each.node.external) == (stored.version, stored.node.external)
+        and _links(each) == _links(stored)
+        for each in externals
     )
+
+
+def _links(spec: Concrete) -> set[tuple[str, Version, str]]:
+    below = spec.graph.children(spec.node, RUNTIME_TYPES)
+    return {(n.name, n.version, n.external.prefix if n.external else "") for n in below}
 
 
 def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Dependency, Node
-from hpcpkg.model.policy import Policy, Requirement
+from hpcpkg.model.policy import ExternalDecl, Policy, Requirement
 from hpcpkg.model.spec import LANGUAGES, Spec, When, value_words
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.catalog import Catalog
@@ -47,7 +47,38 @@ def faults(
             check = _NodeCheck(Concrete(graph, node), catalog, host, policy)
             found += (f"{node.name}: {fault}" for fault in check.faults())
             found += _unification(graph, [node], node.name)
+    for node in _externals_in_use(graph, reused):
+        found += _external_links(graph, node, policy)
+        found += _unification(graph, [node], node.name)
     return found
+
+
+def _externals_in_use(graph: Graph, reused: Collection[str]) -> list[Node]:
+    """All but those that are only in the history of a node that is taken as it is."""
+    built = [node for node in graph.in_order() if not (node.external or node.hash in reused)]
+    starts = [*graph.root_nodes, *(child for node in built for child in graph.children(node))]
+    return [node for node in graph.closure(starts, RUNTIME_TYPES) if node.external]
+
+
+def _external_links(graph: Graph, node: Node, policy: Policy) -> Iterator[str]:
+    def is_declared_by(each: Node, decl: ExternalDecl) -> bool:
+        return each.external == decl.external and each.version == decl.spec.versions.single
+
+    def has_links_of(decl: ExternalDecl) -> bool:
+        below = graph.children(node, RUNTIME_TYPES)
+        needs = {(n.spec.name, n.id) for n in decl.dependencies if set(n.types) & {*RUNTIME_TYPES}}
+        return len(needs) == len(below) and all(
+            any(
+                other.id == key and each.name == name and is_declared_by(each, other)
+                for other in policy.externals_of(name)
+                for each in below
+            )
+            for name, key in needs
+        )
+
+    decls = [decl for decl in policy.externals_of(node.name) if is_declared_by(node, decl)]
+    if decls and not any(map(has_links_of, decls)):
+        yield f"{node.name}: does not link and run the externals that {decls[0].origin} names"
 
 
 def _unification(graph: Graph, starts: list[Node], who: str) -> Iterator[str]:

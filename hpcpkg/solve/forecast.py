@@ -119,7 +119,7 @@ class Forecast:
         rules = universe.problem.policy.of(virtual).requirements
         required = [rule.specs[0].name for rule in rules if rule.policy != "none_of"]
         wished = [*universe.requested, *required, *universe.site_providers(virtual)]
-        present = [name for name in names if universe[name].policy.externals]
+        present = [name for name in names if universe[name].externals]
         if virtual not in LANGUAGES:
             present += [name for name in names if name in self.reached]
         return next((name for name in (*wished, *present, *names) if name in names), "")

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import Node
 from hpcpkg.model.origin import Origin
+from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
 from hpcpkg.model.version import Key, Version
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, VariantDecl, VersionDecl
-from hpcpkg.solve.candidates import external_node, is_still_declared, misfit
+from hpcpkg.solve.candidates import is_still_declared, misfit
 from hpcpkg.solve.reasons import Limit
 
 if TYPE_CHECKING:
@@ -181,28 +182,44 @@ class Package:
         )
 
     @cached_property
+    def declared(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The site's installs with their nodes, in the order of ``policy.externals``."""
+        nodes = self.universe.external_nodes
+        return [(decl, spec) for decl in self.policy.externals if (spec := nodes.of(decl))]
+
+    @cached_property
+    def imported(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The same of another tool's installs, as far as they suit the machine."""
+        nodes = self.universe.external_nodes
+        decls = filter(nodes.can_run, self.problem.policy.installs.get(self.name, ()))
+        return [
+            (d, spec) for d in decls if (spec := nodes.of(d)) and not self._wrong_gpu(spec.node)
+        ]
+
+    @cached_property
     def externals(self) -> list[Concrete]:
-        """The site's installs, in the order of ``policy.externals``."""
-        platform = self.problem.host.platform._replace(target=self.universe.lineage[-1])
-        return [external_node(decl, self.info, platform) for decl in self.policy.externals]
+        """The nodes of both."""
+        return [spec for _, spec in (*self.declared, *self.imported)]
 
     @cached_property
     def candidates(self) -> list[Concrete]:
         """The nodes that can be taken as they are. Where all else is equal, the first is."""
         stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
-        fitting = [spec for spec in stored if not self.why_unfit(spec.node)]
+        fitting = [spec for spec in stored if not self.why_unfit(spec)]
         found: dict[str, Concrete] = {}
-        for spec in (*self.externals, *self.universe.pinned.get(self.name, ()), *fitting):
+        first, last = self.externals[: len(self.declared)], self.externals[len(self.declared) :]
+        for spec in (*first, *self.universe.pinned.get(self.name, ()), *fitting, *last):
             if spec.node.dev_path == self.problem.develop.get(self.name, ""):
                 found.setdefault(spec.node.hash, spec)
         return list(found.values())
 
-    def why_unfit(self, node: Node) -> str:
+    def why_unfit(self, stored: Concrete) -> str:
         """Why a stored node is no candidate; empty if it is one."""
+        node = stored.node
         if any(spec.hash and node.hash.startswith(spec.hash) for spec in self.requested):
             return ""
         if node.external:
-            declared = is_still_declared(node, self.externals)
+            declared = is_still_declared(stored, self.externals)
             return "" if declared else "the configuration no longer lists this external"
         if self.site_ban:
             return f"only externals may be used ({self.site_ban})"

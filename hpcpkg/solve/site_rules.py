@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec
 from hpcpkg.solve.package import Package, allows
@@ -17,9 +18,11 @@ def rules_for(
     return list(own) or [rule for rule in fitted if rule.specs]
 
 
-def for_externals(spec: Spec) -> Spec:
-    """``spec`` without what an external has no record of: how and for what it was built."""
-    return spec._replace(flags=(), machine=(), edges=())
+def for_external(spec: Spec, node: Node) -> Spec:
+    """``spec`` without what the external ``node`` has no record of: how it was built, mostly."""
+    compiled = any(each in LANGUAGES for edge in node.dependencies for each in edge.virtuals)
+    edges = (edge for edge in spec.edges if node.dependencies and (compiled or not edge.direct))
+    return spec._replace(flags=(), machine=(), edges=tuple(edges))
 
 
 def _fitted(package: Package, rule: Requirement) -> Requirement:

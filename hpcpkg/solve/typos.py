@@ -136,7 +136,7 @@ def _check_provider(universe: Universe, virtual: str, name: str) -> None:
     if virtual not in providers:
         hint = did_you_mean(virtual, providers)
         raise InvalidRequest(f"there is no virtual package named {virtual}", hint=hint)
-    if name != virtual and name not in providers[virtual]:
+    if name != virtual and virtual not in universe.virtuals_of(name):
         hint = f"its providers are {_listed(providers[virtual])}"
         raise InvalidRequest(f"{name} does not provide {virtual}", hint=hint)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
+from hpcpkg.solve.externals import ExternalNodes
 from hpcpkg.solve.package import Package
 from hpcpkg.solve.problem import Problem
 
@@ -23,6 +24,7 @@ class Universe:
         self.pinned: dict[str, list[Concrete]] = {}
         for _, node in sorted(problem.pinned.nodes.items()):
             self.pinned.setdefault(node.name, []).append(Concrete(problem.pinned, node))
+        self.external_nodes = ExternalNodes(self)
         self._packages: dict[str, Package] = {}
         self._providers: dict[str, list[str]] = {}
         self._virtual: dict[str, bool] = {}
@@ -41,7 +43,7 @@ class Universe:
     def providers(self, virtual: str) -> list[str]:
         """The packages that may provide ``virtual``, the most preferred first."""
         if virtual not in self._providers:
-            known = self.problem.catalog.providers.get(virtual, ())
+            known = self._known_providers(virtual)
             shipped = self.problem.policy.default_providers.get(virtual, ())
             order = [*self.requested, *self.site_providers(virtual), *shipped, *known]
             names = [name for name in dict.fromkeys(order) if name in known]
@@ -53,14 +55,26 @@ class Universe:
             self._providers[virtual] = names
         return self._providers[virtual]
 
+    def _known_providers(self, virtual: str) -> Sequence[str]:
+        """Those that recipes declare, and those that an external is known to take it from."""
+        known = self.problem.catalog.providers.get(virtual, ())
+        others = self.problem.policy.external_providers.get(virtual)
+        return (*known, *sorted(set(others.values()).difference(known))) if others else known
+
     def virtuals_of(self, name: str) -> list[str]:
         """The virtuals that the package ``name`` may provide."""
-        return [each for each, names in self.problem.catalog.providers.items() if name in names]
+        problem = self.problem
+        found = [each for each, names in problem.catalog.providers.items() if name in names]
+        return found + [
+            virtual
+            for virtual, others in problem.policy.external_providers.items()
+            if name in others.values() and virtual not in found and self.is_virtual(virtual)
+        ]
 
     def site_providers(self, virtual: str) -> Sequence[str]:
         """The site's order for ``virtual``, behind those that the request names; or nothing."""
         listed = self.problem.policy.of("all").providers.get(virtual, ())
-        known = self.problem.catalog.providers.get(virtual, ())
+        known = self._known_providers(virtual)
         order = dict.fromkeys([*self.requested, *listed] if listed else ())
         return [name for name in order if name in known]
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
@@ -158,10 +159,12 @@ def external_misses(universe: Universe, name: str, wanted: list[Spec]) -> Iterat
     """For each external of a package, the first of the attributes ``wanted`` that it lacks."""
     package = universe[name]
     parts = [asked.part for spec in wanted for asked in parts_of(0, spec) if not asked.path]
-    for decl, external in zip(package.policy.externals, package.externals):
+    for decl, external in (*package.declared, *package.imported):
         missed = next((part for part in parts if not external.satisfies(part)), None)
         text = f"at {decl.external.prefix}"
         text += f" is {actual(external, missed)}, not {missed}" if missed else " does not fit"
+        if not missed and (below := external.graph.children(external.node, RUNTIME_TYPES)):
+            text += f": it is bound to {joined(f'{each.name}@{each.version}' for each in below)}"
         yield Line(f"external {name}@{external.version}", text, (decl.origin,))
     if not package.externals and (package.site_ban or not package.info.buildable):
         yield Line(name, NO_EXTERNAL)

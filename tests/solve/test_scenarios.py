@@ -12,9 +12,11 @@ import pytest
 import yaml
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
 from hpcpkg.config import load_config
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.ops.external_links import linked
 from solve_support import HOST, catalog_of, checked, problem_for
 
 CASE_KEYS = {"request", "installed", "edited", "packages", "host", "pinned", "develop"}
@@ -28,10 +30,14 @@ def all_cases():
             yield pytest.param(scenario, case, id=f"{path.stem}: {name}")
 
 
-def policy_of(folder, packages):
+def policy_of(folder, packages, catalog):
     (folder / "config").mkdir(exist_ok=True)
     (folder / "config/packages.yaml").write_text(yaml.safe_dump({"packages": packages}))
-    return load_config(folder, (), {}).packages
+    policy = load_config(folder, (), {}).packages
+    written = {name: entry.externals for name, entry in policy.packages.items()}
+    externals = linked(written, catalog, Reporter())
+    entries = {n: policy.of(n)._replace(externals=externals.get(n, ())) for n in written}
+    return policy._replace(packages=entries)
 
 
 def posed(folder, scenario, case):
@@ -39,7 +45,7 @@ def posed(folder, scenario, case):
     shared = scenario.get("packages", {})
 
     def earlier(request):
-        policy = policy_of(folder, shared)
+        policy = policy_of(folder, shared, catalog)
         return checked(problem_for(catalog, request, policy=policy, deprecated=True)).graph
 
     installed = [earlier(request) for request in case.get("installed", ())]
@@ -52,7 +58,7 @@ def posed(folder, scenario, case):
     machine = dict(case.get("host", {}))
     platform = {key: machine.pop(key) for key in ("target", "libc") if key in machine}
     host = HOST._replace(platform=HOST.platform._replace(**platform), **machine)
-    policy = policy_of(folder, {**shared, **case.get("packages", {})})
+    policy = policy_of(folder, {**shared, **case.get("packages", {})}, catalog)
     return problem_for(catalog, case["request"], installed, host, policy=policy, **fields)
 
 

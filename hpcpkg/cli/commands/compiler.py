@@ -29,7 +29,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     policy, providers = site_policy(workspace), workspace.catalog.providers
     names = {name for language in LANGUAGES for name in providers.get(language, ())}
-    compilers = [decl for name in sorted(names) for decl in policy.of(name).externals]
+    compilers = [decl for name in sorted(names) for decl in policy.externals_of(name)]
     if not compilers:
         say("no compiler is known; load one's module, or run `hpcpkg compiler find PREFIX`")
     print_externals(compilers)

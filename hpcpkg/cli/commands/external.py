@@ -36,8 +36,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action != "find":
-        packages = site_policy(workspace).packages
-        print_externals(decl for name in sorted(packages) for decl in packages[name].externals)
+        policy = site_policy(workspace)
+        names = sorted({*policy.packages, *policy.installs})
+        print_externals(decl for name in names for decl in policy.externals_of(name))
         return
 
     from hpcpkg.ops.recording import find_externals

@@ -60,7 +60,7 @@ def check(case: Case) -> Iterator[Finding]:
 
 def _known(workspace: Workspace) -> Iterator[_Compiler]:
     for entry in site_policy(workspace).packages.values():
-        for spec, external, _ in entry.externals:
+        for spec, external, *_ in entry.externals:
             for language, command in external.attributes.get("compilers", {}).items():
                 yield _Compiler(f"{spec.name}@{spec.versions.single}", language, command, external)
 

@@ -69,7 +69,7 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
 def lost_external(node: Node, policy: Policy) -> str:
     """Why this site has no such external as ``node``; empty if it has."""
     prefix = node.external.prefix if node.external else ""
-    for decl in policy.of(node.name).externals:
+    for decl in policy.externals_of(node.name):
         if decl.external.prefix == prefix and node.version in decl.spec.versions:
             return ""
     return f"this site lists no {node.name}@{node.version} in {prefix}"

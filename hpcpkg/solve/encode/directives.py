@@ -11,7 +11,7 @@ from hpcpkg.solve.encode.asks import Voice, ask
 from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.matching import Matcher, is_bare
 from hpcpkg.solve.encode.slots import Link, Slot, Virtual
-from hpcpkg.solve.site_rules import for_externals, rules_for
+from hpcpkg.solve.site_rules import for_external, rules_for
 
 
 def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
@@ -119,7 +119,7 @@ def _site_test(matcher: Matcher, place: Slot | Virtual, rule: Requirement, spec:
         facts.both(offer, pick)
         for slot, offer in offers.items()
         for pick, candidate in slot.picks
-        if candidate.node.external and candidate.satisfies(for_externals(spec))
+        if candidate.node.external and candidate.satisfies(for_external(spec, candidate.node))
     )
     return facts.any_of([matcher.test(place, spec), *externals])
 

@@ -61,11 +61,13 @@ def _rank(slots: Slots, slot: Slot) -> None:
     newest_first = sorted({candidate.version for _, candidate in slot.picks}, reverse=True)
     versions = sorted(newest_first, key=package.badness_of)
     targets = list(universe.target_order)
+    imported = {spec.node.hash for _, spec in package.imported}
     for position, (pick, candidate) in enumerate(slot.picks):
         facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
         facts.penalize(pick, "order", position)
-        if not candidate.node.external:
+        if not candidate.node.external or candidate.node.hash in imported:
             facts.penalize(pick, f"reused_{slot.scope}_variants", _strays(package, candidate))
+        if not candidate.node.external:
             rank = targets.index(candidate.target) if candidate.target in targets else len(targets)
             facts.penalize(pick, "reused_target", rank)
 

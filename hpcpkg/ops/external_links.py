@@ -1,0 +1,115 @@
+"""Works out which external each item under an external's ``dependencies`` means."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from hpcpkg.base.report import Reporter
+from hpcpkg.config import ConfigError
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.host import Platform
+from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.solve.candidates import external_node
+
+Externals = Mapping[str, tuple[ExternalDecl, ...]]
+
+
+def by_name(decls: Iterable[ExternalDecl]) -> Externals:
+    """``decls`` by package, in their order."""
+    found: dict[str, list[ExternalDecl]] = {}
+    for decl in decls:
+        found.setdefault(decl.spec.name, []).append(decl)
+    return {name: tuple(own) for name, own in found.items()}
+
+
+def meeting(spec: Spec, decls: Iterable[ExternalDecl], catalog: Catalog) -> list[ExternalDecl]:
+    """Those of ``decls`` that have the name or the virtual, the version and the variants asked."""
+    names = (spec.name, *catalog.providers.get(spec.name, ()))
+    wanted = Spec(spec.name, spec.versions, spec.variants)
+    return [d for d in decls if d.spec.name in names and _node(d, catalog).satisfies(wanted)]
+
+
+def linked(externals: Externals, catalog: Catalog, reporter: Reporter) -> Externals:
+    """``externals``, each with an id, and each need with a name, an id and its types.
+
+    One that lacks what it links or runs is left out: unbound, it could meet any other MPI.
+    """
+    decls = [d._replace(id=d.id or _made_up_id(d)) for own in externals.values() for d in own]
+    linker = _Linker(decls, catalog, reporter)
+    return by_name(filter(None, map(linker.linked, range(len(decls)))))
+
+
+def _made_up_id(decl: ExternalDecl) -> str:
+    text = " ".join([str(decl.spec), decl.external.prefix, *decl.external.modules])
+    return f"{decl.spec.name}-{zlib.crc32(text.encode('utf-8', 'surrogateescape')):08x}"
+
+
+def _info(name: str, catalog: Catalog) -> RecipeInfo:
+    with suppress(BrokenRecipe):
+        if name in catalog:
+            return catalog.info(name)
+    return RecipeInfo(name)
+
+
+def _node(decl: ExternalDecl, catalog: Catalog) -> Concrete:
+    return external_node(decl, _info(decl.spec.name, catalog), Platform("", "", "", ""))
+
+
+class _Linker:
+    """Decides on each external once, after those that it depends on."""
+
+    def __init__(self, decls: Sequence[ExternalDecl], catalog: Catalog, reporter: Reporter) -> None:
+        self.decls, self.catalog, self.reporter = decls, catalog, reporter
+        self._positions: dict[str, list[int]] = {}
+        for position, decl in enumerate(decls):
+            self._positions.setdefault(decl.id, []).append(position)
+        self._decided: dict[int, ExternalDecl | None] = {}
+
+    def linked(self, position: int) -> ExternalDecl | None:
+        if position not in self._decided:
+            decl, self._decided[position] = self.decls[position], None
+            try:
+                if self._positions[decl.id][0] != position:
+                    first = self.decls[self._positions[decl.id][0]]
+                    raise ConfigError(decl.origin, f"its id {decl.id} is taken by {first.origin}")
+                needs = tuple(filter(None, (self._need(decl, n) for n in decl.dependencies)))
+                self._decided[position] = decl._replace(dependencies=needs)
+            except ConfigError as error:
+                self.reporter.warn(f"{decl.origin}: {decl.spec} is left out: {error.problem}")
+        return self._decided[position]
+
+    def _need(self, decl: ExternalDecl, need: ExternalNeed) -> ExternalNeed | None:
+        keys = [need.id] if need.id in self._positions else []
+        if not need.id:
+            # One install may be declared in two layers.
+            found = reversed(meeting(need.spec, self.decls, self.catalog))
+            places = {(d.spec.name, d.spec.versions, d.external.prefix): d.id for d in found}
+            keys = list(places.values())
+        other = self.linked(self._positions[keys[0]][0]) if len(keys) == 1 else None
+        if other:
+            return self._completed(decl, need, other)
+        if need.types == ("build",):
+            return None
+        fault = f"matches {len(keys) or 'no'} externals"
+        if len(keys) == 1:
+            fault = "is left out, or depends on it in turn"
+        raise ConfigError(decl.origin, f"its dependency {need.id or need.spec} {fault}")
+
+    def _completed(
+        self, decl: ExternalDecl, need: ExternalNeed, other: ExternalDecl
+    ) -> ExternalNeed:
+        """What a need leaves open is as the dependent's recipe has it."""
+        name, provided = other.spec.name, _node(other, self.catalog).node.provides
+        declared = _info(decl.spec.name, self.catalog).dependencies
+        possible = [each for each in declared if each.spec.name in (name, *provided)]
+        user = _node(decl, self.catalog)
+        uses = [each for each in possible if user.holds(each.when)] or possible
+        virtuals = {*need.virtuals} or {need.spec.name, *(u.spec.name for u in uses)} - {"", name}
+        usual = {"build"} if provided.keys() & set(LANGUAGES) else {"build", "link"}
+        types = {*need.types} or {kind for use in uses for kind in use.types} - {"test"} or usual
+        return ExternalNeed(Spec(name), other.id, tuple(sorted(types)), tuple(sorted(virtuals)))

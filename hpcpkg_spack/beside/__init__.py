@@ -1,0 +1,1 @@
+"""``import spack`` and ``export spack``: exchanges settings and installs through Spack's files."""

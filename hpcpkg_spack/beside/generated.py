@@ -1,0 +1,41 @@
+"""Files that a command writes whole. A checksum tells whether anyone has edited one since."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+_FORMAT = 1
+
+
+def generated_text(document: Mapping[str, Any], comment: str) -> str:
+    """``document`` as YAML, below ``comment``."""
+    unshared = json.loads(json.dumps(document))  # or equal lists would be written as aliases
+    body = yaml.safe_dump(unshared, default_flow_style=None, sort_keys=False, width=1 << 20)
+    text = f"{textwrap.indent(comment, '# ')}\n{body}"
+    return text + _last_line(text.encode("utf-8", "surrogateescape"))
+
+
+def generated_json(document: Mapping[str, Any]) -> str:
+    """``document`` as JSON, which has no comments, and so one more key."""
+    checksum = f"{zlib.crc32(json.dumps(document).encode()):08x}"
+    return json.dumps({**document, "checksum": checksum}, separators=(",", ":")) + "\n"
+
+
+def is_as_generated(content: bytes) -> bool:
+    """Whether replacing ``content`` loses nothing that a person wrote."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        document = {key: v for key, v in json.loads(content).items() if key != "checksum"}
+        return content == generated_json(document).encode()
+    above = b"".join(content.splitlines(keepends=True)[:-1])
+    return not content.strip() or content == above + _last_line(above).encode()
+
+
+def _last_line(above: bytes) -> str:
+    return f"# hpcpkg format {_FORMAT}, checksum {zlib.crc32(above):08x}\n"

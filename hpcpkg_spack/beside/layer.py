@@ -1,0 +1,126 @@
+"""The folder of the configuration that holds the import, and how an import changes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base import limits
+from hpcpkg.base.documents import read_bounded
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.config.entry import entry_of
+from hpcpkg.config.installs import FILE_NAME, stored_installs
+from hpcpkg.config.locking import exclusive
+from hpcpkg.config.reader import read_yaml
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg_spack.beside.generated import generated_json, generated_text, is_as_generated
+from hpcpkg_spack.beside.importing import Imported
+
+_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+
+
+class Change(NamedTuple):
+    """A file of the layer with its new content, which is empty if it is to go."""
+
+    file: Path
+    content: bytes
+    lost: list[str]  # the settings, a line each
+    gained: list[str]
+
+
+def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
+    """What it takes for the layer to hold ``imported``, which ``command`` gave."""
+    comment = f"Your own settings go in the folder above imported/. This file is from\n{command}"
+    texts = {
+        f"{name}.yaml": generated_text({name: section}, comment) if section else ""
+        for name, section in (("packages", imported.packages), ("mirrors", imported.mirrors))
+    }
+    installs = imported.installs
+    texts[FILE_NAME] = generated_json(stored_installs(installs)) if installs else ""
+    changes = []
+    for name, text in texts.items():
+        file = workspace.config.imported_folder / "spack" / name
+        new, old = text.encode("utf-8", "surrogateescape"), _content(file)
+        if new != old:
+            before, after = dict[str, None](), _checked(new, file)
+            # A file that an edit has broken is replaced all the same.
+            with suppress(HpcpkgError, ValueError, LookupError, TypeError, AttributeError):
+                before = _settings(old, file)
+            lost = [line for line in before if line not in after]
+            changes.append(Change(file, new, lost, [line for line in after if line not in before]))
+    return changes
+
+
+def _content(file: Path) -> bytes:
+    return read_bounded(file) if file.exists() else b""
+
+
+def apply(workspace: Workspace, change: Change) -> None:
+    """Write a change. A file that someone has edited is kept under another name."""
+    file = change.file
+    with exclusive(file):
+        if not is_as_generated(_content(file)):
+            names = (file.with_name(f"{file.name}.edited-{number}") for number in count(1))
+            kept = file.rename(next(name for name in names if not os.path.lexists(name)))
+            advice = f"your own settings go in {workspace.config.user_layer.folder}"
+            workspace.reporter.warn(f"{file} had been edited, and is kept as {kept}; {advice}")
+        if change.content:
+            _write(file, change.content)
+        else:
+            file.unlink(missing_ok=True)
+
+
+def _write(file: Path, content: bytes) -> None:
+    mask = os.umask(0o077)
+    try:
+        if not _PASSWORD.search(content.decode("latin-1")):
+            os.umask(mask)
+        write_atomically(file, content, durable=True)
+    finally:
+        os.umask(mask)
+
+
+def _checked(content: bytes, file: Path) -> dict[str, None]:
+    """As ``_settings``. What passes the limits of a file would stop every later solve."""
+    if len(content) > (limits.JSON_BYTES if file.name == FILE_NAME else limits.YAML_BYTES):
+        raise HpcpkgError(
+            f"the import is more than {file.name} may hold",
+            hint="take less, as in `hpcpkg import spack hdf5 openmpi`",
+        )
+    return _settings(content, file)
+
+
+def _settings(content: bytes, file: Path) -> dict[str, None]:
+    if file.name == FILE_NAME:
+        installs = json.loads(content)["installs"].values() if content else ()
+        return dict.fromkeys(_place(each) for own in installs for each in own)
+    document = entry_of(read_yaml(content, str(file)), str(file)).plain()
+    return dict.fromkeys(_PASSWORD.sub("***@", line) for line in _lines(document or {}, ""))
+
+
+def _lines(value: Any, key: str) -> Iterator[str]:
+    if key.endswith(":externals:") and isinstance(value, list):
+        yield from map(_place, value)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _lines(inner, f"{key}{name}:")
+    else:
+        yield f"{key} {_text(value)}"
+
+
+def _place(external: dict[str, Any]) -> str:
+    head = re.split("[ +~]", external["spec"])[0]
+    return f"{head} in {external.get('prefix') or _text(external.get('modules'))}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_text(inner)}" for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(_text, value))}]" if isinstance(value, list) else str(value)

@@ -1,0 +1,83 @@
+"""Takes over what Spack's packages.yaml prefers, requires and forbids."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from hpcpkg.config.context import Context
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.packages import read_policy
+from hpcpkg.model.parser import COMPILER_ALIASES
+from hpcpkg.model.policy import PackagePolicy
+from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.ops.environments.manifest import spec_at
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg_spack.beside.omissions import leave_out, or_left_out, supported
+
+_RULES = ("variants", "require", "prefer", "conflict")
+_OF_ALL = (*_RULES, "target", "providers", "compiler", "buildable")
+_OF_ONE = (*_RULES, "version", "externals", "buildable")
+
+
+def read_alone(name: str, key: str, value: Entry, context: Context) -> PackagePolicy:
+    """What hpcpkg makes of a packages.yaml that has nothing but ``name:key:value``."""
+    return read_policy(Entry({name: Entry({key: value})}), Entry(), context).of(name.lower())
+
+
+def preferences_of(section: Entry, catalog: Catalog, context: Context) -> dict[str, dict[str, Any]]:
+    """The entries of ``section`` without their externals, as hpcpkg's packages.yaml has them."""
+    packages: dict[str, dict[str, Any]] = {}
+    for name, entry in section.mapping().items():
+        kept = packages.setdefault(name.lower(), {})
+        for key, value in supported(context, entry, _OF_ALL if name == "all" else _OF_ONE).items():
+            with or_left_out(context):
+                if key == "buildable":
+                    kept[key] = value.flag()
+                elif key == "providers":
+                    kept[key] = {v: _names(each, context) for v, each in value.mapping().items()}
+                elif key not in ("externals", "compiler"):
+                    kept[key] = list(_usable(name, key, value, catalog, context))
+    with or_left_out(context):
+        _prefer_compilers(packages, section.mapping().get("all", Entry()).mapping().get("compiler"))
+    stated = {
+        n: {k: v for k, v in kept.items() if v not in ([], {})} for n, kept in packages.items()
+    }
+    return {name: kept for name, kept in stated.items() if kept}
+
+
+def _usable(name: str, key: str, value: Entry, catalog: Catalog, context: Context) -> Iterator[Any]:
+    for item in value.items():
+        with or_left_out(context):
+            policy = read_alone(name, key, item, context)
+            rules = (*policy.requirements, *policy.preferences)
+            named = {e.spec.name for rule in rules for spec in rule.specs for e in spec.edges}
+            for other in sorted(named.difference(catalog.providers)):
+                if other not in catalog:
+                    cause = f"{other} has no recipe here; toolchains are not expanded"
+                    context.reporter.warn(f"{item.origin}: {cause}")
+            yield item.plain()
+
+
+def _names(providers: Entry, context: Context) -> list[str]:
+    names = []
+    for item in providers.items():
+        with or_left_out(context):
+            spec = spec_at(item)
+            if not spec.name:
+                raise item.expected("the name of a package")
+            if spec != Spec(spec.name):
+                leave_out(context, item, f"all of {spec} but its name")
+            names.append(spec.name)
+    return list(dict.fromkeys(names))
+
+
+def _prefer_compilers(packages: dict[str, dict[str, Any]], listed: Entry | None) -> None:
+    """``all:compiler``, of Spack before 1.0, is an order of providers and of their versions."""
+    for spec in map(spec_at, listed.items() if listed else ()):
+        name = COMPILER_ALIASES.get(spec.name, spec.name)
+        for language in LANGUAGES:
+            order = packages["all"].setdefault("providers", {}).setdefault(language, [])
+            order += [name] * (name not in order)
+        if not spec.versions.is_any:
+            packages.setdefault(name, {}).setdefault("version", []).append(str(spec.versions))
