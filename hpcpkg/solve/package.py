@@ -189,12 +189,21 @@ class Package:
 
     @cached_property
     def imported(self) -> list[tuple[ExternalDecl, Concrete]]:
-        """The same of another tool's installs, as far as they suit the machine."""
+        """The same of another tool's installs, as far as they suit the machine and the roots."""
         nodes = self.universe.external_nodes
         decls = filter(nodes.can_run, self.problem.policy.installs.get(self.name, ()))
-        return [
-            (d, spec) for d in decls if (spec := nodes.of(d)) and not self._wrong_gpu(spec.node)
-        ]
+        return [(d, spec) for d in decls if (spec := nodes.of(d)) and self._suits(spec.node)]
+
+    def _suits(self, node: Node) -> bool:
+        """What propagates passes over externals, but an import's variants are known in full."""
+        return not self._wrong_gpu(node) and all(
+            request.accepts(held)
+            for root in self.problem.specs
+            for request in root.variants
+            if request.propagate or request.name == "cuda_arch"
+            if (held := node.variants.get(request.name)) is not None
+            if request.propagate or value_words(held) != (NO_VALUE,)
+        )
 
     @cached_property
     def externals(self) -> list[Concrete]:

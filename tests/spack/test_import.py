@@ -184,6 +184,18 @@ def test_an_mpi_that_has_no_recipe_here_is_still_the_only_one(site, spack):
     assert "housempi" not in solved(site, "app ^mpich")
 
 
+def test_an_install_for_another_gpu_is_passed_over(site, spack):
+    variants = 'variant("cuda_arch", default="70", values=("70", "80"), multi=True)\n'
+    variants += 'variant("fast", default=False)\n'
+    site.recipe("table", variants)
+    site.recipe("app", variants + 'depends_on("table")')
+    spack.install("table", cuda_arch=["70"], fast=False)
+    site.run("import", "spack")
+    assert solved(site, "app cuda_arch=70 +fast")["table"]
+    assert solved(site, "app cuda_arch=80")["table"] is None
+    assert solved(site, "app ++fast")["table"] is None
+
+
 def test_loading_brings_what_is_linked_and_spacks_files_are_never_written(site, spack, stack):
     for name in ("old", "new", "codec", "table"):
         (stack[name] / "bin").mkdir()

@@ -123,7 +123,7 @@ class PythonPackage(Package):
 
 
 def _check_externals(ctx: Context) -> None:
-    """Refuse modules that the site installed for another Python. An external has no edges."""
+    """Refuse modules that the site installed for another Python, and bound to none."""
     ours = ctx.dependency("python").spec.version.up_to(2).text
     for node in ctx.spec.graph.closure([ctx.spec.node], RUNTIME_TYPES):
         theirs = str(node.external.attributes.get("python", ours)) if node.external else ours
