@@ -41,6 +41,13 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
     )
 
 
+def recipe_of(workspace: Workspace, node: Node) -> Package:
+    """The recipe of ``node``; an empty one for an external that no recipe knows."""
+    if node.external and not node.namespace:
+        return Package()
+    return workspace.catalog.load(node.name, node.namespace)
+
+
 def worker_for(
     workspace: Workspace,
     graph: Graph,
@@ -61,10 +68,7 @@ def worker_for(
             _pull(workspace, step.binary, seat, asked_for)
             return
         job = job_for(workspace, graph, step.node, stage_root)
-        if step.node.external and not step.node.namespace:  # no recipe knows it
-            package = Package()
-        else:
-            package = workspace.catalog.load(step.node.name, step.node.namespace)
+        package = recipe_of(workspace, step.node)
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
         del workspace.catalog
         ingredients_of(workspace.catalog, graph, step.node)

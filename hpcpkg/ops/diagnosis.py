@@ -18,7 +18,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.building import job_for
+from hpcpkg.ops.building import job_for, recipe_of
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.context import Context
@@ -58,13 +58,13 @@ def build_environment(workspace: Workspace, graph: Graph) -> Context:
         )
     install_graph(workspace, graph, options)
     job = job_for(workspace, graph, node, _stage_root(workspace))
-    return build_context(job, workspace.catalog.load(node.name, node.namespace), Seat())
+    return build_context(job, recipe_of(workspace, node), Seat())
 
 
 def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
     """Run the recipe's ``test`` against an install. Returns False if the recipe has none."""
     graph, node = receipt.graph, receipt.node
-    package = workspace.catalog.load(node.name, node.namespace)
+    package = recipe_of(workspace, node)
     if type(package).test is Package.test:
         return False
     # gc may have removed the record of the compiler, which the test needs again.

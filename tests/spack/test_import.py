@@ -222,6 +222,7 @@ def test_python_modules_with_no_recipe_are_found(site, spack):
     site.run("import", "spack")
     site.run("install", "py-odd")
     assert str(folder) in site.run("load", "--sh", "py-odd").stdout
+    assert "has no test" in site.run("test", "py-odd").stdout
 
 
 def test_an_install_on_one_of_spacks_externals(site, spack):
