@@ -103,7 +103,9 @@ hdf5:
       if (rank == 0) printf("read %d %d\n", all[0], all[1]);
       H5Dclose(set), H5Fclose(file), MPI_Finalize();
     }
-  run: $MPICC check.c $(pkg-config --static --cflags --libs hdf5) -lz -lm -ldl && mpirun -n 2 ./a.out
+  run: | # not by pkg-config, since this release writes whole paths after -l
+    $MPICC -I$PREFIX/include check.c $PREFIX/lib/libhdf5.a -lz -lm -ldl
+    mpirun -n 2 ./a.out
   expect: read 10 11
 
 sundials:
