@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from hpcpkg.base.errors import HpcpkgError
@@ -45,6 +45,9 @@ def stdout_as_stderr() -> Iterator[None]:
 
 def print_error(error: HpcpkgError) -> None:
     """Print an error: its cause, its evidence and the next step."""
+    # In a batch job both streams go to one file, where the results have to come first.
+    with suppress(OSError):
+        sys.stdout.flush()
     say(f"{styled('error:', 'red', sys.stderr)} {error.cause}")
     for line in error.details:
         say(f"  {line}".rstrip())

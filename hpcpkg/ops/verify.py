@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.errors import FormatError
+from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -15,11 +16,14 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.recipe.selection import RecipeChanged
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store import Store
 from hpcpkg.store.home import MANIFEST, RECEIPT, SET_ASIDE
 from hpcpkg.store.manifest import Manifest, describe_files
 from hpcpkg.store.removal import graph_in_repair
+
+_OPTIONS = InstallOptions(explicit=False)
 
 
 class Damage(NamedTuple):
@@ -56,27 +60,47 @@ def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
 
 def repair(
     workspace: Workspace, damage: Sequence[Damage], observer: Observer | None = None
-) -> None:
-    """Install again what can be mended so. If that cannot begin, everything stays as it was."""
-    store, options = workspace.store, InstallOptions(explicit=False)
-    graph = Graph.union(each.graph for each in damage if each.graph)
-    spoilt = [
-        each.graph.root_nodes[0] for each in damage if each.graph and not each.files_are_sound
-    ]
-    with store.pin(graph):
-        moved = [store.home(node) for node in spoilt if _set_aside(store.home(node))]
+) -> list[HpcpkgError]:
+    """Install again what can be mended so, and return why any repair could not begin.
+
+    Such a package stays as it was, and so do the damaged ones that would be built on it.
+    """
+    store = workspace.store
+    wanted = [(each.graph, each.files_are_sound) for each in damage if each.graph]
+    wanted.sort(key=lambda pair: len(pair[0].nodes))  # dependencies first
+    ready: list[Graph] = []
+    obstacles: dict[str, HpcpkgError] = {}
+    with store.pin(Graph.union(graph for graph, _ in wanted)):
+        with ExitStack() as undo:
+            for graph, files_are_sound in wanted:
+                if obstacles.keys().isdisjoint(graph.nodes):
+                    try:
+                        undo.push(_prepare(workspace, graph, files_are_sound))
+                        ready.append(graph)
+                    except HpcpkgError as error:
+                        obstacles[graph.roots[0]] = error
+            undo.pop_all()
+        install_graph(workspace, Graph.union(ready), _OPTIONS, observer)
+        for graph in ready:
+            (store.home(graph.root_nodes[0]) / SET_ASIDE).unlink(missing_ok=True)
+    return list(obstacles.values())
+
+
+def _prepare(workspace: Workspace, graph: Graph, files_are_sound: bool) -> ExitStack:
+    """Get the recipes and sources of one repair in hand. The result puts the receipt back."""
+    home = workspace.store.home(graph.root_nodes[0])
+    with ExitStack() as undo:
+        if not files_are_sound and _set_aside(home):
+            undo.callback(os.replace, home / SET_ASIDE, home / RECEIPT)
         try:
-            steps = plan_install(workspace, graph, options).steps
-            artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
-            if missing := workspace.fetcher.fetch_all(artifacts)[1]:
-                raise MissingSources(missing)
-        except BaseException:
-            for home in moved:
-                os.replace(home / SET_ASIDE, home / RECEIPT)
+            steps = plan_install(workspace, graph, _OPTIONS).steps
+        except RecipeChanged as error:
+            error.hint = "a repair keeps the hash, and so needs the recipe as it was"
             raise
-        install_graph(workspace, graph, options, observer)
-        for node in spoilt:
-            (store.home(node) / SET_ASIDE).unlink(missing_ok=True)
+        artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
+        if missing := workspace.fetcher.fetch_all(artifacts)[1]:
+            raise MissingSources(missing)
+        return undo.pop_all()
 
 
 def _set_aside(home: Path) -> bool:

@@ -29,7 +29,7 @@ def test_each_kind_of_damage_is_named_and_mended(stack):
         "lib/stray was added",
         "bin/ask needs libanswer.so, which no package in the graph provides",
     ]
-    assert result.stderr.endswith("try: hpcpkg verify --repair\n")
+    assert result.stderr.endswith("try: hpcpkg verify --repair ask\n")
 
     built = (stack.prefix("ask") / "bin/ask").stat().st_mtime_ns
     stack.run("verify", "--repair")
@@ -61,3 +61,21 @@ def test_a_killed_repair_goes_on(stack):
     assert "its repair has not finished" in stack.run("verify", status=1).stdout
     stack.run("verify", "--repair")
     assert "ask" in stack.run("find", "-x").stdout
+
+
+def test_a_changed_recipe_holds_up_only_its_package_and_those_above(stack):
+    library(stack, "other")
+    stack.run("install", "other")
+    for name in ("answer", "ask", "other"):
+        (stack.prefix(name) / "stray").touch()
+    library(stack, "answer", "parallel = False")
+    result = stack.run("verify", "--repair", status=1)
+    assert "the recipe of answer has changed" in result.stderr and "--fresh" not in result.stderr
+    left = [name for name in ("answer", "ask", "other") if (stack.prefix(name) / "stray").exists()]
+    assert left == ["answer", "ask"]
+
+
+def test_in_one_log_the_findings_come_before_the_error(stack):
+    (stack.prefix("ask") / "stray").touch()
+    log = stack.start("verify", env={"PYTHONUNBUFFERED": ""}).communicate()[0]
+    assert log.index("stray was added") < log.index("error:")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_progress import install_progress
-from hpcpkg.cli.terminal import say
+from hpcpkg.cli.terminal import print_error, say
 from hpcpkg.ops.verify import Damage, repair, verify
 from hpcpkg.ops.workspace import Workspace
 
@@ -24,7 +25,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.repair and any(each.graph for each in damage):
         say(f"repairing {', '.join(each.label for each in damage if each.graph)}")
         with install_progress() as observer:
-            repair(workspace, damage, observer)
+            obstacles = repair(workspace, damage, observer)
+        for error in obstacles:
+            print_error(error)
         damage = verify(workspace, specs_of(args))
     for each in damage:
         _print(each)
@@ -33,7 +36,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     cause = f"{len(damage)} package{' is' if len(damage) == 1 else 's are'} damaged"
     if not args.repair and any(each.graph for each in damage):
-        raise HpcpkgError(cause, command="hpcpkg verify --repair")
+        raise HpcpkgError(cause, command=shlex.join(["hpcpkg", "verify", "--repair", *args.specs]))
     if all(each.upstream for each in damage):
         raise HpcpkgError(cause, hint="only those who install into an upstream store can repair it")
     raise HpcpkgError(cause, hint="uninstall each, and install it again")
