@@ -187,3 +187,16 @@ def test_removing_an_environment_spares_working_trees(site):
     (site.root / "environments/work/app").mkdir()
     site.run("-e", "work", "develop", "app")
     assert "holds working trees" in site.run("env", "rm", "-y", "work", status=1).stderr
+
+
+@pytest.mark.parametrize("tree_exists", [False, True])
+def test_a_tree_counts_as_the_locked_version_though_a_newer_has_come(site, tree_exists):
+    site.recipe("lib", files={"notes": NOTES})
+    folder = Folder(site, "specs: [lib]")
+    folder.run("concretize")
+    site.recipe("lib", files={"notes": NOTES}, versions=("1.0", "1.1"))
+    if tree_exists:
+        (folder.path / "lib").mkdir()
+    folder.run("develop", "lib")
+    folder.run("concretize")
+    assert list(folder.locked()) == ["lib@1.0"]

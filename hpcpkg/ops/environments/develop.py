@@ -13,6 +13,7 @@ from hpcpkg.fetch import MissingSources, unpack
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
+from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.ops.environments.editing import check_known, set_develop
 from hpcpkg.ops.environments.environment import required
 from hpcpkg.ops.environments.scope import matching
@@ -23,16 +24,24 @@ from hpcpkg.store import Store
 
 
 def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
-    """Build ``spec`` from ``path``, which gets the released source if it does not exist."""
+    """Build ``spec`` from ``path``, which gets the released source if it does not exist.
+
+    The tree counts as the version that was put there, or else as the locked one. Left open, the
+    next solve could take it for a newer release.
+    """
     environment = required(workspace)
     check_known(workspace, spec)
     workspace.catalog.info(spec.name)  # a virtual has no source
     tree = (path or environment.folder / spec.name).expanduser().resolve()
+    locked = _locked(workspace, spec)
+    version = locked.root_nodes[0].version if locked else None
     if not tree.exists():
-        version = _check_out(workspace, spec, tree)
+        version = _check_out(workspace, locked or concretize(workspace, [spec]), tree)
         workspace.reporter.note(f"put the source of {spec.name}@{version} in {tree}")
     if not tree.is_dir():
         raise HpcpkgError(f"{tree} is no folder")
+    if version:
+        spec = spec._replace(versions=VersionSet.parse(f"={version}"))
     set_develop(environment, spec, tree)
     return tree
 
@@ -87,13 +96,14 @@ def _if_free(store: Store, node: Node) -> Iterator[bool]:
             lock.release()
 
 
-def _check_out(workspace: Workspace, spec: Spec, tree: Path) -> str:
-    """Unpack the locked version of ``spec``, or else the preferred one, and return which."""
+def _locked(workspace: Workspace, spec: Spec) -> Graph | None:
     lockfile = required(workspace).lockfile
-    locked = matching(lockfile.graph, spec) if lockfile else []
-    graph = (
-        lockfile.graph.below(locked[0]) if lockfile and locked else concretize(workspace, [spec])
-    )
+    nodes = matching(lockfile.graph, spec) if lockfile else []
+    return lockfile.graph.below(nodes[0]) if lockfile and nodes else None
+
+
+def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:
+    """Unpack the source of the root of ``graph``, and return its version."""
     node = graph.root_nodes[0]
     code = ingredients_of(workspace.catalog, graph, node._replace(dev_path="")).code
     if code is None:
@@ -104,4 +114,4 @@ def _check_out(workspace: Workspace, spec: Spec, tree: Path) -> str:
         raise MissingSources(missing)
     tree.parent.mkdir(parents=True, exist_ok=True)
     unpack(fetched[code], tree)
-    return node.version.text
+    return node.version
