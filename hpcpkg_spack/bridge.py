@@ -121,13 +121,20 @@ class SpackRecipe(Package):
     def test(self, ctx: Context) -> None:
         """Run the recipe's ``test_*`` methods."""
         with self.running(ctx) as package:
-            for name in (name for name in dir(self.recipe) if name.startswith("test_")):
-                if callable(getattr(self.recipe, name)):
-                    print(f"==> {name}", flush=True)
-                    try:
-                        getattr(package, name)()
-                    except SkipTest as reason:
-                        print(f"skipped: {reason}", flush=True)
+            for name in self._tests():
+                print(f"==> {name}", flush=True)
+                try:
+                    getattr(package, name)()
+                except SkipTest as reason:
+                    print(f"skipped: {reason}", flush=True)
+
+    def has_test(self) -> bool:
+        """Whether the recipe has a ``test_*`` method."""
+        return bool(self._tests())
+
+    def _tests(self) -> list[str]:
+        names = (name for name in dir(self.recipe) if name.startswith("test_"))
+        return [name for name in names if callable(getattr(self.recipe, name))]
 
     def detect(self, probe: Probe) -> Found | None:
         """Ask the recipe's ``determine_*`` methods."""

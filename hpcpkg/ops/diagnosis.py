@@ -22,7 +22,6 @@ from hpcpkg.ops.building import job_for, recipe_of
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.context import Context
-from hpcpkg.recipe.package import Package
 
 
 def find_log(workspace: Workspace, spec: Spec) -> Path:
@@ -65,7 +64,7 @@ def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
     """Run the recipe's ``test`` against an install. Returns False if the recipe has none."""
     graph, node = receipt.graph, receipt.node
     package = recipe_of(workspace, node)
-    if type(package).test is Package.test:
+    if not package.has_test():
         return False
     # gc may have removed the record of the compiler, which the test needs again.
     compilers = graph.below(*compiler_nodes(graph, node).values())

@@ -67,6 +67,10 @@ class Package(metaclass=DirectiveMeta):
     def test(self, ctx: Context) -> None:
         """Show that the installed package works. Runs in an empty folder, with it loaded."""
 
+    def has_test(self) -> bool:
+        """Whether ``test`` checks anything."""
+        return type(self).test is not Package.test
+
     def build_environment(self, ctx: Context, env: EnvChanges) -> None:
         """Add to the environment of this package's own build."""
 

@@ -71,7 +71,13 @@ def test_build_code_in_the_package_class(site, repo):
     assert (prefix / "result").read_text() == "hello there default calm True -lextra\n"
     assert (prefix / "order").read_text() == "after"
     assert site.run("run", "tool", "--", "printenv", "TOOL_HOME").stdout == f"{prefix}\n"
-    site.run("test", "tool")
+    assert site.run("test", "tool").stdout.endswith(" passed\n")
+
+
+def test_a_recipe_with_no_test_method_does_not_pass(site, repo):
+    repo.recipe("tool", base="ScriptPackage", files=SETUP)
+    site.run("install", "tool")
+    assert site.run("test", "tool").stdout.endswith(" has no test\n")
 
 
 def test_the_variant_build_system_picks_the_builder(site, repo):
