@@ -1,4 +1,4 @@
-"""Works out which external each item under an external's ``dependencies`` means."""
+"""Works out which external each of an external's dependencies means."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hpcpkg.config import ConfigError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.host import Platform
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
-from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.model.spec import LANGUAGES, Edge, Spec
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.solve.candidates import external_node
@@ -34,6 +34,41 @@ def meeting(spec: Spec, decls: Iterable[ExternalDecl], catalog: Catalog) -> list
     return [d for d in decls if d.spec.name in names and _node(d, catalog).satisfies(wanted)]
 
 
+def with_own_options(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
+    """``decl`` with the options that follow its compiler, as in ``openmpi@4%gcc@12 +cuda``.
+
+    Before Spack 1.0 those were the package's, and sites' files are still written so. A variant
+    stays with the compiler only if its recipe has it and the package's does not.
+    """
+    spec, edges = decl.spec, []
+    for edge in decl.spec.edges:
+        other = edge.spec
+        is_compiler = any(other.name in catalog.providers.get(each, ()) for each in LANGUAGES)
+        if edge == Edge(other, direct=True) and (is_compiler or other.name not in catalog):
+            theirs = _variants(other.name, catalog) - _variants(spec.name, catalog)
+            kept = tuple(v for v in other.variants if v.name in theirs or spec.variant(v.name))
+            spec = spec._replace(
+                variants=tuple(sorted({*spec.variants, *set(other.variants).difference(kept)})),
+                flags=spec.flags or other.flags,
+                machine=spec.machine or other.machine,
+            )
+            other = other._replace(variants=kept, flags=(), machine=())
+        edges.append(edge._replace(spec=other))
+    return decl._replace(spec=spec._replace(edges=tuple(edges)))
+
+
+def with_carets_bound(
+    decl: ExternalDecl, others: Sequence[ExternalDecl], catalog: Catalog
+) -> ExternalDecl:
+    """``decl`` depending on each ``^x`` of its spec that just one of ``others`` matches."""
+    needs = tuple(
+        ExternalNeed(edge.spec, "", edge.types, edge.virtuals)
+        for edge in decl.spec.edges
+        if not edge.direct and len(meeting(edge.spec, others, catalog)) == 1
+    )
+    return decl._replace(dependencies=decl.dependencies or needs)
+
+
 def linked(externals: Externals, catalog: Catalog, reporter: Reporter) -> Externals:
     """``externals``, each with an id, and each need with a name, an id and its types.
 
@@ -54,6 +89,10 @@ def _info(name: str, catalog: Catalog) -> RecipeInfo:
         if name in catalog:
             return catalog.info(name)
     return RecipeInfo(name)
+
+
+def _variants(name: str, catalog: Catalog) -> set[str]:
+    return {variant.name for variant in _info(name, catalog).variants}
 
 
 def _node(decl: ExternalDecl, catalog: Catalog) -> Concrete:

@@ -10,7 +10,13 @@ from hpcpkg.config import ConfigError
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, providers_in
 from hpcpkg.model.spec import VariantRequest
-from hpcpkg.ops.external_links import Externals, linked
+from hpcpkg.ops.external_links import (
+    Externals,
+    by_name,
+    linked,
+    with_carets_bound,
+    with_own_options,
+)
 from hpcpkg.ops.host_tools import host_tools
 from hpcpkg.ops.module_externals import located
 from hpcpkg.ops.workspace import Workspace
@@ -45,15 +51,15 @@ def site_policy(workspace: Workspace) -> Policy:
 
 def declared_externals(workspace: Workspace) -> Externals:
     """The externals of packages.yaml by package, those that are listed under a virtual too."""
-    declared: dict[str, tuple[ExternalDecl, ...]] = {}
+    declared, catalog = [], workspace.catalog
     for key, entry in workspace.config.packages.packages.items():
         for decl in entry.externals:
             name = decl.spec.name
-            if name != key and name not in workspace.catalog.providers.get(key, ()):
+            if name != key and name not in catalog.providers.get(key, ()):
                 hint = f"correct the spec, or move it under packages:{name}"
                 raise ConfigError(decl.origin, f"{decl.spec} is no install of {key}", hint=hint)
-            declared[name] = (*declared.get(name, ()), decl)
-    return declared
+            declared.append(with_own_options(decl, catalog))
+    return by_name(with_carets_bound(decl, declared, catalog) for decl in declared)
 
 
 def found_externals(workspace: Workspace) -> Externals:

@@ -46,6 +46,11 @@ def records_in(tree: Path, reporter: Reporter) -> dict[str, Record]:
     return records
 
 
+def is_install_tree(tree: Path) -> bool:
+    """Whether Spack has left its database or a prefix in ``tree``."""
+    return any({".spack", ".spack-db"}.intersection(folders) for _, folders, _ in os.walk(tree))
+
+
 def _installed(tree: Path, reporter: Reporter) -> list[tuple[Any, str, str]]:
     indexes = [folder / _INDEX for folder in _padded(tree) if os.path.exists(folder / _INDEX)]
     try:

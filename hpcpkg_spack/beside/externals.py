@@ -17,7 +17,7 @@ from hpcpkg.model.parser import COMPILER_ALIASES
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
 from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
 from hpcpkg.ops.environments.manifest import spec_at
-from hpcpkg.ops.external_links import by_name, linked, meeting
+from hpcpkg.ops.external_links import by_name, linked, meeting, with_own_options
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg_spack.beside.omissions import leave_out, or_left_out, supported
 from hpcpkg_spack.beside.preferences import read_alone
@@ -79,7 +79,7 @@ def _declaration(name: str, item: Entry, context: Context) -> ExternalDecl:
 
 
 def _external(workspace: Workspace, name: str, item: Entry, context: Context) -> ExternalDecl:
-    decl = _declaration(name, item, context)
+    decl = with_own_options(_declaration(name, item, context), workspace.catalog)
     spec, prefix = decl.spec, decl.external.prefix
     if spec.name in IMPLICIT:
         raise item.error(f"{spec.name} is part of the platform here, and no package")

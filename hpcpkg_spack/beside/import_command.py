@@ -58,6 +58,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 def _read(args: Namespace, workspace: Workspace) -> tuple[Imported, str]:
     """What to write, and the command that gives it in any shell."""
+    from hpcpkg_spack.beside.database import is_install_tree
     from hpcpkg_spack.beside.importing import imported_from, install_trees
     from hpcpkg_spack.beside.scopes import Scopes
 
@@ -65,6 +66,10 @@ def _read(args: Namespace, workspace: Workspace) -> tuple[Imported, str]:
     stores = [Path(os.path.abspath(store)) for store in args.stores]
     if absent := next((store for store in stores if not store.is_dir()), None):
         raise HpcpkgError(f"{absent} is not a folder", hint="give Spack's install_tree to --store")
+    if empty := next((s for s in stores if not is_install_tree(s)), None):
+        # Taken for an empty store, it would drop every install of the last import.
+        cause = f"{empty} is no install tree of Spack's: it has no database and no prefix"
+        raise HpcpkgError(cause, hint="`spack config get config` shows its install_tree")
     trees = [] if args.no_installs else stores or list(install_trees(scopes))
     words = ["hpcpkg", "import", "spack", *map(str, specs), *["--no-installs"] * args.no_installs]
     options: dict[str, Sequence[object]] = {

@@ -29,7 +29,7 @@ def supported(context: Context, entry: Entry, known: Collection[str]) -> dict[st
     """The keys of ``entry`` that are ``known``. Each other one that says something is named."""
     for key, value in entry.mapping().items():
         if key not in known and value.value:
-            leave_out(context, value, f"hpcpkg has no use for the key {key!r}")
+            leave_out(context, value, f"the key {key!r} is not taken over")
     return {key: value for key, value in entry.mapping().items() if key in known}
 
 

@@ -58,3 +58,30 @@ def test_the_checker_sees_an_external_without_its_own_mpi(site, other):
         graph, [parse_spec("table")], workspace.catalog, workspace.host, site_policy(workspace)
     )
     assert "table: does not link and run the externals that" in fault
+
+
+def declare_inline(site, spec):
+    site.recipe("table", 'depends_on("mpi")\nvariant("fast", default=False)')
+    text = f"""\
+        packages:
+          openmpi:
+            externals:
+            - {{spec: openmpi@4.0.1, prefix: /opt/old}}
+            - {{spec: openmpi@4.1.1, prefix: /opt/new}}
+          table:
+            externals: [{{spec: "{spec}", prefix: /opt/table}}]
+        """
+    site.configure("packages", text)
+    return {node.name: node for node in concretize(site.workspace(), ["table"]).in_order()}
+
+
+def test_options_after_the_compiler_are_the_packages(site):
+    table = declare_inline(site, "table@1%gcc@9 +fast ~bootstrap")["table"]
+    assert table.external and table.variants == {"fast": True}
+
+
+@pytest.mark.parametrize(("caret", "bound"), [("openmpi@4.0", ["4.0.1"]), ("mpi", []), ("x", [])])
+def test_a_caret_binds_if_it_names_one_external(site, caret, bound):
+    nodes = declare_inline(site, f"table@1 ^{caret}")
+    assert nodes.pop("table").external
+    assert [str(node.version) for node in nodes.values()] == bound

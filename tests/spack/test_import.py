@@ -72,7 +72,7 @@ def test_settings_are_taken_over_and_the_rest_is_named(site, spack):
     assert policy.of("mpich").buildable is False
     assert solved(site, "mpi") == {"mpich": spack.checkout}
     assert f"+ mpich@4.1 in {spack.checkout}" in result.stdout
-    assert f"{file}:4" in result.stderr and "no use for the key 'permissions'" in result.stderr
+    assert f"{file}:4" in result.stderr and "'permissions' is not taken over" in result.stderr
     assert "^hwloc of mpich, which matches no externals" in result.stderr
     assert "nowhere, and there is no such folder" in result.stderr
     assert not policy.of("libevent").externals
@@ -332,3 +332,18 @@ def test_the_first_format_opens(site, spack):
     assert solved(site, "table").keys() == {"table", "codec", "mpich", "hwloc"}
     assert [mirror.name for mirror in site.workspace().config.mirrors] == ["near"]
     assert all(is_as_generated(file.read_bytes()) for file in layer(site).iterdir())
+
+
+def test_a_folder_that_is_no_store_does_not_replace_the_last_import(site, stack):
+    site.run("import", "spack")
+    assert (
+        "is no install tree" in site.run("import", "spack", "--store", site.repo, status=1).stderr
+    )
+    assert solved(site, "table")["table"] == stack["table"]
+
+
+def test_a_spec_written_before_spack_1_keeps_its_variants(site, spack):
+    text = "packages: {hwloc: {externals: [{spec: hwloc@2.1%gcc@9 +cuda, prefix: TOP/spack}]}}"
+    spack.configure("packages", text)
+    site.run("import", "spack")
+    assert solved(site, "hwloc@2.1+cuda") == {"hwloc": spack.checkout}
