@@ -219,3 +219,21 @@ def test_a_profile_that_this_node_cannot_build_for(site):
     workspace.local_host = Host(PLATFORM)
     workspace.host = Host(PLATFORM._replace(target="neoverse_v2"), profile="arm")
     assert "does not cross-compile" in faults(hardware.check_machine(Case(workspace)))[0]
+
+
+def test_a_fault_of_the_profile_is_told_once(site):
+    site.recipe("app", "depends_on('c', type='build')", files={"a.c": ""})
+    other = "power9le" if os.uname().machine != "ppc64le" else "zen3"
+    site.configure("machines", f"machines: {{far: {{target: {other}}}}}")
+    for name, cause in [("far", "does not cross-compile"), ("absent", "no machine named")]:
+        workspace = site.workspace(overrides=[f"config:machine:{name}"])
+        findings = [each for _, each in examine(workspace, parse_specs("app"))]
+        [problem] = [each for each in findings if each.level == "problem"]
+        assert cause in problem.text
+
+
+def test_an_external_that_is_left_out_for_its_dependency(site):
+    entry = f"spec: zlib@1.3, prefix: {site.folder}, dependencies: [{{id: absent}}]"
+    site.configure("packages", f"packages: {{zlib: {{externals: [{{{entry}}}]}}}}")
+    [fault] = faults(externals.check(Case(site.workspace())))
+    assert fault.startswith("problem") and "absent matches no externals" in fault

@@ -38,6 +38,7 @@ def examine(
     With no spec, an active environment stands for its own.
     """
     faults = [each for name in SECTIONS for each in _guarded(_check_section, workspace, name)]
+    faults = faults or list(_guarded(_check_profile, workspace))
     if faults:
         yield from (("config", fault) for fault in dict.fromkeys(faults))
         return
@@ -64,6 +65,11 @@ def _guarded(check: Callable[..., Iterable[Finding]], *arguments: Any) -> Iterat
 
 def _check_section(workspace: Workspace, name: str) -> list[Finding]:
     workspace.config.check(name)
+    return []
+
+
+def _check_profile(workspace: Workspace) -> list[Finding]:
+    _ = workspace.host  # raises if config:machine names no profile
     return []
 
 

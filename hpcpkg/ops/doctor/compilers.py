@@ -66,7 +66,10 @@ def _known(workspace: Workspace) -> Iterator[_Compiler]:
 
 
 def _of_plan(workspace: Workspace, plan: Plan) -> Iterator[_Compiler]:
-    """Those that exist by now: one that the plan builds cannot be tried."""
+    """Those that exist by now: one that the plan builds cannot be tried.
+
+    Nor can one for another family of CPUs, which is the finding of another check.
+    """
     uses = {
         (node.hash, language, step.node.platform.target): node
         for step in plan.steps
@@ -77,7 +80,7 @@ def _of_plan(workspace: Workspace, plan: Plan) -> Iterator[_Compiler]:
     for (_, language, target), node in uses.items():
         site, receipt = node.external or External(""), workspace.store.receipt(node)
         commands = receipt.offer.commands if receipt else site.attributes.get("compilers", {})
-        if language in commands:
+        if language in commands and target_lineage(target)[-1] == runnable[-1]:
             runtimes = receipt.offer.library_dirs if receipt and not node.external else ()
             flags = [*target_flags(target, node), *(f"-Wl,-rpath,{each}" for each in runtimes)]
             title = f"{node.name}@{node.version}"

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from hpcpkg.base.report import Reporter
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.ops.doctor.findings import Case, Finding, ok, problem, warning
-from hpcpkg.ops.externals import declared_externals
+from hpcpkg.ops.external_links import linked
+from hpcpkg.ops.externals import declared_externals, found_externals
 from hpcpkg.ops.finding import Finder
 from hpcpkg.ops.module_externals import located
 from hpcpkg.store.needs import needed_hashes
@@ -28,6 +30,7 @@ def check(case: Case) -> Iterator[Finding]:
     else:
         graphs = (receipt.graph for receipt in case.workspace.store.own.all())
         findings = [*_of_declarations(case, inspector), *_of_installs(inspector, graphs)]
+        findings += _of_links(case)
     yield from findings
     if not findings:
         yield ok(f"{len(inspector.faults)} checked, and none has vanished or changed")
@@ -79,6 +82,24 @@ def _of_declarations(case: Case, inspector: _Inspector) -> Iterator[Finding]:
                 continue
             if fault := inspector.fault(name, decl.spec.versions.single, external):
                 yield problem(fault, fix)
+
+
+class _Warnings(Reporter):
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.messages.append(message)
+
+
+def _of_links(case: Case) -> list[Finding]:
+    """The externals that solves leave out, since what they depend on is not declared."""
+    workspace, warnings = case.workspace, _Warnings()
+    linked(
+        {**found_externals(workspace), **declared_externals(workspace)}, workspace.catalog, warnings
+    )
+    fix = "correct the `id`s and `dependencies`; `hpcpkg external list` shows what is declared"
+    return [problem(message, fix) for message in warnings.messages]
 
 
 def _of_installs(inspector: _Inspector, graphs: Iterable[Graph]) -> Iterator[Finding]:
