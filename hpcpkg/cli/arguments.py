@@ -11,7 +11,9 @@ from hpcpkg.model.spec import Spec
 
 def add_specs(parser: ArgumentParser, help: str, *, required: bool = True) -> None:
     """Take specs, each as one argument or split over several."""
-    parser.add_argument("specs", metavar="SPEC", nargs="+" if required else "*", help=help)
+    # Without a default, argparse names even optional specs among the missing arguments.
+    count = "+" if required else "*"
+    parser.add_argument("specs", metavar="SPEC", nargs=count, default=[], help=help)
 
 
 def specs_of(args: Namespace) -> list[Spec]:

@@ -231,6 +231,9 @@ class _Parser:
         wanted = {"@": "a version", "/": "a hash", **dict.fromkeys("+~-", "a variant's name")}
         if character in wanted:
             return self.error(f"{character} must be followed by {wanted[character]}")
+        if character == "=" and re.search(r"@git\.\S*$", self.text[: self.position]):
+            advice = "declare the commit as a version in the recipe, or use `hpcpkg develop`"
+            return self.error("@git.REF=VERSION is not supported", hint=advice)
         hint = {
             "=": "write name=value with no spaces around the =",
             ",": "separate specs with spaces, and values with a comma and no space",

@@ -136,7 +136,12 @@ def _wanted_of(
 
 
 def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
+    banned = {n for n, what in conflict if isinstance(what, Limit) and what.kind == "unbuildable"}
     for name, what in conflict:
+        if isinstance(what, Asked) and not what.part.versions.is_any:
+            owner = edge_at(universe.problem.specs[what.root], what.path).spec.name
+            if owner not in banned and not universe.is_virtual(owner):
+                yield from _unbuildable_version(universe, owner, what.part, conflict)
         if not (isinstance(what, Limit) and what.kind == "unbuildable"):
             continue
         names = [name]
@@ -148,6 +153,17 @@ def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
                 yield Line(virtual, NO_EXTERNAL)
         for each in names:
             yield from external_misses(universe, each, _wanted_of(universe, each, conflict))
+
+
+def _unbuildable_version(
+    universe: Universe, name: str, asked: Spec, conflict: list[Reason]
+) -> Iterator[Line]:
+    """For a version that only an external or an install has, why none of those will do."""
+    package = universe[name]
+    if package.obstacle(read=True) or any(d.version in asked.versions for d in package.versions):
+        return
+    yield Line(f"{name}@{asked.versions}", "cannot be built: its recipe has no such version")
+    yield from external_misses(universe, name, _wanted_of(universe, name, conflict))
 
 
 def _cycle(reasons: list[Reason]) -> Iterator[Line]:
@@ -177,7 +193,11 @@ def _absences(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
         if not each.path or name in brought or (each.is_edge and name in constrained):
             continue
         above = edge_at(specs[each.root], each.path[:-1]).spec.name
-        is_direct = edge_at(specs[each.root], each.path).direct and not universe.is_virtual(above)
+        edge = edge_at(specs[each.root], each.path)
+        is_direct = edge.direct and not universe.is_virtual(above)
+        if is_direct and (idle := [v for v in edge.virtuals if v not in universe[above].routes]):
+            yield Line(above, f"has no direct dependency on {joined(idle, 'or')}")
+            continue
         if is_direct and name not in universe[above].routes:
             yield Line(above, f"has no direct dependency on {name}; ^{name} looks further down")
             continue

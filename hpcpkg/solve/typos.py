@@ -75,7 +75,12 @@ def _check_version(package: Package, wanted: VersionSet) -> None:
 def _check_variant(package: Package, request: VariantRequest) -> None:
     name, decls = package.name, package.variants.get(request.name)
     if not decls:
-        close = nearest(request.name, package.variants)
+        fitting = [
+            each
+            for each, own in package.variants.items()
+            if request.is_boolean or not isinstance(own[0].default, bool)
+        ]
+        close = nearest(request.name, fitting)
         meant = " or ".join(str(request._replace(name=each)) for each in close)
         known = f"its variants are {_listed(package.variants)}" if package.variants else ""
         raise InvalidRequest(

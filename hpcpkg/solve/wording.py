@@ -88,6 +88,8 @@ def describe(universe: Universe, reason: Reason) -> Line:
         text = _requirement(what)
         if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
             text += _missing(universe, Spec(name, variants=what.specs[0].variants))
+        if what.policy != "none_of" and universe.is_virtual(name):
+            text += _no_provider(universe, name, what.specs)
         text = _because(text, what.message)
     return Line(subject(name, what.when), text, (what.origin,))
 
@@ -124,6 +126,15 @@ def _missing(universe: Universe, spec: Spec) -> str:
         return ", and its recipe has no such version"
     unknown = [r.name for r in spec.variants if r.name not in package.variants and not r.propagate]
     return f", and its recipe has no variant {unknown[0]}" if unknown else ""
+
+
+def _no_provider(universe: Universe, virtual: str, specs: Iterable[Spec]) -> str:
+    """Says so, if a requirement on a virtual names none of its providers."""
+    names = [spec.name for spec in specs]
+    if any(name in ("", virtual) or virtual in universe.virtuals_of(name) for name in names):
+        return ""
+    has_recipe = any(name in universe.problem.catalog for name in names)
+    return ", which does not provide it" if has_recipe else ", which has no recipe here"
 
 
 def _limit(universe: Universe, name: str, limit: Limit) -> Line:

@@ -249,3 +249,17 @@ def test_a_locale_that_cannot_write_a_setting_is_named(site):
     (site.root / "config/mirrors.yaml").write_bytes("mirrors: {zoë: /mirror}".encode())
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "LC_ALL=C.UTF-8" in site.run("config", "get", "mirrors", status=1, env=plain).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said", "unsaid"),
+    [
+        ("import", 2, "required: tool", "SPEC"),
+        ("spec app@git.main=1.0", 1, "@git.REF=VERSION is not supported", "name=value"),
+        ("spec app debgu=full", 1, "its variants are debug", "debug=full"),
+        ("external find py-torch --path /usr", 1, "no install of py-torch", "Traceback"),
+    ],
+)
+def test_a_refusal_gives_no_false_lead(run, line, status, said, unsaid):
+    message = run(line, status).err
+    assert said in message and unsaid not in message

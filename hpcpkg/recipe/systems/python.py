@@ -19,7 +19,10 @@ from hpcpkg.recipe.systems.wheel_install import complete_run_paths, install_whee
 
 _DESCRIBE = """
 import importlib.metadata, json, sys
-found = importlib.metadata.distribution(sys.argv[1])
+try:
+    found = importlib.metadata.distribution(sys.argv[1])
+except importlib.metadata.PackageNotFoundError:
+    sys.exit("it has no " + sys.argv[1])
 site = str(found.locate_file(""))
 print("found", json.dumps([found.version, site, "%d.%d" % sys.version_info[:2]]))
 """

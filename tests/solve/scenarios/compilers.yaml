@@ -99,3 +99,7 @@ cases:
   nor is it built without the language: {request: fussy %gcc@13, fails: [too new]}
   unless the request says so:
     {request: fussy %gcc@12 %cxx=llvm, gives: [fussy %c=gcc@12 %cxx=llvm]}
+  a language that the package does not use:
+    request: "gmp %c,cxx=gcc"
+    fails: [gmp has no direct dependency on cxx]
+    omits: [provider of c]

@@ -61,3 +61,6 @@ cases:
     builds: [zlib]
   one whose dependency is not there is left out:
     {request: hdf5, packages: {zlib: {}}, builds: [hdf5, zlib]}
+  a version that only the external has cannot be built for another MPI:
+    request: hdf5@0.9 ^mpich
+    fails: [its recipe has no such version, "at /opt/hdf5 does not fit: it is bound to openmpi@4.0"]

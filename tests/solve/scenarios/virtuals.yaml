@@ -85,3 +85,7 @@ cases:
   the variant is turned on if it is free: {request: solver ^mpich, gives: [solver+mpi]}
   a misspelt name: {request: opnmpi, fails: [did you mean openmpi]}
   no provider of that: {request: "app ^[virtuals=blas] mpich", fails: [mpich does not provide blas]}
+  a required provider that has no recipe:
+    request: app+mpi
+    packages: {mpi: {require: othermpi}}
+    fails: ["is required to be othermpi, which has no recipe here"]
