@@ -28,7 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action == "add":
         added = add_repo(workspace, args.folder, first=args.first)
-        say(f"added {added.namespace}, with {len(added.names())} recipes, from {added.root}")
+        count = len(added.names())
+        say(f"added {added.namespace}, with {count} recipe{'s' * (count != 1)}, from {added.root}")
     elif args.action in ("remove", "rm"):
         say(f"removed {remove_repo(workspace, args.name)}")
     else:
