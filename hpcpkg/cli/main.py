@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,7 @@ from hpcpkg.ops.workspace import Workspace
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
+    atexit.register(gc.freeze)  # or Python's exit scans all that a solve has left in memory
     debug, args, workspace = False, None, None
     try:
         command, args = parse_command_line(sys.argv[1:] if argv is None else argv)

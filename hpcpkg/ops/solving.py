@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -120,7 +121,7 @@ def pose(
         reusable=existing,
         pinned=pinned,
         develop=develop or {},
-        available=workspace.fetcher.might_hold if workspace.fetcher.offline else None,
+        available=cache(workspace.fetcher.might_hold) if workspace.fetcher.offline else None,
         deprecated=deprecated,
         lazy=settings.lazy_expansion,
         time_limit=settings.solve_time_limit,

@@ -81,4 +81,5 @@ def _without_collection() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            gc.collect(1)  # one scan, where the collector would make one for each generation
             gc.enable()
