@@ -30,6 +30,8 @@ class Gmake(Package):
     depends_on("c", type="build")
 
     def configure(self, ctx):
+        if not (ctx.source / "doc/Makefile.in").exists():
+            ctx.write("doc/Makefile.in", "")  # Debian's archive has no manual
         features = ["--without-guile", "--disable-nls", "--disable-dependency-tracking"]
         ctx.run("./configure", f"--prefix={ctx.prefix}", *features)
 

@@ -54,6 +54,12 @@ class Pmix(AutotoolsPackage):
 
     def autoreconf(self, ctx):
         if not (ctx.source / "configure").exists():
+            # In Debian's archive, this file lacks the header that declares its types.
+            ctx.replace(
+                "src/mca/base/pmix_mca_base_var.c",
+                r"\A/\*",
+                '#include "src/mca/base/pmix_mca_base_vari.h"\n/*',
+            )
             ctx.run("perl", "autogen.pl")
 
     def configure_args(self, ctx):
@@ -63,7 +69,8 @@ class Pmix(AutotoolsPackage):
             self.with_dependency(ctx, "hwloc"),
             self.with_dependency(ctx, "libevent"),
             self.with_dependency(ctx, "zlib", "zlib-api"),
-            *(f"--without-{name}" for name in ("alps", "curl", "jansson", "lustre", "munge")),
+            *(f"--without-{name}" for name in ("alps", "curl", "jansson", "munge")),
+            *(["--without-lustre"] if ctx.spec.satisfies("@4.2.3:5.0.4") else []),
             *(["--disable-sphinx", "--without-zlibng"] if ctx.spec.satisfies("@5:") else []),
         ]
 

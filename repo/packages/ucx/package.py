@@ -62,6 +62,9 @@ class Ucx(AutotoolsPackage, CudaLinkPackage):
 
     def autoreconf(self, ctx):
         if not (ctx.source / "configure").exists():
+            # Debian's archive has moved a folder that configure.ac names.
+            if (ctx.source / "debian.upstream").exists():
+                (ctx.source / "debian.upstream").rename(ctx.source / "debian")
             ctx.run("sh", "autogen.sh")
 
     def build_environment(self, ctx, env):
