@@ -37,6 +37,29 @@ def configure_args(self, ctx):
     assert says(site, "hello") == "loud: no"
 
 
+def test_libtool_links_fortran_beside_a_dependency(site):
+    require("libtoolize")
+    require("gfortran")
+    library(site, "base")
+    files = {
+        "greet.f90": "subroutine greet\nprint *, 'hello'\nend\n",
+        "Makefile.am": "lib_LTLIBRARIES = libgreet.la\nlibgreet_la_SOURCES = greet.f90\n",
+        "configure.ac": """
+            AC_INIT([greet], [1.0])
+            AM_INIT_AUTOMAKE([foreign])
+            AC_PROG_CXX
+            AC_PROG_FC
+            LT_INIT([disable-static])
+            AC_CONFIG_FILES([Makefile])
+            AC_OUTPUT
+            """,
+    }
+    needs = C + "".join(f'depends_on("{name}", type="build")\n' for name in ("cxx", "fortran"))
+    site.recipe("greet", needs + 'depends_on("base")', base="AutotoolsPackage", files=files)
+    site.run("install", "greet")
+    assert "libgfortran" in subprocess.getoutput(f"ldd {site.prefix('greet')}/lib/libgreet.so")
+
+
 @pytest.mark.parametrize("generator", ["make", "ninja"])
 def test_cmake_and_its_ignored_option(site, generator):
     require("cmake")

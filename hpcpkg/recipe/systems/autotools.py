@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from typing import ClassVar
 
 from hpcpkg.recipe.context import Context
@@ -56,6 +58,8 @@ class AutotoolsPackage(Package):
     def configure(self, ctx: Context) -> None:
         folder = ctx.source / self.configure_directory
         ctx.run("./configure", f"--prefix={ctx.prefix}", *self.configure_args(ctx), cwd=folder)
+        for script in filter(Path.is_file, folder.rglob("libtool")):
+            _mend_libtool(script)
 
     def build(self, ctx: Context) -> None:
         ctx.run("make", *self.build_targets, cwd=ctx.source / self.configure_directory)
@@ -65,3 +69,15 @@ class AutotoolsPackage(Package):
         # Libtool's archives make dependents link every library below, by absolute path.
         for archive in ctx.prefix.glob("lib*/**/*.la"):
             archive.unlink()
+
+
+def _mend_libtool(script: Path) -> None:
+    """Drop each ``-l`` without a name from the libraries that libtool links Fortran with.
+
+    Once a link has a ``-L``, as the wrappers give it, libtool reads them from a line on which
+    gfortran writes ``-l gfortran``. The next line that it reads has the same libraries whole.
+    """
+    text = script.read_bytes()
+    mended = re.sub(rb"(?m)^postdeps=.*", lambda line: re.sub(rb"\B-l ", b"", line[0]), text)
+    if mended != text:
+        script.write_bytes(mended)
