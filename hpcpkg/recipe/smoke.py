@@ -19,6 +19,7 @@ _LANGUAGES = {
 }
 
 # A test has to pass on a login node, on one core and as root, and must not touch the network.
+# Open MPI 5's launcher is given no interface: it refuses the loopback where a host has another.
 ON_THIS_HOST = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -27,7 +28,6 @@ ON_THIS_HOST = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_plm_rsh_agent": "false",  # it looks for ssh even if it has no use for it
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_prte_if_include": "lo",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "HYDRA_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
