@@ -41,7 +41,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
     if not tree.is_dir():
         raise HpcpkgError(f"{tree} is no folder")
     if version:
-        spec = spec._replace(versions=VersionSet.parse(f"={version}"))
+        spec = spec._replace(versions=VersionSet.exactly(version))
     set_develop(environment, spec, tree)
     return tree
 
