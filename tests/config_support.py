@@ -3,16 +3,7 @@
 import os
 import shlex
 
-from hpcpkg.base.report import Reporter
 from support import require
-
-
-class Warnings(Reporter):
-    def __init__(self):
-        self.messages = []
-
-    def warn(self, message):
-        self.messages.append(message)
 
 
 def script(path, body):

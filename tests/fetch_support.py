@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from hpcpkg.base.report import Reporter
+from hpcpkg.base.report import Warnings
 from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.fetch import Fetcher, MissingSources
 from hpcpkg.model.source import Artifact, Source
@@ -107,14 +107,6 @@ def listing(folder):
     """The files and links below a folder, sorted."""
     paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return sorted(str(path.relative_to(folder)) for path in paths)
-
-
-class Warnings(Reporter):
-    def __init__(self):
-        self.warnings = []
-
-    def warn(self, message):
-        self.warnings.append(message)
 
 
 def make_fetcher(folder, *, mirrors=(), environ=None, **settings):

@@ -19,3 +19,13 @@ class Reporter:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield a function to call with each number of steps finished, out of ``total``."""
         yield lambda steps: None
+
+
+class Warnings(Reporter):
+    """Keeps the warnings for the caller to read, and drops the rest."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.messages.append(message)

@@ -15,6 +15,3 @@ class Origin(NamedTuple):
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file or "command line"
         return f"{place}, {self.key}" if self.key else place
-
-
-COMMAND_LINE = Origin()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from config_support import Warnings
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.locations import shipped
+from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError, load_config
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.config.reader import read_entry

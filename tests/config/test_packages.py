@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from config_support import Warnings
+from hpcpkg.base.report import Warnings
 from hpcpkg.config import Config, ConfigError
 from hpcpkg.config.context import Context
 from hpcpkg.config.layers import SECTIONS, EntryLayer

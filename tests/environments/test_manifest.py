@@ -1,7 +1,7 @@
 import pytest
 
-from config_support import Warnings
 from environment_support import Folder
+from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError
 from hpcpkg.ops.environments.views import read_views
 

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from config_support import Warnings
 from environment_support import Folder
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Warnings
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Receipt

@@ -26,7 +26,7 @@ def test_a_web_page_is_named_and_the_next_url_is_tried(server, fetcher):
     server.files["/other"] = DATA
     fetched = fetch_one(fetcher, source._replace(alternates=(f"{server.url}/other",)))
     assert Path(fetched.path).read_bytes() == DATA
-    assert "got a web page" in fetcher.reporter.warnings[0]
+    assert "got a web page" in fetcher.reporter.messages[0]
 
 
 @pytest.mark.parametrize("status", [429, 503])

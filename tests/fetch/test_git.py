@@ -91,7 +91,7 @@ def test_submodules(tmp_path, fetcher):
         tree = tree_of(fetcher, source, f"out{len(files)}")
         assert [name for name in listing(tree) if ".gitmodules" not in name] == files
         assert (tree / "other").is_dir()
-    assert not fetcher.reporter.warnings
+    assert not fetcher.reporter.messages
 
 
 def test_a_server_without_shallow_fetches_and_with_a_password(tmp_path, server, fetcher):
@@ -124,7 +124,7 @@ def test_an_altered_snapshot_is_replaced(tmp_path, fetcher, change):
         members = [(m, (archive.extractfile(m) or io.BytesIO()).read()) for m in archive]
     path.write_bytes(tar_bytes(*change(members), compression="gz"))
     assert (tree_of(fetcher, source) / "a").read_text() == "one"
-    assert "is not commit" in fetcher.reporter.warnings[0]
+    assert "is not commit" in fetcher.reporter.messages[0]
 
 
 def test_the_frozen_mirror_opens_without_git(tmp_path):

@@ -49,7 +49,7 @@ def test_the_cache_is_used_and_a_damaged_copy_replaced(server, fetcher, source):
     assert len(server.requests) == 1
     path.write_bytes(b"rot")
     assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
-    assert "wrong checksum" in fetcher.reporter.warnings[0]
+    assert "wrong checksum" in fetcher.reporter.messages[0]
 
 
 def test_a_wrong_download_is_not_kept(server, fetcher, source):
@@ -99,7 +99,7 @@ def test_a_wrong_file_in_a_mirror_is_passed_over_and_left(tmp_path, source):
     wrong = write(tmp_path / "mirror" / MIRROR_PATHS[0], b"wrong")
     fetcher = make_fetcher(tmp_path, mirrors=[(tmp_path / "mirror").as_uri()])
     assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
-    assert wrong.exists() and str(wrong) in fetcher.reporter.warnings[0]
+    assert wrong.exists() and str(wrong) in fetcher.reporter.messages[0]
 
 
 def test_a_failing_mirror_is_not_asked_for_every_layout(server, tmp_path, source):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from config_support import Warnings, script, stand_in, stand_in_gcc
+from config_support import script, stand_in, stand_in_gcc
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.report import Warnings
 from hpcpkg.host.detection import Detector
 from hpcpkg.host.search import Search
 from hpcpkg.ops.externals import site_policy

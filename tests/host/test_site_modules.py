@@ -1,6 +1,7 @@
 import pytest
 
-from config_support import Warnings, module_command, stand_in
+from config_support import module_command, stand_in
+from hpcpkg.base.report import Warnings
 from hpcpkg.host import module_environment
 from hpcpkg.host.site_modules import SiteModuleError, _evaluate
 from hpcpkg.model.envops import EnvOp

@@ -2,8 +2,8 @@
 
 import pytest
 
-from config_support import Warnings
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs

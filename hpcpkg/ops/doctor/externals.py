@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hpcpkg.base.report import Reporter
+from hpcpkg.base.report import Warnings
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
@@ -84,17 +84,9 @@ def _of_declarations(case: Case, inspector: _Inspector) -> Iterator[Finding]:
                 yield problem(fault, fix)
 
 
-class _Warnings(Reporter):
-    def __init__(self) -> None:
-        self.messages: list[str] = []
-
-    def warn(self, message: str) -> None:
-        self.messages.append(message)
-
-
 def _of_links(case: Case) -> list[Finding]:
     """The externals that solves leave out, since what they depend on is not declared."""
-    workspace, warnings = case.workspace, _Warnings()
+    workspace, warnings = case.workspace, Warnings()
     linked(
         {**found_externals(workspace), **declared_externals(workspace)}, workspace.catalog, warnings
     )
