@@ -31,7 +31,7 @@ def site_policy(workspace: Workspace) -> Policy:
     _warn_of_misspelt_names(workspace)
     declared = declared_externals(workspace)
     usable = {name: tuple(_usable(workspace, decls)) for name, decls in declared.items()}
-    externals: Externals = {**_found_beside(workspace, declared), **usable}
+    externals: Externals = {**host_tools(workspace, declared), **usable}
     if any(decl.dependencies for decls in usable.values() for decl in decls):
         externals = linked(externals, workspace.catalog, workspace.reporter)
         usable = {name: externals.get(name, ()) for name in usable}
@@ -60,15 +60,6 @@ def declared_externals(workspace: Workspace) -> Externals:
                 raise ConfigError(decl.origin, f"{decl.spec} is no install of {key}", hint=hint)
             declared.append(with_own_options(decl, catalog))
     return by_name(with_carets_bound(decl, declared, catalog) for decl in declared)
-
-
-def found_externals(workspace: Workspace) -> Externals:
-    """The compilers and build tools that were found on first use, and that the site left open."""
-    return _found_beside(workspace, declared_externals(workspace))
-
-
-def _found_beside(workspace: Workspace, declared: Externals) -> Externals:
-    return host_tools(workspace, declared) if workspace.config.settings.find_tools else {}
 
 
 def _usable(workspace: Workspace, decls: tuple[ExternalDecl, ...]) -> Iterator[ExternalDecl]:

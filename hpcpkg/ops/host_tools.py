@@ -42,6 +42,8 @@ def host_tools(
     workspace: Workspace, declared: Collection[str]
 ) -> dict[str, tuple[ExternalDecl, ...]]:
     """The installs of each compiler and build tool for which the site ``declared`` none."""
+    if not workspace.config.settings.find_tools:
+        return {}
     tags = workspace.catalog.detectable()
     compilers = {name for name in tags if COMPILER in tags[name]}
     names = [n for n in tags if n not in declared and (n in compilers or BUILD_TOOL in tags[n])]

@@ -87,11 +87,11 @@ def mirror_build_tools(
 
 
 def _without_host_tools(workspace: Workspace) -> Workspace:
-    from hpcpkg.ops.externals import found_externals
-    from hpcpkg.ops.host_tools import COMPILER
+    from hpcpkg.ops.externals import declared_externals
+    from hpcpkg.ops.host_tools import COMPILER, host_tools
 
     overrides = [*workspace.overrides, "config:find_tools:false"]
-    for name, decls in found_externals(workspace).items():
+    for name, decls in host_tools(workspace, declared_externals(workspace)).items():
         if COMPILER in workspace.catalog.detectable()[name]:
             entries = [
                 {

@@ -13,9 +13,9 @@ from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document
 from hpcpkg.host.cray import behind_cray_wrappers
 from hpcpkg.model.policy import ExternalDecl
-from hpcpkg.ops.externals import declared_externals, found_externals
+from hpcpkg.ops.externals import declared_externals
 from hpcpkg.ops.finding import Finder
-from hpcpkg.ops.host_tools import BUILD_TOOL, COMPILER
+from hpcpkg.ops.host_tools import BUILD_TOOL, COMPILER, host_tools
 from hpcpkg.ops.workspace import Workspace
 
 # Looked for when no name is given: what a site is expected to have, and is slow to build.
@@ -110,7 +110,8 @@ def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) ->
     # was in use until now is declared too, and first.
     names, compilers = {decl.spec.name for decl in found}, _compiler_names(workspace)
     kept = names.union(compilers if names.intersection(compilers) else ())
-    used = [d for name, decls in found_externals(workspace).items() if name in kept for d in decls]
+    tools = host_tools(workspace, declared_externals(workspace))
+    used = [d for name, decls in tools.items() if name in kept for d in decls]
     distinct = {_identity(decl): decl for decl in (*used, *found)}
     added: list[ExternalDecl] = []
 

@@ -13,8 +13,9 @@ from hpcpkg.model.node import External, Node
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.ops.doctor.findings import Case, Finding, ok, problem, warning
 from hpcpkg.ops.external_links import linked
-from hpcpkg.ops.externals import declared_externals, found_externals
+from hpcpkg.ops.externals import declared_externals
 from hpcpkg.ops.finding import Finder
+from hpcpkg.ops.host_tools import host_tools
 from hpcpkg.ops.module_externals import located
 from hpcpkg.store.needs import needed_hashes
 
@@ -87,9 +88,8 @@ def _of_declarations(case: Case, inspector: _Inspector) -> Iterator[Finding]:
 def _of_links(case: Case) -> list[Finding]:
     """The externals that solves leave out, since what they depend on is not declared."""
     workspace, warnings = case.workspace, Warnings()
-    linked(
-        {**found_externals(workspace), **declared_externals(workspace)}, workspace.catalog, warnings
-    )
+    declared = declared_externals(workspace)
+    linked({**host_tools(workspace, declared), **declared}, workspace.catalog, warnings)
     fix = "correct the `id`s and `dependencies`; `hpcpkg external list` shows what is declared"
     return [problem(message, fix) for message in warnings.messages]
 
