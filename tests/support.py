@@ -1,5 +1,6 @@
 """What tests of every area share: a scratch site to run hpcpkg in, and small made-up packages."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -47,7 +48,11 @@ def make_graph(root, *others):
 def make_tarball(path, files, top="src"):
     """Write a .tar.gz of ``files`` (name: text) and return its sha256. Scripts are executable."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(path, "w:gz") as archive:
+    # With the time in gzip's header, a recipe that is written again would have another source.
+    with (
+        gzip.GzipFile(path, "wb", mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w") as archive,
+    ):
         for name, text in files.items():
             data = textwrap.dedent(text).lstrip("\n").encode()
             member = tarfile.TarInfo(f"{top}/{name}")
