@@ -13,21 +13,10 @@ from typing import NamedTuple
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.host.commands import find_command, run_briefly
+from hpcpkg.host.gpu_models import cuda_arch_of, names_another_maker
 
 _TIME_LIMIT = 5.0  # seconds
 _ANSWER_LIFETIME, _FAILURE_LIFETIME = 24 * 3600, 600  # seconds
-_MODELS = {
-    "37": "k80",
-    "60": "p100",
-    "70": "v100s?",
-    "75": "t4",
-    "80": "a100|a30|a800",
-    "86": "a40|a10g?|a[456]000",
-    "89": "l4|l40s?",
-    "90": "g?h[12]00|h800",
-    "100": "g?b200",
-}
-_OTHER_MAKERS = r"mi\d+[a-z]?|instinct|radeon|pvc|max\d+"
 
 
 class PartitionGpus(NamedTuple):
@@ -62,11 +51,7 @@ def parse_sinfo(listing: str) -> list[PartitionGpus]:
     found = []
     for partition, resources, features in re.findall(r"(?m)^(\S+) (\S+) (\S+) *$", listing):
         for model in re.findall(r"(?:^|,)gpu(?::([^:,(]*[^:,(\d][^:,(]*))?:\d", resources):
-            if not _names(model or features, _OTHER_MAKERS):
-                known = (a for t in (model, features) for a in _MODELS if _names(t, _MODELS[a]))
-                found.append(PartitionGpus(partition, model, next(known, "")))
+            if not names_another_maker(model or features):
+                cuda_arch = cuda_arch_of(model) or cuda_arch_of(features)
+                found.append(PartitionGpus(partition, model, cuda_arch))
     return list(dict.fromkeys(found))
-
-
-def _names(text: str, pattern: str) -> bool:
-    return re.search(rf"(?i)(?<![a-z\d])({pattern})(?![a-z\d])", text) is not None

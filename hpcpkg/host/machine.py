@@ -14,13 +14,12 @@ from pathlib import Path
 from hpcpkg.base.files import write_atomically
 from hpcpkg.host.commands import find_command, first_text, run_briefly, stamp
 from hpcpkg.host.fabric import node_fabrics
+from hpcpkg.host.gpu_models import cuda_arch_of
 from hpcpkg.model.host import Host, Platform
 
 _CACHE_FORMAT = 1
 _DRIVER = "/proc/driver/nvidia"
 _CPU_KEYS = ("vendor_id", "model", "flags", "cpu", "CPU implementer", "CPU part", "Features", "isa")
-# For drivers whose nvidia-smi cannot report a compute capability.
-_OLDER_GPUS = {"K80": "37", "P100": "60", "V100": "70", "T4": "75", "A100": "80", "A30": "80"}
 
 
 def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Host:
@@ -103,8 +102,5 @@ def _gpus(smi: Path, environ: Mapping[str, str]) -> tuple[tuple[str, ...], str]:
 
 
 def _capability(gpu: str) -> str:
-    if re.fullmatch(r"\d+\.\d", gpu):
-        return gpu.replace(".", "")
-    return next(
-        (arch for name, arch in _OLDER_GPUS.items() if re.search(rf"\b{name}S?\b", gpu)), ""
-    )
+    # The nvidia-smi of an older driver can report only the model.
+    return gpu.replace(".", "") if re.fullmatch(r"\d+\.\d", gpu) else cuda_arch_of(gpu)

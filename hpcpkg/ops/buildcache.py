@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.units import format_size
 from hpcpkg.bincache.caches import Cache, Listing, failure, in_a_line, spare_room
 from hpcpkg.bincache.places import WritablePlace, open_place, open_writable
 from hpcpkg.bincache.signatures import PublicKey, SigningKey
@@ -242,7 +243,7 @@ def _push_one(
         archive = Path(folder, "archive")
         entry = make_archive(archive, receipt, workspace.store, excused, overrides)
         place.add(entry.signed_by(key), archive)
-    reporter.note(f"pushed {node.label} ({entry.size / 1e6:.1f} MB)")
+    reporter.note(f"pushed {node.label} ({format_size(entry.size)})")
     if entry.compiled_in:
         spare, file = min(spare_room(entry, workspace.store).values())
         longest = len(os.fsencode(workspace.store.root)) + spare

@@ -36,9 +36,15 @@ class Mirrored(NamedTuple):
     unavailable: list[Unavailable]
 
 
-def mirror_graph(workspace: Workspace, graph: Graph, folder: Path) -> Mirrored:
-    """Put all that building ``graph`` needs in ``folder``, as far as it can be had."""
-    artifacts, retriever = all_artifacts(workspace.catalog, graph), Retriever(workspace.fetcher)
+def mirror_graph(
+    workspace: Workspace, graph: Graph, folder: Path, retriever: Retriever | None = None
+) -> Mirrored:
+    """Put all that building ``graph`` needs in ``folder``, as far as it can be had.
+
+    Given the ``retriever`` that solved for ``graph``, no source is looked for a second time.
+    """
+    artifacts = all_artifacts(workspace.catalog, graph)
+    retriever = retriever or Retriever(workspace.fetcher)
     folder.mkdir(parents=True, exist_ok=True)
     located, missing = retriever.locate_all(artifacts)
     downloads = source_downloads(located)
@@ -64,12 +70,14 @@ def graph_to_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any)
     return Graph.union([*filter(None, locked.values()), solved])
 
 
-def solve_for_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
+def solve_for_mirror(
+    workspace: Workspace, specs: Sequence[Spec], *, retriever: Retriever, **options: Any
+) -> Graph:
     """What an empty store needs to install ``specs``: one by one, and together if they agree."""
     from hpcpkg.ops.fallback import concretize_obtainable
     from hpcpkg.ops.pulling import Pulls
 
-    retriever, pulls = Retriever(workspace.fetcher), Pulls(workspace, enabled=False)
+    pulls = Pulls(workspace, enabled=False)
 
     def solve(roots: Sequence[Spec]) -> Graph:
         return concretize_obtainable(
@@ -123,8 +131,8 @@ def _mirror_if_possible(
     except HpcpkgError as error:
         workspace.reporter.warn(f"the other machine needs this one's {what}: {error.cause}")
         return
-    lacking = {each.artifact.package for each in mirror_graph(workspace, graph, folder).unavailable}
-    if lacking:
+    mirrored = mirror_graph(workspace, graph, folder, options["retriever"])
+    if lacking := {each.artifact.package for each in mirrored.unavailable}:
         names = ", ".join(sorted(lacking))
         workspace.reporter.warn(f"the other machine needs its own {names}: no source can be had")
 

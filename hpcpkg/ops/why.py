@@ -98,7 +98,8 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> 
 
     Dependencies come first, so the first answer is a cause and the later ones may be its effects.
     """
-    graph, store = _graph_to_install(workspace, specs, options), workspace.store
+    graph, solution = _graph_to_install(workspace, specs, options)
+    store = workspace.store
     universe = Universe(pose(workspace, specs, **options))
     missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
     stale = outdated(store, graph) if workspace.environment else []
@@ -113,8 +114,8 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> 
     if new:
         answers.append(Answer(f"not installed in any form: {', '.join(new)}"))
     answers = answers or [Answer("nothing would be built")]
-    if specs and not workspace.environment:
-        answers += _unused_externals(universe, solution_for(workspace, specs, **options))
+    if solution and not workspace.environment:
+        answers += _unused_externals(universe, solution)
     return answers
 
 
@@ -127,14 +128,19 @@ def _unused_externals(universe: Universe, solution: Solution) -> Iterator[Answer
 
 def _graph_to_install(
     workspace: Workspace, specs: Sequence[Spec], options: Mapping[str, Any]
-) -> Graph:
-    """The part of the environment that ``specs`` name, with none all of it; or else their solve."""
+) -> tuple[Graph, Solution | None]:
+    """The graph that ``install`` would use, and its solution if it had to be solved.
+
+    In an environment, that is the part that ``specs`` name, or with none all of it.
+    """
     if workspace.environment or not specs:
         graph = current_graph(workspace, **options)
         parts = [matching(graph, spec) for spec in specs]
         if all(parts):
-            return graph.below(*(node for part in parts for node in part)) if specs else graph
-    return solution_for(workspace, specs, **options).graph
+            nodes = [node for part in parts for node in part]
+            return graph.below(*nodes) if specs else graph, None
+    solution = solution_for(workspace, specs, **options)
+    return solution.graph, solution
 
 
 def _distance(installed: Node, wanted: Node) -> tuple[int, int]:

@@ -283,6 +283,12 @@ def test_a_mirror_gives_the_size_and_what_is_missing_before_it_downloads(site, p
     assert said.startswith("to download: 1 file, 10.2 kB; no source can be had of base\n")
 
 
+def test_a_mirror_looks_for_each_source_once(site, server, publish, tmp_path):
+    publish("base", {"1": True})
+    site.run("mirror", "create", "-d", tmp_path / "mirror", "base")
+    assert [path for path, headers in server.requests if "Range" in headers] == ["/base-1.tar"]
+
+
 def test_a_dry_run_does_not_claim_to_have_locked(site, publish, tmp_path):
     publish("base", {"1": True})
     write(tmp_path / "env/hpcpkg.yaml", b"hpcpkg: {specs: [base]}")

@@ -42,13 +42,17 @@ def compiles(file):
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-@pytest.mark.parametrize("gcc", ["14.2.0", "16.1.0"])
-def test_openshmem_is_patched_for_a_new_gcc(site, tmp_path, gcc):
+@pytest.mark.parametrize(
+    ("gcc", "variant"),
+    [("14.2.0", "+openshmem"), ("16.1.0", "+openshmem"), ("16.1.0", "~openshmem")],
+)
+def test_open_mpi_is_patched_for_a_new_gcc(site, tmp_path, gcc, variant):
     have(site, f"gcc@{gcc} languages:=c,c++")
-    graph = Solved(site, "openmpi@5.0.7+openshmem")
+    graph = Solved(site, f"openmpi@5.0.7{variant}")
     assert graph.holds(f"openmpi %gcc@{gcc}")
     ctx = Context(graph.specs["openmpi"], tmp_path, tmp_path, tmp_path, {})
     files = {name: ctx.write(name, text) for name, text in {**REFUSED, **OTHERS}.items()}
     assert not any(compiles(files[name]) for name in REFUSED)
     graph.workspace.catalog.load("openmpi").patch(ctx)
-    assert all(compiles(files[name]) for name in REFUSED)
+    compiled = [name for name in REFUSED if variant == "+openshmem" or name.startswith("ompi/")]
+    assert all(compiles(files[name]) for name in compiled)

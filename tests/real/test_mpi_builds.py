@@ -106,6 +106,12 @@ def test_a_library_builds_works_and_is_found(stack, site, name):
     assert (found["version"], found["variants"]) == (built["version"], built["variants"])
 
 
+def test_loading_pmix_does_not_redirect_another(stack, tmp_path):
+    printed = stack.shell(stack.install("pmix"), "env", tmp_path)
+    assert "PMIX_PREFIX=" not in printed
+    assert "/pmix/" in printed
+
+
 def test_mpi4py_runs_on_the_mpi_of_its_graph(stack, openmpi, tmp_path):
     mpi4py = stack.install(f"py-mpi4py ^openmpi{openmpi}")
     stack.run("test", mpi4py)

@@ -18,6 +18,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.ops import advice
 from hpcpkg.ops.downloads import download_table, download_total, downloads_of
+from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
 from hpcpkg.ops.install import InstallOptions, install, plan_install, pulls_for, solver_for
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import Plan
@@ -109,6 +110,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         is_locked = args.only_concrete or locking.is_current(environment)
         before = environment.lockfile or locking.NO_LOCKFILE
         graph = environment.graph if is_locked else relock()
+    warn_of_faulty_versions(workspace, graph)  # no solve has looked at what was locked before
     advice.report(workspace, graph, ())
     if args.dry_run:
         graph = installing.part_of(environment, specs, graph)

@@ -13,6 +13,7 @@ from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.fetch import MissingSources
+from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.fetch.urls import redact
 from hpcpkg.model.graph import Graph
 from hpcpkg.ops import mirrors
@@ -72,14 +73,15 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         raise UsageError("--python-version goes with --with-hpcpkg")
     specs, folder = specs_of(args), args.directory.expanduser()
     command = f"mirror create -d {shlex.quote(str(folder))}{' --with-hpcpkg' * args.with_hpcpkg}"
-    options = {"deprecated": args.deprecated, "command": command}
+    retriever = Retriever(workspace.fetcher)
+    options = {"deprecated": args.deprecated, "command": command, "retriever": retriever}
     if specs and (args.lockfile or args.all):
         raise UsageError("give either specs, or --all or --lockfile")
     if specs:
         graph = mirrors.graph_to_mirror(workspace, specs, **options)
     else:
         origin, graph = _locked(args, workspace)
-    result = mirrors.mirror_graph(workspace, graph, folder)
+    result = mirrors.mirror_graph(workspace, graph, folder, retriever)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
     if specs:
         mirrors.mirror_site_stack(workspace, specs, graph, folder, **options)

@@ -8,7 +8,6 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.advice import fabric, gpus, mpi, site_libraries
 from hpcpkg.ops.advice.request import Advice, Request
-from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -20,7 +19,6 @@ def advice_for(workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> Ite
 
 
 def report(workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> None:
-    """Warn of the faulty versions in ``graph``, and of what it leaves unused."""
-    warn_of_faulty_versions(workspace, graph)
+    """Warn of what ``graph`` leaves unused."""
     for advice in advice_for(workspace, graph, specs):
         workspace.reporter.warn(f"{advice.text}\n  {advice.fix}")
