@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from hpcpkg.base.private_cache import private_cache
 from hpcpkg.bincache.entry import Signed
 from support import Site
 
@@ -99,7 +100,9 @@ def warm_site(folder, used_root):
     """As the fixture ``site``, in any folder."""
     site = Site(folder)
     shutil.copytree(used_root / "host-tools", site.root / "host-tools")
-    shutil.copytree(used_root / "cache/index", site.root / "cache/index", copy_function=_link)
+    shutil.copytree(
+        private_cache(used_root) / "index", private_cache(site.root) / "index", copy_function=_link
+    )
     return site
 
 

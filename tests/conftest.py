@@ -6,6 +6,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+from hpcpkg.base.private_cache import private_cache
 from support import Site, skip_outside_ci
 
 settings.register_profile("repeatable", deadline=None, derandomize=True, database=None)
@@ -46,9 +47,10 @@ def site(used_site):
 def used_site(fresh_site, used_root):
     """An empty site that is spared the second or two of a first run."""
     shutil.copytree(used_root / "host-tools", fresh_site.root / "host-tools")
-    (fresh_site.root / "cache/index").mkdir(parents=True)
-    for index in (used_root / "cache/index").iterdir():
-        (fresh_site.root / "cache/index" / index.name).symlink_to(index)
+    indexes = private_cache(fresh_site.root) / "index"
+    indexes.mkdir()
+    for index in (private_cache(used_root) / "index").iterdir():
+        (indexes / index.name).symlink_to(index)
     return fresh_site
 
 

@@ -49,3 +49,10 @@ def _is_too_deep(data: Any) -> bool:
         groups = (each.values() if isinstance(each, dict) else each for each in level)
         level = [item for group in groups for item in group if isinstance(item, (dict, list))]
     return bool(level)
+
+
+def texts(value: Any) -> list[str]:
+    """``value``, provided that it is a list of strings. Anything else raises ``TypeError``."""
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise TypeError(f"{value!r:.60} is no list of strings")
+    return value

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_if
 from hpcpkg.bincache.signatures import PublicKey, SigningKey, generate_key
 
 
@@ -44,7 +45,7 @@ class Keyring:
             if path.parent != self.trusted_folder:
                 raise HpcpkgError(f"the site trusts {key.label}", hint=f"its file is {path}")
         for path in paths:
-            path.unlink(missing_ok=True)
+            remove_if(path, Path.is_file)  # the user has asked for this key to go
 
     def create(self, comment: str) -> SigningKey:
         """Make the signing key, and trust it. If another process is first, its key stands."""

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import replacing
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
 from hpcpkg.bincache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
@@ -115,15 +116,10 @@ class Folder:
         """Store an archive and then, last, its entry."""
         self._make_folders()
         target = self._top / _archive_file(signed.entry.archive)
-        scratch = target.with_name(f".{os.urandom(8).hex()}.tmp")
-        try:
-            with open(archive, "rb") as source, open(scratch, "xb") as copy:
-                shutil.copyfileobj(source, copy, 1 << 20)
-                copy.flush()
-                os.fsync(copy.fileno())
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+        with replacing(target) as draft, open(archive, "rb") as source, open(draft, "xb") as copy:
+            shutil.copyfileobj(source, copy, 1 << 20)
+            copy.flush()
+            os.fsync(copy.fileno())
         write_atomically(self._top / _entry_file(signed.name), signed.encode(), durable=True)
 
     def update_index(self) -> None:

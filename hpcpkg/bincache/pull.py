@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
 from hpcpkg.bincache.archive import Unpacked, unpack
 from hpcpkg.bincache.caches import Binary
 from hpcpkg.bincache.entry import Entry
@@ -17,12 +18,12 @@ from hpcpkg.bincache.errors import Refused
 from hpcpkg.bincache.places import Place
 from hpcpkg.bincache.relocation import Move, relocate
 from hpcpkg.build.job import Seat, attempt_path, log_path
-from hpcpkg.build.previous import clear_prefix
 from hpcpkg.fetch.digests import file_digest
 from hpcpkg.fetch.urls import redact
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.store import Store
+from hpcpkg.store.previous import clear_prefix
 from hpcpkg.store.receipts import decode_receipt
 
 
@@ -46,15 +47,15 @@ def pull(binary: Binary, place: Place, store: Store, seat: Seat, explicit: bool 
             _check_archive(archive, entry)
             seat.phase("unpack")
             unpacked = unpack(archive, scratch / "unpacked")
-            receipt = _move_in(unpacked, entry, store)
+            receipt = _move_in(unpacked, entry, store, seat)
+            write_atomically(log_path(home), _log_of(binary))
     except HpcpkgError as error:
         raise PullFailed(
             f"{entry.node.label} from the cache {binary.mirror.name} is refused: {error.cause}",
             hint=error.hint
             or "`install --no-cache` builds it; `buildcache push --force` mends the cache",
         ) from None
-    write_atomically(log_path(home), _log_of(binary))
-    attempt_path(home).unlink(missing_ok=True)
+    ownership.remove_record(attempt_path(home))
     store.commit(receipt, explicit)
 
 
@@ -65,20 +66,20 @@ def _check_archive(path: Path, entry: Entry) -> None:
         raise Refused(f"its archive was altered: its sha256 is {digest}, not {entry.archive}")
 
 
-def _move_in(unpacked: Unpacked, entry: Entry, store: Store) -> Receipt:
+def _move_in(unpacked: Unpacked, entry: Entry, store: Store, seat: Seat) -> Receipt:
     """Relocate the files, put them in the package's home, and return its receipt."""
     graph, home = entry.graph, store.home(entry.node)
     move = Move(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
     moved = json.dumps(move.of_data(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
-    clear_prefix(home)
+    clear_prefix(home, seat.warn)
     try:
         for path in list(unpacked.prefix.iterdir()):
-            path.rename(home / path.name)
+            ownership.move(path, home / path.name)
         stale = relocate(home, unpacked.mentions, move)
     except Exception:
-        clear_prefix(home)
+        clear_prefix(home, seat.warn)
         raise
     if entry.node.hash not in stale:
         receipt = _without(receipt, [EnvOp(*move.of_data(list(op))) for op in unpacked.overrides])
@@ -100,17 +101,16 @@ def _without(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
 def _scratch_in(home: Path) -> Iterator[Path]:
     """An empty folder on the store's file system. After a failure, no trace of it stays."""
     scratch = home / METADATA_DIR / "pull"
-    remove_tree(scratch)
-    scratch.mkdir(parents=True)
+    scratch.mkdir(parents=True, exist_ok=True)
+    ownership.remove_proven(scratch, lambda name, entry: True)  # what a killed pull left
     try:
         yield scratch
     except Exception:
-        remove_tree(scratch)
-        with suppress(OSError):
-            for folder in (scratch.parent, home, home.parent):
-                folder.rmdir()
+        ownership.remove_record(scratch)
+        for folder in (scratch.parent, home, home.parent):
+            ownership.remove_if_empty(folder)
         raise
-    remove_tree(scratch)
+    ownership.remove_record(scratch)
 
 
 def _log_of(binary: Binary) -> str:

@@ -9,7 +9,8 @@ import traceback
 from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.incremental import IncrementalRunner
@@ -17,7 +18,6 @@ from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
 from hpcpkg.build.phases import PhaseRunner
 from hpcpkg.build.platforms import check_can_compile
-from hpcpkg.build.previous import CLAIM
 from hpcpkg.build.progress import remove_stage
 from hpcpkg.build.scripts import mend_text_files
 from hpcpkg.build.stage import awkward_character
@@ -26,6 +26,7 @@ from hpcpkg.build.tree import download_dir
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
+from hpcpkg.store.home import CLAIM
 
 
 class BuildFailed(HpcpkgError):
@@ -55,10 +56,10 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
             hint=failure.hint or _path_hint(job),
         ) from error
     finally:
-        remove_tree(download_dir(job))
-    attempt_path(job.prefix).unlink()
+        remove_record(download_dir(job))
+    remove_record(attempt_path(job.prefix))
     store.commit(receipt, job.explicit)
-    (job.prefix / CLAIM).unlink(missing_ok=True)
+    remove_record(job.prefix / CLAIM)
     if not keep_stage and not job.node.dev_path:
         remove_stage(job.stage)
 

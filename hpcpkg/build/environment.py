@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
@@ -95,6 +97,15 @@ def _dependency_ops(job: BuildJob) -> list[EnvOp]:
     return [op for op in ops if op.name != "LD_LIBRARY_PATH" or not is_system_path(op.value)]
 
 
+def ccache_folder(job: BuildJob) -> Path:
+    """The user's own folder for ccache, or else hpcpkg's, which is made if need be."""
+    if own := job.user_environ.get("CCACHE_DIR"):
+        return Path(own)
+    with suppress(OSError, ownership.NotOurs):  # then it is used, and `clean` leaves it alone
+        ownership.claim(job.ccache_dir, 0o700)
+    return job.ccache_dir
+
+
 def _compiler_ops(job: BuildJob, launcher: str) -> list[EnvOp]:
     env = EnvChanges()
     for language, wrapper in wrappers_of(job).items():
@@ -103,7 +114,7 @@ def _compiler_ops(job: BuildJob, launcher: str) -> list[EnvOp]:
             env.set(name, wrapper.path)
     if launcher:
         env.set("HPCPKG_CCACHE", launcher)
-        env.set("CCACHE_DIR", job.user_environ.get("CCACHE_DIR") or job.ccache_dir)
+        env.set("CCACHE_DIR", ccache_folder(job))
         # Stages differ by hash, and the same file in another stage should still be a hit.
         env.set("CCACHE_BASEDIR", job.stage)
         env.set("CCACHE_NOHASHDIR", "1")

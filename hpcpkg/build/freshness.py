@@ -17,10 +17,10 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.build.job import BuildJob
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.store import Store
+from hpcpkg.store.home import ORIGINS
 
-ORIGINS = f"{METADATA_DIR}/origins.json"
 ORIGINS_FORMAT = 1
 
 Snapshot = dict[str, list[int]]  # the size, time and mode of each file, by relative path

@@ -10,10 +10,10 @@ from typing import Any
 from hpcpkg.base.files import write_atomically
 from hpcpkg.build.freshness import Snapshot, record_origins, snapshot
 from hpcpkg.build.phases import UNPACK, PhaseRunner, build_context
-from hpcpkg.build.previous import clear_prefix
 from hpcpkg.build.tree import complete_working_tree
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import Context
+from hpcpkg.store.previous import clear_prefix
 
 NOTES_FORMAT = 1
 # It is kept in the tree, since it has to outlive the stage and the hash.
@@ -33,7 +33,7 @@ class IncrementalRunner(PhaseRunner):
         try:
             for phase in phases[split:]:
                 if phase == ("install" if "install" in phases else phases[split]):
-                    clear_prefix(self.job.prefix)
+                    clear_prefix(self.job.prefix, self.seat.warn)
                 self._step(phase, ctx)
         finally:
             after = self._snapshot()

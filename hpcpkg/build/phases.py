@@ -7,8 +7,9 @@ import os
 import signal
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
 from hpcpkg.base.oserrors import FULL_DISK_HINT
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
@@ -21,7 +22,6 @@ from hpcpkg.build.logs import (
     ran_out_of_room,
     was_stopped,
 )
-from hpcpkg.build.previous import CLAIM, clear_prefix, prefix_entries
 from hpcpkg.build.progress import Progress, remove_stage
 from hpcpkg.build.salvage import discard_unfinished
 from hpcpkg.build.tree import archives, download_dir, make_tree, resource_dirs, source_dir
@@ -30,6 +30,8 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.context import CommandFailed, Context
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.systems.python import PythonPackage
+from hpcpkg.store.home import CLAIM
+from hpcpkg.store.previous import clear_prefix, prefix_entries
 
 UNPACK = "unpack"
 # These come from outside. A crash, such as SIGSEGV, may be the fault of a kept tree.
@@ -47,6 +49,7 @@ class PhaseFailed(HpcpkgError):
 
 def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
     """What the recipe's methods are given, with the build's environment in it."""
+    ownership.claim(job.stage)
     ctx = Context(
         spec=job.spec,
         prefix=job.prefix,
@@ -102,7 +105,7 @@ class PhaseRunner:
 
     def run(self) -> Context:
         """Run what is left to run, and return the context of the finished build."""
-        remove_tree(download_dir(self.job))  # left by a build that was killed
+        ownership.remove_record(download_dir(self.job))  # left by a build that was killed
         if self._can_resume():
             try:
                 return self._resume()
@@ -130,7 +133,7 @@ class PhaseRunner:
         return self._run_remaining()
 
     def _claim_prefix(self) -> None:
-        clear_prefix(self.job.prefix)
+        clear_prefix(self.job.prefix, self.seat.warn)
         write_atomically(self.job.prefix / CLAIM, self.progress.token)
 
     def _salvage(self) -> None:

@@ -7,7 +7,8 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base import ownership
+from hpcpkg.base.files import write_atomically
 
 PROGRESS_FORMAT = 1
 
@@ -42,8 +43,8 @@ class Progress:
 
 def remove_stage(stage: Path) -> None:
     """Remove a stage, its progress first, so that half of one is never gone on with."""
-    _path(stage).unlink(missing_ok=True)
-    remove_tree(stage)
+    ownership.remove_if(_path(stage), lambda path: ownership.is_claimed(stage))
+    ownership.remove_claimed(stage)
 
 
 def _path(stage: Path) -> Path:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import is_claimed
 from hpcpkg.base.report import Reporter
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import HASH_LENGTH, Node
 
 MIN_FREE_BYTES = 256 * 2**20
 
@@ -18,9 +22,33 @@ class NoUsableStage(HpcpkgError):
     """None of the configured stage folders can hold a build."""
 
 
-def stage_name(node: Node) -> str:
-    """The name of the folder in which ``node`` is built."""
-    return f"{node.name}-{node.version}-{node.hash}"
+def stage_name(node: Node, store: Path) -> str:
+    """The name of the folder in which ``node`` is built for ``store``.
+
+    Stores that share a stage root do not see each other's locks, so each has names of its own.
+    """
+    return f"{node.name}-{node.version}-{node.hash}-{_store_id(store)}"
+
+
+def stages_of(root: Path, store: Path) -> Iterator[tuple[Path, str]]:
+    """Each stage in ``root`` that hpcpkg made for ``store``, with the hash of its node."""
+    for stage in sorted(root.iterdir()) if root.is_dir() else ():
+        named = re.fullmatch(rf".+-([a-z2-7]{{{HASH_LENGTH}}})(-{_store_id(store)})?", stage.name)
+        if named and (is_claimed(stage) if named[2] else _has_record(stage, store)):
+            yield stage, named[1]
+
+
+def _store_id(store: Path) -> str:
+    return f"{zlib.crc32(os.fsencode(store)):08x}"
+
+
+def _has_record(stage: Path, store: Path) -> bool:
+    """Whether a stage of the first release, which has no marker, names a prefix in ``store``."""
+    for record in () if stage.is_symlink() else ("progress.json", "develop.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            data = json.loads((stage / record).read_bytes())
+            return Path(data.get("prefix") or data["inputs"][0]).parent.parent == store
+    return False
 
 
 def awkward_character(folder: Path) -> str:

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hpcpkg.base.files import link_tree, regular_files, remove_tree
+from hpcpkg.base.files import regular_files
+from hpcpkg.base.ownership import remove_tree
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.fetch import unpack
@@ -19,6 +20,7 @@ from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.model.source import Artifact
 from hpcpkg.recipe.context import CommandFailed, Context, RecipeError
 from hpcpkg.recipe.info import PatchDecl, ResourceDecl
+from hpcpkg.recipe.linking import link_tree
 from hpcpkg.recipe.selection import Ingredients
 
 

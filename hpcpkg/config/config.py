@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcpkg.base.locations import shipped
+from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
@@ -154,7 +155,7 @@ def _imported(root: Path) -> list[Path]:
 
 
 def _folder_layer(folder: Path, context: Context) -> FolderLayer:
-    return FolderLayer(folder, context.root / "cache")
+    return FolderLayer(folder, private_cache(context.root))
 
 
 def load_config(

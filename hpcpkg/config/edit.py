@@ -17,6 +17,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 
 from hpcpkg.base import limits
+from hpcpkg.base.files import write_atomically
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.files import read_bytes
 from hpcpkg.config.locking import exclusive
@@ -116,18 +117,7 @@ def _with_comments(old: str, new: str) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """As ``write_atomically``, but a private file is never readable by others, even briefly."""
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is not None and not os.access(path, os.W_OK):
         raise ConfigError(Origin(str(path)), "the file is read-only")
-    scratch = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
-    try:
-        with open(scratch, "xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    write_atomically(path, content, durable=True, mode=mode)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import stat
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -35,10 +34,7 @@ def read_file(path: Path, cache_dir: Path) -> Entry:
     data = read_bytes(path)
     if not data:
         return Entry()
-    # A file that others may not read can hold a mirror's password, and so can its copy.
-    private = not path.stat().st_mode & stat.S_IROTH
-    folder = cache_dir / ("config-private" if private else "config")
-    cached = folder / f"{path.stem}-{zlib.crc32(os.fsencode(path)):08x}.json"
+    cached = cache_dir / "config" / f"{path.stem}-{zlib.crc32(os.fsencode(path)):08x}.json"
     # The whole text is the key: time stamps miss a quick second edit, and lag on NFS.
     key = [_CACHE_FORMAT, data.decode("latin-1")]
     with suppress(OSError, ValueError, TypeError, LookupError):
@@ -50,6 +46,5 @@ def read_file(path: Path, cache_dir: Path) -> Entry:
 
     tree = read_yaml(data, str(path))
     with suppress(OSError):
-        folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
-        write_atomically(cached, json.dumps({"key": key, "tree": tree}))
+        write_atomically(cached, json.dumps({"key": key, "tree": tree}), mode=0o600)
     return entry_of(tree, str(path))

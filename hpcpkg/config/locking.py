@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import remove_if_empty
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _PATIENCE = 60.0  # seconds to wait where a dead holder cannot be told from a live one
@@ -47,4 +48,4 @@ def _holding_folder(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        folder.rmdir()
+        remove_if_empty(folder)

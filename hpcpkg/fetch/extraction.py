@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from hpcpkg.base.files import remove_tree
 from hpcpkg.base.limits import ARCHIVE_BYTES, ARCHIVE_DEPTH, ARCHIVE_MEMBERS
+from hpcpkg.base.ownership import remove_tree
 from hpcpkg.fetch.errors import BadArchive
 
 _MOST_HOPS = 40  # as Linux allows

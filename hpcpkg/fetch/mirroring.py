@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import filecmp
-import os
 import shutil
 import tarfile
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.model.source import Fetched
 
@@ -17,18 +17,11 @@ def add_to_mirror(fetched: Fetched, mirror: Path) -> bool:
     origin, target = Path(fetched.path), mirror / stored_path(fetched.source)
     if _same(origin, target):
         return False
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{os.urandom(6).hex()}.partial")
-    try:
+    with ownership.replacing(target) as draft:
         if origin.is_dir():
-            _pack(origin, partial)
-            if _same(partial, target):
-                return False
-        else:
-            shutil.copyfile(origin, partial)
-        os.replace(partial, target)
-    finally:
-        partial.unlink(missing_ok=True)
+            _pack(origin, draft)
+            return not _same(draft, target)
+        shutil.copyfile(origin, draft)
     return True
 
 

@@ -12,9 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.units import format_size
 from hpcpkg.fetch.digests import verify
+from hpcpkg.fetch.download_cache import adding
 from hpcpkg.fetch.errors import (
     FetchError,
     NotFound,
@@ -208,7 +210,7 @@ class _Retrieval:
             self._verify(path, candidate)
         except HpcpkgError:
             if candidate.place == "cache" and os.access(path.parent, os.W_OK):
-                path.unlink(missing_ok=True)
+                ownership.remove_if(path, Path.is_file)  # the download takes its place
             raise
         return path
 
@@ -229,10 +231,9 @@ class _Retrieval:
                 kind = kind_named("url" if candidate.mirror else source.kind)
                 file = kind.download(source._replace(location=candidate.url), folder, self._session)
             self._verify(file, candidate)
-            kept = self._fetcher.downloads / stored_path(source)
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(file, kept)
-        return kept
+            with adding(self._fetcher.downloads, source) as draft:
+                ownership.move(file, draft)
+        return self._fetcher.downloads / stored_path(source)
 
     def _was_put_by_hand(self, path: Path) -> bool:
         return self._fetcher.by_hand in path.parents

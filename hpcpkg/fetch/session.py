@@ -15,7 +15,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base import ownership
+from hpcpkg.fetch.download_cache import WORK, work_folder
 from hpcpkg.fetch.errors import FetchError, TimedOut, client_failure
 from hpcpkg.fetch.http import HttpClient
 from hpcpkg.fetch.kinds import find_program
@@ -33,13 +34,13 @@ class Session:
         self.speaking = threading.Lock()  # held while a message is printed
         self.http = HttpClient(environ, timeout=timeout, stopping=self.stopping)
         self.answers: dict[object, Any] = {}  # of indexes, kept between a probe and its download
-        self._work = downloads / ".work"
+        self._downloads = downloads
         self._done: set[str] = set()
         self._thread_locks: dict[str, threading.Lock] = {}
 
     def state(self, name: str) -> Path:
         """A folder that lasts from run to run, as for an index's lists."""
-        folder = self._work / name
+        folder = work_folder(self._downloads) / name
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -120,16 +121,16 @@ class Session:
         try:
             yield folder
         finally:
-            remove_tree(folder)
+            ownership.remove_within(self._downloads / WORK, folder)
 
     def sweep(self) -> None:
         """Remove the scratch folders of runs that were killed."""
-        for folder in self._work.glob("partial/*+*+*"):
+        for folder in self._downloads.glob(f"{WORK}/partial/*+*+*"):
             with suppress(OSError, ValueError):
                 host, pid, _ = folder.name.rsplit("+", 2)
                 is_old = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
                 if is_old or (host == os.uname().nodename and not _is_alive(int(pid))):
-                    remove_tree(folder)
+                    ownership.remove_within(work_folder(self._downloads), folder)
 
 
 def _finished(process: subprocess.Popen[bytes]) -> tuple[str, str] | None:

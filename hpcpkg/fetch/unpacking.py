@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base.ownership import scratch_folder
 from hpcpkg.fetch.errors import BadArchive
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.source import Fetched, Source
@@ -24,9 +24,8 @@ def unpack(fetched: Fetched, destination: Path) -> None:
     from hpcpkg.fetch.archives import naming
     from hpcpkg.fetch.extraction import Extraction, Limits, check_links
 
-    scratch = destination.parent / f".{destination.name}.unpacking"
-    remove_tree(scratch)
-    try:
+    with scratch_folder(destination.parent / f".{destination.name}.unpacking") as folder:
+        scratch = folder / "tree"
         with naming(filename_of(fetched.source)):
             extraction = Extraction(scratch, Limits())
             may_strip = _extract(Path(fetched.path), fetched.source, extraction)
@@ -38,8 +37,6 @@ def unpack(fetched: Fetched, destination: Path) -> None:
             moves = _plan_merge(scratch / top, destination.resolve())
         for origin, target in moves:
             os.replace(origin, target)
-    finally:
-        remove_tree(scratch)
 
 
 def _extract(path: Path, source: Source, extraction: Extraction) -> bool:

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from hpcpkg.model.host import Platform
-from hpcpkg.model.spec import FlagRequest, Spec, VariantRequest, VariantValue, value_words
+from hpcpkg.model.spec import (
+    DEPENDENCY_TYPES,
+    FlagRequest,
+    Spec,
+    VariantRequest,
+    VariantValue,
+    value_words,
+)
 from hpcpkg.model.version import Version
 
 HASH_LENGTH = 32
@@ -117,8 +124,8 @@ class Node(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Node:
-        """The inverse of ``to_json``."""
-        return cls(
+        """The inverse of ``to_json``. A value of the wrong type raises ``TypeError``."""
+        node = cls(
             name=data["name"],
             version=Version(data["version"]),
             platform=Platform(**data["platform"]),
@@ -133,11 +140,29 @@ class Node(NamedTuple):
             hash=data["hash"],
             compiler=data.get("compiler", ""),
         )
+        if not _is_well_typed(node):
+            raise TypeError(f"the node {node.name!r:.40} has a value of the wrong type")
+        return node
 
 
 # Moving a recipe to another repository, declaring one more virtual, or learning what compiled an
 # external changes no bits.
 _UNHASHED = ("hash", "namespace", "provides", "compiler")
+
+
+def _is_well_typed(node: Node) -> bool:
+    edges, site = node.dependencies, node.external or External("")
+    lists: list[Any] = [*node.inputs[2:], site.modules, *node.flags.values()]
+    lists += [value for value in node.variants.values() if type(value) not in (str, bool)]
+    lists += [words for edge in edges for words in (edge[:2], edge.types, edge.virtuals)]
+    names = (node.name, node.hash, node.namespace, node.dev_path, node.compiler, site.prefix)
+    lists.append((*names, *node.platform, *node.inputs[:2], *node.provides.values()))
+    return (
+        all(type(words) is tuple for words in lists)
+        and {type(word) for words in lists for word in words} == {str}
+        and type(site.attributes) is dict
+        and all(edge.types and set(edge.types) <= set(DEPENDENCY_TYPES) for edge in edges)
+    )
 
 
 def _listed(value: Any) -> Any:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+import zlib
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.model.envops import EnvOp
@@ -12,6 +15,7 @@ from hpcpkg.modules.values import DEFAULT_MANPATH, check_variable
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
 OWNER = "Package:"
+STORE = "Store:"
 
 _IN_LMOD = "[info exists ::env(LMOD_VERSION)]"
 # pushenv, unlike setenv, leaves a shared dependency's variable to the module that stays loaded.
@@ -37,6 +41,12 @@ class Module(NamedTuple):
     ops: Sequence[EnvOp]
     owner: str  # NAME/HASH
     gateway: Gateway = Gateway()
+    store: str = ""  # as `store_id` gives it
+
+
+def store_id(root: Path) -> str:
+    """How a module file names the store that wrote it."""
+    return f"{zlib.crc32(os.fsencode(os.path.realpath(root))):08x}"
 
 
 def module_text(kind: str, module: Module) -> str:
@@ -47,19 +57,20 @@ def module_text(kind: str, module: Module) -> str:
     return "\n".join(lines) + "\n"
 
 
-def default_text(kind: str, name: str, owner: str) -> str:
+def default_text(kind: str, name: str, owner: str, store: str) -> str:
     """The file that makes the module ``name`` the default of its folder."""
     if kind == "tcl":
         line = f"set ModulesVersion {_tcl_string(name.rpartition('/')[2])}"
     else:
         line = f'module_version({_lua_string(name)}, "default")'
-    return "\n".join([*_heading(kind, owner), line]) + "\n"
+    return "\n".join([*_heading(kind, owner, store), line]) + "\n"
 
 
-def _heading(kind: str, owner: str) -> list[str]:
+def _heading(kind: str, owner: str, store: str) -> list[str]:
+    comments = [SIGNATURE, f"{OWNER} {owner}", f"{STORE} {store}"]
     if kind == "tcl":
-        return ["#%Module1.0", f"# {SIGNATURE}", f"# {OWNER} {owner}"]
-    return [f"-- {SIGNATURE}", f"-- {OWNER} {owner}"]
+        return ["#%Module1.0", *(f"# {line}" for line in comments)]
+    return [f"-- {line}" for line in comments]
 
 
 def _whatis(module: Module) -> list[str]:
@@ -88,7 +99,7 @@ def _translation_refusal(module: Module) -> str:
 
 
 def _tcl(module: Module) -> list[str]:
-    lines = _heading("tcl", module.owner)
+    lines = _heading("tcl", module.owner, module.store)
     lines += [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
     lines.append(f"conflict {_tcl_string(module.name)}")
     refusals = {
@@ -123,7 +134,7 @@ def _tcl_string(text: str) -> str:
 
 
 def _lua(module: Module) -> list[str]:
-    lines = _heading("lmod", module.owner)
+    lines = _heading("lmod", module.owner, module.store)
     lines += [f"whatis({_lua_string(line)})" for line in _whatis(module)]
     if refusal := _csh_refusal(module):
         condition = 'mode() == "load" and myShellType() == "csh"'

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.config.modules import Scheme
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.modules.files import OWNER, SIGNATURE
+from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.modules.files import OWNER, SIGNATURE, STORE, store_id
 from hpcpkg.modules.hierarchy import Gateway, Level, gateway_of, level_of
 from hpcpkg.modules.names import name_of
 
@@ -26,11 +28,13 @@ class Place(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """The modules of one ``kind`` under ``root``."""
+    """The modules of one ``kind`` under ``root``, as far as they are those of ``store``."""
 
     kind: str
     root: Path
     scheme: Scheme
+    store: Path
+    upstreams: tuple[Path, ...] = ()  # the store writes modules for their packages too
 
     def file(self, name: str) -> Path:
         """The file of the module ``name``, counted from the root."""
@@ -63,11 +67,34 @@ class Tree(NamedTuple):
         return next((n for n, when in enumerate(self.scheme.defaults) if spec.matches(when)), None)
 
     def owners(self) -> dict[Path, str]:
-        """Each file of this kind that hpcpkg wrote, with what ``owner_of`` says of it."""
+        """Each file of this kind that the store wrote, with what ``owner_of`` says of it."""
         paths = (Path(folder, name) for folder, _, names in os.walk(self.root) for name in names)
         own = (p for p in paths if (p.suffix == ".lua") == (self.kind == "lmod"))
         files = (path for path in own if not (path.is_symlink() or path.suffix == ".tmp"))
-        return {path: owner for path in files if (owner := owner_of(path)) is not None}
+        return {path: owner for path in files if (owner := self.owner_of(path)) is not None}
+
+    def owner_of(self, path: Path) -> str | None:
+        """``NAME/HASH`` of a file's package; empty if it does not say.
+
+        It is None for a file that a person or another store wrote.
+        """
+        head = _head(path)
+        pattern = rf"{re.escape(SIGNATURE)}\n(?:\S+ {OWNER} (\S+)\n)?(?:\S+ {STORE} (\S+)\n)?"
+        found = re.search(pattern, head[:512])
+        if found is None:
+            return None
+        owner, writer = found[1] or "", found[2]
+        is_ours = writer == store_id(self.store) if writer else self._wrote(head, owner)
+        return owner if is_ours else None
+
+    def _wrote(self, text: str, owner: str) -> bool:
+        """Whether a file of the first release, which names no store, is this store's."""
+        stores, (name, _, node_hash) = (self.store, *self.upstreams), owner.partition("/")
+        text = text.replace("\\", "")  # the quoting of Tcl and Lua
+        if re.search(rf"Description: .*/[^/]+-[a-z2-7]{{{HASH_LENGTH}}}\"", text):
+            return any(f" in {store}/".replace("\\", "") in text for store in stores)
+        # That of an external names no prefix in a store.
+        return not owner or any(any((store / name).glob(f"*-{node_hash}")) for store in stores)
 
     def _place(self, spec: Concrete, hidden: bool) -> Place:
         name, hierarchy = name_of(self.scheme, spec, hidden=hidden), self.scheme.hierarchy
@@ -77,14 +104,9 @@ class Tree(NamedTuple):
         return Place(name, path, level, default_file)
 
 
-def owner_of(path: Path) -> str | None:
-    """``NAME/HASH`` of a file's package; empty if it does not say; None if it is not hpcpkg's."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            head = os.fsdecode(file.read(512))
-    except OSError:
-        return None
-    found = re.search(rf"{re.escape(SIGNATURE)}\n(?:\S+ {OWNER} (\S+)\n)?", head)
-    return found and (found[1] or "")
+def _head(path: Path) -> str:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return os.fsdecode(file.read(8192))
+    return ""

@@ -35,11 +35,11 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
     return BuildJob(
         graph=below,
         prefix=store.own.prefix_for(node),
-        stage=stage_root / stage_name(node),
+        stage=stage_root / stage_name(node, store.root),
         receipts={receipt.node.hash: receipt for receipt in receipts if receipt},
         settings=workspace.config.settings.build,
         user_environ=workspace.environ,
-        ccache_dir=workspace.cache_dir / "ccache",
+        ccache_dir=workspace.ccache_dir,
     )
 
 
@@ -61,7 +61,7 @@ def worker_for(
     """The function that an executor calls, in a child process, to install a step."""
 
     def work(step: Step, seat: Seat) -> None:
-        with claimed(workspace.store, step.node):
+        with claimed(workspace.store, step.node, seat.warn):
             fill(step, seat)
         if receipt := workspace.store.own.receipt(step.node):
             link_identical_files(workspace.store.own, receipt)

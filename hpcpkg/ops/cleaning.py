@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base import ownership
+from hpcpkg.base.private_cache import remove_open_copies
 from hpcpkg.build.progress import remove_stage
-from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.build.stage import stages_of
+from hpcpkg.fetch.download_cache import clear_downloads
 from hpcpkg.ops.workspace import Workspace
 
 
 def clean_stages(workspace: Workspace) -> Iterator[Path]:
-    """Remove the build trees that no build is using, and yield each."""
+    """Remove this store's build trees that no build is using, and yield each."""
+    store = workspace.store
     for root in workspace.config.settings.build_stage:
-        for stage in sorted(root.iterdir()) if root.is_dir() else ():
-            # The folder may be one that the user keeps other things in.
-            named = re.fullmatch(rf".+-([a-z2-7]{{{HASH_LENGTH}}})", stage.name)
-            if named and (lock := workspace.store.coordination.lock(named[1])).try_acquire():
+        for stage, node_hash in stages_of(root, store.root):
+            if (lock := store.coordination.lock(node_hash)).try_acquire():
                 try:
+                    ownership.adopt(stage)
                     remove_stage(stage)
                 finally:
                     lock.release()
@@ -28,8 +30,23 @@ def clean_stages(workspace: Workspace) -> Iterator[Path]:
 
 def clean_caches(workspace: Workspace, *, downloads: bool, others: bool) -> Iterator[Path]:
     """Remove the downloaded sources, or the indexes and other caches, and yield each part."""
-    cache = workspace.cache_dir
-    for part in sorted(cache.iterdir()) if cache.is_dir() else ():
-        if downloads if part.name == "downloads" else others:
-            remove_tree(part)
+    if downloads and workspace.downloads_dir.is_dir():
+        if left := clear_downloads(workspace.downloads_dir):
+            workspace.reporter.note(ownership.kept_message(left, workspace.downloads_dir))
+        else:
+            yield workspace.downloads_dir
+    if others:
+        cache = workspace.downloads_dir.parent
+        remove_open_copies(cache)
+        # The folders stay, with their modes, for the commands that are running.
+        parts = [workspace.cache_dir, workspace.ccache_dir]
+        for part in filter(ownership.is_claimed, parts):
+            ownership.empty_claimed(part)
             yield part
+        known = {part.name for part in (workspace.downloads_dir, *parts) if _is_known(part)}
+        if left := sorted(set(os.listdir(cache) if cache.is_dir() else ()) - known):
+            workspace.reporter.note(ownership.kept_message(left, cache))
+
+
+def _is_known(part: Path) -> bool:
+    return part.name == "downloads" or ownership.is_claimed(part)

@@ -14,14 +14,17 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from hpcpkg import __version__
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import PACKAGE_DIR, shipped
+from hpcpkg.base.ownership import NotOurs
 from hpcpkg.fetch import FetchError
 from hpcpkg.fetch.kinds import python_with_pip
 from hpcpkg.fetch.session import Session
 from hpcpkg.model.host import Platform, target_lineage
 from hpcpkg.ops.workspace import Workspace
 
+_SCRIPT_HEAD = b"#!/bin/sh\n# Installs hpcpkg from this folder"
 _ADDED_BY_INSTALLERS = ("RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json")
 
 
@@ -32,6 +35,9 @@ def add_hpcpkg(
 
     ``python_versions`` are those that the other machine may have; the default is this one's.
     """
+    script = folder / "setup.sh"
+    if os.path.lexists(script) and not _is_setup_script(script):
+        raise NotOurs(script, "move it, or choose another folder")
     session = Session(workspace.fetcher.downloads, workspace.environ, timeout=0)
     family = target_lineage(platform.target)[-1]
     for_platform = _platform_options(platform.libc, family)
@@ -42,8 +48,10 @@ def add_hpcpkg(
             wheels = scratch / f"python{version}-{family}"
             options = ["--only-binary=:all:", f"--python-version={version}", *for_platform]
             _pip(session, scratch, "download", *options, f"--dest={wheels}", str(wheel), "pip")
-            _replace_folder(wheels, folder / "hpcpkg-wheels" / wheels.name)
-    script = folder / "setup.sh"
+            # The script installs every wheel in a folder, so old ones must go, and none be missing.
+            with renewing(folder / "hpcpkg-wheels" / wheels.name, workspace.reporter.warn) as new:
+                for each in wheels.iterdir():
+                    shutil.copyfile(each, new / each.name)
     write_atomically(script, (shipped("share") / "mirror" / "setup.sh").read_bytes())
     script.chmod(script.stat().st_mode | 0o111)
     return script
@@ -97,10 +105,5 @@ def _pip(session: Session, cwd: Path, *arguments: str) -> None:
         ) from None
 
 
-def _replace_folder(new: Path, target: Path) -> None:
-    """The script installs every wheel in a folder, so old ones must go, and none be missing."""
-    partial = target.with_name(f".{target.name}.partial")
-    remove_tree(partial)
-    shutil.copytree(new, partial, copy_function=shutil.copyfile)
-    remove_tree(target)
-    partial.rename(target)
+def _is_setup_script(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_SCRIPT_HEAD)

@@ -48,7 +48,7 @@ def _cached_answer(workspace: Workspace, decl: ExternalDecl, commands: list[str]
             return answer
     answer = {"key": text, **_ask(workspace, decl, commands)}
     with suppress(OSError):
-        write_atomically(path, json.dumps(answer))
+        write_atomically(path, json.dumps(answer), mode=0o600)
     return answer
 
 

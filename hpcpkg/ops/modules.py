@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.config.permissions import Access
@@ -15,9 +15,9 @@ from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.modules.files import Module, default_text, module_text
+from hpcpkg.modules.files import Module, default_text, module_text, store_id
 from hpcpkg.modules.hierarchy import level_of
-from hpcpkg.modules.tree import Place, Tree, owner_of
+from hpcpkg.modules.tree import Place, Tree
 from hpcpkg.modules.values import UnsafeValue
 from hpcpkg.ops.loading import MissingDependency, runtime_ops
 from hpcpkg.ops.workspace import Workspace
@@ -31,7 +31,8 @@ class NameClash(HpcpkgError):
     def __init__(self, kind: str, name: str, holder: str) -> None:
         super().__init__(
             f"its {kind} name, {name}, is taken by {holder}",
-            hint=f"tell them apart with modules:{kind}:projections or hash_length",
+            hint=f"tell them apart with modules:{kind}:projections or hash_length, "
+            "and give each store its own modules:roots",
         )
 
 
@@ -49,11 +50,12 @@ def module_path(workspace: Workspace, kind: str, node: Node) -> Path:
 
 def find_module(workspace: Workspace, kind: str, receipt: Receipt) -> Place:
     """Where the module of an installed package is."""
-    node, place = receipt.node, _place(workspace.store, _tree(workspace, kind), receipt)
+    node, tree = receipt.node, _tree(workspace, kind)
+    place = _place(workspace.store, tree, receipt)
     cause = f"{node.label} has no {kind} module file"
     if place is None:
         raise HpcpkgError(f"{cause}: it is excluded", command="hpcpkg config blame modules")
-    if owner_of(place.path) not in ("", _owner(node)):
+    if tree.owner_of(place.path) not in ("", _owner(node)):
         refresh = f"hpcpkg module {kind} refresh {node.name}/{node.short_hash}"
         raise HpcpkgError(cause, command=refresh)
     return place
@@ -83,12 +85,12 @@ def remove_modules(workspace: Workspace, home: Home) -> None:
     receipts = store.receipts_of([home])
     for tree in (_tree(workspace, kind) for kind in workspace.config.modules.roots):
         plain = tree.file(module_name(home))
-        if owner_of(plain) in ("", _owner(home)):
+        if tree.owner_of(plain) in ("", _owner(home)):
             _remove(tree, plain)
         places = [place for each in receipts for place in tree.possible_places(each.spec)]
         paths = list(tree.owners()) if home in store.unreadable else _files(places)
         for path in paths:
-            if owner_of(path) == _owner(home):
+            if tree.owner_of(path) == _owner(home):
                 _remove(tree, path)
 
 
@@ -123,8 +125,9 @@ def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
 
 
 def _tree(workspace: Workspace, kind: str) -> Tree:
-    settings = workspace.config.modules
-    return Tree(kind, settings.roots[kind], settings.schemes[kind])
+    settings, store = workspace.config.modules, workspace.store
+    upstreams = tuple(each.root for each in store.upstreams)
+    return Tree(kind, settings.roots[kind], settings.schemes[kind], store.root, upstreams)
 
 
 def _place(store: Store, tree: Tree, receipt: Receipt) -> Place | None:
@@ -153,6 +156,7 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
         summary, ops = f"{node} in {receipt.prefix}", runtime_ops(store, [receipt])
         gateway = tree.gateway(receipt.spec)
         module = Module(node.name, node.version.text, summary, ops, _owner(node), gateway)
+        module = module._replace(store=store_id(store.root))
         _update(store, tree, place.path, module_text(tree.kind, module), node)
         _write_default(workspace, tree, place, receipt)
         if (compiler := place.level.compiler) and not store.receipt(compiler):
@@ -161,14 +165,14 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
                 f"which is not installed: run `hpcpkg install {compiler.name}@{compiler.version}`"
             )
     for other in tree.possible_places(receipt.spec):
-        if other != place and owner_of(other.path) == _owner(node):
+        if other != place and tree.owner_of(other.path) == _owner(node):
             _remove(tree, other.path)
 
 
 def _check_free(store: Store, tree: Tree, place: Place, node: Node) -> None:
-    owner = owner_of(place.path)
+    owner = tree.owner_of(place.path)
     if owner is None and os.path.lexists(place.path):
-        raise NameClash(tree.kind, place.name, f"{place.path}, which is no module of hpcpkg's")
+        raise NameClash(tree.kind, place.name, f"{place.path}, which this store did not write")
     if blocking := next(filter(os.path.isfile, place.path.parents), None):
         raise NameClash(tree.kind, place.name, f"the file {blocking}")
     holder = _receipt_of(store, owner) if owner != _owner(node) else None
@@ -181,16 +185,16 @@ def _write_default(workspace: Workspace, tree: Tree, place: Place, receipt: Rece
     store, path = workspace.store, place.default_file
     if path is None or tree.rank(receipt.spec) is None:
         return
-    owner = owner_of(path)
+    owner = tree.owner_of(path)
     if owner is None and os.path.lexists(path):
-        workspace.reporter.warn(f"{place.name} is not made the default: {path} is not hpcpkg's")
+        workspace.reporter.warn(f"{place.name} is not made the default: {path} is not this store's")
         return
     holder = _receipt_of(store, owner)
     if holder and (theirs := tree.rank(holder.spec)) is not None:
         ours = tree.rank(receipt.spec) or 0
         if (-theirs, holder.node.version.key) > (-ours, receipt.node.version.key):
             return
-    text = default_text(tree.kind, place.name, _owner(receipt.node))
+    text = default_text(tree.kind, place.name, _owner(receipt.node), store_id(store.root))
     _update(store, tree, path, text, receipt.node)
 
 
@@ -228,7 +232,6 @@ def _update(store: Store, tree: Tree, path: Path, text: str, node: Node) -> None
 
 
 def _remove(tree: Tree, path: Path) -> None:
-    path.unlink(missing_ok=True)
-    with suppress(OSError):
-        for folder in list(path.relative_to(tree.root).parents)[:-1]:
-            (tree.root / folder).rmdir()
+    ownership.remove_if(path, lambda file: tree.owner_of(file) is not None)
+    for folder in list(path.relative_to(tree.root).parents)[:-1]:
+        ownership.remove_if_empty(tree.root / folder)

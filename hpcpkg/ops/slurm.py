@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
+from hpcpkg.fetch.download_cache import adding
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.install import InstallOptions, Recorder, execute
@@ -149,12 +149,6 @@ def _shared(workspace: Workspace, fetched: Fetched) -> Fetched:
         return fetched
     if path.stat().st_dev == workspace.store.root.stat().st_dev:
         return fetched
-    kept = downloads / stored_path(fetched.source)
-    draft = kept.with_name(f".{os.urandom(6).hex()}.tmp")
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with adding(downloads, fetched.source) as draft:
         shutil.copyfile(path, draft)
-        draft.replace(kept)
-    finally:
-        draft.unlink(missing_ok=True)
-    return fetched._replace(path=str(kept))
+    return fetched._replace(path=str(downloads / stored_path(fetched.source)))

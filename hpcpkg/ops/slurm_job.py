@@ -11,6 +11,7 @@ from types import FrameType
 from typing import NoReturn
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.report import Reporter
 from hpcpkg.config import Config
 from hpcpkg.config.context import Context
@@ -62,7 +63,7 @@ def run_job(root: Path, folder: Path, number: int) -> bool:
     # Whatever is amiss in the configuration has been said at the submission.
     workspace.config = Config(work.layers, Context(workspace.root, workspace.environ, Reporter()))
 
-    job.file("end").unlink(missing_ok=True)  # a job that has ended can be requeued
+    remove_record(job.file("end"))  # a job that has ended can be requeued
     signal.signal(signal.SIGTERM, _stop)
     try:
         journal.mark(BEGAN, os.environ.get("SLURMD_NODENAME", os.uname().nodename))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.ops.install import InstallFailed, Recorder
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
@@ -74,8 +74,8 @@ def live_jobs(store: Store, slurm: Slurm) -> dict[Job, str]:
         live = _still_live(run, queue, store)
         ids.update({job: each.id for job, each in live.items() if each.state != "COMPLETING"})
         if not live and time.time() - run.folder.stat().st_mtime > _KEPT_SECONDS:
-            (run.folder / "run.json").unlink()
-            remove_tree(run.folder)
+            remove_record(run.folder / "run.json")
+            remove_record(run.folder)
     return ids
 
 

@@ -7,9 +7,10 @@ installer can begin to rely on a package.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.modules import compilers_in_hierarchy, remove_modules
@@ -19,7 +20,8 @@ from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
 from hpcpkg.store.needs import needed_hashes
-from hpcpkg.store.removal import Occupant, discard, empty_trash, graph_in_repair, may_remove, survey
+from hpcpkg.store.previous import retired_receipt
+from hpcpkg.store.removal import Occupant, discard, empty_trash, may_remove, survey
 
 # Lists what else keeps packages installed, such as environments.
 Holders = Callable[[], Iterable[Holder]]
@@ -61,7 +63,7 @@ def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders
     store = workspace.store.own
     with _frozen(workspace, holders) as (held, occupants):
         _remove(workspace, _checked(store, {home.hash for home in homes}, held, occupants))
-    empty_trash(store)
+    empty_trash(store, workspace.reporter.warn)
 
 
 def plan_gc(
@@ -90,7 +92,7 @@ def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders =
     if homes:
         with _frozen(workspace, holders) as (held, occupants):
             _remove(workspace, _garbage(store, set(homes), held, occupants))
-    empty_trash(store)
+    empty_trash(store, workspace.reporter.warn)
 
 
 @contextmanager
@@ -116,7 +118,8 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
     hashes = [receipt.node.hash for receipt in found]
     # Without its receipt, a package is known only by its name, version and hash.
     if spec == Spec(spec.name, spec.versions, hash=spec.hash):
-        in_repair = [home for home in store.homes(spec.name) if graph_in_repair(store, home)]
+        unrecorded = (home for home in store.homes(spec.name) if not store.has_record(home))
+        in_repair = [home for home in unrecorded if retired_receipt(home.under(store.root))]
         damaged = [home.hash for home in (*store.unreadable, *in_repair) if home.may_match(spec)]
         if every_match or (not hashes and len(damaged) == 1):
             hashes += damaged
@@ -196,12 +199,11 @@ def _remove(workspace: Workspace, homes: Sequence[Home]) -> None:
             raise InUse([(home, lock.holder())], "try again when that has ended")
         try:
             remove_modules(workspace, home)
-            discard(store, home)
+            discard(store, home, workspace.reporter.warn)
         finally:
             lock.release()
         workspace.reporter.note(f"removed {home.label}")
     # An installer may be about to make a home in a folder that is empty now.
     if not store.coordination.live_pins():
         for name in {home.name for home in homes}:
-            with suppress(OSError):
-                (store.root / name).rmdir()
+            remove_if_empty(store.root / name)

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.ownership import is_bytecode, kept_message
 from hpcpkg.build.inspection import inspect_prefix
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
+from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.selection import RecipeChanged
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store import Store
-from hpcpkg.store.home import MANIFEST, RECEIPT, SET_ASIDE
-from hpcpkg.store.manifest import Manifest, describe_files
+from hpcpkg.store.home import MANIFEST
+from hpcpkg.store.manifest import Manifest, describe_files, record_added
 from hpcpkg.store.removal import graph_in_repair
 
 _OPTIONS = InstallOptions(explicit=False)
@@ -34,6 +34,7 @@ class Damage(NamedTuple):
     graph: Graph | None = None  # what to install again; None if that would not mend it
     files_are_sound: bool = False  # then only what it needs has to be installed
     upstream: bool = False  # then it is not this user's to mend
+    added: Sequence[str] = ()  # files that the manifest lacks
 
 
 def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
@@ -63,35 +64,34 @@ def repair(
 ) -> list[HpcpkgError]:
     """Install again what can be mended so, and return why any repair could not begin.
 
-    Such a package stays as it was, and so do the damaged ones that would be built on it.
+    Such a package stays as it was, and so do the damaged ones that would be built on it. So does
+    one whose build fails. Files that users added stay in any case.
     """
-    store = workspace.store
-    wanted = [(each.graph, each.files_are_sound) for each in damage if each.graph]
+    wanted = [(each.graph, each) for each in damage if each.graph]
     wanted.sort(key=lambda pair: len(pair[0].nodes))  # dependencies first
     ready: list[Graph] = []
     obstacles: dict[str, HpcpkgError] = {}
-    with store.pin(Graph.union(graph for graph, _ in wanted)):
-        with ExitStack() as undo:
-            for graph, files_are_sound in wanted:
-                if obstacles.keys().isdisjoint(graph.nodes):
-                    try:
-                        undo.push(_prepare(workspace, graph, files_are_sound))
-                        ready.append(graph)
-                    except HpcpkgError as error:
-                        obstacles[graph.roots[0]] = error
-            undo.pop_all()
+    with workspace.store.pin(Graph.union(graph for graph, _ in wanted)), ExitStack() as stack:
+        for graph, each in wanted:
+            if obstacles.keys().isdisjoint(graph.nodes):
+                try:
+                    stack.push(_prepare(workspace, graph, each))
+                    ready.append(graph)
+                except HpcpkgError as error:
+                    obstacles[graph.roots[0]] = error
         install_graph(workspace, Graph.union(ready), _OPTIONS, observer)
-        for graph in ready:
-            (store.home(graph.root_nodes[0]) / SET_ASIDE).unlink(missing_ok=True)
     return list(obstacles.values())
 
 
-def _prepare(workspace: Workspace, graph: Graph, files_are_sound: bool) -> ExitStack:
-    """Get the recipes and sources of one repair in hand. The result puts the receipt back."""
-    home = workspace.store.home(graph.root_nodes[0])
-    with ExitStack() as undo:
-        if not files_are_sound and _set_aside(home):
-            undo.callback(os.replace, home / SET_ASIDE, home / RECEIPT)
+def _prepare(workspace: Workspace, graph: Graph, damage: Damage) -> ExitStack:
+    """Get the recipes and sources of one repair in hand. Closing the result ends the repair."""
+    node = graph.root_nodes[0]
+    with ExitStack() as stack:
+        if not damage.files_are_sound:
+            stack.enter_context(replaceable(workspace, node))
+        elif damage.added:
+            record_added(workspace.store.home(node), damage.added)
+            workspace.reporter.warn(kept_message([*damage.added], workspace.store.home(node)))
         try:
             steps = plan_install(workspace, graph, _OPTIONS).steps
         except RecipeChanged as error:
@@ -100,14 +100,7 @@ def _prepare(workspace: Workspace, graph: Graph, files_are_sound: bool) -> ExitS
         artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
         if missing := workspace.fetcher.fetch_all(artifacts)[1]:
             raise MissingSources(missing)
-        return undo.pop_all()
-
-
-def _set_aside(home: Path) -> bool:
-    if not (home / RECEIPT).exists():
-        return False
-    os.replace(home / RECEIPT, home / SET_ASIDE)
-    return True
+        return stack.pop_all()
 
 
 def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt]) -> Damage:
@@ -117,36 +110,39 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
             [] if receipt.prefix.is_dir() else [f"the external's folder {receipt.prefix} is gone"]
         )
         return Damage(node.label, gone)
-    changes = list(_changes(receipt))
+    changes, added = _changes(receipt)
     absent = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
-    faults = changes + [f"needs {each.label}, which is not installed" for each in absent]
+    faults = [*changes, *(f"{name} was added" for name in added)]
+    faults += [f"needs {each.label}, which is not installed" for each in absent]
     if receipt.strict_inspection and not absent:
         host_libraries = workspace.config.settings.build.host_libraries
         faults += inspect_prefix(receipt, receipts, host_libraries)
-    return Damage(node.label, faults, graph, files_are_sound=not changes)
+    return Damage(node.label, faults, graph, files_are_sound=not changes, added=added)
 
 
-def _changes(receipt: Receipt) -> Iterator[str]:
-    """What is wrong with a prefix that only building it again can mend."""
+def _changes(receipt: Receipt) -> tuple[list[str], list[str]]:
+    """What is wrong with a prefix that only building it again can mend, and what was added."""
     try:
         manifest, actual = Manifest.read(receipt.prefix / MANIFEST), describe_files(receipt.prefix)
     except (FormatError, OSError) as error:
-        yield str(error)
-        return
-    for prefix in manifest.lost_upstream():
-        yield f"was built against {prefix}, of an upstream store, which is gone"
-    recorded = manifest.files
-    for name in sorted(recorded.keys() | actual.keys()):
-        then, now = recorded.get(name), actual.get(name)
-        # Python writes these whenever it can.
-        if then == now or "__pycache__" in name.split("/"):
+        return [str(error)], []
+    lost = manifest.lost_upstream()
+    changes = [
+        f"was built against {prefix}, of an upstream store, which is gone" for prefix in lost
+    ]
+    for name, then in sorted(manifest.files.items()):
+        now = actual.get(name)
+        if then == now or is_bytecode(name):
             continue
-        if then is None or now is None:
-            yield f"{name} {'was added' if then is None else 'is missing'}"
+        if now is None:
+            changes.append(f"{name} is missing")
         elif {**then, "mode": 0} == {**now, "mode": 0}:
-            yield f"{name} has the mode {now['mode']:o}, and had {then['mode']:o}"
+            changes.append(f"{name} has the mode {now['mode']:o}, and had {then['mode']:o}")
         else:
-            yield f"{name} has changed"
+            changes.append(f"{name} has changed")
+    kept = tuple(f"{name}/" for name in manifest.added)
+    new = (name for name in actual if name not in manifest.files and not is_bytecode(name))
+    return changes, [name for name in new if not f"{name}/".startswith(kept)]
 
 
 def _without_receipt(store: Store, known: Graph) -> Iterator[Damage]:

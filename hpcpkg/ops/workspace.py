@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
 
 if TYPE_CHECKING:
@@ -44,10 +45,20 @@ class Workspace:
         self.overrides = tuple(overrides)
         self.reporter = reporter or Reporter()
 
-    @property
+    @cached_property
     def cache_dir(self) -> Path:
-        """The folder for what can be made again."""
-        return self.root / "cache"
+        """This user's own folder for what can be worked out again."""
+        return private_cache(self.root)
+
+    @property
+    def downloads_dir(self) -> Path:
+        """The cache of sources."""
+        return self.root / "cache" / "downloads"
+
+    @property
+    def ccache_dir(self) -> Path:
+        """ccache's folder, where CCACHE_DIR names none."""
+        return self.root / "cache" / "ccache"
 
     @cached_property
     def environment(self) -> Environment | None:
@@ -102,7 +113,7 @@ class Workspace:
         from hpcpkg.fetch import Fetcher
 
         config = self.config
-        folders = (self.cache_dir / "downloads", self.root / "sources")
+        folders = (self.downloads_dir, self.root / "sources")
         return Fetcher(*folders, config.settings, config.mirrors, self.environ, self.reporter)
 
     @cached_property

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import link_tree
 from hpcpkg.base.locations import is_system_path, patchelf_command
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import Text
 from hpcpkg.model.receipt import Offer, Receipt
+from hpcpkg.recipe.linking import link_tree
 
 
 class RecipeError(HpcpkgError):

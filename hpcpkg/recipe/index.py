@@ -68,7 +68,7 @@ class Index:
         """Keep ``value`` while ``sources`` are unchanged. A read-only cache keeps nothing."""
         data = pickle.dumps((self._reader, sources), 4) + pickle.dumps(value, 4)
         with suppress(OSError):
-            write_atomically(self._folder / key, data)
+            write_atomically(self._folder / key, data, mode=0o600)
 
     def fresh(self, sources: Stamps) -> bool:
         """Whether every file still has its stamp. Each is looked at once in a run."""

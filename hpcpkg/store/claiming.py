@@ -1,38 +1,49 @@
-"""Readies a package's home for a build, in a store that several users install into."""
+"""Readies a package's home for a build or a pull, and tidies it afterwards."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base import ownership
 from hpcpkg.model.node import Node
-from hpcpkg.store.home import EXPLICIT, SET_ASIDE, Home
+from hpcpkg.store import previous
+from hpcpkg.store.home import EXPLICIT, Home, is_made_by_hpcpkg
 from hpcpkg.store.removal import discard
 from hpcpkg.store.sharing import check_membership, share_tree
 from hpcpkg.store.store import Store
 
 
 @contextmanager
-def claimed(store: Store, node: Node) -> Iterator[None]:
+def claimed(store: Store, node: Node, warn: previous.Warn) -> Iterator[None]:
     """Let the block fill the home of ``node``. The caller holds its lock."""
     access, folder = store.permissions.of(node), store.home(node)
-    if access is None:
-        yield
-        return
-    check_membership(access)
-    # Only their owner can change the modes of what a killed build has left, or always remove it.
-    if folder.exists() and folder.stat().st_uid != os.geteuid():
-        kept = {p: p.read_bytes() for p in (folder / EXPLICIT, folder / SET_ASIDE) if p.exists()}
-        discard(store, Home.of(node))
+    if os.path.lexists(folder) and not is_made_by_hpcpkg(folder):
+        ownership.move(folder, kept := ownership.free_name(folder))
+        warn(f"{folder} held files that hpcpkg has no record of, and is kept as {kept}")
+    was_damaged = previous.retire(folder, warn)
+    if access:
+        check_membership(access)
+        _take_over(store, node, folder, warn)
         store.make_home(node)
-        for path, content in kept.items():
-            write_atomically(path, content)
-    store.make_home(node)
     try:
         yield
     except Exception:
         with suppress(OSError):
+            if was_damaged:
+                previous.settle(folder, warn)
             share_tree(folder, access)
         raise
+    previous.settle(folder, warn)
+
+
+def _take_over(store: Store, node: Node, folder: Path, warn: previous.Warn) -> None:
+    """Discard another user's unfinished build, whose modes only they could change."""
+    is_theirs = folder.exists() and folder.stat().st_uid != os.geteuid()
+    if is_theirs and not previous.retired_receipt(folder):
+        was_asked_for = (folder / EXPLICIT).exists()
+        discard(store, Home.of(node), warn)
+        if was_asked_for:
+            store.mark_explicit(node)

@@ -10,8 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.config.permissions import Access
 from hpcpkg.store.folder_lock import FolderLock
 from hpcpkg.store.locks import Flock, Lock, LocksUnsupported, check_mount
@@ -108,7 +110,7 @@ class Coordination:
     def live_pins(self) -> list[Holder]:
         """The pins whose processes live; the others are cleared away. Call it inside the gate."""
         live = []
-        for path in self._pins.glob("pin-*"):
+        for path in self._pins.glob("pin-" + "[0-9a-f]" * 16):
             lock = self.lock(path.name)
             if lock.try_acquire():
                 _discard(path, lock)
@@ -144,9 +146,9 @@ def is_read_only(error: OSError) -> bool:
 
 def _discard(pin: Path, lock: Lock) -> None:
     with suppress(OSError):
-        pin.unlink(missing_ok=True)
+        remove_record(pin)
         # No one takes this name again, so its file may go, unlike that of a node's lock.
-        remove_tree(lock.path)
+        remove_record(lock.path)
     lock.forget()
 
 
@@ -154,6 +156,6 @@ def _read_pin(path: Path, holder: str) -> Holder:
     try:
         data = json.loads(path.read_bytes())
         check_format(str(path), data["format"], PIN_FORMAT)
-        return Holder(f"a running install, {holder}", frozenset(data["hashes"]))
+        return Holder(f"a running install, {holder}", frozenset(texts(data["hashes"])))
     except (ValueError, KeyError, TypeError) as error:
         raise FormatError(f"{path} is damaged", hint=f"wait for {holder} to end") from error

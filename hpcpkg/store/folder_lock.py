@@ -11,11 +11,10 @@ from __future__ import annotations
 
 import errno
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base import ownership
 from hpcpkg.store.locks import Lock
 
 
@@ -56,12 +55,13 @@ class FolderLock(Lock):
         try:
             os.mkfifo(draft / name)
             self._descriptor = os.open(draft / name, os.O_RDONLY | os.O_NONBLOCK)
-            draft.rename(self.path)
+            ownership.move(draft, self.path)
         except OSError as error:
             # NFS can report as failed a rename that it repeated.
             if not (self.path / name).exists():
                 self.forget()
-                remove_tree(draft)
+                ownership.remove_if(draft / name, Path.is_fifo)
+                ownership.remove_if_empty(draft)
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                     raise
         return self._descriptor is not None
@@ -69,8 +69,7 @@ class FolderLock(Lock):
     def release(self) -> None:
         self.forget()
         if self.path.exists() and self._clear_dead(_Claim.new(self.path.parent)):
-            with suppress(OSError):
-                self.path.rmdir()
+            ownership.remove_if_empty(self.path)
 
     def holder(self) -> str:
         for claim in filter(None, map(_parse, self._names())):
@@ -85,7 +84,7 @@ class FolderLock(Lock):
         for name in self._names():
             claim = _parse(name)
             if claim and (claim.host, claim.pid) == (host.replace(",", "_"), str(pid)):
-                (self.path / name).unlink(missing_ok=True)
+                ownership.remove_if(self.path / name, Path.is_fifo)
 
     def _names(self) -> list[str]:
         try:
@@ -98,7 +97,7 @@ class FolderLock(Lock):
         for name in self._names():
             if not _has_ended(self.path / name, mine):
                 return False
-            (self.path / name).unlink(missing_ok=True)
+            ownership.remove_if(self.path / name, Path.is_fifo)
         return True
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +14,32 @@ from hpcpkg.model.version import Version
 RECEIPT = f"{METADATA_DIR}/receipt.json"
 MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
-# The receipt of a package that is being repaired. It outlasts a kill, so the repair can go on.
+ORIGINS = f"{METADATA_DIR}/origins.json"
+# Names the build tree that is filling the prefix. Each node of a cluster may have its own.
+CLAIM = f"{METADATA_DIR}/claim"
+# The receipt of a package that is being rebuilt. It outlasts a kill, so the rebuild can go on.
 SET_ASIDE = f"{METADATA_DIR}/receipt.repairing"
+# One of these records is written before anything else is put in a prefix, and stays.
+_PROOFS = {
+    "receipt.json",
+    "receipt.repairing",
+    "manifest.json",
+    "attempt.json",
+    "build.log",
+    "pull",
+}
+
+
+def is_made_by_hpcpkg(folder: Path) -> bool:
+    """Whether a folder that is named as a home is one: it has hpcpkg's records, or nothing else.
+
+    Spack names its prefixes in the same way. A folder that cannot be read counts as a home.
+    """
+    try:
+        entries = set(os.listdir(folder)) - {METADATA_DIR}
+        return not entries or not _PROOFS.isdisjoint(os.listdir(folder / METADATA_DIR))
+    except OSError as error:
+        return isinstance(error, PermissionError)
 
 
 class Home(NamedTuple):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -85,16 +85,14 @@ def _replace_by_link(path: Path, original: Path, scratch: Path) -> bool:
         return True
     # A compiled module records the time of its source, and is ignored if that changes.
     keeps_time = path.suffix != ".py" or int(path.stat().st_mtime) == int(original.stat().st_mtime)
-    scratch.unlink(missing_ok=True)
+    ownership.remove_record(scratch)
     try:
         os.link(original, scratch, follow_symlinks=False)
         # The manifest is not enough: the original may have been damaged since.
-        if keeps_time and _access(scratch) == _access(path) and filecmp.cmp(scratch, path, False):
-            scratch.replace(path)
-            return True
+        is_alike = keeps_time and _access(scratch) == _access(path)
+        return is_alike and ownership.replace_if_equal(scratch, path)
     finally:
-        scratch.unlink(missing_ok=True)
-    return False
+        ownership.remove_record(scratch)
 
 
 def _access(path: Path) -> tuple[int, ...]:

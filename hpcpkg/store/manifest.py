@@ -6,14 +6,16 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import Proof, is_bytecode
 from hpcpkg.model.receipt import METADATA_DIR
-from hpcpkg.store.home import RECEIPT
+from hpcpkg.store.home import MANIFEST, RECEIPT
 
 MANIFEST_FORMAT = 1
 
@@ -24,6 +26,7 @@ class Manifest(NamedTuple):
     files: dict[str, dict[str, Any]]  # by path within the prefix
     needs: list[str]  # hashes; they let gc spare the dependencies if the receipt is damaged
     upstream: Mapping[str, str] = {}  # by hash: the prefixes of those that an upstream store had
+    added: Sequence[str] = ()  # what users put in the prefix, and a repair has kept there
 
     def lost_upstream(self) -> list[str]:
         """The upstream prefixes that the package was built against, and that are gone."""
@@ -32,8 +35,9 @@ class Manifest(NamedTuple):
     def write(self, path: Path) -> None:
         """Store the manifest at ``path``."""
         data = {"format": MANIFEST_FORMAT, "files": self.files, "needs": self.needs}
-        optional = {"upstream": self.upstream} if self.upstream else {}
-        write_atomically(path, json.dumps({**data, **optional}) + "\n")
+        optional = {key: value for key in ("upstream", "added") if (value := getattr(self, key))}
+        mode = stat.S_IMODE(path.stat().st_mode) if self.added else None
+        write_atomically(path, json.dumps({**data, **optional}) + "\n", mode=mode)
 
     @classmethod
     def read(cls, path: Path) -> Manifest:
@@ -41,9 +45,37 @@ class Manifest(NamedTuple):
         try:
             data = json.loads(path.read_bytes())
             check_format(str(path), data["format"], MANIFEST_FORMAT)
-            return cls(dict(data["files"]), list(data["needs"]), dict(data.get("upstream", {})))
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            files = {name: dict(entry) for name, entry in data["files"].items()}
+            needs, added = texts(data["needs"]), texts(data.get("added", []))
+            return cls(files, needs, dict(data.get("upstream", {})), added)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"{path} cannot be read: {error}") from error
+
+
+def record_added(home: Path, names: Sequence[str]) -> None:
+    """Note in a package's manifest that the user's files ``names`` are no damage."""
+    manifest = Manifest.read(home / MANIFEST)
+    manifest._replace(added=sorted({*manifest.added, *names})).write(home / MANIFEST)
+
+
+def installed_by(path: Path) -> Proof:
+    """The test of whether a file is as the manifest ``path`` has it. A damaged one has none."""
+    try:
+        files, written_ns = Manifest.read(path).files, path.stat().st_mtime_ns
+    except (FormatError, OSError):
+        files, written_ns = {}, 0
+
+    def is_installed(name: str, entry: os.DirEntry[str]) -> bool:
+        if name not in files:
+            return is_bytecode(name)
+        if entry.stat(follow_symlinks=False).st_ctime_ns < written_ns:
+            return True  # it has not been touched, and need not be read
+        try:
+            return {**_describe(entry), "mode": 0} == {**files[name], "mode": 0}
+        except PermissionError:
+            return False
+
+    return is_installed
 
 
 def describe_files(prefix: Path) -> dict[str, dict[str, Any]]:

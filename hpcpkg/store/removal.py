@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError, HpcpkgError
-from hpcpkg.base.files import remove_tree
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import METADATA_DIR
-from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, SET_ASIDE, Home
+from hpcpkg.store import previous
+from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home, is_made_by_hpcpkg
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.needs import needed_hashes
-from hpcpkg.store.receipts import decode_receipt
+from hpcpkg.store.receipts import DamagedReceipt, decode_receipt
 from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
 
@@ -32,19 +35,35 @@ class Occupant(NamedTuple):
 
 def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> list[Occupant]:
     """What is in each home of the user's own store, dependents before their dependencies."""
-    occupants = [_occupant(store.own, home, needs) for home in sorted(store.own.homes())]
+    intact: dict[str, Node] = {}  # most nodes are in many receipts, and hashing is slow
+
+    def is_intact(node: Node) -> bool:
+        if node.hash not in intact and node.sealed().hash == node.hash:
+            intact[node.hash] = node
+        return intact.get(node.hash) == node or node.sealed().hash == node.hash
+
+    homes = (home for home in store.own.homes() if is_made_by_hpcpkg(home.under(store.root)))
+    occupants = [_occupant(store.own, home, needs, is_intact) for home in sorted(homes)]
     # A package needs all that its dependency needs, and itself besides.
     return sorted(occupants, key=lambda each: -len(each.needs or ()))
 
 
-def _occupant(store: Store, home: Home, needs_of: Callable[[Graph], set[str]]) -> Occupant:
+def _occupant(
+    store: Store,
+    home: Home,
+    needs_of: Callable[[Graph], set[str]],
+    is_intact: Callable[[Node], bool],
+) -> Occupant:
     folder = home.under(store.root)
     explicit = os.path.exists(folder / EXPLICIT)
     for receipt in store.receipts_of([home]):
+        if not all(map(is_intact, receipt.graph.nodes.values())):
+            store.unreadable[home] = DamagedReceipt(folder / RECEIPT, "a hash does not fit")
+            break
         return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
     if graph := graph_in_repair(store, home):
         return Occupant(home, "in repair", explicit, frozenset(needs_of(graph)))
-    if home not in store.unreadable:
+    if home not in store.unreadable and not previous.retired_receipt(folder):
         return Occupant(home, "unfinished")
     try:
         needs = frozenset(Manifest.read(folder / MANIFEST).needs)
@@ -55,8 +74,8 @@ def _occupant(store: Store, home: Home, needs_of: Callable[[Graph], set[str]]) -
 
 def graph_in_repair(store: Store, home: Home) -> Graph | None:
     """The graph of a package whose receipt was set aside by a repair that has not finished."""
-    path = home.under(store.root) / SET_ASIDE
-    if not path.exists() or store.has_record(home):
+    path = previous.retired_receipt(home.under(store.root))
+    if path is None or store.has_record(home):
         return None
     try:
         return decode_receipt(path.read_bytes(), path, home.hash).graph
@@ -73,23 +92,34 @@ def may_remove(store: Store, home: Home) -> bool:
         return True
 
 
-def discard(store: Store, home: Home) -> None:
-    """Remove the receipt, and move the rest to the trash. The caller holds the node's lock."""
+def discard(store: Store, home: Home, warn: previous.Warn) -> None:
+    """Move a package to the trash, in one step. The caller holds the node's lock."""
     folder, trash = home.under(store.root), store.root / _TRASH
-    for record in (SET_ASIDE, RECEIPT):
-        (folder / record).unlink(missing_ok=True)
+    previous.settle(folder, warn)
     try:
         share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)
-        folder.rename(trash / f"{home.hash}-{os.urandom(4).hex()}")
+        ownership.move(folder, trash / f"{home.name}@{folder.name}@{os.urandom(4).hex()}")
     except OSError:
         # A full disk, a read-only prefix, or a store that spans file systems.
-        remove_tree(folder)
+        proof = previous.contents_proof(folder)
+        ownership.remove_record(folder / RECEIPT)
+        _delete(folder, proof, folder, warn)
 
 
-def empty_trash(store: Store) -> None:
+def empty_trash(store: Store, warn: previous.Warn) -> None:
     """Delete what was discarded. This is the slow part of a removal, and needs no lock."""
-    for path in (store.root / _TRASH).glob("*"):
+    for path in filter(is_made_by_hpcpkg, list((store.root / _TRASH).glob("*"))):
+        home = store.root.joinpath(*path.name.split("@")[:2])
         # Another process may be deleting the same tree; what is left goes the next time.
         with suppress(OSError):
-            remove_tree(path)
+            _delete(path, previous.contents_proof(path), home, warn)
+
+
+def _delete(folder: Path, proof: ownership.Proof, home: Path, warn: previous.Warn) -> None:
+    """Remove the files that pass ``proof``, set the others aside, and remove the records last."""
+    if ownership.remove_if(folder, Path.is_symlink):
+        return
+    previous.remove_files(folder, proof, home, warn)
+    ownership.remove_record(folder / METADATA_DIR)
+    ownership.remove_if_empty(folder)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.config.entry import ConfigError
 from hpcpkg.config.permissions import Access
 
@@ -82,7 +83,7 @@ def make_folder(path: Path, access: Access) -> None:
     try:
         check_membership(access)
     except ConfigError:
-        path.rmdir()
+        remove_if_empty(path)
         raise
     share(path, access)
 

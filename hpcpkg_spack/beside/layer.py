@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base import limits
+from hpcpkg.base import limits, ownership
 from hpcpkg.base.documents import read_bounded
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
@@ -68,13 +68,14 @@ def apply(workspace: Workspace, change: Change) -> None:
     with exclusive(file):
         if not is_as_generated(_content(file)):
             names = (file.with_name(f"{file.name}.edited-{number}") for number in count(1))
-            kept = file.rename(next(name for name in names if not os.path.lexists(name)))
+            kept = next(name for name in names if not os.path.lexists(name))
+            ownership.move(file, kept)
             advice = f"your own settings go in {workspace.config.user_layer.folder}"
             workspace.reporter.warn(f"{file} had been edited, and is kept as {kept}; {advice}")
         if change.content:
             _write(file, change.content)
         else:
-            file.unlink(missing_ok=True)
+            ownership.remove_if(file, lambda path: is_as_generated(_content(path)))
 
 
 def _write(file: Path, content: bytes) -> None:

@@ -17,7 +17,7 @@ from fetch_support import link, member, tar_bytes
 from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
 from gpu_support import fatbin
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base.ownership import remove_tree
 from hpcpkg.build.fatbin import ptx_version
 from hpcpkg.build.provenance import compilers_of
 from hpcpkg.config.layers import SECTIONS

@@ -137,7 +137,7 @@ def test_only_a_changed_recipe_is_read_again(site, tmp_path):
     assert reads() == (["b"], ("b",))
     write("c", "provides('api')")
     assert reads() == (["c"], ("b", "c"))
-    for file in (site.root / "cache/index").rglob("*"):
+    for file in site.root.glob("cache/*/index/**/*"):
         if file.is_file():
             file.write_bytes(file.read_bytes()[:20])
     assert reads() == (["a", "b", "c"], ("b", "c"))

@@ -50,7 +50,7 @@ def equivalent_sources(repository, name, entry):
 def site_with(checkout, folder, *, mixed):
     """A site with Spack's recipes ahead of hpcpkg's, or if ``mixed``, behind them."""
     site = Stack(folder / ("spack-last" if mixed else "spack"))
-    repository = Repository(checkout, site.root / "cache/index")
+    repository = Repository(checkout, site.workspace().cache_dir / "index")
     entries = {name: entry for name, entry in PACKAGES.items() if ("mixed" in entry) == mixed}
     sources = (pair for item in entries.items() for pair in equivalent_sources(repository, *item))
     sections = {

@@ -42,6 +42,8 @@ def configure(parser: ArgumentParser) -> None:
     remove = action("remove", _remove, "delete named environments", "rm")
     remove.add_argument("names", metavar="NAME", nargs="+")
     add_yes(remove)
+    forget = action("forget", _forget, "let gc take the packages of environments that are gone")
+    forget.add_argument("folders", metavar="DIR", nargs="+")
     view = action("view", _view, "make the views again")
     view.add_argument("what", choices=["regenerate"])
 
@@ -97,6 +99,13 @@ def _remove(args: Namespace, workspace: Workspace) -> None:
     for name in dict.fromkeys(args.names):
         remove(workspace, name)
         say(f"removed the environment {name}")
+
+
+def _forget(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.ops.environments.folders import forget_place
+
+    for place in args.folders:
+        say(f"forgot the environment {forget_place(workspace, place)}")
 
 
 def _view(args: Namespace, workspace: Workspace) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
-from hpcpkg.ops.environments.registry import holders
+from hpcpkg.ops.environments.registry import holders, missing_environments
 from hpcpkg.ops.uninstall import collect, plan_gc
 from hpcpkg.ops.workspace import Workspace
 
@@ -26,6 +27,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
     environments = partial(holders, workspace.store)
     keep = args.keep_build_dependencies
     homes = plan_gc(workspace, keep_build_dependencies=keep, holders=environments)
+    for folder in missing_environments(workspace.store):
+        workspace.reporter.warn(
+            f"the environment {folder} is moved or out of reach, and its packages stay\n"
+            f"  if it is gone for good, run: hpcpkg env forget {shlex.quote(folder)}"
+        )
     if not homes:
         workspace.reporter.note("there is nothing to remove")
     if args.dry_run:

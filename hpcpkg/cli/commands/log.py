@@ -7,8 +7,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, spec_of
+from hpcpkg.model.spec import Spec
 from hpcpkg.ops.diagnosis import find_log
-from hpcpkg.ops.environments.scope import narrowed
+from hpcpkg.ops.environments.scope import installed_in, locked_part, narrowed
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -18,7 +19,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    path = find_log(workspace, narrowed(workspace, spec_of(args)))
+    spec = spec_of(args)
+    if installed_in(workspace, [spec]):
+        spec = narrowed(workspace, spec)
+    elif locked := locked_part(workspace, spec):  # its build may have failed
+        spec = Spec(locked.root_nodes[0].name, hash=locked.roots[0])
+    path = find_log(workspace, spec)
     if args.path:
         print(path)
         return

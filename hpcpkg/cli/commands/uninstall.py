@@ -40,7 +40,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         )
     except InUse as error:
         if any(HOLDER in line for line in error.details):
-            error.hint = "`remove` it there and `concretize`, or pass --force"
+            error.hint = "`remove` it there and `concretize`, `env forget` that, or pass --force"
         raise
     if not homes:
         workspace.reporter.note("nothing is installed")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.fetch import archives
 from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.download_cache import adding
 from hpcpkg.fetch.errors import FetchError, NotFound
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.fetch.session import Session
@@ -40,10 +41,9 @@ def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
             cause = f"cannot download {source.location}: {error.cause}"
             raise FetchError(cause, hint=error.hint) from None
         source = source._replace(digest=file_digest(file, source.algorithm))
-        kept = workspace.fetcher.downloads / stored_path(source)
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(file, kept)
-    return Fetched(source, str(kept))
+        with adding(workspace.fetcher.downloads, source) as draft:
+            ownership.move(file, draft)
+    return Fetched(source, str(workspace.fetcher.downloads / stored_path(source)))
 
 
 def _is_archive(path: Path) -> bool:

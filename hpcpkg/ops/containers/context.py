@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -63,12 +64,11 @@ def write_definition(image: Image, folder: Path) -> Path:
 
 def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
     """Make or renew the context in ``folder``. A failure leaves the old one as it was."""
-    context, partial = folder / CONTEXT, folder / f".{CONTEXT}.partial"
+    context = folder / CONTEXT
     if os.path.lexists(context) and not (context / _MARK).exists():
         raise _in_the_way(context)
     container, graph = image.container, image.lockfile.graph
-    remove_tree(partial)
-    try:
+    with renewing(context, workspace.reporter.warn) as partial:
         _add_scripts(container, partial)
         _add_environment(workspace, image, partial / "environment")
         for missing in mirror_graph(workspace, graph, partial / "mirror").unavailable:
@@ -78,10 +78,6 @@ def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
             )
         platform = workspace.host.platform._replace(libc=container.glibc, target=target_of(graph))
         add_hpcpkg(workspace, partial / "mirror", platform, container.pythons)
-        remove_tree(context)
-        partial.rename(context)
-    finally:
-        remove_tree(partial)
     if not container.is_docker:
         (folder / CACHE).mkdir(exist_ok=True)
     if externals := _needed_externals(graph):

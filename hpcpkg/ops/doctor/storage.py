@@ -111,7 +111,7 @@ def check_space(case: Case) -> Iterator[Finding]:
     places = {
         "config:install_tree": workspace.store.root,
         "config:build_stage": usable_stage(workspace),
-        "HPCPKG_ROOT": workspace.cache_dir,
+        "HPCPKG_ROOT": workspace.downloads_dir,
     }
     volumes: dict[int, tuple[Path, list[str]]] = {}
     for setting, place in places.items():

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.build import previous
 from hpcpkg.build.freshness import above_working_trees, why_outdated
 from hpcpkg.fetch import MissingSources, unpack
 from hpcpkg.model.graph import Graph
@@ -17,6 +16,7 @@ from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.ops.environments.editing import check_known, set_develop
 from hpcpkg.ops.environments.environment import required
 from hpcpkg.ops.environments.scope import matching
+from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.selection import ingredients_of
@@ -69,31 +69,13 @@ def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
 @contextmanager
 def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
     """Let what is outdated count as not installed, and put back what the block does not rebuild."""
-    store = workspace.store
-    try:
-        for node, reason in outdated(store, graph):
-            workspace.reporter.note(f"rebuilding {node.label}: {reason}")
-            with _if_free(store, node) as is_free:
-                if is_free:
-                    previous.retire(store.home(node))
-        yield
-    finally:
+    reasons = {node.hash: reason for node, reason in outdated(workspace.store, graph)}
+    with ExitStack() as stack:
         for node in above_working_trees(graph):
-            with _if_free(store, node) as is_free:
-                if is_free and previous.settle(store.home(node)):
-                    workspace.reporter.note(f"kept the earlier build of {node.label}")
-
-
-@contextmanager
-def _if_free(store: Store, node: Node) -> Iterator[bool]:
-    """Hold the lock of ``node``, unless another installer is at work on it."""
-    lock = store.lock(node)
-    is_free = lock.try_acquire()
-    try:
-        yield is_free
-    finally:
-        if is_free:
-            lock.release()
+            if node.hash in reasons:
+                workspace.reporter.note(f"rebuilding {node.label}: {reasons[node.hash]}")
+            stack.enter_context(replaceable(workspace, node, is_outdated=node.hash in reasons))
+        yield
 
 
 def _locked(workspace: Workspace, spec: Spec) -> Graph | None:

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import filecmp
 import json
 import os
 import re
-import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError, UsageError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
 from hpcpkg.config import load_config
 from hpcpkg.config.context import literal
 from hpcpkg.ops.environments.editing import edit_manifest, point_at_trees
-from hpcpkg.ops.environments.environment import Environment, locate, named_folder, names_in
+from hpcpkg.ops.environments.environment import (
+    STATE_FOLDER,
+    Environment,
+    locate,
+    named_folder,
+    names_in,
+)
 from hpcpkg.ops.environments.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.ops.environments.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.ops.environments.registry import forget, register
+from hpcpkg.ops.environments.view_roots import remove_view
 from hpcpkg.ops.environments.views import read_views
 from hpcpkg.ops.workspace import Workspace
 
@@ -85,10 +93,36 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
 
 
 def remove(workspace: Workspace, name: str) -> None:
-    """Delete a named environment. Its packages stay until gc."""
-    folder = removable(workspace, name)
-    forget(workspace.store, folder.resolve())
-    remove_tree(folder)
+    """Delete hpcpkg's files of a named environment. All else stays, and its packages until gc."""
+    folder, warn = removable(workspace, name), workspace.reporter.warn
+    real = folder.resolve()
+    if not ownership.remove_if(folder, Path.is_symlink):
+        environment = Environment(real, workspace)
+        roots = [environment.state_folder / "view"]
+        with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
+            roots += [view.root for view in read_views(environment).values()]
+        for root in (root for root in roots if root.is_relative_to(real)):
+            remove_view(root, warn)
+            for parent in (each for each in root.parents if real in each.parents):
+                ownership.remove_if_empty(parent)
+        manifest = environment.manifest_path.name
+        own = {manifest, LOCKFILE, f".{manifest}.lock", STATE_FOLDER, f"{STATE_FOLDER}/.solve.lock"}
+        if left := ownership.remove_proven(real, lambda name, entry: name in own):
+            warn(ownership.kept_message(left, real))
+        ownership.remove_if_empty(real)
+    forget(workspace.store, real)
+
+
+def forget_place(workspace: Workspace, place: str) -> Path:
+    """Drop the store's record of the environment that was at ``place``, and return that folder."""
+    given = Path(os.path.abspath(os.path.expanduser(place)))
+    for folder in (given, given.resolve(), (named_folder(workspace.root) / place).resolve()):
+        if forget(workspace.store, folder):
+            return folder
+    raise HpcpkgError(
+        f"the store {workspace.store.root} knows no environment in {given}",
+        hint="`hpcpkg gc --dry-run` lists those that are gone",
+    )
 
 
 def removable(workspace: Workspace, name: str) -> Path:
@@ -98,23 +132,7 @@ def removable(workspace: Workspace, name: str) -> Path:
         raise HpcpkgError(f"{found} is a folder of yours", hint="delete it, or its two files")
     if workspace.environment and workspace.environment.folder == found:
         raise HpcpkgError(f"the environment {name} is active", command="hpcpkg env deactivate")
-    if trees := _users_folders(workspace, Environment(found, workspace)):
-        cause = f"the environment {name} holds working trees, or other folders of yours"
-        raise HpcpkgError(cause, details=map(str, trees), hint="move them out, or delete them")
     return named_folder(workspace.root) / name
-
-
-def _users_folders(workspace: Workspace, environment: Environment) -> list[Path]:
-    """The folders in an environment that may hold work, such as a tree that left develop mode."""
-    home, own, trees = environment.folder, [], []
-    with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
-        manifest = environment.manifest
-        trees = [each.path for each in manifest.develop.values() if each.path.is_relative_to(home)]
-        own += [*manifest.files, *_own_repos(workspace, manifest)]
-        own += [view.root for view in read_views(environment).values()]
-    folders = (path for path in home.glob("[!.]*") if path.is_dir() and not path.is_symlink())
-    others = [path for path in folders if not any(each.is_relative_to(path) for each in own)]
-    return sorted({*others, *filter(Path.exists, trees)})
 
 
 def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
@@ -127,16 +145,35 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
 
 
 def _copy_along(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:
+    """Copy the files and folders ``paths`` from ``home``. Nothing in ``folder`` is overwritten."""
+    copies: dict[Path, Path] = {}
     for path in paths:
         if home not in path.parents:
             workspace.reporter.warn(f"{path} is outside {home}, and is not copied with it")
-        elif path.is_dir():
-            litter = shutil.ignore_patterns(".git", "__pycache__")
-            shutil.copytree(
-                path, folder / path.relative_to(home), ignore=litter, dirs_exist_ok=True
-            )
         else:
-            write_atomically(folder / path.relative_to(home), path.read_bytes())
+            copies.update({file: folder / file.relative_to(home) for file in _files_in(path)})
+    taken = {file: copy for file, copy in copies.items() if os.path.lexists(copy)}
+    if clashes := [copy for file, copy in taken.items() if not _are_equal(file, copy)]:
+        raise HpcpkgError(
+            f"{folder} has files of its own where those of {home} would go",
+            details=map(str, clashes),
+            hint="move them away, or choose another folder",
+        )
+    for file, copy in copies.items():
+        if file not in taken:
+            write_atomically(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777)
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    for parent, folders, files in os.walk(path, followlinks=True):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        yield from (Path(parent, name) for name in files if name != ".git")
+
+
+def _are_equal(file: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(file, other, shallow=False)
 
 
 def _manifest_for(lockfile: Lockfile) -> str:

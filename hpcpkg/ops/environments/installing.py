@@ -13,7 +13,7 @@ from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.pins import lost_external
 from hpcpkg.ops.environments.registry import register
 from hpcpkg.ops.environments.scope import matching
-from hpcpkg.ops.environments.views import read_views, update_views
+from hpcpkg.ops.environments.views import check_views, update_views
 from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.install import InstallOptions, install_graph
 from hpcpkg.ops.workspace import Workspace
@@ -33,7 +33,7 @@ def install_environment(
     graph = part_of(environment, specs)
     # The environment keeps its roots from gc, and only for as long as it has them.
     options = (options or InstallOptions())._replace(explicit=False)
-    read_views(environment)  # a fault in them should not wait until the builds are over
+    check_views(workspace)  # a fault in them should not wait until the builds are over
     register(workspace.store, environment.folder, environment.graph.nodes)
     _warn_of_lost_externals(workspace, graph)
     try:

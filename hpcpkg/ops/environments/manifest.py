@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hpcpkg.base import limits
+from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
@@ -110,7 +111,7 @@ def manifest_in(folder: Path) -> Path | None:
 
 def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
     """The manifest at ``path``. ``holds`` decides the conditions of its includes."""
-    document = read_file(path, context.root / "cache")
+    document = read_file(path, private_cache(context.root))
     if document.value is None:
         # Taken for a list of no specs, a file that was cut off would empty the lockfile too.
         hint = "restore it, or write `hpcpkg: {specs: []}`"
@@ -153,7 +154,7 @@ def _documents(
     path: Path, context: Context, holds: Holds, including: tuple[Path, ...], tally: Iterator[int]
 ) -> Iterator[Entry]:
     """The keys of what ``path`` includes, and then its own."""
-    document = read_file(path, context.root / "cache")
+    document = read_file(path, private_cache(context.root))
     if top := _top_key(document):
         for key, stray in document.value.items():
             if key != top:

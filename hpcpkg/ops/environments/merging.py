@@ -1,22 +1,14 @@
-"""Merges prefixes into one tree, and swaps it in.
-
-A view's root is a symbolic link to a finished tree in a hidden folder beside it. A new tree is
-made there and the link replaced, so that a reader sees the old view or the new, never a part.
-"""
+"""Merges prefixes into one tree."""
 
 from __future__ import annotations
 
 import filecmp
-import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree
-from hpcpkg.config.locking import exclusive
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 
 LINK_TYPES: Mapping[str, Callable[[str, str], object]] = {
@@ -36,53 +28,12 @@ class Member(NamedTuple):
     folder: str  # relative to the view's root
 
 
-def publish(
-    root: Path, members: Sequence[Member], link_type: str, *, force: bool = False
-) -> list[str] | None:
-    """Make ``root`` the merge of ``members``, and return the clashes; None if it was already."""
-    identity = [(str(m.receipt.prefix), m.receipt.installed_at, m.folder) for m in members]
-    digest = hashlib.sha256(ascii([link_type, identity]).encode()).hexdigest()[:16]
-    trees = root.with_name(f"._{root.name}")
-    if not force and _tree_of(root).startswith(f"{trees.name}/{digest}-") and root.is_dir():
-        return None
-    _check_replaceable(root, trees)
-    with exclusive(trees / "view"):
-        tree = trees / f"{digest}-{os.urandom(3).hex()}"
-        merge = _Merge(LINK_TYPES[link_type])
-        try:
-            tree.mkdir()
-            for member in members:
-                merge.add(member, tree)
-        except BaseException:
-            remove_tree(tree)
-            raise
-        _point(root, tree)
-        for old in trees.glob("[!.]*"):
-            if old != tree:
-                remove_tree(old)
-    return merge.report()
-
-
-def _tree_of(root: Path) -> str:
-    return os.readlink(root) if root.is_symlink() else ""
-
-
-def _check_replaceable(root: Path, trees: Path) -> None:
-    is_empty_folder = root.is_dir() and not root.is_symlink() and not os.listdir(root)
-    is_view = _tree_of(root).startswith(f"{trees.name}/")
-    if os.path.lexists(root) and not is_view and not is_empty_folder:
-        raise HpcpkgError(
-            f"cannot put a view at {root}: something else is there",
-            hint="move it away, or give the view another root",
-        )
-
-
-def _point(root: Path, tree: Path) -> None:
-    link = tree.with_name(f"{tree.name}.link")
-    link.symlink_to(tree.relative_to(root.parent))
-    if root.is_dir() and not root.is_symlink():
-        root.rmdir()
-    os.replace(link, root)
+def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
+    """Fill ``tree`` with the files of ``members``, and return the clashes between them."""
+    merged = _Merge(LINK_TYPES[link_type])
+    for member in members:
+        merged.add(member, tree)
+    return merged.report()
 
 
 class _Merge:

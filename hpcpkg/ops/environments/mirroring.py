@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
 from hpcpkg.model.graph import Graph
 from hpcpkg.ops.environments.folders import copy_from
@@ -22,12 +23,9 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
         return folder
     if folder.exists() and not (folder / _MARK).exists():
         raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
-    partial = folder.with_name(".environment.partial")
-    remove_tree(partial)
-    copy_from(workspace, str(origin), partial)
-    write_atomically(partial / _MARK, "")
-    remove_tree(folder)
-    partial.rename(folder)
+    with renewing(folder, workspace.reporter.warn) as new:
+        copy_from(workspace, str(origin), new)
+        write_atomically(new / _MARK, "")
     _warn_of_what_stays_behind(workspace, graph, origin)
     return folder
 

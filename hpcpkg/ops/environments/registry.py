@@ -5,12 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.store import Store
@@ -44,24 +47,42 @@ def register(
             raise
 
 
-def forget(store: Store, folder: Path) -> None:
-    """Drop the record of the environment in ``folder``."""
-    _path(store, folder).unlink(missing_ok=True)
+def forget(store: Store, folder: Path) -> bool:
+    """Drop the record of the environment in ``folder``, and say whether there was one."""
+    was_known = is_registered(store, folder)
+    remove_record(_path(store, folder))
+    return was_known
+
+
+def is_registered(store: Store, folder: Path) -> bool:
+    """Whether the store has a record of an environment in ``folder``."""
+    return os.path.lexists(_path(store, folder))
 
 
 def holders(store: Store) -> list[Holder]:
-    """Each environment that still has a lockfile, with the nodes that it keeps installed."""
+    """Each environment that the store knows, with the nodes that it keeps installed."""
     found = []
-    for record in map(_read, sorted(_records(store).glob("[!.]*.json"))):
+    for record in _all_records(store):
         try:
             locked = list(read_lockfile(Path(record.folder, LOCKFILE)).graph.nodes)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
         except (OSError, FormatError):
-            locked = record.locked  # another user's, or in the middle of a merge
+            locked = record.locked  # moved, not mounted, another user's, or in a merge
         hashes = frozenset([*locked, *record.viewed])
         found.append(Holder(f"{HOLDER} {record.folder}", hashes))
     return found
+
+
+def missing_environments(store: Store) -> list[str]:
+    """The folders of the environments that keep packages installed, and have no lockfile now."""
+    folders = (record.folder for record in _all_records(store) if record.locked or record.viewed)
+    return sorted(folder for folder in folders if not os.path.exists(f"{folder}/{LOCKFILE}"))
+
+
+def _all_records(store: Store) -> list[Record]:
+    # Not by glob, which takes a folder that cannot be read for an empty one.
+    names = os.listdir(_records(store)) if _records(store).exists() else []
+    own = (name for name in sorted(names) if re.fullmatch(r"[0-9a-f]{32}\.json", name))
+    return [_read(_records(store) / name) for name in own]
 
 
 def _records(store: Store) -> Path:
@@ -76,7 +97,9 @@ def _read(path: Path) -> Record:
     try:
         data = json.loads(path.read_bytes())
         check_format(str(path), data["format"], RECORD_FORMAT)
-        return Record(str(data["folder"]), list(data["locked"]), list(data["viewed"]))
+        if not os.path.isabs(data["folder"]):
+            raise ValueError("it names no folder")
+        return Record(data["folder"], texts(data["locked"]), texts(data["viewed"]))
     except (ValueError, KeyError, TypeError) as error:
         hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
         raise FormatError(f"{path} is damaged", hint=hint) from error

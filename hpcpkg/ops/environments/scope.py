@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -37,8 +38,14 @@ def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Recei
 
 
 def narrowed(workspace: Workspace, spec: Spec) -> Spec:
-    """The hash of the environment's one match for ``spec``; without any, ``spec`` as it is."""
+    """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is."""
     found = installed_in(workspace, [spec])
+    if not found and workspace.environment and (locked := locked_part(workspace, spec)):
+        raise HpcpkgError(
+            f"{locked.root_nodes[0].label} is locked, but not installed",
+            hint="put -E before the command to reach what is installed outside the environment",
+            command=workspace.environment.command("install"),
+        )
     if len(found) > 1:
         from hpcpkg.store.errors import AmbiguousSpec
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.concrete import Concrete
@@ -15,9 +17,10 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.lockfile import Lockfile
-from hpcpkg.ops.environments.manifest import spec_at
-from hpcpkg.ops.environments.merging import LINK_TYPES, Member, publish
-from hpcpkg.ops.environments.registry import register
+from hpcpkg.ops.environments.manifest import manifest_in, spec_at
+from hpcpkg.ops.environments.merging import LINK_TYPES, Member
+from hpcpkg.ops.environments.registry import is_registered, register
+from hpcpkg.ops.environments.view_roots import is_current, publish, view_lock, view_owner
 from hpcpkg.ops.workspace import Workspace
 
 DEFAULT_VIEW = "default"
@@ -52,19 +55,56 @@ def read_views(environment: Environment) -> dict[str, View]:
     return {DEFAULT_VIEW: View(environment.state_folder / "view")} if is_wanted else {}
 
 
+def check_views(workspace: Workspace) -> None:
+    """Refuse a view whose root is another environment's, or holds something else."""
+    environment = required(workspace)
+    for view in read_views(environment).values():
+        owner = view_owner(view.root)
+        is_other = owner and owner.resolve() != environment.folder.resolve()
+        if owner and is_other and _still_wants(workspace, owner, view.root):
+            raise HpcpkgError(
+                f"{view.root} is the view of the environment {owner}",
+                hint="give this view another root; if that environment is gone, run"
+                f" `hpcpkg env forget {shlex.quote(str(owner))}`",
+            )
+
+
 def update_views(workspace: Workspace, *, force: bool = False) -> None:
     """Make every view show what is locked and installed. ``force`` remakes those that do."""
-    environment = required(workspace)
-    graph, viewed = environment.graph, set()
+    environment, viewed = required(workspace), set()
+    environment.reload()  # another command may have changed the lockfile since this one began
+    graph = environment.graph
+    check_views(workspace)
     for view in read_views(environment).values():
-        members, left_out = members_of(workspace, view)
-        clashes = publish(view.root, members, view.link_type, force=force)
-        if clashes is not None:
-            workspace.reporter.note(f"updated the view {view.root}")
-            for problem in (*left_out, *clashes):
-                workspace.reporter.warn(f"in the view {view.root}, {problem}")
+        members, _ = members_of(workspace, view)
+        if force or not is_current(view.root, members, view.link_type):
+            members = _update(workspace, view)
         viewed |= {member.receipt.node.hash for member in members}
-    register(workspace.store, environment.folder, graph.nodes, viewed)
+    register(workspace.store, environment.folder, {*graph.nodes, *environment.graph.nodes}, viewed)
+
+
+def _update(workspace: Workspace, view: View) -> list[Member]:
+    environment, reporter = required(workspace), workspace.reporter
+    with view_lock(view.root):
+        environment.reload()
+        check_views(workspace)
+        members, left_out = members_of(workspace, view)
+        clashes = publish(view.root, members, view.link_type, environment.folder, reporter.warn)
+    reporter.note(f"updated the view {view.root}")
+    for problem in (*left_out, *clashes):
+        reporter.warn(f"in the view {view.root}, {problem}")
+    return members
+
+
+def _still_wants(workspace: Workspace, folder: Path, root: Path) -> bool:
+    """Whether the environment that made a view may still use it."""
+    if not manifest_in(folder):
+        return is_registered(workspace.store, folder)
+    try:
+        views = read_views(Environment(folder, workspace.in_environment(folder))).values()
+    except HpcpkgError:
+        return True
+    return any(view.root.resolve() == root.resolve() for view in views)
 
 
 def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:

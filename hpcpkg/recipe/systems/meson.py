@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from hpcpkg.base.files import remove_tree
 from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.ownership import remove_tree
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.directives import depends_on, variant

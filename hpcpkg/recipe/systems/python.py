@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from hpcpkg.base.files import remove_tree
+from hpcpkg.base.ownership import remove_tree
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.recipe.context import Context, RecipeError

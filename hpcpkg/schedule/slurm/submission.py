@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hpcpkg.base.files import remove_tree, write_atomically
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.config.machines import SlurmSettings
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.schedule.slurm.batching import dependency_kind
@@ -108,7 +109,7 @@ def _withdraw(slurm: Slurm, run: Run, submitted: int, error: BaseException) -> N
     except SlurmError:
         had_jobs, outcome = submitted, f"to take back the others: hpcpkg slurm cancel {run.id}"
     if not had_jobs and not submitted:
-        remove_tree(run.folder)
+        remove_record(run.folder)
     if isinstance(error, SlurmError):
         error.cause = f"cannot submit job {submitted + 1} of {len(run.jobs)}: {error.cause}"
         error.details += (outcome,) * bool(submitted)

@@ -1,0 +1,117 @@
+"""Folders that hpcpkg fills and users may add to, such as views: each lists hpcpkg's own files."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base import ownership
+from hpcpkg.base.documents import parse_json, read_bounded
+from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import MARKER, Proof
+
+LISTING = ".hpcpkg-files.json"
+LISTING_FORMAT = 1
+_MOST_BYTES = 1 << 30
+
+
+class Listing(NamedTuple):
+    """What hpcpkg put in a folder, and on whose behalf."""
+
+    owner: str
+    files: dict[str, Any]  # by path: a link's target, a file's size and time, None for a folder
+
+    def covers(self, name: str, entry: os.DirEntry[str]) -> bool:
+        """Whether an entry is listed, and is as it was then."""
+        is_listed = name in self.files and self.files[name] == _stamp(entry)
+        return is_listed or ownership.is_bytecode(name)
+
+
+def read_listing(folder: Path) -> Listing | None:
+    """The listing of ``folder``; None if it has none that can be read."""
+    path = folder / LISTING
+    with suppress(OSError, FormatError, ValueError, KeyError, TypeError):
+        data = parse_json(read_bounded(path, _MOST_BYTES), path)
+        check_format(str(path), data["format"], LISTING_FORMAT)
+        return Listing(str(data["owner"]), dict(data["files"]))
+    return None
+
+
+def write_listing(folder: Path, owner: str = "") -> None:
+    """List what is in a marked folder, and drop the marker: from now on, others may add to it."""
+    files = {name: _stamp(entry) for name, entry in _walk(folder) if name != MARKER}
+    data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
+    write_atomically(folder / LISTING, json.dumps(data))
+    ownership.remove_if(folder / MARKER, Path.is_file)
+
+
+def remove_listed(
+    folder: Path,
+    place: Path,
+    warn: Callable[[str], None],
+    unlisted: Proof = lambda name, entry: False,
+) -> None:
+    """Remove a folder that served at ``place``, and save what others put in it.
+
+    That moves to the folder now at ``place``, or beside it where its path is taken. Without a
+    listing, ``unlisted`` tells which files are hpcpkg's.
+    """
+    listing = read_listing(folder)
+    if listing is None and ownership.is_claimed(folder):  # it was never finished, so never used
+        ownership.remove_claimed(folder)
+        return
+    proof = listing.covers if listing else unlisted
+    left = ownership.remove_proven(folder, lambda name, e: name != LISTING and proof(name, e))
+    for name in (MARKER, LISTING):
+        ownership.remove_if(folder / name, Path.is_file)
+    left = [name for name in left if name not in (MARKER, LISTING)]
+    if left and listing and place.is_dir():
+        if moved := ownership.move_into(folder, place.resolve()):
+            warn(ownership.kept_message(moved, place))
+        left = [name for name in left if os.path.lexists(folder / name)]
+    if not ownership.remove_if_empty(folder) and os.path.lexists(folder):
+        ownership.move(folder, kept := ownership.free_name(place))
+        warn(ownership.kept_message(left, kept))
+
+
+@contextmanager
+def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+    """An empty folder to fill, which takes the place of ``folder`` if the block succeeds."""
+    with ownership.scratch_folder(folder.with_name(f".{folder.name}.partial")) as new:
+        yield new
+        write_listing(new)
+        old = ownership.free_name(folder)
+        try:
+            if os.path.lexists(folder):
+                ownership.move(folder, old)
+            ownership.move(new, folder)
+        except OSError:
+            ownership.adopt(new)
+            raise
+    if old.is_symlink() or (old.exists() and not read_listing(old)):
+        warn(f"{folder} had no list of hpcpkg's files, and is kept as {old}")
+    elif old.exists():
+        remove_listed(old, folder, warn)
+
+
+def _walk(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    pending = [""]
+    while pending:
+        below = pending.pop()
+        for entry in list(os.scandir(folder / below)):
+            yield (name := os.path.join(below, entry.name)), entry
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(name)
+
+
+def _stamp(entry: os.DirEntry[str]) -> Any:
+    if entry.is_symlink():
+        return os.readlink(entry.path)
+    if entry.is_dir():
+        return None
+    return [entry.stat().st_size, entry.stat().st_mtime_ns]

@@ -1,0 +1,45 @@
+"""The part of a root's cache that is one user's alone, since it copies settings and recipes."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from hpcpkg.base import ownership
+
+
+def private_cache(root: Path) -> Path:
+    """The folder, made if need be. Where it cannot be had, a path at which nothing can be kept."""
+    folder = root / "cache" / f"private-{os.geteuid()}"
+    try:
+        if not os.path.lexists(folder):
+            ownership.claim(folder, 0o700)
+            remove_open_copies(folder.parent)
+        status = folder.lstat()
+        if status.st_uid == os.geteuid() and stat.S_ISDIR(status.st_mode):
+            if status.st_mode & 0o077:
+                folder.chmod(0o700)
+            return folder
+    except (OSError, ownership.NotOurs):
+        pass
+    return Path(os.devnull)
+
+
+def remove_open_copies(cache: Path) -> None:
+    """Remove the copies that the first release left in ``cache`` for all to read."""
+    for name in ("config", "config-private", "index", "site-modules"):
+        if not (cache / name).is_symlink() and os.access(cache / name, os.W_OK):
+            with suppress(OSError):
+                ownership.remove_proven(cache / name, _is_open_copy)
+                ownership.remove_if_empty(cache / name)
+
+
+def _is_open_copy(name: str, entry: os.DirEntry[str]) -> bool:
+    if not entry.is_file(follow_symlinks=False):
+        return entry.is_dir(follow_symlinks=False) and bool(os.listdir(entry.path))
+    with open(entry.path, "rb") as file:
+        head = file.read(1 << 16)
+    is_index = head.startswith(b"\x80\x04") and (b"/package.py" in head or b"/repo.yaml" in head)
+    return is_index or head.startswith((b'{"key": [1, "', b'{"key": "[[1, "'))

@@ -1,0 +1,63 @@
+"""Adds to the cache of downloads, and empties it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hpcpkg.base import ownership
+from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.layout import LAYOUT, stored_path
+from hpcpkg.model.source import Source
+
+WORK = ".work"
+_ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
+
+
+@contextmanager
+def adding(downloads: Path, source: Source) -> Iterator[Path]:
+    """A path at which the block puts the verified file of ``source``, which then is cached."""
+    with suppress(ownership.NotOurs):  # then each file is its own proof, by its checksum
+        ownership.claim(downloads / LAYOUT)
+    with ownership.replacing(downloads / stored_path(source)) as draft:
+        yield draft
+
+
+def work_folder(downloads: Path) -> Path:
+    """The folder for locks, unfinished downloads and the lists of package indexes."""
+    folder = downloads / WORK
+    if not ownership.is_claimed(folder) and any(map(Path.is_dir, _work_records(folder))):
+        ownership.adopt(folder)
+    ownership.claim(folder)
+    return folder
+
+
+def clear_downloads(downloads: Path) -> list[str]:
+    """Remove what hpcpkg keeps in ``downloads``, and return the paths of what else is there."""
+    if any(map(Path.is_dir, _work_records(downloads / WORK))):
+        work_folder(downloads)
+    for folder in (downloads / WORK, downloads / LAYOUT):
+        if ownership.is_claimed(folder):
+            ownership.remove_claimed(folder)
+    left = ownership.remove_proven(downloads, _is_download)
+    ownership.remove_if_empty(downloads)
+    return left
+
+
+def _work_records(folder: Path) -> list[Path]:
+    """By these, a work folder of the first release is known, which has no marker."""
+    return [folder / "locks", folder / "partial"]
+
+
+def _is_download(name: str, entry: os.DirEntry[str]) -> bool:
+    """Whether an entry is a file in the folder that is named after its checksum, or leads there."""
+    top, *below = name.split("/")
+    if top != LAYOUT or entry.is_symlink() or entry.is_dir() != (len(below) < 2):
+        return False
+    if entry.is_dir():
+        return True
+    fitting = (each for each in _ALGORITHMS if hashlib.new(each).digest_size * 2 == len(below[0]))
+    return any(file_digest(Path(entry.path), each) == below[0] for each in fitting)

@@ -1,0 +1,291 @@
+"""What hpcpkg did not write stays, and so does what may be in use."""
+
+import hashlib
+import json
+import os
+import shutil
+
+import pytest
+
+from environment_support import Folder, toy
+from hpcpkg.base.ownership import NotOurs, claim, remove_claimed, remove_record
+from store_support import put, receipt_file
+
+HASH = "abcdefghijklmnopqrstuvwxyz234567"
+
+
+def write(path, text="mine"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def test_a_folder_without_a_marker_is_neither_claimed_nor_removed(tmp_path):
+    mine = write(tmp_path / "folder/mine")
+    (tmp_path / "link").symlink_to(tmp_path / "ours")
+    claim(tmp_path / "ours")
+    for act in (claim, remove_claimed, remove_record):
+        for folder in (mine.parent, tmp_path / "link"):
+            with pytest.raises(NotOurs):
+                act(folder)
+    assert mine.exists()
+
+
+def test_spacks_installs_in_the_install_tree_stay(site, tmp_path):
+    tree = tmp_path / "opt"
+    theirs = [
+        write(tree / f"linux-zen3/zlib-1.3-{HASH}/{name}") for name in ("lib/z", ".spack/spec.json")
+    ]
+    theirs.append(write(tree / f"app/1.0-{HASH}/data"))
+    toy(site, "app")
+    write(tmp_path / "e/spack.yaml", f"spack: {{config: {{install_tree: {{root: {tree}}}}}}}")
+    site.run("-e", tmp_path / "e", "install", "--add", "app")
+    assert "nothing to remove" in site.run("-e", tmp_path / "e", "gc", "-y").stderr
+    site.run("-e", tmp_path / "e", "uninstall", "-y", "--all", "--force")
+    assert all(path.exists() for path in theirs)
+    assert [path.name for path in (tree / "app").iterdir()] == [f"1.0-{HASH}"]
+
+
+def test_a_folder_that_stands_where_a_prefix_goes_is_set_aside(site):
+    toy(site, "app")
+    (node,) = json.loads(site.run("spec", "--json", "app").stdout)["nodes"]
+    write(site.root / node["prefix"] / "bin/mine")
+    assert f"{node['prefix']}.kept" in site.run("install", "app").stderr
+    assert (site.root / f"{node['prefix']}.kept/bin/mine").read_text() == "mine"
+    site.run("verify")
+
+
+@pytest.mark.parametrize("command", [("uninstall", "-y", "app"), ("gc", "-y")])
+def test_a_removal_sets_aside_what_was_added_or_edited(site, command):
+    prefix = put(site.workspace().store, "app").prefix
+    write(prefix / "etc/licence")
+    write(prefix / "bin/app", "#!/bin/sh\necho app 2.0\n")
+    write(prefix / "bin/__pycache__/x.pyc")
+    said = site.run(*command).stderr
+    assert f"kept in {prefix}.kept what hpcpkg did not write: bin/app, etc" in said
+    kept = prefix.with_name(f"{prefix.name}.kept")
+    assert sorted(p.name for p in kept.rglob("*") if p.is_file()) == ["app", "licence"]
+    assert not prefix.exists()
+
+
+@pytest.mark.parametrize("is_damaged", [True, False])
+def test_a_repair_keeps_an_added_file_in_its_place(site, is_damaged):
+    toy(site, "app", files={"etc/app.conf": "as shipped"})
+    site.run("install", "app")
+    prefix = site.prefix("app")
+    licence = write(prefix / "etc/licence")
+    if is_damaged:
+        write(prefix / "etc/app.conf", "edited")
+    assert "etc/licence was added" in site.run("verify", status=1).stdout
+    said = site.run("verify", "--repair").stderr
+    assert f"kept in {prefix} what hpcpkg did not write: etc/licence" in said
+    assert (licence.read_text(), (prefix / "etc/app.conf").read_text()) == ("mine", "as shipped")
+    edited = prefix.with_name(f"{prefix.name}.kept") / "etc/app.conf"
+    assert edited.read_text() == "edited" if is_damaged else not edited.exists()
+    site.run("verify")
+
+
+@pytest.mark.parametrize("damage", ["file", "receipt"])
+def test_a_package_whose_rebuild_fails_stays_as_it_was(site, damage):
+    fault = site.folder / "fault"
+    body = f"""
+        def install(self, ctx):
+            ctx.write(ctx.prefix / "a", "a")
+            ctx.run("test", "!", "-e", {str(fault)!r})
+            ctx.write(ctx.prefix / "b", "b")
+    """
+    site.recipe("app", body)
+    site.run("install", "app")
+    prefix = site.prefix("app")
+    fault.touch()
+    write(prefix / "licence")
+    write(prefix / ("a" if damage == "file" else ".hpcpkg/receipt.json"), "damaged")
+
+    def state():
+        files = [*prefix.glob("[!.]*"), *prefix.glob(".hpcpkg/[rm]*.json")]
+        return {path.name: path.read_text() for path in files}
+
+    before = state()
+    command = ("verify", "--repair") if damage == "file" else ("install", "app")
+    site.run(*command, status=1)
+    site.run("gc", "-y")
+    assert state() == before
+    fault.unlink()
+    site.run(*command)
+    assert [(prefix / name).read_text() for name in ("a", "b", "licence")] == ["a", "b", "mine"]
+
+
+@pytest.mark.parametrize("link_type", ["symlink", "hardlink", "copy"])
+def test_what_users_put_in_a_view_stays(site, link_type):
+    toy(site, "app")
+    toy(site, "more")
+    folder = Folder(
+        site, f"{{specs: [app], view: {{default: {{root: v, link_type: {link_type}}}}}}}"
+    )
+    folder.run("install")
+    view = folder.path / "v"
+    mine = [write(view / "bin/mine"), write(view / "lib/python3/site-packages/by_pip.py")]
+    write(view / "bin/more")
+    said = folder.run("install", "--add", "more").stderr
+    assert f"kept in {view} what hpcpkg did not write: bin/mine, lib" in said
+    assert f"kept in {view}.kept what hpcpkg did not write: bin/more" in said
+    folder.run("remove", "app")
+    folder.run("install")
+    assert [path.read_text() for path in (*mine, folder.path / "v.kept/bin/more")] == ["mine"] * 3
+    assert sorted(os.listdir(view / "bin")) == ["mine", "more"]
+
+
+def test_a_view_has_one_environment(site):
+    toy(site, "one")
+    toy(site, "two")
+    first, second = (Folder(site, f"{{specs: [{n}], view: ../v}}", n) for n in ("one", "two"))
+    first.run("install")
+    assert f"is the view of the environment {first.path}" in second.run("install", status=1).stderr
+    shutil.rmtree(first.path)
+    second.run("install", status=1)
+    assert (site.installed(), os.listdir(site.folder / "v/bin")) == (["one"], ["one"])
+    site.run("env", "forget", first.path)
+    second.run("install")
+    assert os.listdir(site.folder / "v/bin") == ["two"]
+
+
+def test_a_view_follows_the_lockfile_and_not_the_slower_install(site):
+    from hpcpkg.ops.environments.views import update_views
+
+    toy(site, "slow")
+    toy(site, "quick")
+    folder = Folder(site, "specs: [slow]")
+    folder.run("install")
+    slow = folder.workspace()
+    assert len(slow.environment.graph.roots) == 1
+    folder.run("install", "--add", "quick")
+    update_views(slow)
+    assert sorted(os.listdir(folder.view / "bin")) == ["quick", "slow"]
+
+
+def test_the_packages_of_a_moved_environment_stay_until_it_is_forgotten(site):
+    toy(site, "app")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    folder.path.rename(site.folder / "moved")
+    assert f"hpcpkg env forget {folder.path}" in site.run("gc", "-y").stderr
+    assert site.installed() == ["app"]
+    assert "knows no environment" in site.run("env", "forget", "/nowhere", status=1).stderr
+    site.run("env", "forget", folder.path)
+    site.run("gc", "-y")
+    assert site.installed() == []
+
+
+def test_removing_an_environment_takes_only_hpcpkgs_files(site):
+    toy(site, "app")
+    site.run("env", "create", "work")
+    site.run("-e", "work", "install", "--add", "app")
+    folder = site.root / "environments/work"
+    names = (".git/HEAD", "job.sh", "results/1", ".hpcpkg-env/view/bin/mine")
+    for name in names:
+        write(folder / name)
+    said = site.run("env", "remove", "-y", "work").stderr
+    assert "job.sh" in said
+    left = {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+    assert left == {name.replace("view", "view.kept") for name in names}
+    assert site.run("env", "list").stdout == ""
+
+
+@pytest.mark.parametrize("name", ["packages.yaml", "recipes/packages/app/package.py"])
+def test_creating_an_environment_overwrites_nothing(site, name):
+    other = Folder(site, "{include: [packages.yaml], repos: [recipes]}", "other")
+    write(other.path / "packages.yaml", "packages: {}")
+    write(other.path / "recipes/repo.yaml", "repo: {namespace: theirs}")
+    write(other.path / "recipes/packages/app/package.py", "")
+    mine = write(site.folder / "proj" / name)
+    said = site.run("env", "create", "-d", site.folder / "proj", other.path, status=1).stderr
+    assert str(mine) in said
+    assert [path for path in (site.folder / "proj").rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == "mine"
+
+
+def test_what_is_locked_and_not_installed_is_not_taken_from_the_store(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    site.run("install", "app@2.0")
+    folder = Folder(site, "specs: [app@1.0]")
+    folder.run("concretize")
+    for words in ("run app -- app", "uninstall -y app", "load --sh app", "location -i app"):
+        assert "is locked, but not installed" in folder.run(*words.split(), status=1).stderr
+    assert site.installed() == ["app"]
+
+
+@pytest.mark.parametrize("names_its_store", [True, False], ids=["current", "first release"])
+def test_a_store_touches_only_its_own_modules(site, names_its_store):
+    toy(site, "app")
+    toy(site, "other")
+    site.run("install", "app", "other")
+    files = [path for path in (site.root / "modules").rglob("*") if path.is_file()]
+    for path in () if names_its_store else files:
+        lines = path.read_text().splitlines(keepends=True)
+        path.write_text("".join(line for line in lines if " Store: " not in line))
+    before = {path: path.read_text() for path in files}
+    folder = Folder(site, "{specs: [app], config: {install_tree: $env/store}}")
+    assert "which this store did not write" in folder.run("install").stderr
+    folder.run("module", "lmod", "refresh", status=None)
+    folder.run("uninstall", "-y", "--force", "app")
+    assert {path: path.read_text() for path in files} == before
+    site.run("uninstall", "-y", "--all")
+    assert not any(path.exists() for path in files)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("types", "x"), ("types", ["build"]), ("types", 5), ("virtuals", None), ("hash", [])],
+)
+def test_all_that_a_damaged_receipt_may_need_stays(fresh_site, key, value):
+    store = fresh_site.workspace().store
+    lib = put(store, "lib")
+    path = receipt_file(store, put(store, "app", on=[lib], explicit=True))
+    data = json.loads(path.read_text())
+    data["graph"]["nodes"][0]["dependencies"][0][key] = value
+    path.write_text(json.dumps(data))
+    assert "is damaged" in fresh_site.run("gc", "-y").stderr
+    assert store.receipt(lib.node)
+
+
+@pytest.mark.parametrize(("key", "value"), [("folder", ""), ("folder", 1), ("locked", "x")])
+def test_all_that_a_damaged_environment_may_need_stays(site, key, value):
+    toy(site, "app")
+    Folder(site, "specs: [app]").run("install")
+    (path,) = site.root.glob("store/.hpcpkg/environments/*")
+    path.write_text(json.dumps({**json.loads(path.read_text()), key: value}))
+    assert f"{path} is damaged" in site.run("gc", "-y", status=1).stderr
+    assert site.installed() == ["app"]
+
+
+def test_clean_takes_only_hpcpkgs_own_stages_and_caches(site):
+    stages = site.folder / "scratch"
+    site.configure("config", f"config: {{build_stage: [{stages}]}}")
+    names = ["notes", "huggingface/model", "downloads/data.zip", "index/mine.pkl", "ccache/0/x"]
+    names += ["config/0123abcd.json", f"downloads/sources-v1/{'0' * 64}/mine.tar"]
+    mine = [write(site.root / "cache" / name) for name in names]
+    mine += [write(stages / f"{name}-1.3-{HASH}/src") for name in ("spack-stage-zlib", "zlib")]
+    site.recipe("app", "def install(self, ctx): ctx.run('false')", files={"README": "text"})
+    site.run("install", "app", status=1)
+    site.run("-c", f"config:install_tree:{site.folder}/other", "install", "app", status=1)
+    assert len(list(stages.glob("app-*"))) == 2
+    digest = hashlib.sha256((site.folder / "sources/app-1.0.tar.gz").read_bytes()).hexdigest()
+    download = site.root / "cache/downloads/sources-v1" / digest
+    assert download.exists()
+
+    assert "huggingface" in site.run("clean", "--all").stderr
+    assert all(path.read_text() == "mine" for path in mine)
+    assert len(list(stages.glob("app-*"))) == 1
+    assert not download.exists()
+    assert not list(site.root.glob("cache/private-*/index"))
+
+
+def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
+    toy(site, "app")
+    folder, mirror = Folder(site, "specs: [app]"), site.folder / "mirror"
+    folder.run("mirror", "create", "-d", mirror)
+    mine = [write(mirror / "environment/job.sh"), write(mirror / "setup.sh")]
+    assert "job.sh" in folder.run("mirror", "create", "-d", mirror).stderr
+    said = folder.run("mirror", "create", "-d", mirror, "--with-hpcpkg", status=1).stderr
+    assert f"{mirror}/setup.sh is in the way" in said
+    assert all(path.read_text() == "mine" for path in mine)
