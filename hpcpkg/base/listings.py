@@ -13,6 +13,7 @@ from hpcpkg.base import ownership
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.modes import file_mode_in, folder_mode_in
 from hpcpkg.base.ownership import MARKER, Proof
 
 LISTING = ".hpcpkg-files.json"
@@ -46,7 +47,7 @@ def write_listing(folder: Path, owner: str = "") -> None:
     """List what is in a marked folder, and drop the marker: from now on, others may add to it."""
     files = {name: _stamp(entry) for name, entry in _walk(folder) if name != MARKER}
     data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
-    write_atomically(folder / LISTING, json.dumps(data))
+    write_atomically(folder / LISTING, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
 
 
@@ -83,6 +84,7 @@ def remove_listed(
 def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
     """An empty folder to fill, which takes the place of ``folder`` if the block succeeds."""
     with ownership.scratch_folder(folder.with_name(f".{folder.name}.partial")) as new:
+        new.chmod(folder_mode_in(folder.parent))
         yield new
         write_listing(new)
         old = ownership.free_name(folder)

@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.modes import make_folders_like_parent
 from hpcpkg.base.ownership import replacing
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
 from hpcpkg.bincache.errors import CacheFailed
@@ -136,10 +136,8 @@ class Folder:
     def _make_folders(self) -> None:
         """Make the folders as open as the one they are in, so that a team can share them."""
         self._top.parent.mkdir(parents=True, exist_ok=True)
-        for folder in (self._top, self._top / "entries", self._top / "archives"):
-            with suppress(FileExistsError):
-                folder.mkdir()
-                folder.chmod(self._top.parent.stat().st_mode & 0o2777)
+        for folder in (self._top / "entries", self._top / "archives"):
+            make_folders_like_parent(folder)
 
 
 class WebFolder:

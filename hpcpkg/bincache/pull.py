@@ -11,6 +11,7 @@ from pathlib import Path
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.secrets import redact
 from hpcpkg.bincache.archive import Unpacked, unpack
 from hpcpkg.bincache.caches import Binary
 from hpcpkg.bincache.entry import Entry
@@ -19,7 +20,6 @@ from hpcpkg.bincache.places import Place
 from hpcpkg.bincache.relocation import Move, relocate
 from hpcpkg.build.job import Seat, attempt_path, log_path
 from hpcpkg.fetch.digests import file_digest
-from hpcpkg.fetch.urls import redact
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.store import Store

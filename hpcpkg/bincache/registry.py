@@ -25,8 +25,9 @@ from hpcpkg.fetch.errors import FetchError
 from hpcpkg.fetch.http import HttpClient
 
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
-_ENTRY = "application/vnd.hpcpkg.entry.v1+json"
-_ARCHIVE = "application/vnd.hpcpkg.archive.v1.tar+zstd"
+# GitLab's registry takes only the types that it knows, so these are an image's.
+_ENTRY = "application/vnd.oci.image.config.v1+json"
+_ARCHIVE = "application/vnd.oci.image.layer.v1.tar+zstd"
 _ATTEMPTS = 3
 
 

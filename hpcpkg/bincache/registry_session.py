@@ -92,8 +92,10 @@ def successful(response: Response) -> Response:
     if response.ok:
         return response
     cause = f"HTTP {response.status_code} {response.reason or ''}".rstrip()
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        cause += f": {response.json()['errors'][0]['message']!r}"
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        for error in response.json()["errors"][:3]:
+            said = (error.get(key) for key in ("message", "detail"))
+            cause += "".join(f": {each!r:.300}" for each in said if each)
     raise (NotFound if response.status_code == 404 else FetchError)(cause)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
-from hpcpkg.host import module_environment
+from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp
 from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt

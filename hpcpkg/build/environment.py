@@ -14,7 +14,7 @@ from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import wrappers_of, write_wrappers
 from hpcpkg.config.values import BuildSettings
-from hpcpkg.host import module_environment
+from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node

@@ -24,6 +24,7 @@ from hpcpkg.build.logs import (
 )
 from hpcpkg.build.progress import Progress, remove_stage
 from hpcpkg.build.salvage import discard_unfinished
+from hpcpkg.build.stage import claim_stage
 from hpcpkg.build.tree import archives, download_dir, make_tree, resource_dirs, source_dir
 from hpcpkg.model.envops import EnvChanges, apply_ops
 from hpcpkg.model.receipt import Receipt
@@ -49,7 +50,7 @@ class PhaseFailed(HpcpkgError):
 
 def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
     """What the recipe's methods are given, with the build's environment in it."""
-    ownership.claim(job.stage)
+    claim_stage(job.stage)
     ctx = Context(
         spec=job.spec,
         prefix=job.prefix,

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.ownership import is_claimed
+from hpcpkg.base.ownership import NotOurs, claim, is_claimed
 from hpcpkg.base.report import Reporter
 from hpcpkg.model.node import HASH_LENGTH, Node
 
@@ -39,7 +39,7 @@ def stages_of(root: Path, store: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _store_id(store: Path) -> str:
-    return f"{zlib.crc32(os.fsencode(store)):08x}"
+    return f"{zlib.crc32(os.fsencode(store), os.geteuid()):08x}"
 
 
 def _has_record(stage: Path, store: Path) -> bool:
@@ -75,9 +75,26 @@ def choose_stage_root(candidates: Sequence[Path], wanted_bytes: int, reporter: R
     )
 
 
+def _could_be_planted(link: Path) -> bool:
+    """Whether a link is another user's, or has a name that others can guess and take first."""
+    is_default = re.fullmatch(r"hpcpkg-.+-[0-9a-f]{8}", link.name) is not None
+    return is_default or link.lstat().st_uid not in (0, os.getuid())
+
+
+def claim_stage(stage: Path) -> None:
+    """Make a stage that only this user can enter. Another user's is refused."""
+    claim(stage, 0o700)
+    if stage.stat().st_uid != os.geteuid():
+        raise NotOurs(stage, "it is another user's; set config:build_stage to a folder of your own")
+
+
 def stage_problem(folder: Path, wanted_bytes: int = 0) -> str:
     """Why builds cannot use ``folder``; empty if they can."""
+    if ":" in str(folder):
+        return "has a colon in its path, which search paths cannot carry"
     try:
+        if folder.is_symlink() and _could_be_planted(folder):
+            return "is a symbolic link, which anyone could have put there"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         owner, volume = folder.stat().st_uid, os.statvfs(folder)
     except OSError as error:

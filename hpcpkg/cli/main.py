@@ -7,8 +7,11 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.modes import no_writing_by_all
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
 from hpcpkg.ops.workspace import Workspace
@@ -17,10 +20,36 @@ from hpcpkg.ops.workspace import Workspace
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
     atexit.register(gc.freeze)  # or Python's exit scans all that a solve has left in memory
+    words = list(sys.argv[1:] if argv is None else argv)
+    _reopen_closed_streams()
+    with no_writing_by_all() as umask:
+        status = _run(words, umask)
+    if status and _prints_code(words):
+        with suppress(OSError):
+            print("false", flush=True)  # or `eval` would succeed, and a job would carry on
+    return status
+
+
+def _prints_code(words: list[str]) -> bool:
+    """Whether a command line, even a faulty one, asks for shell code to be given to ``eval``."""
+    options = takewhile(lambda word: word != "--", words)
+    return any(word in ("--sh", "--csh", "--fish") for word in options)
+
+
+def _reopen_closed_streams() -> None:
+    """Point closed standard streams at nothing, so that no other file takes their place."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+        name = ("stdin", "stdout", "stderr")[descriptor]
+        setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", closefd=False))
+    os.close(descriptor)
+
+
+def _run(words: list[str], umask: int) -> int:
     debug, args, workspace = False, None, None
     try:
-        command, args = parse_command_line(sys.argv[1:] if argv is None else argv)
-        debug = args.debug
+        command, args = parse_command_line(words)
+        debug, args.umask = args.debug, umask
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)

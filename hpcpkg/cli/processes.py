@@ -10,11 +10,12 @@ from typing import NoReturn
 from hpcpkg.base.errors import HpcpkgError
 
 
-def replace_process(command_line: list[str], environ: Mapping[str, str]) -> NoReturn:
+def replace_process(command_line: list[str], environ: Mapping[str, str], umask: int) -> NoReturn:
     """Become ``command_line``, which is looked for on the PATH of ``environ``."""
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    os.umask(umask)
     program = command_line[0]
     try:
         os.execvpe(program, command_line, dict(environ))

@@ -7,7 +7,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.fetch.urls import redact
+from hpcpkg.base.secrets import redact
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store.errors import NotInstalled
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
+from hpcpkg.base.secrets import mask
 from hpcpkg.cli.terminal import styled
 from hpcpkg.model.spec import When
 
@@ -18,7 +19,7 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
     lines = [
         line
         for row in ([header, *rows] if header else rows)
-        for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
+        for line in zip_longest(*(mask(cell).split("\n") for cell in row), fillvalue="")
     ]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*lines)]
     for number, line in enumerate(lines):

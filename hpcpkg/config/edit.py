@@ -18,9 +18,10 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from hpcpkg.base import limits
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locking import exclusive
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.files import read_bytes
-from hpcpkg.config.locking import exclusive
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.config.text import UNDECODABLE, clean_text, encoding_of
 from hpcpkg.model.origin import Origin
@@ -47,11 +48,15 @@ class _TextResolver(VersionedResolver):
 def edit_file(
     path: Path, change: Callable[[Document], None], check: Callable[[Entry], None]
 ) -> None:
-    """Let ``change`` alter a file, which need not exist. If ``check`` raises, it is left alone."""
+    """Let ``change`` alter a file, which need not exist. If ``check`` raises, it is left alone.
+
+    A file that gains a credential becomes its owner's alone.
+    """
     real = Path(os.path.realpath(path))
     with exclusive(real):
         data = read_bytes(real)
-        entry_of(read_yaml(data, str(path)), str(path)).mapping()
+        before = entry_of(read_yaml(data, str(path)), str(path))
+        before.mapping()
         old = clean_text(data, str(path))
         new = _changed(old, change, Origin(str(path)))
         if new is None:
@@ -59,8 +64,9 @@ def edit_file(
         content = new.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(encoding_of(data))
         if len(content) > limits.YAML_BYTES:
             raise ConfigError(Origin(str(path)), "the file would grow too large to be read")
-        check(entry_of(read_yaml(content, str(path)), str(path)))
-        _replace(real, content)
+        check(after := entry_of(read_yaml(content, str(path)), str(path)))
+        gains_secret = bool(credentials_in(after.plain()) - credentials_in(before.plain()))
+        _replace(real, content, gains_secret)
 
 
 def _changed(old: str, change: Callable[[Document], None], origin: Origin) -> str | None:
@@ -116,8 +122,8 @@ def _with_comments(old: str, new: str) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, content: bytes, is_private: bool) -> None:
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is not None and not os.access(path, os.W_OK):
         raise ConfigError(Origin(str(path)), "the file is read-only")
-    write_atomically(path, content, durable=True, mode=mode)
+    write_atomically(path, content, durable=True, mode=0o600 if is_private else mode)

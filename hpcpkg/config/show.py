@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import MASK, is_secret_name, mask
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.config import Config
 from hpcpkg.config.entry import Entry
@@ -20,16 +21,25 @@ _PLAIN = re.compile(r"(?!(?:~|null|Null|NULL)\Z)(?!.*: )[\w$/+~.][\w$/+~.@%^=,*:
 
 
 def lookup(config: Config, path: str) -> Entry:
-    """The merged value at ``section:key:...``."""
+    """The merged value at ``section:key:...``, with its credentials masked."""
     section, *keys = path.rstrip(":").split(":")
     check_section(section, SECTIONS + MANIFEST_SETTINGS if config.manifest_layer else SECTIONS)
-    entry = config.section(section)
+    entry = _masked(config.section(section), section)
     for key in keys:
         known = entry.mapping() if isinstance(entry.value, dict) else {}
         if key not in known:
             raise HpcpkgError(f"{path} is not set", hint=did_you_mean(key, known))
         entry = known[key]
     return entry
+
+
+def _masked(entry: Entry, key: str) -> Entry:
+    value = entry.value
+    if isinstance(value, dict):
+        return entry._replace(value={name: _masked(item, name) for name, item in value.items()})
+    if isinstance(value, list):
+        return entry._replace(value=[_masked(item, key) for item in value])
+    return entry._replace(value=value and (MASK if is_secret_name(key) else mask(value)))
 
 
 def yaml_lines(key: str, entry: Entry) -> Iterator[Line]:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcpkg.base import ownership
+from hpcpkg.base import modes, ownership
+from hpcpkg.base.secrets import has_credential
 from hpcpkg.fetch.digests import file_digest
 from hpcpkg.fetch.layout import LAYOUT, stored_path
+from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 
 WORK = ".work"
@@ -18,12 +21,43 @@ _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 
 
 @contextmanager
-def adding(downloads: Path, source: Source) -> Iterator[Path]:
-    """A path at which the block puts the verified file of ``source``, which then is cached."""
+def adding(downloads: Path, source: Source, origin: str) -> Iterator[Path]:
+    """A path at which the block puts the verified file of ``source``, which then is cached.
+
+    ``origin`` is the URL or path that it came from.
+    """
+    downloads.mkdir(parents=True, exist_ok=True)
+    modes.make_folders_like_parent(downloads / LAYOUT)
     with suppress(ownership.NotOurs):  # then each file is its own proof, by its checksum
         ownership.claim(downloads / LAYOUT)
-    with ownership.replacing(downloads / stored_path(source)) as draft:
+    target = downloads / stored_path(source)
+    with storing(target, limit_for(origin, target)) as draft:
         yield draft
+
+
+@contextmanager
+def storing(target: Path, limit: int) -> Iterator[Path]:
+    """A path at which the block puts a file, which then replaces ``target``.
+
+    The block makes it private. It ends as open as its folder, within the permissions ``limit``.
+    """
+    modes.make_folders_like_parent(target.parent)
+    with ownership.replacing(target) as draft:
+        yield draft
+        draft.chmod(modes.file_mode_in(target.parent) & limit)
+
+
+def copy_privately(file: Path, draft: Path) -> None:
+    """Copy ``file`` to a new one that only its owner can read."""
+    draft.touch(0o600)
+    shutil.copyfile(file, draft)
+
+
+def limit_for(origin: str, target: Path) -> int:
+    """The permissions that ``target`` may have, as a copy from the URL or path ``origin``."""
+    if path := local_path(origin):
+        return modes.copy_limit(path, target) if os.path.exists(path) else modes.PRIVATE
+    return modes.PRIVATE if has_credential(origin) else 0o777
 
 
 def work_folder(downloads: Path) -> Path:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import redact
 from hpcpkg.fetch.layout import filename_of
-from hpcpkg.fetch.urls import redact
 from hpcpkg.model.source import Artifact, Source
 
 _BUSY = re.compile(

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import filecmp
-import shutil
 import tarfile
 from pathlib import Path
 
-from hpcpkg.base import ownership
+from hpcpkg.fetch.download_cache import copy_privately, storing
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.model.source import Fetched
 
 
-def add_to_mirror(fetched: Fetched, mirror: Path) -> bool:
-    """Put a source in ``mirror``, in one step, and say whether that changed anything."""
+def add_to_mirror(fetched: Fetched, mirror: Path, limit: int = 0o777) -> bool:
+    """Put a source in ``mirror``, in one step, and say whether that changed anything.
+
+    The file is as open as the mirror's folder, within the permissions ``limit``.
+    """
     origin, target = Path(fetched.path), mirror / stored_path(fetched.source)
     if _same(origin, target):
         return False
-    with ownership.replacing(target) as draft:
-        if origin.is_dir():
-            _pack(origin, draft)
-            return not _same(draft, target)
-        shutil.copyfile(origin, draft)
-    return True
+    mirror.mkdir(parents=True, exist_ok=True)
+    with storing(target, limit) as draft:
+        if not origin.is_dir():
+            copy_privately(origin, draft)
+            return True
+        draft.touch(0o600)
+        _pack(origin, draft)
+        return not _same(draft, target)
 
 
 def _same(file: Path, other: Path) -> bool:

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import redact
 from hpcpkg.base.units import format_size
 from hpcpkg.fetch.digests import verify
 from hpcpkg.fetch.download_cache import adding
@@ -30,7 +31,7 @@ from hpcpkg.fetch.kinds import kind_named
 from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.probing import Located, Prober
 from hpcpkg.fetch.session import Session
-from hpcpkg.fetch.urls import local_path, redact, without_credentials
+from hpcpkg.fetch.urls import local_path, without_credentials
 from hpcpkg.model.source import Artifact, Fetched, Source
 
 T = TypeVar("T")
@@ -231,7 +232,8 @@ class _Retrieval:
                 kind = kind_named("url" if candidate.mirror else source.kind)
                 file = kind.download(source._replace(location=candidate.url), folder, self._session)
             self._verify(file, candidate)
-            with adding(self._fetcher.downloads, source) as draft:
+            with adding(self._fetcher.downloads, source, candidate.url) as draft:
+                file.chmod(0o600)
                 ownership.move(file, draft)
         return self._fetcher.downloads / stored_path(source)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import math
 import os
 import subprocess
@@ -12,10 +11,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 from hpcpkg.base import ownership
+from hpcpkg.base.locking import StillLocked, holding
 from hpcpkg.fetch.download_cache import WORK, work_folder
 from hpcpkg.fetch.errors import FetchError, TimedOut, client_failure
 from hpcpkg.fetch.http import HttpClient
@@ -99,18 +100,21 @@ class Session:
 
     @contextmanager
     def lock(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Keep other threads out, and other processes where the file system can.
+        """Keep other threads and processes out.
 
         It only saves double work: downloads are private until they are verified and renamed.
         """
+        waits = count()
+
+        def pause() -> None:
+            if not next(waits):
+                on_wait()
+            if self.stopping.wait(0.1):
+                raise KeyboardInterrupt
+
         with self._thread_locks.setdefault(name, threading.Lock()), ExitStack() as stack:
-            with suppress(OSError):
-                file = stack.enter_context(open(self.state("locks") / name, "ab"))
-                if not _try_lock(file):
-                    on_wait()
-                while not _try_lock(file):
-                    if self.stopping.wait(0.1):
-                        raise KeyboardInterrupt
+            with suppress(OSError, StillLocked):
+                stack.enter_context(holding(self.state("locks") / name, pause))
             yield
 
     @contextmanager
@@ -140,14 +144,6 @@ def _finished(process: subprocess.Popen[bytes]) -> tuple[str, str] | None:
     except subprocess.TimeoutExpired:
         return None
     return os.fsdecode(output or b""), errors.decode(errors="replace")
-
-
-def _try_lock(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _is_alive(pid: int) -> bool:

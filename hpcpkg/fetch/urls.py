@@ -3,19 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
+from hpcpkg.base.secrets import redact
 from hpcpkg.model.source import Source
-
-_USER = r"(?<=://)[^/\s]*@"
-_QUERY = r"(?i)([?&][\w.-]*(?:token|key|secret|sig|passw|auth|credential)[\w.-]*=)[^&\s'\"]+"
-_CONDA_TOKEN = r"(https?://[^/\s]+)/t/[\w-]{16,}(?=/)"
-
-
-def redact(text: str) -> str:
-    """``text`` without the passwords and tokens of the URLs in it."""
-    return re.sub(_CONDA_TOKEN, r"\1", re.sub(_QUERY, r"\1***", re.sub(_USER, "", text)))
 
 
 def without_credentials(source: Source) -> Source:

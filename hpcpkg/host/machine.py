@@ -13,13 +13,13 @@ from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.host.commands import find_command, first_text, run_briefly, stamp
+from hpcpkg.host.cpu import cpu_identity
 from hpcpkg.host.fabric import node_fabrics
 from hpcpkg.host.gpu_models import cuda_arch_of
 from hpcpkg.model.host import Host, Platform
 
 _CACHE_FORMAT = 1
 _DRIVER = "/proc/driver/nvidia"
-_CPU_KEYS = ("vendor_id", "model", "flags", "cpu", "CPU implementer", "CPU part", "Features", "isa")
 
 
 def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Host:
@@ -32,7 +32,7 @@ def _processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     """The CPU and GPUs. They are cached for each kind of node, since many may share one home."""
     smi = find_command("nvidia-smi", environ)
     system = Platform(sys.platform, os_name(_os_release()), _glibc_version(), "")
-    key = [_CACHE_FORMAT, _cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
+    key = [_CACHE_FORMAT, cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
     cached = cache_dir / "hosts" / f"{zlib.crc32(json.dumps(key).encode()):08x}.json"
     with suppress(OSError, ValueError, TypeError, LookupError):
         stored = json.loads(cached.read_bytes())
@@ -70,12 +70,6 @@ def _glibc_version() -> str:
         return (os.confstr("CS_GNU_LIBC_VERSION") or "").rpartition(" ")[2]
     except (OSError, ValueError):
         return ""
-
-
-def _cpu_identity() -> list[str]:
-    first_cpu = first_text("/proc/cpuinfo", 8192).partition("\n\n")[0].splitlines()
-    lines = [line for line in first_cpu if line.partition(":")[0].strip() in _CPU_KEYS]
-    return [os.uname().machine, *lines]
 
 
 def _gpu_identity() -> list[str]:

@@ -44,9 +44,15 @@ class Module(NamedTuple):
     store: str = ""  # as `store_id` gives it
 
 
-def store_id(root: Path) -> str:
-    """How a module file names the store that wrote it."""
-    return f"{zlib.crc32(os.fsencode(os.path.realpath(root))):08x}"
+def store_id(store: Path, modules: Path) -> str:
+    """How a file under ``modules`` names the store that wrote it.
+
+    It has a word for the store's path and one for the way there, so either folder may be moved
+    with the other, and the modules alone.
+    """
+    real = os.path.realpath(store)
+    paths = (real, os.path.relpath(real, os.path.realpath(modules)))
+    return ",".join(f"{zlib.crc32(os.fsencode(path)):08x}" for path in paths)
 
 
 def module_text(kind: str, module: Module) -> str:

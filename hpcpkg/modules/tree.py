@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hpcpkg.config.modules import Scheme
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import HASH_LENGTH
-from hpcpkg.modules.files import OWNER, SIGNATURE, STORE, store_id
+from hpcpkg.modules.files import OWNER, SIGNATURE, STORE
 from hpcpkg.modules.hierarchy import Gateway, Level, gateway_of, level_of
 from hpcpkg.modules.names import name_of
 
@@ -34,6 +34,7 @@ class Tree(NamedTuple):
     root: Path
     scheme: Scheme
     store: Path
+    store_id: str  # as `files.store_id` gives it
     upstreams: tuple[Path, ...] = ()  # the store writes modules for their packages too
 
     def file(self, name: str) -> Path:
@@ -84,8 +85,9 @@ class Tree(NamedTuple):
         if found is None:
             return None
         owner, writer = found[1] or "", found[2]
-        is_ours = writer == store_id(self.store) if writer else self._wrote(head, owner)
-        return owner if is_ours else None
+        if writer:
+            return owner if set(writer.split(",")) & set(self.store_id.split(",")) else None
+        return owner if self._wrote(head, owner) else None
 
     def _wrote(self, text: str, owner: str) -> bool:
         """Whether a file of the first release, which names no store, is this store's."""

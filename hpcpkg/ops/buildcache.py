@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.base.units import format_size
 from hpcpkg.bincache.caches import Cache, Listing, failure, in_a_line, spare_room
 from hpcpkg.bincache.places import WritablePlace, open_place, open_writable
 from hpcpkg.bincache.signatures import PublicKey, SigningKey
 from hpcpkg.config.values import Mirror
-from hpcpkg.fetch.urls import local_path, redact
+from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import EnvChanges, EnvOp
 from hpcpkg.model.graph import Graph

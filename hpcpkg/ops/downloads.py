@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from hpcpkg.base.secrets import redact
 from hpcpkg.base.units import format_size
 from hpcpkg.fetch.errors import title_of
-from hpcpkg.fetch.urls import redact
 from hpcpkg.model.source import Artifact
 from hpcpkg.schedule.plan import Plan
 

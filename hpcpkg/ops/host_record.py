@@ -100,7 +100,7 @@ class HostRecord:
         return record
 
     def _updated(self, names: Sequence[str], vital: Collection[str]) -> Record:
-        from hpcpkg.config.locking import exclusive
+        from hpcpkg.base.locking import exclusive
         from hpcpkg.ops.finding import Finder
 
         with ExitStack() as held:

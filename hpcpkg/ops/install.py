@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.modes import no_writing_by_all
 from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.fetch import MissingSources, Unavailable
 from hpcpkg.fetch.retrieval import Retriever
@@ -69,6 +70,7 @@ def install(
     A version that nobody named, and whose source is absent everywhere, gives way to another.
     """
     options, solve_options = options or InstallOptions(), {"command": "install", **solve_options}
+    _check_store_path(workspace)
     pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
     solver = solver_for(options, retriever)
     while True:
@@ -121,8 +123,11 @@ def install_graph(
 ) -> None:
     """Install a solved graph. No solver runs."""
     options = options or InstallOptions()
-    with workspace.store.pin(graph):
+    _check_store_path(workspace)
+    with no_writing_by_all(), workspace.store.pin(graph):
         plan = plan_install(workspace, graph, options, pulls)
+        for receipt in filter(None, map(workspace.store.receipt, plan.present)):
+            workspace.store.check_in_place(receipt)
         _check_executor(plan, options)
         fetched, missing = _fetch(plan, retriever or Retriever(workspace.fetcher), options)
         plan = _without(plan, missing)
@@ -147,6 +152,14 @@ def install_graph(
         raise failure
     if missing:
         raise MissingSources(missing)
+
+
+def _check_store_path(workspace: Workspace) -> None:
+    if ":" in str(workspace.store.root):
+        raise HpcpkgError(
+            f"nothing could run from {workspace.store.root}: a colon splits PATH and run paths",
+            hint="choose another HPCPKG_ROOT or config:install_tree",
+        )
 
 
 def _fetch(
@@ -185,7 +198,7 @@ def execute(
     # Imported here, once, so that every forked build finds its code warm.
     from hpcpkg.build.stage import choose_stage_root
     from hpcpkg.build.tree import is_prebuilt
-    from hpcpkg.host import default_jobs
+    from hpcpkg.host.jobs import default_jobs
     from hpcpkg.ops.building import worker_for
     from hpcpkg.schedule.local import Assignment
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.host.cpu import unrunnable_targets
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
@@ -48,11 +51,42 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
 
 def load(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:
     """``environ`` with the installed packages that ``specs`` name."""
+    return load_receipts(store, [store.one_matching(spec) for spec in specs], environ)
+
+
+def load_receipts(
+    store: Store, receipts: Sequence[Receipt], environ: Mapping[str, str]
+) -> dict[str, str]:
+    """``environ`` with the packages of ``receipts``. They must agree with each other.
+
+    Each takes the place of any other build of its package that is loaded.
+    """
     loads = []
-    for receipt in map(store.one_matching, specs):
+    for receipt in receipts:
+        store.check_in_place(receipt)
         node, ops = receipt.node, tuple(runtime_ops(store, [receipt]))
         loads.append(journal.Load(node.name, node.version.text, node.hash, ops))
-    return journal.with_loaded(environ, loads)
+    names = {receipt.node.name for receipt in receipts}
+    staying = (home for home in loaded(environ) if home.name not in names)
+    if (together := [*store.receipts_of(staying), *receipts])[1:]:
+        from hpcpkg.ops.clashes import check_agreement
+
+        check_agreement(together)
+    swapped = [home.hash for home in loaded(environ) if home.name in names]
+    last = {each.name: each for each in loads}.values()
+    return journal.with_loaded(journal.without_loaded(environ, swapped), list(last))
+
+
+def wrong_cpu(receipts: Sequence[Receipt], cache_dir: Path) -> str:
+    """What ``receipts`` link or run that this node's CPU cannot; empty if there is nothing."""
+    graph = Graph.union(receipt.graph for receipt in receipts)
+    nodes = [n for n in reversed(graph.closure(graph.root_nodes, RUNTIME_TYPES)) if not n.external]
+    if {node.platform.target for node in nodes} <= {os.uname().machine}:
+        return ""
+    here, lacking = unrunnable_targets(cache_dir)
+    for node in (node for node in nodes if node.platform.target in lacking):
+        return f"{node.label} is built for {node.platform.target}, and this node's CPU is {here}"
+    return ""
 
 
 def unload(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import PACKAGE_DIR, shipped
+from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
 from hpcpkg.base.ownership import NotOurs
 from hpcpkg.fetch import FetchError
 from hpcpkg.fetch.kinds import python_with_pip
@@ -49,11 +50,13 @@ def add_hpcpkg(
             options = ["--only-binary=:all:", f"--python-version={version}", *for_platform]
             _pip(session, scratch, "download", *options, f"--dest={wheels}", str(wheel), "pip")
             # The script installs every wheel in a folder, so old ones must go, and none be missing.
+            make_folders_like_parent(folder / "hpcpkg-wheels")
             with renewing(folder / "hpcpkg-wheels" / wheels.name, workspace.reporter.warn) as new:
                 for each in wheels.iterdir():
                     shutil.copyfile(each, new / each.name)
+                    (new / each.name).chmod(file_mode_in(new))
     write_atomically(script, (shipped("share") / "mirror" / "setup.sh").read_bytes())
-    script.chmod(script.stat().st_mode | 0o111)
+    script.chmod(file_mode_in(folder) | folder.stat().st_mode & 0o111)
     return script
 
 

@@ -5,27 +5,33 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.modes import PRIVATE
+from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import edit_section, put, written_key
 from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch import Unavailable
+from hpcpkg.fetch.download_cache import limit_for
+from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.mirroring import add_to_mirror
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.fetch.urls import local_path, redact
+from hpcpkg.fetch.urls import local_path
+from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.downloads import download_total, source_downloads
 from hpcpkg.ops.environments.scope import locked_part
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.selection import all_artifacts
+from hpcpkg.recipe.selection import all_artifacts, ingredients_of
 
 
 class Mirrored(NamedTuple):
@@ -36,14 +42,29 @@ class Mirrored(NamedTuple):
     unavailable: list[Unavailable]
 
 
+Adder = Callable[[Graph], Mirrored]  # `mirror_graph`, for one mirror
+
+
 def mirror_graph(
-    workspace: Workspace, graph: Graph, folder: Path, retriever: Retriever | None = None
+    workspace: Workspace,
+    graph: Graph,
+    folder: Path,
+    retriever: Retriever | None = None,
+    *,
+    private: bool = False,
 ) -> Mirrored:
     """Put all that building ``graph`` needs in ``folder``, as far as it can be had.
 
     Given the ``retriever`` that solved for ``graph``, no source is looked for a second time.
+    What may not be redistributed is left out, unless the mirror is ``private``.
     """
-    artifacts = all_artifacts(workspace.catalog, graph)
+    artifacts, restricted = all_artifacts(workspace.catalog, graph), _restricted(workspace, graph)
+    if not private and (names := sorted({f"{each.package}@{each.version}" for each in restricted})):
+        workspace.reporter.warn(
+            f"left out, since their licences forbid redistribution: {', '.join(names)}\n"
+            "  pass --private for a mirror that is not public"
+        )
+        artifacts = [artifact for artifact in artifacts if artifact not in restricted]
     retriever = retriever or Retriever(workspace.fetcher)
     folder.mkdir(parents=True, exist_ok=True)
     located, missing = retriever.locate_all(artifacts)
@@ -59,8 +80,32 @@ def mirror_graph(
                 "users of the mirror need config:equivalent_sources for"
                 f" {artifact.key}, as this site has it"
             )
-    changes = [add_to_mirror(each, folder) for each in set(fetched.values())]
+    limits = {each: _limit(workspace, each, folder) for each in fetched.values()}
+    if closed := sorted(filename_of(each.source) for each in limits if limits[each] == PRIVATE):
+        workspace.reporter.note(f"for you alone to read, as their origins are: {', '.join(closed)}")
+    limits.update({fetched[a]: limits[fetched[a]] & 0o770 for a in restricted & fetched.keys()})
+    changes = [add_to_mirror(each, folder, limit) for each, limit in limits.items()]
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
+
+
+def _restricted(workspace: Workspace, graph: Graph) -> set[Artifact]:
+    """The sources in ``graph`` whose licences forbid passing them on."""
+    catalog, found = workspace.catalog, set()
+    for node in (node for node in graph.nodes.values() if not node.external):
+        rules = catalog.info(node.name, node.namespace).redistribution
+        if any(not rule.source and Concrete(graph, node).holds(rule.when) for rule in rules):
+            found.update(ingredients_of(catalog, graph, node).artifacts)
+    return found
+
+
+def _limit(workspace: Workspace, fetched: Fetched, mirror: Path) -> int:
+    """The permissions that a source may have in ``mirror``, by where it came from.
+
+    The mode of a cached copy says nothing, since that follows the cache's folder.
+    """
+    is_cached = workspace.fetcher.downloads in Path(fetched.path).parents
+    origin = fetched.source.location if is_cached else fetched.path
+    return limit_for(origin, mirror / stored_path(fetched.source))
 
 
 def graph_to_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
@@ -92,7 +137,7 @@ def solve_for_mirror(
 
 
 def mirror_site_stack(
-    workspace: Workspace, specs: Sequence[Spec], graph: Graph, folder: Path, **options: Any
+    workspace: Workspace, specs: Sequence[Spec], graph: Graph, add: Adder, **options: Any
 ) -> None:
     """Add what ``specs`` need without the MPI, CUDA or fabric that was found here for ``graph``."""
     from hpcpkg.ops.externals import site_policy
@@ -103,22 +148,22 @@ def mirror_site_stack(
     externals = (node for node in graph.nodes.values() if node.external)
     if any(not declared.externals_of(node.name) for node in externals):
         unlocked = [spec for spec in specs if locked_part(workspace, spec) is None]
-        _mirror_if_possible(workspace, bare, unlocked, folder, "MPI and GPU libraries", options)
+        _mirror_if_possible(workspace, bare, unlocked, add, "MPI and GPU libraries", options)
 
 
 def mirror_build_tools(
-    workspace: Workspace, specs: Sequence[Spec], folder: Path, **options: Any
+    workspace: Workspace, specs: Sequence[Spec], add: Adder, **options: Any
 ) -> None:
     """Add what ``specs`` need on a machine with this one's compilers and none of its tools."""
     bare = _without_host_tools(workspace)
-    _mirror_if_possible(workspace, bare, specs, folder, "build tools", options)
+    _mirror_if_possible(workspace, bare, specs, add, "build tools", options)
 
 
 def _mirror_if_possible(
     workspace: Workspace,
     bare: Workspace,
     specs: Sequence[Spec],
-    folder: Path,
+    add: Adder,
     what: str,
     options: Mapping[str, Any],
 ) -> None:
@@ -131,8 +176,7 @@ def _mirror_if_possible(
     except HpcpkgError as error:
         workspace.reporter.warn(f"the other machine needs this one's {what}: {error.cause}")
         return
-    mirrored = mirror_graph(workspace, graph, folder, options["retriever"])
-    if lacking := {each.artifact.package for each in mirrored.unavailable}:
+    if lacking := {each.artifact.package for each in add(graph).unavailable}:
         names = ", ".join(sorted(lacking))
         workspace.reporter.warn(f"the other machine needs its own {names}: no source can be had")
 

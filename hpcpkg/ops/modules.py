@@ -127,7 +127,8 @@ def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
 def _tree(workspace: Workspace, kind: str) -> Tree:
     settings, store = workspace.config.modules, workspace.store
     upstreams = tuple(each.root for each in store.upstreams)
-    return Tree(kind, settings.roots[kind], settings.schemes[kind], store.root, upstreams)
+    root, scheme = settings.roots[kind], settings.schemes[kind]
+    return Tree(kind, root, scheme, store.root, store_id(store.root, root), upstreams)
 
 
 def _place(store: Store, tree: Tree, receipt: Receipt) -> Place | None:
@@ -156,7 +157,7 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
         summary, ops = f"{node} in {receipt.prefix}", runtime_ops(store, [receipt])
         gateway = tree.gateway(receipt.spec)
         module = Module(node.name, node.version.text, summary, ops, _owner(node), gateway)
-        module = module._replace(store=store_id(store.root))
+        module = module._replace(store=tree.store_id)
         _update(store, tree, place.path, module_text(tree.kind, module), node)
         _write_default(workspace, tree, place, receipt)
         if (compiler := place.level.compiler) and not store.receipt(compiler):
@@ -194,7 +195,7 @@ def _write_default(workspace: Workspace, tree: Tree, place: Place, receipt: Rece
         ours = tree.rank(receipt.spec) or 0
         if (-theirs, holder.node.version.key) > (-ours, receipt.node.version.key):
             return
-    text = default_text(tree.kind, place.name, _owner(receipt.node), store_id(store.root))
+    text = default_text(tree.kind, place.name, _owner(receipt.node), tree.store_id)
     _update(store, tree, path, text, receipt.node)
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
-from hpcpkg.fetch.download_cache import adding
+from hpcpkg.fetch.download_cache import adding, copy_privately
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.install import InstallOptions, Recorder, execute
@@ -149,6 +148,6 @@ def _shared(workspace: Workspace, fetched: Fetched) -> Fetched:
         return fetched
     if path.stat().st_dev == workspace.store.root.stat().st_dev:
         return fetched
-    with adding(downloads, fetched.source) as draft:
-        shutil.copyfile(path, draft)
+    with adding(downloads, fetched.source, str(path)) as draft:
+        copy_privately(path, draft)
     return fetched._replace(path=str(downloads / stored_path(fetched.source)))

@@ -15,7 +15,7 @@ from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.report import Reporter
 from hpcpkg.config import Config
 from hpcpkg.config.context import Context
-from hpcpkg.host import default_jobs
+from hpcpkg.host.jobs import default_jobs
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.install import InstallOptions, Recorder, execute

@@ -110,6 +110,8 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
             [] if receipt.prefix.is_dir() else [f"the external's folder {receipt.prefix} is gone"]
         )
         return Damage(node.label, gone)
+    if workspace.store.is_moved(receipt):
+        return Damage(node.label, [f"was installed in {receipt.prefix}, and is moved"], graph)
     changes, added = _changes(receipt)
     absent = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
     faults = [*changes, *(f"{name} was added" for name in added)]

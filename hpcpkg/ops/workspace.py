@@ -129,7 +129,7 @@ class Workspace:
     @cached_property
     def local_host(self) -> Host:
         """The node that hpcpkg is running on."""
-        from hpcpkg.host import detect_host
+        from hpcpkg.host.machine import detect_host
 
         return detect_host(self.cache_dir, self.environ)
 

@@ -6,17 +6,18 @@ import errno
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.mounts import flock_is_local
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.config.permissions import Access
 from hpcpkg.store.folder_lock import FolderLock
-from hpcpkg.store.locks import Flock, Lock, LocksUnsupported, check_mount
+from hpcpkg.store.locks import Flock, Lock, LocksUnsupported
 from hpcpkg.store.sharing import creating_with, share_folders
 
 PIN_FORMAT = 1
@@ -61,11 +62,8 @@ class Coordination:
         self._flocks = folder / "flock"
         self._folders = folder / "mkdir"
         self._pins = folder / "pins"
-        if kind == "mkdir" and not self._folders.is_dir():
+        if not self._folders.is_dir() and (kind == "mkdir" or flock_is_local(folder)):
             self._switch_to_folders()
-        elif not self._folders.is_dir():
-            with suppress(OSError):
-                check_mount(folder.parent, Path("/proc/mounts").read_text(errors="replace"))
 
     def lock(self, name: str) -> Lock:
         """The lock called ``name``, not yet acquired."""
@@ -78,7 +76,12 @@ class Coordination:
     def gate(self) -> Iterator[None]:
         """Keep others from making a pin or deciding on a removal."""
         lock = self.lock("gate")
-        lock.acquire(_GATE_PATIENCE)
+        try:
+            lock.acquire(_GATE_PATIENCE)
+        except LocksUnsupported:  # so no one can hold an flock here
+            self._make_folders()
+            lock = self.lock("gate")
+            lock.acquire(_GATE_PATIENCE)
         try:
             yield
         finally:
@@ -125,18 +128,18 @@ class Coordination:
             FolderLock(path).release()
 
     def _switch_to_folders(self) -> None:
-        with ExitStack() as stack:
-            with suppress(LocksUnsupported):
-                stack.enter_context(self.gate())
-                pins = self.live_pins()
-                if pins and not self._folders.is_dir():
-                    raise HpcpkgError(
-                        "this store cannot change to mkdir locks while others use it with flock",
-                        details=[pin.name for pin in pins],
-                        hint="try again when they have ended",
-                    )
-            share_folders(self._root, self._folders, self._access)
-            self._folders.mkdir(parents=True, exist_ok=True)
+        with self.gate():
+            if not self._folders.is_dir() and (pins := self.live_pins()):
+                raise HpcpkgError(
+                    "this store cannot change to mkdir locks while others use it with flock",
+                    details=[pin.name for pin in pins],
+                    hint="try again when they have ended",
+                )
+            self._make_folders()
+
+    def _make_folders(self) -> None:
+        share_folders(self._root, self._folders, self._access)
+        self._folders.mkdir(parents=True, exist_ok=True)
 
 
 def is_read_only(error: OSError) -> bool:

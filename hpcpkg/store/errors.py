@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
@@ -74,3 +75,15 @@ def _traits(receipt: Receipt) -> dict[str, str]:
         if digests:
             traits[f"#{key}"] = f"{key}:{','.join(each[:7] for each in value_words(digests))}"
     return traits
+
+
+class StoreMoved(HpcpkgError):
+    """A package is no longer at the path that its programs and settings hold."""
+
+    def __init__(self, receipt: Receipt, folder: Path) -> None:
+        old, new = receipt.prefix.parent.parent, folder.parent.parent
+        super().__init__(
+            f"the store was moved from {old} to {new}, and {receipt.node.label} holds the old path",
+            hint=f"move it back, make {old} a symbolic link to it, or build its packages again",
+            command="hpcpkg verify --repair",
+        )

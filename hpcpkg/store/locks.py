@@ -10,22 +10,14 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
-import re
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
-# Mount options under which every node grants the same lock at once, or none does.
-_UNSAFE_OPTIONS = {
-    "lustre": ("localflock", "noflock"),
-    "nfs": ("nolock", "local_lock=all", "local_lock=flock"),
-    "nfs4": ("nolock", "local_lock=all", "local_lock=flock"),
-}
 
 
 class LocksUnsupported(HpcpkgError):
@@ -127,31 +119,3 @@ def this_process() -> str:
     """This process, as others are told of it."""
     user = os.environ.get("USER") or f"user {os.getuid()}"
     return f"process {os.getpid()} of {user} on {os.uname().nodename}"
-
-
-class Mount(NamedTuple):
-    """A line of /proc/mounts."""
-
-    point: Path = Path("/")
-    kind: str = ""
-    options: str = ""
-
-
-def mount_of(path: Path, mounts: str) -> Mount:
-    """The mount that holds ``path``, from the text of /proc/mounts."""
-    real, found = Path(os.path.realpath(path)), Mount()
-    for fields in (line.split() for line in mounts.splitlines()):
-        if len(fields) >= 4:
-            point = Path(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), fields[1]))
-            if len(point.parts) >= len(found.point.parts) and real.is_relative_to(point):
-                found = Mount(point, fields[2], fields[3])
-    return found
-
-
-def check_mount(path: Path, mounts: str) -> None:
-    """Refuse ``path`` if ``mounts``, the text of /proc/mounts, shows flock to be unsafe there."""
-    _, kind, options = mount_of(path, mounts)
-    for option in _UNSAFE_OPTIONS.get(kind, ()):
-        if option in options.split(","):
-            reason = f"{kind} is mounted with {option}, so one node does not see another's locks"
-            raise LocksUnsupported(path, reason)

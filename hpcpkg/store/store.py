@@ -93,6 +93,19 @@ class Store:
         """The receipt of ``node``; None if it has none, or a damaged one."""
         return self._read(Home.of(node), decode_receipt)
 
+    def is_moved(self, receipt: Receipt) -> bool:
+        """Whether a package was installed at another path, which its files still hold."""
+        if receipt.node.external or receipt.prefix == self.home(receipt.node):
+            return False
+        return os.path.realpath(receipt.prefix) != os.path.realpath(self.folder_of(receipt.node))
+
+    def check_in_place(self, receipt: Receipt) -> None:
+        """Refuse a package that has been moved."""
+        if self.is_moved(receipt):
+            from hpcpkg.store.errors import StoreMoved
+
+            raise StoreMoved(receipt, self.folder_of(receipt.node))
+
     def environment(self, node: Node) -> tuple[EnvOp, ...] | None:
         """As ``receipt(node).environment``, at a fraction of the cost."""
         return self._read(Home.of(node), decode_environment)
@@ -214,7 +227,7 @@ class Store:
 
     @cached_property
     def coordination(self) -> Coordination:
-        """The locks and pins. Asking for them fails where the file system makes them unsafe."""
+        """The locks and pins, of the kind that the file system calls for."""
         from hpcpkg.store.coordination import Coordination
 
         return Coordination(self.root / METADATA_DIR, self.locks, self.permissions.common)

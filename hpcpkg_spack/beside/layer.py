@@ -15,9 +15,10 @@ from hpcpkg.base import limits, ownership
 from hpcpkg.base.documents import read_bounded
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locking import exclusive
+from hpcpkg.base.secrets import has_credential
 from hpcpkg.config.entry import entry_of
 from hpcpkg.config.installs import FILE_NAME, stored_installs
-from hpcpkg.config.locking import exclusive
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg_spack.beside.generated import generated_json, generated_text, is_as_generated
@@ -79,13 +80,8 @@ def apply(workspace: Workspace, change: Change) -> None:
 
 
 def _write(file: Path, content: bytes) -> None:
-    mask = os.umask(0o077)
-    try:
-        if not _PASSWORD.search(content.decode("latin-1")):
-            os.umask(mask)
-        write_atomically(file, content, durable=True)
-    finally:
-        os.umask(mask)
+    is_private = has_credential(content.decode("latin-1"))
+    write_atomically(file, content, durable=True, mode=0o600 if is_private else None)
 
 
 def _checked(content: bytes, file: Path) -> dict[str, None]:

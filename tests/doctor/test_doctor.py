@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from fetch_support import reply, serving, sha256
+from hpcpkg.base.mounts import Mount
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_specs
@@ -16,7 +17,7 @@ from hpcpkg.ops.doctor.findings import Case
 from hpcpkg.ops.doctor.quota import Room, quota_of
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.store import Store
-from hpcpkg.store.locks import LocksUnsupported, Mount
+from hpcpkg.store.locks import LocksUnsupported
 from store_support import put, receipt_file
 from support import PLATFORM, make_graph, make_node, require
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from fetch_support import complaint, fetch_one, make_fetcher, reply, serving, url_source
-from hpcpkg.fetch.urls import redact
+from hpcpkg.base.secrets import redact
 from support import require
 
 DATA = gzip.compress(b"content" * 100, mtime=0)

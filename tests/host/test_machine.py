@@ -5,8 +5,8 @@ import pytest
 
 from config_support import script, stand_in
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.host import default_jobs, detect_host
-from hpcpkg.host.machine import os_name
+from hpcpkg.host.jobs import default_jobs
+from hpcpkg.host.machine import detect_host, os_name
 
 GIB = 1 << 30
 

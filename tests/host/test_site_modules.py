@@ -2,8 +2,7 @@ import pytest
 
 from config_support import Modules, stand_in
 from hpcpkg.base.report import Warnings
-from hpcpkg.host import module_environment
-from hpcpkg.host.site_modules import SiteModuleError
+from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.ops.externals import site_policy
 

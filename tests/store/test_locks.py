@@ -8,7 +8,6 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.store import Store
-from hpcpkg.store.locks import LocksUnsupported, check_mount
 from support import make_graph, make_node
 
 NODE = make_node("app")
@@ -135,30 +134,11 @@ def test_users_with_different_settings_share_one_kind_of_lock(tmp_path):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
-def test_a_file_system_without_flock_is_named_and_the_alternative_works(
-    tmp_path, monkeypatch, code
-):
+def test_a_file_system_without_flock_gets_the_other_kind(tmp_path, monkeypatch, code):
     def refusing_stand_in(descriptor, operation):
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(fcntl, "flock", refusing_stand_in)
-    with pytest.raises(LocksUnsupported) as caught:
-        Store(tmp_path).lock(NODE).try_acquire()
-    assert "config:locks:mkdir" in caught.value.command
-    store = Store(tmp_path, "mkdir")
+    store = Store(tmp_path)
     with store.pin(make_graph(NODE)):
         assert store.coordination.live_pins()
-
-
-def test_mounts_whose_locks_are_local_are_refused():
-    mounts = (
-        "/dev/a / ext4 rw 0 0\n"
-        "mds:/a /x/my\\040scratch lustre rw,localflock 0 0\n"
-        "mds:/b /x/my\\040scratch/good lustre rw,flock 0 0\n"
-        "nas:/h /x/home nfs rw,local_lock=all 0 0\n"
-    )
-    for path in ("/x/my scratch/store", "/x/home/me"):
-        with pytest.raises(LocksUnsupported, match="local"):
-            check_mount(path, mounts)
-    for path in ("/x/my scratch/good/store", "/x/homes"):
-        check_mount(path, mounts)

@@ -29,6 +29,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
         graph = concretize(workspace, [spec], **solve_options(args))
     environ = build_environment(workspace, graph).env
     if args.command_line:
-        replace_process(args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")})
+        replace_process(
+            args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")}, args.umask
+        )
     for name, value in sorted(environ.items()):
         print(f"{name}={shlex.quote(value)}")

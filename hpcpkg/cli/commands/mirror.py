@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
+from hpcpkg.base.secrets import redact
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.fetch.urls import redact
 from hpcpkg.model.graph import Graph
 from hpcpkg.ops import mirrors
 from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
@@ -34,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     option("-D", "--dependencies", action="store_true", help="dependencies too (the default)")
     option("--lockfile", type=Path, metavar="FILE", help="all that this lockfile pins")
     option("--deprecated", action="store_true", help="allow deprecated versions")
+    option("--private", action="store_true", help="also what may not be redistributed")
     option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
     option(
         "--python-version",
@@ -73,6 +75,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         raise UsageError("--python-version goes with --with-hpcpkg")
     specs, folder = specs_of(args), args.directory.expanduser()
     command = f"mirror create -d {shlex.quote(str(folder))}{' --with-hpcpkg' * args.with_hpcpkg}"
+    command += " --private" if args.private else ""
     retriever = Retriever(workspace.fetcher)
     options = {"deprecated": args.deprecated, "command": command, "retriever": retriever}
     if specs and (args.lockfile or args.all):
@@ -81,17 +84,20 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         graph = mirrors.graph_to_mirror(workspace, specs, **options)
     else:
         origin, graph = _locked(args, workspace)
-    result = mirrors.mirror_graph(workspace, graph, folder, retriever)
+    add = partial(
+        mirrors.mirror_graph, workspace, folder=folder, retriever=retriever, private=args.private
+    )
+    result = add(graph)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
     if specs:
-        mirrors.mirror_site_stack(workspace, specs, graph, folder, **options)
+        mirrors.mirror_site_stack(workspace, specs, graph, add, **options)
     copy = None if specs else add_environment(workspace, origin, graph, folder)
     if args.with_hpcpkg:
         from hpcpkg.ops.mirror_wheels import add_hpcpkg
 
         platform = workspace.host.platform
         if specs:
-            mirrors.mirror_build_tools(workspace, specs, folder, **options)
+            mirrors.mirror_build_tools(workspace, specs, add, **options)
         elif graph.roots:
             platform = graph.root_nodes[0].platform
         script = add_hpcpkg(workspace, folder, platform, args.python_version)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locations import shipped
+from hpcpkg.base.secrets import redact
 from hpcpkg.fetch import unpack
-from hpcpkg.fetch.urls import redact
 from hpcpkg.model.source import Fetched, Source
 from hpcpkg.model.version import Version
 from hpcpkg.ops.authoring.downloading import download, open_session

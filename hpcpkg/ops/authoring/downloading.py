@@ -41,7 +41,8 @@ def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
             cause = f"cannot download {source.location}: {error.cause}"
             raise FetchError(cause, hint=error.hint) from None
         source = source._replace(digest=file_digest(file, source.algorithm))
-        with adding(workspace.fetcher.downloads, source) as draft:
+        with adding(workspace.fetcher.downloads, source, source.location) as draft:
+            file.chmod(0o600)
             ownership.move(file, draft)
     return Fetched(source, str(workspace.fetcher.downloads / stored_path(source)))
 

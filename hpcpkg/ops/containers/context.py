@@ -11,6 +11,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
+from hpcpkg.base.modes import copy_limit, copy_mode
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.ops.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
@@ -71,7 +73,7 @@ def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
     with renewing(context, workspace.reporter.warn) as partial:
         _add_scripts(container, partial)
         _add_environment(workspace, image, partial / "environment")
-        for missing in mirror_graph(workspace, graph, partial / "mirror").unavailable:
+        for missing in mirror_graph(workspace, graph, partial / "mirror", private=True).unavailable:
             title = f"{missing.artifact.package}@{missing.artifact.version}"
             workspace.reporter.warn(
                 f"a source of {title} cannot be had, so the build must fetch it"
@@ -124,6 +126,9 @@ def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
             # Spack's recipes import one another by the names of their folders.
             copy = Path("repos", repo.namespace, *repo.root.relative_to("/").parts[-2:])
             shutil.copytree(repo.root, folder / copy, ignore=shutil.ignore_patterns(*litter))
+            (folder / copy).chmod(repo.root.stat().st_mode & copy_limit(repo.root, folder / copy))
             repos.append({"path": str(copy).replace("$", "$$"), "last": is_behind_shipped})
     manifest = image_manifest(workspace, image.lockfile, image.container, repos)
-    write_atomically(folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False))
+    path, text = folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False)
+    limits = [copy_mode(file, path) for file in required(workspace).manifest.files]
+    write_atomically(path, text, mode=0o600 if credentials_in(manifest) else min(limits))

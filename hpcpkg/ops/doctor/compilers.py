@@ -12,8 +12,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.describe import declared_ops
 from hpcpkg.build.environment import base_environment
 from hpcpkg.build.toolchain import FLAGS_OF, compiler_nodes, target_flags
-from hpcpkg.host import module_environment
 from hpcpkg.host.commands import run_briefly
+from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import apply_ops
 from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import External

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hpcpkg.base.mounts import Mount
 from hpcpkg.host.commands import find_command, run_briefly
-from hpcpkg.store.locks import Mount
 
 # Use, soft limit, hard limit and grace: first in KiB, then in files. A star marks an excess.
 _HALF = r"\s(\d+)\*?\s+(\d+)\s+(\d+)\s+\S+"

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import redact
 from hpcpkg.fetch import Fetcher
 from hpcpkg.fetch.digests import verify
 from hpcpkg.fetch.errors import title_of
@@ -13,7 +14,7 @@ from hpcpkg.fetch.kinds import KINDS, kind_named
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.fetch.probing import Located
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.fetch.urls import local_path, redact
+from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Artifact
 from hpcpkg.ops.doctor.findings import Case, Finding, ok, problem, warning
 

@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import FormatError
+from hpcpkg.base.mounts import mount_of, read_mounts
 from hpcpkg.build.stage import awkward_character, stage_problem
-from hpcpkg.host.commands import first_text
 from hpcpkg.ops.doctor.findings import Case, Finding, ok, problem, warning
 from hpcpkg.ops.doctor.quota import Room, quota_of
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.store.errors import StoreMoved
 from hpcpkg.store.home import MANIFEST, Home
-from hpcpkg.store.locks import LocksUnsupported, mount_of
+from hpcpkg.store.locks import LocksUnsupported
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.sharing import check_membership, group_id
 
@@ -58,6 +59,11 @@ def check_store(case: Case) -> Iterator[Finding]:
         yield problem(f"nothing can be installed: {folder} is not writable", fix)
     elif os.statvfs(folder).f_flag & os.ST_NOEXEC:
         yield problem(f"nothing installed could run: {folder} is mounted noexec", move)
+    elif ":" in str(store.root):
+        yield problem(f"nothing installed could run: {store.root} has a colon in it", move)
+    elif moved := next(filter(store.is_moved, store.all()), None):
+        error = StoreMoved(moved, store.folder_of(moved.node))
+        yield problem(error.cause, f"{error.hint} with `{error.command}`")
     elif character := awkward_character(store.root):
         yield warning(f"most builds cannot cope with the {character} in {store.root}", move)
     else:
@@ -138,7 +144,7 @@ def _check_volume(workspace: Workspace, folder: Path, fix: str) -> Iterator[Find
         volume.f_favail if volume.f_files else None,
     )
     yield _judged(f"the file system of {folder}", free, fix)
-    mount = mount_of(folder, first_text("/proc/mounts", 2**22))
+    mount = mount_of(folder, read_mounts())
     if quota := quota_of(mount, workspace.environ):
         yield _judged(f"your quota on {mount.point}", quota, f"{fix}, or ask for more")
 

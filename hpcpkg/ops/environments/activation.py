@@ -57,6 +57,8 @@ def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
 def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
     """What loading the view's packages would do, with their search paths led through the view."""
     members, _ = members_of(workspace, view)
+    for member in members:
+        workspace.store.check_in_place(member.receipt)
     places = {member.receipt.prefix: view.root / member.folder for member in members}
     shown = (r for r in receipts_for(workspace, view) if r.node.external or r.prefix in places)
     ops = [_through_view(op, places) for op in runtime_ops(workspace.store, list(shown)[::-1])]

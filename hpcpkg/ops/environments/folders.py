@@ -13,6 +13,7 @@ from pathlib import Path
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.modes import copy_mode
 from hpcpkg.config import load_config
 from hpcpkg.config.context import literal
 from hpcpkg.ops.environments.editing import edit_manifest, point_at_trees
@@ -77,8 +78,9 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
         raise HpcpkgError(f"there is no file {path}")
     if path.is_file() and path.suffix in (".lock", ".json"):
         lockfile = read_lockfile(path)
-        write_lockfile(folder / LOCKFILE, lockfile)
-        write_atomically(folder / MANIFESTS[0], _manifest_for(lockfile))
+        mode = copy_mode(path, folder / LOCKFILE)
+        write_lockfile(folder / LOCKFILE, lockfile, mode)
+        write_atomically(folder / MANIFESTS[0], _manifest_for(lockfile), mode=mode)
         return
     home = path.resolve().parent if path.is_file() else locate(workspace.root, origin)
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
@@ -86,8 +88,10 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     *included, manifest = source.manifest.files
     _copy_along(workspace, [*included, *_own_repos(workspace, source.manifest)], home, folder)
     if lockfile_to_copy:
-        write_lockfile(folder / LOCKFILE, lockfile_to_copy)
-    write_atomically(folder / MANIFESTS[0], manifest.read_bytes())
+        mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
+        write_lockfile(folder / LOCKFILE, lockfile_to_copy, mode)
+    copy = folder / MANIFESTS[0]
+    write_atomically(copy, manifest.read_bytes(), mode=copy_mode(manifest, copy))
     if trees := [each for each in source.manifest.develop.values() if each.path.is_dir()]:
         point_at_trees(folder / MANIFESTS[0], trees)
 
@@ -161,7 +165,7 @@ def _copy_along(workspace: Workspace, paths: Iterable[Path], home: Path, folder:
         )
     for file, copy in copies.items():
         if file not in taken:
-            write_atomically(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777)
+            write_atomically(copy, file.read_bytes(), mode=copy_mode(file, copy))
 
 
 def _files_in(path: Path) -> Iterator[Path]:

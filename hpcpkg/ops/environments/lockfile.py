@@ -56,9 +56,12 @@ def lockfile_text(lockfile: Lockfile) -> str:
     return _laid_out({"format": LOCKFILE_FORMAT, "roots": roots, "graph": graph}) + "\n"
 
 
-def write_lockfile(path: Path, lockfile: Lockfile) -> None:
+def write_lockfile(path: Path, lockfile: Lockfile, mode: int | None = None) -> None:
     """Replace the file at ``path`` in one step."""
-    write_atomically(Path(os.path.realpath(path)), lockfile_text(lockfile), durable=True)
+    real, text = Path(os.path.realpath(path)), lockfile_text(lockfile)
+    if mode is None and real.exists():
+        mode = real.stat().st_mode & 0o775
+    write_atomically(real, text, durable=True, mode=mode)
 
 
 def read_lockfile(path: Path) -> Lockfile:

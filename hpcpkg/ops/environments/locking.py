@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from hpcpkg.base.locking import exclusive
 from hpcpkg.config.layers import EntryLayer
-from hpcpkg.config.locking import exclusive
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec

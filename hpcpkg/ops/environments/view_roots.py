@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from hpcpkg.base import listings, ownership
-from hpcpkg.config.locking import exclusive
+from hpcpkg.base.locking import exclusive
 from hpcpkg.model.node import HASH_LENGTH
 from hpcpkg.ops.environments.merging import Member, merge
 

@@ -13,7 +13,10 @@ from hpcpkg.base.errors import HpcpkgError
 
 _PATIENCE = 300.0  # seconds; sbatch itself retries for minutes while the controller is busy
 # Defaults in the user's shell that would hide jobs, ask questions, or change what a job is.
-_MISLEADING = ("SQUEUE_", "SCANCEL_", "SINFO_", "SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_ERROR")
+_MISLEADING = (
+    *("SQUEUE_", "SCANCEL_", "SINFO_"),
+    *("SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_ERROR", "SBATCH_CLUSTERS"),
+)
 # Every other state, such as COMPLETING or REQUEUED, may still have processes or get them.
 ENDINGS = {
     "BOOT_FAIL": "could not boot its node",
@@ -50,6 +53,9 @@ class Slurm:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = {k: v for k, v in environ.items() if not k.startswith(_MISLEADING)}
+        # Every command follows this one, and so they agree as long as it names one cluster.
+        if not re.fullmatch(r"(?!all$)[\w.-]+", environ.get("SLURM_CLUSTERS", "")):
+            self._environ.pop("SLURM_CLUSTERS", None)
 
     @property
     def cluster(self) -> str:
@@ -64,10 +70,17 @@ class Slurm:
         """Submit a batch script, and return the job's id."""
         printed = self._call("sbatch", *arguments, "--parsable", given=script)
         # A site's wrapper may print notices around it.
-        ids = re.findall(r"(?m)^(\d+)(?:;\S+)?$", printed)
+        ids = re.findall(r"(?m)^(\d+)(?:;(\S+))?$", printed)
         if not ids:
             raise SlurmError("sbatch printed no job id", details=printed.splitlines())
-        return str(ids[-1])
+        job, cluster = ids[-1]
+        if cluster and cluster != self.cluster:
+            self._call("scancel", "--quiet", f"--clusters={cluster}", job)
+            raise SlurmError(
+                f"the job went to the cluster {cluster}, where it cannot be watched: cancelled",
+                hint=f"to build there, set SLURM_CLUSTERS={cluster}, and give sbatch no --clusters",
+            )
+        return str(job)
 
     def queue(self, user: int) -> dict[str, Status]:
         """The jobs of ``user``, by name. Slurm forgets a job some minutes after its end."""
@@ -85,7 +98,7 @@ class Slurm:
         """The CPUs of the smallest node in ``partition``, or in any if that is empty."""
         where = [f"--partition={partition}"] * bool(partition)
         printed = self._call("sinfo", "--noheader", "--exact", "--format=%c", *where)
-        return min(map(int, re.findall(r"\d+", printed)), default=1)
+        return min(map(int, re.findall(r"(?m)^ *(\d+)", printed)), default=1)
 
     @cached_property
     def _settings(self) -> dict[str, str]:

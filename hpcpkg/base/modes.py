@@ -1,0 +1,67 @@
+"""How open a new file or folder is: no more than its source, and never writable by all."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PRIVATE = 0o700
+
+
+@contextmanager
+def no_writing_by_all() -> Iterator[int]:
+    """Keep what the block creates from being world-writable, and yield the user's own umask."""
+    own = os.umask(0o077)
+    os.umask(own | stat.S_IWOTH)
+    try:
+        yield own
+    finally:
+        os.umask(own)
+
+
+def copy_limit(source: Path, target: Path) -> int:
+    """The permissions that a copy at ``target`` may have, and show no one what ``source`` hides.
+
+    A closed folder above the source hides it too, unless the copy is behind the same folder.
+    """
+    source, target = Path(os.path.realpath(source)), Path(os.path.realpath(target))
+    folder = next(each for each in target.parents if each.exists()).stat()
+    group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
+    gates = [(source.stat(), 0o004)]
+    gates += [(each.stat(), 0o001) for each in source.parents if each not in target.parents]
+    closed = [(status, bit) for status, bit in gates if not status.st_mode & bit]
+    if not closed:
+        return 0o777
+    is_for_group = all(
+        status.st_mode & (bit << 3) and status.st_gid == group for status, bit in closed
+    )
+    return 0o770 if is_for_group else PRIVATE
+
+
+def copy_mode(source: Path, target: Path) -> int:
+    """The mode for a copy of the file ``source`` that its owner can edit."""
+    return (source.stat().st_mode | 0o600) & 0o775 & copy_limit(source, target)
+
+
+def file_mode_in(folder: Path) -> int:
+    """The mode of a file that those who can use ``folder`` can use in the same way."""
+    return folder_mode_in(folder) & 0o666
+
+
+def make_folders_like_parent(folder: Path) -> None:
+    """Make ``folder``, and those above it that are missing, as open as the one that exists."""
+    if not folder.is_dir():
+        make_folders_like_parent(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir(PRIVATE)
+            folder.chmod(folder_mode_in(folder.parent))
+
+
+def folder_mode_in(folder: Path) -> int:
+    """The mode of a new folder that is as open as ``folder``."""
+    mode = folder.stat().st_mode
+    # That everyone may write in /tmp is no reason to let a group write in what is put there.
+    return PRIVATE | mode & (0o2755 if mode & stat.S_IWOTH else 0o2775)

@@ -1,0 +1,66 @@
+"""Refuses to load together packages that need different builds of something they would share.
+
+A shell has one PATH, one PYTHONPATH and one ``mpirun``. Libraries are found by RPATH, so each
+program keeps its own.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Receipt
+
+
+class Clash(HpcpkgError):
+    """Two packages would get each other's dependency."""
+
+
+def check_agreement(receipts: Sequence[Receipt]) -> None:
+    """Raise ``Clash`` unless the packages of ``receipts`` can be used in one shell.
+
+    Of several builds of one package only the last counts, since loading swaps them.
+    """
+    roots = {receipt.node.name: receipt for receipt in receipts}.values()
+    offered = defaultdict(list)
+    for root in roots:
+        for node in root.graph.closure([root.node], RUNTIME_TYPES):
+            for key in _keys(node):
+                offered[key].append((node, root.node))
+    for root in roots:
+        for key, node in _shared(root):
+            for other, user in offered[key]:
+                if user is not root.node and _place(other) != _place(node):
+                    raise _clash(root.node, node, user, other)
+
+
+def _clash(user: Node, node: Node, other_user: Node, other: Node) -> Clash:
+    pairs = ((user, node), (other_user, other))
+    return Clash(
+        f"{user.name} and {other_user.name} cannot be loaded together",
+        details=[
+            f"{a.label} needs {b.label}" if a != b else f"{a.label} is named" for a, b in pairs
+        ],
+        hint="unload one, use `hpcpkg run` for each, or install them in one command",
+    )
+
+
+def _place(node: Node) -> object:
+    """What tells installs apart. One external has several hashes, as for other targets."""
+    return (node.name, node.version, node.external.prefix) if node.external else node.hash
+
+
+def _shared(receipt: Receipt) -> Iterator[tuple[str, Node]]:
+    """What a package finds through the shell's variables: what it runs, and its MPI."""
+    graph = receipt.graph
+    for node in graph.closure([receipt.node], RUNTIME_TYPES):
+        yield from ((child.name, child) for child in graph.children(node, ["run"]))
+        if "mpi" in node.provides:
+            yield "mpi", node
+
+
+def _keys(node: Node) -> list[str]:
+    return [node.name, "mpi"] if "mpi" in node.provides else [node.name]
