@@ -37,6 +37,7 @@ class SpackRecipe(Package):
     def __init__(self, recipe: type[PackageBase]) -> None:
         self.recipe = recipe
         vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
+        vars(self)["optional_libraries"] = tuple(getattr(recipe, "unresolved_libraries", ()))
         self._world: World | None = None
         self._done: set[str] = set()
 

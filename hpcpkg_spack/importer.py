@@ -9,17 +9,17 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from itertools import islice
-from types import CodeType, ModuleType
+from types import ModuleType
 
 from hpcpkg.recipe.collector import DirectiveError
 from hpcpkg.recipe.formats import Location
+from hpcpkg.recipe.reader import SourceLoader
 from hpcpkg_spack.api.namespace import public_names
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.names import class_name, folder_name
@@ -27,15 +27,6 @@ from hpcpkg_spack.names import class_name, folder_name
 _TOP = "spack_repo"
 # Private modules that a few recipes reach into, for names that the public one has too.
 _ALIASES = ("package", "install_test", "util", "util.environment", "util.executable")
-
-
-class _Loader(SourceFileLoader):
-    """Runs a file without leaving bytecode in the user's checkout."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # an odd escape in a recipe is not the user's concern
-            return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
 class _Finder:
@@ -71,7 +62,7 @@ class _Finder:
 def _module_at(name: str, path: str) -> ModuleSpec | None:
     for file in (f"{path}.py", f"{path}/__init__.py"):
         if os.path.isfile(file) and (spec := spec_from_file_location(name, file)):
-            spec.loader = _Loader(name, file)
+            spec.loader = SourceLoader(name, file)
             return spec
     if not os.path.isdir(path):
         return None

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-import sys
-from functools import lru_cache
-from types import FunctionType, ModuleType
 from typing import cast
 
 from hpcpkg.model import version as model
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.source import Source
 from hpcpkg.recipe.collector import declarations
-from hpcpkg.recipe.digest import NOT_BUILD_CODE, code_digest
+from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest
 from hpcpkg.recipe.directives import Extension
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, ResourceDecl, VersionDecl
 from hpcpkg.recipe.package import Package
@@ -31,7 +27,7 @@ _VENV = "python-venv"
 _NOT_BUILD_CODE = NOT_BUILD_CODE | {
     *("urls", "list_url", "list_depth", "pypi", "maintainers", "name", "namespace"),
     *("determine_version", "determine_variants", "determine_spec_details"),
-    *("filter_detected_exes", "validate_detected_spec"),
+    *("filter_detected_exes", "validate_detected_spec", "test_*"),
 }
 
 
@@ -41,11 +37,11 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
     package = cls.uninitialised(bare_spec(cls.name, next(iter(versions), None)))
     vars(package).update(detection_patterns(cls))
     classes = dict.fromkeys(base for top in (cls, *builder_classes(cls)) for base in top.__mro__)
-    digest = hashlib.sha256("".join(map(_class_digest, classes)).encode()).hexdigest()
-    info = describe(cast(Package, package), cls.name, cls.namespace, digest)
+    digest = recipe_digest(classes, _NOT_BUILD_CODE)
+    info = describe(cast(Package, package), cls.name, cls.namespace, digest.value)
 
     own = {source_file(base) for base in classes if base.__module__.startswith("hpcpkg")}
-    files = {*info.inherited_files, *map(source_file, classes), *_imported_files(cls)}
+    files = {*info.inherited_files, *digest.watched}
     info = info._replace(
         homepage=info.homepage or "",
         inherited_files=tuple(sorted(files - own - {info.file, ""})),
@@ -54,32 +50,6 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
         dependencies=(*info.dependencies, *_virtual_environments(cls, info)),
     )
     return translated(info)
-
-
-@lru_cache(maxsize=128)
-def _class_digest(cls: type) -> str:
-    if cls.__module__.startswith("spack_repo.") and not _has_build_code(cls):
-        return code_digest([])
-    tests = (name for name in vars(cls) if name.startswith("test_"))
-    return code_digest([cls], _NOT_BUILD_CODE.union(tests))
-
-
-def _has_build_code(cls: type) -> bool:
-    """Half of all recipes hold only directives, and need not be parsed a second time."""
-    return any(not name.startswith("__") and name not in _NOT_BUILD_CODE for name in vars(cls))
-
-
-def _imported_files(cls: type) -> set[str]:
-    """The other recipes and build systems that the recipe's module takes names from."""
-    own = vars(sys.modules[cls.__module__])
-    values = [own[name] for name in own.keys() - vars(sys.modules["spack.package"]).keys()]
-    names = (
-        value.__name__ if isinstance(value, ModuleType) else value.__module__
-        for value in values
-        if isinstance(value, (ModuleType, type, FunctionType))
-    )
-    modules = (sys.modules.get(name) for name in names if name.startswith("spack_repo."))
-    return {getattr(module, "__file__", None) or "" for module in modules}
 
 
 def _virtual_environments(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:

@@ -88,6 +88,13 @@ class Site:
             "HPCPKG_SOURCES": "cache,mirror,index",
         }
         self.configure("repos", f"repos: [{json.dumps(str(self.repo))}]")
+        # Made-up packages leave traces in the test's folder. `confine` takes that freedom away.
+        writable = json.dumps({"config": {"build_writable": [str(self.folder).replace("$", "$$")]}})
+        self._freedom = self.configure("imported/tests/config", writable)
+
+    def confine(self):
+        """Confine builds as they are by default."""
+        self._freedom.unlink()
 
     def configure(self, section, text):
         """Write one file of the user's configuration."""

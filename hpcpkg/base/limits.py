@@ -23,3 +23,5 @@ FTP_REPLY_BYTES = MIB  # of all replies on one control connection
 ARCHIVE_BYTES = 128 * 1024 * MIB
 ARCHIVE_MEMBERS = 2_000_000
 ARCHIVE_DEPTH = 200
+
+RECIPE_FILES = 10_000  # in the folder of one recipe

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ def read_listing(folder: Path) -> Listing | None:
 
 def write_listing(folder: Path, owner: str = "") -> None:
     """List what is in a marked folder, and drop the marker: from now on, others may add to it."""
-    files = {name: _stamp(entry) for name, entry in _walk(folder) if name != MARKER}
+    files = list_files(folder, [MARKER])
     data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
     write_atomically(folder / LISTING, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
@@ -101,14 +101,17 @@ def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
         remove_listed(old, folder, warn)
 
 
-def _walk(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    pending = [""]
+def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
+    """What is below ``folder``, as a ``Listing`` has it, but for the entries ``skipped``."""
+    files, pending = {}, [""]
     while pending:
         below = pending.pop()
         for entry in list(os.scandir(folder / below)):
-            yield (name := os.path.join(below, entry.name)), entry
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(name)
+            if (name := os.path.join(below, entry.name)) not in skipped:
+                files[name] = _stamp(entry)
+                if files[name] is None:
+                    pending.append(name)
+    return files
 
 
 def _stamp(entry: os.DirEntry[str]) -> Any:

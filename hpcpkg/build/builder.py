@@ -11,16 +11,18 @@ from contextlib import suppress
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.build.confinement import can_harm_dependencies, run_confined
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
-from hpcpkg.build.incremental import IncrementalRunner
-from hpcpkg.build.inspection import inspect_prefix
+from hpcpkg.build.incremental import run_incrementally
+from hpcpkg.build.inspection import damage_among, inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
-from hpcpkg.build.phases import PhaseRunner
+from hpcpkg.build.phases import run_phases
 from hpcpkg.build.platforms import check_can_compile
 from hpcpkg.build.progress import remove_stage
 from hpcpkg.build.scripts import mend_text_files
 from hpcpkg.build.stage import awkward_character
+from hpcpkg.build.tampering import check_dependencies
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
 from hpcpkg.build.tree import download_dir
 from hpcpkg.model.receipt import Receipt
@@ -82,7 +84,12 @@ def _send_output_to_log(job: BuildJob) -> None:
 def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
     # Python code in a recipe must not see the user's variables any more than commands do.
     os.environ.clear()
-    ctx = (IncrementalRunner if job.node.dev_path else PhaseRunner)(job, package, seat).run()
+    began_ns = attempt_path(job.prefix).stat().st_ctime_ns  # by the clock of the store's server
+    try:
+        package, ctx = (run_incrementally if job.node.dev_path else run_phases)(job, package, seat)
+    finally:
+        if can_harm_dependencies(job):
+            check_dependencies(job, began_ns)
     seat.phase("inspect")
     compilers = {
         str(path): wrapper.compiler
@@ -90,15 +97,16 @@ def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
         for path in (wrapper.path, *wrapper.aliases)
     }
     mend_text_files(job.prefix, compilers)
-    receipt = describe_prefix(job, package, ctx)._replace(log=str(log_path(job.prefix)))
+    receipt = run_confined(job, seat, lambda: describe_prefix(job, package, ctx))
+    receipt = receipt._replace(log=str(log_path(job.prefix)))
 
     findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries)
     for finding in findings:
         print(f"==> inspection: {finding}")
-    if findings and package.strict_inspection:
+    if faults := damage_among(findings, receipt):
         raise HpcpkgError(
             "the prefix failed its inspection",
-            details=findings,
+            details=faults,
             hint="a library that the build picked up needs a depends_on, or switching off; "
             "one that belongs to the host goes in config:host_libraries"
             if any(" needs " in finding for finding in findings)

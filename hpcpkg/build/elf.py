@@ -63,6 +63,19 @@ def read_strings(path: Path, section_name: str) -> list[str]:
     return data.decode(errors="replace").split("\0")
 
 
+def is_object(path: Path) -> bool:
+    """Whether ``path`` begins as the output of a compiler does: an ELF file that is not linked."""
+    with open(path, "rb") as file:
+        head = file.read(18)
+    return head.startswith(ELF_MAGIC) and head[16:] in (b"\1\0", b"\0\1")
+
+
+def is_compiled(path: Path) -> bool:
+    """Whether ``path`` is an ELF file or a static library."""
+    with open(path, "rb") as file:
+        return file.read(8).startswith((ELF_MAGIC, ARCHIVE_MAGIC))
+
+
 def is_cut_off(path: Path) -> bool:
     """Whether ``path`` begins like an ELF file or a static archive, and ends too early."""
     with open(path, "rb") as file:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hpcpkg.base import ownership
@@ -13,6 +13,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import wrappers_of, write_wrappers
+from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
@@ -54,12 +55,8 @@ def base_environment(
     stage: Path, settings: BuildSettings, user_environ: Mapping[str, str]
 ) -> dict[str, str]:
     """The variables that every build starts from."""
-    patterns = (*_ALWAYS_KEPT, *settings.keep_variables)
-    kept = {
-        name: value
-        for name, value in user_environ.items()
-        if any(fnmatchcase(name, pattern) for pattern in patterns)
-    }
+    kept = {name: user_environ[name] for name in _ALWAYS_KEPT if name in user_environ}
+    kept |= kept_variables(settings, user_environ)
     return {
         "PATH": _SYSTEM_PATH,
         # Tools read settings and plugins from a home folder.
@@ -100,6 +97,8 @@ def _dependency_ops(job: BuildJob) -> list[EnvOp]:
 def ccache_folder(job: BuildJob) -> Path:
     """The user's own folder for ccache, or else hpcpkg's, which is made if need be."""
     if own := job.user_environ.get("CCACHE_DIR"):
+        with suppress(OSError):
+            os.makedirs(own, exist_ok=True)
         return Path(own)
     with suppress(OSError, ownership.NotOurs):  # then it is used, and `clean` leaves it alone
         ownership.claim(job.ccache_dir, 0o700)
@@ -118,6 +117,7 @@ def _compiler_ops(job: BuildJob, launcher: str) -> list[EnvOp]:
         # Stages differ by hash, and the same file in another stage should still be a hit.
         env.set("CCACHE_BASEDIR", job.stage)
         env.set("CCACHE_NOHASHDIR", "1")
+        env.set("CCACHE_TEMPDIR", job.stage / "tmp" / "ccache")
     return env.ops
 
 

@@ -22,13 +22,14 @@ from hpcpkg.store import Store
 from hpcpkg.store.home import ORIGINS
 
 ORIGINS_FORMAT = 1
+LEFTOVERS = ".hpcpkg-built"  # in a working tree: the files that builds have made there
 
 Snapshot = dict[str, list[int]]  # the size, time and mode of each file, by relative path
 
 # The environment may itself lie in the tree.
 _NOT_SOURCE = (
     *(".git", ".hg", ".svn", "__pycache__"),
-    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock"),
+    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock", LEFTOVERS),
 )
 
 
@@ -40,7 +41,7 @@ def snapshot(tree: Path, without: Path | None = None) -> Snapshot:
             name
             for name in folders
             if name not in _NOT_SOURCE
-            and not name.startswith("._")
+            and not name.startswith(("._", LEFTOVERS))
             and Path(folder, name) != without
         ]
         for path in (os.path.join(folder, name) for name in names if name not in _NOT_SOURCE):

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.files import write_atomically
+from hpcpkg.build.context import build_context
 from hpcpkg.build.freshness import Snapshot, record_origins, snapshot
-from hpcpkg.build.phases import UNPACK, PhaseRunner, build_context
+from hpcpkg.build.job import BuildJob, Seat
+from hpcpkg.build.leftovers import clear_leftovers, record_leftovers
+from hpcpkg.build.one_phase import UNPACK, PhaseFailed, fewer_jobs, run_phase
 from hpcpkg.build.tree import complete_working_tree
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import Context
+from hpcpkg.recipe.package import Package
 from hpcpkg.store.previous import clear_prefix
 
 NOTES_FORMAT = 1
@@ -20,24 +24,44 @@ NOTES_FORMAT = 1
 _MARK = ".hpcpkg-patched"
 
 
-class IncrementalRunner(PhaseRunner):
-    """Never cleans the tree or the stage, and configures only when that has to be done."""
+def run_incrementally(job: BuildJob, package: Package, seat: Seat) -> tuple[Package, Context]:
+    """Fill the prefix from a working tree, and return the recipe and its context."""
+    while True:
+        try:
+            return package, _Build(job, package, seat).run()
+        except PhaseFailed as failure:
+            if failure.jobs_that_ran_out_of_memory <= 1:
+                raise
+            seat = fewer_jobs(seat, failure)
+
+
+class _Build:
+    """Keeps the tree and the stage, and configures only when that has to be done."""
+
+    def __init__(self, job: BuildJob, package: Package, seat: Seat) -> None:
+        self.job, self.package, self.seat = job, package, seat
 
     def run(self) -> Context:
-        phases = list(self.package.phases)
+        """Run the phases, and return the context of the finished build."""
+        phases, tree = list(self.package.phases), Path(self.job.node.dev_path)
         split = phases.index("build") if "build" in phases else 0
+        clear_leftovers(tree, self.job.node.hash, self.seat.warn)
         ctx = build_context(self.job, self.package, self.seat)
         self._step(UNPACK, ctx)
-        before = self._snapshot()
-        configured = self._configure(phases[:split], before, ctx)
+        before, configured = self._snapshot(), None
         try:
+            configured = self._configure(phases[:split], before, ctx)
             for phase in phases[split:]:
                 if phase == ("install" if "install" in phases else phases[split]):
                     clear_prefix(self.job.prefix, self.seat.warn)
                 self._step(phase, ctx)
         finally:
             after = self._snapshot()
-            self._write(self.job.stage, {path: after[path] for path in configured if path in after})
+            record_leftovers(tree, self.job.node.hash, before, after)
+            if configured is not None:
+                self._write(
+                    self.job.stage, {path: after[path] for path in after.keys() & configured}
+                )
             was_edited = self._was_edited(before, after)
         record_origins(self.job, None if was_edited else after)
         return ctx
@@ -68,8 +92,7 @@ class IncrementalRunner(PhaseRunner):
         return not unexplained <= doubtful
 
     def _step(self, phase: str, ctx: Context) -> None:
-        self.seat.phase(phase)
-        self._run_within_memory(phase, ctx)
+        run_phase(self.job, self.seat, ctx, phase, lambda: self._run_phase(phase, ctx))
 
     def _run_phase(self, phase: str, ctx: Context) -> None:
         if phase != UNPACK:

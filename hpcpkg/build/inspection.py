@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,8 @@ from hpcpkg.build.elf import Dynamic, read_dynamic
 from hpcpkg.build.toolchain import compiler_nodes, is_stub_dir
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
+
+_UNRESOLVED = "; the loader will not find it"
 
 
 def inspect_prefix(
@@ -35,6 +38,11 @@ def inspect_prefix(
         if op.name == "LD_LIBRARY_PATH" and is_stub_dir(op.value)
     ]
     return findings + (check_cuda(receipt, receipts) if receipt.cuda_use else [])
+
+
+def damage_among(findings: list[str], receipt: Receipt) -> list[str]:
+    """The findings that fail an install: all, or in a lenient format those that stop a program."""
+    return [each for each in findings if receipt.strict_inspection or each.endswith(_UNRESOLVED)]
 
 
 def _some(files: list[Path]) -> str:
@@ -66,7 +74,32 @@ class _Linkage:
             candidates = (Path(folder, name) for folder in (["/"] if "/" in name else folders))
             found = next(filter(os.path.exists, candidates), None)
             if not (found and self._in_graph(found)) and not self._comes_from_host(Path(name).name):
-                yield self._describe(name, found)
+                is_lost = not found and not self._loader_finds(name, path)
+                yield self._describe(name, found) + (_UNRESOLVED if is_lost else "")
+
+    def _loader_finds(self, name: str, user: Path) -> bool:
+        """Whether a library that is not on the run path of ``user`` may be loaded all the same."""
+        # A library or plugin also has the run path of its program, and what that has loaded.
+        is_nearby = ".so" in user.name and name in self._names_in_graph
+        return is_nearby or name in self._names_on_host
+
+    @cached_property
+    def _names_in_graph(self) -> set[str]:
+        own = (path.name for path in self._owners[0].prefix.rglob("*.so*"))
+        folders = (Path(each) for owner in self._owners for each in owner.offer.library_dirs)
+        return {*own, *(path.name for folder in folders for path in folder.glob("*.so*"))}
+
+    @cached_property
+    def _names_on_host(self) -> set[str]:
+        """What the loader's cache lists, its default folders hold, or `load` would add."""
+        ops = (op for owner in self._owners for op in owner.environment)
+        folders = [op.value for op in ops if op.name == "LD_LIBRARY_PATH"]
+        folders += ["/lib", "/lib64", "/usr/lib", "/usr/lib64"]
+        names = {path.name for folder in folders for path in Path(folder).glob("*.so*")}
+        with suppress(OSError):
+            cached = Path("/etc/ld.so.cache").read_bytes().split(b"\0")
+            names.update(os.path.basename(os.fsdecode(each)) for each in cached)
+        return names
 
     def _in_graph(self, library: Path) -> bool:
         folder = library.parent.resolve()

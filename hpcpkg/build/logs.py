@@ -53,6 +53,13 @@ def _clipped(line: str, marked: bool) -> str:
     return f"{'>' if marked else '|'} {text}"
 
 
+def denials(output: str) -> list[str]:
+    """The first lines in which the last command was refused a path."""
+    lines = output.rpartition("\n==> ")[2].splitlines()
+    refused = (line for line in lines if re.search("Permission denied|cross-device link", line))
+    return [_clipped(line, marked=True) for line in refused][:_BEFORE]
+
+
 def ran_out_of_memory(output: str) -> bool:
     """Whether a compiler or linker was killed for memory."""
     return bool(_OUT_OF_MEMORY.search(output))

@@ -48,12 +48,30 @@ def with_short_shebang(path: Path, text: bytes) -> bytes:
     if not words or not os.path.isabs(words[0]):
         return text
     interpreter = shlex.join(words)
-    if os.path.basename(words[0]).startswith("python"):
-        # To Python a form feed is a blank, so the line is a comment, and the docstring and any
-        # __future__ import keep their places. To the shell it is a command that is not found.
-        return os.fsencode(f'#!/bin/sh\n\f# 2>/dev/null; exec {interpreter} "$0" "$@"\n') + body
+    if head := _starting_itself(os.path.basename(words[0]), interpreter, "".join(words[1:])):
+        return os.fsencode(f"#!/bin/sh\n{head}\n") + body
     script = path.with_name(f".{path.name}.script")
     script.write_bytes(text)
     shutil.copymode(path, script)
     script.chmod(script.stat().st_mode & ~0o111)
     return os.fsencode(f'#!/bin/sh\nexec {interpreter} {shlex.quote(str(script))} "$@"\n')
+
+
+def _starting_itself(program: str, interpreter: str, options: str) -> str:
+    """Lines on which the shell hands the same file to ``program``, and which that passes over.
+
+    So the script keeps the name by which it was called. Empty for a language that has none.
+    """
+    start, language = f'exec {interpreter} "$0" "$@"', re.sub(r"[\d.]+\w*$", "", program)
+    if program.startswith("python"):
+        # To Python a form feed is a blank, so the line is a comment, and the docstring and any
+        # __future__ import keep their places. To the shell it is a command that is not found.
+        return f"\f# 2>/dev/null; {start}"
+    if language in ("perl", "ruby"):  # with -x, they begin at the next "#!" line
+        numbering = "\n#line 2" if language == "perl" else ""
+        return f'exec {interpreter} -x "$0" "$@"\n#!{language} {options}{numbering}'
+    if language in ("tclsh", "wish"):  # Tcl continues a comment after a backslash
+        return f"# \\\n{start}"
+    if language in ("sh", "bash", "dash", "ksh", "zsh"):
+        return f'[ "${{_hpcpkg_started-}}" ] || _hpcpkg_started=1 {start}; unset _hpcpkg_started'
+    return ""

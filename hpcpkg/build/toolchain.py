@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from string import Template
 from typing import NamedTuple
 
 import archspec.cpu
 
-from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.locations import SYSTEM_PREFIXES, is_system_path, shipped
 from hpcpkg.build.job import BuildJob
+from hpcpkg.host.commands import run_briefly
+from hpcpkg.model.compilers import archspec_name, archspec_version
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -22,31 +24,7 @@ from hpcpkg.recipe.context import RecipeError
 FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
 _GENERIC_NAMES = {"c": ("cc",), "cxx": ("c++",), "fortran": ("f77", "f95")}
 _GNU_NAMES = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
-_ARCHSPEC_NAMES = {"llvm": "clang", "intel-oneapi-compilers": "oneapi"}
-
-_WRAPPER = Template("""\
-#!/bin/sh
-[ $$# = 0 ] || [ "$$*" = -v ] && exec $compiler "$$@"
-linking=yes system_folders=
-for word do
-    case $$word in
-        -c | -S | -E | -M | -MM | -fsyntax-only | c-header | c++-header) linking= ;;
-        --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
-            exec $compiler "$$@" ;;
-        $system_folder) system_folders="$$system_folders $$word" ;;
-    esac
-done
-[ "$$linking" ] || exec $launcher$compiler $flags "$$@" $includes
-if [ "$$system_folders" ]; then
-    # Searched early, they would hide the graph's libraries.
-    for word do
-        shift
-        case $$word in $system_folder) ;; *) set -- "$$@" "$$word" ;; esac
-    done
-fi
-exec $compiler $flags $link_flags "$$@" $includes $library_folders $$system_folders $libraries
-""")
-_SYSTEM_FOLDER = "-L/lib | -L/lib64 | -L/usr/lib | -L/usr/lib64 | -L/usr/lib/*-linux-gnu"
+_SYSTEM_LIBRARIES = ("lib", "lib64", "lib/*-linux-*")
 
 
 class Wrapper(NamedTuple):
@@ -95,15 +73,43 @@ def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
     for language, wrapper in wrappers_of(job).items():
         compiler = job.receipts[nodes[language].hash]
         wrapper.path.parent.mkdir(parents=True, exist_ok=True)
-        script = _WRAPPER.substitute(
-            compiler=shlex.quote(wrapper.compiler),
-            launcher=f"{shlex.quote(launcher)} " if launcher else "",
-            system_folder=_SYSTEM_FOLDER,
-            **{k: shlex.join(v) for k, v in _arguments(job, language, compiler, linked).items()},
-        )
+        arguments = _arguments(job, language, compiler, linked)
+        fields = {name: shlex.join(words) for name, words in arguments.items()}
+        fields["compiler"] = shlex.quote(wrapper.compiler)
+        fields["launcher"] = f"{shlex.quote(launcher)} " if launcher else ""
+        script = _filled_script(fields)
         for path in (wrapper.path, *wrapper.aliases):
             path.write_text(script, encoding="utf-8")
             path.chmod(0o755)
+
+
+def _filled_script(fields: Mapping[str, str]) -> str:
+    text = (shipped("share") / "shell" / "compiler-wrapper.sh").read_text(encoding="utf-8")
+    return re.sub(r"@([a-z_]+)", lambda field: fields.get(field[1], field[0]), text)
+
+
+def _system_folders() -> list[str]:
+    tops = map(Path, SYSTEM_PREFIXES)
+    found = (path for top in tops for pattern in _SYSTEM_LIBRARIES for path in top.glob(pattern))
+    return list(dict.fromkeys(str(path.resolve()) for path in found if path.is_dir()))
+
+
+def _runtime_folders(compiler: Receipt) -> list[str]:
+    site = compiler.node.external.attributes if compiler.node.external else {}
+    return [*site.get("extra_rpaths", ()), *compiler.offer.library_dirs]
+
+
+def _fortran_runtime(job: BuildJob, linker: Receipt) -> list[str]:
+    """The flags by which another compiler links the run-time library of the Fortran compiler."""
+    node = compiler_nodes(job.graph, job.node).get("fortran")
+    if node is None or node.hash == linker.node.hash:
+        return []
+    fortran = job.receipts[node.hash]
+    asked = [fortran.offer.commands.get("fortran", ""), "-print-file-name=libgfortran.so"]
+    library = Path(run_briefly(asked, {}).stdout.strip())
+    own = [str(library.resolve().parent)] if library.is_absolute() else []
+    folders = _own([*own, *_runtime_folders(fortran)])
+    return [flag for folder in folders for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
 
 
 def _arguments(
@@ -117,7 +123,7 @@ def _arguments(
     includes = _own(folder for receipt in linked for folder in receipt.offer.include_dirs)
     libraries = _own(folder for receipt in linked for folder in receipt.offer.library_dirs)
     prefix = [str(job.prefix / "lib"), str(job.prefix / "lib64")]
-    runtimes = [*site.get("extra_rpaths", ()), *compiler.offer.library_dirs]
+    runtimes = _runtime_folders(compiler)
     run_path = (f for f in _own([*prefix, *libraries, *runtimes]) if not is_stub_dir(f))
     return {
         "flags": [
@@ -127,11 +133,11 @@ def _arguments(
         ],
         "includes": [f"-I{folder}" for folder in includes],
         # An RPATH, unlike a RUNPATH, wins over LD_LIBRARY_PATH and reaches indirect libraries.
-        "link_flags": [
-            "-Wl,--disable-new-dtags",
-            *(f"-Wl,-rpath,{folder}" for folder in run_path),
-            *flags("ldflags"),
-        ],
+        "link_flags": ["-Wl,--disable-new-dtags", *flags("ldflags")],
+        "run_paths": [f"-Wl,-rpath,{folder}" for folder in run_path],
+        "fortran_runtime": _fortran_runtime(job, compiler),
+        "system_folders": _system_folders(),
+        "keep_werror": [job.settings.keep_werror],
         "library_folders": [f"-L{folder}" for folder in libraries],
         "libraries": flags("ldlibs"),
     }
@@ -144,11 +150,11 @@ def _own(folders: Iterable[str]) -> list[str]:
 
 def target_flags(target: str, compiler: Node) -> list[str]:
     """The flags that make ``compiler`` produce code for ``target``."""
-    name = _ARCHSPEC_NAMES.get(compiler.name, compiler.name)
+    name, version = archspec_name(compiler.name), archspec_version(compiler.name, compiler.version)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            flags = archspec.cpu.TARGETS[target].optimization_flags(name, compiler.version.text)
+            flags = archspec.cpu.TARGETS[target].optimization_flags(name, version.text)
         except (KeyError, ValueError) as error:
             raise RecipeError(f"{compiler.label} cannot build for {target}: {error}") from None
     return shlex.split(flags)

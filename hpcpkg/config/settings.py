@@ -21,7 +21,7 @@ _IGNORED = (
     *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
     *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
     *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
-    *("shared_linking", "installer", "deprecated"),
+    "installer",
 )
 
 _USUAL_PADDING, _MOST_PADDING = 128, 1024
@@ -44,6 +44,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "find_tools": ("find_tools", Entry.flag),
         "find_stack": ("find_stack", Entry.flag),
         "machine": ("machine", Entry.text),
+        "deprecated": ("deprecated", Entry.flag),
     }
     build: Readers = {
         "build_environment": ("environment", read_environment),
@@ -51,8 +52,20 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "build_modules": ("modules", Entry.words),
         "host_libraries": ("host_libraries", Entry.words),
         "ccache": ("ccache", Entry.flag),
+        "unhashed_variables": ("unhashed_variables", Entry.words),
+        "flags": ("keep_werror", _keep_werror),
+        "build_writable": ("writable", lambda entry: tuple(map(context.path, entry.items()))),
+        "unconfined_builds": ("unconfined", lambda entry: tuple(map(str.lower, entry.words()))),
     }
-    given = context.fields(section, [*general, *build], _IGNORED)
+    given = context.fields(section, [*general, *build, "shared_linking"], _IGNORED)
+    linking = given.get("shared_linking", Entry())
+    if linking.plain() not in (
+        None,
+        "rpath",
+        {"type": "rpath"},
+        {"type": "rpath", "bind": "false"},
+    ):
+        raise linking.error("hpcpkg links only with RPATHs, and binds nothing", "remove this key")
 
     def values(readers: Readers) -> dict[str, Any]:
         return {field: read(given[key]) for key, (field, read) in readers.items() if key in given}
@@ -114,6 +127,11 @@ def _stages(entry: Entry, context: Context) -> tuple[Path, ...]:
     if not stages:
         raise entry.error("no folder is left to build in")
     return tuple(dict.fromkeys(stages))
+
+
+def _keep_werror(entry: Entry) -> str:
+    given = entry.fields(["keep_werror"])
+    return given["keep_werror"].choice(["none", "specific", "all"]) if given else "none"
 
 
 def _locks(entry: Entry) -> str:

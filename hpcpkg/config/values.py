@@ -18,6 +18,10 @@ class BuildSettings(NamedTuple):
     modules: tuple[str, ...] = ()  # config:build_modules, such as a Cray PrgEnv
     host_libraries: tuple[str, ...] = ()  # patterns of sonames that belong to the host
     ccache: bool = False
+    unhashed_variables: tuple[str, ...] = ()  # patterns of those that change no result
+    keep_werror: str = "none"  # config:flags:keep_werror
+    writable: tuple[Path, ...] = ()  # config:build_writable
+    unconfined: tuple[str, ...] = ()  # config:unconfined_builds: names of packages
 
 
 class Settings(NamedTuple):
@@ -36,6 +40,7 @@ class Settings(NamedTuple):
     find_tools: bool = True  # whether compilers and build tools are looked for on first use
     find_stack: bool = True  # whether the site's MPI, CUDA and fabric libraries are too
     machine: str = "local"  # the profile in machines.yaml to build for
+    deprecated: bool = False  # whether deprecated versions may be built
 
     @property
     def finds_stack(self) -> bool:

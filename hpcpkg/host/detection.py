@@ -43,7 +43,7 @@ class Detector:
         found = (search.matching(recipe.executables, recipe.libraries) for search in searches)
         files = dict.fromkeys(path for paths in found for path in paths)
         with ThreadPoolExecutor(8) as pool:
-            answers = list(pool.map(lambda path: self._recognised(name, recipe, path), files))
+            answers = list(pool.map(lambda path: self.recognised(name, recipe, path), files))
         merged: dict[tuple[str, VersionSet], Install] = {}
         for install in filter(None, answers):
             key = (install.external.prefix, install.spec.versions)
@@ -63,7 +63,8 @@ class Detector:
             self.failures[command] = complaint or f"exit status {outcome.status}"
         return outcome.stdout + outcome.stderr if outcome.status == 0 else ""
 
-    def _recognised(self, name: str, recipe: Package, path: Path) -> Install | None:
+    def recognised(self, name: str, recipe: Package, path: Path) -> Install | None:
+        """The install that the recipe sees in one file."""
         probe = _Probe(path, prefix_of(path.parent), self)
         try:
             found = recipe.detect(probe)

@@ -18,6 +18,8 @@ from hpcpkg.model.version import Version
 
 HASH_LENGTH = 32
 SHORT_HASH_LENGTH = 7
+# It ends the digest of a recipe. Those of the first release have none, and cover less.
+DIGEST_SCHEME = "-2"
 
 
 class Dependency(NamedTuple):
@@ -42,9 +44,10 @@ class Inputs(NamedTuple):
     """Digests of what a build is made from."""
 
     recipe: str = ""  # the recipe's build code
-    source: str = ""  # the version's primary checksum
+    source: str = ""  # the version's primary checksum; of an external, the version that it reports
     patches: tuple[str, ...] = ()  # in the order applied
     resources: tuple[str, ...] = ()
+    environment: str = ""  # what the site adds to the build's environment
 
 
 class Node(NamedTuple):
@@ -73,6 +76,11 @@ class Node(NamedTuple):
     def label(self) -> str:
         """``hwloc@2.9.0/ab12cd3``: short, and a spec that matches this node."""
         return f"{self.name}@{self.version}/{self.short_hash}"
+
+    @property
+    def has_old_digest(self) -> bool:
+        """Whether the first release hashed this node, so that no recipe can be shown to fit it."""
+        return bool(self.inputs.recipe) and not self.inputs.recipe.endswith(DIGEST_SCHEME)
 
     def options(self) -> str:
         """The variants and flags, as a spec writes them."""
@@ -152,11 +160,12 @@ _UNHASHED = ("hash", "namespace", "provides", "compiler")
 
 def _is_well_typed(node: Node) -> bool:
     edges, site = node.dependencies, node.external or External("")
-    lists: list[Any] = [*node.inputs[2:], site.modules, *node.flags.values()]
+    lists: list[Any] = [*node.inputs[2:4], site.modules, *node.flags.values()]
     lists += [value for value in node.variants.values() if type(value) not in (str, bool)]
     lists += [words for edge in edges for words in (edge[:2], edge.types, edge.virtuals)]
     names = (node.name, node.hash, node.namespace, node.dev_path, node.compiler, site.prefix)
-    lists.append((*names, *node.platform, *node.inputs[:2], *node.provides.values()))
+    lists.append((*names, *node.platform, *node.inputs[:2], node.inputs.environment))
+    lists.append(tuple(node.provides.values()))
     return (
         all(type(words) is tuple for words in lists)
         and {type(word) for words in lists for word in words} == {str}

@@ -166,7 +166,13 @@ class _Parser:
         node = self.node()
         direct = []
         while self.peek() == "%":
-            direct.append(self.edge())
+            start, edge = self.position, self.edge()
+            # In `app %gcc target=x86_64` the target is app's: a compiler builds for any.
+            machine = {*node.machine, *edge.spec.machine}
+            if len({request.key for request in machine}) < len(machine):
+                raise self.error("this gives the package a second target, OS or platform", start)
+            node = node._replace(machine=tuple(sorted(machine)))
+            direct.append(edge._replace(spec=edge.spec._replace(machine=())))
         return node._replace(edges=tuple(direct)) if direct else node
 
     def edge(self) -> Edge:

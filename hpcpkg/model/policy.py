@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hpcpkg.model.node import External
@@ -53,6 +53,7 @@ class ExternalDecl(NamedTuple):
     facts: ExternalFacts = ExternalFacts()
     found: bool = False  # whether it is of SITE_STACK, and was found on first use
     was_first: bool = False  # whether the user's shell took this one then
+    real_version: str = ""  # what its files report, where that is not the version of `spec`
 
 
 class PackagePolicy(NamedTuple):
@@ -90,6 +91,37 @@ class Policy(NamedTuple):
     def externals_of(self, name: str) -> tuple[ExternalDecl, ...]:
         """The externals that are declared for ``name``, and then those that were imported."""
         return (*self.of(name).externals, *self.installs.get(name, ()))
+
+
+class TargetRules(NamedTuple):
+    """Spack's ``concretizer:targets``."""
+
+    generic: bool = False  # only targets such as x86_64_v3, unless a root names another
+    host_compatible: bool = False  # only targets that the machine runs, even if a root names one
+
+
+class ReuseFilter(NamedTuple):
+    """Which nodes of one source may be reused."""
+
+    source: str  # "local", "buildcache" or "external"
+    include: tuple[Spec, ...] = ()  # none: all
+    exclude: tuple[Spec, ...] = ()
+
+
+class Reuse(NamedTuple):
+    """Spack's ``concretizer:reuse``. With no filter, nothing that was built is reused."""
+
+    roots: bool = True
+    filters: tuple[ReuseFilter, ...] = (ReuseFilter("local"), ReuseFilter("buildcache"))
+
+    def allows(self, source: str, satisfies: Callable[[Spec], bool]) -> bool:
+        """Whether a node from ``source`` may be reused. ``satisfies`` matches it to a spec."""
+        return any(
+            (not each.include or any(map(satisfies, each.include)))
+            and not any(map(satisfies, each.exclude))
+            for each in self.filters
+            if each.source == source
+        )
 
 
 def providers_in(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.build.context import build_context
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.job import Seat, attempt_path, log_path
-from hpcpkg.build.phases import build_context
 from hpcpkg.build.stage import choose_stage_root
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.model.concrete import Concrete

@@ -37,6 +37,7 @@ def _attributes(node: Node) -> dict[tuple[str, str], str]:
     found["glibc", ""] = node.platform.libc
     digests = {"patches": inputs.patches, "resources": inputs.resources}
     digests.update({"source": (inputs.source,), "recipe's build code": (inputs.recipe,)})
+    digests["site's build environment"] = (inputs.environment,)
     for kind, listed in digests.items():
         found[kind, ""] = ",".join(digest[:SHORT_HASH_LENGTH] for digest in listed)
     for edge in node.dependencies:

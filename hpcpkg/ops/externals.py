@@ -20,6 +20,7 @@ from hpcpkg.ops.external_links import (
 )
 from hpcpkg.ops.host_tools import host_tools
 from hpcpkg.ops.module_externals import located
+from hpcpkg.ops.real_versions import with_real_version
 from hpcpkg.ops.site_stack import found_stack
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
@@ -72,9 +73,8 @@ def declared_externals(workspace: Workspace) -> Externals:
 def _usable(workspace: Workspace, decls: tuple[ExternalDecl, ...]) -> Iterator[ExternalDecl]:
     for decl in decls:
         try:
-            yield with_facts(
-                workspace, _with_languages(workspace.catalog, located(workspace, decl))
-            )
+            decl = _with_languages(workspace.catalog, located(workspace, decl))
+            yield with_real_version(workspace, with_facts(workspace, decl))
         except SiteModuleError as error:
             # One retired module must not stop the solves that do not need it.
             lines = [f"{decl.origin}: {decl.spec} is left out: {error.cause}", *error.details]

@@ -40,6 +40,12 @@ class Finder:
         recipe, search = self._recipe(name), Search.of_prefixes(folders, self.store)
         return self._not_upstream(self.detector.installs(name, recipe, [search])) if recipe else []
 
+    def of_commands(self, name: str, commands: Sequence[Path]) -> list[Install]:
+        """What each of ``commands`` is, as far as the recipe of ``name`` recognises it."""
+        recipe = self._recipe(name)
+        found = (recipe and self.detector.recognised(name, recipe, each) for each in commands)
+        return [install for install in found if install]
+
     def _not_upstream(self, installs: list[Install]) -> list[Install]:
         trees = [tree.resolve() for tree in self.workspace.config.upstreams.values()]
         return [each for each in installs if not any(map(each.files[0].is_relative_to, trees))]

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import FormatError, HpcpkgError, UsageError
 from hpcpkg.base.modes import no_writing_by_all
 from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.fetch import MissingSources, Unavailable
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.model.graph import Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.source import Artifact, Fetched
@@ -23,10 +24,14 @@ from hpcpkg.ops.fallback import Needed, concretize_obtainable
 from hpcpkg.ops.modules import write_modules
 from hpcpkg.ops.obtainable import obtainable_request
 from hpcpkg.ops.pulling import Pulls
+from hpcpkg.ops.real_versions import check_externals
+from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan, Step, make_plan
+from hpcpkg.store.home import MANIFEST
+from hpcpkg.store.manifest import Manifest
 
 
 class InstallOptions(NamedTuple):
@@ -124,10 +129,15 @@ def install_graph(
     """Install a solved graph. No solver runs."""
     options = options or InstallOptions()
     _check_store_path(workspace)
-    with no_writing_by_all(), workspace.store.pin(graph):
+    with no_writing_by_all(), workspace.store.pin(graph), ExitStack() as rebuilds:
+        pulls = pulls or pulls_for(workspace, options)
         plan = plan_install(workspace, graph, options, pulls)
-        for receipt in filter(None, map(workspace.store.receipt, plan.present)):
-            workspace.store.check_in_place(receipt)
+        if orphans := list(_orphans(workspace, plan)):
+            for node in orphans:
+                workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")
+                rebuilds.enter_context(replaceable(workspace, node))
+            plan = plan_install(workspace, graph, options, pulls)
+        check_externals(workspace, plan)
         _check_executor(plan, options)
         fetched, missing = _fetch(plan, retriever or Retriever(workspace.fetcher), options)
         plan = _without(plan, missing)
@@ -152,6 +162,22 @@ def install_graph(
         raise failure
     if missing:
         raise MissingSources(missing)
+
+
+def _orphans(workspace: Workspace, plan: Plan) -> Iterator[Node]:
+    """The installed nodes whose run paths lead to what an upstream store no longer has."""
+    store = workspace.store
+    receipts = {node.hash: receipt for node in plan.present if (receipt := store.receipt(node))}
+    for receipt in receipts.values():
+        store.check_in_place(receipt)
+        node = receipt.node
+        # A manifest is long, and is read only where a dependency is missing or came later.
+        below = (receipts.get(each.hash) for each in plan.graph.children(node, RUNTIME_TYPES))
+        is_suspect = any(not each or each.installed_at > receipt.installed_at for each in below)
+        if is_suspect and not node.external and not store.upstream_of(node):
+            with suppress(FormatError):
+                if Manifest.read(receipt.prefix / MANIFEST).lost_upstream():
+                    yield node
 
 
 def _check_store_path(workspace: Workspace) -> None:

@@ -31,7 +31,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.ops.downloads import download_total, source_downloads
 from hpcpkg.ops.environments.scope import locked_part
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.selection import all_artifacts, ingredients_of
+from hpcpkg.recipe.selection import all_artifacts, sources_of
 
 
 class Mirrored(NamedTuple):
@@ -94,7 +94,7 @@ def _restricted(workspace: Workspace, graph: Graph) -> set[Artifact]:
     for node in (node for node in graph.nodes.values() if not node.external):
         rules = catalog.info(node.name, node.namespace).redistribution
         if any(not rule.source and Concrete(graph, node).holds(rule.when) for rule in rules):
-            found.update(ingredients_of(catalog, graph, node).artifacts)
+            found.update(sources_of(catalog, graph, node).artifacts)
     return found
 
 

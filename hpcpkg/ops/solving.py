@@ -13,6 +13,7 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.policy import Reuse, TargetRules
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
@@ -85,6 +86,8 @@ def pose(
     pinned: Graph | None = None,
     develop: Mapping[str, str] | None = None,
     command: str = "spec",
+    reuse: Reuse = Reuse(),  # noqa: B008 (it is immutable)
+    target_rules: TargetRules = TargetRules(),  # noqa: B008
 ) -> Problem:
     """The problem that ``concretize`` solves.
 
@@ -109,12 +112,18 @@ def pose(
         return chosen
 
     def existing(name: str) -> list[Concrete]:
-        stored = [] if fresh else [receipt.spec for receipt in workspace.store.named(name)]
-        elsewhere = [] if fresh else [*offered.get(name, ()), *cached.named(name)]
-        return [*named.get(name, ()), *stored, *elsewhere]
+        if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
+            return named.get(name, [])
+        stored = [receipt.spec for receipt in workspace.store.named(name)]
+        pullable = [*offered.get(name, ()), *cached.named(name)]
+        sources = {"local": stored, "buildcache": pullable}
+        allowed = (
+            s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
+        )
+        return [*named.get(name, ()), *allowed]
 
     policy = site_policy(workspace)
-    parsed = (parse_spec(spec) if isinstance(spec, str) else spec for spec in specs)
+    parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
     return Problem(
         specs=tuple(_with_names(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,
@@ -126,10 +135,12 @@ def pose(
         pinned=pinned,
         develop=develop or {},
         available=cache(workspace.fetcher.might_hold) if workspace.fetcher.offline else None,
-        deprecated=deprecated,
+        deprecated=deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,
         time_limit=settings.solve_time_limit,
         command=command,
+        environment=workspace.environment_digest,
+        target_rules=target_rules,
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.ownership import is_bytecode, kept_message
-from hpcpkg.build.inspection import inspect_prefix
+from hpcpkg.build.inspection import damage_among, inspect_prefix
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.receipt import Receipt
@@ -16,7 +16,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
 from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.selection import RecipeChanged
+from hpcpkg.recipe.selection import OldHash, RecipeChanged
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store import Store
 from hpcpkg.store.home import MANIFEST
@@ -95,7 +95,8 @@ def _prepare(workspace: Workspace, graph: Graph, damage: Damage) -> ExitStack:
         try:
             steps = plan_install(workspace, graph, _OPTIONS).steps
         except RecipeChanged as error:
-            error.hint = "a repair keeps the hash, and so needs the recipe as it was"
+            if not isinstance(error, OldHash):
+                error.hint = "a repair keeps the hash, and so needs the recipe as it was"
             raise
         artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
         if missing := workspace.fetcher.fetch_all(artifacts)[1]:
@@ -116,9 +117,9 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
     absent = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
     faults = [*changes, *(f"{name} was added" for name in added)]
     faults += [f"needs {each.label}, which is not installed" for each in absent]
-    if receipt.strict_inspection and not absent:
+    if not absent:
         host_libraries = workspace.config.settings.build.host_libraries
-        faults += inspect_prefix(receipt, receipts, host_libraries)
+        faults += damage_among(inspect_prefix(receipt, receipts, host_libraries), receipt)
     return Damage(node.label, faults, graph, files_are_sound=not changes, added=added)
 
 

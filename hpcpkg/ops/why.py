@@ -86,7 +86,7 @@ def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list
     """The workspace of ``root``, it and the roots that must agree with it, and their pins."""
     environment, roots = required(workspace), [root]
     group = next((each for each in environment.groups if each.name == root.group), None)
-    if group and group.unify == "together" and environment.lockfile:
+    if group and group.settings.unify == "together" and environment.lockfile:
         roots += [r for r in environment.lockfile.roots if r.group == root.group and r != root]
     graph = environment.graph
     pins = Graph.union(graph.below(graph.nodes[each.hash]) for each in roots)

@@ -74,6 +74,13 @@ class Workspace:
         """The configuration, with all layers merged."""
         return self._config_with(self.environment.manifest.layers if self.environment else ())
 
+    @property
+    def environment_digest(self) -> str:
+        """What stands in hashes for the site's additions to the environment of builds."""
+        from hpcpkg.config.site_environment import environment_digest
+
+        return environment_digest(self.config.settings.build, self.environ)
+
     @cached_property
     def catalog(self) -> Catalog:
         """The recipes: those of the configured repositories, then those that plugins bring."""

@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -79,6 +79,7 @@ class Context:
     jobserver: Path | None = None  # the FIFO, for tools that open it by name
     archives: Mapping[str, Path] = field(default_factory=dict)  # by resource; "" is the code's
     twins: tuple[Path, ...] = ()  # the prefixes that were made from the same files, in the same way
+    link_from_twin: Callable[[Path, Path], None] = field(default_factory=lambda: os.link)
 
     @property
     def build_dir(self) -> Path:

@@ -1,19 +1,29 @@
-"""A digest of a recipe's build code, the same under every Python.
+"""A digest of all in a recipe that can change what it builds, the same under every Python.
 
-It covers what can change a prefix: the methods and attributes of the recipe's classes, and the
-definitions that those use. Comments, layout, docstrings, annotations, directives, the smoke test
-and detection are left out, so that adding a version rebuilds nothing.
+It covers every statement of the recipe's module, of the modules of its base classes and of those
+that they import from a repository, and the files in its folder. Left out are comments, layout,
+docstrings, annotations, directives, addresses, the smoke test and detection, so that adding a
+version rebuilds nothing. A member that is left out counts after all if other code uses it.
 """
 
 from __future__ import annotations
 
-import ast
 import hashlib
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
+from hpcpkg.base import limits
+from hpcpkg.model.node import DIGEST_SCHEME
+from hpcpkg.recipe.build_code import Code, ModuleCode, read_module
+from hpcpkg.recipe.collector import DirectiveError
+from hpcpkg.recipe.index import Stamp, stamp
 from hpcpkg.recipe.reader import source_file
 
 NOT_BUILD_CODE = frozenset(
@@ -21,106 +31,126 @@ NOT_BUILD_CODE = frozenset(
     | {"executables", "libraries", "home_variables", "detect", "urls"}
     | {"relocatable", "relocated_environment"}
 )
-_IGNORED_FIELDS = frozenset({"annotation", "returns", "type_comment", "kind", "ctx"})
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# Code with one of these names can find its own folder, and so read any file in it.
+_WAYS_TO_THE_FOLDER = frozenset(
+    {"__file__", "__path__", "__spec__", "__package__", "__code__", "package_dir"}
+    | {"getfile", "getsourcefile", "importlib", "pkgutil"}
+)
+# What Python, version control, editors and file managers leave beside a file.
+_LITTER = re.compile(r"__pycache__|\.(git|svn|hg|DS_Store|nfs\w+)|\.[_#].*|\..*\.sw.|#.*#|.*~")
+_OWN_PACKAGES = ("hpcpkg", "hpcpkg_spack", "spack")
 
 
-def code_digest(classes: Iterable[type], ignored: Collection[str] = NOT_BUILD_CODE) -> str:
-    """The digest of ``classes``, without the members ``ignored``."""
-    digest = hashlib.sha256()
+class RecipeDigest(NamedTuple):
+    """The digest, and the files and folders whose change may change it."""
+
+    value: str
+    watched: frozenset[str]
+
+
+def recipe_digest(
+    classes: Iterable[type], ignored: frozenset[str] = NOT_BUILD_CODE
+) -> RecipeDigest:
+    """The digest of a recipe that is made of ``classes``, without their members ``ignored``."""
+    parts: list[str] = []
+    files: list[str] = []
     for cls in classes:
-        if cls.__module__.partition(".")[0] in ("hpcpkg", "hpcpkg_spack"):
+        if cls.__module__.partition(".")[0] not in _OWN_PACKAGES:
+            files += filter(_is_in_a_repository, [source_file(cls)])
+        elif "_revision" in vars(cls):
             # An upgrade of hpcpkg must not change hashes, so its own classes count by number.
-            if "_revision" in vars(cls):
-                digest.update(f"{cls.__name__} {vars(cls)['_revision']}\n".encode())
-        elif file := source_file(cls):
-            path = Path(file)
-            code = _build_code(path, path.read_bytes(), cls.__name__, frozenset(ignored))
-            digest.update(code.encode())
-    return digest.hexdigest()
+            parts.append(f"{cls.__name__} {vars(cls)['_revision']}")
+    modules = _with_imports(files, ignored)
+    counted, left_out = _counted(modules.values())
+    parts += [code.digest for code in counted]
+
+    watched = set(modules)
+    for folder in dict.fromkeys(Path(file).parent for file in files if file.endswith("package.py")):
+        paths = list(_contents(folder))
+        data = [path for path in paths if path.is_file() and str(path) not in modules]
+        parts += _data_parts(folder, data, counted, left_out)
+        watched.update(map(str, paths))
+    text = "\n".join(parts).encode("utf-8", "surrogateescape")
+    return RecipeDigest(hashlib.sha256(text).hexdigest() + DIGEST_SCHEME, frozenset(watched))
+
+
+def _with_imports(files: list[str], ignored: frozenset[str]) -> dict[str, ModuleCode]:
+    """The code of ``files`` and of the recipe code that they import, at any depth."""
+    modules: dict[str, ModuleCode] = {}
+    pending = files[::-1]
+    while pending:
+        if (file := pending.pop()) not in modules:
+            modules[file], imported = _read(file, stamp(file), ignored)
+            pending += imported
+    return modules
 
 
 @lru_cache(maxsize=256)
-def _build_code(path: Path, text: bytes, class_name: str, ignored: frozenset[str]) -> str:
-    definitions = _definitions(ast.parse(text).body)
-    members: dict[str, list[ast.stmt]] = {}
-    for statement in definitions.get(class_name, ()):
-        if isinstance(statement, ast.ClassDef):
-            members = _definitions(statement.body)
-
-    # Private members and module-level names count only if build code reaches them.
-    wanted = [name for name in members if name not in ignored and not name.startswith("_")]
-    parts: dict[str, str] = {}
-    while wanted:
-        name = wanted.pop()
-        statements = members.get(name, []) + definitions.get(name, [])
-        if name in parts or name in ignored or name == class_name or not statements:
-            continue
-        parts[name] = " ".join(_text_of(statement, name, path) for statement in statements)
-        for node in (node for statement in statements for node in ast.walk(statement)):
-            if isinstance(node, (ast.Name, ast.Attribute)):
-                wanted.append(node.id if isinstance(node, ast.Name) else node.attr)
-    return "\n".join(parts[name] for name in sorted(parts))
+def _read(file: str, then: Stamp, ignored: frozenset[str]) -> tuple[ModuleCode, list[str]]:
+    code = read_module(Path(file).read_bytes(), ignored)
+    return code, [each for level, name in code.imports if (each := _find(file, level, name))]
 
 
-def _definitions(body: list[ast.stmt]) -> dict[str, list[ast.stmt]]:
-    found: dict[str, list[ast.stmt]] = defaultdict(list)
-    for statement in _flattened(body):
-        if isinstance(statement, (*_FUNCTIONS, ast.ClassDef)):
-            found[statement.name].append(statement)
-        elif isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            for node in (node for target in targets for node in ast.walk(target)):
-                if isinstance(node, ast.Name):
-                    found[node.id].append(statement)
-        elif isinstance(statement, ast.ImportFrom) and statement.level == 1:
-            for alias in statement.names:
-                found[alias.asname or alias.name].append(statement)
-    return dict(found)
+def _find(importer: str, level: int, name: str) -> str:
+    """The file of a module that ``importer`` imports; empty if it is no recipe's code."""
+    top = name.partition(".")[0]
+    if level:
+        stem = Path(importer).parents[level - 1].joinpath(*name.split("."))
+        return next(filter(os.path.isfile, (f"{stem}.py", f"{stem}/__init__.py")), "")
+    if top in _OWN_PACKAGES:
+        return ""
+    file = getattr(sys.modules.get(name), "__file__", None)
+    if file is None and top == "spack_repo":  # a method may import it later
+        with suppress(Exception):
+            file = getattr(find_spec(name), "origin", None)
+    return file if file and _is_in_a_repository(file) else ""
 
 
-def _flattened(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    for statement in body:
-        if isinstance(statement, (ast.With, ast.If, ast.For)):
-            yield from _flattened(statement.body + getattr(statement, "orelse", []))
-        else:
-            yield statement
+def _is_in_a_repository(file: str) -> bool:
+    """Whether a module is a recipe's, and not one of Python's or of an installed library's."""
+    is_installed = file.startswith(f"{os.path.dirname(os.__file__)}/") or "-packages/" in file
+    is_recipe = re.search(r"/(packages/[^/]+|spack_repo/.+)/[^/]+$", file)
+    return file.endswith(".py") and bool(is_recipe or not is_installed)
 
 
-def _text_of(statement: ast.stmt, name: str, path: Path) -> str:
-    """A statement as canonical text. An import from a file beside the recipe is that file."""
-    if isinstance(statement, ast.ImportFrom):
-        original = next(a.name for a in statement.names if (a.asname or a.name) == name)
-        sibling = path.with_name(f"{statement.module or original}.py")
-        return _canonical(ast.parse(sibling.read_bytes()).body) if sibling.is_file() else ""
-    return _canonical(statement)
+def _counted(modules: Iterable[ModuleCode]) -> tuple[list[Code], list[Code]]:
+    """The code that counts, and the rest."""
+    counted = [module.always for module in modules]
+    waiting = [code for module in modules for code in module.optional]
+    members = set().union(*(code.members for code in counted))
+    while used := [code for code in waiting if code.defines & members]:
+        counted += used
+        waiting = [code for code in waiting if not code.defines & members]
+        members.update(*(code.members for code in used))
+    return counted, waiting
 
 
-def _canonical(value: object) -> str:
-    # Newer Pythons add fields that are empty for old syntax, so empty ones are left out.
-    if isinstance(value, ast.Constant):
-        return ascii(value.value)
-    if isinstance(value, ast.JoinedStr):
-        pieces = (_text_piece(piece) for piece in value.values)
-        return f"f<{''.join(pieces)}>"
-    if isinstance(value, ast.AST):
-        fields = (
-            f"{field}={_canonical(item)}"
-            for field, item in sorted(ast.iter_fields(value))
-            if field not in _IGNORED_FIELDS and item is not None and item != []
-        )
-        return f"{type(value).__name__}({','.join(fields)})"
-    if isinstance(value, list):
-        return f"[{','.join(_canonical(item) for item in value if not _is_docstring(item))}]"
-    return ascii(value)
+def _contents(folder: Path) -> Iterator[Path]:
+    """A folder, and the files and folders below it."""
+    pending, count = [folder], 0
+    while pending:
+        yield (path := pending.pop())
+        if path.is_dir():
+            pending += sorted(each for each in path.iterdir() if not _LITTER.fullmatch(each.name))
+        if (count := count + 1) > limits.RECIPE_FILES:
+            raise DirectiveError(
+                f"a recipe's folder may hold at most {limits.RECIPE_FILES:,} files"
+            )
 
 
-def _text_piece(piece: ast.expr) -> str:
-    """Part of an f-string. Pythons differ in where they split its literal text."""
-    if isinstance(piece, ast.Constant):
-        return str(piece.value).encode("utf-8", "surrogatepass").hex()
-    return _canonical(piece)
+def _data_parts(
+    folder: Path, files: list[Path], counted: list[Code], left_out: list[Code]
+) -> Iterator[str]:
+    """The name and checksum of each file that the build may read.
 
-
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    Code that cannot find its folder reads no patch for another version and no smoke test's file.
+    """
+    used = frozenset[str]().union(*(code.words | code.members for code in counted))
+    unused = frozenset[str]().union(*(code.words for code in left_out))
+    reads_any = not used.isdisjoint(_WAYS_TO_THE_FOLDER)
+    for path in files:
+        name = str(path.relative_to(folder))
+        is_aside = name in unused or name.startswith(".") or name.endswith((".patch", ".diff"))
+        if reads_any or name in used or not is_aside:
+            is_program = reads_any and bool(path.stat().st_mode & 0o100)
+            yield f"{name!a} {is_program} {hashlib.sha256(path.read_bytes()).hexdigest()}"

@@ -24,7 +24,7 @@ _READER_FILES = (
     *(f"model/{name}.py" for name in ("origin", "parser", "policy", "source", "spec", "version")),
     *(f"recipe/{name}.py" for name in ("collector", "digest", "directives", "index", "info")),
     *(f"recipe/{name}.py" for name in ("native", "reader", "repository", "sources", "variants")),
-    *(f"recipe/{name}.py" for name in ("fabrics", "survey")),
+    *(f"recipe/{name}.py" for name in ("build_code", "fabrics", "survey")),
 )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -13,12 +14,14 @@ from types import ModuleType
 from hpcpkg.base import limits
 from hpcpkg.base.documents import read_bounded
 from hpcpkg.recipe.collector import DirectiveError
-from hpcpkg.recipe.digest import code_digest
+from hpcpkg.recipe.digest import recipe_digest
 from hpcpkg.recipe.formats import NATIVE, Location, NotARepository
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.reader import describe
+from hpcpkg.recipe.reader import SourceLoader, describe
 from hpcpkg.recipe.variants import default_fault
+
+_MODULE_PREFIX = "hpcpkg_recipe_"
 
 
 class NativeFormat:
@@ -56,11 +59,12 @@ class NativeFormat:
         """A recipe's directives."""
         path = self._file(location, name)
         package = _import_class(path)()
-        info = describe(package, name, location.namespace, code_digest(type(package).__mro__))
+        digest = recipe_digest(type(package).__mro__)
+        info = describe(package, name, location.namespace, digest.value)
         for fault in filter(None, map(default_fault, info.variants)):
             raise fault
-        beside = (str(file) for file in path.parent.iterdir() if file.is_file() and file != path)
-        return info._replace(inherited_files=tuple(sorted({*info.inherited_files, *beside})))
+        watched = digest.watched.union(info.inherited_files) - {info.file}
+        return info._replace(inherited_files=tuple(sorted(watched)))
 
     def load(self, location: Location, name: str) -> Package:
         """A recipe, to build with."""
@@ -88,13 +92,27 @@ def _import_class(path: Path) -> type[Package]:
 
 def _import(path: Path) -> ModuleType:
     """Run a recipe as a package of its own, so that it can import the files beside it."""
-    name = "hpcpkg_recipe_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
+    name = _MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:12]
     if name in sys.modules:
         for sibling in [loaded for loaded in sys.modules if loaded.startswith(f"{name}.")]:
             del sys.modules[sibling]
     spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
-    # Not through the loader, whose bytecode cache misses an edit made within the same second.
+    if _BesideFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _BesideFinder)
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
+
+
+class _BesideFinder:
+    """Has the modules beside a recipe loaded from their source."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith(_MODULE_PREFIX) else None
+        if spec and spec.origin and spec.origin.endswith(".py"):
+            spec.loader = SourceLoader(name, spec.origin)
+        return spec

@@ -5,8 +5,11 @@ from __future__ import annotations
 import hashlib
 import inspect
 import sys
+import warnings
 from collections import defaultdict
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from hpcpkg.model.policy import Requirement
@@ -28,6 +31,15 @@ from hpcpkg.recipe.info import (
 )
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.sources import expand_url, names_git, upstream_source
+
+
+class SourceLoader(SourceFileLoader):
+    """Runs a file with no cache of bytecode, which misses an edit made within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # an odd escape in a recipe is not the user's concern
+            return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
 def describe(package: Package, name: str, namespace: str, digest: str) -> RecipeInfo:

@@ -8,13 +8,17 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Inputs, Node
-from hpcpkg.model.source import Artifact
+from hpcpkg.model.source import Artifact, Source
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog, UnknownPackage
 from hpcpkg.recipe.info import DependencyDecl, PatchDecl, RecipeInfo, ResourceDecl
 
 
 class RecipeChanged(HpcpkgError):
     """A recipe would no longer build what a node's hash stands for."""
+
+
+class OldHash(RecipeChanged):
+    """A node that the first release hashed would have to be built."""
 
 
 class Ingredients(NamedTuple):
@@ -31,26 +35,39 @@ class Ingredients(NamedTuple):
         return [artifact for artifact in (self.code, *extras) if artifact]
 
 
-def node_inputs(catalog: Catalog, graph: Graph, node: Node) -> Inputs:
-    """The digests that the hash of ``node`` covers. The graph's hashes may be placeholders."""
+def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "") -> Inputs:
+    """The digests that the hash of ``node`` covers. The graph's hashes may be placeholders.
+
+    ``environment`` is that of what the site adds to the environment of builds.
+    """
     if node.external:
         return Inputs()
     info, spec = _info(catalog, node), Concrete(graph, node)
     patches = [patch for patch in info.patches if spec.holds(patch.when)]
     for dependent in sorted(graph.nodes.values(), key=lambda each: each.name):
         patches += _patches_from(catalog, Concrete(graph, dependent), spec)
-    return _inputs(info, spec, patches)
+    return _inputs(info, spec, patches)._replace(environment=environment)
 
 
 def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
     """What to build ``node`` from, provided that its recipe still matches its hash."""
+    if node.has_old_digest:
+        raise OldHash(
+            f"{node.label} has a hash of an earlier release, which cannot be built again",
+            hint="`install --fresh` builds it under a new hash",
+        )
+    return sources_of(catalog, graph, node)
+
+
+def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
+    """As ``ingredients_of``. For a hash of the first release, they are those of its successor."""
     if node.external:
         return Ingredients()
     info, spec = _info(catalog, node), Concrete(graph, node)
     own = [patch for patch in info.patches if spec.holds(patch.when)]
     patches = _distinct(own + _borrowed_patches(catalog, graph, node, own))
-    now = _inputs(info, spec, patches)
-    if now != node.inputs:
+    now = _inputs(info, spec, patches)._replace(environment=node.inputs.environment)
+    if now != node.inputs and not node.has_old_digest:
         parts = zip(("build code", "source", "patches", "resources"), now, node.inputs)
         changed = " and ".join(part for part, new, old in parts if new != old)
         raise RecipeChanged(
@@ -77,7 +94,7 @@ def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
 def all_artifacts(catalog: Catalog, graph: Graph) -> list[Artifact]:
     """All that has to be fetched to build every node of ``graph``."""
     nodes = graph.in_order()
-    return [each for node in nodes for each in ingredients_of(catalog, graph, node).artifacts]
+    return [each for node in nodes for each in sources_of(catalog, graph, node).artifacts]
 
 
 def _info(catalog: Catalog, node: Node) -> RecipeInfo:
@@ -92,10 +109,21 @@ def _inputs(info: RecipeInfo, spec: Concrete, patches: list[PatchDecl]) -> Input
     decl = info.declared(spec.version)
     return Inputs(
         recipe=info.digest,
-        source=decl.sources[0].digest if decl and decl.sources else "",
+        source=_source_identity(decl.sources[0]) if decl and decl.sources else "",
         patches=tuple(map(_identity, _distinct(patches))),
-        resources=tuple(resource.sources[0].digest for resource in _resources(info, spec)),
+        resources=tuple(map(_resource_identity, _resources(info, spec))),
     )
+
+
+def _source_identity(source: Source) -> str:
+    """The checksum, and how the source is laid out where that is not the usual way."""
+    how = ["" if source.expand else source.filename, source.submodules or ""]
+    return ":".join(map(str, (source.digest, *how))) if any(how) else source.digest
+
+
+def _resource_identity(resource: ResourceDecl) -> str:
+    place = (resource.name, resource.destination, resource.placement)
+    return ":".join([_source_identity(resource.sources[0]), *place])
 
 
 def _identity(patch: PatchDecl) -> str:

@@ -18,7 +18,7 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
     reader = _Reader(program, model)
     roots = tuple(reader.visit(reader.slot_at(place)) for place in program.roots)
     draft = Graph(roots, reader.nodes)
-    catalog = program.slots.universe.problem.catalog
+    problem = program.slots.universe.problem
     for key, slot in reader.drafts.items():
         provides = provided_by(slot.package.info, Concrete(draft, reader.nodes[key]))
         reader.nodes[key] = reader.nodes[key]._replace(provides=provides)
@@ -27,7 +27,7 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
     for node in draft.in_order():
         if node.hash in reader.drafts:
             edges = tuple(edge._replace(hash=sealed[edge.hash].hash) for edge in node.dependencies)
-            inputs = node_inputs(catalog, draft, node)
+            inputs = node_inputs(problem.catalog, draft, node, problem.environment)
             sealed[node.hash] = node._replace(dependencies=edges, inputs=inputs).sealed()
         else:
             sealed[node.hash] = node

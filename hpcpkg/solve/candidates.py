@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import Host, Platform
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import Inputs, Node
 from hpcpkg.model.policy import ExternalDecl
-from hpcpkg.model.spec import LANGUAGES, Spec, VariantValue, When
+from hpcpkg.model.spec import LANGUAGES, Spec, VariantValue, When, value_words
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.info import ProvidesDecl, RecipeInfo, VariantDecl
 
@@ -55,7 +55,7 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
     definitions = {variant.name: variant for variant in info.variants}
     given = {v.name: typed_value(definitions.get(v.name), v.values) for v in decl.spec.variants}
     node = Node(info.name, version, platform, info.namespace, given, external=decl.external)
-    node = node._replace(compiler=decl.facts.compiler)
+    node = node._replace(compiler=decl.facts.compiler, inputs=Inputs(source=decl.real_version))
     # A default can bring a conditional variant into being, which has a default in turn.
     for _ in info.variants:
         spec = alone(node)
@@ -76,6 +76,7 @@ def is_still_declared(stored: Concrete, externals: Iterable[Concrete]) -> bool:
     """Whether the site still lists the install that ``stored`` stands for, on the same others."""
     return any(
         (each.version, each.node.external) == (stored.version, stored.node.external)
+        and stored.node.inputs.source in ("", each.node.inputs.source)
         and _links(each) == _links(stored)
         for each in externals
     )
@@ -99,3 +100,12 @@ def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:
     if Version(built.libc) > Version(wanted.libc):
         return f"it needs glibc {built.libc}, and the host has {wanted.libc}"
     return ""
+
+
+def allows(decl: VariantDecl, word: str) -> bool:
+    """Whether ``word`` is a value of a variant, under some condition."""
+    return (
+        decl.values is None
+        or word in value_words(decl.default)
+        or any(each.value == word for each in decl.values)
+    )

@@ -15,7 +15,8 @@ from hpcpkg.model.spec import Spec, VariantRequest, value_words
 from hpcpkg.model.version import Key, Version
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
 from hpcpkg.recipe.info import DependencyDecl, FaultDecl, RecipeInfo, VariantDecl, VersionDecl
-from hpcpkg.solve.candidates import is_still_declared, misfit
+from hpcpkg.solve.candidates import allows, is_still_declared, misfit
+from hpcpkg.solve.constraints import how_it_was_built
 from hpcpkg.solve.reasons import Limit
 from hpcpkg.solve.site_stack import why_passed_over
 
@@ -256,7 +257,7 @@ class Package:
 
     def _suits(self, node: Node) -> bool:
         """What propagates passes over externals, but an import's variants are known in full."""
-        return not (self._wrong_gpu(node) or self.barring_fault(node.version)) and all(
+        return not (self.wrong_gpu(node) or self.barring_fault(node.version)) and all(
             request.accepts(held)
             for root in self.problem.specs
             for request in root.variants
@@ -304,7 +305,9 @@ class Package:
             return f"its version is faulty: {fault.message}"
         if mended := self.info.missing_fix(stored):
             return f"it was built before its recipe mended a fault: {mended}"
-        return misfit(node, self.problem.host, self.universe.lineage) or self._wrong_gpu(node)
+        if forbidden := next(how_it_was_built(self.problem, stored), ""):
+            return forbidden
+        return misfit(node, self.problem.host, self.universe.lineage) or self.wrong_gpu(node)
 
     def is_named_by_hash(self, node: Node) -> bool:
         """Whether the request asks for ``node`` by its hash."""
@@ -325,7 +328,8 @@ class Package:
                 return ""
         return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
 
-    def _wrong_gpu(self, node: Node) -> str:
+    def wrong_gpu(self, node: Node) -> str:
+        """Says so if ``node`` has no code for the machine's GPUs, and nobody asked for that."""
         held = set(value_words(node.variants.get("cuda_arch", NO_VALUE)))
         wanted = self.problem.host.cuda_arch
         if not wanted or held == {NO_VALUE} or held.issuperset(wanted):
@@ -336,12 +340,3 @@ class Package:
         if any(held.issuperset(self.default(decl)) for decl in self.variants.get("cuda_arch", ())):
             return ""
         return f"it has cuda_arch={','.join(sorted(held))}, and the GPUs are {','.join(wanted)}"
-
-
-def allows(decl: VariantDecl, word: str) -> bool:
-    """Whether ``word`` is a value of a variant, under some condition."""
-    return (
-        decl.values is None
-        or word in value_words(decl.default)
-        or any(each.value == word for each in decl.values)
-    )

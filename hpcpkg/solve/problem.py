@@ -10,7 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
-from hpcpkg.model.policy import Policy
+from hpcpkg.model.policy import Policy, TargetRules
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
@@ -35,6 +35,8 @@ class Problem(NamedTuple):
     lazy: bool = True
     time_limit: float = 0.0  # in seconds; 0 for none
     command: str = "spec"  # what follows "hpcpkg" in the command that a failure suggests
+    environment: str = ""  # the digest of what the site adds to the environment of builds
+    target_rules: TargetRules = TargetRules()
 
     def command_line(self) -> str:
         """The command that poses this problem, ready for a shell."""

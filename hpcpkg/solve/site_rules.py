@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec
-from hpcpkg.solve.package import Package, allows
+from hpcpkg.solve.candidates import allows
+
+if TYPE_CHECKING:
+    from hpcpkg.solve.package import Package
 
 
 def rules_for(

@@ -6,16 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.compilers import archspec_name, vendor_versions
 from hpcpkg.model.host import UnknownTarget
 from hpcpkg.model.version import ANY_VERSION, VersionSet
-
-_ARCHSPEC_NAMES = {
-    "llvm": "clang",
-    "llvm-amdgpu": "clang",
-    "intel-oneapi-compilers": "oneapi",
-    "intel-oneapi-compilers-classic": "intel",
-    "acfl": "arm",
-}
 
 
 class Targets(NamedTuple):
@@ -23,6 +16,7 @@ class Targets(NamedTuple):
 
     lineages: Mapping[str, Sequence[str]]  # a target, then those whose code it runs, best first
     compilers: Mapping[str, Mapping[str, str]]  # for a target, the versions that can build for it
+    generic: Sequence[str]  # the targets that are no one vendor's, such as x86_64_v3
 
     @classmethod
     def from_archspec(cls) -> Targets:
@@ -38,7 +32,8 @@ class Targets(NamedTuple):
             }
             for name, target in TARGETS.items()
         }
-        return cls({name: target_lineage(name) for name in TARGETS}, compilers)
+        generic = [name for name, target in TARGETS.items() if target.vendor == "generic"]
+        return cls({name: target_lineage(name) for name in TARGETS}, compilers, generic)
 
     def lineage(self, name: str) -> Sequence[str]:
         """``name`` and the targets whose code it can run, the most specific first."""
@@ -60,8 +55,8 @@ class Targets(NamedTuple):
 
     def supporting(self, compiler: str, target: str) -> VersionSet:
         """The versions of the package ``compiler`` that can build for ``target``."""
-        name, family = _ARCHSPEC_NAMES.get(compiler, compiler), self.lineages[target][-1]
+        name, family = archspec_name(compiler), self.lineages[target][-1]
         if target == family or name not in self.compilers[family]:
             return ANY_VERSION
         versions = self.compilers[target].get(name)
-        return VersionSet.parse(versions) if versions else VersionSet(())
+        return vendor_versions(compiler, VersionSet.parse(versions)) if versions else VersionSet(())

@@ -9,8 +9,9 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import ANY_VALUE, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.cuda_table import COMMON_GPUS
+from hpcpkg.solve.candidates import allows
 from hpcpkg.solve.errors import InvalidRequest
-from hpcpkg.solve.package import Package, allows
+from hpcpkg.solve.package import Package
 from hpcpkg.solve.targets import Targets
 from hpcpkg.solve.universe import Universe
 

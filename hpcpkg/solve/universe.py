@@ -183,14 +183,18 @@ class Universe:
         asked = {next((m.value for m in s.machine if m.key == "target"), "") for s in problem.specs}
         own = problem.targets.lineage(problem.host.platform.target)
         other = problem.targets.lineages.get(asked.pop(), ()) if len(asked) == 1 else ()
-        return other if other[-1:] == own[-1:] else own
+        if other[-1:] == own[-1:] and (other[0] in own or not problem.target_rules.host_compatible):
+            return other
+        is_generic = problem.target_rules.generic
+        return [each for each in own if each in problem.targets.generic] if is_generic else own
 
     @cached_property
     def target_order(self) -> Sequence[str]:
         """``lineage``, from the target that the site prefers downwards and then upwards."""
         wishes = self.problem.policy.of("all").targets
         best = next((target for target in wishes if target in self.lineage), self.lineage[0])
-        return list(dict.fromkeys([*self.problem.targets.lineage(best), *self.lineage]))
+        below = (each for each in self.problem.targets.lineage(best) if each in self.lineage)
+        return list(dict.fromkeys([*below, *self.lineage]))
 
     def meets(self, request: MachineRequest) -> bool:
         """Whether a node built for the best target meets ``request``."""

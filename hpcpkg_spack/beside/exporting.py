@@ -18,8 +18,7 @@ from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.repository import Repository
-from hpcpkg.solve.candidates import alone
-from hpcpkg.solve.package import allows
+from hpcpkg.solve.candidates import allows, alone
 from hpcpkg_spack.beside.declarations import id_of, spec_of
 from hpcpkg_spack.beside.omissions import some_of
 from hpcpkg_spack.beside.scopes import Scopes

@@ -158,7 +158,7 @@ def build(self, ctx):
         ('"make", ', "'make',  # why\n ", True),
         ("self, ctx)", "self, ctx: Context) -> None", True),
         ("_FLAG =", 'version("2")\nhomepage = "x"\ndef test(self, ctx): pass\n_FLAG =', True),
-        ("_FLAG =", "_UNUSED = 1\n_FLAG =", True),
+        ("_FLAG =", "_UNUSED = 1\n_FLAG =", False),
         ("-O2", "-O3", False),
         ("make", "gmake", False),
         ("/é", "/e", False),

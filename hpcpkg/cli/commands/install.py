@@ -89,6 +89,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
     from hpcpkg.cli.environments import say_what_changed
     from hpcpkg.ops.environments import develop, editing, installing, locking
     from hpcpkg.ops.environments.environment import required
+    from hpcpkg.ops.environments.rehashing import buildable_graph
 
     environment, specs = required(workspace), specs_of(args)
     if args.add and (args.dry_run or args.only_concrete):
@@ -113,7 +114,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
     warn_of_faulty_versions(workspace, graph)  # no solve has looked at what was locked before
     advice.report(workspace, graph, ())
     if args.dry_run:
-        graph = installing.part_of(environment, specs, graph)
+        graph = installing.part_of(environment, specs, buildable_graph(workspace, graph, options))
         outdated = [node for node, _ in develop.outdated(workspace.store, graph)]
         _print_plan(plan_install(workspace, graph, options), retriever, outdated)
         return

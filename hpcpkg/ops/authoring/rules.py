@@ -17,7 +17,7 @@ from hpcpkg.ops.authoring.findings import Condition, Finding, conditions_of, is_
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.variants import default_fault
-from hpcpkg.solve.package import allows
+from hpcpkg.solve.candidates import allows
 
 
 class Rules:

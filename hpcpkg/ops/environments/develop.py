@@ -19,7 +19,7 @@ from hpcpkg.ops.environments.scope import matching
 from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.solving import concretize
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.recipe.selection import sources_of
 from hpcpkg.store import Store
 
 
@@ -87,7 +87,7 @@ def _locked(workspace: Workspace, spec: Spec) -> Graph | None:
 def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:
     """Unpack the source of the root of ``graph``, and return its version."""
     node = graph.root_nodes[0]
-    code = ingredients_of(workspace.catalog, graph, node._replace(dev_path="")).code
+    code = sources_of(workspace.catalog, graph, node._replace(dev_path="")).code
     if code is None:
         hint = "name a folder that exists, with --path"
         raise HpcpkgError(f"there is no source of {node.label} to put in {tree}", hint=hint)

@@ -8,13 +8,13 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.conformity import check_lockfile
 from hpcpkg.ops.environments.develop import rebuilding
 from hpcpkg.ops.environments.environment import Environment, required
-from hpcpkg.ops.environments.pins import lost_external
 from hpcpkg.ops.environments.registry import register
+from hpcpkg.ops.environments.rehashing import rehash_lockfile
 from hpcpkg.ops.environments.scope import matching
 from hpcpkg.ops.environments.views import check_views, update_views
-from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.install import InstallOptions, install_graph
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.selection import RecipeChanged
@@ -30,13 +30,14 @@ def install_environment(
 ) -> None:
     """Install the locked graph, or its nodes that match ``specs``, and update the views."""
     environment = required(workspace)
-    graph = part_of(environment, specs)
     # The environment keeps its roots from gc, and only for as long as it has them.
     options = (options or InstallOptions())._replace(explicit=False)
     check_views(workspace)  # a fault in them should not wait until the builds are over
-    register(workspace.store, environment.folder, environment.graph.nodes)
-    _warn_of_lost_externals(workspace, graph)
+    check_lockfile(workspace)
     try:
+        rehash_lockfile(workspace, options)
+        graph = part_of(environment, specs)
+        register(workspace.store, environment.folder, environment.graph.nodes)
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
     except RecipeChanged as error:
@@ -58,15 +59,3 @@ def part_of(environment: Environment, specs: Sequence[Spec], graph: Graph | None
             )
         nodes += found
     return graph.below(*nodes) if specs else graph
-
-
-def _warn_of_lost_externals(workspace: Workspace, graph: Graph) -> None:
-    """A lockfile from another machine may count on a compiler or tool that this one lacks."""
-    store = workspace.store
-    lacking = [node for node in graph.in_order() if not node.external and not store.receipt(node)]
-    used = {child.hash: child for node in lacking for child in graph.children(node)}
-    externals = [node for node in used.values() if node.external]
-    if externals:
-        policy = site_policy(workspace)
-        for problem in filter(None, (lost_external(node, policy) for node in externals)):
-            workspace.reporter.warn(f"{problem}, which is locked; `concretize` would replace it")

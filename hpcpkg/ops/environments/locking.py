@@ -132,7 +132,9 @@ class _GroupSolver:
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
         self.options = {
             **options,
-            "fresh": options.get("fresh") or not group.reuse,
+            "fresh": options.get("fresh") or not group.settings.reuse.filters,
+            "reuse": group.settings.reuse,
+            "target_rules": group.settings.targets,
             "develop": {name: str(each.path) for name, each in self.develop.items()},
         }
         self.changes: list[Change] = []
@@ -141,19 +143,19 @@ class _GroupSolver:
         """Each root with its graph."""
         for specs, graph in self._batches():
             before = self._pinned(specs)
-            stale = stale_pins(self.workspace, before, self.develop)
+            stale = self._stale(specs, before)
             self.changes += changes(self.workspace, specs, before, graph, stale)
             for spec, root in zip(specs, graph.root_nodes):
                 yield spec, graph.below(root)
 
     def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
         specs = self.group.specs
-        if self.group.unify == "apart" or len(specs) < 2:
+        if self.group.settings.unify == "apart" or len(specs) < 2:
             return [([spec], self._solve_alone(spec)) for spec in specs]
         try:
             return [(specs, self._solve(specs))]
         except Unsatisfiable as error:
-            if self.group.unify == "when_possible":
+            if self.group.settings.unify == "when_possible":
                 return self._few_batches()
             for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
                 self._solve_alone(spec)
@@ -184,7 +186,7 @@ class _GroupSolver:
 
     def _solve(self, specs: Sequence[Spec]) -> Graph:
         old = self._pinned(specs)
-        pinned = usable_pins(old, stale_pins(self.workspace, old, self.develop))
+        pinned = usable_pins(old, self._stale(specs, old))
         options = {**self.options, "pinned": Graph.union([pinned, self.needed])}
         graph = self.solver(self.workspace, specs, **options)
         if _is_developed(graph, self.develop):
@@ -195,6 +197,9 @@ class _GroupSolver:
         used = [each.spec for name, each in self.develop.items() if name in names]
         graph = self.solver(self.workspace, [*specs, *used], **{**options, "fresh": True})
         return graph._replace(roots=graph.roots[: len(specs)])
+
+    def _stale(self, specs: Sequence[Spec], old: Graph) -> dict[str, str]:
+        return stale_pins(self.workspace, specs, old, self.develop, self.group.settings.targets)
 
     def _pinned(self, specs: Sequence[Spec]) -> Graph:
         """What was locked for ``specs``, and below a root that one of them has replaced."""

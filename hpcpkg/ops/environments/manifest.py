@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from hpcpkg.base import limits
 from hpcpkg.base.private_cache import private_cache
@@ -35,13 +35,8 @@ _UNSUPPORTED = {
     "toolchains": "write the compilers into the specs, or into a matrix",
     "include_concrete": "include the other environment's manifest",
 }
-_IGNORED_FOR_SOLVES = (
-    *("targets", "duplicates", "splice", "static_analysis", "timeout", "error_on_timeout"),
-    *("os_compatible", "compiler_mixing", "concretization_cache", "force"),
-)
 
 Holds = Callable[[Entry], bool]
-Unify = Literal["together", "apart", "when_possible"]
 
 
 class Develop(NamedTuple):
@@ -124,25 +119,6 @@ def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
         )
         raise document.error("the top-level key must be 'hpcpkg'", hint)
     return Manifest(tuple(_documents(path, context, holds, (), count(1))), context)
-
-
-def read_solve_settings(entry: Entry, context: Context) -> tuple[Unify, bool]:
-    """From ``concretizer``: how roots are solved, and whether what is installed is reused."""
-    given = context.fields(entry, ["unify", "reuse"], _IGNORED_FOR_SOLVES)
-    reuse = "reuse" not in given or _reuse(given["reuse"], context)
-    if "unify" not in given:
-        return "together", reuse
-    word = given["unify"].choice(["true", "false", "when_possible", "yes", "no"])
-    if word == "when_possible":
-        return "when_possible", reuse
-    return "together" if given["unify"].flag() else "apart", reuse
-
-
-def _reuse(entry: Entry, context: Context) -> bool:
-    if entry.value == "dependencies" or isinstance(entry.value, dict):
-        context.reporter.warn(f"{entry.origin}: hpcpkg reuses all or nothing; this counts as true")
-        return True
-    return entry.flag()
 
 
 def _top_key(document: Entry) -> str:

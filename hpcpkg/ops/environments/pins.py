@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import Graph
-from hpcpkg.model.host import target_lineage
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.policy import Policy
+from hpcpkg.model.policy import TargetRules
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.ops.environments.manifest import Develop
-from hpcpkg.ops.externals import site_policy
-from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.solving import concretize, pose
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.solve.candidates import misfit
+from hpcpkg.solve.constraints import broken_requirements, how_it_was_built
 from hpcpkg.solve.errors import SolveError
+from hpcpkg.solve.universe import Universe
 
 NOTHING = Graph((), {})
 
@@ -33,18 +33,53 @@ class Change(NamedTuple):
     reason: str
 
 
-def stale_pins(workspace: Workspace, old: Graph, develop: Mapping[str, Develop]) -> dict[str, str]:
-    """The nodes of ``old`` that no solve may keep, by hash, with the reason."""
+def stale_pins(
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    old: Graph,
+    develop: Mapping[str, Develop],
+    target_rules: TargetRules,
+) -> dict[str, str]:
+    """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    host, policy = workspace.host, site_policy(workspace)
-    lineage = target_lineage(host.platform.target)
-    reasons = {
-        node.hash: develop_mismatch(Concrete(old, node), develop)
-        or (lost_external(node, policy) if node.external else misfit(node, host, lineage))
-        for node in old.nodes.values()
-    }
-    return {node_hash: reason for node_hash, reason in reasons.items() if reason}
+    universe = Universe(pose(workspace, specs, pinned=old, target_rules=target_rules))
+    in_play = {node.hash for node in nodes_in_play(workspace, old)}
+    reasons = {}
+    for node in old.nodes.values():
+        spec = Concrete(old, node)
+        faults = [develop_mismatch(spec, develop), _lost_external(universe, spec)]
+        faults += machine_faults(universe, spec)
+        faults += site_faults(universe, spec) if node.hash in in_play else ()
+        if reason := next(filter(None, faults), ""):
+            reasons[node.hash] = reason
+    return reasons
+
+
+def nodes_in_play(workspace: Workspace, graph: Graph) -> list[Node]:
+    """The nodes that are used or built. The tools that made an installed one are history."""
+    found: dict[str, Node] = {}
+    pending = graph.root_nodes
+    while pending:
+        if (node := pending.pop()).hash not in found:
+            found[node.hash] = node
+            is_made = node.external or workspace.store.receipt(node)
+            pending += graph.children(node, RUNTIME_TYPES) if is_made else graph.children(node)
+    return list(found.values())
+
+
+def site_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+    """How a locked node breaks the site's requirements, or is for another build environment."""
+    yield from broken_requirements(universe, spec)
+    if not spec.node.external:
+        yield from how_it_was_built(universe.problem, spec)
+
+
+def machine_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+    """How a locked node does not suit the machine that is built for."""
+    if not spec.node.external:
+        yield from filter(None, [misfit(spec.node, universe.problem.host, universe.lineage)])
+        yield from filter(None, [universe[spec.name].wrong_gpu(spec.node)])
 
 
 def usable_pins(old: Graph, stale: Mapping[str, str]) -> Graph:
@@ -66,13 +101,19 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
     return ""
 
 
-def lost_external(node: Node, policy: Policy) -> str:
-    """Why this site has no such external as ``node``; empty if it has."""
-    prefix = node.external.prefix if node.external else ""
-    for decl in policy.externals_of(node.name):
-        if decl.external.prefix == prefix and node.version in decl.spec.versions:
+def _lost_external(universe: Universe, spec: Concrete) -> str:
+    """Why this site has no such external as a locked one; empty if it has, or for a build."""
+    node = spec.node
+    if node.external is None:
+        return ""
+    for decl in universe.problem.policy.externals_of(node.name):
+        is_there = (
+            decl.external.prefix == node.external.prefix and node.version in decl.spec.versions
+        )
+        if is_there and node.inputs.source in ("", decl.real_version):
             return ""
-    return f"this site lists no {node.name}@{node.version} in {prefix}"
+    version = node.inputs.source or node.version
+    return f"this site lists no {node.name}@{version} in {node.external.prefix}"
 
 
 def changes(

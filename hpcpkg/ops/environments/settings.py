@@ -7,8 +7,9 @@ from copy import copy
 from hpcpkg.config import Config
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.ops.containers.settings import read_container
+from hpcpkg.ops.environments.concretizer_keys import read_solve_settings
 from hpcpkg.ops.environments.environment import Environment
-from hpcpkg.ops.environments.manifest import Manifest, read_solve_settings
+from hpcpkg.ops.environments.manifest import Manifest
 from hpcpkg.ops.environments.views import read_views
 
 

@@ -14,7 +14,8 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, as_top_level
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for, combined
-from hpcpkg.ops.environments.manifest import Holds, Manifest, Unify, read_solve_settings, spec_at
+from hpcpkg.ops.environments.concretizer_keys import SolveSettings, read_solve_settings
+from hpcpkg.ops.environments.manifest import Holds, Manifest, spec_at
 
 
 class Group(NamedTuple):
@@ -22,8 +23,7 @@ class Group(NamedTuple):
 
     name: str
     specs: tuple[Spec, ...]
-    unify: Unify
-    reuse: bool
+    settings: SolveSettings
     needs: tuple[str, ...]  # the groups whose nodes this one takes where it can
     override: Entry  # sections of the configuration
 
@@ -34,9 +34,9 @@ def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
     for definition in manifest.items("definitions"):
         lists.define(definition)
     items = manifest.items("specs")
-    unify, reuse = read_solve_settings(manifest.get("concretizer"), manifest.context)
+    settings = read_solve_settings(manifest.get("concretizer"), manifest.context)
     loose = lists.roots(item for item in items if not _has_key(item, "group"))
-    groups = {"": Group("", loose, unify, reuse, (), Entry())}
+    groups = {"": Group("", loose, settings, (), Entry())}
     written = [item for item in items if _has_key(item, "group") and lists.applies(item)]
     for item in written:
         group = _group(item, groups[""], manifest, lists)
@@ -50,13 +50,11 @@ def _group(item: Entry, default: Group, manifest: Manifest, lists: _Lists) -> Gr
     given = manifest.context.fields(item, known, ["explicit"])
     override = given.get("override", Entry())
     solving = override.fields([*SECTIONS, "concretizer"]).get("concretizer", Entry())
-    unify, reuse = read_solve_settings(solving, manifest.context)
     content = {key: given[key] for key in ("specs", "matrix", "exclude") if key in given}
     return Group(
         item.required("group").text(),
         lists.roots([item._replace(value=content)]),
-        unify if "unify" in solving.mapping() else default.unify,
-        reuse if "reuse" in solving.mapping() else default.reuse,
+        read_solve_settings(solving, manifest.context, default.settings),
         tuple(each.text() for each in given.get("needs", Entry()).items()),
         as_top_level(override),
     )

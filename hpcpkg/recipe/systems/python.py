@@ -90,7 +90,14 @@ class PythonPackage(Package):
         if not files:
             raise RecipeError(f"the source of {ctx.spec.name} has no wheel or Python project")
         for file in files:
-            install_wheel(file, ctx.prefix, self.site_packages(ctx), self.python(ctx), ctx.twins)
+            install_wheel(
+                file,
+                ctx.prefix,
+                self.site_packages(ctx),
+                self.python(ctx),
+                ctx.twins,
+                ctx.link_from_twin,
+            )
         self.adapt(ctx)
         complete_run_paths(ctx)
         # Like pip, this passes over files that are not valid Python, such as templates.

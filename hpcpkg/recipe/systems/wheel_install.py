@@ -6,7 +6,7 @@ import base64
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,12 @@ _LINKED_BYTES = 1 << 20
 
 
 def install_wheel(
-    file: Path, prefix: Path, site_packages: Path, python: Path, twins: Sequence[Path] = ()
+    file: Path,
+    prefix: Path,
+    site_packages: Path,
+    python: Path,
+    twins: Sequence[Path] = (),
+    link: Callable[[Path, Path], None] = os.link,
 ) -> None:
     """Unpack ``file``, and write its commands so that ``python`` runs them.
 
@@ -49,7 +54,7 @@ def install_wheel(
             target.unlink(missing_ok=True)
             if path in large:
                 copies = (twin / target.relative_to(prefix) for twin in twins)
-                if any(_link_if_sound(copy, target, large[path]) for copy in copies):
+                if any(_link_if_sound(copy, target, large[path], link) for copy in copies):
                     return large[path]
             record = super().write_to_fs(scheme, path, *args, **options)
             if target.suffix == ".py":
@@ -69,7 +74,9 @@ def install_wheel(
         raise RecipeError(f"{file.name} is not a valid wheel: {error}") from None
 
 
-def _link_if_sound(copy: Path, target: Path, record: RecordEntry) -> bool:
+def _link_if_sound(
+    copy: Path, target: Path, record: RecordEntry, link: Callable[[Path, Path], None]
+) -> bool:
     """Make ``target`` a hard link to ``copy``, if that is binary and as the wheel records it."""
     with suppress(OSError), open(copy, "rb") as file:
         digest, block = hashlib.sha256(), file.read(1 << 20)
@@ -80,7 +87,7 @@ def _link_if_sound(copy: Path, target: Path, record: RecordEntry) -> bool:
             block = file.read(1 << 20)
         if base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=") == record.hash_.value:
             target.parent.mkdir(parents=True, exist_ok=True)
-            os.link(copy, target)
+            link(copy, target)
             print(f"linked {record.path} from {copy}")
             return True
     return False

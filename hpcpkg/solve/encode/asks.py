@@ -6,9 +6,9 @@ from collections.abc import Callable
 from enum import Enum
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, FlagRequest, Spec, VariantRequest
+from hpcpkg.solve.candidates import allows
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.slots import Slot, Virtual
-from hpcpkg.solve.package import allows
 
 
 class Voice(Enum):

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
+from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.spec import MachineRequest, Spec
 from hpcpkg.recipe.info import FaultDecl, VariantDecl
+from hpcpkg.solve.candidates import allows
 from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.matching import Matcher
-from hpcpkg.solve.encode.slots import Slot, Variant
-from hpcpkg.solve.package import NO_VALUE, allows
+from hpcpkg.solve.encode.slots import Slot, Variant, Virtual
+from hpcpkg.solve.package import NO_VALUE
 from hpcpkg.solve.reasons import Limit
 
 
@@ -151,13 +153,14 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
             facts.add(f"compiled_by({offer},{slot.built},{language},{compiler.present}).")
             compilers[compiler] = None
     tested = sorted({targets for slot in built for targets in slot.target_tests}, key=sorted)
-    known = set()
+    known, offered = set(), []
     for rank, target in enumerate(universe.target_order):
         support = [_supports(matcher, compiler, target) for compiler in compilers]
         signature = (*support, *(target in targets for targets in tested))
         if signature in known:
             continue
         known.add(signature)
+        offered.append(target)
         facts.add(f"target({rank}).")
         for compiler, supports in zip(compilers, support):
             if supports != TRUE:
@@ -169,6 +172,33 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
             for targets, test in slot.target_tests.items():
                 if target in targets:
                     facts.add(f"target_test({test},{slot.built},{rank}).")
+    if offered != [universe.lineage[0]]:
+        _limit_targets_below(matcher, built, offered)
+
+
+def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]) -> None:
+    """Keep each built node from linking or running code for a newer CPU than its own."""
+    facts, universe = matcher.facts, matcher.universe
+    ranks = {target: rank for rank, target in enumerate(universe.target_order)}
+    for target in offered:
+        for runnable in filter(ranks.__contains__, universe.problem.targets.lineage(target)):
+            facts.add(f"runs({ranks[target]},{ranks[runnable]}).")
+    limit = Limit("target", "cannot link or run what is built for a newer target than its own")
+    for slot in built:
+        for link in slot.links.values():
+            kinds = (kind for types, kind in link.kinds.items() if set(types) & {*RUNTIME_TYPES})
+            used = facts.both(slot.built, facts.any_of(kinds))
+            used = facts.enforced(slot.name, limit, used)
+            for place, end in link.ends.items() if used else ():
+                offers = place.offers if isinstance(place, Virtual) else {place: end}
+                for other, offer in offers.items():
+                    edge = facts.all_of([used, end, offer])
+                    if other.built and not other.is_leaf:
+                        facts.add(f"uses({edge},{slot.built},{other.built}).")
+                    for pick, each in other.picks:
+                        if not each.node.external and each.target in ranks:
+                            taken = facts.both(edge, pick)
+                            facts.add(f"uses_target({taken},{slot.built},{ranks[each.target]}).")
 
 
 def _prefer_target(matcher: Matcher, slot: Slot) -> None:

@@ -16,10 +16,9 @@ from hpcpkg.model.spec import (
     When,
 )
 from hpcpkg.model.version import VersionSet
-from hpcpkg.solve.candidates import narrowings
+from hpcpkg.solve.candidates import allows, narrowings
 from hpcpkg.solve.encode.facts import FALSE, TRUE
 from hpcpkg.solve.encode.slots import Slot, Slots, Virtual
-from hpcpkg.solve.package import allows
 
 
 class Matcher:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from hpcpkg.model.spec import Spec, VariantRequest
+from hpcpkg.solve.candidates import allows
 from hpcpkg.solve.encode.asks import Voice, ask, ask_values
 from hpcpkg.solve.encode.facts import TRUE
 from hpcpkg.solve.encode.matching import Matcher
 from hpcpkg.solve.encode.slots import Slot, Virtual
-from hpcpkg.solve.package import NO_VALUE, allows
+from hpcpkg.solve.package import NO_VALUE
 from hpcpkg.solve.parts import only, parts_of
 from hpcpkg.solve.reasons import Limit
 

@@ -158,6 +158,6 @@ class Gcc(AutotoolsPackage):
         if "Free Software Foundation" not in probe.output("--version"):
             return None
         number = re.match(r"\d+(\.\d+)+", probe.output("-dumpfullversion", "-dumpversion"))
-        role, language = DRIVERS[probe.path.name.partition("-")[0]]
+        role, language = DRIVERS.get(probe.path.name.partition("-")[0], DRIVERS["gcc"])
         compilers = {"compilers": {role: probe.path}}
         return number and Found(number[0], f"languages:={language}", attributes=compilers)

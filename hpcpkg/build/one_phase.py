@@ -1,0 +1,91 @@
+"""Runs one phase of a build, confined, and says why it failed."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.oserrors import FULL_DISK_HINT
+from hpcpkg.build import logs
+from hpcpkg.build.confinement import is_confined, run_confined
+from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.job import BuildJob, Seat, log_path
+from hpcpkg.recipe.context import CommandFailed, Context
+
+UNPACK = "unpack"
+# These come from outside. A crash, such as SIGSEGV, may be the fault of a kept tree.
+_STOP_SIGNALS = (
+    *(signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM),
+    *(signal.SIGXCPU, signal.SIGXFSZ),
+)
+
+
+class PhaseFailed(HpcpkgError):
+    """A phase of a build ended badly."""
+
+    was_cut_short = False  # by a signal, or a lack of space or memory
+    jobs_that_ran_out_of_memory = 0
+
+
+def run_phase(
+    job: BuildJob, seat: Seat, ctx: Context, phase: str, work: Callable[[], None]
+) -> None:
+    """Do the ``work`` of ``phase``. Whatever goes wrong is raised as ``PhaseFailed``."""
+    log = log_path(job.prefix)
+    start = log.stat().st_size
+    seat.phase(phase)
+    print(f"==> phase: {phase}", flush=True)
+    try:
+        run_confined(job, seat, work)
+    except Exception as error:
+        output = _read_from(log, start)
+        if isinstance(error, CommandFailed):
+            failure = _command_failure(phase, error, output, ctx.jobs)
+        else:
+            failure = _recipe_failure(phase, error)
+            output += f"\n{error}"
+        if is_confined(job) and (denials := logs.denials(output)):
+            failure.details += tuple(each for each in denials if each not in failure.details)
+            failure.hint = (
+                "a build may write only in its stage and its prefix; add the folder to"
+                f" config:build_writable, or {job.node.name} to config:unconfined_builds"
+            )
+        raise failure from error
+    if ignored := logs.ignored_options(_read_from(log, start)):
+        seat.warn(f"the build does not know, and ignored: {' '.join(ignored)}")
+
+
+def fewer_jobs(seat: Seat, failure: PhaseFailed) -> Seat:
+    """The share of the machine with which to try again, after memory has run out."""
+    jobs = failure.jobs_that_ran_out_of_memory // 2
+    seat.warn(f"a compiler was killed for memory; trying again with -j{jobs}")
+    return seat._replace(jobs=jobs, jobserver=None)
+
+
+def _read_from(log: Path, start: int) -> str:
+    with open(log, "rb") as file:
+        file.seek(start)
+        return file.read().decode(errors="replace")
+
+
+def _command_failure(phase: str, error: CommandFailed, output: str, jobs: int) -> PhaseFailed:
+    cause = f"the {phase} phase failed: {error.cause}"
+    failure = PhaseFailed(cause, details=logs.first_error(output))
+    if logs.ran_out_of_room(output):
+        failure.hint = FULL_DISK_HINT
+    elif logs.ran_out_of_memory(output):
+        failure.hint = "it ran out of memory even with one job"
+        failure.jobs_that_ran_out_of_memory = jobs
+    was_signalled = -error.status in _STOP_SIGNALS or error.status - 128 in _STOP_SIGNALS
+    failure.was_cut_short = bool(failure.hint) or was_signalled or logs.was_stopped(output)
+    return failure
+
+
+def _recipe_failure(phase: str, error: Exception) -> PhaseFailed:
+    explained = explain_failure(error)
+    cause = f"the {phase} phase failed: {explained.cause}"
+    failure = PhaseFailed(cause, details=explained.details, hint=explained.hint)
+    failure.was_cut_short = logs.ran_out_of_room(explained.cause)
+    return failure

@@ -1,0 +1,45 @@
+"""The digest of what a site adds to the environment of every build, which is in each hash."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from hpcpkg.base.secrets import is_secret_name, redact
+from hpcpkg.config.values import BuildSettings
+
+# These say where a licence or the network is, and differ from user to user.
+_LICENCE_OR_PROXY = r"(?i).*licen[cs]e.*|(.*_)?proxy"
+
+
+def kept_variables(settings: BuildSettings, environ: Mapping[str, str]) -> dict[str, str]:
+    """The user's variables that ``keep_variables`` lets through."""
+    return {
+        name: text for name, text in environ.items() if _is_among(name, settings.keep_variables)
+    }
+
+
+def environment_digest(settings: BuildSettings, environ: Mapping[str, str]) -> str:
+    """The digest; empty where the site adds nothing that can change a build's result."""
+
+    def counts(name: str) -> bool:
+        is_exempt = re.fullmatch(_LICENCE_OR_PROXY, name) or is_secret_name(name)
+        return not (is_exempt or _is_among(name, settings.unhashed_variables))
+
+    ops = [op._replace(value=redact(op.value)) for op in settings.environment if counts(op.name)]
+    kept = kept_variables(settings, environ)
+    additions = {
+        "changes": sorted(ops, key=lambda op: op.name),  # each variable's stay in their order
+        "kept": {name: redact(kept[name]) for name in sorted(kept) if counts(name)},
+        "modules": settings.modules,
+        "keep_werror": settings.keep_werror if settings.keep_werror != "none" else "",
+    }
+    given = {key: value for key, value in additions.items() if value}
+    return hashlib.sha256(json.dumps(given).encode()).hexdigest() if given else ""
+
+
+def _is_among(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -1,0 +1,38 @@
+"""Which of the compilers in archspec's table a compiler's package is, or is built on."""
+
+from __future__ import annotations
+
+from hpcpkg.model.version import Version, VersionSet
+
+_ARCHSPEC_NAMES = {
+    "llvm": "clang",
+    "llvm-amdgpu": "clang",
+    "intel-oneapi-compilers": "oneapi",
+    "intel-oneapi-compilers-classic": "intel",
+    "acfl": "arm",
+}
+# For a vendor that numbers its releases itself: the first of them on each release of LLVM.
+_RELEASES = {
+    "llvm-amdgpu": {"5.0": "14", "5.7": "17", "6.2": "18", "6.4": "19", "7.0": "20", "7.2": "22"}
+}
+
+
+def archspec_name(package: str) -> str:
+    """What archspec calls the compiler of ``package``."""
+    return _ARCHSPEC_NAMES.get(package, package)
+
+
+def archspec_version(package: str, version: Version) -> Version:
+    """The version by which archspec knows a release of ``package``."""
+    bases = (
+        base for first, base in _RELEASES.get(package, {}).items() if Version(first) <= version
+    )
+    return max(map(Version, bases), default=version)
+
+
+def vendor_versions(package: str, versions: VersionSet) -> VersionSet:
+    """The releases of ``package`` whose compilers are among archspec's ``versions``."""
+    if package not in _RELEASES:
+        return versions
+    firsts = (first for first, base in _RELEASES[package].items() if Version(base) in versions)
+    return next((VersionSet.parse(f"{first}:") for first in firsts), VersionSet(()))

@@ -1,0 +1,60 @@
+"""Holds a lockfile to the settings and the machine of the present command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.config.machines import LOCAL
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.environments.environment import required
+from hpcpkg.ops.environments.locking import workspace_for
+from hpcpkg.ops.environments.pins import machine_faults, nodes_in_play, site_faults
+from hpcpkg.ops.environments.speclists import Group
+from hpcpkg.ops.solving import pose
+from hpcpkg.ops.workspace import Workspace
+from hpcpkg.solve.universe import Universe
+
+_SHOWN = 10
+
+
+def check_lockfile(workspace: Workspace) -> None:
+    """Refuse a lockfile that a solve with the present settings could not have kept."""
+    environment = required(workspace)
+    locked, roots = environment.graph, environment.lockfile.roots if environment.lockfile else ()
+    faults: dict[str, str] = {}
+    for group in environment.groups:
+        own = [root for root in roots if root.group == group.name]
+        graph = locked.below(*(locked.nodes[root.hash] for root in own))
+        for node, fault in _faults(workspace, group, [root.spec for root in own], graph):
+            faults.setdefault(node.label, fault)
+    if faults:
+        raise HpcpkgError(
+            f"{environment.lockfile_path} does not meet the present settings",
+            details=[f"{label}: {fault}" for label, fault in faults.items()][:_SHOWN],
+            hint="go back to the settings that it was solved with, or solve again",
+            command=environment.command("concretize"),
+        )
+
+
+def _faults(
+    workspace: Workspace, group: Group, specs: list[Spec], graph: Graph
+) -> Iterator[tuple[Node, str]]:
+    own = workspace_for(workspace, group)
+    # Without a profile, the lockfile may be for other nodes than the one that builds it.
+    has_machine = own.config.settings.machine != LOCAL or group.settings.targets.generic
+    entries = own.config.packages.packages.values()
+    has_rules = any(each.requirements or each.buildable is False for each in entries)
+    nodes = nodes_in_play(workspace, graph)
+    digests = {n.inputs.environment for n in nodes if not (n.external or n.has_old_digest)}
+    if not (has_machine or has_rules or digests - {workspace.environment_digest}):
+        return
+    problem = pose(own, specs, pinned=graph, target_rules=group.settings.targets)
+    universe = Universe(problem._replace(environment=workspace.environment_digest))
+    for node in nodes:
+        spec = Concrete(graph, node)
+        yield from ((node, fault) for fault in site_faults(universe, spec))
+        yield from ((node, fault) for fault in machine_faults(universe, spec) if has_machine)

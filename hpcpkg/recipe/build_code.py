@@ -1,0 +1,206 @@
+"""Parts a recipe's module into the code that counts in hashes and the code known not to."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
+from typing import NamedTuple
+
+# What these declare is in a node's other fields, as far as it applies to that node.
+_DIRECTIVES = frozenset(
+    {"version", "variant", "depends_on", "extends", "conflicts", "requires", "provides", "patch"}
+    | {"resource", "license", "redistribute", "faulty", "default_variants", "when", "default_args"}
+    | {"maintainers", "build_system", "can_splice"}
+)
+_DIRECTIVE_MODULES = ("hpcpkg.package", "spack.package")
+# Calling one of these in a directive's arguments changes nothing.
+_PURE_METHODS = frozenset(
+    {"format", "join", "replace", "split", "lower", "upper", "startswith", "endswith", "partition"}
+    | {"items", "keys", "values", "get", "up_to", "system", "machine"}
+    | {"with_default", "with_error", "with_non_feature_values", "allow_empty_set"}
+    | {"prohibit_empty_set", "strip", "lstrip", "rstrip"}
+)
+_PLAIN_DECORATORS = ("classmethod", "staticmethod", "property", "classproperty", "when")
+_IGNORED_FIELDS = frozenset({"annotation", "returns", "type_comment", "kind", "ctx"})
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Code(NamedTuple):
+    """Some statements, and what they refer to."""
+
+    digest: str
+    members: frozenset[str]  # the attributes that they use, of whatever object
+    words: frozenset[str]  # their other names, and their strings
+    defines: frozenset[str] = frozenset()
+
+
+class ModuleCode(NamedTuple):
+    """A module. Each ``optional`` part counts only if code that counts uses what it defines."""
+
+    always: Code
+    optional: tuple[Code, ...]
+    imports: tuple[tuple[int, str], ...]  # each with its number of leading dots
+
+
+def read_module(text: bytes, ignored: Collection[str]) -> ModuleCode:
+    """The code of a module. ``ignored`` are the members of classes that no build calls.
+
+    One that ends in ``*`` stands for all that begin so.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text)
+    splitter = _Splitter(tree, ignored)
+    always = _code(splitter.module(tree.body))
+    if "__doc__" in always.members | always.words:
+        always = always._replace(digest=hashlib.sha256(text).hexdigest())
+    return ModuleCode(always, tuple(splitter.optional), tuple(dict.fromkeys(_imports(tree))))
+
+
+class _Splitter:
+    def __init__(self, tree: ast.Module, ignored: Collection[str]) -> None:
+        self.optional: list[Code] = []
+        self._ignored = ignored
+        self._prefixes = tuple(name[:-1] for name in ignored if name.endswith("*"))
+        self._own = {each.name for each in tree.body if isinstance(each, _FUNCTIONS)}
+
+    def module(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        kept = []
+        for statement in (each for each in body if not _imports_directives(each)):
+            if isinstance(statement, ast.ClassDef):
+                statement = copy(statement)
+                statement.body = self._class_body(statement.body)
+            kept.append(statement)
+        return kept
+
+    def _class_body(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for statement in body:
+            names = _defined_by(statement)
+            is_member = isinstance(statement, (*_FUNCTIONS, ast.Assign, ast.AnnAssign)) and names
+            if self._declares(statement) or (is_member and all(map(self._is_ignored, names))):
+                self.optional.append(_code([statement], names, hashed=bool(names)))
+            elif isinstance(statement, (ast.With, ast.If, ast.For)):
+                kept.append(block := copy(statement))
+                block.body = self._class_body(statement.body)
+            elif not isinstance(statement, ast.Pass):
+                kept.append(statement)
+        return kept
+
+    def _is_ignored(self, name: str) -> bool:
+        return name in self._ignored or name.startswith(self._prefixes)
+
+    def _declares(self, statement: ast.stmt) -> bool:
+        """Whether a statement does nothing but call directives."""
+        if isinstance(statement, ast.Expr):
+            return self._is_directive(statement.value)
+        if isinstance(statement, ast.With):
+            is_plain = all(self._is_directive(item.context_expr) for item in statement.items)
+            return is_plain and all(map(self._declares, statement.body))
+        if isinstance(statement, (ast.If, ast.For)):
+            head = statement.test if isinstance(statement, ast.If) else statement.iter
+            return self._is_pure(head) and all(
+                map(self._declares, statement.body + statement.orelse)
+            )
+        return False
+
+    def _is_directive(self, call: ast.expr) -> bool:
+        if not isinstance(call, ast.Call) or getattr(call.func, "id", "") not in _DIRECTIVES:
+            return False
+        # Where a resource is spread over several places, no field of a node says which.
+        spreads = any(k.arg == "placement" and isinstance(k.value, ast.Dict) for k in call.keywords)
+        return self._is_pure(call) and not spreads
+
+    def _is_pure(self, expression: ast.expr) -> bool:
+        for node in ast.walk(expression):
+            if isinstance(node, ast.NamedExpr):
+                return False
+            if isinstance(node, ast.Call):
+                name, method = getattr(node.func, "id", None), getattr(node.func, "attr", None)
+                if name in self._own or not (name or method in _PURE_METHODS):
+                    return False
+        return True
+
+
+def _defined_by(statement: ast.stmt) -> frozenset[str]:
+    """The members that a statement of a class defines; none if it may also register a hook."""
+    if isinstance(statement, _FUNCTIONS):
+        decorators = (getattr(each, "func", each) for each in statement.decorator_list)
+        is_plain = all(getattr(each, "id", "") in _PLAIN_DECORATORS for each in decorators)
+        return frozenset([statement.name] if is_plain else ())
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return frozenset(node.id for node in names if isinstance(node.ctx, ast.Store))
+
+
+def _imports_directives(statement: ast.stmt) -> bool:
+    return (
+        isinstance(statement, ast.ImportFrom)
+        and statement.module in _DIRECTIVE_MODULES
+        and not any(alias.asname for alias in statement.names)
+    )
+
+
+def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    """Each module that ``tree`` may import. A name taken from a package may be one too."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module or ""
+            yield node.level, module
+            yield from ((node.level, f"{module}.{each.name}".lstrip(".")) for each in node.names)
+
+
+def _code(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True) -> Code:
+    members: set[str] = set()
+    words: set[str] = set()
+    pending: list[tuple[ast.AST, bool]] = [(statement, False) for statement in body]
+    while pending:
+        node, is_in_function = pending.pop()
+        if isinstance(node, ast.Attribute):
+            members.add(node.attr)
+        elif isinstance(node, ast.Name):
+            words.add(node.id)
+            if not is_in_function and isinstance(node.ctx, ast.Load):
+                members.add(node.id)  # the body of a class sees its members by their bare names
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            words.add(node.value)
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr":
+            members.update(str(each.value) for each in node.args if isinstance(each, ast.Constant))
+        inner = is_in_function or isinstance(node, _FUNCTIONS)
+        pending += ((child, inner) for child in ast.iter_child_nodes(node))
+    digest = hashlib.sha256(_canonical(body).encode()).hexdigest() if hashed else ""
+    return Code(digest, frozenset(members), frozenset(words), frozenset(defines))
+
+
+def _canonical(value: object) -> str:
+    # Newer Pythons add fields that are empty for old syntax, so empty ones are left out.
+    if isinstance(value, ast.Constant):
+        return ascii(value.value)
+    if isinstance(value, ast.JoinedStr):
+        pieces = (_text_piece(piece) for piece in value.values)
+        return f"f<{''.join(pieces)}>"
+    if isinstance(value, ast.AST):
+        fields = (
+            f"{field}={_canonical(item)}"
+            for field, item in sorted(ast.iter_fields(value))
+            if field not in _IGNORED_FIELDS and item is not None and item != []
+        )
+        return f"{type(value).__name__}({','.join(fields)})"
+    if isinstance(value, list):
+        return f"[{','.join(_canonical(item) for item in value if not _is_docstring(item))}]"
+    return ascii(value)
+
+
+def _text_piece(piece: ast.expr) -> str:
+    """Part of an f-string. Pythons differ in where they split its literal text."""
+    if isinstance(piece, ast.Constant):
+        return str(piece.value).encode("utf-8", "surrogatepass").hex()
+    return _canonical(piece)
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
