@@ -138,10 +138,11 @@ class Mpich(AutotoolsPackage, CudaPackage):
             args.append("--disable-doc")
         if not spec.satisfies("pmi=default"):
             args.append(f"--with-pmi={spec.variants['pmi']}")
-        # Yaksa, the other engine, is needed to pack GPU memory, and doubles the build.
+        # Each device keeps its own datatype engine. Under ch4, the quicker-built dataloop does
+        # not link in 4.2.1, and describes contiguous data wrongly to the network.
         if spec.satisfies("+cuda"):
-            return [*args, f"--with-cuda-sm={','.join(self.cuda_archs(ctx))}"]
-        return [*args, "--with-datatype-engine=dataloop"]
+            args.append(f"--with-cuda-sm={','.join(self.cuda_archs(ctx))}")
+        return args
 
     def commands(self, ctx):
         names = {"mpicc": "mpicc", "mpicxx": "mpicxx", "mpifc": "mpifort", "mpirun": "mpirun"}
