@@ -67,6 +67,7 @@ def _edges(target, direct):
     return st.lists(edge, max_size=2).map(tuple)
 
 
-_direct = _edges(_nodes(names, st.just(())), direct=True)
+# A target after `%gcc` is the package's, so a direct edge has none.
+_direct = _edges(_nodes(names, st.just(())).map(lambda s: s._replace(machine=())), direct=True)
 _below = _edges(_nodes(names, _direct), direct=False)
 specs = _nodes(st.one_of(names, st.just("")), st.builds(tuple.__add__, _direct, _below))

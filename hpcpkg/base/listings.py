@@ -33,9 +33,8 @@ class Listing(NamedTuple):
         return is_listed or ownership.is_bytecode(name)
 
 
-def read_listing(folder: Path) -> Listing | None:
-    """The listing of ``folder``; None if it has none that can be read."""
-    path = folder / LISTING
+def read_listing(path: Path) -> Listing | None:
+    """The listing in the file ``path``; None if there is none that can be read."""
     with suppress(OSError, FormatError, ValueError, KeyError, TypeError):
         data = parse_json(read_bounded(path, _MOST_BYTES), path)
         check_format(str(path), data["format"], LISTING_FORMAT)
@@ -43,16 +42,16 @@ def read_listing(folder: Path) -> Listing | None:
     return None
 
 
-def write_listing(folder: Path, owner: str = "") -> None:
-    """List what is in a marked folder, and drop the marker: from now on, others may add to it."""
-    files = list_files(folder, [MARKER])
-    data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
-    write_atomically(folder / LISTING, json.dumps(data), mode=file_mode_in(folder))
+def write_listing(folder: Path, path: Path, owner: str = "") -> None:
+    """List a marked folder in the file ``path``, and drop the marker: now others may add to it."""
+    data = {"format": LISTING_FORMAT, "owner": owner, "files": list_files(folder, [MARKER])}
+    write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
 
 
 def remove_listed(
     folder: Path,
+    listing_file: Path,
     place: Path,
     warn: Callable[[str], None],
     unlisted: Proof = lambda name, entry: False,
@@ -62,14 +61,14 @@ def remove_listed(
     That moves to the folder now at ``place``, or beside it where its path is taken. Without a
     listing, ``unlisted`` tells which files are hpcpkg's.
     """
-    listing = read_listing(folder)
+    listing = read_listing(listing_file)
     if listing is None and ownership.is_claimed(folder):  # it was never finished, so never used
         ownership.remove_claimed(folder)
         return
     proof = listing.covers if listing else unlisted
     left = ownership.remove_proven(folder, lambda name, e: name != LISTING and proof(name, e))
-    for name in (MARKER, LISTING):
-        ownership.remove_if(folder / name, Path.is_file)
+    for record in (folder / MARKER, listing_file):
+        ownership.remove_if(record, Path.is_file)
     left = [name for name in left if name not in (MARKER, LISTING)]
     if left and listing and place.is_dir():
         if moved := ownership.move_into(folder, place.resolve()):
@@ -86,7 +85,7 @@ def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
     with ownership.scratch_folder(folder.with_name(f".{folder.name}.partial")) as new:
         new.chmod(folder_mode_in(folder.parent))
         yield new
-        write_listing(new)
+        write_listing(new, new / LISTING)
         old = ownership.free_name(folder)
         try:
             if os.path.lexists(folder):
@@ -95,10 +94,10 @@ def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
         except OSError:
             ownership.adopt(new)
             raise
-    if old.is_symlink() or (old.exists() and not read_listing(old)):
+    if old.is_symlink() or (old.exists() and not read_listing(old / LISTING)):
         warn(f"{folder} had no list of hpcpkg's files, and is kept as {old}")
     elif old.exists():
-        remove_listed(old, folder, warn)
+        remove_listed(old, old / LISTING, folder, warn)
 
 
 def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import tempfile
 import traceback
 from contextlib import suppress
 
@@ -84,6 +85,7 @@ def _send_output_to_log(job: BuildJob) -> None:
 def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
     # Python code in a recipe must not see the user's variables any more than commands do.
     os.environ.clear()
+    tempfile.tempdir = str(job.stage / "tmp")
     began_ns = attempt_path(job.prefix).stat().st_ctime_ns  # by the clock of the store's server
     try:
         package, ctx = (run_incrementally if job.node.dev_path else run_phases)(job, package, seat)

@@ -41,9 +41,9 @@ def prepare_environment(job: BuildJob, itself: Receipt | None = None) -> dict[st
     own = [itself] if itself else []
     linked = _receipts(job, job.graph.closure([job.node], ["link"])[:-1]) + own
     launcher = _ccache(job)
-    write_wrappers(job, linked[::-1], launcher)
     for folder in ("home", "tmp"):
         (job.stage / folder).mkdir(parents=True, exist_ok=True)
+    write_wrappers(job, linked[::-1], launcher)
 
     ops = [*_site_ops(job), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]

@@ -72,6 +72,6 @@ def _starting_itself(program: str, interpreter: str, options: str) -> str:
         return f'exec {interpreter} -x "$0" "$@"\n#!{language} {options}{numbering}'
     if language in ("tclsh", "wish"):  # Tcl continues a comment after a backslash
         return f"# \\\n{start}"
-    if language in ("sh", "bash", "dash", "ksh", "zsh"):
+    if language in ("sh", "bash", "dash", "ksh", "zsh") and options[:1] in ("", "-"):
         return f'[ "${{_hpcpkg_started-}}" ] || _hpcpkg_started=1 {start}; unset _hpcpkg_started'
     return ""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.host.commands import find_command, first_text, run_briefly, stamp
-from hpcpkg.host.cpu import cpu_identity
+from hpcpkg.host.cpu import cpu_identity, unrunnable_targets
 from hpcpkg.host.fabric import node_fabrics
 from hpcpkg.host.gpu_models import cuda_arch_of
 from hpcpkg.model.host import Host, Platform
@@ -43,6 +43,7 @@ def _processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     import archspec.cpu
 
     target = archspec.cpu.host().name
+    unrunnable_targets(cache_dir)  # so that `load` finds the answer, and needs no archspec
     cuda_arch, driver = _gpus(smi, environ) if smi else ((), "")
     # With a driver loaded, the GPUs may only be hidden from this job.
     if cuda_arch or not (smi and os.path.exists(_DRIVER)):

@@ -68,7 +68,10 @@ def recipe_digest(
     for folder in dict.fromkeys(Path(file).parent for file in files if file.endswith("package.py")):
         paths = list(_contents(folder))
         data = [path for path in paths if path.is_file() and str(path) not in modules]
-        parts += _data_parts(folder, data, counted, left_out)
+        # A build may also name a file in the folder of another recipe.
+        named = sorted(word for code in counted for word in code.words if word.startswith("../"))
+        paths += (others := [folder / word for word in named if os.path.isfile(folder / word)])
+        parts += _data_parts(folder, data + others, counted, left_out)
         watched.update(map(str, paths))
     text = "\n".join(parts).encode("utf-8", "surrogateescape")
     return RecipeDigest(hashlib.sha256(text).hexdigest() + DIGEST_SCHEME, frozenset(watched))

@@ -113,7 +113,7 @@ class Coordination:
     def live_pins(self) -> list[Holder]:
         """The pins whose processes live; the others are cleared away. Call it inside the gate."""
         live = []
-        for path in self._pins.glob("pin-" + "[0-9a-f]" * 16):
+        for path in self._pins.glob("pin-*"):
             lock = self.lock(path.name)
             if lock.try_acquire():
                 _discard(path, lock)

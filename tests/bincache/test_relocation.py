@@ -85,4 +85,9 @@ def test_hard_links_move_once_and_stale_bytecode_goes(old):
 )
 def test_which_strings_tie_a_binary_to_its_place(old, text, is_tied):
     (old / "data").write_bytes(b"--prefix=x\0" + text.format(old).encode() + b"\0")
-    assert survey(old).compiled_in == ({HASH: (len(str(old)), "data")} if is_tied else {})
+    tied = {HASH: (len(str(old)), "data")}
+    (dependent := old.with_name(f"2.0-{'b' * 32}")).mkdir()
+    os.link(old / "data", dependent / "data")
+    assert Survey(dependent, ["data"], [str(old)], ()).compiled_in == (tied if is_tied else {})
+    # A package names a header of its own prefix only to open it.
+    assert survey(old).compiled_in == (tied if text.startswith(("{}", "-I")) else {})

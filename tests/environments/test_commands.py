@@ -104,6 +104,7 @@ def test_gc_and_uninstall_respect_every_locked_folder(site):
     site.run("gc", "-y")
     assert site.installed() == ["lib"]
     shutil.rmtree(second.path)
+    site.run("env", "forget", second.path)
     assert site.run("gc", "-n").stdout.startswith("lib@1.0")
 
 

@@ -186,7 +186,8 @@ def test_removing_an_environment_spares_working_trees(site):
     site.run("env", "create", "work")
     (site.root / "environments/work/app").mkdir()
     site.run("-e", "work", "develop", "app")
-    assert "holds working trees" in site.run("env", "rm", "-y", "work", status=1).stderr
+    assert "did not write: app" in site.run("env", "rm", "-y", "work").stderr
+    assert (site.root / "environments/work/app").is_dir()
 
 
 @pytest.mark.parametrize("tree_exists", [False, True])

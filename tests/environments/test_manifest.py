@@ -118,7 +118,7 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
     )
     warnings = Warnings()
     environment = folder.workspace(reporter=warnings).environment
-    assert (environment.groups[0].unify, read_views(environment)) == ("when_possible", {})
+    assert (environment.groups[0].settings.unify, read_views(environment)) == ("when_possible", {})
     assert sorted(message.split()[-1] for message in warnings.messages) == [
         "'cdash'",
         "'default'",

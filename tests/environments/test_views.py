@@ -93,7 +93,7 @@ def test_a_view_replaces_nothing_of_the_users(site):
     folder = Folder(site, "view: mine")
     (folder.path / "mine").mkdir()
     (folder.path / "mine/thesis").write_text("")
-    with pytest.raises(HpcpkgError, match="something else is there"):
+    with pytest.raises(HpcpkgError, match="is in the way"):
         show(folder, put(site, "one", {"a": ""}))
     assert listing(folder.path / "mine") == ["thesis"]
 

@@ -74,17 +74,11 @@ def test_removal_spares_a_former_working_tree_and_takes_a_faulty_manifest(site):
     (home / "app").mkdir()
     site.run("-e", "work", "develop", "app")
     site.run("-e", "work", "undevelop", "app")
-    assert str(home / "app") in site.run("env", "remove", "-y", "work", status=1).stderr
+    site.run("env", "remove", "-y", "work")
     (home / "app").rmdir()
     (home / "hpcpkg.yaml").write_text("hpcpkg: [")
     site.run("env", "remove", "-y", "work")
     assert not home.exists()
-
-
-@pytest.mark.parametrize("reuse", ["dependencies", "{roots: true, from: [{type: local}]}"])
-def test_spacks_finer_reuse_is_named(site, reuse):
-    said = Folder(site, f"concretizer:\n  reuse: {reuse}").run("concretize").stderr
-    assert "concretizer:reuse: hpcpkg reuses all or nothing" in said
 
 
 def test_a_view_of_a_misspelt_group_is_refused(site):

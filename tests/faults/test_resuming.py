@@ -3,12 +3,14 @@
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 
 from build_support import is_alive, script, wait_for
+from hpcpkg.base.listings import list_files
 from hpcpkg.build.logs import ran_out_of_memory
-from hpcpkg.build.salvage import discard_unfinished
+from hpcpkg.build.salvage import roll_back
 from support import require
 
 SECOND = 10**9
@@ -135,14 +137,22 @@ def test_a_tree_is_not_gone_on_with_under_another_build_environment(site):
     assert (site.prefix("thing") / "word").read_text() == "new\n"
 
 
-def test_salvage_spares_the_build_tools_records_and_files_from_the_future(tmp_path):
-    ages = {".dirstamp": 50, "empty.h": 50, "old.h": 50, "late.h": 10, "future.c": -1000}
-    ages |= dict.fromkeys([".ninja_log", ".ninja_deps", "a.Plo", "compiler_depend.make"], 10)
-    for name, age in ages.items():
-        (tmp_path / name).write_text("" if name in (".dirstamp", "empty.h") else "text")
-        os.utime(tmp_path / name, ns=((100 - age) * SECOND,) * 2)
-    discarded = discard_unfinished([tmp_path], began_ns=SECOND, now_ns=100 * SECOND)
-    assert sorted(path.name for path in discarded) == ["empty.h", "late.h"]
+@pytest.mark.parametrize("was_stopped", [True, False])
+def test_only_whole_objects_of_a_stopped_build_outlast_a_rollback(tmp_path, was_stopped):
+    (tmp_path / "a.c").write_text("int a;")
+    before = list_files(tmp_path)
+    subprocess.run([require("gcc"), "-c", "a.c", "-o", "old.o"], cwd=tmp_path, check=True)
+    whole = (tmp_path / "old.o").read_bytes()
+    files = {"late.o": whole, "cut.o": whole[:100], "text.o": b"no object", "table": b"half"}
+    files |= dict.fromkeys(["old.lo", "late.lo", "cut.lo", ".ninja_log"], b"text")
+    for name, content in {**files, "old.o": whole}.items():
+        (tmp_path / name).write_bytes(content)
+        os.utime(tmp_path / name, ns=((90 if name == "late.o" else 50) * SECOND,) * 2)
+    assert roll_back(tmp_path, before, (), keep_objects=was_stopped) == ""
+    kept = {"old.o", "old.lo", ".ninja_log"} if was_stopped else set()
+    assert set(os.listdir(tmp_path)) == {"a.c", *kept}
+    (tmp_path / "a.c").write_text("int edited;")
+    assert roll_back(tmp_path, before, (), keep_objects=was_stopped) == "a.c"
 
 
 @pytest.mark.parametrize(

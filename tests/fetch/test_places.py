@@ -56,7 +56,7 @@ def test_a_wrong_download_is_not_kept(server, fetcher, source):
     server.files["/v1.tar.gz"] = b"other"
     text = complaint(fetcher, source)
     assert DIGEST in text and sha256(b"other") in text
-    assert all(name.startswith(".work/locks/") for name in listing(fetcher.downloads))
+    assert all(name.startswith((".work/locks/", ".work/.")) for name in listing(fetcher.downloads))
 
 
 def test_other_algorithms(fetcher, source):

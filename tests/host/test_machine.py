@@ -20,7 +20,7 @@ def test_this_node(tmp_path):
 
 def test_each_kind_of_node_has_its_own_cached_answer(tmp_path, monkeypatch):
     def target_on(cpu, detected):
-        monkeypatch.setattr("hpcpkg.host.machine._cpu_identity", lambda: [cpu])
+        monkeypatch.setattr("hpcpkg.host.machine.cpu_identity", lambda: [cpu])
         monkeypatch.setattr("archspec.cpu.host", lambda: archspec.cpu.TARGETS[detected])
         return detect_host(tmp_path, {"PATH": ""}).platform.target
 

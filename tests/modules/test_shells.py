@@ -106,7 +106,7 @@ def test_what_was_uninstalled_can_still_be_unloaded(site, store):
 def test_what_a_shell_cannot_carry_is_refused_by_name(site, store, flag, op):
     put(store, "a", ops=[op])
     result = site.run("load", flag, "a", status=1)
-    assert result.stdout == "" and op.name in result.stderr
+    assert result.stdout == "false\n" and op.name in result.stderr
 
 
 def test_load_says_how_to_set_up(site, store):

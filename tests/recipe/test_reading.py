@@ -174,7 +174,7 @@ def test_the_digest_is_the_same_under_every_python_and_release(site):
     # CI runs this under the oldest and the newest Python. Stored hashes depend on the value.
     assert (
         read(site, BUILD_CODE).digest
-        == "78de4e70939234bcd1f3d8420b097ec4c956591c8c4ab2907036956de3e96974"
+        == "55711418043a5c6bb583fbc00dc81ceb32b82501c684cf4ade5c5d904ee8f27b-2"
     )
 
 

@@ -27,7 +27,8 @@ def test_each_kind_of_damage_is_named_and_mended(stack):
         "include/answer.h has changed",
         "lib/libanswer.so is missing",
         "lib/stray was added",
-        "bin/ask needs libanswer.so, which no package in the graph provides",
+        "bin/ask needs libanswer.so, which no package in the graph provides"
+        "; the loader will not find it",
     ]
     assert result.stderr.endswith("try: hpcpkg verify --repair ask\n")
 
@@ -48,7 +49,7 @@ def test_a_lost_dependency_is_rebuilt_from_its_users_graph(stack, spoil):
 
 
 def test_a_repair_that_cannot_begin_changes_nothing(stack):
-    (stack.prefix("ask") / "stray").touch()
+    (stack.prefix("ask") / "bin").chmod(0o700)
     shutil.rmtree(stack.folder / "sources")
     stack.run("clean", "--downloads")
     assert "cannot be had" in stack.run("verify", "--repair", status=1).stderr
@@ -67,11 +68,11 @@ def test_a_changed_recipe_holds_up_only_its_package_and_those_above(stack):
     library(stack, "other")
     stack.run("install", "other")
     for name in ("answer", "ask", "other"):
-        (stack.prefix(name) / "stray").touch()
+        next(stack.prefix(name).glob("[bl]*")).chmod(0o700)
     library(stack, "answer", "parallel = False")
     result = stack.run("verify", "--repair", status=1)
     assert "the recipe of answer has changed" in result.stderr and "--fresh" not in result.stderr
-    left = [name for name in ("answer", "ask", "other") if (stack.prefix(name) / "stray").exists()]
+    left = [line.partition("@")[0] for line in result.stdout.splitlines() if line[0] != " "]
     assert left == ["answer", "ask"]
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ def missing_environments(store: Store) -> list[str]:
 def _all_records(store: Store) -> list[Record]:
     # Not by glob, which takes a folder that cannot be read for an empty one.
     names = os.listdir(_records(store)) if _records(store).exists() else []
-    own = (name for name in sorted(names) if re.fullmatch(r"[0-9a-f]{32}\.json", name))
+    own = (name for name in sorted(names) if fnmatch(name, "[!.]*.json"))
     return [_read(_records(store) / name) for name in own]
 
 

@@ -36,15 +36,16 @@ def view_owner(root: Path) -> Path | None:
     is_empty_folder = root.is_dir() and not root.is_symlink() and not os.listdir(root)
     if os.path.lexists(root) and not _current_tree(root) and not is_empty_folder:
         raise ownership.NotOurs(root, "move it away, or give the view another root")
-    listing = listings.read_listing(root)
+    tree = _current_tree(root)
+    listing = listings.read_listing(_listing_of(_trees_folder(root) / tree)) if tree else None
     return listing and Path(os.path.normpath(root / listing.owner))
 
 
 def is_current(root: Path, members: Sequence[Member], link_type: str) -> bool:
     """Whether ``root`` shows ``members``, and no earlier tree is left to clear away."""
-    tree = _current_tree(root)
-    is_equal = tree.startswith(_digest(members, link_type)) and (root / listings.LISTING).exists()
-    return is_equal and [each.name for each in _trees(root)] == [tree]
+    tree = _trees_folder(root) / _current_tree(root)
+    is_equal = tree.name.startswith(_digest(members, link_type)) and _listing_of(tree).exists()
+    return is_equal and _trees(root) == [tree]
 
 
 def publish(
@@ -59,16 +60,14 @@ def publish(
         ownership.remove_claimed(tree)
         raise
     # A view inside its environment moves with it.
-    is_inside = root.is_relative_to(environment)
-    listings.write_listing(
-        tree, os.path.relpath(environment, root) if is_inside else str(environment)
-    )
+    owner = os.path.relpath(environment, root) if root.is_relative_to(environment) else environment
+    listings.write_listing(tree, _listing_of(tree), str(owner))
     ownership.remove_if_empty(root)
     with ownership.replacing(root) as link:
         link.symlink_to(tree.relative_to(root.parent))
     for old in _trees(root):
         if old != tree:
-            listings.remove_listed(old, root, warn, _is_link_into_a_store)
+            listings.remove_listed(old, _listing_of(old), root, warn, _is_link_into_a_store)
     return clashes
 
 
@@ -76,7 +75,7 @@ def remove_view(root: Path, warn: Warn) -> None:
     """Remove the view at ``root``, if there is one. What users put in it is set aside."""
     ownership.remove_if(root, lambda link: bool(_current_tree(link)))
     for tree in _trees(root):
-        listings.remove_listed(tree, root, warn, _is_link_into_a_store)
+        listings.remove_listed(tree, _listing_of(tree), root, warn, _is_link_into_a_store)
     ownership.remove_if(_trees_folder(root) / ".view.lock", lambda lock: not lock.stat().st_size)
     ownership.remove_if_empty(_trees_folder(root))
 
@@ -88,6 +87,10 @@ def _digest(members: Sequence[Member], link_type: str) -> str:
 
 def _trees_folder(root: Path) -> Path:
     return root.with_name(f"._{root.name}")
+
+
+def _listing_of(tree: Path) -> Path:
+    return tree.with_name(f".{tree.name}.json")
 
 
 def _trees(root: Path) -> list[Path]:

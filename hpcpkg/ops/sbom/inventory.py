@@ -96,7 +96,8 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
 
     receipt, known = workspace.store.receipt(node), _known_sources(info)
     has_code = bool(node.inputs.source and not node.dev_path)
-    digests = [node.inputs.source] * has_code + list(node.inputs.resources)
+    identities = [node.inputs.source] * has_code + list(node.inputs.resources)
+    digests = [identity.partition(":")[0] for identity in identities]
     used = [known.get(digest) or _only_a_digest(digest) for digest in digests]
     # A receipt lists the code, the resources and the downloaded patches, in that order.
     if receipt and len(receipt.sources) >= len(used):

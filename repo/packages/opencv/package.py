@@ -63,6 +63,8 @@ class Opencv(CMakePackage):
             *(self.define_from_variant(ctx, f"WITH_{name.upper()}", name) for name in formats),
             *(self.define(f"BUILD_{name}", False) for name in unbuilt),
             *(self.define(f"WITH_{name}", False) for name in UNUSED.split()),
+            # Only the dnn module uses it, and Debian's archive leaves it out.
+            *([self.define("WITH_FLATBUFFERS", False)] if ctx.spec.satisfies("@4.8:") else []),
         ]
 
     def test(self, ctx):
