@@ -17,6 +17,7 @@ CONDITION_LENGTH = 2_000
 
 JSON_BYTES = 64 * MIB
 JSON_DEPTH = 64
+LISTING_BYTES = 1024 * MIB
 
 FTP_REPLY_BYTES = MIB  # of all replies on one control connection
 

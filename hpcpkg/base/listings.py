@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base import ownership
+from hpcpkg.base import limits, ownership
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
@@ -18,7 +18,6 @@ from hpcpkg.base.ownership import MARKER, Proof
 
 LISTING = ".hpcpkg-files.json"
 LISTING_FORMAT = 1
-_MOST_BYTES = 1 << 30
 
 
 class Listing(NamedTuple):
@@ -36,7 +35,7 @@ class Listing(NamedTuple):
 def read_listing(path: Path) -> Listing | None:
     """The listing in the file ``path``; None if there is none that can be read."""
     with suppress(OSError, FormatError, ValueError, KeyError, TypeError):
-        data = parse_json(read_bounded(path, _MOST_BYTES), path)
+        data = parse_json(read_bounded(path, limits.LISTING_BYTES), path)
         check_format(str(path), data["format"], LISTING_FORMAT)
         return Listing(str(data["owner"]), dict(data["files"]))
     return None

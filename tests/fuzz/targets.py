@@ -17,6 +17,7 @@ from fetch_support import link, member, tar_bytes
 from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
 from gpu_support import fatbin
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
 from hpcpkg.build.fatbin import ptx_version
 from hpcpkg.build.provenance import compilers_of
@@ -147,6 +148,14 @@ def sample_archives():
     return [tar, gzip.compress(tar, mtime=0), compressed, zipped.getvalue()]
 
 
+def read_view_listing(folder, data):
+    (folder / "listing").write_bytes(data)
+    listing = read_listing(folder / "listing")
+    if listing is None:
+        raise HpcpkgError("no listing")
+    return [listing.covers(entry.name, entry) for entry in os.scandir(folder)]
+
+
 def read_sinfo(folder, data):
     if not parse_sinfo(data.decode(errors="replace")):
         raise HpcpkgError("no GPUs")
@@ -184,6 +193,7 @@ TARGETS = {
     **{n: _document(partial(read_section, n), SAMPLES / f"{n}.yaml") for n in SECTIONS},
     "environment": _document(read_environment, SAMPLES / "environment.yaml"),
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
+    "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),
     "archive": Target(read_archive, mutated_archive, sample_archives()),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),
     "library": Target(read_library, mutated_bytes, [sample_library()]),

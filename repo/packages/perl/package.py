@@ -44,7 +44,6 @@ class Perl(Package):
     version(
         "5.36.0",
         sha256="e26085af8ac396f62add8a533c3a0ea8c8497d836f0689347ac5abd7b7a4e00a",
-        preferred=True,
         sources=[
             debian(
                 "perl",
