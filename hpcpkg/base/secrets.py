@@ -7,12 +7,16 @@ import re
 MASK = "***"
 
 # A name alone before a web address is a token. Before others, such as ssh://git@, it is a user.
-_USER = r"(?i)(?P<keep>\b(?:https?|oci)://(?=[^/\s:]*@)|://[^/\s:@]*:)[^/\s]*(?=@)"
-_PARAMETER = r"[\w.-]*(?:token|key|secret|sig|passw|auth|credential)[\w.-]*"
+# A password may have a slash in it, but a port is no password.
+_USER = (
+    r"(?i)(?P<keep>\b(?:https?|oci)://(?=[^/\s]*@)|://(?=[^/\s:@]*:))"
+    r"(?:[^/\s]*|[\w.-]*:(?!\d*/)[^\s@]*)(?=@)"
+)
+_PARAMETER = r"[\w.-]*(?:token|key|secret|sig|passw|pwd|auth|credential)[\w.-]*"
 _QUERY = rf"(?i)(?P<keep>[?&]{_PARAMETER}=)[^&\s'\"]+"
 _CONDA_TOKEN = r"(?P<keep>https?://[^/\s]+/t/)[\w-]{16,}(?=/)"
 _SECRET_NAME = (
-    r"(?i)(.*_)?(token|secret|passw(or)?d|pass(phrase)?|credentials?|access_pair"
+    r"(?i).*passw(or)?d|.+_pat|(.*_)?(token|secret|passphrase|credentials?|access_pair"
     r"|(api|access|secret|private|licen[cs]e)_?key(_id)?)"
 )
 
@@ -25,7 +29,7 @@ def mask(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    """As ``mask``, and without users' names, so that a URL can be recorded and used again."""
+    """As ``mask``, but with no trace of a user, so that the URL can be recorded and used."""
     return re.sub(r"(?<=://)[^/\s]*@", "", mask(text)).replace(f"/t/{MASK}/", "/")
 
 
@@ -39,11 +43,17 @@ def is_secret_name(name: str) -> bool:
     return re.fullmatch(_SECRET_NAME, name) is not None
 
 
+def masked_value(name: str, value: str) -> str:
+    """The value of a variable or key as it may be shown."""
+    # A proxy is often given without its scheme.
+    is_proxy_login = name.lower().endswith("proxy") and "@" in value and "://" not in value
+    return MASK if value and (is_secret_name(name) or is_proxy_login) else mask(value)
+
+
 def credentials_in(value: object, name: str = "") -> set[str]:
     """The strings that hold a credential, anywhere in a tree of dicts and lists."""
     if isinstance(value, dict):
         return {each for key, item in value.items() for each in credentials_in(item, str(key))}
     if isinstance(value, list):
         return {each for item in value for each in credentials_in(item, name)}
-    is_secret = isinstance(value, str) and (is_secret_name(name) or has_credential(value))
-    return {str(value)} if value and is_secret else set()
+    return {value} if isinstance(value, str) and masked_value(name, value) != value else set()

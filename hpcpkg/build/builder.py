@@ -12,6 +12,7 @@ from contextlib import suppress
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.build.confinement import can_harm_dependencies, run_confined
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
@@ -26,6 +27,7 @@ from hpcpkg.build.stage import awkward_character
 from hpcpkg.build.tampering import check_dependencies
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
 from hpcpkg.build.tree import download_dir
+from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
@@ -76,6 +78,9 @@ def _path_hint(job: BuildJob) -> str:
 
 def _send_output_to_log(job: BuildJob) -> None:
     log = os.open(log_path(job.prefix), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    added = {op.name: op.value for op in job.settings.environment}
+    if credentials_in({**added, **kept_variables(job.settings, job.user_environ)}):
+        os.fchmod(log, 0o600)  # builds print their variables
     for stream in (1, 2):
         os.dup2(log, stream)
     sys.stdout = sys.stderr = os.fdopen(log, "w", 1, "utf-8", "backslashreplace")
@@ -90,8 +95,7 @@ def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
     try:
         package, ctx = (run_incrementally if job.node.dev_path else run_phases)(job, package, seat)
     finally:
-        if can_harm_dependencies(job):
-            check_dependencies(job, began_ns)
+        check_dependencies(job, began_ns, modes_only=not can_harm_dependencies(job))
     seat.phase("inspect")
     compilers = {
         str(path): wrapper.compiler

@@ -45,8 +45,10 @@ class _Build:
         """Run the phases, and return the context of the finished build."""
         phases, tree = list(self.package.phases), Path(self.job.node.dev_path)
         split = phases.index("build") if "build" in phases else 0
-        clear_leftovers(tree, self.job.node.hash, self.seat.warn)
         ctx = build_context(self.job, self.package, self.seat)
+        clear_leftovers(tree, self.job.node.hash, self.job.user_environ, self.seat.warn)
+        # The tree is not taken back after a failure, so make must not leave half a target in it.
+        ctx.env["MAKEFLAGS"] = f"{ctx.env.get('MAKEFLAGS', '')} --eval=.DELETE_ON_ERROR:"
         self._step(UNPACK, ctx)
         before, configured = self._snapshot(), None
         try:

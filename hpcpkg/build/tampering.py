@@ -1,12 +1,15 @@
-"""Finds what a build that was not confined has changed in the packages that it stands on."""
+"""Finds what a build has changed in the packages that it stands on."""
 
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.ownership import is_bytecode
 from hpcpkg.build.job import BuildJob
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.store.home import MANIFEST
@@ -15,10 +18,10 @@ from hpcpkg.store.manifest import Manifest, installed_by
 _SHOWN = 10
 
 
-def check_dependencies(job: BuildJob, began_ns: int) -> None:
+def check_dependencies(job: BuildJob, began_ns: int, modes_only: bool) -> None:
     """Fail if a dependency has come to differ from its manifest since ``began_ns``."""
     built = (receipt for receipt in job.receipts.values() if not receipt.node.external)
-    if changed := [path for receipt in built for path in _changed_since(receipt, began_ns)]:
+    if changed := [path for each in built for path in _changed_since(each, began_ns, modes_only)]:
         raise HpcpkgError(
             "the build changed files of its dependencies",
             details=changed[:_SHOWN],
@@ -26,21 +29,36 @@ def check_dependencies(job: BuildJob, began_ns: int) -> None:
         )
 
 
-def _changed_since(receipt: Receipt, began_ns: int) -> Iterator[str]:
+def _changed_since(receipt: Receipt, began_ns: int, modes_only: bool) -> Iterator[str]:
     """Only what has been touched is read, so earlier damage is not laid at this build's door."""
-    with suppress(FormatError):
-        listed = Manifest.read(receipt.prefix / MANIFEST).files
-        is_installed, pending = installed_by(receipt.prefix / MANIFEST), [""]
-        while pending:
-            folder = receipt.prefix / (below := pending.pop())
-            entries = {os.path.join(below, entry.name): entry for entry in os.scandir(folder)}
-            entries.pop(METADATA_DIR, None)
-            if folder.stat().st_ctime_ns >= began_ns:
-                here = (name for name in listed if os.path.dirname(name) == below)
-                yield from (f"{receipt.prefix / n} is gone" for n in here if n not in entries)
-            for name, entry in entries.items():
-                is_touched = entry.stat(follow_symlinks=False).st_ctime_ns >= began_ns
-                if is_touched and not is_installed(name, entry):
-                    yield entry.path
-                elif entry.is_dir(follow_symlinks=False):
+    prefix = receipt.prefix
+    with suppress(FormatError, FileNotFoundError, PermissionError):
+        touched = dict(_touched(prefix, began_ns))
+        folders = {*touched, *([""] if prefix.stat().st_ctime_ns >= began_ns else [])}
+        if not folders:
+            return
+        listed, is_installed = (
+            Manifest.read(prefix / MANIFEST).files,
+            installed_by(prefix / MANIFEST),
+        )
+        for name, entry in touched.items():
+            mode = stat.S_IMODE(entry.stat(follow_symlinks=False).st_mode)
+            if listed.get(name, {}).get("mode", mode) != mode and not is_bytecode(name):
+                yield f"{entry.path} has the mode {mode:o}"
+            elif not (modes_only or is_installed(name, entry)):
+                yield entry.path
+        for name in () if modes_only else listed:
+            if os.path.dirname(name) in folders and not os.path.lexists(prefix / name):
+                yield f"{prefix / name} is gone"
+
+
+def _touched(prefix: Path, began_ns: int) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    pending = [""]
+    while pending:
+        below = pending.pop()
+        for entry in list(os.scandir(prefix / below)):
+            if (name := os.path.join(below, entry.name)) != METADATA_DIR:
+                if entry.stat(follow_symlinks=False).st_ctime_ns >= began_ns:
+                    yield name, entry
+                if entry.is_dir(follow_symlinks=False) and os.access(entry.path, os.R_OK | os.X_OK):
                     pending.append(name)

@@ -136,6 +136,7 @@ def _arguments(
         "link_flags": ["-Wl,--disable-new-dtags", *flags("ldflags")],
         "run_paths": [f"-Wl,-rpath,{folder}" for folder in run_path],
         "fortran_runtime": _fortran_runtime(job, compiler),
+        "prefix": [str(job.prefix)],
         "system_folders": _system_folders(),
         "keep_werror": [job.settings.keep_werror],
         "library_folders": [f"-L{folder}" for folder in libraries],

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.secrets import MASK, is_secret_name, mask
+from hpcpkg.base.secrets import masked_value
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.config import Config
 from hpcpkg.config.entry import Entry
@@ -39,7 +39,7 @@ def _masked(entry: Entry, key: str) -> Entry:
         return entry._replace(value={name: _masked(item, name) for name, item in value.items()})
     if isinstance(value, list):
         return entry._replace(value=[_masked(item, key) for item in value])
-    return entry._replace(value=value and (MASK if is_secret_name(key) else mask(value)))
+    return entry._replace(value=value and masked_value(key, value))
 
 
 def yaml_lines(key: str, entry: Entry) -> Iterator[Line]:

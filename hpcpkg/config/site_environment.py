@@ -12,7 +12,9 @@ from hpcpkg.base.secrets import is_secret_name, redact
 from hpcpkg.config.values import BuildSettings
 
 # These say where a licence or the network is, and differ from user to user.
-_LICENCE_OR_PROXY = r"(?i).*licen[cs]e.*|(.*_)?proxy"
+_LICENCE_OR_PROXY = r"(?i)(.*_)?(licen[cs]e(_?(file|path|dir|server|host)s?)?|proxy)"
+# These differ from job to job and from login to login.
+_OF_THE_SESSION = ("SLURM_*", "PBS_*", "LSB_*", "SSH_*", "XDG_*", "KRB5*", "DISPLAY", "TERM")
 
 
 def kept_variables(settings: BuildSettings, environ: Mapping[str, str]) -> dict[str, str]:
@@ -27,7 +29,7 @@ def environment_digest(settings: BuildSettings, environ: Mapping[str, str]) -> s
 
     def counts(name: str) -> bool:
         is_exempt = re.fullmatch(_LICENCE_OR_PROXY, name) or is_secret_name(name)
-        return not (is_exempt or _is_among(name, settings.unhashed_variables))
+        return not (is_exempt or _is_among(name, (*_OF_THE_SESSION, *settings.unhashed_variables)))
 
     ops = [op._replace(value=redact(op.value)) for op in settings.environment if counts(op.name)]
     kept = kept_variables(settings, environ)

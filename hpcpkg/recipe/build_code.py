@@ -157,6 +157,7 @@ def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
 def _code(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True) -> Code:
     members: set[str] = set()
     words: set[str] = set()
+    computes_names = False  # then any string may name a member
     pending: list[tuple[ast.AST, bool]] = [(statement, False) for statement in body]
     while pending:
         node, is_in_function = pending.pop()
@@ -169,9 +170,12 @@ def _code(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             words.add(node.value)
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr":
-            members.update(str(each.value) for each in node.args if isinstance(each, ast.Constant))
+            names = [each.value for each in node.args[1:2] if isinstance(each, ast.Constant)]
+            members.update(map(str, names))
+            computes_names |= not names
         inner = is_in_function or isinstance(node, _FUNCTIONS)
         pending += ((child, inner) for child in ast.iter_child_nodes(node))
+    members |= words if computes_names else set()
     digest = hashlib.sha256(_canonical(body).encode()).hexdigest() if hashed else ""
     return Code(digest, frozenset(members), frozenset(words), frozenset(defines))
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path, patchelf_command
+from hpcpkg.base.secrets import mask
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import Text
 from hpcpkg.model.receipt import Offer, Receipt
@@ -167,7 +168,7 @@ class Context:
         words = [str(arg) for arg in args]
         folder = self.source / (cwd or "")
         added = {name: str(value) for name, value in (env or {}).items()}
-        print(f"==> {shlex.join(words)}", flush=True)
+        print(f"==> {mask(shlex.join(words))}", flush=True)
         try:
             result = subprocess.run(
                 words,

@@ -68,9 +68,7 @@ def recipe_digest(
     for folder in dict.fromkeys(Path(file).parent for file in files if file.endswith("package.py")):
         paths = list(_contents(folder))
         data = [path for path in paths if path.is_file() and str(path) not in modules]
-        # A build may also name a file in the folder of another recipe.
-        named = sorted(word for code in counted for word in code.words if word.startswith("../"))
-        paths += (others := [folder / word for word in named if os.path.isfile(folder / word)])
+        paths += (others := _files_of_other_recipes(folder, counted))
         parts += _data_parts(folder, data + others, counted, left_out)
         watched.update(map(str, paths))
     text = "\n".join(parts).encode("utf-8", "surrogateescape")
@@ -141,6 +139,19 @@ def _contents(folder: Path) -> Iterator[Path]:
             )
 
 
+def _files_of_other_recipes(folder: Path, counted: list[Code]) -> list[Path]:
+    """The files beside ``folder`` whose names and folders the build code spells out."""
+    words = frozenset[str]().union(*(code.words for code in counted))
+    if words.isdisjoint(_WAYS_TO_THE_FOLDER) and not any("../" in word for word in words):
+        return []
+    names = {
+        part for word in words for part in word.split("/") if re.fullmatch(r"\w[\w.-]{,99}", part)
+    }
+    beside = (folder.parent / name for name in sorted(names - {folder.name}))
+    inside = (path for each in beside if each.is_dir() for path in _contents(each))
+    return [path for path in inside if path.name in names and path.is_file()]
+
+
 def _data_parts(
     folder: Path, files: list[Path], counted: list[Code], left_out: list[Code]
 ) -> Iterator[str]:
@@ -152,8 +163,8 @@ def _data_parts(
     unused = frozenset[str]().union(*(code.words for code in left_out))
     reads_any = not used.isdisjoint(_WAYS_TO_THE_FOLDER)
     for path in files:
-        name = str(path.relative_to(folder))
-        is_aside = name in unused or name.startswith(".") or name.endswith((".patch", ".diff"))
-        if reads_any or name in used or not is_aside:
+        name = os.path.relpath(path, folder)
+        is_aside = name in unused or re.fullmatch(r"\.[^.].*|README.*|.*\.(patch|diff|md)", name)
+        if (reads_any or name in used or not is_aside) and os.access(path, os.R_OK):
             is_program = reads_any and bool(path.stat().st_mode & 0o100)
             yield f"{name!a} {is_program} {hashlib.sha256(path.read_bytes()).hexdigest()}"

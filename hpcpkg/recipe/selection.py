@@ -68,7 +68,7 @@ def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
     patches = _distinct(own + _borrowed_patches(catalog, graph, node, own))
     now = _inputs(info, spec, patches)._replace(environment=node.inputs.environment)
     if now != node.inputs and not node.has_old_digest:
-        parts = zip(("build code", "source", "patches", "resources"), now, node.inputs)
+        parts = zip(("build code or files", "source", "patches", "resources"), now, node.inputs)
         changed = " and ".join(part for part, new, old in parts if new != old)
         raise RecipeChanged(
             f"the recipe of {node.name} has changed since {node.label} was solved: its {changed}",

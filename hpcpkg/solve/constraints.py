@@ -20,7 +20,10 @@ def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
     """What the site forbids in how a node was made. The solver's rules do not look at this."""
     node = spec.node
     if not node.has_old_digest and node.inputs.environment != problem.environment:
-        yield "it is for another config:build_environment, keep_variables or build_modules"
+        yield (
+            "it is for another config:build_environment, keep_variables or build_modules"
+            " (unhashed_variables lists those that do not matter)"
+        )
     yield from _providers(problem, spec, LANGUAGES)
     runnable = problem.targets.lineages.get(spec.target, [spec.target])
     for child in spec.graph.children(node, RUNTIME_TYPES):

@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any
 
+from hpcpkg.base.secrets import mask
 from hpcpkg_spack.api.errors import CommandNotFoundError, ProcessError
 
 # The API's functions take no context, so the bridge sets these around a recipe's code.
@@ -77,7 +78,7 @@ class Executable:
         return it and show it too."""
         words = [*self.exe, *map(str, args)]
         if ECHO.get():
-            print(f"==> {shlex.join(words)}", flush=True)
+            print(f"==> {mask(shlex.join(words))}", flush=True)
         if TIMEOUT.get():  # a probe of the host, whose chatter is not for the user
             output, error = (subprocess.DEVNULL if s is None else s for s in (output, error))
         self.returncode, out, err = _run(

@@ -3,55 +3,92 @@
 [ $# = 0 ] || [ "$*" = -v ] && exec @compiler "$@"
 
 # Whether one of the folders in a list such as "-rpath,A:B" is the system's, in any spelling.
-is_system() {
+has_system_folder() {
     rest=$1,
     while [ "$rest" ]; do
         folder=${rest%%[,:=]*} rest=${rest#*[,:=]}
         for system in @system_folders; do
-            [ "${folder#-L}" -ef "$system" ] && return
+            [ "${folder#-[LR]}" -ef "$system" ] && return
         done
     done
     return 1
 }
 
-linking=yes keep_werror=@keep_werror rewrite= uses_fortran=
+linking=yes keep_werror=@keep_werror filter= reorder= uses_fortran= previous=
 for word do
     case $word in
         -c | -S | -E | -M | -MM | -fsyntax-only | c-header | c++-header) linking= ;;
         --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
             exec @compiler "$@" ;;
-        -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) rewrite=yes ;;
-        -L | -Xlinker) rewrite=yes ;;
-        -L* | -Wl,*) is_system "$word" && rewrite=yes ;;
-        # A probe of configure, CMake or Meson would give another answer without its -Werror.
-        conftest.* | */conftest.* | *cmTC_* | */meson-private/*) keep_werror=all ;;
+        -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) filter=yes ;;
+        -L* | -Wl,*) has_system_folder "$word" && reorder=yes ;;
+        # A probe of the compiler would give another answer without its -Werror.
+        - | /dev/null | conftest.* | */conftest.* | *cmTC_* | */meson-private/*) keep_werror=all ;;
         -lgfortran | *libgfortran.* | -lifcore* | -lnvf | -lflang* | -lFortran*) uses_fortran=yes ;;
+        *) case $previous in -L | -Xlinker) has_system_folder "$word" && reorder=yes ;; esac ;;
     esac
+    previous=$word
 done
+
+[ "$filter" ] && for word do
+    shift
+    case $word in
+        -m*=native* | -xHost | -xhost | -tp=native | -tp=host) continue ;;
+        # These ask what exists, and no newer compiler makes them stricter.
+        -Werror=implicit-function* | -Werror=unknown-*) ;;
+        -Werror) [ $keep_werror = all ] || word=-Wno-error ;;
+        -Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;
+    esac
+    set -- "$@" "$word"
+done
+[ "$linking" ] || exec @launcher@compiler @flags "$@" @includes
 
 # Searched early, the system's folders would hide the graph's libraries, so they go last.
-last= held=
-[ "$rewrite" ] && for word do
-    shift
-    case $held/$word in
-        /-L | /-Wl,-rpath | /-Wl,--rpath | /-Wl,-R | /-Wl,-L | /-Xlinker)
-            held=$word
-            continue ;;
-        -Xlinker/-rpath | -Xlinker/--rpath | -Xlinker/-L | -Xlinker\ -*/-Xlinker)
-            case $held in *\ -Xlinker) ;; *) held="$held $word"; continue ;; esac ;;
-        /-m*=native* | /-xHost | /-xhost | /-tp=native | /-tp=host) continue ;;
-        /-Werror | /-Werror-implicit*) [ $keep_werror = all ] || word=-Wno-error ;;
-        /-Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;
-    esac
-    case $held/$word in
-        */*[\ \*\?\[]*) set -- "$@" $held "$word" ;;
-        -*/* | /-L* | /-Wl,-rpath[,=]* | /-Wl,--rpath[,=]* | /-Wl,-[LR]*)
-            if is_system "$word"; then last="$last $held $word"; else set -- "$@" $held "$word"; fi ;;
-        *) set -- "$@" "$word" ;;
-    esac
-    held=
-done
+last=
+if [ "$reorder" ]; then
+    # First, one word for each folder and each option of the linker.
+    previous=
+    for word do
+        shift
+        case $previous/$word in
+            -L/*) set -- "$@" "-L$word" ;;
+            -Xlinker/*,*) set -- "$@" -Xlinker "$word" ;;
+            -Xlinker/*) set -- "$@" "-Wl,$word" ;;
+            /-L | /-Xlinker) previous=$word; continue ;;
+            /-Wl,*)
+                rest=${word#-Wl,},
+                while [ "$rest" ]; do
+                    set -- "$@" "-Wl,${rest%%,*}"
+                    rest=${rest#*,}
+                done ;;
+            *) set -- "$@" "$word" ;;
+        esac
+        previous=
+    done
+    for word do
+        shift
+        case $previous/$word in
+            /-Wl,-rpath | /-Wl,--rpath | /-Wl,-R | /-Wl,-L) previous=$word; continue ;;
+            -*/-Wl,*) word=$previous,${word#-Wl,} ;;
+            -*/*) set -- "$@" "$previous" ;;
+        esac
+        previous=
+        case $word in
+            *[\ \*\?\[]*) ;;
+            -L* | -Wl,-[LR]* | -Wl,-rpath[,=]* | -Wl,--rpath[,=]*)
+                if has_system_folder "$word"; then
+                    # CMake must find a list as it gave it, so the prefix's part is only repeated.
+                    last="$last $word" rest=${word##*[,=]}:
+                    while [ "$rest" ]; do
+                        folder=${rest%%:*} rest=${rest#*:}
+                        case $folder in @prefix/* | \$ORIGIN*) set -- "$@" "-Wl,-rpath,$folder" ;; esac
+                    done
+                    continue
+                fi ;;
+        esac
+        set -- "$@" "$word"
+    done
+fi
 
-[ "$linking" ] || exec @launcher@compiler @flags "$@" $held @includes
 [ "$uses_fortran" ] && set -- "$@" @fortran_runtime
-exec @compiler @flags @link_flags "$@" $held @includes @library_folders @run_paths $last @libraries
+exec @compiler @flags @link_flags "$@" @includes @library_folders @run_paths $last @libraries

@@ -11,6 +11,7 @@ import pytest
 
 from bincache_support import output_of, prefix_of, store_files
 from fetch_support import reply, serving
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.bincache.errors import CacheFailed
 from hpcpkg.bincache.places import open_place
 from hpcpkg.config.values import Mirror
@@ -76,6 +77,11 @@ def test_two_pushers_at_once_and_a_pull(pusher, puller, tmp_path):
         assert store_files(puller) == []
 
         puller.run("install", "--cache-only", "app")
+    # GitLab's registry refuses any other.
+    blobs = (path.read_bytes() for path in tmp_path.glob("blobs/**/blobs/sha256/*/*/data"))
+    manifests = [json.loads(blob) for blob in blobs if blob.startswith(b'{"schemaVersion"')]
+    kinds = {manifest["config"]["mediaType"] for manifest in manifests}
+    assert kinds == {"application/vnd.oci.image.config.v1+json"}
     assert output_of(prefix_of(puller, "app") / "bin/app") == "hello"
 
 
@@ -131,3 +137,11 @@ def test_tokens_and_pages_with_a_stand_in_for_a_public_registry():
         server.files["/token"] = reply(401)
         with pytest.raises(CacheFailed, match="refuses these credentials"):
             open_place(mirror, LOGIN, 30).names()
+
+
+def test_a_registrys_refusal_is_shown_with_its_detail():
+    errors = {"errors": [{"message": "manifest invalid", "detail": "unknown media type"}]}
+    with serving() as server:
+        server.files = {"/v2/r/tags/list": lambda h: h.reply(400, json.dumps(errors).encode())}
+        with pytest.raises(HpcpkgError, match=r"manifest invalid.*unknown media type"):
+            open_place(Mirror("hub", f"oci+{server.url}/r"), {}, 30).names()

@@ -66,6 +66,11 @@ def test_a_recipes_own_code_is_confined_too(site, landlock, hook):
     assert not (site.folder / "out").exists()
 
 
+def test_a_build_that_changes_the_mode_of_a_dependency_fails(site):
+    writing(site, "chmod 666 $DEP/bin/dep")
+    assert "bin/dep has the mode 666" in site.run("install", "app", status=1).stderr
+
+
 def test_devices_and_shared_memory_stay_open(site):
     code = 'echo > /dev/null; echo > /dev/stderr; rm "$(mktemp /dev/shm/XXXXXX)" "$(mktemp)"'
     script(site, "app", f"{code}; mkdir a; touch a/b; mv a/b $PREFIX")

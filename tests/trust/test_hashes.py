@@ -126,6 +126,23 @@ def test_a_file_that_appears_beside_a_recipe_counts_and_an_editors_does_not(site
     assert solved_hash(site) != first
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        'Path(__file__).parent.parent.joinpath("other", "table").read_text()',
+        '[getattr(self, name) for name in ["url"]]',
+    ],
+)
+def test_what_is_reached_in_a_roundabout_way_counts(site, code):
+    hashes = set()
+    for word in ("a", "b"):
+        site.recipe("other").with_name("table").write_text(word)
+        url = word if "url" in code else ""
+        site.recipe("app", f"url = {url!r}\ndef install(self, ctx): {code}")
+        hashes.add(solved_hash(site))
+    assert len(hashes) == 2
+
+
 def test_the_place_of_a_resource_is_in_the_hash(site):
     hashes = set()
     for place in ("a", "b"):
@@ -155,8 +172,9 @@ def test_what_the_site_adds_counts_but_for_licences_proxies_and_credentials():
         ops = (EnvOp("set", name, "value"),)
         return environment_digest(BuildSettings(ops, **settings), {"KEPT": "1"})
 
-    idle = ["LM_LICENSE_FILE", "https_proxy", "NO_PROXY", "HF_TOKEN"]
-    assert [digest(name) for name in idle] == [""] * 4
+    idle = ["LM_LICENSE_FILE", "https_proxy", "NO_PROXY", "HF_TOKEN", "SLURM_JOB_ID"]
+    assert not any(map(digest, idle))
+    assert digest("USE_LICENSED_SOLVER")
     assert digest("MINE", unhashed_variables=("M*",)) == ""
     others = [{}, {"keep_variables": ("KE*",)}, {"modules": ("PrgEnv-gnu",)}]
     assert len({"", *(digest("CFLAGS", **settings) for settings in others)}) == 4

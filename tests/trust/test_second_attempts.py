@@ -1,5 +1,8 @@
 """A second attempt gives what a clean build gives."""
 
+import os
+import shutil
+
 import pytest
 
 from build_support import script
@@ -57,9 +60,22 @@ def build(self, ctx): ctx.run("make", "R=double" if ctx.spec.satisfies("+double"
     script(site, "app", "mkdir $PREFIX/bin; cp app $PREFIX/bin", body, files=files)
     folder, tree = Folder(site, "specs: [app~double]"), site.folder / "tree"
     folder.run("develop", "app", "--path", tree)
+    shutil.copy("/bin/true", tree / "app")  # as after a make by hand
+    os.utime(tree / "app", (0, 0))
     folder.run("install")
     (tree / "notes").write_text("mine")
     folder.manifest.write_text(folder.manifest.read_text().replace("~double", "+double"))
     folder.run("install")
     assert folder.run("run", "app", "--", "app").stdout == "8"
     assert (tree / "notes").exists()
+    assert sorted(os.listdir(tree / ".hpcpkg-built.kept")) == ["app", "real.h"]
+
+
+def test_a_rule_that_failed_half_way_in_a_working_tree_fails_again(site):
+    files = {"Makefile": "table:\n\t(echo half; false) > table\n"}
+    script(site, "app", "make; cp table $PREFIX", files=files)
+    folder = Folder(site, "specs: [app]")
+    folder.run("develop", "app", "--path", site.folder / "tree")
+    for _ in range(2):
+        folder.run("install", status=1)
+    assert site.installed() == []

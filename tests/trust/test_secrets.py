@@ -24,9 +24,10 @@ def open_copies(folder):
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("https://ann:p@ss@host/m", "https://ann:***@host/m"),
+        ("https://ann:p@ss@host/m", "https://***@host/m"),
+        ("https://ann:a/b@host/m?pwd=c", "https://***@host/m?pwd=***"),
         ("https://glpat-123@host/m", "https://***@host/m"),
-        ("oci+http://a:b@host/m", "oci+http://a:***@host/m"),
+        ("oci+http://a:b@host/m", "oci+http://***@host/m"),
         ("https://host/a?private_token=b&c=d", "https://host/a?private_token=***&c=d"),
         ("ssh://git@host/a", "ssh://git@host/a"),
         ("https://host:8443/a@1.0", "https://host:8443/a@1.0"),
@@ -37,8 +38,8 @@ def test_what_is_masked(text, shown):
 
 
 def test_which_names_hold_credentials():
-    assert all(map(is_secret_name, ["HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "WANDB_API_KEY"]))
-    assert not any(map(is_secret_name, ["TOKENIZERS_PARALLELISM", "PATH", "KEY_LENGTH"]))
+    assert all(map(is_secret_name, ["HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD"]))
+    assert not any(map(is_secret_name, ["TOKENIZERS_PARALLELISM", "PATH", "LLVM_PASS"]))
 
 
 @pytest.mark.parametrize(
@@ -46,8 +47,9 @@ def test_which_names_hold_credentials():
     [
         ("mirror", "add", "site", f"https://ann:{SECRET}@127.0.0.1:1/m"),
         ("config", "add", f"config:build_environment:set:API_TOKEN:{SECRET}"),
+        ("config", "add", f"config:build_environment:set:https_proxy:'ann:{SECRET}@proxy:1'"),
     ],
-    ids=["mirror", "variable"],
+    ids=["mirror", "variable", "proxy"],
 )
 def test_a_file_closes_when_it_gains_a_credential_and_output_masks_it(site, words):
     site.configure("config", "config: {build_jobs: 2}").chmod(0o644)
@@ -56,6 +58,13 @@ def test_a_file_closes_when_it_gains_a_credential_and_output_masks_it(site, word
         results.append(site.run(*command.split(), umask=0o022))
     assert "***" in results[1].stdout
     assert not any(SECRET in each.stdout + each.stderr for each in results)
+    assert open_copies(site.root) == []
+
+
+def test_the_log_of_a_build_with_a_credential_is_closed(site):
+    site.recipe("app", "def install(self, ctx): ctx.run('env')")
+    site.run("-c", f"config:build_environment:set:HF_TOKEN:{SECRET}", "install", "app", umask=0o022)
+    assert SECRET in (site.prefix("app") / ".hpcpkg/build.log").read_text()
     assert open_copies(site.root) == []
 
 

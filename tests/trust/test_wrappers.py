@@ -34,6 +34,7 @@ def test_werror_is_dropped_unless_the_site_keeps_it(site, setting, failing):
         $CC -Wall -Werror -c a.c || touch $PREFIX/plain
         $CC -Werror=unused-variable -c a.c || touch $PREFIX/named
         $CC -Wall -Werror -c conftest.c || touch $PREFIX/probe
+        if $CC -Werror -std=c++11 -xc -c /dev/null; then touch $PREFIX/misled; fi
     """
     script(site, "app", code, C)
     site.run(*(["-c", f"config:flags:keep_werror:{setting}"] if setting else []), "install", "app")
@@ -46,8 +47,13 @@ def test_the_systems_folders_come_last_in_any_spelling(site):
     spellings = [f"-L{folder}/", f"-L {folder}", f"-L{folder}/../{folder.name}", f"-L/{folder}"]
     spellings += [f"-Wl,-L,{folder}", f"-Wl,-rpath,{folder}", f"-Wl,-rpath -Wl,{folder}"]
     spellings += [f"-Xlinker -rpath -Xlinker {folder}", f"-L{str(folder).removeprefix('/usr')}"]
+    spellings += [f"-Wl,-O1,-rpath,{folder},-z,now", f"-Wl,-rpath={folder}:/nowhere"]
+    spellings += [f"-Xlinker {option} -Xlinker {folder}" for option in ("-R", "-rpath-link")]
     library(site, "resolv")  # the host has a library of this name, without our function
     lines = [f"$CC main.c {flags} -lresolv -o app; ./app" for flags in spellings]
+    whole = f"-Wl,-L{folder},--whole-archive libe.a -Wl,--no-whole-archive"
+    lines += ["echo 'int e;' | $CC -xc -c - -o e.o; ar r libe.a e.o"]
+    lines += [f"$CC main.c {whole} -lresolv -o app; nm app | grep ' e$'"]
     lines += ["readelf -d app > $PREFIX/dynamic"]
     main = "int resolv(void); int main(void) { return resolv() != 42; }"
     script(site, "app", "\n".join(lines), f'{C}\ndepends_on("resolv")', files={"main.c": main})
@@ -55,7 +61,8 @@ def test_the_systems_folders_come_last_in_any_spelling(site):
     assert "[libresolv.so]" in (site.prefix("app") / "dynamic").read_text()
 
 
-def test_the_builds_own_run_paths_come_first(site):
+@pytest.mark.parametrize("more", ["", ":/usr/lib"])
+def test_the_builds_own_run_paths_come_first(site, more):
     library(site, "common")
     code = """
         mkdir -p $PREFIX/lib/app $PREFIX/bin
@@ -63,6 +70,7 @@ def test_the_builds_own_run_paths_come_first(site):
         echo 'int common(void); int main(void) { return common(); }' > main.c
         $CC main.c -L$PREFIX/lib/app -Wl,-rpath,$PREFIX/lib/app -lcommon -o $PREFIX/bin/app
     """
+    code = code.replace(" -lcommon", f"{more} -lcommon")
     script(site, "app", code, f'{C}\ndepends_on("common")')
     site.run("install", "app")
     assert subprocess.run([site.prefix("app") / "bin/app"], env={}).returncode == 7

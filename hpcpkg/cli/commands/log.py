@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.base.secrets import mask
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.diagnosis import find_log
@@ -29,4 +30,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print(path)
         return
     with open(path, "rb") as log:
-        shutil.copyfileobj(log, sys.stdout.buffer)
+        sys.stdout.buffer.writelines(os.fsencode(mask(os.fsdecode(line))) for line in log)
