@@ -31,7 +31,6 @@ class Opencv(CMakePackage):
     version(
         "4.6.0",
         sha256="1ec1cba65f9f20fe5a41fda1586e01c70ea0c9a6d7b67c9e13edf0cfe2239277",
-        preferred=True,
         sources=[
             debian(
                 "opencv",
