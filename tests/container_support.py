@@ -18,8 +18,8 @@ APP = """
 depends_on("toolkit")
 depends_on("tool", type="build")
 def install(self, ctx):
-    if not (ctx.prefix.parent.parent / ".tried").exists():
-        ctx.write(ctx.prefix.parent.parent / ".tried", "")
+    if not (ctx.prefix / ".hpcpkg/tried").exists():
+        ctx.write(ctx.prefix / ".hpcpkg/tried", "")
         raise RecipeError("the first attempt fails")
     ctx.copy("app", "bin/app")
 """
