@@ -56,6 +56,13 @@ def test_clashes_are_reported_and_the_first_root_wins(site):
     assert (folder.view / "bin/x").read_text() == "1"
 
 
+def test_a_file_that_was_added_to_a_prefix_hides_no_packages_own(site):
+    one, two = put(site, "one", {"bin/one": ""}), put(site, "two", {"bin/two": "installed"})
+    (one.prefix / "bin/two").write_text("added")
+    show(folder := Folder(site), one, two)
+    assert (folder.view / "bin/two").read_text() == "installed"
+
+
 def test_links_to_folders_merge_without_writing_into_the_store(site):
     one, two = put(site, "one", {"lib/a": ""}), put(site, "two", {"lib64/b": "", "out/c": ""})
     (one.prefix / "lib64").symlink_to("lib")

@@ -56,7 +56,8 @@ def site_with(checkout, folder, *, mixed):
     sections = {
         "repos": [{"path": str(checkout), "last": mixed}],
         "mirrors": {"local": str(site.root / "mirror")},
-        "config": {"equivalent_sources": dict(sources)},
+        # CFLAGS only shortens some builds, which must not give each its own dependencies.
+        "config": {"equivalent_sources": dict(sources), "unhashed_variables": ["CFLAGS"]},
         "packages": {
             name: {"require": entry["spec"].replace("@", "@=", 1)}
             for name, entry in entries.items()

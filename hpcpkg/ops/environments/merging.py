@@ -5,11 +5,16 @@ from __future__ import annotations
 import filecmp
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.ownership import remove_if
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.store.home import MANIFEST
+from hpcpkg.store.manifest import Manifest
 
 LINK_TYPES: Mapping[str, Callable[[str, str], object]] = {
     "symlink": os.symlink,
@@ -37,11 +42,16 @@ def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
 
 
 class _Merge:
-    """Where two packages have different files at one path, the first keeps it."""
+    """Where two packages have different files at one path, the first keeps it.
+
+    A file that someone has added to a prefix gives way to one that a package installed.
+    """
 
     def __init__(self, place: Callable[[str, str], object]) -> None:
         self.place = place
         self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
+        self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
+        self.installed = cache(_installed_files)
         self.clashes: dict[tuple[str, str], list[str]] = {}
 
     def add(self, member: Member, tree: Path) -> None:
@@ -59,6 +69,11 @@ class _Merge:
             for (first, second), paths in self.clashes.items()
         ]
 
+    def _is_added(self, prefix: Path, path: str) -> bool:
+        real = os.path.realpath((prefix / path).parent)  # as for lib64, a link to lib
+        name = os.path.join(os.path.relpath(real, os.path.realpath(prefix)), os.path.basename(path))
+        return bool(self.installed(prefix)) and os.path.normpath(name) not in self.installed(prefix)
+
     def _add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
         """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
         for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
@@ -66,6 +81,13 @@ class _Merge:
             if path in _UNSHARED:
                 continue
             real = _own_folder(entry, above)
+            holder = self.placed.get(target)
+            if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
+                remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
+                del self.placed[target]
+                self.clashes.setdefault((receipt.node.label, self.owners[target][0]), []).append(
+                    path
+                )
             if real and not os.path.lexists(target):
                 os.mkdir(target)
                 self.owners[target] = receipt.node.label, entry.path
@@ -73,11 +95,20 @@ class _Merge:
                 self._add_folder(receipt, path, target, (*above, real))
             elif not os.path.lexists(target):
                 (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
+                self.placed[target] = receipt.prefix, path
                 self.owners[target] = receipt.node.label, entry.path
             else:
                 owner, original = self.owners.get(target, ("a projection", target))
                 if not _are_equal(original, entry.path):
                     self.clashes.setdefault((owner, receipt.node.label), []).append(path)
+
+
+def _installed_files(prefix: Path) -> Collection[str]:
+    """The paths in a package's manifest; none if that cannot be read."""
+    try:
+        return Manifest.read(prefix / MANIFEST).files
+    except FormatError:
+        return ()
 
 
 def _own_folder(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
