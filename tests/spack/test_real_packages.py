@@ -88,7 +88,7 @@ def install(site, name, flags=None):
 def test_it_builds_and_works(checkout, folder, name, tmp_path):
     entry = PACKAGES[name]
     site = site_with(checkout, folder, mixed="mixed" in entry)
-    root, namespaces = install(site, name, entry.get("flags"))
+    root, namespaces = install(site, entry.get("request", name), entry.get("flags"))
     assert namespaces[name] == "builtin"
     assert "mixed" not in entry or namespaces[entry["mixed"]] == "hpcpkg"
     (tmp_path / "check.c").write_text("#include <stdio.h>\n" + entry.get("program", ""))

@@ -22,6 +22,7 @@ zlib:
 
 libtool:
   spec: "@2.4.7"
+  request: libtool cflags=-O1  # which the host's own libtool cannot meet
   debian: bookworm/libtool_2.4.7.orig.tar.xz
   repacked: dd637e270439b208907ceead3f163470ed2ce5723ef97ffbda6463c64b57128a
   program: int one() { return 1; }
