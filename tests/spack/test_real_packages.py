@@ -65,6 +65,7 @@ def site_with(checkout, folder, *, mixed):
     }
     for section, value in sections.items():
         site.configure(section, json.dumps({section: value}))
+    site.run("config", "add", "config:find_stack:false")  # the host's MPI and CUDA are not tested
     if not mixed:
         site.run("external", "find", *FROM_THE_HOST)
     return site
