@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -50,3 +50,23 @@ def regular_files(folder: Path) -> Iterator[Path]:
                     yield Path(entry.path)
                 elif entry.is_dir(follow_symlinks=False) and entry.name != RECORDS:
                     folders.append(Path(entry.path))
+
+
+def entries_below(
+    folder: Path, skipped: Collection[str] = (), *, pass_over_closed: bool = False
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each entry below ``folder`` with its relative path, but for the trees ``skipped``.
+
+    Links are not followed. A subfolder that may not be read is an error, unless passed over.
+    """
+    pending = [""]
+    while pending:
+        below = pending.pop()
+        for entry in list(os.scandir(f"{folder}/{below}")):
+            if (name := below + entry.name) in skipped:
+                continue
+            yield name, entry
+            if entry.is_dir(follow_symlinks=False) and (
+                not pass_over_closed or os.access(entry.path, os.R_OK | os.X_OK)
+            ):
+                pending.append(f"{name}/")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hpcpkg.base import limits, ownership
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import FormatError, check_format
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.modes import file_mode_in, folder_mode_in
 from hpcpkg.base.ownership import MARKER, Proof
 
@@ -101,15 +101,7 @@ def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
 
 def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
     """What is below ``folder``, as a ``Listing`` has it, but for the entries ``skipped``."""
-    files, pending = {}, [""]
-    while pending:
-        below = pending.pop()
-        for entry in list(os.scandir(folder / below)):
-            if (name := os.path.join(below, entry.name)) not in skipped:
-                files[name] = _stamp(entry)
-                if files[name] is None:
-                    pending.append(name)
-    return files
+    return {name: _stamp(entry) for name, entry in entries_below(folder, skipped)}
 
 
 def _stamp(entry: os.DirEntry[str]) -> Any:

@@ -6,9 +6,9 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.files import entries_below
 from hpcpkg.base.ownership import is_bytecode
 from hpcpkg.build.job import BuildJob
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
@@ -33,14 +33,16 @@ def _changed_since(receipt: Receipt, began_ns: int, modes_only: bool) -> Iterato
     """Only what has been touched is read, so earlier damage is not laid at this build's door."""
     prefix = receipt.prefix
     with suppress(FormatError, FileNotFoundError, PermissionError):
-        touched = dict(_touched(prefix, began_ns))
+        touched = {
+            name: entry
+            for name, entry in entries_below(prefix, [METADATA_DIR], pass_over_closed=True)
+            if entry.stat(follow_symlinks=False).st_ctime_ns >= began_ns
+        }
         folders = {*touched, *([""] if prefix.stat().st_ctime_ns >= began_ns else [])}
         if not folders:
             return
-        listed, is_installed = (
-            Manifest.read(prefix / MANIFEST).files,
-            installed_by(prefix / MANIFEST),
-        )
+        listed = Manifest.read(prefix / MANIFEST).files
+        is_installed = installed_by(prefix / MANIFEST)
         for name, entry in touched.items():
             mode = stat.S_IMODE(entry.stat(follow_symlinks=False).st_mode)
             if listed.get(name, {}).get("mode", mode) != mode and not is_bytecode(name):
@@ -50,15 +52,3 @@ def _changed_since(receipt: Receipt, began_ns: int, modes_only: bool) -> Iterato
         for name in () if modes_only else listed:
             if os.path.dirname(name) in folders and not os.path.lexists(prefix / name):
                 yield f"{prefix / name} is gone"
-
-
-def _touched(prefix: Path, began_ns: int) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    pending = [""]
-    while pending:
-        below = pending.pop()
-        for entry in list(os.scandir(prefix / below)):
-            if (name := os.path.join(below, entry.name)) != METADATA_DIR:
-                if entry.stat(follow_symlinks=False).st_ctime_ns >= began_ns:
-                    yield name, entry
-                if entry.is_dir(follow_symlinks=False) and os.access(entry.path, os.R_OK | os.X_OK):
-                    pending.append(name)

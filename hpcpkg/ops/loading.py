@@ -66,15 +66,15 @@ def load_receipts(
         store.check_in_place(receipt)
         node, ops = receipt.node, tuple(runtime_ops(store, [receipt]))
         loads.append(journal.Load(node.name, node.version.text, node.hash, ops))
-    names = {receipt.node.name for receipt in receipts}
-    staying = (home for home in loaded(environ) if home.name not in names)
+    names, homes = {receipt.node.name for receipt in receipts}, loaded(environ)
+    staying = (home for home in homes if home.name not in names)
     if (together := [*store.receipts_of(staying), *receipts])[1:]:
         from hpcpkg.ops.clashes import check_agreement
 
         check_agreement(together)
-    swapped = [home.hash for home in loaded(environ) if home.name in names]
-    last = {each.name: each for each in loads}.values()
-    return journal.with_loaded(journal.without_loaded(environ, swapped), list(last))
+    if swapped := [home.hash for home in homes if home.name in names]:
+        environ = journal.without_loaded(environ, swapped)
+    return journal.with_loaded(environ, list({each.name: each for each in loads}.values()))
 
 
 def wrong_cpu(receipts: Sequence[Receipt], cache_dir: Path) -> str:

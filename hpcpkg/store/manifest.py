@@ -6,13 +6,13 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, check_format
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.ownership import Proof, is_bytecode
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store.home import MANIFEST, RECEIPT
@@ -80,20 +80,8 @@ def installed_by(path: Path) -> Proof:
 
 def describe_files(prefix: Path) -> dict[str, dict[str, Any]]:
     """Each file, link and folder in ``prefix`` as it is now. No link is followed."""
-    return dict(sorted(_walk(str(prefix))))
-
-
-def _walk(prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    folders = [""]
-    while folders:
-        folder = folders.pop()
-        with os.scandir(f"{prefix}/{folder}") as entries:
-            for entry in entries:
-                name = folder + entry.name
-                if name != METADATA_DIR:
-                    yield name, _describe(entry)
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(f"{name}/")
+    entries = entries_below(prefix, [METADATA_DIR])
+    return dict(sorted((name, _describe(entry)) for name, entry in entries))
 
 
 def _describe(entry: os.DirEntry[str]) -> dict[str, Any]:
