@@ -44,6 +44,7 @@ class Workspace:
         self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
         self.overrides = tuple(overrides)
         self.reporter = reporter or Reporter()
+        self._builder: Workspace | None = None
 
     @cached_property
     def cache_dir(self) -> Path:
@@ -79,7 +80,8 @@ class Workspace:
         """What stands in hashes for the site's additions to the environment of builds."""
         from hpcpkg.config.site_environment import environment_digest
 
-        return environment_digest(self.config.settings.build, self.environ)
+        builder = self._builder or self
+        return environment_digest(builder.config.settings.build, builder.environ)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -154,9 +156,12 @@ class Workspace:
         )
 
     def with_layers(self, layers: Sequence[Layer]) -> Workspace:
-        """A workspace like this one, whose configuration has ``layers`` for the environment's."""
+        """A workspace like this one, whose configuration has ``layers`` for the environment's.
+
+        It is for solving: what it solves is hashed for the builds that this one runs.
+        """
         other = self.in_environment(None)
-        other.config = self._config_with(layers)
+        other.config, other._builder = self._config_with(layers), self
         return other
 
     def _config_with(self, layers: Sequence[Layer]) -> Config:

@@ -101,6 +101,14 @@ def test_one_file_holds_two_flavours_each_with_a_view(site):
     assert "locked" not in site.run("-e", "copy", "install").stderr
 
 
+def test_a_group_that_overrides_the_build_environment_installs_under_the_usual_hash(site):
+    override = "{config: {build_environment: {set: {WORD: x}}}}"
+    folder = Folder(site, f"specs:\n- {{group: own, specs: [lib], override: {override}}}")
+    folder.run("install")
+    (plain,) = json.loads(site.run("spec", "--json", "--fresh", "lib").stdout)["roots"]
+    assert plain in folder.lockfile.read_text()
+
+
 def test_a_lockfile_installs_with_no_solver_or_names_the_changed_recipe(site):
     folder = Folder(site, "specs: [app]")
     lock(folder.workspace())

@@ -53,7 +53,7 @@ def _faults(
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
     problem = pose(own, specs, pinned=graph, target_rules=group.settings.targets)
-    universe = Universe(problem._replace(environment=workspace.environment_digest))
+    universe = Universe(problem)
     for node in nodes:
         spec = Concrete(graph, node)
         yield from ((node, fault) for fault in site_faults(universe, spec))
