@@ -31,7 +31,7 @@ from hpcpkg.model.origin import Origin
 # Keys to which a single value is added, where elsewhere it would replace the old one.
 _LISTS = (
     r"repos|config:(build_stage|host_libraries|keep_variables|build_modules)"
-    r"|config:equivalent_sources:[^:]+"
+    r"|config:equivalent_sources:[^:]+|concretizer:reuse:(include|exclude|from)"
     r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
     r"|modules:(default:)?(tcl|lmod):(defaults|exclude|include|core_compilers|core_specs)"
     r"|view:[^:]+:(select|exclude|group)|env_vars:(unset|(prepend|append)_path:\w+)"

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
-from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
-from hpcpkg.config.entry import Entry
+from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.layers import (
-    SECTIONS,
+    UNSUPPORTED_SECTIONS,
     EntryLayer,
     FolderLayer,
     Layer,
     merge,
     parse_setting,
+    section_meant_by,
     setting_layer,
 )
 from hpcpkg.config.settings import read_settings
@@ -28,6 +28,7 @@ from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.origin import Origin
 
 if TYPE_CHECKING:
+    from hpcpkg.config.concretizer import SolveSettings
     from hpcpkg.config.installs import ImportedInstalls
     from hpcpkg.config.machines import Machine
     from hpcpkg.config.modules import ModuleSettings
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
 _IMPORTED = "config/imported"
+_UNSUPPORTED_FILES = {**UNSUPPORTED_SECTIONS, "include": "copy what it names into this folder"}
 
 
 class Config:
@@ -101,8 +103,26 @@ class Config:
         """packages.yaml as written. ``ops.externals.site_policy`` adds what is on the host."""
         from hpcpkg.config.packages import read_policy
 
+        self._refuse_unsupported_files()
         site = self.section("packages", shipped=False)
         return read_policy(site, self.layers[0].section("packages"), self.context)
+
+    def _refuse_unsupported_files(self) -> None:
+        folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))
+        for path in (path for layer in folders for path in layer.stray_files()):
+            if advice := _UNSUPPORTED_FILES.get(path.stem):
+                raise ConfigError(
+                    Origin(str(path)),
+                    f"hpcpkg does not support {path.name}, and would solve without it",
+                    hint=f"{advice}, or use `hpcpkg import spack`; then remove the file",
+                )
+
+    @cached_property
+    def concretizer(self) -> SolveSettings:
+        """concretizer.yaml."""
+        from hpcpkg.config.concretizer import read_solve_settings
+
+        return read_solve_settings(self.section("concretizer"), self.context)
 
     @cached_property
     def installs(self) -> ImportedInstalls:
@@ -173,10 +193,10 @@ def load_config(
     for folder in folders:
         layers.append(layer := _folder_layer(folder, context))
         for path in layer.stray_files():
-            hint = did_you_mean(path.name, [f"{name}.yaml" for name in SECTIONS])
-            context.reporter.warn(
-                f"{path} is not read, since it names no section; {hint}".rstrip("; ")
-            )
+            if meant := section_meant_by(path):
+                context.reporter.warn(f"{path} is read as {meant}.yaml; give it that name")
+            elif path.stem not in _UNSUPPORTED_FILES:
+                context.reporter.warn(f"{path} is not read, since it names no section")
     layers += environment
     if environ.get("HPCPKG_SOURCES", "").strip():
         sources = Entry(environ["HPCPKG_SOURCES"], Origin("$HPCPKG_SOURCES", 0, "config:sources"))

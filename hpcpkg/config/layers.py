@@ -5,20 +5,29 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hpcpkg.base import limits
 from hpcpkg.base.errors import UsageError
-from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config.entry import Entry, entry_of, joined_key
 from hpcpkg.config.files import read_file
 
-SECTIONS = ("config", "packages", "modules", "mirrors", "repos", "upstreams", "machines")
+SECTIONS = (
+    *("config", "packages", "concretizer", "modules"),
+    *("mirrors", "repos", "upstreams", "machines"),
+)
+# Sections of Spack's that would change what is installed, with what to write instead.
+UNSUPPORTED_SECTIONS = {
+    "compilers": "declare each compiler as an external under packages",
+    "toolchains": "write the compilers into the specs, or into a matrix",
+}
 # An environment's file has its sections under one of these.
 MANIFEST_KEYS = ("hpcpkg", "spack")
 # What such a file may set beside them.
-MANIFEST_SETTINGS = ("concretizer", "view", "env_vars", "container")
+MANIFEST_SETTINGS = ("view", "env_vars", "container")
 
 # Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
 _WHOLE_LISTS = r"config:sources|modules:(default:)?enable|machines:[^:]+:(cuda_arch|fabric)"
@@ -41,10 +50,12 @@ class FolderLayer(NamedTuple):
     cache_dir: Path
 
     def section(self, name: str) -> Entry:
-        return section_of(read_file(self.folder / f"{name}.yaml", self.cache_dir), name)
+        misnamed = [path for path in self.stray_files() if section_meant_by(path) == name]
+        files = [*misnamed, self.folder / f"{name}.yaml"]
+        return reduce(merge, (section_of(read_file(f, self.cache_dir), name) for f in files))
 
     def stray_files(self) -> list[Path]:
-        """The YAML files that no section reads."""
+        """The YAML files that do not have the exact name of a section."""
         names = os.listdir(self.folder) if os.access(self.folder, os.R_OK) else []
         return [
             self.folder / name
@@ -52,6 +63,16 @@ class FolderLayer(NamedTuple):
             if name.endswith((".yaml", ".yml")) and not name.startswith(".")
             if name.removesuffix(".yaml") not in SECTIONS
         ]
+
+
+def section_meant_by(path: Path) -> str:
+    """The section that a misnamed file such as ``package.yml`` is for; empty if none.
+
+    A name with a digit or a suffix, such as ``packages-old.yaml``, is of a copy that was set aside.
+    """
+    stem = path.stem.lower()
+    close = nearest(stem, SECTIONS, limit=1, cutoff=NEAR_MISS) if stem.isalpha() else []
+    return next((name for name in close if len(stem) <= len(name) + 1), "")
 
 
 class EntryLayer(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from hpcpkg.config.context import Context
@@ -10,12 +10,13 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
-from hpcpkg.model.parser import parse_spec, parse_specs
+from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec, parse_specs
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import (
     DEPENDENCY_TYPES,
     FLAG_NAMES,
     LANGUAGES,
+    Edge,
     MachineRequest,
     Spec,
     VariantRequest,
@@ -23,11 +24,12 @@ from hpcpkg.model.spec import (
 from hpcpkg.model.version import VersionSet
 
 _KEYS = (
-    *("version", "variants", "target", "providers"),
+    *("version", "variants", "target"),
     *("require", "prefer", "conflict", "externals", "buildable"),
 )
 EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "dependencies")
-_IGNORED = ("compiler", "package_attributes")
+# Of Spack's `package_attributes`, those that cannot change a build: every source is verified.
+_HARMLESS_ATTRIBUTES = ("url", "urls", "git", "homepage", "list_url", "list_depth", "maintainers")
 
 
 def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
@@ -38,34 +40,48 @@ def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
         if name in packages:
             raise entry.error(f"{name} has two entries, whose names differ only in case")
         packages[name] = _package(name, entry, context)
+    for spec in _preferred_providers(site):
+        own = packages.get(spec.name, PackagePolicy())
+        versions = () if spec.versions.is_any else (spec.versions,)
+        stated = {request.name for request in own.variants}
+        variants = (request for request in spec.variants if request.name not in stated)
+        packages[spec.name] = own._replace(
+            versions=(*own.versions, *versions), variants=(*own.variants, *variants)
+        )
     defaults = _package("all", shipped.mapping().get("all", Entry()), context)
     return Policy(packages, defaults.providers)
 
 
 def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
-    given = context.fields(entry, (*_KEYS, "permissions"), _IGNORED)
+    given = entry.fields((*_KEYS, "providers", "permissions", "compiler", "package_attributes"))
     for key in ("version", "externals"):
         if name == "all" and key in given:
             raise given[key].error(f"{key} belongs under one package, not under `all`")
-    versions, variants, targets, providers, require, prefer, conflict, externals, buildable = (
+    versions, variants, targets, require, prefer, conflict, externals, buildable = (
         given.get(key, Entry()) for key in _KEYS
     )
+    attributes = given.get("package_attributes", Entry())
+    changed = [key for key in attributes.mapping() if key not in _HARMLESS_ATTRIBUTES]
+    changes = context.fields(attributes, changed, _HARMLESS_ATTRIBUTES)
+    orders = _provider_orders(entry)
     return PackagePolicy(
         versions=tuple(map(_versions, versions.items())),
         variants=_variants(variants),
         targets=targets.words(),
-        providers={
-            key.lower(): _providers(names, context) for key, names in providers.mapping().items()
-        },
+        providers={key: tuple(dict.fromkeys(s.name for s in orders[key])) for key in orders},
         requirements=(
             *(_requirement(item, "one_of") for item in require.items()),
             *(_requirement(item, "none_of") for item in conflict.items()),
         ),
-        preferences=tuple(_requirement(item, "any_of") for item in prefer.items()),
+        preferences=(
+            *(_requirement(item, "any_of") for item in prefer.items()),
+            *(_as_preference(key, orders[key], entry.origin) for key in orders if name != "all"),
+        ),
         externals=_externals(name, externals, context),
         buildable=buildable.flag() if "buildable" in given else None,
         buildable_origin=buildable.origin,
         wishes=tuple(_wishes(versions, variants, targets)),
+        changed_attributes=tuple(value.origin for value in changes.values()),
     )
 
 
@@ -73,13 +89,14 @@ def _wishes(versions: Entry, variants: Entry, targets: Entry) -> Iterator[tuple[
     for item in versions.items():
         yield Spec(versions=_versions(item)), item.origin
     for item in variants.items():
-        yield _spec(item), item.origin
+        yield read_spec(item), item.origin
     for item in targets.items():
         for word in item.words():
             yield Spec(machine=(MachineRequest("target", word),)), item.origin
 
 
-def _spec(entry: Entry) -> Spec:
+def read_spec(entry: Entry) -> Spec:
+    """The spec that is written at ``entry``."""
     if not entry.text():
         raise entry.expected("a spec")
     with entry.blamed():
@@ -94,7 +111,7 @@ def _versions(entry: Entry) -> VersionSet:
 def _variants(entry: Entry) -> tuple[VariantRequest, ...]:
     requests: dict[str, VariantRequest] = {}
     for item in entry.items():
-        spec = _spec(item)
+        spec = read_spec(item)
         if spec != Spec(variants=spec.variants):
             hint = "versions, compilers and flags go under `require` or `prefer`"
             raise item.expected("variants, such as +cuda or cuda_arch=80", hint)
@@ -103,24 +120,51 @@ def _variants(entry: Entry) -> tuple[VariantRequest, ...]:
     return tuple(sorted(requests.values()))
 
 
-def _providers(entry: Entry, context: Context) -> tuple[str, ...]:
+def _provider_orders(entry: Entry) -> dict[str, list[Spec]]:
+    """The preferred providers of each virtual. Spack's old ``compiler`` is for languages."""
+    given = entry.mapping()
+    listed = given.get("providers", Entry()).mapping()
+    orders = {virtual.lower(): read_providers(names) for virtual, names in listed.items()}
+    for spec in read_providers(given.get("compiler", Entry())):
+        for language in LANGUAGES:
+            name = COMPILER_ALIASES.get(spec.name, spec.name)
+            orders.setdefault(language, []).append(spec._replace(name=name))
+    return {virtual: specs for virtual, specs in orders.items() if specs}
+
+
+def _preferred_providers(site: Entry) -> list[Spec]:
+    """The providers under ``all`` that come with a version or a variant."""
+    entries = (entry for name, entry in site.mapping().items() if name.lower() == "all")
+    specs = (s for entry in entries for order in _provider_orders(entry).values() for s in order)
+    return list(dict.fromkeys(spec for spec in specs if spec != Spec(spec.name)))
+
+
+def read_providers(entry: Entry) -> list[Spec]:
+    """A list of preferred providers."""
     specs = []
     for item in entry.items():
         with item.blamed():
             listed = parse_specs(item.text() if "=" in item.text() else item.words())
-        if not all(spec.name for spec in listed):
-            raise item.expected("the name of a package")
+        if not all(
+            spec.name and spec == Spec(spec.name, spec.versions, spec.variants) for spec in listed
+        ):
+            hint = "compilers, flags and dependencies go under `require` or `prefer`"
+            raise item.expected("the name of a package, with at most versions and variants", hint)
         specs += listed
-    for spec in specs:
-        if spec != Spec(spec.name):
-            advice = f"put the rest under packages:{spec.name}:prefer"
-            context.reporter.warn(f"{entry.origin}: of {spec}, only the name counts; {advice}")
-    return tuple(dict.fromkeys(spec.name for spec in specs))
+    return specs
+
+
+def _as_preference(virtual: str, order: Sequence[Spec], origin: Origin) -> Requirement:
+    """One package's own order of providers, which counts where it depends on ``virtual``."""
+    direct = virtual in LANGUAGES
+    needed = Spec(edges=(Edge(Spec(virtual), direct),))
+    edges = (Edge(spec, direct, virtuals=(virtual,), when=needed) for spec in order)
+    return Requirement(tuple(Spec(edges=(edge,)) for edge in edges), "any_of", origin=origin)
 
 
 def _requirement(entry: Entry, policy: Literal["one_of", "any_of", "none_of"]) -> Requirement:
     if not isinstance(entry.value, dict):
-        return Requirement((_spec(entry),), policy, origin=entry.origin)
+        return Requirement((read_spec(entry),), policy, origin=entry.origin)
     forms = ("spec", "one_of", "any_of") if policy == "one_of" else ("spec",)
     given = entry.fields([*forms, "when", "message"])
     used = [form for form in forms if form in given]
@@ -130,9 +174,9 @@ def _requirement(entry: Entry, policy: Literal["one_of", "any_of", "none_of"]) -
     if not items:
         raise given[used[0]].error("this needs at least one spec")
     return Requirement(
-        tuple(dict.fromkeys(map(_spec, items))),
+        tuple(dict.fromkeys(map(read_spec, items))),
         "any_of" if used == ["any_of"] else policy,
-        (_spec(given["when"]),) if "when" in given else (),
+        (read_spec(given["when"]),) if "when" in given else (),
         given["message"].text() if "message" in given else "",
         entry.origin,
     )
@@ -149,7 +193,7 @@ def _externals(name: str, entry: Entry, context: Context) -> tuple[ExternalDecl,
 
 def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     given = entry.fields(EXTERNAL_KEYS)
-    spec = _spec(entry.required("spec"))
+    spec = read_spec(entry.required("spec"))
     spec = spec._replace(name=spec.name or name)
     if spec.versions.single is None:
         raise given["spec"].error("an external needs one version", f"write {spec.name}@VERSION")
@@ -165,7 +209,7 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
 
 def _need(entry: Entry) -> ExternalNeed:
     given = entry.fields(["id", "spec", "deptypes", "virtuals"])
-    spec = _spec(given["spec"]) if "spec" in given else Spec()
+    spec = read_spec(given["spec"]) if "spec" in given else Spec()
     key = given["id"].text() if "id" in given else ""
     if bool(key) == bool(spec.name):
         raise entry.error("a dependency needs either `id` or a `spec` with a name")

@@ -56,6 +56,18 @@ class ExternalDecl(NamedTuple):
     real_version: str = ""  # what its files report, where that is not the version of `spec`
 
 
+class UnusableExternal(NamedTuple):
+    """A declared external whose modules cannot be loaded, or whose dependencies are missing."""
+
+    decl: ExternalDecl
+    cause: str
+    details: tuple[str, ...] = ()
+    hint: str = "correct the `id`s and `dependencies`; `hpcpkg external list` shows the others"
+
+    def __str__(self) -> str:
+        return f"{self.decl.origin}: {self.decl.spec} is left out: {self.cause}"
+
+
 class PackagePolicy(NamedTuple):
     """One entry of packages.yaml: for a package, for a virtual, or ``all``."""
 
@@ -69,6 +81,7 @@ class PackagePolicy(NamedTuple):
     buildable: bool | None = None  # None where the entry does not say
     buildable_origin: Origin = Origin()
     wishes: tuple[tuple[Spec, Origin], ...] = ()  # `versions`, `variants` and `targets`, by line
+    changed_attributes: tuple[Origin, ...] = ()  # `package_attributes` that would change a build
 
 
 class Policy(NamedTuple):
@@ -83,6 +96,7 @@ class Policy(NamedTuple):
     external_providers: Mapping[str, Mapping[str, str]] = {}
     # For each virtual, the providers that are declared as externals, the best first.
     declared_providers: Mapping[str, tuple[str, ...]] = {}
+    unusable: tuple[UnusableExternal, ...] = ()
 
     def of(self, name: str) -> PackagePolicy:
         """The entry for ``name``, or an empty one."""

@@ -6,11 +6,10 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from hpcpkg.base.report import Reporter
 from hpcpkg.config import ConfigError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.host import Platform
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.policy import ExternalDecl, ExternalNeed, UnusableExternal
 from hpcpkg.model.spec import LANGUAGES, Edge, Spec
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
@@ -31,7 +30,7 @@ def meeting(spec: Spec, decls: Iterable[ExternalDecl], catalog: Catalog) -> list
     """Those of ``decls`` that have the name or the virtual, the version and the variants asked."""
     names = (spec.name, *catalog.providers.get(spec.name, ()))
     wanted = Spec(spec.name, spec.versions, spec.variants)
-    return [d for d in decls if d.spec.name in names and _node(d, catalog).satisfies(wanted)]
+    return [d for d in decls if d.spec.name in names and node_of(d, catalog).satisfies(wanted)]
 
 
 def with_own_options(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
@@ -69,14 +68,14 @@ def with_carets_bound(
     return decl._replace(dependencies=decl.dependencies or needs)
 
 
-def linked(externals: Externals, catalog: Catalog, reporter: Reporter) -> Externals:
+def linked(externals: Externals, catalog: Catalog) -> tuple[Externals, list[UnusableExternal]]:
     """``externals``, each with an id, and each need with a name, an id and its types.
 
-    One that lacks what it links or runs is left out: unbound, it could meet any other MPI.
+    One that lacks what it links or runs is returned apart: unbound, it could meet any other MPI.
     """
     decls = [d._replace(id=d.id or _made_up_id(d)) for own in externals.values() for d in own]
-    linker = _Linker(decls, catalog, reporter)
-    return by_name(filter(None, map(linker.linked, range(len(decls)))))
+    linker = _Linker(decls, catalog)
+    return by_name(filter(None, map(linker.linked, range(len(decls))))), linker.unusable
 
 
 def _made_up_id(decl: ExternalDecl) -> str:
@@ -95,15 +94,17 @@ def _variants(name: str, catalog: Catalog) -> set[str]:
     return {variant.name for variant in _info(name, catalog).variants}
 
 
-def _node(decl: ExternalDecl, catalog: Catalog) -> Concrete:
+def node_of(decl: ExternalDecl, catalog: Catalog) -> Concrete:
+    """An external as a node without a platform, to match specs against."""
     return external_node(decl, _info(decl.spec.name, catalog), Platform("", "", "", ""))
 
 
 class _Linker:
     """Decides on each external once, after those that it depends on."""
 
-    def __init__(self, decls: Sequence[ExternalDecl], catalog: Catalog, reporter: Reporter) -> None:
-        self.decls, self.catalog, self.reporter = decls, catalog, reporter
+    def __init__(self, decls: Sequence[ExternalDecl], catalog: Catalog) -> None:
+        self.decls, self.catalog = decls, catalog
+        self.unusable: list[UnusableExternal] = []
         self._positions: dict[str, list[int]] = {}
         for position, decl in enumerate(decls):
             self._positions.setdefault(decl.id, []).append(position)
@@ -119,7 +120,7 @@ class _Linker:
                 needs = tuple(filter(None, (self._need(decl, n) for n in decl.dependencies)))
                 self._decided[position] = decl._replace(dependencies=needs)
             except ConfigError as error:
-                self.reporter.warn(f"{decl.origin}: {decl.spec} is left out: {error.problem}")
+                self.unusable.append(UnusableExternal(decl, error.problem))
         return self._decided[position]
 
     def _need(self, decl: ExternalDecl, need: ExternalNeed) -> ExternalNeed | None:
@@ -143,10 +144,10 @@ class _Linker:
         self, decl: ExternalDecl, need: ExternalNeed, other: ExternalDecl
     ) -> ExternalNeed:
         """What a need leaves open is as the dependent's recipe has it."""
-        name, provided = other.spec.name, _node(other, self.catalog).node.provides
+        name, provided = other.spec.name, node_of(other, self.catalog).node.provides
         declared = _info(decl.spec.name, self.catalog).dependencies
         possible = [each for each in declared if each.spec.name in (name, *provided)]
-        user = _node(decl, self.catalog)
+        user = node_of(decl, self.catalog)
         uses = [each for each in possible if user.holds(each.when)] or possible
         virtuals = {*need.virtuals} or {need.spec.name, *(u.spec.name for u in uses)} - {"", name}
         usual = {"build"} if provided.keys() & set(LANGUAGES) else {"build", "link"}

@@ -8,7 +8,7 @@ from contextlib import suppress
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
 from hpcpkg.host.site_modules import SiteModuleError
-from hpcpkg.model.policy import ExternalDecl, Policy, providers_in
+from hpcpkg.model.policy import ExternalDecl, Policy, UnusableExternal, providers_in
 from hpcpkg.model.spec import VariantRequest
 from hpcpkg.ops.external_facts import with_facts
 from hpcpkg.ops.external_links import (
@@ -33,14 +33,17 @@ def site_policy(workspace: Workspace) -> Policy:
     written = workspace.config.packages
     _warn_of_misspelt_names(workspace)
     declared = declared_externals(workspace)
-    usable = {name: tuple(_usable(workspace, decls)) for name, decls in declared.items()}
+    usable, unusable = _examined(workspace, declared)
     externals: Externals = {**host_tools(workspace, declared), **usable}
     for name, decls in found_stack(workspace, usable).items():
         examined = (with_facts(workspace, decl) for decl in decls)
         externals = {**externals, name: (*externals.get(name, ()), *examined)}
     if any(decl.dependencies for decls in usable.values() for decl in decls):
-        externals = linked(externals, workspace.catalog, workspace.reporter)
+        externals, unlinked = linked(externals, workspace.catalog)
+        unusable += unlinked
         usable = {n: tuple(d for d in externals.get(n, ()) if not d.found) for n in usable}
+    for each in unusable:  # one retired module must not stop the solves that do not need it
+        workspace.reporter.warn("\n  ".join([str(each), *each.details, each.hint]))
     packages = {
         name: written.of(name)._replace(externals=externals.get(name, ()))
         for name in (*written.packages, *externals)
@@ -54,6 +57,7 @@ def site_policy(workspace: Workspace) -> Policy:
         installs=installs,
         external_providers=serving,
         declared_providers=_declared_providers(workspace.catalog, written, usable),
+        unusable=tuple(unusable),
     )
 
 
@@ -70,15 +74,18 @@ def declared_externals(workspace: Workspace) -> Externals:
     return by_name(with_carets_bound(decl, declared, catalog) for decl in declared)
 
 
-def _usable(workspace: Workspace, decls: tuple[ExternalDecl, ...]) -> Iterator[ExternalDecl]:
-    for decl in decls:
+def _examined(
+    workspace: Workspace, declared: Externals
+) -> tuple[Externals, list[UnusableExternal]]:
+    """``declared`` with prefixes, facts and real versions, and those whose modules do not load."""
+    usable, unusable = [], []
+    for decl in (decl for decls in declared.values() for decl in decls):
         try:
-            decl = _with_languages(workspace.catalog, located(workspace, decl))
-            yield with_real_version(workspace, with_facts(workspace, decl))
+            found = _with_languages(workspace.catalog, located(workspace, decl))
+            usable.append(with_real_version(workspace, with_facts(workspace, found)))
         except SiteModuleError as error:
-            # One retired module must not stop the solves that do not need it.
-            lines = [f"{decl.origin}: {decl.spec} is left out: {error.cause}", *error.details]
-            workspace.reporter.warn("\n  ".join([*lines, error.hint]))
+            unusable.append(UnusableExternal(decl, error.cause, tuple(error.details), error.hint))
+    return {**dict.fromkeys(declared, ()), **by_name(usable)}, unusable
 
 
 def _with_languages(catalog: Catalog, decl: ExternalDecl) -> ExternalDecl:

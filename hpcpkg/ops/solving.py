@@ -13,17 +13,19 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.model.policy import Reuse, TargetRules
+from hpcpkg.model.policy import ExternalDecl, Policy, Reuse
 from hpcpkg.model.spec import Spec
+from hpcpkg.ops.external_links import node_of
 from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
 from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.site_fabrics import with_declared_fabrics
 from hpcpkg.ops.workspace import Workspace
-from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.recipe.index import stamp
 from hpcpkg.solve.errors import SolveError, SolveTimeout, Unsatisfiable
 from hpcpkg.solve.problem import Problem, Solution
+from hpcpkg.solve.site_settings import check_site_settings
 from hpcpkg.solve.site_typos import check_required_targets, site_typos
 from hpcpkg.solve.solver import solve
 from hpcpkg.solve.targets import Targets
@@ -70,6 +72,7 @@ def _solved(workspace: Workspace, problem: Problem) -> Solution:
     except Unsatisfiable:
         warn_of(spec.name for root in problem.specs for spec in root.walk())
         raise
+    check_site_settings(problem, solution.graph)
     warn_of(node.name for node in solution.graph.nodes.values())
     warn_of_faulty_versions(workspace, solution.graph)
     return solution
@@ -86,8 +89,6 @@ def pose(
     pinned: Graph | None = None,
     develop: Mapping[str, str] | None = None,
     command: str = "spec",
-    reuse: Reuse = Reuse(),  # noqa: B008 (it is immutable)
-    target_rules: TargetRules = TargetRules(),  # noqa: B008
 ) -> Problem:
     """The problem that ``concretize`` solves.
 
@@ -97,7 +98,8 @@ def pose(
     ``command`` is the verb of the command that a failure suggests. ``pulls`` are the binary
     caches, by default those that are configured.
     """
-    settings = workspace.config.settings
+    settings, reuse = workspace.config.settings, workspace.config.concretizer.reuse
+    fresh = fresh or not reuse.filters
     pinned = pinned or Graph((), {})
     offered = _by_name(reusable)
     cached = pulls or Pulls(workspace)
@@ -122,7 +124,7 @@ def pose(
         )
         return [*named.get(name, ()), *allowed]
 
-    policy = site_policy(workspace)
+    policy = _with_reusable_externals(site_policy(workspace), reuse, workspace.catalog)
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
     return Problem(
         specs=tuple(_with_names(spec, by_hash) for spec in parsed),
@@ -140,7 +142,23 @@ def pose(
         time_limit=settings.solve_time_limit,
         command=command,
         environment=workspace.environment_digest,
-        target_rules=target_rules,
+        target_rules=workspace.config.concretizer.targets,
+    )
+
+
+def _with_reusable_externals(policy: Policy, reuse: Reuse, catalog: Catalog) -> Policy:
+    """``policy`` without the externals that ``concretizer:reuse`` filters out."""
+    if all(each.source != "external" for each in reuse.filters):
+        return policy
+
+    def allowed(decls: Iterable[ExternalDecl]) -> tuple[ExternalDecl, ...]:
+        return tuple(d for d in decls if reuse.allows("external", node_of(d, catalog).satisfies))
+
+    return policy._replace(
+        packages={
+            n: p._replace(externals=allowed(p.externals)) for n, p in policy.packages.items()
+        },
+        installs={name: allowed(decls) for name, decls in policy.installs.items()},
     )
 
 

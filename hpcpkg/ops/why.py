@@ -86,11 +86,12 @@ def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list
     """The workspace of ``root``, it and the roots that must agree with it, and their pins."""
     environment, roots = required(workspace), [root]
     group = next((each for each in environment.groups if each.name == root.group), None)
-    if group and group.settings.unify == "together" and environment.lockfile:
+    own = workspace_for(workspace, group) if group else workspace
+    if group and own.config.concretizer.unify == "together" and environment.lockfile:
         roots += [r for r in environment.lockfile.roots if r.group == root.group and r != root]
     graph = environment.graph
     pins = Graph.union(graph.below(graph.nodes[each.hash]) for each in roots)
-    return workspace_for(workspace, group) if group else workspace, [r.spec for r in roots], pins
+    return own, [r.spec for r in roots], pins
 
 
 def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> list[Answer]:

@@ -10,13 +10,12 @@ from typing import Any
 
 from hpcpkg.config.context import Context, UnsetVariable, literal
 from hpcpkg.config.entry import Entry, entry_of
-from hpcpkg.config.packages import EXTERNAL_KEYS
+from hpcpkg.config.packages import EXTERNAL_KEYS, read_spec
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.parser import COMPILER_ALIASES
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
 from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
-from hpcpkg.ops.environments.manifest import spec_at
 from hpcpkg.ops.external_links import by_name, linked, meeting, with_own_options
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg_spack.beside.omissions import leave_out, or_left_out, supported
@@ -46,7 +45,9 @@ def externals_of(workspace: Workspace, scopes: Scopes) -> list[ExternalDecl]:
             if not any(is_same(decl, other) for other in found):
                 found.append(decl)
     found = [_with_inline_needs(workspace, decl, found) for decl in found]
-    named = linked(by_name(found), workspace.catalog, workspace.reporter)
+    named, unusable = linked(by_name(found), workspace.catalog)
+    for each in unusable:
+        workspace.reporter.warn(str(each))
     return [decl for decls in named.values() for decl in decls]
 
 
@@ -129,7 +130,7 @@ def _compiler(item: Entry, context: Context) -> Entry:
     """An item of compilers.yaml, as one of ``externals``."""
     entry = item.required("compiler")
     given = supported(context, entry, _COMPILER_KEYS)
-    spec = spec_at(entry.required("spec"))
+    spec = read_spec(entry.required("spec"))
     words = [str(spec._replace(name=COMPILER_ALIASES.get(spec.name, spec.name)))]
     for key, word in (("operating_system", "os"), ("target", "target")):
         if key in given and given[key].text() != "any":

@@ -7,16 +7,14 @@ from typing import Any
 
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.packages import read_policy
-from hpcpkg.model.parser import COMPILER_ALIASES
+from hpcpkg.config.packages import read_policy, read_providers
+from hpcpkg.config.permissions import read_permissions
 from hpcpkg.model.policy import PackagePolicy
-from hpcpkg.model.spec import LANGUAGES, Spec
-from hpcpkg.ops.environments.manifest import spec_at
 from hpcpkg.recipe.catalog import Catalog
-from hpcpkg_spack.beside.omissions import leave_out, or_left_out, supported
+from hpcpkg_spack.beside.omissions import or_left_out, supported
 
-_RULES = ("variants", "require", "prefer", "conflict")
-_OF_ALL = (*_RULES, "target", "providers", "compiler", "buildable")
+_RULES = ("variants", "require", "prefer", "conflict", "compiler", "providers", "permissions")
+_OF_ALL = (*_RULES, "target", "buildable")
 _OF_ONE = (*_RULES, "version", "externals", "buildable")
 
 
@@ -34,12 +32,13 @@ def preferences_of(section: Entry, catalog: Catalog, context: Context) -> dict[s
             with or_left_out(context):
                 if key == "buildable":
                     kept[key] = value.flag()
+                elif key == "permissions":
+                    read_permissions(Entry({name: Entry({key: value})}))
+                    kept[key] = value.plain()
                 elif key == "providers":
-                    kept[key] = {v: _names(each, context) for v, each in value.mapping().items()}
-                elif key not in ("externals", "compiler"):
+                    kept[key] = {v: _listed(each, context) for v, each in value.mapping().items()}
+                elif key != "externals":
                     kept[key] = list(_usable(name, key, value, catalog, context))
-    with or_left_out(context):
-        _prefer_compilers(packages, section.mapping().get("all", Entry()).mapping().get("compiler"))
     stated = {
         n: {k: v for k, v in kept.items() if v not in ([], {})} for n, kept in packages.items()
     }
@@ -59,25 +58,9 @@ def _usable(name: str, key: str, value: Entry, catalog: Catalog, context: Contex
             yield item.plain()
 
 
-def _names(providers: Entry, context: Context) -> list[str]:
-    names = []
+def _listed(providers: Entry, context: Context) -> list[str]:
+    listed: list[str] = []
     for item in providers.items():
         with or_left_out(context):
-            spec = spec_at(item)
-            if not spec.name:
-                raise item.expected("the name of a package")
-            if spec != Spec(spec.name):
-                leave_out(context, item, f"all of {spec} but its name")
-            names.append(spec.name)
-    return list(dict.fromkeys(names))
-
-
-def _prefer_compilers(packages: dict[str, dict[str, Any]], listed: Entry | None) -> None:
-    """``all:compiler``, of Spack before 1.0, is an order of providers and of their versions."""
-    for spec in map(spec_at, listed.items() if listed else ()):
-        name = COMPILER_ALIASES.get(spec.name, spec.name)
-        for language in LANGUAGES:
-            order = packages["all"].setdefault("providers", {}).setdefault(language, [])
-            order += [name] * (name not in order)
-        if not spec.versions.is_any:
-            packages.setdefault(name, {}).setdefault("version", []).append(str(spec.versions))
+            listed += map(str, read_providers(item))
+    return listed

@@ -179,11 +179,11 @@ def test_a_setting_that_makes_no_sense(site, setting):
         config_of(site, setting)
 
 
-def test_a_file_that_nothing_reads_is_named(site):
+def test_a_misnamed_file_is_named(site):
     site.configure("package", "packages: {}")
     warnings = Warnings()
     config_of(site, reporter=warnings)
-    assert "did you mean packages.yaml" in warnings.messages[0]
+    assert "is read as packages.yaml" in warnings.messages[0]
 
 
 def test_files_that_are_no_configuration(site):

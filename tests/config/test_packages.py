@@ -118,16 +118,17 @@ def test_externals(site):
 
 def test_a_key_of_spacks_that_has_no_effect_is_named(site):
     warnings = Warnings()
-    policy_of(site, "packages:\n  all:\n    package_attributes: {a: b}", reporter=warnings)
+    policy_of(site, "packages:\n  all:\n    package_attributes: {url: b}", reporter=warnings)
     assert "packages.yaml:3" in warnings.messages[0]
-    assert "'package_attributes'" in warnings.messages[0]
+    assert "'url'" in warnings.messages[0]
 
 
-def test_a_provider_that_is_a_spec_counts_by_its_name(site):
+def test_a_provider_that_is_a_spec_sets_its_preferred_version_and_variants(site):
     text = "packages: {all: {providers: {mpi: [openmpi@4+cuda, 'mpich, b']}}}"
-    policy = policy_of(site, text, reporter=(warnings := Warnings()))
+    policy = policy_of(site, text)
     assert policy.of("all").providers == {"mpi": ("openmpi", "mpich", "b")}
-    assert "of openmpi@4+cuda, only the name counts" in warnings.messages[0]
+    openmpi = policy.of("openmpi")
+    assert list(map(str, [*openmpi.versions, *openmpi.variants])) == ["4", "+cuda"]
 
 
 @pytest.mark.parametrize(

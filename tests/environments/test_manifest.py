@@ -117,8 +117,9 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
         "  modules: {default: {enable: [tcl]}}\n"
     )
     warnings = Warnings()
-    environment = folder.workspace(reporter=warnings).environment
-    assert (environment.groups[0].settings.unify, read_views(environment)) == ("when_possible", {})
+    workspace = folder.workspace(reporter=warnings)
+    assert workspace.config.concretizer.unify == "when_possible"
+    assert read_views(workspace.environment) == {}
     assert sorted(message.split()[-1] for message in warnings.messages) == [
         "'cdash'",
         "'default'",
@@ -150,7 +151,6 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
         ("include: [absent.yaml]", 2, "there is no"),
         ("include: ['https://example.org/a.yaml']", 2, "includes no URL"),
         ("include: [{git: a/b, when: 'false'}, {git: c/d}]", 2, "includes no URL"),
-        ("concretizer: {unify: maybe}", 2, "expected one of"),
         ("view: {a: {root: v, projections: {all: '../{name}'}}}", 2, "is no projection"),
         ("view: {a: v, b: v}", 2, "the same root"),
     ],

@@ -41,7 +41,7 @@ def test_types_and_virtuals_come_from_the_recipe(site, needs):
 )
 def test_a_link_that_leads_nowhere_costs_only_its_external(site, needs, second_id, warning):
     declare(site, needs, second_id)
-    assert warning in site.run("spec", "table").stderr
+    assert warning in site.run("spec", "zlib").stderr
 
 
 @pytest.mark.parametrize("needs", ["[old]", "[{deptypes: link}]", "[{id: old, deptypes: lnik}]"])

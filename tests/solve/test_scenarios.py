@@ -12,7 +12,6 @@ import pytest
 import yaml
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import Reporter
 from hpcpkg.config import load_config
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
@@ -35,7 +34,7 @@ def policy_of(folder, packages, catalog):
     (folder / "config/packages.yaml").write_text(yaml.safe_dump({"packages": packages}))
     policy = load_config(folder, (), {}).packages
     written = {name: entry.externals for name, entry in policy.packages.items()}
-    externals = linked(written, catalog, Reporter())
+    externals, _ = linked(written, catalog)
     entries = {n: policy.of(n)._replace(externals=externals.get(n, ())) for n in written}
     return policy._replace(packages=entries)
 

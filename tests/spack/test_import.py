@@ -18,6 +18,7 @@ PACKAGES = """\
     packages:
       all:
         providers: {mpi: [mpich, openmpi]}
+        package_attributes: {submodules: true}
         permissions: {read: group}
       hwloc:
         version: [2.10]
@@ -72,7 +73,8 @@ def test_settings_are_taken_over_and_the_rest_is_named(site, spack):
     assert policy.of("mpich").buildable is False
     assert solved(site, "mpi") == {"mpich": spack.checkout}
     assert f"+ mpich@4.1 in {spack.checkout}" in result.stdout
-    assert f"{file}:4" in result.stderr and "'permissions' is not taken over" in result.stderr
+    assert site.workspace().config.permissions.common.read == "group"
+    assert f"{file}:4" in result.stderr and "'package_attributes' is not taken" in result.stderr
     assert "^hwloc of mpich, which matches no externals" in result.stderr
     assert "nowhere, and there is no such folder" in result.stderr
     assert not policy.of("libevent").externals

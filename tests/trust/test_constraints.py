@@ -69,10 +69,16 @@ def test_spacks_ways_to_limit_reuse_are_obeyed(site, reuse, reused):
 
 
 @pytest.mark.parametrize(
-    "keys", ["duplicates: {strategy: none}", "splice: {automatic: true}", "compiler_mixing: false"]
+    "keys",
+    [
+        "duplicates: {strategy: none}",
+        "splice: {automatic: true}",
+        "compiler_mixing: false",
+        "unify: maybe",
+    ],
 )
 def test_a_key_that_would_change_the_result_is_refused_if_it_cannot_be_obeyed(site, keys):
-    folder = Folder(site, f"{{specs: [], concretizer: {{{keys}}}}}")
+    folder = Folder(site, f"{{specs: [zlib], concretizer: {{{keys}}}}}")
     assert f"{folder.manifest}:2" in folder.run("concretize", status=1).stderr
 
 

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hpcpkg.base.report import Warnings
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
@@ -104,11 +103,10 @@ def _of_found(case: Case, inspector: _Inspector) -> Iterator[Finding]:
 
 def _of_links(case: Case) -> list[Finding]:
     """The externals that solves leave out, since what they depend on is not declared."""
-    workspace, warnings = case.workspace, Warnings()
+    workspace = case.workspace
     declared = declared_externals(workspace)
-    linked({**host_tools(workspace, declared), **declared}, workspace.catalog, warnings)
-    fix = "correct the `id`s and `dependencies`; `hpcpkg external list` shows what is declared"
-    return [problem(message, fix) for message in warnings.messages]
+    _, unusable = linked({**host_tools(workspace, declared), **declared}, workspace.catalog)
+    return [problem(str(each), each.hint) for each in unusable]
 
 
 def _of_installs(inspector: _Inspector, graphs: Iterable[Graph]) -> Iterator[Finding]:

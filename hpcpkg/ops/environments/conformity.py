@@ -45,14 +45,14 @@ def _faults(
 ) -> Iterator[tuple[Node, str]]:
     own = workspace_for(workspace, group)
     # Without a profile, the lockfile may be for other nodes than the one that builds it.
-    has_machine = own.config.settings.machine != LOCAL or group.settings.targets.generic
+    has_machine = own.config.settings.machine != LOCAL or any(own.config.concretizer.targets)
     entries = own.config.packages.packages.values()
     has_rules = any(each.requirements or each.buildable is False for each in entries)
     nodes = nodes_in_play(workspace, graph)
     digests = {n.inputs.environment for n in nodes if not (n.external or n.has_old_digest)}
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
-    problem = pose(own, specs, pinned=graph, target_rules=group.settings.targets)
+    problem = pose(own, specs, pinned=graph)
     universe = Universe(problem)
     for node in nodes:
         spec = Concrete(graph, node)

@@ -132,9 +132,6 @@ class _GroupSolver:
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
         self.options = {
             **options,
-            "fresh": options.get("fresh") or not group.settings.reuse.filters,
-            "reuse": group.settings.reuse,
-            "target_rules": group.settings.targets,
             "develop": {name: str(each.path) for name, each in self.develop.items()},
         }
         self.changes: list[Change] = []
@@ -149,13 +146,13 @@ class _GroupSolver:
                 yield spec, graph.below(root)
 
     def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
-        specs = self.group.specs
-        if self.group.settings.unify == "apart" or len(specs) < 2:
+        specs, unify = self.group.specs, self.workspace.config.concretizer.unify
+        if unify == "apart" or len(specs) < 2:
             return [([spec], self._solve_alone(spec)) for spec in specs]
         try:
             return [(specs, self._solve(specs))]
         except Unsatisfiable as error:
-            if self.group.settings.unify == "when_possible":
+            if unify == "when_possible":
                 return self._few_batches()
             for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
                 self._solve_alone(spec)
@@ -199,7 +196,7 @@ class _GroupSolver:
         return graph._replace(roots=graph.roots[: len(specs)])
 
     def _stale(self, specs: Sequence[Spec], old: Graph) -> dict[str, str]:
-        return stale_pins(self.workspace, specs, old, self.develop, self.group.settings.targets)
+        return stale_pins(self.workspace, specs, old, self.develop)
 
     def _pinned(self, specs: Sequence[Spec]) -> Graph:
         """What was locked for ``specs``, and below a root that one of them has replaced."""

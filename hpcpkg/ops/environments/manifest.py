@@ -15,24 +15,30 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.files import read_file
-from hpcpkg.config.layers import MANIFEST_KEYS, SECTIONS, EntryLayer, as_top_level, merge
+from hpcpkg.config.layers import (
+    MANIFEST_KEYS,
+    SECTIONS,
+    UNSUPPORTED_SECTIONS,
+    EntryLayer,
+    as_top_level,
+    merge,
+)
+from hpcpkg.config.packages import read_spec
 from hpcpkg.config.settings import read_environment
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.origin import Origin
-from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 
 MANIFESTS = ("hpcpkg.yaml", "spack.yaml")
 
 _KEYS = (
-    *("specs", "definitions", "include", "concretizer", "view", "develop", "env_vars", "container"),
+    *("specs", "definitions", "include", "view", "develop", "env_vars", "container"),
     *SECTIONS,
 )
 # Keys of Spack's. The first kind has no bearing on what is installed, and the second has.
 _IGNORED = ("ci", "cdash", "gitlab-ci", "bootstrap")
 _UNSUPPORTED = {
-    "compilers": "declare each compiler as an external under packages",
-    "toolchains": "write the compilers into the specs, or into a matrix",
+    **UNSUPPORTED_SECTIONS,
     "include_concrete": "include the other environment's manifest",
 }
 
@@ -87,16 +93,10 @@ class Manifest(NamedTuple):
             entry = entry._replace(value={"path": entry})
         given = entry.fields(["spec", "path"])
         written = given.get("spec", entry._replace(value=name))
-        spec = spec_at(written)
+        spec = read_spec(written)
         if spec.name != name:
             raise written.error(f"{spec} is no spec of {name}")
         return Develop(spec, self.context.path(given.get("path", entry._replace(value=name))))
-
-
-def spec_at(entry: Entry) -> Spec:
-    """The spec that is written at ``entry``."""
-    with entry.blamed():
-        return parse_spec(entry.text())
 
 
 def manifest_in(folder: Path) -> Path | None:
@@ -177,7 +177,9 @@ def _included_files(item: Entry, context: Context, holds: Holds) -> list[Path]:
     path = context.path(given["path"])
     if path.is_dir():
         manifest = manifest_in(path)
-        return [manifest] if manifest else sorted(path.glob("[!.]*.yaml"))
+        return (
+            [manifest] if manifest else sorted([*path.glob("[!.]*.yaml"), *path.glob("[!.]*.yml")])
+        )
     if path.exists():
         return [path]
     if "optional" in given and given["optional"].flag():

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import shlex
 
+from hpcpkg.config.packages import read_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.environment import Environment
-from hpcpkg.ops.environments.manifest import spec_at
 from hpcpkg.solve.errors import Unsatisfiable
 
 
@@ -38,4 +38,4 @@ def _is_listed(environment: Environment, group: str, root: Spec) -> bool:
         own = (keys for keys in groups if "specs" in keys and "group" in keys)
         items = [i for keys in own if keys["group"].text() == group for i in keys["specs"].items()]
     specs = (item for item in items if isinstance(item.value, str) and item.text()[:1] != "$")
-    return root in map(spec_at, specs)
+    return root in map(read_spec, specs)

@@ -10,7 +10,6 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.policy import TargetRules
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.ops.environments.manifest import Develop
@@ -34,16 +33,12 @@ class Change(NamedTuple):
 
 
 def stale_pins(
-    workspace: Workspace,
-    specs: Sequence[Spec],
-    old: Graph,
-    develop: Mapping[str, Develop],
-    target_rules: TargetRules,
+    workspace: Workspace, specs: Sequence[Spec], old: Graph, develop: Mapping[str, Develop]
 ) -> dict[str, str]:
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    universe = Universe(pose(workspace, specs, pinned=old, target_rules=target_rules))
+    universe = Universe(pose(workspace, specs, pinned=old))
     in_play = {node.hash for node in nodes_in_play(workspace, old)}
     reasons = {}
     for node in old.nodes.values():

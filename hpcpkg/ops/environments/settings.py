@@ -7,7 +7,6 @@ from copy import copy
 from hpcpkg.config import Config
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.ops.containers.settings import read_container
-from hpcpkg.ops.environments.concretizer_keys import read_solve_settings
 from hpcpkg.ops.environments.environment import Environment
 from hpcpkg.ops.environments.manifest import Manifest
 from hpcpkg.ops.environments.views import read_views
@@ -17,9 +16,7 @@ def check_setting(environment: Environment, config: Config, name: str) -> None:
     """Raise the error that the key ``name`` would, with the manifest's files as in ``config``."""
     documents = (layer.sections for layer in config.layers if isinstance(layer, EntryLayer))
     manifest = Manifest(tuple(documents), config.context)
-    if name == "concretizer":
-        read_solve_settings(manifest.get(name), manifest.context)
-    elif name == "container":
+    if name == "container":
         read_container(manifest, "", ())
     elif name == "env_vars":
         _ = manifest.env_vars

@@ -12,10 +12,10 @@ from hpcpkg.base import limits
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, as_top_level
+from hpcpkg.config.packages import read_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.combining import asks_for, combined
-from hpcpkg.ops.environments.concretizer_keys import SolveSettings, read_solve_settings
-from hpcpkg.ops.environments.manifest import Holds, Manifest, spec_at
+from hpcpkg.ops.environments.manifest import Holds, Manifest
 
 
 class Group(NamedTuple):
@@ -23,7 +23,6 @@ class Group(NamedTuple):
 
     name: str
     specs: tuple[Spec, ...]
-    settings: SolveSettings
     needs: tuple[str, ...]  # the groups whose nodes this one takes where it can
     override: Entry  # sections of the configuration
 
@@ -34,27 +33,25 @@ def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
     for definition in manifest.items("definitions"):
         lists.define(definition)
     items = manifest.items("specs")
-    settings = read_solve_settings(manifest.get("concretizer"), manifest.context)
     loose = lists.roots(item for item in items if not _has_key(item, "group"))
-    groups = {"": Group("", loose, settings, (), Entry())}
+    groups = {"": Group("", loose, (), Entry())}
     written = [item for item in items if _has_key(item, "group") and lists.applies(item)]
     for item in written:
-        group = _group(item, groups[""], manifest, lists)
+        group = _group(item, manifest, lists)
         if groups.setdefault(group.name, group) is not group:
             raise item.error(f"there is a group named {group.name!r} already")
     return _in_order(groups, written)
 
 
-def _group(item: Entry, default: Group, manifest: Manifest, lists: _Lists) -> Group:
+def _group(item: Entry, manifest: Manifest, lists: _Lists) -> Group:
     known = ["group", "specs", "matrix", "exclude", "when", "needs", "override"]
     given = manifest.context.fields(item, known, ["explicit"])
     override = given.get("override", Entry())
-    solving = override.fields([*SECTIONS, "concretizer"]).get("concretizer", Entry())
+    override.fields(SECTIONS)
     content = {key: given[key] for key in ("specs", "matrix", "exclude") if key in given}
     return Group(
         item.required("group").text(),
         lists.roots([item._replace(value=content)]),
-        read_solve_settings(solving, manifest.context, default.settings),
         tuple(each.text() for each in given.get("needs", Entry()).items()),
         as_top_level(override),
     )
@@ -129,7 +126,7 @@ class _Lists:
             return self.expand(item.items())
         if isinstance(item.value, dict):
             return self._mapping(item)
-        return self._reference(item) if item.text().startswith("$") else [spec_at(item)]
+        return self._reference(item) if item.text().startswith("$") else [read_spec(item)]
 
     def _mapping(self, item: Entry) -> list[Spec]:
         if len(item.value) == 1 and "@" in (key := next(iter(item.value))):
@@ -162,7 +159,7 @@ class _Lists:
         self.spend(item, len(self.named[name]))
         if not sigil:
             return self.named[name]
-        return [spec_at(item._replace(value=f"{sigil}{spec}")) for spec in self.named[name]]
+        return [read_spec(item._replace(value=f"{sigil}{spec}")) for spec in self.named[name]]
 
 
 def _check_count(item: Entry, count: int) -> None:

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
+from hpcpkg.config.packages import read_spec
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.lockfile import Lockfile
-from hpcpkg.ops.environments.manifest import manifest_in, spec_at
+from hpcpkg.ops.environments.manifest import manifest_in
 from hpcpkg.ops.environments.merging import LINK_TYPES, Member
 from hpcpkg.ops.environments.registry import is_registered, register
 from hpcpkg.ops.environments.view_roots import is_current, publish, view_lock, view_owner
@@ -154,13 +155,13 @@ def _view(environment: Environment, entry: Entry) -> View:
             raise pattern.error(f"{pattern.text()!r} is no projection", hint)
     return View(
         root=environment.context.path(entry.required("root")),
-        select=tuple(map(spec_at, given.get("select", Entry()).items())),
-        exclude=tuple(map(spec_at, given.get("exclude", Entry()).items())),
+        select=tuple(map(read_spec, given.get("select", Entry()).items())),
+        exclude=tuple(map(read_spec, given.get("exclude", Entry()).items())),
         groups=tuple(_group(environment, item) for item in given.get("group", Entry()).items()),
         link=given["link"].choice(_LINKS) if "link" in given else "all",
         link_type=given["link_type"].choice(LINK_TYPES) if "link_type" in given else "symlink",
         projections=tuple(
-            (Spec() if key == "all" else spec_at(pattern._replace(value=key)), pattern)
+            (Spec() if key == "all" else read_spec(pattern._replace(value=key)), pattern)
             for key, pattern in sorted(projections.items(), key=lambda item: item[0] == "all")
         ),
     )

@@ -1,4 +1,4 @@
-"""Reads a manifest's ``concretizer``. A key that would change the result is obeyed or refused."""
+"""Reads concretizer.yaml. A key that would change the result is obeyed or refused."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
+from hpcpkg.config.packages import read_spec
 from hpcpkg.model.policy import Reuse, ReuseFilter, TargetRules
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.environments.manifest import spec_at
 
 Unify = Literal["together", "apart", "when_possible"]
 
@@ -26,17 +26,15 @@ _SOURCES = ("local", "buildcache", "external")
 
 
 class SolveSettings(NamedTuple):
-    """How the roots of a group are solved."""
+    """What is reused, which targets are allowed, and how an environment's roots are grouped."""
 
     unify: Unify = "together"
     reuse: Reuse = Reuse()
     targets: TargetRules = TargetRules()
 
 
-def read_solve_settings(
-    entry: Entry, context: Context, inherited: SolveSettings | None = None
-) -> SolveSettings:
-    """The settings of ``entry``. What it leaves out is as in ``inherited``."""
+def read_solve_settings(entry: Entry, context: Context) -> SolveSettings:
+    """concretizer.yaml as values."""
     readers = {"unify": _unify, "reuse": _reuse, "targets": _targets}
     given = context.fields(entry, [*readers, *_AS_HPCPKG_DOES, "compiler_mixing"], _WITHOUT_EFFECT)
     if "compiler_mixing" in given and str(given["compiler_mixing"].value).lower() != "true":
@@ -44,11 +42,13 @@ def read_solve_settings(
             "hpcpkg cannot forbid mixing compilers", "name one with packages:all:require"
         )
     for key in _AS_HPCPKG_DOES.keys() & given.keys():
-        for name, value in given[key].mapping().items():
+        # Spack's own file lists the tools that may appear twice. Here, recipes' tags say so.
+        known = [name for name in given[key].mapping() if name != "max_dupes"]
+        for name, value in context.fields(given[key], known, ["max_dupes"]).items():
             if str(value.plain()).lower() != str(_AS_HPCPKG_DOES[key].get(name)):
                 raise value.error(f"hpcpkg cannot solve with this {key}:{name}", "remove it")
     values = {key: read(given[key]) for key, read in readers.items() if key in given}
-    return (inherited or SolveSettings())._replace(**values)  # type: ignore[arg-type]
+    return SolveSettings(**values)  # type: ignore[arg-type]
 
 
 def _unify(entry: Entry) -> Unify:
@@ -73,7 +73,8 @@ def _reuse(entry: Entry) -> Reuse:
         return Reuse() if entry.flag() else Reuse(filters=())
     given = entry.fields(["roots", "include", "exclude", "from"])
     include, exclude = _specs(given, "include"), _specs(given, "exclude")
-    filters = [ReuseFilter(source, include, exclude) for source in _SOURCES]
+    # As in Spack, externals are filtered only where `from` lists them.
+    filters = [ReuseFilter(source, include, exclude) for source in ("local", "buildcache")]
     if "from" in given:
         filters = [
             ReuseFilter(
@@ -88,4 +89,4 @@ def _reuse(entry: Entry) -> Reuse:
 
 
 def _specs(given: dict[str, Entry], key: str) -> tuple[Spec, ...]:
-    return tuple(map(spec_at, given.get(key, Entry()).items()))
+    return tuple(map(read_spec, given.get(key, Entry()).items()))
