@@ -38,6 +38,7 @@ class SpackRecipe(Package):
         self.recipe = recipe
         vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
         vars(self)["optional_libraries"] = tuple(getattr(recipe, "unresolved_libraries", ()))
+        self.keep_werror = recipe.keep_werror or ""
         self._world: World | None = None
         self._done: set[str] = set()
 

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,15 @@ os.environ["SLURM_CONF"] = os.devnull
 # Started in the background, pytest ignores these, and so would every process that a test signals.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_temporary_folder():
+    """Keeps the stages of failed builds from piling up, and from being resumed by the next run."""
+    with pytest.MonkeyPatch.context() as patch, TemporaryDirectory(prefix="hpcpkg-") as folder:
+        os.chmod(folder, 0o1777)
+        patch.setenv("TMPDIR", folder)
+        yield
 
 
 @pytest.fixture(scope="session")

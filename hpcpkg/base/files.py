@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from hpcpkg.base.ownership import RECORDS, replacing
+
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 def write_atomically(
@@ -16,12 +20,16 @@ def write_atomically(
     """Replace ``path`` in one step, making its folder if need be.
 
     With ``durable`` the content is on disk before the name is, so it survives a power cut.
-    With ``mode`` the file has that, whatever the umask, and is at no moment more open.
+    With ``mode`` the file has that, whatever the umask, and is at no moment more open. Without,
+    it keeps the mode, group and access list of the file that it replaces.
     """
     data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
     try:
-        with replacing(path) as draft, create_file(draft, mode) as file:
+        inherits = mode is None and os.path.isfile(path)
+        with replacing(path) as draft, create_file(draft, 0o600 if inherits else mode) as file:
             file.write(data)
+            if inherits:
+                _copy_access(path, file.fileno())
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -29,6 +37,19 @@ def write_atomically(
         if path.parent.is_dir():
             error.filename = str(path)
         raise
+
+
+def _copy_access(old: Path, new: int) -> None:
+    with suppress(FileNotFoundError):
+        status = old.stat()
+        mode = stat.S_IMODE(status.st_mode) & ~stat.S_IWOTH
+        try:
+            os.fchown(new, -1, status.st_gid)
+        except OSError:  # then another group has the file, and gets no more than everyone
+            mode &= ~0o070 | (mode & 0o007) << 3
+        with suppress(OSError):  # most files have no list
+            os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
+        os.fchmod(new, mode)
 
 
 def create_file(path: Path, mode: int | None = None) -> BinaryIO:

@@ -160,17 +160,29 @@ def move(origin: Path, target: Path) -> None:
 
 
 def move_into(origin: Path, target: Path, below: str = "") -> list[str]:
-    """Move from one folder to another each thing whose place is free there, and list those."""
-    moved = []
+    """Move from one folder to another each thing whose place is free there, and list those.
+
+    What a closed folder hid is closed itself, where its new folder is open.
+    """
+    moved, gates = [], [Path(below), *Path(below).parents]
+    before, after = (_who_enters([top / each for each in gates]) for top in (origin, target))
     for name in (os.path.join(below, each) for each in sorted(os.listdir(origin / below))):
         if _is_folder(origin / name) and _is_folder(target / name):
             moved += move_into(origin, target, name)
             remove_if_empty(origin / name)
         elif not os.path.lexists(target / name):
             with suppress(PermissionError):
+                if after & ~before and not (origin / name).is_symlink():
+                    (origin / name).chmod((origin / name).stat().st_mode & (0o7000 | before))
                 os.rename(origin / name, target / name)
                 moved.append(name)
     return moved
+
+
+def _who_enters(folders: list[Path]) -> int:
+    """The permission bits of the owner, and of the group and others if they can enter all."""
+    modes = [folder.stat().st_mode for folder in folders]
+    return 0o700 | sum(bits for bits in (0o070, 0o007) if all(m & bits & 0o111 for m in modes))
 
 
 def replace_if_equal(origin: Path, target: Path) -> bool:
@@ -186,6 +198,12 @@ def free_name(path: Path) -> Path:
     """Where to set aside what was at ``path``: ``NAME.kept``, or else with a number after it."""
     names = (f"{path.name}.kept{f'-{number}' if number > 1 else ''}" for number in count(1))
     return next(each for each in map(path.with_name, names) if not os.path.lexists(each))
+
+
+def set_aside(path: Path, warn: Callable[[str], None], kept: Path | None = None) -> None:
+    """Rename a file that someone wrote or edited to a free name like ``kept``, and say so."""
+    move(path, new := free_name(kept or path))
+    warn(f"{path} is not as hpcpkg wrote it, and is kept as {new}")
 
 
 def kept_message(names: list[str], folder: Path) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 MASK = "***"
 
@@ -19,11 +20,18 @@ _SECRET_NAME = (
     r"(?i).*passw(or)?d|.+_pat|(.*_)?(token|secret|passphrase|credentials?|access_pair"
     r"|(api|access|secret|private|licen[cs]e)_?key(_id)?)"
 )
+# These often name a credential, but may be a build's option. So they count in hashes.
+_DOUBTFUL_NAME = r"(?i).*token|.+_(pwd|pass|auth|key)|(.*_)?authorization"
+_HEADER = r"(?i)(?P<keep>authorization: *\w+ +)[^\s'\"]+"
+_SHORTEST = 6  # a shorter value is a switch, or would be found all over a text
 
 
-def mask(text: str) -> str:
-    """``text`` with stars for the passwords and tokens of the URLs in it."""
-    for pattern in (_USER, _QUERY, _CONDA_TOKEN) if "://" in text else ():
+def mask(text: str, credentials: Iterable[str] = ()) -> str:
+    """``text`` with stars for ``credentials``, and for those in its URLs and HTTP headers."""
+    for value in sorted(credentials, key=len, reverse=True):
+        text = text.replace(value, MASK) if len(value) >= _SHORTEST else text
+    patterns = [_USER, _QUERY, _CONDA_TOKEN] if "://" in text else []
+    for pattern in patterns + ([_HEADER] if "uthorization:" in text else []):
         text = re.sub(pattern, rf"\g<keep>{MASK}", text)
     return text
 
@@ -47,7 +55,8 @@ def masked_value(name: str, value: str) -> str:
     """The value of a variable or key as it may be shown."""
     # A proxy is often given without its scheme.
     is_proxy_login = name.lower().endswith("proxy") and "@" in value and "://" not in value
-    return MASK if value and (is_secret_name(name) or is_proxy_login) else mask(value)
+    is_likely = len(value) >= _SHORTEST and value[0] != "/" and re.fullmatch(_DOUBTFUL_NAME, name)
+    return MASK if value and (is_secret_name(name) or is_proxy_login or is_likely) else mask(value)
 
 
 def credentials_in(value: object, name: str = "") -> set[str]:

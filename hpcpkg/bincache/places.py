@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import check_format
-from hpcpkg.base.files import write_atomically
-from hpcpkg.base.modes import make_folders_like_parent
+from hpcpkg.base.files import create_file, write_atomically
+from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
 from hpcpkg.base.ownership import replacing
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
 from hpcpkg.bincache.errors import CacheFailed
@@ -25,6 +26,13 @@ from hpcpkg.fetch.urls import local_path
 LAYOUT = "binaries-v1"
 INDEX_FORMAT = 1
 _INDEX = "index.json"
+
+
+class Readers(NamedTuple):
+    """Who may read a package in a folder, at most. A registry has its own rules."""
+
+    limit: int = 0o777  # of the permissions
+    group: int = -1  # the group that those are meant for, if it is not the folder's
 
 
 class Place(Protocol):
@@ -46,7 +54,7 @@ class WritablePlace(Place, Protocol):
     def size_of(self, archive: str) -> int | None:
         """The size of an archive; None if it is not there."""
 
-    def add(self, signed: Signed, archive: Path) -> None:
+    def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
         """Store an archive and then, last, its entry."""
 
     def update_index(self) -> None:
@@ -112,15 +120,21 @@ class Folder:
         path = self._top / _archive_file(archive)
         return path.stat().st_size if path.is_file() else None
 
-    def add(self, signed: Signed, archive: Path) -> None:
-        """Store an archive and then, last, its entry."""
+    def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
+        """Store an archive and then, last, its entry. Both are as open as the folder allows."""
         self._make_folders()
-        target = self._top / _archive_file(signed.entry.archive)
-        with replacing(target) as draft, open(archive, "rb") as source, open(draft, "xb") as copy:
-            shutil.copyfileobj(source, copy, 1 << 20)
+        with open(archive, "rb") as source:
+            self._store(_archive_file(signed.entry.archive), source, readers)
+        self._store(_entry_file(signed.name), io.BytesIO(signed.encode()), readers)
+
+    def _store(self, name: str, content: BinaryIO, readers: Readers) -> None:
+        mode = file_mode_in((self._top / name).parent) & readers.limit
+        with replacing(self._top / name) as draft, create_file(draft, 0o600) as copy:
+            shutil.copyfileobj(content, copy, 1 << 20)
             copy.flush()
             os.fsync(copy.fileno())
-        write_atomically(self._top / _entry_file(signed.name), signed.encode(), durable=True)
+            os.fchown(copy.fileno(), -1, readers.group)
+            os.fchmod(copy.fileno(), mode)
 
     def update_index(self) -> None:
         """List the entries for readers over HTTP.
@@ -130,7 +144,9 @@ class Folder:
         written: list[str] | None = None
         while (names := self.names()) != written:
             index = {"format": INDEX_FORMAT, "entries": names}
-            write_atomically(self._top / _INDEX, json.dumps(index, indent=1) + "\n")
+            make_folders_like_parent(self._top)
+            text = json.dumps(index, indent=1) + "\n"
+            write_atomically(self._top / _INDEX, text, mode=file_mode_in(self._top))
             written = names
 
     def _make_folders(self) -> None:

@@ -19,6 +19,7 @@ from urllib.parse import urljoin
 from hpcpkg.base.documents import parse_json
 from hpcpkg.bincache.entry import ENTRY_NAME, Signed
 from hpcpkg.bincache.errors import CacheFailed
+from hpcpkg.bincache.places import Readers
 from hpcpkg.bincache.registry_session import RegistrySession, successful
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.errors import FetchError
@@ -71,7 +72,7 @@ class Registry:
             return None
         return int(successful(response).headers.get("Content-Length", 0))
 
-    def add(self, signed: Signed, archive: Path) -> None:
+    def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
         """Upload an archive and its entry, and then, last, tag them."""
         # A blob that another pusher is uploading too can vanish for a moment, and an upload that
         # broke off has to begin anew.

@@ -16,13 +16,10 @@ from elftools.elf.elffile import ELFFile
 from hpcpkg.bincache.entry import CompiledIn
 from hpcpkg.bincache.relocation import Mentions, hash_in, prefix_pattern
 from hpcpkg.build.elf import ARCHIVE_MAGIC, ELF_MAGIC, UNREADABLE, read_dynamic
-from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.build.toolchain import HEADER_MARK
 
-# What follows a prefix in the __FILE__ of an assertion in an installed header.
-_HEADER = re.compile(
-    rb"(?:/[\w.+-]*)*/include/[\w.+/-]*(?:\.(?:h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)|c\+\+/[\w./+-]+)"
-    rb"(?![\w./+-])"
-)
+# What follows a prefix in the __FILE__ of an assertion in a dependency's or a compiler's header.
+_HEADER = re.compile(rb"/include(?:%s|/c\+\+/)" % re.escape(HEADER_MARK.encode()))
 _LONGEST_RECORD = 1 << 14
 _MEMBER_HEADER = 60
 
@@ -41,7 +38,6 @@ class Survey:
         self.in_excused: set[str] = set()  # the hashes whose prefix is compiled into such a file
         self.run_path: set[str] = set()  # every folder in which a binary looks for libraries
         self._pattern, self._excused = prefix_pattern(prefixes), excused
-        self._own_hash = prefix.name[-HASH_LENGTH:]
         for name in names:
             self._look_at(name, prefix / name)
 
@@ -76,19 +72,16 @@ class Survey:
             self.in_excused.update(map(hash_in, found))
             return
         for each in found:
-            if not _is_only_shown(data, each, hash_in(each) == self._own_hash):
+            if not _is_only_shown(data, each):
                 node_hash, here = hash_in(each), CompiledIn(len(each[0]), name)
                 self.compiled_in[node_hash] = min(here, self.compiled_in.get(node_hash, here))
 
 
-def _is_only_shown(data: mmap.mmap, found: re.Match[bytes], is_own: bool) -> bool:
-    """Whether a path is that of a header in an assertion, or part of a configure command line.
-
-    A package compiles its own headers in the stage, so it names an installed one only to open it.
-    """
+def _is_only_shown(data: mmap.mmap, found: re.Match[bytes]) -> bool:
+    """Whether a path is that of a header in an assertion, or part of a configure command line."""
     before = data[max(0, found.start() - _LONGEST_RECORD) : found.start()].rpartition(b"\0")[2]
     after = data[found.end() : found.end() + _LONGEST_RECORD].partition(b"\0")[0]
-    return bool(_HEADER.match(after) and not is_own) or b"--prefix=" in before + after
+    return bool(_HEADER.match(after)) or b"--prefix=" in before + after
 
 
 def _loader_fields(path: Path) -> Iterator[tuple[str, str]]:

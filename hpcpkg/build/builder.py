@@ -12,8 +12,8 @@ from contextlib import suppress
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
-from hpcpkg.base.secrets import credentials_in
-from hpcpkg.build.confinement import can_harm_dependencies, run_confined
+from hpcpkg.base.secrets import mask
+from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.incremental import run_incrementally
@@ -27,11 +27,10 @@ from hpcpkg.build.stage import awkward_character
 from hpcpkg.build.tampering import check_dependencies
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
 from hpcpkg.build.tree import download_dir
-from hpcpkg.config.site_environment import kept_variables
+from hpcpkg.config.site_environment import build_credentials
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
-from hpcpkg.store.home import CLAIM
 
 
 class BuildFailed(HpcpkgError):
@@ -45,8 +44,14 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
         return
     if compiler_nodes(job.graph, job.node):
         check_can_compile(job.node)
+    if package.keep_werror:
+        job = job._replace(settings=job.settings._replace(keep_werror=package.keep_werror))
     write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
     _send_output_to_log(job)
+    with_confinement(job, seat, lambda own: _install(job, package, store, own, keep_stage))
+
+
+def _install(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
     try:
         receipt = _fill_prefix(job, package, seat)
     except Exception as error:
@@ -55,16 +60,17 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
             if not isinstance(error.__cause__ or error, HpcpkgError):
                 traceback.print_exc()
             print(f"==> error: {failure.cause}", flush=True)
+        secrets = build_credentials(job.settings, job.user_environ)
+        cause, *details = (mask(line, secrets) for line in (failure.cause, *failure.details))
         raise BuildFailed(
-            f"{job.node.label}: {failure.cause}",
-            details=[*failure.details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
+            f"{job.node.label}: {cause}",
+            details=[*details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
             hint=failure.hint or _path_hint(job),
         ) from error
     finally:
         remove_record(download_dir(job))
-    remove_record(attempt_path(job.prefix))
     store.commit(receipt, job.explicit)
-    remove_record(job.prefix / CLAIM)
+    remove_record(attempt_path(job.prefix))
     if not keep_stage and not job.node.dev_path:
         remove_stage(job.stage)
 
@@ -78,8 +84,7 @@ def _path_hint(job: BuildJob) -> str:
 
 def _send_output_to_log(job: BuildJob) -> None:
     log = os.open(log_path(job.prefix), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    added = {op.name: op.value for op in job.settings.environment}
-    if credentials_in({**added, **kept_variables(job.settings, job.user_environ)}):
+    if build_credentials(job.settings, job.user_environ):
         os.fchmod(log, 0o600)  # builds print their variables
     for stream in (1, 2):
         os.dup2(log, stream)
@@ -103,10 +108,10 @@ def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
         for path in (wrapper.path, *wrapper.aliases)
     }
     mend_text_files(job.prefix, compilers)
-    receipt = run_confined(job, seat, lambda: describe_prefix(job, package, ctx))
+    receipt: Receipt = seat.confined(lambda: describe_prefix(job, package, ctx))
     receipt = receipt._replace(log=str(log_path(job.prefix)))
 
-    findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries)
+    findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries, job.stage)
     for finding in findings:
         print(f"==> inspection: {finding}")
     if faults := damage_among(findings, receipt):

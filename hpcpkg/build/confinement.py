@@ -1,7 +1,8 @@
 """Lets a build write only where it belongs, through the kernel's Landlock.
 
-Landlock binds one thread and all that it starts. So a recipe's code runs in a thread of its own,
-and the rest of hpcpkg stays free to commit the prefix and to remove the stage.
+Landlock binds one thread and all that it starts. A recipe's code gets the main thread, where alone
+Python handles signals. The rest of the build runs in a second thread, which stays free to commit
+the prefix and to remove the stage.
 """
 
 from __future__ import annotations
@@ -11,17 +12,16 @@ import os
 import stat
 import struct
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.environment import ccache_folder
 from hpcpkg.build.job import BuildJob, Seat
-
-T = TypeVar("T")
 
 # The system calls have these numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -46,25 +46,48 @@ def is_confined(job: BuildJob) -> bool:
 
 
 def can_harm_dependencies(job: BuildJob) -> bool:
-    """Whether the build is able to change the content of files outside its own folders."""
-    return not is_confined(job) or landlock_abi() < _TRUNCATE_ABI
+    """Whether the build is able to change the content of files in the prefixes below it."""
+    folders = {folder.resolve() for folder in _writable_folders(job)}
+    prefixes = (receipt.prefix.resolve() for receipt in job.receipts.values())
+    is_exposed = any(not folders.isdisjoint(prefix.parents) for prefix in prefixes)
+    return is_exposed or not is_confined(job) or landlock_abi() < _TRUNCATE_ABI
 
 
-def run_confined(job: BuildJob, seat: Seat, work: Callable[[], T]) -> T:
-    """Call ``work``. It and its commands can write only in the folders of the build."""
+def with_confinement(job: BuildJob, seat: Seat, build: Callable[[Seat], None]) -> None:
+    """Call ``build`` with a seat whose ``confined`` can write only in the folders of the build.
+
+    This thread stays bound for good. Rules hold for folders and not for paths, so the stage and
+    the prefix have to exist at the first use of ``confined``, and may be emptied but not replaced.
+    """
     if not is_confined(job):
-        return work()
+        build(seat)
+        return
+    requests: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+
+    def confined(work: Callable[[], Any]) -> Any:
+        answer: Future[Any] = Future()
+        requests.put((work, answer))
+        return answer.result()
+
+    devices = [Path("/dev"), Path("/proc"), *filter(None, [seat.jobserver])]
+    restrict_once = cache(lambda: _restrict_thread(_writable_folders(job), devices))
+    with ThreadPoolExecutor(1) as thread:
+        whole = thread.submit(build, seat._replace(confined=confined))
+        whole.add_done_callback(lambda _: requests.put(None))
+        while request := requests.get():
+            work, answer = request
+            try:
+                restrict_once()
+                answer.set_result(work())
+            except BaseException as error:
+                answer.set_exception(error)
+    whole.result()
+
+
+def _writable_folders(job: BuildJob) -> list[Path]:
     own = [job.stage, job.prefix, Path("/dev/shm"), *job.settings.writable]
     own += [Path(job.node.dev_path)] if job.node.dev_path else []
-    own += [ccache_folder(job)] if job.settings.ccache else []
-    devices = [Path("/dev"), Path("/proc"), *filter(None, [seat.jobserver])]
-
-    def confined() -> T:
-        _restrict_thread(own, devices)
-        return work()
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(confined).result()
+    return own + ([ccache_folder(job)] if job.settings.ccache else [])
 
 
 def _restrict_thread(folders: Iterable[Path], devices: Iterable[Path]) -> None:

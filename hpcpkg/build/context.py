@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from hpcpkg.build.confinement import run_confined
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.job import BuildJob, Seat
 from hpcpkg.build.stage import claim_stage
@@ -45,6 +44,6 @@ def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
         ctx.jobs = seat.jobs if package.parallel else 1
         ctx.env["MAKEFLAGS"] = f"-j{ctx.jobs}"
     env = EnvChanges()
-    run_confined(job, seat, lambda: package.build_environment(ctx, env))
+    seat.confined(lambda: package.build_environment(ctx, env))
     ctx.env = apply_ops(ctx.env, env.ops)
     return ctx

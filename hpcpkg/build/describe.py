@@ -9,6 +9,7 @@ from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.secrets import MASK
 from hpcpkg.build.job import BuildJob
 from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp
@@ -70,5 +71,6 @@ def declared_ops(environment: Mapping[str, Any]) -> list[EnvOp]:
         env.unset(name)
     for change in (env.set, env.prepend_path, env.append_path):
         for name, value in environment.get(change.__name__, {}).items():
-            change(name, value)
+            if value != MASK:  # `Config.credentials_of` has the real one
+                change(name, value)
     return env.ops

@@ -12,7 +12,7 @@ from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob
-from hpcpkg.build.toolchain import wrappers_of, write_wrappers
+from hpcpkg.build.toolchain import compiler_nodes, wrappers_of, write_wrappers
 from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.host.site_modules import module_environment
@@ -43,7 +43,8 @@ def prepare_environment(job: BuildJob, itself: Receipt | None = None) -> dict[st
     launcher = _ccache(job)
     for folder in ("home", "tmp"):
         (job.stage / folder).mkdir(parents=True, exist_ok=True)
-    write_wrappers(job, linked[::-1], launcher)
+    # An external's folder may hold much else, so it goes behind hpcpkg's own.
+    write_wrappers(job, sorted(linked, key=lambda r: not r.node.external)[::-1], launcher)
 
     ops = [*_site_ops(job), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
@@ -88,7 +89,6 @@ def _dependency_ops(job: BuildJob) -> list[EnvOp]:
     ops += [op for r in behind_tools for op in r.environment if op.name not in _LIBRARY_SEARCH]
     nearest = {edge.hash for edge in node.dependencies}
     indirect = [receipt for receipt in runtime if receipt.node.hash not in nearest]
-    # An external's folder may hold much else, so it goes behind hpcpkg's own.
     for receipt in sorted([*indirect, *direct], key=lambda r: not r.node.external):
         ops += [*receipt.environment, *receipt.offer.environment]
     return [op for op in ops if op.name != "LD_LIBRARY_PATH" or not is_system_path(op.value)]
@@ -107,7 +107,9 @@ def ccache_folder(job: BuildJob) -> Path:
 
 def _compiler_ops(job: BuildJob, launcher: str) -> list[EnvOp]:
     env = EnvChanges()
-    for language, wrapper in wrappers_of(job).items():
+    wrappers = wrappers_of(job)
+    for language in compiler_nodes(job.graph, job.node):
+        wrapper = wrappers[language]
         env.prepend_path("PATH", wrapper.path.parent)
         for name in _VARIABLES[language] + (_MPI_VARIABLES[language] * ("mpi" in job.spec)):
             env.set(name, wrapper.path)

@@ -23,13 +23,14 @@ from hpcpkg.store.home import ORIGINS
 
 ORIGINS_FORMAT = 1
 LEFTOVERS = ".hpcpkg-built"  # in a working tree: the files that builds have made there
+PATCHES = ".hpcpkg-patches"  # in a working tree: the names of the patches that it has had
 
 Snapshot = dict[str, list[int]]  # the size, time and mode of each file, by relative path
 
 # The environment may itself lie in the tree.
 _NOT_SOURCE = (
     *(".git", ".hg", ".svn", "__pycache__"),
-    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock", LEFTOVERS),
+    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock", LEFTOVERS, PATCHES),
 )
 
 

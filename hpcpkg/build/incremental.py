@@ -11,8 +11,8 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.build.context import build_context
 from hpcpkg.build.freshness import Snapshot, record_origins, snapshot
 from hpcpkg.build.job import BuildJob, Seat
-from hpcpkg.build.leftovers import clear_leftovers, record_leftovers
-from hpcpkg.build.one_phase import UNPACK, PhaseFailed, fewer_jobs, run_phase
+from hpcpkg.build.leftovers import clear_leftovers, outdating_foreign_builds, record_leftovers
+from hpcpkg.build.one_phase import UNPACK, run_phase, within_memory
 from hpcpkg.build.tree import complete_working_tree
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import Context
@@ -26,13 +26,7 @@ _MARK = ".hpcpkg-patched"
 
 def run_incrementally(job: BuildJob, package: Package, seat: Seat) -> tuple[Package, Context]:
     """Fill the prefix from a working tree, and return the recipe and its context."""
-    while True:
-        try:
-            return package, _Build(job, package, seat).run()
-        except PhaseFailed as failure:
-            if failure.jobs_that_ran_out_of_memory <= 1:
-                raise
-            seat = fewer_jobs(seat, failure)
+    return package, within_memory(seat, lambda own: _Build(job, package, own).run())
 
 
 class _Build:
@@ -53,10 +47,13 @@ class _Build:
         before, configured = self._snapshot(), None
         try:
             configured = self._configure(phases[:split], before, ctx)
-            for phase in phases[split:]:
-                if phase == ("install" if "install" in phases else phases[split]):
-                    clear_prefix(self.job.prefix, self.seat.warn)
-                self._step(phase, ctx)
+            is_in_source = not (split and ctx.build_dir.exists())
+            times = (int(each.installed_at * 1e9) for each in self.job.receipts.values())
+            with outdating_foreign_builds(tree, before if is_in_source else {}, times):
+                for phase in phases[split:]:
+                    if phase == ("install" if "install" in phases else phases[split]):
+                        clear_prefix(self.job.prefix, self.seat.warn)
+                    self._step(phase, ctx)
         finally:
             after = self._snapshot()
             record_leftovers(tree, self.job.node.hash, before, after)
@@ -94,7 +91,9 @@ class _Build:
         return not unexplained <= doubtful
 
     def _step(self, phase: str, ctx: Context) -> None:
-        run_phase(self.job, self.seat, ctx, phase, lambda: self._run_phase(phase, ctx))
+        run_phase(
+            self.job, self.package, self.seat, ctx, phase, lambda: self._run_phase(phase, ctx)
+        )
 
     def _run_phase(self, phase: str, ctx: Context) -> None:
         if phase != UNPACK:

@@ -22,14 +22,20 @@ _UNRESOLVED = "; the loader will not find it"
 
 
 def inspect_prefix(
-    receipt: Receipt, receipts: Mapping[str, Receipt], host_libraries: Sequence[str]
+    receipt: Receipt,
+    receipts: Mapping[str, Receipt],
+    host_libraries: Sequence[str],
+    stage: Path | None = None,
 ) -> list[str]:
-    """What is wrong with the prefix of ``receipt``. ``receipts`` are those of the nodes below."""
+    """What is wrong with the prefix of ``receipt``. ``receipts`` are those of the nodes below.
+
+    A library in ``stage`` counts as missing, since it soon will be.
+    """
     linkage = _Linkage(receipt, receipts, host_libraries)
     files_by_fault: dict[str, list[Path]] = {}
     for path in regular_files(receipt.prefix):
         if not is_stub_dir(path.parent) and (dynamic := read_dynamic(path)):
-            for fault in linkage.faults(path, dynamic):
+            for fault in linkage.faults(path, dynamic, stage):
                 files_by_fault.setdefault(fault, []).append(path.relative_to(receipt.prefix))
     findings = [f"{_some(files)} {fault}" for fault, files in files_by_fault.items()]
     findings += [
@@ -59,12 +65,13 @@ class _Linkage:
         graph, node = receipt.graph, receipt.node
         usable = [*graph.closure([node], RUNTIME_TYPES), *compiler_nodes(graph, node).values()]
         self._owners = [receipt, *(receipts[n.hash] for n in usable if n.hash in receipts)]
+        self._linked = {each.hash for each in graph.closure([node], RUNTIME_TYPES)}
         self._exempt = (*host_libraries, *receipt.optional_libraries)
         self._prefixes = [
             owner.prefix.resolve() for owner in self._owners if not is_system_path(owner.prefix)
         ]
 
-    def faults(self, path: Path, dynamic: Dynamic) -> Iterator[str]:
+    def faults(self, path: Path, dynamic: Dynamic, stage: Path | None) -> Iterator[str]:
         folders = [
             re.sub(r"\$\{?ORIGIN\}?", lambda _: str(path.parent), f) for f in dynamic.run_path
         ]
@@ -74,13 +81,14 @@ class _Linkage:
             candidates = (Path(folder, name) for folder in (["/"] if "/" in name else folders))
             found = next(filter(os.path.exists, candidates), None)
             if not (found and self._in_graph(found)) and not self._comes_from_host(Path(name).name):
-                is_lost = not found and not self._loader_finds(name, path)
+                lasts = found and not (stage and stage.resolve() in found.resolve().parents)
+                is_lost = not lasts and not self._loader_finds(name, path)
                 yield self._describe(name, found) + (_UNRESOLVED if is_lost else "")
 
     def _loader_finds(self, name: str, user: Path) -> bool:
         """Whether a library that is not on the run path of ``user`` may be loaded all the same."""
         # A library or plugin also has the run path of its program, and what that has loaded.
-        is_nearby = ".so" in user.name and name in self._names_in_graph
+        is_nearby = ".so" in user.suffixes and name in self._names_in_graph
         return is_nearby or name in self._names_on_host
 
     @cached_property
@@ -120,7 +128,8 @@ class _Linkage:
         for owner in self._owners:
             for library in owner.offer.libraries if owner.node.external else ():
                 stems.add(Path(library).name.partition(".so")[0].removesuffix(".a"))
-                dynamic = read_dynamic(Path(library))
+                # What a compiler needs to run is no business of its programs.
+                dynamic = owner.node.hash in self._linked and read_dynamic(Path(library))
                 needs.update(dynamic.needed if dynamic else ())
         return stems, needs
 

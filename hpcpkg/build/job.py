@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.model.concrete import Concrete
@@ -13,6 +13,7 @@ from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.selection import Ingredients
+from hpcpkg.store.home import ATTEMPT
 
 
 class BuildJob(NamedTuple):
@@ -51,6 +52,7 @@ class Seat(NamedTuple):
     mark: Mapping[str, str] = {}  # variables by which the build's processes are found, to end them
     phase: Callable[[str], None] = lambda name: None
     warn: Callable[[str], None] = lambda message: None
+    confined: Callable[[Callable[[], Any]], Any] = lambda work: work()  # runs a recipe's code
 
 
 def log_path(home: Path) -> Path:
@@ -60,4 +62,4 @@ def log_path(home: Path) -> Path:
 
 def attempt_path(home: Path) -> Path:
     """The graph of an unfinished build, by which ``hpcpkg log`` matches it to a spec."""
-    return home / METADATA_DIR / "attempt.json"
+    return home / ATTEMPT

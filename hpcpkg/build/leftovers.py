@@ -1,11 +1,13 @@
-"""Keeps what one build has written in a working tree out of a build under another hash."""
+"""Keeps out of a build what was compiled in its working tree by hand, or under another hash."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hpcpkg.base import ownership
@@ -15,6 +17,8 @@ from hpcpkg.build.freshness import LEFTOVERS, Snapshot, snapshot
 from hpcpkg.host.commands import run_briefly
 
 LEFTOVERS_FORMAT = 1
+_COMPILED_NAME = r".*\.(o|lo|a|la|so|so\.[\d.]+)"
+_LONG_AGO_NS = 10**9  # to make and Ninja, the time 0 means that there is no such file
 
 
 def record_leftovers(tree: Path, node_hash: str, before: Snapshot, after: Snapshot) -> None:
@@ -49,6 +53,41 @@ def clear_leftovers(
     if moved:
         shown = ", ".join(moved[:5]) + (", ..." if moved[5:] else "")
         warn(f"what a build with other options left in the tree is moved to {kept}: {shown}")
+
+
+@contextmanager
+def outdating_foreign_builds(
+    tree: Path, files: Snapshot, inputs_ns: Iterable[int]
+) -> Iterator[None]:
+    """Within the block, the compiled ``files`` that hpcpkg's builds did not make look very old.
+
+    So the build makes again each that it has a rule for. The others get their times back.
+    hpcpkg's own look old too if they predate one of those, or a time in ``inputs_ns``.
+    """
+    _, own = _read(tree)
+    compiled = [name for name in files if _is_build_product(tree / name, files[name][2])]
+    foreign = {name: files[name][1] for name in compiled if own.get(name) != files[name]}
+    if own and max([0, *foreign.values(), *inputs_ns]) > (tree / LEFTOVERS).stat().st_mtime_ns:
+        foreign = {name: files[name][1] for name in compiled}
+    # Some archives date every file 1970, and their sources have to look newer even so.
+    ancient = (name for name in files if files[name][1] <= _LONG_AGO_NS) if foreign else ()
+    times = {**dict.fromkeys(ancient, 2 * _LONG_AGO_NS), **dict.fromkeys(foreign, _LONG_AGO_NS)}
+    for name, time in times.items():
+        with suppress(PermissionError):
+            os.utime(tree / name, ns=(time, time), follow_symlinks=False)
+    try:
+        yield
+    finally:
+        for name, time in times.items():
+            with suppress(FileNotFoundError):
+                if (tree / name).lstat().st_mtime_ns == time and own.get(name) != files[name]:
+                    os.utime(tree / name, ns=(files[name][1],) * 2, follow_symlinks=False)
+
+
+def _is_build_product(path: Path, mode: int) -> bool:
+    if not stat.S_ISREG(mode) or path.is_symlink() or not os.access(path, os.R_OK):
+        return False
+    return bool(re.fullmatch(_COMPILED_NAME, path.name) or (mode & 0o100 and is_compiled(path)))
 
 
 def _read(tree: Path) -> tuple[str, Snapshot]:

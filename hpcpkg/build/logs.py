@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 _ERROR = re.compile(
     r"""(?x)
@@ -85,3 +86,24 @@ def ignored_options(output: str) -> list[str]:
         names = block.strip().partition("\n\n")[0].split()
         options += [f"-D{name}" for name in names if name not in _STANDARD_CMAKE_VARIABLES]
     return list(dict.fromkeys(options))
+
+
+def passed_options(output: str) -> list[str]:
+    """The names of the options that the recipe's commands were given."""
+    commands = " ".join(re.findall(r"(?m)^==> .*", output))
+    return re.findall(r" '?(--[\w-]+|-D\w+)", commands)
+
+
+def last_phase(log: Path) -> str:
+    """What the last phase in ``log`` printed."""
+    return log.read_bytes().rpartition(b"\n==> phase: ")[2].decode(errors="replace")
+
+
+def unfinished_targets(output: str) -> set[str] | None:
+    """The file names of the rules that make gave up; None unless it lived to name them all."""
+    endings = re.findall(r"(?m)\*\*\* \[(?:\S+:\d+: )?(.*)\] (.*)$", output)
+    killed = (target for target, how in endings if how in ("Killed", "Error 137"))
+    # A rule that is killed, and makes no object, may have been another make.
+    if not endings or not all(target.endswith((".o", ".lo")) for target in killed):
+        return None
+    return {target.rpartition("/")[2] for target, _ in endings}

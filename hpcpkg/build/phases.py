@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
-import sys
 from copy import copy
 
 from hpcpkg.base import ownership
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import list_files
+from hpcpkg.build import logs
 from hpcpkg.build.context import build_context
 from hpcpkg.build.freshness import built_on, record_origins
-from hpcpkg.build.job import BuildJob, Seat
-from hpcpkg.build.one_phase import UNPACK, PhaseFailed, fewer_jobs, run_phase
-from hpcpkg.build.progress import PROGRESS, Progress, remove_stage
+from hpcpkg.build.job import BuildJob, Seat, log_path
+from hpcpkg.build.one_phase import UNPACK, PhaseFailed, run_phase, within_memory
+from hpcpkg.build.progress import PROGRESS, Progress, empty_stage
+from hpcpkg.build.recipe_state import state_of
 from hpcpkg.build.salvage import roll_back
 from hpcpkg.build.stage import claim_stage
 from hpcpkg.build.tree import download_dir, make_tree, source_dir
@@ -26,23 +27,23 @@ from hpcpkg.store.previous import clear_prefix
 
 # What hpcpkg writes in a stage anew for each attempt.
 _NOT_THE_BUILDS = (PROGRESS, ownership.MARKER, "wrappers")
-_PLAIN_VALUES = (str, int, float, list, tuple, dict, set, type(None))
 
 
 def run_phases(job: BuildJob, package: Package, seat: Seat) -> tuple[Package, Context]:
     """Fill the prefix, and return the recipe and its context as the build has left them."""
-    while True:
+
+    def run(seat: Seat) -> tuple[Package, Context]:
         attempt = _Attempt(job, copy(package), seat)
         try:
             return attempt.package, attempt.run()
         except PhaseFailed as failure:
-            if failure.jobs_that_ran_out_of_memory > 1:
-                seat = fewer_jobs(seat, failure)
-            elif attempt.is_resumed and not failure.was_cut_short:
-                seat.warn("going on from the kept build tree failed; starting from clean")
-                remove_stage(job.stage)
-            else:
+            if failure.was_cut_short or not attempt.is_resumed:
                 raise
+        seat.warn("going on from the kept build tree failed; starting from clean")
+        empty_stage(job.stage)
+        return run(seat)
+
+    return within_memory(seat, run)
 
 
 class _Attempt:
@@ -59,16 +60,17 @@ class _Attempt:
         self.is_resumed = self._go_back()
         if not self.is_resumed:
             self.progress = Progress(self.progress.inputs)
-            remove_stage(job.stage)
+            claim_stage(job.stage)
+            empty_stage(job.stage)
         if not self.progress.prefix:
             clear_prefix(job.prefix, self.seat.warn)
             write_atomically(job.prefix / CLAIM, self.progress.token)
         ctx = build_context(job, self.package, self.seat)
-        phases, state = (UNPACK, *self.package.phases), _state_of(self.package, ctx)
+        phases, state = (UNPACK, *self.package.phases), state_of(self.package, ctx)
         for number in range(len(self.progress.done), len(phases)):
             self._run(phases[number], ctx)
             # What a phase has left in this process would be missing in the next one.
-            is_all_on_disk = number == len(self.progress.done) and state == _state_of(
+            is_all_on_disk = number == len(self.progress.done) and state == state_of(
                 self.package, ctx
             )
             if is_all_on_disk and number + 1 < len(phases):
@@ -83,9 +85,10 @@ class _Attempt:
         if not (progress.done and source_dir(job).is_dir()) or (progress.prefix and not is_ours):
             return False
         claim_stage(job.stage)
-        changed = roll_back(job.stage, progress.stage, _NOT_THE_BUILDS, not progress.has_failed)
+        output = None if progress.has_failed else logs.last_phase(log_path(job.prefix))
+        changed = roll_back(job.stage, progress.stage, _NOT_THE_BUILDS, output)
         if progress.prefix and not changed:
-            changed = roll_back(job.prefix, progress.prefix, [METADATA_DIR], keep_objects=False)
+            changed = roll_back(job.prefix, progress.prefix, [METADATA_DIR])
         if changed:
             print(f"==> starting again: {changed} has changed since the {progress.done[-1]} phase")
             return False
@@ -101,7 +104,7 @@ class _Attempt:
 
         work = unpack if phase == UNPACK else lambda: self.package.run_phase(phase, ctx)
         try:
-            run_phase(self.job, self.seat, ctx, phase, work)
+            run_phase(self.job, self.package, self.seat, ctx, phase, work)
         except PhaseFailed as failure:
             if not failure.was_cut_short:
                 self.progress.has_failed = True
@@ -113,21 +116,6 @@ class _Attempt:
         self.progress.stage = list_files(self.job.stage, _NOT_THE_BUILDS)
         self.progress.prefix = list_files(self.job.prefix, [METADATA_DIR])
         self.progress.save(self.job.stage)
-
-
-def _state_of(package: Package, ctx: Context) -> str:
-    """What a recipe's code can hand from phase to phase without a file."""
-    classes = [
-        cls for cls in type(package).__mro__[:-1] if cls.__module__.split(".")[0] != "hpcpkg"
-    ]
-    modules = (sys.modules[cls.__module__] for cls in classes if cls.__module__ in sys.modules)
-    shared = [
-        (name, value)
-        for holder in (*classes, *modules)
-        for name, value in vars(holder).items()
-        if type(value) in _PLAIN_VALUES and not name.startswith("__")
-    ]
-    return repr([vars(package), shared, sorted(ctx.env.items()), ctx.source, ctx.jobs])
 
 
 def _inputs(job: BuildJob) -> list[str]:

@@ -42,7 +42,14 @@ class Progress:
         write_atomically(stage / PROGRESS, json.dumps({"format": PROGRESS_FORMAT, **vars(self)}))
 
 
+def empty_stage(stage: Path) -> None:
+    """Remove what is in a stage, its progress first, so that half of one is never gone on with."""
+    if ownership.is_claimed(stage):
+        ownership.remove_within(stage, stage / PROGRESS)
+        ownership.empty_claimed(stage)
+
+
 def remove_stage(stage: Path) -> None:
-    """Remove a stage, its progress first, so that half of one is never gone on with."""
-    ownership.remove_if(stage / PROGRESS, lambda path: ownership.is_claimed(stage))
+    """Remove a stage and all that is in it."""
+    empty_stage(stage)
     ownership.remove_claimed(stage)

@@ -19,9 +19,13 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.model.version import Version
 from hpcpkg.recipe.context import RecipeError
 
 FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
+# It changes no path. By it, a push tells a header's name in an assertion from a file to be opened.
+HEADER_MARK = "/././"
+_MAPS_MACROS_SINCE = {"gcc": "8", "llvm": "10", "intel-oneapi-compilers": "2021"}
 _GENERIC_NAMES = {"c": ("cc",), "cxx": ("c++",), "fortran": ("f77", "f95")}
 _GNU_NAMES = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
 _SYSTEM_LIBRARIES = ("lib", "lib64", "lib/*-linux-*")
@@ -53,25 +57,50 @@ def compiler_nodes(graph: Graph, node: Node) -> dict[str, Node]:
 def wrappers_of(job: BuildJob) -> dict[str, Wrapper]:
     """The wrapper of each language, whether or not it has been written."""
     wrappers, folder = {}, job.stage / "wrappers"
-    for language, node in compiler_nodes(job.graph, job.node).items():
-        compiler = job.receipts[node.hash].offer.commands.get(language)
+    declared = compiler_nodes(job.graph, job.node)
+    for language, receipt in _compilers(job).items():
+        compiler = receipt.offer.commands.get(language)
         if not compiler:
             raise RecipeError(
-                f"{node.label} has no {language} compiler", command="hpcpkg compiler list"
+                f"{receipt.node.label} has no {language} compiler", command="hpcpkg compiler list"
             )
         # Libtool and others tell compilers apart by name, so the wrapper keeps it.
         name = Path(compiler).name
-        others = {*_GENERIC_NAMES[language], *([_GNU_NAMES[language]] * (node.name == "gcc"))}
+        others = _other_names(receipt.node, language, Path(compiler))
+        others |= set(_GENERIC_NAMES[language] if language in (*declared, "cxx") else ())
         aliases = tuple(folder / other for other in sorted(others - {name}))
         wrappers[language] = Wrapper(folder / name, compiler, aliases)
     return wrappers
 
 
+def _compilers(job: BuildJob) -> dict[str, Receipt]:
+    """By language. A build may also call its compiler for one that the recipe does not declare."""
+    nodes = compiler_nodes(job.graph, job.node)
+    declared = {language: job.receipts[node.hash] for language, node in nodes.items()}
+    others = {
+        language: receipt
+        for receipt in reversed(declared.values())
+        for language in LANGUAGES
+        if receipt.offer.commands.get(language)
+    }
+    return {**others, **declared}
+
+
+def _other_names(compiler: Node, language: str, command: Path) -> set[str]:
+    """The names by which a Makefile may call GCC, such as ``gcc-12``, to go to ``command``."""
+    usual = _GNU_NAMES[language]
+    if compiler.name == "gcc":
+        beside = command.parent.glob(f"*{usual}*")
+        return {usual, *(each.name for each in beside if each.resolve() == command.resolve())}
+    # Vendors' compilers run gcc themselves, to find the C++ library.
+    return {usual} if compiler.name == "llvm" and language != "fortran" else set()
+
+
 def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
     """Write the wrappers, which search the packages ``linked`` and compile by ``launcher``."""
-    nodes = compiler_nodes(job.graph, job.node)
+    compilers = _compilers(job)
     for language, wrapper in wrappers_of(job).items():
-        compiler = job.receipts[nodes[language].hash]
+        compiler = compilers[language]
         wrapper.path.parent.mkdir(parents=True, exist_ok=True)
         arguments = _arguments(job, language, compiler, linked)
         fields = {name: shlex.join(words) for name, words in arguments.items()}
@@ -125,9 +154,12 @@ def _arguments(
     prefix = [str(job.prefix / "lib"), str(job.prefix / "lib64")]
     runtimes = _runtime_folders(compiler)
     run_path = (f for f in _own([*prefix, *libraries, *runtimes]) if not is_stub_dir(f))
+    target = target_flags(job.node.platform.target, compiler.node)
     return {
+        "target": target,
         "flags": [
-            *target_flags(job.node.platform.target, compiler.node),
+            *target,
+            *(_header_marks(job, compiler.node) if language != "fortran" else ()),
             *flags("cppflags"),
             *flags(FLAGS_OF[language]),
         ],
@@ -142,6 +174,18 @@ def _arguments(
         "library_folders": [f"-L{folder}" for folder in libraries],
         "libraries": flags("ldlibs"),
     }
+
+
+def _header_marks(job: BuildJob, compiler: Node) -> list[str]:
+    """The flags that put ``HEADER_MARK`` in the ``__FILE__`` of each dependency's header."""
+    first = _MAPS_MACROS_SINCE.get(compiler.name)
+    if first is None or compiler.version < Version(first):
+        return []
+    below = job.graph.closure(job.graph.children(job.node), ["link"])
+    built = (job.receipts.get(node.hash) for node in below if not node.external)
+    folders = (receipt.prefix / "include" for receipt in built if receipt)
+    plain = (folder for folder in folders if folder.is_dir() and "=" not in str(folder))
+    return [f"-fmacro-prefix-map={folder}/={folder}{HEADER_MARK}" for folder in plain]
 
 
 def _own(folders: Iterable[str]) -> list[str]:

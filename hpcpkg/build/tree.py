@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hpcpkg.base.files import regular_files
 from hpcpkg.base.ownership import remove_tree
+from hpcpkg.build.freshness import PATCHES
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.fetch import unpack
@@ -101,13 +102,24 @@ def complete_working_tree(job: BuildJob, ctx: Context, warn: Callable[[str], Non
         source, place = job.fetched[artifact].source, _resource_dir(job, resource)
         if not (any(place.glob("*")) if source.expand else (place / filename_of(source)).exists()):
             _add_resource(job, resource, artifact)
+    record = ctx.source / PATCHES
+    known = record.read_text(errors="replace").split() if record.exists() else []
     for patch, path in _patches(job):
         if _would_apply(ctx, patch._replace(reverse=not patch.reverse), path):
-            continue
-        if _would_apply(ctx, patch, path):
+            pass
+        elif _would_apply(ctx, patch, path):
             _apply(ctx, patch, path, "--no-backup-if-mismatch")
+        elif path.name in known:
+            warn(f"the lines that {path.name} patched in {ctx.source} have been edited since")
         else:
-            warn(f"{path.name} no longer fits {ctx.source}, and is left out")
+            raise RecipeError(
+                f"{path.name} does not fit {ctx.source}, and would be missing from the build",
+                details=[f"it is declared at {patch.origin}"],
+                hint=f"make the change of {path} by hand, and add the patch's name to {record}",
+            )
+        if path.name not in known:
+            known.append(path.name)
+            ctx.write(record, "".join(f"{name}\n" for name in known))
 
 
 def _add_resource(job: BuildJob, resource: ResourceDecl, artifact: Artifact) -> None:

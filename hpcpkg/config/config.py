@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
+from hpcpkg.base.secrets import MASK
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.layers import (
@@ -25,6 +26,7 @@ from hpcpkg.config.layers import (
 )
 from hpcpkg.config.settings import read_settings
 from hpcpkg.config.values import Mirror, Settings
+from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.origin import Origin
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from hpcpkg.config.modules import ModuleSettings
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.config.places import RepoEntry
+    from hpcpkg.model.node import Node
     from hpcpkg.model.policy import Policy
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
@@ -106,6 +109,19 @@ class Config:
         self._refuse_unsupported_files()
         site = self.section("packages", shipped=False)
         return read_policy(site, self.layers[0].section("packages"), self.context)
+
+    def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
+        """The variables that an external sets to a credential, each with the file that has it."""
+        site = node.external
+        if not site or MASK not in site.attributes.get("environment", {}).get("set", {}).values():
+            return []
+        entries = self.packages.packages.values()
+        declared = (decl for entry in entries for decl in entry.externals)
+        for decl in (each for each in declared if each.spec.name == node.name):
+            if decl.external.modules == site.modules and decl.external.prefix in ("", site.prefix):
+                file = Path(decl.origin.file)
+                return [(EnvOp("set", *variable), file) for variable in decl.credentials.items()]
+        return []
 
     def _refuse_unsupported_files(self) -> None:
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))

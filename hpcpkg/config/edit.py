@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 import re
-import stat
 from collections import Counter
 from collections.abc import Callable
 from difflib import SequenceMatcher
@@ -123,7 +122,6 @@ def _with_comments(old: str, new: str) -> str:
 
 
 def _replace(path: Path, content: bytes, is_private: bool) -> None:
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    if mode is not None and not os.access(path, os.W_OK):
+    if path.exists() and not os.access(path, os.W_OK):
         raise ConfigError(Origin(str(path)), "the file is read-only")
-    write_atomically(path, content, durable=True, mode=0o600 if is_private else mode)
+    write_atomically(path, content, durable=True, mode=0o600 if is_private else None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
+from hpcpkg.base.secrets import MASK, credentials_in
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.settings import read_environment
@@ -204,7 +205,12 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     attributes = _attributes(given.get("extra_attributes", Entry()), context)
     key = given["id"].text() if "id" in given else ""
     needs = tuple(map(_need, given.get("dependencies", Entry()).items()))
-    return ExternalDecl(spec, External(prefix, modules, attributes), entry.origin, key, needs)
+    # A node goes into lockfiles, receipts and caches, so a credential must not be part of it.
+    variables = attributes.get("environment", {}).get("set", {})
+    secret = {name: text for name, text in variables.items() if credentials_in(text, name)}
+    variables.update(dict.fromkeys(secret, MASK))
+    external = External(prefix, modules, attributes)
+    return ExternalDecl(spec, external, entry.origin, key, needs, credentials=secret)
 
 
 def _need(entry: Entry) -> ExternalNeed:

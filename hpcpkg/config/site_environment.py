@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from hpcpkg.base.secrets import is_secret_name, redact
+from hpcpkg.base.secrets import credentials_in, is_secret_name, redact
 from hpcpkg.config.values import BuildSettings
 
 # These say where a licence or the network is, and differ from user to user.
@@ -22,6 +22,12 @@ def kept_variables(settings: BuildSettings, environ: Mapping[str, str]) -> dict[
     return {
         name: text for name, text in environ.items() if _is_among(name, settings.keep_variables)
     }
+
+
+def build_credentials(settings: BuildSettings, environ: Mapping[str, str]) -> set[str]:
+    """The credentials among the variables that builds are given."""
+    added = [{op.name: op.value} for op in settings.environment]
+    return credentials_in([*added, kept_variables(settings, environ)])
 
 
 def environment_digest(settings: BuildSettings, environ: Mapping[str, str]) -> str:

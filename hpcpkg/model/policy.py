@@ -54,6 +54,7 @@ class ExternalDecl(NamedTuple):
     found: bool = False  # whether it is of SITE_STACK, and was found on first use
     was_first: bool = False  # whether the user's shell took this one then
     real_version: str = ""  # what its files report, where that is not the version of `spec`
+    credentials: Mapping[str, str] = {}  # the variables that `external` has stars for
 
 
 class UnusableExternal(NamedTuple):

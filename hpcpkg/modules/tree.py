@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.checksummed import is_copy
 from hpcpkg.config.modules import Scheme
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import HASH_LENGTH
@@ -77,17 +78,21 @@ class Tree(NamedTuple):
     def owner_of(self, path: Path) -> str | None:
         """``NAME/HASH`` of a file's package; empty if it does not say.
 
-        It is None for a file that a person or another store wrote.
+        It is None for a file that a person wrote or copied, or another store wrote.
         """
         head = _head(path)
         pattern = rf"{re.escape(SIGNATURE)}\n(?:\S+ {OWNER} (\S+)\n)?(?:\S+ {STORE} (\S+)\n)?"
         found = re.search(pattern, head[:512])
-        if found is None:
+        if found is None or is_copy(head, self.place_of(path)):
             return None
         owner, writer = found[1] or "", found[2]
         if writer:
             return owner if set(writer.split(",")) & set(self.store_id.split(",")) else None
         return owner if self._wrote(head, owner) else None
+
+    def place_of(self, path: Path) -> str:
+        """What a file's checksum is bound to: its path below the root."""
+        return str(path.relative_to(self.root))
 
     def _wrote(self, text: str, owner: str) -> bool:
         """Whether a file of the first release, which names no store, is this store's."""

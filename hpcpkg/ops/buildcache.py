@@ -13,7 +13,7 @@ from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.base.units import format_size
 from hpcpkg.bincache.caches import Cache, Listing, failure, in_a_line, spare_room
-from hpcpkg.bincache.places import WritablePlace, open_place, open_writable
+from hpcpkg.bincache.places import Readers, WritablePlace, open_place, open_writable
 from hpcpkg.bincache.signatures import PublicKey, SigningKey
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path
@@ -132,7 +132,7 @@ def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOption
         key = key_for_push(workspace, options.key)
         held = set() if options.force else _held(workspace, mirror, place, receipts, key)
         for receipt in (each for each in receipts if each.node.hash not in held):
-            label, ban = receipt.node.label, _ban(workspace, receipt, options)
+            label, ban = receipt.node.label, _ban(workspace, mirror, receipt, options)
             if ban and receipt.node.hash in graph.roots:
                 faults.append(HpcpkgError(f"{label} is not pushed: {ban}"))
             elif ban:
@@ -200,20 +200,35 @@ def _held(
     }
 
 
-def _ban(workspace: Workspace, receipt: Receipt, options: PushOptions) -> str:
+def _ban(workspace: Workspace, mirror: Mirror, receipt: Receipt, options: PushOptions) -> str:
     """Why a package stays out of the cache; empty if it may go in."""
     node, way_out = receipt.node, "pass --private for a cache that is not public"
     if any(each.dev_path for each in receipt.graph.nodes.values()):
         return "it was built from a working tree, which its hash does not cover"
     if options.private:
         return ""
+    access = workspace.store.permissions.of(node)
+    if access and access.read != "world" and not local_path(mirror.url):
+        return f"only its {access.read} may read it; {way_out}"
+    return (reason := _licence_ban(workspace, receipt)) and f"{reason}; {way_out}"
+
+
+def _licence_ban(workspace: Workspace, receipt: Receipt) -> str:
     try:
-        rules = workspace.catalog.info(node.name, node.namespace).redistribution
+        rules = workspace.catalog.info(receipt.node.name, receipt.node.namespace).redistribution
     except (UnknownPackage, BrokenRecipe):
-        return f"its recipe cannot be read, so its licence is not known; {way_out}"
-    if any(not rule.binary and receipt.spec.holds(rule.when) for rule in rules):
-        return f"its licence forbids redistribution; {way_out}"
-    return ""
+        return "its recipe cannot be read, so its licence is not known"
+    is_banned = any(not rule.binary and receipt.spec.holds(rule.when) for rule in rules)
+    return "its licence forbids redistribution" if is_banned else ""
+
+
+def _readers(workspace: Workspace, receipt: Receipt) -> Readers:
+    """Those whom the package's ``permissions`` and its licence allow."""
+    access = workspace.store.permissions.of(receipt.node)
+    if access and access.read != "world":
+        group = receipt.prefix.stat().st_gid if access.read == "group" else -1
+        return Readers(access.mode, group)
+    return Readers(0o770 if _licence_ban(workspace, receipt) else 0o777)
 
 
 def _relocation_rules(workspace: Workspace, receipt: Receipt) -> tuple[Sequence[str], list[EnvOp]]:
@@ -243,7 +258,7 @@ def _push_one(
     with tempfile.TemporaryDirectory(prefix=".push-", dir=stage_root) as folder:
         archive = Path(folder, "archive")
         entry = make_archive(archive, receipt, workspace.store, excused, overrides)
-        place.add(entry.signed_by(key), archive)
+        place.add(entry.signed_by(key), archive, _readers(workspace, receipt))
     reporter.note(f"pushed {node.label} ({format_size(entry.size)})")
     if entry.compiled_in:
         spare, file = min(spare_room(entry, workspace.store).values())

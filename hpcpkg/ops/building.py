@@ -13,7 +13,7 @@ from hpcpkg.build.builder import build
 from hpcpkg.build.job import BuildJob, Seat
 from hpcpkg.build.stage import stage_name
 from hpcpkg.build.tree import is_prebuilt
-from hpcpkg.model.graph import Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.ops.workspace import Workspace
@@ -32,12 +32,15 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
     """The job for ``node``, without its sources. What is installed below it is looked up now."""
     store, below = workspace.store, graph.below(node)
     receipts = (store.receipt(each) for each in below.nodes.values() if each is not node)
+    used = below.closure(below.children(node), RUNTIME_TYPES)
+    credentials = (op for each in used for op, _ in store.credentials_of(each))
+    settings = workspace.config.settings.build
     return BuildJob(
         graph=below,
         prefix=store.own.prefix_for(node),
         stage=stage_root / stage_name(node, store.root),
         receipts={receipt.node.hash: receipt for receipt in receipts if receipt},
-        settings=workspace.config.settings.build,
+        settings=settings._replace(environment=(*settings.environment, *credentials)),
         user_environ=workspace.environ,
         ccache_dir=workspace.ccache_dir,
     )

@@ -13,6 +13,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import LANGUAGES
 
 
 class Clash(HpcpkgError):
@@ -28,12 +29,12 @@ def check_agreement(receipts: Sequence[Receipt]) -> None:
     offered = defaultdict(list)
     for root in roots:
         for node in root.graph.closure([root.node], RUNTIME_TYPES):
-            for key in _keys(node):
+            for key in names_of(node):
                 offered[key].append((node, root.node))
     for root in roots:
-        for key, node in _shared(root):
+        for key, node in shared_needs(root):
             for other, user in offered[key]:
-                if user is not root.node and _place(other) != _place(node):
+                if user is not root.node and identity_of(other) != identity_of(node):
                     raise _clash(root.node, node, user, other)
 
 
@@ -48,19 +49,25 @@ def _clash(user: Node, node: Node, other_user: Node, other: Node) -> Clash:
     )
 
 
-def _place(node: Node) -> object:
+def identity_of(node: Node) -> object:
     """What tells installs apart. One external has several hashes, as for other targets."""
     return (node.name, node.version, node.external.prefix) if node.external else node.hash
 
 
-def _shared(receipt: Receipt) -> Iterator[tuple[str, Node]]:
-    """What a package finds through the shell's variables: what it runs, and its MPI."""
+def shared_needs(receipt: Receipt) -> Iterator[tuple[str, Node]]:
+    """What a package finds through the shell's variables: what it runs, and its MPI.
+
+    Each comes with its name, and again with each virtual that it is run for.
+    """
     graph = receipt.graph
     for node in graph.closure([receipt.node], RUNTIME_TYPES):
-        yield from ((child.name, child) for child in graph.children(node, ["run"]))
+        for edge in (edge for edge in node.dependencies if "run" in edge.types):
+            virtuals = (each for each in edge.virtuals if each not in LANGUAGES)
+            yield from ((name, graph.nodes[edge.hash]) for name in (edge.name, *virtuals))
         if "mpi" in node.provides:
             yield "mpi", node
 
 
-def _keys(node: Node) -> list[str]:
-    return [node.name, "mpi"] if "mpi" in node.provides else [node.name]
+def names_of(node: Node) -> list[str]:
+    """The needs that a node could be taken to meet: its name, and its virtuals."""
+    return [node.name, *node.provides]

@@ -46,6 +46,7 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
             user = next(each for each in given.values() if node.hash in each.graph.nodes)
             raise MissingDependency(store, node, user.node)
         ops += [op for op in own if not (node.external and _reorders_system(op))]
+        ops += [op for op, _ in store.credentials_of(node)]
     return keeping_default_manpath(_without_repeats(ops))
 
 

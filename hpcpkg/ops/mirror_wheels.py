@@ -13,6 +13,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from hpcpkg import __version__
+from hpcpkg.base.checksummed import set_aside_if_edited, with_checksum
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
@@ -55,7 +56,9 @@ def add_hpcpkg(
                 for each in wheels.iterdir():
                     shutil.copyfile(each, new / each.name)
                     (new / each.name).chmod(file_mode_in(new))
-    write_atomically(script, (shipped("share") / "mirror" / "setup.sh").read_bytes())
+    text = with_checksum((shipped("share") / "mirror" / "setup.sh").read_text(encoding="utf-8"))
+    set_aside_if_edited(script, text, workspace.reporter.warn)
+    write_atomically(script, text)
     script.chmod(file_mode_in(folder) | folder.stat().st_mode & 0o111)
     return script
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base import ownership
+from hpcpkg.base.checksummed import is_edited, with_checksum
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.modes import copy_mode
 from hpcpkg.config.permissions import Access
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -86,12 +89,12 @@ def remove_modules(workspace: Workspace, home: Home) -> None:
     for tree in (_tree(workspace, kind) for kind in workspace.config.modules.roots):
         plain = tree.file(module_name(home))
         if tree.owner_of(plain) in ("", _owner(home)):
-            _remove(tree, plain)
+            _remove(workspace, tree, plain)
         places = [place for each in receipts for place in tree.possible_places(each.spec)]
         paths = list(tree.owners()) if home in store.unreadable else _files(places)
         for path in paths:
             if tree.owner_of(path) == _owner(home):
-                _remove(tree, path)
+                _remove(workspace, tree, path)
 
 
 def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ()) -> list[bool]:
@@ -106,7 +109,7 @@ def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ())
     # The packages of an upstream that is away may come back.
     if present and not any(upstream.fault for upstream in store.upstreams):
         for path in _stale(store, tree, receipts, present):
-            _remove(tree, path)
+            _remove(workspace, tree, path)
     # Of two that want one free name, a default gets it, then one that was asked for.
     receipts.sort(key=lambda r: (tree.rank(r.spec) is None, not store.is_explicit(r.node)))
     wanted = (receipt for receipt in receipts if _place(store, tree, receipt))
@@ -158,7 +161,7 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
         gateway = tree.gateway(receipt.spec)
         module = Module(node.name, node.version.text, summary, ops, _owner(node), gateway)
         module = module._replace(store=tree.store_id)
-        _update(store, tree, place.path, module_text(tree.kind, module), node)
+        _update(workspace, tree, place.path, module_text(tree.kind, module), receipt)
         _write_default(workspace, tree, place, receipt)
         if (compiler := place.level.compiler) and not store.receipt(compiler):
             workspace.reporter.warn(
@@ -167,7 +170,7 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
             )
     for other in tree.possible_places(receipt.spec):
         if other != place and tree.owner_of(other.path) == _owner(node):
-            _remove(tree, other.path)
+            _remove(workspace, tree, other.path)
 
 
 def _check_free(store: Store, tree: Tree, place: Place, node: Node) -> None:
@@ -196,7 +199,7 @@ def _write_default(workspace: Workspace, tree: Tree, place: Place, receipt: Rece
         if (-theirs, holder.node.version.key) > (-ours, receipt.node.version.key):
             return
     text = default_text(tree.kind, place.name, _owner(receipt.node), tree.store_id)
-    _update(store, tree, path, text, receipt.node)
+    _update(workspace, tree, path, text, receipt)
 
 
 def _stale(
@@ -215,13 +218,18 @@ def _stale(
     return [p for p, owner in present.items() if (p, owner) not in wanted and owner not in spared]
 
 
-def _update(store: Store, tree: Tree, path: Path, text: str, node: Node) -> None:
-    access = store.permissions.of(node)
+def _update(workspace: Workspace, tree: Tree, path: Path, text: str, receipt: Receipt) -> None:
+    store, text = workspace.store, with_checksum(text, tree.place_of(path))
+    access = store.permissions.of(receipt.node)
+    used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
+    secrets = {file for node in used for _, file in store.credentials_of(node)}
 
     def write() -> None:
         share_folders(tree.root, path.parent, access and (store.permissions.common or Access()))
+        _keep_edits(workspace, path)
         with creating_with(access):
-            write_atomically(path, text)
+            mode = min((copy_mode(file, path) for file in secrets), default=None)
+            write_atomically(path, text, mode=mode)
 
     if not (path.is_file() and path.read_bytes() == os.fsencode(text)):
         try:
@@ -232,7 +240,17 @@ def _update(store: Store, tree: Tree, path: Path, text: str, node: Node) -> None
     share(path, access)
 
 
-def _remove(tree: Tree, path: Path) -> None:
+def _keep_edits(workspace: Workspace, path: Path) -> None:
+    """Set an edited file aside, under a name that no module system lists."""
+    with suppress(FileNotFoundError):
+        if is_edited(os.fsdecode(path.read_bytes())):
+            hidden = path.with_name(f".{path.name.lstrip('.')}")
+            ownership.set_aside(path, workspace.reporter.warn, hidden)
+
+
+def _remove(workspace: Workspace, tree: Tree, path: Path) -> None:
+    if tree.owner_of(path) is not None:
+        _keep_edits(workspace, path)
     ownership.remove_if(path, lambda file: tree.owner_of(file) is not None)
     for folder in list(path.relative_to(tree.root).parents)[:-1]:
         ownership.remove_if_empty(tree.root / folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import MASK
 from hpcpkg.config.changes import edit_section, put, written_key
 from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document
@@ -199,6 +200,12 @@ def written_external(decl: ExternalDecl) -> dict[str, Any]:
     if "compilers" in attributes:
         paths = sorted(attributes["compilers"].items())
         attributes["compilers"] = {role: literal(path) for role, path in paths}
+    if variables := attributes.get("environment", {}).get("set"):
+        known = {name: text for name, text in variables.items() if text != MASK}
+        attributes["environment"] = {
+            **attributes["environment"],
+            "set": {**known, **decl.credentials},
+        }
     entry = {
         "spec": str(decl.spec),
         "prefix": literal(decl.external.prefix),

@@ -117,7 +117,9 @@ def pose(
         if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
             return named.get(name, [])
         stored = [receipt.spec for receipt in workspace.store.named(name)]
-        pullable = [*offered.get(name, ()), *cached.named(name)]
+        # The flags that someone else chose for a binary are no part of this request.
+        plain = (each for each in cached.named(name) if set(each.node.flags.items()) <= flags)
+        pullable = [*offered.get(name, ()), *plain]
         sources = {"local": stored, "buildcache": pullable}
         allowed = (
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
@@ -126,6 +128,7 @@ def pose(
 
     policy = _with_reusable_externals(site_policy(workspace), reuse, workspace.catalog)
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
+    flags = _flags_asked(parsed, policy)
     return Problem(
         specs=tuple(_with_names(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,
@@ -160,6 +163,15 @@ def _with_reusable_externals(policy: Policy, reuse: Reuse, catalog: Catalog) -> 
         },
         installs={name: allowed(decls) for name, decls in policy.installs.items()},
     )
+
+
+def _flags_asked(specs: Sequence[Spec], policy: Policy) -> set[tuple[str, tuple[str, ...]]]:
+    """The flags in the request and in packages.yaml, whichever package they are for."""
+    rules = (
+        r for each in policy.packages.values() for r in (*each.requirements, *each.preferences)
+    )
+    wanted = [*specs, *(spec for rule in rules if rule.policy != "none_of" for spec in rule.specs)]
+    return {(f.name, f.words) for spec in wanted for part in spec.walk() for f in part.flags}
 
 
 def _by_name(graphs: Iterable[Graph]) -> dict[str, list[Concrete]]:

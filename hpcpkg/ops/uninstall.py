@@ -21,7 +21,7 @@ from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.store.previous import retired_receipt
-from hpcpkg.store.removal import Occupant, discard, empty_trash, may_remove, survey
+from hpcpkg.store.removal import Occupant, discard, empty_trash, lost_receipt, may_remove, survey
 
 # Lists what else keeps packages installed, such as environments.
 Holders = Callable[[], Iterable[Holder]]
@@ -77,6 +77,9 @@ def plan_gc(
         store.coordination.clear_dead_locks()
         for error in store.unreadable.values():
             workspace.reporter.warn(f"{error.cause}; gc keeps this package")
+        for each in occupants:
+            if each.state == "unreadable" and each.home not in store.unreadable:
+                workspace.reporter.warn(f"{each.home.label} has no receipt; gc keeps this package")
         candidates = {each.home for each in occupants}
         garbage = _garbage(store, candidates, held, occupants)
     if keep_build_dependencies:
@@ -119,7 +122,10 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
     # Without its receipt, a package is known only by its name, version and hash.
     if spec == Spec(spec.name, spec.versions, hash=spec.hash):
         unrecorded = (home for home in store.homes(spec.name) if not store.has_record(home))
-        in_repair = [home for home in unrecorded if retired_receipt(home.under(store.root))]
+        folders = {home: home.under(store.root) for home in unrecorded}
+        in_repair = [
+            h for h, path in folders.items() if retired_receipt(path) or lost_receipt(path)
+        ]
         damaged = [home.hash for home in (*store.unreadable, *in_repair) if home.may_match(spec)]
         if every_match or (not hashes and len(damaged) == 1):
             hashes += damaged

@@ -106,7 +106,8 @@ class Workspace:
         from hpcpkg.store import Store
 
         config = self.config
-        own = Store(config.settings.install_tree, config.settings.locks, lambda: config.permissions)
+        root, locks = config.settings.install_tree, config.settings.locks
+        own = Store(root, locks, lambda: config.permissions, config.credentials_of)
         if not config.upstreams:
             return own
         from hpcpkg.store.upstreams import ChainedStore

@@ -15,6 +15,12 @@ _DIRECTIVES = frozenset(
     | {"resource", "license", "redistribute", "faulty", "default_variants", "when", "default_args"}
     | {"maintainers", "build_system", "can_splice"}
 )
+_VERSION_KEYWORDS = frozenset(
+    {"checksum", "md5", "sha1", "sha224", "sha256", "sha384", "sha512", "tree", "sources", "url"}
+    | {"expand", "extension", "fetch_options", "no_cache", "preferred", "deprecated", "when"}
+    | {"git", "commit", "tag", "branch", "submodules", "submodules_delete", "get_full_repo"}
+    | {"git_sparse_paths", "svn", "hg", "cvs", "revision", "date"}
+)
 _DIRECTIVE_MODULES = ("hpcpkg.package", "spack.package")
 # Calling one of these in a directive's arguments changes nothing.
 _PURE_METHODS = frozenset(
@@ -112,7 +118,11 @@ class _Splitter:
             return False
         # Where a resource is spread over several places, no field of a node says which.
         spreads = any(k.arg == "placement" and isinstance(k.value, ast.Dict) for k in call.keywords)
-        return self._is_pure(call) and not spreads
+        # Any other keyword of a version is there for the build code to read.
+        has_data = getattr(call.func, "id", "") == "version" and any(
+            k.arg and k.arg not in _VERSION_KEYWORDS for k in call.keywords
+        )
+        return self._is_pure(call) and not spreads and not has_data
 
     def _is_pure(self, expression: ast.expr) -> bool:
         for node in ast.walk(expression):

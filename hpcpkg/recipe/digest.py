@@ -12,7 +12,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
@@ -68,8 +68,10 @@ def recipe_digest(
     for folder in dict.fromkeys(Path(file).parent for file in files if file.endswith("package.py")):
         paths = list(_contents(folder))
         data = [path for path in paths if path.is_file() and str(path) not in modules]
-        paths += (others := _files_of_other_recipes(folder, counted))
+        paths += (others := _files_outside(folder, modules, counted))
         parts += _data_parts(folder, data + others, counted, left_out)
+        dangling = (path for path in paths if path.is_symlink() and not path.exists())
+        parts += [ascii((os.path.relpath(path, folder), os.readlink(path))) for path in dangling]
         watched.update(map(str, paths))
     text = "\n".join(parts).encode("utf-8", "surrogateescape")
     return RecipeDigest(hashlib.sha256(text).hexdigest() + DIGEST_SCHEME, frozenset(watched))
@@ -139,8 +141,11 @@ def _contents(folder: Path) -> Iterator[Path]:
             )
 
 
-def _files_of_other_recipes(folder: Path, counted: list[Code]) -> list[Path]:
-    """The files beside ``folder`` whose names and folders the build code spells out."""
+def _files_outside(folder: Path, modules: Collection[str], counted: list[Code]) -> list[Path]:
+    """The files outside ``folder`` whose names and folders the build code spells out.
+
+    They are looked for among other recipes, at the top of the repository and beside ``modules``.
+    """
     words = frozenset[str]().union(*(code.words for code in counted))
     if words.isdisjoint(_WAYS_TO_THE_FOLDER) and not any("../" in word for word in words):
         return []
@@ -149,7 +154,19 @@ def _files_of_other_recipes(folder: Path, counted: list[Code]) -> list[Path]:
     }
     beside = (folder.parent / name for name in sorted(names - {folder.name}))
     inside = (path for each in beside if each.is_dir() for path in _contents(each))
-    return [path for path in inside if path.name in names and path.is_file()]
+    found = [path for path in inside if path.name in names and path.is_file()]
+    tops = sorted({folder.parent.parent, *(Path(file).parent for file in modules)} - {folder})
+    named = (path for top in tops for path in _named_below(top, names - {folder.parent.name}))
+    new = (path for path in named if str(path) not in modules and folder not in path.parents)
+    return list(dict.fromkeys([*found, *new]))
+
+
+def _named_below(folder: Path, names: set[str]) -> Iterator[Path]:
+    for name in sorted(names.intersection(os.listdir(folder))):
+        if (path := folder / name).is_dir():
+            yield from _named_below(path, names - {name})
+        elif path.is_file():
+            yield path
 
 
 def _data_parts(

@@ -33,6 +33,7 @@ class Package(metaclass=DirectiveMeta):
     phases: ClassVar[tuple[str, ...]] = ("configure", "build", "install")
     parallel: ClassVar[bool] = True
     link_libraries: ClassVar[tuple[str, ...]] = ()  # such as "libz"; by default, all in lib/
+    keep_werror: str = ""  # in the place of config:flags:keep_werror
     strict_inspection: ClassVar[bool] = True  # whether a finding in the prefix fails the install
     optional_libraries: ClassVar[tuple[str, ...]] = ()  # patterns of sonames that may be missing
     # Patterns of binary files, such as "lib/*", that work although a prefix compiled in has moved.

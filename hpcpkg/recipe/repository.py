@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -101,7 +102,8 @@ class Repository:
     def load(self, name: str) -> Package:
         """Import a recipe, to build with it."""
         try:
-            return self.format.load(self._location, name)
+            with _clean_environ():
+                return self.format.load(self._location, name)
         except Exception as error:
             raise _broken(name, self._files[name], error) from error
 
@@ -158,7 +160,8 @@ class Repository:
         file = self._files[name]
         sources = stamps([file])
         try:
-            info = self.format.read(self._location, name)
+            with _clean_environ():
+                info = self.format.read(self._location, name)
         except (Exception, SystemExit) as error:
             # Never cached: the cause may lie in a file that is not known to be involved.
             return _broken(name, file, error), sources
@@ -258,3 +261,18 @@ def _broken(name: str, file: str, error: BaseException) -> BrokenRecipe:
         return BrokenRecipe(cause, details=details, hint=error.hint)
     message = error.msg if isinstance(error, SyntaxError) else error
     return BrokenRecipe(cause, details=[f"{place}: {type(error).__name__}: {message}"])
+
+
+@contextmanager
+def _clean_environ() -> Iterator[None]:
+    """Hide the user's variables from the code that a recipe runs on import. No hash covers them."""
+    own = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(
+        {name: own[name] for name in ("USER", "HOME") if name in own}, PATH=os.defpath
+    )
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(own)

@@ -48,7 +48,8 @@ def _providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Ite
     for edge in spec.node.dependencies:
         for virtual in (each for each in edge.virtuals if each in virtuals):
             provider = Concrete(spec.graph, spec.graph.nodes[edge.hash])
-            for rule in problem.policy.of(virtual).requirements:
+            own = problem.policy.of(edge.name).requirements if virtual in LANGUAGES else ()
+            for rule in (*problem.policy.of(virtual).requirements, *own):
                 if not _is_met(rule, provider):
                     yield f"its {virtual} is {provider.node.label}, against {rule.origin}"
 

@@ -15,6 +15,8 @@ RECEIPT = f"{METADATA_DIR}/receipt.json"
 MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
 ORIGINS = f"{METADATA_DIR}/origins.json"
+# The graph of a build that has begun. It goes when the receipt is written.
+ATTEMPT = f"{METADATA_DIR}/attempt.json"
 # Names the build tree that is filling the prefix. Each node of a cluster may have its own.
 CLAIM = f"{METADATA_DIR}/claim"
 # The receipt of a package that is being rebuilt. It outlasts a kill, so the rebuild can go on.

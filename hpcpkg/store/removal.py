@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +12,10 @@ from typing import NamedTuple
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store import previous
-from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home, is_made_by_hpcpkg
+from hpcpkg.store.home import ATTEMPT, CLAIM, EXPLICIT, MANIFEST, RECEIPT, Home, is_made_by_hpcpkg
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.store.receipts import DamagedReceipt, decode_receipt
@@ -22,6 +23,7 @@ from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
 
 _TRASH = f"{METADATA_DIR}/trash"
+_HASH_IN_PATH = rf"-([a-z2-7]{{{HASH_LENGTH}}})(?:/|$)"
 
 
 class Occupant(NamedTuple):
@@ -42,8 +44,23 @@ def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> 
             intact[node.hash] = node
         return intact.get(node.hash) == node or node.sealed().hash == node.hash
 
+    lenders: set[str] = set()
+
+    def with_lenders(graph: Graph) -> set[str]:
+        """``needs``, and the installs of this store that are declared as externals among those."""
+        needed = needs(graph)
+        sites = filter(None, (graph.nodes[node_hash].external for node_hash in needed))
+        lent = {found for site in sites for found in re.findall(_HASH_IN_PATH, site.prefix)}
+        lenders.update(lent)
+        return needed | lent
+
     homes = (home for home in store.own.homes() if is_made_by_hpcpkg(home.under(store.root)))
-    occupants = [_occupant(store.own, home, needs, is_intact) for home in sorted(homes)]
+    occupants = [_occupant(store.own, home, with_lenders, is_intact) for home in sorted(homes)]
+    needs_of = {each.home.hash: each.needs or () for each in occupants}
+    for position, each in enumerate(occupants):
+        if lent := lenders.intersection(each.needs or ()):
+            more = (needs_of.get(node_hash, ()) for node_hash in lent)
+            occupants[position] = each._replace(needs=frozenset(each.needs or ()).union(*more))
     # A package needs all that its dependency needs, and itself besides.
     return sorted(occupants, key=lambda each: -len(each.needs or ()))
 
@@ -63,13 +80,23 @@ def _occupant(
         return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
     if graph := graph_in_repair(store, home):
         return Occupant(home, "in repair", explicit, frozenset(needs_of(graph)))
-    if home not in store.unreadable and not previous.retired_receipt(folder):
+    if (
+        home not in store.unreadable
+        and not previous.retired_receipt(folder)
+        and not lost_receipt(folder)
+    ):
         return Occupant(home, "unfinished")
     try:
         needs = frozenset(Manifest.read(folder / MANIFEST).needs)
     except FormatError:
         return Occupant(home, "unreadable", explicit, None)
     return Occupant(home, "unreadable", explicit, needs)
+
+
+def lost_receipt(folder: Path) -> bool:
+    """Whether a prefix with no receipt shows that it was once finished, and no build has begun."""
+    was_finished = any(os.path.exists(folder / record) for record in (MANIFEST, EXPLICIT))
+    return was_finished and not any(os.path.exists(folder / each) for each in (CLAIM, ATTEMPT))
 
 
 def graph_in_repair(store: Store, home: Home) -> Graph | None:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.store.home import EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.home import CLAIM, EXPLICIT, MANIFEST, RECEIPT, Home
 from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
 
 if TYPE_CHECKING:
@@ -46,15 +47,21 @@ class Store:
 
     A search passes over a receipt that it cannot read, and notes the reason in ``unreadable``.
     ``permissions`` is called before the first write, so that reading costs no configuration.
+    ``credentials_of`` gives the variables that an external's receipt leaves out.
     """
 
     def __init__(
-        self, root: Path, locks: str = "flock", permissions: Callable[[], Permissions] | None = None
+        self,
+        root: Path,
+        locks: str = "flock",
+        permissions: Callable[[], Permissions] | None = None,
+        credentials_of: Callable[[Node], Sequence[tuple[EnvOp, Path]]] = lambda node: (),
     ) -> None:
         self.root = Path(root)
         self.locks = locks
         self.unreadable: dict[Home, FormatError] = {}
         self.upstreams: tuple[Upstream, ...] = ()
+        self.credentials_of = credentials_of
         self._permissions = permissions
 
     @property
@@ -190,10 +197,12 @@ class Store:
         manifest = Manifest(files, needs, {n.hash: str(self.folder_of(n)) for n in borrowed})
         text = encode_receipt(receipt._replace(graph=graph))
         with creating_with(access):
+            (home / CLAIM).touch()  # a manifest without it would mean that the receipt was lost
             manifest.write(home / MANIFEST)
             if explicit:
                 write_atomically(home / EXPLICIT, "")
             write_atomically(home / RECEIPT, text, durable=True)
+        remove_record(home / CLAIM)
 
     def make_home(self, node: Node) -> None:
         """Make the folder of ``node`` and that of its records, with their group and modes."""

@@ -28,6 +28,7 @@ class Imported(NamedTuple):
     packages: Mapping[str, Any] = {}
     mirrors: Mapping[str, Any] = {}
     installs: Sequence[ExternalDecl] = ()
+    sources: Sequence[str] = ()  # the files of settings that were read
 
 
 def imported_from(
@@ -52,7 +53,7 @@ def imported_from(
     if unknown := {d.spec.name for d in (*declared, *installs) if d.spec.name not in catalog}:
         reporter.note(f"offered as they are, with no recipe here: {some_of(unknown)}")
     mirrors = mirrors_of(scopes.section("mirrors"), context)
-    return Imported(with_externals(preferences, declared), mirrors, installs)
+    return Imported(with_externals(preferences, declared), mirrors, installs, scopes.files)
 
 
 def install_trees(scopes: Scopes) -> Iterator[Path]:

@@ -16,15 +16,14 @@ from hpcpkg.base.documents import read_bounded
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locking import exclusive
-from hpcpkg.base.secrets import has_credential
+from hpcpkg.base.modes import copy_limit
+from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.config.entry import entry_of
 from hpcpkg.config.installs import FILE_NAME, stored_installs
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg_spack.beside.generated import generated_json, generated_text, is_as_generated
 from hpcpkg_spack.beside.importing import Imported
-
-_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class Change(NamedTuple):
@@ -34,6 +33,7 @@ class Change(NamedTuple):
     content: bytes
     lost: list[str]  # the settings, a line each
     gained: list[str]
+    mode: int | None  # None leaves it to the umask
 
 
 def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
@@ -55,7 +55,8 @@ def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[
             with suppress(HpcpkgError, ValueError, LookupError, TypeError, AttributeError):
                 before = _settings(old, file)
             lost = [line for line in before if line not in after]
-            changes.append(Change(file, new, lost, [line for line in after if line not in before]))
+            gained = [line for line in after if line not in before]
+            changes.append(Change(file, new, lost, gained, _mode_for(file, imported)))
     return changes
 
 
@@ -74,14 +75,19 @@ def apply(workspace: Workspace, change: Change) -> None:
             advice = f"your own settings go in {workspace.config.user_layer.folder}"
             workspace.reporter.warn(f"{file} had been edited, and is kept as {kept}; {advice}")
         if change.content:
-            _write(file, change.content)
+            write_atomically(file, change.content, durable=True, mode=change.mode)
         else:
             ownership.remove_if(file, lambda path: is_as_generated(_content(path)))
 
 
-def _write(file: Path, content: bytes) -> None:
-    is_private = has_credential(content.decode("latin-1"))
-    write_atomically(file, content, durable=True, mode=0o600 if is_private else None)
+def _mode_for(file: Path, imported: Imported) -> int | None:
+    """A file of settings is closed if it holds a credential, or if one that it came from is."""
+    if file.name == FILE_NAME:
+        return None
+    limit = min((copy_limit(Path(each), file) for each in imported.sources), default=0o777)
+    if credentials_in(getattr(imported, file.stem)):
+        return 0o600
+    return None if limit == 0o777 else limit & 0o640
 
 
 def _checked(content: bytes, file: Path) -> dict[str, None]:
@@ -99,7 +105,7 @@ def _settings(content: bytes, file: Path) -> dict[str, None]:
         installs = json.loads(content)["installs"].values() if content else ()
         return dict.fromkeys(_place(each) for own in installs for each in own)
     document = entry_of(read_yaml(content, str(file)), str(file)).plain()
-    return dict.fromkeys(_PASSWORD.sub("***@", line) for line in _lines(document or {}, ""))
+    return dict.fromkeys(mask(line) for line in _lines(document or {}, ""))
 
 
 def _lines(value: Any, key: str) -> Iterator[str]:

@@ -14,18 +14,26 @@ has_system_folder() {
     return 1
 }
 
-linking=yes keep_werror=@keep_werror filter= reorder= uses_fortran= previous=
+linking=yes keep_werror=@keep_werror filter= reorder= uses_fortran= hides_native= previous=
 for word do
+    case $previous in
+        -L | --library-directory | -Xlinker)
+            has_system_folder "$word" && reorder=yes
+            # The linker's -E and -S are not the compiler's.
+            case $word in -[ESM] | -V) previous=; continue ;; esac ;;
+    esac
     case $word in
         -c | -S | -E | -M | -MM | -fsyntax-only | c-header | c++-header) linking= ;;
         --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
             exec @compiler "$@" ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) filter=yes ;;
-        -L* | -Wl,*) has_system_folder "$word" && reorder=yes ;;
+        -I/usr/include | -I/usr/include/ | -I/usr/local/include | -Wl,*--enable-new-dtags*)
+            filter=yes; has_system_folder "$word" && reorder=yes ;;
+        @?*) grep -qs -e =native "${word#?}" && hides_native=yes ;;
+        -L* | -Wl,* | --library-directory=*) has_system_folder "$word" && reorder=yes ;;
         # A probe of the compiler would give another answer without its -Werror.
         - | /dev/null | conftest.* | */conftest.* | *cmTC_* | */meson-private/*) keep_werror=all ;;
         -lgfortran | *libgfortran.* | -lifcore* | -lnvf | -lflang* | -lFortran*) uses_fortran=yes ;;
-        *) case $previous in -L | -Xlinker) has_system_folder "$word" && reorder=yes ;; esac ;;
     esac
     previous=$word
 done
@@ -38,9 +46,14 @@ done
         -Werror=implicit-function* | -Werror=unknown-*) ;;
         -Werror) [ $keep_werror = all ] || word=-Wno-error ;;
         -Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;
+        # A C compiler searches these last by itself, and a Fortran compiler does not.
+        -I/usr/include | -I/usr/include/ | -I/usr/local/include) set -- "$@" @includes ;;
+        -Wl,*--enable-new-dtags*) word=${word%%--enable-new-*}--disable-new-${word#*--enable-new-} ;;
     esac
     set -- "$@" "$word"
 done
+# The last -march counts.
+[ "$hides_native" ] && set -- "$@" @target
 [ "$linking" ] || exec @launcher@compiler @flags "$@" @includes
 
 # Searched early, the system's folders would hide the graph's libraries, so they go last.
@@ -51,10 +64,11 @@ if [ "$reorder" ]; then
     for word do
         shift
         case $previous/$word in
-            -L/*) set -- "$@" "-L$word" ;;
+            -L/* | --library-directory/*) set -- "$@" "-L$word" ;;
+            /--library-directory=*) set -- "$@" "-L${word#*=}" ;;
             -Xlinker/*,*) set -- "$@" -Xlinker "$word" ;;
             -Xlinker/*) set -- "$@" "-Wl,$word" ;;
-            /-L | /-Xlinker) previous=$word; continue ;;
+            /-L | /--library-directory | /-Xlinker) previous=$word; continue ;;
             /-Wl,*)
                 rest=${word#-Wl,},
                 while [ "$rest" ]; do

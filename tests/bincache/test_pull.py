@@ -66,7 +66,8 @@ def test_everything_points_at_the_new_store(pusher, puller, store):
 def test_assertions_and_debug_data_do_not_tie_a_package_down(pusher):
     greet = os.fsencode(prefix_of(pusher.site, "greet"))
     assert (
-        greet + b"/include/greet.h" in (prefix_of(pusher.site, "app") / "lib/libapp.a").read_bytes()
+        greet + b"/include/././greet.h"
+        in (prefix_of(pusher.site, "app") / "lib/libapp.a").read_bytes()
     )
     assert signed_entry(pusher.cache, "app").entry.compiled_in == {}
 

@@ -10,7 +10,7 @@ import zstandard
 from bincache_support import archive_file, entry_file, prefix_of, signed_entry, store_files
 from fetch_support import link, member, tar_bytes
 from hpcpkg.bincache.entry import content_id
-from hpcpkg.bincache.places import Folder
+from hpcpkg.bincache.places import Folder, Readers
 from hpcpkg.bincache.pull import PullFailed, pull
 from hpcpkg.build.job import Seat
 from hpcpkg.model.graph import Graph
@@ -47,7 +47,7 @@ def repush(pusher, cache, archive=None, **fields):
     path.write_bytes(archive)
     entry = entry._replace(archive=hashlib.sha256(archive).hexdigest(), size=len(archive), **fields)
     entry_file(cache, "greet").unlink()
-    Folder(cache).add(entry.signed_by(keys.own_key(pusher.site.workspace())), path)
+    Folder(cache).add(entry.signed_by(keys.own_key(pusher.site.workspace())), path, Readers())
 
 
 def failed_pull(site):

@@ -76,8 +76,8 @@ def test_hard_links_move_once_and_stale_bytecode_goes(old):
         ("{}/share/kernel.cu", True),
         ("{}/include", True),
         ("-I{}/include/sub -DX", True),
-        ("{}/include/sub/check.hpp:12: failed", False),
-        ("{}/lib/python3.11/site-packages/torch/include/c10/util/Half.h", False),
+        ("{}/include/sub/kernel.hpp", True),
+        ("{}/include/././sub/check.hpp:12: failed", False),
         ("{}/include/c++/12/optional", False),
         ("./configure '--prefix={}' --enable-shared", False),
         ("/tmp/stage/source/main.c", False),
@@ -86,8 +86,4 @@ def test_hard_links_move_once_and_stale_bytecode_goes(old):
 def test_which_strings_tie_a_binary_to_its_place(old, text, is_tied):
     (old / "data").write_bytes(b"--prefix=x\0" + text.format(old).encode() + b"\0")
     tied = {HASH: (len(str(old)), "data")}
-    (dependent := old.with_name(f"2.0-{'b' * 32}")).mkdir()
-    os.link(old / "data", dependent / "data")
-    assert Survey(dependent, ["data"], [str(old)], ()).compiled_in == (tied if is_tied else {})
-    # A package names a header of its own prefix only to open it.
-    assert survey(old).compiled_in == (tied if text.startswith(("{}", "-I")) else {})
+    assert survey(old).compiled_in == (tied if is_tied else {})

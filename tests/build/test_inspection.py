@@ -33,7 +33,8 @@ def test_the_site_can_declare_a_library_the_hosts(site, stray):
 
 
 def test_for_other_formats_a_finding_is_a_warning(site, stray):
-    program(site, "app", uses="stray", flags=f"-L{stray}", body="strict_inspection = False")
+    flags = f"-L{stray} -Wl,-rpath,{stray}"
+    program(site, "app", uses="stray", flags=flags, body="strict_inspection = False")
     assert "warning: app@1.0" in site.run("install", "app").stderr
 
 

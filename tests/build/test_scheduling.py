@@ -96,7 +96,8 @@ def test_a_cut_off_object_is_compiled_again_and_a_finished_one_is_not(site, tmp_
 
 
 def test_a_resume_that_fails_is_tried_once_from_clean(site, tmp_path):
-    script(site, "thing", f"[ ! -e spoilt ]; touch spoilt; [ -e {tmp_path}/mended ]")
+    build = f'def build(self, ctx): ctx.run("sh", "-c", "ls {tmp_path} > listing")'
+    script(site, "thing", "grep mended listing", build)
     site.run("install", "thing", status=1)
     (tmp_path / "mended").touch()
     assert "starting from clean" in site.run("install", "thing").stderr

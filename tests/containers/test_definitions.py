@@ -100,7 +100,16 @@ def test_the_users_files_are_kept(stack, tmp_path):
     (tmp_path / "Dockerfile").write_text("FROM mine\n")
     (tmp_path / "hpcpkg-context").mkdir()
     with pytest.raises(HpcpkgError, match="Dockerfile is in the way"):
-        write_definition(image, tmp_path)
+        write_definition(workspace, image, tmp_path)
     with pytest.raises(HpcpkgError, match="hpcpkg-context is in the way"):
         write_context(workspace, image, tmp_path)
     assert (tmp_path / "Dockerfile").read_text() == "FROM mine\n"
+
+
+def test_a_definition_that_was_edited_is_set_aside(stack, tmp_path):
+    path = write_definition(*planned(stack, {}), tmp_path / "image")
+    write_definition(*planned(stack, {"labels": {"a": "https://ann:secret@host"}}), path.parent)
+    assert (list(path.parent.iterdir()), path.stat().st_mode & 0o777) == ([path], 0o600)
+    path.write_text(edited := path.read_text() + "RUN true\n")
+    write_definition(*planned(stack, {}), path.parent)
+    assert path.with_name("Dockerfile.kept").read_text() == edited

@@ -148,11 +148,12 @@ def test_only_whole_objects_of_a_stopped_build_outlast_a_rollback(tmp_path, was_
     for name, content in {**files, "old.o": whole}.items():
         (tmp_path / name).write_bytes(content)
         os.utime(tmp_path / name, ns=((90 if name == "late.o" else 50) * SECOND,) * 2)
-    assert roll_back(tmp_path, before, (), keep_objects=was_stopped) == ""
+    output = "make: *** [Makefile:2: late.o] Terminated" if was_stopped else None
+    assert roll_back(tmp_path, before, (), output) == ""
     kept = {"old.o", "old.lo", ".ninja_log"} if was_stopped else set()
     assert set(os.listdir(tmp_path)) == {"a.c", *kept}
     (tmp_path / "a.c").write_text("int edited;")
-    assert roll_back(tmp_path, before, (), keep_objects=was_stopped) == "a.c"
+    assert roll_back(tmp_path, before, (), output) == "a.c"
 
 
 @pytest.mark.parametrize(

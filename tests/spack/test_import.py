@@ -349,3 +349,12 @@ def test_a_spec_written_before_spack_1_keeps_its_variants(site, spack):
     spack.configure("packages", text)
     site.run("import", "spack")
     assert solved(site, "hwloc@2.1+cuda") == {"hwloc": spack.checkout}
+
+
+def test_a_credential_is_taken_over_into_a_closed_file(site, spack):
+    attributes = {"environment": {"set": {"API_TOKEN": "hunter2"}}}
+    external = {"spec": "zlib@1.3", "prefix": "TOP/spack", "extra_attributes": attributes}
+    spack.configure("packages", json.dumps({"packages": {"zlib": {"externals": [external]}}}))
+    assert "hunter2" not in site.run("import", "spack").stdout
+    file = layer(site) / "packages.yaml"
+    assert ("hunter2" in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)

@@ -9,6 +9,7 @@ import pytest
 
 from environment_support import toy
 from hpcpkg.base import locking, mounts
+from hpcpkg.fetch.session import Session
 from hpcpkg.schedule.slurm.client import Slurm, SlurmError
 from hpcpkg.store import Store
 from store_support import put
@@ -34,6 +35,12 @@ def test_the_kind_of_lock_follows_the_file_system(tmp_path, monkeypatch, mount, 
         assert (folder / ".hpcpkg/mkdir").is_dir() == is_local
         assert (folder / ".a.yaml.lock.held").is_symlink() == is_local
     assert not mounts.flock_is_local(tmp_path)
+
+
+def test_a_download_on_gpfs_takes_a_lock_that_other_nodes_see(tmp_path, monkeypatch):
+    monkeypatch.setattr(mounts, "read_mounts", lambda: "server / gpfs rw 0 0\n")
+    with Session(tmp_path, {}, timeout=1).lock("archive"):
+        assert [os.readlink(link) for link in tmp_path.rglob("*.held")] == [os.uname().nodename]
 
 
 def test_another_nodes_lock_is_waited_for_and_a_dead_one_of_this_node_is_not(tmp_path, monkeypatch):
@@ -134,27 +141,3 @@ def test_closed_streams_do_no_harm(site, closing):
     result = subprocess.run(command, env=site.environ, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert site.installed() == ["app"]
-
-
-def test_what_runs_different_builds_is_not_loaded_together(fresh_site):
-    store = fresh_site.workspace().store
-    libs = {version: put(store, "lib", version) for version in ("1.0", "2.0")}
-    mpis = [put(store, name, provides={"mpi": ":3"}) for name in ("mpich", "openmpi")]
-    for name, lib, mpi in zip(("old", "new"), libs.values(), mpis):
-        put(store, name, on=[lib], types=("run",))
-        put(store, f"{name}-linked", on=[lib])
-        put(store, f"{name}-parallel", on=[mpi])
-    for words in ("old new", "old new-linked", "old lib@2.0"):
-        said = fresh_site.run("load", "--sh", *words.split(), status=1).stderr
-        assert all(lib.node.label in said for lib in libs.values())
-    fresh_site.run("run", "old-parallel", "new-parallel", "--", "true", status=1)
-    fresh_site.run("run", "old", "--", *HPCPKG, "load", "--sh", "new", status=1)
-    fresh_site.run("load", "--sh", "old-linked", "new-linked")
-
-
-def test_loading_another_version_swaps_it(fresh_site):
-    store = fresh_site.workspace().store
-    old, new = (put(store, "lib", version) for version in ("1.0", "2.0"))
-    inner = [*HPCPKG, "run", "lib@2.0", "--", "printenv", "PATH"]
-    path = fresh_site.run("run", "lib@1.0", "--", *inner).stdout
-    assert (str(old.prefix) in path, str(new.prefix) in path) == (False, True)

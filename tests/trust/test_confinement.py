@@ -120,3 +120,40 @@ def test_a_spack_recipes_program_must_find_its_libraries(site, allowed):
     said = site.run("install", "app", status=0 if allowed else 1).stderr
     assert ("bin/app needs libgone.so" in said) == (not allowed)
     site.run("verify")
+
+
+def test_a_confined_recipe_can_handle_signals(site):
+    body = """
+        def install(self, ctx):
+            import signal
+            signal.signal(signal.SIGALRM, lambda *_: ctx.write(ctx.prefix / "rang", ""))
+            signal.raise_signal(signal.SIGALRM)
+        """
+    site.recipe("app", body)
+    site.run("install", "app")
+    assert (site.prefix("app") / "rang").exists()
+
+
+def test_a_confined_build_can_start_again_from_clean(site):
+    script(site, "app", f"touch here $PREFIX/there; test -e {site.folder}/go", files={"a": ""})
+    site.run("install", "app", status=1)
+    assert "denied" not in site.run("install", "app", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("program", "flags"), [("app", "-Wl,-rpath,$PWD"), ("my.solver", "-Wl,-rpath,$PREFIX/none")]
+)
+def test_a_library_in_the_stage_or_off_the_run_path_is_missing(site, program, flags):
+    code = f"""
+        echo 'int f;' | cc -xc -shared - -o libgone.so; mkdir $PREFIX/aside
+        [ {program} = app ] || cp libgone.so $PREFIX/aside
+        echo 'int main(){{}}' | cc -xc - -Wl,--no-as-needed -L. -lgone {flags} -o $PREFIX/{program}
+    """
+    script(site, "app", code, 'strict_inspection = False\ndepends_on("c", type="build")')
+    assert "the loader will not find it" in site.run("install", "app", status=1).stderr
+
+
+def test_a_dependency_inside_a_writable_folder_is_checked(site):
+    writing(site, "echo >> $DEP/bin/dep")
+    setting = f"config:build_writable:[{site.folder}]"
+    assert "changed files of its" in site.run("-c", setting, "install", "app", status=1).stderr

@@ -132,3 +132,37 @@ def test_what_stood_on_a_dropped_upstream_package_is_built_again(site, tmp_path)
     upstream.run("uninstall", "-y", "answer")
     assert "rebuilding app" in site.run("install", "app").stderr
     assert site.run("run", "app", "--", "app").stdout == "42"
+
+
+def test_a_requirement_on_the_compiler_binds_what_it_built(site):
+    site.recipe("app", 'depends_on("c", type="build")')
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    site.configure("packages", "packages: {gcc: {require: '@99:'}}")
+    assert "its c is gcc" in folder.run("install", status=1).stderr
+
+
+def test_unify_and_host_compatible_bind_a_lockfile(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    folder = Folder(site, "{specs: [app@1.0, app@2.0], concretizer: {unify: false}}")
+    folder.run("concretize")
+    folder.write("specs: [app@1.0, app@2.0]")
+    assert "unify:true" in folder.run("install", status=1).stderr
+
+    old = ("-c", "machines:old:target:x86_64_v2", "--machine", "old")
+    folder.write("specs: [app target=zen3]")
+    folder.run(*old, "concretize")
+    folder.write("{specs: [app target=zen3], concretizer: {targets: {host_compatible: true}}}")
+    assert "cannot run" in folder.run(*old, "install", status=1).stderr
+
+
+def test_a_locked_external_that_the_site_has_replaced_is_refused(site):
+    toy(site, "dep")
+    toy(site, "app", 'depends_on("dep")')
+    folder = Folder(site, "specs: [app]")
+    for name, command, status in (("old", "concretize", 0), ("new", "install", 1)):
+        (prefix := site.folder / name).mkdir()
+        entry = {"buildable": False, "externals": [{"spec": "dep@1.0", "prefix": str(prefix)}]}
+        site.configure("packages", json.dumps({"packages": {"dep": entry}}))
+        said = folder.run(command, status=status).stderr
+    assert "this site lists no dep@1.0" in said

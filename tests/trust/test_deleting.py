@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -289,3 +290,97 @@ def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
     said = folder.run("mirror", "create", "-d", mirror, "--with-hpcpkg", status=1).stderr
     assert f"{mirror}/setup.sh is in the way" in said
     assert all(path.read_text() == "mine" for path in mine)
+
+
+def test_a_renamed_environment_keeps_its_packages_when_another_takes_its_path(site):
+    for name in ("old", "new"):
+        toy(site, name)
+    folder = Folder(site, "specs: [old]")
+    folder.run("install")
+    folder.path.rename(site.folder / "moved")
+    Folder(site, "specs: [new]").run("install")
+    assert "env forget" in site.run("gc", "-y").stderr
+    assert site.installed() == ["new", "old"]
+    site.run("env", "forget", folder.path)
+    site.run("gc", "-y")
+    assert site.installed() == ["new"]
+
+
+@pytest.mark.parametrize("use", ["run app -- true", "env activate --sh"])
+def test_a_copied_environment_keeps_its_packages_once_it_is_used(site, use):
+    toy(site, "app")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    shutil.copytree(folder.path, site.folder / "copy", symlinks=True)
+    site.run("-e", site.folder / "copy", *use.split())
+    folder.write("specs: []")
+    folder.run("install")
+    site.run("gc", "-y")
+    assert site.installed() == ["app"]
+
+
+def test_removing_a_link_to_an_environment_releases_nothing(site):
+    toy(site, "app")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    (site.root / "environments").mkdir()
+    (site.root / "environments/alias").symlink_to(folder.path)
+    site.run("env", "remove", "-y", "alias")
+    site.run("gc", "-y")
+    assert site.installed() == ["app"]
+
+
+def test_removing_an_environment_keeps_its_spack_yaml(site):
+    manifest = write(site.root / "environments/theirs/spack.yaml", "spack: {specs: []}")
+    site.run("env", "remove", "-y", "theirs")
+    assert os.listdir(manifest.parent) == ["spack.yaml.kept"]
+
+
+def test_a_package_whose_receipt_is_gone_stays_with_what_it_needs(site):
+    toy(site, "dep")
+    toy(site, "app", 'depends_on("dep")')
+    site.run("install", "app")
+    prefix = site.prefix("app")
+    (prefix / ".hpcpkg/receipt.json").unlink()
+    assert "has no receipt" in site.run("gc", "-y").stderr
+    assert (prefix / "bin/app").exists() and site.installed() == ["dep"]
+    site.run("uninstall", "-y", "app")
+    assert not prefix.exists()
+
+
+def test_an_install_that_serves_as_an_external_stays(site):
+    toy(site, "base")
+    toy(site, "dep", 'depends_on("base")')
+    for name in ("first", "app"):
+        toy(site, name, 'depends_on("dep")')
+    site.run("install", "first")
+    externals = [{"spec": "dep@0.9", "prefix": str(site.prefix("dep"))}]
+    site.configure("packages", json.dumps({"packages": {"dep": {"externals": externals}}}))
+    site.run("install", "app ^dep@0.9")
+    site.run("uninstall", "-y", "first")
+    site.run("gc", "-y")
+    assert site.installed() == ["app", "base", "dep"]
+
+
+@pytest.mark.parametrize("kind", ["tcl", "lmod"])
+def test_a_module_that_was_copied_or_edited_is_kept(site, kind):
+    toy(site, "app")
+    site.run("install", "app")
+    module = Path(site.run("module", kind, "find", "--full-path", "app").stdout.strip())
+    original = module.read_text()
+    copy = write(module.with_stem("mine"), original)
+    for command in (f"module {kind} refresh", "uninstall -y app"):
+        write(module, original + command)
+        assert "is kept as" in site.run(*command.split()).stderr
+    endings = [path.read_text()[len(original) :] for path in sorted(module.parent.glob(".*"))]
+    assert endings == [f"module {kind} refresh", "uninstall -y app"]
+    assert copy.exists() and not module.exists()
+
+
+def test_a_bill_of_materials_replaces_only_another(site):
+    toy(site, "app")
+    notes = write(site.folder / "out/notes")
+    for _ in range(2):
+        site.run("sbom", "-o", notes, "app")
+    assert sorted(os.listdir(notes.parent)) == ["notes", "notes.kept"]
+    assert notes.with_name("notes.kept").read_text() == "mine"

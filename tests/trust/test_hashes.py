@@ -1,14 +1,19 @@
 """If the installed bytes change, the hash changes."""
 
+import ast
 import json
+import os
 import random
 import re
+import shutil
 import textwrap
+from contextlib import suppress
 
 import pytest
 
 from build_support import script
 from environment_support import Folder
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config.site_environment import environment_digest
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.model.envops import EnvOp
@@ -89,21 +94,54 @@ def solved_hash(site):
     return concretize(site.workspace(), ["app"], fresh=True).roots[0]
 
 
-@pytest.mark.parametrize("seed", range(2))
+def edit_a_statement(path, chance):
+    """Remove, repeat or move one statement of a module, at any depth, or change a value in it."""
+    tree = ast.parse(path.read_text())
+    blocks = (getattr(node, part, []) for node in ast.walk(tree) for part in ("body", "orelse"))
+    places = [(body, n) for body in blocks if isinstance(body, list) for n in range(len(body))]
+    body, number = chance.choice(places)
+    values = [node for node in ast.walk(body[number]) if isinstance(node, ast.Constant)]
+    edit = chance.choice(["remove", "repeat", "move", *(["change"] * 3 if values else [])])
+    if edit == "change":
+        node = chance.choice(values)
+        node.value = f"{node.value}x" if isinstance(node.value, str) else not node.value
+    elif edit == "remove":
+        body[number] = ast.Pass()
+    else:
+        statement = body.pop(number) if edit == "move" else body[number]
+        body.insert(chance.randrange(len(body) + 1), statement)
+    path.write_text(ast.unparse(tree))
+
+
+def edit_a_file(path, chance):
+    """Change, remove or rename a file, or put another beside it."""
+    other = path.with_name(f"new{path.suffix}")
+    edits = [path.unlink, lambda: path.rename(other), lambda: other.write_text("x = 1")]
+    chance.choice([*edits, lambda: path.write_text(path.read_text() + "\n0")])()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HPCPKG_TEST_SEEDS", 2))))
 def test_an_edit_that_changes_the_bytes_changes_the_hash(site, seed):
+    """Each edit that keeps the hash is built, and has to give the same bytes."""
+
     def built():
-        root = solved_hash(site)
         site.run("uninstall", "-y", "--all")
         site.run("install", "--fresh", "app")
-        return root, (site.prefix("app") / "words").read_text()
+        return (site.prefix("app") / "words").read_text()
 
     write_recipe(site)
-    first_hash, first_bytes = built()
-    chance = random.Random(seed)
-    for word in chance.sample(sorted(set(re.findall(r"w\d+", str(FILES)))), 4):
-        write_recipe(site, word, f"w{chance.randrange(100, 999)}")
-        new_hash, new_bytes = built()
-        assert new_bytes == first_bytes or new_hash != first_hash, word
+    first_hash, first_bytes = solved_hash(site), built()
+    chance, folder, hashes = random.Random(seed), site.repo / "packages/app", []
+    for _ in range(40):
+        shutil.rmtree(folder)
+        write_recipe(site)
+        path = folder / chance.choice([*FILES, *["package.py"] * 16])
+        is_code = path.suffix == ".py" and chance.random() < 0.9
+        (edit_a_statement if is_code else edit_a_file)(path, chance)
+        with suppress(HpcpkgError):  # the edit has broken the recipe
+            hashes.append(solved_hash(site))
+            assert hashes[-1] != first_hash or built() == first_bytes, path.read_text()
+    assert len(set(hashes)) > 10
 
 
 def test_each_word_that_is_installed_is_in_the_hash_and_idle_ones_are_not(site):
@@ -130,6 +168,8 @@ def test_a_file_that_appears_beside_a_recipe_counts_and_an_editors_does_not(site
     "code",
     [
         'Path(__file__).parent.parent.joinpath("other", "table").read_text()',
+        'Path(__file__).parents[2].joinpath("common/flags").read_text()',
+        'os.readlink(Path(__file__).with_name("link"))',
         '[getattr(self, name) for name in ["url"]]',
     ],
 )
@@ -137,8 +177,14 @@ def test_what_is_reached_in_a_roundabout_way_counts(site, code):
     hashes = set()
     for word in ("a", "b"):
         site.recipe("other").with_name("table").write_text(word)
+        (site.repo / "common").mkdir(exist_ok=True)
+        (site.repo / "common/flags").write_text(word)
         url = word if "url" in code else ""
-        site.recipe("app", f"url = {url!r}\ndef install(self, ctx): {code}")
+        link = site.recipe("app", f"url = {url!r}\ndef install(self, ctx): {code}").with_name(
+            "link"
+        )
+        link.unlink(missing_ok=True)
+        link.symlink_to(word if "link" in code else "nowhere")
         hashes.add(solved_hash(site))
     assert len(hashes) == 2
 
@@ -157,6 +203,7 @@ def test_the_place_of_a_resource_is_in_the_hash(site):
         '@run_after("install")\ndef _private(self): print("WORD")',
         '@run_after("install")\ndef test_hook(self): print("WORD")',
         'run_before("install")(lambda self: print("WORD"))',
+        'version("1.0", flavour="WORD")',
     ],
 )
 def test_each_hook_of_a_spack_recipe_is_in_the_hash(tmp_path, body):
@@ -217,3 +264,45 @@ def test_a_compiler_that_was_upgraded_in_place_is_refused_or_hashed_anew(site):
     assert "is now 13.2.0" in said
     assert "try: hpcpkg compiler find" in said
     assert site.installed() == []
+
+
+def test_a_file_beside_a_spack_build_system_is_in_the_hash(tmp_path):
+    digests = set()
+    for word in ("one", "two"):
+        repo = SpackRepo(tmp_path / word)
+        repo.write("build_systems/site.cmake", word)
+        repo.write("build_systems/site.py", 'FILE = __file__[:-7] + "site.cmake"')
+        repo.recipe("t", "pass", before="from spack_repo.toy.build_systems.site import FILE")
+        digests.add(repo.read("t").digest)
+    assert len(digests) == 2
+
+
+def test_the_users_variables_do_not_reach_a_recipe_on_import(site):
+    body = 'def install(self, ctx): ctx.write(ctx.prefix / "word", self.word)'
+    site.recipe("app", f'import os\nword = os.environ.get("WORD", "plain")\n{body}')
+    site.run("install", "app", env={"WORD": "fast"})
+    assert (site.prefix("app") / "word").read_text() == "plain"
+
+
+@pytest.mark.parametrize(
+    "words", [("-c", "config:build_environment:set:CFLAGS:-ffast-math"), ("cflags=-ffast-math",)]
+)
+def test_what_another_user_built_with_other_flags_is_not_pulled(site, tmp_path, words):
+    require("ssh-keygen")
+    code = "$CC ${CFLAGS-} -dM -E -xc /dev/null > $PREFIX/macros"
+    script(site, "app", code, 'depends_on("c", type="build")')
+    site.run("install", "app", *words)
+    site.run("buildcache", "push", tmp_path / "cache", "app")
+    site.run("uninstall", "-y", "app")
+    site.run("mirror", "add", "team", tmp_path / "cache")
+    site.run("install", "app")
+    assert "__FAST_MATH__" not in (site.prefix("app") / "macros").read_text()
+    site.run("install", "--cache-only", "app", *words)
+
+
+def test_flags_are_reused_only_as_they_were_asked_for(site):
+    site.recipe("app")
+    site.run("install", 'app cflags="-O2 -O0"')
+    for flags in ("-O0 -O2", "-O2"):
+        (node,) = concretize(site.workspace(), [f'app cflags="{flags}"']).root_nodes
+        assert node.flags == {"cflags": tuple(flags.split())}

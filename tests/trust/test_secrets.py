@@ -1,13 +1,18 @@
 """Credentials stay with their owner, and nothing is more open than what it was made from."""
 
+import json
 import os
 import stat
+import subprocess
 
 import pytest
 
+from build_support import script
 from environment_support import Folder, toy
-from hpcpkg.base.secrets import is_secret_name, mask
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.secrets import is_secret_name, mask, masked_value
 from hpcpkg.config.context import Context
+from support import require
 
 SECRET = "hunter2"
 
@@ -29,6 +34,7 @@ def open_copies(folder):
         ("https://glpat-123@host/m", "https://***@host/m"),
         ("oci+http://a:b@host/m", "oci+http://***@host/m"),
         ("https://host/a?private_token=b&c=d", "https://host/a?private_token=***&c=d"),
+        ("-H 'Authorization: Bearer abc'", "-H 'Authorization: Bearer ***'"),
         ("ssh://git@host/a", "ssh://git@host/a"),
         ("https://host:8443/a@1.0", "https://host:8443/a@1.0"),
     ],
@@ -147,3 +153,89 @@ def test_a_mirrors_files_follow_its_folder_unless_their_source_is_private(site, 
     site.run("mirror", "create", "-d", mirror, "app", umask=0o077)
     (file,) = mirror.rglob("*.tar.gz")
     assert [mode(path) for path in (file, *file.parents)[:3]] == [copy, 0o2775, 0o2775]
+
+
+@pytest.mark.parametrize("name", ["MYSQL_PWD", "DB_PASS", "NGC_KEY", "GH_AUTH", "AUTHTOKEN"])
+def test_a_name_that_may_be_an_options_is_masked_if_its_value_is_no_switch_or_path(name):
+    shown = [masked_value(name, value) for value in (SECRET, "ON", "/some/file")]
+    assert (shown, is_secret_name(name)) == (["***", "ON", "/some/file"], False)
+
+
+def test_a_token_that_a_build_prints_is_masked(site):
+    script(site, "app", 'echo "error: no entry with $HF_TOKEN"; false')
+    site.run("config", "add", f"config:build_environment:set:HF_TOKEN:{SECRET}")
+    printed = [site.run("install", "app", status=1).stderr, site.run("log", "app").stdout]
+    assert all("no entry with ***" in text for text in printed)
+    assert SECRET not in "".join(printed) + site.run("build-env", "app").stdout
+
+
+def test_an_externals_credential_reaches_builds_and_shells_and_no_open_file(site):
+    require("ssh-keygen")
+    toy(site, "dep")
+    script(site, "app", f'test "${{#API_TOKEN}}" = {len(SECRET)}', 'depends_on("dep")')
+    (prefix := site.folder / "site").mkdir()
+    attributes = {"environment": {"set": {"API_TOKEN": SECRET}}}
+    externals = [{"spec": "dep@1.0", "prefix": str(prefix), "extra_attributes": attributes}]
+    settings = json.dumps({"packages": {"dep": {"externals": externals}}})
+    site.configure("packages", settings).chmod(0o600)
+    folder = Folder(site, "specs: [app]")
+    folder.run("install", umask=0o022)
+    folder.run("buildcache", "push", site.folder / "cache", umask=0o022)
+    assert site.run("run", "app", "--", "printenv", "API_TOKEN").stdout == f"{SECRET}\n"
+    (module,) = site.root.glob("modules/lmod/app/*.lua")
+    assert SECRET in module.read_text()
+    assert open_copies(site.folder) == []
+    assert SECRET not in site.run("find", "--json").stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "body", "modes"),
+    [
+        ("read:world", "", {0o664}),
+        ("read:user", "", {0o600}),
+        ("read:group", "", {0o640}),
+        ("read:world", "redistribute(binary=False)", {0o660}),
+    ],
+)
+def test_a_push_follows_the_folder_as_far_as_the_package_allows(site, setting, body, modes):
+    require("ssh-keygen")
+    toy(site, "app", body)
+    site.run("config", "add", f"packages:app:permissions:{setting}")
+    site.run("install", "app")
+    (cache := site.folder / "cache").mkdir()
+    cache.chmod(0o2775)
+    site.run("buildcache", "push", "--private", cache, "app", umask=0o077)
+    assert {mode(path) for path in cache.glob("*/*/*")} == modes
+    assert mode(cache / "binaries-v1/index.json") == 0o664
+
+
+def test_a_file_that_is_written_again_keeps_its_mode_and_access_list(tmp_path):
+    (path := tmp_path / "file").touch(0o600)
+    subprocess.run([require("setfacl"), "-m", "user:12345:r", path], check=True)
+    before = subprocess.check_output(["getfacl", "-pn", path])
+    write_atomically(path, "new")
+    assert subprocess.check_output(["getfacl", "-pn", path]) == before
+
+
+def test_what_a_closed_folder_hid_stays_closed(site):
+    toy(site, "app")
+    toy(site, "other")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install", umask=0o022)
+    folder.view.chmod(0o700)
+    folder.run("install", "--add", "other", umask=0o022)
+    assert mode(folder.view) == 0o700
+
+    commands = site.prefix("app") / "bin"
+    (commands / "licence").write_text(SECRET)
+    commands.chmod(0o700)
+    site.run("verify", "--repair", umask=0o022)
+    assert (mode(commands), mode(commands / "licence")) == (0o755, 0o600)
+
+
+def test_a_working_tree_is_as_closed_as_its_archive(site):
+    script(site, "app", "true", files={"word": SECRET})
+    (site.folder / "sources/app-1.0.tar.gz").chmod(0o600)
+    folder = Folder(site, "specs: [app]")
+    folder.run("develop", "app", umask=0o022)
+    assert mode(folder.path / "app") == 0o700

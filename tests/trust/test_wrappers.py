@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from build_support import library, script
+from build_support import library, program, script
 from hpcpkg.build.scripts import mend_text_files
+from spack_support import SpackRepo
 from support import require
 
 C = 'depends_on("c", type="build")'
@@ -49,6 +50,8 @@ def test_the_systems_folders_come_last_in_any_spelling(site):
     spellings += [f"-Xlinker -rpath -Xlinker {folder}", f"-L{str(folder).removeprefix('/usr')}"]
     spellings += [f"-Wl,-O1,-rpath,{folder},-z,now", f"-Wl,-rpath={folder}:/nowhere"]
     spellings += [f"-Xlinker {option} -Xlinker {folder}" for option in ("-R", "-rpath-link")]
+    spellings += [f"--library-directory={folder}", f"--library-directory {folder}"]
+    spellings += ["-Xlinker -E", "-Xlinker -S"]
     library(site, "resolv")  # the host has a library of this name, without our function
     lines = [f"$CC main.c {flags} -lresolv -o app; ./app" for flags in spellings]
     whole = f"-Wl,-L{folder},--whole-archive libe.a -Wl,--no-whole-archive"
@@ -120,3 +123,62 @@ def test_a_script_with_a_long_first_line_keeps_the_name_it_was_called_by(tmp_pat
         assert (
             subprocess.check_output([tmp_path / name, "a"], text=True) == f"{tmp_path / name} a 2"
         )
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the flags are of x86-64")
+def test_native_gives_way_under_any_name_of_the_compiler_and_in_a_file(site):
+    require("g++")
+    major = subprocess.check_output([require("gcc"), "-dumpversion"], text=True).strip()
+    calls = [
+        "g++ -march=native",
+        f"{Path(require(f'gcc-{major}')).name} -march=native",
+        "cc @flags",
+    ]
+    lines = (f"{call} -dM -E -xc /dev/null >> $PREFIX/macros" for call in calls)
+    script(site, "app", "\n".join(["echo -march=native > flags", *lines]), C)
+    site.run("install", "app target=x86_64 %gcc")
+    assert "__AVX__" not in (site.prefix("app") / "macros").read_text()
+
+
+def test_a_makefile_that_names_gcc_gets_the_graphs_clang(site):
+    require("clang")
+    script(site, "app", "gcc -dM -E -xc /dev/null > $PREFIX/macros", C)
+    site.run("install", "app %llvm")
+    assert "__clang__" in (site.prefix("app") / "macros").read_text()
+
+
+def test_a_build_cannot_turn_its_rpath_into_a_runpath(site):
+    code = "echo 'int main(){}' | $CC -xc - -Wl,-O1,--enable-new-dtags -o $PREFIX/app"
+    script(site, "app", code, C)
+    site.run("install", "app")
+    assert "(RPATH)" in subprocess.check_output(
+        ["readelf", "-d", site.prefix("app") / "app"], text=True
+    )
+
+
+@pytest.mark.parametrize("name", ["aaa", "zzz"])
+def test_an_externals_folder_does_not_hide_a_library_of_the_graph(site, name):
+    library(site, "foo", value=1)
+    site.run("install", "foo")
+    shutil.copytree(site.prefix("foo") / "lib", site.folder / "site/lib")
+    site.run("uninstall", "-y", "foo")
+    library(site, "foo", value=2)
+    externals = [{"spec": f"{name}@1", "prefix": str(site.folder / "site")}]
+    site.configure("packages", json.dumps({"packages": {name: {"externals": externals}}}))
+    site.recipe(name)
+    program(site, "app", "foo", f'depends_on("foo")\ndepends_on("{name}")')
+    site.run("install", "app")
+    assert site.run("run", "app", "--", "app").stdout == "2"
+
+
+def test_a_spack_recipe_can_keep_its_werror(site):
+    code = "echo 'int f(void) { int unused; return 0; }' > a.c; cc -Wall -Werror -c a.c"
+    body = f"""
+        version("1")
+        has_code, keep_werror = False, "all"
+        depends_on("c", type="build")
+        def install(self, spec, prefix): which("sh")("-c", {code!r})
+    """
+    (repo := SpackRepo(site.folder / "spack")).recipe("app", body)
+    site.run("repo", "add", repo.root)
+    assert "unused variable" in site.run("install", "app", status=1).stderr

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.base.secrets import masked_value
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.processes import replace_process
 from hpcpkg.cli.solving import add_solve_options, solve_options
@@ -33,4 +34,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
             args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")}, args.umask
         )
     for name, value in sorted(environ.items()):
-        print(f"{name}={shlex.quote(value)}")
+        print(f"{name}={shlex.quote(masked_value(name, value))}")

@@ -45,7 +45,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         workspace = workspace.in_environment(Path.cwd())
     image, folder = context.plan_image(workspace, args.format), args.directory or Path()
     if args.directory and not args.dry_run:
-        context.write_definition(image, folder)
+        context.write_definition(workspace, image, folder)
     if not args.dry_run:
         context.write_context(workspace, image, folder)
     command = definitions.build_command(image.container)

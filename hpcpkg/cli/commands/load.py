@@ -9,7 +9,7 @@ from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.model.node import HASH_LENGTH
-from hpcpkg.ops.environments.scope import narrowed
+from hpcpkg.ops.environments.scope import receipts_to_load
 from hpcpkg.ops.loading import load_receipts, loaded, wrong_cpu
 from hpcpkg.ops.workspace import Workspace
 
@@ -30,7 +30,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
                 print(home.label)
     else:
         # The shell's own variables: the workspace's have the environment that -e names.
-        receipts = [workspace.store.one_matching(narrowed(workspace, spec)) for spec in specs]
+        receipts = receipts_to_load(workspace, specs, os.environ)
         change_shell(args, os.environ, load_receipts(workspace.store, receipts, os.environ))
         if problem := wrong_cpu(receipts, workspace.cache_dir):
             workspace.reporter.warn(f"{problem}: use it only in jobs on such nodes")

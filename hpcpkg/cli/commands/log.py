@@ -6,8 +6,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.secrets import mask
+from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.cli.arguments import add_specs, spec_of
+from hpcpkg.config.site_environment import build_credentials
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.diagnosis import find_log
 from hpcpkg.ops.environments.scope import installed_in, locked_part, narrowed
@@ -29,5 +30,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.path:
         print(path)
         return
+    secrets = build_credentials(workspace.config.settings.build, workspace.environ)
+    secrets |= credentials_in(workspace.config.section("packages").plain())
     with open(path, "rb") as log:
-        sys.stdout.buffer.writelines(os.fsencode(mask(os.fsdecode(line))) for line in log)
+        sys.stdout.buffer.writelines(os.fsencode(mask(os.fsdecode(line), secrets)) for line in log)

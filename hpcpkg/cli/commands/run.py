@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.processes import replace_process
-from hpcpkg.ops.environments.scope import narrowed
+from hpcpkg.ops.environments.scope import receipts_to_load
 from hpcpkg.ops.loading import load_receipts, wrong_cpu
 from hpcpkg.ops.workspace import Workspace
 
@@ -21,8 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     if not args.command_line or not args.command_line[0]:
         raise UsageError("the command goes after --", hint="as in `hpcpkg run hwloc -- lstopo`")
-    specs = [narrowed(workspace, spec) for spec in specs_of(args)]
-    receipts = [workspace.store.one_matching(spec) for spec in specs]
+    receipts = receipts_to_load(workspace, specs_of(args), os.environ)
     if problem := wrong_cpu(receipts, workspace.cache_dir):
         raise HpcpkgError(problem, hint="run it on a node of that kind, or install it for this one")
     environ = load_receipts(workspace.store, receipts, workspace.environ)

@@ -10,9 +10,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
+from hpcpkg.base.ownership import set_aside
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
-from hpcpkg.ops.sbom import FORMATS, bill_of_materials, graph_to_describe
+from hpcpkg.ops.sbom import FORMATS, bill_of_materials, graph_to_describe, is_replaceable
 from hpcpkg.ops.workspace import Workspace
 
 
@@ -31,6 +32,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
     name = environment.folder.name if environment and not specs else ""
     text = json.dumps(bill_of_materials(workspace, graph, args.format, name), indent=2)
     if args.output:
+        if args.output.is_file() and not is_replaceable(args.output.read_bytes()):
+            set_aside(args.output.resolve(), workspace.reporter.warn)
         # Written in place: a rename would replace a link, a pipe or a device of that name.
         args.output.parent.mkdir(parents=True, exist_ok=True)
         args.output.write_text(f"{text}\n")

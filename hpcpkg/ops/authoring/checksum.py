@@ -161,9 +161,7 @@ def write_pins(info: RecipeInfo, pins: Sequence[Pin]) -> None:
             f"cannot add versions to {file}: {error.cause}",
             hint="paste the printed lines into the recipe, or into a copy in your own repository",
         ) from None
-    mode = file.stat().st_mode
     write_atomically(file, text)
-    file.chmod(mode)
 
 
 def _is_release(version: Version) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locations import shipped
+from hpcpkg.base.modes import copy_mode
 from hpcpkg.base.secrets import redact
 from hpcpkg.fetch import unpack
 from hpcpkg.model.source import Fetched, Source
@@ -135,7 +136,7 @@ def _write(workspace: Workspace, file: Path, text: str, force: bool) -> None:
             )
         copies = (file.with_name(f"{file.name}.old{n or ''}") for n in range(1_000_000))
         kept = next(copy for copy in copies if not copy.exists())
-        write_atomically(kept, old)
+        write_atomically(kept, old, mode=copy_mode(file, kept))
         workspace.reporter.note(f"the old recipe is now {kept}")
     write_atomically(file, text)
 

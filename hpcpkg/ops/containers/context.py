@@ -7,12 +7,13 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.checksummed import set_aside_if_edited
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.modes import copy_limit, copy_mode
-from hpcpkg.base.secrets import credentials_in
+from hpcpkg.base.secrets import credentials_in, has_credential
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.ops.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
@@ -55,12 +56,15 @@ def plan_image(workspace: Workspace, format: str = "") -> Image:
     return Image(container, lockfile)
 
 
-def write_definition(image: Image, folder: Path) -> Path:
+def write_definition(workspace: Workspace, image: Image, folder: Path) -> Path:
     """Write the definition in ``folder``, unless someone's own file has its name."""
     path = folder / file_name(image.container)
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(HEADER.encode()):
         raise _in_the_way(path)
-    write_atomically(path, definition(image.container))
+    text = definition(image.container)
+    set_aside_if_edited(path, text, workspace.reporter.warn)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text, mode=_mode_for(workspace, path, has_credential(text)))
     return path
 
 
@@ -125,10 +129,25 @@ def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
         elif repo.namespace in used:
             # Spack's recipes import one another by the names of their folders.
             copy = Path("repos", repo.namespace, *repo.root.relative_to("/").parts[-2:])
-            shutil.copytree(repo.root, folder / copy, ignore=shutil.ignore_patterns(*litter))
+            ignore = shutil.ignore_patterns(*litter)
+            shutil.copytree(
+                repo.root.resolve(), folder / copy, ignore=ignore, copy_function=_copy_file
+            )
             (folder / copy).chmod(repo.root.stat().st_mode & copy_limit(repo.root, folder / copy))
             repos.append({"path": str(copy).replace("$", "$$"), "last": is_behind_shipped})
     manifest = image_manifest(workspace, image.lockfile, image.container, repos)
     path, text = folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False)
-    limits = [copy_mode(file, path) for file in required(workspace).manifest.files]
-    write_atomically(path, text, mode=0o600 if credentials_in(manifest) else min(limits))
+    write_atomically(path, text, mode=_mode_for(workspace, path, bool(credentials_in(manifest))))
+
+
+def _mode_for(workspace: Workspace, path: Path, is_secret: bool) -> int:
+    """The mode of a file that is made from the manifest."""
+    limits = (copy_mode(file, path) for file in required(workspace).manifest.files)
+    return 0o600 if is_secret else min(limits)
+
+
+def _copy_file(origin: str, target: str) -> None:
+    """Copy a repository's file. Through a link, it may come from a closed folder elsewhere."""
+    shutil.copy2(origin, target)
+    if os.path.realpath(origin) != origin:
+        os.chmod(target, copy_mode(Path(origin), Path(target)))

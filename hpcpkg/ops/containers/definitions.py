@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 
+from hpcpkg.base.checksummed import with_checksum
 from hpcpkg.ops.containers.settings import Container, Stage, is_local
 
 CONTEXT = "hpcpkg-context"  # the folder beside a definition, with all that it copies
@@ -31,7 +32,7 @@ def definition(container: Container) -> str:
     """The definition's text."""
     blocks = _dockerfile(container) if container.is_docker else _apptainer(container)
     heading = f"{HEADER} It needs {CONTEXT}/ beside it.\n#     {build_command(container)}"
-    return "\n\n".join(filter(None, [heading, *blocks])) + "\n"
+    return with_checksum("\n\n".join(filter(None, [heading, *blocks])) + "\n")
 
 
 def _build_script(container: Container) -> str:

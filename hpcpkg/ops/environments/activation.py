@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules import journal
 from hpcpkg.modules.values import keeping_default_manpath
+from hpcpkg.ops.clashes import check_agreement
 from hpcpkg.ops.environments.environment import required
-from hpcpkg.ops.environments.views import DEFAULT_VIEW, View, members_of, read_views, receipts_for
-from hpcpkg.ops.loading import runtime_ops
+from hpcpkg.ops.environments.manifest import manifest_in
+from hpcpkg.ops.environments.registry import ensure_registered
+from hpcpkg.ops.environments.views import DEFAULT_VIEW, View, read_views, selection_of
+from hpcpkg.ops.loading import loaded, runtime_ops
 from hpcpkg.ops.workspace import ENVIRONMENT_VARIABLE, Workspace
 
 # What stands for a hash in the journal. No package's can be this short.
@@ -41,7 +45,28 @@ def activate(
     ops += _view_ops(workspace, views[view_name]) if view_name and view_name in views else []
     ops = keeping_default_manpath([*ops, *environment.manifest.env_vars])
     load = journal.Load("environment", "active", ACTIVATION, tuple(ops))
-    return journal.with_loaded(environ, [load])
+    result = journal.with_loaded(environ, [load])
+    if receipts := workspace.store.receipts_of(loaded(environ)):
+        check_beside_view(workspace, receipts, result)
+    ensure_registered(workspace)
+    return result
+
+
+def check_beside_view(
+    workspace: Workspace, receipts: Sequence[Receipt], environ: Mapping[str, str]
+) -> None:
+    """Raise ``Clash`` unless ``receipts`` agree with the roots of the view that ``environ`` has."""
+    ops = [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
+    if not ops or not manifest_in(Path(ops[0].value)):
+        return
+    active = workspace.in_environment(ops[0].value)
+    environment = required(active)
+    for view in read_views(environment).values() if environment.lockfile else ():
+        if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
+            shown = (member.receipt for member in selection_of(active, view)[0])
+            for root in (each for each in shown if each.node.hash in environment.graph.roots):
+                for receipt in receipts:
+                    check_agreement([root, receipt])
 
 
 def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
@@ -56,12 +81,13 @@ def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
 
 def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
     """What loading the view's packages would do, with their search paths led through the view."""
-    members, _ = members_of(workspace, view)
-    for member in members:
+    members, _ = selection_of(workspace, view)
+    built = [member for member in members if not member.receipt.node.external]
+    for member in built:
         workspace.store.check_in_place(member.receipt)
-    places = {member.receipt.prefix: view.root / member.folder for member in members}
-    shown = (r for r in receipts_for(workspace, view) if r.node.external or r.prefix in places)
-    ops = [_through_view(op, places) for op in runtime_ops(workspace.store, list(shown)[::-1])]
+    places = {member.receipt.prefix: view.root / member.folder for member in built}
+    shown = [member.receipt for member in reversed(members)]
+    ops = [_through_view(op, places) for op in runtime_ops(workspace.store, shown)]
     ops += [EnvOp("prepend_path", name, str(view.root / part)) for name, part in _VIEW_PATHS]
     return list(dict.fromkeys(reversed(ops)))[::-1]
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config.machines import LOCAL
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.environments.environment import required
 from hpcpkg.ops.environments.locking import workspace_for
-from hpcpkg.ops.environments.pins import machine_faults, nodes_in_play, site_faults
+from hpcpkg.ops.environments.pins import lost_external, machine_faults, nodes_in_play, site_faults
 from hpcpkg.ops.environments.speclists import Group
 from hpcpkg.ops.solving import pose
 from hpcpkg.ops.workspace import Workspace
@@ -44,6 +44,11 @@ def _faults(
     workspace: Workspace, group: Group, specs: list[Spec], graph: Graph
 ) -> Iterator[tuple[Node, str]]:
     own = workspace_for(workspace, group)
+    if own.config.concretizer.unify == "together":
+        linked: dict[str, Node] = {}
+        for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
+            if (first := linked.setdefault(node.name, node)) is not node:
+                yield node, f"{first.label} is locked too, against concretizer:unify:true"
     # Without a profile, the lockfile may be for other nodes than the one that builds it.
     has_machine = own.config.settings.machine != LOCAL or any(own.config.concretizer.targets)
     entries = own.config.packages.packages.values()
@@ -58,3 +63,5 @@ def _faults(
         spec = Concrete(graph, node)
         yield from ((node, fault) for fault in site_faults(universe, spec))
         yield from ((node, fault) for fault in machine_faults(universe, spec) if has_machine)
+        if universe[node.name].site_ban and (fault := lost_external(universe, spec)):
+            yield node, fault

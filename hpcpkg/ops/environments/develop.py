@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.modes import copy_limit
 from hpcpkg.build.freshness import above_working_trees, why_outdated
 from hpcpkg.fetch import MissingSources, unpack
 from hpcpkg.model.graph import Graph
@@ -96,4 +99,6 @@ def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:
         raise MissingSources(missing)
     tree.parent.mkdir(parents=True, exist_ok=True)
     unpack(fetched[code], tree)
+    if not os.stat(fetched[code].path).st_mode & stat.S_IROTH:
+        tree.chmod(tree.stat().st_mode & copy_limit(Path(fetched[code].path), tree))
     return node.version

@@ -100,20 +100,23 @@ def remove(workspace: Workspace, name: str) -> None:
     """Delete hpcpkg's files of a named environment. All else stays, and its packages until gc."""
     folder, warn = removable(workspace, name), workspace.reporter.warn
     real = folder.resolve()
-    if not ownership.remove_if(folder, Path.is_symlink):
-        environment = Environment(real, workspace)
-        roots = [environment.state_folder / "view"]
-        with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
-            roots += [view.root for view in read_views(environment).values()]
-        for root in (root for root in roots if root.is_relative_to(real)):
-            remove_view(root, warn)
-            for parent in (each for each in root.parents if real in each.parents):
-                ownership.remove_if_empty(parent)
-        manifest = environment.manifest_path.name
-        own = {manifest, LOCKFILE, f".{manifest}.lock", STATE_FOLDER, f"{STATE_FOLDER}/.solve.lock"}
-        if left := ownership.remove_proven(real, lambda name, entry: name in own):
-            warn(ownership.kept_message(left, real))
-        ownership.remove_if_empty(real)
+    if ownership.remove_if(folder, Path.is_symlink):  # the environment itself lives on
+        return
+    environment = Environment(real, workspace)
+    roots = [environment.state_folder / "view"]
+    with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
+        roots += [view.root for view in read_views(environment).values()]
+    for root in (root for root in roots if root.is_relative_to(real)):
+        remove_view(root, warn)
+        for parent in (each for each in root.parents if real in each.parents):
+            ownership.remove_if_empty(parent)
+    if (manifest := environment.manifest_path).name != MANIFESTS[0]:  # it was written for Spack
+        ownership.move(manifest, ownership.free_name(manifest))
+    locks = (f".{manifest.name}.lock", f"{STATE_FOLDER}/.solve.lock")
+    own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, *locks}
+    if left := ownership.remove_proven(real, lambda name, entry: name in own):
+        warn(ownership.kept_message(left, real))
+    ownership.remove_if_empty(real)
     forget(workspace.store, real)
 
 

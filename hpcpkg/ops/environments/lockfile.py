@@ -59,8 +59,6 @@ def lockfile_text(lockfile: Lockfile) -> str:
 def write_lockfile(path: Path, lockfile: Lockfile, mode: int | None = None) -> None:
     """Replace the file at ``path`` in one step."""
     real, text = Path(os.path.realpath(path)), lockfile_text(lockfile)
-    if mode is None and real.exists():
-        mode = real.stat().st_mode & 0o775
     write_atomically(real, text, durable=True, mode=mode)
 
 

@@ -43,7 +43,7 @@ def stale_pins(
     reasons = {}
     for node in old.nodes.values():
         spec = Concrete(old, node)
-        faults = [develop_mismatch(spec, develop), _lost_external(universe, spec)]
+        faults = [develop_mismatch(spec, develop), lost_external(universe, spec)]
         faults += machine_faults(universe, spec)
         faults += site_faults(universe, spec) if node.hash in in_play else ()
         if reason := next(filter(None, faults), ""):
@@ -96,7 +96,7 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
     return ""
 
 
-def _lost_external(universe: Universe, spec: Concrete) -> str:
+def lost_external(universe: Universe, spec: Concrete) -> str:
     """Why this site has no such external as a locked one; empty if it has, or for a build."""
     node = spec.node
     if node.external is None:

@@ -16,6 +16,7 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
+from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
 
@@ -29,6 +30,13 @@ class Record(NamedTuple):
     folder: str
     locked: list[str]  # stands in for the lockfile while that cannot be read
     viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
+    inode: int = 0  # of the folder, to tell it from a later one at the same path
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the folder that was recorded is at its path, with a lockfile."""
+        has_lockfile = os.path.exists(f"{self.folder}/{LOCKFILE}")
+        return has_lockfile and self.inode in (0, os.stat(self.folder).st_ino)
 
 
 def register(
@@ -37,20 +45,37 @@ def register(
     """Record the hashes of the environment in ``folder``, unless the store is read-only."""
     path = _path(store, folder)
     old = _read(path) if path.exists() else Record("", [], [])
-    new = Record(str(folder), sorted(locked), old.viewed if viewed is None else sorted(viewed))
+    inode = folder.stat().st_ino
     try:
-        if new != old:
-            with store.sharing():
-                write_atomically(path, json.dumps({"format": RECORD_FORMAT, **new._asdict()}))
+        if old.inode not in (0, inode):  # that one was moved away, and may live on
+            _write(store, path.with_suffix(f".{old.inode}.json"), old)
+            old = Record("", [], [])
+        shown = old.viewed if viewed is None else sorted(viewed)
+        if (new := Record(str(folder), sorted(locked), shown, inode)) != old:
+            _write(store, path, new)
+            remove_record(path.with_suffix(f".{inode}.json"))  # it has been moved back
     except OSError as error:
         if not is_read_only(error):
             raise
 
 
+def ensure_registered(workspace: Workspace) -> None:
+    """Record an environment that is in use and was never installed here, as a copy is not."""
+    environment, store = workspace.environment, workspace.store
+    if environment and environment.lockfile and not is_registered(store, environment.folder):
+        register(store, environment.folder, environment.graph.nodes, environment.graph.nodes)
+
+
 def forget(store: Store, folder: Path) -> bool:
-    """Drop the record of the environment in ``folder``, and say whether there was one."""
-    was_known = is_registered(store, folder)
-    remove_record(_path(store, folder))
+    """Drop the record of an environment that was in ``folder``, and say whether there was one.
+
+    Where another has taken its place, that one's stays.
+    """
+    path = _path(store, folder)
+    earlier = list(path.parent.glob(f"{path.stem}.*.json"))
+    was_known = is_registered(store, folder) or bool(earlier)
+    for record in earlier if earlier and (folder / LOCKFILE).exists() else [*earlier, path]:
+        remove_record(record)
     return was_known
 
 
@@ -63,8 +88,9 @@ def holders(store: Store) -> list[Holder]:
     """Each environment that the store knows, with the nodes that it keeps installed."""
     found = []
     for record in _all_records(store):
+        locked = [] if record.is_in_place else record.locked
         try:
-            locked = list(read_lockfile(Path(record.folder, LOCKFILE)).graph.nodes)
+            locked = [*locked, *read_lockfile(Path(record.folder, LOCKFILE)).graph.nodes]
         except (OSError, FormatError):
             locked = record.locked  # moved, not mounted, another user's, or in a merge
         hashes = frozenset([*locked, *record.viewed])
@@ -73,9 +99,9 @@ def holders(store: Store) -> list[Holder]:
 
 
 def missing_environments(store: Store) -> list[str]:
-    """The folders of the environments that keep packages installed, and have no lockfile now."""
-    folders = (record.folder for record in _all_records(store) if record.locked or record.viewed)
-    return sorted(folder for folder in folders if not os.path.exists(f"{folder}/{LOCKFILE}"))
+    """The former folders of the environments that keep packages installed, and are not there."""
+    holding = (record for record in _all_records(store) if record.locked or record.viewed)
+    return sorted({record.folder for record in holding if not record.is_in_place})
 
 
 def _all_records(store: Store) -> list[Record]:
@@ -93,13 +119,19 @@ def _path(store: Store, folder: Path) -> Path:
     return _records(store) / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.json"
 
 
+def _write(store: Store, path: Path, record: Record) -> None:
+    with store.sharing():
+        write_atomically(path, json.dumps({"format": RECORD_FORMAT, **record._asdict()}))
+
+
 def _read(path: Path) -> Record:
     try:
         data = json.loads(path.read_bytes())
         check_format(str(path), data["format"], RECORD_FORMAT)
         if not os.path.isabs(data["folder"]):
             raise ValueError("it names no folder")
-        return Record(data["folder"], texts(data["locked"]), texts(data["viewed"]))
+        locked, viewed = texts(data["locked"]), texts(data["viewed"])
+        return Record(data["folder"], locked, viewed, int(data.get("inode", 0)))
     except (ValueError, KeyError, TypeError) as error:
         hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
         raise FormatError(f"{path} is damaged", hint=hint) from error

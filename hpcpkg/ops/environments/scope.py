@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
@@ -10,7 +10,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.ops.workspace import ENVIRONMENT_VARIABLE, Workspace
 
 
 def matching(graph: Graph, spec: Spec) -> list[Node]:
@@ -56,3 +56,19 @@ def narrowed(workspace: Workspace, spec: Spec) -> Spec:
 def by_hash(receipt: Receipt) -> Spec:
     """The spec that matches one install alone."""
     return Spec(receipt.node.name, hash=receipt.node.hash)
+
+
+def receipts_to_load(
+    workspace: Workspace, specs: Sequence[Spec], environ: Mapping[str, str]
+) -> list[Receipt]:
+    """The one install of each spec. They must agree with the environment that ``environ`` has."""
+    receipts = [workspace.store.one_matching(narrowed(workspace, spec)) for spec in specs]
+    if workspace.environment:
+        from hpcpkg.ops.environments.registry import ensure_registered
+
+        ensure_registered(workspace)
+    if environ.get(ENVIRONMENT_VARIABLE):
+        from hpcpkg.ops.environments.activation import check_beside_view
+
+        check_beside_view(workspace, receipts, environ)
+    return receipts

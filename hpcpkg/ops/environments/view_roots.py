@@ -15,6 +15,7 @@ from pathlib import Path
 
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.locking import exclusive
+from hpcpkg.base.modes import copy_limit
 from hpcpkg.model.node import HASH_LENGTH
 from hpcpkg.ops.environments.merging import Member, merge
 
@@ -55,6 +56,11 @@ def publish(
     tree = _trees_folder(root) / f"{_digest(members, link_type)}-{os.urandom(3).hex()}"
     ownership.claim(tree)
     try:
+        mode = (root if root.is_dir() else tree).stat().st_mode
+        # A link leads into the store, and is as hard to follow as that is closed. A copy is not.
+        for store in {member.receipt.prefix.parent.parent for member in members}:
+            mode &= 0o7000 | (copy_limit(store, tree) if link_type != "symlink" else 0o777)
+        tree.chmod(mode | 0o700)
         clashes = merge(members, tree, link_type)
     except BaseException:
         ownership.remove_claimed(tree)

@@ -14,13 +14,13 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.packages import read_spec
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.lockfile import Lockfile
 from hpcpkg.ops.environments.manifest import manifest_in
 from hpcpkg.ops.environments.merging import LINK_TYPES, Member
 from hpcpkg.ops.environments.registry import is_registered, register
+from hpcpkg.ops.environments.view_choice import agreeing
 from hpcpkg.ops.environments.view_roots import is_current, publish, view_lock, view_owner
 from hpcpkg.ops.workspace import Workspace
 
@@ -110,35 +110,25 @@ def _still_wants(workspace: Workspace, folder: Path, root: Path) -> bool:
 
 def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
     """The installed packages that ``view`` shows, the first root first, and what is left out."""
-    members: dict[tuple[str, str], Member] = {}
-    left_out = []
-    for receipt in receipts_for(workspace, view):
-        if not receipt.node.external:
-            member = Member(receipt, _projected(view, receipt.spec))
-            first = members.setdefault((member.folder, receipt.node.name), member)
-            # Files of two builds of one package would make a third that nobody has tested.
-            if first is not member:
-                left_out.append(
-                    f"{first.receipt.node.label} hides {receipt.node.label}; "
-                    "give each its own place with `select`, `group` or `projections`"
-                )
-    return list(members.values()), left_out
+    members, left_out = selection_of(workspace, view)
+    return [member for member in members if not member.receipt.node.external], left_out
 
 
-def receipts_for(workspace: Workspace, view: View) -> list[Receipt]:
-    """What ``view`` selects of what is installed, externals too."""
+def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
+    """As ``members_of``, with the externals, which activation loads too."""
     lockfile: Lockfile | None = required(workspace).lockfile
     if lockfile is None:
-        return []
+        return [], []
     graph = lockfile.below(r for r in lockfile.roots if not view.groups or r.group in view.groups)
     roots = [root for root in graph.root_nodes if workspace.store.receipt(root)]
     nodes = {node.hash: node for node in (*roots, *graph.closure(roots, _LINKS[view.link]))}
-    return [
-        receipt
+    selected = {
+        receipt.node.hash: Member(receipt, _projected(view, receipt.spec))
         for receipt in filter(None, map(workspace.store.receipt, nodes.values()))
         if not view.select or any(map(receipt.spec.satisfies, view.select))
         if not any(map(receipt.spec.satisfies, view.exclude))
-    ]
+    }
+    return agreeing(selected, graph._replace(roots=tuple(r.hash for r in roots)), _LINKS[view.link])
 
 
 def _view(environment: Environment, entry: Entry) -> View:

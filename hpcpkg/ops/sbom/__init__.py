@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -61,3 +62,8 @@ def _timestamp(environ: Mapping[str, str]) -> str:
     if fixed and not (fixed.isdecimal() and len(fixed) <= 11):
         raise HpcpkgError(f"SOURCE_DATE_EPOCH is {fixed!r}, not a number of seconds since 1970")
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(int(fixed) if fixed else None))
+
+
+def is_replaceable(content: bytes) -> bool:
+    """Whether a file's ``content`` is nothing, or a document that names hpcpkg as its tool."""
+    return not content or re.search(rb'"Tool: hpcpkg-|"name": "hpcpkg"', content) is not None

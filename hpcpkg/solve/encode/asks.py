@@ -107,18 +107,9 @@ def _spreader(
     def spread() -> None:
         for slot in matcher.slots.nodes.values():
             if isinstance(request, FlagRequest):
-                _ask_flags(
-                    matcher, matcher.facts.both(cause, matcher.linked(top, slot)), slot, request
-                )
+                slot.flags.append((matcher.facts.both(cause, matcher.linked(top, slot)), request))
             elif not slot.is_leaf and request.name in slot.package.variants:
                 reached = matcher.facts.both(cause, matcher.linked(top, slot))
                 ask_values(matcher, reached, slot, request, voice)
 
     return spread
-
-
-def _ask_flags(matcher: Matcher, cause: int, slot: Slot, flags: FlagRequest) -> None:
-    slot.flags.append((cause, flags))
-    for pick, candidate in slot.picks:
-        if not (candidate.node.external or candidate.satisfies(Spec(flags=(flags,)))):
-            matcher.facts.forbid(cause, pick)

@@ -135,7 +135,15 @@ def encode_versions(matcher: Matcher, slot: Slot) -> None:
 
 
 def encode_flags(matcher: Matcher, slot: Slot) -> None:
-    """Make each test of a flag hold where that flag is asked for."""
+    """Make each test of a flag hold where it is asked for, and reuse no node with other flags."""
+    asked = dict.fromkeys(flags._replace(propagate=False) for _, flags in slot.flags)
+    for cause, flags in slot.flags:
+        joined = tuple(word for f in reversed(asked) if f.name == flags.name for word in f.words)
+        for pick, candidate in slot.picks:
+            # Order counts, and so does a flag too many: "-O2 -O0" is not "-O2".
+            words = candidate.node.flags.get(flags.name, ())
+            if not candidate.node.external and words not in (flags.words, joined):
+                matcher.facts.forbid(cause, pick)
     for (name, word), test in slot.flag_tests.items():
         for cause, flags in slot.flags:
             if flags.name == name and word in flags.words:
