@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import re
 from argparse import REMAINDER, Action, ArgumentParser, HelpFormatter, Namespace, _SubParsersAction
@@ -18,6 +19,9 @@ from hpcpkg.cli import commands
 _PLUGIN_GROUP = "hpcpkg.commands"
 # Global options that may follow the command too, with the number of values that each takes.
 _ANYWHERE = {"-e": 1, "--env": 1, "-E": 0, "--no-env": 0, "-c": 1, "--config": 1, "--debug": 0}
+
+# hpcpkg speaks only English, and argparse's search for translations would slow every command.
+vars(argparse)["_"] = lambda message: message
 
 
 class Parser(ArgumentParser):

@@ -54,7 +54,7 @@ class Config:
     @property
     def user_layer(self) -> FolderLayer:
         """The layer that commands edit."""
-        return _folder_layer(self.context.root / "config", self.context)
+        return FolderLayer.of(self.context.root / "config", private_cache(self.context.root))
 
     @property
     def imported_folder(self) -> Path:
@@ -125,7 +125,7 @@ class Config:
 
     def _refuse_unsupported_files(self) -> None:
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))
-        for path in (path for layer in folders for path in layer.stray_files()):
+        for path in (path for layer in folders for path in layer.stray_files):
             if advice := _UNSUPPORTED_FILES.get(path.stem):
                 raise ConfigError(
                     Origin(str(path)),
@@ -190,10 +190,6 @@ def _imported(root: Path) -> list[Path]:
     return [folder / name for name in names if name[0] != "." and (folder / name).is_dir()]
 
 
-def _folder_layer(folder: Path, context: Context) -> FolderLayer:
-    return FolderLayer(folder, private_cache(context.root))
-
-
 def load_config(
     root: Path,
     overrides: Sequence[str],
@@ -206,9 +202,10 @@ def load_config(
     context = Context(root, environ, reporter or Reporter())
     folders = [shipped("config"), SYSTEM_FOLDER, *_imported(root), root / "config"]
     layers: list[Layer] = []
+    cache_dir = private_cache(root)
     for folder in folders:
-        layers.append(layer := _folder_layer(folder, context))
-        for path in layer.stray_files():
+        layers.append(layer := FolderLayer.of(folder, cache_dir))
+        for path in layer.stray_files:
             if meant := section_meant_by(path):
                 context.reporter.warn(f"{path} is read as {meant}.yaml; give it that name")
             elif path.stem not in _UNSUPPORTED_FILES:

@@ -48,21 +48,20 @@ class FolderLayer(NamedTuple):
 
     folder: Path
     cache_dir: Path
+    stray_files: tuple[Path, ...]  # the YAML files that do not have the exact name of a section
+
+    @classmethod
+    def of(cls, folder: Path, cache_dir: Path) -> FolderLayer:
+        """The layer of ``folder``, which need not exist."""
+        names = sorted(os.listdir(folder)) if os.access(folder, os.R_OK) else []
+        files = (name for name in names if name.endswith((".yaml", ".yml")) and name[0] != ".")
+        strays = (folder / name for name in files if name.removesuffix(".yaml") not in SECTIONS)
+        return cls(folder, cache_dir, tuple(strays))
 
     def section(self, name: str) -> Entry:
-        misnamed = [path for path in self.stray_files() if section_meant_by(path) == name]
+        misnamed = [path for path in self.stray_files if section_meant_by(path) == name]
         files = [*misnamed, self.folder / f"{name}.yaml"]
         return reduce(merge, (section_of(read_file(f, self.cache_dir), name) for f in files))
-
-    def stray_files(self) -> list[Path]:
-        """The YAML files that do not have the exact name of a section."""
-        names = os.listdir(self.folder) if os.access(self.folder, os.R_OK) else []
-        return [
-            self.folder / name
-            for name in sorted(names)
-            if name.endswith((".yaml", ".yml")) and not name.startswith(".")
-            if name.removesuffix(".yaml") not in SECTIONS
-        ]
 
 
 def section_meant_by(path: Path) -> str:

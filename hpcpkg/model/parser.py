@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
@@ -36,18 +36,17 @@ COMPILER_ALIASES = {
 _WORD = r"\w[\w.-]*"
 _RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.][\w.-]*(?![\w.=-]))?|{_WORD})"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
-_TOKEN = re.compile(
-    rf"@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"
+_TOKEN = (
+    rf"(?a)@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"
     rf"|(?P<sign>\+\+|~~|--|[+~-])\s*(?P<switch>{_WORD})"
     rf"|(?P<key>{_WORD})(?P<operator>:?==?)"
     rf"|/(?P<hash>\w+)"
-    rf"|(?P<name>{_WORD})",
-    re.ASCII,
+    rf"|(?P<name>{_WORD})"
 )
 # Most specs in recipes are no more than this, and indexing reads a hundred thousand.
 _NAME_AND_RANGE = re.compile(r"([a-z0-9][a-z0-9-]*)?(?:@([0-9.:]+))?")
 _versions = lru_cache(maxsize=16384)(VersionSet.parse)
-# Compiled on first use, by the cache in `re`: most specs need none of them.
+_compiled = cache(re.compile)  # on first use: most specs need none of the other patterns
 _VALUE = rf"""(?s){_QUOTED}|[^\s'"^%@][^\s'"^%@~]*"""
 _FLAGS_VALUE = rf"""(?s){_QUOTED}|[^\s'"]+"""
 _ATTRIBUTE = rf"""(?s)(\w+)=({_QUOTED}|[^\s'"\]]+)"""
@@ -141,7 +140,7 @@ class _Parser:
         return self.text[self.position : self.position + 1]
 
     def take(self, pattern: str) -> re.Match[str] | None:
-        match = re.compile(pattern).match(self.text, self.position)
+        match = _compiled(pattern).match(self.text, self.position)
         if match:
             self.position = match.end()
         return match
@@ -213,7 +212,7 @@ class _Parser:
         first = True
         while self.peek() not in ("", "^", "%"):
             start = self.position
-            token = _TOKEN.match(self.text, start)
+            token = _compiled(_TOKEN).match(self.text, start)
             if token is None:
                 raise self.unexpected()
             if token["name"] and not first:
