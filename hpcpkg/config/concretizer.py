@@ -43,8 +43,7 @@ def read_solve_settings(entry: Entry, context: Context) -> SolveSettings:
         )
     for key in _AS_HPCPKG_DOES.keys() & given.keys():
         # Spack's own file lists the tools that may appear twice. Here, recipes' tags say so.
-        known = [name for name in given[key].mapping() if name != "max_dupes"]
-        for name, value in context.fields(given[key], known, ["max_dupes"]).items():
+        for name, value in context.open_fields(given[key], ["max_dupes"]).items():
             if str(value.plain()).lower() != str(_AS_HPCPKG_DOES[key].get(name)):
                 raise value.error(f"hpcpkg cannot solve with this {key}:{name}", "remove it")
     values = {key: read(given[key]) for key, read in readers.items() if key in given}

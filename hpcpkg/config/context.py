@@ -61,6 +61,10 @@ class Context(NamedTuple):
         kept = {key: value for key, value in entry.value.items() if key not in ignored}
         return entry._replace(value=kept).fields(known)
 
+    def open_fields(self, entry: Entry, ignored: Collection[str]) -> dict[str, Entry]:
+        """As ``fields``, for a mapping that may have any key."""
+        return self.fields(entry, entry.value if isinstance(entry.value, dict) else (), ignored)
+
     def _variable(self, name: str) -> str:
         if name == "root":
             return str(self.root)

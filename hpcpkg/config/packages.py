@@ -62,8 +62,7 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         given.get(key, Entry()) for key in _KEYS
     )
     attributes = given.get("package_attributes", Entry())
-    changed = [key for key in attributes.mapping() if key not in _HARMLESS_ATTRIBUTES]
-    changes = context.fields(attributes, changed, _HARMLESS_ATTRIBUTES)
+    changes = context.open_fields(attributes, _HARMLESS_ATTRIBUTES)
     orders = _provider_orders(entry)
     return PackagePolicy(
         versions=tuple(map(_versions, versions.items())),

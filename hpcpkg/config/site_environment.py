@@ -30,23 +30,32 @@ def build_credentials(settings: BuildSettings, environ: Mapping[str, str]) -> se
     return credentials_in([*added, kept_variables(settings, environ)])
 
 
-def environment_digest(settings: BuildSettings, environ: Mapping[str, str]) -> str:
-    """The digest; empty where the site adds nothing that can change a build's result."""
+def environment_digest(
+    settings: BuildSettings, environ: Mapping[str, str], loaded: Iterable[EnvOp] = ()
+) -> str:
+    """The digest; empty where the site adds nothing that can change a build's result.
+
+    What ``build_modules`` have ``loaded`` has a digest of its own, after a ``+``.
+    """
 
     def counts(name: str) -> bool:
         is_exempt = re.fullmatch(_LICENCE_OR_PROXY, name) or is_secret_name(name)
         return not (is_exempt or _is_among(name, (*_OF_THE_SESSION, *settings.unhashed_variables)))
 
-    ops = [op._replace(value=redact(op.value)) for op in settings.environment if counts(op.name)]
+    def changes(ops: Iterable[EnvOp]) -> list[EnvOp]:
+        counted = (op._replace(value=redact(op.value)) for op in ops if counts(op.name))
+        return sorted(counted, key=lambda op: op.name)  # each variable's stay in their order
+
     kept = kept_variables(settings, environ)
     additions = {
-        "changes": sorted(ops, key=lambda op: op.name),  # each variable's stay in their order
+        "changes": changes(settings.environment),
         "kept": {name: redact(kept[name]) for name in sorted(kept) if counts(name)},
         "modules": settings.modules,
         "keep_werror": settings.keep_werror if settings.keep_werror != "none" else "",
     }
     given = {key: value for key, value in additions.items() if value}
-    return hashlib.sha256(json.dumps(given).encode()).hexdigest() if given else ""
+    parts = filter(None, [given, changes(loaded)])
+    return "+".join(hashlib.sha256(json.dumps(part).encode()).hexdigest() for part in parts)
 
 
 def _is_among(name: str, patterns: Iterable[str]) -> bool:

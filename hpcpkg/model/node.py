@@ -47,7 +47,11 @@ class Inputs(NamedTuple):
     source: str = ""  # the version's primary checksum; of an external, the version that it reports
     patches: tuple[str, ...] = ()  # in the order applied
     resources: tuple[str, ...] = ()
-    environment: str = ""  # what the site adds to the build's environment
+    environment: str = ""  # what the site adds to the build's environment; "+", and its modules
+
+    def has_environment(self, digest: str) -> bool:
+        """Whether ``environment`` is ``digest``. What modules set counts where both say it."""
+        return all(a == b for a, b in zip(self.environment.split("+"), digest.split("+")))
 
 
 class Node(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -75,13 +76,17 @@ class Workspace:
         """The configuration, with all layers merged."""
         return self._config_with(self.environment.manifest.layers if self.environment else ())
 
-    @property
+    @cached_property
     def environment_digest(self) -> str:
         """What stands in hashes for the site's additions to the environment of builds."""
         from hpcpkg.config.site_environment import environment_digest
+        from hpcpkg.host.site_modules import SiteModuleError, module_environment
 
         builder = self._builder or self
-        return environment_digest(builder.config.settings.build, builder.environ)
+        settings, loaded = builder.config.settings.build, []
+        with suppress(SiteModuleError):  # the node that builds may have them, and says if not
+            loaded = module_environment(settings.modules, builder.environ)
+        return environment_digest(settings, builder.environ, loaded)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -175,5 +180,13 @@ class Workspace:
 
     def reload_config(self) -> None:
         """Forget what was read from the configuration, after it has been edited."""
-        for part in ("environment", "config", "catalog", "store", "fetcher", "host"):
+        for part in (
+            "environment",
+            "config",
+            "catalog",
+            "store",
+            "fetcher",
+            "host",
+            "environment_digest",
+        ):
             vars(self).pop(part, None)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
     """What the site forbids in how a node was made. The solver's rules do not look at this."""
     node = spec.node
-    if not node.has_old_digest and node.inputs.environment != problem.environment:
+    if not node.has_old_digest and not node.inputs.has_environment(problem.environment):
         yield (
             "it is for another config:build_environment, keep_variables or build_modules"
             " (unhashed_variables lists those that do not matter)"

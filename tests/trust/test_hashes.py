@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 
 from build_support import script
+from config_support import Modules
 from environment_support import Folder
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config.site_environment import environment_digest
@@ -306,3 +307,13 @@ def test_flags_are_reused_only_as_they_were_asked_for(site):
     for flags in ("-O0 -O2", "-O2"):
         (node,) = concretize(site.workspace(), [f'app cflags="{flags}"']).root_nodes
         assert node.flags == {"cflags": tuple(flags.split())}
+
+
+def test_what_the_modules_of_every_build_set_is_in_the_hash(site):
+    modules = Modules(site.folder, "LMOD_CMD")
+    script(site, "app", 'echo "$CFLAGS" > $PREFIX/flags')
+    site.configure("config", "config: {build_modules: [site]}")
+    for flags in ("-O2", "-ffast-math"):
+        modules.write("site/1", f"setenv CFLAGS {flags}")
+        site.run("install", "app", env=modules.environ)
+    assert len({path.read_text() for path in site.root.glob("store/app/*/flags")}) == 2
