@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 
 from hpcpkg.base.secrets import credentials_in, is_secret_name, redact
 from hpcpkg.config.values import BuildSettings
+from hpcpkg.model.envops import EnvOp
 
 # These say where a licence or the network is, and differ from user to user.
 _LICENCE_OR_PROXY = r"(?i)(.*_)?(licen[cs]e(_?(file|path|dir|server|host)s?)?|proxy)"
