@@ -62,16 +62,19 @@ def outdating_foreign_builds(
     """Within the block, the compiled ``files`` that hpcpkg's builds did not make look very old.
 
     So the build makes again each that it has a rule for. The others get their times back.
-    hpcpkg's own look old too if they predate one of those, or a time in ``inputs_ns``.
+    All that hpcpkg's builds made looks older still if it predates one of those, or ``inputs_ns``.
     """
-    _, own = _read(tree)
-    compiled = [name for name in files if _is_build_product(tree / name, files[name][2])]
-    foreign = {name: files[name][1] for name in compiled if own.get(name) != files[name]}
-    if own and max([0, *foreign.values(), *inputs_ns]) > (tree / LEFTOVERS).stat().st_mtime_ns:
-        foreign = {name: files[name][1] for name in compiled}
-    # Some archives date every file 1970, and their sources have to look newer even so.
-    ancient = (name for name in files if files[name][1] <= _LONG_AGO_NS) if foreign else ()
-    times = {**dict.fromkeys(ancient, 2 * _LONG_AGO_NS), **dict.fromkeys(foreign, _LONG_AGO_NS)}
+    _, recorded = _read(tree)
+    own = {name for name in files if recorded.get(name) == files[name]}
+    foreign = [n for n in files.keys() - own if _is_build_product(tree / n, files[n][2])]
+    newest_input = max([0, *(files[name][1] for name in foreign), *inputs_ns])
+    times = dict.fromkeys(foreign, 2 * _LONG_AGO_NS)
+    if own and newest_input > (tree / LEFTOVERS).stat().st_mtime_ns:
+        times.update(dict.fromkeys(own, _LONG_AGO_NS))
+    if times:
+        # Some archives date every file 1970, and their sources have to look newer even so.
+        ancient = (name for name in files.keys() - own if files[name][1] <= 2 * _LONG_AGO_NS)
+        times = {**dict.fromkeys(ancient, 3 * _LONG_AGO_NS), **times}
     for name, time in times.items():
         with suppress(PermissionError):
             os.utime(tree / name, ns=(time, time), follow_symlinks=False)
@@ -80,7 +83,7 @@ def outdating_foreign_builds(
     finally:
         for name, time in times.items():
             with suppress(FileNotFoundError):
-                if (tree / name).lstat().st_mtime_ns == time and own.get(name) != files[name]:
+                if (tree / name).lstat().st_mtime_ns == time and name not in own:
                     os.utime(tree / name, ns=(files[name][1],) * 2, follow_symlinks=False)
 
 

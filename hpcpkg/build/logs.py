@@ -28,6 +28,8 @@ _STOPPED = re.compile(
     rf"\*\*\* \[.*\] ({_STOP}|Error (129|130|143)\b)|{_STOP} signal terminated program"
     rf"|unable to execute command: {_STOP}|\n{_STOP}\n|ninja: build stopped: interrupted"
 )
+_UNRECOGNIZED = re.compile(r"(?:configure: .*\n)*?configure: WARNING: unrecognized options: (.*)")
+_UNUSED = "Manually-specified variables were not used by the project:"
 # Those that CMakePackage passes to every project.
 _STANDARD_CMAKE_VARIABLES = frozenset(
     {"CMAKE_FIND_USE_PACKAGE_REGISTRY", "CMAKE_POLICY_VERSION_MINIMUM", "CMAKE_BUILD_TYPE"}
@@ -77,13 +79,16 @@ def ran_out_of_room(output: str) -> bool:
 
 
 def ignored_options(output: str) -> list[str]:
-    """The options that configure or CMake said they had no use for."""
-    options = []
-    if "unrecognized options" in output:
-        for listed in re.findall(r"(?m)^configure: WARNING: unrecognized options: (.*)", output):
-            options += listed.split(", ")
-    for block in output.split("Manually-specified variables were not used by the project:")[1:]:
-        names = block.strip().partition("\n\n")[0].split()
+    """The options that the recipe's own calls of configure or CMake said they had no use for.
+
+    Those may run another that warns too. The first warns before all else, and the second after.
+    """
+    options: list[str] = []
+    for printed in (command.partition("\n")[2] for command in output.split("\n==> ")):
+        if found := _UNRECOGNIZED.match(printed):
+            options += found[1].split(", ")
+        unused = printed.rpartition("-- Configuring done")[2].partition(_UNUSED)[2]
+        names = unused.strip().partition("\n\n")[0].split()
         options += [f"-D{name}" for name in names if name not in _STANDARD_CMAKE_VARIABLES]
     return list(dict.fromkeys(options))
 

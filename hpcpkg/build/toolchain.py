@@ -105,6 +105,7 @@ def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
         arguments = _arguments(job, language, compiler, linked)
         fields = {name: shlex.join(words) for name, words in arguments.items()}
         fields["compiler"] = shlex.quote(wrapper.compiler)
+        fields["folder"] = shlex.quote(str(wrapper.path.parent))
         fields["launcher"] = f"{shlex.quote(launcher)} " if launcher else ""
         script = _filled_script(fields)
         for path in (wrapper.path, *wrapper.aliases):

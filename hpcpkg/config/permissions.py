@@ -20,6 +20,7 @@ class Access(NamedTuple):
     write: str = "user"
     group: str = ""  # a name or a number; empty leaves it to the file system
     origin: Origin = Origin()  # of the group
+    states_readers: bool = False  # False where ``read`` is the default
 
     @property
     def mode(self) -> int:
@@ -64,6 +65,9 @@ def _access(entry: Entry, base: Access) -> Access:
         raise given["write"].error(
             f"write is {write}, which is wider than read, which is {read}", f"set read to {write}"
         )
+    access = base._replace(
+        read=read, write=write, states_readers=base.states_readers or "read" in given
+    )
     if "group" in given:
-        return Access(read, write, given["group"].text(), given["group"].origin)
-    return base._replace(read=read, write=write)
+        return access._replace(group=given["group"].text(), origin=given["group"].origin)
+    return access

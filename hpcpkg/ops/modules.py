@@ -157,11 +157,7 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
     place = _place(store, tree, receipt)
     if place:
         _check_free(store, tree, place, node)
-        summary, ops = f"{node} in {receipt.prefix}", runtime_ops(store, [receipt])
-        gateway = tree.gateway(receipt.spec)
-        module = Module(node.name, node.version.text, summary, ops, _owner(node), gateway)
-        module = module._replace(store=tree.store_id)
-        _update(workspace, tree, place.path, module_text(tree.kind, module), receipt)
+        _update(workspace, tree, place.path, _text_of(store, tree, receipt), receipt)
         _write_default(workspace, tree, place, receipt)
         if (compiler := place.level.compiler) and not store.receipt(compiler):
             workspace.reporter.warn(
@@ -171,6 +167,14 @@ def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
     for other in tree.possible_places(receipt.spec):
         if other != place and tree.owner_of(other.path) == _owner(node):
             _remove(workspace, tree, other.path)
+
+
+def _text_of(store: Store, tree: Tree, receipt: Receipt) -> str:
+    node = receipt.node
+    summary, ops = f"{node} in {receipt.prefix}", runtime_ops(store, [receipt])
+    module = Module(node.name, node.version.text, summary, ops, _owner(node))
+    module = module._replace(gateway=tree.gateway(receipt.spec), store=tree.store_id)
+    return module_text(tree.kind, module)
 
 
 def _check_free(store: Store, tree: Tree, place: Place, node: Node) -> None:
@@ -223,11 +227,13 @@ def _update(workspace: Workspace, tree: Tree, path: Path, text: str, receipt: Re
     access = store.permissions.of(receipt.node)
     used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
     secrets = {file for node in used for _, file in store.credentials_of(node)}
+    # A credential is opened only to readers that the site named.
+    own_access = None if secrets and access and not access.states_readers else access
 
     def write() -> None:
         share_folders(tree.root, path.parent, access and (store.permissions.common or Access()))
-        _keep_edits(workspace, path)
-        with creating_with(access):
+        _keep_edits(workspace, tree, path)
+        with creating_with(own_access):
             mode = min((copy_mode(file, path) for file in secrets), default=None)
             write_atomically(path, text, mode=mode)
 
@@ -237,20 +243,34 @@ def _update(workspace: Workspace, tree: Tree, path: Path, text: str, receipt: Re
         except FileNotFoundError:
             # An uninstall removed the folder, empty as it was, just after it had been made.
             write()
-    share(path, access)
+    share(path, own_access)
 
 
-def _keep_edits(workspace: Workspace, path: Path) -> None:
+def _keep_edits(workspace: Workspace, tree: Tree, path: Path) -> None:
     """Set an edited file aside, under a name that no module system lists."""
     with suppress(FileNotFoundError):
-        if is_edited(os.fsdecode(path.read_bytes())):
+        text = os.fsdecode(path.read_bytes())
+        edited = is_edited(text)
+        if edited is None:
+            edited = _has_foreign_lines(workspace.store, tree, path, text)
+        if edited:
             hidden = path.with_name(f".{path.name.lstrip('.')}")
             ownership.set_aside(path, workspace.reporter.warn, hidden)
 
 
+def _has_foreign_lines(store: Store, tree: Tree, path: Path, text: str) -> bool:
+    """Whether a file without a checksum has a line that hpcpkg would not write for its package."""
+    receipt, own = _receipt_of(store, tree.owner_of(path)), ""
+    if receipt and (place := _place(store, tree, receipt)):
+        own = default_text(tree.kind, place.name, _owner(receipt.node), tree.store_id)
+        with suppress(UnsafeValue, MissingDependency):
+            own += _text_of(store, tree, receipt)
+    return bool(set(text.splitlines()).difference(own.splitlines()))
+
+
 def _remove(workspace: Workspace, tree: Tree, path: Path) -> None:
     if tree.owner_of(path) is not None:
-        _keep_edits(workspace, path)
+        _keep_edits(workspace, tree, path)
     ownership.remove_if(path, lambda file: tree.owner_of(file) is not None)
     for folder in list(path.relative_to(tree.root).parents)[:-1]:
         ownership.remove_if_empty(tree.root / folder)

@@ -18,17 +18,18 @@ from hpcpkg_spack.beside.externals import externals_of
 from hpcpkg_spack.beside.installs import installs_of
 from hpcpkg_spack.beside.mirrors import mirrors_of
 from hpcpkg_spack.beside.omissions import or_left_out, some_of
-from hpcpkg_spack.beside.preferences import preferences_of
+from hpcpkg_spack.beside.preferences import preferences_of, solve_settings_of
 from hpcpkg_spack.beside.scopes import Scopes
 
 
 class Imported(NamedTuple):
-    """Two sections of the configuration, and the installs."""
+    """Three sections of the configuration, and the installs."""
 
     packages: Mapping[str, Any] = {}
     mirrors: Mapping[str, Any] = {}
     installs: Sequence[ExternalDecl] = ()
     sources: Sequence[str] = ()  # the files of settings that were read
+    concretizer: Mapping[str, Any] = {}
 
 
 def imported_from(
@@ -53,7 +54,8 @@ def imported_from(
     if unknown := {d.spec.name for d in (*declared, *installs) if d.spec.name not in catalog}:
         reporter.note(f"offered as they are, with no recipe here: {some_of(unknown)}")
     mirrors = mirrors_of(scopes.section("mirrors"), context)
-    return Imported(with_externals(preferences, declared), mirrors, installs, scopes.files)
+    solving = solve_settings_of(scopes.section("concretizer"), context)
+    return Imported(with_externals(preferences, declared), mirrors, installs, scopes.files, solving)
 
 
 def install_trees(scopes: Scopes) -> Iterator[Path]:

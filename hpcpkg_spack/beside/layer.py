@@ -39,9 +39,10 @@ class Change(NamedTuple):
 def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
     """What it takes for the layer to hold ``imported``, which ``command`` gave."""
     comment = f"Your own settings go in the folder above imported/. This file is from\n{command}"
+    sections = {name: getattr(imported, name) for name in ("packages", "mirrors", "concretizer")}
     texts = {
         f"{name}.yaml": generated_text({name: section}, comment) if section else ""
-        for name, section in (("packages", imported.packages), ("mirrors", imported.mirrors))
+        for name, section in sections.items()
     }
     installs = imported.installs
     texts[FILE_NAME] = generated_json(stored_installs(installs)) if installs else ""

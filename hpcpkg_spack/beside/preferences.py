@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from hpcpkg.config.concretizer import SolveSettings, read_solve_settings
 from hpcpkg.config.context import Context
-from hpcpkg.config.entry import Entry
+from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.packages import read_policy, read_providers
 from hpcpkg.config.permissions import read_permissions
 from hpcpkg.model.policy import PackagePolicy
 from hpcpkg.recipe.catalog import Catalog
-from hpcpkg_spack.beside.omissions import or_left_out, supported
+from hpcpkg.store.sharing import group_id
+from hpcpkg_spack.beside.omissions import leave_out, or_left_out, supported
 
 _RULES = ("variants", "require", "prefer", "conflict", "compiler", "providers", "permissions")
 _OF_ALL = (*_RULES, "target", "buildable")
@@ -33,8 +36,7 @@ def preferences_of(section: Entry, catalog: Catalog, context: Context) -> dict[s
                 if key == "buildable":
                     kept[key] = value.flag()
                 elif key == "permissions":
-                    read_permissions(Entry({name: Entry({key: value})}))
-                    kept[key] = value.plain()
+                    kept[key] = _permissions(name, value, context)
                 elif key == "providers":
                     kept[key] = {v: _listed(each, context) for v, each in value.mapping().items()}
                 elif key != "externals":
@@ -58,9 +60,31 @@ def _usable(name: str, key: str, value: Entry, catalog: Catalog, context: Contex
             yield item.plain()
 
 
+def _permissions(name: str, value: Entry, context: Context) -> Any:
+    (access,) = read_permissions(Entry({name: Entry({"permissions": value})})).entries.values()
+    try:
+        group_id(access)
+    except ConfigError as error:  # it is kept all the same, since without it more could read
+        context.reporter.warn(f"{error.cause}; installs will fail until that is corrected")
+    return value.plain()
+
+
 def _listed(providers: Entry, context: Context) -> list[str]:
     listed: list[str] = []
     for item in providers.items():
         with or_left_out(context):
-            listed += map(str, read_providers(item))
+            provider, *rest = re.split(r"\s*(?=[%^])", item.text(), maxsplit=1)
+            listed += map(str, read_providers(item._replace(value=provider)))
+            if rest:
+                leave_out(context, item, f"{rest[0]}, which belongs under `require` or `prefer`")
     return listed
+
+
+def solve_settings_of(section: Entry, context: Context) -> dict[str, Any]:
+    """The keys of Spack's concretizer.yaml that say something other than hpcpkg's defaults."""
+    kept = {}
+    for key, value in section.mapping().items():
+        with or_left_out(context):
+            if read_solve_settings(Entry({key: value}), context) != SolveSettings():
+                kept[key] = value.plain()
+    return kept

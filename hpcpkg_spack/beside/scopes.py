@@ -18,7 +18,10 @@ from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.ops.environments.conditions import holds
 from hpcpkg.ops.workspace import Workspace
 
-_READ = ("include", "packages", "compilers", "mirrors", "config", "upstreams", "repos")
+_READ = (
+    *("include", "packages", "compilers", "concretizer"),
+    *("mirrors", "config", "upstreams", "repos"),
+)
 _MANIFEST = "spack.yaml"
 
 

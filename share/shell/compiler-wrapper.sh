@@ -1,5 +1,14 @@
 #!/bin/sh
 # Stands in for a compiler during one build. hpcpkg fills in the names after an at sign.
+
+# A compiler may run another by name, as Clang runs gcc for Fortran. That call must not come back.
+path=:$PATH:
+while case $path in *:@folder:*) true ;; *) false ;; esac; do
+    path=${path%%:@folder:*}:${path#*:@folder:}
+done
+path=${path#:}
+PATH=${path%:}
+
 [ $# = 0 ] || [ "$*" = -v ] && exec @compiler "$@"
 
 # Whether one of the folders in a list such as "-rpath,A:B" is the system's, in any spelling.
@@ -14,6 +23,8 @@ has_system_folder() {
     return 1
 }
 
+is_system_include() { [ "$1" -ef /usr/include ] || [ "$1" -ef /usr/local/include ]; }
+
 linking=yes keep_werror=@keep_werror filter= reorder= uses_fortran= hides_native= previous=
 for word do
     case $previous in
@@ -27,7 +38,8 @@ for word do
         --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
             exec @compiler "$@" ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) filter=yes ;;
-        -I/usr/include | -I/usr/include/ | -I/usr/local/include | -Wl,*--enable-new-dtags*)
+        -I/usr/* | /usr/*include*) is_system_include "${word#-I}" && filter=yes ;;
+        --enable-new-dtags | -Wl,*--enable-new-dtags*)
             filter=yes; has_system_folder "$word" && reorder=yes ;;
         @?*) grep -qs -e =native "${word#?}" && hides_native=yes ;;
         -L* | -Wl,* | --library-directory=*) has_system_folder "$word" && reorder=yes ;;
@@ -38,23 +50,28 @@ for word do
     previous=$word
 done
 
+late_includes= previous=
 [ "$filter" ] && for word do
     shift
+    [ "$previous" = -I ] && word=-I$word
+    previous=$word
     case $word in
+        -I) continue ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host) continue ;;
         # These ask what exists, and no newer compiler makes them stricter.
         -Werror=implicit-function* | -Werror=unknown-*) ;;
         -Werror) [ $keep_werror = all ] || word=-Wno-error ;;
         -Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;
         # A C compiler searches these last by itself, and a Fortran compiler does not.
-        -I/usr/include | -I/usr/include/ | -I/usr/local/include) set -- "$@" @includes ;;
-        -Wl,*--enable-new-dtags*) word=${word%%--enable-new-*}--disable-new-${word#*--enable-new-} ;;
+        -I/usr/*) is_system_include "${word#-I}" && late_includes="$late_includes $word" && continue ;;
+        --enable-new-dtags | -Wl,*--enable-new-dtags*)
+            word=${word%%--enable-new-*}--disable-new-${word#*--enable-new-} ;;
     esac
     set -- "$@" "$word"
 done
 # The last -march counts.
 [ "$hides_native" ] && set -- "$@" @target
-[ "$linking" ] || exec @launcher@compiler @flags "$@" @includes
+[ "$linking" ] || exec @launcher@compiler @flags "$@" @includes $late_includes
 
 # Searched early, the system's folders would hide the graph's libraries, so they go last.
 last=
@@ -105,4 +122,5 @@ if [ "$reorder" ]; then
 fi
 
 [ "$uses_fortran" ] && set -- "$@" @fortran_runtime
-exec @compiler @flags @link_flags "$@" @includes @library_folders @run_paths $last @libraries
+exec @compiler @flags @link_flags "$@" @includes $late_includes \
+    @library_folders @run_paths $last @libraries

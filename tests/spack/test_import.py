@@ -358,3 +358,20 @@ def test_a_credential_is_taken_over_into_a_closed_file(site, spack):
     assert "hunter2" not in site.run("import", "spack").stdout
     file = layer(site) / "packages.yaml"
     assert ("hunter2" in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_what_steers_spacks_solver_is_taken_as_far_as_it_can_be(site):
+    (scope := site.folder / "scope").mkdir()
+    (scope / "concretizer.yaml").write_text(
+        "concretizer: {unify: true, targets: {granularity: generic}, splice: {automatic: true}}"
+    )
+    (scope / "packages.yaml").write_text(
+        "packages: {all: {providers: {mpi: ['mpich@4 %gcc', openmpi]},"
+        " permissions: {group: nosuch}}}"
+    )
+    said = site.run("import", "spack", "--scope", scope).stderr
+    assert all(word in said for word in ("splice:automatic", "%gcc", "no group named nosuch"))
+    config = site.workspace().config
+    assert config.section("concretizer").plain()["targets"] == {"granularity": "generic"}
+    assert config.packages.of("all").providers == {"mpi": ("mpich", "openmpi")}
+    assert config.permissions.common.group == "nosuch"

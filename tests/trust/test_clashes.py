@@ -1,5 +1,6 @@
 """No package runs another build of its dependency, in a shell or in a view."""
 
+import json
 import os
 
 import pytest
@@ -83,3 +84,32 @@ def test_a_view_has_one_mpi(site):
     folder = Folder(site, "{specs: [one ^mpi-one, two ^mpi-two], concretizer: {unify: false}}")
     assert "is left out" in folder.run("install").stderr
     assert sorted(os.listdir(folder.view / "bin")) == ["mpi-one", "one"]
+
+
+def test_roots_with_their_own_places_stay_and_one_mpi_is_activated(site):
+    packages = {}
+    for name in ("one", "two"):
+        toy(site, f"mpi-{name}", 'provides("mpi")')
+        toy(site, name, 'depends_on("mpi")')
+        (prefix := site.folder / f"mpi-{name}").joinpath("bin").mkdir(parents=True)
+        packages[f"mpi-{name}"] = {"externals": [{"spec": f"mpi-{name}@1", "prefix": str(prefix)}]}
+    site.configure("packages", json.dumps({"packages": packages}))
+    view = "view: {default: {root: v, projections: {one: a, two: b}}}"
+    specs = "specs: [one ^mpi-one, two ^mpi-two]"
+    folder = Folder(site, f"{{{specs}, concretizer: {{unify: false}}, {view}}}")
+    assert "hides" not in folder.run("install").stderr
+    assert sorted(path.name for path in folder.path.glob("v/*/bin/*")) == ["one", "two"]
+    activation = site.run("env", "activate", "--sh", folder.path)
+    assert "two@1.0" in activation.stderr
+    folders = ("v/a/bin", "mpi-one/bin", "v/b/bin", "mpi-two/bin")
+    assert [each in activation.stdout for each in folders] == [True, True, False, False]
+
+
+def test_a_damaged_active_environment_stops_no_command_outside_it(site):
+    toy(site, "app")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    activation = site.run("env", "activate", "--sh", folder.path).stdout
+    folder.lockfile.write_text("<<<<<<< HEAD")
+    shell = ["sh", "-c", f'{activation}\n"$@"', "sh", *HPCPKG, "-E", "run", "app", "--", "app"]
+    assert site.run("run", "app", "--", *shell).stdout == "app@1.0\n"

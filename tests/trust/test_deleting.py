@@ -384,3 +384,35 @@ def test_a_bill_of_materials_replaces_only_another(site):
         site.run("sbom", "-o", notes, "app")
     assert sorted(os.listdir(notes.parent)) == ["notes", "notes.kept"]
     assert notes.with_name("notes.kept").read_text() == "mine"
+
+
+@pytest.mark.parametrize("later", ["app", "other"])
+def test_an_environment_from_a_backup_keeps_its_packages(site, later):
+    for name in ("app", "other"):
+        toy(site, name)
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    shutil.copytree(folder.path, site.folder / "backup", symlinks=True)
+    folder.write(f"specs: [{later}]")
+    folder.run("install")
+    shutil.rmtree(folder.path)
+    (site.folder / "backup").rename(folder.path)
+    is_missed = "env forget" in site.run("gc", "-y").stderr
+    assert is_missed == (later == "other")
+    if is_missed:
+        site.run("env", "forget", folder.path)
+    site.run("gc", "-y")
+    assert site.installed() == ["app"]
+
+
+@pytest.mark.parametrize("second_use", ["install", "find"])
+def test_removing_an_environment_spares_the_one_that_had_its_name(site, second_use):
+    toy(site, "app")
+    site.run("env", "create", "work")
+    site.run("-e", "work", "install", "--add", "app")
+    (site.root / "environments/work").rename(site.folder / "moved")
+    site.run("env", "create", "work")
+    site.run("-e", "work", second_use)
+    site.run("env", "remove", "-y", "work")
+    site.run("gc", "-y")
+    assert site.installed() == ["app"]

@@ -25,16 +25,28 @@ def release(tmp_path_factory):
     return folder
 
 
-def test_a_store_an_environment_and_a_cache_of_the_first_release_work(release, tmp_path):
-    require("ssh-keygen")
-    site, cache = Site(tmp_path / "first"), tmp_path / "cache"
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path / "first")
     site.confine()
+    return site
 
-    def old(*words, status=0):
+
+@pytest.fixture
+def old(release, site):
+    """Runs the first release in the site."""
+
+    def run(*words, status=0):
         command = [sys.executable, "-m", "hpcpkg", *map(str, words)]
         result = subprocess.run(command, env=site.environ, cwd=release, capture_output=True)
         assert result.returncode == status, result.stderr.decode()
 
+    return run
+
+
+def test_a_store_an_environment_and_a_cache_of_the_first_release_work(site, old, tmp_path):
+    require("ssh-keygen")
+    cache = tmp_path / "cache"
     library(site, "answer")
     program(site, "app", "answer", 'depends_on("answer")')
     body = 'depends_on("answer")\nvariant("x", default=True, description="X")'
@@ -76,6 +88,31 @@ def test_a_store_an_environment_and_a_cache_of_the_first_release_work(release, t
     assert (
         other.run("run", "app", "later", "--", "sh", "-c", "app; later").stdout == "42later@1.0~x\n"
     )
+
+
+@pytest.mark.parametrize("command", ["module lmod refresh", "uninstall -y --dependents dep"])
+def test_only_its_edited_modules_are_set_aside(site, old, command):
+    toy(site, "dep")
+    toy(site, "app", 'depends_on("dep")')
+    old("install", "app")
+    (module,) = site.root.glob("modules/lmod/app/*.lua")
+    edited = module.read_text() + 'setenv("MINE", "1")\n'
+    module.write_text(edited)
+    site.run(*command.split())
+    assert [path.read_text() for path in site.root.glob("modules/*/*/.*")] == [edited]
+
+
+def test_doctor_names_a_credential_that_it_recorded(site, old):
+    toy(site, "dep")
+    attributes = {"environment": {"set": {"API_TOKEN": "not-for-others"}}}
+    external = {"spec": "dep@1.0", "prefix": str(site.folder), "extra_attributes": attributes}
+    site.configure("packages", json.dumps({"packages": {"dep": {"externals": [external]}}}))
+    folder = Folder(site, "specs: [dep]")
+    old("-e", folder.path, "concretize")
+    assert "holds a credential" in folder.run("doctor", status=1).stdout
+    folder.run("concretize", "--force")
+    assert "not-for-others" not in folder.lockfile.read_text()
+    assert "holds a credential" not in folder.run("doctor", status=None).stdout
 
 
 def nodes(lockfile):

@@ -206,3 +206,28 @@ def test_a_working_tree_is_compiled_again_when_one_below_it_changes(site):
     (folder.path / "dep/v.h").write_text("#define V 2")
     folder.run("install")
     assert folder.run("run", "app", "--", "app").stdout == "2"
+
+
+def test_what_a_replaced_tool_generated_is_made_again(site):
+    files = {"Makefile": "table: gen\n\t./gen > table\n"}
+    script(site, "app", "make; cp table $PREFIX", files=files)
+    folder, tree = Folder(site, "specs: [app]"), site.folder / "tree"
+    folder.run("develop", "app", "--path", tree)
+    for word in ("first", "second"):
+        code = f'int puts(const char *); int main() {{ puts("{word}"); }}'
+        subprocess.run(["gcc", "-xc", "-", "-o", tree / "gen"], input=code.encode(), check=True)
+        folder.run("install")
+        assert (site.prefix("app") / "table").read_text() == f"{word}\n"
+
+
+@pytest.mark.parametrize(("first", "status"), [("", 1), ("echo checking for fast... yes", 0)])
+def test_an_option_that_only_a_nested_configure_ignores_has_its_effect(site, first, status):
+    warning = "echo configure: WARNING: unrecognized options: --enable-fast"
+    files = {"configure": f"#!/bin/sh\n{first}\n{warning}\n", "Makefile": "all install:\n"}
+    body = """
+        variant("fast", default=True, description="Fast")
+        def configure_args(self, ctx): return ["--enable-fast"]
+        def install(self, ctx): (ctx.prefix / "done").touch()
+        """
+    site.recipe("app", body, base="AutotoolsPackage", files=files)
+    assert ("--enable-fast" in site.run("install", "app", status=status).stderr) == bool(status)

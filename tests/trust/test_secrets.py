@@ -169,14 +169,15 @@ def test_a_token_that_a_build_prints_is_masked(site):
     assert SECRET not in "".join(printed) + site.run("build-env", "app").stdout
 
 
-def test_an_externals_credential_reaches_builds_and_shells_and_no_open_file(site):
+@pytest.mark.parametrize("everyone", [{}, {"permissions": {"write": "group"}}])
+def test_an_externals_credential_reaches_builds_and_shells_and_no_open_file(site, everyone):
     require("ssh-keygen")
     toy(site, "dep")
     script(site, "app", f'test "${{#API_TOKEN}}" = {len(SECRET)}', 'depends_on("dep")')
     (prefix := site.folder / "site").mkdir()
     attributes = {"environment": {"set": {"API_TOKEN": SECRET}}}
     externals = [{"spec": "dep@1.0", "prefix": str(prefix), "extra_attributes": attributes}]
-    settings = json.dumps({"packages": {"dep": {"externals": externals}}})
+    settings = json.dumps({"packages": {"all": everyone, "dep": {"externals": externals}}})
     site.configure("packages", settings).chmod(0o600)
     folder = Folder(site, "specs: [app]")
     folder.run("install", umask=0o022)

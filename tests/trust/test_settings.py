@@ -103,3 +103,22 @@ def test_nothing_else_is_installed_in_the_place_of_a_broken_external(site, greet
     externals.append({"spec": "hi@0.9", "prefix": str(site.folder)})
     site.configure("packages", json.dumps({"packages": {"hi": {"externals": externals}}}))
     assert solved(site, "--fresh", "app")["hi"]["external"]
+
+
+def test_a_groups_reuse_replaces_the_manifests(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    site.run("install", "app@1.0")
+    group = "{group: g, specs: [app], override: {concretizer: {reuse: {exclude: [other]}}}}"
+    folder = Folder(site, f"{{specs: [{group}], concretizer: {{reuse: {{exclude: [app]}}}}}}")
+    folder.run("concretize")
+    assert list(folder.locked()) == ["app@1.0"]
+
+
+def test_an_environment_in_a_mirror_takes_the_sites_unify_along(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    settings = site.configure("concretizer", "concretizer: {unify: false}")
+    Folder(site, "specs: [app@1.0, app@2.0]").run("mirror", "create", "-d", site.folder / "mirror")
+    settings.unlink()
+    site.run("env", "create", "there", site.folder / "mirror/environment")
+    site.run("-e", "there", "install")
+    assert site.installed() == ["app", "app"]

@@ -147,8 +147,29 @@ def test_a_makefile_that_names_gcc_gets_the_graphs_clang(site):
     assert "__clang__" in (site.prefix("app") / "macros").read_text()
 
 
-def test_a_build_cannot_turn_its_rpath_into_a_runpath(site):
-    code = "echo 'int main(){}' | $CC -xc - -Wl,-O1,--enable-new-dtags -o $PREFIX/app"
+def test_clang_reaches_the_real_gcc_for_fortran(site):
+    require("clang"), require("gfortran")
+    script(site, "app", "timeout 20 gcc -c a.f90 -o $PREFIX/a.o", C, files={"a.f90": "end\n"})
+    site.run("install", "app %llvm")
+    assert (site.prefix("app") / "a.o").read_bytes().startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("system", ["-I/usr/include", "-I /usr/include/"])
+def test_the_systems_headers_come_after_the_builds_and_then_the_graphs(site, system):
+    require("gfortran")
+    headers = "mkdir $PREFIX/include; echo dep | tee $PREFIX/include/own.h $PREFIX/include/stdio.h"
+    script(site, "dep", headers)
+    code = f"$FC {system} -Imine -E -P a.F90 > $PREFIX/found"
+    files = {"a.F90": "#include <own.h>\n#include <stdio.h>\n", "mine/own.h": "mine\n"}
+    body = 'depends_on("fortran", type="build")\ndepends_on("dep")'
+    script(site, "app", code, body, files=files)
+    site.run("install", "app")
+    assert (site.prefix("app") / "found").read_text().split() == ["mine", "dep"]
+
+
+@pytest.mark.parametrize("flags", ["-Wl,-O1,--enable-new-dtags", "-Xlinker --enable-new-dtags"])
+def test_a_build_cannot_turn_its_rpath_into_a_runpath(site, flags):
+    code = f"echo 'int main(){{}}' | $CC -xc - {flags} -o $PREFIX/app"
     script(site, "app", code, C)
     site.run("install", "app")
     assert "(RPATH)" in subprocess.check_output(

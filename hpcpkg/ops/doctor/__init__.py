@@ -10,7 +10,16 @@ from hpcpkg.base.oserrors import explain_os_error
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.doctor import compilers, externals, hardware, sources, storage, unused, versions
+from hpcpkg.ops.doctor import (
+    compilers,
+    credentials,
+    externals,
+    hardware,
+    sources,
+    storage,
+    unused,
+    versions,
+)
 from hpcpkg.ops.doctor.findings import Case, Finding, of_error, ok
 from hpcpkg.ops.fallback import concretize_obtainable
 from hpcpkg.ops.install import InstallOptions, plan_install, pulls_for
@@ -25,6 +34,7 @@ _CHECKS: tuple[tuple[str, Callable[[Case], Iterable[Finding]]], ...] = (
     ("upstreams", storage.check_upstreams),
     ("compilers", compilers.check),
     ("externals", externals.check),
+    ("externals", credentials.check),
     ("sources", sources.check),
     ("machine", hardware.check_machine),
     ("gpu", hardware.check_gpu),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
@@ -13,6 +14,7 @@ from hpcpkg.modules.values import keeping_default_manpath
 from hpcpkg.ops.clashes import check_agreement
 from hpcpkg.ops.environments.environment import required
 from hpcpkg.ops.environments.manifest import manifest_in
+from hpcpkg.ops.environments.merging import Member
 from hpcpkg.ops.environments.registry import ensure_registered
 from hpcpkg.ops.environments.views import DEFAULT_VIEW, View, read_views, selection_of
 from hpcpkg.ops.loading import loaded, runtime_ops
@@ -59,14 +61,32 @@ def check_beside_view(
     ops = [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
     if not ops or not manifest_in(Path(ops[0].value)):
         return
-    active = workspace.in_environment(ops[0].value)
+    try:
+        roots = list(_roots_on_paths(workspace.in_environment(ops[0].value), ops))
+    except HpcpkgError as error:
+        workspace.reporter.warn(f"clashes with the active environment go unchecked: {error.cause}")
+        return
+    for root, receipt in product(roots, receipts):
+        check_agreement([root, receipt])
+
+
+def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt]:
     environment = required(active)
     for view in read_views(environment).values() if environment.lockfile else ():
         if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
-            shown = (member.receipt for member in selection_of(active, view)[0])
-            for root in (each for each in shown if each.node.hash in environment.graph.roots):
-                for receipt in receipts:
-                    check_agreement([root, receipt])
+            shown = (member.receipt for member in _on_paths(active, view)[0])
+            yield from (each for each in shown if each.node.hash in environment.graph.roots)
+
+
+def _on_paths(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
+    """The members of a view that can share a shell, and those that only projections let stay."""
+    members, _ = selection_of(workspace, view)
+    if not view.projections:
+        return members, []
+    flat, _ = selection_of(workspace, view._replace(projections=()))
+    agreeing = {member.receipt.node.hash for member in flat}
+    on_paths = [member for member in members if member.receipt.node.hash in agreeing]
+    return on_paths, [member for member in members if member.receipt.node.hash not in agreeing]
 
 
 def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
@@ -81,7 +101,9 @@ def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
 
 def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
     """What loading the view's packages would do, with their search paths led through the view."""
-    members, _ = selection_of(workspace, view)
+    members, clashing = _on_paths(workspace, view)
+    if labels := ", ".join(member.receipt.node.label for member in clashing):
+        workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
     built = [member for member in members if not member.receipt.node.external]
     for member in built:
         workspace.store.check_in_place(member.receipt)

@@ -26,7 +26,7 @@ from hpcpkg.ops.environments.environment import (
 )
 from hpcpkg.ops.environments.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.ops.environments.manifest import MANIFESTS, Manifest, manifest_in
-from hpcpkg.ops.environments.registry import forget, register
+from hpcpkg.ops.environments.registry import forget, register, unregister
 from hpcpkg.ops.environments.view_roots import remove_view
 from hpcpkg.ops.environments.views import read_views
 from hpcpkg.ops.workspace import Workspace
@@ -102,7 +102,7 @@ def remove(workspace: Workspace, name: str) -> None:
     real = folder.resolve()
     if ownership.remove_if(folder, Path.is_symlink):  # the environment itself lives on
         return
-    environment = Environment(real, workspace)
+    environment, inode = Environment(real, workspace), real.stat().st_ino
     roots = [environment.state_folder / "view"]
     with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
         roots += [view.root for view in read_views(environment).values()]
@@ -117,7 +117,7 @@ def remove(workspace: Workspace, name: str) -> None:
     if left := ownership.remove_proven(real, lambda name, entry: name in own):
         warn(ownership.kept_message(left, real))
     ownership.remove_if_empty(real)
-    forget(workspace.store, real)
+    unregister(workspace.store, real, inode)
 
 
 def forget_place(workspace: Workspace, place: str) -> Path:

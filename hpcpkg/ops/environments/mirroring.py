@@ -8,7 +8,10 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
+from hpcpkg.config.edit import Document
 from hpcpkg.model.graph import Graph
+from hpcpkg.ops.environments.editing import edit_manifest
+from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.folders import copy_from
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.repository import Repository
@@ -25,9 +28,24 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
         raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
     with renewing(folder, workspace.reporter.warn) as new:
         copy_from(workspace, str(origin), new)
+        if origin.is_dir():
+            _keep_unify(workspace.in_environment(origin), Environment(new, workspace))
         write_atomically(new / _MARK, "")
     _warn_of_what_stays_behind(workspace, graph, origin)
     return folder
+
+
+def _keep_unify(original: Workspace, copy: Environment) -> None:
+    """Write into the copy a ``unify`` of this site's, without which its lockfile is refused."""
+    unify = original.config.concretizer.unify
+    stated = required(original).manifest.get("concretizer").mapping()
+    if unify != "together" and "unify" not in stated:
+        value = "false" if unify == "apart" else unify
+
+        def change(keys: Document) -> None:
+            keys["concretizer"] = {**(keys.get("concretizer") or {}), "unify": value}
+
+        edit_manifest(copy, change)
 
 
 def _warn_of_what_stays_behind(workspace: Workspace, graph: Graph, origin: Path) -> None:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -34,9 +35,11 @@ class Record(NamedTuple):
 
     @property
     def is_in_place(self) -> bool:
-        """Whether the folder that was recorded is at its path, with a lockfile."""
-        has_lockfile = os.path.exists(f"{self.folder}/{LOCKFILE}")
-        return has_lockfile and self.inode in (0, os.stat(self.folder).st_ino)
+        """Whether the folder that was recorded, or a copy as from a backup, is at its path."""
+        if not os.path.exists(f"{self.folder}/{LOCKFILE}"):
+            return False
+        is_same_folder = self.inode in (0, os.stat(self.folder).st_ino)
+        return is_same_folder or _locked_in(Path(self.folder)) == self.locked
 
 
 def register(
@@ -72,11 +75,21 @@ def forget(store: Store, folder: Path) -> bool:
     Where another has taken its place, that one's stays.
     """
     path = _path(store, folder)
+    with suppress(OSError, FormatError):
+        if not _read(path).is_in_place and (locked := _locked_in(folder)):
+            register(store, folder, locked, locked)
     earlier = list(path.parent.glob(f"{path.stem}.*.json"))
     was_known = is_registered(store, folder) or bool(earlier)
     for record in earlier if earlier and (folder / LOCKFILE).exists() else [*earlier, path]:
         remove_record(record)
     return was_known
+
+
+def unregister(store: Store, folder: Path, inode: int) -> None:
+    """Drop the record of the deleted ``folder``. Those of others that once had its path stay."""
+    with suppress(FileNotFoundError, FormatError):
+        if _read(path := _path(store, folder)).inode in (0, inode):
+            remove_record(path)
 
 
 def is_registered(store: Store, folder: Path) -> bool:
@@ -88,11 +101,9 @@ def holders(store: Store) -> list[Holder]:
     """Each environment that the store knows, with the nodes that it keeps installed."""
     found = []
     for record in _all_records(store):
-        locked = [] if record.is_in_place else record.locked
-        try:
-            locked = [*locked, *read_lockfile(Path(record.folder, LOCKFILE)).graph.nodes]
-        except (OSError, FormatError):
-            locked = record.locked  # moved, not mounted, another user's, or in a merge
+        locked = _locked_in(Path(record.folder))
+        if locked is None or not record.is_in_place:
+            locked = [*record.locked, *(locked or ())]
         hashes = frozenset([*locked, *record.viewed])
         found.append(Holder(f"{HOLDER} {record.folder}", hashes))
     return found
@@ -102,6 +113,14 @@ def missing_environments(store: Store) -> list[str]:
     """The former folders of the environments that keep packages installed, and are not there."""
     holding = (record for record in _all_records(store) if record.locked or record.viewed)
     return sorted({record.folder for record in holding if not record.is_in_place})
+
+
+def _locked_in(folder: Path) -> list[str] | None:
+    """The hashes in a lockfile; None if it is moved, not mounted, another user's, or in a merge."""
+    try:
+        return sorted(read_lockfile(folder / LOCKFILE).graph.nodes)
+    except (OSError, FormatError):
+        return None
 
 
 def _all_records(store: Store) -> list[Record]:

@@ -47,7 +47,11 @@ def _group(item: Entry, manifest: Manifest, lists: _Lists) -> Group:
     known = ["group", "specs", "matrix", "exclude", "when", "needs", "override"]
     given = manifest.context.fields(item, known, ["explicit"])
     override = given.get("override", Entry())
-    override.fields(SECTIONS)
+    if solving := override.fields(SECTIONS).get("concretizer"):
+        # Merged with the manifest's, a group's `reuse` could never allow what that excludes.
+        keys = {key: each._replace(overrides=True) for key, each in solving.mapping().items()}
+        sections = {**override.value, "concretizer": solving._replace(value=keys)}
+        override = override._replace(value=sections)
     content = {key: given[key] for key in ("specs", "matrix", "exclude") if key in given}
     return Group(
         item.required("group").text(),
