@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -73,12 +74,24 @@ def clear_downloads(downloads: Path) -> list[str]:
     """Remove what hpcpkg keeps in ``downloads``, and return the paths of what else is there."""
     if any(map(Path.is_dir, _work_records(downloads / WORK))):
         work_folder(downloads)
-    for folder in (downloads / WORK, downloads / LAYOUT):
-        if ownership.is_claimed(folder):
-            ownership.remove_claimed(folder)
-    left = ownership.remove_proven(downloads, _is_download)
+    if ownership.is_claimed(downloads / WORK):
+        ownership.remove_claimed(downloads / WORK)
+    marked = set(_marked_files(downloads / LAYOUT))
+    left = ownership.remove_proven(
+        downloads, lambda name, entry: Path(entry.path) in marked or _is_download(name, entry)
+    )
     ownership.remove_if_empty(downloads)
     return left
+
+
+def _marked_files(layout: Path) -> Iterator[Path]:
+    """The files for which the marker is the proof: drafts, and the one file of each digest."""
+    if ownership.is_claimed(layout):
+        yield layout / ownership.MARKER
+        for folder in (each for each in layout.iterdir() if re.match("[0-9a-f]{32}", each.name)):
+            drafts = set(folder.glob(".*.tmp"))
+            files = [path for path in folder.glob("*") if path not in drafts and path.is_file()]
+            yield from (*drafts, *(files if len(files) == 1 else ()))
 
 
 def _work_records(folder: Path) -> list[Path]:

@@ -27,6 +27,7 @@ from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.real_versions import check_externals
 from hpcpkg.ops.rebuilding import replaceable
 from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.unify import solve_request
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan, Step, make_plan
@@ -79,7 +80,7 @@ def install(
     pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
     solver = solver_for(options, retriever)
     while True:
-        graph = solver(workspace, specs, pulls=pulls, **solve_options)
+        graph = solve_request(workspace, specs, solver, pulls=pulls, **solve_options)
         advice.report(workspace, graph, specs)
         try:
             install_graph(workspace, graph, options, observer, pulls, retriever)

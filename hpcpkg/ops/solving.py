@@ -20,6 +20,7 @@ from hpcpkg.ops.externals import site_policy
 from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
 from hpcpkg.ops.pulling import Pulls
 from hpcpkg.ops.site_fabrics import with_declared_fabrics
+from hpcpkg.ops.unify import solve_request
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.recipe.index import stamp
@@ -43,7 +44,7 @@ def graph_of(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Gra
     """As ``concretize``, but installs that are all named by hash are taken as they are."""
     if all(spec.hash for spec in specs):
         return Graph.union(workspace.store.one_matching(spec).graph for spec in specs)
-    return concretize(workspace, specs, **options)
+    return solve_request(workspace, specs, concretize, **options)
 
 
 def solution_for(workspace: Workspace, specs: Sequence[Spec | str], **options: Any) -> Solution:

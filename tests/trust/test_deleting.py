@@ -416,3 +416,13 @@ def test_removing_an_environment_spares_the_one_that_had_its_name(site, second_u
     site.run("env", "remove", "-y", "work")
     site.run("gc", "-y")
     assert site.installed() == ["app"]
+
+
+def test_clean_leaves_what_was_put_among_the_downloads(site):
+    site.recipe("app", "def install(self, ctx): ctx.write(ctx.prefix / 'a', '')", files={"a": ""})
+    site.run("install", "app")
+    (download,) = site.root.glob("cache/downloads/sources-v1/*/*")
+    layout = download.parent.parent
+    mine = [write(path) for path in (download.with_name("licensed.tar"), layout / "notes/sums")]
+    assert "licensed.tar" in site.run("clean", "--downloads").stderr
+    assert [path.exists() for path in (download, *mine)] == [False, True, True]

@@ -122,3 +122,18 @@ def test_an_environment_in_a_mirror_takes_the_sites_unify_along(site):
     site.run("env", "create", "there", site.folder / "mirror/environment")
     site.run("-e", "there", "install")
     assert site.installed() == ["app", "app"]
+
+
+@pytest.mark.parametrize(
+    ("unify", "libs"), [("true", ["1.0"]), ("when_possible", ["1.0"]), ("false", ["1.0", "2.0"])]
+)
+def test_unify_holds_for_the_specs_of_a_command(site, unify, libs):
+    toy(site, "lib", versions=("1.0", "2.0"))
+    toy(site, "old", 'depends_on("lib@1.0")')
+    toy(site, "any", 'depends_on("lib")')
+    site.configure("concretizer", f"concretizer: {{unify: {unify}}}")
+    nodes = json.loads(site.run("spec", "--json", "old", "any").stdout)["nodes"]
+    assert sorted(node["version"] for node in nodes if node["name"] == "lib") == libs
+    site.run("install", "old", "any")
+    assert site.installed().count("lib") == len(libs)
+    site.run("install", "lib@1.0", "lib@2.0", status=int(unify == "true"))

@@ -20,6 +20,7 @@ from hpcpkg.ops import advice
 from hpcpkg.ops.downloads import download_table, download_total, downloads_of
 from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
 from hpcpkg.ops.install import InstallOptions, install, plan_install, pulls_for, solver_for
+from hpcpkg.ops.unify import solve_request
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import Plan
 
@@ -77,7 +78,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.dry_run:
         pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
         solver = solver_for(options, retriever)
-        graph = solver(workspace, specs_of(args), pulls=pulls, **solve_options(args))
+        graph = solve_request(workspace, specs_of(args), solver, pulls=pulls, **solve_options(args))
         advice.report(workspace, graph, specs_of(args))
         _print_plan(plan_install(workspace, graph, options, pulls), retriever)
         return

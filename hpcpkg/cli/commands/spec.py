@@ -18,7 +18,7 @@ from hpcpkg.ops.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "what to solve, together; by default, the environment", required=False)
+    add_specs(parser, "what to solve; by default, the environment", required=False)
     parser.add_argument("-j", "--json", action="store_true", help="print the graph as JSON")
     parser.add_argument("-l", "--long", action="store_true", help="show short hashes")
     parser.add_argument("-L", "--very-long", action="store_true", help="show whole hashes")
@@ -31,14 +31,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.solving import solution_for
+    from hpcpkg.ops.solving import concretize, solution_for
+    from hpcpkg.ops.unify import solve_request
 
     if not args.specs and args.cost:
         raise UsageError("--cost needs a spec", command="hpcpkg spec --help")
     cost: Mapping[str, int] = {}
-    if args.specs:
+    if args.cost:
+        if specs_of(args)[1:] and workspace.config.concretizer.unify != "together":
+            raise UsageError("--cost is that of one solve, so it needs one spec, or unify:true")
         solution = solution_for(workspace, specs_of(args), **solve_options(args))
-        graph, cost = solution.graph, solution.cost if args.cost else {}
+        graph, cost = solution.graph, solution.cost
+    elif args.specs:
+        graph = solve_request(workspace, specs_of(args), concretize, **solve_options(args))
     else:
         graph = environment_graph(args, workspace)
     store = workspace.store

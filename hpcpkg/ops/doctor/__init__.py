@@ -23,6 +23,7 @@ from hpcpkg.ops.doctor import (
 from hpcpkg.ops.doctor.findings import Case, Finding, of_error, ok
 from hpcpkg.ops.fallback import concretize_obtainable
 from hpcpkg.ops.install import InstallOptions, plan_install, pulls_for
+from hpcpkg.ops.unify import solve_request
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import Plan
 
@@ -92,7 +93,9 @@ def _plan(
 ) -> Plan | None:
     pulls = pulls_for(workspace, InstallOptions())
     if specs:
-        graph = concretize_obtainable(workspace, specs, retriever=retriever, pulls=pulls, **options)
+        graph = solve_request(
+            workspace, specs, concretize_obtainable, retriever=retriever, pulls=pulls, **options
+        )
     elif workspace.environment:
         from hpcpkg.ops.environments.locking import current_graph
 

@@ -25,6 +25,7 @@ from hpcpkg.ops.environments.pins import (
 from hpcpkg.ops.environments.registry import register
 from hpcpkg.ops.environments.speclists import Group
 from hpcpkg.ops.solving import concretize
+from hpcpkg.ops.unify import solve_in_batches
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.solve.errors import Unsatisfiable
 
@@ -148,31 +149,20 @@ class _GroupSolver:
     def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
         specs, unify = self.group.specs, self.workspace.config.concretizer.unify
         if unify == "apart" or len(specs) < 2:
-            return [([spec], self._solve_alone(spec)) for spec in specs]
+            return solve_in_batches("apart", specs, self._solve_batch)
         try:
             return [(specs, self._solve(specs))]
         except Unsatisfiable as error:
             if unify == "when_possible":
-                return self._few_batches()
+                return solve_in_batches(unify, specs, self._solve_batch)
             for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
                 self._solve_alone(spec)
             error.hint = "each root can be had by itself, with `concretizer: {unify: false}`"
             error.command = self.environment.command("config add concretizer:unify:false")
             raise
 
-    def _few_batches(self) -> list[tuple[Sequence[Spec], Graph]]:
-        """Each root joins the first batch that it agrees with."""
-        batches: list[tuple[Sequence[Spec], Graph]] = []
-        for spec in self.group.specs:
-            for position, (specs, _) in enumerate(batches):
-                try:
-                    batches[position] = [*specs, spec], self._solve([*specs, spec])
-                    break
-                except Unsatisfiable:
-                    continue
-            else:
-                batches.append(([spec], self._solve_alone(spec)))
-        return batches
+    def _solve_batch(self, specs: Sequence[Spec]) -> Graph:
+        return self._solve(specs) if specs[1:] else self._solve_alone(specs[0])
 
     def _solve_alone(self, spec: Spec) -> Graph:
         try:
