@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 MASK = "***"
 
@@ -66,3 +67,21 @@ def credentials_in(value: object, name: str = "") -> set[str]:
     if isinstance(value, list):
         return {each for item in value for each in credentials_in(item, name)}
     return {value} if isinstance(value, str) and masked_value(name, value) != value else set()
+
+
+def masked_tree(value: object, name: str = "") -> Any:
+    """A tree of dicts and lists, with ``MASK`` for each string that holds a credential."""
+    if isinstance(value, dict):
+        return {key: masked_tree(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked_tree(item, name) for item in value]
+    return MASK if credentials_in(value, name) else value
+
+
+def mask_assignments(text: str, separator: str = "[:=]") -> str:
+    """``text`` with stars for the value of each ``HF_TOKEN=VALUE``, as in a typed command."""
+    for name, value in re.findall(rf"\b(?=(\w+)(?:{separator})([^\s'\"]+))", text):
+        text = (
+            text.replace(value, MASK) if len(value) >= _SHORTEST and is_secret_name(name) else text
+        )
+    return text

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import tempfile
 import traceback
 from contextlib import suppress
@@ -12,7 +11,8 @@ from contextlib import suppress
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
-from hpcpkg.base.secrets import mask
+from hpcpkg.base.secrets import credentials_in, mask
+from hpcpkg.build.build_log import BuildLog
 from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
 from hpcpkg.build.describe import describe_external, describe_prefix
 from hpcpkg.build.failures import explain_failure
@@ -27,10 +27,13 @@ from hpcpkg.build.stage import awkward_character
 from hpcpkg.build.tampering import check_dependencies
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
 from hpcpkg.build.tree import download_dir
-from hpcpkg.config.site_environment import build_credentials
+from hpcpkg.host.site_modules import load_modules
+from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
+from hpcpkg.store.credentials import write_credentials
+from hpcpkg.store.home import CREDENTIALS
 
 
 class BuildFailed(HpcpkgError):
@@ -40,18 +43,31 @@ class BuildFailed(HpcpkgError):
 def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
     """Install the job's node. The caller holds its lock."""
     if job.node.external:
-        store.commit(describe_external(job, package, job.node.external), job.explicit)
+        _record_external(job, package, job.node.external, store)
         return
     if compiler_nodes(job.graph, job.node):
         check_can_compile(job.node)
     if package.keep_werror:
         job = job._replace(settings=job.settings._replace(keep_werror=package.keep_werror))
     write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
-    _send_output_to_log(job)
-    with_confinement(job, seat, lambda own: _install(job, package, store, own, keep_stage))
+    log = BuildLog(job)
+    log.capture_output()
+    with_confinement(job, seat, lambda own: _install(job, package, store, own, keep_stage, log))
 
 
-def _install(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
+def _record_external(job: BuildJob, package: Package, external: External, store: Store) -> None:
+    modules = external.modules
+    ops, files = load_modules(modules, job.user_environ) if modules else ([], ())
+    secret = [op for op in ops if credentials_in(op.value, op.name)]
+    receipt = describe_external(job, package, external, [op for op in ops if op not in secret])
+    if secret:
+        write_credentials(store.home(job.node) / CREDENTIALS, secret, files)
+    store.commit(receipt, job.explicit)
+
+
+def _install(
+    job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool, log: BuildLog
+) -> None:
     try:
         receipt = _fill_prefix(job, package, seat)
     except Exception as error:
@@ -60,8 +76,9 @@ def _install(job: BuildJob, package: Package, store: Store, seat: Seat, keep_sta
             if not isinstance(error.__cause__ or error, HpcpkgError):
                 traceback.print_exc()
             print(f"==> error: {failure.cause}", flush=True)
-        secrets = build_credentials(job.settings, job.user_environ)
-        cause, *details = (mask(line, secrets) for line in (failure.cause, *failure.details))
+        cause, *details = (
+            mask(line, log.credentials) for line in (failure.cause, *failure.details)
+        )
         raise BuildFailed(
             f"{job.node.label}: {cause}",
             details=[*details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
@@ -69,6 +86,7 @@ def _install(job: BuildJob, package: Package, store: Store, seat: Seat, keep_sta
         ) from error
     finally:
         remove_record(download_dir(job))
+        log.mask_credentials()
     store.commit(receipt, job.explicit)
     remove_record(attempt_path(job.prefix))
     if not keep_stage and not job.node.dev_path:
@@ -80,16 +98,6 @@ def _path_hint(job: BuildJob) -> str:
         if character := awkward_character(folder):
             return f"most builds cannot cope with the {character} in {folder}: set config:{setting}"
     return ""
-
-
-def _send_output_to_log(job: BuildJob) -> None:
-    log = os.open(log_path(job.prefix), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    if build_credentials(job.settings, job.user_environ):
-        os.fchmod(log, 0o600)  # builds print their variables
-    for stream in (1, 2):
-        os.dup2(log, stream)
-    sys.stdout = sys.stderr = os.fdopen(log, "w", 1, "utf-8", "backslashreplace")
-    print(f"==> building {job.node} /{job.node.hash}")
 
 
 def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:

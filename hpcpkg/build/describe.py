@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.secrets import MASK
 from hpcpkg.build.job import BuildJob
-from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp
 from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt
@@ -37,8 +36,10 @@ def describe_prefix(job: BuildJob, package: Package, ctx: Context) -> Receipt:
     )
 
 
-def describe_external(job: BuildJob, package: Package, external: External) -> Receipt:
-    """The receipt by which an external is loaded and built against, like any other package."""
+def describe_external(
+    job: BuildJob, package: Package, external: External, loaded: Sequence[EnvOp]
+) -> Receipt:
+    """The receipt by which an external is loaded and built against. Its modules do ``loaded``."""
     prefix = Path(external.prefix)
     if not prefix.is_dir():
         raise HpcpkgError(
@@ -53,7 +54,6 @@ def describe_external(job: BuildJob, package: Package, external: External) -> Re
             libraries=offer_of(prefix, [_usual_library(job.node.name)]).libraries
         )
 
-    loaded = module_environment(external.modules, job.user_environ) if external.modules else []
     declared = declared_ops(external.attributes.get("environment", {}))
     own = (op for op in receipt.environment if op.action == "set" or not is_system_path(op.value))
     environment = tuple(dict.fromkeys([*own, *loaded, *declared]))

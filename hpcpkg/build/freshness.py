@@ -24,13 +24,15 @@ from hpcpkg.store.home import ORIGINS
 ORIGINS_FORMAT = 1
 LEFTOVERS = ".hpcpkg-built"  # in a working tree: the files that builds have made there
 PATCHES = ".hpcpkg-patches"  # in a working tree: the names of the patches that it has had
+APPLIED = ".hpcpkg-applied"  # in a working tree: copies of the patches that hpcpkg applied
 
 Snapshot = dict[str, list[int]]  # the size, time and mode of each file, by relative path
 
 # The environment may itself lie in the tree.
 _NOT_SOURCE = (
     *(".git", ".hg", ".svn", "__pycache__"),
-    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock", LEFTOVERS, PATCHES),
+    *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock"),
+    *(LEFTOVERS, PATCHES, APPLIED),
 )
 
 

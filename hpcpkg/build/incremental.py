@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from time import time_ns
+from typing import Any, NamedTuple
 
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_within
 from hpcpkg.build.context import build_context
-from hpcpkg.build.freshness import Snapshot, record_origins, snapshot
+from hpcpkg.build.freshness import Snapshot, built_on, record_origins, snapshot
 from hpcpkg.build.job import BuildJob, Seat
 from hpcpkg.build.leftovers import clear_leftovers, outdating_foreign_builds, record_leftovers
 from hpcpkg.build.one_phase import UNPACK, run_phase, within_memory
-from hpcpkg.build.tree import complete_working_tree
+from hpcpkg.build.recipe_state import state_of
+from hpcpkg.build.tree import add_missing_resources
+from hpcpkg.build.tree_patches import run_patch_method, update_patches
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
 from hpcpkg.store.previous import clear_prefix
 
 NOTES_FORMAT = 1
-# It is kept in the tree, since it has to outlive the stage and the hash.
-_MARK = ".hpcpkg-patched"
+_CONFIGURED, _WRITTEN, _LAST_BUILD = "configured.json", "develop.json", "last-build.json"
+
+
+class _Configured(NamedTuple):
+    """The result of the phases before ``build``."""
+
+    files: Snapshot  # what they wrote in the tree
+    built_on: dict[str, float]
+    is_all_on_disk: bool  # False if they also changed the recipe's objects or variables
 
 
 def run_incrementally(job: BuildJob, package: Package, seat: Seat) -> tuple[Package, Context]:
@@ -34,6 +46,7 @@ class _Build:
 
     def __init__(self, job: BuildJob, package: Package, seat: Seat) -> None:
         self.job, self.package, self.seat = job, package, seat
+        self._records = job.prefix / METADATA_DIR
 
     def run(self) -> Context:
         """Run the phases, and return the context of the finished build."""
@@ -44,12 +57,14 @@ class _Build:
         # The tree is not taken back after a failure, so make must not leave half a target in it.
         ctx.env["MAKEFLAGS"] = f"{ctx.env.get('MAKEFLAGS', '')} --eval=.DELETE_ON_ERROR:"
         self._step(UNPACK, ctx)
+        self._date_restored_files(tree)
         before, configured = self._snapshot(), None
         try:
             configured = self._configure(phases[:split], before, ctx)
             is_in_source = not (split and ctx.build_dir.exists())
+            files = {n: before[n] for n in before.keys() - configured.files} if is_in_source else {}
             times = (int(each.installed_at * 1e9) for each in self.job.receipts.values())
-            with outdating_foreign_builds(tree, before if is_in_source else {}, times):
+            with outdating_foreign_builds(tree, files, times):
                 for phase in phases[split:]:
                     if phase == ("install" if "install" in phases else phases[split]):
                         clear_prefix(self.job.prefix, self.seat.warn)
@@ -58,32 +73,48 @@ class _Build:
             after = self._snapshot()
             record_leftovers(tree, self.job.node.hash, before, after)
             if configured is not None:
-                self._write(
-                    self.job.stage, {path: after[path] for path in after.keys() & configured}
-                )
+                files = {path: after[path] for path in after.keys() & configured.files}
+                self._write(self.job.stage / _CONFIGURED, configured._replace(files=files))
+            self._write(self._records / _LAST_BUILD, [time_ns(), after])
             was_edited = self._was_edited(before, after)
         record_origins(self.job, None if was_edited else after)
         return ctx
 
-    def _configure(self, phases: list[str], tree: Snapshot, ctx: Context) -> Snapshot:
-        """Run ``phases`` unless what they wrote in the tree is untouched, and return that.
+    def _date_restored_files(self, tree: Path) -> None:
+        """Date now each file that changed to one from before the last build, or make misses it."""
+        if (notes := self._read(self._records / _LAST_BUILD)) is None:
+            return
+        ended_ns, last = notes
+        for name, (size, time, _) in self._snapshot().items():
+            if time <= ended_ns and last.get(name, [size, time])[:2] != [size, time]:
+                with suppress(PermissionError):
+                    os.utime(tree / name)
+
+    def _configure(self, phases: list[str], tree: Snapshot, ctx: Context) -> _Configured:
+        """Run ``phases``, unless their result stands.
 
         The user may have cleaned the tree, or another environment set it up for its own prefix.
         """
-        configured: Snapshot | None = self._read(self.job.stage)
-        if configured is not None and not _changed(tree, configured):
-            return configured
-        self._write(self.job.stage, None)
+        job, notes = self.job, self.job.stage / _CONFIGURED
+        dependencies = built_on(job.graph, job.node, job.receipts)
+        last = _Configured(*self._read(notes) or ({}, dependencies, False))
+        if last.built_on != dependencies:
+            remove_within(job.stage, ctx.build_dir)  # CMake remembers what it found in them
+        elif last.is_all_on_disk and not _changed(tree, last.files):
+            return last
+        self._write(notes, _Configured({}, dependencies, False))
+        state = state_of(self.package, ctx)
         for phase in phases:
             self._step(phase, ctx)
-        return _changed(tree, self._snapshot())
+        files = _changed(tree, self._snapshot())
+        return _Configured(files, dependencies, state == state_of(self.package, ctx))
 
     def _was_edited(self, before: Snapshot, after: Snapshot) -> bool:
         """Whether a file changed during the build that the build is not known to write.
 
         It writes what it once created, and what changes in two builds running.
         """
-        records = self.job.prefix / METADATA_DIR
+        records = self._records / _WRITTEN
         created, doubtful = map(set, self._read(records) or ([], []))
         created = (created & after.keys()) | (after.keys() - before.keys())
         unexplained = _changed(before, after).keys() - created
@@ -99,26 +130,23 @@ class _Build:
         if phase != UNPACK:
             self.package.run_phase(phase, ctx)
             return
-        complete_working_tree(self.job, ctx, self.seat.warn)
-        if not (ctx.source / _MARK).exists():
-            before = self._snapshot()
-            self.package.patch(ctx)
-            if _changed(before, self._snapshot()):
-                ctx.write(_MARK, "The recipe has edited this tree, and would again without me.\n")
+        add_missing_resources(self.job)
+        update_patches(self.job, ctx, self.seat.warn)
+        run_patch_method(self.job, self.package, ctx, self._snapshot)
 
     def _snapshot(self) -> Snapshot:
         return snapshot(Path(self.job.node.dev_path), without=self.job.prefix.parent.parent)
 
-    def _read(self, folder: Path) -> Any:
+    def _read(self, path: Path) -> Any:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            data = json.loads((folder / "develop.json").read_bytes())
+            data = json.loads(path.read_bytes())
             if (data["format"], data["prefix"]) == (NOTES_FORMAT, str(self.job.prefix)):
                 return data["notes"]
         return None
 
-    def _write(self, folder: Path, notes: Any) -> None:
+    def _write(self, path: Path, notes: Any) -> None:
         data = {"format": NOTES_FORMAT, "prefix": str(self.job.prefix), "notes": notes}
-        write_atomically(folder / "develop.json", json.dumps(data))
+        write_atomically(path, json.dumps(data))
 
 
 def _changed(before: Snapshot, after: Snapshot) -> Snapshot:

@@ -10,10 +10,10 @@ from hpcpkg.config.values import BuildSettings
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.selection import Ingredients
-from hpcpkg.store.home import ATTEMPT
+from hpcpkg.store.home import ATTEMPT, LOG
 
 
 class BuildJob(NamedTuple):
@@ -31,6 +31,7 @@ class BuildJob(NamedTuple):
     explicit: bool = False  # whether the node was asked for
     unpack_in_prefix: bool = False  # on the store's file system, so that files can be linked
     twins: tuple[Path, ...] = ()  # installs whose files this one may link to
+    private_attributes: Mapping[str, Mapping[str, Any]] = {}  # of externals with credentials
 
     @property
     def node(self) -> Node:
@@ -39,8 +40,14 @@ class BuildJob(NamedTuple):
 
     @property
     def spec(self) -> Concrete:
-        """The node in its graph."""
-        return Concrete(self.graph, self.node)
+        """The node in its graph, as recipes see it: with the credentials of its externals."""
+        nodes = dict(self.graph.nodes)
+        for node_hash, attributes in self.private_attributes.items():
+            if site := nodes[node_hash].external:
+                nodes[node_hash] = nodes[node_hash]._replace(
+                    external=site._replace(attributes=attributes)
+                )
+        return Concrete(self.graph._replace(nodes=nodes), nodes[self.node.hash])
 
 
 class Seat(NamedTuple):
@@ -57,7 +64,7 @@ class Seat(NamedTuple):
 
 def log_path(home: Path) -> Path:
     """The log of the build of the package at ``home``, finished or not."""
-    return home / METADATA_DIR / "build.log"
+    return home / LOG
 
 
 def attempt_path(home: Path) -> Path:

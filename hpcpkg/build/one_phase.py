@@ -21,6 +21,7 @@ from hpcpkg.recipe.package import Package
 T = TypeVar("T")
 
 UNPACK = "unpack"
+_NOTHING = (False, "none", "auto", "default", (), ("none",))
 # These come from outside. A crash, such as SIGSEGV, may be the fault of a kept tree.
 _STOP_SIGNALS = (
     *(signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM),
@@ -66,16 +67,19 @@ def run_phase(
         if lost and package.strict_inspection:
             raise PhaseFailed(
                 f"the {phase} phase failed: the build does not know the option of a variant",
-                details=[f"+{name} would have no effect: {lost[name]} is ignored" for name in lost],
+                details=[
+                    f"the variant {name} would have no effect: {lost[name]} is ignored"
+                    for name in lost
+                ],
                 hint="correct the option in the recipe, or give the variant a `when=`",
             )
         seat.warn(f"the build does not know, and ignored: {' '.join(ignored)}")
 
 
 def _variants_without_effect(node: Node, ignored: list[str], passed: list[str]) -> dict[str, str]:
-    """The variants that are on, and whose every option was ignored, each with such an option."""
+    """The variants that ask for something, and whose every option was ignored, each with one."""
     lost = {}
-    for name in (name for name, value in node.variants.items() if value is True):
+    for name in (name for name, value in node.variants.items() if value not in _NOTHING):
         word = re.sub("[-_]", "[-_]", name)
         switch = rf"(?i)(--(enable|with)-|-D(\w*(ENABLE|WITH|USE|BUILD|HAVE)_)?){word}"
         named = {option for option in passed if re.search(rf"(?i){word}", option)}

@@ -21,7 +21,7 @@ class Progress:
 
     inputs: list[str]  # a tree made from other inputs is of no use
     done: list[str] = field(default_factory=list)  # the phases before that point
-    stage: dict[str, Any] = field(default_factory=dict)  # as in a `Listing`
+    stage: dict[str, Any] = field(default_factory=dict)  # as `list_state` gives it
     prefix: dict[str, Any] = field(default_factory=dict)
     has_failed: bool = False  # whether a later phase ended by a fault, and not from outside
     token: str = field(default_factory=lambda: os.urandom(8).hex())  # tells trees apart

@@ -7,6 +7,7 @@ and their rules to have ended.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -37,6 +38,16 @@ _BOOKKEEPING = re.compile(
 _COMPANIONS = (".d", ".lo", ".mod", ".smod", ".dwo", ".gcno", ".su")
 
 
+def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
+    """As ``list_files``, with its owner's permissions after the size and time of each file."""
+    return {
+        name: [*stamp, os.lstat(folder / name).st_mode & 0o700]
+        if isinstance(stamp, list)
+        else stamp
+        for name, stamp in list_files(folder, skipped).items()
+    }
+
+
 def roll_back(
     folder: Path, before: Mapping[str, Any], skipped: Collection[str], output: str | None = None
 ) -> str:
@@ -45,7 +56,7 @@ def roll_back(
     That cannot be done if a listed file has changed or gone. Then its name is returned. With the
     ``output`` of a phase that was stopped from outside, its finished objects are kept.
     """
-    now = list_files(folder, skipped)
+    now = list_state(folder, skipped)
     for name, then in before.items():
         if now.get(name, False) != then and not _BOOKKEEPING.fullmatch(name):
             return name

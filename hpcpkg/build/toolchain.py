@@ -92,8 +92,11 @@ def _other_names(compiler: Node, language: str, command: Path) -> set[str]:
     if compiler.name == "gcc":
         beside = command.parent.glob(f"*{usual}*")
         return {usual, *(each.name for each in beside if each.resolve() == command.resolve())}
-    # Vendors' compilers run gcc themselves, to find the C++ library.
-    return {usual} if compiler.name == "llvm" and language != "fortran" else set()
+    if compiler.name != "llvm" or language == "fortran":
+        return set()  # a Makefile that names gcc beside a vendor's compiler means it
+    own = "clang++" if language == "cxx" else "clang"
+    names = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
+    return {usual, *(each.name for each in names if each.resolve() == command.resolve())}
 
 
 def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:

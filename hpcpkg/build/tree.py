@@ -5,12 +5,11 @@ from __future__ import annotations
 import hashlib
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from hpcpkg.base.files import regular_files
 from hpcpkg.base.ownership import remove_tree
-from hpcpkg.build.freshness import PATCHES
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.fetch import unpack
@@ -92,43 +91,21 @@ def make_tree(job: BuildJob, ctx: Context, link_wheels: bool = False) -> None:
     finally:
         remove_tree(shared)
     ctx.source.mkdir(exist_ok=True)
-    for patch, path in _patches(job):
-        _apply(ctx, patch, path)
+    for patch, path in patches_of(job):
+        apply_patch(ctx, patch, path)
 
 
-def complete_working_tree(job: BuildJob, ctx: Context, warn: Callable[[str], None]) -> None:
-    """Give a user's tree the resources and patches that it lacks, and touch nothing else."""
+def add_missing_resources(job: BuildJob) -> None:
+    """Give a user's tree the resources that it lacks."""
     for resource, artifact in job.ingredients.resources:
         source, place = job.fetched[artifact].source, _resource_dir(job, resource)
         if not (any(place.glob("*")) if source.expand else (place / filename_of(source)).exists()):
-            _add_resource(job, resource, artifact)
-    record = ctx.source / PATCHES
-    known = record.read_text(errors="replace").split() if record.exists() else []
-    for patch, path in _patches(job):
-        if _would_apply(ctx, patch._replace(reverse=not patch.reverse), path):
-            pass
-        elif _would_apply(ctx, patch, path):
-            _apply(ctx, patch, path, "--no-backup-if-mismatch")
-        elif path.name in known:
-            warn(f"the lines that {path.name} patched in {ctx.source} have been edited since")
-        else:
-            raise RecipeError(
-                f"{path.name} does not fit {ctx.source}, and would be missing from the build",
-                details=[f"it is declared at {patch.origin}"],
-                hint=f"make the change of {path} by hand, and add the patch's name to {record}",
-            )
-        if path.name not in known:
-            known.append(path.name)
-            ctx.write(record, "".join(f"{name}\n" for name in known))
+            place.parent.mkdir(parents=True, exist_ok=True)
+            unpack(job.fetched[artifact], place)
 
 
-def _add_resource(job: BuildJob, resource: ResourceDecl, artifact: Artifact) -> None:
-    folder = _resource_dir(job, resource)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    unpack(job.fetched[artifact], folder)
-
-
-def _patches(job: BuildJob) -> Iterator[tuple[PatchDecl, Path]]:
+def patches_of(job: BuildJob) -> Iterator[tuple[PatchDecl, Path]]:
+    """Each patch of the job with its file."""
     for patch, download in job.ingredients.patches:
         yield patch, _downloaded(job, patch, download) if download else Path(patch.path)
 
@@ -145,16 +122,8 @@ def _downloaded(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
     raise RecipeError(f"{artifact.name} holds no patch with the sha256 {patch.sha256}")
 
 
-def _would_apply(ctx: Context, patch: PatchDecl, path: Path) -> bool:
-    try:
-        # Without --force, patch takes a patch that fails for one that is meant the other way.
-        _apply(ctx, patch, path, "--dry-run", "--force")
-    except RecipeError:
-        return False
-    return True
-
-
-def _apply(ctx: Context, patch: PatchDecl, path: Path, *options: str) -> None:
+def apply_patch(ctx: Context, patch: PatchDecl, path: Path, *options: str) -> None:
+    """Apply the file ``path`` as ``patch`` says. ``options`` are for the program patch."""
     direction = "--reverse" if patch.reverse else "--forward"
     try:
         ctx.run(

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
-from hpcpkg.base.secrets import mask
+from hpcpkg.base.secrets import mask, mask_assignments
 from hpcpkg.cli.program import with_typed_name
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
@@ -29,7 +29,7 @@ def styled(text: str, style: str, stream: TextIO) -> str:
 def say(text: str) -> None:
     """Print a line on stderr, without passwords. That no one reads it is no reason to stop."""
     try:
-        print(mask(with_typed_name(text)), file=sys.stderr, flush=True)
+        print(mask_assignments(mask(with_typed_name(text))), file=sys.stderr, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 

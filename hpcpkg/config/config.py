@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
-from hpcpkg.base.secrets import MASK
+from hpcpkg.base.secrets import MASK, credentials_in
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.layers import (
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.config.places import RepoEntry
     from hpcpkg.model.node import Node
-    from hpcpkg.model.policy import Policy
+    from hpcpkg.model.policy import ExternalDecl, Policy
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
 _IMPORTED = "config/imported"
@@ -110,18 +110,30 @@ class Config:
         site = self.section("packages", shipped=False)
         return read_policy(site, self.layers[0].section("packages"), self.context)
 
-    def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
-        """The variables that an external sets to a credential, each with the file that has it."""
+    def private_declaration(self, node: Node) -> ExternalDecl | None:
+        """The entry of packages.yaml that has the credentials for which an external has stars."""
         site = node.external
-        if not site or MASK not in site.attributes.get("environment", {}).get("set", {}).values():
-            return []
+        if not site or MASK not in str(site.attributes):
+            return None
         entries = self.packages.packages.values()
         declared = (decl for entry in entries for decl in entry.externals)
         for decl in (each for each in declared if each.spec.name == node.name):
             if decl.external.modules == site.modules and decl.external.prefix in ("", site.prefix):
-                file = Path(decl.origin.file)
-                return [(EnvOp("set", *variable), file) for variable in decl.credentials.items()]
-        return []
+                return decl
+        return None
+
+    def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
+        """The changes of variables in which an external has a credential, each with its file."""
+        decl = self.private_declaration(node)
+        if decl is None:
+            return []
+        changes = decl.private_attributes.get("environment", {})
+        return [
+            (EnvOp(action, name, value), Path(decl.origin.file))
+            for action in ("set", "prepend_path", "append_path")
+            for name, value in changes.get(action, {}).items()
+            if credentials_in(value, name)
+        ]
 
     def _refuse_unsupported_files(self) -> None:
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))

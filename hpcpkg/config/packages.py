@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from hpcpkg.base.secrets import MASK, credentials_in
+from hpcpkg.base.secrets import masked_tree
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.settings import read_environment
@@ -28,6 +28,7 @@ _KEYS = (
     *("version", "variants", "target"),
     *("require", "prefer", "conflict", "externals", "buildable"),
 )
+_COMPILER_KEYS = ("compilers", "flags", "extra_rpaths")
 EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "dependencies")
 # Of Spack's `package_attributes`, those that cannot change a build: every source is verified.
 _HARMLESS_ATTRIBUTES = ("url", "urls", "git", "homepage", "list_url", "list_depth", "maintainers")
@@ -205,11 +206,10 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     key = given["id"].text() if "id" in given else ""
     needs = tuple(map(_need, given.get("dependencies", Entry()).items()))
     # A node goes into lockfiles, receipts and caches, so a credential must not be part of it.
-    variables = attributes.get("environment", {}).get("set", {})
-    secret = {name: text for name, text in variables.items() if credentials_in(text, name)}
-    variables.update(dict.fromkeys(secret, MASK))
-    external = External(prefix, modules, attributes)
-    return ExternalDecl(spec, external, entry.origin, key, needs, credentials=secret)
+    public = {k: v if k in _COMPILER_KEYS else masked_tree(v, k) for k, v in attributes.items()}
+    private = attributes if public != attributes else {}
+    external = External(prefix, modules, public)
+    return ExternalDecl(spec, external, entry.origin, key, needs, private_attributes=private)
 
 
 def _need(entry: Entry) -> ExternalNeed:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from hpcpkg.base import limits
+from hpcpkg.base.secrets import mask_assignments
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.text import UNDECODABLE, clean_text
 from hpcpkg.model.origin import Origin
@@ -48,11 +49,14 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> ConfigEr
     hint = "check the indentation, quotes and brackets here and on the lines above"
     if written[column : column + 1] in ("@", "%", "`", "*"):
         hint = f"put quotes around a value that begins with {written[column]}"
-    start = max(0, column - 60)
+    start, written = max(0, column - 60), mask_assignments(written, r"['\"]?: *['\"]?")
     return ConfigError(
         Origin(file, line + 1 if file else 0),
         f"not valid YAML: {error.problem}",
-        details=[written[start : column + 40], " " * (column - start) + "^"],
+        details=[
+            written[start : column + 40],
+            " " * (column - start) + "^",
+        ],
         hint=hint,
     )
 
@@ -102,7 +106,7 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 hint = "put quotes around a value that begins with *"
-                raise self.error(f"the alias *{event.anchor} has no complete anchor above it", hint)
+                raise self.error("this alias has no complete anchor above it", hint)
             return self.copy(self.anchors[event.anchor], depth)
         self.count(depth)
         if event.tag and not event.tag.endswith(

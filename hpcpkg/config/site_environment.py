@@ -16,6 +16,8 @@ from hpcpkg.model.envops import EnvOp
 _LICENCE_OR_PROXY = r"(?i)(.*_)?(licen[cs]e(_?(file|path|dir|server|host)s?)?|proxy)"
 # These differ from job to job and from login to login.
 _OF_THE_SESSION = ("SLURM_*", "PBS_*", "LSB_*", "SSH_*", "XDG_*", "KRB5*", "DISPLAY", "TERM")
+_SCHEDULERS_FOLDER = r"(SLURM|PBS)_(ROOT|HOME|DIR|PREFIX|LIB\w*|INC\w*)"  # to build against
+_SWITCHES = ("0", "1", "on", "off", "yes", "no", "true", "false")
 
 
 def kept_variables(settings: BuildSettings, environ: Mapping[str, str]) -> dict[str, str]:
@@ -39,18 +41,21 @@ def environment_digest(
     What ``build_modules`` have ``loaded`` has a digest of its own, after a ``+``.
     """
 
-    def counts(name: str) -> bool:
-        is_exempt = re.fullmatch(_LICENCE_OR_PROXY, name) or is_secret_name(name)
-        return not (is_exempt or _is_among(name, (*_OF_THE_SESSION, *settings.unhashed_variables)))
+    def counts(name: str, value: str) -> bool:
+        is_address = re.fullmatch(_LICENCE_OR_PROXY, name) and value.lower() not in _SWITCHES
+        varies = _is_among(name, _OF_THE_SESSION) and not re.fullmatch(_SCHEDULERS_FOLDER, name)
+        is_listed = _is_among(name, settings.unhashed_variables)
+        return not (is_address or varies or is_listed or is_secret_name(name))
 
     def changes(ops: Iterable[EnvOp]) -> list[EnvOp]:
-        counted = (op._replace(value=redact(op.value)) for op in ops if counts(op.name))
-        return sorted(counted, key=lambda op: op.name)  # each variable's stay in their order
+        counted = (op for op in ops if counts(op.name, op.value))
+        plain = (op._replace(value=redact(op.value)) for op in counted)
+        return sorted(plain, key=lambda op: op.name)  # each variable's stay in their order
 
     kept = kept_variables(settings, environ)
     additions = {
         "changes": changes(settings.environment),
-        "kept": {name: redact(kept[name]) for name in sorted(kept) if counts(name)},
+        "kept": {name: redact(kept[name]) for name in sorted(kept) if counts(name, kept[name])},
         "modules": settings.modules,
         "keep_werror": settings.keep_werror if settings.keep_werror != "none" else "",
     }

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import filecmp
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
+from hpcpkg.base.ownership import set_aside
 from hpcpkg.fetch.download_cache import copy_privately, storing
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.model.source import Fetched
 
 
-def add_to_mirror(fetched: Fetched, mirror: Path, limit: int = 0o777) -> bool:
+def add_to_mirror(fetched: Fetched, mirror: Path, limit: int, warn: Callable[[str], None]) -> bool:
     """Put a source in ``mirror``, in one step, and say whether that changed anything.
 
     The file is as open as the mirror's folder, within the permissions ``limit``.
@@ -21,12 +23,16 @@ def add_to_mirror(fetched: Fetched, mirror: Path, limit: int = 0o777) -> bool:
         return False
     mirror.mkdir(parents=True, exist_ok=True)
     with storing(target, limit) as draft:
-        if not origin.is_dir():
+        if origin.is_dir():
+            draft.touch(0o600)
+            _pack(origin, draft)
+        else:
             copy_privately(origin, draft)
-            return True
-        draft.touch(0o600)
-        _pack(origin, draft)
-        return not _same(draft, target)
+        is_new = not _same(draft, target)
+        # Two archives of one tree can differ, in their times.
+        if is_new and target.is_file() and fetched.source.algorithm not in ("commit", "tree"):
+            set_aside(target, warn)
+    return is_new
 
 
 def _same(file: Path, other: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -60,8 +61,12 @@ class Concrete:
         found = next((edge for edge in self._visible_edges() if _leads_to(edge, name)), None)
         return None if found is None else self._across(found)
 
-    def __contains__(self, name: str) -> bool:
-        return self.find(name) is not None
+    def __contains__(self, text: str) -> bool:
+        """Whether there is a dependency of that name; else, as in Spack, whether a spec holds."""
+        if re.fullmatch(r"[\w.-]*", text):
+            return self.find(text) is not None
+        spec = parse_spec(text)
+        return self.satisfies(spec if spec.name in ("", self.name) else f"^{text}")
 
     def __str__(self) -> str:
         return str(self.node)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
@@ -54,7 +54,7 @@ class ExternalDecl(NamedTuple):
     found: bool = False  # whether it is of SITE_STACK, and was found on first use
     was_first: bool = False  # whether the user's shell took this one then
     real_version: str = ""  # what its files report, where that is not the version of `spec`
-    credentials: Mapping[str, str] = {}  # the variables that `external` has stars for
+    private_attributes: Mapping[str, Any] = {}  # all, if `external` has stars for a credential
 
 
 class UnusableExternal(NamedTuple):

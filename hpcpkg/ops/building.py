@@ -35,6 +35,7 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
     used = below.closure(below.children(node), RUNTIME_TYPES)
     credentials = (op for each in used for op, _ in store.credentials_of(each))
     settings = workspace.config.settings.build
+    private = {key: workspace.config.private_declaration(each) for key, each in below.nodes.items()}
     return BuildJob(
         graph=below,
         prefix=store.own.prefix_for(node),
@@ -43,6 +44,7 @@ def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) ->
         settings=settings._replace(environment=(*settings.environment, *credentials)),
         user_environ=workspace.environ,
         ccache_dir=workspace.ccache_dir,
+        private_attributes={key: decl.private_attributes for key, decl in private.items() if decl},
     )
 
 

@@ -84,7 +84,10 @@ def mirror_graph(
     if closed := sorted(filename_of(each.source) for each in limits if limits[each] == PRIVATE):
         workspace.reporter.note(f"for you alone to read, as their origins are: {', '.join(closed)}")
     limits.update({fetched[a]: limits[fetched[a]] & 0o770 for a in restricted & fetched.keys()})
-    changes = [add_to_mirror(each, folder, limit) for each, limit in limits.items()]
+    changes = [
+        add_to_mirror(each, folder, limit, workspace.reporter.warn)
+        for each, limit in limits.items()
+    ]
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -196,16 +196,10 @@ def written_external(decl: ExternalDecl) -> dict[str, Any]:
         {"id": need.id, "deptypes": list(need.types), "virtuals": ",".join(need.virtuals)}
         for need in decl.dependencies
     )
-    attributes = dict(decl.external.attributes)
+    attributes = dict(decl.private_attributes or _without_stars(decl.external.attributes))
     if "compilers" in attributes:
         paths = sorted(attributes["compilers"].items())
         attributes["compilers"] = {role: literal(path) for role, path in paths}
-    if variables := attributes.get("environment", {}).get("set"):
-        known = {name: text for name, text in variables.items() if text != MASK}
-        attributes["environment"] = {
-            **attributes["environment"],
-            "set": {**known, **decl.credentials},
-        }
     entry = {
         "spec": str(decl.spec),
         "prefix": literal(decl.external.prefix),
@@ -215,3 +209,8 @@ def written_external(decl: ExternalDecl) -> dict[str, Any]:
         "dependencies": [{key: value for key, value in need.items() if value} for need in needs],
     }
     return {key: value for key, value in entry.items() if value}
+
+
+def _without_stars(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    known = {key: value for key, value in attributes.items() if value != MASK}
+    return {key: _without_stars(v) if isinstance(v, dict) else v for key, v in known.items()}

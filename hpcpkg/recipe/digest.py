@@ -156,17 +156,15 @@ def _files_outside(folder: Path, modules: Collection[str], counted: list[Code]) 
     inside = (path for each in beside if each.is_dir() for path in _contents(each))
     found = [path for path in inside if path.name in names and path.is_file()]
     tops = sorted({folder.parent.parent, *(Path(file).parent for file in modules)} - {folder})
-    named = (path for top in tops for path in _named_below(top, names - {folder.parent.name}))
+    named = (path for top in tops for path in _named_in(top, names - {folder.parent.name}))
     new = (path for path in named if str(path) not in modules and folder not in path.parents)
     return list(dict.fromkeys([*found, *new]))
 
 
-def _named_below(folder: Path, names: set[str]) -> Iterator[Path]:
-    for name in sorted(names.intersection(os.listdir(folder))):
-        if (path := folder / name).is_dir():
-            yield from _named_below(path, names - {name})
-        elif path.is_file():
-            yield path
+def _named_in(folder: Path, names: set[str]) -> Iterator[Path]:
+    """The files of these names, and all in the folders of these names."""
+    named = (folder / name for name in sorted(names.intersection(os.listdir(folder))))
+    return (path for each in named for path in _contents(each) if path.is_file())
 
 
 def _data_parts(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import External
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.solve.site_rules import for_external, rules_for
@@ -25,10 +26,27 @@ def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
             " (unhashed_variables lists those that do not matter)"
         )
     yield from _providers(problem, spec, LANGUAGES)
+    yield from _compiler_flags(problem, spec)
     runnable = problem.targets.lineages.get(spec.target, [spec.target])
     for child in spec.graph.children(node, RUNTIME_TYPES):
         if not child.external and child.platform.target not in runnable:
             yield f"it is for {spec.target}, and needs {child.name} for {child.platform.target}"
+
+
+def site_flags(external: External) -> Mapping[str, str]:
+    """The flags that a compiler's entry in packages.yaml adds to every build."""
+    return {name: text for name, text in external.attributes.get("flags", {}).items() if text}
+
+
+def _compiler_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
+    edges = (e for e in spec.node.dependencies if not set(e.virtuals).isdisjoint(LANGUAGES))
+    for compiler in (spec.graph.nodes[edge.hash] for edge in edges):
+        if compiler.external:
+            listed = problem.policy.externals_of(compiler.name)
+            same = [decl for decl in listed if compiler.version in decl.spec.versions]
+            allowed = [site_flags(decl.external) for decl in same or listed] or [{}]
+            if site_flags(compiler.external) not in allowed:
+                yield f"it is for other flags of {compiler.name} than this site gives it"
 
 
 def broken_requirements(universe: Universe, spec: Concrete) -> Iterator[str]:

@@ -15,6 +15,9 @@ RECEIPT = f"{METADATA_DIR}/receipt.json"
 MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
 ORIGINS = f"{METADATA_DIR}/origins.json"
+LOG = f"{METADATA_DIR}/build.log"
+# The credentials that an external's modules set, which its receipt leaves out.
+CREDENTIALS = f"{METADATA_DIR}/credentials.json"
 # The graph of a build that has begun. It goes when the receipt is written.
 ATTEMPT = f"{METADATA_DIR}/attempt.json"
 # Names the build tree that is filling the prefix. Each node of a cluster may have its own.

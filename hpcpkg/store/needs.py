@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterable
+
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.spec import LANGUAGES
+
+_HASH_IN_PATH = rf"-([a-z2-7]{{{HASH_LENGTH}}})(?:/|$)"
 
 
 def needed_hashes(graph: Graph) -> set[str]:
@@ -22,3 +29,10 @@ def needed_hashes(graph: Graph) -> set[str]:
                 needed.add(edge.hash)
                 unvisited.append(child)
     return needed
+
+
+def lent_hashes(nodes: Iterable[Node]) -> set[str]:
+    """The hashes of the installs whose prefixes the externals among ``nodes`` are declared with."""
+    prefixes = {node.external.prefix for node in nodes if node.external}
+    paths = prefixes.union(map(os.path.realpath, prefixes))
+    return {found for path in paths for found in re.findall(_HASH_IN_PATH, path)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,18 +11,17 @@ from typing import NamedTuple
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import HASH_LENGTH, Node
+from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store import previous
 from hpcpkg.store.home import ATTEMPT, CLAIM, EXPLICIT, MANIFEST, RECEIPT, Home, is_made_by_hpcpkg
 from hpcpkg.store.manifest import Manifest
-from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.needs import lent_hashes, needed_hashes
 from hpcpkg.store.receipts import DamagedReceipt, decode_receipt
 from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
 
 _TRASH = f"{METADATA_DIR}/trash"
-_HASH_IN_PATH = rf"-([a-z2-7]{{{HASH_LENGTH}}})(?:/|$)"
 
 
 class Occupant(NamedTuple):
@@ -49,8 +47,7 @@ def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> 
     def with_lenders(graph: Graph) -> set[str]:
         """``needs``, and the installs of this store that are declared as externals among those."""
         needed = needs(graph)
-        sites = filter(None, (graph.nodes[node_hash].external for node_hash in needed))
-        lent = {found for site in sites for found in re.findall(_HASH_IN_PATH, site.prefix)}
+        lent = lent_hashes(graph.nodes[node_hash] for node_hash in needed)
         lenders.update(lent)
         return needed | lent
 

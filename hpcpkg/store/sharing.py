@@ -12,6 +12,7 @@ from pathlib import Path
 from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.config.entry import ConfigError
 from hpcpkg.config.permissions import Access
+from hpcpkg.store.home import CREDENTIALS, LOG
 
 _UNCHANGED = -1
 
@@ -97,15 +98,21 @@ def share(path: Path, access: Access | None) -> None:
 
 
 def share_tree(folder: Path, access: Access | None) -> None:
-    """As ``share``, for a folder and all in it. No link is followed."""
+    """As ``share``, for a package's home and all in it. No link is followed.
+
+    A record that is closed for its credentials is opened only to readers that the site named.
+    """
     if access is None:
         return
     # Where groups come from a directory server, each look-up of a name is a round trip.
     access = access._replace(group=access.group and str(group_id(access)))
+    records = () if access.states_readers else (folder / LOG, folder / CREDENTIALS)
+    closed = {path for path in records if path.exists() and not path.stat().st_mode & stat.S_IROTH}
     share(folder, access)
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
-            share(Path(parent, name), access)
+            if (path := Path(parent, name)) not in closed:
+                share(path, access)
 
 
 def _folder_mode(access: Access) -> int:

@@ -18,7 +18,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.store.home import CLAIM, EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.home import CLAIM, CREDENTIALS, EXPLICIT, MANIFEST, RECEIPT, Home
 from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Store:
 
     A search passes over a receipt that it cannot read, and notes the reason in ``unreadable``.
     ``permissions`` is called before the first write, so that reading costs no configuration.
-    ``credentials_of`` gives the variables that an external's receipt leaves out.
+    ``declared_credentials`` gives those that the configuration has for an external's variables.
     """
 
     def __init__(
@@ -55,13 +55,13 @@ class Store:
         root: Path,
         locks: str = "flock",
         permissions: Callable[[], Permissions] | None = None,
-        credentials_of: Callable[[Node], Sequence[tuple[EnvOp, Path]]] = lambda node: (),
+        declared_credentials: Callable[[Node], Sequence[tuple[EnvOp, Path]]] = lambda node: (),
     ) -> None:
         self.root = Path(root)
         self.locks = locks
         self.unreadable: dict[Home, FormatError] = {}
         self.upstreams: tuple[Upstream, ...] = ()
-        self.credentials_of = credentials_of
+        self.declared_credentials = declared_credentials
         self._permissions = permissions
 
     @property
@@ -99,6 +99,16 @@ class Store:
     def receipt(self, node: Node) -> Receipt | None:
         """The receipt of ``node``; None if it has none, or a damaged one."""
         return self._read(Home.of(node), decode_receipt)
+
+    def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
+        """The changes that an external's receipt leaves out, each with the file that has it."""
+        declared = list(self.declared_credentials(node))
+        has_modules = node.external and node.external.modules
+        if has_modules and os.access(path := self.folder_of(node) / CREDENTIALS, os.R_OK):
+            from hpcpkg.store.credentials import read_credentials
+
+            return [*((op, path) for op in read_credentials(path)), *declared]
+        return declared
 
     def is_moved(self, receipt: Receipt) -> bool:
         """Whether a package was installed at another path, which its files still hold."""

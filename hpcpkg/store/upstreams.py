@@ -20,7 +20,7 @@ class ChainedStore(Store):
     """Reads from the user's own store and then from each upstream. It writes only to the first."""
 
     def __init__(self, own: Store, trees: Mapping[str, Path]) -> None:
-        super().__init__(own.root, own.locks, lambda: own.permissions, own.credentials_of)
+        super().__init__(own.root, own.locks, lambda: own.permissions, own.declared_credentials)
         self._own = own
         # A site's configuration also reaches those who install into the store that it names.
         others = {n: t for n, t in trees.items() if t.resolve() != own.root.resolve()}

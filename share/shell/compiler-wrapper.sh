@@ -25,6 +25,24 @@ has_system_folder() {
 
 is_system_include() { [ "$1" -ef /usr/include ] || [ "$1" -ef /usr/local/include ]; }
 
+# A response file that needs no quotes, and fits a command line, is read for the flags in it.
+case " $*" in *" @"*)
+    previous=
+    set -f
+    for word do
+        shift
+        if [ "${word#@}" != "$word" ] && [ "$previous" != -Xlinker ] && [ -f "${word#@}" ] &&
+            grep -qE -e '-L|-rpath|-Werror|-I */usr|new-dtags' "${word#@}" &&
+            ! grep -q "[\"'\\]" "${word#@}" && [ "$(wc -c < "${word#@}")" -lt 100000 ]; then
+            set -- "$@" $(cat "${word#@}")
+        else
+            set -- "$@" "$word"
+        fi
+        previous=$word
+    done
+    set +f ;;
+esac
+
 linking=yes keep_werror=@keep_werror filter= reorder= uses_fortran= hides_native= previous=
 for word do
     case $previous in
@@ -53,7 +71,9 @@ done
 late_includes= previous=
 [ "$filter" ] && for word do
     shift
-    [ "$previous" = -I ] && word=-I$word
+    if [ "$previous" = -I ]; then
+        if is_system_include "$word"; then word=-I$word; else set -- "$@" -I; fi
+    fi
     previous=$word
     case $word in
         -I) continue ;;
@@ -63,7 +83,7 @@ late_includes= previous=
         -Werror) [ $keep_werror = all ] || word=-Wno-error ;;
         -Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;
         # A C compiler searches these last by itself, and a Fortran compiler does not.
-        -I/usr/*) is_system_include "${word#-I}" && late_includes="$late_includes $word" && continue ;;
+        -I/*) is_system_include "${word#-I}" && late_includes="$late_includes $word" && continue ;;
         --enable-new-dtags | -Wl,*--enable-new-dtags*)
             word=${word%%--enable-new-*}--disable-new-${word#*--enable-new-} ;;
     esac

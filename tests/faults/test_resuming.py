@@ -8,9 +8,8 @@ import subprocess
 import pytest
 
 from build_support import is_alive, script, wait_for
-from hpcpkg.base.listings import list_files
 from hpcpkg.build.logs import ran_out_of_memory
-from hpcpkg.build.salvage import roll_back
+from hpcpkg.build.salvage import list_state, roll_back
 from support import require
 
 SECOND = 10**9
@@ -140,7 +139,7 @@ def test_a_tree_is_not_gone_on_with_under_another_build_environment(site):
 @pytest.mark.parametrize("was_stopped", [True, False])
 def test_only_whole_objects_of_a_stopped_build_outlast_a_rollback(tmp_path, was_stopped):
     (tmp_path / "a.c").write_text("int a;")
-    before = list_files(tmp_path)
+    before = list_state(tmp_path)
     subprocess.run([require("gcc"), "-c", "a.c", "-o", "old.o"], cwd=tmp_path, check=True)
     whole = (tmp_path / "old.o").read_bytes()
     files = {"late.o": whole, "cut.o": whole[:100], "text.o": b"no object", "table": b"half"}

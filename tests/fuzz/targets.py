@@ -21,11 +21,13 @@ from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
 from hpcpkg.build.fatbin import ptx_version
 from hpcpkg.build.provenance import compilers_of
+from hpcpkg.build.tree_patches import read_applied
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
 from hpcpkg.fetch import unpack
 from hpcpkg.host.cluster_gpus import parse_sinfo
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.envops import apply_ops
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
@@ -37,6 +39,7 @@ from hpcpkg.ops.environments.locking import workspace_for
 from hpcpkg.ops.environments.views import read_views
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store import Store
+from hpcpkg.store.credentials import read_credentials
 from support import CHECKOUT, PLATFORM
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -156,6 +159,16 @@ def read_view_listing(folder, data):
     return [listing.covers(entry.name, entry) for entry in os.scandir(folder)]
 
 
+def read_module_credentials(folder, data):
+    (folder / "credentials").write_bytes(data)
+    return apply_ops({}, read_credentials(folder / "credentials"))
+
+
+def read_applied_patches(folder, data):
+    (folder / "applied").write_bytes(data)
+    return read_applied(folder / "applied")
+
+
 def read_sinfo(folder, data):
     if not parse_sinfo(data.decode(errors="replace")):
         raise HpcpkgError("no GPUs")
@@ -194,6 +207,10 @@ TARGETS = {
     "environment": _document(read_environment, SAMPLES / "environment.yaml"),
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),
+    "credentials": _document(
+        read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"
+    ),
+    "applied": _document(read_applied_patches, CHECKOUT / "tests/formats/applied-1.json"),
     "archive": Target(read_archive, mutated_archive, sample_archives()),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),
     "library": Target(read_library, mutated_bytes, [sample_library()]),

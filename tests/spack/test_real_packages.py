@@ -79,7 +79,7 @@ def folder(tmp_path_factory):
 def install(site, name, flags=None):
     """Install from the local mirror alone. Return ``/HASH``, and each node's repository by name."""
     options = ["-c", f"config:build_environment:set:CFLAGS:{flags}"] if flags else []
-    site.run("mirror", "create", "-d", site.root / "mirror", name)
+    site.run("mirror", "create", "--private", "-d", site.root / "mirror", name)
     site.run(*options, "install", name, env={"HPCPKG_SOURCES": "mirror"})
     graph = json.loads(site.run("spec", "--json", name).stdout)
     return "/" + graph["roots"][0], {node["name"]: node["namespace"] for node in graph["nodes"]}

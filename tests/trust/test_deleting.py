@@ -426,3 +426,56 @@ def test_clean_leaves_what_was_put_among_the_downloads(site):
     mine = [write(path) for path in (download.with_name("licensed.tar"), layout / "notes/sums")]
     assert "licensed.tar" in site.run("clean", "--downloads").stderr
     assert [path.exists() for path in (download, *mine)] == [False, True, True]
+
+
+@pytest.mark.parametrize("hidden_files", ["moved", "left"])
+def test_an_environment_whose_files_were_moved_keeps_its_packages(site, hidden_files):
+    for name in ("old", "new"):
+        toy(site, name)
+    folder = Folder(site, "specs: [old]")
+    folder.run("install")
+    (site.folder / "moved").mkdir()
+    for path in list(folder.path.glob("*" if hidden_files == "moved" else "hpcpkg.*")):
+        path.rename(site.folder / "moved" / path.name)
+    site.run("env", "create", "-d", folder.path)
+    folder.run("install", "--add", "new")
+    site.run("gc", "-y")
+    assert site.installed() == ["new", "old"]
+
+
+@pytest.mark.parametrize("command", ["concretize", "install"])
+def test_an_install_stays_that_an_environment_takes_as_an_external_through_a_link(site, command):
+    toy(site, "dep")
+    for name in ("first", "app"):
+        toy(site, name, 'depends_on("dep")')
+    site.run("install", "first")
+    (link := site.folder / "current").symlink_to(site.prefix("dep"))
+    packages = f"packages: {{dep: {{externals: [{{spec: dep@0.9, prefix: {link}}}]}}}}"
+    Folder(site, f"{{specs: [app ^dep@0.9], {packages}}}").run(command)
+    site.run("uninstall", "-y", "first")
+    site.run("gc", "-y")
+    assert (link / "bin/dep").exists()
+
+
+def test_an_earlier_view_keeps_its_packages_until_it_is_deleted(site):
+    for name in ("old", "new"):
+        toy(site, name)
+    folder = Folder(site, "{specs: [old], view: first}")
+    folder.run("install")
+    folder.write("{specs: [new], view: second}")
+    assert f"the earlier view {folder.path}/first" in folder.run("install").stderr
+    site.run("gc", "-y")
+    assert (folder.path / "first/bin/old").exists()
+    (folder.path / "first").unlink()
+    folder.run("install")
+    site.run("gc", "-y")
+    assert site.installed() == ["new"]
+
+
+def test_a_mirror_keeps_another_file_at_a_sources_path(site):
+    site.recipe("app", files={"README": "text"})
+    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
+    (file,) = site.folder.glob("mirror/sources-v1/*/*")
+    write(file)
+    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
+    assert file.with_name(f"{file.name}.kept").read_text() == "mine"

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import subprocess
 import textwrap
 from contextlib import suppress
 
@@ -317,3 +318,47 @@ def test_what_the_modules_of_every_build_set_is_in_the_hash(site):
         modules.write("site/1", f"setenv CFLAGS {flags}")
         site.run("install", "app", env=modules.environ)
     assert len({path.read_text() for path in site.root.glob("store/app/*/flags")}) == 2
+
+
+@pytest.mark.parametrize("name", ["SLURM_ROOT", "ENABLE_PROXY"])
+def test_a_variable_that_only_looks_exempt_counts(name):
+    settings = (BuildSettings(environment=(EnvOp("set", name, value),)) for value in ("0", "1"))
+    assert len({environment_digest(each, {}) for each in settings}) == 2
+
+
+def test_a_folder_of_the_repository_that_a_recipe_names_counts_whole(site):
+    body = """
+        def install(self, ctx):
+            import pathlib, shutil
+            shutil.copytree(pathlib.Path(__file__).parents[2] / "files", ctx.prefix / "etc")
+        """
+    site.recipe("app", body)
+    (site.repo / "files").mkdir()
+    hashes = set()
+    for text in ("old", "newer"):
+        (site.repo / "files/app.cfg").write_text(text)
+        hashes.update(json.loads(site.run("spec", "--json", "app").stdout)["roots"])
+    assert len(hashes) == 2
+
+
+def test_a_build_with_other_flags_of_its_compiler_is_not_taken(site):
+    gcc = require("gcc")
+    version = subprocess.check_output([gcc, "-dumpfullversion"], text=True).strip()
+
+    def declare(**flags):
+        attributes = {"compilers": {"c": str(gcc)}, "flags": flags}
+        external = {"spec": f"gcc@{version}", "prefix": "/usr", "extra_attributes": attributes}
+        site.configure("packages", json.dumps({"packages": {"gcc": {"externals": [external]}}}))
+
+    script(
+        site, "app", "$CC -dM -E -xc /dev/null > $PREFIX/macros", 'depends_on("c", type="build")'
+    )
+    declare(cflags="-ffast-math")
+    folder = Folder(site, "specs: [app]")
+    folder.run("install")
+    assert "already installed" in site.run("install", "app").stderr
+    declare()
+    assert "other flags of gcc" in folder.run("install", status=1).stderr
+    site.run("install", "app")
+    found = ("__FAST_MATH__" in path.read_text() for path in site.root.glob("store/app/*/macros"))
+    assert sorted(found) == [False, True]

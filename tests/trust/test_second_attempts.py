@@ -231,3 +231,24 @@ def test_an_option_that_only_a_nested_configure_ignores_has_its_effect(site, fir
         """
     site.recipe("app", body, base="AutotoolsPackage", files=files)
     assert ("--enable-fast" in site.run("install", "app", status=status).stderr) == bool(status)
+
+
+def test_a_mode_that_a_failed_phase_changed_is_not_kept(site):
+    code = "test -x word && touch $PREFIX/done || { chmod +x word; false; }"
+    script(site, "app", code, files={"word": ""})
+    for _ in range(2):
+        site.run("install", "app", status=1)
+
+
+@pytest.mark.parametrize(("value", "status"), [("double", 1), ("none", 0)])
+def test_a_value_whose_option_is_ignored_is_not_installed(site, value, status):
+    require("cmake")
+    lists = (
+        "cmake_minimum_required(VERSION 3.16)\nproject(app NONE)\ninstall(DIRECTORY DESTINATION a)"
+    )
+    body = """
+        variant("precision", default="none", values=("none", "double"), description="Precision")
+        def cmake_args(self, ctx): return [self.define_from_variant(ctx, "PRECISION", "precision")]
+        """
+    site.recipe("app", body, base="CMakePackage", files={"CMakeLists.txt": lists})
+    site.run("install", f"app precision={value}", status=status)

@@ -67,10 +67,14 @@ def test_a_file_closes_when_it_gains_a_credential_and_output_masks_it(site, word
     assert open_copies(site.root) == []
 
 
-def test_the_log_of_a_build_with_a_credential_is_closed(site):
-    site.recipe("app", "def install(self, ctx): ctx.run('env')")
-    site.run("-c", f"config:build_environment:set:HF_TOKEN:{SECRET}", "install", "app", umask=0o022)
-    assert SECRET in (site.prefix("app") / ".hpcpkg/build.log").read_text()
+@pytest.mark.parametrize("end", ["true", "false"])
+def test_a_log_with_a_credential_stays_closed_and_has_stars(site, end):
+    script(site, "app", f"env; touch $PREFIX/done; {end}")
+    site.run("config", "add", "packages:all:permissions:write:group")
+    setting = f"config:build_environment:set:HF_TOKEN:{SECRET}"
+    site.run("-c", setting, "install", "app", status=int(end == "false"))
+    assert "HF_TOKEN=***" in site.run("log", "app").stdout
+    assert [mode(path) for path in site.root.glob("store/app/*/.hpcpkg/build.log")] == [0o600]
     assert open_copies(site.root) == []
 
 
@@ -240,3 +244,65 @@ def test_a_working_tree_is_as_closed_as_its_archive(site):
     folder = Folder(site, "specs: [app]")
     folder.run("develop", "app", umask=0o022)
     assert mode(folder.path / "app") == 0o700
+
+
+@pytest.mark.parametrize("key", ["build_modules", "externals"])
+def test_a_credential_that_a_closed_module_sets_reaches_builds_and_no_open_file(site, key):
+    lmod = require("/usr/share/lmod/lmod/libexec/lmod")
+    (module := site.folder / "site/dep/1.0").parent.mkdir(parents=True)
+    module.write_text(f"#%Module\nsetenv API_TOKEN {SECRET}\n")
+    module.chmod(0o600)
+    site.environ.update(MODULEPATH=str(site.folder / "site"), LMOD_CMD=str(lmod))
+    toy(site, "dep")
+    script(site, "app", f'env; test "${{#API_TOKEN}}" = {len(SECRET)}', 'depends_on("dep")')
+    if key == "externals":
+        external = {"spec": "dep@1.0", "prefix": str(site.folder), "modules": ["dep/1.0"]}
+        site.configure("packages", json.dumps({"packages": {"dep": {key: [external]}}}))
+    else:
+        site.configure("config", "config: {build_modules: [dep/1.0]}")
+    site.run("install", "app", umask=0o022)
+    assert open_copies(site.folder) == []
+    assert SECRET not in site.run("log", "app").stdout
+    assert (SECRET in site.run("run", "app", "--", "env").stdout) == (key == "externals")
+
+
+def test_any_attribute_of_an_external_may_be_a_credential(site):
+    url = f"https://ann:{SECRET}@host/wheels"
+    attributes = {"license_key": SECRET, "environment": {"prepend_path": {"LINKS": url}}}
+    external = {"spec": "dep@1.0", "prefix": str(site.folder), "extra_attributes": attributes}
+    settings = json.dumps({"packages": {"dep": {"externals": [external]}}})
+    site.configure("packages", settings).chmod(0o600)
+    toy(site, "dep")
+    body = """
+        depends_on("dep")
+        def install(self, ctx):
+            key = ctx.spec.find("dep").node.external.attributes["license_key"]
+            ctx.write(ctx.prefix / "lengths", f"{len(key)} {len(ctx.env['LINKS'])}")
+        """
+    site.recipe("app", body)
+    folder = Folder(site, "specs: [app]")
+    folder.run("install", umask=0o022)
+    assert (site.prefix("app") / "lengths").read_text() == f"{len(SECRET)} {len(url)}"
+    assert open_copies(site.folder) == []
+    assert "holds a credential" not in folder.run("doctor", status=None).stdout
+
+
+@pytest.mark.parametrize("closed", ["", "etc"])
+def test_a_copied_view_closes_what_is_closed_in_a_prefix(site, closed):
+    toy(site, "app", files={"etc/licence": "mine"})
+    site.run("install", "app", umask=0o022)
+    (site.prefix("app") / closed).chmod(0o700)
+    folder = Folder(site, "{specs: [app], view: {default: {root: v, link_type: copy}}}")
+    folder.run("install", umask=0o022)
+    assert mode(folder.path / "v" / closed) == 0o700
+
+
+def test_an_error_does_not_repeat_a_credential(site):
+    key = "config:build_environment:set:HF_TOKEN"
+    toy(site, "app")
+    failures = [site.run("-c", f"{key}:{SECRET}", "load", "--sh", "app", status=1)]
+    failures.append(site.run("config", "add", f"{key}={SECRET}", status=None))
+    for value in (f"{SECRET}: x", f"*{SECRET}", f"'{SECRET}"):
+        site.configure("config", f"config:\n build_environment:\n  set:\n   HF_TOKEN: {value}")
+        failures.append(site.run("find", status=1))
+    assert [each.stderr for each in failures if SECRET in each.stderr] == []

@@ -137,3 +137,17 @@ def test_unify_holds_for_the_specs_of_a_command(site, unify, libs):
     site.run("install", "old", "any")
     assert site.installed().count("lib") == len(libs)
     site.run("install", "lib@1.0", "lib@2.0", status=int(unify == "true"))
+
+
+def test_in_tests_a_spec_as_it_does_in_spacks_recipes(site):
+    toy(site, "lib")
+    texts = ["+fast", "app@1", "lib", "lib@1", "^lib", "~fast", "@2", "lib@2", "other", "other@1"]
+    body = f"""
+        variant("fast", default=True, description="Fast")
+        depends_on("lib")
+        def install(self, ctx):
+            ctx.write(ctx.prefix / "held", " ".join(text for text in {texts} if text in ctx.spec))
+        """
+    site.recipe("app", body)
+    site.run("install", "app")
+    assert (site.prefix("app") / "held").read_text().split() == texts[:5]

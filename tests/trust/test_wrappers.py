@@ -32,6 +32,7 @@ def test_native_gives_way_to_the_target_and_a_named_flag_stays(site):
 def test_werror_is_dropped_unless_the_site_keeps_it(site, setting, failing):
     code = """
         echo 'int f(void) { int unused; return 0; }' | tee a.c > conftest.c
+        $CC -Werror -Xpreprocessor -I -Xpreprocessor . -I "" a.c -c
         $CC -Wall -Werror -c a.c || touch $PREFIX/plain
         $CC -Werror=unused-variable -c a.c || touch $PREFIX/named
         $CC -Wall -Werror -c conftest.c || touch $PREFIX/probe
@@ -51,9 +52,10 @@ def test_the_systems_folders_come_last_in_any_spelling(site):
     spellings += [f"-Wl,-O1,-rpath,{folder},-z,now", f"-Wl,-rpath={folder}:/nowhere"]
     spellings += [f"-Xlinker {option} -Xlinker {folder}" for option in ("-R", "-rpath-link")]
     spellings += [f"--library-directory={folder}", f"--library-directory {folder}"]
-    spellings += ["-Xlinker -E", "-Xlinker -S"]
+    spellings += ["-Xlinker -E", "-Xlinker -S", "@flags"]
     library(site, "resolv")  # the host has a library of this name, without our function
-    lines = [f"$CC main.c {flags} -lresolv -o app; ./app" for flags in spellings]
+    lines = [f"echo -L{folder} > flags"]
+    lines += [f"$CC main.c {flags} -lresolv -o app; ./app" for flags in spellings]
     whole = f"-Wl,-L{folder},--whole-archive libe.a -Wl,--no-whole-archive"
     lines += ["echo 'int e;' | $CC -xc -c - -o e.o; ar r libe.a e.o"]
     lines += [f"$CC main.c {whole} -lresolv -o app; nm app | grep ' e$'"]
@@ -145,6 +147,15 @@ def test_a_makefile_that_names_gcc_gets_the_graphs_clang(site):
     script(site, "app", "gcc -dM -E -xc /dev/null > $PREFIX/macros", C)
     site.run("install", "app %llvm")
     assert "__clang__" in (site.prefix("app") / "macros").read_text()
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the flags are of x86-64")
+def test_native_gives_way_under_clangs_name_with_its_version(site):
+    version = subprocess.check_output([require("clang"), "-dumpversion"], text=True)
+    name = Path(require(f"clang-{version.partition('.')[0]}")).name
+    script(site, "app", f"{name} -march=native -dM -E -xc /dev/null > $PREFIX/macros", C)
+    site.run("install", "app target=x86_64 %llvm")
+    assert "__AVX__" not in (site.prefix("app") / "macros").read_text()
 
 
 def test_clang_reaches_the_real_gcc_for_fortran(site):

@@ -64,6 +64,8 @@ def check_beside_view(
     try:
         roots = list(_roots_on_paths(workspace.in_environment(ops[0].value), ops))
     except HpcpkgError as error:
+        if workspace.environment and workspace.environment.folder == Path(ops[0].value):
+            raise
         workspace.reporter.warn(f"clashes with the active environment go unchecked: {error.cause}")
         return
     for root, receipt in product(roots, receipts):

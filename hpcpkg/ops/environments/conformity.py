@@ -16,6 +16,7 @@ from hpcpkg.ops.environments.pins import lost_external, machine_faults, nodes_in
 from hpcpkg.ops.environments.speclists import Group
 from hpcpkg.ops.solving import pose
 from hpcpkg.ops.workspace import Workspace
+from hpcpkg.solve.constraints import site_flags
 from hpcpkg.solve.universe import Universe
 
 _SHOWN = 10
@@ -55,6 +56,9 @@ def _faults(
     has_rules = any(each.requirements or each.buildable is False for each in entries)
     nodes = nodes_in_play(workspace, graph)
     digests = {n.inputs.environment for n in nodes if not (n.external or n.has_old_digest)}
+    externals = [decl.external for each in entries for decl in each.externals]
+    externals += [node.external for node in graph.nodes.values() if node.external]
+    has_rules = has_rules or any(map(site_flags, externals))
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
     problem = pose(own, specs, pinned=graph)

@@ -26,7 +26,14 @@ from hpcpkg.ops.environments.environment import (
 )
 from hpcpkg.ops.environments.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.ops.environments.manifest import MANIFESTS, Manifest, manifest_in
-from hpcpkg.ops.environments.registry import forget, register, unregister
+from hpcpkg.ops.environments.registry import (
+    TOKEN,
+    forget,
+    identity_of,
+    register,
+    renew_token,
+    unregister,
+)
 from hpcpkg.ops.environments.view_roots import remove_view
 from hpcpkg.ops.environments.views import read_views
 from hpcpkg.ops.workspace import Workspace
@@ -61,13 +68,15 @@ def create(
         copy_from(workspace, origin, folder)
     else:
         write_atomically(folder / MANIFESTS[0], _EMPTY)
+    if (folder / TOKEN).exists():  # left by one whose files were moved away
+        renew_token(folder)
     created = workspace.in_environment(folder)
     environment = Environment(folder, created)
     if view is not None:
         path = isinstance(view, str) and literal(os.path.abspath(os.path.expanduser(view)))
         edit_manifest(environment, lambda keys: keys.update(view=path or str(view).lower()))
     if environment.lockfile:
-        register(created.store, folder, environment.graph.nodes)
+        register(created.store, folder, environment.graph)
     return environment
 
 
@@ -102,7 +111,7 @@ def remove(workspace: Workspace, name: str) -> None:
     real = folder.resolve()
     if ownership.remove_if(folder, Path.is_symlink):  # the environment itself lives on
         return
-    environment, inode = Environment(real, workspace), real.stat().st_ino
+    environment, identity = Environment(real, workspace), identity_of(real)
     roots = [environment.state_folder / "view"]
     with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
         roots += [view.root for view in read_views(environment).values()]
@@ -113,11 +122,11 @@ def remove(workspace: Workspace, name: str) -> None:
     if (manifest := environment.manifest_path).name != MANIFESTS[0]:  # it was written for Spack
         ownership.move(manifest, ownership.free_name(manifest))
     locks = (f".{manifest.name}.lock", f"{STATE_FOLDER}/.solve.lock")
-    own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, *locks}
+    own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, TOKEN, *locks}
     if left := ownership.remove_proven(real, lambda name, entry: name in own):
         warn(ownership.kept_message(left, real))
     ownership.remove_if_empty(real)
-    unregister(workspace.store, real, inode)
+    unregister(workspace.store, real, identity)
 
 
 def forget_place(workspace: Workspace, place: str) -> Path:

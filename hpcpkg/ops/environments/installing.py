@@ -37,7 +37,7 @@ def install_environment(
     try:
         rehash_lockfile(workspace, options)
         graph = part_of(environment, specs)
-        register(workspace.store, environment.folder, environment.graph.nodes)
+        register(workspace.store, environment.folder, environment.graph)
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
     except RecipeChanged as error:

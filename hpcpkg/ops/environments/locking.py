@@ -71,7 +71,7 @@ def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relock
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)
         environment.reload()
-    register(workspace.store, environment.folder, result.lockfile.graph.nodes)
+    register(workspace.store, environment.folder, result.lockfile.graph)
     return result
 
 

@@ -35,7 +35,7 @@ class Member(NamedTuple):
 
 def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
     """Fill ``tree`` with the files of ``members``, and return the clashes between them."""
-    merged = _Merge(LINK_TYPES[link_type])
+    merged = _Merge(link_type)
     for member in members:
         merged.add(member, tree)
     return merged.report()
@@ -47,8 +47,8 @@ class _Merge:
     A file that someone has added to a prefix gives way to one that a package installed.
     """
 
-    def __init__(self, place: Callable[[str, str], object]) -> None:
-        self.place = place
+    def __init__(self, link_type: str) -> None:
+        self.place, self.copies = LINK_TYPES[link_type], link_type != "symlink"
         self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
         self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
         self.installed = cache(_installed_files)
@@ -92,6 +92,8 @@ class _Merge:
                 os.mkdir(target)
                 self.owners[target] = receipt.node.label, entry.path
             if real and os.path.isdir(target) and not os.path.islink(target):
+                if self.copies:
+                    _close_as(real, target)
                 self._add_folder(receipt, path, target, (*above, real))
             elif not os.path.lexists(target):
                 (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
@@ -117,6 +119,13 @@ def _own_folder(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
         return ""
     real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
     return real if real.startswith(f"{above[0]}/") and real not in above else ""
+
+
+def _close_as(folder: str, copy: str) -> None:
+    """Take from ``copy`` the permissions of group and others who cannot enter ``folder``."""
+    mode = os.stat(folder).st_mode
+    if closed := (0 if mode & 0o010 else 0o070) | (0 if mode & 0o001 else 0o007):
+        os.chmod(copy, os.stat(copy).st_mode & ~closed)
 
 
 def _are_equal(first: str, second: str) -> bool:

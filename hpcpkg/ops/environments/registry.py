@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -15,14 +16,18 @@ from hpcpkg.base.documents import texts
 from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.ops.environments.environment import STATE_FOLDER
 from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
+from hpcpkg.store.needs import lent_hashes
 
 RECORD_FORMAT = 1
 HOLDER = "the environment"
+TOKEN = f"{STATE_FOLDER}/token"
 
 
 class Record(NamedTuple):
@@ -31,42 +36,72 @@ class Record(NamedTuple):
     folder: str
     locked: list[str]  # stands in for the lockfile while that cannot be read
     viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
-    inode: int = 0  # of the folder, to tell it from a later one at the same path
+    identity: str = ""  # tells the folder from a later one at the same path
+    views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
 
     @property
     def is_in_place(self) -> bool:
         """Whether the folder that was recorded, or a copy as from a backup, is at its path."""
-        if not os.path.exists(f"{self.folder}/{LOCKFILE}"):
+        folder = Path(self.folder)
+        if not os.path.exists(folder / LOCKFILE):
             return False
-        is_same_folder = self.inode in (0, os.stat(self.folder).st_ino)
-        return is_same_folder or _locked_in(Path(self.folder)) == self.locked
+        return self.identity in ("", identity_of(folder)) or _locked_in(folder) == self.locked
+
+
+def identity_of(folder: Path) -> str:
+    """What tells ``folder`` from a copy of it, and from a later folder that got its inode."""
+    token = b""
+    with suppress(OSError):
+        token = (folder / TOKEN).read_bytes()
+    return hashlib.sha256(b"%d %s" % (folder.stat().st_ino, token)).hexdigest()[:16]
+
+
+def renew_token(folder: Path) -> None:
+    """Make ``folder`` count as another environment than any that was there."""
+    with suppress(OSError):
+        write_atomically(folder / TOKEN, os.urandom(8).hex())
 
 
 def register(
-    store: Store, folder: Path, locked: Iterable[str], viewed: Iterable[str] | None = None
-) -> None:
-    """Record the hashes of the environment in ``folder``, unless the store is read-only."""
+    store: Store, folder: Path, locked: Graph, views: Mapping[str, list[str]] | None = None
+) -> list[str]:
+    """Record what the environment in ``folder`` needs, unless the store is read-only.
+
+    ``views`` has the hashes in each view, by its root. Views that the environment had earlier
+    keep their packages for as long as they exist, and their roots are returned.
+    """
     path = _path(store, folder)
     old = _read(path) if path.exists() else Record("", [], [])
-    inode = folder.stat().st_ino
+    if not os.path.lexists(folder / TOKEN):
+        renew_token(folder)
+    identity, former = identity_of(folder), {}
     try:
-        if old.inode not in (0, inode):  # that one was moved away, and may live on
-            _write(store, path.with_suffix(f".{old.inode}.json"), old)
+        if old.identity not in ("", identity):  # that one was moved away, and may live on
+            _write(store, path.with_suffix(f".{old.identity}.json"), old)
             old = Record("", [], [])
-        shown = old.viewed if viewed is None else sorted(viewed)
-        if (new := Record(str(folder), sorted(locked), shown, inode)) != old:
+        new = old._replace(folder=str(folder), locked=_held_by(locked), identity=identity)
+        if views is not None:
+            former = {k: v for k, v in old.views.items() if k not in views and os.path.islink(k)}
+            shown = {**former, **views}
+            new = new._replace(viewed=sorted(set[str]().union(*shown.values())), views=shown)
+        if new != old:
             _write(store, path, new)
-            remove_record(path.with_suffix(f".{inode}.json"))  # it has been moved back
+            remove_record(path.with_suffix(f".{identity}.json"))  # it has been moved back
     except OSError as error:
         if not is_read_only(error):
             raise
+    return list(former)
 
 
 def ensure_registered(workspace: Workspace) -> None:
     """Record an environment that is in use and was never installed here, as a copy is not."""
     environment, store = workspace.environment, workspace.store
     if environment and environment.lockfile and not is_registered(store, environment.folder):
-        register(store, environment.folder, environment.graph.nodes, environment.graph.nodes)
+        _register_as_found(store, environment.folder, environment.graph)
+
+
+def _register_as_found(store: Store, folder: Path, locked: Graph) -> None:
+    register(store, folder, locked, {"": sorted(locked.nodes)})  # its views may show any of them
 
 
 def forget(store: Store, folder: Path) -> bool:
@@ -76,8 +111,8 @@ def forget(store: Store, folder: Path) -> bool:
     """
     path = _path(store, folder)
     with suppress(OSError, FormatError):
-        if not _read(path).is_in_place and (locked := _locked_in(folder)):
-            register(store, folder, locked, locked)
+        if not _read(path).is_in_place:
+            _register_as_found(store, folder, read_lockfile(folder / LOCKFILE).graph)
     earlier = list(path.parent.glob(f"{path.stem}.*.json"))
     was_known = is_registered(store, folder) or bool(earlier)
     for record in earlier if earlier and (folder / LOCKFILE).exists() else [*earlier, path]:
@@ -85,10 +120,10 @@ def forget(store: Store, folder: Path) -> bool:
     return was_known
 
 
-def unregister(store: Store, folder: Path, inode: int) -> None:
+def unregister(store: Store, folder: Path, identity: str) -> None:
     """Drop the record of the deleted ``folder``. Those of others that once had its path stay."""
     with suppress(FileNotFoundError, FormatError):
-        if _read(path := _path(store, folder)).inode in (0, inode):
+        if _read(path := _path(store, folder)).identity in ("", identity):
             remove_record(path)
 
 
@@ -118,9 +153,13 @@ def missing_environments(store: Store) -> list[str]:
 def _locked_in(folder: Path) -> list[str] | None:
     """The hashes in a lockfile; None if it is moved, not mounted, another user's, or in a merge."""
     try:
-        return sorted(read_lockfile(folder / LOCKFILE).graph.nodes)
+        return _held_by(read_lockfile(folder / LOCKFILE).graph)
     except (OSError, FormatError):
         return None
+
+
+def _held_by(locked: Graph) -> list[str]:
+    return sorted({*locked.nodes, *lent_hashes(locked.nodes.values())})
 
 
 def _all_records(store: Store) -> list[Record]:
@@ -150,7 +189,10 @@ def _read(path: Path) -> Record:
         if not os.path.isabs(data["folder"]):
             raise ValueError("it names no folder")
         locked, viewed = texts(data["locked"]), texts(data["viewed"])
-        return Record(data["folder"], locked, viewed, int(data.get("inode", 0)))
+        views = {root: texts(hashes) for root, hashes in dict(data.get("views", {})).items()}
+        if not re.fullmatch("[0-9a-f]*", identity := data.get("identity", "")):
+            raise ValueError("it has no identity")
+        return Record(data["folder"], locked, viewed, identity, views)
     except (ValueError, KeyError, TypeError) as error:
         hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
         raise FormatError(f"{path} is damaged", hint=hint) from error

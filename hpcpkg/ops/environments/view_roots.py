@@ -58,8 +58,8 @@ def publish(
     try:
         mode = (root if root.is_dir() else tree).stat().st_mode
         # A link leads into the store, and is as hard to follow as that is closed. A copy is not.
-        for store in {member.receipt.prefix.parent.parent for member in members}:
-            mode &= 0o7000 | (copy_limit(store, tree) if link_type != "symlink" else 0o777)
+        for member in members if link_type != "symlink" else ():
+            mode &= 0o7000 | copy_limit(member.receipt.prefix, tree)
         tree.chmod(mode | 0o700)
         clashes = merge(members, tree, link_type)
     except BaseException:

@@ -13,7 +13,7 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.packages import read_spec
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.ops.environments.environment import Environment, required
 from hpcpkg.ops.environments.lockfile import Lockfile
@@ -72,7 +72,7 @@ def check_views(workspace: Workspace) -> None:
 
 def update_views(workspace: Workspace, *, force: bool = False) -> None:
     """Make every view show what is locked and installed. ``force`` remakes those that do."""
-    environment, viewed = required(workspace), set()
+    environment, viewed = required(workspace), {}
     environment.reload()  # another command may have changed the lockfile since this one began
     graph = environment.graph
     check_views(workspace)
@@ -80,8 +80,10 @@ def update_views(workspace: Workspace, *, force: bool = False) -> None:
         members, _ = members_of(workspace, view)
         if force or not is_current(view.root, members, view.link_type):
             members = _update(workspace, view)
-        viewed |= {member.receipt.node.hash for member in members}
-    register(workspace.store, environment.folder, {*graph.nodes, *environment.graph.nodes}, viewed)
+        viewed[str(view.root)] = sorted(member.receipt.node.hash for member in members)
+    locked = Graph.union([graph, environment.graph])
+    for root in register(workspace.store, environment.folder, locked, viewed):
+        workspace.reporter.note(f"the earlier view {root} keeps its packages until you delete it")
 
 
 def _update(workspace: Workspace, view: View) -> list[Member]:
