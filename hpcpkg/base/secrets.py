@@ -78,7 +78,7 @@ def masked_tree(value: object, name: str = "") -> Any:
     return MASK if credentials_in(value, name) else value
 
 
-def mask_assignments(text: str, separator: str = "[:=]") -> str:
+def mask_assignments(text: str, separator: str = "[:=](?![:=])") -> str:
     """``text`` with stars for the value of each ``HF_TOKEN=VALUE``, as in a typed command."""
     for name, value in re.findall(rf"\b(?=(\w+)(?:{separator})([^\s'\"]+))", text):
         text = (

@@ -18,7 +18,7 @@ from hpcpkg.build.leftovers import clear_leftovers, outdating_foreign_builds, re
 from hpcpkg.build.one_phase import UNPACK, run_phase, within_memory
 from hpcpkg.build.recipe_state import state_of
 from hpcpkg.build.tree import add_missing_resources
-from hpcpkg.build.tree_patches import run_patch_method, update_patches
+from hpcpkg.build.tree_patches import TreePatches
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
@@ -86,7 +86,8 @@ class _Build:
             return
         ended_ns, last = notes
         for name, (size, time, _) in self._snapshot().items():
-            if time <= ended_ns and last.get(name, [size, time])[:2] != [size, time]:
+            has_changed = last.get(name, [size, time])[:2] != [size, time]
+            if has_changed and time <= ended_ns and not (tree / name).is_symlink():
                 with suppress(PermissionError):
                     os.utime(tree / name)
 
@@ -131,8 +132,7 @@ class _Build:
             self.package.run_phase(phase, ctx)
             return
         add_missing_resources(self.job)
-        update_patches(self.job, ctx, self.seat.warn)
-        run_patch_method(self.job, self.package, ctx, self._snapshot)
+        TreePatches(self.job, ctx, self._snapshot, self.seat.warn).update(self.package)
 
     def _snapshot(self) -> Snapshot:
         return snapshot(Path(self.job.node.dev_path), without=self.job.prefix.parent.parent)

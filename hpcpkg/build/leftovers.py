@@ -68,13 +68,16 @@ def outdating_foreign_builds(
     own = {name for name in files if recorded.get(name) == files[name]}
     foreign = [n for n in files.keys() - own if _is_build_product(tree / n, files[n][2])]
     newest_input = max([0, *(files[name][1] for name in foreign), *inputs_ns])
-    times = dict.fromkeys(foreign, 2 * _LONG_AGO_NS)
+    # Each kind has to look older than the kinds that it may be made from.
+    times = dict.fromkeys(foreign, 3 * _LONG_AGO_NS)
     if own and newest_input > (tree / LEFTOVERS).stat().st_mtime_ns:
-        times.update(dict.fromkeys(own, _LONG_AGO_NS))
+        for name in own:
+            is_compiled_file = _is_build_product(tree / name, files[name][2])
+            times[name] = _LONG_AGO_NS if is_compiled_file else 2 * _LONG_AGO_NS
     if times:
         # Some archives date every file 1970, and their sources have to look newer even so.
-        ancient = (name for name in files.keys() - own if files[name][1] <= 2 * _LONG_AGO_NS)
-        times = {**dict.fromkeys(ancient, 3 * _LONG_AGO_NS), **times}
+        ancient = (name for name in files.keys() - own if files[name][1] <= 3 * _LONG_AGO_NS)
+        times = {**dict.fromkeys(ancient, 4 * _LONG_AGO_NS), **times}
     for name, time in times.items():
         with suppress(PermissionError):
             os.utime(tree / name, ns=(time, time), follow_symlinks=False)

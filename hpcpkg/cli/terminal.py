@@ -29,7 +29,7 @@ def styled(text: str, style: str, stream: TextIO) -> str:
 def say(text: str) -> None:
     """Print a line on stderr, without passwords. That no one reads it is no reason to stop."""
     try:
-        print(mask_assignments(mask(with_typed_name(text))), file=sys.stderr, flush=True)
+        print(mask(with_typed_name(text)), file=sys.stderr, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
@@ -53,13 +53,13 @@ def print_error(error: HpcpkgError) -> None:
     # In a batch job both streams go to one file, where the results have to come first.
     with suppress(OSError):
         sys.stdout.flush()
-    say(f"{styled('error:', 'red', sys.stderr)} {error.cause}")
+    say(f"{styled('error:', 'red', sys.stderr)} {mask_assignments(error.cause)}")
     for line in error.details:
         say(f"  {line}".rstrip())
     if error.hint:
-        say(f"{styled('hint:', 'cyan', sys.stderr)} {error.hint}")
+        say(f"{styled('hint:', 'cyan', sys.stderr)} {mask_assignments(error.hint)}")
     if error.command:
-        say(f"{styled('try:', 'cyan', sys.stderr)} {error.command}")
+        say(f"{styled('try:', 'cyan', sys.stderr)} {mask_assignments(error.command)}")
 
 
 class TerminalReporter(Reporter):

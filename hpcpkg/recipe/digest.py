@@ -162,9 +162,12 @@ def _files_outside(folder: Path, modules: Collection[str], counted: list[Code]) 
 
 
 def _named_in(folder: Path, names: set[str]) -> Iterator[Path]:
-    """The files of these names, and all in the folders of these names."""
-    named = (folder / name for name in sorted(names.intersection(os.listdir(folder))))
-    return (path for each in named for path in _contents(each) if path.is_file())
+    """The files of these names, and all in the folders of these names that could be a recipe's."""
+    for name in sorted(names.intersection(os.listdir(folder))):
+        try:
+            yield from [path for path in _contents(folder / name) if path.is_file()]
+        except DirectiveError:  # too large, as a "build" of the repository's own would be
+            yield from _named_in(folder / name, names - {name})
 
 
 def _data_parts(

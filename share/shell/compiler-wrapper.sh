@@ -34,7 +34,7 @@ case " $*" in *" @"*)
         if [ "${word#@}" != "$word" ] && [ "$previous" != -Xlinker ] && [ -f "${word#@}" ] &&
             grep -qE -e '-L|-rpath|-Werror|-I */usr|new-dtags' "${word#@}" &&
             ! grep -q "[\"'\\]" "${word#@}" && [ "$(wc -c < "${word#@}")" -lt 100000 ]; then
-            set -- "$@" $(cat "${word#@}")
+            set -- "$@" $(tr '\r' ' ' < "${word#@}")
         else
             set -- "$@" "$word"
         fi
@@ -74,6 +74,9 @@ late_includes= previous=
     if [ "$previous" = -I ]; then
         if is_system_include "$word"; then word=-I$word; else set -- "$@" -I; fi
     fi
+    case $previous/$word in
+        -Xpreprocessor/-I* | -Xclang/-I*) previous=; set -- "$@" "$word"; continue ;;
+    esac
     previous=$word
     case $word in
         -I) continue ;;

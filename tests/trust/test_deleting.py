@@ -479,3 +479,14 @@ def test_a_mirror_keeps_another_file_at_a_sources_path(site):
     write(file)
     site.run("mirror", "create", "-d", site.folder / "mirror", "app")
     assert file.with_name(f"{file.name}.kept").read_text() == "mine"
+
+
+def test_an_environment_that_lost_its_hidden_folder_is_the_same(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    folder = Folder(site, "specs: [app@1.0]")
+    folder.run("install")
+    shutil.rmtree(folder.path / ".hpcpkg-env")
+    folder.write("specs: [app@2.0]")
+    folder.run("install")
+    assert "env forget" not in site.run("gc", "-y").stderr
+    assert site.installed() == ["app"]

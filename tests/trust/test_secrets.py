@@ -306,3 +306,11 @@ def test_an_error_does_not_repeat_a_credential(site):
         site.configure("config", f"config:\n build_environment:\n  set:\n   HF_TOKEN: {value}")
         failures.append(site.run("find", status=1))
     assert [each.stderr for each in failures if SECRET in each.stderr] == []
+
+
+def test_a_compilers_message_is_no_credential(site):
+    script(site, "app", "echo 'error: Token::getKind() has token=next_token()'; false")
+    assert (
+        "> error: Token::getKind() has token=next_token()"
+        in site.run("install", "app", status=1).stderr
+    )

@@ -13,6 +13,7 @@ from support import require
 C = 'depends_on("c", type="build")\n'
 DOUBLE = 'variant("double", default=False, description="Double")\n'
 MAIN = '#include <stdio.h>\ntypedef float R;\nint main() { printf("%zu", sizeof(R)); }\n'
+WITH_CONTEXT = " {}-{}+typedef double R;\n {}".format(*MAIN.splitlines(True))
 INSTALL = "make app; install -D app $PREFIX/bin/app"
 
 
@@ -50,17 +51,41 @@ def test_a_patch_that_is_changed_or_no_longer_wanted_is_reverted(site):
     assert (folder.path / "app/app.c").read_text() == MAIN
 
 
-def test_a_tree_that_the_recipe_edited_for_another_variant_is_refused(site):
+def edited_by_method(site, source):
     method = """def patch(self, ctx):
+    ctx.write("new file", "x")
+    ctx.run("sed", "-i", "s/sizeof/1 + sizeof/", "app.c")
     if "+double" in ctx.spec: ctx.run("sed", "-i", "s/float/double/", "app.c")"""
-    script(site, "app", INSTALL, C + DOUBLE + method, files={"app.c": MAIN})
+    script(site, "app", INSTALL, C + DOUBLE + method, files={"app.c": source})
     folder = developing(site, "app", spec="app+double")
-    assert printed(folder) == "8"
+    assert printed(folder) == "9"
     change_variant(folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", [MAIN, MAIN.rstrip()])
+def test_the_recipes_own_edits_are_made_anew_for_another_variant(site, source):
+    assert printed(edited_by_method(site, source)) == "5"
+
+
+def test_a_tree_is_refused_whose_edited_file_was_too_large_to_copy(site):
+    folder = edited_by_method(site, MAIN + "\n" * 5_000_000)
     assert "app.c" in folder.run("install", status=1).stderr
     (folder.path / "app/app.c").write_text(MAIN)
     (folder.path / "app/.hpcpkg-patched").unlink()
-    assert printed(folder) == "4"
+    assert printed(folder) == "5"
+
+
+def test_a_patch_that_was_given_to_git_stays(site):
+    body = f'{C}{DOUBLE}patch("r.patch", when="+double")'
+    patch = script(site, "app", INSTALL, body, files={"app.c": MAIN}).with_name("r.patch")
+    patch.write_text("--- a/app.c\n+++ b/app.c\n@@ -1,3 +1,3 @@\n" + WITH_CONTEXT)
+    folder = developing(site, "app", spec="app+double")
+    folder.run("install")
+    for words in (["init", "-q"], ["add", "app.c"]):
+        subprocess.run([require("git"), *words], cwd=folder.path / "app", check=True)
+    change_variant(folder)
+    assert printed(folder) == "8"
 
 
 def test_what_configuring_left_in_memory_is_made_again(site):

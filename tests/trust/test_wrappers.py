@@ -33,6 +33,8 @@ def test_werror_is_dropped_unless_the_site_keeps_it(site, setting, failing):
     code = """
         echo 'int f(void) { int unused; return 0; }' | tee a.c > conftest.c
         $CC -Werror -Xpreprocessor -I -Xpreprocessor . -I "" a.c -c
+        $CC -Xpreprocessor -I/usr/include a.c -c
+        printf -- '-Werror -O2\\r\\n' > flags; $CC @flags a.c -c
         $CC -Wall -Werror -c a.c || touch $PREFIX/plain
         $CC -Werror=unused-variable -c a.c || touch $PREFIX/named
         $CC -Wall -Werror -c conftest.c || touch $PREFIX/probe

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.locking import exclusive
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.model.concrete import Concrete
@@ -67,6 +69,9 @@ def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relock
         environment.reload()
         if force:
             refuse_newer(environment.lockfile_path)
+        with suppress(FormatError):  # by the old lockfile, the store may know the environment
+            if environment.lockfile:
+                register(workspace.store, environment.folder, environment.graph)
         result = solve_environment(workspace, force=force, **options)
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)

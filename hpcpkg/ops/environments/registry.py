@@ -53,7 +53,7 @@ def identity_of(folder: Path) -> str:
     token = b""
     with suppress(OSError):
         token = (folder / TOKEN).read_bytes()
-    return hashlib.sha256(b"%d %s" % (folder.stat().st_ino, token)).hexdigest()[:16]
+    return f"{folder.stat().st_ino}-{hashlib.sha256(token).hexdigest()[:16]}"
 
 
 def renew_token(folder: Path) -> None:
@@ -70,16 +70,19 @@ def register(
     ``views`` has the hashes in each view, by its root. Views that the environment had earlier
     keep their packages for as long as they exist, and their roots are returned.
     """
-    path = _path(store, folder)
+    path, held = _path(store, folder), _held_by(locked)
     old = _read(path) if path.exists() else Record("", [], [])
     if not os.path.lexists(folder / TOKEN):
         renew_token(folder)
     identity, former = identity_of(folder), {}
+    # With the same inode and the same lockfile, it has only lost its token, as by `git clean`.
+    if (old.identity.partition("-")[0], old.locked) == (identity.partition("-")[0], held):
+        old = old._replace(identity="")
     try:
         if old.identity not in ("", identity):  # that one was moved away, and may live on
             _write(store, path.with_suffix(f".{old.identity}.json"), old)
             old = Record("", [], [])
-        new = old._replace(folder=str(folder), locked=_held_by(locked), identity=identity)
+        new = old._replace(folder=str(folder), locked=held, identity=identity)
         if views is not None:
             former = {k: v for k, v in old.views.items() if k not in views and os.path.islink(k)}
             shown = {**former, **views}
@@ -190,7 +193,7 @@ def _read(path: Path) -> Record:
             raise ValueError("it names no folder")
         locked, viewed = texts(data["locked"]), texts(data["viewed"])
         views = {root: texts(hashes) for root, hashes in dict(data.get("views", {})).items()}
-        if not re.fullmatch("[0-9a-f]*", identity := data.get("identity", "")):
+        if not re.fullmatch("[-0-9a-f]*", identity := data.get("identity", "")):
             raise ValueError("it has no identity")
         return Record(data["folder"], locked, viewed, identity, views)
     except (ValueError, KeyError, TypeError) as error:
