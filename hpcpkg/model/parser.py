@@ -84,8 +84,10 @@ def parse_spec(text: str) -> Spec:
 
 def parse_specs(words: str | Iterable[str]) -> list[Spec]:
     """Read any number of specs from text, or from the arguments of a command."""
-    parser = _Parser(words if isinstance(words, str) else join_arguments(words))
-    specs = []
+    text = words if isinstance(words, str) else join_arguments(words)
+    if text and _NAME_AND_RANGE.fullmatch(text):  # `load NAME` is spared compiling the grammar
+        return [parse_spec(text)]
+    parser, specs = _Parser(text), []
     while parser.peek():
         specs.append(parser.spec())
     return specs
