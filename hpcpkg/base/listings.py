@@ -104,6 +104,15 @@ def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
     return {name: _stamp(entry) for name, entry in entries_below(folder, skipped)}
 
 
+def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
+    """As ``list_files``, with its owner's permissions after the size and time of each file."""
+    state = {}
+    for name, entry in entries_below(folder, skipped):
+        stamp = _stamp(entry)
+        state[name] = [*stamp, entry.stat().st_mode & 0o700] if isinstance(stamp, list) else stamp
+    return state
+
+
 def _stamp(entry: os.DirEntry[str]) -> Any:
     if entry.is_symlink():
         return os.readlink(entry.path)

@@ -80,8 +80,5 @@ def masked_tree(value: object, name: str = "") -> Any:
 
 def mask_assignments(text: str, separator: str = "[:=](?![:=])") -> str:
     """``text`` with stars for the value of each ``HF_TOKEN=VALUE``, as in a typed command."""
-    for name, value in re.findall(rf"\b(?=(\w+)(?:{separator})([^\s'\"]+))", text):
-        text = (
-            text.replace(value, MASK) if len(value) >= _SHORTEST and is_secret_name(name) else text
-        )
-    return text
+    pairs = re.findall(rf"\b(?=(\w+)(?:{separator})([^\s'\"]+))", text)
+    return mask(text, [value for name, value in pairs if is_secret_name(name)])

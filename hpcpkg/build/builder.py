@@ -56,8 +56,7 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
 
 
 def _record_external(job: BuildJob, package: Package, external: External, store: Store) -> None:
-    modules = external.modules
-    ops, files = load_modules(modules, job.user_environ) if modules else ([], ())
+    ops, files = load_modules(external.modules, job.user_environ)
     secret = [op for op in ops if credentials_in(op.value, op.name)]
     receipt = describe_external(job, package, external, [op for op in ops if op not in secret])
     if secret:

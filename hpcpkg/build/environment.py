@@ -71,8 +71,7 @@ def base_environment(
 
 
 def _site_ops(job: BuildJob) -> list[EnvOp]:
-    modules = job.settings.modules
-    loaded = module_environment(modules, job.user_environ) if modules else []
+    loaded = module_environment(job.settings.modules, job.user_environ)
     return [*loaded, *job.settings.environment]
 
 

@@ -57,8 +57,9 @@ class _Build:
         # The tree is not taken back after a failure, so make must not leave half a target in it.
         ctx.env["MAKEFLAGS"] = f"{ctx.env.get('MAKEFLAGS', '')} --eval=.DELETE_ON_ERROR:"
         self._step(UNPACK, ctx)
-        self._date_restored_files(tree)
         before, configured = self._snapshot(), None
+        if self._date_restored_files(tree, before):
+            before = self._snapshot()
         try:
             configured = self._configure(phases[:split], before, ctx)
             is_in_source = not (split and ctx.build_dir.exists())
@@ -80,16 +81,20 @@ class _Build:
         record_origins(self.job, None if was_edited else after)
         return ctx
 
-    def _date_restored_files(self, tree: Path) -> None:
-        """Date now each file that changed to one from before the last build, or make misses it."""
+    def _date_restored_files(self, tree: Path, files: Snapshot) -> bool:
+        """Date now each file that changed to one from before the last build, or make misses it.
+
+        Return whether there was one.
+        """
         if (notes := self._read(self._records / _LAST_BUILD)) is None:
-            return
+            return False
         ended_ns, last = notes
-        for name, (size, time, _) in self._snapshot().items():
-            has_changed = last.get(name, [size, time])[:2] != [size, time]
-            if has_changed and time <= ended_ns and not (tree / name).is_symlink():
-                with suppress(PermissionError):
-                    os.utime(tree / name)
+        changed = (name for name in files.keys() & last if files[name][:2] != last[name][:2])
+        restored = [n for n in changed if files[n][1] <= ended_ns and not (tree / n).is_symlink()]
+        for name in restored:
+            with suppress(PermissionError):
+                os.utime(tree / name)
+        return bool(restored)
 
     def _configure(self, phases: list[str], tree: Snapshot, ctx: Context) -> _Configured:
         """Run ``phases``, unless their result stands.

@@ -7,6 +7,7 @@ from copy import copy
 
 from hpcpkg.base import ownership
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.listings import list_state
 from hpcpkg.build import logs
 from hpcpkg.build.context import build_context
 from hpcpkg.build.freshness import built_on, record_origins
@@ -14,7 +15,7 @@ from hpcpkg.build.job import BuildJob, Seat, log_path
 from hpcpkg.build.one_phase import UNPACK, PhaseFailed, run_phase, within_memory
 from hpcpkg.build.progress import PROGRESS, Progress, empty_stage
 from hpcpkg.build.recipe_state import state_of
-from hpcpkg.build.salvage import list_state, roll_back
+from hpcpkg.build.salvage import roll_back
 from hpcpkg.build.stage import claim_stage
 from hpcpkg.build.tree import download_dir, make_tree, source_dir
 from hpcpkg.model.receipt import METADATA_DIR, Receipt

@@ -7,7 +7,6 @@ and their rules to have ended.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -16,7 +15,7 @@ from pathlib import Path
 from time import time_ns
 from typing import Any
 
-from hpcpkg.base.listings import list_files
+from hpcpkg.base.listings import list_state
 from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.build.elf import is_cut_off, is_object
 from hpcpkg.build.logs import unfinished_targets
@@ -36,16 +35,6 @@ _BOOKKEEPING = re.compile(
 )
 # A compiler writes these beside an object, or Libtool after it.
 _COMPANIONS = (".d", ".lo", ".mod", ".smod", ".dwo", ".gcno", ".su")
-
-
-def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
-    """As ``list_files``, with its owner's permissions after the size and time of each file."""
-    return {
-        name: [*stamp, os.lstat(folder / name).st_mode & 0o700]
-        if isinstance(stamp, list)
-        else stamp
-        for name, stamp in list_files(folder, skipped).items()
-    }
 
 
 def roll_back(

@@ -90,13 +90,13 @@ def _other_names(compiler: Node, language: str, command: Path) -> set[str]:
     """The names by which a Makefile may call GCC, such as ``gcc-12``, to go to ``command``."""
     usual = _GNU_NAMES[language]
     if compiler.name == "gcc":
-        beside = command.parent.glob(f"*{usual}*")
-        return {usual, *(each.name for each in beside if each.resolve() == command.resolve())}
-    if compiler.name != "llvm" or language == "fortran":
+        beside = list(command.parent.glob(f"*{usual}*"))
+    elif compiler.name == "llvm" and language != "fortran":
+        own = "clang++" if language == "cxx" else "clang"
+        beside = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
+    else:
         return set()  # a Makefile that names gcc beside a vendor's compiler means it
-    own = "clang++" if language == "cxx" else "clang"
-    names = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
-    return {usual, *(each.name for each in names if each.resolve() == command.resolve())}
+    return {usual, *(each.name for each in beside if each.resolve() == command.resolve())}
 
 
 def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from hpcpkg.base.documents import parse_json, read_bounded
 from hpcpkg.base.errors import FormatError, check_format
@@ -29,6 +29,16 @@ _MARK = ".hpcpkg-patched"
 _METHOD = "the recipe's patch()"
 _LARGEST_TEXT = 4 * 2**20
 _IN_PLACE = "--no-backup-if-mismatch"
+
+
+class AppliedPatch(NamedTuple):
+    """What it takes to revert a patch when its file is gone."""
+
+    name: str
+    text: str
+    level: int = 1
+    working_dir: str = "."
+    reverse: bool = False
 
 
 class TreePatches:
@@ -67,13 +77,8 @@ class TreePatches:
         elif _would_apply(ctx, patch, path):
             apply_patch(ctx, patch, path, _IN_PLACE)
             text = os.fsdecode(path.read_bytes())
-            self._applied[patch.sha256] = [
-                name,
-                text,
-                patch.level,
-                patch.working_dir,
-                patch.reverse,
-            ]
+            how = (patch.level, patch.working_dir, patch.reverse)
+            self._applied[patch.sha256] = AppliedPatch(name, text, *how)
         elif name in self._known:
             self._warn(f"the lines that {name} patched in {ctx.source} have been edited since")
         else:
@@ -82,7 +87,8 @@ class TreePatches:
                 details=[f"it is declared at {patch.origin}"],
                 hint=f"make the change of {path} by hand, and add its name to {self._record}",
             )
-        self._known += [] if name in self._known else [name]
+        if name not in self._known:
+            self._known.append(name)
         self._save()
 
     def _revert(self, key: str) -> None:
@@ -132,7 +138,7 @@ class TreePatches:
             has_originals = all(n not in before or (originals / n).exists() for n in edited)
             text = _difference(originals, ctx.source, edited) if has_originals else ""
         if has_originals:  # else the mark alone stays, and stops a build under another hash
-            self._applied[key] = [_METHOD, text, 1, ".", False]
+            self._applied[key] = AppliedPatch(_METHOD, text)
         else:
             self._applied.pop(key, None)
         self._save()
@@ -155,8 +161,8 @@ class TreePatches:
         write_atomically(self._ctx.source / APPLIED, json.dumps(data))
 
 
-def read_applied(path: Path) -> dict[str, list[Any]]:
-    """Each patch's name, text, level, folder and direction, by its or its build's hash."""
+def read_applied(path: Path) -> dict[str, AppliedPatch]:
+    """The patches by their checksums; the edits of a recipe's ``patch`` by its build's hash."""
     if not path.exists():
         return {}
     try:
@@ -167,7 +173,7 @@ def read_applied(path: Path) -> dict[str, list[Any]]:
             raise ValueError("a patch is incomplete")
     except (ValueError, KeyError, TypeError) as error:
         raise FormatError(f"{path} is damaged", hint="remove it") from error
-    return patches
+    return {key: AppliedPatch(*each) for key, each in patches.items()}
 
 
 def _difference(old: Path, new: Path, names: list[str]) -> str:

@@ -53,10 +53,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> ConfigEr
     return ConfigError(
         Origin(file, line + 1 if file else 0),
         f"not valid YAML: {error.problem}",
-        details=[
-            written[start : column + 40],
-            " " * (column - start) + "^",
-        ],
+        details=[written[start : column + 40], " " * (column - start) + "^"],
         hint=hint,
     )
 

@@ -46,11 +46,13 @@ class Loaded(NamedTuple):
 
 def module_environment(modules: Sequence[str], environ: Mapping[str, str]) -> list[EnvOp]:
     """What loading ``modules`` changes, whether or not ``environ`` has them loaded already."""
-    return load_modules(modules, environ).ops if modules else []
+    return load_modules(modules, environ).ops
 
 
 def load_modules(modules: Sequence[str], environ: Mapping[str, str]) -> Loaded:
     """Load ``modules`` in a shell of their own."""
+    if not modules:
+        return Loaded([], ())
     for module in modules:
         if module.startswith("-"):
             raise SiteModuleError(f"{module!r} is not the name of a module")

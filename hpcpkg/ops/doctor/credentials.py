@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hpcpkg.base.secrets import MASK, credentials_in
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.model.graph import Graph
 from hpcpkg.ops.doctor.findings import Case, Finding, problem
 
@@ -15,7 +15,7 @@ def check(case: Case) -> Iterator[Finding]:
     environment = case.workspace.environment
     graphs += [environment.graph] if environment and environment.lockfile else []
     for node in Graph.union(graphs).in_order():
-        if node.external and credentials_in(dict(node.external.attributes)) - {MASK}:
+        if node.external and credentials_in(dict(node.external.attributes)):
             yield problem(
                 f"the record of {node.label} holds a credential, as do those of all that use it",
                 "change the credential, and run `hpcpkg concretize --force` in each environment",
