@@ -134,6 +134,7 @@ def test_unify_holds_for_the_specs_of_a_command(site, unify, libs):
     site.configure("concretizer", f"concretizer: {{unify: {unify}}}")
     nodes = json.loads(site.run("spec", "--json", "old", "any").stdout)["nodes"]
     assert sorted(node["version"] for node in nodes if node["name"] == "lib") == libs
+    site.run("sbom", "lib@1.0", "lib@2.0", status=int(unify == "true"))
     site.run("install", "old", "any")
     assert site.installed().count("lib") == len(libs)
     site.run("install", "lib@1.0", "lib@2.0", status=int(unify == "true"))

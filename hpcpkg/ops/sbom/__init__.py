@@ -36,8 +36,9 @@ def graph_to_describe(workspace: Workspace, specs: Sequence[Spec], **solve_optio
     graphs = [store.one_matching(spec).graph for spec in installed]
     if others := [spec for spec in specs if spec not in installed]:
         from hpcpkg.ops.solving import concretize
+        from hpcpkg.ops.unify import solve_request
 
-        graphs.append(concretize(workspace, others, **solve_options))
+        graphs.append(solve_request(workspace, others, concretize, **solve_options))
     return Graph.union(graphs)
 
 
