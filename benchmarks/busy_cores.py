@@ -16,7 +16,7 @@ from pathlib import Path
 
 from hpcpkg.api import InstallOptions, Workspace, concretize, parse_specs
 from hpcpkg.fetch import MissingSources
-from hpcpkg.ops.install import plan_install
+from hpcpkg.install.installer import plan_install
 from measuring import HPCPKG, measure
 
 SPECS = ["bzip2", "fmt", "hwloc", "libevent", "libffi", "libpng", "xz", "zlib"]

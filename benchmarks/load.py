@@ -14,7 +14,7 @@ from hpcpkg.model.host import Platform
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.version import Version
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 from measuring import HPCPKG, PYTHON_START, measure
 
 CHAIN, SMALL, LARGE, ROUNDS = 30, 100, 10_000, 31

@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 from measuring import HPCPKG, measure
 
 RUNS = 3

@@ -12,7 +12,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.version import Version
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 from measuring import HPCPKG, measure
 
 ROUNDS, INSTALLS, MOST = 9, 10_000, 1.5

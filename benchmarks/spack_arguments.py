@@ -13,9 +13,9 @@ from difflib import ndiff
 from itertools import islice
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.graph import Graph
-from hpcpkg.ops.solving import concretize
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 from spack_agreement import IMPLICIT
 from spack_bench import Bench, Run, parser_for
 from spack_peer import solved_together, spack_arguments

@@ -150,9 +150,9 @@ def spec_words(request):
 def checked_solution(workspace, request, lazy=True):
     """Solve in this process, with no time limit. Returns the answer and the checker's faults."""
     # Imported late: the size of this process is a floor under the peak of each that it starts.
-    from hpcpkg.ops.solving import pose
-    from hpcpkg.solve.check import faults
-    from hpcpkg.solve.solver import solve
+    from hpcpkg.concretize.solving import pose
+    from hpcpkg.solver.check import faults
+    from hpcpkg.solver.solve import solve
 
     spec = request.removeprefix("--deprecated ")
     problem = pose(workspace, [spec], deprecated=spec != request)

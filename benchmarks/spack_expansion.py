@@ -6,8 +6,8 @@ It exits with 1 if they differ, or if the checker refuses an answer.
 import sys
 import time
 
-from hpcpkg.ops.workspace import Workspace
-from hpcpkg.solve.errors import Unsatisfiable
+from hpcpkg.solver.errors import Unsatisfiable
+from hpcpkg.workspace import Workspace
 from spack_bench import Bench, checked_solution, parser_for
 
 

@@ -14,9 +14,9 @@ import recipe_comparison as comparison
 from configure_call import without_wrappers
 from hpcpkg.build.job import Seat
 from hpcpkg.build.phases import build_context
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.ops.solving import concretize
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 from spack_bench import Bench, parser_for
 from spack_peer import SpackGraph, spack_arguments
 from stand_ins import stand_ins

@@ -17,8 +17,8 @@ from unittest.mock import patch
 from configure_call import configure_words
 from hpcpkg.build.job import Seat
 from hpcpkg.build.phases import build_context
+from hpcpkg.install.jobs import job_for
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.ops.building import job_for
 from hpcpkg.recipe.layout import offer_of, search_path_ops
 from hpcpkg_spack.api import finding
 

@@ -1,5 +1,5 @@
 # The defaults. Change them in /etc/hpcpkg/ or $HPCPKG_ROOT/config/, or with `hpcpkg config add`.
-# docs/configuration.md describes every key, and the variables that paths may hold.
+# docs/reference/configuration.md describes every key, and the variables that paths may hold.
 config:
   install_tree: $root/store
 

@@ -1,4 +1,4 @@
-# docs/shared-sites.md describes names, defaults and the Lmod hierarchy.
+# docs/reference/modules.md describes names, defaults and the Lmod hierarchy.
 modules:
   # The kinds of module file that an install writes.
   enable: [tcl, lmod]

@@ -2,21 +2,21 @@
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.fetch import FetchError, SourceKind
+from hpcpkg.install.installer import InstallOptions, install, install_graph
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.install import InstallOptions, install, install_graph
-from hpcpkg.ops.loading import load
-from hpcpkg.ops.solving import concretize
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.formats import Location, RecipeFormat
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.local import Assignment, run_locally
+from hpcpkg.shell.loading import load
+from hpcpkg.workspace import Workspace
 
 __all__ = [
     "Assignment",

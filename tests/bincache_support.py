@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from hpcpkg.base.private_cache import private_cache
-from hpcpkg.bincache.entry import Signed
+from hpcpkg.buildcache.entry import Signed
 from support import Site
 
 GREET = {

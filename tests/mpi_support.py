@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hpcpkg.ops.finding import Finder
+from hpcpkg.externals.finding import Finder
 
 # What repo/packages/openmpi/check.c prints on two ranks, sorted.
 ALL_RIGHT = ["every reduction is right", "rank 0: sum 3 on 2 ranks", "rank 1: sum 3 on 2 ranks"]

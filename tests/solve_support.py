@@ -7,10 +7,10 @@ from hpcpkg.model.host import Host, Platform
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.repository import Repository
-from hpcpkg.solve.check import faults
-from hpcpkg.solve.problem import Problem
-from hpcpkg.solve.solver import solve
-from hpcpkg.solve.targets import Targets
+from hpcpkg.solver.check import faults
+from hpcpkg.solver.problem import Problem
+from hpcpkg.solver.solve import solve
+from hpcpkg.solver.targets import Targets
 
 HOST = Host(Platform("linux", "debian12", "2.36", "zen3"))
 TARGETS = Targets.from_archspec()

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Offer, Receipt
-from hpcpkg.ops.solving import concretize
 from hpcpkg.recipe.context import Context
 
 COMMANDS = ("mpicc", "mpicxx", "mpifc", "python")

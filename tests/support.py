@@ -18,8 +18,8 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Platform
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.version import Version
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.package import ON_THIS_HOST
+from hpcpkg.workspace import Workspace
 
 CHECKOUT = Path(__file__).parent.parent
 HPCPKG = [sys.executable, "-m", "hpcpkg"]

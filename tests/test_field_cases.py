@@ -11,12 +11,12 @@ from build_support import script
 from environment_support import Folder
 from fetch_support import serving
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.loading import load
-from hpcpkg.ops.modules import write_modules
-from hpcpkg.ops.solving import concretize
+from hpcpkg.modules.refresh import write_modules
+from hpcpkg.shell.loading import load
 from shell_support import AWKWARD, BRACKETS, module_program, run_script
 from store_support import put
 from support import make_tarball

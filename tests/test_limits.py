@@ -14,16 +14,16 @@ from fetch_support import member, reply, serving, tar_bytes
 from hpcpkg.base import limits
 from hpcpkg.base.documents import parse_json
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.bincache.entry import Signed
-from hpcpkg.bincache.places import WebFolder
+from hpcpkg.buildcache.entry import Signed
+from hpcpkg.buildcache.places import WebFolder
 from hpcpkg.config.files import read_file
 from hpcpkg.config.layers import parse_setting
 from hpcpkg.config.reader import read_yaml
+from hpcpkg.environment_files.lockfile import read_lockfile
 from hpcpkg.fetch.archives import extract_tar, read_zip
 from hpcpkg.fetch.extraction import Extraction, Limits
 from hpcpkg.fetch.http import HttpClient
 from hpcpkg.model.parser import parse_spec, parse_specs
-from hpcpkg.ops.environments.lockfile import read_lockfile
 from hpcpkg.recipe.native import NativeFormat
 from support import CHECKOUT
 
@@ -33,7 +33,7 @@ def refused(words):
 
 
 def test_the_docs_state_every_limit():
-    page = (CHECKOUT / "docs/limits.md").read_text()
+    page = (CHECKOUT / "docs/reference/limits.md").read_text()
     for name, value in vars(limits).items():
         if name.endswith("_BYTES"):
             assert f"| {value >> 20} MiB" in page or f"| {value >> 30} GiB" in page, name

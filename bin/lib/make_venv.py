@@ -123,7 +123,7 @@ def _install(venv: Path, extras: str, pythons: Sequence[Python]) -> None:
             raise SetupError(
                 "pip cannot reach its index, to install what hpcpkg needs",
                 "run this once on a node that can, or set https_proxy or PIP_INDEX_URL; "
-                "docs/installing.md also covers machines with no network",
+                "docs/reference/installing.md also covers machines with no network",
             )
     (venv.parent / "log").write_text(
         "".join(f"{p}:\n{f}\n\n" for p, f in failures.items()), "utf-8"

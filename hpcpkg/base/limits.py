@@ -1,4 +1,4 @@
-"""How large and how deep input may be. docs/limits.md states the same figures."""
+"""How large and how deep input may be. docs/reference/limits.md states the same figures."""
 
 MIB = 1 << 20
 

@@ -8,10 +8,10 @@ from argparse import SUPPRESS, Action, ArgumentParser, _SubParsersAction
 from collections.abc import Iterable
 from contextlib import suppress
 
+from hpcpkg.authoring.spec_words import SpecWords
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.parser import Parser, command_names, global_parser, load_command
-from hpcpkg.ops.authoring.spec_words import SpecWords
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 # Their specs stand for what is in the store.
 _OF_INSTALLS = re.compile("buildcache|find|(un)?load|location|module|run|test|uninstall|verify")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from hpcpkg.cli.terminal import say
 
 if TYPE_CHECKING:
-    from hpcpkg.ops.environments.lockfile import Root
-    from hpcpkg.ops.environments.locking import Relocked
+    from hpcpkg.environment_files.lockfile import Root
+    from hpcpkg.environments.locking import Relocked
 
 
 def say_what_changed(result: Relocked, *, dry_run: bool = False) -> None:

@@ -8,7 +8,7 @@ from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import ExternalDecl
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def print_externals(decls: Iterable[ExternalDecl]) -> None:

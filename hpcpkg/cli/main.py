@@ -14,7 +14,7 @@ from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.modes import no_writing_by_all
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,7 +13,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.modules.shells import LANGUAGES, shell_code
+from hpcpkg.shell.code import LANGUAGES, shell_code
 
 
 def add_shell_options(parser: ArgumentParser) -> None:

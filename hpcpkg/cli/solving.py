@@ -8,7 +8,7 @@ from typing import Any
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.model.graph import Graph
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def add_solve_options(parser: ArgumentParser) -> None:
@@ -32,8 +32,8 @@ def environment_graph(args: Namespace, workspace: Workspace) -> Graph:
     """What a command that was given no spec works on: the active environment's graph."""
     if not workspace.environment:
         raise UsageError("a spec is needed", command=f"hpcpkg {args.solving_command} --help")
-    from hpcpkg.ops.environments.locking import current_graph
-    from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
+    from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
+    from hpcpkg.environments.locking import current_graph
 
     graph = current_graph(workspace, **solve_options(args))
     warn_of_faulty_versions(workspace, graph)

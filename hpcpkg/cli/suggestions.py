@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.secrets import redact
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store.errors import NotInstalled
+from hpcpkg.workspace import Workspace
 
 _MACHINE = "config:machine:"
 # The other commands are suggested to mend an option such as `-e` or `--machine`, not to go on.
@@ -19,7 +19,7 @@ _GOING_ON = {"add", "build-env", "find", "graph", "info", "install", "mirror", "
 def fit_advice(error: HpcpkgError, args: Namespace, workspace: Workspace) -> None:
     """Correct the next step of ``error`` by what only the whole program knows."""
     if isinstance(error, NotInstalled):
-        from hpcpkg.ops.absent import mend_advice
+        from hpcpkg.ops.not_installed import mend_advice
 
         # A fault in the recipes must not hide the error, and nor must a wish to wait no longer.
         with suppress(HpcpkgError, OSError, KeyboardInterrupt):

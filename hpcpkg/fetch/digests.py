@@ -28,7 +28,7 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 def tree_digest(folder: Path) -> str:
     """The sha256 of a tree: its files' paths, contents and executable bits, and its links.
 
-    Recipes hold these digests, so the definition can never change. docs/sources.md gives it.
+    Recipes hold these digests, so the definition can never change. docs/reference/sources.md gives it.
     """
     digest = hashlib.sha256()
     for path, kind, content in sorted(_entries(folder, b"")):

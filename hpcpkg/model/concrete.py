@@ -145,3 +145,8 @@ def holds_on(host: Host, node: Concrete, condition: Spec) -> bool:
 
 def _leads_to(edge: Dependency, name: str) -> bool:
     return name in ("", edge.name) or name in edge.virtuals
+
+
+def matching_nodes(graph: Graph, spec: Spec) -> list[Node]:
+    """The nodes of ``graph`` that match ``spec``, dependencies first."""
+    return [node for node in graph.in_order() if Concrete(graph, node).matches(spec)]

@@ -1,1 +1,1 @@
-"""Changes to the environment, written as shell code and as module files."""
+"""Writes module files, in Tcl and for Lmod."""

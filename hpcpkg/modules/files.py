@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.variables import DEFAULT_MANPATH, check_variable
 from hpcpkg.modules.hierarchy import Gateway
-from hpcpkg.modules.values import DEFAULT_MANPATH, check_variable
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
 OWNER = "Package:"

@@ -1,1 +1,1 @@
-"""What hpcpkg does, as functions of a workspace."""
+"""Operations that are too small for a package of their own."""

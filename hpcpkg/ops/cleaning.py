@@ -11,7 +11,7 @@ from hpcpkg.base.private_cache import remove_open_copies
 from hpcpkg.build.progress import remove_stage
 from hpcpkg.build.stage import stages_of
 from hpcpkg.fetch.download_cache import clear_downloads
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def clean_stages(workspace: Workspace) -> Iterator[Path]:

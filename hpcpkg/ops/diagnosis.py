@@ -14,14 +14,14 @@ from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.job import Seat, attempt_path, log_path
 from hpcpkg.build.stage import choose_stage_root
 from hpcpkg.build.toolchain import compiler_nodes
+from hpcpkg.install.installer import InstallOptions, install_graph, plan_install
+from hpcpkg.install.jobs import job_for, recipe_of
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.building import job_for, recipe_of
-from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.context import Context
+from hpcpkg.workspace import Workspace
 
 
 def find_log(workspace: Workspace, spec: Spec) -> Path:

@@ -7,7 +7,7 @@ from typing import Any
 from hpcpkg.config.changes import edit_section, put, written_key
 from hpcpkg.config.edit import Document
 from hpcpkg.model.host import Host
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 _DETECTED = ("target", "os", "glibc", "cuda_arch", "cuda_driver", "fabric")
 

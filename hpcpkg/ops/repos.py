@@ -13,8 +13,8 @@ from hpcpkg.config.changes import edit_section, written_key
 from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document
 from hpcpkg.config.places import RepoEntry, repos_as_list, repos_of
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.repository import Repository
+from hpcpkg.workspace import Workspace
 
 
 def open_repository(workspace: Workspace, path: Path) -> Repository:

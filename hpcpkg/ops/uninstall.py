@@ -13,15 +13,15 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.modules import compilers_in_hierarchy, remove_modules
-from hpcpkg.ops.workspace import Workspace
-from hpcpkg.schedule.slurm.holds import held_by_runs
+from hpcpkg.modules.refresh import compilers_in_hierarchy, remove_modules
+from hpcpkg.slurm.holds import held_by_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.store.previous import retired_receipt
 from hpcpkg.store.removal import Occupant, discard, empty_trash, lost_receipt, may_remove, survey
+from hpcpkg.workspace import Workspace
 
 # Lists what else keeps packages installed, such as environments.
 Holders = Callable[[], Iterable[Holder]]

@@ -10,18 +10,18 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.ownership import is_bytecode, kept_message
 from hpcpkg.build.inspection import damage_among, inspect_prefix
 from hpcpkg.fetch import MissingSources
+from hpcpkg.install.installer import InstallOptions, install_graph, plan_install
+from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.install import InstallOptions, install_graph, plan_install
-from hpcpkg.ops.rebuilding import replaceable
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.selection import OldHash, RecipeChanged
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store import Store
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest, describe_files, record_added
 from hpcpkg.store.removal import graph_in_repair
+from hpcpkg.workspace import Workspace
 
 _OPTIONS = InstallOptions(explicit=False)
 

@@ -7,23 +7,22 @@ from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.model.concrete import Concrete
+from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.concretize.solving import pose, solution_for
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environment_files.lockfile import Root
+from hpcpkg.environments.develop import outdated
+from hpcpkg.environments.locking import current_graph, workspace_for
+from hpcpkg.model.concrete import Concrete, matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import SITE_STACK
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
-from hpcpkg.ops.environments.develop import outdated
-from hpcpkg.ops.environments.environment import required
-from hpcpkg.ops.environments.lockfile import Root
-from hpcpkg.ops.environments.locking import current_graph, workspace_for
-from hpcpkg.ops.environments.scope import matching
-from hpcpkg.ops.solving import pose, solution_for
-from hpcpkg.ops.workspace import Workspace
-from hpcpkg.solve.justify import why_present, why_this_version
-from hpcpkg.solve.passed_over import why_not_the_sites
-from hpcpkg.solve.problem import Solution
-from hpcpkg.solve.universe import Universe
+from hpcpkg.solver.explain.choices import why_present, why_this_version
+from hpcpkg.solver.explain.unused_externals import why_not_the_sites
+from hpcpkg.solver.problem import Solution
+from hpcpkg.solver.universe import Universe
+from hpcpkg.workspace import Workspace
 
 
 class NotInGraph(HpcpkgError):
@@ -136,7 +135,7 @@ def _graph_to_install(
     """
     if workspace.environment or not specs:
         graph = current_graph(workspace, **options)
-        parts = [matching(graph, spec) for spec in specs]
+        parts = [matching_nodes(graph, spec) for spec in specs]
         if all(parts):
             nodes = [node for part in parts for node in part]
             return graph.below(*nodes) if specs else graph, None

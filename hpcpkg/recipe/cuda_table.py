@@ -1,4 +1,4 @@
-"""What fits with what: GPU, CUDA toolkit, host compiler, glibc and driver. See docs/gpu.md."""
+"""What fits with what: GPU, CUDA toolkit, host compiler, glibc and driver. See docs/reference/gpu.md."""
 
 from __future__ import annotations
 

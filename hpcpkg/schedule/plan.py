@@ -14,7 +14,7 @@ from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
 
 if TYPE_CHECKING:
-    from hpcpkg.bincache.caches import Binary
+    from hpcpkg.buildcache.caches import Binary
 
 
 class Step(NamedTuple):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from hpcpkg.authoring.audit import audit, recipes_of
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.authoring.audit import audit, recipes_of
 
 HEAD = """
 variant("fast", default=False)

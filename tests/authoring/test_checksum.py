@@ -3,8 +3,8 @@
 import pytest
 
 from fetch_support import git, serving, sha256
+from hpcpkg.authoring.editing import NotEditable, with_version
 from hpcpkg.model.version import Version
-from hpcpkg.ops.authoring.editing import NotEditable, with_version
 from support import make_tarball, require
 
 UPSTREAM = {"HPCPKG_SOURCES": "cache,upstream"}

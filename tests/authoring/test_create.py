@@ -5,12 +5,12 @@ import zipfile
 import pytest
 
 from fetch_support import serving
+from hpcpkg.authoring.audit import audit
+from hpcpkg.authoring.create import CreateOptions, create_recipe
+from hpcpkg.authoring.urls import guess_from, url_template
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
-from hpcpkg.ops.authoring.audit import audit
-from hpcpkg.ops.authoring.create import CreateOptions, create_recipe
-from hpcpkg.ops.authoring.urls import guess_from, url_template
 from support import make_tarball, require
 
 MAIN = {"main.c": '#include <stdio.h>\nint main(void) { return puts("it runs") < 0; }\n'}

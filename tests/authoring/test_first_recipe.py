@@ -1,4 +1,4 @@
-"""Runs the commands of docs/first-recipe.md, as a newcomer would paste them."""
+"""Runs the commands of docs/tutorial/first-recipe.md, as a newcomer would paste them."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ def test_the_page(site, tmp_path):
     launcher.parent.mkdir()
     launcher.write_text(f'#!/bin/sh\nexec {shlex.join(HPCPKG)} "$@"\n')
     launcher.chmod(0o755)
-    page = (CHECKOUT / "docs/first-recipe.md").read_text()
+    page = (CHECKOUT / "docs/tutorial/first-recipe.md").read_text()
     blocks = re.findall(r"(?ms)^```(sh|text)\n(.*?)^```$", page)
     script = "".join(text if kind == "sh" else "echo --\n" for kind, text in blocks)
     environ = {**site.environ, "PATH": f"{launcher.parent}:{site.environ['PATH']}"}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from bincache_support import warm_site, write_recipes
-from hpcpkg.ops import keys
+from hpcpkg.buildcache import keys
 from support import Site, require
 
 PUSHED = ("app", "fixed", "handled")

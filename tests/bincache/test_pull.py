@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from bincache_support import entry_file, output_of, prefix_of, signed_entry
-from hpcpkg.bincache.caches import obstacle
 from hpcpkg.build.elf import read_dynamic
+from hpcpkg.buildcache.caches import obstacle
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.install.installer import InstallOptions, plan_install
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.ops.install import InstallOptions, plan_install
-from hpcpkg.ops.solving import concretize
 
 LONG = "/".join(["a-rather-long-folder"] * 8)
 
@@ -219,7 +219,7 @@ def test_a_pull_that_is_killed_leaves_nothing_installed(puller, tmp_path):
     (tmp_path / "kill").chmod(0o755)
     code = f"""
 import os, sys
-import hpcpkg.bincache.relocation as relocation
+import hpcpkg.buildcache.relocation as relocation
 from hpcpkg.cli.main import main
 os.environ["INSTALLER"] = str(os.getpid())
 relocation.patchelf_command = lambda: {str(tmp_path / "kill")!r}

@@ -10,14 +10,14 @@ import pytest
 from bincache_support import archive_file, entry_file, indexed, output_of, prefix_of, signed_entry
 from fetch_support import serving
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.bincache.keyring import Keyring
-from hpcpkg.bincache.places import Folder
-from hpcpkg.bincache.pull import pull
 from hpcpkg.build.job import Seat
+from hpcpkg.buildcache import keys
+from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.keyring import Keyring
+from hpcpkg.buildcache.operations import PushOptions, graph_to_push, list_binaries, mirror_for, push
+from hpcpkg.buildcache.places import Folder
+from hpcpkg.buildcache.pull import pull
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops import keys
-from hpcpkg.ops.buildcache import PushOptions, graph_to_push, list_binaries, mirror_for, push
-from hpcpkg.ops.pulling import Pulls
 from support import CHECKOUT, require
 
 

@@ -9,14 +9,14 @@ import zstandard
 
 from bincache_support import archive_file, entry_file, prefix_of, signed_entry, store_files
 from fetch_support import link, member, tar_bytes
-from hpcpkg.bincache.entry import content_id
-from hpcpkg.bincache.places import Folder, Readers
-from hpcpkg.bincache.pull import PullFailed, pull
 from hpcpkg.build.job import Seat
+from hpcpkg.buildcache import keys
+from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.entry import content_id
+from hpcpkg.buildcache.operations import list_binaries
+from hpcpkg.buildcache.places import Folder, Readers
+from hpcpkg.buildcache.pull import PullFailed, pull
 from hpcpkg.model.graph import Graph
-from hpcpkg.ops import keys
-from hpcpkg.ops.buildcache import list_binaries
-from hpcpkg.ops.pulling import Pulls
 from support import make_node
 
 

@@ -12,11 +12,11 @@ import pytest
 from bincache_support import output_of, prefix_of, store_files
 from fetch_support import reply, serving
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.bincache.errors import CacheFailed
-from hpcpkg.bincache.places import open_place
+from hpcpkg.buildcache import keys
+from hpcpkg.buildcache.errors import CacheFailed
+from hpcpkg.buildcache.operations import list_binaries
+from hpcpkg.buildcache.places import open_place
 from hpcpkg.config.values import Mirror
-from hpcpkg.ops import keys
-from hpcpkg.ops.buildcache import list_binaries
 from support import require
 
 PASSWORD = "open$esame"

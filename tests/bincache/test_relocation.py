@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from bincache_support import output_of
-from hpcpkg.bincache.relocation import Move, relocate
-from hpcpkg.bincache.survey import Survey
+from hpcpkg.buildcache.relocation import Move, relocate
+from hpcpkg.buildcache.survey import Survey
 from hpcpkg.store.manifest import describe_files
 from support import require
 

@@ -215,7 +215,7 @@ def test_a_root_whose_cache_cannot_be_written(site):
 def test_warm_settings_need_neither_yaml_nor_the_policy(site):
     site.configure("config", "config: {build_jobs: 7}")
     code = (
-        "import sys; from hpcpkg.ops.workspace import Workspace as W; c = W().config;"
+        "import sys; from hpcpkg.workspace import Workspace as W; c = W().config;"
         "c.settings, c.modules; print(*sys.modules)"
     )
     for _ in range(2):

@@ -6,11 +6,11 @@ import pytest
 
 from container_support import write_environment
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.containers.context import plan_image, write_context, write_definition
+from hpcpkg.containers.definitions import definition
+from hpcpkg.containers.manifest import image_manifest
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.containers.context import plan_image, write_context, write_definition
-from hpcpkg.ops.containers.definitions import definition
-from hpcpkg.ops.containers.manifest import image_manifest
-from hpcpkg.ops.solving import concretize
 from support import Site
 
 

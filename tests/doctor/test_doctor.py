@@ -9,12 +9,12 @@ import pytest
 
 from fetch_support import reply, serving, sha256
 from hpcpkg.base.mounts import Mount
+from hpcpkg.doctor import compilers, examine, externals, hardware, storage
+from hpcpkg.doctor.findings import Case
+from hpcpkg.doctor.quota import Room, quota_of
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.doctor import compilers, examine, externals, hardware, storage
-from hpcpkg.ops.doctor.findings import Case
-from hpcpkg.ops.doctor.quota import Room, quota_of
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.store import Store
 from hpcpkg.store.locks import LocksUnsupported

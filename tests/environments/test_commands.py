@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from environment_support import Folder, toy
-from hpcpkg.ops.environments.locking import lock
+from hpcpkg.environments.locking import lock
 from shell_support import AWKWARD, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support import HPCPKG, Site
 
@@ -130,7 +130,7 @@ def installed(tmp_path_factory):
 def test_using_an_environment_imports_nothing_heavy(installed, command):
     lines = installed.run(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
-    assert "hpcpkg.ops.environments.lockfile" in imported
+    assert "hpcpkg.environment_files.lockfile" in imported
     assert not imported & {"yaml", "clingo", "subprocess", "dataclasses", "hpcpkg.recipe"}
 
 

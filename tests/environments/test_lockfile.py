@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcpkg.base.errors import FormatError
+from hpcpkg.environment_files.lockfile import Lockfile, Root, lockfile_text, parse_lockfile
+from hpcpkg.environments.registry import holders
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.environments.lockfile import Lockfile, Root, lockfile_text, parse_lockfile
-from hpcpkg.ops.environments.registry import holders
 from hpcpkg.store import Store
 from support import CHECKOUT, make_graph, make_node
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from environment_support import Folder, toy
-from hpcpkg.ops.environments.locking import lock
-from hpcpkg.solve.errors import Unsatisfiable
+from hpcpkg.environments.locking import lock
+from hpcpkg.solver.errors import Unsatisfiable
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from environment_support import Folder
 from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError
-from hpcpkg.ops.environments.views import read_views
+from hpcpkg.environments.views import read_views
 
 MACHINES = """
 machines:

@@ -5,12 +5,12 @@ import pytest
 from environment_support import Folder
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Warnings
+from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
+from hpcpkg.environments import merging
+from hpcpkg.environments.views import update_views
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.ops.environments import merging
-from hpcpkg.ops.environments.lockfile import Lockfile, Root, write_lockfile
-from hpcpkg.ops.environments.views import update_views
 from support import make_graph, make_node
 
 

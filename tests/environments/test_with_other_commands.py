@@ -5,7 +5,7 @@ import json
 import pytest
 
 from environment_support import Folder, toy
-from hpcpkg.ops.environments.locking import lock
+from hpcpkg.environments.locking import lock
 from support import require
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bincache_support import output_of, prefix_of, warm_site, write_recipes
-from hpcpkg.ops.modules import module_path
+from hpcpkg.modules.refresh import module_path
 from hpcpkg.ops.verify import verify
 from support import require
 

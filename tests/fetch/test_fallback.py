@@ -4,10 +4,10 @@ import pytest
 
 from fetch_support import dropping, member, refusing, reply, sha256, tar_bytes, write
 from hpcpkg.base.report import Warnings
+from hpcpkg.environment_files.lockfile import parse_lockfile
 from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.install.installer import InstallOptions, pulls_for, solver_for
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.environments.lockfile import parse_lockfile
-from hpcpkg.ops.install import InstallOptions, pulls_for, solver_for
 
 BUSY = {"Retry-After": 0}
 

@@ -24,6 +24,11 @@ from hpcpkg.build.provenance import compilers_of
 from hpcpkg.build.tree_patches import read_applied
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
+from hpcpkg.containers.settings import read_container
+from hpcpkg.environment_files.environment import Environment
+from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
+from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.views import read_views
 from hpcpkg.fetch import unpack
 from hpcpkg.host.cluster_gpus import parse_sinfo
 from hpcpkg.model.concrete import Concrete
@@ -32,14 +37,9 @@ from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.source import Fetched, Source
-from hpcpkg.ops.containers.settings import read_container
-from hpcpkg.ops.environments.environment import Environment
-from hpcpkg.ops.environments.lockfile import lockfile_text, parse_lockfile
-from hpcpkg.ops.environments.locking import workspace_for
-from hpcpkg.ops.environments.views import read_views
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
+from hpcpkg.workspace import Workspace
 from support import CHECKOUT, PLATFORM
 
 SAMPLES = Path(__file__).with_name("samples")

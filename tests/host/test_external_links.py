@@ -3,10 +3,10 @@
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.externals.policy import site_policy
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.externals import site_policy
-from hpcpkg.ops.solving import concretize
-from hpcpkg.solve.check import faults
+from hpcpkg.solver.check import faults
 
 
 def declare(site, needs, second_id="new"):

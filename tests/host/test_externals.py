@@ -9,12 +9,12 @@ import pytest
 from config_support import script, stand_in, stand_in_gcc
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.report import Warnings
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.externals.host_record import HostRecord
+from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.recording import find_compilers, find_externals
 from hpcpkg.host.detection import Detector
 from hpcpkg.host.search import Search
-from hpcpkg.ops.externals import site_policy
-from hpcpkg.ops.host_record import HostRecord
-from hpcpkg.ops.recording import find_compilers, find_externals
-from hpcpkg.ops.solving import concretize
 from support import CHECKOUT, require
 
 TOOL = 'tags = ("build-tools",)\nexecutables = (r"^tool$",)\nhome_variables = ("TOOL_HOME",)'
@@ -125,7 +125,7 @@ def test_a_warm_policy_imports_no_recipe_and_runs_nothing(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "a", "12.2.0"))
     known(site, "gcc")
     code = (
-        "import sys; from hpcpkg.ops.workspace import Workspace; from hpcpkg.ops.externals import *"
+        "import sys; from hpcpkg.workspace import Workspace; from hpcpkg.externals.policy import *"
         "; site_policy(Workspace()); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], env=site.environ, text=True)

@@ -2,9 +2,9 @@ import pytest
 
 from config_support import Modules, stand_in
 from hpcpkg.base.report import Warnings
+from hpcpkg.externals.policy import site_policy
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.ops.externals import site_policy
 
 
 @pytest.fixture(params=["LMOD_CMD", "MODULES_CMD"])

@@ -10,8 +10,8 @@ import pytest
 from config_support import Modules, stand_in
 from gpu_support import compile_c, kernel_source
 from hpcpkg.build.provenance import compilers_of
+from hpcpkg.externals.policy import site_policy
 from hpcpkg.host.fabric import node_fabrics
-from hpcpkg.ops.externals import site_policy
 from site_stack_support import (
     first_use,
     nodes_of,

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.model.envops import EnvOp, apply_ops
-from hpcpkg.modules.journal import VARIABLE, Load, with_loaded, without_loaded
+from hpcpkg.shell.journal import VARIABLE, Load, with_loaded, without_loaded
 
 NAMES = st.sampled_from("XYZ")
 ENTRIES = st.sampled_from(["", "a", "b", "c"])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.ops.modules import module_name, module_path, write_modules
+from hpcpkg.modules.refresh import module_name, module_path, write_modules
 from shell_support import (
     AWKWARD,
     BRACKETS,

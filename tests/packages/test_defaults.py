@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from hpcpkg.concretize.solving import pose
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.version import Version
-from hpcpkg.ops.solving import pose
-from hpcpkg.solve.universe import Universe
+from hpcpkg.solver.universe import Universe
 from stack_support import Solved, have
 from support import CHECKOUT, Site, require
 
@@ -22,7 +22,7 @@ SECURE = {
     "python": "3.13.15",
     "xz": "5.8.4",
 }
-# Their defaults follow the GPUs and drivers that they serve, as docs/gpu.md says.
+# Their defaults follow the GPUs and drivers that they serve, as docs/reference/gpu.md says.
 FOLLOW_THE_GPU = {"cuda", "cudnn", "cutensor", "nccl", "py-torch", "tensorrt"}
 
 
@@ -44,7 +44,7 @@ def recipes(tmp_path_factory):
 def documented(column):
     """The versions in ``column`` of the manual's tables of packages, by package."""
     found = {}
-    for page in (CHECKOUT / "docs").glob("*.md"):
+    for page in (CHECKOUT / "docs").rglob("*.md"):
         for table in re.findall(r"(?m)^\| Package \|.*\n(?:\|.*\n)+", page.read_text()):
             header, _, *rows = ([c.strip() for c in row.split("|")] for row in table.splitlines())
             for row in rows if column in header else ():

@@ -9,7 +9,7 @@ import os
 import pytest
 
 from config_support import script, stand_in
-from hpcpkg.ops.finding import Finder
+from hpcpkg.externals.finding import Finder
 
 MULTIARCH = f"lib/{os.uname().machine}-linux-gnu"
 

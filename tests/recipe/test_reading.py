@@ -181,7 +181,7 @@ def test_the_digest_is_the_same_under_every_python_and_release(site):
 def test_a_warm_catalog_imports_no_recipe(site):
     site.recipe("thing")
     code = (
-        "import sys; from hpcpkg.ops.workspace import Workspace; c = Workspace().catalog;"
+        "import sys; from hpcpkg.workspace import Workspace; c = Workspace().catalog;"
         "c.providers; c.info('thing'); print('hpcpkg.package' in sys.modules)"
     )
     command = [sys.executable, "-c", code]

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
+from hpcpkg.model.licenses import license_of
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.sbom import bill_of_materials, graph_to_describe
-from hpcpkg.ops.sbom.licenses import license_of
+from hpcpkg.sbom import bill_of_materials, graph_to_describe
 from sbom_support import by_name, validated
 from support import Site, make_tarball
 

@@ -7,7 +7,7 @@ from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.modules import find_module, module_path, refresh_modules, write_modules
+from hpcpkg.modules.refresh import find_module, module_path, refresh_modules, write_modules
 from hpcpkg.ops.uninstall import plan_gc, plan_uninstall, uninstall
 from shell_support import SNAPSHOT, evaluate, module_program, run_script
 from store_support import put, receipt_file

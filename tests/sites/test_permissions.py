@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.config import ConfigError
-from hpcpkg.ops.modules import write_modules
+from hpcpkg.modules.refresh import write_modules
 from hpcpkg.ops.verify import verify
 from store_support import put
 from support import HPCPKG, Site, make_node, require, skip_outside_ci

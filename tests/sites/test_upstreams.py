@@ -5,10 +5,10 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.parser import parse_spec, parse_specs
-from hpcpkg.ops.loading import load
-from hpcpkg.ops.modules import module_path, refresh_modules
+from hpcpkg.modules.refresh import module_path, refresh_modules
 from hpcpkg.ops.uninstall import collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.ops.verify import verify
+from hpcpkg.shell.loading import load
 from hpcpkg.store import Store
 from hpcpkg.store.manifest import Manifest
 from store_support import names, put, receipt_file

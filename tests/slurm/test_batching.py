@@ -7,7 +7,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.source import Artifact, Fetched, Source
 from hpcpkg.recipe.selection import Ingredients
 from hpcpkg.schedule.plan import Plan, Step
-from hpcpkg.schedule.slurm.batching import dependency_kind, is_tiny, make_batches
+from hpcpkg.slurm.batching import dependency_kind, is_tiny, make_batches
 from support import make_node
 
 NODE = make_node("any")

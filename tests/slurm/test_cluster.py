@@ -10,8 +10,8 @@ import signal
 import pytest
 
 from build_support import library, program, script
-from hpcpkg.schedule.slurm.endings import ending_of
-from hpcpkg.schedule.slurm.runs import read_runs
+from hpcpkg.slurm.endings import ending_of
+from hpcpkg.slurm.runs import read_runs
 from slurm_support import CPUS, join, running_cluster
 from support import Site
 

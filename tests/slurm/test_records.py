@@ -9,12 +9,12 @@ import pytest
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.config import Config
 from hpcpkg.schedule.events import Event
-from hpcpkg.schedule.slurm.client import Status
-from hpcpkg.schedule.slurm.endings import ending_of
-from hpcpkg.schedule.slurm.holds import held_by_runs
-from hpcpkg.schedule.slurm.journal import BEGAN, Journal
-from hpcpkg.schedule.slurm.runs import Run, read_runs, runs_folder
-from hpcpkg.schedule.slurm.work import Work
+from hpcpkg.slurm.client import Status
+from hpcpkg.slurm.endings import ending_of
+from hpcpkg.slurm.holds import held_by_runs
+from hpcpkg.slurm.journal import BEGAN, Journal
+from hpcpkg.slurm.runs import Run, read_runs, runs_folder
+from hpcpkg.slurm.work import Work
 from hpcpkg.store import Store
 from support import CHECKOUT, make_graph, make_node
 

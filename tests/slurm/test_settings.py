@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from hpcpkg.config.entry import ConfigError
-from hpcpkg.schedule.slurm.runs import Job
-from hpcpkg.schedule.slurm.submission import job_script, resource_arguments
+from hpcpkg.slurm.runs import Job
+from hpcpkg.slurm.submission import job_script, resource_arguments
 
 
 def arguments(site, text):

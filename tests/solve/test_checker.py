@@ -5,7 +5,7 @@ import pytest
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency
 from hpcpkg.model.version import Version
-from hpcpkg.solve.check import faults
+from hpcpkg.solver.check import faults
 from solve_support import HOST, catalog_of, checked, problem_for
 
 RECIPES = {

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from hpcpkg.cli.main import main
-from hpcpkg.ops.solving import concretize
+from hpcpkg.concretize.solving import concretize
 
 
 @pytest.fixture
@@ -271,7 +271,7 @@ def test_typos_do_not_start_the_solver(stack, site):
     result = site.run("spec", "base+debugg", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     assert "did you mean +debug?" in result.stderr
-    assert "hpcpkg.solve.typos" in result.stderr
+    assert "hpcpkg.solver.typos" in result.stderr
     assert "clingo" not in result.stderr
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hpcpkg.ops.solving import concretize
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.recipe.native import NativeFormat
 from solve_support import write_recipes
 

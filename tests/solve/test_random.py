@@ -12,10 +12,10 @@ from hpcpkg.model.node import Dependency, External, Node
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import value_words
-from hpcpkg.solve.check import faults
-from hpcpkg.solve.errors import Unsatisfiable
-from hpcpkg.solve.frontier import Frontier
-from hpcpkg.solve.universe import Universe
+from hpcpkg.solver.check import faults
+from hpcpkg.solver.errors import Unsatisfiable
+from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.universe import Universe
 from solve_support import HOST, catalog_of, checked, problem_for
 
 SEEDS = range(int(os.environ.get("HPCPKG_TEST_SEEDS", "20")))

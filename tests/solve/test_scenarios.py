@@ -13,9 +13,9 @@ import yaml
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config import load_config
+from hpcpkg.externals.links import linked
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.external_links import linked
 from solve_support import HOST, catalog_of, checked, problem_for
 
 CASE_KEYS = {"request", "installed", "edited", "packages", "host", "pinned", "develop"}

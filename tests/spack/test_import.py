@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from beside_support import StandInSpack
+from hpcpkg.concretize.solving import pose
 from hpcpkg.config import installs
-from hpcpkg.ops.solving import pose
 from solve_support import checked
 from support import CHECKOUT
 
@@ -328,7 +328,7 @@ def test_a_solve_reads_only_the_installs_that_it_may_use(site, spack, stack, mon
 
 
 def test_the_first_format_opens(site, spack):
-    from hpcpkg_spack.beside.generated import is_as_generated
+    from hpcpkg.spack_interop.generated import is_as_generated
 
     shutil.copytree(CHECKOUT / "tests/formats/import-1", layer(site))
     assert solved(site, "table").keys() == {"table", "codec", "mpich", "hwloc"}

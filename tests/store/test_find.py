@@ -5,7 +5,7 @@ import pytest
 
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.loading import load
+from hpcpkg.shell.loading import load
 from store_support import put, receipt_file
 
 

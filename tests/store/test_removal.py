@@ -6,7 +6,7 @@ import pytest
 
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.modules import module_path, write_modules
+from hpcpkg.modules.refresh import module_path, write_modules
 from hpcpkg.ops.uninstall import InUse, collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.home import SET_ASIDE

@@ -11,7 +11,7 @@ from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Offer
 from hpcpkg.model.source import Source
-from hpcpkg.modules import journal
+from hpcpkg.shell import journal
 from hpcpkg.store import Store
 from hpcpkg.store.manifest import Manifest
 from store_support import names, put, receipt_file

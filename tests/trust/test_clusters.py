@@ -10,7 +10,7 @@ import pytest
 from environment_support import toy
 from hpcpkg.base import locking, mounts
 from hpcpkg.fetch.session import Session
-from hpcpkg.schedule.slurm.client import Slurm, SlurmError
+from hpcpkg.slurm.client import Slurm, SlurmError
 from hpcpkg.store import Store
 from store_support import put
 from support import HPCPKG, PLATFORM, make_graph, make_node

@@ -7,10 +7,10 @@ import pytest
 
 from environment_support import Folder, toy
 from hpcpkg.build.toolchain import target_flags
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.version import Version
-from hpcpkg.ops.solving import concretize
-from hpcpkg.solve.targets import Targets
+from hpcpkg.solver.targets import Targets
 from support import Site, make_node, require
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the targets are of x86-64")

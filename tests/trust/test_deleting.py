@@ -151,7 +151,7 @@ def test_a_view_has_one_environment(site):
 
 
 def test_a_view_follows_the_lockfile_and_not_the_slower_install(site):
-    from hpcpkg.ops.environments.views import update_views
+    from hpcpkg.environments.views import update_views
 
     toy(site, "slow")
     toy(site, "quick")

@@ -16,12 +16,12 @@ from build_support import script
 from config_support import Modules
 from environment_support import Folder
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.config.site_environment import environment_digest
 from hpcpkg.config.values import BuildSettings
+from hpcpkg.install.installer import install
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.install import install
-from hpcpkg.ops.solving import concretize
 from spack_support import SpackRepo
 from support import require
 

@@ -14,7 +14,7 @@ WITHIN_A_BUILD = (
     "hpcpkg/recipe/systems/",
     "hpcpkg/build/salvage.py",
     "hpcpkg/build/tree.py",
-    "hpcpkg/bincache/relocation.py",
+    "hpcpkg/buildcache/relocation.py",
     "hpcpkg/fetch/extraction.py",
     "hpcpkg/fetch/unpacking.py",
     "hpcpkg_spack/api/",

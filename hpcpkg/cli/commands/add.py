@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.environments import editing
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environments import editing
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.terminal import say, styled
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> int:
-    from hpcpkg.ops.authoring.audit import audit, recipes_of
+    from hpcpkg.authoring.audit import audit, recipes_of
 
     names = args.packages
     if names[:1] == ["packages"] and "packages" not in workspace.catalog:

@@ -9,10 +9,10 @@ from hpcpkg.base.secrets import masked_value
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.processes import replace_process
 from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.ops.diagnosis import build_environment
-from hpcpkg.ops.environments.scope import matching
-from hpcpkg.ops.solving import concretize
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     spec, lockfile = spec_of(args), workspace.environment and workspace.environment.lockfile
-    if lockfile and (locked := matching(lockfile.graph, spec)):
+    if lockfile and (locked := matching_nodes(lockfile.graph, spec)):
         graph = lockfile.graph.below(locked[-1])
     else:
         graph = concretize(workspace, [spec], **solve_options(args))

@@ -6,15 +6,15 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
-from hpcpkg.bincache.caches import Listing
+from hpcpkg.buildcache import operations as buildcache
+from hpcpkg.buildcache.caches import Listing
+from hpcpkg.buildcache.keys import keyring_of
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.config.values import Mirror
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
-from hpcpkg.ops import buildcache
-from hpcpkg.ops.keys import keyring_of
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 _MIRROR = "a mirror's name, a folder or a URL"
 

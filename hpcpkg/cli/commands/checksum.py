@@ -12,7 +12,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.terminal import say
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.version import Version
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,8 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.authoring.checksum import Upstream, write_pins
-    from hpcpkg.ops.authoring.editing import version_line
+    from hpcpkg.authoring.checksum import Upstream, write_pins
+    from hpcpkg.authoring.editing import version_line
 
     spec = parse_spec(args.package)
     info = workspace.catalog.info(spec.name, spec.namespace)

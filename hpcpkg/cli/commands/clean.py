@@ -7,7 +7,7 @@ from itertools import chain
 
 from hpcpkg.cli.terminal import say
 from hpcpkg.ops.cleaning import clean_caches, clean_stages
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

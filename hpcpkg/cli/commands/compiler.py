@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hpcpkg.cli.externals import print_added, print_externals
 from hpcpkg.cli.terminal import say
+from hpcpkg.externals.policy import site_policy
 from hpcpkg.model.spec import LANGUAGES
-from hpcpkg.ops.externals import site_policy
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("find", "add"):
-        from hpcpkg.ops.recording import find_compilers
+        from hpcpkg.externals.recording import find_compilers
 
         print_added(workspace, find_compilers(workspace, args.paths))
         return

@@ -8,8 +8,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.report import Reporter
-from hpcpkg.modules.function import COMPLETED_SHELLS, completion_code
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.shell.function import COMPLETED_SHELLS, completion_code
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

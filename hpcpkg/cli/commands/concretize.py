@@ -11,10 +11,10 @@ from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import spec_lines
+from hpcpkg.environments.locking import lock
+from hpcpkg.environments.views import update_views
 from hpcpkg.model.node import SHORT_HASH_LENGTH
-from hpcpkg.ops.environments.locking import lock
-from hpcpkg.ops.environments.views import update_views
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from hpcpkg.config import Config
 from hpcpkg.config.layers import MANIFEST_SETTINGS, SECTIONS
 from hpcpkg.config.show import Line, lookup, value_lines, yaml_lines
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def _manifest_reader(workspace: Workspace, path: str) -> Callable[[Config, str],
     """What checks the key that ``path`` begins with, if only an environment has it."""
     if not workspace.environment or path.partition(":")[0] not in MANIFEST_SETTINGS:
         return None
-    from hpcpkg.ops.environments.settings import check_setting
+    from hpcpkg.ops.manifest_keys import check_setting
 
     return partial(check_setting, workspace.environment)
 

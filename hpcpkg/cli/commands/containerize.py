@@ -10,11 +10,11 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.containers import definitions
-from hpcpkg.ops.containers.settings import FORMATS
-from hpcpkg.ops.containers.systems import SYSTEMS
-from hpcpkg.ops.environments.manifest import manifest_in
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.containers import definitions
+from hpcpkg.containers.settings import FORMATS
+from hpcpkg.containers.systems import SYSTEMS
+from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.containers import context, export
+    from hpcpkg.containers import context, export
 
     if args.list_os:
         print("\n".join(SYSTEMS))

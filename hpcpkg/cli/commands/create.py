@@ -8,7 +8,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 _TEMPLATES = ("autotools", "cmake", "generic", "makefile", "meson", "python")
 
@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.authoring.create import CreateOptions, create_recipe
+    from hpcpkg.authoring.create import CreateOptions, create_recipe
 
     options = CreateOptions(*(getattr(args, field) for field in CreateOptions._fields))
     created = create_recipe(workspace, args.url, options)

@@ -11,8 +11,8 @@ from pathlib import Path
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.commands import undevelop
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.environments.develop import develop
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environments.develop import develop
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -11,10 +11,9 @@ from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
+from hpcpkg.concretize.differences import graph_differences
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.ops.differences import graph_differences
-from hpcpkg.ops.environments.scope import locked_part
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.solving import graph_of
+    from hpcpkg.concretize.solving import graph_of
 
     # Run together, /ab12 /cd34 would read as one spec with two hashes.
     *first, last = args.specs
@@ -36,7 +35,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
             command="hpcpkg diff zlib@1.2 zlib@1.3",
         )
     options = {**solve_options(args), "command": "spec"}
-    locked = (locked_part(workspace, spec) if spec.hash else None for spec in specs)
+    locked = (workspace.locked_subgraph(spec) if spec.hash else None for spec in specs)
     old, new = (part or graph_of(workspace, [spec], **options) for part, spec in zip(locked, specs))
     differences = list(graph_differences(old, new))
     if args.json:

@@ -10,9 +10,9 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.program import with_typed_name
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
-from hpcpkg.ops.doctor import examine
-from hpcpkg.ops.doctor.findings import Finding
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.doctor import examine
+from hpcpkg.doctor.findings import Finding
+from hpcpkg.workspace import Workspace
 
 _STYLES = {"ok": "green", "warning": "yellow", "problem": "red"}
 _INDENT = " " * 20

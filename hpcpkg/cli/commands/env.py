@@ -8,9 +8,9 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.environments import activation, views
-from hpcpkg.ops.environments.environment import NoEnvironment, names_in, required
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environment_files.environment import NoEnvironment, names_in, required
+from hpcpkg.environments import activation, views
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 
 def _create(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.environments.folders import create, folder_for
+    from hpcpkg.environments.folders import create, folder_for
 
     workspace = workspace.in_environment(None)
     folder = folder_for(workspace, args.place, is_folder=args.dir)
@@ -93,7 +93,7 @@ def _status(args: Namespace, workspace: Workspace) -> None:
 
 
 def _remove(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.environments.folders import removable, remove
+    from hpcpkg.environments.folders import removable, remove
 
     confirm_removal(args, [str(removable(workspace, name)) for name in args.names])
     for name in dict.fromkeys(args.names):
@@ -102,7 +102,7 @@ def _remove(args: Namespace, workspace: Workspace) -> None:
 
 
 def _forget(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.environments.folders import forget_place
+    from hpcpkg.environments.folders import forget_place
 
     for place in args.folders:
         say(f"forgot the environment {forget_place(workspace, place)}")

@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.environments.scope import installed_in
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.ops.environments.scope import installed_in
-from hpcpkg.ops.loading import loaded
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.shell.loading import loaded
 from hpcpkg.store import Store
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

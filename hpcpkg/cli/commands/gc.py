@@ -7,9 +7,9 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
-from hpcpkg.ops.environments.registry import holders, missing_environments
+from hpcpkg.environments.registry import holders, missing_environments
 from hpcpkg.ops.uninstall import collect, plan_gc
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

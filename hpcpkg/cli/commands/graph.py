@@ -9,7 +9,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.svg import as_svg
 from hpcpkg.model.spec import DEPENDENCY_TYPES
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def _types(text: str) -> tuple[str, ...]:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.solving import graph_of
+    from hpcpkg.concretize.solving import graph_of
 
     if args.specs:
         graph = graph_of(workspace, specs_of(args), **solve_options(args))

@@ -11,8 +11,8 @@ from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.tables import print_table, when_text
 from hpcpkg.cli.terminal import styled
 from hpcpkg.model.spec import Spec, value_words
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.info import DefaultsDecl, RecipeInfo, VariantDecl, VersionDecl
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,22 +7,22 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from hpcpkg import advice
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say
+from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
+from hpcpkg.concretize.unify import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.install.downloads import download_table, download_total, downloads_of
+from hpcpkg.install.installer import InstallOptions, install, plan_install, pulls_for, solver_for
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.ops import advice
-from hpcpkg.ops.downloads import download_table, download_total, downloads_of
-from hpcpkg.ops.faulty_versions import warn_of_faulty_versions
-from hpcpkg.ops.install import InstallOptions, install, plan_install, pulls_for, solver_for
-from hpcpkg.ops.unify import solve_request
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.schedule.plan import Plan
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -88,9 +88,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.cli.environments import say_what_changed
-    from hpcpkg.ops.environments import develop, editing, installing, locking
-    from hpcpkg.ops.environments.environment import required
-    from hpcpkg.ops.environments.rehashing import buildable_graph
+    from hpcpkg.environment_files.environment import required
+    from hpcpkg.environments import develop, editing, installing, locking
+    from hpcpkg.environments.rehashing import buildable_graph
 
     environment, specs = required(workspace), specs_of(args)
     if args.add and (args.dry_run or args.only_concrete):

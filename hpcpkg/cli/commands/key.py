@@ -6,10 +6,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from hpcpkg.buildcache import keys
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops import keys
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.workspace import Workspace
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
+from hpcpkg.environments.scope import receipts_to_load
 from hpcpkg.model.node import HASH_LENGTH
-from hpcpkg.ops.environments.scope import receipts_to_load
-from hpcpkg.ops.loading import load_receipts, loaded, wrong_cpu
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.shell.loading import load_receipts, loaded, wrong_cpu
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, spec_of
-from hpcpkg.ops.environments.scope import narrowed
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environments.scope import narrowed
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,6 +21,6 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.place is None:
         print(workspace.store.one_matching(narrowed(workspace, spec_of(args))).prefix)
         return
-    from hpcpkg.ops.environments.environment import required
+    from hpcpkg.environment_files.environment import required
 
     print(required(workspace.in_environment(args.place) if args.place else workspace).folder)

@@ -9,10 +9,10 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.config.site_environment import build_credentials
+from hpcpkg.environments.scope import installed_in, narrowed
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.diagnosis import find_log
-from hpcpkg.ops.environments.scope import installed_in, locked_part, narrowed
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     spec = spec_of(args)
     if installed_in(workspace, [spec]):
         spec = narrowed(workspace, spec)
-    elif locked := locked_part(workspace, spec):  # its build may have failed
+    elif locked := workspace.locked_subgraph(spec):  # its build may have failed
         spec = Spec(locked.root_nodes[0].name, hash=locked.roots[0])
     path = find_log(workspace, spec)
     if args.path:

@@ -9,7 +9,7 @@ from hpcpkg.cli.terminal import say
 from hpcpkg.config.machines import LOCAL
 from hpcpkg.config.show import as_yaml
 from hpcpkg.ops.machines import profile_of, save_profile
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

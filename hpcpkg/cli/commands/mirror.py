@@ -14,15 +14,15 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
+from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
+from hpcpkg.environment_files.manifest import MANIFESTS
+from hpcpkg.environments.locking import is_current, lock
+from hpcpkg.environments.mirroring import add_environment
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.mirrors import create as mirrors
 from hpcpkg.model.graph import Graph
-from hpcpkg.ops import mirrors
-from hpcpkg.ops.environments.lockfile import LOCKFILE, read_lockfile
-from hpcpkg.ops.environments.locking import is_current, lock
-from hpcpkg.ops.environments.manifest import MANIFESTS
-from hpcpkg.ops.environments.mirroring import add_environment
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -93,7 +93,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         mirrors.mirror_site_stack(workspace, specs, graph, add, **options)
     copy = None if specs else add_environment(workspace, origin, graph, folder)
     if args.with_hpcpkg:
-        from hpcpkg.ops.mirror_wheels import add_hpcpkg
+        from hpcpkg.mirrors.wheels import add_hpcpkg
 
         platform = workspace.host.platform
         if specs:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, spec_of, specs_of
-from hpcpkg.ops.modules import find_module, refresh_modules
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.modules.refresh import find_module, refresh_modules
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

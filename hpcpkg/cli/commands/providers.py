@@ -8,7 +8,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table, when_text
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

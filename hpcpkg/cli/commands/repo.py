@@ -8,7 +8,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.ops.repos import add_repo, open_repository, remove_repo
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.processes import replace_process
-from hpcpkg.ops.environments.scope import receipts_to_load
-from hpcpkg.ops.loading import load_receipts, wrong_cpu
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environments.scope import receipts_to_load
+from hpcpkg.shell.loading import load_receipts, wrong_cpu
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

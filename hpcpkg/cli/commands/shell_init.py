@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.program import program_for_function
 from hpcpkg.cli.shell import print_code
-from hpcpkg.modules.function import completion_code, function_code
-from hpcpkg.modules.shells import LANGUAGES
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.shell.code import LANGUAGES
+from hpcpkg.shell.function import completion_code, function_code
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

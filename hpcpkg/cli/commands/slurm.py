@@ -9,9 +9,9 @@ from pathlib import Path
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.slurm_job import run_job
-from hpcpkg.ops.slurm_runs import attach, cancel, list_runs
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.slurm.job import run_job
+from hpcpkg.slurm.manage import attach, cancel, list_runs
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.trees import spec_lines
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,8 +31,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.ops.solving import concretize, solution_for
-    from hpcpkg.ops.unify import solve_request
+    from hpcpkg.concretize.solving import concretize, solution_for
+    from hpcpkg.concretize.unify import solve_request
 
     if not args.specs and args.cost:
         raise UsageError("--cost needs a spec", command="hpcpkg spec --help")

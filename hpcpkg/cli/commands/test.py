@@ -7,9 +7,9 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import print_error, stdout_as_stderr
+from hpcpkg.environments.scope import installed_in
 from hpcpkg.ops.diagnosis import smoke_test
-from hpcpkg.ops.environments.scope import installed_in
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import say
-from hpcpkg.ops.environments.editing import unset_develop
-from hpcpkg.ops.environments.environment import required
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environments.editing import unset_develop
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

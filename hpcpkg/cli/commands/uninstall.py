@@ -8,11 +8,11 @@ from functools import partial
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.environments.registry import HOLDER, holders
+from hpcpkg.environments.scope import by_hash, installed_in, narrowed
 from hpcpkg.model.spec import Spec
-from hpcpkg.ops.environments.registry import HOLDER, holders
-from hpcpkg.ops.environments.scope import by_hash, installed_in, narrowed
 from hpcpkg.ops.uninstall import InUse, plan_uninstall, uninstall
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
-from hpcpkg.ops.loading import unload
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.shell.loading import unload
+from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.terminal import print_error, say
 from hpcpkg.ops.verify import Damage, repair, verify
-from hpcpkg.ops.workspace import Workspace
+from hpcpkg.workspace import Workspace
 
 _MOST_FAULTS = 10
 

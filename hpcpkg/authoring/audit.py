@@ -1,0 +1,73 @@
+"""Finds the faults in recipes that would otherwise show only in someone's build, or never."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from hpcpkg.authoring.any_site import AnySite
+from hpcpkg.authoring.findings import Finding
+from hpcpkg.authoring.reachability import Reachability
+from hpcpkg.authoring.rules import Rules
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.spec import Spec
+from hpcpkg.ops.repos import open_repository
+from hpcpkg.recipe.catalog import BrokenRecipe
+from hpcpkg.recipe.formats import NATIVE
+from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.workspace import Workspace
+
+
+def recipes_of(workspace: Workspace, namespace: str = "") -> list[Spec]:
+    """The recipes of one repository; by default, of all that are in hpcpkg's own format."""
+    known = [open_repository(workspace, path) for path in workspace.config.repos]
+    chosen = [
+        r for r in known if r.namespace == namespace or (not namespace and r.format.name == NATIVE)
+    ]
+    if namespace and not chosen:
+        raise HpcpkgError(
+            f"no repository has the namespace {namespace}",
+            hint=did_you_mean(namespace, (each.namespace for each in known)),
+            command="hpcpkg repo list",
+        )
+    return [Spec(name, namespace=each.namespace) for each in chosen for name in each.names()]
+
+
+def audit(workspace: Workspace, recipes: Sequence[Spec], *, solve: bool = True) -> list[Finding]:
+    """The faults of ``recipes``, by file and line. Only those with no other are solved."""
+    catalog = workspace.catalog
+    findings: list[Finding] = []
+    sound: list[RecipeInfo] = []
+    for spec in recipes:
+        try:
+            info = catalog.info(spec.name, spec.namespace)
+        except BrokenRecipe as error:
+            findings.append(_unreadable(error))
+            continue
+        faults = list(Rules(catalog, info).findings())
+        findings += faults
+        is_hidden = info.namespace != _winner(workspace, info.name)
+        sound += [info] * (info.buildable and not faults and not is_hidden)
+    if solve and sound:
+        reachability = Reachability(AnySite(workspace))
+        # The graphs of the largest recipes vouch for many of the small ones.
+        sound.sort(key=lambda info: -len(info.dependencies))
+        with workspace.reporter.progress("solving for each variant", len(sound)) as advance:
+            for info in sound:
+                findings += reachability.findings(info)
+                advance(1)
+    return sorted(set(findings))
+
+
+def _winner(workspace: Workspace, name: str) -> str:
+    return next(each.namespace for each in workspace.catalog.repositories if name in each)
+
+
+def _unreadable(error: BrokenRecipe) -> Finding:
+    first, *details = error.details or ("",)
+    place = re.fullmatch(r"(.+?\.py)(?::(\d+))?: (.*)", first, re.DOTALL)
+    origin = Origin(place[1], int(place[2] or 1)) if place else Origin()
+    fault = f"{error.cause}: {place[3] if place else first}"
+    return Finding(origin, fault, error.hint or "correct that line", tuple(details))

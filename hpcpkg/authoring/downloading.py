@@ -1,0 +1,52 @@
+"""Downloads a file whose checksum is not known yet."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from hpcpkg.base import ownership
+from hpcpkg.fetch import archives
+from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.download_cache import adding
+from hpcpkg.fetch.errors import FetchError, NotFound
+from hpcpkg.fetch.layout import stored_path
+from hpcpkg.fetch.session import Session
+from hpcpkg.fetch.urls import local_path
+from hpcpkg.model.source import Fetched, Source
+from hpcpkg.workspace import Workspace
+
+
+def open_session(workspace: Workspace) -> Session:
+    """The HTTP client and the scratch space of the download cache."""
+    timeout = workspace.config.settings.connect_timeout
+    return Session(workspace.fetcher.downloads, workspace.environ, timeout)
+
+
+def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
+    """``source`` with the checksum of what its URL holds now. An install finds it in the cache."""
+    with session.scratch() as folder:
+        file, local = folder / "download", local_path(source.location)
+        try:
+            if local is None:
+                session.http.download(source.location, file)
+            elif local.is_file():
+                shutil.copyfile(local, file)
+            else:
+                raise NotFound("it is a folder" if local.is_dir() else "no such file")
+            if source.expand and not _is_archive(file):
+                hint = "a project's web page will not do, and a proxy or a log-in may send one"
+                raise FetchError("it is not an archive", hint=hint)
+        except FetchError as error:
+            cause = f"cannot download {source.location}: {error.cause}"
+            raise FetchError(cause, hint=error.hint) from None
+        source = source._replace(digest=file_digest(file, source.algorithm))
+        with adding(workspace.fetcher.downloads, source, source.location) as draft:
+            file.chmod(0o600)
+            ownership.move(file, draft)
+    return Fetched(source, str(workspace.fetcher.downloads / stored_path(source)))
+
+
+def _is_archive(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return bool(archives.format_of(file) or archives.holds_tar(file))

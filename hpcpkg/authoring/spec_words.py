@@ -1,0 +1,74 @@
+"""The ways in which a half-typed spec can go on. It reads the index, and imports no recipe."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from hpcpkg.model.spec import LANGUAGES, value_words
+from hpcpkg.workspace import Workspace
+
+_BOOLEAN = {"true", "false"}
+
+
+class SpecWords:
+    """Names, versions and variants: of the recipes, or only of what is installed."""
+
+    def __init__(self, workspace: Workspace, installed: bool) -> None:
+        self._workspace, self._installed = workspace, installed
+
+    def after(self, earlier: str, word: str) -> list[str]:
+        """Whole words that may take the place of ``word``, when ``earlier`` stands before it."""
+        start = re.search(r"(?:[\w-]+:?==?[\w.,-]*|[+~@%^/]?[\w.:,-]*)$", word)
+        head, tail = (word[: start.start()], start[0]) if start else (word, "")
+        names = re.findall(r"(?:^|[\s^%])(\w[\w-]*)(?![\w-]*:?=)", f"{earlier} {head}")
+        name = names[-1].lower() if names else ""
+        return [head + each for each in self._endings(name, tail)]
+
+    def _endings(self, name: str, tail: str) -> Iterable[str]:
+        sigil = tail[:1]
+        # All up to the last operator or comma stays as it was typed.
+        typed = re.sub(r"[^@=,:]*$", "", tail)
+        if sigil in ("+", "~"):
+            return (sigil + v for v, values in self._variants(name).items() if values & _BOOLEAN)
+        if sigil == "@":
+            return (typed + version for version in self._versions(name))
+        if sigil == "/":
+            return (f"/{home.hash[:7]}" for home in self._workspace.store.homes(name))
+        if sigil == "%":
+            return (f"%{compiler}" for compiler in self._compilers())
+        if sigil == "^":
+            return (f"^{each}" for each in self._names())
+        if "=" in tail:
+            values = self._variants(name).get(re.split("[:=]", tail)[0], set())
+            return (typed + value for value in values)
+        valued = (f"{v}=" for v, values in self._variants(name).items() if not values & _BOOLEAN)
+        return [*self._names(), *valued]
+
+    def _names(self) -> Iterable[str]:
+        if self._installed:
+            return {home.name for home in self._workspace.store.homes()}
+        catalog = self._workspace.catalog
+        catalog.skim()
+        return [*catalog.names(), *catalog.providers]
+
+    def _compilers(self) -> Iterable[str]:
+        catalog = self._workspace.catalog
+        catalog.skim()
+        return {name for language in LANGUAGES for name in catalog.providers.get(language, ())}
+
+    def _versions(self, name: str) -> Iterable[str]:
+        if self._installed:
+            return {home.version for home in self._workspace.store.homes(name)}
+        return (decl.version.text for decl in self._workspace.catalog.info(name).versions)
+
+    def _variants(self, name: str) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        if name and self._installed:
+            for receipt in self._workspace.store.named(name):
+                for variant, value in receipt.node.variants.items():
+                    found.setdefault(variant, set()).update(value_words(value))
+        elif name and name in self._workspace.catalog:
+            for decl in self._workspace.catalog.info(name).variants:
+                found.setdefault(decl.name, set()).update(each.value for each in decl.values or ())
+        return found

@@ -1,0 +1,113 @@
+"""Decides which nodes come from a binary cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.store.needs import needed_hashes
+from hpcpkg.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hpcpkg.buildcache.caches import Binary, Cache, Listing
+
+
+class NotCached(HpcpkgError):
+    """Only pulls are allowed, and some packages would have to be built."""
+
+
+class Pulls:
+    """What the configured caches can give the store. Nothing is read before it is asked for."""
+
+    def __init__(self, workspace: Workspace, *, enabled: bool = True) -> None:
+        self._workspace, self._enabled = workspace, enabled
+
+    def named(self, name: str) -> list[Concrete]:
+        """For the solver: the nodes of a package that can be pulled, or that pulled ones need."""
+        found = {spec.node.hash: spec for spec in self._specs(self._listings(name))}
+        for cache in self._caches:
+            for node_hash, needers in cache.needed(name).items():
+                needer = None if node_hash in found else next(self._specs(needers), None)
+                node = needer and needer.graph.nodes.get(node_hash)
+                if needer and node and self._can_be_had(needer.graph, node):
+                    found[node_hash] = Concrete(needer.graph, node)
+        return list(found.values())
+
+    def hashed(self, start: str) -> list[Concrete]:
+        """The nodes that can be pulled, and whose hashes begin with ``start``."""
+        return list(self._specs(self._listings(node_hash=start)))
+
+    def find(self, node: Node) -> Binary | None:
+        """Where to pull ``node`` from."""
+        return next(self._usable(self._listings(node_hash=node.hash)), None)
+
+    def choose(self, node: Node) -> Binary | None:
+        """As ``find``. If a cache has the node and it will be built even so, say why."""
+        binary = self.find(node)
+        for reason in [] if binary else self._reasons(self._listings(node_hash=node.hash)):
+            self._workspace.reporter.warn(f"{node.label} will be built from source: {reason}")
+        return binary
+
+    def require(self, graph: Graph, wanted: Iterable[Node]) -> None:
+        """Fail unless ``wanted`` can be installed without a build."""
+        needed = needed_hashes(graph.below(*wanted))
+        nodes = (node for node in graph.in_order() if node.hash in needed)
+        lacking = [node for node in nodes if not self._needs_no_build(node)]
+        details = []
+        for node in lacking:
+            same, namesakes = self._listings(node_hash=node.hash), self._listings(node.name)
+            absent = "the caches have only other builds of it" if namesakes else "no cache has it"
+            reasons = self._reasons(same or namesakes) or [absent]
+            details += [f"{node.label}: {reason}" for reason in reasons]
+        if lacking:
+            raise NotCached(
+                f"{len(lacking)} package{'s' * (len(lacking) != 1)} cannot be pulled from a cache",
+                details=details,
+                hint="without --cache-only, what is missing is built",
+                command="hpcpkg buildcache list" if self._caches else "hpcpkg mirror list",
+            )
+
+    @cached_property
+    def _caches(self) -> list[Cache]:
+        if not (self._enabled and any(each.binary for each in self._workspace.config.mirrors)):
+            return []
+        from hpcpkg.buildcache.operations import open_caches
+
+        return open_caches(self._workspace)
+
+    def _listings(self, package: str = "", node_hash: str = "") -> list[Listing]:
+        return [each for cache in self._caches for each in cache.listings(package, node_hash)]
+
+    def _usable(self, listings: Iterable[Listing]) -> Iterator[Binary]:
+        judged = (each.for_store(self._workspace.store) for each in listings)
+        return (each.binary for each in judged if not each.refusal)
+
+    def _specs(self, listings: Iterable[Listing]) -> Iterator[Concrete]:
+        entries = (binary.signed.entry for binary in self._usable(listings))
+        return (Concrete(entry.graph, entry.node) for entry in entries)
+
+    def _needs_no_build(self, node: Node) -> bool:
+        if node.external or self.find(node):
+            return True
+        return self._workspace.store.receipt(node) is not None
+
+    def _can_be_had(self, graph: Graph, node: Node) -> bool:
+        """A node that was not pushed, for its licence say, may still be built to the same hash."""
+        try:
+            if not self._needs_no_build(node):
+                ingredients_of(self._workspace.catalog, graph, node)
+        except HpcpkgError:
+            return False
+        return True
+
+    def _reasons(self, listings: Iterable[Listing]) -> list[str]:
+        judged = (each.for_store(self._workspace.store) for each in listings)
+        refused = (each for each in judged if each.refusal)
+        texts = (f"the cache {each.mirror.name} has it, but {each.refusal}" for each in refused)
+        return list(dict.fromkeys(texts))

@@ -1,0 +1,123 @@
+"""Installs one package from a cache."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hpcpkg.base import ownership
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.secrets import redact
+from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.buildcache.archive import Unpacked, unpack
+from hpcpkg.buildcache.caches import Binary
+from hpcpkg.buildcache.entry import Entry
+from hpcpkg.buildcache.errors import Refused
+from hpcpkg.buildcache.places import Place
+from hpcpkg.buildcache.relocation import Move, relocate
+from hpcpkg.fetch.digests import file_digest
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.store import Store
+from hpcpkg.store.previous import clear_prefix
+from hpcpkg.store.receipts import decode_receipt
+
+
+class PullFailed(HpcpkgError):
+    """A package could not be taken from a cache. Nothing of it was installed."""
+
+
+def pull(binary: Binary, place: Place, store: Store, seat: Seat, explicit: bool = False) -> None:
+    """Install the package of ``binary``, whose key is trusted. The caller holds its lock.
+
+    As with a build, the receipt comes last, so a kill leaves nothing that looks installed.
+    """
+    entry = binary.signed.entry
+    home = store.home(entry.node)
+    try:
+        with _scratch_in(home) as scratch:
+            seat.phase("download")
+            archive = scratch / f"{entry.node.name}.tar.zst"
+            place.download(entry.archive, archive)
+            binary.signed.verify()
+            _check_archive(archive, entry)
+            seat.phase("unpack")
+            unpacked = unpack(archive, scratch / "unpacked")
+            receipt = _move_in(unpacked, entry, store, seat)
+            write_atomically(log_path(home), _log_of(binary))
+    except HpcpkgError as error:
+        raise PullFailed(
+            f"{entry.node.label} from the cache {binary.mirror.name} is refused: {error.cause}",
+            hint=error.hint
+            or "`install --no-cache` builds it; `buildcache push --force` mends the cache",
+        ) from None
+    ownership.remove_record(attempt_path(home))
+    store.commit(receipt, explicit)
+
+
+def _check_archive(path: Path, entry: Entry) -> None:
+    if (size := path.stat().st_size) < entry.size:
+        raise Refused(f"its archive is truncated: {size:,} of {entry.size:,} bytes")
+    if (digest := file_digest(path)) != entry.archive:
+        raise Refused(f"its archive was altered: its sha256 is {digest}, not {entry.archive}")
+
+
+def _move_in(unpacked: Unpacked, entry: Entry, store: Store, seat: Seat) -> Receipt:
+    """Relocate the files, put them in the package's home, and return its receipt."""
+    graph, home = entry.graph, store.home(entry.node)
+    move = Move(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
+    moved = json.dumps(move.of_data(unpacked.receipt)).encode()
+    receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
+
+    clear_prefix(home, seat.warn)
+    try:
+        for path in list(unpacked.prefix.iterdir()):
+            ownership.move(path, home / path.name)
+        stale = relocate(home, unpacked.mentions, move)
+    except Exception:
+        clear_prefix(home, seat.warn)
+        raise
+    if entry.node.hash not in stale:
+        receipt = _without(receipt, [EnvOp(*move.of_data(list(op))) for op in unpacked.overrides])
+    return receipt._replace(
+        graph=graph, prefix=home, log=str(log_path(home)), installed_at=time.time()
+    )
+
+
+def _without(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
+    """``receipt`` with those changes taken out of its own environment and its dependents'."""
+    own, offered = (
+        tuple(op for op in ops if op not in unwanted)
+        for ops in (receipt.environment, receipt.offer.environment)
+    )
+    return receipt._replace(environment=own, offer=receipt.offer._replace(environment=offered))
+
+
+@contextmanager
+def _scratch_in(home: Path) -> Iterator[Path]:
+    """An empty folder on the store's file system. After a failure, no trace of it stays."""
+    scratch = home / METADATA_DIR / "pull"
+    scratch.mkdir(parents=True, exist_ok=True)
+    ownership.remove_proven(scratch, lambda name, entry: True)  # what a killed pull left
+    try:
+        yield scratch
+    except Exception:
+        ownership.remove_record(scratch)
+        for folder in (scratch.parent, home, home.parent):
+            ownership.remove_if_empty(folder)
+        raise
+    ownership.remove_record(scratch)
+
+
+def _log_of(binary: Binary) -> str:
+    entry = binary.signed.entry
+    return (
+        f"==> pulled {entry.node} /{entry.node.hash}\n"
+        f"cache:   {redact(binary.mirror.url)}\n"
+        f"archive: sha256 {entry.archive}\n"
+        f"key:     {binary.signed.key.label}\n"
+    )

@@ -1,0 +1,66 @@
+"""Write hpcpkg's installs as externals, in a packages.yaml for Spack."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.environments.scope import installed_in
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("tool", choices=["spack"], help="what to export to")
+    add_specs(parser, "only these installs, and what they link or run", required=False)
+    add("-o", "--output", metavar="FILE", type=Path, help="write this file instead of printing")
+    purpose = "the checkout of the Spack whose recipes count; by default SPACK_ROOT"
+    add("--root", metavar="DIR", type=Path, help=purpose)
+    purpose = "leave out which external depends on which, for Spack before 1.1"
+    add("--no-dependencies", action="store_true", help=purpose)
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.spack_interop.declarations import with_externals
+    from hpcpkg.spack_interop.exporting import exported, spack_recipes
+    from hpcpkg.spack_interop.generated import generated_text
+    from hpcpkg.spack_interop.scopes import Scopes
+
+    receipts = _chosen(args, workspace)
+    recipes = spack_recipes(workspace, Scopes(workspace, args.root))
+    decls = exported(workspace, receipts, recipes, bound=not args.no_dependencies)
+    comment = "Installs of hpcpkg's, as written by `hpcpkg export spack`."
+    text = generated_text({"packages": with_externals({}, decls)}, comment)
+    if args.output:
+        _write(args.output, text)
+        workspace.reporter.note(f"wrote {args.output}")
+    else:
+        print(text, end="")
+
+
+def _chosen(args: Namespace, workspace: Workspace) -> list[Receipt]:
+    specs = specs_of(args)
+    found = []
+    for some in [[spec] for spec in specs] or [[]]:
+        if workspace.environment and not specs:
+            found += installed_in(workspace)
+        else:
+            found += installed_in(workspace, some) or workspace.store.all_matching(some)
+    return [receipt for receipt in found if specs or not receipt.node.external]
+
+
+def _write(output: Path, text: str) -> None:
+    from hpcpkg.spack_interop.generated import is_as_generated
+
+    file = Path(os.path.realpath(output))
+    if file.exists() and not (file.is_file() and is_as_generated(file.read_bytes())):
+        raise HpcpkgError(
+            f"{output} is not a file as an export left it, and is not replaced",
+            hint="write another file, and name that under `include:` in Spack's settings",
+        )
+    write_atomically(file, text)

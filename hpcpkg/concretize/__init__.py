@@ -1,0 +1,1 @@
+"""Gathers a workspace's recipes, settings and installs into a problem, and has it solved."""

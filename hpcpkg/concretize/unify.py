@@ -1,0 +1,44 @@
+"""Splits roots into those that are solved together, as ``concretizer:unify`` says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hpcpkg.config.concretizer import Unify
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.solver.errors import Unsatisfiable
+from hpcpkg.workspace import Workspace
+
+
+def solve_in_batches(
+    unify: Unify, specs: Sequence[Spec], solve: Callable[[Sequence[Spec]], Graph]
+) -> list[tuple[Sequence[Spec], Graph]]:
+    """Each batch of ``specs`` with its graph. A root joins the first batch that it agrees with."""
+    if unify == "together":
+        return [(specs, solve(specs))]
+    batches: list[tuple[Sequence[Spec], Graph]] = []
+    for spec in specs:
+        for position, (others, _) in enumerate(batches if unify == "when_possible" else ()):
+            with suppress(Unsatisfiable):
+                batches[position] = [*others, spec], solve([*others, spec])
+                break
+        else:
+            batches.append(([spec], solve([spec])))
+    return batches
+
+
+def solve_request(
+    workspace: Workspace, specs: Sequence[Spec], solver: Callable[..., Graph], **options: Any
+) -> Graph:
+    """The graph of the specs of one command, with its roots in their order."""
+    batches = solve_in_batches(
+        workspace.config.concretizer.unify, specs, lambda some: solver(workspace, some, **options)
+    )
+    if len(batches) == 1:
+        return batches[0][1]
+    roots = {spec: root for some, graph in batches for spec, root in zip(some, graph.roots)}
+    whole = Graph.union(graph for _, graph in batches)
+    return whole._replace(roots=tuple(roots[spec] for spec in specs))

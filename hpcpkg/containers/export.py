@@ -1,0 +1,88 @@
+"""Runs in the build stage, and gathers what the final stage gets."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.environment_files.environment import required
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.model.variables import check_variable
+from hpcpkg.sbom import bill_of_materials
+from hpcpkg.shell.code import quote
+from hpcpkg.shell.loading import runtime_ops
+from hpcpkg.store.needs import needed_hashes
+from hpcpkg.workspace import Workspace
+
+
+def export(workspace: Workspace, output: Path) -> None:
+    """Fill ``output``, which takes the place of the folder that holds the store and the view."""
+    environment, store = required(workspace), workspace.store
+    graph, prefix = environment.graph, store.root.parent
+    receipts = {
+        node.hash: store.one_matching(Spec(node.name, hash=node.hash))
+        for node in map(graph.nodes.__getitem__, sorted(needed_hashes(graph)))
+    }
+    for home in (store.home(receipt.node) for receipt in receipts.values()):
+        _copy_without_stubs(home, output / home.relative_to(prefix))
+    _copy_without_stubs((prefix / "view").resolve(), output / "view")
+
+    # What is loaded last goes first on the paths.
+    ops = runtime_ops(store, (receipts[root] for root in reversed(graph.roots)))
+    ops += environment.manifest.env_vars
+    write_atomically(output / "activate.sh", "".join(map(_shell_line, ops)))
+    write_atomically(output / "externals", "".join(_external_files(receipts.values())))
+    shutil.copyfile(environment.lockfile_path, output / environment.lockfile_path.name)
+    document = bill_of_materials(workspace, graph, "spdx")
+    write_atomically(output / "sbom.spdx.json", json.dumps(document, indent=2))
+
+
+def _copy_without_stubs(origin: Path, target: Path) -> None:
+    """A stub has the soname of the GPU driver's library, and could be loaded in its place."""
+
+    def stubs(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        suspects = (path for path in paths if path.name == "stubs" or path.is_symlink())
+        return [path.name for path in suspects if _leads_to_stubs(path)]
+
+    shutil.copytree(origin, target, symlinks=True, ignore=stubs, dirs_exist_ok=True)
+
+
+def _leads_to_stubs(path: Path) -> bool:
+    real = Path(os.path.realpath(path))
+    # Python's type stubs have folders of that name too.
+    return any(f.name == "stubs" and any(f.glob("lib*.so*")) for f in (real, real.parent))
+
+
+def _shell_line(op: EnvOp) -> str:
+    """The image's own PATH, and whatever else the run sets, is only known when it starts."""
+    check_variable(op.name, op.value)
+    name, value, separator = op.name, quote("sh", op.value), quote("sh", op.separator)
+    lines = {
+        "set": f"export {name}={value}",
+        "unset": f"unset {name}",
+        "prepend_path": f'{name}={value}${{{name}:+{separator}"${name}"}}; export {name}',
+        "append_path": f'{name}=${{{name}:+"${name}"{separator}}}{value}; export {name}',
+    }
+    if op.action == "append_path" and not op.value:  # an empty entry stands for man's own path
+        return f"{name}=${{{name}-}}{separator}; export {name}\n"
+    return f"{lines[op.action]}\n"
+
+
+def _external_files(receipts: Iterable[Receipt]) -> Iterable[str]:
+    """A line for each path that shows an external to be in the final image too."""
+    for receipt in receipts:
+        if receipt.node.external:
+            # A library's unversioned name is only in the package for developers.
+            libraries = map(os.path.realpath, receipt.offer.libraries)
+            paths = [str(receipt.prefix), *libraries]
+            paths += [
+                path for role, path in receipt.offer.commands.items() if role == receipt.node.name
+            ]
+            yield from (f"{receipt.node.name} {path}\n" for path in paths if os.path.exists(path))

@@ -1,0 +1,92 @@
+"""The environment as the image builds it.
+
+A hash covers the compiler and the glibc, and the image has its own. So the image solves again, and
+each root asks for just the versions, variants, flags and providers that are locked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from hpcpkg.config.entry import Entry
+from hpcpkg.containers.settings import Container
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environment_files.lockfile import Lockfile, Root
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.host import target_lineage
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Edge, FlagRequest, Spec, VariantRequest, value_words
+from hpcpkg.model.version import VersionSet
+from hpcpkg.workspace import Workspace
+
+
+def image_manifest(
+    workspace: Workspace, lockfile: Lockfile, container: Container, repos: Sequence[Any]
+) -> dict[str, Any]:
+    """The manifest, as plain data. No path and no mirror of this machine is in it."""
+    manifest, graph = required(workspace).manifest, lockfile.graph
+    store = container.prefix / "software"
+    config = workspace.config.section("config").mapping()
+    carried = ("equivalent_sources", "host_libraries", "connect_timeout", "solve_time_limit")
+    packages = _plain(manifest.get("packages")) or {}
+    # Which tools the image lacks is not known yet. Those that it builds get the locked versions.
+    for node in graph.in_order():
+        if not node.external:
+            packages[node.name] = {
+                **(packages.get(node.name) or {}),
+                "version": [f"={node.version}"],
+            }
+    host = workspace.host
+    machine = {"target": target_of(graph), "cuda_arch": list(host.cuda_arch)}
+    keys = {
+        "specs": list(dict.fromkeys(str(_pinned_root(graph, root)) for root in lockfile.roots)),
+        # The cache may hold other stacks, which must not sway the answer.
+        "concretizer": {"unify": "false", "reuse": "false"},
+        "view": str(container.prefix / "view"),
+        "env_vars": _plain(manifest.get("env_vars")),
+        "config": {
+            **{key: _plain(config[key]) for key in carried if key in config},
+            "install_tree": str(store),
+            "build_stage": [str(store / ".cache/stage")],
+            "sources": list(dict.fromkeys(["cache", "mirror", *workspace.config.settings.sources])),
+            "machine": "image",
+        },
+        "machines": {"image": {key: value for key, value in machine.items() if value}},
+        "packages": packages,
+        "repos": list(repos),
+    }
+    return {"hpcpkg": {key: value for key, value in keys.items() if value}}
+
+
+def target_of(graph: Graph) -> str:
+    """The most specific CPU that a node is locked for, whichever machine builds the image."""
+    targets = sorted({node.platform.target for node in graph.nodes.values()})
+    return max(targets, key=lambda target: len(target_lineage(target)))
+
+
+def _pinned_root(graph: Graph, root: Root) -> Spec:
+    *below, node = graph.closure([graph.nodes[root.hash]], RUNTIME_TYPES)
+    names = {name for each in below for name in (each.name, *each.provides)}
+    # What the request says of compilers and other tools still holds.
+    tools = [edge for edge in root.spec.edges if edge.spec.name not in names]
+    edges = [*tools, *(Edge(_pinned(each)) for each in reversed(below))]
+    targets = tuple(request for request in root.spec.machine if request.key == "target")
+    return _pinned(node)._replace(machine=targets, edges=tuple(edges))
+
+
+def _pinned(node: Node) -> Spec:
+    if node.external:
+        return Spec(node.name)
+    variants = (
+        VariantRequest(name, value_words(value), exact=isinstance(value, tuple))
+        for name, value in sorted(node.variants.items())
+    )
+    flags = (FlagRequest(name, words) for name, words in sorted(node.flags.items()))
+    return Spec(node.name, VersionSet.exactly(node.version), tuple(variants), tuple(flags))
+
+
+def _plain(entry: Entry) -> Any:
+    if isinstance(entry.value, dict):
+        return {key: _plain(value) for key, value in entry.value.items()}
+    return list(map(_plain, entry.value)) if isinstance(entry.value, list) else entry.value

@@ -1,0 +1,104 @@
+"""Compares this node, the machine profile and what is built for it: CPU, GPU and driver."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.host.commands import find_command
+from hpcpkg.model.host import Host, target_lineage
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import value_words
+from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.recipe.cuda_table import DRIVERS
+
+
+def check_machine(case: Case) -> Iterator[Finding]:
+    """Whether this node can compile for the profile."""
+    host, here = case.workspace.host, case.workspace.local_host.platform
+    there, name = host.platform, f"the profile {host.profile}"
+    fix = "build on such a node, or with `install --executor slurm`"
+    if not host.profile:
+        yield ok(f"packages are built for this node, {here}")
+    elif (family := target_lineage(there.target)[-1]) != target_lineage(here.target)[-1]:
+        yield problem(f"{name} is {family}, and hpcpkg does not cross-compile", fix)
+    elif here.libc and there.libc and Version(here.libc) > Version(there.libc):
+        yield problem(f"{name} has glibc {there.libc}, and this node links {here.libc}", fix)
+    elif there.target not in target_lineage(here.target):
+        text = f"this {here.target} node cannot run all code for {there.target}, as builds may"
+        yield warning(text, fix)
+    else:
+        yield ok(f"this node can build for {name}, {there}")
+
+
+def check_gpu(case: Case) -> Iterator[Finding]:
+    """Whether the GPU and driver are as the profile says, and can run what is built."""
+    workspace = case.workspace
+    host, local = workspace.host, workspace.local_host
+    if case.plan:
+        nodes = [*case.plan.present, *(step.node for step in case.plan.steps)]
+    else:
+        nodes = [receipt.node for receipt in workspace.store.own.all()]
+    misfits = [each for node in nodes for each in _misfits(node, host)]
+    # The store may serve other machines too, and so only a request is held to this one.
+    findings = misfits if case.plan else [each._replace(level="warning") for each in misfits]
+    if host.profile and local.cuda_driver:
+        findings += _against_profile(host, local)
+    elif not local.cuda_driver and (smi := find_command("nvidia-smi", workspace.environ)):
+        fix = "run it to see why; on a login node, describe the GPUs in a machine profile"
+        findings += [warning(f"{smi} shows no GPU", fix)] * (not host.cuda_arch)
+    yield from findings
+    if not findings:
+        where = f"the profile {host.profile}" if host.profile else "this node"
+        seen = "" if local.cuda_driver or not host.cuda_arch else "; none is here to compare"
+        yield ok(f"{where} has {_described(host)}{seen}")
+
+
+def _described(host: Host) -> str:
+    gpus = f"cuda_arch={','.join(host.cuda_arch)}" if host.cuda_arch else "no GPU"
+    return gpus + (f" and driver {host.cuda_driver}" if host.cuda_driver else "")
+
+
+def _against_profile(host: Host, local: Host) -> Iterator[Finding]:
+    fix = f"if it is meant for this node, run `hpcpkg machine detect --save {host.profile}`"
+    text = f"the profile {host.profile} has {_described(host)}; this node has {_described(local)}"
+    if not all(_runs_on(host.cuda_arch, gpu) for gpu in local.cuda_arch):
+        yield warning(text, fix)  # a login node often has another GPU
+    elif host.cuda_driver and _newest_cuda(local.cuda_driver) < _newest_cuda(host.cuda_driver):
+        yield problem(f"{text}, too old for the toolkit that may be chosen", fix)
+    elif not host.cuda_driver or Version(local.cuda_driver) not in VersionSet.parse(
+        host.cuda_driver
+    ):
+        yield warning(text, fix)
+
+
+def _misfits(node: Node, host: Host) -> Iterator[Finding]:
+    if node.name == "cuda" and host.cuda_driver:
+        newest = _newest_cuda(host.cuda_driver)
+        for _, toolkit, first in (row for row in DRIVERS if int(row[1]) > newest):
+            if node.version in VersionSet.parse(toolkit):
+                text = f"{node.label} needs driver {first} or later, not {host.cuda_driver}"
+                yield problem(text, f"ask for ^cuda@:{newest}, or have the driver upgraded")
+    built = [word for word in value_words(node.variants.get("cuda_arch", ())) if word != "none"]
+    lacking = [gpu for gpu in host.cuda_arch if not _runs_on(built, gpu)]
+    if built and lacking and node.variants.get("cuda", True):
+        text = f"{node.label} has cuda_arch={','.join(built)}, not for {_described(host)}"
+        fix = f"ask for cuda_arch={','.join(lacking)}, or choose a profile with --machine"
+        yield problem(text, fix)
+
+
+def _newest_cuda(driver: str) -> int:
+    """The last major release of CUDA that a driver runs."""
+    refused = (int(cuda) for old, cuda, _ in DRIVERS if Version(driver) in VersionSet.parse(old))
+    return min(refused, default=int(DRIVERS[-1][1]) + 1) - 1
+
+
+def _runs_on(built: Sequence[str], gpu: str) -> bool:
+    """Machine code runs on later GPUs of its generation, but that for ``90a`` on 90 alone."""
+    capability = int(gpu.rstrip("af"))
+    numbers = ((int(arch.rstrip("af")), arch.endswith("a")) for arch in built if arch[0].isdigit())
+    return any(
+        number == capability
+        or (not exact and number // 10 == capability // 10 and number < capability)
+        for number, exact in numbers
+    )

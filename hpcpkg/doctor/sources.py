@@ -1,0 +1,70 @@
+"""Finds out whether sources can be had, and downloads none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import redact
+from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.fetch import Fetcher
+from hpcpkg.fetch.digests import verify
+from hpcpkg.fetch.errors import title_of
+from hpcpkg.fetch.kinds import KINDS, kind_named
+from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.probing import Located
+from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.urls import local_path
+from hpcpkg.model.source import Artifact
+
+
+def check(case: Case) -> Iterator[Finding]:
+    """Check the places that sources come from, and each source that the plan needs."""
+    fetcher = case.workspace.fetcher
+    for mirror in fetcher.mirrors if "mirror" in fetcher.settings.sources else ():
+        if (folder := local_path(mirror.url)) and not os.path.isdir(folder):
+            fix = f"mount it, or run `hpcpkg mirror remove {mirror.name}`"
+            yield warning(f"the mirror {mirror.name} is not there: {folder}", fix)
+    if case.plan is None:
+        yield ok(f"allowed: {_places(fetcher)}; give a spec to have its sources looked for")
+        return
+    retriever = case.retriever or Retriever(fetcher)
+    located, missing = retriever.locate_all(case.plan.artifacts)
+    yield from (_located(retriever, artifact, place) for artifact, place in located.items())
+    yield from (_missing(fetcher, each.artifact, each.failures) for each in missing)
+    if not (located or missing):
+        yield ok("none is needed")
+
+
+def _places(fetcher: Fetcher) -> str:
+    indexes = (name for name, kind in KINDS.items() if kind.place == "index")
+    clients = ", ".join(name for name in indexes if KINDS[name].has_client(fetcher.environ))
+    index = f"index (clients: {clients or 'none'})"
+    return ", ".join(index if place == "index" else place for place in fetcher.settings.sources)
+
+
+def _located(retriever: Retriever, artifact: Artifact, located: Located) -> Finding:
+    title, (_, source, url, _) = title_of(artifact), located.candidate
+    path = local_path(url)
+    if not path:
+        return ok(redact(f"{title} is offered at {url}"))
+    try:
+        if source.kind == "git" and path.is_dir():
+            kind_named("git").probe(source._replace(location=url), retriever.session)
+            return ok(f"{title} is in the repository {path}")
+        verify(path, source, retriever.session)
+    except HpcpkgError as error:
+        return _missing(retriever.fetcher, artifact, [f"{path}: {error.cause}"])
+    return ok(f"{title} is in hand, with the right checksum: {path}")
+
+
+def _missing(fetcher: Fetcher, artifact: Artifact, failures: Sequence[str]) -> Finding:
+    title, primary = title_of(artifact), artifact.sources[0]
+    if not any(source.digest for source in fetcher.sources_of(artifact)):
+        return problem(f"{title} has no checksum, so it is never built", "pin it in its recipe")
+    fix = "run `hpcpkg mirror create` on a machine that can reach it"
+    if primary.kind != "git":
+        fix = f"put {filename_of(primary)} in {fetcher.by_hand}, or {fix}"
+    details = [redact(f"it is published at {primary.location}"), *failures]
+    return problem(f"{title} cannot be had", fix, details)

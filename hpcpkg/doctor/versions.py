@@ -1,0 +1,39 @@
+"""Looks for versions that are known to give wrong results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hpcpkg.concretize.faulty_versions import fault_warnings, known_fault
+from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.model.graph import RUNTIME_TYPES
+
+
+def check(case: Case) -> Iterator[Finding]:
+    """Check the plan, which has them only by name; without one, all that is installed."""
+    findings = list(_of_plan(case) if case.plan else _of_store(case))
+    yield from findings or [ok("none is known to give wrong results")]
+
+
+def _of_plan(case: Case) -> Iterator[Finding]:
+    assert case.plan
+    for message in fault_warnings(case.workspace.catalog, case.plan.graph):
+        yield warning(message, "ask for another version; for a lockfile, `concretize --force`")
+
+
+def _of_store(case: Case) -> Iterator[Finding]:
+    receipts = case.workspace.store.all()
+    faults = ((each.node, known_fault(case.workspace.catalog, each.spec)) for each in receipts)
+    for node, fault in (pair for pair in faults if pair[1]):
+        users = [
+            each.node
+            for each in receipts
+            if node.hash in each.graph.nodes and each.node.hash != node.hash
+            if any(n.hash == node.hash for n in each.graph.closure([each.node], RUNTIME_TYPES))
+        ]
+        again = " ".join(dict.fromkeys(each.name for each in users or [node]))
+        fix = f"run `hpcpkg install {again}`, then `hpcpkg uninstall --dependents {node.label}`"
+        if node.external:
+            fix = f"have the site upgrade it, or drop it from packages.yaml and {fix}"
+        details = (f"used by {each.label}" for each in users)
+        yield problem(f"{node.label} is faulty: {fault}", fix, details)

@@ -1,0 +1,1 @@
+"""Finds and reads an environment's files: hpcpkg.yaml and hpcpkg.lock."""

@@ -1,0 +1,154 @@
+"""An environment's folder, and what its two files say."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.context import Context
+from hpcpkg.config.entry import Entry
+from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile
+from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in, read_manifest
+from hpcpkg.model.graph import Graph
+
+if TYPE_CHECKING:
+    from hpcpkg.environment_files.speclists import Group
+    from hpcpkg.model.host import Host
+    from hpcpkg.workspace import Workspace
+
+STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
+
+
+class NoEnvironment(HpcpkgError):
+    """An environment is needed, and there is none, or not where it was said to be."""
+
+
+class Environment:
+    """The environment in ``folder``. Each file is read when it is first asked for."""
+
+    def __init__(self, folder: Path, workspace: Workspace, manifest: Path | None = None) -> None:
+        self.folder = folder
+        self.manifest_path = manifest or manifest_in(folder) or folder / MANIFESTS[0]
+        self.lockfile_path = folder / LOCKFILE
+        self.state_folder = folder / STATE_FOLDER
+        self._workspace = workspace
+
+    @property
+    def name(self) -> str:
+        """What ``-e`` takes: the name of a named environment, and otherwise the folder."""
+        is_named = self.folder.parent == named_folder(self._workspace.root).resolve()
+        return self.folder.name if is_named else str(self.folder)
+
+    @property
+    def context(self) -> Context:
+        """The surroundings of the manifest, in which ``$env`` is the folder."""
+        workspace = self._workspace
+        environ = {**workspace.environ, "env": str(self.folder)}
+        return Context(workspace.root, environ, workspace.reporter)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """hpcpkg.yaml, with what it includes."""
+        return read_manifest(self.manifest_path, self.context, self._is_included)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The roots that the manifest asks for on this machine."""
+        from hpcpkg.environment_files.speclists import read_groups
+
+        return read_groups(self.manifest, lambda when: self._holds(when, self._workspace.host))
+
+    @cached_property
+    def lockfile(self) -> Lockfile | None:
+        """hpcpkg.lock; None before the first solve."""
+        return read_lockfile(self.lockfile_path) if os.path.lexists(self.lockfile_path) else None
+
+    @property
+    def graph(self) -> Graph:
+        """The locked graph. It is an error if there is none."""
+        if self.lockfile is None:
+            raise HpcpkgError(
+                f"the environment {self.name} has no lockfile yet",
+                command=self.command("concretize"),
+            )
+        return self.lockfile.graph
+
+    def command(self, arguments: str) -> str:
+        """A command line for this environment, to suggest."""
+        import shlex
+
+        return f"hpcpkg -e {shlex.quote(self.name)} {arguments}"
+
+    def reload(self) -> None:
+        """Forget what was read, after a file has been written."""
+        for part in ("manifest", "groups", "lockfile"):
+            vars(self).pop(part, None)
+
+    def _is_included(self, when: Entry) -> bool:
+        return self._holds(when, self._host_for_includes)
+
+    @cached_property
+    def _host_for_includes(self) -> Host:
+        """The choice of machine is configuration too, so no conditional file has a say in it."""
+        quiet = self._workspace.in_environment(manifest_in(self.folder))
+        quiet.reporter = Reporter()  # the full reading gives the same warnings
+        context = self.context._replace(reporter=quiet.reporter)
+        certain = read_manifest(self.manifest_path, context, lambda when: False)
+        return quiet.with_layers(certain.layers).host
+
+    def _holds(self, when: Entry, host: Host) -> bool:
+        from hpcpkg.environment_files.conditions import holds
+
+        return holds(when, host, self._workspace.environ)
+
+
+def named_folder(root: Path) -> Path:
+    """The folder that holds the named environments of ``root``."""
+    return root / "environments"
+
+
+def names_in(root: Path) -> list[str]:
+    """The named environments of ``root``."""
+    folders = named_folder(root).glob("[!.]*")
+    return sorted(folder.name for folder in folders if manifest_in(folder))
+
+
+def locate(root: Path, place: str) -> Path:
+    """The folder of the environment ``place``: a name, a folder, or one of its two files."""
+    path = Path(os.path.expanduser(place))
+    if path.name in (*MANIFESTS, LOCKFILE) and path.is_file():
+        path = path.parent
+    may_be_name = "/" not in place and not place.startswith(".")
+    for folder in ([named_folder(root) / place] if may_be_name else []) + [path]:
+        if place and manifest_in(folder):
+            return folder.resolve()
+    if place and path.is_dir():
+        cause = f"{path.resolve()} is no environment: it has no {MANIFESTS[0]}"
+        raise NoEnvironment(cause, hint="`hpcpkg env create -d DIR` makes one")
+    hint = did_you_mean(place, names_in(root))
+    raise NoEnvironment(f"there is no environment {place!r}", hint=hint, command="hpcpkg env list")
+
+
+def active_folder(root: Path, place: str) -> Path:
+    """As ``locate``, for the environment that a shell has activated."""
+    try:
+        return locate(root, place)
+    except NoEnvironment as error:
+        cause = f"{error.cause}, and HPCPKG_ENV says that it is active"
+        raise NoEnvironment(cause, command="hpcpkg env deactivate") from None
+
+
+def required(workspace: Workspace) -> Environment:
+    """The environment of ``workspace``, for an operation that needs one."""
+    if workspace.environment is None:
+        place = "." if manifest_in(Path()) else "DIR"
+        raise NoEnvironment(
+            "this command needs an environment",
+            hint=f"name one, as in `hpcpkg -e {place} ...`, or use `hpcpkg env activate`",
+        )
+    return workspace.environment

@@ -1,0 +1,124 @@
+"""Activates an environment in a shell, as one more load in its journal, and takes it out again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.environments.merging import Member
+from hpcpkg.environments.registry import ensure_registered
+from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
+from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.variables import keeping_default_manpath
+from hpcpkg.shell import journal
+from hpcpkg.shell.clashes import check_agreement
+from hpcpkg.shell.loading import loaded, runtime_ops
+from hpcpkg.workspace import ENVIRONMENT_VARIABLE, Workspace
+
+# What stands for a hash in the journal. No package's can be this short.
+ACTIVATION = "env"
+
+# Put on the paths whether they exist or not, so that what is installed later is found.
+_VIEW_PATHS = (
+    ("PATH", "bin"),
+    ("MANPATH", "share/man"),
+    ("PKG_CONFIG_PATH", "lib/pkgconfig"),
+    ("CMAKE_PREFIX_PATH", ""),
+)
+
+
+def activate(
+    workspace: Workspace, environ: Mapping[str, str], view_name: str | None = DEFAULT_VIEW
+) -> dict[str, str]:
+    """``environ`` with the workspace's environment in place of any other, and one of its views."""
+    environment = required(workspace)
+    views = read_views(environment)
+    if view_name not in (*views, DEFAULT_VIEW, None):
+        raise HpcpkgError(
+            f"the environment {environment.name} has no view named {view_name}",
+            hint=f"its views are: {', '.join(views)}" if views else "",
+        )
+    ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
+    ops += _view_ops(workspace, views[view_name]) if view_name and view_name in views else []
+    ops = keeping_default_manpath([*ops, *environment.manifest.env_vars])
+    load = journal.Load("environment", "active", ACTIVATION, tuple(ops))
+    result = journal.with_loaded(environ, [load])
+    if receipts := workspace.store.receipts_of(loaded(environ)):
+        check_beside_view(workspace, receipts, result)
+    ensure_registered(workspace)
+    return result
+
+
+def check_beside_view(
+    workspace: Workspace, receipts: Sequence[Receipt], environ: Mapping[str, str]
+) -> None:
+    """Raise ``Clash`` unless ``receipts`` agree with the roots of the view that ``environ`` has."""
+    ops = [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
+    if not ops or not manifest_in(Path(ops[0].value)):
+        return
+    try:
+        roots = list(_roots_on_paths(workspace.in_environment(ops[0].value), ops))
+    except HpcpkgError as error:
+        if workspace.environment and workspace.environment.folder == Path(ops[0].value):
+            raise
+        workspace.reporter.warn(f"clashes with the active environment go unchecked: {error.cause}")
+        return
+    for root, receipt in product(roots, receipts):
+        check_agreement([root, receipt])
+
+
+def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt]:
+    environment = required(active)
+    for view in read_views(environment).values() if environment.lockfile else ():
+        if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
+            shown = (member.receipt for member in _on_paths(active, view)[0])
+            yield from (each for each in shown if each.node.hash in environment.graph.roots)
+
+
+def _on_paths(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
+    """The members of a view that can share a shell, and those that only projections let stay."""
+    members, _ = selection_of(workspace, view)
+    if not view.projections:
+        return members, []
+    flat, _ = selection_of(workspace, view._replace(projections=()))
+    agreeing = {member.receipt.node.hash for member in flat}
+    on_paths = [member for member in members if member.receipt.node.hash in agreeing]
+    return on_paths, [member for member in members if member.receipt.node.hash not in agreeing]
+
+
+def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
+    """``environ`` as it would be had no environment been activated."""
+    is_recorded = any(load.hash == ACTIVATION for load in journal.loaded(environ))
+    if not is_recorded and not environ.get(ENVIRONMENT_VARIABLE):
+        raise HpcpkgError("no environment is active")
+    result = journal.without_loaded(environ, [ACTIVATION])
+    result.pop(ENVIRONMENT_VARIABLE, None)
+    return result
+
+
+def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
+    """What loading the view's packages would do, with their search paths led through the view."""
+    members, clashing = _on_paths(workspace, view)
+    if labels := ", ".join(member.receipt.node.label for member in clashing):
+        workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
+    built = [member for member in members if not member.receipt.node.external]
+    for member in built:
+        workspace.store.check_in_place(member.receipt)
+    places = {member.receipt.prefix: view.root / member.folder for member in built}
+    shown = [member.receipt for member in reversed(members)]
+    ops = [_through_view(op, places) for op in runtime_ops(workspace.store, shown)]
+    ops += [EnvOp("prepend_path", name, str(view.root / part)) for name, part in _VIEW_PATHS]
+    return list(dict.fromkeys(reversed(ops)))[::-1]
+
+
+def _through_view(op: EnvOp, places: Mapping[Path, Path]) -> EnvOp:
+    path = Path(op.value)
+    prefix = next((each for each in (path, *path.parents) if each in places), None)
+    if prefix is None or not op.action.endswith("_path"):
+        return op
+    return op._replace(value=str(places[prefix] / path.relative_to(prefix)))

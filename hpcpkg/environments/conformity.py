@@ -1,0 +1,71 @@
+"""Holds a lockfile to the settings and the machine of the present command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.solving import pose
+from hpcpkg.config.machines import LOCAL
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environment_files.speclists import Group
+from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.pins import lost_external, machine_faults, nodes_in_play, site_faults
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.solver.constraints import site_flags
+from hpcpkg.solver.universe import Universe
+from hpcpkg.workspace import Workspace
+
+_SHOWN = 10
+
+
+def check_lockfile(workspace: Workspace) -> None:
+    """Refuse a lockfile that a solve with the present settings could not have kept."""
+    environment = required(workspace)
+    locked, roots = environment.graph, environment.lockfile.roots if environment.lockfile else ()
+    faults: dict[str, str] = {}
+    for group in environment.groups:
+        own = [root for root in roots if root.group == group.name]
+        graph = locked.below(*(locked.nodes[root.hash] for root in own))
+        for node, fault in _faults(workspace, group, [root.spec for root in own], graph):
+            faults.setdefault(node.label, fault)
+    if faults:
+        raise HpcpkgError(
+            f"{environment.lockfile_path} does not meet the present settings",
+            details=[f"{label}: {fault}" for label, fault in faults.items()][:_SHOWN],
+            hint="go back to the settings that it was solved with, or solve again",
+            command=environment.command("concretize"),
+        )
+
+
+def _faults(
+    workspace: Workspace, group: Group, specs: list[Spec], graph: Graph
+) -> Iterator[tuple[Node, str]]:
+    own = workspace_for(workspace, group)
+    if own.config.concretizer.unify == "together":
+        linked: dict[str, Node] = {}
+        for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
+            if (first := linked.setdefault(node.name, node)) is not node:
+                yield node, f"{first.label} is locked too, against concretizer:unify:true"
+    # Without a profile, the lockfile may be for other nodes than the one that builds it.
+    has_machine = own.config.settings.machine != LOCAL or any(own.config.concretizer.targets)
+    entries = own.config.packages.packages.values()
+    has_rules = any(each.requirements or each.buildable is False for each in entries)
+    nodes = nodes_in_play(workspace, graph)
+    digests = {n.inputs.environment for n in nodes if not (n.external or n.has_old_digest)}
+    externals = [decl.external for each in entries for decl in each.externals]
+    externals += [node.external for node in graph.nodes.values() if node.external]
+    has_rules = has_rules or any(map(site_flags, externals))
+    if not (has_machine or has_rules or digests - {workspace.environment_digest}):
+        return
+    problem = pose(own, specs, pinned=graph)
+    universe = Universe(problem)
+    for node in nodes:
+        spec = Concrete(graph, node)
+        yield from ((node, fault) for fault in site_faults(universe, spec))
+        yield from ((node, fault) for fault in machine_faults(universe, spec) if has_machine)
+        if universe[node.name].site_ban and (fault := lost_external(universe, spec)):
+            yield node, fault

@@ -1,0 +1,104 @@
+"""Develop mode: makes a working tree, and has what is built from one rebuilt when it changes."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.modes import copy_limit
+from hpcpkg.build.freshness import above_working_trees, why_outdated
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environments.editing import check_known, set_develop
+from hpcpkg.fetch import MissingSources, unpack
+from hpcpkg.install.rebuilding import replaceable
+from hpcpkg.model.concrete import matching_nodes
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.recipe.selection import sources_of
+from hpcpkg.store import Store
+from hpcpkg.workspace import Workspace
+
+
+def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
+    """Build ``spec`` from ``path``, which gets the released source if it does not exist.
+
+    The tree counts as the version that was put there, or else as the locked one. Left open, the
+    next solve could take it for a newer release.
+    """
+    environment = required(workspace)
+    check_known(workspace, spec)
+    workspace.catalog.info(spec.name)  # a virtual has no source
+    tree = (path or environment.folder / spec.name).expanduser().resolve()
+    locked = _locked(workspace, spec)
+    version = locked.root_nodes[0].version if locked else None
+    if not tree.exists():
+        version = _check_out(workspace, locked or concretize(workspace, [spec]), tree)
+        workspace.reporter.note(f"put the source of {spec.name}@{version} in {tree}")
+    if not tree.is_dir():
+        raise HpcpkgError(f"{tree} is no folder")
+    if version:
+        spec = spec._replace(versions=VersionSet.exactly(version))
+    set_develop(environment, spec, tree)
+    return tree
+
+
+def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
+    """The installed nodes that lag behind a working tree, with the reason, dependencies first."""
+    reasons: dict[str, str] = {}
+    for node in above_working_trees(graph):
+        if node.dev_path and not Path(node.dev_path).is_dir():
+            raise HpcpkgError(
+                f"{node.name} is developed in {node.dev_path}, and there is no such folder",
+                hint=f"`hpcpkg undevelop {node.name}` goes back to the released source",
+            )
+        moving = [edge.name for edge in node.dependencies if edge.hash in reasons]
+        if store.receipt(node) is None:
+            continue
+        reason = (
+            f"it depends on {', '.join(moving)}" if moving else why_outdated(store, graph, node)
+        )
+        if reason:
+            reasons[node.hash] = reason
+    return [(graph.nodes[node_hash], reason) for node_hash, reason in reasons.items()]
+
+
+@contextmanager
+def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
+    """Let what is outdated count as not installed, and put back what the block does not rebuild."""
+    reasons = {node.hash: reason for node, reason in outdated(workspace.store, graph)}
+    with ExitStack() as stack:
+        for node in above_working_trees(graph):
+            if node.hash in reasons:
+                workspace.reporter.note(f"rebuilding {node.label}: {reasons[node.hash]}")
+            stack.enter_context(replaceable(workspace, node, is_outdated=node.hash in reasons))
+        yield
+
+
+def _locked(workspace: Workspace, spec: Spec) -> Graph | None:
+    lockfile = required(workspace).lockfile
+    nodes = matching_nodes(lockfile.graph, spec) if lockfile else []
+    return lockfile.graph.below(nodes[0]) if lockfile and nodes else None
+
+
+def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:
+    """Unpack the source of the root of ``graph``, and return its version."""
+    node = graph.root_nodes[0]
+    code = sources_of(workspace.catalog, graph, node._replace(dev_path="")).code
+    if code is None:
+        hint = "name a folder that exists, with --path"
+        raise HpcpkgError(f"there is no source of {node.label} to put in {tree}", hint=hint)
+    fetched, missing = workspace.fetcher.fetch_all([code])
+    if missing:
+        raise MissingSources(missing)
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    unpack(fetched[code], tree)
+    if not os.stat(fetched[code].path).st_mode & stat.S_IROTH:
+        tree.chmod(tree.stat().st_mode & copy_limit(Path(fetched[code].path), tree))
+    return node.version

@@ -1,0 +1,179 @@
+"""Changes a manifest by command, keeping its comments."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.changes import inside_manifest
+from hpcpkg.config.context import literal
+from hpcpkg.config.edit import Document, edit_file
+from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.manifest import Develop
+from hpcpkg.environment_files.matrices import asks_for
+from hpcpkg.environments.mending import UnsatisfiableRoot
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.spec import Spec
+from hpcpkg.workspace import Workspace
+
+
+def edit_manifest(environment: Environment, change: Callable[[Document], None]) -> None:
+    """Let ``change`` alter the keys under ``hpcpkg:``."""
+    _ = environment.manifest  # a faulty file is refused, not edited
+    edit_file(environment.manifest_path, inside_manifest(change), lambda document: None)
+    environment.reload()
+
+
+def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs") -> list[Spec]:
+    """Append ``specs`` to the roots, or to a definition or group. Return those that were new."""
+    for spec in specs:
+        if list_name == "specs" or spec.name:
+            check_known(workspace, spec)
+    added: list[Spec] = []
+
+    def change(keys: Document) -> None:
+        items = _list_named(keys, list_name)
+        for spec in specs:
+            if spec not in map(_literal, items):
+                if not items and hasattr(items, "fa"):
+                    items.fa.set_block_style()  # `[]` grows into a line for each spec
+                items.append(str(spec))
+                added.append(spec)
+
+    edit_manifest(required(workspace), change)
+    return added
+
+
+@contextmanager
+def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[None]:
+    """Make ``specs`` roots, and take them out again if the block fails."""
+    _ = required(workspace).lockfile  # one that is refused must leave the manifest alone
+    added = add_specs(workspace, specs) if specs else []
+    try:
+        yield
+    except BaseException as error:
+        if added:
+            remove_specs(workspace, added)
+        if isinstance(error, UnsatisfiableRoot) and error.root in added and error.way_out:
+            others = shlex.join(str(spec) for spec in specs if spec != error.root)
+            arguments = f"install --add {error.way_out} {others}"
+            error.command = required(workspace).command(arguments.rstrip())
+        raise
+
+
+def remove_specs(
+    workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs"
+) -> list[Spec]:
+    """Remove the item that is each of ``specs``, or else all that ask for as much. Return them."""
+    environment, removed = required(workspace), []
+
+    def change(keys: Document) -> None:
+        items = _list_named(keys, list_name)
+        for spec in specs:
+            written = [each for each in map(_literal, items) if each is not None]
+            found = [spec] if spec in written else [s for s in written if asks_for(s, spec)]
+            if not found:
+                raise _not_listed(environment, spec, list_name)
+            for position in reversed(range(len(items))):
+                if _literal(items[position]) in found:
+                    del items[position]
+            removed.extend(found)
+        if not items and hasattr(items, "fa"):
+            items.fa.set_flow_style()
+
+    edit_manifest(environment, change)
+    return removed
+
+
+def set_develop(environment: Environment, spec: Spec, path: Path) -> None:
+    """Record that ``spec`` is built from ``path``."""
+    is_inside = environment.folder in (path, *path.parents)
+    written = path.relative_to(environment.folder) if is_inside else path
+    edit_manifest(environment, lambda keys: _put_develop(keys, Develop(spec, written)))
+
+
+def point_at_trees(manifest: Path, develop: Iterable[Develop]) -> None:
+    """Have the copy of a manifest name the working trees of its original, wherever it lies."""
+
+    def change(keys: Document) -> None:
+        for each in develop:
+            _put_develop(keys, each)
+
+    edit_file(manifest, inside_manifest(change), lambda document: None)
+
+
+def _put_develop(keys: Document, develop: Develop) -> None:
+    if not keys.get("develop"):
+        keys["develop"] = {}
+    keys["develop"][develop.spec.name] = {"spec": str(develop.spec), "path": literal(develop.path)}
+
+
+def unset_develop(environment: Environment, names: Sequence[str]) -> None:
+    """Take the packages ``names`` out of develop mode. Their working trees stay."""
+
+    def change(keys: Document) -> None:
+        written = {key.lower(): key for key in keys.get("develop") or ()}
+        for name in dict.fromkeys(names):
+            if name not in written:
+                cause = f"{environment.manifest_path} does not develop {name}"
+                raise HpcpkgError(cause, hint=did_you_mean(name, written))
+            del keys["develop"][written[name]]
+        if not keys["develop"]:
+            del keys["develop"]
+
+    edit_manifest(environment, change)
+
+
+def check_known(workspace: Workspace, spec: Spec) -> None:
+    """Refuse a spec that names no package."""
+    catalog = workspace.catalog
+    if not spec.name and not spec.hash:
+        raise UsageError(f"'{spec}' names no package")
+    if spec.name and spec.name not in catalog and spec.name not in catalog.providers:
+        catalog.info(spec.name)  # raises, with the nearest names
+
+
+def _list_named(keys: Document, name: str) -> list[Any]:
+    """The list ``specs``, or that of the unconditional definition or the group ``name``."""
+    holder, key = keys, "specs"
+    if name != "specs":
+        definitions = [each for each in _mappings(keys, "definitions") if name in each]
+        groups = [each for each in _mappings(keys, "specs") if each.get("group") == name]
+        if not definitions and not groups:
+            raise HpcpkgError(f"the manifest has no definition or group named {name}")
+        holder = min(definitions or groups, key=lambda each: "when" in each)
+        key = name if definitions else "specs"
+    if not isinstance(holder.get(key), list):
+        holder[key] = [] if holder.get(key) is None else [holder[key]]
+    items: list[Any] = holder[key]
+    return items
+
+
+def _mappings(keys: Document, key: str) -> list[Document]:
+    items = keys.get(key)
+    return [
+        each for each in (items if isinstance(items, list) else [items]) if isinstance(each, dict)
+    ]
+
+
+def _literal(item: object) -> Spec | None:
+    """The spec that an item is, unless it is a matrix, a reference or the like."""
+    try:
+        return parse_spec(item) if isinstance(item, str) else None
+    except HpcpkgError:
+        return None
+
+
+def _not_listed(environment: Environment, spec: Spec, list_name: str) -> HpcpkgError:
+    roots = [root for group in environment.groups for root in group.specs]
+    hint = did_you_mean(spec.name, {root.name for root in roots} - {spec.name})
+    if any(asks_for(root, spec) for root in roots):
+        hint = "it comes from a matrix, definition, group or include: use -l NAME, or edit the file"
+    return HpcpkgError(
+        f"{spec} is no item of {list_name} in {environment.manifest_path}", hint=hint
+    )

@@ -1,0 +1,61 @@
+"""Installs what an environment has locked. No solver runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environments.conformity import check_lockfile
+from hpcpkg.environments.develop import rebuilding
+from hpcpkg.environments.registry import register
+from hpcpkg.environments.rehashing import rehash_lockfile
+from hpcpkg.environments.views import check_views, update_views
+from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.install.installer import InstallOptions, install_graph
+from hpcpkg.model.concrete import matching_nodes
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.selection import RecipeChanged
+from hpcpkg.schedule.events import Observer
+from hpcpkg.workspace import Workspace
+
+
+def install_environment(
+    workspace: Workspace,
+    specs: Sequence[Spec] = (),
+    options: InstallOptions | None = None,
+    observer: Observer | None = None,
+    retriever: Retriever | None = None,
+) -> None:
+    """Install the locked graph, or its nodes that match ``specs``, and update the views."""
+    environment = required(workspace)
+    # The environment keeps its roots from gc, and only for as long as it has them.
+    options = (options or InstallOptions())._replace(explicit=False)
+    check_views(workspace)  # a fault in them should not wait until the builds are over
+    check_lockfile(workspace)
+    try:
+        rehash_lockfile(workspace, options)
+        graph = part_of(environment, specs)
+        register(workspace.store, environment.folder, environment.graph)
+        with rebuilding(workspace, graph):
+            install_graph(workspace, graph, options, observer, retriever=retriever)
+    except RecipeChanged as error:
+        error.hint = "go back to the recipe as it was, or solve anew"
+        error.command = environment.command("concretize --force")
+        raise
+    update_views(workspace)
+
+
+def part_of(environment: Environment, specs: Sequence[Spec], graph: Graph | None = None) -> Graph:
+    """The part of ``graph``, by default the locked one, that ``specs`` name; with none, all."""
+    graph = graph or environment.graph
+    nodes = []
+    for spec in specs:
+        if not (found := matching_nodes(graph, spec)):
+            raise HpcpkgError(
+                f"nothing in the environment {environment.name} matches {spec}",
+                hint="pass --add to make it a root, or put -E before the command to leave it out",
+            )
+        nodes += found
+    return graph.below(*nodes) if specs else graph

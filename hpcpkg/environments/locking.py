@@ -1,0 +1,211 @@
+"""Solves an environment's roots and writes the lockfile, keeping what is pinned where it can."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.locking import exclusive
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.concretize.unify import solve_in_batches
+from hpcpkg.config.layers import EntryLayer
+from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_newer, write_lockfile
+from hpcpkg.environment_files.manifest import Develop
+from hpcpkg.environment_files.speclists import Group
+from hpcpkg.environments.mending import UnsatisfiableRoot
+from hpcpkg.environments.pins import (
+    NOTHING,
+    Change,
+    changes,
+    develop_mismatch,
+    stale_pins,
+    usable_pins,
+)
+from hpcpkg.environments.registry import register
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Spec
+from hpcpkg.solver.errors import Unsatisfiable
+from hpcpkg.workspace import Workspace
+
+NO_LOCKFILE = Lockfile((), NOTHING)
+
+
+class Relocked(NamedTuple):
+    """A new lockfile, and how it differs from the old one."""
+
+    lockfile: Lockfile
+    added: list[Root]
+    removed: list[Root]
+    changes: list[Change]
+
+
+def is_current(environment: Environment) -> bool:
+    """Whether the lockfile answers just what the manifest asks for."""
+    lockfile, develop = environment.lockfile, environment.manifest.develop
+    wanted = {(group.name, spec) for group in environment.groups for spec in group.specs}
+    return (
+        lockfile is not None
+        and wanted == {(root.group, root.spec) for root in lockfile.roots}
+        and _is_developed(lockfile.graph, develop)
+    )
+
+
+def current_graph(workspace: Workspace, **options: Any) -> Graph:
+    """The locked graph or, if the manifest has moved on, what a solve would make of it."""
+    environment = required(workspace)
+    if is_current(environment):
+        return environment.graph
+    return solve_environment(workspace, **options).lockfile.graph
+
+
+def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relocked:
+    """Solve as ``solve_environment`` does, and write the lockfile if it has changed."""
+    environment = required(workspace)
+    with exclusive(environment.state_folder / "solve"):
+        environment.reload()
+        if force:
+            refuse_newer(environment.lockfile_path)
+        with suppress(FormatError):  # by the old lockfile, the store may know the environment
+            if environment.lockfile:
+                register(workspace.store, environment.folder, environment.graph)
+        result = solve_environment(workspace, force=force, **options)
+        if force or result.lockfile != environment.lockfile:
+            write_lockfile(environment.lockfile_path, result.lockfile)
+        environment.reload()
+    register(workspace.store, environment.folder, result.lockfile.graph)
+    return result
+
+
+def solve_environment(
+    workspace: Workspace,
+    *,
+    force: bool = False,
+    old: Lockfile | None = None,
+    solver: Callable[..., Graph] = concretize,
+    **options: Any,
+) -> Relocked:
+    """What the lockfile should be. ``options`` go to ``solver``.
+
+    The nodes of ``old``, by default the present lockfile, are pinned; with ``force``, none are.
+    """
+    environment = required(workspace)
+    old = old or (None if force else environment.lockfile) or NO_LOCKFILE
+    roots: list[Root] = []
+    graphs: dict[str, Graph] = {}
+    changed: list[Change] = []
+    for group in environment.groups:
+        needed = Graph.union(graphs[name] for name in group.needs)
+        group_solver = _GroupSolver(workspace, group, old, needed, solver, options)
+        answers = dict(group_solver.answers())
+        graphs[group.name] = Graph.union(answers.values())
+        roots += [Root(group.name, spec, answers[spec].roots[0]) for spec in group.specs]
+        changed += group_solver.changes
+    graph = Graph.union(graphs.values())
+    new = Lockfile(tuple(roots), Lockfile((), graph).below(roots))
+    before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
+    return Relocked(
+        new,
+        added=[root for root in new.roots if (root.group, root.spec) not in before],
+        removed=[root for root in old.roots if (root.group, root.spec) not in after],
+        changes=list(dict.fromkeys(changed)),
+    )
+
+
+def workspace_for(workspace: Workspace, group: Group) -> Workspace:
+    """The workspace in which ``group`` is solved."""
+    layers = [*required(workspace).manifest.layers, EntryLayer(group.override)]
+    return workspace.with_layers(layers) if group.override.value else workspace
+
+
+class _GroupSolver:
+    def __init__(
+        self,
+        workspace: Workspace,
+        group: Group,
+        old: Lockfile,
+        needed: Graph,
+        solver: Callable[..., Graph],
+        options: Mapping[str, Any],
+    ) -> None:
+        self.solver = solver
+        self.environment = required(workspace)
+        manifest = self.environment.manifest
+        self.workspace = workspace_for(workspace, group)
+        self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
+        self.options = {
+            **options,
+            "develop": {name: str(each.path) for name, each in self.develop.items()},
+        }
+        self.changes: list[Change] = []
+
+    def answers(self) -> Iterator[tuple[Spec, Graph]]:
+        """Each root with its graph."""
+        for specs, graph in self._batches():
+            before = self._pinned(specs)
+            stale = self._stale(specs, before)
+            self.changes += changes(self.workspace, specs, before, graph, stale)
+            for spec, root in zip(specs, graph.root_nodes):
+                yield spec, graph.below(root)
+
+    def _batches(self) -> list[tuple[Sequence[Spec], Graph]]:
+        specs, unify = self.group.specs, self.workspace.config.concretizer.unify
+        if unify == "apart" or len(specs) < 2:
+            return solve_in_batches("apart", specs, self._solve_batch)
+        try:
+            return [(specs, self._solve(specs))]
+        except Unsatisfiable as error:
+            if unify == "when_possible":
+                return solve_in_batches(unify, specs, self._solve_batch)
+            for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
+                self._solve_alone(spec)
+            error.hint = "each root can be had by itself, with `concretizer: {unify: false}`"
+            error.command = self.environment.command("config add concretizer:unify:false")
+            raise
+
+    def _solve_batch(self, specs: Sequence[Spec]) -> Graph:
+        return self._solve(specs) if specs[1:] else self._solve_alone(specs[0])
+
+    def _solve_alone(self, spec: Spec) -> Graph:
+        try:
+            return self._solve([spec])
+        except Unsatisfiable as failure:
+            verb, group = self.options.get("command", "spec"), self.group.name
+            raise UnsatisfiableRoot(self.environment, group, spec, failure, verb) from None
+
+    def _solve(self, specs: Sequence[Spec]) -> Graph:
+        old = self._pinned(specs)
+        pinned = usable_pins(old, self._stale(specs, old))
+        options = {**self.options, "pinned": Graph.union([pinned, self.needed])}
+        graph = self.solver(self.workspace, specs, **options)
+        if _is_developed(graph, self.develop):
+            return graph
+        # A spec under `develop` binds only where its package is used. And a reused node may have
+        # been built by the released form of a tool that is now in development.
+        names = {node.name for node in graph.nodes.values()}
+        used = [each.spec for name, each in self.develop.items() if name in names]
+        graph = self.solver(self.workspace, [*specs, *used], **{**options, "fresh": True})
+        return graph._replace(roots=graph.roots[: len(specs)])
+
+    def _stale(self, specs: Sequence[Spec], old: Graph) -> dict[str, str]:
+        return stale_pins(self.workspace, specs, old, self.develop)
+
+    def _pinned(self, specs: Sequence[Spec]) -> Graph:
+        """What was locked for ``specs``, and below a root that one of them has replaced."""
+        roots = [root for root in self.old.roots if root.group == self.group.name]
+        kept = self.old.below(root for root in roots if root.spec in specs)
+        names = {spec.name for spec in specs if all(spec != root.spec for root in roots)}
+        gone = (root for root in roots if root.spec not in self.group.specs)
+        replaced = self.old.below(root for root in gone if root.spec.name in names)
+        below = [child for root in replaced.root_nodes for child in replaced.children(root)]
+        return Graph.union([kept, replaced.below(*below)])
+
+
+def _is_developed(graph: Graph, develop: Mapping[str, Develop]) -> bool:
+    """Whether the nodes in develop mode are those of ``develop``, and as it describes them."""
+    return not any(
+        develop_mismatch(Concrete(graph, node), develop) for node in graph.nodes.values()
+    )

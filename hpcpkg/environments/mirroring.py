@@ -1,0 +1,59 @@
+"""Puts a locked environment in a mirror, so that the folder alone installs it elsewhere."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.listings import renewing
+from hpcpkg.base.locations import shipped
+from hpcpkg.config.edit import Document
+from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environments.editing import edit_manifest
+from hpcpkg.environments.folders import copy_from
+from hpcpkg.model.graph import Graph
+from hpcpkg.recipe.repository import Repository
+from hpcpkg.workspace import Workspace
+
+_MARK = ".made-by-mirror-create"
+
+
+def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Path) -> Path:
+    """Copy the environment or lockfile ``origin``, of ``graph``, and return the copy's folder."""
+    folder = mirror.resolve() / "environment"
+    if folder in (origin.resolve(), *origin.resolve().parents):
+        return folder
+    if folder.exists() and not (folder / _MARK).exists():
+        raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
+    with renewing(folder, workspace.reporter.warn) as new:
+        copy_from(workspace, str(origin), new)
+        if origin.is_dir():
+            _keep_unify(workspace.in_environment(origin), Environment(new, workspace))
+        write_atomically(new / _MARK, "")
+    _warn_of_what_stays_behind(workspace, graph, origin)
+    return folder
+
+
+def _keep_unify(original: Workspace, copy: Environment) -> None:
+    """Write into the copy a ``unify`` of this site's, without which its lockfile is refused."""
+    unify = original.config.concretizer.unify
+    stated = required(original).manifest.get("concretizer").mapping()
+    if unify != "together" and "unify" not in stated:
+        value = "false" if unify == "apart" else unify
+
+        def change(keys: Document) -> None:
+            keys["concretizer"] = {**(keys.get("concretizer") or {}), "unify": value}
+
+        edit_manifest(copy, change)
+
+
+def _warn_of_what_stays_behind(workspace: Workspace, graph: Graph, origin: Path) -> None:
+    built = [node for node in graph.in_order() if not node.external]
+    needs = [f"the working tree {node.dev_path}" for node in built if node.dev_path]
+    for repo in workspace.catalog.repositories:
+        if isinstance(repo, Repository) and any(node.namespace == repo.namespace for node in built):
+            travels = repo.path == shipped("repo") or origin in repo.path.parents
+            needs += [] if travels else [f"the recipes in {repo.path}"]
+    for need in needs:
+        workspace.reporter.warn(f"the other machine also needs {need}")

@@ -1,0 +1,156 @@
+"""Which locked nodes can stay, and why the others changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
+from hpcpkg.concretize.solving import concretize, pose
+from hpcpkg.environment_files.manifest import Develop
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.solver.candidates import misfit
+from hpcpkg.solver.constraints import broken_requirements, how_it_was_built
+from hpcpkg.solver.errors import SolveError
+from hpcpkg.solver.universe import Universe
+from hpcpkg.workspace import Workspace
+
+NOTHING = Graph((), {})
+
+
+class Change(NamedTuple):
+    """A pinned node that gave way to another."""
+
+    old: str  # labels
+    new: str
+    differences: tuple[Difference, ...]  # of the node itself, not of what lies below it
+    reason: str
+
+
+def stale_pins(
+    workspace: Workspace, specs: Sequence[Spec], old: Graph, develop: Mapping[str, Develop]
+) -> dict[str, str]:
+    """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
+    if not old.nodes:
+        return {}
+    universe = Universe(pose(workspace, specs, pinned=old))
+    in_play = {node.hash for node in nodes_in_play(workspace, old)}
+    reasons = {}
+    for node in old.nodes.values():
+        spec = Concrete(old, node)
+        faults = [develop_mismatch(spec, develop), lost_external(universe, spec)]
+        faults += machine_faults(universe, spec)
+        faults += site_faults(universe, spec) if node.hash in in_play else ()
+        if reason := next(filter(None, faults), ""):
+            reasons[node.hash] = reason
+    return reasons
+
+
+def nodes_in_play(workspace: Workspace, graph: Graph) -> list[Node]:
+    """The nodes that are used or built. The tools that made an installed one are history."""
+    found: dict[str, Node] = {}
+    pending = graph.root_nodes
+    while pending:
+        if (node := pending.pop()).hash not in found:
+            found[node.hash] = node
+            is_made = node.external or workspace.store.receipt(node)
+            pending += graph.children(node, RUNTIME_TYPES) if is_made else graph.children(node)
+    return list(found.values())
+
+
+def site_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+    """How a locked node breaks the site's requirements, or is for another build environment."""
+    yield from broken_requirements(universe, spec)
+    if not spec.node.external:
+        yield from how_it_was_built(universe.problem, spec)
+
+
+def machine_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+    """How a locked node does not suit the machine that is built for."""
+    if not spec.node.external:
+        yield from filter(None, [misfit(spec.node, universe.problem.host, universe.lineage)])
+        yield from filter(None, [universe[spec.name].wrong_gpu(spec.node)])
+
+
+def usable_pins(old: Graph, stale: Mapping[str, str]) -> Graph:
+    """``old`` without the ``stale`` nodes and those above them."""
+    nodes: dict[str, Node] = {}
+    for node in old.in_order():
+        if node.hash not in stale and all(edge.hash in nodes for edge in node.dependencies):
+            nodes[node.hash] = node
+    return Graph(tuple(nodes), nodes)
+
+
+def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
+    """How a node departs from the manifest's ``develop``; empty if it does not."""
+    wanted = develop.get(spec.name)
+    if wanted is None:
+        return "it is no longer in develop mode" if spec.node.dev_path else ""
+    if spec.node.dev_path != str(wanted.path) or not spec.matches(wanted.spec):
+        return f"{wanted.spec} is developed in {wanted.path}"
+    return ""
+
+
+def lost_external(universe: Universe, spec: Concrete) -> str:
+    """Why this site has no such external as a locked one; empty if it has, or for a build."""
+    node = spec.node
+    if node.external is None:
+        return ""
+    for decl in universe.problem.policy.externals_of(node.name):
+        is_there = (
+            decl.external.prefix == node.external.prefix and node.version in decl.spec.versions
+        )
+        if is_there and node.inputs.source in ("", decl.real_version):
+            return ""
+    version = node.inputs.source or node.version
+    return f"this site lists no {node.name}@{version} in {node.external.prefix}"
+
+
+def changes(
+    workspace: Workspace, specs: Sequence[Spec], old: Graph, new: Graph, stale: Mapping[str, str]
+) -> Iterator[Change]:
+    """The nodes of ``old`` that have a successor in ``new``, dependencies first."""
+    successors = {node.name: node for node in new.in_order() if node.hash not in old.nodes}
+    for node in old.in_order():
+        if node.hash in new.nodes or node.name not in successors:
+            continue
+        found = node_differences(node, successors[node.name])
+        own = tuple(each for each in found if each.attribute not in (DEPENDENCY, BUILD_DEPENDENCY))
+        lost = [edge.name for edge in node.dependencies if edge.hash not in new.nodes]
+        pin = Concrete(old, node)
+        reason = (
+            stale.get(node.hash)
+            or next(_objections(workspace, specs, pin, new), "")
+            or (f"it depends on {', '.join(lost)}" if lost else _refusal(workspace, specs, pin))
+        )
+        yield Change(node.label, successors[node.name].label, own, reason)
+
+
+def _objections(
+    workspace: Workspace, specs: Sequence[Spec], pin: Concrete, new: Graph
+) -> Iterator[str]:
+    """The requests and the directives that rule ``pin`` out by themselves."""
+
+    def rules_out(spec: Spec) -> bool:
+        return spec.name == pin.name and not pin.matches(spec._replace(edges=()))
+
+    yield from (f"you asked for {spec}" for spec in specs if any(map(rules_out, spec.walk())))
+    for node in new.in_order():
+        with suppress(HpcpkgError):  # a reused node may have outlived its recipe
+            for decl in workspace.catalog.info(node.name, node.namespace).dependencies:
+                if rules_out(decl.spec) and Concrete(new, node).holds(decl.when):
+                    yield f"{node.name} needs {decl.spec} ({decl.origin})"
+
+
+def _refusal(workspace: Workspace, specs: Sequence[Spec], pin: Concrete) -> str:
+    """What the solver says when it is made to keep ``pin``."""
+    try:
+        concretize(workspace, [*specs, Spec(pin.name, hash=pin.node.hash)], pinned=pin.graph)
+    except SolveError as error:
+        return "\n".join(["keeping it fails:", *(error.details or [error.cause])])
+    return "keeping it would change more of the other pinned nodes"

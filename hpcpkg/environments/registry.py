@@ -1,0 +1,201 @@
+"""Lets a store know the environments that rely on it, so that gc and uninstall respect them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.documents import texts
+from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
+from hpcpkg.environment_files.environment import STATE_FOLDER
+from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.store import Store
+from hpcpkg.store.coordination import Holder, is_read_only
+from hpcpkg.store.needs import lent_hashes
+from hpcpkg.workspace import Workspace
+
+RECORD_FORMAT = 1
+HOLDER = "the environment"
+TOKEN = f"{STATE_FOLDER}/token"
+
+
+class Record(NamedTuple):
+    """What a store knows of one environment."""
+
+    folder: str
+    locked: list[str]  # stands in for the lockfile while that cannot be read
+    viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
+    identity: str = ""  # tells the folder from a later one at the same path
+    views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the folder that was recorded, or a copy as from a backup, is at its path."""
+        folder = Path(self.folder)
+        if not os.path.exists(folder / LOCKFILE):
+            return False
+        return self.identity in ("", identity_of(folder)) or _locked_in(folder) == self.locked
+
+
+def identity_of(folder: Path) -> str:
+    """What tells ``folder`` from a copy of it, and from a later folder that got its inode."""
+    token = b""
+    with suppress(OSError):
+        token = (folder / TOKEN).read_bytes()
+    return f"{folder.stat().st_ino}-{hashlib.sha256(token).hexdigest()[:16]}"
+
+
+def renew_token(folder: Path) -> None:
+    """Make ``folder`` count as another environment than any that was there."""
+    with suppress(OSError):
+        write_atomically(folder / TOKEN, os.urandom(8).hex())
+
+
+def register(
+    store: Store, folder: Path, locked: Graph, views: Mapping[str, list[str]] | None = None
+) -> list[str]:
+    """Record what the environment in ``folder`` needs, unless the store is read-only.
+
+    ``views`` has the hashes in each view, by its root. Views that the environment had earlier
+    keep their packages for as long as they exist, and their roots are returned.
+    """
+    path, held = _path(store, folder), _held_by(locked)
+    old = _read(path) if path.exists() else Record("", [], [])
+    if not os.path.lexists(folder / TOKEN):
+        renew_token(folder)
+    identity, former = identity_of(folder), {}
+    # With the same inode and the same lockfile, it has only lost its token, as by `git clean`.
+    if (old.identity.partition("-")[0], old.locked) == (identity.partition("-")[0], held):
+        old = old._replace(identity="")
+    try:
+        if old.identity not in ("", identity):  # that one was moved away, and may live on
+            _write(store, path.with_suffix(f".{old.identity}.json"), old)
+            old = Record("", [], [])
+        new = old._replace(folder=str(folder), locked=held, identity=identity)
+        if views is not None:
+            former = {k: v for k, v in old.views.items() if k not in views and os.path.islink(k)}
+            shown = {**former, **views}
+            new = new._replace(viewed=sorted(set[str]().union(*shown.values())), views=shown)
+        if new != old:
+            _write(store, path, new)
+            remove_record(path.with_suffix(f".{identity}.json"))  # it has been moved back
+    except OSError as error:
+        if not is_read_only(error):
+            raise
+    return list(former)
+
+
+def ensure_registered(workspace: Workspace) -> None:
+    """Record an environment that is in use and was never installed here, as a copy is not."""
+    environment, store = workspace.environment, workspace.store
+    if environment and environment.lockfile and not is_registered(store, environment.folder):
+        _register_as_found(store, environment.folder, environment.graph)
+
+
+def _register_as_found(store: Store, folder: Path, locked: Graph) -> None:
+    register(store, folder, locked, {"": sorted(locked.nodes)})  # its views may show any of them
+
+
+def forget(store: Store, folder: Path) -> bool:
+    """Drop the record of an environment that was in ``folder``, and say whether there was one.
+
+    Where another has taken its place, that one's stays.
+    """
+    path = _path(store, folder)
+    with suppress(OSError, FormatError):
+        if not _read(path).is_in_place:
+            _register_as_found(store, folder, read_lockfile(folder / LOCKFILE).graph)
+    earlier = list(path.parent.glob(f"{path.stem}.*.json"))
+    was_known = is_registered(store, folder) or bool(earlier)
+    for record in earlier if earlier and (folder / LOCKFILE).exists() else [*earlier, path]:
+        remove_record(record)
+    return was_known
+
+
+def unregister(store: Store, folder: Path, identity: str) -> None:
+    """Drop the record of the deleted ``folder``. Those of others that once had its path stay."""
+    with suppress(FileNotFoundError, FormatError):
+        if _read(path := _path(store, folder)).identity in ("", identity):
+            remove_record(path)
+
+
+def is_registered(store: Store, folder: Path) -> bool:
+    """Whether the store has a record of an environment in ``folder``."""
+    return os.path.lexists(_path(store, folder))
+
+
+def holders(store: Store) -> list[Holder]:
+    """Each environment that the store knows, with the nodes that it keeps installed."""
+    found = []
+    for record in _all_records(store):
+        locked = _locked_in(Path(record.folder))
+        if locked is None or not record.is_in_place:
+            locked = [*record.locked, *(locked or ())]
+        hashes = frozenset([*locked, *record.viewed])
+        found.append(Holder(f"{HOLDER} {record.folder}", hashes))
+    return found
+
+
+def missing_environments(store: Store) -> list[str]:
+    """The former folders of the environments that keep packages installed, and are not there."""
+    holding = (record for record in _all_records(store) if record.locked or record.viewed)
+    return sorted({record.folder for record in holding if not record.is_in_place})
+
+
+def _locked_in(folder: Path) -> list[str] | None:
+    """The hashes in a lockfile; None if it is moved, not mounted, another user's, or in a merge."""
+    try:
+        return _held_by(read_lockfile(folder / LOCKFILE).graph)
+    except (OSError, FormatError):
+        return None
+
+
+def _held_by(locked: Graph) -> list[str]:
+    return sorted({*locked.nodes, *lent_hashes(locked.nodes.values())})
+
+
+def _all_records(store: Store) -> list[Record]:
+    # Not by glob, which takes a folder that cannot be read for an empty one.
+    names = os.listdir(_records(store)) if _records(store).exists() else []
+    own = (name for name in sorted(names) if fnmatch(name, "[!.]*.json"))
+    return [_read(_records(store) / name) for name in own]
+
+
+def _records(store: Store) -> Path:
+    return store.root / METADATA_DIR / "environments"
+
+
+def _path(store: Store, folder: Path) -> Path:
+    return _records(store) / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.json"
+
+
+def _write(store: Store, path: Path, record: Record) -> None:
+    with store.sharing():
+        write_atomically(path, json.dumps({"format": RECORD_FORMAT, **record._asdict()}))
+
+
+def _read(path: Path) -> Record:
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(str(path), data["format"], RECORD_FORMAT)
+        if not os.path.isabs(data["folder"]):
+            raise ValueError("it names no folder")
+        locked, viewed = texts(data["locked"]), texts(data["viewed"])
+        views = {root: texts(hashes) for root, hashes in dict(data.get("views", {})).items()}
+        if not re.fullmatch("[-0-9a-f]*", identity := data.get("identity", "")):
+            raise ValueError("it has no identity")
+        return Record(data["folder"], locked, viewed, identity, views)
+    except (ValueError, KeyError, TypeError) as error:
+        hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
+        raise FormatError(f"{path} is damaged", hint=hint) from error

@@ -1,0 +1,67 @@
+"""Gives new hashes to the nodes of a first-release lockfile that have to be built.
+
+That release's digests of recipes left code out, so no recipe can be shown to fit them. What a
+store or a cache holds keeps its hash. All else keeps its version, variants and dependencies.
+"""
+
+from __future__ import annotations
+
+from hpcpkg.base.locking import exclusive
+from hpcpkg.environment_files.environment import required
+from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
+from hpcpkg.install.installer import InstallOptions, plan_install, pulls_for
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.recipe.selection import OldHash, RecipeChanged, node_inputs
+from hpcpkg.workspace import Workspace
+
+
+def buildable_graph(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:
+    """``graph``, with new hashes if it needs them. Its roots stay in their order."""
+    try:
+        if any(node.has_old_digest for node in graph.nodes.values()) and options.cache != "only":
+            plan_install(workspace, graph, options)
+    except OldHash:
+        return _rehashed(workspace, graph, options)
+    return graph
+
+
+def rehash_lockfile(workspace: Workspace, options: InstallOptions) -> None:
+    """Rewrite the environment's lockfile if it needs new hashes, and say so."""
+    environment = required(workspace)
+    old = environment.graph
+    if (new := buildable_graph(workspace, old, options)) is old:
+        return
+    hashes = dict(zip(old.roots, new.roots))
+    with exclusive(environment.state_folder / "solve"):
+        environment.reload()
+        if environment.lockfile and environment.graph == old:
+            roots = [root._replace(hash=hashes[root.hash]) for root in environment.lockfile.roots]
+            write_lockfile(environment.lockfile_path, Lockfile(tuple(roots), new))
+            environment.reload()
+    names = sorted({node.name for node in new.nodes.values() if node.hash not in old.nodes})
+    workspace.reporter.warn(
+        f"{environment.lockfile_path} is of an earlier release; {', '.join(names)} will be built"
+        " under new hashes, with the same versions, variants and providers"
+    )
+
+
+def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:
+    pulls = pulls_for(workspace, options)
+    successors: dict[str, Node] = {}
+    for node in graph.in_order():
+        needs = graph.children(node, RUNTIME_TYPES)
+        stands = all(successors[each.hash] == each for each in needs)
+        if node.external or (stands and (workspace.store.receipt(node) or pulls.find(node))):
+            successors[node.hash] = node
+            continue
+        edges = tuple(each._replace(hash=successors[each.hash].hash) for each in node.dependencies)
+        successor = node._replace(dependencies=edges)
+        if node.has_old_digest:
+            inputs = node_inputs(workspace.catalog, graph, node, workspace.environment_digest)
+            if inputs.source.partition(":")[0] != node.inputs.source:
+                raise RecipeChanged(f"the source of {node.label} has changed since it was locked")
+            successor = successor._replace(inputs=inputs)
+        successors[node.hash] = successor.sealed()
+    nodes = {**graph.nodes, **{node.hash: node for node in successors.values()}}
+    return Graph((), nodes).below(*(successors[root] for root in graph.roots))

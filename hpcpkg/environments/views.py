@@ -1,0 +1,186 @@
+"""Views: which of an environment's packages each one shows, and where in it."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.packages import read_spec
+from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.lockfile import Lockfile
+from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.environments.merging import LINK_TYPES, Member
+from hpcpkg.environments.registry import is_registered, register
+from hpcpkg.environments.view_choice import agreeing
+from hpcpkg.environments.view_roots import is_current, publish, view_lock, view_owner
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.workspace import Workspace
+
+DEFAULT_VIEW = "default"
+
+_LINKS: Mapping[str, tuple[str, ...]] = {"all": RUNTIME_TYPES, "run": ("run",), "roots": ()}
+_FIELD = r"\{(?:(compiler|\^[\w-]+)\.)?(name|version|hash|target|os|architecture)(?::(\d{1,9}))?\}"
+
+
+class View(NamedTuple):
+    """One merged prefix."""
+
+    root: Path
+    select: tuple[Spec, ...] = ()
+    exclude: tuple[Spec, ...] = ()
+    groups: tuple[str, ...] = ()  # none: the roots of every group
+    link: str = "all"
+    link_type: str = "symlink"
+    projections: tuple[tuple[Spec, Entry], ...] = ()  # the first that matches is taken
+
+
+def read_views(environment: Environment) -> dict[str, View]:
+    """The views of the manifest, by name."""
+    entry = environment.manifest.get("view")
+    if isinstance(entry.value, dict):
+        views = {name: _view(environment, each) for name, each in entry.mapping().items()}
+        if len({view.root for view in views.values()}) < len(views):
+            raise entry.error("two views have the same root")
+        return views
+    if entry.value is not None and not entry.is_flag:
+        return {DEFAULT_VIEW: View(environment.context.path(entry))}
+    is_wanted = entry.value is None or entry.flag()
+    return {DEFAULT_VIEW: View(environment.state_folder / "view")} if is_wanted else {}
+
+
+def check_views(workspace: Workspace) -> None:
+    """Refuse a view whose root is another environment's, or holds something else."""
+    environment = required(workspace)
+    for view in read_views(environment).values():
+        owner = view_owner(view.root)
+        is_other = owner and owner.resolve() != environment.folder.resolve()
+        if owner and is_other and _still_wants(workspace, owner, view.root):
+            raise HpcpkgError(
+                f"{view.root} is the view of the environment {owner}",
+                hint="give this view another root; if that environment is gone, run"
+                f" `hpcpkg env forget {shlex.quote(str(owner))}`",
+            )
+
+
+def update_views(workspace: Workspace, *, force: bool = False) -> None:
+    """Make every view show what is locked and installed. ``force`` remakes those that do."""
+    environment, viewed = required(workspace), {}
+    environment.reload()  # another command may have changed the lockfile since this one began
+    graph = environment.graph
+    check_views(workspace)
+    for view in read_views(environment).values():
+        members, _ = members_of(workspace, view)
+        if force or not is_current(view.root, members, view.link_type):
+            members = _update(workspace, view)
+        viewed[str(view.root)] = sorted(member.receipt.node.hash for member in members)
+    locked = Graph.union([graph, environment.graph])
+    for root in register(workspace.store, environment.folder, locked, viewed):
+        workspace.reporter.note(f"the earlier view {root} keeps its packages until you delete it")
+
+
+def _update(workspace: Workspace, view: View) -> list[Member]:
+    environment, reporter = required(workspace), workspace.reporter
+    with view_lock(view.root):
+        environment.reload()
+        check_views(workspace)
+        members, left_out = members_of(workspace, view)
+        clashes = publish(view.root, members, view.link_type, environment.folder, reporter.warn)
+    reporter.note(f"updated the view {view.root}")
+    for problem in (*left_out, *clashes):
+        reporter.warn(f"in the view {view.root}, {problem}")
+    return members
+
+
+def _still_wants(workspace: Workspace, folder: Path, root: Path) -> bool:
+    """Whether the environment that made a view may still use it."""
+    if not manifest_in(folder):
+        return is_registered(workspace.store, folder)
+    try:
+        views = read_views(Environment(folder, workspace.in_environment(folder))).values()
+    except HpcpkgError:
+        return True
+    return any(view.root.resolve() == root.resolve() for view in views)
+
+
+def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
+    """The installed packages that ``view`` shows, the first root first, and what is left out."""
+    members, left_out = selection_of(workspace, view)
+    return [member for member in members if not member.receipt.node.external], left_out
+
+
+def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
+    """As ``members_of``, with the externals, which activation loads too."""
+    lockfile: Lockfile | None = required(workspace).lockfile
+    if lockfile is None:
+        return [], []
+    graph = lockfile.below(r for r in lockfile.roots if not view.groups or r.group in view.groups)
+    roots = [root for root in graph.root_nodes if workspace.store.receipt(root)]
+    nodes = {node.hash: node for node in (*roots, *graph.closure(roots, _LINKS[view.link]))}
+    selected = {
+        receipt.node.hash: Member(receipt, _projected(view, receipt.spec))
+        for receipt in filter(None, map(workspace.store.receipt, nodes.values()))
+        if not view.select or any(map(receipt.spec.satisfies, view.select))
+        if not any(map(receipt.spec.satisfies, view.exclude))
+    }
+    return agreeing(selected, graph._replace(roots=tuple(r.hash for r in roots)), _LINKS[view.link])
+
+
+def _view(environment: Environment, entry: Entry) -> View:
+    if isinstance(entry.value, str):
+        return View(environment.context.path(entry))
+    known = ["root", "select", "exclude", "group", "link", "link_type", "projections"]
+    given = environment.context.fields(entry, known, ["link_dirs"])
+    projections = given.get("projections", Entry()).mapping()
+    for pattern in projections.values():
+        if re.search(r"[{}$]|^/|(^|/)\.\.(/|$)", re.sub(_FIELD, "x", pattern.text())):
+            hint = (
+                "it is a relative path with {name}, {version}, {hash:7}, {^mpi.name} and the like"
+            )
+            raise pattern.error(f"{pattern.text()!r} is no projection", hint)
+    return View(
+        root=environment.context.path(entry.required("root")),
+        select=tuple(map(read_spec, given.get("select", Entry()).items())),
+        exclude=tuple(map(read_spec, given.get("exclude", Entry()).items())),
+        groups=tuple(_group(environment, item) for item in given.get("group", Entry()).items()),
+        link=given["link"].choice(_LINKS) if "link" in given else "all",
+        link_type=given["link_type"].choice(LINK_TYPES) if "link_type" in given else "symlink",
+        projections=tuple(
+            (Spec() if key == "all" else read_spec(pattern._replace(value=key)), pattern)
+            for key, pattern in sorted(projections.items(), key=lambda item: item[0] == "all")
+        ),
+    )
+
+
+def _group(environment: Environment, entry: Entry) -> str:
+    """The name of a group that the manifest has, whether or not its condition holds here."""
+    items = (item.value for item in environment.manifest.items("specs"))
+    names = [item["group"].text() for item in items if isinstance(item, dict) and "group" in item]
+    if entry.text() not in names:
+        raise entry.error(f"no group is named {entry.text()!r}", did_you_mean(entry.text(), names))
+    return entry.text()
+
+
+def _projected(view: View, spec: Concrete) -> str:
+    """The folder of ``spec`` inside ``view``."""
+    pattern = next((each for wanted, each in view.projections if spec.satisfies(wanted)), None)
+    return re.sub(_FIELD, lambda field: _field(spec, field), pattern.text()) if pattern else ""
+
+
+def _field(spec: Concrete, field: re.Match[str]) -> str:
+    whose, attribute, length = field.groups()
+    names = LANGUAGES if whose == "compiler" else [whose[1:]] if whose else []
+    subject = next(filter(None, map(spec.find, names)), None) if names else spec
+    if subject is None:
+        return "none"
+    node = subject.node
+    values = {"name": node.name, "version": node.version, "hash": node.hash}
+    values.update(node.platform._asdict(), architecture=node.platform)
+    return str(values[attribute])[: int(length) if length else None]

@@ -1,0 +1,1 @@
+"""Finds the site's own software (compilers, tools, MPI, CUDA) and describes it to the solver."""

@@ -1,0 +1,26 @@
+"""The compilers and build tools of this node: found on first use, and then remembered."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from hpcpkg.externals.host_record import HostRecord
+from hpcpkg.model.policy import ExternalDecl
+from hpcpkg.workspace import Workspace
+
+COMPILER, BUILD_TOOL = "compiler", "build-tools"
+
+
+def host_tools(
+    workspace: Workspace, declared: Collection[str]
+) -> dict[str, tuple[ExternalDecl, ...]]:
+    """The installs of each compiler and build tool for which the site ``declared`` none."""
+    if not workspace.config.settings.find_tools:
+        return {}
+    tags = workspace.catalog.detectable()
+    compilers = {name for name in tags if COMPILER in tags[name]}
+    names = [n for n in tags if n not in declared and (n in compilers or BUILD_TOOL in tags[n])]
+    # With no compiler at all nothing can be built, so none is no answer worth keeping.
+    vital = set() if compilers.intersection(declared) else compilers
+    found = HostRecord(workspace).installs(names, vital)
+    return {name: found[name] for name in names if name in found}

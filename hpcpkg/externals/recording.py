@@ -1,0 +1,216 @@
+"""Searches for installed software on request, and records it in packages.yaml."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.secrets import MASK
+from hpcpkg.config.changes import edit_section, put, written_key
+from hpcpkg.config.context import literal
+from hpcpkg.config.edit import Document
+from hpcpkg.externals.fabrics import FABRIC_LIBRARIES
+from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.host_tools import BUILD_TOOL, COMPILER, host_tools
+from hpcpkg.externals.policy import declared_externals
+from hpcpkg.externals.site_stack import stack_packages
+from hpcpkg.host.cray import behind_cray_wrappers
+from hpcpkg.host.loaded_modules import LoadedModules
+from hpcpkg.model.policy import ExternalDecl
+from hpcpkg.workspace import Workspace
+
+# Looked for when no name is given: what a site is expected to have, and is slow to build.
+# The fabric's libraries are not among them: to declare one is to say that the site has that fabric.
+_USUAL_TAGS = (COMPILER, BUILD_TOOL, "core-packages")
+_USUAL_NAMES = ("python",)
+
+
+class NothingFound(HpcpkgError):
+    """A search that was asked for by name found no install."""
+
+    def __init__(self, cause: str, finder: Finder, hint: str) -> None:
+        failures = sorted(finder.detector.failures.items())
+        super().__init__(
+            cause, details=(f"{path} failed: {why}" for path, why in failures), hint=hint
+        )
+
+
+def find_externals(
+    workspace: Workspace,
+    names: Sequence[str] = (),
+    paths: Sequence[Path] = (),
+    *,
+    everything: bool = False,
+    buildable: bool = True,
+) -> list[ExternalDecl]:
+    """Search ``paths``, or the user's search paths, and return the installs that are new."""
+    finder = Finder(workspace)
+    found = _search(finder, _packages(workspace, names, everything), paths, named=bool(names))
+    for name in names:
+        if not any(decl.spec.name in _packages(workspace, [name], False) for decl in found):
+            cause = f"no install of {name} was found"
+            if not found:
+                raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
+            workspace.reporter.warn(cause)
+    return _record(workspace, list(_sound(workspace, found, names)), buildable)
+
+
+def _sound(
+    workspace: Workspace, found: list[ExternalDecl], names: Sequence[str]
+) -> Iterator[ExternalDecl]:
+    """``found`` less the faulty versions, which would be used once declared, unless named."""
+    for decl in found:
+        name, version = decl.spec.name, decl.spec.versions.single
+        fault = version and workspace.catalog.info(name).fault_of(version)
+        is_named = name in map(str.lower, names)
+        if fault:
+            left = "" if is_named else f"; it is left out, unless you run `external find {name}`"
+            text = f"{name}@{version} in {decl.external.prefix} is faulty: {fault.message}{left}"
+            workspace.reporter.warn(text)
+        if is_named or not fault:
+            yield decl
+
+
+def find_compilers(workspace: Workspace, paths: Sequence[Path] = ()) -> list[ExternalDecl]:
+    """Search ``paths``, or the PATH, and return the compilers that are new."""
+    finder = Finder(workspace)
+    found = _search(finder, _compiler_names(workspace), paths, named=False)
+    if not found:
+        cause = f"no compiler was found in {', '.join(map(str, paths)) or 'the PATH'}"
+        raise NothingFound(cause, finder, "load a compiler's module first, or give its prefix")
+    return _record(workspace, found, True)
+
+
+def _compiler_names(workspace: Workspace) -> list[str]:
+    return [name for name, tags in workspace.catalog.detectable().items() if COMPILER in tags]
+
+
+def _packages(workspace: Workspace, names: Sequence[str], everything: bool) -> list[str]:
+    catalog = workspace.catalog
+    detectable = catalog.detectable()
+    if not names:
+        usual = {*_USUAL_NAMES, *(n for n in stack_packages(catalog) if n not in FABRIC_LIBRARIES)}
+        usual.update(name for name, tags in detectable.items() if set(tags) & set(_USUAL_TAGS))
+        return [name for name in detectable if everything or name in usual]
+    packages = []
+    for name in map(str.lower, names):
+        candidates = (
+            catalog.providers[name] if catalog.is_virtual(name) else [catalog.info(name).name]
+        )
+        if not detectable.keys() & set(candidates):
+            raise HpcpkgError(
+                f"no recipe can recognise an install of {name}",
+                hint="declare it under `externals` in packages.yaml",
+            )
+        packages += [candidate for candidate in candidates if candidate in detectable]
+    return list(dict.fromkeys(packages))
+
+
+def _search(
+    finder: Finder, names: Sequence[str], paths: Sequence[Path], *, named: bool
+) -> list[ExternalDecl]:
+    for path in paths:
+        if not path.is_dir():
+            raise HpcpkgError(f"{path} is not a folder", hint="give a prefix, or its bin folder")
+    found, stack = [], stack_packages(finder.workspace.catalog)
+    modules = LoadedModules(finder.workspace.environ)
+    for name in names:
+        installs = finder.in_folders(name, paths) if paths else finder.on_host(name)
+        if named and not paths and not installs:
+            installs = finder.on_host(name, environments=True)
+        for install in installs:
+            spec, external, _ = behind_cray_wrappers(install, finder.detector)
+            if name in stack:
+                external = external._replace(modules=tuple(modules.providing(external.prefix)))
+            found.append(ExternalDecl(spec, external))
+    return found
+
+
+def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) -> list[ExternalDecl]:
+    # A declared package is no longer searched for, and a declared compiler is preferred. So what
+    # was in use until now is declared too, and first.
+    names, compilers = {decl.spec.name for decl in found}, _compiler_names(workspace)
+    kept = names.union(compilers if names.intersection(compilers) else ())
+    tools = host_tools(workspace, declared_externals(workspace))
+    used = [d for name, decls in tools.items() if name in kept for d in decls]
+    distinct = {_identity(decl): decl for decl in (*used, *found)}
+    added: list[ExternalDecl] = []
+
+    def change(document: Document) -> None:
+        workspace.reload_config()
+        declared = {_identity(d): d for ds in declared_externals(workspace).values() for d in ds}
+        for identity, decl in distinct.items():
+            if identity not in declared:
+                _externals_of(document, decl.spec.name).append(written_external(decl))
+                added.append(decl)
+            elif _add_languages(document, declared[identity], decl):
+                added.append(decl)
+        for name in () if buildable else sorted(names):
+            put(document, ["packages", name, "buildable"], "false")
+
+    if found:
+        edit_section(workspace.config, "packages", change)
+        workspace.reload_config()
+    return added
+
+
+def _identity(decl: ExternalDecl) -> tuple[object, ...]:
+    prefix = decl.external.prefix and os.path.realpath(decl.external.prefix)
+    return decl.spec.name, decl.spec.versions.single, prefix
+
+
+def _externals_of(document: Document, name: str) -> list[Any]:
+    put(document, ["packages", name, "externals"], [])
+    value: Any = document
+    for key in ("packages", name, "externals"):
+        value = value[written_key(value, key)]
+    externals: list[Any] = value
+    return externals
+
+
+def _add_languages(document: Document, old: ExternalDecl, new: ExternalDecl) -> bool:
+    """Complete the user's entry for a compiler, when gfortran, say, has been installed since."""
+    known, now = (decl.external.attributes.get("compilers", {}) for decl in (old, new))
+    if not known or not known.keys() < now.keys():
+        return False
+    for item in _externals_of(document, new.spec.name):
+        written = item.get("extra_attributes", {}).get("compilers", {})
+        if written.keys() == known.keys() and item.get("prefix") == literal(old.external.prefix):
+            variants = {
+                request.name: request for request in (*old.spec.variants, *new.spec.variants)
+            }
+            if not item["spec"].startswith(f"{old.spec.name}@{old.spec.versions}"):
+                continue
+            item["spec"] = str(old.spec._replace(variants=tuple(sorted(variants.values()))))
+            written.update({role: literal(now[role]) for role in now if role not in known})
+            return True
+    return False
+
+
+def written_external(decl: ExternalDecl) -> dict[str, Any]:
+    """``decl`` as an item of ``externals``. Its dependencies are named by their ids."""
+    needs = (
+        {"id": need.id, "deptypes": list(need.types), "virtuals": ",".join(need.virtuals)}
+        for need in decl.dependencies
+    )
+    attributes = dict(decl.private_attributes or _without_stars(decl.external.attributes))
+    if "compilers" in attributes:
+        paths = sorted(attributes["compilers"].items())
+        attributes["compilers"] = {role: literal(path) for role, path in paths}
+    entry = {
+        "spec": str(decl.spec),
+        "prefix": literal(decl.external.prefix),
+        "modules": list(decl.external.modules),
+        "extra_attributes": attributes,
+        "id": decl.id,
+        "dependencies": [{key: value for key, value in need.items() if value} for need in needs],
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _without_stars(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    known = {key: value for key, value in attributes.items() if value != MASK}
+    return {key: _without_stars(v) if isinstance(v, dict) else v for key, v in known.items()}

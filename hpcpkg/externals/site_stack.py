@@ -1,0 +1,111 @@
+"""The site's MPI, CUDA and fabric libraries: found on first use, and then remembered."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.externals.host_record import Entry, HostRecord, Record
+from hpcpkg.externals.host_tools import COMPILER
+from hpcpkg.host.commands import find_command
+from hpcpkg.model.policy import SITE_STACK, ExternalDecl
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hpcpkg.host.detection import Install
+    from hpcpkg.host.loaded_modules import LoadedModules
+
+
+def stack_packages(catalog: Catalog) -> list[str]:
+    """The packages of ``SITE_STACK`` whose recipes can recognise an install."""
+    tags = catalog.detectable()
+    names = (name for part in SITE_STACK for name in catalog.providers.get(part, [part]))
+    return [name for name in names if name in tags and COMPILER not in tags[name]]
+
+
+def found_stack(
+    workspace: Workspace, declared: Mapping[str, Sequence[ExternalDecl]]
+) -> dict[str, tuple[ExternalDecl, ...]]:
+    """The installs that were found, less those that are ``declared`` as well.
+
+    A declared package is not searched for. What was found of it earlier is still listed, since
+    installs may link it.
+    """
+    if not workspace.config.settings.finds_stack:
+        return {}
+    names = stack_packages(workspace.catalog)
+    found = _StackRecord(workspace).installs([name for name in names if name not in declared])
+
+    def is_new(decl: ExternalDecl) -> bool:
+        prefixes = (each.external.prefix for each in declared.get(decl.spec.name, ()))
+        return os.path.realpath(decl.external.prefix) not in map(os.path.realpath, prefixes)
+
+    return {name: tuple(filter(is_new, found[name])) for name in names if name in found}
+
+
+def absent_stack(workspace: Workspace) -> list[ExternalDecl]:
+    """The installs that were found and are not there now, unless their package is declared."""
+    declared = workspace.config.packages
+    awaited = _StackRecord(workspace).awaited() if workspace.config.settings.finds_stack else []
+    return [decl for decl in awaited if not declared.of(decl.spec.name).externals]
+
+
+def owns_mpicc(name: str, prefix: Path | str, mpicc: Path) -> bool:
+    """Whether ``mpicc`` belongs to the MPI ``name`` that is installed in ``prefix``."""
+    # Debian has several MPIs in /usr, each with its name after the command's.
+    own = Path(prefix, "bin", f"mpicc.{name}")
+    return (own if own.exists() else own.with_name("mpicc")).resolve() == mpicc.resolve()
+
+
+class _StackRecord(HostRecord):
+    """Also records each install's modules, and which install the user's shell would take."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "-stack")
+
+    def is_awaited(self, entry: Entry) -> bool:
+        # Its file system may be down, or mounted on other nodes only.
+        return not all(map(os.path.exists, entry["files"]))
+
+    @cached_property
+    def _modules(self) -> LoadedModules:
+        from hpcpkg.host.loaded_modules import LoadedModules
+
+        return LoadedModules(self.workspace.environ)
+
+    def declaration(self, entry: Entry) -> ExternalDecl:
+        return super().declaration(entry)._replace(found=True, was_first=entry["first"])
+
+    def entries(self, installs: Sequence[Install], before: Sequence[Entry]) -> list[Entry]:
+        entries = super().entries(installs, before)
+        for install, entry in zip(installs, entries):
+            # An install that was upgraded in place may be examined from any shell.
+            old = next((each for each in before if each["prefix"] == entry["prefix"]), {})
+            entry["modules"] = old.get("modules") or self._modules.providing(entry["prefix"])
+            entry["first"] = old.get("first", self._is_first(install, installs))
+        return entries
+
+    def _is_first(self, install: Install, installs: Sequence[Install]) -> bool:
+        name, mpicc = install.spec.name, find_command("mpicc", self.workspace.environ)
+        if mpicc and name in self.workspace.catalog.providers.get("mpi", ()):
+            return owns_mpicc(name, install.external.prefix, mpicc)
+        return install is installs[0]
+
+    def announce(self, found: Record) -> None:
+        decls = [self.declaration(entry) for entries in found.values() for entry in entries]
+        if decls:
+            self.workspace.reporter.note(
+                f"found the site's {', '.join(map(_described, decls))}\n"
+                "  Packages are built on these where they fit. For others, load their modules and "
+                "run `hpcpkg external find`;\n"
+                "  for none, `hpcpkg config add config:find_stack:false`."
+            )
+
+
+def _described(decl: ExternalDecl) -> str:
+    place = decl.external.modules[-1] if decl.external.modules else decl.external.prefix
+    return f"{decl.spec.name}@{decl.spec.versions} ({place})"

@@ -1,0 +1,1 @@
+"""Installs packages: solves, plans, fetches the sources, and hands the plan to an executor."""

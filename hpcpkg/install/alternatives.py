@@ -1,0 +1,69 @@
+"""Looks for a nearby request whose sources can be had, when those of the first cannot."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Edge, Spec
+from hpcpkg.model.version import ANY_VERSION, VersionSet
+from hpcpkg.schedule.plan import make_plan
+from hpcpkg.workspace import Workspace
+
+
+def obtainable_request(
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    graph: Graph,
+    retriever: Retriever,
+    pulls: Pulls,
+    command: str = "install",
+    **solve_options: Any,
+) -> str:
+    """A command for a graph like ``graph`` whose sources can be had; empty if there is none.
+
+    It may do what the fallback must not: leave a version that was named, or one on a busy server.
+    """
+    lacking = {artifact.package for artifact in retriever.unavailable}
+    asked, specs = specs, [_without_versions(spec, lacking) for spec in specs]
+    if not specs or (workspace.fetcher.offline and specs == list(asked)):
+        return ""  # the solve has put such versions first already
+    places = [place for place in workspace.config.settings.sources if place != "upstream"]
+    environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
+    offline = Workspace(workspace.root, overrides=workspace.overrides, environ=environ)
+    try:
+        other = concretize(offline, specs, pulls=pulls, **solve_options)
+        plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, pulls.find)
+    except HpcpkgError:
+        return ""
+    if not all(map(retriever.has_hope, plan.artifacts)) or retriever.locate_all(plan.artifacts)[1]:
+        return ""
+
+    usual = {(node.name, node.version) for node in graph.nodes.values()}
+    requests = []
+    for spec, root in zip(specs, other.root_nodes):
+        changed = (node for node in other.closure([root]) if (node.name, node.version) not in usual)
+        for node in changed:
+            version = VersionSet.parse(node.version.text)
+            if node is root and spec.name == root.name:
+                spec = spec._replace(versions=version)
+            else:
+                named = next((e for e in spec.edges if e.spec.name == node.name), None)
+                edge = named or Edge(Spec(node.name))
+                edge = edge._replace(spec=edge.spec._replace(versions=version))
+                spec = spec._replace(edges=(*(e for e in spec.edges if e is not named), edge))
+        requests.append(str(spec))
+    flags = ["--deprecated"] if solve_options.get("deprecated") else []
+    return f"hpcpkg {command} {shlex.join([*flags, *requests])}"
+
+
+def _without_versions(spec: Spec, names: Collection[str]) -> Spec:
+    """``spec`` with any version allowed of the packages ``names``."""
+    edges = tuple(edge._replace(spec=_without_versions(edge.spec, names)) for edge in spec.edges)
+    return spec._replace(versions=ANY_VERSION if spec.name in names else spec.versions, edges=edges)

@@ -1,0 +1,99 @@
+"""Turns the steps of a plan into build jobs and pulls."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import hpcpkg.fetch.archives
+import hpcpkg.package
+import hpcpkg.recipe.native  # noqa: F401  (all three warm for every forked build)
+from hpcpkg.build.builder import build
+from hpcpkg.build.job import BuildJob, Seat
+from hpcpkg.build.stage import stage_name
+from hpcpkg.build.tree import is_prebuilt
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.schedule.local import Worker
+from hpcpkg.schedule.plan import Step
+from hpcpkg.store.claiming import claimed
+from hpcpkg.store.identical import link_identical_files, twin_prefixes
+from hpcpkg.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hpcpkg.buildcache.caches import Binary
+
+
+def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) -> BuildJob:
+    """The job for ``node``, without its sources. What is installed below it is looked up now."""
+    store, below = workspace.store, graph.below(node)
+    receipts = (store.receipt(each) for each in below.nodes.values() if each is not node)
+    used = below.closure(below.children(node), RUNTIME_TYPES)
+    credentials = (op for each in used for op, _ in store.credentials_of(each))
+    settings = workspace.config.settings.build
+    private = {key: workspace.config.private_declaration(each) for key, each in below.nodes.items()}
+    return BuildJob(
+        graph=below,
+        prefix=store.own.prefix_for(node),
+        stage=stage_root / stage_name(node, store.root),
+        receipts={receipt.node.hash: receipt for receipt in receipts if receipt},
+        settings=settings._replace(environment=(*settings.environment, *credentials)),
+        user_environ=workspace.environ,
+        ccache_dir=workspace.ccache_dir,
+        private_attributes={key: decl.private_attributes for key, decl in private.items() if decl},
+    )
+
+
+def recipe_of(workspace: Workspace, node: Node) -> Package:
+    """The recipe of ``node``; an empty one for an external that no recipe knows."""
+    if node.external and not node.namespace:
+        return Package()
+    return workspace.catalog.load(node.name, node.namespace)
+
+
+def worker_for(
+    workspace: Workspace,
+    graph: Graph,
+    fetched: Mapping[Artifact, Fetched],
+    stage_root: Path,
+    keep_stage: bool = False,
+    explicit: Collection[str] = (),
+) -> Worker:
+    """The function that an executor calls, in a child process, to install a step."""
+
+    def work(step: Step, seat: Seat) -> None:
+        with claimed(workspace.store, step.node, seat.warn):
+            fill(step, seat)
+        if receipt := workspace.store.own.receipt(step.node):
+            link_identical_files(workspace.store.own, receipt)
+
+    def fill(step: Step, seat: Seat) -> None:
+        asked_for = step.node.hash in explicit
+        if step.binary:
+            _pull(workspace, step.binary, seat, asked_for)
+            return
+        job = job_for(workspace, graph, step.node, stage_root)
+        package = recipe_of(workspace, step.node)
+        # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
+        del workspace.catalog
+        ingredients_of(workspace.catalog, graph, step.node)
+        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=asked_for)
+        if not keep_stage and is_prebuilt(graph, step.node, step.ingredients):
+            job = job._replace(unpack_in_prefix=True)
+        workspace.store.make_home(step.node)
+        job = job._replace(twins=tuple(twin_prefixes(workspace.store.own, graph, step.node)))
+        build(job, package, workspace.store, seat, keep_stage)
+
+    return work
+
+
+def _pull(workspace: Workspace, binary: Binary, seat: Seat, explicit: bool) -> None:
+    from hpcpkg.buildcache.places import open_place
+    from hpcpkg.buildcache.pull import pull
+
+    place = open_place(binary.mirror, workspace.environ, workspace.config.settings.connect_timeout)
+    pull(binary, place, workspace.store, seat, explicit)

@@ -1,0 +1,1 @@
+"""Creates mirrors of sources, and keeps the list of configured mirrors."""

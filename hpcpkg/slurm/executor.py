@@ -1,0 +1,153 @@
+"""Installs through Slurm: submits a plan's builds as jobs, and follows them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
+from hpcpkg.fetch.download_cache import adding, copy_privately
+from hpcpkg.fetch.layout import stored_path
+from hpcpkg.install.installer import InstallOptions, Recorder, execute
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.schedule.events import Event
+from hpcpkg.schedule.plan import Plan, Step
+from hpcpkg.slurm.batching import is_tiny, make_batches
+from hpcpkg.slurm.client import Slurm
+from hpcpkg.slurm.endings import cancelled_by_interrupt
+from hpcpkg.slurm.manage import Relay, live_jobs, submission_lock
+from hpcpkg.slurm.runs import Job, Run
+from hpcpkg.slurm.submission import submit_run
+from hpcpkg.slurm.watcher import Watcher
+from hpcpkg.slurm.work import Work, source_key
+from hpcpkg.workspace import Workspace
+
+
+def run_on_slurm(
+    workspace: Workspace,
+    plan: Plan,
+    fetched: Mapping[Artifact, Fetched],
+    options: InstallOptions,
+    recorder: Recorder,
+) -> None:
+    """Run every step that can be run: builds as jobs, and the others here.
+
+    An external takes no time and a pull takes the network. Those come first, unless a pull needs
+    something built, and then the two kinds take turns.
+    """
+    while plan.steps:
+        builds = {step.node.hash for step in plan.steps if not (step.node.external or step.binary)}
+        if (here := plan.without(builds)).steps:
+            execute(workspace, here, fetched, options._replace(executor="local"), recorder)
+        else:
+            there = plan.without({step.node.hash for step in plan.steps} - builds)
+            _Builds(workspace, fetched, options, recorder).run(there)
+        plan = _what_is_left(plan, recorder, options.fail_fast)
+
+
+def _what_is_left(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
+    ended = {event.node.hash for event in recorder.outcomes}
+    for failure in [event.node for event in recorder.outcomes if event.error]:
+        for step in plan.steps if fail_fast else plan.behind([failure.hash]):
+            if step.node.hash not in ended:
+                ended.add(step.node.hash)
+                recorder.happened(Event("skipped", step.node, f"{failure.name} failed"))
+    left = (step for step in plan.steps if step.node.hash not in ended)
+    return plan._replace(steps=tuple(step._replace(after=step.after - ended) for step in left))
+
+
+class _Builds:
+    """The builds of one install: follows the jobs that are at them, and submits the rest."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        fetched: Mapping[Artifact, Fetched],
+        options: InstallOptions,
+        recorder: Recorder,
+    ) -> None:
+        self.workspace, self.store, self.reporter = workspace, workspace.store, workspace.reporter
+        self.fetched, self.options, self.recorder = fetched, options, recorder
+        self.slurm = Slurm(workspace.config.context.environ)  # with all that settings may name
+        self.own: set[Job] = set()  # of this install, also if an earlier process submitted them
+
+    def run(self, plan: Plan) -> None:
+        artifacts = (a for step in plan.steps for a in step.ingredients.artifacts if a.sources)
+        sources = {source_key(a): _shared(self.workspace, self.fetched[a]) for a in artifacts}
+        with cancelled_by_interrupt(self.slurm, self.own, self.reporter):
+            with submission_lock(self.store):
+                borrowed, steps = self._borrow(plan)
+                jobs = [*borrowed, *(self._submit(plan, steps, sources, borrowed) if steps else ())]
+            again = f"hpcpkg slurm attach {jobs[-1].folder.name}"
+            self.reporter.note(f"Ctrl-C cancels; you may log out, and come back with `{again}`")
+            parts = (self.slurm, self.store, Relay(self.recorder), self.reporter)
+            Watcher(plan, jobs, self.own, *parts, self.options.fail_fast).run()
+
+    def _borrow(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
+        """The queued jobs that build some of ``plan``, with their ids, and the other steps."""
+        queued = live_jobs(self.store, self.slurm)
+        taken = _taken_steps(plan, queued)
+        borrowed = {job: queued[job] for job in queued if job in taken.values()}
+        for run in map(Run.read, dict.fromkeys(job.folder for job in borrowed)):
+            self.own.update(run.jobs if run.roots == plan.graph.roots else ())
+            self.reporter.note(f"attaching to the Slurm run {run.id} of {run.title}")
+        # The jobs of another install do not know what this one was asked for.
+        for each in taken.keys() & self.recorder.explicit:
+            self.store.mark_explicit(plan.graph.nodes[each])
+        return borrowed, [step for step in plan.steps if step.node.hash not in taken]
+
+    def _submit(
+        self,
+        plan: Plan,
+        steps: Sequence[Step],
+        sources: Mapping[str, Fetched],
+        borrowed: Mapping[Job, str],
+    ) -> Sequence[Job]:
+        config, options = self.workspace.config, self.options
+        name = config.settings.machine
+        settings = SlurmSettings() if name == LOCAL else machine_named(name, config.machines).slurm
+        settings = settings._replace(cpus=options.jobs or settings.cpus)
+        tiny = {step.node.hash for step in steps if is_tiny(step, self.fetched)}
+        batches = [[s.node for s in batch] for batch in make_batches(steps, tiny, settings.batch)]
+
+        run = Run.draft(self.store, self.slurm.cluster, plan.graph, batches)
+        work = Work(
+            plan,
+            sources,
+            config.layers,
+            explicit=self.recorder.explicit,
+            borrowed=[job.name for job in borrowed],
+            fail_fast=options.fail_fast,
+            keep_stage=options.keep_stage,
+        )
+        # Jobs inherit the PYTHONPATH and PYTHONHOME that this process may have been told to ignore.
+        python = [sys.executable, "-I"] if sys.flags.isolated else [sys.executable]
+        command = [*python, "-m", "hpcpkg", "slurm", "job", str(self.workspace.root)]
+        self.own.update(run.jobs)
+        submit_run(self.slurm, run, work, settings, command, borrowed)
+        count = len(run.jobs)
+        self.reporter.note(f"submitted {count} job{'s' * (count != 1)} as the Slurm run {run.id}")
+        return run.jobs
+
+
+def _taken_steps(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
+    """The steps that one of ``jobs`` is going to build: neither they nor their needs failed."""
+    builders = {}
+    for job in jobs:
+        lost = {each.hash for each in job.journal().read() if each.kind in ("failed", "skipped")}
+        builders.update({each: job for each in job.hashes if each not in lost})
+    unbuilt = {step.node.hash for step in plan.steps}.difference(builders)
+    return {step.node.hash: builders[step.node.hash] for step in plan.without(unbuilt).steps}
+
+
+def _shared(workspace: Workspace, fetched: Fetched) -> Fetched:
+    """A mirror's file is used where it lies, which may be a disk of this node alone."""
+    path, downloads = Path(fetched.path), workspace.fetcher.downloads
+    if not path.is_file() or {downloads, workspace.fetcher.by_hand} & set(path.parents):
+        return fetched
+    if path.stat().st_dev == workspace.store.root.stat().st_dev:
+        return fetched
+    with adding(downloads, fetched.source, str(path)) as draft:
+        copy_privately(path, draft)
+    return fetched._replace(path=str(downloads / stored_path(fetched.source)))

@@ -1,0 +1,144 @@
+"""What a Slurm job does on its compute node. It runs no solver, and uses no network."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import NoReturn
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.report import Reporter
+from hpcpkg.config import Config
+from hpcpkg.config.context import Context
+from hpcpkg.host.jobs import default_jobs
+from hpcpkg.install.installer import InstallOptions, Recorder, execute
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.schedule.plan import Step
+from hpcpkg.slurm.client import Slurm, SlurmError
+from hpcpkg.slurm.endings import SUBMIT_AGAIN, cancel_jobs
+from hpcpkg.slurm.journal import BEGAN, ENDED, STOPPED, Journal
+from hpcpkg.slurm.runs import Job, Run
+from hpcpkg.slurm.work import Work, source_key
+from hpcpkg.workspace import Workspace
+
+# Slurm signals all processes of a job, in no order. A compiler may die before this one hears.
+_GRACE_SECONDS = 2.0
+
+
+class _Stopped(BaseException):
+    """Slurm has sent SIGTERM. It is no Exception, so that no build takes it for its failure."""
+
+
+class _Scribe(Observer, Reporter):
+    """Writes each event and warning into the journal."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+
+    def happened(self, event: Event) -> None:
+        if event.error:
+            time.sleep(_GRACE_SECONDS)
+        self.journal.write(event)
+
+    def warn(self, message: str) -> None:
+        self.journal.mark("warning", message)
+
+
+def run_job(root: Path, folder: Path, number: int) -> bool:
+    """Build the steps of job ``number`` of the run in ``folder``; say whether all are installed."""
+    run, work = Run.read(folder), Work.read(folder)
+    if "SLURM_JOB_ID" not in os.environ or not 1 <= number <= len(run.jobs):
+        raise UsageError("only a job that hpcpkg submitted can run this")
+    job = run.jobs[number - 1]
+    scribe = _Scribe(journal := job.journal())
+    workspace = Workspace(root, reporter=scribe)
+    # Whatever is amiss in the configuration has been said at the submission.
+    workspace.config = Config(work.layers, Context(workspace.root, workspace.environ, Reporter()))
+
+    remove_record(job.file("end"))  # a job that has ended can be requeued
+    signal.signal(signal.SIGTERM, _stop)
+    try:
+        journal.mark(BEGAN, os.environ.get("SLURMD_NODENAME", os.uname().nodename))
+        succeeded = _build(workspace, work, job, scribe)
+    except _Stopped:
+        journal.mark(STOPPED)
+        return False
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    journal.mark(ENDED, "" if succeeded else "failed")
+    if work.fail_fast and not succeeded:
+        with suppress(SlurmError):  # whoever is attached does the same
+            cancel_jobs(Slurm(workspace.environ), [other for other in run.jobs if other != job])
+    return succeeded
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)
+    raise _Stopped
+
+
+def _build(workspace: Workspace, work: Work, job: Job, scribe: Observer) -> bool:
+    recorder = Recorder(workspace, work.explicit, scribe)
+    steps: dict[str, Step] = {}
+    fetched: dict[Artifact, Fetched] = {}
+    for step in (step for step in work.plan.steps if step.node.hash in job.hashes):
+        try:
+            ready = _made_ready(workspace, work, step, steps)
+            fetched.update(_sources_of(work, ready))
+            steps[step.node.hash] = ready
+        except HpcpkgError as error:
+            scribe.happened(Event("failed", step.node, error=error))
+
+    plan = work.plan._replace(steps=tuple(steps.values()))
+    options = InstallOptions(_job_count(), fail_fast=work.fail_fast, keep_stage=work.keep_stage)
+    try:
+        if steps:
+            recorder.planned(plan)
+            execute(workspace, plan, fetched, options, recorder)
+    except HpcpkgError as error:  # such as that this node has no room for a stage
+        for each in steps.keys() - {event.node.hash for event in recorder.outcomes}:
+            scribe.happened(Event("failed", steps[each].node, error=error))
+    return sum(event.kind == "installed" for event in recorder.outcomes) == len(job.hashes)
+
+
+def _made_ready(workspace: Workspace, work: Work, step: Step, earlier: dict[str, Step]) -> Step:
+    """``step`` with its ingredients, if what it needs is installed or is among ``earlier``.
+
+    That the job has started proves nothing: Slurm ignores a dependency that it has forgotten.
+    """
+    graph, node = work.plan.graph, step.node
+    needs = graph.closure(graph.children(node), RUNTIME_TYPES)
+    lacking = [n.label for n in needs if n.hash not in earlier and not workspace.store.receipt(n)]
+    if lacking:
+        raise HpcpkgError(
+            f"{node.label}: its job started, but {', '.join(lacking)} is not installed",
+            hint=SUBMIT_AGAIN,
+        )
+    ingredients = ingredients_of(workspace.catalog, graph, node)
+    return Step(node, step.after.intersection(earlier), ingredients)
+
+
+def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:
+    artifacts = (each for each in step.ingredients.artifacts if each.sources)
+    sources = {each: work.sources[source_key(each)] for each in artifacts}
+    if absent := [each.path for each in sources.values() if not os.path.exists(each.path)]:
+        raise HpcpkgError(
+            f"{step.node.label}: its source is not to be seen on {os.uname().nodename}",
+            details=absent,
+            hint="compute nodes have to see the cache in $HPCPKG_ROOT; if that was cleaned "
+            "meanwhile, run the same command again",
+        )
+    return sources
+
+
+def _job_count() -> int:
+    """The CPUs of the allocation, less any that it has no memory for."""
+    allocated = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    return min(int(allocated), default_jobs()) if allocated.isdecimal() else default_jobs()

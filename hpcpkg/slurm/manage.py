@@ -1,0 +1,168 @@
+"""The user's Slurm runs: listing them, attaching to one, cancelling one."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import remove_record
+from hpcpkg.install.installer import InstallFailed, Recorder
+from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.slurm.client import Slurm, Status
+from hpcpkg.slurm.endings import cancel_jobs, cancelled_by_interrupt, ending_of
+from hpcpkg.slurm.runs import Job, Run, read_runs
+from hpcpkg.slurm.watcher import Watcher
+from hpcpkg.slurm.work import Work
+from hpcpkg.store import Store
+from hpcpkg.workspace import Workspace
+
+_KEPT_SECONDS = 30 * 24 * 3600
+_LOCK_PATIENCE = 900.0  # seconds
+
+
+class NoSuchRun(HpcpkgError):
+    """What the user named, or left out, is not one run."""
+
+
+class RunSummary(NamedTuple):
+    """How far a run has come."""
+
+    run: Run
+    state: str
+    installed: int
+    total: int
+
+
+class Relay(Observer):
+    """Passes on the events of jobs, which write module files and run hooks themselves."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+
+    def happened(self, event: Event) -> None:
+        if event.kind == "installed":
+            self.recorder.publish(event.node)
+        self.recorder.relay(event)
+
+    def tick(self) -> None:
+        self.recorder.tick()
+
+
+@contextmanager
+def submission_lock(store: Store) -> Iterator[None]:
+    """Inside, none of this user's runs is half submitted, and no two installs submit the same."""
+    lock = store.coordination.lock(f"slurm-{os.getuid()}")
+    lock.acquire(_LOCK_PATIENCE)
+    try:
+        with store.sharing():
+            yield
+    finally:
+        lock.release()
+
+
+def live_jobs(store: Store, slurm: Slurm) -> dict[Job, str]:
+    """The ids of this user's jobs that will still build. Call it with the submission lock.
+
+    On the way it notes how the others ended, and removes the records of runs that are long over.
+    """
+    queue, ids = slurm.queue(os.getuid()), {}
+    for run in _runs_on(store, slurm):
+        live = _still_live(run, queue, store)
+        ids.update({job: each.id for job, each in live.items() if each.state != "COMPLETING"})
+        if not live and time.time() - run.folder.stat().st_mtime > _KEPT_SECONDS:
+            remove_record(run.folder / "run.json")
+            remove_record(run.folder)
+    return ids
+
+
+def list_runs(workspace: Workspace) -> list[RunSummary]:
+    """This user's runs, oldest first."""
+    store, slurm = workspace.store, Slurm(workspace.environ)
+    if not read_runs(store, os.getuid()):
+        return []
+    with submission_lock(store):
+        queue = slurm.queue(os.getuid())
+        return [_summary(run, slurm, queue, store) for run in read_runs(store, os.getuid())]
+
+
+def attach(workspace: Workspace, name: str, observer: Observer) -> None:
+    """Show a run from its start to its end, and fail if it did."""
+    store, slurm = workspace.store, Slurm(workspace.environ)
+    run = _chosen(workspace, slurm, name)
+    work = Work.read(run.folder)
+    others = (job for each in _runs_on(store, slurm) for job in each.jobs)
+    jobs = [*(job for job in others if job.name in work.borrowed), *run.jobs]
+    built = {each for job in jobs for each in job.hashes}
+    plan = work.plan._replace(steps=tuple(s for s in work.plan.steps if s.node.hash in built))
+
+    recorder, reporter = Recorder(workspace, (), observer), workspace.reporter
+    with cancelled_by_interrupt(slurm, run.jobs, reporter):
+        reporter.note(f"attaching to the Slurm run {run.id} of {run.title}; Ctrl-C cancels")
+        observer.planned(plan)
+        Watcher(plan, jobs, run.jobs, slurm, store, Relay(recorder), reporter, work.fail_fast).run()
+    if any(event.error for event in recorder.outcomes):
+        raise InstallFailed(recorder.outcomes)
+    roots = (plan.graph.nodes[each] for each in work.explicit)
+    if missing := [node.label for node in roots if not store.receipt(node)]:
+        raise HpcpkgError(
+            f"the jobs of this run are done, but {', '.join(missing)} is not installed",
+            hint="run the install command again",
+        )
+
+
+def cancel(workspace: Workspace, name: str) -> tuple[Run, int]:
+    """Cancel what is left of a run. Return it, and the number of jobs that were left."""
+    slurm = Slurm(workspace.environ)
+    run = _chosen(workspace, slurm, name)
+    return run, cancel_jobs(slurm, run.jobs)
+
+
+def _chosen(workspace: Workspace, slurm: Slurm, name: str) -> Run:
+    """The run whose id begins with ``name``. With no name, the one in the queue, or the latest."""
+    summaries = [each for each in list_runs(workspace) if each.run.id.startswith(name)]
+    if not name:
+        summaries = [s for s in summaries if s.state in ("queued", "running")] or summaries[-1:]
+    if len(summaries) != 1:
+        raise _not_one(name, [each.run for each in summaries])
+    run = summaries[0].run
+    if run.cluster != slurm.cluster:
+        raise NoSuchRun(f"the run {run.id} is on the cluster {run.cluster}", hint="log in there")
+    return run
+
+
+def _not_one(name: str, runs: Sequence[Run]) -> NoSuchRun:
+    if runs:
+        details = [f"{run.id}  {run.title}" for run in runs]
+        return NoSuchRun("several Slurm runs could be meant", details=details, hint="name one")
+    if name:
+        return NoSuchRun(f"you have no Slurm run {name!r}", command="hpcpkg slurm list")
+    return NoSuchRun("you have no Slurm runs", hint="`install --executor slurm` starts one")
+
+
+def _runs_on(store: Store, slurm: Slurm) -> list[Run]:
+    return [run for run in read_runs(store, os.getuid()) if run.cluster == slurm.cluster]
+
+
+def _still_live(run: Run, queue: Mapping[str, Status], store: Store) -> dict[Job, Status]:
+    live = (job for job in run.jobs if not ending_of(job, queue.get(job.name), store))
+    return {job: queue[job.name] for job in live}
+
+
+def _summary(run: Run, slurm: Slurm, queue: Mapping[str, Status], store: Store) -> RunSummary:
+    records = [record for job in run.jobs for record in job.journal().read()]
+    installed = len({record.hash for record in records if record.kind == "installed"})
+    total = sum(len(job.hashes) for job in run.jobs)
+    if installed == total:
+        state = "done"
+    elif run.cluster != slurm.cluster:
+        state = f"on {run.cluster}"
+    elif live := _still_live(run, queue, store):
+        state = "queued" if all(each.state == "PENDING" for each in live.values()) else "running"
+    else:
+        endings = {job.text("end") for job in run.jobs} - {"COMPLETED"}
+        state = "cancelled" if endings == {"CANCELLED"} else "failed"
+    return RunSummary(run, state, installed, total)

@@ -1,0 +1,143 @@
+"""The record of each submission, in ``.hpcpkg/slurm/RUN/`` of the store, which all nodes see.
+
+``run.json`` and ``work.json`` are written once, before the first job is submitted. Each job N has
+``N.id``, its journal ``N.events``, its own output ``N.out`` and, once someone has seen it end,
+``N.end``. No file has two writers that could disagree, so there is no lock.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.files import write_atomically
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import METADATA_DIR
+from hpcpkg.slurm.journal import ENDED, Journal
+from hpcpkg.store import Store
+
+RUN_FORMAT = 1  # of the whole folder
+
+
+class Job(NamedTuple):
+    """One batch job of a run."""
+
+    folder: Path
+    number: int
+    name: str  # unique, so the job is found even if its submitter died before noting the id
+    hashes: tuple[str, ...]  # of the nodes that it builds
+
+    def file(self, suffix: str) -> Path:
+        """One of its files: ``id``, ``events``, ``out`` or ``end``."""
+        return self.folder / f"{self.number}.{suffix}"
+
+    def text(self, suffix: str) -> str:
+        """The content of one of its files; empty if there is none."""
+        try:
+            return self.file(suffix).read_text(errors="replace").strip()
+        except FileNotFoundError:
+            return ""
+
+    def journal(self) -> Journal:
+        """Its journal, from the start."""
+        return Journal(self.file("events"))
+
+    def last_sign_of_life(self) -> float:
+        """When it last wrote, or Slurm did on stopping it."""
+        files = (self.file("events"), self.file("out"))
+        return max((path.stat().st_mtime for path in files if path.exists()), default=0.0)
+
+    def is_known_to_be_over(self) -> bool:
+        """Whether the files alone show that it does no more."""
+        return bool(self.text("end")) or ENDED in (r.kind for r in self.journal().read()[-1:])
+
+
+class Run(NamedTuple):
+    """What every user of the store may know of a submission."""
+
+    folder: Path
+    owner: int
+    cluster: str
+    created: float
+    title: str
+    roots: tuple[str, ...]
+    pinned: frozenset[str]
+    jobs: tuple[Job, ...]  # each behind those that it waits for
+
+    @property
+    def id(self) -> str:
+        """What the user calls it."""
+        return self.folder.name
+
+    @classmethod
+    def draft(
+        cls, store: Store, cluster: str, graph: Graph, batches: Sequence[Sequence[Node]]
+    ) -> Run:
+        """A new run, not yet saved, with a job for each of ``batches``."""
+        folder = runs_folder(store) / os.urandom(4).hex()
+        jobs = []
+        for number, nodes in enumerate(batches, 1):
+            # squeue shows the first few characters.
+            what = nodes[-1].name[:64] + f"+{len(nodes) - 1}" * (len(nodes) > 1)
+            name = f"{what}.hpcpkg-{folder.name}-{number}"
+            jobs.append(Job(folder, number, name, tuple(node.hash for node in nodes)))
+        title = " ".join(f"{node.name}@{node.version}" for node in graph.root_nodes)
+        pinned = frozenset(graph.nodes)
+        return cls(folder, os.getuid(), cluster, time.time(), title, graph.roots, pinned, (*jobs,))
+
+    def save(self) -> None:
+        """Write the record, from when on the run exists."""
+        jobs = [{"name": job.name, "hashes": job.hashes} for job in self.jobs]
+        fields = {name: getattr(self, name) for name in ("cluster", "created", "title", "roots")}
+        data = {"format": RUN_FORMAT, **fields, "pinned": sorted(self.pinned), "jobs": jobs}
+        # NFS would remember for a while that a file was missing.
+        for job in self.jobs:
+            job.file("events").touch()
+        write_atomically(self.folder / "run.json", json.dumps(data), durable=True)
+
+    @classmethod
+    def read(cls, folder: Path) -> Run:
+        """The run in ``folder``."""
+        with stored(folder / "run.json") as data:
+            jobs = tuple(
+                Job(folder, number, job["name"], tuple(job["hashes"]))
+                for number, job in enumerate(data["jobs"], 1)
+            )
+            facts = (folder.stat().st_uid, data["cluster"], float(data["created"]), data["title"])
+            return cls(folder, *facts, tuple(data["roots"]), frozenset(data["pinned"]), jobs)
+
+
+def runs_folder(store: Store) -> Path:
+    """Where the runs of ``store`` are."""
+    return store.root / METADATA_DIR / "slurm"
+
+
+def read_runs(store: Store, owner: int | None = None) -> list[Run]:
+    """The runs of ``owner``, or of everyone, oldest first."""
+    runs = []
+    for path in runs_folder(store).glob("*/run.json"):
+        try:
+            if owner in (None, path.parent.stat().st_uid):
+                runs.append(Run.read(path.parent))
+        except FileNotFoundError:
+            continue  # its owner is removing it
+    return sorted(runs, key=lambda run: run.created)
+
+
+@contextmanager
+def stored(path: Path) -> Iterator[Any]:
+    """The content of a run's JSON file. If the block cannot make sense of it, it is damaged."""
+    try:
+        data = json.loads(path.read_bytes())
+        check_format(str(path), data["format"], RUN_FORMAT)
+        yield data
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        hint = f"cancel the jobs with {path.parent.name} in their names, and delete its folder"
+        raise FormatError(f"{path} is damaged", hint=hint) from error

@@ -1,0 +1,128 @@
+"""Hands the jobs of a run to sbatch: all of them, or none."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_record
+from hpcpkg.config.machines import SlurmSettings
+from hpcpkg.schedule.plan import Plan
+from hpcpkg.slurm.batching import dependency_kind
+from hpcpkg.slurm.client import Slurm, SlurmError
+from hpcpkg.slurm.endings import cancel_jobs
+from hpcpkg.slurm.runs import Job, Run
+from hpcpkg.slurm.work import Work
+
+_DEFAULT_CPUS = 16
+
+
+def submit_run(
+    slurm: Slurm,
+    run: Run,
+    work: Work,
+    settings: SlurmSettings,
+    command: Sequence[str],
+    queued: Mapping[Job, str],
+) -> None:
+    """Save and submit ``run``. ``queued`` has the ids of other runs' jobs that it may wait for.
+
+    Each job executes ``command``, followed by the run's folder and the job's number.
+    """
+    cpus = settings.cpus or min(_DEFAULT_CPUS, slurm.smallest_node(settings.partition))
+    resources = resource_arguments(settings._replace(cpus=cpus))
+    ids = dict(queued)
+    # Whoever logs out now expects the whole run to be there later.
+    with _deferred(signal.SIGHUP, signal.SIGTERM):
+        run.folder.mkdir(parents=True)
+        try:
+            work.save(run.folder)
+            run.save()
+            for job in run.jobs:
+                arguments = [*resources, *_own_arguments(job), *_waits(work.plan, job, ids)]
+                with _deferred(signal.SIGINT):
+                    ids[job] = slurm.submit(arguments, job_script(command, job))
+                    write_atomically(job.file("id"), ids[job])
+        except BaseException as error:
+            _withdraw(slurm, run, len(ids) - len(queued), error)
+            raise
+
+
+def resource_arguments(settings: SlurmSettings) -> list[str]:
+    """What a profile asks of sbatch. Of two like arguments, the later one counts."""
+    values = {
+        "partition": settings.partition,
+        "account": settings.account,
+        "qos": settings.qos,
+        "time": settings.time,
+        "cpus-per-task": settings.cpus,
+        "mem": settings.memory,
+        "gres": settings.gres,
+        "constraint": settings.constraint,
+    }
+    return [*(f"--{name}={value}" for name, value in values.items() if value), *settings.sbatch]
+
+
+def job_script(command: Sequence[str], job: Job) -> str:
+    """The batch script. Options go on sbatch's command line, where nothing parses their text."""
+    return f"#!/bin/sh\nexec {shlex.join([*command, str(job.folder), str(job.number)])}\n"
+
+
+def _own_arguments(job: Job) -> list[str]:
+    return [
+        "--nodes=1",
+        "--ntasks=1",
+        "--export=ALL",
+        f"--job-name={job.name}",
+        f"--chdir={job.folder}",
+        f"--output={_literal(job.file('out'))}",
+        "--open-mode=append",
+        "--kill-on-invalid-dep=yes",
+    ]
+
+
+def _literal(path: Path) -> str:
+    """``path`` as a pattern. A backslash anywhere turns off Slurm's %, and is escaped instead."""
+    special = "\\" if "\\" in str(path) else "%"
+    return str(path).replace(special, 2 * special)
+
+
+def _waits(plan: Plan, job: Job, ids: Mapping[Job, str]) -> list[str]:
+    needed = {h for step in plan.steps if step.node.hash in job.hashes for h in step.after}
+    conditions = [
+        f"{dependency_kind(plan, other.hashes, job.hashes)}:{number}"
+        for other, number in ids.items()
+        if needed.difference(job.hashes).intersection(other.hashes)
+    ]
+    return [f"--dependency={','.join(conditions)}"] * bool(conditions)
+
+
+def _withdraw(slurm: Slurm, run: Run, submitted: int, error: BaseException) -> None:
+    """Take back a run that cannot be submitted whole, and complete the error that says why."""
+    try:
+        had_jobs = cancel_jobs(slurm, run.jobs)
+        outcome = f"the {submitted} already submitted: cancelled" if submitted else ""
+    except SlurmError:
+        had_jobs, outcome = submitted, f"to take back the others: hpcpkg slurm cancel {run.id}"
+    if not had_jobs and not submitted:
+        remove_record(run.folder)
+    if isinstance(error, SlurmError):
+        error.cause = f"cannot submit job {submitted + 1} of {len(run.jobs)}: {error.cause}"
+        error.details += (outcome,) * bool(submitted)
+        error.hint = error.hint or (
+            "a job asks for what is under machines:NAME:slurm, in the profile that --machine "
+            "or config:machine names"
+        )
+
+
+@contextmanager
+def _deferred(*signals: int) -> Iterator[None]:
+    before: Iterable[int] = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,177 @@
+"""Follows jobs through their journals and the queue, and tells what a local install would."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+from hpcpkg.base.report import Reporter
+from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.schedule.plan import Plan
+from hpcpkg.slurm.client import Slurm, SlurmError, Status
+from hpcpkg.slurm.endings import cancel_jobs, ending_error, ending_of, ending_text
+from hpcpkg.slurm.journal import BEGAN, ENDED, STOPPED, Record
+from hpcpkg.slurm.runs import Job
+from hpcpkg.store import Store
+
+_TICK_SECONDS = 0.25
+_TICKS_A_READING = 4
+# The controller serves a whole site, so it is asked the less often, the longer nothing happens.
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
+
+
+class Watcher:
+    """Brings each step of ``plan`` to "installed", "failed" or "skipped".
+
+    ``jobs`` build the steps. Those of them that are ``own`` are cancelled once they are of no use;
+    the others are another install's.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        jobs: Sequence[Job],
+        own: Collection[Job],
+        slurm: Slurm,
+        store: Store,
+        observer: Observer,
+        reporter: Reporter,
+        fail_fast: bool = False,
+    ) -> None:
+        self.plan, self.own, self.slurm, self.store = plan, own, slurm, store
+        self.observer, self.reporter, self.fail_fast = observer, reporter, fail_fast
+        self.journals = {job: job.journal() for job in jobs}  # of the jobs that are not over
+        self.job_of = {node_hash: job for job in jobs for node_hash in job.hashes}
+        self.open = {step.node.hash: step for step in plan.steps}
+        self.lost: set[str] = set()
+        self.failures: dict[str, Event] = {}  # not told until it is clear that they are not skips
+        self.running: dict[Job, float] = {}  # since when
+        self.waits: dict[str, str] = {}  # the last thing that each step was said to wait for
+        self.pause, self.next_question, self.is_cut_off = _SHORTEST_PAUSE, 0.0, False
+
+    def run(self) -> None:
+        """Return when every step has ended, and the own jobs too."""
+        while self._look():
+            for _ in range(_TICKS_A_READING):
+                self.observer.tick()
+                time.sleep(_TICK_SECONDS)
+
+    def _look(self) -> bool:
+        """Take in the news, and say whether there is more to come."""
+        # Each source is read before those that explain it: whoever sees an effect sees its cause.
+        queue = self._ask()
+        news = {job: journal.read() for job, journal in reversed(self.journals.items())}
+        for job, records in reversed(news.items()):
+            for record in records:
+                self._hear(job, record)
+            if records and records[-1].kind == ENDED:
+                self._close(job, "COMPLETED")
+        if queue is not None:
+            for job in list(self.journals):
+                self._judge(job, queue.get(job.name))
+        self._tell_failures()
+        return bool(self.open) or any(job in self.own for job in self.journals)
+
+    def _ask(self) -> Mapping[str, Status] | None:
+        if time.monotonic() < self.next_question:
+            return None
+        self.next_question = time.monotonic() + self.pause
+        self.pause = min(1.25 * self.pause, _LONGEST_PAUSE)
+        try:
+            useless = [job for job in self.journals if job in self.own and self._is_useless(job)]
+            if useless:
+                cancel_jobs(self.slurm, useless)
+            queue = self.slurm.queue(os.getuid())
+        except SlurmError as error:
+            if not self.is_cut_off:
+                self.reporter.warn(f"{'; '.join([error.cause, *error.details])}; trying on")
+            self.is_cut_off = True
+            return None
+        self.is_cut_off = False
+        return queue
+
+    def _is_useless(self, job: Job) -> bool:
+        if self.fail_fast and self.lost:
+            return True
+        return job not in self.running and self.lost.issuperset(job.hashes)
+
+    def _ask_soon(self) -> None:
+        self.pause = _SHORTEST_PAUSE
+        self.next_question = min(self.next_question, time.monotonic() + self.pause)
+
+    def _hear(self, job: Job, record: Record) -> None:
+        if record.kind == BEGAN:
+            self._note_requeue(job)
+            self.running[job] = record.at
+            self._wait(job, f"job {job.text('id')} runs on {record.text}")
+        elif record.kind in (STOPPED, ENDED):
+            self._ask_soon()
+        elif not record.hash:
+            self.reporter.warn(f"Slurm job {job.text('id')}: {record.text}")
+        elif record.hash in self.open and self.job_of[record.hash] == job:
+            event = record.event(self.open[record.hash].node)
+            if event.kind == "failed":
+                self.failures[record.hash] = event
+            elif event.kind == "installed":
+                self._end(event)
+            elif event.kind != "skipped":  # those follow from the failures
+                self.observer.happened(event)
+
+    def _judge(self, job: Job, status: Status | None) -> None:
+        if state := ending_of(job, status, self.store):
+            self._close(job, state)
+        elif status and status.state == "PENDING":
+            # It may also just have begun since the question was asked.
+            if job in self.running and job.journal().read()[-1].kind == STOPPED:
+                self._note_requeue(job)
+            if job not in self.running:
+                reason = "" if status.reason in ("None", "Dependency") else f" ({status.reason})"
+                self._wait(job, f"queued as job {status.id}{reason}")
+
+    def _note_requeue(self, job: Job) -> None:
+        if self.running.pop(job, None) is not None:
+            for node in (self.open[each].node for each in self._steps_of(job)):
+                text = f"Slurm job {job.text('id')} was requeued, and will run again"
+                self.observer.happened(Event("warning", node, text))
+
+    def _wait(self, job: Job, text: str) -> None:
+        for each in self._steps_of(job):
+            if self.waits.get(each) != text:
+                self.waits[each] = text
+                self.observer.happened(Event("waiting", self.open[each].node, text))
+
+    def _steps_of(self, job: Job) -> list[str]:
+        hashes = (each for each in job.hashes if each in self.open and each not in self.failures)
+        return [each for each in hashes if self.job_of[each] == job]
+
+    def _close(self, job: Job, state: str) -> None:
+        """The job is over, and whatever it has not told of has failed."""
+        del self.journals[job]
+        began = self.running.get(job)
+        seconds = max(0.0, job.last_sign_of_life() - began) if began else 0.0
+        if state == "CANCELLED" and not self.lost and not self.failures:
+            self._wait(job, ending_text(job, state))
+        for each in self._steps_of(job):
+            node = self.open[each].node
+            error = ending_error(job, state, node, self.store)
+            self.failures[each] = Event("failed", node, seconds=seconds, error=error)
+
+    def _tell_failures(self) -> None:
+        for key, step in list(self.open.items()):
+            if key not in self.failures or key not in self.open or step.after & self.open.keys():
+                continue
+            if self.store.receipt(step.node):  # from another installer, or a later one
+                self._end(Event("installed", step.node, str(self.store.prefix_for(step.node))))
+                continue
+            self._end(self.failures[key])
+            for doomed in self.plan.steps if self.fail_fast else self.plan.behind([key]):
+                if doomed.node.hash in self.open and not self.store.receipt(doomed.node):
+                    self._end(Event("skipped", doomed.node, f"{step.node.name} failed"))
+            self._ask_soon()
+
+    def _end(self, event: Event) -> None:
+        del self.open[event.node.hash]
+        if event.kind != "installed":
+            self.lost.add(event.node.hash)
+        self.observer.happened(event)

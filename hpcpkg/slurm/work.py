@@ -1,0 +1,95 @@
+"""What the jobs of a run are handed: the solved graph, the sources and the configuration."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.layers import SECTIONS, EntryLayer, Layer
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.source import Artifact, Fetched, Source
+from hpcpkg.schedule.plan import Plan, Step
+from hpcpkg.slurm.runs import RUN_FORMAT, stored
+
+
+class Work(NamedTuple):
+    """The same for all jobs of a run, and readable only by its owner."""
+
+    plan: Plan  # of its steps, only the node and the order are kept
+    sources: Mapping[str, Fetched]  # by `source_key`
+    layers: Sequence[Layer]
+    explicit: Sequence[str] = ()
+    borrowed: Sequence[str] = ()  # the names of the jobs of earlier runs that build some steps
+    fail_fast: bool = False
+    keep_stage: bool = False
+
+    def save(self, folder: Path) -> None:
+        """Write this into the folder of a run."""
+        data = {
+            **self._asdict(),
+            "format": RUN_FORMAT,
+            "plan": {
+                "graph": self.plan.graph.to_json(),
+                "steps": [[step.node.hash, sorted(step.after)] for step in self.plan.steps],
+            },
+            "sources": {
+                key: {"path": each.path, **each.source._asdict()}
+                for key, each in self.sources.items()
+            },
+            "layers": [_plain(_sections(layer)) for layer in self.layers],
+        }
+        (folder / "work.json").touch(0o600)
+        (folder / "work.json").write_text(json.dumps(data))
+
+    @classmethod
+    def read(cls, folder: Path) -> Work:
+        """The work of the run in ``folder``."""
+        with stored(folder / "work.json") as data:
+            graph = Graph.from_json(data["plan"]["graph"], str(folder / "work.json"))
+            steps = [Step(graph.nodes[h], frozenset(after)) for h, after in data["plan"]["steps"]]
+            return cls(
+                Plan(graph, tuple(steps), ()),
+                {key: _fetched(**fields) for key, fields in data["sources"].items()},
+                [EntryLayer(_entry(*tree)) for tree in data["layers"]],
+                *(data[name] for name in ("explicit", "borrowed", "fail_fast", "keep_stage")),
+            )
+
+
+def source_key(artifact: Artifact) -> str:
+    """Tells artifacts apart without their URLs, which may hold credentials."""
+    return f"{artifact.package}@{artifact.version}/{artifact.name}/{artifact.sources[0].digest}"
+
+
+def _sections(layer: Layer) -> Entry:
+    # A job fetches nothing, and mirrors may hold credentials.
+    return Entry({name: layer.section(name) for name in SECTIONS if name != "mirrors"})
+
+
+def _plain(entry: Entry) -> list[Any]:
+    value, (file, line, key) = entry.value, entry.origin
+    if isinstance(value, dict):
+        value = {name: _plain(child) for name, child in value.items()}
+    elif isinstance(value, list):
+        value = [_plain(child) for child in value]
+    elif value is not None:
+        # A relative path starts from the folder of its file or, without one, from here.
+        file = os.path.abspath(file or "command line")
+    return [value, file, line, key, entry.overrides]
+
+
+def _entry(value: Any, file: str, line: int, key: str, overrides: bool) -> Entry:
+    if isinstance(value, dict):
+        value = {name: _entry(*child) for name, child in value.items()}
+    elif isinstance(value, list):
+        value = [_entry(*child) for child in value]
+    return Entry(value, Origin(file, line, key), overrides)
+
+
+def _fetched(path: str, **fields: Any) -> Fetched:
+    frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
+    return Fetched(Source(**frozen), path)

@@ -1,0 +1,81 @@
+"""Holds a finished node to the site's constraints, as a solve holds one that it builds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import External
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.solver.site_rules import for_external, rules_for
+
+if TYPE_CHECKING:
+    from hpcpkg.solver.problem import Problem
+    from hpcpkg.solver.universe import Universe
+
+
+def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
+    """What the site forbids in how a node was made. The solver's rules do not look at this."""
+    node = spec.node
+    if not node.has_old_digest and not node.inputs.has_environment(problem.environment):
+        yield (
+            "it is for another config:build_environment, keep_variables or build_modules"
+            " (unhashed_variables lists those that do not matter)"
+        )
+    yield from _providers(problem, spec, LANGUAGES)
+    yield from _compiler_flags(problem, spec)
+    runnable = problem.targets.lineages.get(spec.target, [spec.target])
+    for child in spec.graph.children(node, RUNTIME_TYPES):
+        if not child.external and child.platform.target not in runnable:
+            yield f"it is for {spec.target}, and needs {child.name} for {child.platform.target}"
+
+
+def site_flags(external: External) -> Mapping[str, str]:
+    """The flags that a compiler's entry in packages.yaml adds to every build."""
+    return {name: text for name, text in external.attributes.get("flags", {}).items() if text}
+
+
+def _compiler_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
+    edges = (e for e in spec.node.dependencies if not set(e.virtuals).isdisjoint(LANGUAGES))
+    for compiler in (spec.graph.nodes[edge.hash] for edge in edges):
+        if compiler.external:
+            listed = problem.policy.externals_of(compiler.name)
+            same = [decl for decl in listed if compiler.version in decl.spec.versions]
+            allowed = [site_flags(decl.external) for decl in same or listed] or [{}]
+            if site_flags(compiler.external) not in allowed:
+                yield f"it is for other flags of {compiler.name} than this site gives it"
+
+
+def broken_requirements(universe: Universe, spec: Concrete) -> Iterator[str]:
+    """What packages.yaml requires of a node, and of its providers, in vain."""
+    policy, package = universe.problem.policy, universe[spec.name]
+    if package.site_ban and not spec.node.external:
+        yield f"only externals may be used ({package.site_ban})"
+    for rule in rules_for(package, package.policy.requirements, policy.of("all").requirements):
+        if not _is_met(rule, spec):
+            yield f"it breaks the requirement at {rule.origin}"
+    if not spec.node.external:
+        edges = (e for e in spec.node.dependencies if not set(e.types).isdisjoint(RUNTIME_TYPES))
+        yield from _providers(universe.problem, spec, [v for e in edges for v in e.virtuals])
+
+
+def _providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Iterator[str]:
+    for edge in spec.node.dependencies:
+        for virtual in (each for each in edge.virtuals if each in virtuals):
+            provider = Concrete(spec.graph, spec.graph.nodes[edge.hash])
+            own = problem.policy.of(edge.name).requirements if virtual in LANGUAGES else ()
+            for rule in (*problem.policy.of(virtual).requirements, *own):
+                if not _is_met(rule, provider):
+                    yield f"its {virtual} is {provider.node.label}, against {rule.origin}"
+
+
+def _is_met(rule: Requirement, spec: Concrete) -> bool:
+    is_lenient = spec.node.external and rule.policy != "none_of"
+    wanted = (for_external(each, spec.node) if is_lenient else each for each in rule.specs)
+    count = sum(map(spec.satisfies, wanted))
+    is_one = count == 1 or (count > 1 and bool(spec.node.external))
+    met = {"one_of": is_one, "any_of": count > 0, "none_of": count == 0}[rule.policy]
+    return met or not spec.holds(rule.when)

@@ -1,0 +1,294 @@
+"""Turns specs into conditions, with the meaning that ``model/concrete.py`` gives them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.spec import (
+    ANY_VALUE,
+    LANGUAGES,
+    Edge,
+    MachineRequest,
+    Spec,
+    VariantRequest,
+    When,
+)
+from hpcpkg.model.version import VersionSet
+from hpcpkg.solver.candidates import allows, narrowings
+from hpcpkg.solver.encode.facts import FALSE, TRUE
+from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
+
+
+class Matcher:
+    """Makes the condition that the node in a slot matches a spec."""
+
+    def __init__(self, slots: Slots, tools: Collection[str], searched: Collection[str]) -> None:
+        self.slots = slots
+        self.facts = slots.facts
+        self.universe = slots.universe
+        self.tools = tools  # the names that a request's ^ looks for below build dependencies too
+        self.searched = searched  # the names that a request's ^ no longer looks for behind leaves
+        self.hopes: list[tuple[int, str]] = []  # the guesses that a request's ^name is behind one
+        self.deferred: list[Callable[[], None]] = []  # what has to wait until all slots are known
+        # An explanation is not to list all that keeps each leaf out of the graph.
+        self._guessing = slots.expanded is not None and not self.facts.explaining
+        self._paths: dict[tuple[str, int, int], int] = {}
+        self._machine: dict[MachineRequest, frozenset[str]] = {}
+
+    def test(self, place: Slot | Virtual, spec: Spec, request: bool = False) -> int:
+        """That ``place`` is in the graph and matches ``spec``: a user's, if ``request``."""
+        request = request and bool(spec.edges)
+        if not request and id(spec) in place.tests:
+            return place.tests[id(spec)][0]
+        if spec.name in ("", place.name) and is_bare(spec):
+            return place.present
+        if isinstance(place, Virtual):
+            found = self.facts.any_of(
+                self.facts.both(offer, self.test(slot, spec, request))
+                for slot, offer in place.offers.items()
+                if spec.name in ("", place.name, slot.name)
+            )
+        else:
+            matches = Concrete.matches if request else Concrete.satisfies
+            picked = [pick for pick, candidate in place.picks if matches(candidate, spec)]
+            found = self.facts.any_of([*picked, self.built(place, spec, request)])
+        if not request:
+            place.tests[id(spec)] = (found, spec)
+        return found
+
+    def when(self, slot: Slot, when: When) -> int:
+        """That the node in ``slot`` is built, and meets the conditions of a directive."""
+        if len(when) == 1:
+            return self.built(slot, when[0])
+        return self.facts.all_of(self.built(slot, spec) for spec in when) if when else slot.built
+
+    def built(self, slot: Slot, spec: Spec, request: bool = False) -> int:
+        """That the node in ``slot`` is built from its recipe, and matches ``spec``."""
+        known = slot.built_tests.get(id(spec))
+        if known and not request:
+            return known[0]
+        if spec.hash or not slot.built:
+            found = FALSE
+        elif slot.is_leaf:
+            found = self._guessed(slot, spec)
+        else:
+            found = self.facts.all_of(self._parts(slot, spec, request))
+            found = slot.built if found == TRUE else found
+        if not request:
+            slot.built_tests[id(spec)] = (found, spec)
+        return found
+
+    def _guessed(self, slot: Slot, spec: Spec) -> int:
+        if spec.name not in ("", slot.name) or not (slot.has_versions or spec.versions.is_any):
+            return self.facts.maybe(slot.built)
+        in_range = TRUE if spec.versions.is_any else self._has_version(slot, spec.versions)
+        known = slot.built if in_range == TRUE else in_range
+        return self.facts.maybe(known) if any(spec[2:]) else known
+
+    def _parts(self, slot: Slot, spec: Spec, request: bool) -> Iterator[int]:
+        """Conditions that are each settled, or hold only of a built node."""
+        if spec.namespace not in ("", slot.package.info.namespace):
+            yield FALSE
+        for wanted in spec.machine:
+            yield self._on_machine(slot, wanted)
+        if spec.name not in ("", slot.name):
+            yield self._provides(slot, spec)
+        elif not spec.versions.is_any:
+            yield self._has_version(slot, spec.versions)
+        for edge in spec.edges:
+            yield self._has_edge(slot, edge, request)
+        for variant in spec.variants:
+            yield (self._everywhere if variant.propagate else self.has_variant)(slot, variant)
+        for flags in spec.flags:
+            for word in flags.words:
+                if (flags.name, word) not in slot.flag_tests:
+                    slot.flag_tests[flags.name, word] = self.facts.new()
+                yield slot.flag_tests[flags.name, word]
+
+    def _provides(self, slot: Slot, spec: Spec) -> int:
+        facts, info, found = self.facts, slot.package.info, []
+        for decl in info.provides:
+            for virtual in decl.virtuals:
+                if virtual.name == spec.name and virtual.versions & spec.versions:
+                    narrower = () if spec.versions.is_any else narrowings(info, decl, virtual)
+                    narrowed = facts.any_of(self.when(slot, when) for when in narrower)
+                    found.append(facts.both(self.when(slot, decl.when), facts.negation(narrowed)))
+        return facts.any_of(found)
+
+    def _has_version(self, slot: Slot, versions: VersionSet) -> int:
+        keys, found = slot.package.version_keys, []
+        for wanted in versions.ranges:
+            span = (bisect_left(keys, wanted.lower), bisect_right(keys, wanted.upper))
+            if span == (0, len(keys)):
+                return TRUE
+            if span[0] < span[1]:
+                if span not in slot.spans:
+                    slot.spans[span] = self.facts.new()
+                found.append(slot.spans[span])
+        return found[0] if len(found) == 1 else self.facts.any_of(found)
+
+    def _on_machine(self, slot: Slot, wanted: MachineRequest) -> int:
+        problem, lineage = self.universe.problem, self.universe.lineage
+        if wanted.key != "target":
+            return TRUE if problem.host.meets(wanted) else FALSE
+        if wanted not in self._machine:
+            fitting = (t for t in lineage if problem.targets.matches(t, wanted.value))
+            self._machine[wanted] = frozenset(fitting)
+        targets = self._machine[wanted]
+        if len(targets) in (0, len(lineage)):
+            return TRUE if targets else FALSE
+        if targets not in slot.target_tests:
+            slot.target_tests[targets] = self.facts.new()
+        return slot.target_tests[targets]
+
+    def has_variant(self, slot: Slot, wanted: VariantRequest) -> int:
+        """That the node built in an expanded slot has the variant, with the values wanted."""
+        decls = slot.package.variants.get(wanted.name)
+        if not decls:
+            return FALSE
+        if wanted.values == (ANY_VALUE,):
+            return self.facts.any_of(self.when(slot, decl.when) for decl in decls)
+        variant, found = self.slots.variant(slot, wanted.name), TRUE
+        for word in wanted.values:
+            if word not in variant.values and not any(allows(decl, word) for decl in decls):
+                return FALSE
+            found = self.facts.both(found, self.slots.value(variant, word))
+        if wanted.exact:
+            if wanted.values not in variant.beyond:
+                variant.beyond[wanted.values] = self.facts.new()
+            found = self.facts.both(found, self.facts.negation(variant.beyond[wanted.values]))
+        return found
+
+    def refuses(self, slot: Slot, wanted: VariantRequest, externals: bool = False) -> int:
+        """That the node in ``slot`` has the variant, with other values than those wanted."""
+        found = [
+            pick
+            for pick, candidate in slot.picks
+            if wanted.name in candidate.variants
+            and (externals or not candidate.node.external)
+            and not wanted.accepts(candidate.variants[wanted.name])
+        ]
+        if not slot.is_leaf and wanted.name in slot.package.variants:
+            exists = self.has_variant(slot, VariantRequest(wanted.name, (ANY_VALUE,)))
+            differs = self.facts.negation(self.has_variant(slot, wanted))
+            found.append(self.facts.both(exists, differs))
+        return self.facts.any_of(found)
+
+    def _everywhere(self, slot: Slot, wanted: VariantRequest) -> int:
+        refused = self.facts.new()
+
+        def find_refusals() -> None:
+            for other in self.slots.nodes.values():
+                if refusal := self.refuses(other, wanted):
+                    self.facts.follows(refused, self.facts.both(refusal, self.linked(slot, other)))
+
+        self.deferred.append(find_refusals)
+        return self.facts.both(slot.built, self.facts.negation(refused))
+
+    def linked(self, slot: Slot, other: Slot) -> int:
+        """That ``other`` is ``slot``, or is linked or run by it at any depth."""
+        return slot.present if other is slot else self._path("linked", slot, other)
+
+    def _path(self, relation: str, start: Slot, end: Slot | Virtual | None = None) -> int:
+        key = (relation, start.present, end.present if end else 0)
+        if key not in self._paths:
+            self._paths[key] = self.facts.new()
+            self.facts.add(f"path({self._paths[key]},{relation},{key[1]},{key[2]}).")
+        return self._paths[key]
+
+    def _has_edge(self, slot: Slot, edge: Edge, request: bool) -> int:
+        facts = self.facts
+        found = self._is_direct(slot, edge, request)
+        names = edge.virtuals or (edge.spec.name,)
+        if not edge.direct and not any(name in LANGUAGES for name in names):
+            deeper = facts.all_of(self._is_seen(slot, name, edge.spec, request) for name in names)
+            if request and not (edge.virtuals or edge.types):
+                # Or the solver would bend the graph until something ran a second node of a tool.
+                deeper = facts.both(deeper, facts.negation(self._has_own(slot, edge.spec.name)))
+            found = facts.any_of([found, deeper])
+            if request and not edge.virtuals and edge.spec.name in self.tools:
+                found = facts.any_of([found, self._is_tool_below(slot, edge.spec)])
+        if edge.when is not None:
+            found = facts.any_of([found, facts.negation(self.built(slot, edge.when))])
+        return facts.both(slot.built, found) if found != TRUE else found
+
+    def _has_own(self, slot: Slot, name: str) -> int:
+        return self._is_direct(slot, Edge(Spec(name), direct=True), False)
+
+    def _is_direct(self, slot: Slot, edge: Edge, request: bool) -> int:
+        def through(name: str) -> int:
+            if name not in slot.package.dependencies:
+                return FALSE
+            link = self.slots.link(slot, name)
+            ends = link.ends.items()
+            found = self.facts.any_of(
+                self.facts.both(end, self.test(place, edge.spec, request)) for place, end in ends
+            )
+            for wanted in edge.types:
+                decls = [decl for decl in slot.package.dependencies[name] if wanted in decl.types]
+                typed = self.facts.any_of(self.slots.kind(link, decl.types) for decl in decls)
+                found = self.facts.both(found, typed)
+            return found
+
+        if edge.virtuals:
+            return self.facts.all_of(map(through, edge.virtuals))
+        return self.facts.any_of(map(through, slot.package.routes.get(edge.spec.name, ())))
+
+    def _is_seen(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
+        """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
+        facts = self.facts
+        hazy = self._haze("hazy", slot, spec, request)
+        if not (self.universe.is_virtual(name) or self.slots.is_open(name)):
+            return facts.maybe(hazy)
+        found = []
+        for place in self.slots.places(name):
+            if matches := self.test(place, spec, request):
+                hidden = self._hidden(hazy, place)
+                # With several virtuals it may serve one there that the solver has not been shown.
+                if request and hidden and len(self.universe.virtuals_of(place.name)) < 2:
+                    facts.add(f"runtime_edge({hidden},{slot.present},{place.present}).")
+                seen = facts.any_of([self._path("reaches", slot, place), hidden])
+                found.append(facts.both(seen, matches))
+        return facts.any_of(found)
+
+    def _is_tool_below(self, slot: Slot, spec: Spec) -> int:
+        """That nothing of the name or its role is in sight, and a match lies below some tool."""
+        facts, places = self.facts, self.slots.places(spec.name)
+        near = [self._path("reaches", slot, place) for place in places]
+        near.append(self._has_own(slot, spec.name))
+        virtuals = self.universe.virtuals_of(spec.name)
+        if len(virtuals) == 1 and virtuals[0] not in LANGUAGES:
+            near.append(self._path("reaches", slot, self.slots.virtual(virtuals[0])))
+        hazy = self._haze("hazy_below", slot, spec, True)
+        below = facts.any_of(
+            facts.both(
+                facts.any_of([self._path("below", slot, place), self._hidden(hazy, place)]),
+                self.test(place, spec, True),
+            )
+            for place in places
+        )
+        return facts.both(below, facts.negation(facts.any_of(near)))
+
+    def _haze(self, relation: str, slot: Slot, spec: Spec, request: bool) -> int:
+        """That there is a leaf below ``slot``, behind which ``spec`` may be."""
+        if not self._guessing or (request and spec.name in self.searched):
+            return FALSE
+        if not request:
+            return self._path(relation, slot)
+        self.hopes.append((self.facts.maybe(self._path(relation, slot)), spec.name))
+        return self.hopes[-1][0]
+
+    def _hidden(self, hazy: int, place: Slot | Virtual) -> int:
+        """The guess that ``place`` lies behind a leaf, which puts it in the graph."""
+        key = ("hidden", hazy, place.present)
+        if key not in self._paths:
+            self._paths[key] = self.facts.maybe(hazy)
+            self.facts.follows(place.present, self._paths[key])
+        return self._paths[key]
+
+
+def is_bare(spec: Spec) -> bool:
+    """Whether ``spec`` asks for nothing but a name."""
+    return spec.versions.is_any and not any(spec[2:])

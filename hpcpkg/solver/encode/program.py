@@ -1,0 +1,100 @@
+"""Puts together the facts of one round of a solve."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.solver.encode import choices
+from hpcpkg.solver.encode.asks import Voice
+from hpcpkg.solver.encode.directives import encode_bundles, encode_recipe, encode_site_rules
+from hpcpkg.solver.encode.facts import Facts
+from hpcpkg.solver.encode.matching import Matcher
+from hpcpkg.solver.encode.request import encode_request
+from hpcpkg.solver.encode.reuse import encode_candidates
+from hpcpkg.solver.encode.runtimes import encode_runtimes
+from hpcpkg.solver.encode.site_stack import encode_site_stack
+from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
+from hpcpkg.solver.encode.virtuals import Providers
+from hpcpkg.solver.engine import Clock
+from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.reasons import Limit
+
+
+class Program(NamedTuple):
+    """The facts of a round, and what their numbers stand for."""
+
+    facts: Facts
+    slots: Slots
+    roots: list[Slot | Virtual]
+    hopes: list[tuple[int, str]]  # the guesses that a request's ^name lies behind a leaf
+
+    def leaves(self, true: Collection[int]) -> list[SlotKey]:
+        """The slots that a model leans on, though not all their rules were in the program."""
+        return [
+            slot.key
+            for slot in self.slots.nodes.values()
+            if not slot.is_expanded and (slot.present if slot.key[1] else slot.built) in true
+        ]
+
+
+def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Program:
+    """The program for the packages that are expanded so far."""
+    universe, facts = frontier.universe, Facts(explaining)
+    slots = Slots(universe, facts, frontier.expanded)
+    matcher = Matcher(slots, frontier.tools, frontier.searched)
+    providers = Providers(matcher)
+    roots = [encode_request(matcher, n, spec) for n, spec in enumerate(universe.problem.specs)]
+    while slots.waiting:
+        clock.check()
+        place = slots.waiting.popleft()
+        if isinstance(place, Virtual):
+            providers.encode(place)
+        else:
+            _encode_slot(matcher, place, place.name in frontier.defaults)
+        encode_site_rules(matcher, place)
+    for step in matcher.deferred:
+        step()
+    providers.rank()
+    encode_site_stack(matcher)
+    encode_runtimes(matcher)
+    built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
+    choices.encode_targets(matcher, built)
+    for slot in built:
+        choices.encode_variants(matcher, slot)
+        choices.encode_flags(matcher, slot)
+    for slot in slots.nodes.values():
+        if slot.has_versions:
+            choices.encode_versions(matcher, slot)
+        _encode_runtime_edges(facts, slot)
+    return Program(facts, slots, roots, matcher.hopes)
+
+
+def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
+    facts = matcher.facts
+    encode_candidates(matcher.slots, slot)
+    if slot.built:
+        facts.add(f"{'leaf' if slot.is_leaf else 'recipe'}({slot.built},{slot.present}).")
+    if slot.key[1]:
+        first = matcher.slots.node(slot.name)
+        single = facts.enforced(slot.name, Limit("single", "is one node wherever it is run"))
+        facts.add(f"twin({first.present},{slot.present},{single}).")
+        if slot.is_expanded:
+            facts.add(f"distinct({first.present},{slot.present},{single}).")
+        for candidate, pick in slot.pick_of.items():
+            facts.forbid(pick, first.pick_of[candidate])
+    if not slot.is_blank:
+        encode_bundles(matcher, slot)
+    if not slot.is_leaf:
+        choices.define_variants(matcher, slot)
+        encode_recipe(matcher, slot, Voice.RECIPE if is_default else Voice.STRANGER)
+
+
+def _encode_runtime_edges(facts: Facts, slot: Slot) -> None:
+    for link in slot.links.values():
+        kinds = [k for types, k in link.kinds.items() if not set(types).isdisjoint(RUNTIME_TYPES)]
+        always = len(kinds) == len(link.kinds)
+        for place, end in link.ends.items() if kinds else ():
+            runs = end if always else facts.both(end, facts.any_of(kinds))
+            facts.add(f"runtime_edge({runs},{slot.present},{place.present}).")

@@ -1,0 +1,81 @@
+"""The facts of candidates: externals, and nodes that were built before."""
+
+from __future__ import annotations
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import Dependency
+from hpcpkg.model.spec import LANGUAGES, value_words
+from hpcpkg.solver.encode.facts import FALSE
+from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
+from hpcpkg.solver.package import Package
+
+
+def encode_candidates(slots: Slots, slot: Slot) -> None:
+    """Add the choice among a slot's candidates, what each brings with it, and what each costs."""
+    facts, package = slots.facts, slot.package
+    for option in (*(pick for pick, _ in slot.picks), slot.built):
+        if option not in (FALSE, slot.present):
+            facts.add(f"candidate({slot.present},{option}).")
+    if not (slot.picks or slot.built):
+        facts.forbid(slot.present)
+    if slot.obstacle:
+        facts.forbid(facts.enforced(slot.name, slot.obstacle, slot.built))
+    for pick, candidate in slot.picks:
+        for edge in candidate.node.dependencies:
+            _bring(slots, slot, pick, edge)
+    if slot.picks:
+        _rank(slots, slot)
+    if pinned := {spec.node.hash for spec in package.universe.pinned.get(slot.name, ())}:
+        kept = facts.any_of(pick for pick, each in slot.picks if each.node.hash in pinned)
+        facts.penalize(facts.both(slot.present, facts.negation(kept)), "pinned")
+
+
+def _bring(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
+    """A reused node needs the very nodes that it links or runs. Its build tools are history."""
+    types = tuple(kind for kind in edge.types if kind in RUNTIME_TYPES)
+    if not types:
+        return
+    facts, universe = slots.facts, slots.universe
+    virtuals = [
+        virtual
+        for virtual in edge.virtuals
+        if virtual not in LANGUAGES
+        and universe.is_virtual(virtual)
+        and edge.name in universe.providers(virtual)
+    ]
+    for name in virtuals or [edge.name]:
+        link = slots.link(slot, name)
+        facts.follows(slots.kind(link, types), pick)
+        for place, end in link.ends.items():
+            offers = place.offers if isinstance(place, Virtual) else {place: end}
+            same = facts.any_of(
+                facts.both(offer, other.pick_of.get(edge.hash, FALSE))
+                for other, offer in offers.items()
+            )
+            facts.demand(facts.both(pick, end), same)
+
+
+def _rank(slots: Slots, slot: Slot) -> None:
+    facts, package, universe = slots.facts, slot.package, slots.universe
+    newest_first = sorted({candidate.version for _, candidate in slot.picks}, reverse=True)
+    versions = sorted(newest_first, key=package.badness_of)
+    targets = list(universe.target_order)
+    imported = {spec.node.hash for _, spec in package.imported}
+    for position, (pick, candidate) in enumerate(slot.picks):
+        facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
+        facts.penalize(pick, "order", position)
+        if not candidate.node.external or candidate.node.hash in imported:
+            facts.penalize(pick, f"reused_{slot.scope}_variants", _strays(package, candidate))
+        if not candidate.node.external:
+            rank = targets.index(candidate.target) if candidate.target in targets else len(targets)
+            facts.penalize(pick, "reused_target", rank)
+
+
+def _strays(package: Package, candidate: Concrete) -> int:
+    """How many of a node's variants and flags are not the defaults."""
+    count = len(candidate.node.flags)
+    for name, value in candidate.variants.items():
+        decls = [decl for decl in package.variants.get(name, ()) if candidate.holds(decl.when)]
+        count += bool(decls) and set(value_words(value)) != set(package.default(decls[-1]))
+    return count

@@ -1,0 +1,170 @@
+"""The places that a graph's nodes and edges may take."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec
+from hpcpkg.recipe.info import VariantDecl, VersionDecl
+from hpcpkg.solver.encode.facts import FALSE, Facts
+from hpcpkg.solver.package import Package
+from hpcpkg.solver.universe import Universe
+
+SlotKey = tuple[str, bool]  # a package's name, and whether this is its second node
+
+
+class Variant:
+    """The conditions on one variant of one node."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.definitions: list[tuple[VariantDecl, int]] = []  # each with when it is the one
+        self.values: dict[str, int] = {}
+        self.asked: set[str] = set()
+        self.beyond: dict[tuple[str, ...], int] = {}  # that it has a value other than these
+
+
+class Slot:
+    """A place for one node: one of a package's candidates, or one built from its recipe."""
+
+    def __init__(self, facts: Facts, package: Package, is_twin: bool, expanded: bool) -> None:
+        self.package = package
+        self.name = package.name
+        self.key: SlotKey = (package.name, is_twin)
+        self.scope = "root" if self.name in package.universe.roots and not is_twin else "other"
+        self.is_expanded = expanded
+        self.obstacle = package.obstacle(read=expanded or is_twin)
+        # A leaf is a slot whose recipe is left unread: if it is built, it may be anything.
+        self.is_leaf = not expanded or self.obstacle is not None
+        self.present = facts.new()
+        self.picks: list[tuple[int, Concrete]] = [(facts.new(), c) for c in package.candidates]
+        self.pick_of = {candidate.node.hash: pick for pick, candidate in self.picks}
+        self.built = facts.new() if self.picks else self.present
+        if self.obstacle and not facts.explaining:
+            self.built = FALSE
+        # A tool's second node would else be a way round every range, and be tried in every solve.
+        self.has_versions = not self.is_leaf or (is_twin and not self.obstacle)
+        self.is_blank = not (self.has_versions or self.picks)  # meets whatever is asked of it
+        self.links: dict[str, Link] = {}
+        self.spans: dict[tuple[int, int], int] = {}  # that the version is between two positions
+        self.versions: dict[int, VersionDecl] = {}
+        self.variants: dict[str, Variant] = {}
+        self.flag_tests: dict[tuple[str, str], int] = {}
+        self.flags: list[tuple[int, FlagRequest]] = []
+        self.target_tests: dict[frozenset[str], int] = {}
+        # By the id of a spec, which is kept alive here: hashing one costs more than most tests.
+        self.built_tests: dict[int, tuple[int, Spec]] = {}
+        self.tests: dict[int, tuple[int, Spec]] = {}
+
+    def compilers(self) -> Iterator[tuple[str, Slot, int]]:
+        """Each language and compiler that the node may use, with the condition that it does."""
+        for language in LANGUAGES:
+            for place in self.links[language].ends if language in self.links else ():
+                assert isinstance(place, Virtual)
+                yield from ((language, slot, offer) for slot, offer in place.offers.items())
+
+
+class Virtual:
+    """A place for the provider of a virtual: one in a graph, but one a node for a language."""
+
+    def __init__(self, facts: Facts, name: str) -> None:
+        self.name = name
+        self.present = facts.new()
+        self.offers: dict[Slot, int] = {}  # that the slot is the provider
+        self.tests: dict[int, tuple[int, Spec]] = {}
+
+
+class Link(NamedTuple):
+    """A node's dependency on one name."""
+
+    needed: int
+    kinds: dict[tuple[str, ...], int]  # that it is needed with these types
+    ends: dict[Slot | Virtual, int]  # that it leads there
+
+
+class Slots:
+    """Makes each slot when it is first asked for, and queues it for its facts."""
+
+    def __init__(self, universe: Universe, facts: Facts, expanded: Collection[SlotKey] | None):
+        self.universe = universe
+        self.facts = facts
+        self.expanded = expanded  # None for all
+        self.nodes: dict[SlotKey, Slot] = {}
+        self.virtuals: dict[tuple[str, int], Virtual] = {}
+        self.waiting: deque[Slot | Virtual] = deque()
+
+    def is_open(self, name: str) -> bool:
+        """Whether anything is known of a package beyond its name."""
+        if self.expanded is None or (name, False) in self.expanded:
+            return True
+        return bool(self.universe[name].candidates)
+
+    def node(self, name: str, is_twin: bool = False) -> Slot:
+        """The first or the second slot of a package."""
+        slot = self.nodes.get((name, is_twin))
+        if slot is None:
+            expanded = self.expanded is None or (name, is_twin) in self.expanded
+            slot = Slot(self.facts, self.universe[name], is_twin, expanded)
+            self.nodes[slot.key] = slot
+            self.waiting.append(slot)
+        return slot
+
+    def virtual(self, name: str, user: Slot | None = None) -> Virtual:
+        """The place for the provider of ``name`` to ``user``."""
+        key = (name, user.present if user and name in LANGUAGES else 0)
+        if key not in self.virtuals:
+            virtual = self.virtuals[key] = Virtual(self.facts, name)
+            for provider in self.universe.providers(name):
+                for slot in self._compilers(provider) if key[1] else [self.node(provider)]:
+                    virtual.offers[slot] = self.facts.new()
+            self.waiting.append(virtual)
+        return self.virtuals[key]
+
+    def _compilers(self, name: str) -> list[Slot]:
+        several = name in self.universe.named_compilers or len(self.universe[name].candidates) > 1
+        return [self.node(name), self.node(name, True)] if several else [self.node(name)]
+
+    def copies(self, name: str) -> list[Slot]:
+        """The slots of a package. One leaf can stand for both nodes of a tool."""
+        if self.is_open(name) and self.universe[name].is_tool:
+            return [self.node(name), self.node(name, True)]
+        return [self.node(name)]
+
+    def places(self, name: str, user: Slot | None = None) -> list[Slot] | list[Virtual]:
+        """Where a dependency of ``user`` on ``name`` may lead."""
+        return [self.virtual(name, user)] if self.universe.is_virtual(name) else self.copies(name)
+
+    def link(self, user: Slot, name: str) -> Link:
+        """The dependency of ``user`` on ``name``."""
+        if name not in user.links:
+            facts = self.facts
+            needed, places = facts.new(), self.places(name, user)
+            link = user.links[name] = Link(needed, {}, {})
+            for place in places:
+                link.ends[place] = end = needed if len(places) == 1 else facts.new()
+                facts.add(f"edge({end},{user.present},{place.present}).")
+                if end != needed:
+                    facts.add(f"alternative({needed},{end}).")
+        return user.links[name]
+
+    def kind(self, link: Link, types: tuple[str, ...]) -> int:
+        """The condition, still without causes, that ``link`` is needed with ``types``."""
+        if types not in link.kinds:
+            link.kinds[types] = self.facts.new()
+            self.facts.follows(link.needed, link.kinds[types])
+        return link.kinds[types]
+
+    def variant(self, slot: Slot, name: str) -> Variant:
+        """The conditions on a variant of the node built in ``slot``."""
+        if name not in slot.variants:
+            slot.variants[name] = Variant(self.facts.new())
+        return slot.variants[name]
+
+    def value(self, variant: Variant, word: str) -> int:
+        """The condition that ``variant`` has the value ``word``."""
+        if word not in variant.values:
+            variant.values[word] = self.facts.new()
+        return variant.values[word]

@@ -1,0 +1,96 @@
+"""The facts of virtuals and of compilers, which are the providers of languages."""
+
+from __future__ import annotations
+
+from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.solver.encode.facts import FALSE
+from hpcpkg.solver.encode.matching import Matcher
+from hpcpkg.solver.encode.slots import Slot, Virtual
+from hpcpkg.solver.reasons import Limit
+
+
+class Providers:
+    """Adds each virtual's choice of provider, and at the end what the choices cost."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher = matcher
+        self.facts = matcher.facts
+        self.universe = matcher.universe
+        self.serving: dict[tuple[str, Slot], list[int]] = {}
+        self._specs: dict[str, Spec] = {}
+        self._unnamed: dict[str, int] = {}
+
+    def encode(self, virtual: Virtual) -> None:
+        """Add the choice of a provider for ``virtual``."""
+        facts, name = self.facts, virtual.name
+        facts.add(f'virtual({virtual.present},"{name}").')
+        if name not in LANGUAGES and len(virtual.offers) > 1:
+            sole = facts.enforced(name, Limit("provider", "has one provider in a graph"))
+            facts.add(f"exclusive({virtual.present},{sole}).")
+        for slot, offer in virtual.offers.items():
+            facts.add(f"offer({offer},{virtual.present},{slot.present}).")
+            self.serving.setdefault((name, slot), []).append(offer)
+            if slot.is_leaf and not slot.picks:
+                continue
+            able = self._able(slot, name)
+            facts.demand(offer, able)
+            if name not in LANGUAGES:
+                facts.add(f"able({able},{virtual.present},{slot.present}).")
+        if name in LANGUAGES and facts.explaining:
+            # With this switched off, a compiler that is not here would do.
+            facts.add(f"excused({virtual.present},{facts.negation(self._only_known(name))}).")
+
+    def _only_known(self, language: str) -> int:
+        if language not in self._unnamed:
+            self._unnamed[language] = self.facts.enforced(language, Limit("compilers", ""))
+        return self._unnamed[language]
+
+    def _able(self, slot: Slot, virtual: str) -> int:
+        spec = self._specs.setdefault(virtual, Spec(virtual))
+        if virtual in LANGUAGES and slot.name not in self.universe.named_compilers:
+            return self.facts.any_of(
+                pick for pick, each in slot.picks if virtual in each.node.provides
+            )
+        return self.matcher.test(slot, spec)
+
+    def rank(self) -> None:
+        """Add the cost of each provider."""
+        facts = self.facts
+        compiling: dict[Slot, list[int]] = {}
+        for (name, slot), offers in self.serving.items():
+            used, rank = facts.any_of(offers), self.universe.providers(name).index(slot.name)
+            listed = set(self.universe.site_providers(name)) & set(self.universe.providers(name))
+            facts.penalize(used, "site_providers", min(rank, len(listed)))
+            if name in LANGUAGES:
+                facts.penalize(used, "compiler", rank)
+                facts.add(f"compiles({used},{name},{slot.present},{self._able(slot, name)}).")
+                compiling.setdefault(slot, []).append(used)
+            elif rank:
+                built = used if slot.built == slot.present else facts.both(used, slot.built)
+                reused = FALSE if built == used else facts.both(used, facts.negation(slot.built))
+                facts.penalize(built, "providers", rank)
+                facts.penalize(reused, "reused_providers", rank)
+        compiles = {slot: facts.any_of(uses) for slot, uses in compiling.items()}
+        for slot, used in compiles.items():
+            facts.penalize(facts.both(used, slot.built), "compiler_builds")
+            if slot.name in self.universe.roots and slot.name not in self.universe.asked_compilers:
+                self._rank_versions(slot, used)
+        self._match_externals(compiles)
+
+    def _rank_versions(self, compiler: Slot, used: int) -> None:
+        """Keep the best version of a compiler at work, though another version is a root."""
+        newest_first = sorted({each.version for _, each in compiler.picks}, reverse=True)
+        versions = sorted(newest_first, key=compiler.package.badness_of)
+        for pick, candidate in compiler.picks:
+            rank = versions.index(candidate.version)
+            self.facts.penalize(self.facts.both(used, pick), "compiler", rank)
+
+    def _match_externals(self, compiles: dict[Slot, int]) -> None:
+        """Of externals that differ in their compiler, prefer one for a compiler in use."""
+        facts = self.facts
+        for slot in self.matcher.slots.nodes.values():
+            for pick, candidate in slot.picks:
+                if name := candidate.node.compiler.partition("@")[0]:
+                    same = facts.any_of(use for each, use in compiles.items() if each.name == name)
+                    others = facts.both(facts.any_of(compiles.values()), facts.negation(same))
+                    facts.penalize(facts.both(pick, others), "reused_providers")

@@ -1,0 +1,118 @@
+"""Runs clingo on the rules and one round's facts."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from hpcpkg.solver.errors import SolveTimeout
+
+if TYPE_CHECKING:
+    import clingo
+
+RULES = os.path.join(os.path.dirname(__file__), "rules")
+
+# The order of choice, the most important first. rules/preferences.lp reads it as priority/2.
+CRITERIA = (
+    "pinned",
+    "deprecated",
+    "compiler_builds",
+    "named_compiler",
+    "site_wishes",
+    "site_providers",
+    "root_version",
+    "root_variants",
+    "providers",
+    "other_variants",
+    "alternatives",
+    "one_compiler",
+    "site_stack",
+    "compiler",
+    "other_version",
+    "target",
+    "builds",
+    "duplicates",
+    "reused_root_version",
+    "reused_root_variants",
+    "reused_providers",
+    "reused_other_variants",
+    "reused_other_version",
+    "reused_target",
+    "order",
+)
+
+_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one", "--eq=1")
+_POLL_SECONDS = 0.05
+
+
+class Clock:
+    """The time limit of a solve, over all its rounds."""
+
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+        self._start = time.monotonic()
+
+    def check(self) -> None:
+        """Raise if the time is up."""
+        if self.limit and time.monotonic() - self._start > self.limit:
+            raise SolveTimeout(self.limit)
+
+
+class Model(NamedTuple):
+    """What the solver found."""
+
+    true: frozenset[int]  # the conditions that hold
+    targets: dict[int, int]  # for the condition that a node is built, its target's rank
+    cost: dict[str, int]
+
+
+class Engine:
+    """One grounded program."""
+
+    def __init__(self, facts: Sequence[str], clock: Clock, optimize: bool = True) -> None:
+        import clingo
+
+        self.clock = clock
+        clock.check()
+        self.control = clingo.Control(_OPTIONS)
+        self.control.add("base", [], "\n".join(facts))
+        for name in sorted(os.listdir(RULES)):
+            if optimize or name != "preferences.lp":
+                self.control.load(os.path.join(RULES, name))
+        ranked = enumerate(reversed(CRITERIA), 1)
+        self.control.add("base", [], "".join(f"priority({c},{n})." for n, c in ranked))
+        self.control.ground([("base", [])])
+        self.core: list[int] = []  # of the last search that failed, the literals to blame
+
+    def literal(self, condition: int) -> int:
+        """The solver's own number for a condition, to assume it by."""
+        import clingo
+
+        atom = self.control.symbolic_atoms[clingo.Function("holds", [clingo.Number(condition)])]
+        assert atom is not None
+        return atom.literal
+
+    def search(self, assumed: Sequence[int] = (), read: bool = True) -> Model | None:
+        """The best model in which the literals ``assumed`` hold; an empty one unless ``read``."""
+        found: list[tuple[str, list[int]]] = []
+
+        def keep(model: clingo.Model) -> None:
+            found[:] = [(str(model), model.cost) if read else ("", [])]
+
+        self.clock.check()
+        # In the background, so that this thread stays free to take Ctrl-C and to watch the clock.
+        with self.control.solve(assumed, on_model=keep, async_=True) as search:
+            while not search.wait(_POLL_SECONDS):
+                self.clock.check()
+            if search.get().unsatisfiable:
+                self.core = search.core()
+        return _model(*found[0]) if found else None
+
+
+def _model(text: str, cost: list[int]) -> Model:
+    true = frozenset(map(int, re.findall(r"holds\((\d+)\)", text)))
+    targets = {int(node): int(rank) for node, rank in re.findall(r"aims\((\d+),(\d+)\)", text)}
+    return Model(true, targets, dict(zip(CRITERIA, cost)))

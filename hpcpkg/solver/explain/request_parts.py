@@ -1,0 +1,64 @@
+"""Takes a request apart into single attributes, and puts it together with one changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from hpcpkg.model.spec import Edge, Spec
+from hpcpkg.model.version import ANY_VERSION
+from hpcpkg.solver.reasons import Asked
+
+
+def parts_of(root: int, spec: Spec, path: tuple[int, ...] = ()) -> Iterator[Asked]:
+    """Each attribute that ``spec`` asks for, in the order in which it is printed."""
+    parts = [
+        *([Spec()] if path else []),
+        *([] if spec.versions.is_any else [Spec(versions=spec.versions)]),
+        *(Spec(variants=(request,)) for request in spec.variants),
+        *(Spec(flags=(request,)) for request in spec.flags),
+        *(Spec(machine=(request,)) for request in spec.machine),
+        *([Spec(hash=spec.hash)] if spec.hash else []),
+    ]
+    yield from (Asked(root, path, part) for part in parts)
+    for position, edge in enumerate(spec.edges):
+        yield from parts_of(root, edge.spec, (*path, position))
+
+
+def edge_at(spec: Spec, path: tuple[int, ...]) -> Edge:
+    """The edge that ``path`` ends with; for an empty path, one that leads to ``spec``."""
+    edge = Edge(spec)
+    for position in path:
+        edge = edge.spec.edges[position]
+    return edge
+
+
+def only(spec: Spec, asked: Asked) -> Spec:
+    """``spec`` with no attribute but that of ``asked``."""
+    if not asked.path:
+        return asked.part._replace(name=spec.name)
+    edge = spec.edges[asked.path[0]]
+    inner = only(edge.spec, asked._replace(path=asked.path[1:]))
+    return Spec(spec.name, edges=(edge._replace(spec=inner),))
+
+
+def edited(spec: Spec, path: tuple[int, ...], edit: Callable[[Spec], Spec | None]) -> Spec:
+    """``spec`` with the node at ``path`` edited, or with its edge gone if ``edit`` gives None."""
+    if not path:
+        return edit(spec) or spec
+    edge = spec.edges[path[0]]
+    inner = edited(edge.spec, path[1:], edit) if path[1:] else edit(edge.spec)
+    kept = () if inner is None else (edge._replace(spec=inner),)
+    return spec._replace(edges=(*spec.edges[: path[0]], *kept, *spec.edges[path[0] + 1 :]))
+
+
+def without(node: Spec, part: Spec) -> Spec | None:
+    """One node of a request less one attribute; None if that is the node's very existence."""
+    if part == Spec():
+        return None
+    return node._replace(
+        versions=node.versions if part.versions.is_any else ANY_VERSION,
+        variants=tuple(each for each in node.variants if each not in part.variants),
+        flags=tuple(each for each in node.flags if each not in part.flags),
+        machine=tuple(each for each in node.machine if each not in part.machine),
+        hash="" if part.hash else node.hash,
+    )

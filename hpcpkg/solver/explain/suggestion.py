@@ -1,0 +1,138 @@
+"""Looks for a request near a failed one that does solve."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.spec import Edge, Spec, VariantRequest, value_words
+from hpcpkg.model.version import VersionSet
+from hpcpkg.solver.explain.core import Blame
+from hpcpkg.solver.explain.request_parts import edge_at, edited, parts_of, without
+from hpcpkg.solver.package import NO_VALUE
+from hpcpkg.solver.problem import Problem
+from hpcpkg.solver.reasons import Asked, Limit, Reason
+from hpcpkg.solver.universe import Universe
+
+_MOST_ATTEMPTS = 4
+_COMMON_GPU = "80"
+
+
+class Attempt(NamedTuple):
+    """A changed problem, and the attribute to spell out from its answer."""
+
+    problem: Problem
+    changed: Asked | None = None
+
+
+def way_out(
+    universe: Universe,
+    blame: Blame,
+    conflict: list[Reason],
+    solve: Callable[[Problem], Graph | None],
+) -> str:
+    """A command line that was checked by solving it; empty if none was found."""
+    for problem, changed in islice(_attempts(universe, blame, conflict), _MOST_ATTEMPTS):
+        if graph := solve(problem):
+            specs = _spelt_out(problem.specs, changed, graph) if changed else problem.specs
+            return problem._replace(specs=specs).command_line()
+    return ""
+
+
+def _attempts(universe: Universe, blame: Blame, conflict: list[Reason]) -> Iterator[Attempt]:
+    """The least drastic first. ``blame`` spares the solves that are sure to fail."""
+    problem = universe.problem
+    limits = [(name, what) for name, what in conflict if isinstance(what, Limit)]
+    for name, limit in limits:
+        if limit.kind == "sticky":
+            yield from _with_sticky_moved(universe, name, limit.about)
+    asked = [(reason, reason.constraint) for reason in conflict]
+    parts = [(reason, part) for reason, part in reversed(asked) if isinstance(part, Asked)]
+    parts.sort(key=lambda pair: (pair[1].is_edge, pair[1].part.versions.is_any))
+    if any(limit.kind == "deprecated" for _, limit in limits):
+        yield Attempt(problem._replace(deprecated=True))
+    for reason, part in parts:
+        if blame.may_solve_without([reason]):
+            less = _edit(problem, part.root, part.path, partial(without, part=part.part))
+            yield Attempt(less, None if part.is_edge else part)
+    if any(limit.kind == "compilers" for _, limit in limits):
+        yield from _with_a_built_compiler(universe, conflict)
+    if len(problem.specs) > 1:
+        yield Attempt(problem._replace(specs=problem.specs[:1]))
+    elif any(parts_of(0, problem.specs[0])) and parts:
+        yield Attempt(problem._replace(specs=(Spec(problem.specs[0].name),)))
+
+
+def _edit(
+    problem: Problem, root: int, path: tuple[int, ...], edit: Callable[[Spec], Spec | None]
+) -> Problem:
+    specs = list(problem.specs)
+    specs[root] = edited(specs[root], path, edit)
+    return problem._replace(specs=tuple(specs))
+
+
+def _with_sticky_moved(universe: Universe, name: str, variant: str) -> Iterator[Attempt]:
+    """Give a value to a variant that has none. A sticky switch is left alone: it waives a check."""
+    package, problem = universe[name], universe.problem
+    decl = package.variants[variant][-1]
+    values = [each.value for each in decl.values or () if each.value != NO_VALUE]
+    if package.default(decl) != (NO_VALUE,) or not values:
+        return
+    request = VariantRequest(variant, (_COMMON_GPU if _COMMON_GPU in values else values[0],))
+
+    def moved(spec: Spec) -> Spec:
+        if spec.name == name or variant in universe[spec.name].variants:
+            others = (each for each in spec.variants if each.name != variant)
+            return spec._replace(variants=tuple(sorted([*others, request])))
+        return spec._replace(edges=(*spec.edges, Edge(Spec(name, variants=(request,)))))
+
+    root = next((n for n, spec in enumerate(problem.specs) if spec.name == name), 0)
+    yield Attempt(_edit(problem, root, (), moved))
+
+
+def _with_a_built_compiler(universe: Universe, conflict: list[Reason]) -> Iterator[Attempt]:
+    problem = universe.problem
+    language = next(
+        n for n, what in conflict if isinstance(what, Limit) and what.kind == "compilers"
+    )
+    known = problem.catalog.providers.get(language, ())
+    order = dict.fromkeys([*problem.policy.default_providers.get(language, ()), *known])
+    for name in [name for name in order if name in known][:2]:
+        if name not in universe.named_compilers and not universe[name].obstacle(read=True):
+            root = problem.specs[0]
+            direct = bool(universe[root.name].routes.keys() & {language})
+            edge = Edge(Spec(name), direct)
+            edges = (edge, *root.edges) if direct else (*root.edges, edge)
+            specs = (root._replace(edges=edges), *problem.specs[1:])
+            changed = Asked(0, (edges.index(edge),), Spec(versions=VersionSet(())))
+            yield Attempt(problem._replace(specs=specs), changed)
+
+
+def _spelt_out(specs: tuple[Spec, ...], changed: Asked, graph: Graph) -> tuple[Spec, ...]:
+    """``specs`` with what ``graph`` has in place of the attribute that was dropped."""
+    root, spec = Concrete(graph, graph.root_nodes[changed.root]), specs[changed.root]
+    name = edge_at(spec, changed.path).spec.name
+    for node in reversed(graph.closure([root.node])):
+        if node.name == name:
+            edit = partial(_with_actual, node=Concrete(graph, node), part=changed.part)
+            precise = edited(spec, changed.path, edit)
+            if root.matches(precise):
+                return (*specs[: changed.root], precise, *specs[changed.root + 1 :])
+    return specs
+
+
+def _with_actual(spec: Spec, node: Concrete, part: Spec) -> Spec:
+    if not part.versions.is_any:
+        prefixes = (VersionSet.parse(node.version.up_to(count).text) for count in range(1, 5))
+        apart = (versions for versions in prefixes if not versions & part.versions)
+        return spec._replace(versions=next(apart, VersionSet.exactly(node.version)))
+    held = [
+        VariantRequest(request.name, value_words(node.variants[request.name]))
+        for request in part.variants
+        if request.name in node.variants and not request.propagate
+    ]
+    return spec._replace(variants=tuple(sorted([*spec.variants, *held])))

@@ -1,0 +1,200 @@
+"""Puts one constraint into words."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
+from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
+from hpcpkg.solver.explain.request_parts import edge_at, parts_of
+from hpcpkg.solver.reasons import Asked, Limit, Reason
+from hpcpkg.solver.universe import Universe
+
+NO_EXTERNAL = "has no external in packages.yaml; `hpcpkg external find` looks for one"
+
+
+class Line(NamedTuple):
+    """A sentence of an explanation."""
+
+    subject: str
+    text: str
+    origins: tuple[Origin, ...] = ()
+
+
+def aligned(lines: Iterable[Line]) -> list[str]:
+    """The lines as text, with their subjects in a column and their origins at the end."""
+    lines = list(lines)
+    width = max((len(line.subject) for line in lines if len(line.subject) <= 40), default=0)
+    return [f"{line.subject:<{width}}  {line.text}{_places(line.origins)}" for line in lines]
+
+
+def _places(origins: tuple[Origin, ...]) -> str:
+    origins = tuple(origin for origin in dict.fromkeys(origins) if origin.file or origin.key)
+    if not origins:
+        return ""
+    first = origins[0]
+    with suppress(OSError):  # the current folder may have been removed
+        first = first._replace(file=first.file.removeprefix(os.path.join(os.getcwd(), "")))
+    brief = (o._replace(file="/".join(o.file.split("/")[-2:])) for o in origins[1:6])
+    return f"  ({', '.join(map(str, [first, *brief, *(['...'] if origins[6:] else [])]))})"
+
+
+def joined(words: Iterable[str], last: str = "and") -> str:
+    """``a, b and c``."""
+    *rest, final = dict.fromkeys(words)
+    return f"{', '.join(rest)} {last} {final}" if rest else final
+
+
+def subject(name: str, when: When) -> str:
+    """A package under a directive's conditions, as one spec."""
+    text = name
+    for condition in sorted(when, key=lambda spec: bool(spec.edges)):
+        part = str(condition._replace(name="") if condition.name == name else condition)
+        text += part if part[:1] in "@+~" and " " not in text else f" {part}"
+    return text
+
+
+def asked_text(universe: Universe, asked: Asked) -> str:
+    """One attribute of the request, with the name of the package that it is about."""
+    specs = universe.problem.specs
+    edge = edge_at(specs[asked.root], asked.path)
+    named = asked.part._replace(name=edge.spec.name)
+    if asked.path:
+        return str(edge._replace(spec=named)) if asked.is_edge or edge.direct else str(named)
+    return str(named if len(specs) > 1 or not asked.part.versions.is_any else asked.part)
+
+
+def describe(universe: Universe, reason: Reason) -> Line:
+    """The sentence for a constraint that is not part of the request."""
+    name, what = reason
+    if isinstance(what, Asked):
+        return Line("you asked for", asked_text(universe, what))
+    if isinstance(what, Limit):
+        return _limit(universe, name, what)
+    if isinstance(what, DependencyDecl):
+        text = _because(f"needs {what.spec}{_missing(universe, what.spec)}", what.reason)
+    elif isinstance(what, ConflictDecl):
+        text = _because(f"conflicts with {what.spec}" if str(what.spec) else "fails", what.message)
+    elif isinstance(what, ProvidesDecl):
+        text = f"provides {joined(virtual.name for virtual in what.virtuals)} only together"
+    else:
+        text = _requirement(what)
+        if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
+            text += _missing(universe, Spec(name, variants=what.specs[0].variants))
+        if what.policy != "none_of" and universe.is_virtual(name):
+            text += _no_provider(universe, name, what.specs)
+        text = _because(text, what.message)
+    return Line(subject(name, what.when), text, (what.origin,))
+
+
+def _because(text: str, reason: str) -> str:
+    return f"{text}: {' '.join(reason.split())}" if reason else text
+
+
+def _requirement(rule: Requirement) -> str:
+    choices = joined(map(_as_written, rule.specs), "or")
+    if rule.policy == "none_of":
+        return f"must not be {choices}"
+    several = rule.policy == "one_of" and len(rule.specs) > 1
+    return f"is required to be {'exactly one of ' if several else ''}{choices}"
+
+
+def _as_written(spec: Spec) -> str:
+    """``spec`` without the conditions that fit a rule of ``all`` to one package."""
+
+    def is_fitted(edge: Edge) -> bool:
+        names = edge.virtuals or (edge.spec.name,)
+        return edge.when == Spec(edges=tuple(Edge(Spec(name), edge.direct) for name in names))
+
+    edges = (Edge(edge.spec, edge.direct) if is_fitted(edge) else edge for edge in spec.edges)
+    return str(spec._replace(edges=tuple(dict.fromkeys(edges))))
+
+
+def _missing(universe: Universe, spec: Spec) -> str:
+    """What a dependency asks for that its recipe does not have at all."""
+    package = universe[spec.name]
+    if universe.is_virtual(spec.name) or not package.versions:
+        return ""
+    if not any(decl.version in spec.versions for decl in package.versions):
+        return ", and its recipe has no such version"
+    unknown = [r.name for r in spec.variants if r.name not in package.variants and not r.propagate]
+    return f", and its recipe has no variant {unknown[0]}" if unknown else ""
+
+
+def _no_provider(universe: Universe, virtual: str, specs: Iterable[Spec]) -> str:
+    """Says so, if a requirement on a virtual names none of its providers."""
+    names = [spec.name for spec in specs]
+    if any(name in ("", virtual) or virtual in universe.virtuals_of(name) for name in names):
+        return ""
+    has_recipe = any(name in universe.problem.catalog for name in names)
+    return ", which does not provide it" if has_recipe else ", which has no recipe here"
+
+
+def _limit(universe: Universe, name: str, limit: Limit) -> Line:
+    origins = (limit.origin,) if limit.origin else ()
+    if limit.kind == "compilers":
+        found = [
+            f"{each.name}@{each.version}"
+            for provider in universe.providers(name)
+            for each in universe[provider].candidates
+            if name in each.node.provides
+        ]
+        known = f"comes only from {joined(found)} here" if found else "has no compiler here"
+        return Line(name, f"{known}; another is built only if it is named, as in %gcc")
+    if limit.kind == "deprecated":
+        old = [decl for decl in reversed(universe[name].versions) if decl.deprecated]
+        which = "" if old[1:] else f" ({old[0].version})"
+        return Line(name, f"would have to be a deprecated version{which}", (old[0].origin,))
+    if virtual := banned_virtual(universe, limit):
+        return Line(f"a provider of {virtual}", limit.text, origins)
+    return Line(f"{name}'s {limit.about}" if limit.about else name, limit.text, origins)
+
+
+def banned_virtual(universe: Universe, limit: Limit) -> str:
+    """The virtual whose entry in packages.yaml forbids a build; empty if it is no virtual's."""
+    for name, entry in universe.problem.policy.packages.items():
+        is_the_ban = entry.buildable is False and entry.buildable_origin == limit.origin
+        if is_the_ban and name in universe.problem.catalog.providers:
+            return name
+    return ""
+
+
+def external_misses(universe: Universe, name: str, wanted: list[Spec]) -> Iterator[Line]:
+    """For each external of a package, the first of the attributes ``wanted`` that it lacks."""
+    package = universe[name]
+    parts = [asked.part for spec in wanted for asked in parts_of(0, spec) if not asked.path]
+    for decl, external in (*package.declared, *package.imported):
+        missed = next((part for part in parts if not external.satisfies(part)), None)
+        text = f"at {decl.external.prefix}"
+        text += f" is {actual(external, missed)}, not {missed}" if missed else " does not fit"
+        if not missed and (below := external.graph.children(external.node, RUNTIME_TYPES)):
+            text += f": it is bound to {joined(f'{each.name}@{each.version}' for each in below)}"
+        yield Line(f"external {name}@{external.version}", text, (decl.origin,))
+    passed_over = [(decl, spec, why) for decl, spec, why in package.site_installs if why]
+    for decl, external, why in passed_over:
+        text = f"at {decl.external.prefix} is passed over: {why}"
+        yield Line(f"external {name}@{external.version}", text, (decl.origin,))
+    if not (package.externals or passed_over) and (package.site_ban or not package.info.buildable):
+        yield Line(name, NO_EXTERNAL)
+
+
+def actual(node: Concrete, part: Spec) -> str:
+    """What ``node`` has in place of the one attribute in ``part``."""
+    for request in part.variants:
+        if request.name not in node.variants:
+            return f"without the variant {request.name}"
+        return str(VariantRequest(request.name, value_words(node.variants[request.name])))
+    if part.machine:
+        return f"for {node.node.platform}"
+    if part.flags:
+        return (
+            f"built with {' '.join(node.node.flags.get(part.flags[0].name, ())) or 'no such flags'}"
+        )
+    return f"/{node.node.short_hash}" if part.hash else f"@{node.version}"

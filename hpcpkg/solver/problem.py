@@ -1,0 +1,61 @@
+"""What a solve is given, and what it gives back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.host import Host
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import Policy, TargetRules
+from hpcpkg.model.source import Artifact
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.solver.targets import Targets
+
+
+class Problem(NamedTuple):
+    """A request, with all that bears on its answer."""
+
+    specs: tuple[Spec, ...]
+    catalog: Catalog
+    host: Host
+    targets: Targets
+    policy: Policy = Policy()
+    # The nodes of one name that exist already: installed, or in a binary cache.
+    reusable: Callable[[str], Iterable[Concrete]] = lambda name: ()
+    is_explicit: Callable[[Node], bool] = lambda node: False  # whether it was installed by name
+    pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
+    develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
+    available: Callable[[Artifact], bool] | None = None  # None where upstream can be reached
+    deprecated: bool = False  # whether deprecated versions may be built
+    lazy: bool = True
+    time_limit: float = 0.0  # in seconds; 0 for none
+    command: str = "spec"  # what follows "hpcpkg" in the command that a failure suggests
+    environment: str = ""  # the digest of what the site adds to the environment of builds
+    target_rules: TargetRules = TargetRules()
+
+    def command_line(self) -> str:
+        """The command that poses this problem, ready for a shell."""
+        specs = dict.fromkeys(map(shell_words, self.specs))
+        return " ".join(["hpcpkg", self.command, *["--deprecated"] * self.deprecated, *specs])
+
+
+def shell_words(spec: Spec) -> str:
+    """``spec`` as it is typed in a shell: quoted only if it has to be."""
+    import shlex
+
+    text = str(spec)
+    return text if re.fullmatch(r"[\w@+~^%=:,./ -]*", text) else shlex.quote(text)
+
+
+class Solution(NamedTuple):
+    """The best graph for a problem."""
+
+    graph: Graph
+    cost: Mapping[str, int]  # by criterion, the most important first
+    built: frozenset[str]  # the hashes of the nodes that were made from recipes
+    rounds: int  # how often the solver ran

@@ -1,0 +1,66 @@
+"""Fits the requirements of packages.yaml to the package that they are applied to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import Requirement
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec
+from hpcpkg.solver.candidates import allows
+
+if TYPE_CHECKING:
+    from hpcpkg.solver.package import Package
+
+
+def rules_for(
+    package: Package, own: Iterable[Requirement], shared: Iterable[Requirement]
+) -> list[Requirement]:
+    """The package's ``own`` rules, or else those of ``all`` that can mean something for it."""
+    fitted = (_fitted(package, rule) for rule in shared)
+    return list(own) or [rule for rule in fitted if rule.specs]
+
+
+def for_external(spec: Spec, node: Node) -> Spec:
+    """``spec`` without what the external ``node`` has no record of: how it was built, mostly."""
+    compiled = any(each in LANGUAGES for edge in node.dependencies for each in edge.virtuals)
+    edges = (edge for edge in spec.edges if node.dependencies and (compiled or not edge.direct))
+    return spec._replace(flags=(), machine=(), edges=tuple(edges))
+
+
+def _fitted(package: Package, rule: Requirement) -> Requirement:
+    specs = [spec for spec in rule.specs if _has_variants(package, spec)]
+    if rule.policy != "none_of":
+        specs = [_where_it_depends(package, spec) for spec in specs]
+    # Alternative compilers are all met by a package that compiles nothing.
+    several = rule.policy == "one_of" and any(spec.edges for spec in specs)
+    return rule._replace(specs=tuple(specs), policy="any_of" if several else rule.policy)
+
+
+def _has_variants(package: Package, spec: Spec) -> bool:
+    return all(
+        any(word == ANY_VALUE or allows(d, word) for d in package.variants.get(request.name, ()))
+        for request in spec.variants
+        for word in request.values
+    )
+
+
+def _where_it_depends(package: Package, spec: Spec) -> Spec:
+    """``spec`` with each edge asked only of nodes that have such a dependency at all."""
+    providers = package.problem.catalog.providers
+    edges: list[Edge] = []
+    for edge in spec.edges:
+        name = edge.spec.name
+        offered = [virtual for virtual in providers if name in providers[virtual]]
+        if edge.when is not None:
+            edges.append(edge)
+            continue
+        # Many C compilers come without Fortran, so that is asked only by name.
+        languages = [virtual for virtual in offered if virtual in LANGUAGES[:2]]
+        for virtual in edge.virtuals or languages or offered:
+            needed = Spec(edges=(Edge(Spec(virtual), edge.direct),))
+            edges.append(edge._replace(virtuals=(virtual,), when=needed))
+        if not (edge.virtuals or offered):
+            edges.append(edge._replace(when=Spec(edges=(Edge(Spec(name), edge.direct),))))
+    return spec._replace(edges=tuple(edges))

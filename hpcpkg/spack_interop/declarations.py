@@ -1,0 +1,35 @@
+"""Writes installs as the ``externals`` of a packages.yaml, for either tool to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from hpcpkg.externals.recording import written_external
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import ExternalDecl
+from hpcpkg.model.spec import Spec, VariantRequest, value_words
+from hpcpkg.model.version import VersionSet
+
+
+def spec_of(node: Node) -> Spec:
+    """A node's name, version and variants."""
+    variants = (VariantRequest(name, value_words(v)) for name, v in sorted(node.variants.items()))
+    return Spec(node.name, VersionSet.parse(node.version.text), tuple(variants))
+
+
+def id_of(tool: str, node: Node) -> str:
+    """What other externals call the node, whose hash is ``tool``'s."""
+    return f"{tool}-{node.name}-{node.hash[:10]}"
+
+
+def with_externals(
+    packages: dict[str, dict[str, Any]], decls: Iterable[ExternalDecl]
+) -> dict[str, dict[str, Any]]:
+    """The entries ``packages`` and those that declare ``decls``, sorted by name."""
+    listed: dict[str, dict[str, Any]] = {}
+    for decl in decls:
+        entry = listed.setdefault(decl.spec.name, {"externals": []})
+        entry["externals"].append(written_external(decl))
+    names = sorted({*packages, *listed}, key=lambda name: (name != "all", name))
+    return {name: {**packages.get(name, {}), **listed.get(name, {})} for name in names}

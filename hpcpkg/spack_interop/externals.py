@@ -1,0 +1,177 @@
+"""Takes over the externals of Spack's packages.yaml, and the compilers of compilers.yaml."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hpcpkg.config.context import Context, UnsetVariable, literal
+from hpcpkg.config.entry import Entry, entry_of
+from hpcpkg.config.packages import EXTERNAL_KEYS, read_spec
+from hpcpkg.config.reader import read_yaml
+from hpcpkg.externals.links import by_name, linked, meeting, with_own_options
+from hpcpkg.model.host import Host, target_lineage
+from hpcpkg.model.parser import COMPILER_ALIASES
+from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
+from hpcpkg.spack_interop.omissions import leave_out, or_left_out, supported
+from hpcpkg.spack_interop.preferences import read_alone
+from hpcpkg.spack_interop.scopes import Scopes
+from hpcpkg.workspace import Workspace
+from hpcpkg_spack.meaning import IMPLICIT
+
+_ATTRIBUTES = {
+    "flags": FLAG_NAMES,
+    "environment": ("set", "unset", "prepend_path", "append_path"),
+}
+_COMPILER_ATTRIBUTES = ("flags", "environment", "extra_rpaths")
+_COMPILER_KEYS = ("spec", "paths", "modules", "operating_system", "target", *_COMPILER_ATTRIBUTES)
+_LANGUAGE_OF = {"cc": "c", "cxx": "cxx", "f77": "fortran", "fc": "fortran"}
+
+
+def externals_of(workspace: Workspace, scopes: Scopes) -> list[ExternalDecl]:
+    """Spack's externals that can be used here. Each has an id, and names others by theirs."""
+    context, found = scopes.context, list[ExternalDecl]()
+    for name, entry in scopes.section("packages").mapping().items():
+        for item in entry.mapping().get("externals", Entry()).items():
+            with or_left_out(context):
+                found.append(_external(workspace, name, item, context))
+    for item in scopes.section("compilers").items():
+        with or_left_out(context):
+            decl = _external(workspace, "compiler", _compiler(item, context), context)
+            if not any(is_same(decl, other) for other in found):
+                found.append(decl)
+    found = [_with_inline_needs(workspace, decl, found) for decl in found]
+    named, unusable = linked(by_name(found), workspace.catalog)
+    for each in unusable:
+        workspace.reporter.warn(str(each))
+    return [decl for decls in named.values() for decl in decls]
+
+
+def is_same(one: ExternalDecl, other: ExternalDecl) -> bool:
+    """Whether two declarations are of one install."""
+    first, second = one.external, other.external
+    by_prefix = first.prefix and second.prefix
+    return (
+        (one.spec.name, one.spec.versions.single) == (other.spec.name, other.spec.versions.single)
+        and (first.prefix == second.prefix if by_prefix else first.modules == second.modules)
+        and all(
+            not (theirs := other.spec.variant(ours.name)) or ours.values == theirs.values
+            for ours in one.spec.variants
+        )
+    )
+
+
+def recorded_attributes(attributes: Mapping[str, Any], context: Context) -> Mapping[str, Any]:
+    """The ``extra_attributes`` in a record of Spack's, checked as those in its settings are."""
+    item = {"spec": "@0", "prefix": "/", "extra_attributes": attributes}
+    entry = entry_of(read_yaml(json.dumps(item).encode(), ""), "")
+    return _declaration("external", entry, context).external.attributes
+
+
+def _declaration(name: str, item: Entry, context: Context) -> ExternalDecl:
+    given = supported(context, item, EXTERNAL_KEYS)
+    if "extra_attributes" in given:
+        given["extra_attributes"] = _attributes(given["extra_attributes"], context)
+    return read_alone(name, "externals", item._replace(value=given), context).externals[0]
+
+
+def _external(workspace: Workspace, name: str, item: Entry, context: Context) -> ExternalDecl:
+    decl = with_own_options(_declaration(name, item, context), workspace.catalog)
+    spec, prefix = decl.spec, decl.external.prefix
+    if spec.name in IMPLICIT:
+        raise item.error(f"{spec.name} is part of the platform here, and no package")
+    if (
+        name not in (spec.name, "compiler")
+        and name in workspace.catalog
+        and not workspace.catalog.is_virtual(name)
+    ):
+        raise item.error(f"{spec} is no install of {name}")
+    for request in spec.machine:
+        if not _can_run(workspace.host, request):
+            raise item.error(f"{spec} is not for {workspace.host.platform}")
+    if prefix and not os.path.isdir(prefix):
+        raise item.error(f"{spec} is said to be in {prefix}, and there is no such folder")
+    if prefix.startswith(f"{workspace.config.settings.install_tree}/"):
+        raise item.error(f"{spec.name} in {prefix} is an install of hpcpkg's own")
+    return decl._replace(spec=spec._replace(machine=(), namespace=""))
+
+
+def _can_run(host: Host, request: MachineRequest) -> bool:
+    platforms = (host.platform._replace(target=t) for t in target_lineage(host.platform.target))
+    return any(host._replace(platform=platform).meets(request) for platform in platforms)
+
+
+def _attributes(entry: Entry, context: Context) -> Entry:
+    given = entry.mapping()
+    if "implicit_rpaths" in given:
+        leave_out(context, given.pop("implicit_rpaths"), "hpcpkg asks the compiler for these")
+    for key in sorted(given.keys() & _ATTRIBUTES):
+        given[key] = given[key]._replace(value=supported(context, given[key], _ATTRIBUTES[key]))
+    if "environment" in given:
+        given["environment"] = _expanded(given["environment"], context)
+    return entry._replace(value=given)
+
+
+def _expanded(entry: Entry, context: Context) -> Entry:
+    """``entry`` with its variables filled in, since hpcpkg takes an environment as it is typed."""
+    if isinstance(entry.value, dict):
+        return entry._replace(value={k: _expanded(v, context) for k, v in entry.mapping().items()})
+    if isinstance(entry.value, str):
+        with suppress(UnsetVariable):
+            return entry._replace(value=context.expand(entry))
+    return entry
+
+
+def _compiler(item: Entry, context: Context) -> Entry:
+    """An item of compilers.yaml, as one of ``externals``."""
+    entry = item.required("compiler")
+    given = supported(context, entry, _COMPILER_KEYS)
+    spec = read_spec(entry.required("spec"))
+    words = [str(spec._replace(name=COMPILER_ALIASES.get(spec.name, spec.name)))]
+    for key, word in (("operating_system", "os"), ("target", "target")):
+        if key in given and given[key].text() != "any":
+            words.append(f"{word}={given[key].text()}")
+    commands = dict(_commands(entry.required("paths"), context))
+    if not commands:
+        raise given["paths"].error(f"{spec} has no command")
+    attributes = {key: given[key] for key in _COMPILER_ATTRIBUTES if key in given}
+    keys = {
+        "spec": given["spec"]._replace(value=" ".join(words)),
+        "modules": given.get("modules", Entry()),
+        "extra_attributes": entry._replace(
+            value={"compilers": given["paths"]._replace(value=commands), **attributes}
+        ),
+    }
+    first = next(iter(commands.values()))
+    if "/" in first.text():
+        folder = context.path(first).parent
+        keys["prefix"] = first._replace(
+            value=literal(folder.parent if folder.name == "bin" else folder)
+        )
+    return entry._replace(value=keys)
+
+
+def _commands(paths: Entry, context: Context) -> Iterator[tuple[str, Entry]]:
+    given = supported(context, paths, _LANGUAGE_OF)
+    given = {key: path for key, path in given.items() if path.text() != "None"}
+    if {"f77", "fc"} <= given.keys() and given["f77"].text() != given["fc"].text():
+        leave_out(context, given["f77"], "fc compiles all Fortran")
+    return ((language, given[key]) for key, language in _LANGUAGE_OF.items() if key in given)
+
+
+def _with_inline_needs(
+    workspace: Workspace, decl: ExternalDecl, others: Sequence[ExternalDecl]
+) -> ExternalDecl:
+    """``decl`` with each ``%x`` and ``^x`` of its spec under ``dependencies``."""
+    needs = list(decl.dependencies)
+    for edge in decl.spec.edges:
+        if (count := len(meeting(edge.spec, others, workspace.catalog))) == 1:
+            needs.append(ExternalNeed(edge.spec, "", edge.types, edge.virtuals))
+        else:
+            cause = f"{edge} of {decl.spec.name}, which matches {count or 'no'} externals"
+            workspace.reporter.warn(f"{decl.origin}: left out: {cause}")
+    return decl._replace(spec=decl.spec._replace(edges=()), dependencies=tuple(needs))

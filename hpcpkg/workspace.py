@@ -1,0 +1,202 @@
+"""The one object that holds a user's configuration, repositories and store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpcpkg.base.private_cache import private_cache
+from hpcpkg.base.report import Reporter
+
+if TYPE_CHECKING:
+    from hpcpkg.config import Config
+    from hpcpkg.config.layers import Layer
+    from hpcpkg.environment_files.environment import Environment
+    from hpcpkg.fetch import Fetcher
+    from hpcpkg.model.graph import Graph
+    from hpcpkg.model.host import Host
+    from hpcpkg.model.spec import Spec
+    from hpcpkg.recipe.catalog import Catalog
+    from hpcpkg.store import Store
+
+ENVIRONMENT_VARIABLE = "HPCPKG_ENV"
+
+
+class Workspace:
+    """Everything that an operation works on.
+
+    Each part is imported and opened on first use, so ``load`` pays nothing for the solver.
+    ``overrides`` are settings as ``-c`` takes them, such as ``config:build_jobs:4``.
+    The environment is the one that HPCPKG_ENV names; ``in_environment`` chooses another.
+    """
+
+    def __init__(
+        self,
+        root: Path | str | None = None,
+        *,
+        overrides: Sequence[str] = (),
+        environ: Mapping[str, str] | None = None,
+        reporter: Reporter | None = None,
+    ) -> None:
+        self.environ = dict(os.environ if environ is None else environ)
+        chosen = root or self.environ.get("HPCPKG_ROOT") or "~/.hpcpkg"
+        self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
+        self.overrides = tuple(overrides)
+        self.reporter = reporter or Reporter()
+        self._builder: Workspace | None = None
+
+    @cached_property
+    def cache_dir(self) -> Path:
+        """This user's own folder for what can be worked out again."""
+        return private_cache(self.root)
+
+    @property
+    def downloads_dir(self) -> Path:
+        """The cache of sources."""
+        return self.root / "cache" / "downloads"
+
+    @property
+    def ccache_dir(self) -> Path:
+        """ccache's folder, where CCACHE_DIR names none."""
+        return self.root / "cache" / "ccache"
+
+    @cached_property
+    def environment(self) -> Environment | None:
+        """The environment in use, with its folder, manifest and locked graph; None if none is."""
+        if not self.environ.get(ENVIRONMENT_VARIABLE):
+            return None
+        from hpcpkg.environment_files.environment import Environment, active_folder
+
+        return Environment(active_folder(self.root, self.environ[ENVIRONMENT_VARIABLE]), self)
+
+    @cached_property
+    def config(self) -> Config:
+        """The configuration, with all layers merged."""
+        return self._config_with(self.environment.manifest.layers if self.environment else ())
+
+    @cached_property
+    def environment_digest(self) -> str:
+        """What stands in hashes for the site's additions to the environment of builds."""
+        from hpcpkg.config.site_environment import environment_digest
+        from hpcpkg.host.site_modules import SiteModuleError, module_environment
+
+        builder = self._builder or self
+        settings, loaded = builder.config.settings.build, []
+        with suppress(SiteModuleError):  # the node that builds may have them, and says if not
+            loaded = module_environment(settings.modules, builder.environ)
+        return environment_digest(settings, builder.environ, loaded)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The recipes: those of the configured repositories, then those that plugins bring."""
+        from hpcpkg.recipe.catalog import Catalog
+        from hpcpkg.recipe.repository import Repository
+
+        index_dir = self.cache_dir / "index"
+        paths = tuple(dict.fromkeys([*self.config.repos, *self._plugins_repositories]))
+        return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
+
+    @cached_property
+    def _plugins_repositories(self) -> list[Path]:
+        from hpcpkg.base.plugins import load_plugin, plugin_names
+
+        group = "hpcpkg.repositories"
+        return [Path(load_plugin(group, name) or "") for name in plugin_names(group)]
+
+    @cached_property
+    def store(self) -> Store:
+        """The installed packages, those of the upstream stores too."""
+        from hpcpkg.store import Store
+
+        config = self.config
+        root, locks = config.settings.install_tree, config.settings.locks
+        own = Store(root, locks, lambda: config.permissions, config.credentials_of)
+        if not config.upstreams:
+            return own
+        from hpcpkg.store.upstreams import ChainedStore
+
+        store = ChainedStore(own, config.upstreams)
+        for upstream in (each for each in store.upstreams if each.fault):
+            self.reporter.warn(f"{upstream} {upstream.fault}; its packages count as not installed")
+        return store
+
+    @cached_property
+    def fetcher(self) -> Fetcher:
+        """The places that sources come from."""
+        from hpcpkg.fetch import Fetcher
+
+        config = self.config
+        folders = (self.downloads_dir, self.root / "sources")
+        return Fetcher(*folders, config.settings, config.mirrors, self.environ, self.reporter)
+
+    @cached_property
+    def host(self) -> Host:
+        """The machine that packages are built for: the chosen profile, or this node."""
+        from hpcpkg.config.machines import LOCAL, machine_named
+
+        name = self.config.settings.machine
+        if name == LOCAL:
+            return self.local_host
+        return machine_named(name, self.config.machines).seen_from(self.local_host)
+
+    @cached_property
+    def local_host(self) -> Host:
+        """The node that hpcpkg is running on."""
+        from hpcpkg.host.machine import detect_host
+
+        return detect_host(self.cache_dir, self.environ)
+
+    def locked_subgraph(self, spec: Spec) -> Graph | None:
+        """The environment's locked nodes that match ``spec``, with their dependencies, if any."""
+        from hpcpkg.model.concrete import matching_nodes
+
+        lockfile = self.environment and self.environment.lockfile
+        found = matching_nodes(lockfile.graph, spec) if lockfile else []
+        return lockfile.graph.below(*found) if lockfile and found else None
+
+    def in_environment(self, place: Path | str | None) -> Workspace:
+        """A workspace like this one, in the environment of that name or folder, or in none."""
+        environ = {
+            name: text for name, text in self.environ.items() if name != ENVIRONMENT_VARIABLE
+        }
+        if place is not None:
+            from hpcpkg.environment_files.environment import locate
+
+            environ[ENVIRONMENT_VARIABLE] = str(locate(self.root, str(place)))
+        return Workspace(
+            self.root, overrides=self.overrides, environ=environ, reporter=self.reporter
+        )
+
+    def with_layers(self, layers: Sequence[Layer]) -> Workspace:
+        """A workspace like this one, whose configuration has ``layers`` for the environment's.
+
+        It is for solving: what it solves is hashed for the builds that this one runs.
+        """
+        other = self.in_environment(None)
+        other.config, other._builder = self._config_with(layers), self
+        return other
+
+    def _config_with(self, layers: Sequence[Layer]) -> Config:
+        from hpcpkg.config import load_config
+
+        environ = self.environment.context.environ if self.environment else self.environ
+        return load_config(
+            self.root, self.overrides, environ, reporter=self.reporter, environment=layers
+        )
+
+    def reload_config(self) -> None:
+        """Forget what was read from the configuration, after it has been edited."""
+        for part in (
+            "environment",
+            "config",
+            "catalog",
+            "store",
+            "fetcher",
+            "host",
+            "environment_digest",
+        ):
+            vars(self).pop(part, None)
