@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from hpcpkg.base.errors import quote_spec
 from hpcpkg.concretize.solving import pose
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Edge, Spec
-from hpcpkg.solver.problem import shell_words
 from hpcpkg.solver.universe import Universe
 from hpcpkg.workspace import Workspace
 
@@ -63,7 +63,7 @@ class Request:
             return f"write `{spec}` in the environment's manifest{profile}"
         profile = machine or self.workspace.host.profile
         option = f"--machine {profile} " if profile else ""
-        return f"run `hpcpkg {option}install {shell_words(spec)}`"
+        return f"run `hpcpkg {option}install {quote_spec(str(spec))}`"
 
 
 def _with(spec: Spec, wish: Spec) -> Spec:

@@ -1,4 +1,4 @@
-"""Quantities as people read them."""
+"""Formats sizes and counts for messages."""
 
 from __future__ import annotations
 
@@ -11,3 +11,8 @@ def format_size(size: int | None) -> str:
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size} B"
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 package`` or ``3 packages``: a number with its noun, whose plural adds an s."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

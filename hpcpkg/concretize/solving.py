@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -144,7 +145,7 @@ def pose(
         deprecated=deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,
         time_limit=settings.solve_time_limit,
-        command=command,
+        command=tuple(shlex.split(command)),
         environment=workspace.environment_digest,
         target_rules=workspace.config.concretizer.targets,
     )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from hpcpkg.base.errors import Command
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host
@@ -34,22 +34,14 @@ class Problem(NamedTuple):
     deprecated: bool = False  # whether deprecated versions may be built
     lazy: bool = True
     time_limit: float = 0.0  # in seconds; 0 for none
-    command: str = "spec"  # what follows "hpcpkg" in the command that a failure suggests
+    command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
     environment: str = ""  # the digest of what the site adds to the environment of builds
     target_rules: TargetRules = TargetRules()
 
-    def command_line(self) -> str:
-        """The command that poses this problem, ready for a shell."""
-        specs = dict.fromkeys(map(shell_words, self.specs))
-        return " ".join(["hpcpkg", self.command, *["--deprecated"] * self.deprecated, *specs])
-
-
-def shell_words(spec: Spec) -> str:
-    """``spec`` as it is typed in a shell: quoted only if it has to be."""
-    import shlex
-
-    text = str(spec)
-    return text if re.fullmatch(r"[\w@+~^%=:,./ -]*", text) else shlex.quote(text)
+    def as_command(self) -> Command:
+        """The command that asks for this problem's specs."""
+        flags = ["--deprecated"] if self.deprecated else []
+        return Command(*self.command, *flags, specs=self.specs)
 
 
 class Solution(NamedTuple):

@@ -38,7 +38,7 @@ def solve(problem: Problem) -> Solution:
         except NoRoute as error:
             rest = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
             if attempt(problem._replace(specs=rest)):
-                error.command = problem._replace(specs=rest).command_line()
+                raise error.replace(command=problem._replace(specs=rest).as_command()) from None
             raise
         solution = search(frontier, clock)
         if solution is None:

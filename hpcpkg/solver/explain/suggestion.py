@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from hpcpkg.base.errors import Command
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, value_words
@@ -34,13 +35,13 @@ def way_out(
     blame: Blame,
     conflict: list[Reason],
     solve: Callable[[Problem], Graph | None],
-) -> str:
-    """A command line that was checked by solving it; empty if none was found."""
+) -> Command | None:
+    """A command line that was checked by solving it; None if none was found."""
     for problem, changed in islice(_attempts(universe, blame, conflict), _MOST_ATTEMPTS):
         if graph := solve(problem):
             specs = _spelt_out(problem.specs, changed, graph) if changed else problem.specs
-            return problem._replace(specs=specs).command_line()
-    return ""
+            return problem._replace(specs=specs).as_command()
+    return None
 
 
 def _attempts(universe: Universe, blame: Blame, conflict: list[Reason]) -> Iterator[Attempt]:
