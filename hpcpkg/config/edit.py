@@ -19,10 +19,10 @@ from hpcpkg.base import limits
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locking import exclusive
 from hpcpkg.base.secrets import credentials_in
+from hpcpkg.base.yaml_text import UNDECODABLE, clean_text, encoding_of
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.files import read_bytes
 from hpcpkg.config.reader import read_yaml
-from hpcpkg.config.text import UNDECODABLE, clean_text, encoding_of
 from hpcpkg.model.origin import Origin
 
 # A file's content, as dicts, lists and strings, to change in place.
@@ -60,12 +60,20 @@ def edit_file(
         new = _changed(old, change, Origin(str(path)))
         if new is None:
             return
-        content = new.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(encoding_of(data))
+        content = _encoded_like(data, new)
         if len(content) > limits.YAML_BYTES:
             raise ConfigError(Origin(str(path)), "the file would grow too large to be read")
         check(after := entry_of(read_yaml(content, str(path)), str(path)))
         gains_secret = bool(credentials_in(after.plain()) - credentials_in(before.plain()))
         _replace(real, content, gains_secret)
+
+
+def _encoded_like(old: bytes, text: str) -> bytes:
+    """``text`` with the encoding, byte-order mark and line ends of ``old``."""
+    encoding = encoding_of(old)
+    original = old.decode(encoding)
+    mark = "\ufeff" if original.startswith("\ufeff") else ""
+    return (mark + text.replace("\n", "\r\n" if "\r\n" in original else "\n")).encode(encoding)
 
 
 def _changed(old: str, change: Callable[[Document], None], origin: Origin) -> str | None:

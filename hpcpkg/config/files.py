@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import zlib
-from contextlib import suppress
 from pathlib import Path
+from zlib import crc32
 
 from hpcpkg.base import limits
-from hpcpkg.base.documents import Unreadable, read_bounded
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.records import Unreadable, read_bounded
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.model.origin import Origin
 
@@ -34,17 +32,13 @@ def read_file(path: Path, cache_dir: Path) -> Entry:
     data = read_bytes(path)
     if not data:
         return Entry()
-    cached = cache_dir / "config" / f"{path.stem}-{zlib.crc32(os.fsencode(path)):08x}.json"
     # The whole text is the key: time stamps miss a quick second edit, and lag on NFS.
     key = [_CACHE_FORMAT, data.decode("latin-1")]
-    with suppress(OSError, ValueError, TypeError, LookupError):
-        stored = json.loads(cached.read_bytes())
-        if stored["key"] == key:
-            return entry_of(stored["tree"], str(path))
+    cached = CacheEntry(cache_dir / "config", key, f"{path.stem}-{crc32(os.fsencode(path)):08x}")
+    entry: Entry | None = cached.get(lambda tree: entry_of(tree, str(path)))
+    if entry is None:
+        from hpcpkg.config.reader import read_yaml
 
-    from hpcpkg.config.reader import read_yaml
-
-    tree = read_yaml(data, str(path))
-    with suppress(OSError):
-        write_atomically(cached, json.dumps({"key": key, "tree": tree}), mode=0o600)
-    return entry_of(tree, str(path))
+        cached.put(tree := read_yaml(data, str(path)))
+        entry = entry_of(tree, str(path))
+    return entry

@@ -1,58 +1,14 @@
-"""Finds and runs the host's own commands, any of which may be broken or hang."""
+"""Finds the host's commands, and reads its small files."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-TIME_LIMIT = 20.0  # seconds; a compiler on a cold parallel file system can need several
-_MAX_OUTPUT = 4 * 1024 * 1024
-
-
-class Outcome(NamedTuple):
-    """How a command ended."""
-
-    status: int | None  # None if it hung
-    stdout: str = ""
-    stderr: str = ""
-
-
-def run_briefly(
-    words: Sequence[str], environ: Mapping[str, str], time_limit: float = TIME_LIMIT
-) -> Outcome:
-    """Run a command in an empty folder, and kill it and its children if it outlasts the limit."""
-    import signal
-    import subprocess
-    from tempfile import TemporaryDirectory, TemporaryFile
-
-    # Files, because a pipe stays open as long as any daemon that the command started.
-    with TemporaryDirectory() as folder, TemporaryFile() as stdout, TemporaryFile() as stderr:
-        try:
-            process = subprocess.Popen(
-                words,
-                cwd=folder,
-                env=environ,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return Outcome(127, stderr=f"{words[0]}: {error.strerror}")
-        try:
-            status = process.wait(time_limit)
-        except subprocess.TimeoutExpired:
-            return Outcome(None)
-        finally:
-            if process.returncode is None:
-                with suppress(OSError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, signal.SIGKILL)
-                    process.wait(1)
-        printed = (os.pread(file.fileno(), _MAX_OUTPUT, 0) for file in (stdout, stderr))
-        return Outcome(status, *map(os.fsdecode, printed))
+from hpcpkg.base.disk_cache import stamp as stamp
+from hpcpkg.base.programs import TIME_LIMIT as TIME_LIMIT
+from hpcpkg.base.programs import run_briefly as run_briefly
 
 
 def folders_in(variable: str, environ: Mapping[str, str]) -> list[Path]:
@@ -69,15 +25,6 @@ def is_command(path: Path) -> bool:
 def find_command(name: str, environ: Mapping[str, str]) -> Path | None:
     """The first ``name`` on the PATH."""
     return next(filter(is_command, (folder / name for folder in folders_in("PATH", environ))), None)
-
-
-def stamp(path: Path | str) -> str:
-    """Text that changes when a file is replaced; empty if it is missing."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ""
-    return f"{status.st_size} {int(status.st_mtime)}"
 
 
 def first_text(path: Path | str, limit: int = 65536) -> str:

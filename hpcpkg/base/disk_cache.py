@@ -1,0 +1,79 @@
+"""Caches on disk what can be computed again. A damaged or read-only cache only costs time.
+
+::
+
+    entry = CacheEntry(workspace.cache_dir / "versions", key=[_CACHE_FORMAT, name, prefix])
+    if (versions := entry.get()) is None:
+        versions, files = ask(prefix)
+        entry.put(versions, stamps(files))
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hpcpkg.base.files import write_atomically
+
+
+def stamp(path: str | Path, *, exact: bool = False) -> str:
+    """Text that changes when a file does; empty if the file is missing.
+
+    The default is equal for copies of a file on different nodes, and is stored in the records of
+    host tools, so its form is fixed. An ``exact`` stamp also shows two edits within one second.
+    """
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    if exact:
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{status.st_size} {int(status.st_mtime)}"
+
+
+def stamps(paths: Iterable[str | Path], *, exact: bool = False) -> dict[str, str]:
+    """The stamp of each of ``paths``."""
+    return {str(path): stamp(path, exact=exact) for path in paths}
+
+
+class CacheEntry:
+    """One cached value, in a private file in ``folder``. ``key`` is any JSON value.
+
+    Each key has its own file, unless a file ``name`` is given: then a new key replaces the old.
+    ``codec`` is the module that encodes the value, ``json`` or ``pickle``.
+    """
+
+    def __init__(self, folder: Path, key: Any, name: str = "", codec: Any = json) -> None:
+        self._key = json.dumps(key).encode() + b"\n"
+        self._path = f"{folder}/{name or format(zlib.crc32(self._key), '08x')}"
+        self._codec = codec
+
+    def get(
+        self,
+        convert: Callable[[Any], Any] = lambda value: value,
+        stamp_of: Callable[[str], str] = stamp,
+    ) -> Any:
+        """The value; None if it is missing or damaged, or a file that it came from has changed.
+
+        ``convert`` is applied to the value, and rejects it by raising or by returning None.
+        ``stamp_of`` makes stamps of the kind that ``put`` was given.
+        """
+        # A damaged pickle can raise nearly anything.
+        with suppress(Exception), open(self._path, "rb") as file:
+            if file.readline() == self._key:
+                sources = json.loads(file.readline())
+                if all(stamp_of(path) == old for path, old in sources.items()):
+                    return convert(self._codec.loads(file.read()))
+        return None
+
+    def put(self, value: Any, sources: Mapping[str, str] | None = None) -> None:
+        """Store ``value``. It is valid while the files ``sources`` keep the stamps given there."""
+        body = self._codec.dumps(value)
+        head = self._key + json.dumps(sources or {}).encode() + b"\n"
+        with suppress(OSError):
+            write_atomically(Path(self._path), head + os.fsencode(body), mode=0o600)
