@@ -12,8 +12,8 @@ import sys
 from difflib import ndiff
 from itertools import islice
 
+from hpcpkg.api import concretize
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.graph import Graph
 from hpcpkg.workspace import Workspace
 from spack_agreement import IMPLICIT

@@ -150,12 +150,13 @@ def spec_words(request):
 def checked_solution(workspace, request, lazy=True):
     """Solve in this process, with no time limit. Returns the answer and the checker's faults."""
     # Imported late: the size of this process is a floor under the peak of each that it starts.
-    from hpcpkg.concretize.solving import pose
+    from hpcpkg.concretize.options import SolveOptions
+    from hpcpkg.concretize.problem import build_problem
     from hpcpkg.solver.check import faults
     from hpcpkg.solver.solve import solve
 
     spec = request.removeprefix("--deprecated ")
-    problem = pose(workspace, [spec], deprecated=spec != request)
+    problem = build_problem(workspace, [spec], SolveOptions(deprecated=spec != request))
     solution = solve(problem._replace(lazy=lazy, time_limit=0))
     site = (problem.catalog, problem.host, problem.policy)
     return solution, faults(solution.graph, problem.specs, *site)

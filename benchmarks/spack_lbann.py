@@ -12,9 +12,9 @@ from unittest.mock import patch
 
 import recipe_comparison as comparison
 from configure_call import without_wrappers
+from hpcpkg.api import concretize
 from hpcpkg.build.job import Seat
 from hpcpkg.build.phases import build_context
-from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.workspace import Workspace
 from spack_bench import Bench, parser_for

@@ -1,10 +1,16 @@
 """What programs and plugins may import. All that is named here is stable; other modules are not."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
-from hpcpkg.concretize.solving import concretize
+from hpcpkg.concretize import solving
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.fetch import FetchError, SourceKind
-from hpcpkg.install.installer import InstallOptions, install, install_graph
+from hpcpkg.install.installer import install, install_graph
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
@@ -44,3 +50,13 @@ __all__ = [
     "parse_specs",
     "run_locally",
 ]
+
+
+def concretize(
+    workspace: Workspace, specs: Sequence[Spec | str], fresh: bool = False, deprecated: bool = False
+) -> Graph:
+    """The best graph for ``specs``, solved together, with its roots in their order.
+
+    ``fresh`` reuses nothing that is installed, and ``deprecated`` allows deprecated versions.
+    """
+    return solving.concretize(workspace, specs, SolveOptions(fresh, deprecated))

@@ -27,12 +27,20 @@ ENVIRONMENT_VARIABLE = "HPCPKG_ENV"
 
 
 class Workspace:
-    """Everything that an operation works on.
+    """The configuration, recipes, store and environment that an operation works on.
 
-    Each part is imported and opened on first use, so ``load`` pays nothing for the solver.
+    A workspace is never changed: ``replace`` and ``in_environment`` make another. Each part is
+    imported and opened on first use, so ``load`` pays nothing for the solver.
     ``overrides`` are settings as ``-c`` takes them, such as ``config:build_jobs:4``.
-    The environment is the one that HPCPKG_ENV names; ``in_environment`` chooses another.
+    The environment is the one that HPCPKG_ENV names.
     """
+
+    root: Path
+    overrides: tuple[str, ...]
+    environ: Mapping[str, str]
+    reporter: Reporter
+    # The workspace that will build what this one solves, if that is another.
+    _builder: Workspace | None = None
 
     def __init__(
         self,
@@ -42,16 +50,21 @@ class Workspace:
         environ: Mapping[str, str] | None = None,
         reporter: Reporter | None = None,
     ) -> None:
-        self.environ = dict(os.environ if environ is None else environ)
-        chosen = root or self.environ.get("HPCPKG_ROOT") or "~/.hpcpkg"
-        self.root = Path(os.path.abspath(os.path.expanduser(chosen)))
-        self.overrides = tuple(overrides)
-        self.reporter = reporter or Reporter()
-        self._builder: Workspace | None = None
+        environ = dict(os.environ if environ is None else environ)
+        chosen = root or environ.get("HPCPKG_ROOT") or "~/.hpcpkg"
+        vars(self).update(
+            root=Path(os.path.abspath(os.path.expanduser(chosen))),
+            overrides=tuple(overrides),
+            environ=environ,
+            reporter=reporter or Reporter(),
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"cannot set {name}: a Workspace is immutable")
 
     @cached_property
     def cache_dir(self) -> Path:
-        """This user's own folder for what can be worked out again."""
+        """This user's private folder for caches."""
         return private_cache(self.root)
 
     @property
@@ -80,13 +93,13 @@ class Workspace:
 
     @cached_property
     def environment_digest(self) -> str:
-        """What stands in hashes for the site's additions to the environment of builds."""
+        """A digest, for hashes, of what the site adds to the environment of builds."""
         from hpcpkg.config.site_environment import environment_digest
         from hpcpkg.host.site_modules import SiteModuleError, module_environment
 
         builder = self._builder or self
         settings, loaded = builder.config.settings.build, []
-        with suppress(SiteModuleError):  # the node that builds may have them, and says if not
+        with suppress(SiteModuleError):  # they may exist only on the node that builds
             loaded = module_environment(settings.modules, builder.environ)
         return environment_digest(settings, builder.environ, loaded)
 
@@ -97,11 +110,11 @@ class Workspace:
         from hpcpkg.recipe.repository import Repository
 
         index_dir = self.cache_dir / "index"
-        paths = tuple(dict.fromkeys([*self.config.repos, *self._plugins_repositories]))
+        paths = tuple(dict.fromkeys([*self.config.repos, *self._plugin_repositories]))
         return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
 
     @cached_property
-    def _plugins_repositories(self) -> list[Path]:
+    def _plugin_repositories(self) -> list[Path]:
         from hpcpkg.base.plugins import load_plugin, plugin_names
 
         group = "hpcpkg.repositories"
@@ -126,7 +139,7 @@ class Workspace:
 
     @cached_property
     def fetcher(self) -> Fetcher:
-        """The places that sources come from."""
+        """The downloader of sources, with the configured cache and mirrors."""
         from hpcpkg.fetch import Fetcher
 
         config = self.config
@@ -158,6 +171,29 @@ class Workspace:
         found = matching_nodes(lockfile.graph, spec) if lockfile else []
         return lockfile.graph.below(*found) if lockfile and found else None
 
+    def require_environment(self) -> Environment:
+        """The environment in use. Raises ``NoEnvironment`` if there is none."""
+        if self.environment is None:
+            from hpcpkg.environment_files.environment import environment_needed
+
+            raise environment_needed()
+        return self.environment
+
+    def replace(
+        self,
+        *,
+        overrides: Sequence[str] | None = None,
+        environ: Mapping[str, str] | None = None,
+        reporter: Reporter | None = None,
+    ) -> Workspace:
+        """A new workspace like this one. It reads all files again, and so sees edits to them."""
+        return Workspace(
+            self.root,
+            overrides=self.overrides if overrides is None else overrides,
+            environ=self.environ if environ is None else environ,
+            reporter=reporter or self.reporter,
+        )
+
     def in_environment(self, place: Path | str | None) -> Workspace:
         """A workspace like this one, in the environment of that name or folder, or in none."""
         environ = {
@@ -167,18 +203,23 @@ class Workspace:
             from hpcpkg.environment_files.environment import locate
 
             environ[ENVIRONMENT_VARIABLE] = str(locate(self.root, str(place)))
-        return Workspace(
-            self.root, overrides=self.overrides, environ=environ, reporter=self.reporter
-        )
+        return self.replace(environ=environ)
+
+    def with_config(self, config: Config) -> Workspace:
+        """A workspace like this one, with ``config`` in place of the configuration on disk."""
+        return _ConfiguredWorkspace(self, config)
 
     def with_layers(self, layers: Sequence[Layer]) -> Workspace:
-        """A workspace like this one, whose configuration has ``layers`` for the environment's.
+        """A workspace for solving, whose configuration has ``layers`` for the environment's.
 
-        It is for solving: what it solves is hashed for the builds that this one runs.
+        Its hashes cover the build environment of this workspace, which will run the builds.
         """
-        other = self.in_environment(None)
-        other.config, other._builder = self._config_with(layers), self
-        return other
+        return _ConfiguredWorkspace(self.in_environment(None), self._config_with(layers), self)
+
+    def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host:
+        """The machine that the environment in ``folder`` builds for, given only ``layers``."""
+        # Reading the whole configuration gives the same warnings.
+        return self.replace(reporter=Reporter()).in_environment(folder).with_layers(layers).host
 
     def _config_with(self, layers: Sequence[Layer]) -> Config:
         from hpcpkg.config import load_config
@@ -188,15 +229,12 @@ class Workspace:
             self.root, self.overrides, environ, reporter=self.reporter, environment=layers
         )
 
-    def reload_config(self) -> None:
-        """Forget what was read from the configuration, after it has been edited."""
-        for part in (
-            "environment",
-            "config",
-            "catalog",
-            "store",
-            "fetcher",
-            "host",
-            "environment_digest",
-        ):
-            vars(self).pop(part, None)
+
+class _ConfiguredWorkspace(Workspace):
+    """A workspace whose configuration is given, not read from files."""
+
+    def __init__(self, base: Workspace, config: Config, builder: Workspace | None = None) -> None:
+        super().__init__(
+            base.root, overrides=base.overrides, environ=base.environ, reporter=base.reporter
+        )
+        vars(self).update(config=config, _builder=builder)

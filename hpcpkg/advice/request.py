@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hpcpkg.base.errors import quote_spec
-from hpcpkg.concretize.solving import pose
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.problem import build_problem
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
@@ -41,7 +42,7 @@ class Request:
     def universe(self) -> Universe:
         """The recipes and the site's installs, as the solver saw them."""
         named = [_without_hashes(spec, node.name) for spec, node in self.roots]
-        return Universe(pose(self.workspace, named, fresh=True))
+        return Universe(build_problem(self.workspace, named, SolveOptions(fresh=True)))
 
     def mpis(self) -> list[tuple[Spec, Node, Node]]:
         """Each MPI that is in use, after the spec and the node of the first root that uses it."""

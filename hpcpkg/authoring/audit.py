@@ -9,7 +9,7 @@ from hpcpkg.authoring.any_site import AnySite
 from hpcpkg.authoring.findings import Finding
 from hpcpkg.authoring.reachability import Reachability
 from hpcpkg.authoring.rules import Rules
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.spec import Spec
@@ -30,7 +30,7 @@ def recipes_of(workspace: Workspace, namespace: str = "") -> list[Spec]:
         raise HpcpkgError(
             f"no repository has the namespace {namespace}",
             hint=did_you_mean(namespace, (each.namespace for each in known)),
-            command="hpcpkg repo list",
+            command=Command("repo", "list"),
         )
     return [Spec(name, namespace=each.namespace) for each in chosen for name in each.names()]
 

@@ -150,4 +150,3 @@ def _register(workspace: Workspace, root: Path) -> None:
     if all(path.resolve() != root.resolve() for path in workspace.config.repos):
         namespace = add_repo(workspace, root).namespace
         workspace.reporter.note(f"added the repository {namespace}, at {root}")
-    workspace.reload_config()

@@ -70,9 +70,9 @@ def _run(words: list[str], umask: int) -> int:
             raise
         explained = _explained(error)
         if args and workspace and explained.command:
-            from hpcpkg.cli.suggestions import fit_advice
+            from hpcpkg.cli.suggestions import with_usable_command
 
-            fit_advice(explained, args, workspace)
+            explained = with_usable_command(explained, args, workspace)
         print_error(explained)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from hpcpkg import __version__
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean, nearest
 from hpcpkg.cli import commands
 
@@ -33,7 +33,7 @@ class Parser(ArgumentParser):
         super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str, hint: str = "") -> NoReturn:
-        raise UsageError(message, hint=hint, command=f"{self.prog} --help")
+        raise UsageError(message, hint=hint, command=Command(*self.prog.split()[1:], "--help"))
 
     def reached_by(self, words: Sequence[str]) -> Iterator[Parser]:
         """This parser, and then that of the action that ``words`` name."""
@@ -123,7 +123,7 @@ def load_command(name: str) -> ModuleType:
     command: ModuleType | None = load_plugin(_PLUGIN_GROUP, name)
     if command is None:
         hint = did_you_mean(name, command_names())
-        raise UsageError(f"there is no command {name!r}", hint=hint, command="hpcpkg --help")
+        raise UsageError(f"there is no command {name!r}", hint=hint, command=Command("--help"))
     return command
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.workspace import Workspace
 
@@ -21,20 +20,22 @@ def add_solve_options(parser: ArgumentParser) -> None:
     parser.set_defaults(solving_command=parser.prog.partition(" ")[2])
 
 
-def solve_options(args: Namespace) -> dict[str, Any]:
-    """The keyword arguments for ``concretize`` that were given."""
+def solve_options(args: Namespace, *command: str) -> SolveOptions:
+    """The options that were given. A failure suggests ``command``, by default the one typed."""
     typed = (word for word in args.typed_options if word != "--deprecated")
-    command = shlex.join([*args.solving_command.split(), *typed])
-    return {"fresh": args.fresh, "deprecated": args.deprecated, "command": command}
+    command = command or (*args.solving_command.split(), *typed)
+    return SolveOptions(args.fresh, args.deprecated, command)
 
 
 def environment_graph(args: Namespace, workspace: Workspace) -> Graph:
     """What a command that was given no spec works on: the active environment's graph."""
     if not workspace.environment:
-        raise UsageError("a spec is needed", command=f"hpcpkg {args.solving_command} --help")
+        raise UsageError(
+            "a spec is needed", command=Command(*args.solving_command.split(), "--help")
+        )
     from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
     from hpcpkg.environments.locking import current_graph
 
-    graph = current_graph(workspace, **solve_options(args))
+    graph = current_graph(workspace, solve_options(args))
     warn_of_faulty_versions(workspace, graph)
     return graph

@@ -1,39 +1,45 @@
-"""Makes the command that an error suggests one that works here."""
+"""Completes the command that an error suggests, with what only the command line knows."""
 
 from __future__ import annotations
 
-import shlex
 from argparse import Namespace
 from contextlib import suppress
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.secrets import redact
 from hpcpkg.store.errors import NotInstalled
 from hpcpkg.workspace import Workspace
 
 _MACHINE = "config:machine:"
-# The other commands are suggested to mend an option such as `-e` or `--machine`, not to go on.
-_GOING_ON = {"add", "build-env", "find", "graph", "info", "install", "mirror", "sbom", "spec"}
+# The commands that carry on the user's work. Others are suggested to correct `-e` or `--machine`.
+_CONTINUING = {"add", "build-env", "find", "graph", "info", "install", "mirror", "sbom", "spec"}
 
 
-def fit_advice(error: HpcpkgError, args: Namespace, workspace: Workspace) -> None:
-    """Correct the next step of ``error`` by what only the whole program knows."""
+def with_usable_command(error: HpcpkgError, args: Namespace, workspace: Workspace) -> HpcpkgError:
+    """``error``, with a suggested command that is spelt right and has the user's global options."""
     if isinstance(error, NotInstalled):
-        from hpcpkg.ops.not_installed import mend_advice
+        from hpcpkg.ops.not_installed import with_spelling_hints
 
-        # A fault in the recipes must not hide the error, and nor must a wish to wait no longer.
+        # Neither a broken recipe nor Ctrl-C may hide the error.
         with suppress(HpcpkgError, OSError, KeyboardInterrupt):
-            mend_advice(workspace, error)
-    error.command = _with_global_options(error.command, args)
+            error = with_spelling_hints(workspace, error)
+    command = error.suggestion
+    if not command or command.global_options or command.words[0] not in _CONTINUING:
+        return error
+    if command.words[-1] == "--help":
+        return error
+    options = _global_options(args)
+    return error.replace(
+        command=Command(*command.words, specs=command.specs, global_options=options)
+    )
 
 
-def _with_global_options(suggestion: str, args: Namespace) -> str:
-    """``suggestion``, for the machine, the configuration and the environment that ``args`` name."""
-    program, _, rest = suggestion.partition(" ")
-    if program != "hpcpkg" or rest.partition(" ")[0] not in _GOING_ON or rest.endswith("--help"):
-        return suggestion
-    words = ["-E"] * args.no_env + (["-e", args.env] if args.env else [])
+def _global_options(args: Namespace) -> list[str]:
+    """The options in ``args`` that choose the environment, the machine and the settings."""
+    words = ["-E"] if args.no_env else []
+    if args.env:
+        words += ["-e", args.env]
     for override in args.overrides:
         is_machine = override.startswith(_MACHINE)
         words += ["--machine" if is_machine else "-c", redact(override.removeprefix(_MACHINE))]
-    return f"{shlex.join([program, *words])} {rest}"
+    return words

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.config.concretizer import Unify
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.workspace import Workspace
+
+Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`
 
 
 def solve_in_batches(
@@ -31,11 +33,11 @@ def solve_in_batches(
 
 
 def solve_request(
-    workspace: Workspace, specs: Sequence[Spec], solver: Callable[..., Graph], **options: Any
+    workspace: Workspace, specs: Sequence[Spec], solver: Solver, options: SolveOptions
 ) -> Graph:
-    """The graph of the specs of one command, with its roots in their order."""
+    """Solve the specs of one command line, in batches. The graph's roots are in their order."""
     batches = solve_in_batches(
-        workspace.config.concretizer.unify, specs, lambda some: solver(workspace, some, **options)
+        workspace.config.concretizer.unify, specs, lambda some: solver(workspace, some, options)
     )
     if len(batches) == 1:
         return batches[0][1]

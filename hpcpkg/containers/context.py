@@ -14,10 +14,11 @@ from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.modes import copy_limit, copy_mode
 from hpcpkg.base.secrets import credentials_in, has_credential
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
 from hpcpkg.containers.manifest import image_manifest, target_of
 from hpcpkg.containers.settings import Container, read_container
-from hpcpkg.environment_files.environment import STATE_FOLDER, required
+from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.locking import is_current, solve_environment
 from hpcpkg.mirrors.create import mirror_graph
@@ -40,12 +41,12 @@ class Image(NamedTuple):
 
 def plan_image(workspace: Workspace, format: str = "") -> Image:
     """The image of the workspace's environment. Its lockfile is read, and never written."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     lockfile = environment.lockfile if is_current(environment) else None
-    lockfile = lockfile or solve_environment(workspace, command="add").lockfile
+    lockfile = lockfile or solve_environment(workspace, SolveOptions(command=("add",))).lockfile
     if not lockfile.roots:
         cause = f"the environment {environment.name} has no packages"
-        raise HpcpkgError(cause, command=environment.command("add SPEC"))
+        raise HpcpkgError(cause, command=environment.command("add", "SPEC"))
     if trees := [node.name for node in lockfile.graph.in_order() if node.dev_path]:
         raise HpcpkgError(
             f"an image is built from verified sources, and {', '.join(trees)} is in develop mode",
@@ -142,7 +143,7 @@ def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
 
 def _mode_for(workspace: Workspace, path: Path, is_secret: bool) -> int:
     """The mode of a file that is made from the manifest."""
-    limits = (copy_mode(file, path) for file in required(workspace).manifest.files)
+    limits = (copy_mode(file, path) for file in workspace.require_environment().manifest.files)
     return 0o600 if is_secret else min(limits)
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
-from hpcpkg.environment_files.environment import required
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
@@ -23,7 +22,7 @@ from hpcpkg.workspace import Workspace
 
 def export(workspace: Workspace, output: Path) -> None:
     """Fill ``output``, which takes the place of the folder that holds the store and the view."""
-    environment, store = required(workspace), workspace.store
+    environment, store = workspace.require_environment(), workspace.store
     graph, prefix = environment.graph, store.root.parent
     receipts = {
         node.hash: store.one_matching(Spec(node.name, hash=node.hash))

@@ -11,7 +11,6 @@ from typing import Any
 
 from hpcpkg.config.entry import Entry
 from hpcpkg.containers.settings import Container
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environment_files.lockfile import Lockfile, Root
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import target_lineage
@@ -25,7 +24,7 @@ def image_manifest(
     workspace: Workspace, lockfile: Lockfile, container: Container, repos: Sequence[Any]
 ) -> dict[str, Any]:
     """The manifest, as plain data. No path and no mirror of this machine is in it."""
-    manifest, graph = required(workspace).manifest, lockfile.graph
+    manifest, graph = workspace.require_environment().manifest, lockfile.graph
     store = container.prefix / "software"
     config = workspace.config.section("config").mapping()
     carried = ("equivalent_sources", "host_libraries", "connect_timeout", "solve_time_limit")

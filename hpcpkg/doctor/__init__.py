@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.oserrors import explain_os_error
+from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.unify import solve_request
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.doctor import (
@@ -22,7 +24,8 @@ from hpcpkg.doctor import (
 from hpcpkg.doctor.findings import Case, Finding, of_error, ok
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.install.fallback import concretize_obtainable
-from hpcpkg.install.installer import InstallOptions, plan_install, pulls_for
+from hpcpkg.install.installer import plan_install, pulls_for
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.spec import Spec
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
@@ -45,7 +48,7 @@ _CHECKS: tuple[tuple[str, Callable[[Case], Iterable[Finding]]], ...] = (
 
 
 def examine(
-    workspace: Workspace, specs: Sequence[Spec] = (), **solve_options: Any
+    workspace: Workspace, specs: Sequence[Spec] = (), options: SolveOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[str, Finding]]:
     """Each finding with its topic, as it is made. One check that fails stops no other.
 
@@ -59,7 +62,7 @@ def examine(
     yield "config", ok("every section can be read")
     plan, retriever = None, Retriever(workspace.fetcher)
     try:
-        if plan := _plan(workspace, specs, retriever, solve_options):
+        if plan := _plan(workspace, specs, retriever, options):
             steps = sum(not step.node.external for step in plan.steps)
             yield "request", ok(f"solves, with {steps} package{'s' * (steps != 1)} to install")
     except HpcpkgError as error:
@@ -89,17 +92,16 @@ def _check_profile(workspace: Workspace) -> list[Finding]:
 
 
 def _plan(
-    workspace: Workspace, specs: Sequence[Spec], retriever: Retriever, options: dict[str, Any]
+    workspace: Workspace, specs: Sequence[Spec], retriever: Retriever, options: SolveOptions
 ) -> Plan | None:
     pulls = pulls_for(workspace, InstallOptions())
     if specs:
-        graph = solve_request(
-            workspace, specs, concretize_obtainable, retriever=retriever, pulls=pulls, **options
-        )
+        solver = partial(concretize_obtainable, retriever=retriever)
+        graph = solve_request(workspace, specs, solver, options._replace(pulls=pulls))
     elif workspace.environment:
         from hpcpkg.environments.locking import current_graph
 
-        graph = current_graph(workspace, **options)
+        graph = current_graph(workspace, options)
     else:
         return None
     return plan_install(workspace, graph, InstallOptions(), pulls)

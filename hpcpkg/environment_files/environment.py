@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
@@ -17,9 +18,9 @@ from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in, 
 from hpcpkg.model.graph import Graph
 
 if TYPE_CHECKING:
+    from hpcpkg.config.layers import Layer
     from hpcpkg.environment_files.speclists import Group
     from hpcpkg.model.host import Host
-    from hpcpkg.workspace import Workspace
 
 STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
 
@@ -28,10 +29,23 @@ class NoEnvironment(HpcpkgError):
     """An environment is needed, and there is none, or not where it was said to be."""
 
 
+class Surroundings(Protocol):
+    """What an environment needs of the workspace that opens it."""
+
+    root: Path
+    environ: Mapping[str, str]
+    reporter: Reporter
+
+    @property
+    def host(self) -> Host: ...
+
+    def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host: ...
+
+
 class Environment:
     """The environment in ``folder``. Each file is read when it is first asked for."""
 
-    def __init__(self, folder: Path, workspace: Workspace, manifest: Path | None = None) -> None:
+    def __init__(self, folder: Path, workspace: Surroundings, manifest: Path | None = None) -> None:
         self.folder = folder
         self.manifest_path = manifest or manifest_in(folder) or folder / MANIFESTS[0]
         self.lockfile_path = folder / LOCKFILE
@@ -78,11 +92,11 @@ class Environment:
             )
         return self.lockfile.graph
 
-    def command(self, arguments: str) -> str:
-        """A command line for this environment, to suggest."""
-        import shlex
-
-        return f"hpcpkg -e {shlex.quote(self.name)} {arguments}"
+    def command(
+        self, *words: str, specs: Iterable[object] = (), then: Command | None = None
+    ) -> Command:
+        """A command to suggest, with the ``-e`` that selects this environment."""
+        return Command(*words, specs=specs, global_options=["-e", self.name], then=then)
 
     def reload(self) -> None:
         """Forget what was read, after a file has been written."""
@@ -95,11 +109,9 @@ class Environment:
     @cached_property
     def _host_for_includes(self) -> Host:
         """The choice of machine is configuration too, so no conditional file has a say in it."""
-        quiet = self._workspace.in_environment(manifest_in(self.folder))
-        quiet.reporter = Reporter()  # the full reading gives the same warnings
-        context = self.context._replace(reporter=quiet.reporter)
+        context = self.context._replace(reporter=Reporter())  # the full reading warns
         certain = read_manifest(self.manifest_path, context, lambda when: False)
-        return quiet.with_layers(certain.layers).host
+        return self._workspace.host_with_layers(self.folder, certain.layers)
 
     def _holds(self, when: Entry, host: Host) -> bool:
         from hpcpkg.environment_files.conditions import holds
@@ -131,7 +143,9 @@ def locate(root: Path, place: str) -> Path:
         cause = f"{path.resolve()} is no environment: it has no {MANIFESTS[0]}"
         raise NoEnvironment(cause, hint="`hpcpkg env create -d DIR` makes one")
     hint = did_you_mean(place, names_in(root))
-    raise NoEnvironment(f"there is no environment {place!r}", hint=hint, command="hpcpkg env list")
+    raise NoEnvironment(
+        f"there is no environment {place!r}", hint=hint, command=Command("env", "list")
+    )
 
 
 def active_folder(root: Path, place: str) -> Path:
@@ -140,15 +154,13 @@ def active_folder(root: Path, place: str) -> Path:
         return locate(root, place)
     except NoEnvironment as error:
         cause = f"{error.cause}, and HPCPKG_ENV says that it is active"
-        raise NoEnvironment(cause, command="hpcpkg env deactivate") from None
+        raise NoEnvironment(cause, command=Command("env", "deactivate")) from None
 
 
-def required(workspace: Workspace) -> Environment:
-    """The environment of ``workspace``, for an operation that needs one."""
-    if workspace.environment is None:
-        place = "." if manifest_in(Path()) else "DIR"
-        raise NoEnvironment(
-            "this command needs an environment",
-            hint=f"name one, as in `hpcpkg -e {place} ...`, or use `hpcpkg env activate`",
-        )
-    return workspace.environment
+def environment_needed() -> NoEnvironment:
+    """The error for a command that needs an environment and was given none."""
+    place = "." if manifest_in(Path()) else "DIR"
+    return NoEnvironment(
+        "this command needs an environment",
+        hint=f"name one, as in `hpcpkg -e {place} ...`, or use `hpcpkg env activate`",
+    )

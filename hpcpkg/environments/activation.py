@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.merging import Member
 from hpcpkg.environments.registry import ensure_registered
@@ -36,7 +35,7 @@ def activate(
     workspace: Workspace, environ: Mapping[str, str], view_name: str | None = DEFAULT_VIEW
 ) -> dict[str, str]:
     """``environ`` with the workspace's environment in place of any other, and one of its views."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     views = read_views(environment)
     if view_name not in (*views, DEFAULT_VIEW, None):
         raise HpcpkgError(
@@ -73,7 +72,7 @@ def check_beside_view(
 
 
 def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt]:
-    environment = required(active)
+    environment = active.require_environment()
     for view in read_views(environment).values() if environment.lockfile else ():
         if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
             shown = (member.receipt for member in _on_paths(active, view)[0])

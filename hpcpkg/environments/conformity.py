@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.concretize.solving import pose
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config.machines import LOCAL
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.locking import workspace_for
 from hpcpkg.environments.pins import lost_external, machine_faults, nodes_in_play, site_faults
@@ -24,7 +24,7 @@ _SHOWN = 10
 
 def check_lockfile(workspace: Workspace) -> None:
     """Refuse a lockfile that a solve with the present settings could not have kept."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     locked, roots = environment.graph, environment.lockfile.roots if environment.lockfile else ()
     faults: dict[str, str] = {}
     for group in environment.groups:
@@ -61,7 +61,7 @@ def _faults(
     has_rules = has_rules or any(map(site_flags, externals))
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
-    problem = pose(own, specs, pinned=graph)
+    problem = build_problem(own, specs, SolveOptions(pinned=graph))
     universe = Universe(problem)
     for node in nodes:
         spec = Concrete(graph, node)

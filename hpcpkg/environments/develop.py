@@ -12,7 +12,6 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.modes import copy_limit
 from hpcpkg.build.freshness import above_working_trees, why_outdated
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environments.editing import check_known, set_develop
 from hpcpkg.fetch import MissingSources, unpack
 from hpcpkg.install.rebuilding import replaceable
@@ -32,7 +31,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
     The tree counts as the version that was put there, or else as the locked one. Left open, the
     next solve could take it for a newer release.
     """
-    environment = required(workspace)
+    environment = workspace.require_environment()
     check_known(workspace, spec)
     workspace.catalog.info(spec.name)  # a virtual has no source
     tree = (path or environment.folder / spec.name).expanduser().resolve()
@@ -82,7 +81,7 @@ def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
 
 
 def _locked(workspace: Workspace, spec: Spec) -> Graph | None:
-    lockfile = required(workspace).lockfile
+    lockfile = workspace.require_environment().lockfile
     nodes = matching_nodes(lockfile.graph, spec) if lockfile else []
     return lockfile.graph.below(nodes[0]) if lockfile and nodes else None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +12,10 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import inside_manifest
 from hpcpkg.config.context import literal
 from hpcpkg.config.edit import Document, edit_file
-from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.matrices import asks_for
-from hpcpkg.environments.mending import UnsatisfiableRoot
+from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace
@@ -45,24 +44,28 @@ def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "spe
                 items.append(str(spec))
                 added.append(spec)
 
-    edit_manifest(required(workspace), change)
+    edit_manifest(workspace.require_environment(), change)
     return added
 
 
 @contextmanager
 def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[None]:
     """Make ``specs`` roots, and take them out again if the block fails."""
-    _ = required(workspace).lockfile  # one that is refused must leave the manifest alone
+    _ = (
+        workspace.require_environment().lockfile
+    )  # one that is refused must leave the manifest alone
     added = add_specs(workspace, specs) if specs else []
     try:
         yield
     except BaseException as error:
         if added:
             remove_specs(workspace, added)
-        if isinstance(error, UnsatisfiableRoot) and error.root in added and error.way_out:
-            others = shlex.join(str(spec) for spec in specs if spec != error.root)
-            arguments = f"install --add {error.way_out} {others}"
-            error.command = required(workspace).command(arguments.rstrip())
+        if isinstance(error, UnsatisfiableRoot) and error.root in added and error.alternative:
+            flags = ["--deprecated"] if error.needs_deprecated else []
+            roots = [*error.alternative.specs, *(spec for spec in specs if spec != error.root)]
+            environment = workspace.require_environment()
+            command = environment.command("install", "--add", *flags, specs=roots)
+            raise error.replace(command=command) from None
         raise
 
 
@@ -70,7 +73,7 @@ def remove_specs(
     workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs"
 ) -> list[Spec]:
     """Remove the item that is each of ``specs``, or else all that ask for as much. Return them."""
-    environment, removed = required(workspace), []
+    environment, removed = workspace.require_environment(), []
 
     def change(keys: Document) -> None:
         items = _list_named(keys, list_name)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base import ownership
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.config import load_config
@@ -147,7 +147,7 @@ def removable(workspace: Workspace, name: str) -> Path:
     if name not in names_in(workspace.root):
         raise HpcpkgError(f"{found} is a folder of yours", hint="delete it, or its two files")
     if workspace.environment and workspace.environment.folder == found:
-        raise HpcpkgError(f"the environment {name} is active", command="hpcpkg env deactivate")
+        raise HpcpkgError(f"the environment {name} is active", command=Command("env", "deactivate"))
     return named_folder(workspace.root) / name
 
 

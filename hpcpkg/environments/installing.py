@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.conformity import check_lockfile
 from hpcpkg.environments.develop import rebuilding
 from hpcpkg.environments.registry import register
 from hpcpkg.environments.rehashing import rehash_lockfile
 from hpcpkg.environments.views import check_views, update_views
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.install.installer import InstallOptions, install_graph
+from hpcpkg.install.installer import install_graph
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
@@ -29,7 +30,7 @@ def install_environment(
     retriever: Retriever | None = None,
 ) -> None:
     """Install the locked graph, or its nodes that match ``specs``, and update the views."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     # The environment keeps its roots from gc, and only for as long as it has them.
     options = (options or InstallOptions())._replace(explicit=False)
     check_views(workspace)  # a fault in them should not wait until the builds are over
@@ -41,9 +42,10 @@ def install_environment(
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
     except RecipeChanged as error:
-        error.hint = "go back to the recipe as it was, or solve anew"
-        error.command = environment.command("concretize --force")
-        raise
+        raise error.replace(
+            hint="go back to the recipe as it was, or solve anew",
+            command=environment.command("concretize", "--force"),
+        ) from None
     update_views(workspace)
 
 

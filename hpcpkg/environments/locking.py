@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.locking import exclusive
+from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.concretize.unify import solve_in_batches
+from hpcpkg.concretize.unify import Solver, solve_in_batches
 from hpcpkg.config.layers import EntryLayer
-from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.speclists import Group
-from hpcpkg.environments.mending import UnsatisfiableRoot
+from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.environments.pins import (
     NOTHING,
     Change,
@@ -54,17 +55,24 @@ def is_current(environment: Environment) -> bool:
     )
 
 
-def current_graph(workspace: Workspace, **options: Any) -> Graph:
+def current_graph(workspace: Workspace, options: SolveOptions) -> Graph:
     """The locked graph or, if the manifest has moved on, what a solve would make of it."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     if is_current(environment):
         return environment.graph
-    return solve_environment(workspace, **options).lockfile.graph
+    return solve_environment(workspace, options).lockfile.graph
 
 
-def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relocked:
+def lock(
+    workspace: Workspace,
+    options: SolveOptions = DEFAULT_OPTIONS,
+    *,
+    force: bool = False,
+    old: Lockfile | None = None,
+    solver: Solver = concretize,
+) -> Relocked:
     """Solve as ``solve_environment`` does, and write the lockfile if it has changed."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     with exclusive(environment.state_folder / "solve"):
         environment.reload()
         if force:
@@ -72,7 +80,7 @@ def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relock
         with suppress(FormatError):  # by the old lockfile, the store may know the environment
             if environment.lockfile:
                 register(workspace.store, environment.folder, environment.graph)
-        result = solve_environment(workspace, force=force, **options)
+        result = solve_environment(workspace, options, force=force, old=old, solver=solver)
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)
         environment.reload()
@@ -82,17 +90,17 @@ def lock(workspace: Workspace, *, force: bool = False, **options: Any) -> Relock
 
 def solve_environment(
     workspace: Workspace,
+    options: SolveOptions = DEFAULT_OPTIONS,
     *,
     force: bool = False,
     old: Lockfile | None = None,
-    solver: Callable[..., Graph] = concretize,
-    **options: Any,
+    solver: Solver = concretize,
 ) -> Relocked:
-    """What the lockfile should be. ``options`` go to ``solver``.
+    """What the lockfile should be.
 
     The nodes of ``old``, by default the present lockfile, are pinned; with ``force``, none are.
     """
-    environment = required(workspace)
+    environment = workspace.require_environment()
     old = old or (None if force else environment.lockfile) or NO_LOCKFILE
     roots: list[Root] = []
     graphs: dict[str, Graph] = {}
@@ -117,7 +125,7 @@ def solve_environment(
 
 def workspace_for(workspace: Workspace, group: Group) -> Workspace:
     """The workspace in which ``group`` is solved."""
-    layers = [*required(workspace).manifest.layers, EntryLayer(group.override)]
+    layers = [*workspace.require_environment().manifest.layers, EntryLayer(group.override)]
     return workspace.with_layers(layers) if group.override.value else workspace
 
 
@@ -128,18 +136,16 @@ class _GroupSolver:
         group: Group,
         old: Lockfile,
         needed: Graph,
-        solver: Callable[..., Graph],
-        options: Mapping[str, Any],
+        solver: Solver,
+        options: SolveOptions,
     ) -> None:
         self.solver = solver
-        self.environment = required(workspace)
+        self.environment = workspace.require_environment()
         manifest = self.environment.manifest
         self.workspace = workspace_for(workspace, group)
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
-        self.options = {
-            **options,
-            "develop": {name: str(each.path) for name, each in self.develop.items()},
-        }
+        trees = {name: str(each.path) for name, each in self.develop.items()}
+        self.options = options._replace(develop=trees)
         self.changes: list[Change] = []
 
     def answers(self) -> Iterator[tuple[Spec, Graph]]:
@@ -162,9 +168,10 @@ class _GroupSolver:
                 return solve_in_batches(unify, specs, self._solve_batch)
             for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
                 self._solve_alone(spec)
-            error.hint = "each root can be had by itself, with `concretizer: {unify: false}`"
-            error.command = self.environment.command("config add concretizer:unify:false")
-            raise
+            raise error.replace(
+                hint="each root can be had by itself, with `concretizer: {unify: false}`",
+                command=self.environment.command("config", "add", "concretizer:unify:false"),
+            ) from None
 
     def _solve_batch(self, specs: Sequence[Spec]) -> Graph:
         return self._solve(specs) if specs[1:] else self._solve_alone(specs[0])
@@ -173,21 +180,20 @@ class _GroupSolver:
         try:
             return self._solve([spec])
         except Unsatisfiable as failure:
-            verb, group = self.options.get("command", "spec"), self.group.name
-            raise UnsatisfiableRoot(self.environment, group, spec, failure, verb) from None
+            raise UnsatisfiableRoot(self.environment, self.group.name, spec, failure) from None
 
     def _solve(self, specs: Sequence[Spec]) -> Graph:
         old = self._pinned(specs)
         pinned = usable_pins(old, self._stale(specs, old))
-        options = {**self.options, "pinned": Graph.union([pinned, self.needed])}
-        graph = self.solver(self.workspace, specs, **options)
+        options = self.options._replace(pinned=Graph.union([pinned, self.needed]))
+        graph = self.solver(self.workspace, specs, options)
         if _is_developed(graph, self.develop):
             return graph
         # A spec under `develop` binds only where its package is used. And a reused node may have
         # been built by the released form of a tool that is now in development.
         names = {node.name for node in graph.nodes.values()}
         used = [each.spec for name, each in self.develop.items() if name in names]
-        graph = self.solver(self.workspace, [*specs, *used], **{**options, "fresh": True})
+        graph = self.solver(self.workspace, [*specs, *used], options._replace(fresh=True))
         return graph._replace(roots=graph.roots[: len(specs)])
 
     def _stale(self, specs: Sequence[Spec], old: Graph) -> dict[str, str]:

@@ -9,7 +9,7 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.base.listings import renewing
 from hpcpkg.base.locations import shipped
 from hpcpkg.config.edit import Document
-from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.editing import edit_manifest
 from hpcpkg.environments.folders import copy_from
 from hpcpkg.model.graph import Graph
@@ -38,7 +38,7 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
 def _keep_unify(original: Workspace, copy: Environment) -> None:
     """Write into the copy a ``unify`` of this site's, without which its lockfile is refused."""
     unify = original.config.concretizer.unify
-    stated = required(original).manifest.get("concretizer").mapping()
+    stated = original.require_environment().manifest.get("concretizer").mapping()
     if unify != "together" and "unify" not in stated:
         value = "false" if unify == "apart" else unify
 

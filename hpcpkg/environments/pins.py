@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
-from hpcpkg.concretize.solving import concretize, pose
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -38,7 +40,7 @@ def stale_pins(
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    universe = Universe(pose(workspace, specs, pinned=old))
+    universe = Universe(build_problem(workspace, specs, SolveOptions(pinned=old)))
     in_play = {node.hash for node in nodes_in_play(workspace, old)}
     reasons = {}
     for node in old.nodes.values():
@@ -150,7 +152,8 @@ def _objections(
 def _refusal(workspace: Workspace, specs: Sequence[Spec], pin: Concrete) -> str:
     """What the solver says when it is made to keep ``pin``."""
     try:
-        concretize(workspace, [*specs, Spec(pin.name, hash=pin.node.hash)], pinned=pin.graph)
+        by_hash = Spec(pin.name, hash=pin.node.hash)
+        concretize(workspace, [*specs, by_hash], SolveOptions(pinned=pin.graph))
     except SolveError as error:
         return "\n".join(["keeping it fails:", *(error.details or [error.cause])])
     return "keeping it would change more of the other pinned nodes"

@@ -7,9 +7,9 @@ store or a cache holds keeps its hash. All else keeps its version, variants and 
 from __future__ import annotations
 
 from hpcpkg.base.locking import exclusive
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
-from hpcpkg.install.installer import InstallOptions, plan_install, pulls_for
+from hpcpkg.install.installer import plan_install, pulls_for
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.recipe.selection import OldHash, RecipeChanged, node_inputs
@@ -28,7 +28,7 @@ def buildable_graph(workspace: Workspace, graph: Graph, options: InstallOptions)
 
 def rehash_lockfile(workspace: Workspace, options: InstallOptions) -> None:
     """Rewrite the environment's lockfile if it needs new hashes, and say so."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     old = environment.graph
     if (new := buildable_graph(workspace, old, options)) is old:
         return

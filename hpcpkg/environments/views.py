@@ -12,7 +12,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.packages import read_spec
-from hpcpkg.environment_files.environment import Environment, required
+from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.merging import LINK_TYPES, Member
@@ -58,7 +58,7 @@ def read_views(environment: Environment) -> dict[str, View]:
 
 def check_views(workspace: Workspace) -> None:
     """Refuse a view whose root is another environment's, or holds something else."""
-    environment = required(workspace)
+    environment = workspace.require_environment()
     for view in read_views(environment).values():
         owner = view_owner(view.root)
         is_other = owner and owner.resolve() != environment.folder.resolve()
@@ -72,7 +72,7 @@ def check_views(workspace: Workspace) -> None:
 
 def update_views(workspace: Workspace, *, force: bool = False) -> None:
     """Make every view show what is locked and installed. ``force`` remakes those that do."""
-    environment, viewed = required(workspace), {}
+    environment, viewed = workspace.require_environment(), {}
     environment.reload()  # another command may have changed the lockfile since this one began
     graph = environment.graph
     check_views(workspace)
@@ -87,7 +87,7 @@ def update_views(workspace: Workspace, *, force: bool = False) -> None:
 
 
 def _update(workspace: Workspace, view: View) -> list[Member]:
-    environment, reporter = required(workspace), workspace.reporter
+    environment, reporter = workspace.require_environment(), workspace.reporter
     with view_lock(view.root):
         environment.reload()
         check_views(workspace)
@@ -118,7 +118,7 @@ def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str
 
 def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
     """As ``members_of``, with the externals, which activation loads too."""
-    lockfile: Lockfile | None = required(workspace).lockfile
+    lockfile: Lockfile | None = workspace.require_environment().lockfile
     if lockfile is None:
         return [], []
     graph = lockfile.below(r for r in lockfile.roots if not view.groups or r.group in view.groups)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.report import Reporter
 from hpcpkg.host.commands import stamp
@@ -50,7 +50,7 @@ def check_externals(workspace: Workspace, plan: Plan) -> None:
                 f"the external {node.name}@{node.version} {change}",
                 hint="correct or remove its entry (`hpcpkg config blame packages`), find it again,"
                 " and in an environment run `concretize`",
-                command=f"hpcpkg {find}",
+                command=Command(*find.split()),
             )
 
 

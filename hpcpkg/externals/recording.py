@@ -140,8 +140,8 @@ def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) ->
     added: list[ExternalDecl] = []
 
     def change(document: Document) -> None:
-        workspace.reload_config()
-        declared = {_identity(d): d for ds in declared_externals(workspace).values() for d in ds}
+        current = declared_externals(workspace.replace())  # as it is now, under the file's lock
+        declared = {_identity(decl): decl for decls in current.values() for decl in decls}
         for identity, decl in distinct.items():
             if identity not in declared:
                 _externals_of(document, decl.spec.name).append(written_external(decl))
@@ -153,7 +153,6 @@ def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) ->
 
     if found:
         edit_section(workspace.config, "packages", change)
-        workspace.reload_config()
     return added
 
 

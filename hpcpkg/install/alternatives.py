@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Collection, Sequence
-from typing import Any
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.report import Reporter
 from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.model.graph import Graph
@@ -23,27 +23,26 @@ def obtainable_request(
     graph: Graph,
     retriever: Retriever,
     pulls: Pulls,
-    command: str = "install",
-    **solve_options: Any,
-) -> str:
-    """A command for a graph like ``graph`` whose sources can be had; empty if there is none.
+    options: SolveOptions,
+) -> Command | None:
+    """A command for a graph like ``graph`` whose sources can be had; None if there is none.
 
     It may do what the fallback must not: leave a version that was named, or one on a busy server.
     """
     lacking = {artifact.package for artifact in retriever.unavailable}
     asked, specs = specs, [_without_versions(spec, lacking) for spec in specs]
     if not specs or (workspace.fetcher.offline and specs == list(asked)):
-        return ""  # the solve has put such versions first already
+        return None  # the solve has put such versions first already
     places = [place for place in workspace.config.settings.sources if place != "upstream"]
     environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
-    offline = Workspace(workspace.root, overrides=workspace.overrides, environ=environ)
+    offline = workspace.replace(environ=environ, reporter=Reporter())
     try:
-        other = concretize(offline, specs, pulls=pulls, **solve_options)
+        other = concretize(offline, specs, options)
         plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, pulls.find)
     except HpcpkgError:
-        return ""
+        return None
     if not all(map(retriever.has_hope, plan.artifacts)) or retriever.locate_all(plan.artifacts)[1]:
-        return ""
+        return None
 
     usual = {(node.name, node.version) for node in graph.nodes.values()}
     requests = []
@@ -59,8 +58,8 @@ def obtainable_request(
                 edge = edge._replace(spec=edge.spec._replace(versions=version))
                 spec = spec._replace(edges=(*(e for e in spec.edges if e is not named), edge))
         requests.append(str(spec))
-    flags = ["--deprecated"] if solve_options.get("deprecated") else []
-    return f"hpcpkg {command} {shlex.join([*flags, *requests])}"
+    flags = ["--deprecated"] if options.deprecated else []
+    return Command(*options.command, *flags, *requests)
 
 
 def _without_versions(spec: Spec, names: Collection[str]) -> Spec:

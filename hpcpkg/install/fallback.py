@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from hpcpkg.buildcache.candidates import Pulls
-from hpcpkg.concretize.solving import concretize, pose
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.fetch import Unavailable
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -42,21 +44,20 @@ Needed = Literal["install", "dependencies", "all"]
 def concretize_obtainable(
     workspace: Workspace,
     specs: Sequence[Spec],
+    options: SolveOptions,
     *,
     retriever: Retriever,
-    pulls: Pulls,
     needed: Needed = "install",
-    **options: Any,
 ) -> Graph:
     """As ``concretize``, but a version that is absent everywhere is replaced, with a warning.
 
     One that cannot be replaced stays in the graph, for the install to report.
     """
-    first = concretize(workspace, specs, pulls=pulls, **options)
-    fallback = _Fallback(workspace, first, retriever, pulls, needed)
+    first = concretize(workspace, specs, options)
+    fallback = _Fallback(workspace, first, retriever, options.pulls or Pulls(workspace), needed)
     if not fallback.absent:
         return first
-    graph = fallback.best_graph(pose(workspace, specs, pulls=pulls, **options))
+    graph = fallback.best_graph(build_problem(workspace, specs, options))
     before, after = _releases(first), _releases(graph)
     if lost := [name for name in before if name in fallback.absent and name not in after]:
         known = {node.name for node in first.nodes.values()}

@@ -1,29 +1,24 @@
-"""Fills mirrors with sources, and keeps the user's list of mirrors."""
+"""Fills a mirror with the sources that specs or graphs need."""
 
 from __future__ import annotations
 
 import json
-import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.modes import PRIVATE
-from hpcpkg.base.secrets import redact
-from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.config.changes import edit_section, put, written_key
+from hpcpkg.base.report import Reporter
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.config.context import literal
-from hpcpkg.config.edit import Document
-from hpcpkg.config.values import Mirror
 from hpcpkg.fetch import Unavailable
 from hpcpkg.fetch.download_cache import limit_for
 from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.mirroring import add_to_mirror
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.fetch.urls import local_path
 from hpcpkg.install.downloads import download_total, source_downloads
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -110,77 +105,63 @@ def _limit(workspace: Workspace, fetched: Fetched, mirror: Path) -> int:
     return limit_for(origin, mirror / stored_path(fetched.source))
 
 
-def graph_to_mirror(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> Graph:
-    """What the environment has locked for each of ``specs``, and a solve for the others."""
-    locked = {spec: workspace.locked_subgraph(spec) for spec in specs}
-    solved = solve_for_mirror(workspace, [s for s in specs if locked[s] is None], **options)
-    return Graph.union([*filter(None, locked.values()), solved])
+class MirrorSolver(NamedTuple):
+    """Solves for the graphs whose sources go in a mirror."""
 
+    workspace: Workspace
+    options: SolveOptions
+    retriever: Retriever
 
-def solve_for_mirror(
-    workspace: Workspace, specs: Sequence[Spec], *, retriever: Retriever, **options: Any
-) -> Graph:
-    """What an empty store needs to install ``specs``: one by one, and together if they agree."""
-    from hpcpkg.buildcache.candidates import Pulls
-    from hpcpkg.install.fallback import concretize_obtainable
+    def graph_for(self, specs: Sequence[Spec]) -> Graph:
+        """What the environment has locked for each of ``specs``, and a solve for the others."""
+        locked = {spec: self.workspace.locked_subgraph(spec) for spec in specs}
+        solved = self._solve(self.workspace, [spec for spec in specs if locked[spec] is None])
+        return Graph.union([*filter(None, locked.values()), solved])
 
-    pulls = Pulls(workspace, enabled=False)
+    def add_site_stack(self, specs: Sequence[Spec], graph: Graph, add: Adder) -> None:
+        """Add what ``specs`` need without the MPI, CUDA or fabric found here for ``graph``."""
+        from hpcpkg.externals.policy import site_policy
 
-    def solve(roots: Sequence[Spec]) -> Graph:
-        return concretize_obtainable(
-            workspace, roots, retriever=retriever, pulls=pulls, needed="all", fresh=True, **options
-        )
+        overrides = [*self.workspace.overrides, "config:find_stack:false"]
+        bare = self.workspace.replace(overrides=overrides, reporter=Reporter())
+        declared = site_policy(bare)
+        externals = (node for node in graph.nodes.values() if node.external)
+        if any(not declared.externals_of(node.name) for node in externals):
+            unlocked = [spec for spec in specs if self.workspace.locked_subgraph(spec) is None]
+            self._add_if_possible(bare, unlocked, add, "MPI and GPU libraries")
 
-    graphs = [solve([spec]) for spec in specs]
-    if len(specs) > 1:
-        with suppress(HpcpkgError):
-            graphs.append(solve(specs))
-    return Graph.union(graphs)
+    def add_build_tools(self, specs: Sequence[Spec], add: Adder) -> None:
+        """Add what ``specs`` need on a machine with this one's compilers and none of its tools."""
+        self._add_if_possible(_without_host_tools(self.workspace), specs, add, "build tools")
 
+    def _solve(self, workspace: Workspace, specs: Sequence[Spec]) -> Graph:
+        """What an empty store needs to install ``specs``: one by one, and together if possible."""
+        from hpcpkg.buildcache.candidates import Pulls
+        from hpcpkg.install.fallback import concretize_obtainable
 
-def mirror_site_stack(
-    workspace: Workspace, specs: Sequence[Spec], graph: Graph, add: Adder, **options: Any
-) -> None:
-    """Add what ``specs`` need without the MPI, CUDA or fabric that was found here for ``graph``."""
-    from hpcpkg.externals.policy import site_policy
+        options = self.options._replace(fresh=True, pulls=Pulls(workspace, enabled=False))
+        solve = partial(concretize_obtainable, retriever=self.retriever, needed="all")
+        graphs = [solve(workspace, [spec], options) for spec in specs]
+        if len(specs) > 1:
+            with suppress(HpcpkgError):
+                graphs.append(solve(workspace, specs, options))
+        return Graph.union(graphs)
 
-    overrides = [*workspace.overrides, "config:find_stack:false"]
-    bare = Workspace(workspace.root, overrides=overrides, environ=workspace.environ)
-    declared = site_policy(bare)
-    externals = (node for node in graph.nodes.values() if node.external)
-    if any(not declared.externals_of(node.name) for node in externals):
-        unlocked = [spec for spec in specs if workspace.locked_subgraph(spec) is None]
-        _mirror_if_possible(workspace, bare, unlocked, add, "MPI and GPU libraries", options)
+    def _add_if_possible(
+        self, bare: Workspace, specs: Sequence[Spec], add: Adder, what: str
+    ) -> None:
+        """Mirror ``specs`` as solved in ``bare``, a workspace that lacks ``what``.
 
-
-def mirror_build_tools(
-    workspace: Workspace, specs: Sequence[Spec], add: Adder, **options: Any
-) -> None:
-    """Add what ``specs`` need on a machine with this one's compilers and none of its tools."""
-    bare = _without_host_tools(workspace)
-    _mirror_if_possible(workspace, bare, specs, add, "build tools", options)
-
-
-def _mirror_if_possible(
-    workspace: Workspace,
-    bare: Workspace,
-    specs: Sequence[Spec],
-    add: Adder,
-    what: str,
-    options: Mapping[str, Any],
-) -> None:
-    """Mirror ``specs`` as solved in ``bare``, a workspace that lacks ``what``.
-
-    The other machine may well have its own, so what cannot be added earns only a warning.
-    """
-    try:
-        graph = solve_for_mirror(bare, specs, **options)
-    except HpcpkgError as error:
-        workspace.reporter.warn(f"the other machine needs this one's {what}: {error.cause}")
-        return
-    if lacking := {each.artifact.package for each in add(graph).unavailable}:
-        names = ", ".join(sorted(lacking))
-        workspace.reporter.warn(f"the other machine needs its own {names}: no source can be had")
+        The other machine may well have its own, so a failure is only a warning.
+        """
+        warn = self.workspace.reporter.warn
+        try:
+            graph = self._solve(bare, specs)
+        except HpcpkgError as error:
+            warn(f"the other machine needs this one's {what}: {error.cause}")
+            return
+        if lacking := sorted({each.artifact.package for each in add(graph).unavailable}):
+            warn(f"the other machine needs its own {', '.join(lacking)}: no source can be had")
 
 
 def _without_host_tools(workspace: Workspace) -> Workspace:
@@ -199,67 +180,4 @@ def _without_host_tools(workspace: Workspace) -> Workspace:
                 for decl in decls
             ]
             overrides.append(f"packages:{name}:externals:{json.dumps(entries)}")
-    return Workspace(
-        workspace.root, overrides=overrides, environ=workspace.environ, reporter=workspace.reporter
-    )
-
-
-def add_mirror(workspace: Workspace, name: str, url: str, *, only: str = "") -> Mirror:
-    """Put a mirror ahead of the known ones. ``only`` limits it to "source" or "binary"."""
-    if not re.fullmatch(r"\w[\w.-]*", name):
-        raise UsageError(f"{name!r} cannot name a mirror", hint="write `mirror add NAME URL`")
-    if any(mirror.name == name for mirror in workspace.config.mirrors):
-        raise HpcpkgError(
-            f"there is a mirror named {name} already", command=f"hpcpkg mirror remove {name}"
-        )
-    written = _written_url(workspace, url)
-    other = {"source": "binary", "binary": "source"}.get(only)
-    value = {"url": written, other: "false"} if other else written
-
-    def change(document: Document) -> None:
-        put(document, ["mirrors", name], value)
-        mirrors = document[written_key(document, "mirrors")]
-        if len(mirrors) > 1:
-            mirrors.insert(0, name, mirrors.pop(name))
-
-    edit_section(workspace.config, "mirrors", change)
-    workspace.reload_config()
-    return _mirror_named(workspace, name)
-
-
-def remove_mirror(workspace: Workspace, name: str) -> None:
-    """Forget a mirror. Its files stay."""
-    _mirror_named(workspace, name)
-    origin = workspace.config.section("mirrors").mapping()[name].origin
-
-    def change(document: Document) -> None:
-        if (document.get(written_key(document, "mirrors")) or {}).pop(name, None) is None:
-            raise HpcpkgError(
-                f"{name} is listed at {origin}, which is not the user's configuration",
-                hint="edit that file, or write `mirrors::` in your mirrors.yaml to hide it",
-            )
-
-    edit_section(workspace.config, "mirrors", change)
-    workspace.reload_config()
-
-
-def _mirror_named(workspace: Workspace, name: str) -> Mirror:
-    mirrors = {mirror.name: mirror for mirror in workspace.config.mirrors}
-    if name not in mirrors:
-        hint = did_you_mean(name, mirrors)
-        raise HpcpkgError(f"no mirror is named {name}", hint=hint, command="hpcpkg mirror list")
-    return mirrors[name]
-
-
-def _written_url(workspace: Workspace, url: str) -> str:
-    """A URL or folder as mirrors.yaml must have it."""
-    scheme, is_url, _ = url.partition("://")
-    if is_url and scheme in ("http", "https", "oci", "oci+http"):
-        return url
-    if not url or (is_url and scheme != "file"):
-        hint = "give a folder, or a file, http, https or oci URL"
-        raise UsageError(f"a mirror cannot be at {redact(url)!r}", hint=hint)
-    folder = Path(os.path.abspath(local_path(url) or os.path.expanduser(url)))
-    if not folder.is_dir():
-        workspace.reporter.warn(f"there is no folder {folder} yet")
-    return literal(folder)
+    return workspace.replace(overrides=overrides)

@@ -14,8 +14,9 @@ from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.job import Seat, attempt_path, log_path
 from hpcpkg.build.stage import choose_stage_root
 from hpcpkg.build.toolchain import compiler_nodes
-from hpcpkg.install.installer import InstallOptions, install_graph, plan_install
+from hpcpkg.install.installer import install_graph, plan_install
 from hpcpkg.install.jobs import job_for, recipe_of
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt

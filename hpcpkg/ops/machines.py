@@ -31,4 +31,3 @@ def save_profile(workspace: Workspace, name: str) -> None:
             machines[written_key(machines, name)].pop(key, None)
 
     edit_section(workspace.config, "machines", change)
-    workspace.reload_config()

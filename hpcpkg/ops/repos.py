@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import edit_section, written_key
 from hpcpkg.config.context import literal
@@ -47,7 +47,6 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
         repos.insert(*place, item)
 
     edit_section(workspace.config, "repos", change)
-    workspace.reload_config()
     return repository
 
 
@@ -63,7 +62,6 @@ def remove_repo(workspace: Workspace, name: str) -> Path:
             )
 
     edit_section(workspace.config, "repos", change)
-    workspace.reload_config()
     return entry.path
 
 
@@ -96,7 +94,7 @@ def _entry_named(workspace: Workspace, name: str) -> RepoEntry:
         raise HpcpkgError(
             f"no repository has the namespace or the folder {name}",
             hint=did_you_mean(name, namespaces.values()),
-            command="hpcpkg repo list",
+            command=Command("repo", "list"),
         )
     return found[0]
 

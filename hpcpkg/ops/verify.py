@@ -10,7 +10,8 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.ownership import is_bytecode, kept_message
 from hpcpkg.build.inspection import damage_among, inspect_prefix
 from hpcpkg.fetch import MissingSources
-from hpcpkg.install.installer import InstallOptions, install_graph, plan_install
+from hpcpkg.install.installer import install_graph, plan_install
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.receipt import Receipt
@@ -95,9 +96,10 @@ def _prepare(workspace: Workspace, graph: Graph, damage: Damage) -> ExitStack:
         try:
             steps = plan_install(workspace, graph, _OPTIONS).steps
         except RecipeChanged as error:
-            if not isinstance(error, OldHash):
-                error.hint = "a repair keeps the hash, and so needs the recipe as it was"
-            raise
+            if isinstance(error, OldHash):
+                raise
+            hint = "a repair keeps the hash, and so needs the recipe as it was"
+            raise error.replace(hint=hint) from None
         artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
         if missing := workspace.fetcher.fetch_all(artifacts)[1]:
             raise MissingSources(missing)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
-from hpcpkg.concretize.solving import pose, solution_for
-from hpcpkg.environment_files.environment import required
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.solving import find_solution
 from hpcpkg.environment_files.lockfile import Root
 from hpcpkg.environments.develop import outdated
 from hpcpkg.environments.locking import current_graph, workspace_for
@@ -36,7 +37,9 @@ class Answer(NamedTuple):
     evidence: Sequence[str] = ()
 
 
-def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) -> list[Answer]:
+def why(
+    workspace: Workspace, specs: Sequence[Spec], name: str, options: SolveOptions
+) -> list[Answer]:
     """What pulls ``name``, or its provider, into the graph of ``specs``, at that version.
 
     In an environment, the answer is about the first locked root that has it and matches ``specs``.
@@ -46,9 +49,9 @@ def why(workspace: Workspace, specs: Sequence[Spec], name: str, **options: Any) 
     if root:
         workspace, specs, locked = _as_it_was_solved(workspace, root)
         trees = {node.name: node.dev_path for node in locked.in_order() if node.dev_path}
-        options.update(pinned=locked, develop=trees)
-    solution = solution_for(workspace, specs, **options)
-    graph, universe = solution.graph, Universe(pose(workspace, specs, **options))
+        options = options._replace(pinned=locked, develop=trees)
+    solution = find_solution(workspace, specs, options)
+    graph, universe = solution.graph, Universe(build_problem(workspace, specs, options))
     graph = graph.below(graph.root_nodes[0]) if root else graph
     edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
     providers = {edge.hash for edge in edges if name in edge.virtuals}
@@ -68,7 +71,7 @@ def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root
     """The locked root to ask about; None if ``specs`` are no root of an environment."""
     if specs and not (workspace.environment and workspace.environment.lockfile):
         return None
-    environment = required(workspace)
+    environment = workspace.require_environment()
     graph = environment.graph
     for root in environment.lockfile.roots if environment.lockfile else ():
         node = graph.nodes[root.hash]
@@ -83,7 +86,7 @@ def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root
 
 def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list[Spec], Graph]:
     """The workspace of ``root``, it and the roots that must agree with it, and their pins."""
-    environment, roots = required(workspace), [root]
+    environment, roots = workspace.require_environment(), [root]
     group = next((each for each in environment.groups if each.name == root.group), None)
     own = workspace_for(workspace, group) if group else workspace
     if group and own.config.concretizer.unify == "together" and environment.lockfile:
@@ -93,14 +96,14 @@ def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list
     return own, [r.spec for r in roots], pins
 
 
-def why_rebuild(workspace: Workspace, specs: Sequence[Spec], **options: Any) -> list[Answer]:
+def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptions) -> list[Answer]:
     """For each installed package that would be built again, how the nearest install differs.
 
     Dependencies come first, so the first answer is a cause and the later ones may be its effects.
     """
     graph, solution = _graph_to_install(workspace, specs, options)
     store = workspace.store
-    universe = Universe(pose(workspace, specs, **options))
+    universe = Universe(build_problem(workspace, specs, options))
     missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
     stale = outdated(store, graph) if workspace.environment else []
     answers = [Answer(f"{node.label} is built again:", [reason]) for node, reason in stale]
@@ -127,19 +130,19 @@ def _unused_externals(universe: Universe, solution: Solution) -> Iterator[Answer
 
 
 def _graph_to_install(
-    workspace: Workspace, specs: Sequence[Spec], options: Mapping[str, Any]
+    workspace: Workspace, specs: Sequence[Spec], options: SolveOptions
 ) -> tuple[Graph, Solution | None]:
     """The graph that ``install`` would use, and its solution if it had to be solved.
 
     In an environment, that is the part that ``specs`` name, or with none all of it.
     """
     if workspace.environment or not specs:
-        graph = current_graph(workspace, **options)
+        graph = current_graph(workspace, options)
         parts = [matching_nodes(graph, spec) for spec in specs]
         if all(parts):
             nodes = [node for part in parts for node in part]
             return graph.below(*nodes) if specs else graph, None
-    solution = solution_for(workspace, specs, **options)
+    solution = find_solution(workspace, specs, options)
     return solution.graph, solution
 
 

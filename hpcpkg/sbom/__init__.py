@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom import cyclonedx, spdx
@@ -18,7 +19,7 @@ from hpcpkg.workspace import Workspace
 FORMATS = {"spdx": spdx.document, "cyclonedx": cyclonedx.document}
 
 
-def graph_to_describe(workspace: Workspace, specs: Sequence[Spec], **solve_options: Any) -> Graph:
+def graph_to_describe(workspace: Workspace, specs: Sequence[Spec], options: SolveOptions) -> Graph:
     """The install that each spec matches; for the others, what a solve gives.
 
     In an environment, the specs name parts of its graph, and none stands for all of it.
@@ -27,18 +28,18 @@ def graph_to_describe(workspace: Workspace, specs: Sequence[Spec], **solve_optio
         from hpcpkg.environments.installing import part_of
         from hpcpkg.environments.locking import current_graph
 
-        graph = part_of(environment, specs, current_graph(workspace, **solve_options))
+        graph = part_of(environment, specs, current_graph(workspace, options))
         if not graph.roots:
             raise HpcpkgError(f"the environment {environment.name} has no packages")
         return graph
-    store, fresh = workspace.store, solve_options.get("fresh")
-    installed = [spec for spec in specs if not fresh and store.matching(spec)]
+    store = workspace.store
+    installed = [spec for spec in specs if not options.fresh and store.matching(spec)]
     graphs = [store.one_matching(spec).graph for spec in installed]
     if others := [spec for spec in specs if spec not in installed]:
         from hpcpkg.concretize.solving import concretize
         from hpcpkg.concretize.unify import solve_request
 
-        graphs.append(solve_request(workspace, others, concretize, **solve_options))
+        graphs.append(solve_request(workspace, others, concretize, options))
     return Graph.union(graphs)
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
 from hpcpkg.fetch.download_cache import adding, copy_privately
 from hpcpkg.fetch.layout import stored_path
-from hpcpkg.install.installer import InstallOptions, Recorder, execute
+from hpcpkg.install.executors import execute
+from hpcpkg.install.options import InstallOptions
+from hpcpkg.install.recorder import Recorder
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.schedule.events import Event
 from hpcpkg.schedule.plan import Plan, Step
@@ -24,7 +26,7 @@ from hpcpkg.slurm.work import Work, source_key
 from hpcpkg.workspace import Workspace
 
 
-def run_on_slurm(
+def run_plan(
     workspace: Workspace,
     plan: Plan,
     fetched: Mapping[Artifact, Fetched],

@@ -16,7 +16,9 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.config import Config
 from hpcpkg.config.context import Context
 from hpcpkg.host.jobs import default_jobs
-from hpcpkg.install.installer import InstallOptions, Recorder, execute
+from hpcpkg.install.executors import execute
+from hpcpkg.install.options import InstallOptions
+from hpcpkg.install.recorder import Recorder
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.selection import ingredients_of
@@ -60,8 +62,9 @@ def run_job(root: Path, folder: Path, number: int) -> bool:
     job = run.jobs[number - 1]
     scribe = _Scribe(journal := job.journal())
     workspace = Workspace(root, reporter=scribe)
-    # Whatever is amiss in the configuration has been said at the submission.
-    workspace.config = Config(work.layers, Context(workspace.root, workspace.environ, Reporter()))
+    # The configuration's warnings were printed at submission.
+    context = Context(workspace.root, workspace.environ, Reporter())
+    workspace = workspace.with_config(Config(work.layers, context))
 
     remove_record(job.file("end"))  # a job that has ended can be requeued
     signal.signal(signal.SIGTERM, _stop)

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.ownership import remove_record
-from hpcpkg.install.installer import InstallFailed, Recorder
+from hpcpkg.install.installer import InstallFailed
+from hpcpkg.install.recorder import Recorder
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.slurm.client import Slurm, Status
 from hpcpkg.slurm.endings import cancel_jobs, cancelled_by_interrupt, ending_of
@@ -139,7 +140,7 @@ def _not_one(name: str, runs: Sequence[Run]) -> NoSuchRun:
         details = [f"{run.id}  {run.title}" for run in runs]
         return NoSuchRun("several Slurm runs could be meant", details=details, hint="name one")
     if name:
-        return NoSuchRun(f"you have no Slurm run {name!r}", command="hpcpkg slurm list")
+        return NoSuchRun(f"you have no Slurm run {name!r}", command=Command("slurm", "list"))
     return NoSuchRun("you have no Slurm runs", hint="`install --executor slurm` starts one")
 
 

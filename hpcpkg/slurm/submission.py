@@ -19,6 +19,10 @@ from hpcpkg.slurm.runs import Job, Run
 from hpcpkg.slurm.work import Work
 
 _DEFAULT_CPUS = 16
+_RESOURCES_HINT = (
+    "a job asks for what is under machines:NAME:slurm, in the profile that --machine "
+    "or config:machine names"
+)
 
 
 def submit_run(
@@ -48,8 +52,15 @@ def submit_run(
                     ids[job] = slurm.submit(arguments, job_script(command, job))
                     write_atomically(job.file("id"), ids[job])
         except BaseException as error:
-            _withdraw(slurm, run, len(ids) - len(queued), error)
-            raise
+            submitted = len(ids) - len(queued)
+            outcome = _cancel_run(slurm, run, submitted)
+            if not isinstance(error, SlurmError):
+                raise
+            raise error.replace(
+                cause=f"cannot submit job {submitted + 1} of {len(run.jobs)}: {error.cause}",
+                details=[*error.details, outcome] if submitted else error.details,
+                hint=error.hint or _RESOURCES_HINT,
+            ) from None
 
 
 def resource_arguments(settings: SlurmSettings) -> list[str]:
@@ -101,8 +112,8 @@ def _waits(plan: Plan, job: Job, ids: Mapping[Job, str]) -> list[str]:
     return [f"--dependency={','.join(conditions)}"] * bool(conditions)
 
 
-def _withdraw(slurm: Slurm, run: Run, submitted: int, error: BaseException) -> None:
-    """Take back a run that cannot be submitted whole, and complete the error that says why."""
+def _cancel_run(slurm: Slurm, run: Run, submitted: int) -> str:
+    """Cancel a partly submitted run. Return a line that says what became of its jobs."""
     try:
         had_jobs = cancel_jobs(slurm, run.jobs)
         outcome = f"the {submitted} already submitted: cancelled" if submitted else ""
@@ -110,13 +121,7 @@ def _withdraw(slurm: Slurm, run: Run, submitted: int, error: BaseException) -> N
         had_jobs, outcome = submitted, f"to take back the others: hpcpkg slurm cancel {run.id}"
     if not had_jobs and not submitted:
         remove_record(run.folder)
-    if isinstance(error, SlurmError):
-        error.cause = f"cannot submit job {submitted + 1} of {len(run.jobs)}: {error.cause}"
-        error.details += (outcome,) * bool(submitted)
-        error.hint = error.hint or (
-            "a job asks for what is under machines:NAME:slurm, in the profile that --machine "
-            "or config:machine names"
-        )
+    return outcome
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from bincache_support import entry_file, output_of, prefix_of, signed_entry
 from hpcpkg.build.elf import read_dynamic
 from hpcpkg.buildcache.caches import obstacle
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.install.installer import InstallOptions, plan_install
+from hpcpkg.install.installer import plan_install
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.envops import EnvOp
 
 LONG = "/".join(["a-rather-long-folder"] * 8)

@@ -6,7 +6,8 @@ from fetch_support import dropping, member, refusing, reply, sha256, tar_bytes, 
 from hpcpkg.base.report import Warnings
 from hpcpkg.environment_files.lockfile import parse_lockfile
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.install.installer import InstallOptions, pulls_for, solver_for
+from hpcpkg.install.installer import pulls_for, solver_for
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.parser import parse_spec
 
 BUSY = {"Retry-After": 0}

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hpcpkg.concretize.solving import pose
+from hpcpkg.concretize.problem import build_problem
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.version import Version
 from hpcpkg.solver.universe import Universe
@@ -32,7 +32,7 @@ def recipes(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("defaults"))
     site.environ["HPCPKG_SOURCES"] = EVERY_PLACE
     workspace = site.workspace()
-    universe = Universe(pose(workspace, []))
+    universe = Universe(build_problem(workspace, []))
     packages = (universe[name] for name in workspace.catalog.names())
     return [
         (package.info, package.versions[package.version_order[0]])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from beside_support import StandInSpack
-from hpcpkg.concretize.solving import pose
+from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config import installs
 from solve_support import checked
 from support import CHECKOUT
@@ -56,7 +56,7 @@ def stack(site, spack):
 
 def solved(site, request, **options):
     """For each package of a checked answer, its prefix if it is an external."""
-    graph = checked(pose(site.workspace(), [request], **options)).graph
+    graph = checked(build_problem(site.workspace(), [request], **options)).graph
     return {n.name: n.external and Path(n.external.prefix) for n in graph.in_order()}
 
 

@@ -27,7 +27,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if lockfile and (locked := matching_nodes(lockfile.graph, spec)):
         graph = lockfile.graph.below(locked[-1])
     else:
-        graph = concretize(workspace, [spec], **solve_options(args))
+        graph = concretize(workspace, [spec], solve_options(args))
     environ = build_environment(workspace, graph).env
     if args.command_line:
         replace_process(

@@ -23,6 +23,5 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     from hpcpkg.cli.completion import completions
 
-    workspace.reporter = Reporter()
-    for word in completions(workspace, *args.command_line[:2]):
+    for word in completions(workspace.replace(reporter=Reporter()), *args.command_line[:2]):
         print(word)

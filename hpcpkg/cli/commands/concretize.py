@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    result = lock(workspace, force=args.force, **solve_options(args))
+    result = lock(workspace, solve_options(args), force=args.force)
     store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
     for line in spec_lines(new, lambda node: bool(store.receipt(node)), SHORT_HASH_LENGTH, False):
         print(line)

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import graph_of
+    from hpcpkg.concretize.solving import installed_or_solved
 
     # Run together, /ab12 /cd34 would read as one spec with two hashes.
     *first, last = args.specs
@@ -32,11 +32,13 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if len(specs) != 2:
         raise UsageError(
             f"diff takes two specs, not {len(specs)}",
-            command="hpcpkg diff zlib@1.2 zlib@1.3",
+            command=Command("diff", "zlib@1.2", "zlib@1.3"),
         )
-    options = {**solve_options(args), "command": "spec"}
+    options = solve_options(args, "spec")
     locked = (workspace.locked_subgraph(spec) if spec.hash else None for spec in specs)
-    old, new = (part or graph_of(workspace, [spec], **options) for part, spec in zip(locked, specs))
+    old, new = (
+        part or installed_or_solved(workspace, [spec], options) for part, spec in zip(locked, specs)
+    )
     differences = list(graph_differences(old, new))
     if args.json:
         print(json.dumps([each._asdict() for each in differences], indent=2))

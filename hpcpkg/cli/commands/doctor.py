@@ -25,8 +25,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> int:
     counts: Counter[str] = Counter()
-    options = {**solve_options(args), "command": "install"}
-    for topic, finding in examine(workspace, specs_of(args), **options):
+    options = solve_options(args, "install")
+    for topic, finding in examine(workspace, specs_of(args), options):
         counts[finding.level] += 1
         _print(topic, finding)
     levels = (level for level in ("problem", "warning") if counts[level])

@@ -8,7 +8,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.cli.terminal import say
-from hpcpkg.environment_files.environment import NoEnvironment, names_in, required
+from hpcpkg.environment_files.environment import NoEnvironment, names_in
 from hpcpkg.environments import activation, views
 from hpcpkg.workspace import Workspace
 
@@ -109,6 +109,6 @@ def _forget(args: Namespace, workspace: Workspace) -> None:
 
 
 def _view(args: Namespace, workspace: Workspace) -> None:
-    if not views.read_views(required(workspace)):
+    if not views.read_views(workspace.require_environment()):
         say("the environment has no view")
     views.update_views(workspace, force=True)

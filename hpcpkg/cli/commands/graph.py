@@ -39,10 +39,10 @@ def _types(text: str) -> tuple[str, ...]:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import graph_of
+    from hpcpkg.concretize.solving import installed_or_solved
 
     if args.specs:
-        graph = graph_of(workspace, specs_of(args), **solve_options(args))
+        graph = installed_or_solved(workspace, specs_of(args), solve_options(args))
     else:
         graph = environment_graph(args, workspace)
     draw = args.draw or drawings.as_ascii

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.tables import print_table, when_text
 from hpcpkg.cli.terminal import styled
@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     spec, catalog = spec_of(args), workspace.catalog
     if spec.name not in catalog and spec.name in catalog.providers:
-        raise HpcpkgError(f"{spec.name} is a virtual", command=f"hpcpkg providers {spec.name}")
+        raise HpcpkgError(f"{spec.name} is a virtual", command=Command("providers", spec.name))
     info = catalog.info(spec.name, spec.namespace)
     print(f"{styled(info.name, 'bold', sys.stdout)}: {info.description}\n")
     licences = ", ".join(dict.fromkeys(decl.identifier for decl in info.licenses))

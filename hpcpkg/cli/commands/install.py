@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpcpkg import advice
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.solving import add_solve_options, solve_options
@@ -18,7 +18,8 @@ from hpcpkg.concretize.unify import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.install.downloads import download_table, download_total, downloads_of
-from hpcpkg.install.installer import InstallOptions, install, plan_install, pulls_for, solver_for
+from hpcpkg.install.installer import install, plan_install, pulls_for, solver_for
+from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.schedule.plan import Plan
@@ -74,37 +75,41 @@ def run(args: Namespace, workspace: Workspace) -> None:
         _run_in_environment(args, workspace, options)
         return
     if not args.specs:
-        raise UsageError("give a spec, or an environment with -e", command="hpcpkg install --help")
+        raise UsageError(
+            "give a spec, or an environment with -e", command=Command("install", "--help")
+        )
     if args.dry_run:
         pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
         solver = solver_for(options, retriever)
-        graph = solve_request(workspace, specs_of(args), solver, pulls=pulls, **solve_options(args))
+        graph = solve_request(
+            workspace, specs_of(args), solver, solve_options(args)._replace(pulls=pulls)
+        )
         advice.report(workspace, graph, specs_of(args))
         _print_plan(plan_install(workspace, graph, options, pulls), retriever)
         return
     with install_progress() as observer:
-        install(workspace, specs_of(args), options, observer, **solve_options(args))
+        install(workspace, specs_of(args), options, observer, solve_options(args))
 
 
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.cli.environments import say_what_changed
-    from hpcpkg.environment_files.environment import required
+    from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import develop, editing, installing, locking
     from hpcpkg.environments.rehashing import buildable_graph
 
-    environment, specs = required(workspace), specs_of(args)
+    environment, specs = workspace.require_environment(), specs_of(args)
     if args.add and (args.dry_run or args.only_concrete):
         raise UsageError(
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
     retriever = Retriever(workspace.fetcher)
 
-    def relock(**more: Any) -> Graph:
+    def relock(old: Lockfile | None = None) -> Graph:
         solve = locking.solve_environment if args.dry_run else locking.lock
         # The lockfile is for the roots too, whatever this install leaves out.
         solver = solver_for(options._replace(only=None), retriever)
         pulls = pulls_for(workspace, options)
-        result = solve(workspace, solver=solver, pulls=pulls, **more, **solve_options(args))
+        result = solve(workspace, solve_options(args)._replace(pulls=pulls), old=old, solver=solver)
         say_what_changed(result, dry_run=args.dry_run)
         return result.lockfile.graph
 
@@ -126,7 +131,8 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
             return
         except MissingSources as error:
             if is_locked and any(each.is_absent for each in error.unavailable):
-                error.hint += f"; other versions are tried only without {environment.lockfile_path}"
+                remark = f"other versions are tried only without {environment.lockfile_path}"
+                raise error.replace(hint=f"{error.hint}; {remark}") from None
             if is_locked or not retriever.take_late_absence():
                 raise
         relock(old=before)

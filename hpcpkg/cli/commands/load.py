@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.environments.scope import receipts_to_load
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     specs = specs_of(args)
     if args.list == bool(specs):
-        raise UsageError("give either a spec or --list", command="hpcpkg load --help")
+        raise UsageError("give either a spec or --list", command=Command("load", "--help"))
     if args.list:
         for home in loaded(workspace.environ):
             if len(home.hash) == HASH_LENGTH:  # an activation is in the same journal

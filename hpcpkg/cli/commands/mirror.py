@@ -14,13 +14,15 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.environments import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS
 from hpcpkg.environments.locking import is_current, lock
 from hpcpkg.environments.mirroring import add_environment
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.mirrors import create as mirrors
+from hpcpkg.mirrors.configure import add_mirror, remove_mirror
+from hpcpkg.mirrors.create import MirrorSolver, mirror_graph
 from hpcpkg.model.graph import Graph
 from hpcpkg.workspace import Workspace
 
@@ -58,10 +60,10 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.action == "create":
         _create(args, workspace)
     elif args.action == "add":
-        added = mirrors.add_mirror(workspace, args.name, args.url, only=args.type)
+        added = add_mirror(workspace, args.name, args.url, only=args.type)
         say(f"added the mirror {added.name}, at {redact(added.url)}")
     elif args.action in ("remove", "rm"):
-        mirrors.remove_mirror(workspace, args.name)
+        remove_mirror(workspace, args.name)
         say(f"removed the mirror {args.name}")
     else:
         print_table(
@@ -74,30 +76,29 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     if args.python_version and not args.with_hpcpkg:
         raise UsageError("--python-version goes with --with-hpcpkg")
     specs, folder = specs_of(args), args.directory.expanduser()
-    command = f"mirror create -d {shlex.quote(str(folder))}{' --with-hpcpkg' * args.with_hpcpkg}"
-    command += " --private" if args.private else ""
+    flags = {"--with-hpcpkg": args.with_hpcpkg, "--private": args.private}
+    command = ("mirror", "create", "-d", str(folder), *filter(flags.get, flags))
     retriever = Retriever(workspace.fetcher)
-    options = {"deprecated": args.deprecated, "command": command, "retriever": retriever}
+    options = SolveOptions(deprecated=args.deprecated, command=command)
+    solver = MirrorSolver(workspace, options, retriever)
     if specs and (args.lockfile or args.all):
         raise UsageError("give either specs, or --all or --lockfile")
     if specs:
-        graph = mirrors.graph_to_mirror(workspace, specs, **options)
+        graph = solver.graph_for(specs)
     else:
         origin, graph = _locked(args, workspace)
-    add = partial(
-        mirrors.mirror_graph, workspace, folder=folder, retriever=retriever, private=args.private
-    )
+    add = partial(mirror_graph, workspace, folder=folder, retriever=retriever, private=args.private)
     result = add(graph)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
     if specs:
-        mirrors.mirror_site_stack(workspace, specs, graph, add, **options)
+        solver.add_site_stack(specs, graph, add)
     copy = None if specs else add_environment(workspace, origin, graph, folder)
     if args.with_hpcpkg:
         from hpcpkg.mirrors.wheels import add_hpcpkg
 
         platform = workspace.host.platform
         if specs:
-            mirrors.mirror_build_tools(workspace, specs, add, **options)
+            solver.add_build_tools(specs, add)
         elif graph.roots:
             platform = graph.root_nodes[0].platform
         script = add_hpcpkg(workspace, folder, platform, args.python_version)
@@ -120,7 +121,8 @@ def _locked(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
     if environment is None:
         raise UsageError("give specs, --lockfile, or an environment with -e")
     if environment.lockfile is None:
-        say_what_changed(lock(workspace, deprecated=args.deprecated, command="add"))
+        options = SolveOptions(deprecated=args.deprecated, command=("add",))
+        say_what_changed(lock(workspace, options))
     elif not is_current(environment):
         workspace.reporter.warn(
             "the manifest asks for other roots than the lockfile has, and only those that are"

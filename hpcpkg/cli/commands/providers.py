@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table, when_text
@@ -22,7 +22,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     for wanted in specs_of(args):
         if wanted.name not in catalog.providers:
             hint = did_you_mean(wanted.name, catalog.providers)
-            raise HpcpkgError(f"nothing provides {wanted}", hint=hint, command="hpcpkg providers")
+            raise HpcpkgError(f"nothing provides {wanted}", hint=hint, command=Command("providers"))
         print_table(
             [name, str(virtual), when_text(decl.when)]
             for name in catalog.providers[wanted.name]

@@ -9,7 +9,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.trees import spec_lines
@@ -31,19 +31,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import concretize, solution_for
+    from hpcpkg.concretize.solving import concretize, find_solution
     from hpcpkg.concretize.unify import solve_request
 
     if not args.specs and args.cost:
-        raise UsageError("--cost needs a spec", command="hpcpkg spec --help")
+        raise UsageError("--cost needs a spec", command=Command("spec", "--help"))
     cost: Mapping[str, int] = {}
     if args.cost:
         if specs_of(args)[1:] and workspace.config.concretizer.unify != "together":
             raise UsageError("--cost is that of one solve, so it needs one spec, or unify:true")
-        solution = solution_for(workspace, specs_of(args), **solve_options(args))
+        solution = find_solution(workspace, specs_of(args), solve_options(args))
         graph, cost = solution.graph, solution.cost
     elif args.specs:
-        graph = solve_request(workspace, specs_of(args), concretize, **solve_options(args))
+        graph = solve_request(workspace, specs_of(args), concretize, solve_options(args))
     else:
         graph = environment_graph(args, workspace)
     store = workspace.store

@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import say
-from hpcpkg.environment_files.environment import required
 from hpcpkg.environments.editing import unset_develop
 from hpcpkg.workspace import Workspace
 
@@ -17,5 +16,5 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     names = [spec.name for spec in specs_of(args)]
-    unset_develop(required(workspace), names)
+    unset_develop(workspace.require_environment(), names)
     say(f"no longer developed: {', '.join(names)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.environments.registry import HOLDER, holders
@@ -28,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     specs = specs_of(args)
     if not specs and not args.all:
-        raise UsageError("give a spec, or --all", command="hpcpkg uninstall --help")
+        raise UsageError("give a spec, or --all", command=Command("uninstall", "--help"))
     if workspace.environment and args.all:
         specs = [by_hash(receipt) for receipt in installed_in(workspace, specs)]
     else:

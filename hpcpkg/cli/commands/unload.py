@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.shell.loading import unload
@@ -20,5 +20,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     specs = specs_of(args)
     if args.all and specs:
-        raise UsageError("give either a spec or --all", command="hpcpkg unload --help")
+        raise UsageError("give either a spec or --all", command=Command("unload", "--help"))
     change_shell(args, workspace.environ, unload(workspace.store, specs, workspace.environ))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.terminal import print_error, say
@@ -36,7 +35,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     cause = f"{len(damage)} package{' is' if len(damage) == 1 else 's are'} damaged"
     if not args.repair and any(each.graph for each in damage):
-        raise HpcpkgError(cause, command=shlex.join(["hpcpkg", "verify", "--repair", *args.specs]))
+        raise HpcpkgError(cause, command=Command("verify", "--repair", *args.specs))
     if all(each.upstream for each in damage):
         raise HpcpkgError(cause, hint="only those who install into an upstream store can repair it")
     raise HpcpkgError(cause, hint="uninstall each, and install it again")

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.model.spec import Spec
@@ -25,19 +25,19 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
 
-    specs, options = specs_of(args), {**solve_options(args), "command": "spec"}
+    specs, options = specs_of(args), solve_options(args, "spec")
     if not specs and not workspace.environment:
-        raise UsageError("give a spec, or an environment with -e", command="hpcpkg why --help")
+        raise UsageError("give a spec, or an environment with -e", command=Command("why", "--help"))
     least = 0 if workspace.environment else 1
     names_package = len(specs) > least and specs[-1] == Spec(specs[-1].name)
     if names_package and not args.rebuild:
-        answers = why(workspace, specs[:-1], specs[-1].name, **options)
+        answers = why(workspace, specs[:-1], specs[-1].name, options)
     elif args.rebuild or len(specs) <= 1:
-        answers = why_rebuild(workspace, specs, **options)
+        answers = why_rebuild(workspace, specs, options)
     else:
         raise UsageError(
             "why takes a spec, and then the bare name of a package in its graph",
-            command="hpcpkg why hdf5+mpi hwloc",
+            command=Command("why", "hdf5+mpi", "hwloc"),
         )
     for answer in answers:
         print(answer.claim, *answer.evidence, sep="\n  ")

@@ -1,0 +1,25 @@
+"""The options of a solve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from hpcpkg.model.graph import Graph
+
+if TYPE_CHECKING:
+    from hpcpkg.buildcache.candidates import Pulls
+
+
+class SolveOptions(NamedTuple):
+    """What a solve depends on besides the specs and the workspace."""
+
+    fresh: bool = False  # reuse nothing, except what a spec names by hash
+    deprecated: bool = False  # allow deprecated versions
+    command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
+    pulls: Pulls | None = None  # the binary caches to reuse from; by default, the configured ones
+    pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
+    develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
+
+
+DEFAULT_OPTIONS = SolveOptions()

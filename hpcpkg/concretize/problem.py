@@ -1,0 +1,131 @@
+"""Builds the solver's input from a workspace's recipes, configuration, store and caches."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
+from hpcpkg.externals.fabrics import with_declared_fabrics
+from hpcpkg.externals.links import node_of
+from hpcpkg.externals.policy import site_policy
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.policy import ExternalDecl, Policy, Reuse
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.index import stamp
+from hpcpkg.solver.problem import Problem
+from hpcpkg.solver.targets import Targets
+from hpcpkg.workspace import Workspace
+
+
+def build_problem(
+    workspace: Workspace, specs: Sequence[Spec | str], options: SolveOptions = DEFAULT_OPTIONS
+) -> Problem:
+    """The problem of solving ``specs`` together in ``workspace``."""
+    settings, reuse = workspace.config.settings, workspace.config.concretizer.reuse
+    fresh = options.fresh or not reuse.filters
+    cached = options.pulls or Pulls(workspace)
+    # The nodes that the request names by hash, with their dependencies. A fresh solve has them too.
+    named: dict[str, list[Concrete]] = {}
+
+    def by_hash(spec: Spec) -> Concrete:
+        uninstalled = (*_concrete_nodes(options.pinned), *cached.hashed(spec.hash))
+        found = (each for each in uninstalled if each.matches(spec))
+        chosen = next(found, None) or workspace.store.one_matching(spec).spec
+        for each in _concrete_nodes(chosen.graph.below(chosen.node)):
+            named.setdefault(each.name, []).append(each)
+        return chosen
+
+    def reusable(name: str) -> list[Concrete]:
+        if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
+            return named.get(name, [])
+        stored = [receipt.spec for receipt in workspace.store.named(name)]
+        # The flags that someone else chose for a binary are no part of this request.
+        plain = (each for each in cached.named(name) if set(each.node.flags.items()) <= flags)
+        sources = {"local": stored, "buildcache": list(plain)}
+        allowed = (
+            s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
+        )
+        return [*named.get(name, ()), *allowed]
+
+    policy = _with_reusable_externals(site_policy(workspace), reuse, workspace.catalog)
+    parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
+    flags = _requested_flags(parsed, policy)
+    return Problem(
+        specs=tuple(_resolve_hashes(spec, by_hash) for spec in parsed),
+        catalog=workspace.catalog,
+        host=with_declared_fabrics(workspace.host, policy),
+        targets=_cpu_targets(workspace),
+        policy=policy._replace(installs={}) if fresh else policy,
+        reusable=reusable,
+        is_explicit=workspace.store.is_explicit,
+        pinned=options.pinned,
+        develop=options.develop,
+        available=cache(workspace.fetcher.might_hold) if workspace.fetcher.offline else None,
+        deprecated=options.deprecated or settings.deprecated,
+        lazy=settings.lazy_expansion,
+        time_limit=settings.solve_time_limit,
+        command=options.command,
+        environment=workspace.environment_digest,
+        target_rules=workspace.config.concretizer.targets,
+    )
+
+
+def _with_reusable_externals(policy: Policy, reuse: Reuse, catalog: Catalog) -> Policy:
+    """``policy`` without the externals that ``concretizer:reuse`` filters out."""
+    if all(each.source != "external" for each in reuse.filters):
+        return policy
+
+    def allowed(decls: Iterable[ExternalDecl]) -> tuple[ExternalDecl, ...]:
+        return tuple(d for d in decls if reuse.allows("external", node_of(d, catalog).satisfies))
+
+    return policy._replace(
+        packages={
+            n: p._replace(externals=allowed(p.externals)) for n, p in policy.packages.items()
+        },
+        installs={name: allowed(decls) for name, decls in policy.installs.items()},
+    )
+
+
+def _requested_flags(specs: Sequence[Spec], policy: Policy) -> set[tuple[str, tuple[str, ...]]]:
+    """The flags in the request and in packages.yaml, whichever package they are for."""
+    rules = (
+        r for each in policy.packages.values() for r in (*each.requirements, *each.preferences)
+    )
+    wanted = [*specs, *(spec for rule in rules if rule.policy != "none_of" for spec in rule.specs)]
+    return {(f.name, f.words) for spec in wanted for part in spec.walk() for f in part.flags}
+
+
+def _concrete_nodes(graph: Graph) -> list[Concrete]:
+    return [Concrete(graph, node) for node in graph.nodes.values()]
+
+
+def _resolve_hashes(spec: Spec, by_hash: Callable[[Spec], Concrete]) -> Spec:
+    """``spec`` with each ``/hash`` looked up, and its package's name filled in."""
+    if spec.hash:
+        spec = spec._replace(name=by_hash(Spec(spec.name, hash=spec.hash)).name)
+    edges = tuple(edge._replace(spec=_resolve_hashes(edge.spec, by_hash)) for edge in spec.edges)
+    return spec._replace(edges=edges)
+
+
+def _cpu_targets(workspace: Workspace) -> Targets:
+    """archspec's table, from the cache for as long as archspec is not replaced."""
+    module = find_spec("archspec")
+    key = list(stamp(module.origin or "")) if module else []
+    path = workspace.cache_dir / "targets.json"
+    with suppress(OSError, ValueError, TypeError):
+        cached_key, *table = json.loads(path.read_bytes())
+        if cached_key == key:
+            return Targets(*table)
+    targets = Targets.from_archspec()
+    with suppress(OSError):
+        write_atomically(path, json.dumps([key, *targets]))
+    return targets
