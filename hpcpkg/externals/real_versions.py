@@ -45,12 +45,16 @@ def check_externals(workspace: Workspace, plan: Plan) -> None:
     direct = [child for each in built for child in graph.children(each)]
     for node in graph.closure(direct, RUNTIME_TYPES):
         if node.external and (change := next(_changes(workspace, node, node.external), "")):
-            find = "compiler find" if _compilers(node.external) else f"external find {node.name}"
+            find = (
+                ("compiler", "find")
+                if _compilers(node.external)
+                else ("external", "find", node.name)
+            )
             raise ExternalChanged(
                 f"the external {node.name}@{node.version} {change}",
                 hint="correct or remove its entry (`hpcpkg config blame packages`), find it again,"
                 " and in an environment run `concretize`",
-                command=Command(*find.split()),
+                command=Command(*find),
             )
 
 

@@ -21,6 +21,5 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.place is None:
         print(workspace.store.one_matching(narrowed(workspace, spec_of(args))).prefix)
         return
-    from hpcpkg.environment_files.environment import required
-
-    print(required(workspace.in_environment(args.place) if args.place else workspace).folder)
+    chosen = workspace.in_environment(args.place) if args.place else workspace
+    print(chosen.require_environment().folder)

@@ -40,7 +40,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
         )
     except InUse as error:
         if any(HOLDER in line for line in error.details):
-            error.hint = "`remove` it there and `concretize`, `env forget` that, or pass --force"
+            hint = "`remove` it there and `concretize`, `env forget` that, or pass --force"
+            raise error.replace(hint=hint) from None
         raise
     if not homes:
         workspace.reporter.note("nothing is installed")
