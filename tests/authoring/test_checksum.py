@@ -2,10 +2,10 @@
 
 import pytest
 
-from fetch_support import git, serving, sha256
 from hpcpkg.authoring.editing import NotEditable, with_version
 from hpcpkg.model.version import Version
 from support import make_tarball, require
+from support.fetching import git, serving, sha256
 
 UPSTREAM = {"HPCPKG_SOURCES": "cache,upstream"}
 

@@ -4,7 +4,6 @@ import zipfile
 
 import pytest
 
-from fetch_support import serving
 from hpcpkg.authoring.audit import audit
 from hpcpkg.authoring.create import CreateOptions, create_recipe
 from hpcpkg.authoring.urls import guess_from, url_template
@@ -12,6 +11,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
 from support import make_tarball, require
+from support.fetching import serving
 
 MAIN = {"main.c": '#include <stdio.h>\nint main(void) { return puts("it runs") < 0; }\n'}
 PROJECTS = {

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from build_support import library, program, script
+from support.recipes import library, program, script
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from environment_support import Folder
 from hpcpkg.cli.main import main
-from store_support import put
+from support.environments import Folder
+from support.store import put
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from container_support import TEXT, write_environment
-from sbom_support import validated
 from support import Site, require
+from support.containers import TEXT, write_environment
+from support.sbom import validated
 
 # hpcpkg's wheels come from the site's index.
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1800)]

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from container_support import write_environment
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.containers.context import plan_image, write_context, write_definition
@@ -12,6 +11,7 @@ from hpcpkg.containers.definitions import definition
 from hpcpkg.containers.manifest import image_manifest
 from hpcpkg.model.parser import parse_spec
 from support import Site
+from support.containers import write_environment
 
 
 @pytest.fixture(scope="module")

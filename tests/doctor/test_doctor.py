@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-from fetch_support import reply, serving, sha256
 from hpcpkg.base.mounts import Mount
 from hpcpkg.doctor import compilers, examine, externals, hardware, storage
 from hpcpkg.doctor.findings import Case
@@ -18,8 +17,9 @@ from hpcpkg.model.parser import parse_specs
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.store import Store
 from hpcpkg.store.locks import LocksUnsupported
-from store_support import put, receipt_file
 from support import PLATFORM, make_graph, make_node, require
+from support.fetching import reply, serving, sha256
+from support.store import put, receipt_file
 
 
 @pytest.fixture

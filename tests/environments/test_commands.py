@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from environment_support import Folder, toy
 from hpcpkg.environments.locking import lock
-from shell_support import AWKWARD, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support import HPCPKG, Site
+from support.environments import Folder, toy
+from support.shells import AWKWARD, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 
 COMMENTED = """\
 # Our stack

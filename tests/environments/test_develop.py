@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from environment_support import Folder, toy
 from support import require
+from support.environments import Folder, toy
 
 MAKEFILE = """\
 include config.mk

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from environment_support import Folder, toy
 from hpcpkg.environments.locking import lock
 from hpcpkg.solver.errors import Unsatisfiable
+from support.environments import Folder, toy
 
 
 @pytest.fixture

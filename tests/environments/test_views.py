@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from environment_support import Folder
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Warnings
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
@@ -12,6 +11,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Receipt
 from support import make_graph, make_node
+from support.environments import Folder
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from environment_support import Folder, toy
 from hpcpkg.environments.locking import lock
 from support import require
+from support.environments import Folder, toy
 
 
 @pytest.fixture

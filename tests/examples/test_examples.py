@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from gpu_support import compile_c
-from site_stack_support import first_use, on_path, stand_in_cuda, stand_in_nccl, stand_in_openmpi
-from stack_support import have
 from support import CHECKOUT, require
+from support.cuda import compile_c
+from support.shipped_recipes import have
+from support.site_stack import first_use, on_path, stand_in_cuda, stand_in_nccl, stand_in_openmpi
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 import random
 
-from build_support import script
+from support.recipes import script
 
 INSTALLERS, LIBRARIES = 16, 8
 

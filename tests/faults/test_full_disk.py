@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from build_support import library, script
 from support import HPCPKG, require_user_namespaces
+from support.recipes import library, script
 
 BALLAST = "head -c 3000000 /dev/zero"
 

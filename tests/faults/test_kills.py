@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from bincache_support import output_of, prefix_of, warm_site, write_recipes
 from hpcpkg.modules.refresh import module_path
 from hpcpkg.ops.verify import verify
 from support import require
+from support.buildcache import output_of, prefix_of, warm_site, write_recipes
 
 KILLER = [sys.executable, Path(__file__).with_name("killer.py")]
 NEVER = 10**9

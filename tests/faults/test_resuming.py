@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from build_support import is_alive, script, wait_for
 from hpcpkg.base.listings import list_state
 from hpcpkg.build.logs import ran_out_of_memory
 from hpcpkg.build.salvage import roll_back
 from support import require
+from support.recipes import is_alive, script, wait_for
 
 SECOND = 10**9
 

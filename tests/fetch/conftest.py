@@ -1,6 +1,6 @@
 import pytest
 
-from fetch_support import make_fetcher, serving
+from support.fetching import make_fetcher, serving
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from fetch_support import dropping, fetch_one, refusing, reply, sha256
 from hpcpkg.fetch.errors import Unreachable
 from hpcpkg.fetch.http import HttpClient
 from hpcpkg.recipe.catalog import BrokenRecipe
+from support.fetching import dropping, fetch_one, refusing, reply, sha256
 
 DATA = b"the source"
 VERSION = f'version("1.2.3", sha256="{sha256(DATA)}")'

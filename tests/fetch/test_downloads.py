@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from fetch_support import complaint, fetch_one, make_fetcher, reply, serving, url_source
 from hpcpkg.base.secrets import redact
 from support import require
+from support.fetching import complaint, fetch_one, make_fetcher, reply, serving, url_source
 
 DATA = gzip.compress(b"content" * 100, mtime=0)
 

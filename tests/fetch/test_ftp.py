@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from fetch_support import (
+from hpcpkg.base import limits
+from hpcpkg.fetch.retrieval import Retriever
+from support.fetching import (
     artifact,
     complaint,
     dropping,
@@ -17,8 +19,6 @@ from fetch_support import (
     reply,
     url_source,
 )
-from hpcpkg.base import limits
-from hpcpkg.fetch.retrieval import Retriever
 
 DATA = bytes(range(256)) * 40
 

@@ -7,7 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from fetch_support import (
+from hpcpkg.fetch import unpack
+from hpcpkg.fetch.digests import tree_digest
+from hpcpkg.fetch.git import resolve_relative
+from hpcpkg.model.source import Source
+from support import CHECKOUT, require
+from support.fetching import (
     commit,
     complaint,
     fetch_one,
@@ -18,11 +23,6 @@ from fetch_support import (
     tar_bytes,
     write,
 )
-from hpcpkg.fetch import unpack
-from hpcpkg.fetch.digests import tree_digest
-from hpcpkg.fetch.git import resolve_relative
-from hpcpkg.model.source import Source
-from support import CHECKOUT, require
 
 
 @pytest.fixture(autouse=True)

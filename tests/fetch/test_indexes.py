@@ -7,7 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from fetch_support import (
+from hpcpkg.fetch import unpack
+from hpcpkg.fetch.debian import parse_one_line_sources, parse_stanzas, source_stanzas
+from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.recipe.sources import conda, debian, pypi
+from support import require
+from support.fetching import (
     artifact,
     complaint,
     fetch_one,
@@ -19,11 +24,6 @@ from fetch_support import (
     tar_bytes,
     write,
 )
-from hpcpkg.fetch import unpack
-from hpcpkg.fetch.debian import parse_one_line_sources, parse_stanzas, source_stanzas
-from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.recipe.sources import conda, debian, pypi
-from support import require
 
 
 def probed(fetcher, source):

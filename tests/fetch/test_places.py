@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from fetch_support import (
+from hpcpkg.fetch import MissingSources
+from hpcpkg.model.source import Source
+from support import CHECKOUT
+from support.fetching import (
     artifact,
     complaint,
     fetch_one,
@@ -20,9 +23,6 @@ from fetch_support import (
     url_source,
     write,
 )
-from hpcpkg.fetch import MissingSources
-from hpcpkg.model.source import Source
-from support import CHECKOUT
 
 DATA = b"the source"
 DIGEST = sha256(DATA)
@@ -181,7 +181,7 @@ def test_downloads_run_side_by_side_and_leave_no_thread(server, fetcher):
 
 def start_fetching(folder, source):
     code = (
-        "from pathlib import Path; from fetch_support import *\n"
+        "from pathlib import Path; from support.fetching import *\n"
         f"fetch_one(make_fetcher(Path({str(folder)!r})), {source!r})"
     )
     environ = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}

@@ -11,7 +11,6 @@ import zipfile
 import pytest
 import zstandard
 
-from fetch_support import complaint, fetch_one, link, listing, member, tar_bytes, write
 from hpcpkg.fetch import unpack
 from hpcpkg.fetch.archives import extract_tar
 from hpcpkg.fetch.digests import tree_digest
@@ -19,6 +18,7 @@ from hpcpkg.fetch.errors import BadArchive
 from hpcpkg.fetch.extraction import Limits
 from hpcpkg.model.source import Fetched, Source
 from support import CHECKOUT
+from support.fetching import complaint, fetch_one, link, listing, member, tar_bytes, write
 
 COMPRESSORS = {
     "": bytes,

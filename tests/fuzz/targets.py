@@ -13,9 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fetch_support import link, member, tar_bytes
 from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
-from gpu_support import fatbin
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
@@ -41,6 +39,8 @@ from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
 from hpcpkg.workspace import Workspace
 from support import CHECKOUT, PLATFORM
+from support.cuda import fatbin
+from support.fetching import link, member, tar_bytes
 
 SAMPLES = Path(__file__).with_name("samples")
 

@@ -3,10 +3,10 @@ import os
 import archspec.cpu
 import pytest
 
-from config_support import script, stand_in
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.host.jobs import default_jobs
 from hpcpkg.host.machine import detect_host, os_name
+from support.programs import script, stand_in
 
 GIB = 1 << 30
 

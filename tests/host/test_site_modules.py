@@ -1,10 +1,10 @@
 import pytest
 
-from config_support import Modules, stand_in
 from hpcpkg.base.report import Warnings
 from hpcpkg.externals.policy import site_policy
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
+from support.programs import Modules, stand_in
 
 
 @pytest.fixture(params=["LMOD_CMD", "MODULES_CMD"])

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from launcher_support import Clone, script
+from support.launcher import Clone, script
 
 FAKE_PYTHON = """\
 echo "user $(id -u): $*"

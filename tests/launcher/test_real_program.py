@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from shell_support import SHELLS, evaluate, run_script
-from slurm_support import join, running_cluster
-from spack_support import SpackRepo
 from support import CHECKOUT, require
+from support.shells import SHELLS, evaluate, run_script
+from support.slurm import join, running_cluster
+from support.spack_recipes import SpackRepo
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1800)]
 

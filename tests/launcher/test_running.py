@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from launcher_support import Clone, script
-from shell_support import AWKWARD
 from support import require
+from support.launcher import Clone, script
+from support.shells import AWKWARD
 
 SHELLS = {"dash": [], "bash": ["--posix"], "busybox": ["sh"]}
 

@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from launcher_support import Clone, copy_python, script
 from support import require
+from support.launcher import Clone, copy_python, script
 
 pytestmark = pytest.mark.real
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hpcpkg.model.parser import SpecSyntaxError, parse_spec, parse_specs
 from hpcpkg.model.spec import FlagRequest, VariantRequest
-from model_support import specs
+from support.strategies import specs
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpcpkg.model.version import ANY_VERSION, InvalidVersion, Version, VersionSet
-from model_support import version_sets, versions
+from support.strategies import version_sets, versions
 
 ASCENDING = (
     "a 0.9 1.2alpha 1.2alpha2 1.2beta1 1.2rc1 1.2rc10 1.2 1.2a 1.2.0 1.2.1 1.9 1.10 2 20240101"

@@ -5,7 +5,7 @@ import pytest
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.modules.refresh import module_name, module_path, write_modules
-from shell_support import (
+from support.shells import (
     AWKWARD,
     BRACKETS,
     SHELLS,
@@ -15,7 +15,7 @@ from shell_support import (
     run_script,
     snapshots,
 )
-from store_support import put
+from support.store import put
 
 SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
 every_system = pytest.mark.parametrize(("system", "kind"), SYSTEMS)

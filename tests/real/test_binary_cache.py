@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.recipe.smoke import ON_THIS_HOST
-from mpi_support import ALL_RIGHT
 from support import CHECKOUT, HPCPKG, Stack, require, skip_outside_ci
+from support.real_mpi import ALL_RIGHT
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from site_stack_support import nodes_of
 from support import require
+from support.site_stack import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(6 * 3600)]
 

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from gpu_support import listed_by_cuobjdump
 from hpcpkg.package import ON_THIS_HOST
-from site_stack_support import nodes_of
 from support import CHECKOUT
+from support.cuda import listed_by_cuobjdump
+from support.site_stack import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.build.elf import read_dynamic
-from mpi_support import ALL_RIGHT, install_cuda_openmpi
 from support import CHECKOUT
+from support.real_mpi import ALL_RIGHT, install_cuda_openmpi
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 

@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from hpcpkg.recipe.smoke import ON_THIS_HOST
-from mpi_support import ALL_RIGHT
 from support import CHECKOUT
+from support.real_mpi import ALL_RIGHT
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpu_support import listed_by_cuobjdump
-from site_stack_support import nodes_of
+from support.cuda import listed_by_cuobjdump
+from support.site_stack import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 

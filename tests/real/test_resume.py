@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from mpi_support import ALL_RIGHT
 from support import CHECKOUT
+from support.real_mpi import ALL_RIGHT
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(3 * 3600)]
 

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from mpi_support import ALL_RIGHT
-from slurm_support import running_cluster
 from support import CHECKOUT
+from support.real_mpi import ALL_RIGHT
+from support.slurm import running_cluster
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
 

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from gpu_support import listed_by_cuobjdump
-from site_stack_support import nodes_of
 from support import CHECKOUT
+from support.cuda import listed_by_cuobjdump
+from support.site_stack import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(6 * 3600)]
 

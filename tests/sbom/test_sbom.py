@@ -8,8 +8,8 @@ import pytest
 from hpcpkg.model.licenses import license_of
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.sbom import bill_of_materials, graph_to_describe
-from sbom_support import by_name, validated
 from support import Site, make_tarball
+from support.sbom import by_name, validated
 
 PATCH = "--- a/data\n+++ b/data\n@@ -1 +1 @@\n-old\n+new\n"
 INSTALL = "def install(self, ctx):\n    ctx.write(ctx.prefix / 'file', 'text')\n"

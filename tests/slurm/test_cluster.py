@@ -9,11 +9,11 @@ import signal
 
 import pytest
 
-from build_support import library, program, script
 from hpcpkg.slurm.endings import ending_of
 from hpcpkg.slurm.runs import read_runs
-from slurm_support import CPUS, join, running_cluster
 from support import Site
+from support.recipes import library, program, script
+from support.slurm import CPUS, join, running_cluster
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 

@@ -10,8 +10,8 @@ from hpcpkg.modules.refresh import module_path, write_modules
 from hpcpkg.ops.uninstall import InUse, collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.home import SET_ASIDE
-from store_support import names, put, receipt_file
 from support import Site, make_node
+from support.store import names, put, receipt_file
 
 
 @pytest.fixture

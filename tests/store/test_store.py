@@ -14,8 +14,8 @@ from hpcpkg.model.source import Source
 from hpcpkg.shell import journal
 from hpcpkg.store import Store
 from hpcpkg.store.manifest import Manifest
-from store_support import names, put, receipt_file
 from support import CHECKOUT, make_node
+from support.store import names, put, receipt_file
 
 FORMATS = CHECKOUT / "tests" / "formats"
 

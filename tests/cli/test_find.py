@@ -1,0 +1,61 @@
+import json
+import os
+
+import pytest
+
+from hpcpkg.model.node import External
+from hpcpkg.model.parser import parse_specs
+from hpcpkg.shell.loading import load
+from support.store import put, receipt_file
+
+
+@pytest.fixture
+def store(site):
+    return site.workspace().store
+
+
+@pytest.fixture
+def app(store):
+    below = [put(store, "zlib"), put(store, "ssl", external=External("/usr"))]
+    return put(store, "app", "2.0", on=below, variants={"cuda": True}, explicit=True)
+
+
+def test_find_lists_and_filters(site, store, app):
+    assert site.run("find").stdout == "app@2.0\nssl@1.0 (external)\nzlib@1.0\n"
+    assert site.run("find", "-xlvp").stdout == f"{app.node.short_hash} {app.node}  {app.prefix}\n"
+    assert site.run("find", "-d", "app").stdout == "app@2.0\n    ssl@1.0 (external)\n    zlib@1.0\n"
+    environ = load(store, parse_specs("zlib"), site.environ)
+    assert site.run("find", "--loaded", env=environ).stdout == "zlib@1.0\n"
+    assert "did you mean zlib" in site.run("find", "zlb", status=1).stderr
+
+
+def test_find_prints_nodes_as_json(site, app):
+    [node] = json.loads(site.run("find", "--json", "+cuda").stdout)
+    assert (node["hash"], node["prefix"]) == (app.node.hash, str(site.prefix("app")))
+    assert (node["external"], node["variants"]) == (False, {"cuda": True})
+    assert [edge["name"] for edge in node["dependencies"]] == ["ssl", "zlib"]
+    assert site.run("find", "--json", "absent").stdout == "[]\n"
+
+
+def test_find_warns_of_a_damaged_receipt(site, store, app):
+    receipt_file(store, app).write_text("{")
+    result = site.run("find")
+    assert "zlib" in result.stdout and "receipt.json is damaged" in result.stderr
+
+
+def test_a_read_only_store_can_be_used(site, store, app):
+    paths = [site.root, *site.root.rglob("*")]
+    for path in paths:
+        path.chmod(path.stat().st_mode & ~0o222)
+    try:
+        assert "app@2.0" in site.run("find").stdout
+        assert site.run("run", "app", "--", "zlib").stdout == "zlib 1.0\n"
+        # Modes do not hold root back, so see also that nothing was written.
+        assert set(store.root.rglob("*")) <= set(paths)
+        with store.pin(app.graph):
+            store.mark_explicit(app.node)
+        if os.getuid():
+            assert "Permission denied" in site.run("uninstall", "-y", "app", status=1).stderr
+    finally:
+        for path in paths:
+            path.chmod(path.stat().st_mode | 0o200)
