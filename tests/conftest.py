@@ -1,14 +1,13 @@
 import json
 import os
-import shutil
 import signal
 from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
-from hpcpkg.base.private_cache import private_cache
 from support import Site, skip_outside_ci
+from support.servers import serving
 
 settings.register_profile("repeatable", deadline=None, derandomize=True, database=None)
 settings.load_profile("repeatable")
@@ -49,19 +48,18 @@ def fresh_site(tmp_path):
 
 
 @pytest.fixture
-def site(used_site):
-    return used_site
+def site(fresh_site, used_root, request):
+    """An empty site. It has the caches of a first run, unless the test is marked ``first_run``."""
+    if request.node.get_closest_marker("first_run"):
+        return fresh_site
+    return fresh_site.copy_caches(used_root)
 
 
 @pytest.fixture
-def used_site(fresh_site, used_root):
-    """An empty site that is spared the second or two of a first run."""
-    shutil.copytree(used_root / "host-tools", fresh_site.root / "host-tools")
-    indexes = private_cache(fresh_site.root) / "index"
-    indexes.mkdir()
-    for index in (private_cache(used_root) / "index").iterdir():
-        (indexes / index.name).symlink_to(index)
-    return fresh_site
+def server():
+    """An HTTP server on loopback."""
+    with serving() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

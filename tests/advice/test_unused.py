@@ -7,8 +7,9 @@ import shlex
 import pytest
 
 from hpcpkg.host.cluster_gpus import parse_sinfo
-from support.programs import script, stand_in
-from support.site_stack import first_use, nodes_of, on_path, stand_in_openmpi
+from support.programs import stand_in, write_script
+from support.site import nodes_of
+from support.site_stack import forget_site_stack, on_path, stand_in_openmpi
 
 TRAINER = """
 variant("cuda", default=False)
@@ -23,14 +24,13 @@ default_variants("+cuda", under="+cuda")
 """
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def recipes_and_profiles(site):
     site.recipe("trainer", TRAINER)
     site.recipe("app", TRAINER + 'depends_on("mpi")')
     site.recipe("quickmpi", NETWORKED)
     site.configure("machines", "machines: {ib: {fabric: verbs}, plain: {fabric: none}}")
     on_path(site)
-    return site
 
 
 def told(site, *args):
@@ -49,7 +49,7 @@ def suggested(warnings):
 
 
 def test_nothing_is_said_where_nothing_is_unused(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "mpi"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     assert "warning" not in told(site, "app")
     assert re.search(r"ok +unused", site.run("doctor", status=None).stdout)
 
@@ -71,7 +71,7 @@ def test_the_gpus_of_a_profile_that_is_not_chosen(site):
 
 def test_the_gpus_that_slurm_lists_are_asked_for_once(site, tmp_path):
     listing = "cpu (null) (null)\nbig gpu:a100:4(S:0-1) milan"
-    sinfo = script(tmp_path / "bin/sinfo", f"echo >>{tmp_path}/calls; printf '{listing}\\n'")
+    sinfo = write_script(tmp_path / "bin/sinfo", f"echo >>{tmp_path}/calls; printf '{listing}\\n'")
     on_path(site, sinfo.parent)
     warnings = told(site, "trainer")
     assert "Slurm lists GPUs (a100 in big)" in warnings
@@ -111,7 +111,7 @@ def test_an_mpi_that_was_loaded_after_the_first_use(site, tmp_path):
 
 
 def test_a_faulty_mpi_in_the_shell_is_not_suggested(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "mpi", "4.1.4"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi", "4.1.4"))
     warnings = site.run("doctor", "app", status=None).stdout
     assert "passed over: its version is faulty" in warnings and "^openmpi@4.1.4" not in warnings
 
@@ -126,7 +126,7 @@ def test_a_cuda_that_was_loaded_after_the_first_use(site, tmp_path):
 
 
 def test_a_found_mpi_that_is_away_for_a_while(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "mpi"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     site.run("install", "app")
     on_path(site)
     (tmp_path / "mpi").rename(tmp_path / "away")
@@ -137,13 +137,13 @@ def test_a_found_mpi_that_is_away_for_a_while(site, tmp_path):
 
 
 def test_an_nvidia_smi_that_fails(site, tmp_path):
-    on_path(site, script(tmp_path / "bin/nvidia-smi", "exit 18").parent)
+    on_path(site, write_script(tmp_path / "bin/nvidia-smi", "exit 18").parent)
     assert "shows no GPU, and so trainer is built without CUDA" in told(site, "trainer")
 
 
 def test_the_shells_mpicc_is_not_that_of_the_found_mpi(site, tmp_path):
     folders = stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", "5.0.8")
-    first_use(site, *folders)
+    forget_site_stack(site, *folders)
     site.run("spec", "app")
     on_path(site, folders[1])
     warnings = told(site, "app")
@@ -152,7 +152,7 @@ def test_the_shells_mpicc_is_not_that_of_the_found_mpi(site, tmp_path):
 
 
 def test_a_found_mpi_that_an_installed_one_comes_before(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "mpi"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     assert "not on the site's openmpi@4.1.6" in site.run("install", "quickmpi").stderr
     on_path(site)
     assert nodes_of(site, *suggested(told(site, "app")))["openmpi"]["external"]

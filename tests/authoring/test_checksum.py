@@ -5,15 +5,10 @@ import pytest
 from hpcpkg.authoring.editing import NotEditable, with_version
 from hpcpkg.model.version import Version
 from support import make_tarball, require
-from support.fetching import git, serving, sha256
+from support.archives import sha256
+from support.git import git
 
 UPSTREAM = {"HPCPKG_SOURCES": "cache,upstream"}
-
-
-@pytest.fixture
-def server():
-    with serving() as running:
-        yield running
 
 
 def publish(site, server, *paths):

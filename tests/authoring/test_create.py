@@ -11,7 +11,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
 from support import make_tarball, require
-from support.fetching import serving
+from support.servers import serving
 
 MAIN = {"main.c": '#include <stdio.h>\nint main(void) { return puts("it runs") < 0; }\n'}
 PROJECTS = {

@@ -24,8 +24,9 @@ from hpcpkg.fetch.http import HttpClient
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.recipe.native import NativeFormat
 from support import CHECKOUT
+from support.archives import member, tar_bytes
 from support.environments import Folder
-from support.fetching import member, reply, serving, tar_bytes
+from support.servers import reply, serving
 
 
 def refused(words):

@@ -10,15 +10,13 @@ import pytest
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.secrets import is_secret_name, mask, masked_value
 from hpcpkg.config.context import Context
-from support import require
-from support.environments import Folder, toy
-from support.recipes import script
+from support import make_tarball, require
+from support.environments import Folder
+from support.files import mode
+from support.recipes import script, toy
+from support.servers import serving
 
 SECRET = "hunter2"
-
-
-def mode(path):
-    return stat.S_IMODE(path.stat().st_mode)
 
 
 def open_copies(folder):
@@ -314,3 +312,24 @@ def test_a_compilers_message_is_no_credential(site):
         "> error: Token::getKind() has token=next_token()"
         in site.run("install", "app", status=1).stderr
     )
+
+
+@pytest.mark.parametrize("through", ["recipe", "mirror"])
+def test_a_password_in_a_url_reaches_no_log_or_receipt(site, tmp_path, through):
+    sha256 = make_tarball(tmp_path / "app-1.tar.gz", {"README": ""})
+    with serving() as server:
+        private = server.url.replace("//", "//me:hunter2@")
+        url = f"{private if through == 'recipe' else server.url}/app-1.tar.gz"
+        path = "/app-1.tar.gz" if through == "recipe" else "/mirror/app-1.tar.gz"
+        server.files[path] = (tmp_path / "app-1.tar.gz").read_bytes()
+        site.recipe(
+            "app", f"has_code = True\nversion('1', url={url!r}, sha256={sha256!r})", versions=()
+        )
+        options = ["-c", f"mirrors:site:{private}/mirror"] * (through == "mirror")
+        result = site.run(*options, "install", "app", env={"HPCPKG_SOURCES": "mirror,upstream"})
+    assert all("Authorization" in headers for at, headers in server.requests if at == path)
+    kept = (file for folder in ("store", "modules") for file in (site.root / folder).rglob("*"))
+    written = {file.name: file.read_bytes() for file in kept if file.is_file()}
+    assert server.url.encode() in written["receipt.json"]
+    assert [name for name, content in written.items() if b"hunter2" in content] == []
+    assert "hunter2" not in result.stdout + result.stderr

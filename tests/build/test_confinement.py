@@ -8,16 +8,14 @@ import pytest
 
 from hpcpkg.build.confinement import landlock_abi
 from support import skip_outside_ci
-from support.environments import toy
-from support.recipes import script
+from support.recipes import script, toy
 from support.spack_recipes import SpackRepo
 
 
-@pytest.fixture
-def site(used_site):
-    used_site.confine()
-    toy(used_site, "dep")
-    return used_site
+@pytest.fixture(autouse=True)
+def confined(site):
+    site.confine()
+    toy(site, "dep")
 
 
 @pytest.fixture

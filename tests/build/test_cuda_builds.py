@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support import require
-from support.cuda import compile_c, describe_machine, kernel_source, stand_in_toolkit
+from support.cuda import describe_machine, kernel_source, stand_in_toolkit
+from support.programs import compile_c
 
 BUILD = """
 depends_on("c", type="build")

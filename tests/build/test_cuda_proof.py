@@ -8,7 +8,8 @@ from hpcpkg.build.cuda_proof import check_cuda
 from hpcpkg.build.fatbin import device_code
 from hpcpkg.model.receipt import Receipt
 from support import make_graph, make_node, require
-from support.cuda import compile_c, fatbin, kernel_source
+from support.cuda import fatbin, kernel_source
+from support.programs import compile_c
 
 
 def findings(prefix, use, archs="70"):

@@ -9,7 +9,8 @@ import pytest
 
 from support import require
 from support.environments import Folder
-from support.recipes import script, wait_for
+from support.processes import wait_for
+from support.recipes import script
 
 
 def test_a_rule_that_failed_half_way_fails_again(site):

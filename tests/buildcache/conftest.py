@@ -6,7 +6,7 @@ import pytest
 
 from hpcpkg.buildcache import keys
 from support import Site, require
-from support.buildcache import warm_site, write_recipes
+from support.buildcache import write_recipes
 
 PUSHED = ("app", "fixed", "handled")
 
@@ -21,7 +21,7 @@ class Pusher(NamedTuple):
 def pusher(tmp_path_factory, used_root):
     """A site that has built the toy stack and pushed it to a folder. Tests change neither."""
     require("ssh-keygen")
-    site = warm_site(tmp_path_factory.mktemp("pusher"), used_root)
+    site = Site(tmp_path_factory.mktemp("pusher")).copy_caches(used_root)
     write_recipes(site)
     site.configure("config", f"config: {{install_tree: {{padded_length: {_length(site)}}}}}")
     site.run("install", *PUSHED, "client")

@@ -14,7 +14,9 @@ from hpcpkg.concretize.solving import concretize
 from hpcpkg.install.installer import plan_install
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.envops import EnvOp
-from support.buildcache import entry_file, output_of, prefix_of, signed_entry
+from support.buildcache import entry_file, signed_entry
+from support.processes import output_of
+from support.store import prefix_of
 
 LONG = "/".join(["a-rather-long-folder"] * 8)
 

@@ -17,8 +17,10 @@ from hpcpkg.buildcache.places import Folder
 from hpcpkg.buildcache.pull import pull
 from hpcpkg.model.parser import parse_spec
 from support import CHECKOUT, require
-from support.buildcache import archive_file, entry_file, indexed, output_of, prefix_of, signed_entry
-from support.fetching import serving
+from support.buildcache import archive_file, entry_file, indexed, signed_entry
+from support.processes import output_of
+from support.servers import serving
+from support.store import prefix_of
 
 
 def pushed(site, folder, name, **options):

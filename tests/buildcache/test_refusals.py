@@ -16,8 +16,9 @@ from hpcpkg.buildcache.places import Folder, Readers
 from hpcpkg.buildcache.pull import PullFailed, pull
 from hpcpkg.model.graph import Graph
 from support import make_node
-from support.buildcache import archive_file, entry_file, prefix_of, signed_entry, store_files
-from support.fetching import link, member, tar_bytes
+from support.archives import link, member, tar_bytes
+from support.buildcache import archive_file, entry_file, signed_entry
+from support.store import prefix_of, store_files
 
 
 def refusal_of(site):

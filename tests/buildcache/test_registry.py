@@ -16,8 +16,9 @@ from hpcpkg.buildcache.operations import list_binaries
 from hpcpkg.buildcache.places import open_place
 from hpcpkg.config.values import Mirror
 from support import require
-from support.buildcache import output_of, prefix_of, store_files
-from support.fetching import reply, serving
+from support.processes import output_of
+from support.servers import reply, serving
+from support.store import prefix_of, store_files
 
 PASSWORD = "open$esame"
 HTPASSWD = "$2b$04$OpHDZYs20N7KG./c/oSGD.tMqhQvKJt7QWr66wEWR.AxA1AgHmeYu"  # its bcrypt hash

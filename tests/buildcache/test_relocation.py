@@ -11,7 +11,7 @@ from hpcpkg.buildcache.relocation import Move, relocate
 from hpcpkg.buildcache.survey import Survey
 from hpcpkg.store.manifest import describe_files
 from support import require
-from support.buildcache import output_of
+from support.processes import output_of
 
 HASH = "a" * 32
 

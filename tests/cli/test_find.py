@@ -59,3 +59,20 @@ def test_a_read_only_store_can_be_used(site, store, app):
     finally:
         for path in paths:
             path.chmod(path.stat().st_mode | 0o200)
+
+
+def test_spec_and_load_work_on_a_read_only_root(site):
+    site.recipe("app")
+    site.run("install", "app")
+    site.recipe("new", 'depends_on("app")')
+    paths = [site.root, *(path for path in site.root.rglob("*") if not path.is_symlink())]
+    for path in paths:
+        path.chmod(path.stat().st_mode & ~0o222)
+    try:
+        assert "[+]      ^app@1.0" in site.run("spec", "new").stdout
+        assert "HPCPKG_LOADED" in site.run("load", "--sh", "app").stdout
+        # Modes do not hold root back, so see also that nothing was written.
+        assert set(site.workspace().store.root.rglob("*")) <= set(paths)
+    finally:
+        for path in paths:
+            path.chmod(path.stat().st_mode | 0o200)

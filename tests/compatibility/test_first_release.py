@@ -8,8 +8,10 @@ import sys
 import pytest
 
 from support import CHECKOUT, Site, require, skip_outside_ci
-from support.environments import Folder, toy
-from support.recipes import library, program
+from support.environments import Folder
+from support.recipes import library, program, toy
+
+pytestmark = pytest.mark.first_run
 
 RELEASE = "bd2288f"
 
@@ -25,11 +27,9 @@ def release(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path / "first")
+@pytest.fixture(autouse=True)
+def confined(site):
     site.confine()
-    return site
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.site_stack import nodes_of
+from support.site import nodes_of
 
 INTEL = "intel-oneapi-compilers"
 DRIVERS = {"compilers": {"c": "/made-up/cc", "cxx": "/made-up/c++", "fortran": "/made-up/fc"}}
@@ -14,8 +14,8 @@ def compiler(spec):
     return {"spec": spec, "prefix": f"/made-up/{spec}", "extra_attributes": DRIVERS}
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def externals_and_recipes(site):
     mpis = [{"spec": f"mpich@4.1.2 %{name}", "prefix": f"/mpich-{name}"} for name in ("gcc", INTEL)]
     externals = {
         "gcc": [compiler("gcc@13.2.0"), compiler("gcc@12.3.0")],
@@ -28,7 +28,6 @@ def site(site):
     site.recipe("app", 'depends_on("c", type="build")\ndepends_on("mpi")')
     site.recipe("model", 'depends_on("fortran", type="build")\ndepends_on("mpi")')
     site.recipe("linter", 'depends_on("c", type="build")\ndepends_on("llvm")')
-    return site
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """spec, why, diff and graph, through the real command line."""
 
 import json
+import re
 import signal
+import subprocess
+import sys
 import time
 from xml.etree import ElementTree
 
@@ -329,3 +332,19 @@ def test_ctrl_c_stops_the_search(site):
         assert process.returncode == 130
     finally:
         process.kill()
+
+
+def test_typos_in_shipped_recipes_get_the_nearest_without_the_solver(site):
+    code = """if True:
+        import sys
+        from hpcpkg.cli.main import main
+        assert {main(["spec", spec]) for spec in sys.argv[1:]} == {1}
+        assert "clingo" not in sys.modules
+    """
+    specs = ["hwloc+cudaa", "opnmpi", "nccl cuda_arch=71", "hwloc@99"]
+    command = [sys.executable, "-c", code, *specs]
+    result = subprocess.run(command, env=site.environ, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    variant, name, value, version = re.findall("hint: (.*)", result.stderr)
+    assert (variant, value) == ("did you mean +cuda?", "did you mean 70 or 72?")
+    assert name.startswith("did you mean openmpi") and version.startswith("the nearest are 2.")

@@ -11,7 +11,8 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.version import Version
 from hpcpkg.solver.targets import Targets
 from support import Site, make_node, require
-from support.environments import Folder, toy
+from support.environments import Folder
+from support.recipes import toy
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the targets are of x86-64")
 ZEN3 = ("-c", "machines:zen:target:zen3", "--machine", "zen")

@@ -5,12 +5,9 @@ import json
 import pytest
 
 from support import require
-from support.environments import Folder, toy
-
-
-def solved(site, *request):
-    nodes = json.loads(site.run("spec", "--json", *request).stdout)["nodes"]
-    return {node["name"]: node for node in nodes}
+from support.environments import Folder
+from support.recipes import toy
+from support.site import nodes_of
 
 
 @pytest.fixture
@@ -20,14 +17,14 @@ def greeters(site):
         toy(site, name, 'provides("greeting")', versions=("1.0", "2.0"))
     for name in ("app", "other"):
         toy(site, name, 'depends_on("greeting")')
-    assert "hello" in solved(site, "app")
+    assert "hello" in nodes_of(site, "app")
 
 
 def test_concretizer_yaml_binds_commands_and_environments(site):
     toy(site, "app", versions=("1.0", "2.0"))
     site.run("install", "app@1.0")
     site.run("config", "add", "concretizer:reuse:false")
-    assert solved(site, "app")["app"]["version"] == "2.0"
+    assert nodes_of(site, "app")["app"]["version"] == "2.0"
     for keys, version in (("", "2.0"), (", concretizer: {reuse: true}", "1.0")):
         folder = Folder(site, f"{{specs: [app]{keys}}}", name=version)
         folder.run("concretize")
@@ -39,11 +36,11 @@ def test_a_filter_on_externals_is_obeyed(site):
     externals = [{"spec": f"app@{v}", "prefix": f"/opt/{v}"} for v in ("0.1", "0.2")]
     site.configure("packages", json.dumps({"packages": {"app": {"externals": externals}}}))
     site.configure("concretizer", "concretizer: {reuse: {exclude: [app]}}")
-    assert solved(site, "app")["app"]["prefix"] == "/opt/0.2"
+    assert nodes_of(site, "app")["app"]["prefix"] == "/opt/0.2"
     site.configure(
         "concretizer", "concretizer: {reuse: {from: [{type: external, exclude: ['@0.2']}]}}"
     )
-    assert solved(site, "app")["app"]["prefix"] == "/opt/0.1"
+    assert nodes_of(site, "app")["app"]["prefix"] == "/opt/0.1"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +53,7 @@ def test_a_filter_on_externals_is_obeyed(site):
 def test_a_misnamed_file_is_read_and_a_copy_is_not(site, name, version):
     toy(site, "app", versions=("1.0", "2.0"))
     (site.root / "config" / name).write_text("packages: {app: {require: '@1.0'}}")
-    assert solved(site, "app")["app"]["version"] == version
+    assert nodes_of(site, "app")["app"]["version"] == version
     assert name in site.run("spec", "app").stderr
 
 
@@ -71,16 +68,16 @@ def test_a_file_of_spacks_that_would_change_the_result_stops_a_solve(site, secti
 def test_the_old_key_compiler_chooses_the_compiler(site, entry):
     require("clang")
     site.recipe("app", 'depends_on("c", type="build")')
-    assert "gcc" in solved(site, "app")
+    assert "gcc" in nodes_of(site, "app")
     site.configure("packages", f"packages: {{{entry}: {{compiler: [pgi, clang, gcc]}}}}")
-    assert solved(site, "app").keys() == {"app", "llvm"}
+    assert nodes_of(site, "app").keys() == {"app", "llvm"}
 
 
 @pytest.mark.parametrize(("entry", "of_other"), [("all", "hi"), ("app", "hello")])
 def test_providers_count_with_their_versions_and_under_one_package(site, greeters, entry, of_other):
     site.configure("packages", f"packages: {{{entry}: {{providers: {{greeting: [hi@1, hello]}}}}}}")
-    assert solved(site, "app")["hi"]["version"] == "1.0"
-    assert of_other in solved(site, "other")
+    assert nodes_of(site, "app")["hi"]["version"] == "1.0"
+    assert of_other in nodes_of(site, "other")
 
 
 def test_package_attributes_stop_only_the_build_that_they_would_change(site, greeters):
@@ -102,7 +99,7 @@ def test_nothing_else_is_installed_in_the_place_of_a_broken_external(site, greet
 
     externals.append({"spec": "hi@0.9", "prefix": str(site.folder)})
     site.configure("packages", json.dumps({"packages": {"hi": {"externals": externals}}}))
-    assert solved(site, "--fresh", "app")["hi"]["external"]
+    assert nodes_of(site, "--fresh", "app")["hi"]["external"]
 
 
 def test_a_groups_reuse_replaces_the_manifests(site):

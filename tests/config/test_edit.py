@@ -7,6 +7,8 @@ import pytest
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config.changes import add_setting, remove_setting
 
+pytestmark = pytest.mark.first_run
+
 COMMENTED = """\
 # Site rules
 packages:

@@ -16,6 +16,8 @@ from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.source import Source
 
+pytestmark = pytest.mark.first_run
+
 USER = pwd.getpwuid(os.getuid()).pw_name
 
 

@@ -11,6 +11,8 @@ from hpcpkg.config.show import as_yaml
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 
+pytestmark = pytest.mark.first_run
+
 
 def policy_of(site, text, **options):
     site.configure("packages", text)

@@ -14,7 +14,7 @@ import pytest
 
 from support import Site, require
 from support.containers import TEXT, write_environment
-from support.sbom import validated
+from support.sbom import validate_sbom
 
 # hpcpkg's wheels come from the site's index.
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1800)]
@@ -61,7 +61,7 @@ def check_contents(prefix):
     assert (prefix / "view/bin/app").is_symlink()
     names = [name for _, folders, files in os.walk(prefix) for name in folders + files]
     assert [name for name in names if name.startswith("libcuda.")] == []
-    validated((prefix / "sbom.spdx.json").read_text())
+    validate_sbom((prefix / "sbom.spdx.json").read_text())
 
 
 def run_scripts(build, prefix, output):

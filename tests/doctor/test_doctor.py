@@ -18,21 +18,15 @@ from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.store import Store
 from hpcpkg.store.locks import LocksUnsupported
 from support import PLATFORM, make_graph, make_node, require
-from support.fetching import reply, serving, sha256
+from support.archives import sha256
+from support.programs import write_script
+from support.servers import reply, serving
 from support.store import put, receipt_file
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def two_stage_folders(site):
     site.configure("config", "config: {build_stage:: [$root/stage, $root/other]}")
-    return site
-
-
-def script(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 def faults(findings):
@@ -60,7 +54,7 @@ def test_a_fault_in_the_configuration_is_the_only_finding(site):
 
 def test_compilers_are_tried_as_builds_would_run_them(site):
     wrapper = f'[ "$LICENCE" ] || {{ echo no licence >&2; exit 1; }}; exec {require("gcc")} "$@"'
-    command = script(site.folder / "bin/cc", wrapper)
+    command = write_script(site.folder / "bin/cc", wrapper)
     entry = f"spec: gcc@%s, prefix: {site.folder}, extra_attributes: {{compilers: {{c: {command}}}"
     site.configure(
         "packages",
@@ -74,7 +68,7 @@ def test_compilers_are_tried_as_builds_would_run_them(site):
 
 
 def test_externals_that_vanished_or_changed(site):
-    script(site.folder / "tools/bin/cmake", "echo cmake version 3.30.1")
+    write_script(site.folder / "tools/bin/cmake", "echo cmake version 3.30.1")
     site.configure(
         "packages",
         f"""
@@ -146,7 +140,7 @@ def test_an_exhausted_quota_is_met_by_a_write(site, monkeypatch):
     ],
 )
 def test_quota_commands_are_read(tmp_path, command, kind, output, room):
-    script(tmp_path / command, f"echo '{output}'; exit 1")
+    write_script(tmp_path / command, f"echo '{output}'; exit 1")
     assert quota_of(Mount(tmp_path, kind), {"PATH": str(tmp_path)}) == room
 
 
@@ -198,7 +192,7 @@ def test_folders_from_before_a_store_was_shared(site):
     ],
 )
 def test_the_gpu_and_driver_against_the_profile(site, gpu, expected):
-    site.environ["PATH"] = str(script(site.folder / "bin/nvidia-smi", f"echo {gpu}").parent)
+    site.environ["PATH"] = str(write_script(site.folder / "bin/nvidia-smi", f"echo {gpu}").parent)
     site.configure("machines", "machines: {big: {cuda_arch: [80], cuda_driver: 535}}")
     findings = hardware.check_gpu(Case(site.workspace(overrides=["config:machine:big"])))
     assert [fault.split()[0] for fault in faults(findings)] == expected

@@ -1,9 +1,12 @@
 import pytest
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Warnings
 from hpcpkg.config import ConfigError
 from hpcpkg.environments.views import read_views
 from support.environments import Folder
+
+pytestmark = pytest.mark.first_run
 
 MACHINES = """
 machines:
@@ -12,10 +15,9 @@ machines:
 """
 
 
-@pytest.fixture
-def site(fresh_site):
-    fresh_site.configure("machines", MACHINES)
-    return fresh_site
+@pytest.fixture(autouse=True)
+def machine_profiles(site):
+    site.configure("machines", MACHINES)
 
 
 def on(machine):
@@ -162,3 +164,13 @@ def test_a_fault_is_told_with_its_line(site, keys, line, words):
         read_views(folder.workspace().environment)
     assert (caught.value.origin.file, caught.value.origin.line) == (str(folder.manifest), line)
     assert words in "\n".join([caught.value.cause, *caught.value.details])
+
+
+def test_a_manifest_as_people_write_it(fresh_site):
+    folder = Folder(fresh_site)
+    text = "\ufeffhpcpkg:\r\n\tspecs: hwloc@2.10\u00a0\u2013cuda\u00a0^zlib\r\n"
+    folder.manifest.write_bytes(text.encode())
+    assert folder.roots() == ["hwloc@2.10~cuda ^zlib"]
+    folder.manifest.write_text("hpcpkg:\n  specs: [a]\n  specs: [b]\n")
+    with pytest.raises(HpcpkgError, match=r"hpcpkg.yaml:3: .* the first is on line 2"):
+        folder.roots()

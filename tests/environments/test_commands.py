@@ -5,7 +5,8 @@ import pytest
 
 from hpcpkg.environments.locking import lock
 from support import HPCPKG, Site
-from support.environments import Folder, toy
+from support.environments import Folder
+from support.recipes import toy
 from support.shells import AWKWARD, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 
 COMMENTED = """\

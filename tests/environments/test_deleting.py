@@ -1,119 +1,14 @@
-"""What hpcpkg did not write stays, and so does what may be in use."""
+"""Environments keep files that hpcpkg did not write, and the packages that they may use."""
 
-import hashlib
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from hpcpkg.base.ownership import NotOurs, claim, remove_claimed, remove_record
-from support.environments import Folder, toy
-from support.store import put, receipt_file
-
-HASH = "abcdefghijklmnopqrstuvwxyz234567"
-
-
-def write(path, text="mine"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
-
-
-def test_a_folder_without_a_marker_is_neither_claimed_nor_removed(tmp_path):
-    mine = write(tmp_path / "folder/mine")
-    (tmp_path / "link").symlink_to(tmp_path / "ours")
-    claim(tmp_path / "ours")
-    for act in (claim, remove_claimed, remove_record):
-        for folder in (mine.parent, tmp_path / "link"):
-            with pytest.raises(NotOurs):
-                act(folder)
-    assert mine.exists()
-
-
-def test_spacks_installs_in_the_install_tree_stay(site, tmp_path):
-    tree = tmp_path / "opt"
-    theirs = [
-        write(tree / f"linux-zen3/zlib-1.3-{HASH}/{name}") for name in ("lib/z", ".spack/spec.json")
-    ]
-    theirs.append(write(tree / f"app/1.0-{HASH}/data"))
-    toy(site, "app")
-    write(tmp_path / "e/spack.yaml", f"spack: {{config: {{install_tree: {{root: {tree}}}}}}}")
-    site.run("-e", tmp_path / "e", "install", "--add", "app")
-    assert "nothing to remove" in site.run("-e", tmp_path / "e", "gc", "-y").stderr
-    site.run("-e", tmp_path / "e", "uninstall", "-y", "--all", "--force")
-    assert all(path.exists() for path in theirs)
-    assert [path.name for path in (tree / "app").iterdir()] == [f"1.0-{HASH}"]
-
-
-def test_a_folder_that_stands_where_a_prefix_goes_is_set_aside(site):
-    toy(site, "app")
-    (node,) = json.loads(site.run("spec", "--json", "app").stdout)["nodes"]
-    write(site.root / node["prefix"] / "bin/mine")
-    assert f"{node['prefix']}.kept" in site.run("install", "app").stderr
-    assert (site.root / f"{node['prefix']}.kept/bin/mine").read_text() == "mine"
-    site.run("verify")
-
-
-@pytest.mark.parametrize("command", [("uninstall", "-y", "app"), ("gc", "-y")])
-def test_a_removal_sets_aside_what_was_added_or_edited(site, command):
-    prefix = put(site.workspace().store, "app").prefix
-    write(prefix / "etc/licence")
-    write(prefix / "bin/app", "#!/bin/sh\necho app 2.0\n")
-    write(prefix / "bin/__pycache__/x.pyc")
-    said = site.run(*command).stderr
-    assert f"kept in {prefix}.kept what hpcpkg did not write: bin/app, etc" in said
-    kept = prefix.with_name(f"{prefix.name}.kept")
-    assert sorted(p.name for p in kept.rglob("*") if p.is_file()) == ["app", "licence"]
-    assert not prefix.exists()
-
-
-@pytest.mark.parametrize("is_damaged", [True, False])
-def test_a_repair_keeps_an_added_file_in_its_place(site, is_damaged):
-    toy(site, "app", files={"etc/app.conf": "as shipped"})
-    site.run("install", "app")
-    prefix = site.prefix("app")
-    licence = write(prefix / "etc/licence")
-    if is_damaged:
-        write(prefix / "etc/app.conf", "edited")
-    assert "etc/licence was added" in site.run("verify", status=1).stdout
-    said = site.run("verify", "--repair").stderr
-    assert f"kept in {prefix} what hpcpkg did not write: etc/licence" in said
-    assert (licence.read_text(), (prefix / "etc/app.conf").read_text()) == ("mine", "as shipped")
-    edited = prefix.with_name(f"{prefix.name}.kept") / "etc/app.conf"
-    assert edited.read_text() == "edited" if is_damaged else not edited.exists()
-    site.run("verify")
-
-
-@pytest.mark.parametrize("damage", ["file", "receipt"])
-def test_a_package_whose_rebuild_fails_stays_as_it_was(site, damage):
-    fault = site.folder / "fault"
-    body = f"""
-        def install(self, ctx):
-            ctx.write(ctx.prefix / "a", "a")
-            ctx.run("test", "!", "-e", {str(fault)!r})
-            ctx.write(ctx.prefix / "b", "b")
-    """
-    site.recipe("app", body)
-    site.run("install", "app")
-    prefix = site.prefix("app")
-    fault.touch()
-    write(prefix / "licence")
-    write(prefix / ("a" if damage == "file" else ".hpcpkg/receipt.json"), "damaged")
-
-    def state():
-        files = [*prefix.glob("[!.]*"), *prefix.glob(".hpcpkg/[rm]*.json")]
-        return {path.name: path.read_text() for path in files}
-
-    before = state()
-    command = ("verify", "--repair") if damage == "file" else ("install", "app")
-    site.run(*command, status=1)
-    site.run("gc", "-y")
-    assert state() == before
-    fault.unlink()
-    site.run(*command)
-    assert [(prefix / name).read_text() for name in ("a", "b", "licence")] == ["a", "b", "mine"]
+from support.environments import Folder
+from support.files import write
+from support.recipes import toy
 
 
 @pytest.mark.parametrize("link_type", ["symlink", "hardlink", "copy"])
@@ -215,40 +110,6 @@ def test_what_is_locked_and_not_installed_is_not_taken_from_the_store(site):
     assert site.installed() == ["app"]
 
 
-@pytest.mark.parametrize("names_its_store", [True, False], ids=["current", "first release"])
-def test_a_store_touches_only_its_own_modules(site, names_its_store):
-    toy(site, "app")
-    toy(site, "other")
-    site.run("install", "app", "other")
-    files = [path for path in (site.root / "modules").rglob("*") if path.is_file()]
-    for path in () if names_its_store else files:
-        lines = path.read_text().splitlines(keepends=True)
-        path.write_text("".join(line for line in lines if " Store: " not in line))
-    before = {path: path.read_text() for path in files}
-    folder = Folder(site, "{specs: [app], config: {install_tree: $env/store}}")
-    assert "which this store did not write" in folder.run("install").stderr
-    folder.run("module", "lmod", "refresh", status=None)
-    folder.run("uninstall", "-y", "--force", "app")
-    assert {path: path.read_text() for path in files} == before
-    site.run("uninstall", "-y", "--all")
-    assert not any(path.exists() for path in files)
-
-
-@pytest.mark.parametrize(
-    ("key", "value"),
-    [("types", "x"), ("types", ["build"]), ("types", 5), ("virtuals", None), ("hash", [])],
-)
-def test_all_that_a_damaged_receipt_may_need_stays(fresh_site, key, value):
-    store = fresh_site.workspace().store
-    lib = put(store, "lib")
-    path = receipt_file(store, put(store, "app", on=[lib], explicit=True))
-    data = json.loads(path.read_text())
-    data["graph"]["nodes"][0]["dependencies"][0][key] = value
-    path.write_text(json.dumps(data))
-    assert "is damaged" in fresh_site.run("gc", "-y").stderr
-    assert store.receipt(lib.node)
-
-
 @pytest.mark.parametrize(("key", "value"), [("folder", ""), ("folder", 1), ("locked", "x")])
 def test_all_that_a_damaged_environment_may_need_stays(site, key, value):
     toy(site, "app")
@@ -257,39 +118,6 @@ def test_all_that_a_damaged_environment_may_need_stays(site, key, value):
     path.write_text(json.dumps({**json.loads(path.read_text()), key: value}))
     assert f"{path} is damaged" in site.run("gc", "-y", status=1).stderr
     assert site.installed() == ["app"]
-
-
-def test_clean_takes_only_hpcpkgs_own_stages_and_caches(site):
-    stages = site.folder / "scratch"
-    site.configure("config", f"config: {{build_stage: [{stages}]}}")
-    names = ["notes", "huggingface/model", "downloads/data.zip", "index/mine.pkl", "ccache/0/x"]
-    names += ["config/0123abcd.json", f"downloads/sources-v1/{'0' * 64}/mine.tar"]
-    mine = [write(site.root / "cache" / name) for name in names]
-    mine += [write(stages / f"{name}-1.3-{HASH}/src") for name in ("spack-stage-zlib", "zlib")]
-    site.recipe("app", "def install(self, ctx): ctx.run('false')", files={"README": "text"})
-    site.run("install", "app", status=1)
-    site.run("-c", f"config:install_tree:{site.folder}/other", "install", "app", status=1)
-    assert len(list(stages.glob("app-*"))) == 2
-    digest = hashlib.sha256((site.folder / "sources/app-1.0.tar.gz").read_bytes()).hexdigest()
-    download = site.root / "cache/downloads/sources-v1" / digest
-    assert download.exists()
-
-    assert "huggingface" in site.run("clean", "--all").stderr
-    assert all(path.read_text() == "mine" for path in mine)
-    assert len(list(stages.glob("app-*"))) == 1
-    assert not download.exists()
-    assert not list(site.root.glob("cache/private-*/index"))
-
-
-def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
-    toy(site, "app")
-    folder, mirror = Folder(site, "specs: [app]"), site.folder / "mirror"
-    folder.run("mirror", "create", "-d", mirror)
-    mine = [write(mirror / "environment/job.sh"), write(mirror / "setup.sh")]
-    assert "job.sh" in folder.run("mirror", "create", "-d", mirror).stderr
-    said = folder.run("mirror", "create", "-d", mirror, "--with-hpcpkg", status=1).stderr
-    assert f"{mirror}/setup.sh is in the way" in said
-    assert all(path.read_text() == "mine" for path in mine)
 
 
 def test_a_renamed_environment_keeps_its_packages_when_another_takes_its_path(site):
@@ -336,56 +164,6 @@ def test_removing_an_environment_keeps_its_spack_yaml(site):
     assert os.listdir(manifest.parent) == ["spack.yaml.kept"]
 
 
-def test_a_package_whose_receipt_is_gone_stays_with_what_it_needs(site):
-    toy(site, "dep")
-    toy(site, "app", 'depends_on("dep")')
-    site.run("install", "app")
-    prefix = site.prefix("app")
-    (prefix / ".hpcpkg/receipt.json").unlink()
-    assert "has no receipt" in site.run("gc", "-y").stderr
-    assert (prefix / "bin/app").exists() and site.installed() == ["dep"]
-    site.run("uninstall", "-y", "app")
-    assert not prefix.exists()
-
-
-def test_an_install_that_serves_as_an_external_stays(site):
-    toy(site, "base")
-    toy(site, "dep", 'depends_on("base")')
-    for name in ("first", "app"):
-        toy(site, name, 'depends_on("dep")')
-    site.run("install", "first")
-    externals = [{"spec": "dep@0.9", "prefix": str(site.prefix("dep"))}]
-    site.configure("packages", json.dumps({"packages": {"dep": {"externals": externals}}}))
-    site.run("install", "app ^dep@0.9")
-    site.run("uninstall", "-y", "first")
-    site.run("gc", "-y")
-    assert site.installed() == ["app", "base", "dep"]
-
-
-@pytest.mark.parametrize("kind", ["tcl", "lmod"])
-def test_a_module_that_was_copied_or_edited_is_kept(site, kind):
-    toy(site, "app")
-    site.run("install", "app")
-    module = Path(site.run("module", kind, "find", "--full-path", "app").stdout.strip())
-    original = module.read_text()
-    copy = write(module.with_stem("mine"), original)
-    for command in (f"module {kind} refresh", "uninstall -y app"):
-        write(module, original + command)
-        assert "is kept as" in site.run(*command.split()).stderr
-    endings = [path.read_text()[len(original) :] for path in sorted(module.parent.glob(".*"))]
-    assert endings == [f"module {kind} refresh", "uninstall -y app"]
-    assert copy.exists() and not module.exists()
-
-
-def test_a_bill_of_materials_replaces_only_another(site):
-    toy(site, "app")
-    notes = write(site.folder / "out/notes")
-    for _ in range(2):
-        site.run("sbom", "-o", notes, "app")
-    assert sorted(os.listdir(notes.parent)) == ["notes", "notes.kept"]
-    assert notes.with_name("notes.kept").read_text() == "mine"
-
-
 @pytest.mark.parametrize("later", ["app", "other"])
 def test_an_environment_from_a_backup_keeps_its_packages(site, later):
     for name in ("app", "other"):
@@ -416,16 +194,6 @@ def test_removing_an_environment_spares_the_one_that_had_its_name(site, second_u
     site.run("env", "remove", "-y", "work")
     site.run("gc", "-y")
     assert site.installed() == ["app"]
-
-
-def test_clean_leaves_what_was_put_among_the_downloads(site):
-    site.recipe("app", "def install(self, ctx): ctx.write(ctx.prefix / 'a', '')", files={"a": ""})
-    site.run("install", "app")
-    (download,) = site.root.glob("cache/downloads/sources-v1/*/*")
-    layout = download.parent.parent
-    mine = [write(path) for path in (download.with_name("licensed.tar"), layout / "notes/sums")]
-    assert "licensed.tar" in site.run("clean", "--downloads").stderr
-    assert [path.exists() for path in (download, *mine)] == [False, True, True]
 
 
 @pytest.mark.parametrize("hidden_files", ["moved", "left"])
@@ -470,15 +238,6 @@ def test_an_earlier_view_keeps_its_packages_until_it_is_deleted(site):
     folder.run("install")
     site.run("gc", "-y")
     assert site.installed() == ["new"]
-
-
-def test_a_mirror_keeps_another_file_at_a_sources_path(site):
-    site.recipe("app", files={"README": "text"})
-    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
-    (file,) = site.folder.glob("mirror/sources-v1/*/*")
-    write(file)
-    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
-    assert file.with_name(f"{file.name}.kept").read_text() == "mine"
 
 
 def test_an_environment_that_lost_its_hidden_folder_is_the_same(site):

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from support import require
-from support.environments import Folder, toy
+from support.environments import Folder
+from support.recipes import toy
 
 MAKEFILE = """\
 include config.mk

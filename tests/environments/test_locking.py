@@ -5,16 +5,16 @@ import pytest
 
 from hpcpkg.environments.locking import lock
 from hpcpkg.solver.errors import Unsatisfiable
-from support.environments import Folder, toy
+from support.environments import Folder
+from support.recipes import toy
 
 
-@pytest.fixture
-def site(site):
+@pytest.fixture(autouse=True)
+def toy_recipes(site):
     toy(site, "lib", 'variant("fast", default=False)', versions=("2.0", "1.0"))
     toy(site, "other", versions=("1.0",))
     toy(site, "app", 'depends_on("lib")\ndepends_on("other")')
     toy(site, "legacy", 'depends_on("lib@:1")')
-    return site
 
 
 def files_of(site):

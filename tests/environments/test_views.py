@@ -13,10 +13,7 @@ from hpcpkg.model.receipt import Receipt
 from support import make_graph, make_node
 from support.environments import Folder
 
-
-@pytest.fixture
-def site(fresh_site):
-    return fresh_site
+pytestmark = pytest.mark.first_run
 
 
 def put(site, name, files, version="1.0", on=(), **fields):

@@ -6,7 +6,8 @@ import pytest
 
 from hpcpkg.environments.locking import lock
 from support import require
-from support.environments import Folder, toy
+from support.environments import Folder
+from support.recipes import toy
 
 
 @pytest.fixture

@@ -7,9 +7,15 @@ import subprocess
 import pytest
 
 from support import CHECKOUT, require
-from support.cuda import compile_c
-from support.shipped_recipes import have
-from support.site_stack import first_use, on_path, stand_in_cuda, stand_in_nccl, stand_in_openmpi
+from support.programs import compile_c
+from support.shipped_recipes import declare_externals
+from support.site_stack import (
+    forget_site_stack,
+    on_path,
+    stand_in_cuda,
+    stand_in_nccl,
+    stand_in_openmpi,
+)
 
 
 @pytest.fixture
@@ -45,7 +51,7 @@ def locked(hpcpkg):
 
 def test_lbann_gets_an_mpi_of_its_own_and_a_definition(site, copy, login_node, tmp_path):
     require("gfortran")
-    first_use(site, stand_in_openmpi(tmp_path / "site-mpi"), site.environ["PATH"])
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "site-mpi"), site.environ["PATH"])
     hpcpkg = copy("lbann-container")
     (nodes,) = (each for each in locked(hpcpkg) if "lbann" in each)
     assert nodes["lbann"]["variants"]["cuda_arch"] == ["70"]
@@ -63,7 +69,7 @@ def test_lbann_gets_an_mpi_of_its_own_and_a_definition(site, copy, login_node, t
 def test_lbanns_image_gets_rdma_core_on_a_machine_with_infiniband(site, copy, login_node):
     require("gfortran")
     site.configure("machines", "machines: {nodes: {target: x86_64_v4, fabric: verbs}}")
-    have(site, "rdma-core@44.0")
+    declare_externals(site, "rdma-core@44.0")
     _, build, final = copy("lbann-container")("containerize", "--dry-run").stdout.split("FROM ")
     assert "libibverbs-dev" in build
     assert "ibverbs-providers" in final
@@ -107,7 +113,7 @@ def test_activation_points_a_build_at_the_libraries(site, copy, site_tools, tmp_
     for name in ("cufft", "curand", "cusolver", "cusparse", "nvrtc"):
         (cuda.parent / f"lib64/lib{name}.so").symlink_to("libcublas.so")
         (cuda.parent / f"include/{name.replace('solver', 'solverDn')}.h").touch()
-    first_use(site, cuda, site.environ["PATH"])
+    forget_site_stack(site, cuda, site.environ["PATH"])
     require("ccache")
     require("ninja")
     homes = {"NCCL_HOME": str(nccl), "CUDNN_HOME": str(cudnn)}

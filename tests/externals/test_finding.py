@@ -15,20 +15,21 @@ from hpcpkg.externals.recording import find_compilers, find_externals
 from hpcpkg.host.detection import Detector
 from hpcpkg.host.search import Search
 from support import CHECKOUT, require
-from support.programs import script, stand_in, stand_in_gcc
+from support.programs import stand_in, stand_in_gcc, write_script
+
+pytestmark = pytest.mark.first_run
 
 TOOL = 'tags = ("build-tools",)\nexecutables = (r"^tool$",)\nhome_variables = ("TOOL_HOME",)'
 
 
-@pytest.fixture
-def site(site):
-    """A site with an empty PATH, and the compilers' and MPIs' recipes alone, which is quicker."""
+@pytest.fixture(autouse=True)
+def few_recipes_and_no_path(site):
+    """An empty PATH, and only the recipes of compilers and MPIs, which is quicker."""
     names = "gcc llvm intel-oneapi-compilers nvhpc cce cray-mpich spectrum-mpi intel-oneapi-mpi"
     for name in (*names.split(), "mvapich", "mvapich2"):
         shutil.copytree(CHECKOUT / "repo/packages" / name, site.repo / "packages" / name)
     site.configure("repos", f"repos:: [{site.repo}]")
     site.environ = {"HPCPKG_ROOT": str(site.root), "PATH": ""}
-    return site
 
 
 def on_path(site, *folders):
@@ -136,7 +137,7 @@ def test_a_command_that_hangs_or_a_recipe_that_fails_costs_only_itself(site, tmp
     site.recipe(
         "tool", TOOL + "\ndef detect(self, probe):\n    return Found(probe.output().strip())"
     )
-    script(tmp_path / "a/bin/tool", f"exec {require('sleep')} 600")
+    write_script(tmp_path / "a/bin/tool", f"exec {require('sleep')} 600")
     stand_in(tmp_path / "b/bin/tool", "no version!")
     stand_in(tmp_path / "c/bin/tool", "1.5")
     detector = Detector({}, warnings := Warnings(), time_limit=3)
@@ -181,7 +182,7 @@ def test_a_fortran_compiler_that_arrives_later(site, tmp_path):
 def test_external_find_by_library_and_in_an_environment(site, tmp_path):
     detect = "def detect(self, probe):\n    return Found(probe.path.name.partition('.so.')[2])"
     site.recipe("blas", f'libraries = (r"^libblas\\.so\\.",)\n{detect}')
-    script(tmp_path / "conda/lib/libblas.so.3.1", "")
+    write_script(tmp_path / "conda/lib/libblas.so.3.1", "")
     (tmp_path / "conda/conda-meta").mkdir()
     site.environ["LD_LIBRARY_PATH"] = str(tmp_path / "conda/lib")
     assert find_externals(site.workspace(), everything=True) == []
@@ -262,7 +263,7 @@ def test_vendors_are_recognised_from_stand_ins(site, tmp_path, command, output, 
 
 def test_a_stand_in_mvapich_that_calls_itself_mpich(site, tmp_path):
     on_path(site, stand_in(tmp_path / "bin/mpichversion", "MPICH Version: 4.1").parent)
-    script(tmp_path / "lib/pkgconfig/mvapich.pc", "Name: mvapich\nVersion: 4.1")
+    write_script(tmp_path / "lib/pkgconfig/mvapich.pc", "Name: mvapich\nVersion: 4.1")
     assert [str(decl.spec) for decl in find_externals(site.workspace())] == ["mvapich@4.1"]
 
 
@@ -280,7 +281,7 @@ def test_a_stand_in_cray_programming_environment(site, tmp_path):
 
 
 def test_a_command_that_cannot_run_is_shown(site, tmp_path):
-    script(tmp_path / "bin/mpichversion", "echo 'libcxi.so.1: not found' >&2; exit 127")
+    write_script(tmp_path / "bin/mpichversion", "echo 'libcxi.so.1: not found' >&2; exit 127")
     with pytest.raises(HpcpkgError) as caught:
         find_externals(site.workspace(), ["mvapich"], [tmp_path])
     assert caught.value.details == (f"{tmp_path}/bin/mpichversion failed: libcxi.so.1: not found",)

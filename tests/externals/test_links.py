@@ -8,6 +8,8 @@ from hpcpkg.externals.policy import site_policy
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.solver.check import faults
 
+pytestmark = pytest.mark.first_run
+
 
 def declare(site, needs, second_id="new"):
     site.recipe("table", 'depends_on("mpi", type=("link", "run"))')

@@ -11,11 +11,12 @@ from hpcpkg.build.provenance import compilers_of
 from hpcpkg.externals.policy import site_policy
 from hpcpkg.host.fabric import node_fabrics
 from support import CHECKOUT, require
-from support.cuda import compile_c, kernel_source
-from support.programs import Modules, stand_in
+from support.cuda import kernel_source
+from support.module_systems import Modules
+from support.programs import compile_c, stand_in
+from support.site import nodes_of
 from support.site_stack import (
-    first_use,
-    nodes_of,
+    forget_site_stack,
     on_path,
     stand_in_cuda,
     stand_in_nccl,
@@ -25,13 +26,12 @@ from support.site_stack import (
 INTEL = "Intel(R) oneAPI DPC++/C++ Compiler 2024.1.0 (2024.1.0.20240308)"
 
 
-@pytest.fixture
-def site(used_site):
-    """A site with two packages that need MPI, and an MPI that is built in no time."""
+@pytest.fixture(autouse=True)
+def recipes_that_need_mpi(site):
+    """Two packages that need MPI, and an MPI that is built in no time."""
     for name in ("app", "other"):
-        used_site.recipe(name, 'depends_on("mpi")')
-    used_site.recipe("quickmpi", 'provides("mpi")')
-    return used_site
+        site.recipe(name, 'depends_on("mpi")')
+    site.recipe("quickmpi", 'provides("mpi")')
 
 
 def mpi_of(site, *args):
@@ -41,7 +41,7 @@ def mpi_of(site, *args):
 
 
 def test_an_mpi_is_found_once_and_serves_what_needs_one(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     note = site.run("spec", "app").stderr
     assert f"found the site's openmpi@4.1.6 ({tmp_path}/a)" in note and "external find" in note
     on_path(site, stand_in_openmpi(tmp_path / "b", "5.0.8"))
@@ -53,12 +53,14 @@ def test_an_mpi_is_found_once_and_serves_what_needs_one(site, tmp_path):
 
 
 def test_the_mpi_of_the_shell_comes_before_a_newer_one_behind_it(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", "5.0.8"))
+    forget_site_stack(
+        site, stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", "5.0.8")
+    )
     assert mpi_of(site, "app") == str(tmp_path / "a")
 
 
 def test_one_that_is_added_later_comes_first_and_a_root_keeps_its_own(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a", "5.0.8"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a", "5.0.8"))
     site.run("install", "app")
     on_path(site, stand_in_openmpi(tmp_path / "b"))
     site.run("external", "find", "mpi")
@@ -67,14 +69,14 @@ def test_one_that_is_added_later_comes_first_and_a_root_keeps_its_own(site, tmp_
 
 
 def test_an_mpi_that_is_asked_for_by_name_is_built(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     assert mpi_of(site, "openmpi") == "openmpi"
     assert mpi_of(site, "app ^openmpi") == str(tmp_path / "a")
 
 
 @pytest.mark.parametrize("declared", [False, True])
 def test_an_mpi_installed_by_name_comes_first_and_a_root_keeps_its_own(site, tmp_path, declared):
-    first_use(site, stand_in_openmpi(tmp_path / "a"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     if declared:
         site.run("external", "find", "mpi")
     site.run("install", "app")
@@ -86,13 +88,13 @@ def test_an_mpi_installed_by_name_comes_first_and_a_root_keeps_its_own(site, tmp
 
 def test_an_mpi_that_was_only_a_dependency_serves_only_the_root_that_has_it(site, tmp_path):
     site.run("install", "app ^quickmpi")
-    first_use(site, stand_in_openmpi(tmp_path / "a"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     assert mpi_of(site, "app") == "quickmpi"
     assert mpi_of(site, "other") == str(tmp_path / "a")
 
 
 def test_a_found_mpi_of_a_faulty_version_is_passed_over_unless_it_is_named(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a", "4.1.4"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a", "4.1.4"))
     assert mpi_of(site, "app") == "openmpi"
     assert "passed over: its version is faulty: MPI_M" in site.run("why", "app", "mpi").stdout
     assert mpi_of(site, "app ^openmpi@4.1.4") == str(tmp_path / "a")
@@ -100,7 +102,7 @@ def test_a_found_mpi_of_a_faulty_version_is_passed_over_unless_it_is_named(site,
 
 
 def test_a_found_mpi_with_only_tcp_is_passed_over_on_a_fabric(site, tmp_path):
-    first_use(site, stand_in_openmpi(tmp_path / "a", components=()))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a", components=()))
     site.configure("machines", "machines: {ib: {fabric: verbs}, plain: {fabric: none}}")
     assert mpi_of(site, "--machine", "plain", "app") == str(tmp_path / "a")
     assert mpi_of(site, "--machine", "ib", "app") == "openmpi"
@@ -117,7 +119,7 @@ def test_a_found_mpi_with_only_tcp_is_passed_over_on_a_fabric(site, tmp_path):
     ],
 )
 def test_a_found_mpi_has_to_reach_the_very_fabric(site, tmp_path, component, fabric, fits):
-    first_use(site, stand_in_openmpi(tmp_path / "a", components=[component]))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "a", components=[component]))
     site.configure("machines", f"machines: {{nodes: {{fabric: {fabric}}}}}")
     assert (mpi_of(site, "--machine", "nodes", "app") == str(tmp_path / "a")) == fits
 
@@ -145,7 +147,7 @@ def test_it_is_recorded_with_the_modules_that_it_needs(site, tmp_path, variable)
     modules.write("compiler/12", f"prepend-path MODULEPATH {tmp_path}/modules/.for-12")
     modules.write(".for-12/mpi/4.1", f"prepend-path PATH {folder}", "setenv OMPI_MCA_pml ucx")
     modules.write("later/1", f"setenv MPI_HOME {folder.parent}")
-    first_use(site)
+    forget_site_stack(site)
     plain = {**site.environ, **modules.environ}
     site.environ.update(modules.after_loading("editor", "compiler", "mpi", "later"))
     assert "openmpi@4.1.6 (mpi/4.1)" in site.run("spec", "app").stderr
@@ -166,7 +168,7 @@ def test_the_stored_record(site):
 
 
 def test_the_compiler_of_an_mpi_is_read_from_its_libraries(site, tmp_path):
-    first_use(
+    forget_site_stack(
         site, stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", comment=INTEL)
     )
     gcc = subprocess.check_output([require("gcc"), "-dumpfullversion"], text=True).strip()
@@ -219,7 +221,7 @@ def hopper(site, tmp_path):
     stand_in(tmp_path / "driver/bin/nvidia-smi", "9.0, 580.65.06")
     nccl = stand_in_nccl(tmp_path / "nccl", "2.28.9", 13, "75", "90")
     cuda, mpi = stand_in_cuda(tmp_path / "cuda", "13.0.88"), stand_in_openmpi(tmp_path / "mpi")
-    first_use(site, tmp_path / "driver/bin", cuda, mpi)
+    forget_site_stack(site, tmp_path / "driver/bin", cuda, mpi)
     site.environ["NCCL_HOME"] = str(nccl)
     return site
 

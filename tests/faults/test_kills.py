@@ -10,8 +10,10 @@ import pytest
 
 from hpcpkg.modules.refresh import module_path
 from hpcpkg.ops.verify import verify
-from support import require
-from support.buildcache import output_of, prefix_of, warm_site, write_recipes
+from support import Site, require
+from support.buildcache import write_recipes
+from support.processes import output_of
+from support.store import prefix_of
 
 KILLER = [sys.executable, Path(__file__).with_name("killer.py")]
 NEVER = 10**9
@@ -26,7 +28,7 @@ REACH = {BUILD: set("dbsm"), PULL: set("sm"), UNINSTALL: set("sm")}
 def pushed(tmp_path_factory, used_root):
     """A site whose small stack is in a binary cache."""
     require("ssh-keygen")
-    site = warm_site(tmp_path_factory.mktemp("kills"), used_root)
+    site = Site(tmp_path_factory.mktemp("kills")).copy_caches(used_root)
     write_recipes(site)
     site.configure("config", "config: {build_stage: [$root/stage]}")
     site.run("key", "create")

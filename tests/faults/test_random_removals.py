@@ -11,7 +11,7 @@ import pytest
 
 from hpcpkg.base.ownership import MARKER
 from hpcpkg.cli.main import main
-from support.environments import toy
+from support.recipes import toy
 
 HASH = "abcdefghijklmnopqrstuvwxyz234567"
 PACKAGES = {"lib": (), "app": ("lib",), "tool": ()}

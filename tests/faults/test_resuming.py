@@ -11,7 +11,8 @@ from hpcpkg.base.listings import list_state
 from hpcpkg.build.logs import ran_out_of_memory
 from hpcpkg.build.salvage import roll_back
 from support import require
-from support.recipes import is_alive, script, wait_for
+from support.processes import is_alive, wait_for
+from support.recipes import script
 
 SECOND = 10**9
 

@@ -1,12 +1,6 @@
 import pytest
 
-from support.fetching import make_fetcher, serving
-
-
-@pytest.fixture
-def server():
-    with serving() as running:
-        yield running
+from support.fetching import make_fetcher
 
 
 @pytest.fixture

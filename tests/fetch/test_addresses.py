@@ -8,7 +8,9 @@ import pytest
 from hpcpkg.fetch.errors import Unreachable
 from hpcpkg.fetch.http import HttpClient
 from hpcpkg.recipe.catalog import BrokenRecipe
-from support.fetching import dropping, fetch_one, refusing, reply, sha256
+from support.archives import sha256
+from support.fetching import fetch_one
+from support.servers import dropping, refusing, reply
 
 DATA = b"the source"
 VERSION = f'version("1.2.3", sha256="{sha256(DATA)}")'

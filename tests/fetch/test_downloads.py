@@ -10,7 +10,8 @@ import pytest
 
 from hpcpkg.base.secrets import redact
 from support import require
-from support.fetching import complaint, fetch_one, make_fetcher, reply, serving, url_source
+from support.fetching import fetch_error, fetch_one, make_fetcher, url_source
+from support.servers import reply, serving
 
 DATA = gzip.compress(b"content" * 100, mtime=0)
 
@@ -22,7 +23,7 @@ def offer(server, answer):
 
 def test_a_web_page_is_named_and_the_next_url_is_tried(server, fetcher):
     source = offer(server, b"\n<!DOCTYPE html><html>Please log in</html>")
-    assert "got a web page" in complaint(fetcher, source)
+    assert "got a web page" in fetch_error(fetcher, source)
     server.files["/other"] = DATA
     fetched = fetch_one(fetcher, source._replace(alternates=(f"{server.url}/other",)))
     assert Path(fetched.path).read_bytes() == DATA
@@ -32,7 +33,7 @@ def test_a_web_page_is_named_and_the_next_url_is_tried(server, fetcher):
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_busy_server_is_asked_again_but_not_for_ever(server, fetcher, status):
     busy = reply(status, headers={"Retry-After": "0"})
-    assert f"HTTP {status}" in complaint(fetcher, offer(server, busy))
+    assert f"HTTP {status}" in fetch_error(fetcher, offer(server, busy))
     assert len(server.requests) == 4
     fetch_one(fetcher, offer(server, [busy, busy, DATA]))
 
@@ -54,7 +55,7 @@ def test_retry_after_is_honoured_within_bounds(server, header, pause):
 
 
 def test_a_missing_file_is_asked_for_once(server, fetcher):
-    assert "HTTP 404" in complaint(fetcher, offer(server, None))
+    assert "HTTP 404" in fetch_error(fetcher, offer(server, None))
     assert len(server.requests) == 1
 
 
@@ -85,7 +86,7 @@ def test_a_refused_connection_is_put_plainly(fetcher):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         source = url_source(f"http://127.0.0.1:{unanswered.getsockname()[1]}/a.tar.gz", DATA)
-        assert "cannot connect: Connection refused" in complaint(fetcher, source)
+        assert "cannot connect: Connection refused" in fetch_error(fetcher, source)
 
 
 def test_the_proxy_and_its_exceptions_are_honoured(server, tmp_path):
@@ -121,7 +122,7 @@ def test_a_private_authority_is_honoured(tmp_path):
     tls.load_cert_chain(certificate, key)
     with serving(tls) as server:
         source = offer(server, DATA)
-        assert "SSL_CERT_FILE" in complaint(make_fetcher(tmp_path), source)
+        assert "SSL_CERT_FILE" in fetch_error(make_fetcher(tmp_path), source)
         for variable in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
             environ = {variable: str(certificate)}
             fetch_one(make_fetcher(tmp_path / variable, environ=environ), source)
@@ -130,7 +131,7 @@ def test_a_private_authority_is_honoured(tmp_path):
 def test_credentials_are_used_and_never_shown(server, fetcher):
     url = server.url.replace("//", "//me:secret@") + "/a.tar.gz?private_token=secret"
     source = url_source(url, DATA)._replace(filename="a.tar.gz", alternates=(url,))
-    assert "secret" not in complaint(fetcher, source)
+    assert "secret" not in fetch_error(fetcher, source)
     server.files["/a.tar.gz"] = DATA
     assert "secret" not in repr(fetch_one(fetcher, source))
     assert server.requests[-1][1]["Authorization"] == "Basic bWU6c2VjcmV0"
@@ -154,4 +155,4 @@ def test_redaction(text, clean):
     ("url", "why"), [("gopher://127.0.0.1/a", "only http"), ("a", "not valid")]
 )
 def test_a_url_that_cannot_work_is_explained(fetcher, url, why):
-    assert why in complaint(fetcher, url_source(url, DATA))
+    assert why in fetch_error(fetcher, url_source(url, DATA))

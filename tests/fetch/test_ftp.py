@@ -9,16 +9,8 @@ import pytest
 
 from hpcpkg.base import limits
 from hpcpkg.fetch.retrieval import Retriever
-from support.fetching import (
-    artifact,
-    complaint,
-    dropping,
-    fetch_one,
-    make_fetcher,
-    refusing,
-    reply,
-    url_source,
-)
+from support.fetching import artifact, fetch_error, fetch_one, make_fetcher, url_source
+from support.servers import dropping, refusing, reply
 
 DATA = bytes(range(256)) * 40
 
@@ -76,7 +68,7 @@ def ftp():
 def test_a_file_is_sized_fetched_and_verified(ftp, fetcher):
     located, _ = Retriever(fetcher).locate_all([artifact(ftp.source)])
     assert located[artifact(ftp.source)].size == len(DATA)
-    assert "wrong checksum" in complaint(fetcher, ftp.source._replace(digest="0" * 64))
+    assert "wrong checksum" in fetch_error(fetcher, ftp.source._replace(digest="0" * 64))
     assert Path(fetch_one(fetcher, ftp.source).path).read_bytes() == DATA
     assert ftp.commands[0] == "USER anonymous"
 
@@ -100,7 +92,7 @@ def test_an_absent_file_is_told_from_a_busy_server(ftp, fetcher):
 def test_credentials_are_used_and_never_shown(ftp, fetcher):
     source = ftp.source._replace(location=ftp.source.location.replace("//", "//me:se%40cret@"))
     ftp.replies = {"PASS": ["530 se@cret is wrong"]}
-    said = complaint(fetcher, source)
+    said = fetch_error(fetcher, source)
     assert "FTP 530 log-in refused" in said
     assert "cret" not in said + repr(fetch_one(fetcher, source))
     assert ftp.commands[:2] == ["USER me", "PASS se@cret"]
@@ -108,7 +100,7 @@ def test_credentials_are_used_and_never_shown(ftp, fetcher):
 
 def test_a_url_cannot_add_a_command(ftp, fetcher):
     source = url_source(f"{ftp.source.location}%0d%0aDELE%20x", DATA)
-    assert "not valid" in complaint(fetcher, source)
+    assert "not valid" in fetch_error(fetcher, source)
     assert not any("DELE" in command for command in ftp.commands)
 
 
@@ -119,7 +111,7 @@ def test_the_proxy_and_its_exceptions_are_honoured(ftp, server, tmp_path, variab
     fetch_one(make_fetcher(tmp_path / "a", environ=environ), ftp.source)
     with refusing() as dead:
         fetcher = make_fetcher(tmp_path / "b", environ={variable: dead})
-        assert "the proxy failed" in complaint(fetcher, ftp.source)
+        assert "the proxy failed" in fetch_error(fetcher, ftp.source)
     assert not ftp.commands
     fetch_one(make_fetcher(tmp_path, environ={**environ, "no_proxy": "127.0.0.1"}), ftp.source)
     assert len(server.requests) == 1
@@ -136,10 +128,10 @@ def test_a_redirect_may_lead_to_ftp(ftp, server, fetcher):
 def test_a_server_that_is_not_there(tmp_path, port, why):
     with port() as url:
         source = url_source(f"{url.replace('http', 'ftp')}/a.tar", DATA)
-        said = complaint(make_fetcher(tmp_path, connect_timeout=0.2), source)
+        said = fetch_error(make_fetcher(tmp_path, connect_timeout=0.2), source)
     assert f"cannot connect: {why}" in said
 
 
 def test_an_endless_reply_is_cut_off(ftp, fetcher):
     ftp.replies = {"HELLO": ["220-more\r\n" * (limits.FTP_REPLY_BYTES // 8)]}
-    assert "replies are over" in complaint(fetcher, ftp.source)
+    assert "replies are over" in fetch_error(fetcher, ftp.source)

@@ -12,17 +12,10 @@ from hpcpkg.fetch.digests import tree_digest
 from hpcpkg.fetch.git import resolve_relative
 from hpcpkg.model.source import Source
 from support import CHECKOUT, require
-from support.fetching import (
-    commit,
-    complaint,
-    fetch_one,
-    git,
-    listing,
-    make_fetcher,
-    member,
-    tar_bytes,
-    write,
-)
+from support.archives import member, tar_bytes
+from support.fetching import fetch_error, fetch_one, make_fetcher
+from support.files import listing, write
+from support.git import commit, git
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +49,7 @@ def test_a_commit_is_fetched_though_its_tag_has_moved(tmp_path, protocol):
 
 def test_a_commit_that_is_not_there(tmp_path, fetcher):
     commit(tmp_path / "repo", {"a": ""})
-    assert "has no commit" in complaint(fetcher, pinned(tmp_path / "repo", "1" * 40))
+    assert "has no commit" in fetch_error(fetcher, pinned(tmp_path / "repo", "1" * 40))
 
 
 def test_a_tag_with_a_tree_digest(tmp_path, fetcher):
@@ -65,13 +58,13 @@ def test_a_tag_with_a_tree_digest(tmp_path, fetcher):
     git(repo, "tag", "v1")
     source = Source("git", repo.as_uri(), tree_digest(repo), "tree", ref="v1")
     commit(repo, {"only/a": "two"})
-    assert "wrong checksum" in complaint(fetcher, source._replace(ref="main"))
+    assert "wrong checksum" in fetch_error(fetcher, source._replace(ref="main"))
     assert (tree_of(fetcher, source) / "only/a").read_text() == "one"
 
 
 def test_a_bare_branch_is_refused_with_how_to_pin_it(tmp_path, fetcher):
     commit(tmp_path / "repo", {"a": ""})
-    text = complaint(fetcher, pinned(tmp_path / "repo", "", ref="main"))
+    text = fetch_error(fetcher, pinned(tmp_path / "repo", "", ref="main"))
     assert "unverified" in text and "commit=" in text
 
 
@@ -102,7 +95,7 @@ def test_a_server_without_shallow_fetches_and_with_a_password(tmp_path, server, 
         {f"/r.git/{name}": (folder / name).read_bytes() for name in listing(folder)}
     )
     url = server.url.replace("//", "//me:secret@")
-    assert "secret" not in complaint(fetcher, Source("git", f"{url}/gone.git", id, "commit"))
+    assert "secret" not in fetch_error(fetcher, Source("git", f"{url}/gone.git", id, "commit"))
     assert listing(tree_of(fetcher, Source("git", f"{url}/r.git", id, "commit"))) == ["a"]
 
 

@@ -12,18 +12,10 @@ from hpcpkg.fetch.debian import parse_one_line_sources, parse_stanzas, source_st
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.recipe.sources import conda, debian, pypi
 from support import require
-from support.fetching import (
-    artifact,
-    complaint,
-    fetch_one,
-    listing,
-    make_fetcher,
-    member,
-    reply,
-    sha256,
-    tar_bytes,
-    write,
-)
+from support.archives import member, sha256, tar_bytes
+from support.fetching import artifact, fetch_error, fetch_one, make_fetcher
+from support.files import listing, write
+from support.servers import reply
 
 
 def probed(fetcher, source):
@@ -72,7 +64,7 @@ def test_apt(server, tmp_path):
     fetch_one(fetcher, publish_debian(server, "old", "1.0", "2.0", "2.1")[2])
     assert updates() == 2
     (newer,) = publish_debian(server, "new", "3.0")
-    assert "without demo_3.0.orig.tar.gz" in complaint(fetcher, newer)
+    assert "without demo_3.0.orig.tar.gz" in fetch_error(fetcher, newer)
     fetch_one(fetcher, newer._replace(ref="new"))
     assert not (tmp_path / "hooked").exists()
 
@@ -121,8 +113,8 @@ def test_pip_takes_one_file_for_any_platform_and_runs_nothing(server, tmp_path):
     for source in sources:
         assert Path(fetch_one(fetcher, source).path).read_bytes() == files[source.filename]
     absent = pypi("demo", "1.0", "demo-1.0.zip", sha256=sha256(b""))
-    assert "has no demo-1.0.zip" in complaint(fetcher, absent)
-    assert "demo==2.0" in complaint(fetcher, absent._replace(ref="2.0"))
+    assert "has no demo-1.0.zip" in fetch_error(fetcher, absent)
+    assert "demo==2.0" in fetch_error(fetcher, absent._replace(ref="2.0"))
     assert not (tmp_path / "ran").exists()
 
 
@@ -151,8 +143,8 @@ def test_micromamba_takes_one_package_without_its_dependencies(server, tmp_path,
     unpack(fetch_one(fetcher, conda(name, sha256=sha256(data))), tmp_path / "out")
     assert listing(tmp_path / "out") == ["lib/a"]
     assert not [path for path, _ in server.requests if "needed" in path]
-    assert "wrong checksum" in complaint(fetcher, conda(name, sha256=sha256(b"")))
-    assert "has no" in complaint(fetcher, conda("demo-2.0-0.conda", sha256=sha256(b"")))
+    assert "wrong checksum" in fetch_error(fetcher, conda(name, sha256=sha256(b"")))
+    assert "has no" in fetch_error(fetcher, conda("demo-2.0-0.conda", sha256=sha256(b"")))
 
 
 REAL = {

@@ -12,17 +12,10 @@ import pytest
 from hpcpkg.fetch import MissingSources
 from hpcpkg.model.source import Source
 from support import CHECKOUT
-from support.fetching import (
-    artifact,
-    complaint,
-    fetch_one,
-    listing,
-    make_fetcher,
-    reply,
-    sha256,
-    url_source,
-    write,
-)
+from support.archives import sha256
+from support.fetching import artifact, fetch_error, fetch_one, make_fetcher, url_source
+from support.files import listing, write
+from support.servers import reply
 
 DATA = b"the source"
 DIGEST = sha256(DATA)
@@ -54,7 +47,7 @@ def test_the_cache_is_used_and_a_damaged_copy_replaced(server, fetcher, source):
 
 def test_a_wrong_download_is_not_kept(server, fetcher, source):
     server.files["/v1.tar.gz"] = b"other"
-    text = complaint(fetcher, source)
+    text = fetch_error(fetcher, source)
     assert DIGEST in text and sha256(b"other") in text
     assert all(name.startswith((".work/locks/", ".work/.")) for name in listing(fetcher.downloads))
 
@@ -66,7 +59,7 @@ def test_other_algorithms(fetcher, source):
 def test_upstream_is_left_alone_where_the_site_forbids_it(server, tmp_path, source):
     fetcher = make_fetcher(tmp_path, sources=OFFLINE)
     assert fetcher.offline and not fetcher.might_hold(artifact(source))
-    assert "config:sources lacks upstream" in complaint(fetcher, source)
+    assert "config:sources lacks upstream" in fetch_error(fetcher, source)
     assert not server.requests
     fetch_one(make_fetcher(tmp_path), source)
     assert fetcher.might_hold(artifact(source))
@@ -78,7 +71,7 @@ def test_a_file_url_is_always_allowed(tmp_path):
     assert fetcher.might_hold(artifact(source))
     assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
     file.unlink()
-    assert "no such file" in complaint(fetcher, source)
+    assert "no such file" in fetch_error(fetcher, source)
 
 
 @pytest.mark.parametrize("path", MIRROR_PATHS)
@@ -131,17 +124,17 @@ def test_equivalent_sources_of_the_recipe_and_the_site(server, tmp_path):
 
 def test_a_licensed_download_says_where_to_get_and_put_it(fetcher):
     source = Source("manual", "https://example.org/licence", DIGEST, filename="sdk.tar.gz")
-    text = complaint(fetcher, source)
+    text = fetch_error(fetcher, source)
     assert all(part in text for part in (source.location, DIGEST, str(fetcher.by_hand)))
     file = write(fetcher.by_hand / "sdk.tar.gz", b"another release")
-    assert "wrong checksum" in complaint(fetcher, source) and file.exists()
+    assert "wrong checksum" in fetch_error(fetcher, source) and file.exists()
     file.write_bytes(DATA)
     assert fetcher.might_hold(artifact(source))
     assert fetch_one(fetcher, source).path == str(file)
 
 
 def test_nothing_unverified_is_fetched(server, fetcher, source):
-    assert "unverified" in complaint(fetcher, source._replace(digest=""))
+    assert "unverified" in fetch_error(fetcher, source._replace(digest=""))
     assert not server.requests
 
 
@@ -160,7 +153,9 @@ def test_an_index_counts_only_with_its_client(tmp_path):
     wanted = artifact(Source("debian", "demo", DIGEST, filename="demo_1.0.orig.tar.gz"))
     environ = {"PATH": str(tmp_path)}
     assert not make_fetcher(tmp_path, environ=environ).might_hold(wanted)
-    assert "is not installed" in complaint(make_fetcher(tmp_path, environ=environ), *wanted.sources)
+    assert "is not installed" in fetch_error(
+        make_fetcher(tmp_path, environ=environ), *wanted.sources
+    )
     write(tmp_path / "apt-get", b"a stand-in, never run").chmod(0o755)
     assert make_fetcher(tmp_path, environ=environ).might_hold(wanted)
     assert not make_fetcher(tmp_path, environ=environ, sources=("cache",)).might_hold(wanted)
@@ -225,13 +220,13 @@ KIND = SourceKind("index", download)
 
 def test_a_plugin_adds_a_kind(tmp_path, fetcher, monkeypatch):
     source = Source("echo", "the source", DIGEST, filename="echo.txt")
-    assert "no plugin provides" in complaint(fetcher, source)
+    assert "no plugin provides" in fetch_error(fetcher, source)
     write(tmp_path / "site/echo_kind.py", PLUGIN)
     entry = b"[hpcpkg.sources]\necho = echo_kind:KIND\n"
     write(tmp_path / "site/echo-1.dist-info/entry_points.txt", entry)
     monkeypatch.syspath_prepend(tmp_path / "site")
     assert fetcher.might_hold(artifact(source))
-    assert "wrong checksum" in complaint(fetcher, source._replace(location="other"))
+    assert "wrong checksum" in fetch_error(fetcher, source._replace(location="other"))
     assert Path(fetch_one(fetcher, source).path).read_bytes() == DATA
 
 

@@ -18,7 +18,9 @@ from hpcpkg.fetch.errors import BadArchive
 from hpcpkg.fetch.extraction import Limits
 from hpcpkg.model.source import Fetched, Source
 from support import CHECKOUT
-from support.fetching import complaint, fetch_one, link, listing, member, tar_bytes, write
+from support.archives import link, member, tar_bytes
+from support.fetching import fetch_error, fetch_one
+from support.files import listing, write
 
 COMPRESSORS = {
     "": bytes,
@@ -191,7 +193,7 @@ def test_a_tree_has_one_digest_as_a_folder_and_as_an_archive(tmp_path, fetcher):
         unpack(fetch_one(fetcher, source), tmp_path / "out" / path.name)
         assert listing(tmp_path / "out" / path.name) == ["d/a"]
     (folder / "d/a").chmod(0o755)
-    assert "wrong checksum" in complaint(fetcher, Source("url", folder.as_uri(), digest, "tree"))
+    assert "wrong checksum" in fetch_error(fetcher, Source("url", folder.as_uri(), digest, "tree"))
 
 
 def test_an_archive_of_compress_is_unpacked_within_the_limits(unpacked, tmp_path, monkeypatch):

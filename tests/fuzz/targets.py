@@ -39,8 +39,8 @@ from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
 from hpcpkg.workspace import Workspace
 from support import CHECKOUT, PLATFORM
+from support.archives import link, member, tar_bytes
 from support.cuda import fatbin
-from support.fetching import link, member, tar_bytes
 
 SAMPLES = Path(__file__).with_name("samples")
 

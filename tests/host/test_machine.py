@@ -6,7 +6,9 @@ import pytest
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.host.jobs import default_jobs
 from hpcpkg.host.machine import detect_host, os_name
-from support.programs import script, stand_in
+from support.programs import stand_in, write_script
+
+pytestmark = pytest.mark.first_run
 
 GIB = 1 << 30
 
@@ -40,7 +42,7 @@ def test_each_kind_of_node_has_its_own_cached_answer(tmp_path, monkeypatch):
     ],
 )
 def test_gpus_from_a_stand_in_nvidia_smi(tmp_path, body, expected):
-    script(tmp_path / "bin/nvidia-smi", body)
+    write_script(tmp_path / "bin/nvidia-smi", body)
     host = detect_host(tmp_path, {"PATH": str(tmp_path / "bin")})
     assert (host.cuda_arch, host.cuda_driver) == expected
 

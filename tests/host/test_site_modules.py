@@ -4,7 +4,10 @@ from hpcpkg.base.report import Warnings
 from hpcpkg.externals.policy import site_policy
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
-from support.programs import Modules, stand_in
+from support.module_systems import Modules
+from support.programs import stand_in
+
+pytestmark = pytest.mark.first_run
 
 
 @pytest.fixture(params=["LMOD_CMD", "MODULES_CMD"])

@@ -8,7 +8,9 @@ from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.install.installer import pulls_for, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.parser import parse_spec
-from support.fetching import dropping, member, refusing, reply, sha256, tar_bytes, write
+from support.archives import member, sha256, tar_bytes
+from support.files import write
+from support.servers import dropping, refusing, reply
 
 BUSY = {"Retry-After": 0}
 

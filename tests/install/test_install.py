@@ -5,6 +5,8 @@ import pty
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support import HPCPKG, make_tarball, require, require_user_namespaces
 from support.recipes import library, program, script
 
@@ -307,3 +309,13 @@ def test_a_file_that_was_got_by_hand_outlives_the_cache(site):
     site.run("clean", "--all")
     site.run("install", "sdk")
     assert site.installed() == ["sdk"]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="it reads x86's macros")
+def test_the_compiler_is_given_the_profiles_target_and_not_this_nodes(site):
+    code = "$CC -dM -E -x c /dev/null > $PREFIX/macros"
+    script(site, "probe", code, 'depends_on("c", type="build")')
+    site.configure("machines", "machines: {old: {target: nehalem}}")
+    site.run("install", "--machine", "old", "probe")
+    macros = (site.prefix("probe target=nehalem") / "macros").read_text()
+    assert "__SSE4_2__" in macros and "__AVX__" not in macros

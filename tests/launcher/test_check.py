@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.launcher import Clone, script
+from support.launcher import Clone
+from support.programs import write_script
 
 FAKE_PYTHON = """\
 echo "user $(id -u): $*"
@@ -15,7 +16,7 @@ case $2 in "$FAILING") exit 1;; esac
 
 def make_clone(folder):
     clone = Clone(folder)
-    script(clone.path / "venv/bin/python", FAKE_PYTHON)
+    write_script(clone.path / "venv/bin/python", FAKE_PYTHON)
     (clone.path / "bin/lib/make-venv.sh").write_text('echo "${0%/bin/lib/*}/venv"')
     clone.environ["PATH"] = "/usr/bin:/bin"
     return clone

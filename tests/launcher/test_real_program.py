@@ -10,7 +10,7 @@ import pytest
 
 from support import CHECKOUT, require
 from support.shells import SHELLS, evaluate, run_script
-from support.slurm import join, running_cluster
+from support.slurm import running_cluster, use_cluster
 from support.spack_recipes import SpackRepo
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1800)]
@@ -93,7 +93,7 @@ def test_spacks_format_is_read(hpcpkg, tmp_path):
 def test_a_slurm_job_builds(hpcpkg, site):
     site.recipe("toy", "def install(self, ctx): (ctx.prefix / 'made').touch()", files={"a": ""})
     with running_cluster() as cluster:
-        join(site, cluster)
+        use_cluster(site, cluster)
         hpcpkg("install", "--executor", "slurm", "toy", env=HOSTILE)
         assert len(cluster.jobs(site)) == 1
     assert (site.prefix("toy") / "made").exists()

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from support import require
-from support.launcher import Clone, script
+from support.launcher import Clone
+from support.programs import write_script
 from support.shells import AWKWARD
 
 SHELLS = {"dash": [], "bash": ["--posix"], "busybox": ["sh"]}
@@ -86,10 +87,12 @@ def test_comments_and_the_checkers_settings_renew_nothing(clone):
 def test_without_a_recent_python_it_says_what_to_do(tmp_path, shell):
     clone = Clone(tmp_path)
     (clone.tools / "python3").unlink()
-    script(clone.tools / "python3", "echo False")
-    script(clone.tools / "python3.12", "echo 'pyenv: python3.12: command not found' >&2; exit 127")
+    write_script(clone.tools / "python3", "echo False")
+    write_script(
+        clone.tools / "python3.12", "echo 'pyenv: python3.12: command not found' >&2; exit 127"
+    )
     for stray in ("tools/python3-config", "tools/python3.12-config", "python3"):
-        script(clone.folder / stray, f': >"{tmp_path}/was-run"')
+        write_script(clone.folder / stray, f': >"{tmp_path}/was-run"')
     env = {"PATH": f"{clone.tools}::."}
     said = clone.run(command=[*shell, clone.program], env=env, status=1)["said"]
     assert said.startswith("error: hpcpkg needs Python 3.9 or later")
@@ -122,10 +125,10 @@ def test_the_newest_ordinary_python_is_tried_first(tmp_path):
         ("python312", "3, 12, 0", "true", ""),
     ]:
         answer = f'echo "[\\"$0\\", [{version}], {is_usual}]"'
-        script(tmp_path / "more" / name, f'{first}\n[ "$2" = -c ] || exit 1\n{answer}')
+        write_script(tmp_path / "more" / name, f'{first}\n[ "$2" = -c ] || exit 1\n{answer}')
     (clone.tools / "python3").unlink()
     real = shlex.quote(sys.executable)
-    script(clone.tools / "python3", f'case $3 in *json*) exit 1;; esac; exec {real} "$@"')
+    write_script(clone.tools / "python3", f'case $3 in *json*) exit 1;; esac; exec {real} "$@"')
     env = {"PATH": f"{tmp_path / 'more'}:{clone.tools}", "LD_LIBRARY_PATH": "/module/lib"}
     said = clone.run(env=env, status=1)["said"]
     tried = [

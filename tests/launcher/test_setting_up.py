@@ -12,7 +12,8 @@ import time
 import pytest
 
 from support import require
-from support.launcher import Clone, copy_python, script
+from support.launcher import Clone, copy_python
+from support.programs import write_script
 
 pytestmark = pytest.mark.real
 
@@ -75,7 +76,7 @@ def test_the_users_settings_for_other_work_do_not_interfere(clone, tmp_path):
     env = {"PYTHONHOME": "/nowhere", "PYTHONPATH": str(tmp_path), "PIP_USER": "1"}
     env.update(PIP_PREFIX=str(tmp_path / "target"), PIP_REQUIRE_HASHES="1", CONDA_PREFIX="/conda")
     env.update(VIRTUAL_ENV=str(tmp_path / "own"), PATH=f"{tmp_path / 'own/bin'}:{clone.tools}")
-    script(tmp_path / "own/bin/python3.99", "exit 127")
+    write_script(tmp_path / "own/bin/python3.99", "exit 127")
     subprocess.run(["chmod", "-R", "a-w", clone.path], check=True)
     seen = clone.run(env=env, input="typed", umask=0)
     subprocess.run(["chmod", "-R", "u+w", clone.path], check=True)
@@ -113,7 +114,7 @@ def test_it_is_renewed_for_new_requirements_and_plugins(clone):
 
 def test_it_passes_a_python_that_fails_and_outlives_one_that_goes(clone, tmp_path):
     python = copy_python(tmp_path / "module")
-    script(
+    write_script(
         python.with_name("python3.99"),
         """[ "$2" = -c ] && echo "[\\"$0\\", [3, 99, 0], true]" """,
     )

@@ -10,8 +10,13 @@ import pytest
 
 from hpcpkg.fetch.digests import tree_digest
 from support import Site, make_tarball, require
-from support.fetching import commit, listing, sha256, write
-from support.site_stack import first_use, nodes_of, stand_in_openmpi
+from support.archives import sha256
+from support.environments import Folder
+from support.files import listing, write
+from support.git import commit
+from support.recipes import toy
+from support.site import nodes_of
+from support.site_stack import forget_site_stack, stand_in_openmpi
 
 PATCH = b"--- a/text\n+++ b/text\n@@ -1 +1 @@\n-old\n+patched\n"
 COPY_ALL = """
@@ -119,8 +124,28 @@ def test_a_mirror_serves_a_machine_that_lacks_the_mpi_found_here(site, tmp_path)
     site.recipe("app", 'depends_on("mpi")', files={"README": "app"})
     site.recipe("quickmpi", 'provides("mpi")', files={"README": "mpi"})
     site.configure("packages", "packages: {mpich: {buildable: false}, openmpi: {buildable: false}}")
-    first_use(site, stand_in_openmpi(tmp_path / "mpi"))
+    forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     assert nodes_of(site, "app")["openmpi"]["external"]
     site.run("mirror", "create", "-d", tmp_path / "mirror", "app")
     names = sorted(Path(path).name for path in listing(tmp_path / "mirror"))
     assert names == ["app-1.0.tar.gz", "quickmpi-1.0.tar.gz"]
+
+
+def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
+    toy(site, "app")
+    folder, mirror = Folder(site, "specs: [app]"), site.folder / "mirror"
+    folder.run("mirror", "create", "-d", mirror)
+    mine = [write(mirror / "environment/job.sh"), write(mirror / "setup.sh")]
+    assert "job.sh" in folder.run("mirror", "create", "-d", mirror).stderr
+    said = folder.run("mirror", "create", "-d", mirror, "--with-hpcpkg", status=1).stderr
+    assert f"{mirror}/setup.sh is in the way" in said
+    assert all(path.read_text() == "mine" for path in mine)
+
+
+def test_a_mirror_keeps_another_file_at_a_sources_path(site):
+    site.recipe("app", files={"README": "text"})
+    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
+    (file,) = site.folder.glob("mirror/sources-v1/*/*")
+    write(file)
+    site.run("mirror", "create", "-d", site.folder / "mirror", "app")
+    assert file.with_name(f"{file.name}.kept").read_text() == "mine"

@@ -5,16 +5,8 @@ import pytest
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.modules.refresh import module_name, module_path, write_modules
-from support.shells import (
-    AWKWARD,
-    BRACKETS,
-    SHELLS,
-    SNAPSHOT,
-    evaluate,
-    module_program,
-    run_script,
-    snapshots,
-)
+from support.module_systems import module_program
+from support.shells import AWKWARD, BRACKETS, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support.store import put
 
 SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
@@ -120,3 +112,20 @@ def test_refresh_writes_what_is_missing_and_removes_only_its_own_stale_files(sit
     assert list(theirs.parent.iterdir()) == [theirs]
     assert site.run("module", "lmod", "find", "a").stdout == f"a/1.0-{node.short_hash}\n"
     assert Path(site.run("module", "lmod", "find", "--full-path", "a").stdout.strip()).is_file()
+
+
+@pytest.mark.parametrize(
+    ("system", "kind"), [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
+)
+def test_a_description_arrives_as_text(site, system, kind):
+    text = " ".join(f"{AWKWARD} {BRACKETS} ]==]".replace("é", "e").split())
+    workspace = site.workspace()
+    receipt = put(workspace.store, "a", variants={"note": text})
+    write_modules(workspace, receipt)
+    env = {
+        "MODULEPATH": str(site.root / "modules" / kind),
+        "COLUMNS": "400",
+        "LMOD_TERM_WIDTH": "400",
+    }
+    result = run_script(site, "bash", [f"{module_program(system)} bash whatis a"], env)
+    assert str(receipt.node) in " ".join(result.stderr.split())

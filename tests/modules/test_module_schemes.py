@@ -9,16 +9,14 @@ from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.modules.refresh import find_module, module_path, refresh_modules, write_modules
 from hpcpkg.ops.uninstall import plan_gc, plan_uninstall, uninstall
-from support.shells import SNAPSHOT, evaluate, module_program, run_script
+from support.module_systems import module_program
+from support.shells import SNAPSHOT, evaluate, run_script
 from support.store import put, receipt_file
+
+pytestmark = pytest.mark.first_run
 
 SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
 COMPILER, MPI = {"c": ":", "cxx": ":"}, {"mpi": ":3"}
-
-
-@pytest.fixture
-def site(fresh_site):
-    return fresh_site
 
 
 def configured(site, kind, text):

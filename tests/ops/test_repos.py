@@ -6,6 +6,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import shipped
 from hpcpkg.ops.repos import add_repo, remove_repo
 
+pytestmark = pytest.mark.first_run
+
 
 def make_repo(folder, namespace):
     (folder / "packages").mkdir(parents=True)

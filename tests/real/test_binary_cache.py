@@ -12,7 +12,7 @@ import pytest
 
 from hpcpkg.recipe.smoke import ON_THIS_HOST
 from support import CHECKOUT, HPCPKG, Stack, require, skip_outside_ci
-from support.real_mpi import ALL_RIGHT
+from support.real_mpi import EXPECTED_OUTPUT
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
 
@@ -89,7 +89,7 @@ def test_two_ranks_agree_after_a_pull(stack, shared, login, name):
     pulled = re.findall(r"installed (\w+)@\S+ from the cache team", result.stderr)
     assert sorted(pulled) == ["hwloc", "libevent", "openmpi", "protobuf", "zlib"]
     lines = result.stdout.splitlines()
-    assert sorted(line for line in lines if line.startswith(("rank", "every"))) == ALL_RIGHT
+    assert sorted(line for line in lines if line.startswith(("rank", "every"))) == EXPECTED_OUTPUT
     assert any(line.startswith("OPAL_PREFIX=") for line in lines) == (name != "s")
     loaded = dict(re.findall(r"(lib\w+)\S* => (\S+)", result.stdout))
     for library in ("libmpi", "libhwloc", "libevent_core", "libz", "libprotobuf"):
@@ -112,4 +112,4 @@ def test_loading_one_open_mpi_does_not_redirect_another(stack, openmpi, shared, 
         """
         headers, *printed = loaded.shell(openmpi, script, tmp_path).splitlines()
         assert Path(headers) == prefix / "include"
-        assert sorted(printed) == ALL_RIGHT
+        assert sorted(printed) == EXPECTED_OUTPUT

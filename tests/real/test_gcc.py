@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import require
-from support.site_stack import nodes_of
+from support.site import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(6 * 3600)]
 

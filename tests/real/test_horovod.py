@@ -9,7 +9,7 @@ import pytest
 from hpcpkg.package import ON_THIS_HOST
 from support import CHECKOUT
 from support.cuda import listed_by_cuobjdump
-from support.site_stack import nodes_of
+from support.site import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 

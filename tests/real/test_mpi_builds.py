@@ -9,7 +9,7 @@ import pytest
 
 from hpcpkg.build.elf import read_dynamic
 from support import CHECKOUT
-from support.real_mpi import ALL_RIGHT, install_cuda_openmpi
+from support.real_mpi import EXPECTED_OUTPUT, install_cuda_openmpi
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 
@@ -69,7 +69,7 @@ def test_the_cuda_stack_reduces_through_ucx_and_is_quiet(stack, cuda_mpi, folder
         OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any \\
             mpirun -n 2 ./check 2>&1
     """
-    assert sorted(shell(stack, cuda_mpi, script, folder).splitlines()) == ALL_RIGHT
+    assert sorted(shell(stack, cuda_mpi, script, folder).splitlines()) == EXPECTED_OUTPUT
 
 
 @pytest.mark.parametrize("name", ["ucx", "openmpi"])

@@ -8,7 +8,7 @@ import pytest
 
 from hpcpkg.recipe.smoke import ON_THIS_HOST
 from support import CHECKOUT
-from support.real_mpi import ALL_RIGHT
+from support.real_mpi import EXPECTED_OUTPUT
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
 
@@ -34,7 +34,7 @@ def test_the_stack_is_compiled_here(stack, below):
 
 def test_two_ranks_get_sums_minima_and_maxima_of_every_integer_type_right(stack, openmpi, folder):
     printed = stack.shell(openmpi, "mpicc sum.c -o sum && mpirun -n 2 ./sum", folder)
-    assert sorted(printed.splitlines()) == ALL_RIGHT
+    assert sorted(printed.splitlines()) == EXPECTED_OUTPUT
 
 
 def test_loading_it_sets_nothing_that_another_open_mpi_would_obey(stack, openmpi, folder):

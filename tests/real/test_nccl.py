@@ -3,7 +3,7 @@
 import pytest
 
 from support.cuda import listed_by_cuobjdump
-from support.site_stack import nodes_of
+from support.site import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(4 * 3600)]
 

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support import CHECKOUT
-from support.real_mpi import ALL_RIGHT
+from support.real_mpi import EXPECTED_OUTPUT
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(3 * 3600)]
 
@@ -58,4 +58,4 @@ def test_nothing_finished_is_compiled_again(stack, tmp_path):
     kill_and_resume(stack, tmp_path / "stage", SPEC, half_way, victim)
     shutil.copy(CHECKOUT / "repo/packages/openmpi/check.c", tmp_path / "sum.c")
     printed = stack.shell(SPEC, "mpicc sum.c -o sum && mpirun -n 2 ./sum", tmp_path)
-    assert sorted(printed.splitlines()) == ALL_RIGHT
+    assert sorted(printed.splitlines()) == EXPECTED_OUTPUT

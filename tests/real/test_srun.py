@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support import CHECKOUT
-from support.real_mpi import ALL_RIGHT
+from support.real_mpi import EXPECTED_OUTPUT
 from support.slurm import running_cluster
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(3600)]
@@ -22,4 +22,4 @@ def test_srun_starts_a_rank_on_each_node(stack, openmpi, tmp_path):
     with running_cluster() as cluster:
         setting = f"export SLURM_CONF='{cluster.environ['SLURM_CONF']}'"
         printed = stack.shell(openmpi, setting + script, tmp_path)
-    assert sorted(printed.splitlines()) == sorted(["n1", "n2", *ALL_RIGHT])
+    assert sorted(printed.splitlines()) == sorted(["n1", "n2", *EXPECTED_OUTPUT])

@@ -6,7 +6,7 @@ import pytest
 
 from support import CHECKOUT
 from support.cuda import listed_by_cuobjdump
-from support.site_stack import nodes_of
+from support.site import nodes_of
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(6 * 3600)]
 

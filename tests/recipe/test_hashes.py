@@ -21,7 +21,7 @@ from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.parser import parse_spec
 from support import require
 from support.environments import Folder
-from support.programs import Modules
+from support.module_systems import Modules
 from support.recipes import script
 from support.spack_recipes import SpackRepo
 
@@ -362,3 +362,23 @@ def test_a_build_with_other_flags_of_its_compiler_is_not_taken(site):
     site.run("install", "app")
     found = ("__FAST_MATH__" in path.read_text() for path in site.root.glob("store/app/*/macros"))
     assert sorted(found) == [False, True]
+
+
+def test_hashes_do_not_follow_the_order_of_a_directory(site, monkeypatch):
+    for name in ("one", "other", "third"):
+        folder = site.recipe(name, 'provides("some")').parent
+        (folder / "a.txt").write_text("a")
+        (folder / "b.txt").write_text("b")
+    site.recipe("app", 'depends_on("some")')
+    listdir, iterdir = os.listdir, type(site.repo).iterdir
+
+    def solved(reverse):
+        monkeypatch.setattr(os, "listdir", lambda *at: sorted(listdir(*at), reverse=reverse))
+        monkeypatch.setattr(
+            type(site.repo), "iterdir", lambda path: iter(sorted(iterdir(path), reverse=reverse))
+        )
+        for file in site.repo.rglob("package.py"):
+            file.touch()  # so that the index is made anew
+        return concretize(site.workspace(), ["app"])
+
+    assert solved(reverse=False) == solved(reverse=True)

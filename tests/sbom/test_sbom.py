@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 
 import pytest
 
@@ -9,7 +10,9 @@ from hpcpkg.model.licenses import license_of
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.sbom import bill_of_materials, graph_to_describe
 from support import Site, make_tarball
-from support.sbom import by_name, validated
+from support.files import write
+from support.recipes import toy
+from support.sbom import by_name, validate_sbom
 
 PATCH = "--- a/data\n+++ b/data\n@@ -1 +1 @@\n-old\n+new\n"
 INSTALL = "def install(self, ctx):\n    ctx.write(ctx.prefix / 'file', 'text')\n"
@@ -50,11 +53,11 @@ depends_on("vendor", type="link")
 def described(site, spec, format):
     workspace = site.workspace()
     graph = graph_to_describe(workspace, [parse_spec(spec)])
-    return validated(json.dumps(bill_of_materials(workspace, graph, format)))
+    return validate_sbom(json.dumps(bill_of_materials(workspace, graph, format)))
 
 
 def test_spdx_of_an_install(stack):
-    document = validated(stack.run("sbom", "app").stdout)
+    document = validate_sbom(stack.run("sbom", "app").stdout)
     packages = by_name(document["packages"])
     app = packages["app"]
     assert app["checksums"] == [{"algorithm": "SHA256", "checksumValue": stack.used}]
@@ -81,7 +84,7 @@ def test_spdx_of_an_install(stack):
 
 def test_cyclonedx_of_an_install(stack, tmp_path):
     assert stack.run("sbom", "--format", "cyclonedx", "-o", tmp_path / "bom", "app").stdout == ""
-    document = validated((tmp_path / "bom").read_text())
+    document = validate_sbom((tmp_path / "bom").read_text())
     components = by_name(document["components"])
     app, tool = components["app"], components["tool"]
     assert app["hashes"] == [{"alg": "SHA-256", "content": stack.used}]
@@ -111,7 +114,7 @@ def test_a_commit_is_no_checksum_of_a_file(stack):
 
 def test_an_install_needs_no_recipe(stack):
     result = stack.run("-c", "repos::[]", "sbom", "app")
-    app = by_name(validated(result.stdout)["packages"])["app"]
+    app = by_name(validate_sbom(result.stdout)["packages"])["app"]
     assert app["checksums"][0]["checksumValue"] == stack.used
     assert "the licence of app@3.0" in result.stderr
 
@@ -143,7 +146,7 @@ def test_an_environment(stack, tmp_path, format):
     (folder / "hpcpkg.yaml").write_text(
         "hpcpkg: {specs: [app, helper@1.0], concretizer: {unify: false}}"
     )
-    document = validated(stack.run("-e", folder, "sbom", "--format", format).stdout)
+    document = validate_sbom(stack.run("-e", folder, "sbom", "--format", format).stdout)
     listed = document.get("packages") or document["components"]
     assert [each["name"] for each in listed].count("helper") == 2
     assert document.get("metadata", {}).get("component", document)["name"] == "team"
@@ -156,3 +159,12 @@ def test_the_output_goes_through_a_link(stack, tmp_path):
     link.symlink_to("/proc/self/fd/1")
     assert json.loads(stack.run("sbom", "-o", link, "app").stdout)["name"] == "app@3.0"
     assert link.is_symlink()
+
+
+def test_a_bill_of_materials_replaces_only_another(site):
+    toy(site, "app")
+    notes = write(site.folder / "out/notes")
+    for _ in range(2):
+        site.run("sbom", "-o", notes, "app")
+    assert sorted(os.listdir(notes.parent)) == ["notes", "notes.kept"]
+    assert notes.with_name("notes.kept").read_text() == "mine"

@@ -3,7 +3,8 @@ import signal
 
 import pytest
 
-from support.recipes import is_alive, script, wait_for
+from support.processes import is_alive, wait_for
+from support.recipes import script
 
 
 def test_builds_run_side_by_side(site, tmp_path):

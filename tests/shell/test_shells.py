@@ -6,6 +6,8 @@ import pytest
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.node import External
+from hpcpkg.model.parser import parse_specs
+from hpcpkg.shell.loading import load
 from support import HPCPKG
 from support.shells import AWKWARD, BRACKETS, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support.store import put, receipt_file
@@ -142,3 +144,15 @@ def test_load_imports_nothing_heavy(site, store):
     assert "hpcpkg.store" in imported
     assert not imported & {"clingo", "yaml", "archspec", "hpcpkg.recipe", "hpcpkg.package"}
     assert not imported & {"subprocess", "dataclasses", "hashlib", "rich"}
+
+
+def test_an_external_in_usr_that_is_loaded_itself_leaves_path_and_man_alone(site):
+    store = site.workspace().store
+    put(
+        store,
+        "ssl",
+        external=External("/usr"),
+        ops=[EnvOp("prepend_path", "MANPATH", "/usr/share/man")],
+    )
+    environ = load(store, parse_specs("ssl"), {"PATH": "/mine:/usr/bin"})
+    assert (environ["PATH"], environ.get("MANPATH")) == ("/mine:/usr/bin", None)

@@ -10,7 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.version import Version
 from hpcpkg.solver.universe import Universe
 from support import CHECKOUT, Site, require
-from support.shipped_recipes import Solved, have
+from support.shipped_recipes import Solved, declare_externals
 
 EVERY_PLACE = "cache,mirror,upstream,index"  # the default; a solve downloads nothing
 
@@ -128,7 +128,7 @@ def test_nothing_rests_on_gnus_redirector_alone(recipes):
 @pytest.mark.parametrize("places", [EVERY_PLACE, "cache,mirror,index"])
 def test_defaults_have_the_published_security_fixes(site, places):
     site.environ["HPCPKG_SOURCES"] = places
-    have(site, "python@2.7.18")  # in place of the host's, which would be used
+    declare_externals(site, "python@2.7.18")  # in place of the host's, which would be used
     site.recipe(
         "app",
         "\n".join(f"depends_on({spec!r})" for spec in ("python@3:", "libpng", "libtiff")),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.cuda import refusal, solve
+from support.cuda import solve, solve_error
 
 
 def versions(nodes, *names):
@@ -56,7 +56,7 @@ def test_gloo_alone_needs_no_mpi(site):
     ],
 )
 def test_a_wheel_that_does_not_exist_is_refused_with_the_reason(site, spec, facts, reason):
-    assert reason in refusal(site, spec, **facts)
+    assert reason in solve_error(site, spec, **facts)
 
 
 def test_the_sites_pytorch_decides_python_and_cuda(site):

@@ -1,4 +1,4 @@
-"""The recipes of LBANN's stack. tests/rehearsal builds with them; here they are mostly solved."""
+"""The recipes of LBANN's stack. Here they are mostly solved; tests/real builds them."""
 
 import json
 import platform
@@ -9,8 +9,8 @@ import pytest
 from hpcpkg.build.elf import read_dynamic
 from hpcpkg.recipe.context import Context, RecipeError
 from support import Site, make_tarball, require
-from support.cuda import refusal, stand_in_toolkit
-from support.shipped_recipes import Solved, have
+from support.cuda import solve_error, stand_in_toolkit
+from support.shipped_recipes import Solved, declare_externals
 
 STACK = ("aluminum", "hydrogen", "dihydrogen", "lbann")
 V100 = "lbann+cuda cuda_arch=70"
@@ -33,7 +33,7 @@ LINKS_A_STUB = {
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("lbann"))
-    have(site, "gcc@12.2.0 languages:=c,c++,fortran", "cmake@3.13.4")
+    declare_externals(site, "gcc@12.2.0 languages:=c,c++,fortran", "cmake@3.13.4")
     return Solved(site, V100)
 
 
@@ -123,7 +123,7 @@ def test_the_front_end_runs_with_numpy(graph, site):
 
 def test_the_front_end_passes_over_a_protoc_whose_code_python_refuses(site):
     require("gfortran")
-    have(site, "protobuf@3.12.4")
+    declare_externals(site, "protobuf@3.12.4")
     assert Solved(site, "lbann").holds("protobuf@21.12")
 
 
@@ -203,7 +203,7 @@ def test_each_feature_brings_its_library(site):
     ],
 )
 def test_what_cannot_be_built_is_refused_with_the_reason(site, spec, reason):
-    assert reason in refusal(site, spec)
+    assert reason in solve_error(site, spec)
 
 
 def test_every_missing_archive_is_listed_before_anything_is_compiled(site):

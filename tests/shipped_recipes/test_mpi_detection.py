@@ -9,7 +9,7 @@ import os
 import pytest
 
 from hpcpkg.externals.finding import Finder
-from support.programs import script, stand_in
+from support.programs import stand_in, write_script
 
 MULTIARCH = f"lib/{os.uname().machine}-linux-gnu"
 
@@ -61,7 +61,7 @@ def test_open_mpi_5_is_cuda_aware_though_this_node_cannot_load_that_plugin(site,
 
 def test_an_open_mpi_that_was_built_for_another_place_is_told_where_it_is(site, tmp_path):
     open_mpi(tmp_path, "4.1.7a1", "btl:smcuda", built_for="/build-result/hpcx/ompi")
-    script(tmp_path / "bin/mpicc", "exit 1")  # as it does without OPAL_PREFIX
+    write_script(tmp_path / "bin/mpicc", "exit 1")  # as it does without OPAL_PREFIX
     touch(tmp_path, "include/mpi.h")
     (install,) = found(site, "openmpi", tmp_path)
     assert str(install.spec).startswith("openmpi@4.1.7+cuda")

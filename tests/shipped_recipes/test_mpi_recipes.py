@@ -6,8 +6,8 @@ import pytest
 
 from hpcpkg.model.version import Version
 from support import require
-from support.cuda import refusal, solve
-from support.shipped_recipes import Solved, have
+from support.cuda import solve, solve_error
+from support.shipped_recipes import Solved, declare_externals
 
 TOOLS = ("gmake@4.3", "perl@5.36.0", "pkgconf@1.8.1")
 GCC = "gcc@12.2.0 languages:=c,c++,fortran"
@@ -16,7 +16,7 @@ V100 = {"cuda_arch": ["70"]}
 
 
 def test_the_default_builds_four_packages(site):
-    have(site, GCC, *TOOLS)
+    declare_externals(site, GCC, *TOOLS)
     graph = Solved(site, "openmpi")
     assert graph.built() == {"openmpi", "hwloc", "libevent", "zlib"}
     assert {
@@ -33,7 +33,7 @@ def test_the_default_builds_four_packages(site):
 
 @pytest.mark.parametrize("name", ["openmpi", "mpich"])
 def test_without_a_fortran_compiler_none_is_built(site, name):
-    have(site, "gcc@12.2.0 languages:=c,c++", *TOOLS)
+    declare_externals(site, "gcc@12.2.0 languages:=c,c++", *TOOLS)
     graph = Solved(site, name)
     assert graph.holds(f"{name}~fortran")
     assert "gcc" not in graph.built()
@@ -55,7 +55,7 @@ def test_cuda_reaches_ucx_and_needs_no_cuda_arch(site):
 
 
 def test_pmi_links_the_sites_slurm(site):
-    have(site, "slurm@22.05.8")
+    declare_externals(site, "slurm@22.05.8")
     arguments = Solved(site, "openmpi+pmi").call("openmpi", "configure_args")
     assert {"--with-pmi=/store/slurm", "--with-pmi-libdir=/store/slurm/lib"} <= set(arguments)
 
@@ -83,7 +83,7 @@ def with_upstream(site):
 
 def test_the_defaults_are_current_releases(site):
     with_upstream(site)
-    have(site, GCC, *TOOLS)
+    declare_externals(site, GCC, *TOOLS)
     nodes = {**solve(site, "mpich"), **solve(site, "openmpi~internal-pmix fabrics=ucx")}
     wanted = {
         "openmpi": "5.0.10",
@@ -120,9 +120,9 @@ def test_parallel_hdf5_gets_an_mpich_that_passes_its_tests(site):
 
 
 def test_gcc_15_gets_a_ucx_that_it_compiles(site):
-    have(site, "gcc@15.1.0 languages:=c,c++", *TOOLS)
+    declare_externals(site, "gcc@15.1.0 languages:=c,c++", *TOOLS)
     assert Solved(site, "ucx").holds("ucx@1.19:")
-    assert "from 1.19 on" in refusal(site, "ucx@1.18 %gcc@15")
+    assert "from 1.19 on" in solve_error(site, "ucx@1.18 %gcc@15")
 
 
 def test_cuda_13_gets_releases_that_compile_with_it(site):
@@ -149,21 +149,21 @@ def test_the_mpi_under_a_cuda_root_is_cuda_aware(site, mpi, below):
 
 
 def test_a_declared_rdma_core_gives_ucx_with_verbs(site):
-    have(site, RDMA)
+    declare_externals(site, RDMA)
     nodes = solve(site, "openmpi")
     assert variants(nodes, "openmpi")["fabrics"] == ["ucx"]
     assert variants(nodes, "ucx")["verbs"]
 
 
 def test_infiniband_is_reached_through_ucx(site):
-    have(site, RDMA)
+    declare_externals(site, RDMA)
     nodes = solve(site, "mpich", fabric=["verbs"], **V100)
     assert variants(nodes, "mpich")["netmod"] == "ucx"
     assert variants(nodes, "ucx")["verbs"] and variants(nodes, "ucx")["cuda"]
 
 
 def test_ucx_does_without_a_connection_manager_that_the_site_lacks(site):
-    have(site, f"{RDMA}~rdmacm")
+    declare_externals(site, f"{RDMA}~rdmacm")
     ucx = variants(solve(site, "openmpi", fabric=["verbs"]), "ucx")
     assert (ucx["verbs"], ucx["rdmacm"]) == (True, False)
 
@@ -193,7 +193,7 @@ def test_other_fabrics_get_the_sites_libfabric_that_has_their_provider(site, mpi
     ],
 )
 def test_a_libfabric_is_built_with_the_providers_that_can_be(site, fabric, externals, providers):
-    have(site, GCC, *externals)
+    declare_externals(site, GCC, *externals)
     libfabric = variants(solve(site, "openmpi", fabric=[fabric]), "libfabric")
     assert set(libfabric["fabrics"]) == {"sockets", "tcp", "udp", *providers}
 
@@ -216,4 +216,4 @@ def test_openblas_is_tuned_for_the_target_and_not_for_this_host(site):
     ],
 )
 def test_what_cannot_be_built_is_refused_with_the_reason(site, spec, reason):
-    assert reason in refusal(site, spec)
+    assert reason in solve_error(site, spec)

@@ -10,7 +10,7 @@ import pytest
 
 from hpcpkg.recipe.context import Context
 from support import require
-from support.shipped_recipes import Solved, have
+from support.shipped_recipes import Solved, declare_externals
 
 REFUSED = {
     "ompi/mca/part/persist/part_persist.h": """
@@ -47,7 +47,7 @@ def compiles(file):
     [("14.2.0", "+openshmem"), ("16.1.0", "+openshmem"), ("16.1.0", "~openshmem")],
 )
 def test_open_mpi_is_patched_for_a_new_gcc(site, tmp_path, gcc, variant):
-    have(site, f"gcc@{gcc} languages:=c,c++")
+    declare_externals(site, f"gcc@{gcc} languages:=c,c++")
     graph = Solved(site, f"openmpi@5.0.7{variant}")
     assert graph.holds(f"openmpi %gcc@{gcc}")
     ctx = Context(graph.specs["openmpi"], tmp_path, tmp_path, tmp_path, {})

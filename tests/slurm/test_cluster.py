@@ -13,7 +13,7 @@ from hpcpkg.slurm.endings import ending_of
 from hpcpkg.slurm.runs import read_runs
 from support import Site
 from support.recipes import library, program, script
-from support.slurm import CPUS, join, running_cluster
+from support.slurm import CPUS, running_cluster, use_cluster
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 
@@ -29,9 +29,8 @@ def cluster():
 @pytest.fixture(scope="module", autouse=True)
 def overrunning(cluster, tmp_path_factory, used_root):
     """An install that runs into Slurm's shortest time limit, a minute, beside the other tests."""
-    site = Site(tmp_path_factory.mktemp("overrunning"))
-    shutil.copytree(used_root / "host-tools", site.root / "host-tools")
-    profile(join(site, cluster), time="1")
+    site = Site(tmp_path_factory.mktemp("overrunning")).copy_caches(used_root)
+    profile(use_cluster(site, cluster), time="1")
     package(site, "endless", gated=True)
     package(site, "behind", "endless")
     with site.start(*INSTALL, "behind") as client:
@@ -39,10 +38,10 @@ def overrunning(cluster, tmp_path_factory, used_root):
         client.kill()
 
 
-@pytest.fixture
-def site(site, cluster):
-    profile(join(site, cluster))
-    yield site
+@pytest.fixture(autouse=True)
+def on_the_cluster(site, cluster):
+    profile(use_cluster(site, cluster))
+    yield
     if live := [job["id"] for job in cluster.jobs(site)]:
         cluster.call("scancel", "--quiet", *live)
 

@@ -8,6 +8,8 @@ from hpcpkg.config.entry import ConfigError
 from hpcpkg.slurm.runs import Job
 from hpcpkg.slurm.submission import job_script, resource_arguments
 
+pytestmark = pytest.mark.first_run
+
 
 def arguments(site, text):
     site.configure("machines", f"machines:\n  gpu:\n    slurm: {text}\n")

@@ -6,7 +6,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency
 from hpcpkg.model.version import Version
 from hpcpkg.solver.check import faults
-from support.solver import HOST, catalog_of, checked, problem_for
+from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
 RECIPES = {
     "app": "\n".join(
@@ -55,7 +55,7 @@ def with_edges(change):
 )
 def test_a_spoilt_graph_is_refused(tmp_path, name, change, fault):
     problem = problem_for(catalog_of(tmp_path, RECIPES), "app")
-    graph = checked(problem).graph
+    graph = solve_and_check(problem).graph
     nodes = {key: change(node) if node.name == name else node for key, node in graph.nodes.items()}
     nodes["twin"] = next(n for n in graph.nodes.values() if n.name == "lib")._replace(hash="twin")
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support.cuda import refusal, solve
-from support.site_stack import nodes_of
+from support.cuda import solve, solve_error
+from support.site import nodes_of
 
 
 def have_compilers(site, *specs):
@@ -41,7 +41,7 @@ def test_the_local_gpu_gives_cuda_arch(site):
 
 
 def test_without_a_gpu_the_error_lists_common_ones(site):
-    message = refusal(site, "kernels+cuda")
+    message = solve_error(site, "kernels+cuda")
     assert all(words in message for words in ("70 (V100)", "80 (A100)", "machine profile"))
 
 
@@ -58,7 +58,7 @@ def test_cuda_arch_reaches_what_the_root_links(site):
 
 
 def test_cuda_13_has_no_volta(site):
-    message = refusal(site, "app+cuda cuda_arch=70 ^cuda@13")
+    message = solve_error(site, "app+cuda cuda_arch=70 ^cuda@13")
     assert "CUDA 13 dropped Volta" in message
     assert "try: hpcpkg" in message
 
@@ -101,7 +101,7 @@ def test_an_older_compiler_is_picked_for_an_older_toolkit(site):
 def test_a_mismatch_fails_in_the_solver(site, compiler, arch, toolkit, facts, reason):
     have_compilers(site, compiler)
     request = f"kernels+cuda cuda_arch={arch} %cxx={compiler} ^{toolkit}"
-    assert reason in refusal(site, request, **facts)
+    assert reason in solve_error(site, request, **facts)
 
 
 def test_the_sites_own_toolkit_and_nccl_are_held_to_the_same_rules(site):

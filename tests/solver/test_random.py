@@ -16,7 +16,7 @@ from hpcpkg.solver.check import faults
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.solver.frontier import Frontier
 from hpcpkg.solver.universe import Universe
-from support.solver import HOST, catalog_of, checked, problem_for
+from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
 SEEDS = range(int(os.environ.get("HPCPKG_TEST_SEEDS", "20")))
 CRITERIA = ("root_version", "root_variants", "providers", "other_variants", "other_version")
@@ -143,7 +143,7 @@ def cost_of(graph, problem, defaults, last):
 
 def cost_or_none(problem):
     try:
-        return checked(problem).cost
+        return solve_and_check(problem).cost
     except Unsatisfiable as error:
         assert 0 < len(error.details) <= 9
         return None
@@ -171,7 +171,7 @@ def test_lazy_and_full_expansion_cost_the_same(tmp_path, seed):
     installed, policy = [], maker.policy()
     for name in maker.random.sample(maker.names[1:], 2) if seed % 2 else ():
         problem = problem_for(catalog, f"{name} {maker.attribute()}", policy=policy)
-        installed += [checked(problem).graph] if cost_or_none(problem) else []
+        installed += [solve_and_check(problem).graph] if cost_or_none(problem) else []
     problem = problem_for(catalog, maker.request(), installed, policy=policy)
 
     assert cost_or_none(problem) == cost_or_none(problem._replace(lazy=False))

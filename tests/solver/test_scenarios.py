@@ -16,7 +16,7 @@ from hpcpkg.config import load_config
 from hpcpkg.externals.links import linked
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
-from support.solver import HOST, catalog_of, checked, problem_for
+from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
 CASE_KEYS = {"request", "installed", "edited", "packages", "host", "pinned", "develop"}
 CASE_KEYS |= {"deprecated", "gives", "lacks", "builds", "fails", "omits", "try"}
@@ -45,7 +45,7 @@ def posed(folder, scenario, case):
 
     def earlier(request):
         policy = policy_of(folder, shared, catalog)
-        return checked(problem_for(catalog, request, policy=policy, deprecated=True)).graph
+        return solve_and_check(problem_for(catalog, request, policy=policy, deprecated=True)).graph
 
     installed = [earlier(request) for request in case.get("installed", ())]
     fields = {key: case[key] for key in ("develop", "deprecated") if key in case}
@@ -69,7 +69,7 @@ def test_scenario(tmp_path, scenario, case):
 
 
 def expect_graph(problem, case):
-    solution = checked(problem)
+    solution = solve_and_check(problem)
     graph = solution.graph
     nodes = [Concrete(graph, node) for node in graph.in_order()]
     shown = "\n".join(f"{node} {node.target} {node.node.dependencies}" for node in nodes)
@@ -79,12 +79,12 @@ def expect_graph(problem, case):
         assert not any(node.satisfies(parse_spec(text)) for node in nodes), f"{text} in\n{shown}"
     if "builds" in case:
         assert sorted(graph.nodes[key].name for key in solution.built) == sorted(case["builds"])
-    assert checked(problem._replace(lazy=False)).cost == solution.cost
+    assert solve_and_check(problem._replace(lazy=False)).cost == solution.cost
 
 
 def expect_failure(problem, case):
     with pytest.raises(HpcpkgError) as caught:
-        checked(problem)
+        solve_and_check(problem)
     error = caught.value
     lines = [line for line in (error.cause, *error.details, error.hint, error.command) if line]
     text = "\n".join(" ".join(line.split()) for line in lines)
@@ -97,6 +97,6 @@ def expect_failure(problem, case):
         assert error.command == f"hpcpkg spec {case['try']}", text
         request = case["try"].removeprefix("--deprecated ")
         again = problem_for(problem.catalog, request, host=problem.host, policy=problem.policy)
-        checked(again._replace(deprecated=request != case["try"]))
+        solve_and_check(again._replace(deprecated=request != case["try"]))
     with pytest.raises(type(error)):
-        checked(problem._replace(lazy=False))
+        solve_and_check(problem._replace(lazy=False))

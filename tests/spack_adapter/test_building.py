@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support import make_tarball
-from support.fetching import sha256
+from support.archives import sha256
 from support.spack_recipes import SETUP, SpackRepo
 
 

@@ -10,7 +10,7 @@ import pytest
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config import installs
 from support import CHECKOUT
-from support.solver import checked
+from support.solver import solve_and_check
 from support.spack_install import StandInSpack
 
 MPI = (["build", "link"], ["mpi"])
@@ -56,7 +56,7 @@ def stack(site, spack):
 
 def solved(site, request, **options):
     """For each package of a checked answer, its prefix if it is an external."""
-    graph = checked(build_problem(site.workspace(), [request], **options)).graph
+    graph = solve_and_check(build_problem(site.workspace(), [request], **options)).graph
     return {n.name: n.external and Path(n.external.prefix) for n in graph.in_order()}
 
 

@@ -1,6 +1,5 @@
 import os
 import shutil
-import stat
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from hpcpkg.config import ConfigError
 from hpcpkg.modules.refresh import write_modules
 from hpcpkg.ops.verify import verify
 from support import HPCPKG, Site, make_node, require, skip_outside_ci
+from support.files import mode
 from support.store import put
 
 GROUP, ANN, BOB, EVE = 61000, 61001, 61002, 61003
@@ -28,10 +28,6 @@ FATAL = f"""\
         os.kill(os.getppid(), 9)
         time.sleep(60)
 """
-
-
-def mode(path):
-    return stat.S_IMODE(path.stat().st_mode)
 
 
 @pytest.fixture(params=[0o077, 0o000])

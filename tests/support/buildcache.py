@@ -1,13 +1,8 @@
-"""A small compiled stack to push, and ways to pull it and to look into a cache."""
+"""A small compiled stack to push to a binary cache, and access to a cache's files."""
 
 import json
-import shutil
-import subprocess
-from pathlib import Path
 
-from hpcpkg.base.private_cache import private_cache
 from hpcpkg.buildcache.entry import Signed
-from support import Site
 
 GREET = {
     "greet.h": """
@@ -96,27 +91,6 @@ def write_recipes(site):
     site.recipe("client", "depends_on('secret')")
 
 
-def warm_site(folder, used_root):
-    """As the fixture ``site``, in any folder."""
-    site = Site(folder)
-    shutil.copytree(used_root / "host-tools", site.root / "host-tools")
-    shutil.copytree(
-        private_cache(used_root) / "index", private_cache(site.root) / "index", copy_function=_link
-    )
-    return site
-
-
-def _link(source, target):
-    Path(target).symlink_to(source)
-
-
-def output_of(*command):
-    """What a program prints with no variable set."""
-    done = subprocess.run(command, env={}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
 def entry_file(cache, package):
     (path,) = (cache / "binaries-v1/entries").glob(f"{package}-*.json")
     return path
@@ -134,14 +108,3 @@ def indexed(cache):
     """The packages in a folder's index."""
     names = json.loads((cache / "binaries-v1/index.json").read_text())["entries"]
     return sorted(name.rsplit("-", 2)[0] for name in names)
-
-
-def store_files(site):
-    """Whatever is in the store, but for its locks and pins."""
-    store = site.workspace().store.root
-    return sorted(p for p in store.rglob("*") if p.relative_to(store).parts[0] != ".hpcpkg")
-
-
-def prefix_of(site, name):
-    (receipt,) = site.workspace().store.named(name)
-    return receipt.prefix

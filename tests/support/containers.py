@@ -1,4 +1,4 @@
-"""A toy environment whose last package fails until it is told not to."""
+"""A toy environment whose last package fails on its first attempt."""
 
 import json
 
@@ -27,7 +27,7 @@ SCRIPT = '#!/bin/sh\nprintf "%s\\n" "$GREETING" "$@"\n'
 
 
 def write_environment(site, container=None, **keys):
-    """The folder of an environment that is locked to what no solve would now choose."""
+    """The folder of an environment that is locked to what a new solve would not choose."""
     site.recipe("toolkit", TOOLKIT, versions=("1.0", "2.0"))
     site.recipe("tool", TOOL)
     site.recipe("app", APP, files={"app": SCRIPT})
@@ -36,6 +36,6 @@ def write_environment(site, container=None, **keys):
     variables = {"set": {"GREETING": TEXT}}
     manifest = {"specs": ["app"], "env_vars": variables, "container": container or {}, **keys}
     (folder / "hpcpkg.yaml").write_text(json.dumps({"hpcpkg": manifest}, indent=1))
-    wishes = ("-c", "packages:toolkit:require:@1.0+fast")
-    site.run(*wishes, "-e", folder, "concretize")
+    overrides = ("-c", "packages:toolkit:require:@1.0+fast")
+    site.run(*overrides, "-e", folder, "concretize")
     return folder

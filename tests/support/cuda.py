@@ -6,7 +6,8 @@ import struct
 import subprocess
 import textwrap
 
-from support import require
+from support.programs import compile_c
+from support.site import nodes_of
 
 NVCC = """\
 #!/bin/sh
@@ -32,15 +33,8 @@ def kernel_source(*names):
     return f'__attribute__((section(".nv_fatbin"))) const unsigned char kernels[] = {{{data}}};\n'
 
 
-def compile_c(code, output, *flags):
-    output.parent.mkdir(parents=True, exist_ok=True)
-    command = [require("gcc"), "-fPIC", "-x", "c", "-", "-x", "none", "-o", output, *flags]
-    subprocess.run(command, input=code, text=True, check=True)
-    return output
-
-
 def stand_in_toolkit(prefix):
-    """A folder laid out as CUDA 12.4 is, with a runtime, the driver's stub and a mute nvcc."""
+    """A folder laid out as CUDA 12.4 is, with a runtime, the driver's stub and a stand-in nvcc."""
     runtime = prefix / "lib64/libcudart.so.12"
     compile_c("int cudaFree(void *p) { return 0; }", runtime, "-shared", f"-Wl,-h,{runtime.name}")
     (prefix / "lib64/libcudart.so").symlink_to(runtime.name)
@@ -69,11 +63,10 @@ def describe_machine(site, **facts):
 
 def solve(site, spec, **facts):
     """The nodes that ``spec`` is solved to on such a machine, by name."""
-    printed = site.run(*describe_machine(site, **facts), "spec", "--json", spec).stdout
-    return {node["name"]: node for node in json.loads(printed)["nodes"]}
+    return nodes_of(site, *describe_machine(site, **facts), spec)
 
 
-def refusal(site, spec, **facts):
+def solve_error(site, spec, **facts):
     """The message with which ``spec`` is refused on such a machine, as one line."""
     printed = site.run(*describe_machine(site, **facts), "spec", spec, status=1).stderr
     return " ".join(textwrap.dedent(printed).split())

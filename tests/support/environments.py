@@ -1,4 +1,4 @@
-"""An environment's folder, with the commands that work in it."""
+"""An environment's folder, and the commands that run in it."""
 
 import json
 import textwrap
@@ -30,15 +30,3 @@ class Folder:
         """The hash of each locked node, by NAME@VERSION."""
         nodes = json.loads(self.lockfile.read_text())["graph"]["nodes"]
         return {f"{node['name']}@{node['version']}": node["hash"] for node in nodes}
-
-
-def toy(site, name, body="", *, files=None, versions=("1.0",)):
-    """A package that installs a command of its name, which prints its version, and ``files``."""
-    install = f"""
-def install(self, ctx):
-    script = "#!/bin/sh\\necho " + str(ctx.spec)
-    ctx.write(ctx.prefix / "bin/{name}", script).chmod(0o755)
-    for path, text in {files or {}!r}.items():
-        ctx.write(ctx.prefix / path, text)
-"""
-    return site.recipe(name, textwrap.dedent(body) + install, versions=versions)

@@ -5,10 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
-from support import CHECKOUT
+from support.site import CHECKOUT
 
 TOOLS = ("readlink", "uname", "grep", "base64")
 PYPROJECT = """\
@@ -61,14 +60,6 @@ def main():
 """
 
 
-def script(path, text):
-    """Write an executable shell script."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("#!/bin/sh\n" + textwrap.dedent(text))
-    path.chmod(0o755)
-    return path
-
-
 def copy_python(prefix, without=(), original=sys.executable):
     """A second installation of a Python, with no packages, and ``without`` those modules."""
     ask = [original, "-I", "-c", "import os; print(os.path.dirname(os.__file__))"]
@@ -103,7 +94,7 @@ class Clone:
         backend = {}
         exec(BACKEND, backend)
         for name in ("clingo", "extra", "plugin"):
-            requires = ["hpcpkg"] * (name == "plugin")
+            requires = ["hpcpkg"] if name == "plugin" else []
             backend["write_wheel"](self.wheels, name, {f"{name}.py": ""}, requires)
         for name in TOOLS:
             (self.tools / name).symlink_to(shutil.which(name))
@@ -126,7 +117,7 @@ class Clone:
         )
 
     def run(self, *arguments, status=0, input="", **options):
-        """What the stand-in reports, with the launcher's messages under ``said``."""
+        """What the stand-in reports, with the launcher's stderr under ``said``."""
         process = self.start(*arguments, **options)
         printed, said = process.communicate(input)
         assert process.returncode == status, printed + said

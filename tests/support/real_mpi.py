@@ -1,4 +1,4 @@
-"""What the tests of real MPIs share: the right output, and one CUDA-aware build."""
+"""The expected output of the MPI check program, and one CUDA-aware build of Open MPI."""
 
 import json
 
@@ -7,7 +7,11 @@ import pytest
 from hpcpkg.externals.finding import Finder
 
 # What repo/packages/openmpi/check.c prints on two ranks, sorted.
-ALL_RIGHT = ["every reduction is right", "rank 0: sum 3 on 2 ranks", "rank 1: sum 3 on 2 ranks"]
+EXPECTED_OUTPUT = [
+    "every reduction is right",
+    "rank 0: sum 3 on 2 ranks",
+    "rank 1: sum 3 on 2 ranks",
+]
 
 # hwloc and CUDA are as LBANN needs them, so that one build serves its tests too.
 CUDA_OPENMPI = "openmpi+cuda fabrics=ucx ^ucx+cuda+verbs ^hwloc+cuda+nvml ^cuda@12.8.1+math"

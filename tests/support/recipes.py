@@ -1,7 +1,6 @@
-"""Small C packages, really compiled, for the tests of building."""
+"""Recipes of small toy packages, some of which are really compiled."""
 
-import time
-from pathlib import Path
+import textwrap
 
 MAKE = """
 def install(self, ctx):
@@ -43,15 +42,20 @@ def script(site, name, code, body="", **options):
     return site.recipe(name, f"{body}\n{run}", **options)
 
 
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
+def toy(site, name, body="", *, files=None, versions=("1.0",)):
+    """A package that installs a command of its name, which prints its version, and ``files``."""
+    install = f"""
+def install(self, ctx):
+    script = "#!/bin/sh\\necho " + str(ctx.spec)
+    ctx.write(ctx.prefix / "bin/{name}", script).chmod(0o755)
+    for path, text in {files or {}!r}.items():
+        ctx.write(ctx.prefix / path, text)
+"""
+    return site.recipe(name, textwrap.dedent(body) + install, versions=versions)
 
 
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+def write_clashing_toys(site):
+    """`old` runs lib@1.0, and `new` runs lib@2.0."""
+    toy(site, "lib", versions=("1.0", "2.0"))
+    for name, version in (("old", "1.0"), ("new", "2.0")):
+        toy(site, name, f'depends_on("lib@{version}", type="run")')

@@ -3,7 +3,7 @@
 import json
 
 
-def validated(text):
+def validate_sbom(text):
     """The document in ``text``, once its format's validator has found no fault."""
     document = json.loads(text)
     if "spdxVersion" in document:

@@ -1,9 +1,8 @@
 """Runs scripts in real shells, and reads back the environments that they had."""
 
-import os
 import subprocess
 
-from support import require
+from support.requirements import require
 
 SHELLS = {"dash": "sh", "bash": "bash", "zsh": "zsh", "tcsh": "csh", "fish": "fish"}
 SNAPSHOT = "/usr/bin/env -0; echo --snapshot--"
@@ -28,13 +27,6 @@ def run_script(site, shell, lines, env=None):
         errors="surrogateescape",
         stdin=subprocess.DEVNULL,
     )
-
-
-def module_program(system):
-    """The program behind ``module``: that of ``lmod``, or else of Environment Modules."""
-    if system == "lmod":
-        return require(os.environ.get("LMOD_CMD") or "/usr/share/lmod/lmod/libexec/lmod")
-    return require(os.environ.get("HPCPKG_TEST_MODULECMD") or "modulecmd")
 
 
 def snapshots(result):

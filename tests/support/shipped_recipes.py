@@ -12,7 +12,7 @@ from hpcpkg.recipe.context import Context
 COMMANDS = ("mpicc", "mpicxx", "mpifc", "python")
 
 
-def have(site, *specs):
+def declare_externals(site, *specs):
     """Declare made-up externals, which replace whatever the host has of those names."""
     packages = {}
     for text in specs:

@@ -1,76 +1,20 @@
-"""What tests of every area share: a scratch site to run hpcpkg in, and small made-up packages."""
+"""Scratch sites in which tests run hpcpkg."""
 
-import gzip
-import hashlib
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import textwrap
 from pathlib import Path
 
-import pytest
-
-from hpcpkg.model.graph import Graph
-from hpcpkg.model.host import Platform
-from hpcpkg.model.node import Dependency, Node
-from hpcpkg.model.version import Version
+from hpcpkg.base.private_cache import private_cache
 from hpcpkg.package import ON_THIS_HOST
 from hpcpkg.workspace import Workspace
+from support.archives import make_tarball
 
 CHECKOUT = Path(__file__).parents[2]
 HPCPKG = [sys.executable, "-m", "hpcpkg"]
-PLATFORM = Platform("linux", "debian12", "2.36", "x86_64")
-
-
-def require(program):
-    """The path of a program that CI installs. Elsewhere, the test is skipped without it."""
-    path = shutil.which(program)
-    if path is None:
-        skip_outside_ci(f"{program} is not installed")
-    return path
-
-
-def require_user_namespaces():
-    """The path of `unshare`, where an ordinary user may mount with it."""
-    if subprocess.run([require("unshare"), "-rm", "true"], capture_output=True).returncode:
-        skip_outside_ci("user namespaces are not allowed")
-    return require("unshare")
-
-
-def skip_outside_ci(reason):
-    """Skip the test for something that this machine lacks. CI must lack nothing."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def make_node(name, version="1.0", on=(), types=("build", "link"), **fields):
-    """A sealed node that depends on the nodes ``on``."""
-    edges = tuple(Dependency(node.name, node.hash, types) for node in on)
-    fields = {"platform": PLATFORM, "dependencies": edges, **fields}
-    return Node(name, Version(version), **fields).sealed()
-
-
-def make_graph(root, *others):
-    return Graph((root.hash,), {node.hash: node for node in (root, *others)})
-
-
-def make_tarball(path, files, top="src"):
-    """Write a .tar.gz of ``files`` (name: text) and return its sha256. Scripts are executable."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # With the time in gzip's header, a recipe that is written again would have another source.
-    with (
-        gzip.GzipFile(path, "wb", mtime=0) as packed,
-        tarfile.open(fileobj=packed, mode="w") as archive,
-    ):
-        for name, text in files.items():
-            data = textwrap.dedent(text).lstrip("\n").encode()
-            member = tarfile.TarInfo(f"{top}/{name}")
-            member.size, member.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
-            archive.addfile(member, io.BytesIO(data))
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 class Site:
@@ -88,13 +32,22 @@ class Site:
             "HPCPKG_SOURCES": "cache,mirror,index",
         }
         self.configure("repos", f"repos: [{json.dumps(str(self.repo))}]")
-        # Made-up packages leave traces in the test's folder. `confine` takes that freedom away.
+        # Toy packages write into the test's folder. `confine` removes this setting.
         writable = json.dumps({"config": {"build_writable": [str(self.folder).replace("$", "$$")]}})
-        self._freedom = self.configure("imported/tests/config", writable)
+        self._writable_setting = self.configure("imported/tests/config", writable)
+
+    def copy_caches(self, used_root):
+        """Take the host's tools and the recipe index from another root, which saves a second."""
+        shutil.copytree(used_root / "host-tools", self.root / "host-tools")
+        indexes = private_cache(self.root) / "index"
+        indexes.mkdir()
+        for index in (private_cache(used_root) / "index").iterdir():
+            (indexes / index.name).symlink_to(index)
+        return self
 
     def confine(self):
         """Confine builds as they are by default."""
-        self._freedom.unlink()
+        self._writable_setting.unlink()
 
     def configure(self, section, text):
         """Write one file of the user's configuration."""
@@ -179,3 +132,9 @@ class Stack(Site):
         self.run("install", spec)
         printed = self.run("spec", "--json", spec).stdout
         return "/" + json.loads(printed)["roots"][0]
+
+
+def nodes_of(site, *args):
+    """The nodes that ``spec`` gives for ``args``, by name."""
+    nodes = json.loads(site.run("spec", "--json", *args).stdout)["nodes"]
+    return {node["name"]: node for node in nodes}

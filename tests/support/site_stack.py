@@ -1,17 +1,16 @@
 """Stand-ins for a site's MPI, CUDA and NCCL, and for its GPUs and Slurm."""
 
-import json
 import struct
 
-from support.cuda import compile_c, fatbin
-from support.programs import script, stand_in
+from support.cuda import fatbin
+from support.programs import compile_c, stand_in, write_script
 
 
 def stand_in_openmpi(prefix, version="4.1.6", components=("pml:ucx",), comment=""):
     """Commands that answer as Open MPI's do, and an empty library. Returns its ``bin``."""
     lines = [f"ompi:version:full:{version}", "bindings:mpif.h:yes (all)"]
     stand_in(prefix / "bin/ompi_info", "\n".join([*lines, *(f"mca:{c}:x" for c in components)]))
-    script(prefix / "bin/mpicc", "exit 1")
+    write_script(prefix / "bin/mpicc", "exit 1")
     (prefix / "include").mkdir(exist_ok=True)
     (prefix / "include/mpi.h").write_text("#define OPEN_MPI 1\n")
     signature = f'__asm__(".ident \\"{comment}\\"");' if comment else ""
@@ -20,7 +19,7 @@ def stand_in_openmpi(prefix, version="4.1.6", components=("pml:ucx",), comment="
 
 
 def stand_in_cuda(prefix, version):
-    """An nvcc that tells its version, beside empty headers and libraries. Returns its ``bin``."""
+    """An nvcc that prints its version, beside empty headers and libraries. Returns its ``bin``."""
     release = version.rpartition(".")[0]
     stand_in(prefix / "bin/nvcc", f"Cuda compilation tools, release {release}, V{version}")
     for name in ("include/cuda_runtime.h", "include/cublas_v2.h"):
@@ -44,7 +43,7 @@ def stand_in_nccl(prefix, version, cuda, *archs):
     return prefix
 
 
-def first_use(site, *folders):
+def forget_site_stack(site, *folders):
     """Make the next run look for the site's stack, with only ``folders`` on the PATH."""
     for record in site.root.glob("host-tools/*-stack.json"):
         record.unlink()
@@ -54,9 +53,3 @@ def first_use(site, *folders):
 def on_path(site, *folders):
     site.environ = {n: v for n, v in site.environ.items() if n.startswith(("HPCPKG", "PYTHON"))}
     site.environ["PATH"] = ":".join(map(str, folders))
-
-
-def nodes_of(site, *args):
-    """The nodes that ``spec`` gives for ``args``, by name."""
-    nodes = json.loads(site.run("spec", "--json", *args).stdout)["nodes"]
-    return {node["name"]: node for node in nodes}

@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from support import require
+from support.requirements import require
 
 CONFIGURATION = """
 ClusterName=loopback
@@ -56,7 +56,7 @@ class Cluster:
     def call(self, *command, check=True):
         """What one of Slurm's commands prints."""
         result = subprocess.run(
-            command, env={**own_environ(), **self.environ}, capture_output=True, text=True
+            command, env={**environ_without_slurm(), **self.environ}, capture_output=True, text=True
         )
         assert not (check and result.returncode), result.stderr
         return result.stdout
@@ -73,7 +73,7 @@ class Cluster:
         return [job for job in self.jobs(site) if job["name"].startswith(f"{package}.")][-1]
 
     def wait_until(self, condition, seconds=240):
-        """Poll gently, and show the daemons' logs on giving up."""
+        """Poll until ``condition()`` holds, or fail with the daemons' logs."""
         deadline = time.monotonic() + seconds
         while not condition():
             if time.monotonic() > deadline:
@@ -82,15 +82,15 @@ class Cluster:
             time.sleep(0.3)
 
 
-def own_environ():
-    """This process's variables, less those of a Slurm that the tests themselves may run under."""
+def environ_without_slurm():
+    """This process's variables, without those of a Slurm that runs the tests themselves."""
     foreign = ("SLURM", "SBATCH_", "SRUN_", "SQUEUE_", "SCANCEL_", "SINFO_")
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
 
 
-def join(site, cluster):
+def use_cluster(site, cluster):
     """Make ``site`` use ``cluster``, and no other Slurm."""
-    for name in os.environ.keys() - own_environ().keys():
+    for name in os.environ.keys() - environ_without_slurm().keys():
         site.environ.pop(name, None)
     site.environ.update(cluster.environ)
     return site
@@ -134,7 +134,7 @@ def _daemon(cluster, name, *arguments):
     with open(cluster.folder / f"{name}-output.log", "ab") as log:
         process = subprocess.Popen(
             [program, *arguments],
-            env={**own_environ(), **cluster.environ},
+            env={**environ_without_slurm(), **cluster.environ},
             cwd=cluster.folder,
             stdin=subprocess.DEVNULL,
             stdout=log,

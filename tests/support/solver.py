@@ -1,4 +1,4 @@
-"""Poses problems to the solver with no workspace, and checks every answer."""
+"""Solving without a workspace, with every answer verified by the independent checker."""
 
 import textwrap
 
@@ -43,7 +43,7 @@ def problem_for(catalog, request, installed=(), host=HOST, **fields):
     return Problem(tuple(parse_specs(request)), catalog, host, TARGETS, reusable=reusable, **fields)
 
 
-def checked(problem):
+def solve_and_check(problem):
     """The solution, once the independent checker has passed it."""
     solution = solve(problem)
     reused = solution.graph.nodes.keys() - solution.built

@@ -1,4 +1,4 @@
-"""A stand-in for Spack: settings and a store, made up in the layout that Spack 1.x writes."""
+"""A stand-in for Spack: settings and a store, in the layout that Spack 1.x writes."""
 
 import base64
 import hashlib
@@ -72,6 +72,6 @@ class StandInSpack:
         self.index.write_text(json.dumps({"database": {"version": "8", "installs": self.records}}))
 
     def snapshot(self):
-        """Every file and folder, with all that a write would change."""
+        """Every file and folder, with the times and size that a write would change."""
         stats = {path: path.lstat() for path in self.top.rglob("*")}
         return {path: (s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in stats.items()}

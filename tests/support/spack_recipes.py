@@ -4,7 +4,7 @@ import textwrap
 
 from hpcpkg_spack.format import SpackFormat
 from hpcpkg_spack.names import class_name, folder_name
-from support import make_tarball
+from support.archives import make_tarball
 
 HEADER = """\
 import os

@@ -1,9 +1,11 @@
-"""Fills a store with hand-made receipts, so that tests of using packages need no build."""
+"""Hand-made installs, so that tests of using packages need no build."""
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
-from support import make_node
+from support.graphs import make_node
+
+HASH = "abcdefghijklmnopqrstuvwxyz234567"  # well formed, and of no install
 
 
 def put(store, name, version="1.0", on=(), ops=(), explicit=False, **fields):
@@ -29,3 +31,14 @@ def receipt_file(store, receipt):
 
 def names(receipts):
     return [receipt.node.name for receipt in receipts]
+
+
+def store_files(site):
+    """Every path in the store, except its locks and pins."""
+    store = site.workspace().store.root
+    return sorted(p for p in store.rglob("*") if p.relative_to(store).parts[0] != ".hpcpkg")
+
+
+def prefix_of(site, name):
+    (receipt,) = site.workspace().store.named(name)
+    return receipt.prefix

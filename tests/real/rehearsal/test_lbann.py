@@ -18,7 +18,6 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.build.elf import read_dynamic
-from real.conftest import stack  # noqa: F401
 from support import Stack
 from support.real_mpi import install_cuda_openmpi, rdma_core_options
 
@@ -101,7 +100,7 @@ class Rehearsal(Stack):
 
 
 @pytest.fixture(scope="module", params=["", " ^python@3.13"], ids=["default", "python-3.13"])
-def rehearsal(request, stack, tmp_path_factory):  # noqa: F811
+def rehearsal(request, stack, tmp_path_factory):
     root = tmp_path_factory.mktemp("stand-ins-not-lbann")
     try:
         yield Rehearsal(root, stack, REQUEST + request.param)

@@ -1,0 +1,72 @@
+"""HTTP servers on loopback, and ports that refuse or drop connections."""
+
+import socket
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path = unquote(self.path)
+        self.server.requests.append((path, self.headers))
+        answer = self.server.files.get(path.partition("?")[0])
+        if isinstance(answer, list):
+            answer = answer.pop(0) if len(answer) > 1 else answer[0]
+        if callable(answer):
+            answer(self)
+        else:
+            self.reply(404 if answer is None else 200, answer or b"")
+
+    do_HEAD = do_GET
+
+    def reply(self, status, body=b"", headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serving(tls=None):
+    """A server. Each of its ``files`` is bytes, a function of the handler, or a list of those."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.files, server.requests, server.closing = {}, [], threading.Event()
+    server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+    thread.start()
+    try:
+        yield server
+    finally:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
+        thread.join()
+
+
+@contextmanager
+def refusing():
+    """The URL of a loopback port on which nothing listens."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{unused.getsockname()[1]}"
+
+
+@contextmanager
+def dropping():
+    """The URL of a loopback port that drops packets, as a firewall does: its queue is full."""
+    full = socket.create_server(("127.0.0.1", 0), backlog=0)
+    with full, socket.create_connection(full.getsockname()):
+        yield f"http://127.0.0.1:{full.getsockname()[1]}"
+
+
+def reply(status, body=b"", headers=None):
+    return lambda handler: handler.reply(status, body, headers)
