@@ -1,4 +1,4 @@
-"""The one object that holds a user's configuration, repositories and store."""
+"""The Workspace: a user's configuration, recipes, store and active environment."""
 
 from __future__ import annotations
 
@@ -59,8 +59,10 @@ class Workspace:
             reporter=reporter or Reporter(),
         )
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"cannot set {name}: a Workspace is immutable")
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"cannot change {name}: a Workspace is immutable")
+
+    __delattr__ = __setattr__
 
     @cached_property
     def cache_dir(self) -> Path:
@@ -106,6 +108,10 @@ class Workspace:
     @cached_property
     def catalog(self) -> Catalog:
         """The recipes: those of the configured repositories, then those that plugins bring."""
+        return self.open_catalog()
+
+    def open_catalog(self) -> Catalog:
+        """A new catalog, which sees the recipes as they are now."""
         from hpcpkg.recipe.catalog import Catalog
         from hpcpkg.recipe.repository import Repository
 

@@ -10,7 +10,7 @@ from hpcpkg.model.spec import Spec
 
 
 def add_specs(parser: ArgumentParser, help: str, *, required: bool = True) -> None:
-    """Take specs, each as one argument or split over several."""
+    """Add the SPEC arguments. A spec may be one argument, or be split over several."""
     # Without a default, argparse names even optional specs among the missing arguments.
     count = "+" if required else "*"
     parser.add_argument("specs", metavar="SPEC", nargs=count, default=[], help=help)

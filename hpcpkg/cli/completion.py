@@ -1,4 +1,4 @@
-"""Says what may come next on a command line. One set of rules serves every shell."""
+"""Tab completion: finds the words that may come next on a command line, for every shell."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.parser import Parser, command_names, global_parser, load_command
 from hpcpkg.workspace import Workspace
 
-# Their specs stand for what is in the store.
-_OF_INSTALLS = re.compile("buildcache|find|(un)?load|location|module|run|test|uninstall|verify")
+# The commands whose specs name installed packages.
+_TAKES_INSTALLED = re.compile("buildcache|find|(un)?load|location|module|run|test|uninstall|verify")
 
 
 def completions(workspace: Workspace, line: str, replaced: str | None = None) -> list[str]:
@@ -49,14 +49,14 @@ class _Position:
         self.values: list[str] = []  # of the last positional argument
         self._enter(global_parser())
         for word in words:
-            self._take(word)
+            self._advance(word)
 
     def _enter(self, parser: ArgumentParser) -> None:
         shown = [action for action in parser._actions if action.help != SUPPRESS]
         self.options = {flag: action for action in shown for flag in action.option_strings}
         self.positionals = [action for action in shown if not action.option_strings]
 
-    def _take(self, word: str) -> None:
+    def _advance(self, word: str) -> None:
         if self.option:
             self.option = None
         elif word.startswith("-"):
@@ -95,7 +95,7 @@ def _values(workspace: Workspace, action: Action, at: _Position, word: str) -> I
     if action.choices:
         return map(str, action.choices)
     if action.dest == "specs":
-        is_installed = bool(_OF_INSTALLS.fullmatch(at.command))
+        is_installed = bool(_TAKES_INSTALLED.fullmatch(at.command))
         return SpecWords(workspace, is_installed).after(" ".join(at.values), word)
     if action.dest in ("package", "packages"):
         return workspace.catalog.names()

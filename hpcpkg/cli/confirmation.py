@@ -11,12 +11,12 @@ from hpcpkg.cli.terminal import say
 
 
 def add_yes(parser: ArgumentParser) -> None:
-    """Take ``-y``."""
+    """Add the ``-y`` option."""
     parser.add_argument("-y", "--yes-to-all", "--yes", action="store_true", help="do not ask")
 
 
 def confirm_removal(args: Namespace, labels: Iterable[str]) -> None:
-    """Return only if the user agrees that ``labels`` be removed."""
+    """Ask whether to remove ``labels``, and raise unless the user agrees."""
     if args.yes_to_all:
         return
     say("\n  ".join(["This removes:", *labels]))

@@ -25,29 +25,29 @@ def caption(node: Node) -> str:
 
 
 def is_build_only(edge: Dependency) -> bool:
-    """Whether an edge is drawn as a dashed line."""
+    """Whether a dependency is needed only to build."""
     return edge.types == ("build",)
 
 
 def as_ascii(graph: Graph) -> Iterator[str]:
-    """Every edge. What lies below a node is shown the first time, and (*) stands for it later."""
+    """The lines of an ASCII tree. A node's dependencies are shown once, and later as (*)."""
     shown: set[str] = set()
     stack = [("", "", root, "") for root in reversed(graph.root_nodes)]
     while stack:
         lead, indent, node, roles = stack.pop()
         repeated = node.hash in shown and node.dependencies
-        marks = " (external)" * bool(node.external) + " (*)" * bool(repeated)
+        marks = (" (external)" if node.external else "") + (" (*)" if repeated else "")
         yield f"{lead}{caption(node)}{roles}{marks}"
         shown.add(node.hash)
         for count, edge in enumerate(() if repeated else reversed(node.dependencies)):
             branch, below = ("|-- ", "|   ") if count else ("`-- ", "    ")
-            notes = [*edge.virtuals, *["build"] * is_build_only(edge)]
+            notes = [*edge.virtuals, "build"] if is_build_only(edge) else edge.virtuals
             roles = f" [{', '.join(notes)}]" if notes else ""
             stack.append((indent + branch, indent + below, graph.nodes[edge.hash], roles))
 
 
 def as_dot(graph: Graph) -> Iterator[str]:
-    """Externals are grey, and what is needed only to build is dashed."""
+    """The lines of a Graphviz graph. Externals are grey, and build-only edges dashed."""
     yield "digraph G {"
     yield '  node [shape=box, style="rounded,filled", fillcolor="#dbeafe"];'
     nodes = list(reversed(graph.in_order()))
@@ -56,15 +56,16 @@ def as_dot(graph: Graph) -> Iterator[str]:
         yield f'  "{node.hash}" [label="{caption(node)}"{fill}];'
     for node in nodes:
         for edge in node.dependencies:
-            options = ["style=dashed"] * is_build_only(edge)
-            options += [f'label="{",".join(edge.virtuals)}"'] * bool(edge.virtuals)
+            options = ["style=dashed"] if is_build_only(edge) else []
+            if edge.virtuals:
+                options.append(f'label="{",".join(edge.virtuals)}"')
             listed = f" [{', '.join(options)}]" if options else ""
             yield f'  "{node.hash}" -> "{edge.hash}"{listed};'
     yield "}"
 
 
 def as_mermaid(graph: Graph) -> Iterator[str]:
-    """Externals have round ends, and what is needed only to build is dotted."""
+    """The lines of a Mermaid flowchart. Externals are round, and build-only edges dotted."""
     yield "flowchart TD"
     nodes = list(reversed(graph.in_order()))
     names = {node.hash: f"n{number}" for number, node in enumerate(nodes)}

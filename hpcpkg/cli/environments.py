@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 
 def say_what_changed(result: Relocked, *, dry_run: bool = False) -> None:
-    """The roots that came and went, and each pinned node that changed, with the reason."""
+    """Print the added and removed roots, and each pinned node that changed, with the reason."""
     done, planned = ("dropped", "locked", "changed"), ("would drop", "would lock", "would change")
     dropped, locked, changed = planned if dry_run else done
     for root in result.removed:
-        say(f"{dropped} {_named(root)}")
+        say(f"{dropped} {_root_label(root)}")
     for root in result.added:
-        say(f"{locked} {_named(root)} as {result.lockfile.graph.nodes[root.hash].label}")
+        say(f"{locked} {_root_label(root)} as {result.lockfile.graph.nodes[root.hash].label}")
     for change in result.changes:
         say(f"{changed} {change.old} to {change.new}")
         for each in change.differences:
@@ -26,5 +26,5 @@ def say_what_changed(result: Relocked, *, dry_run: bool = False) -> None:
         say("  why: " + change.reason.replace("\n", "\n    "))
 
 
-def _named(root: Root) -> str:
+def _root_label(root: Root) -> str:
     return f"{root.spec} (group {root.group})" if root.group else str(root.spec)

@@ -22,7 +22,7 @@ def print_externals(decls: Iterable[ExternalDecl]) -> None:
 
 
 def print_added(workspace: Workspace, added: Sequence[ExternalDecl]) -> None:
-    """Tell what a search added to packages.yaml."""
+    """Print what a search added to packages.yaml."""
     file = workspace.config.user_layer.folder / "packages.yaml"
     say(f"added to {file}:" if added else "nothing new was found")
     print_externals(decl._replace(origin=Origin()) for decl in added)

@@ -14,7 +14,7 @@ from hpcpkg.schedule.plan import Plan
 
 @contextmanager
 def install_progress() -> Iterator[Observer]:
-    """The observer that suits stderr."""
+    """An observer that shows progress: live on a terminal, and otherwise as plain lines."""
     if not is_live(sys.stderr):
         yield PlainProgress()
         return
@@ -34,7 +34,7 @@ def duration(seconds: float) -> str:
 
 
 class PlainProgress(Observer):
-    """A line for each thing that happens."""
+    """Prints a line for each event."""
 
     def __init__(self) -> None:
         self.total = self.ended = 0
@@ -74,12 +74,12 @@ class PlainProgress(Observer):
             self.print(f"{event.node.label}: {event.text}")
 
     def print(self, line: str) -> None:
-        """Print a line that stays."""
+        """Print a permanent line, outside the live table."""
         say(line)
 
 
 class LiveProgress(PlainProgress):
-    """Outcomes scroll up, above a row for each running build."""
+    """Keeps a row for each running build at the bottom of the terminal."""
 
     def __init__(self) -> None:
         from rich.console import Console

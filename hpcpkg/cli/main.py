@@ -25,13 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     _reopen_closed_streams()
     with no_writing_by_all() as umask:
         status = _run(words, umask)
-    if status and _prints_code(words):
+    if status and _wants_shell_code(words):
         with suppress(OSError):
             print("false", flush=True)  # or `eval` would succeed, and a job would carry on
     return status
 
 
-def _prints_code(words: list[str]) -> bool:
+def _wants_shell_code(words: list[str]) -> bool:
     """Whether a command line, even a faulty one, asks for shell code to be given to ``eval``."""
     options = takewhile(lambda word: word != "--", words)
     return any(word in ("--sh", "--csh", "--fish") for word in options)
@@ -68,17 +68,17 @@ def _run(words: list[str], umask: int) -> int:
     except Exception as error:
         if debug:
             raise
-        explained = _explained(error)
-        if args and workspace and explained.command:
+        failure = _as_hpcpkg_error(error)
+        if args and workspace and failure.command:
             from hpcpkg.cli.suggestions import with_usable_command
 
-            explained = with_usable_command(explained, args, workspace)
-        print_error(explained)
+            failure = with_usable_command(failure, args, workspace)
+        print_error(failure)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
 
 
-def _explained(error: Exception) -> HpcpkgError:
+def _as_hpcpkg_error(error: Exception) -> HpcpkgError:
     if isinstance(error, HpcpkgError):
         return error
     if isinstance(error, OSError) and error.strerror:

@@ -25,7 +25,7 @@ vars(argparse)["_"] = lambda message: message
 
 
 class Parser(ArgumentParser):
-    """Leaves the printing of errors to ``main``, and takes ``-cuda`` for part of a spec."""
+    """An argument parser that raises ``UsageError``, and reads ``-cuda`` as part of a spec."""
 
     def __init__(self, **options: Any) -> None:
         # Asking the terminal for its width would import shutil on every run.
@@ -35,15 +35,15 @@ class Parser(ArgumentParser):
     def error(self, message: str, hint: str = "") -> NoReturn:
         raise UsageError(message, hint=hint, command=Command(*self.prog.split()[1:], "--help"))
 
-    def reached_by(self, words: Sequence[str]) -> Iterator[Parser]:
+    def parsers_for(self, words: Sequence[str]) -> Iterator[Parser]:
         """This parser, and then that of the action that ``words`` name."""
         yield self
         for actions in (each for each in self._actions if isinstance(each, _SubParsersAction)):
             if name := next((word for word in words if word in actions.choices), None):
-                yield from actions.choices[name].reached_by(words[words.index(name) + 1 :])
+                yield from actions.choices[name].parsers_for(words[words.index(name) + 1 :])
 
-    def refuse(self, unread: Sequence[str]) -> NoReturn:
-        """Complain of arguments that are left over."""
+    def reject_unknown(self, unread: Sequence[str]) -> NoReturn:
+        """Raise a usage error for arguments that no parser accepted."""
         flag = next((word for word in unread if word.startswith("--")), "").partition("=")[0]
         own = (each[2:] for each in self._option_string_actions if each.startswith("--"))
         meant = nearest(flag[2:], own, limit=1)
@@ -52,9 +52,9 @@ class Parser(ArgumentParser):
             hint = "the command to run goes after --"
         self.error(f"unrecognized arguments: {' '.join(unread)}", hint)
 
-    def without_globals(self, words: Sequence[str]) -> tuple[list[str], list[str]]:
+    def split_global_options(self, words: Sequence[str]) -> tuple[list[str], list[str]]:
         """``words`` in two parts: the command's own, and the global options among them."""
-        parsers = list(self.reached_by(words))
+        parsers = list(self.parsers_for(words))
         if any(action.nargs == REMAINDER for each in parsers for action in each._actions):
             return list(words), []
         taken = {flag for each in parsers for flag in each._option_string_actions}
@@ -74,7 +74,7 @@ class Parser(ArgumentParser):
         """Whether specs are among the arguments."""
         return any(action.dest == "specs" for action in self._actions)
 
-    def options_in(self, words: Sequence[str], specs: Sequence[str]) -> list[str]:
+    def typed_options(self, words: Sequence[str], specs: Sequence[str]) -> list[str]:
         """The command's own options among ``words``, as they were typed."""
 
         def is_own(before: str, word: str) -> bool:
@@ -106,17 +106,18 @@ def command_names() -> list[str]:
     """The name of every command, the plugins' too, sorted."""
     from hpcpkg.base.plugins import plugin_names
 
-    return sorted({*_own_commands(), *plugin_names(_PLUGIN_GROUP)})
+    return sorted({*builtin_commands(), *plugin_names(_PLUGIN_GROUP)})
 
 
-def _own_commands() -> list[str]:
+def builtin_commands() -> list[str]:
+    """The names of hpcpkg's own commands, which are the modules of ``cli/commands``."""
     files = (name for name in os.listdir(commands.__path__[0]) if not name.startswith("_"))
     return [name[:-3].replace("_", "-") for name in files if name.endswith(".py")]
 
 
 def load_command(name: str) -> ModuleType:
     """The module of the command ``name``. Plugins are looked for only if it is none of ours."""
-    if name in _own_commands():
+    if name in builtin_commands():
         return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
     from hpcpkg.base.plugins import load_plugin
 
@@ -155,7 +156,7 @@ def global_parser() -> Parser:
 
 
 def _add_machine(parser: ArgumentParser) -> None:
-    """``--machine NAME`` is ``-c config:machine:NAME``, so whatever passes those on has it too."""
+    """Add ``--machine NAME``, which is stored as the override ``config:machine:NAME``."""
     parser.add_argument(
         "--machine",
         dest="overrides",
@@ -164,6 +165,15 @@ def _add_machine(parser: ArgumentParser) -> None:
         type="config:machine:{}".format,
         help="build for the compute nodes of this profile in machines.yaml",
     )
+
+
+def command_parser(name: str, command: ModuleType) -> Parser:
+    """The parser of the arguments that follow the command ``name``."""
+    parser = Parser(prog=f"hpcpkg {name}", description=command.__doc__)
+    command.configure(parser)
+    if parser.takes_spec():
+        _add_machine(parser)
+    return parser
 
 
 def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
@@ -187,12 +197,9 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
 
     name, *rest = vars(args).pop("words")
     command = load_command(name)
-    parser = Parser(prog=f"hpcpkg {name}", description=command.__doc__)
-    command.configure(parser)
-    if parser.takes_spec():
-        _add_machine(parser)
+    parser = command_parser(name, command)
     before = words[: split - len(rest) - 1]
-    rest, late = parser.without_globals(rest)
+    rest, late = parser.split_global_options(rest)
     if late:
         args = global_parser().parse_args([*before, *late])
     takes_command_line = parser.get_default("command_line") is not None
@@ -205,9 +212,9 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     if unread and "specs" in args and not any(re.match(r"--|-\w$", word) for word in unread):
         args.specs = [*args.specs, *unread]
     elif unread:
-        *_, innermost = parser.reached_by(rest)
-        innermost.refuse(unread)
-    args.typed_options = parser.options_in(rest, getattr(args, "specs", None) or ())
+        *_, innermost = parser.parsers_for(rest)
+        innermost.reject_unknown(unread)
+    args.typed_options = parser.typed_options(rest, getattr(args, "specs", None) or ())
     return command, args
 
 

@@ -1,4 +1,4 @@
-"""Hands the process over to a command that the user gave."""
+"""Replaces this process with a command that the user gave."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hpcpkg.base.errors import HpcpkgError
 
 
 def replace_process(command_line: list[str], environ: Mapping[str, str], umask: int) -> NoReturn:
-    """Become ``command_line``, which is looked for on the PATH of ``environ``."""
+    """Execute ``command_line``, searching the PATH of ``environ``."""
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

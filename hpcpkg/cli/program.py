@@ -1,4 +1,4 @@
-"""How this hpcpkg was started, and so how to start it again and what to call it in messages."""
+"""Finds the command that starts this hpcpkg again, and its name for messages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a command changes the shell that ran it.
+"""Passes changes of the environment to the shell that ran the command.
 
 With ``--sh``, ``--csh`` or ``--fish`` the code is printed, for ``eval``. Otherwise the shell
 function says in HPCPKG_SHELL, as ``LANGUAGE:DESCRIPTOR`` or ``LANGUAGE:FILE``, where it waits for
@@ -17,7 +17,7 @@ from hpcpkg.shell.code import LANGUAGES, shell_code
 
 
 def add_shell_options(parser: ArgumentParser) -> None:
-    """Take ``--sh``, ``--csh`` and ``--fish``."""
+    """Add the options ``--sh``, ``--csh`` and ``--fish``."""
     group = parser.add_mutually_exclusive_group()
     for language in dict.fromkeys(LANGUAGES.values()):
         group.add_argument(
@@ -30,7 +30,7 @@ def add_shell_options(parser: ArgumentParser) -> None:
 
 
 def change_shell(args: Namespace, before: Mapping[str, str], after: Mapping[str, str]) -> None:
-    """Take the user's shell from the environment ``before`` to the environment ``after``."""
+    """Change the environment of the user's shell from ``before`` to ``after``."""
     if args.shell:
         print_code(shell_code(args.shell, before, after))
         return

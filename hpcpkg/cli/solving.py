@@ -11,7 +11,7 @@ from hpcpkg.workspace import Workspace
 
 
 def add_solve_options(parser: ArgumentParser) -> None:
-    """Take ``--fresh``, ``--reuse`` and ``--deprecated``."""
+    """Add the options ``--fresh``, ``--reuse`` and ``--deprecated``."""
     parser.add_argument("-U", "--fresh", action="store_true", help="reuse nothing installed")
     parser.add_argument(
         "--reuse", dest="fresh", action="store_false", help="reuse what is installed (the default)"
@@ -28,7 +28,7 @@ def solve_options(args: Namespace, *command: str) -> SolveOptions:
 
 
 def environment_graph(args: Namespace, workspace: Workspace) -> Graph:
-    """What a command that was given no spec works on: the active environment's graph."""
+    """The active environment's graph, for a command that was given no spec."""
     if not workspace.environment:
         raise UsageError(
             "a spec is needed", command=Command(*args.solving_command.split(), "--help")

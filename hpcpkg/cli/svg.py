@@ -31,10 +31,10 @@ class _Box(NamedTuple):
 
 
 def as_svg(graph: Graph) -> Iterator[str]:
-    """Externals are grey, and what is needed only to build is dashed."""
+    """The lines of an SVG image. Externals are grey, and build-only edges dashed."""
     from html import escape
 
-    columns = _untangled(graph, _columns(graph))
+    columns = _reduce_crossings(graph, _columns(graph))
     height = max(map(len, columns), default=0) * _ROW + 2 * _MARGIN
     boxes, left = {}, _MARGIN
     for column in columns:
@@ -72,8 +72,8 @@ def _columns(graph: Graph) -> list[list[Node]]:
     return [columns[depth] for depth in sorted(columns)]
 
 
-def _untangled(graph: Graph, columns: list[list[Node]]) -> list[list[Node]]:
-    """Fewer crossings: each node moves, a few times over, towards the mean of its neighbours."""
+def _reduce_crossings(graph: Graph, columns: list[list[Node]]) -> list[list[Node]]:
+    """Sort each column, several times, by the mean position of each node's neighbours."""
     neighbours: dict[str, list[str]] = {key: [key] for key in graph.nodes}
     for node in graph.in_order():
         for edge in node.dependencies:
@@ -81,11 +81,11 @@ def _untangled(graph: Graph, columns: list[list[Node]]) -> list[list[Node]]:
             neighbours[edge.hash].append(node.hash)
     level = {n.hash: (row + 0.5) / len(col) for col in columns for row, n in enumerate(col)}
 
-    def pull(node: Node) -> float:
+    def mean_level(node: Node) -> float:
         return sum(level[key] for key in neighbours[node.hash]) / len(neighbours[node.hash])
 
     for column in columns * _SWEEPS:
-        column.sort(key=pull)
+        column.sort(key=mean_level)
         level.update({node.hash: (row + 0.5) / len(column) for row, node in enumerate(column)})
     return columns
 

@@ -1,4 +1,4 @@
-"""Messages on stderr, in colour where a person is watching."""
+"""Prints messages on stderr, in colour on a terminal."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def styled(text: str, style: str, stream: TextIO) -> str:
 
 
 def say(text: str) -> None:
-    """Print a line on stderr, without passwords. That no one reads it is no reason to stop."""
+    """Print a line on stderr, with passwords masked. A closed pipe is ignored."""
     try:
         print(mask(with_typed_name(text)), file=sys.stderr, flush=True)
     except BrokenPipeError:
@@ -36,7 +36,7 @@ def say(text: str) -> None:
 
 @contextmanager
 def stdout_as_stderr() -> Iterator[None]:
-    """Keep what the block prints, and what its child processes do, out of the results."""
+    """Redirect stdout to stderr during the block, for child processes too."""
     sys.stdout.flush()
     results = os.dup(1)
     try:

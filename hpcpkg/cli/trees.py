@@ -15,7 +15,7 @@ _MARKS = {"[+]": "green", "[e]": "green", " - ": "dim"}
 
 
 def spanning_tree(graph: Graph, root: Node) -> Iterator[tuple[int, Node, Dependency | None]]:
-    """Each node below ``root`` once, where it is nearest, with its depth and the edge to it."""
+    """Each node under ``root`` once, at its least depth, with that depth and the edge to it."""
     children: dict[str, list[Dependency]] = {root.hash: []}
     waiting = deque([root])
     while waiting:

@@ -1,4 +1,4 @@
-"""Compares nodes, and graphs, attribute by attribute."""
+"""Compares two nodes or two graphs, attribute by attribute."""
 
 from __future__ import annotations
 

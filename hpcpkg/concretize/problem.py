@@ -48,9 +48,9 @@ def build_problem(
         if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
             return named.get(name, [])
         stored = [receipt.spec for receipt in workspace.store.named(name)]
-        # The flags that someone else chose for a binary are no part of this request.
-        plain = (each for each in cached.named(name) if set(each.node.flags.items()) <= flags)
-        sources = {"local": stored, "buildcache": list(plain)}
+        # A binary with compiler flags that were not requested is not reused.
+        binaries = (each for each in cached.named(name) if set(each.node.flags.items()) <= flags)
+        sources = {"local": stored, "buildcache": list(binaries)}
         allowed = (
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
         )

@@ -1,4 +1,4 @@
-"""Splits roots into those that are solved together, as ``concretizer:unify`` says."""
+"""Splits roots into batches that are solved together, following ``concretizer:unify``."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `
 def solve_in_batches(
     unify: Unify, specs: Sequence[Spec], solve: Callable[[Sequence[Spec]], Graph]
 ) -> list[tuple[Sequence[Spec], Graph]]:
-    """Each batch of ``specs`` with its graph. A root joins the first batch that it agrees with."""
+    """Solve ``specs`` in batches. With "when_possible", each joins the first batch it can."""
     if unify == "together":
         return [(specs, solve(specs))]
     batches: list[tuple[Sequence[Spec], Graph]] = []

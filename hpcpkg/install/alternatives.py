@@ -1,4 +1,4 @@
-"""Looks for a nearby request whose sources can be had, when those of the first cannot."""
+"""Suggests a similar request whose sources are available, when the user's are not."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ def obtainable_request(
     pulls: Pulls,
     options: SolveOptions,
 ) -> Command | None:
-    """A command for a graph like ``graph`` whose sources can be had; None if there is none.
+    """A command for a graph like ``graph`` whose sources are available; None if there is none.
 
-    It may do what the fallback must not: leave a version that was named, or one on a busy server.
+    Unlike the fallback, it may replace a version that was named, or one on a busy server.
     """
-    lacking = {artifact.package for artifact in retriever.unavailable}
-    asked, specs = specs, [_without_versions(spec, lacking) for spec in specs]
+    unavailable = {artifact.package for artifact in retriever.unavailable}
+    asked, specs = specs, [_without_versions(spec, unavailable) for spec in specs]
     if not specs or (workspace.fetcher.offline and specs == list(asked)):
         return None  # the solve has put such versions first already
     places = [place for place in workspace.config.settings.sources if place != "upstream"]
@@ -44,10 +44,12 @@ def obtainable_request(
     if not all(map(retriever.has_hope, plan.artifacts)) or retriever.locate_all(plan.artifacts)[1]:
         return None
 
-    usual = {(node.name, node.version) for node in graph.nodes.values()}
+    original = {(node.name, node.version) for node in graph.nodes.values()}
     requests = []
     for spec, root in zip(specs, other.root_nodes):
-        changed = (node for node in other.closure([root]) if (node.name, node.version) not in usual)
+        changed = (
+            node for node in other.closure([root]) if (node.name, node.version) not in original
+        )
         for node in changed:
             version = VersionSet.parse(node.version.text)
             if node is root and spec.name == root.name:

@@ -1,4 +1,4 @@
-"""Says how much a plan downloads, and how much of its sources is on this machine already."""
+"""Lists the files that a plan downloads, with their sizes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base.secrets import redact
-from hpcpkg.base.units import format_size
+from hpcpkg.base.units import counted, format_size
 from hpcpkg.fetch.errors import title_of
 from hpcpkg.model.source import Artifact
 from hpcpkg.schedule.plan import Plan
@@ -35,7 +35,7 @@ def source_downloads(located: Mapping[Artifact, Located]) -> list[Download]:
 
 
 def downloads_of(plan: Plan, located: Mapping[Artifact, Located]) -> list[Download]:
-    """The files of ``plan`` that can be had: its sources, and the packages that it pulls."""
+    """The available files of ``plan``: its sources, and the packages that it pulls."""
     files = source_downloads({each: located[each] for each in plan.artifacts if each in located})
     for node, _, _, binary in plan.steps:
         if binary:
@@ -55,13 +55,15 @@ def download_total(downloads: Sequence[Download]) -> str:
     """``to download: 3 files, 1.2 GB; in hand: 1 file, 4.0 MB``."""
     needed = [each.size for each in downloads if not each.in_hand]
     in_hand = [each.size for each in downloads if each.in_hand]
-    return f"to download: {_sum(needed)}" + f"; in hand: {_sum(in_hand)}" * bool(in_hand)
+    total = f"to download: {_count_and_size(needed)}"
+    return f"{total}; in hand: {_count_and_size(in_hand)}" if in_hand else total
 
 
-def _sum(sizes: Sequence[int | None]) -> str:
+def _count_and_size(sizes: Sequence[int | None]) -> str:
     known = [size for size in sizes if size is not None]
-    files = f"{len(sizes)} file{'s' * (len(sizes) != 1)}"
+    files = counted(len(sizes), "file")
     if not known:
         return f"{files} of unknown size" if sizes else "nothing"
     unknown = len(sizes) - len(known)
-    return f"{files}, {format_size(sum(known))}" + f" and {unknown} of unknown size" * bool(unknown)
+    text = f"{files}, {format_size(sum(known))}"
+    return f"{text} and {unknown} of unknown size" if unknown else text

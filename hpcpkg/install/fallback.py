@@ -1,6 +1,6 @@
-"""Solves again, with other versions, when the sources of the first answer cannot be had.
+"""Solves again, with other versions, when the sources of the first answer are unavailable.
 
-Only versions give way. The variants and providers of the first answer become requirements, as do
+Only versions change. The variants and providers of the first answer become requirements, as do
 the versions that a lockfile holds; the request keeps whatever it names.
 """
 
@@ -49,16 +49,18 @@ def concretize_obtainable(
     retriever: Retriever,
     needed: Needed = "install",
 ) -> Graph:
-    """As ``concretize``, but a version that is absent everywhere is replaced, with a warning.
+    """As ``concretize``, but a version whose source exists nowhere is replaced, with a warning.
 
     One that cannot be replaced stays in the graph, for the install to report.
     """
     first = concretize(workspace, specs, options)
-    fallback = _Fallback(workspace, first, retriever, options.pulls or Pulls(workspace), needed)
+    fallback = _FallbackSearch(
+        workspace, first, retriever, options.pulls or Pulls(workspace), needed
+    )
     if not fallback.absent:
         return first
     graph = fallback.best_graph(build_problem(workspace, specs, options))
-    before, after = _releases(first), _releases(graph)
+    before, after = _by_name_and_version(first), _by_name_and_version(graph)
     if lost := [name for name in before if name in fallback.absent and name not in after]:
         known = {node.name for node in first.nodes.values()}
         new = [name for name, node in after.items() if name not in before and node.name in known]
@@ -69,8 +71,8 @@ def concretize_obtainable(
     return graph
 
 
-class _Fallback:
-    """The search for a graph like ``first`` whose sources can be had."""
+class _FallbackSearch:
+    """The search for a graph like ``first`` whose sources are available."""
 
     def __init__(
         self,
@@ -82,7 +84,7 @@ class _Fallback:
     ) -> None:
         self._workspace, self._retriever, self._pulls = workspace, retriever, pulls
         self._needed = needed
-        self._first = _releases(first)
+        self._first = _by_name_and_version(first)
         self._graph = first
         self._rules = [*_same_variants(first), *_same_providers(first)]
         missing = self._missing(first)
@@ -90,15 +92,15 @@ class _Fallback:
 
     def best_graph(self, problem: Problem) -> Graph:
         """The graph in which as many absent versions as possible are replaced."""
-        locked = self._first.keys() & _releases(problem.pinned).keys()
+        locked = self._first.keys() & _by_name_and_version(problem.pinned).keys()
         self._rules += _same_versions(self._graph, {self._first[each].name for each in locked})
         absent = [node for name, node in self._first.items() if name in self.absent.keys() - locked]
-        # Most often each has another version to go to, and one solve settles them all.
+        # Usually each has an alternative, and one solve replaces them all.
         likely = [node for node in absent if self._alternatives(node)]
         if likely[1:]:
             self._replace(problem, likely)
         for node in absent:
-            if _release(node) in _releases(self._graph):
+            if _name_and_version(node) in _by_name_and_version(self._graph):
                 is_root = node.name in (spec.name for spec in problem.specs)
                 if (is_root and node not in likely) or not self._replace(problem, [node]):
                     self._rules += _same_versions(self._graph, [node.name])
@@ -108,39 +110,41 @@ class _Fallback:
         """Move to a graph without ``nodes`` that adds nothing unobtainable, if there is one."""
         rules, rejected = list(self._rules), list(nodes)
         while rejected:
-            rules += [(node.name, self._exclusion(node)) for node in rejected]
+            rules += [(node.name, self._excluding_rule(node)) for node in rejected]
             graph = _solve(problem, rules)
             if graph is None:
                 return False
             missing = self._missing(graph)
             rejected = [
                 node
-                for name, node in _releases(graph).items()
+                for name, node in _by_name_and_version(graph).items()
                 if self._is_rejected(node, missing.get(name))
             ]
         self._rules, self._graph = rules, graph or self._graph
         return True
 
     def _is_rejected(self, node: Node, missing: Unavailable | None) -> bool:
-        if _release(node) in self.absent or node.external:
-            return False  # the first are dealt with in their own turn
-        if _release(node) not in self._first and not self._is_sound(node.name, node.version):
+        if _name_and_version(node) in self.absent or node.external:
+            return False  # missing versions are replaced one by one
+        if _name_and_version(node) not in self._first and not self._is_usable_release(
+            node.name, node.version
+        ):
             return True
         # A busy server or a wrong checksum is left in the graph, to be reported as an error.
         return bool(missing and (missing.is_absent or not missing.artifact.sources[0].digest))
 
-    def _is_sound(self, name: str, version: Version) -> bool:
+    def _is_usable_release(self, name: str, version: Version) -> bool:
         """Whether a version is a release with no known wrong result."""
         catalog = self._workspace.catalog
         is_faulty = name in catalog and catalog.info(name).fault_of(version)
         return not (is_faulty or version.is_branch or version.is_prerelease)
 
     def _alternatives(self, node: Node) -> list[Version]:
-        """The other versions of a package that are worth asking for."""
+        """The other versions of a package that may be available, or are built already."""
         return [
             decl.version
             for decl in self._workspace.catalog.info(node.name, node.namespace).versions
-            if decl.version != node.version and self._is_sound(node.name, decl.version)
+            if decl.version != node.version and self._is_usable_release(node.name, decl.version)
             if self._retriever.has_hope(Artifact(node.name, decl.version.text, decl.sources))
             or self._is_built(node.name, decl.version)
         ]
@@ -149,17 +153,17 @@ class _Fallback:
         installed = (receipt.spec for receipt in self._workspace.store.named(name))
         return any(each.version == version for each in (*installed, *self._pulls.named(name)))
 
-    def _exclusion(self, node: Node) -> Requirement:
-        """The rule against the version of ``node``, and the others that there is no hope for."""
-        catalog, hopeless = self._workspace.catalog, [node.version]
+    def _excluding_rule(self, node: Node) -> Requirement:
+        """A rule that excludes the version of ``node``, and all others that cannot be obtained."""
+        catalog, excluded = self._workspace.catalog, [node.version]
         if node.name in catalog:
-            hopeful = self._alternatives(node)
+            candidates = self._alternatives(node)
             declared = catalog.info(node.name, node.namespace).versions
-            hopeless += [decl.version for decl in declared if decl.version not in hopeful]
-        return Requirement((_at(hopeless),), "none_of")
+            excluded += [decl.version for decl in declared if decl.version not in candidates]
+        return Requirement((_exactly(excluded),), "none_of")
 
     def _missing(self, graph: Graph) -> dict[str, Unavailable]:
-        """For each release whose sources are needed and that lacks one, its gravest lack."""
+        """By ``NAME@VERSION``, a needed source that is unavailable; errors before mere absence."""
         try:
             artifacts = self._needed_artifacts(graph)
         except RecipeChanged:
@@ -177,16 +181,16 @@ class _Fallback:
         return make_plan(graph, wanted, store, catalog, self._pulls.find).artifacts
 
 
-def _release(node: Node) -> str:
+def _name_and_version(node: Node) -> str:
     return f"{node.name}@{node.version}"
 
 
-def _releases(graph: Graph) -> dict[str, Node]:
+def _by_name_and_version(graph: Graph) -> dict[str, Node]:
     """The nodes by ``NAME@VERSION``, dependents first."""
-    return {_release(node): node for node in reversed(graph.in_order())}
+    return {_name_and_version(node): node for node in reversed(graph.in_order())}
 
 
-def _at(versions: Collection[Version]) -> Spec:
+def _exactly(versions: Collection[Version]) -> Spec:
     return Spec(versions=VersionSet.parse(",".join(f"={version}" for version in versions)))
 
 
@@ -201,11 +205,11 @@ def _same_versions(graph: Graph, names: Collection[str]) -> Iterator[tuple[str, 
     """Rules that keep the packages ``names`` at the versions that ``graph`` has."""
     for name, nodes in _by_name(graph).items():
         if name in names:
-            yield name, Requirement((_at([node.version for node in nodes]),))
+            yield name, Requirement((_exactly([node.version for node in nodes]),))
 
 
 def _same_providers(graph: Graph) -> Iterator[tuple[str, Requirement]]:
-    """Rules that keep each virtual's provider. One of the site's is not traded for a build."""
+    """Rules that keep each virtual's provider. An external also keeps its version."""
     providers = defaultdict(set)
     for edge in (edge for node in graph.nodes.values() for edge in node.dependencies):
         for virtual in edge.virtuals:

@@ -1,4 +1,4 @@
-"""Installs: solves, plans, fetches, and hands the plan to an executor."""
+"""The steps of an install: solve, plan, fetch the sources, and run the plan."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def install(
 ) -> Graph:
     """Solve ``specs`` together, install the answer and return it.
 
-    A version that nobody named, and whose source is absent everywhere, gives way to another.
+    A version that nobody named, and whose source exists nowhere, is replaced by another.
     """
     options = options or InstallOptions()
     _check_store_path(workspace)
@@ -87,7 +87,7 @@ def install(
 
 
 def solver_for(options: InstallOptions, retriever: Retriever) -> Solver:
-    """What an install calls in place of ``concretize``: the same, with the fallback."""
+    """The solver for an install: ``concretize``, with the fallback to available versions."""
     if options.cache == "only":
         return concretize
     needed: Needed = "dependencies" if options.only else "install"
@@ -102,7 +102,7 @@ def pulls_for(workspace: Workspace, options: InstallOptions) -> Pulls:
 def plan_install(
     workspace: Workspace, graph: Graph, options: InstallOptions, pulls: Pulls | None = None
 ) -> Plan:
-    """What installing ``graph`` would do, as the store and the binary caches stand."""
+    """What installing ``graph`` would do, given the present store and binary caches."""
     wanted, pulls = graph.root_nodes, pulls or pulls_for(workspace, options)
     if options.only == "dependencies":
         wanted = [child for root in wanted for child in graph.children(root)]
@@ -125,15 +125,15 @@ def install_graph(
     with no_writing_by_all(), workspace.store.pin(graph), ExitStack() as rebuilds:
         pulls = pulls or pulls_for(workspace, options)
         plan = plan_install(workspace, graph, options, pulls)
-        if orphans := list(_orphans(workspace, plan)):
-            for node in orphans:
+        if broken := list(_with_lost_upstream(workspace, plan)):
+            for node in broken:
                 workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")
                 rebuilds.enter_context(replaceable(workspace, node))
             plan = plan_install(workspace, graph, options, pulls)
         check_externals(workspace, plan)
         check_executor(plan, options)
         fetched, missing = _fetch(plan, retriever or Retriever(workspace.fetcher), options)
-        plan = _without(plan, missing)
+        plan = _without_missing(plan, missing)
 
         explicit = graph.roots if options.explicit and not options.only else ()
         recorder = Recorder(workspace, explicit, observer or Observer())
@@ -149,7 +149,7 @@ def install_graph(
         raise MissingSources(missing)
 
 
-def _orphans(workspace: Workspace, plan: Plan) -> Iterator[Node]:
+def _with_lost_upstream(workspace: Workspace, plan: Plan) -> Iterator[Node]:
     """The installed nodes whose run paths lead to what an upstream store no longer has."""
     store = workspace.store
     receipts = {node.hash: receipt for node in plan.present if (receipt := store.receipt(node))}
@@ -176,7 +176,7 @@ def _check_store_path(workspace: Workspace) -> None:
 def _fetch(
     plan: Plan, retriever: Retriever, options: InstallOptions
 ) -> tuple[dict[Artifact, Fetched], list[Unavailable]]:
-    """Look for every source, and only then download. Only ``keep_going`` lets any be missing."""
+    """Locate every source, then download them. A missing one raises, unless ``keep_going``."""
     located, missing = retriever.locate_all(plan.artifacts)
     fetched: dict[Artifact, Fetched] = {}
     if options.keep_going or not missing:
@@ -186,13 +186,15 @@ def _fetch(
         fetched, missing = retriever.fetch_all(plan.artifacts)
     if missing and not options.keep_going:
         error = MissingSources(missing)
-        if any(not step.node.external for step in _without(plan, missing).steps):
+        if any(not step.node.external for step in _without_missing(plan, missing).steps):
             raise error.replace(hint=f"{error.hint}; --keep-going builds what does not need them")
         raise error
     return fetched, missing
 
 
-def _without(plan: Plan, missing: Sequence[Unavailable]) -> Plan:
+def _without_missing(plan: Plan, missing: Sequence[Unavailable]) -> Plan:
     """The part of ``plan`` that needs none of ``missing``."""
-    lacking = {each.artifact for each in missing}
-    return plan.without({s.node.hash for s in plan.steps if lacking & set(s.ingredients.artifacts)})
+    artifacts = {each.artifact for each in missing}
+    return plan.without(
+        {s.node.hash for s in plan.steps if artifacts & set(s.ingredients.artifacts)}
+    )

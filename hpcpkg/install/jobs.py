@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def job_for(workspace: Workspace, graph: Graph, node: Node, stage_root: Path) -> BuildJob:
-    """The job for ``node``, without its sources. What is installed below it is looked up now."""
+    """The job for ``node``, without its sources. Its dependencies' receipts are read now."""
     store, below = workspace.store, graph.below(node)
     receipts = (store.receipt(each) for each in below.nodes.values() if each is not node)
     used = below.closure(below.children(node), RUNTIME_TYPES)
@@ -67,21 +67,20 @@ def worker_for(
 
     def work(step: Step, seat: Seat) -> None:
         with claimed(workspace.store, step.node, seat.warn):
-            fill(step, seat)
+            build_or_pull(step, seat)
         if receipt := workspace.store.own.receipt(step.node):
             link_identical_files(workspace.store.own, receipt)
 
-    def fill(step: Step, seat: Seat) -> None:
-        asked_for = step.node.hash in explicit
+    def build_or_pull(step: Step, seat: Seat) -> None:
+        is_explicit = step.node.hash in explicit
         if step.binary:
-            _pull(workspace, step.binary, seat, asked_for)
+            _pull(workspace, step.binary, seat, is_explicit)
             return
         job = job_for(workspace, graph, step.node, stage_root)
         package = recipe_of(workspace, step.node)
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
-        del workspace.catalog
-        ingredients_of(workspace.catalog, graph, step.node)
-        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=asked_for)
+        ingredients_of(workspace.open_catalog(), graph, step.node)
+        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=is_explicit)
         if not keep_stage and is_prebuilt(graph, step.node, step.ingredients):
             job = job._replace(unpack_in_prefix=True)
         workspace.store.make_home(step.node)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 
 class InstallOptions(NamedTuple):
-    """How an install goes about its work. None of this changes what is installed under a hash."""
+    """The options of `hpcpkg install`. None of them changes what is installed under a hash."""
 
     jobs: int = 0  # 0: config:build_jobs, or what the machine allows
     only: Literal["dependencies"] | None = None

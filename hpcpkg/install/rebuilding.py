@@ -1,4 +1,4 @@
-"""Installs a package again under its hash, and keeps the old install until the new one is whole."""
+"""Sets an install aside while its hash is rebuilt, and restores it if the rebuild fails."""
 
 from __future__ import annotations
 
@@ -12,25 +12,25 @@ from hpcpkg.workspace import Workspace
 
 @contextmanager
 def replaceable(workspace: Workspace, node: Node, *, is_outdated: bool = True) -> Iterator[None]:
-    """Let an outdated install count as missing, and put it back unless the block installs it.
+    """Hide an outdated install during the block, and restore it unless the block replaces it.
 
     One that is not outdated is left alone, unless an earlier rebuild of it was killed.
     """
     store, reporter = workspace.store, workspace.reporter
     try:
-        with _if_free(store, node) as is_free:
+        with _lock_if_free(store, node) as is_free:
             if is_free and is_outdated:
                 previous.retire(store.home(node), reporter.warn)
         yield
     finally:
-        with _if_free(store, node) as is_free:
+        with _lock_if_free(store, node) as is_free:
             if is_free and previous.settle(store.home(node), reporter.warn):
                 reporter.note(f"kept the earlier build of {node.label}")
 
 
 @contextmanager
-def _if_free(store: Store, node: Node) -> Iterator[bool]:
-    """Hold the lock of ``node``, unless another installer is at work on it."""
+def _lock_if_free(store: Store, node: Node) -> Iterator[bool]:
+    """Hold the lock of ``node``, unless another installer holds it."""
     lock = store.lock(node)
     is_free = lock.try_acquire()
     try:

@@ -15,7 +15,7 @@ from hpcpkg.workspace import Workspace
 
 
 class Recorder(Observer):
-    """Does what follows each install, keeps the outcomes, and passes everything on."""
+    """Finishes each installed package, keeps the outcomes, and forwards events to ``observer``."""
 
     def __init__(self, workspace: Workspace, explicit: Sequence[str], observer: Observer) -> None:
         self.workspace, self.explicit, self.observer = workspace, explicit, observer
@@ -33,7 +33,7 @@ class Recorder(Observer):
         self.relay(event)
 
     def relay(self, event: Event) -> None:
-        """Keep and pass on an event, to which another process has done what follows."""
+        """Keep and forward an event, without writing modules or running hooks."""
         if event.kind in ("installed", "failed", "skipped"):
             self.outcomes.append(event)
         self.observer.happened(event)

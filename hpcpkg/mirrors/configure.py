@@ -25,7 +25,7 @@ def add_mirror(workspace: Workspace, name: str, url: str, *, only: str = "") -> 
         raise HpcpkgError(
             f"there is a mirror named {name} already", command=Command("mirror", "remove", name)
         )
-    written = _written_url(workspace, url)
+    written = _url_for_config(workspace, url)
     other = {"source": "binary", "binary": "source"}.get(only)
     value = {"url": written, other: "false"} if other else written
 
@@ -40,7 +40,7 @@ def add_mirror(workspace: Workspace, name: str, url: str, *, only: str = "") -> 
 
 
 def remove_mirror(workspace: Workspace, name: str) -> None:
-    """Forget a mirror. Its files stay."""
+    """Remove a mirror from the configuration. Its files stay."""
     _mirror_named(workspace, name)
     origin = workspace.config.section("mirrors").mapping()[name].origin
 
@@ -64,7 +64,7 @@ def _mirror_named(workspace: Workspace, name: str) -> Mirror:
     return mirrors[name]
 
 
-def _written_url(workspace: Workspace, url: str) -> str:
+def _url_for_config(workspace: Workspace, url: str) -> str:
     """A URL or folder as mirrors.yaml must have it."""
     scheme, is_url, _ = url.partition("://")
     if is_url and scheme in ("http", "https", "oci", "oci+http"):

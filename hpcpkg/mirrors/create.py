@@ -29,7 +29,7 @@ from hpcpkg.workspace import Workspace
 
 
 class Mirrored(NamedTuple):
-    """What became of the sources of a graph."""
+    """How many sources were added to a mirror, were there already, or are unavailable."""
 
     added: int
     present: int
@@ -47,12 +47,15 @@ def mirror_graph(
     *,
     private: bool = False,
 ) -> Mirrored:
-    """Put all that building ``graph`` needs in ``folder``, as far as it can be had.
+    """Put all that building ``graph`` needs in ``folder``, as far as it is available.
 
     Given the ``retriever`` that solved for ``graph``, no source is looked for a second time.
     What may not be redistributed is left out, unless the mirror is ``private``.
     """
-    artifacts, restricted = all_artifacts(workspace.catalog, graph), _restricted(workspace, graph)
+    artifacts, restricted = (
+        all_artifacts(workspace.catalog, graph),
+        _not_redistributable(workspace, graph),
+    )
     if not private and (names := sorted({f"{each.package}@{each.version}" for each in restricted})):
         workspace.reporter.warn(
             f"left out, since their licences forbid redistribution: {', '.join(names)}\n"
@@ -74,9 +77,11 @@ def mirror_graph(
                 "users of the mirror need config:equivalent_sources for"
                 f" {artifact.key}, as this site has it"
             )
-    limits = {each: _limit(workspace, each, folder) for each in fetched.values()}
-    if closed := sorted(filename_of(each.source) for each in limits if limits[each] == PRIVATE):
-        workspace.reporter.note(f"for you alone to read, as their origins are: {', '.join(closed)}")
+    limits = {each: _max_permissions(workspace, each, folder) for each in fetched.values()}
+    if unshared := sorted(filename_of(each.source) for each in limits if limits[each] == PRIVATE):
+        workspace.reporter.note(
+            f"for you alone to read, as their origins are: {', '.join(unshared)}"
+        )
     limits.update({fetched[a]: limits[fetched[a]] & 0o770 for a in restricted & fetched.keys()})
     changes = [
         add_to_mirror(each, folder, limit, workspace.reporter.warn)
@@ -85,7 +90,7 @@ def mirror_graph(
     return Mirrored(sum(changes), len(changes) - sum(changes), unavailable)
 
 
-def _restricted(workspace: Workspace, graph: Graph) -> set[Artifact]:
+def _not_redistributable(workspace: Workspace, graph: Graph) -> set[Artifact]:
     """The sources in ``graph`` whose licences forbid passing them on."""
     catalog, found = workspace.catalog, set()
     for node in (node for node in graph.nodes.values() if not node.external):
@@ -95,7 +100,7 @@ def _restricted(workspace: Workspace, graph: Graph) -> set[Artifact]:
     return found
 
 
-def _limit(workspace: Workspace, fetched: Fetched, mirror: Path) -> int:
+def _max_permissions(workspace: Workspace, fetched: Fetched, mirror: Path) -> int:
     """The permissions that a source may have in ``mirror``, by where it came from.
 
     The mode of a cached copy says nothing, since that follows the cache's folder.

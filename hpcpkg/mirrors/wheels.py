@@ -33,7 +33,7 @@ _ADDED_BY_INSTALLERS = ("RECORD", "INSTALLER", "REQUESTED", "direct_url.json", "
 def add_hpcpkg(
     workspace: Workspace, folder: Path, platform: Platform, python_versions: Sequence[str] = ()
 ) -> Path:
-    """Let ``folder`` set hpcpkg up on ``platform``, and return the script that does it.
+    """Put hpcpkg's wheels for ``platform`` in ``folder``, and return their set-up script.
 
     ``python_versions`` are those that the other machine may have; the default is this one's.
     """
@@ -64,7 +64,7 @@ def add_hpcpkg(
 
 
 def _platform_options(glibc: str, family: str) -> list[str]:
-    """pip does not take a glibc's tag to include the older ones, so each is named."""
+    """pip's ``--platform`` options. A glibc's tag does not imply older ones, so all are listed."""
     if not glibc:
         return []
     tags = [f"manylinux_2_{minor}" for minor in range(int(glibc.split(".")[1]), 4, -1)]

@@ -1,4 +1,4 @@
-"""Removes what hpcpkg can make again."""
+"""`hpcpkg clean`: removes build stages and caches."""
 
 from __future__ import annotations
 

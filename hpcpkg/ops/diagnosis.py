@@ -1,4 +1,4 @@
-"""Looks into builds: their logs, their environments, and whether their results work."""
+"""`hpcpkg log`, `build-env` and `test`: a build's log, its environment and its smoke test."""
 
 from __future__ import annotations
 
@@ -51,9 +51,9 @@ def build_environment(workspace: Workspace, graph: Graph) -> Context:
         raise HpcpkgError(f"{node.label} is an external, and is not built")
     options = InstallOptions(only="dependencies")
     steps = plan_install(workspace, graph, options).steps
-    if absent := [step.node.name for step in steps if not step.node.external]:
+    if missing := [step.node.name for step in steps if not step.node.external]:
         raise HpcpkgError(
-            f"{node.label} needs packages that are not installed: {', '.join(absent)}",
+            f"{node.label} needs packages that are not installed: {', '.join(missing)}",
             hint="install them with `hpcpkg install --only dependencies SPEC`",
         )
     install_graph(workspace, graph, options)

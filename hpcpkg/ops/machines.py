@@ -1,4 +1,4 @@
-"""Makes a profile of the node that hpcpkg runs on."""
+"""`hpcpkg machine detect`: makes a machine profile of this node."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks the keys of a manifest that `config add` edits, and that are no configuration."""
+"""Validates the manifest's own keys (container, env_vars, view) for `hpcpkg config`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hpcpkg.environments.views import read_views
 
 
 def check_setting(environment: Environment, config: Config, name: str) -> None:
-    """Raise the error that the key ``name`` would, with the manifest's files as in ``config``."""
+    """Raise if the key ``name`` is invalid in the manifest as ``config`` holds it."""
     documents = (layer.sections for layer in config.layers if isinstance(layer, EntryLayer))
     manifest = Manifest(tuple(documents), config.context)
     if name == "container":

@@ -27,7 +27,7 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
     repository = open_repository(workspace, Path(os.path.abspath(os.path.expanduser(folder))))
     root = Path(repository.root)
     for path, namespace in _namespaces(workspace).items():
-        if namespace == repository.namespace and not _same(workspace, path, root):
+        if namespace == repository.namespace and not _is_same_repository(workspace, path, root):
             raise HpcpkgError(
                 f"{path} already has the namespace {namespace}",
                 hint=f"change the namespace in {root / 'repo.yaml'}, or remove the other one",
@@ -36,14 +36,15 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
     item = {"path": literal(root), "last": "true"} if last else literal(root)
 
     def change(document: Document) -> None:
-        _drop(workspace, document, root)
+        _remove_entry(workspace, document, root)
         key = written_key(document, "repos")
         if not isinstance(document.get(key), (list, dict)):
             document[key] = [document[key]] if document.get(key) else []
         repos = document[key]
         place: list[Any] = [len(repos) if last else 0]
         if isinstance(repos, dict):
-            place.append(repository.namespace + "_" * (repository.namespace in repos))
+            name = repository.namespace
+            place.append(f"{name}_" if name in repos else name)
         repos.insert(*place, item)
 
     edit_section(workspace.config, "repos", change)
@@ -51,11 +52,11 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
 
 
 def remove_repo(workspace: Workspace, name: str) -> Path:
-    """Forget the repository with a namespace or a folder. Its files stay."""
+    """Remove the repository with that namespace or folder from repos.yaml. Its files stay."""
     entry = _entry_named(workspace, name)
 
     def change(document: Document) -> None:
-        if not _drop(workspace, document, entry.path):
+        if not _remove_entry(workspace, document, entry.path):
             raise HpcpkgError(
                 f"{entry.path} is listed at {entry.origin}, which is not the user's configuration",
                 hint="edit that file, or write `repos::` in your repos.yaml to hide earlier layers",
@@ -66,7 +67,7 @@ def remove_repo(workspace: Workspace, name: str) -> Path:
 
 
 def _namespaces(workspace: Workspace) -> dict[Path, str]:
-    """Of the repositories that can be opened; one that is gone must still be removable."""
+    """The namespace of each repository that opens. One that is gone must still be removable."""
     namespaces = {}
     for path in workspace.config.repos:
         with suppress(HpcpkgError):
@@ -74,8 +75,8 @@ def _namespaces(workspace: Workspace) -> dict[Path, str]:
     return namespaces
 
 
-def _same(workspace: Workspace, first: Path, second: Path) -> bool:
-    """Whether two folders are one repository, which a clone's top folder may stand for."""
+def _is_same_repository(workspace: Workspace, first: Path, second: Path) -> bool:
+    """Whether two folders are one repository. A clone's top folder counts as the one inside."""
 
     def root(path: Path) -> str:
         with suppress(HpcpkgError):
@@ -89,7 +90,7 @@ def _entry_named(workspace: Workspace, name: str) -> RepoEntry:
     entries, namespaces = workspace.config.repo_entries, _namespaces(workspace)
     folder = Path(os.path.abspath(os.path.expanduser(name)))
     found = [entry for entry in entries if namespaces.get(entry.path) == name]
-    found += [entry for entry in entries if _same(workspace, entry.path, folder)]
+    found += [entry for entry in entries if _is_same_repository(workspace, entry.path, folder)]
     if not found:
         raise HpcpkgError(
             f"no repository has the namespace or the folder {name}",
@@ -99,7 +100,7 @@ def _entry_named(workspace: Workspace, name: str) -> RepoEntry:
     return found[0]
 
 
-def _drop(workspace: Workspace, document: Document, path: Path) -> bool:
+def _remove_entry(workspace: Workspace, document: Document, path: Path) -> bool:
     """Take a repository out of the user's repos.yaml, and say whether it was there."""
     config, key = workspace.config, written_key(document, "repos")
     listed = document.get(key)
@@ -108,14 +109,17 @@ def _drop(workspace: Workspace, document: Document, path: Path) -> bool:
     else:
         places = [i for i, item in enumerate(listed or ()) if item is not None]
     items = repos_as_list(config.user_layer.section("repos")).items()
-    doomed = [
+    matching = [
         place
         for place, item in zip(places, items)
-        if any(_same(workspace, repo.path, path) for repo in repos_of(item, config.context))
+        if any(
+            _is_same_repository(workspace, repo.path, path)
+            for repo in repos_of(item, config.context)
+        )
     ]
-    if doomed and isinstance(listed, str):
+    if matching and isinstance(listed, str):
         document[key] = []
     elif listed:
-        for place in reversed(doomed):
+        for place in reversed(matching):
             del listed[place]
-    return bool(doomed)
+    return bool(matching)

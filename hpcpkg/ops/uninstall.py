@@ -1,4 +1,4 @@
-"""Removes packages: those that are named, or those that nothing needs.
+"""`hpcpkg uninstall` and `gc`: removes the packages that are named, or that nothing needs.
 
 Each removal is planned twice: once to be shown, and again inside the store's gate, where no
 installer can begin to rely on a package.
@@ -28,7 +28,7 @@ Holders = Callable[[], Iterable[Holder]]
 
 
 class InUse(HpcpkgError):
-    """Packages that cannot go, each with what needs it."""
+    """Packages cannot be uninstalled because something needs them."""
 
     def __init__(self, uses: Sequence[tuple[Home, str]], hint: str) -> None:
         labels = sorted({home.label for home, _ in uses})
@@ -52,28 +52,28 @@ def plan_uninstall(
     hashes = {each for spec in specs for each in _hashes_matching(workspace, spec, every_match)}
     if not hashes:
         return []
-    with _frozen(workspace, holders) as (held, occupants):
+    with _locked_store(workspace, holders) as (held, occupants):
         if dependents:
             hashes |= {each.home.hash for each in occupants if hashes & (each.needs or set())}
-        return _checked(store, hashes, held, occupants)
+        return _check_removable(store, hashes, held, occupants)
 
 
 def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
     """Remove ``homes``: all of them or, if one is in use, none."""
     store = workspace.store.own
-    with _frozen(workspace, holders) as (held, occupants):
-        _remove(workspace, _checked(store, {home.hash for home in homes}, held, occupants))
+    with _locked_store(workspace, holders) as (held, occupants):
+        _remove(workspace, _check_removable(store, {home.hash for home in homes}, held, occupants))
     empty_trash(store, workspace.reporter.warn)
 
 
 def plan_gc(
     workspace: Workspace, *, keep_build_dependencies: bool = False, holders: Holders = tuple
 ) -> list[Home]:
-    """What nothing needs, dependents first. Unfinished builds that no one is running count."""
+    """The packages that nothing needs and the abandoned builds, dependents first."""
     store = workspace.store.own
     if not store.root.is_dir():
         return []
-    with _frozen(workspace, holders) as (held, occupants):
+    with _locked_store(workspace, holders) as (held, occupants):
         store.coordination.clear_dead_locks()
         for error in store.unreadable.values():
             workspace.reporter.warn(f"{error.cause}; gc keeps this package")
@@ -90,16 +90,16 @@ def plan_gc(
 
 
 def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
-    """Remove those of ``homes`` that still nothing needs, and what killed removals left."""
+    """Remove those of ``homes`` that are still unneeded, and finish interrupted removals."""
     store = workspace.store.own
     if homes:
-        with _frozen(workspace, holders) as (held, occupants):
+        with _locked_store(workspace, holders) as (held, occupants):
             _remove(workspace, _garbage(store, set(homes), held, occupants))
     empty_trash(store, workspace.reporter.warn)
 
 
 @contextmanager
-def _frozen(
+def _locked_store(
     workspace: Workspace, holders: Holders
 ) -> Iterator[tuple[list[Holder], list[Occupant]]]:
     store = workspace.store.own
@@ -108,7 +108,7 @@ def _frozen(
         return needed_hashes(graph) | compilers_in_hierarchy(workspace, graph)
 
     with store.coordination.gate():
-        # Pins first: an installer that ends meanwhile has by then written what takes over from it.
+        # Read pins first: an installer that ends meanwhile has written its receipts by then.
         held = [*store.coordination.live_pins(), *held_by_runs(store, workspace.environ)]
         yield [*held, *holders()], survey(store, needs)
 
@@ -130,12 +130,12 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
         if every_match or (not hashes and len(damaged) == 1):
             hashes += damaged
     if not hashes and spec != Spec():
-        _refuse(workspace, spec, every_match)
+        _report_no_match(workspace, spec, every_match)
     return hashes
 
 
-def _refuse(workspace: Workspace, spec: Spec, every_match: bool) -> None:
-    """Say why ``spec`` names nothing to remove. Among many, an upstream's is only passed over."""
+def _report_no_match(workspace: Workspace, spec: Spec, every_match: bool) -> None:
+    """Raise since ``spec`` matches nothing removable. With --all, an upstream's is only noted."""
     store = workspace.store
     nodes = [receipt.node for receipt in store.matching(spec)]
     if not nodes:
@@ -146,29 +146,33 @@ def _refuse(workspace: Workspace, spec: Spec, every_match: bool) -> None:
     workspace.reporter.note(cause)
 
 
-def _checked(
+def _check_removable(
     store: Store, hashes: set[str], held: Sequence[Holder], occupants: Sequence[Occupant]
 ) -> list[Home]:
-    doomed = {each.home.hash: each.home for each in occupants if each.home.hash in hashes}
-    uses = [(doomed[each], holder.name) for holder in held for each in holder.hashes & set(doomed)]
-    uses = uses or [(home, user) for home in doomed.values() if (user := _builder(store, home))]
+    selected = {each.home.hash: each.home for each in occupants if each.home.hash in hashes}
+    uses = [
+        (selected[each], holder.name) for holder in held for each in holder.hashes & set(selected)
+    ]
+    uses = uses or [
+        (home, user) for home in selected.values() if (user := _running_build(store, home))
+    ]
     if uses:
         raise InUse(uses, "try again when it is no longer needed there")
     uses = [
-        (doomed[needed], each.home.label)
+        (selected[needed], each.home.label)
         for each in occupants
-        if each.home.hash not in doomed
+        if each.home.hash not in selected
         for needed in each.needs or ()
-        if needed in doomed
+        if needed in selected
     ]
     if uses:
         raise InUse(uses, "pass --dependents to uninstall those too")
-    if closed := [home.label for home in doomed.values() if not may_remove(store, home)]:
+    if forbidden := [home.label for home in selected.values() if not may_remove(store, home)]:
         raise HpcpkgError(
-            f"cannot uninstall {', '.join(closed)}: only the owner may change it",
+            f"cannot uninstall {', '.join(forbidden)}: only the owner may change it",
             hint="ask its owner; packages:all:permissions:write lets a group share a store",
         )
-    return list(doomed.values())
+    return list(selected.values())
 
 
 def _garbage(
@@ -183,12 +187,12 @@ def _garbage(
             )
         stays = each.explicit or each.state == "unreadable" or each.home not in candidates
         stays = stays or not may_remove(store, each.home)
-        if stays or each.home.hash in kept or _builder(store, each.home):
+        if stays or each.home.hash in kept or _running_build(store, each.home):
             kept |= {each.home.hash, *each.needs}
     return [each.home for each in occupants if each.home.hash not in kept]
 
 
-def _builder(store: Store, home: Home) -> str:
+def _running_build(store: Store, home: Home) -> str:
     """Who holds the lock of ``home``; empty if no one does."""
     lock = store.coordination.lock(home.hash)
     if lock.try_acquire():

@@ -1,4 +1,4 @@
-"""Compares installed packages with their records, and installs the damaged ones again."""
+"""`hpcpkg verify`: compares installed packages with their manifests, and repairs them."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ class Damage(NamedTuple):
 
     label: str
     faults: list[str]
-    graph: Graph | None = None  # what to install again; None if that would not mend it
-    files_are_sound: bool = False  # then only what it needs has to be installed
-    upstream: bool = False  # then it is not this user's to mend
+    graph: Graph | None = None  # what to install again; None if that would not repair it
+    files_are_intact: bool = False  # then only what it needs has to be installed
+    upstream: bool = False  # then it is not this user's to repair
     added: Sequence[str] = ()  # files that the manifest lacks
 
 
@@ -50,7 +50,7 @@ def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
     damage = []
     for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
         found = node.hash in receipts and _examine(workspace, receipts[node.hash], receipts)
-        # An uninstall beside this run is no damage.
+        # A package that was uninstalled meanwhile is not damaged.
         if found and found.faults and store.receipt(node):
             if upstream := store.upstream_of(node):
                 found = Damage(node.label, [f"is in {upstream}", *found.faults], upstream=True)
@@ -63,7 +63,7 @@ def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
 def repair(
     workspace: Workspace, damage: Sequence[Damage], observer: Observer | None = None
 ) -> list[HpcpkgError]:
-    """Install again what can be mended so, and return why any repair could not begin.
+    """Reinstall the damaged packages, and return the errors of repairs that could not begin.
 
     Such a package stays as it was, and so do the damaged ones that would be built on it. So does
     one whose build fails. Files that users added stay in any case.
@@ -76,7 +76,7 @@ def repair(
         for graph, each in wanted:
             if obstacles.keys().isdisjoint(graph.nodes):
                 try:
-                    stack.push(_prepare(workspace, graph, each))
+                    stack.push(_prepare_repair(workspace, graph, each))
                     ready.append(graph)
                 except HpcpkgError as error:
                     obstacles[graph.roots[0]] = error
@@ -84,11 +84,11 @@ def repair(
     return list(obstacles.values())
 
 
-def _prepare(workspace: Workspace, graph: Graph, damage: Damage) -> ExitStack:
-    """Get the recipes and sources of one repair in hand. Closing the result ends the repair."""
+def _prepare_repair(workspace: Workspace, graph: Graph, damage: Damage) -> ExitStack:
+    """Set the package aside and fetch its sources. Closing the result ends the repair."""
     node = graph.root_nodes[0]
     with ExitStack() as stack:
-        if not damage.files_are_sound:
+        if not damage.files_are_intact:
             stack.enter_context(replaceable(workspace, node))
         elif damage.added:
             record_added(workspace.store.home(node), damage.added)
@@ -116,17 +116,17 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
     if workspace.store.is_moved(receipt):
         return Damage(node.label, [f"was installed in {receipt.prefix}, and is moved"], graph)
     changes, added = _changes(receipt)
-    absent = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
+    missing = [each for each in graph.children(node, RUNTIME_TYPES) if each.hash not in receipts]
     faults = [*changes, *(f"{name} was added" for name in added)]
-    faults += [f"needs {each.label}, which is not installed" for each in absent]
-    if not absent:
+    faults += [f"needs {each.label}, which is not installed" for each in missing]
+    if not missing:
         host_libraries = workspace.config.settings.build.host_libraries
         faults += damage_among(inspect_prefix(receipt, receipts, host_libraries), receipt)
-    return Damage(node.label, faults, graph, files_are_sound=not changes, added=added)
+    return Damage(node.label, faults, graph, files_are_intact=not changes, added=added)
 
 
 def _changes(receipt: Receipt) -> tuple[list[str], list[str]]:
-    """What is wrong with a prefix that only building it again can mend, and what was added."""
+    """The differences from a prefix's manifest that need a rebuild, and the added files."""
     try:
         manifest, actual = Manifest.read(receipt.prefix / MANIFEST), describe_files(receipt.prefix)
     except (FormatError, OSError) as error:

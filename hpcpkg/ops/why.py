@@ -1,4 +1,4 @@
-"""Says why a package is in a graph, why at that version, and why it is built again."""
+"""`hpcpkg why`: says why a package is in a graph, at that version, or built again."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def why(
     root = _locked_root(workspace, specs, name)
     request = " ".join(map(str, specs))
     if root:
-        workspace, specs, locked = _as_it_was_solved(workspace, root)
+        workspace, specs, locked = _original_request(workspace, root)
         trees = {node.name: node.dev_path for node in locked.in_order() if node.dev_path}
         options = options._replace(pinned=locked, develop=trees)
     solution = find_solution(workspace, specs, options)
@@ -68,7 +68,7 @@ def why(
 
 
 def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root | None:
-    """The locked root to ask about; None if ``specs`` are no root of an environment."""
+    """The locked root to ask about; None if ``specs`` are not roots of an environment."""
     if specs and not (workspace.environment and workspace.environment.lockfile):
         return None
     environment = workspace.require_environment()
@@ -84,8 +84,8 @@ def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root
     raise NotInGraph(f"{name} is not in the environment", hint=hint)
 
 
-def _as_it_was_solved(workspace: Workspace, root: Root) -> tuple[Workspace, list[Spec], Graph]:
-    """The workspace of ``root``, it and the roots that must agree with it, and their pins."""
+def _original_request(workspace: Workspace, root: Root) -> tuple[Workspace, list[Spec], Graph]:
+    """The workspace and the specs that ``root`` was solved with, and their locked graph."""
     environment, roots = workspace.require_environment(), [root]
     group = next((each for each in environment.groups if each.name == root.group), None)
     own = workspace_for(workspace, group) if group else workspace
@@ -111,7 +111,7 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptio
         installs = [each.spec for each in store.named(node.name) if not each.node.external]
         if installs:
             nearest = min(installs, key=lambda each: _distance(each.node, node))
-            evidence = list(_causes(universe, nearest, Concrete(graph, node)))
+            evidence = list(_reasons_not_reused(universe, nearest, Concrete(graph, node)))
             answers.append(Answer(f"{nearest.node.label} is not reused:", evidence))
     new = sorted(node.name for node in missing if not store.named(node.name))
     if new:
@@ -151,7 +151,7 @@ def _distance(installed: Node, wanted: Node) -> tuple[int, int]:
     return sum(each.attribute != BUILD_DEPENDENCY for each in found), len(found)
 
 
-def _causes(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterator[str]:
+def _reasons_not_reused(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterator[str]:
     if unfit := universe[installed.name].why_unfit(installed):
         yield unfit
         return
@@ -160,11 +160,13 @@ def _causes(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterat
     found = [each for each in found if each.attribute != BUILD_DEPENDENCY] or found
     own = [each for each in found if each.attribute != DEPENDENCY]
     for each in own or found:
-        old, new = (_side(*pair, each) for pair in ((installed, each.old), (wanted, each.new)))
+        old, new = (
+            _describe_side(*pair, each) for pair in ((installed, each.old), (wanted, each.new))
+        )
         yield f"{each.attribute}: it has {old}, and the graph needs {new}"
 
 
-def _side(spec: Concrete, text: str, difference: Difference) -> str:
+def _describe_side(spec: Concrete, text: str, difference: Difference) -> str:
     """One side of a difference, with a dependency's version in it."""
     if difference.attribute in (DEPENDENCY, BUILD_DEPENDENCY):
         for node in spec.graph.children(spec.node):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.base.units import counted
 from hpcpkg.cli.terminal import say, styled
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.workspace import Workspace
@@ -32,6 +33,6 @@ def run(args: Namespace, workspace: Workspace) -> int:
         for line in finding.details:
             print(f"    {line}")
         print(f"  {styled('fix:', 'cyan', sys.stdout)} {finding.fix}", flush=True)
-    count, total = len(findings), len(recipes)
-    say(f"{count or 'no'} finding{'s' * (count != 1)} in {total} recipe{'s' * (total != 1)}")
+    found = counted(len(findings), "finding") if findings else "no findings"
+    say(f"{found} in {counted(len(recipes), 'recipe')}")
     return 1 if findings else 0

@@ -26,12 +26,16 @@ def configure(parser: ArgumentParser) -> None:
     add = push.add_argument
     add("mirror", metavar="MIRROR", help=_MIRROR)
     add_specs(push, "installed packages; in an environment, all by default", required=False)
-    add("--only", choices=["package", "dependencies"], help="leave out the other of the two")
+    add(
+        "--only",
+        choices=["package", "dependencies"],
+        help="push only the package, or only what it needs",
+    )
     add("--with-build-dependencies", action="store_true", help="push their build tools too")
-    add("--private", action="store_true", help="push also what may not be redistributed")
-    add("-f", "--force", action="store_true", help="push also what the cache has")
+    add("--private", action="store_true", help="include what may not be redistributed")
+    add("-f", "--force", action="store_true", help="push again what the cache has")
     add("-k", "--key", type=Path, metavar="FILE", help="the ssh key to sign with")
-    add("--update-index", action="store_true", help="list them for HTTP (the default)")
+    add("--update-index", action="store_true", help="write the index for HTTP (the default)")
     add("-u", "--unsigned", action="store_true", help=SUPPRESS)
     listing = actions.add_parser("list", help="list the packages, and why any cannot be used")
     add_specs(listing, "only those that match", required=False)
@@ -42,7 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     keys.add_argument("mirror", metavar="MIRROR", nargs="?", help=f"{_MIRROR} (default: all)")
     keys.add_argument("-t", "--trust", action="store_true", help="trust them all")
     keys.add_argument("-i", "--install", action="store_true", help="has no effect: see --trust")
-    index = actions.add_parser("update-index", help="list a folder's packages anew, for HTTP")
+    index = actions.add_parser("update-index", help="rewrite a folder's index, which HTTP needs")
     index.add_argument("mirror", metavar="MIRROR", help=_MIRROR)
 
 

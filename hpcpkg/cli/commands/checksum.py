@@ -17,7 +17,7 @@ from hpcpkg.workspace import Workspace
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("package", metavar="PACKAGE", help="a name; NAME@RANGE limits the search")
-    parser.add_argument("versions", metavar="VERSION", nargs="*", help="take these, unlisted too")
+    parser.add_argument("versions", metavar="VERSION", nargs="*", help="these, even if unlisted")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--latest", action="store_true", help="only the newest release")
     add("--all", action="store_true", help="older releases too")

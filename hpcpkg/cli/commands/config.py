@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     add = actions.add_parser("add", help="set a value, or put one at the front of a list")
     add.add_argument("setting", metavar="SECTION:KEY:VALUE", help="KEY::VALUE hides other layers")
     remove = actions.add_parser("remove", aliases=["rm"], help="remove a key, or a list's value")
-    remove.add_argument("setting", metavar="SECTION:KEY[:VALUE]")
+    remove.add_argument("setting", metavar="SECTION:KEY[:VALUE]", help="what to remove")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
@@ -34,11 +34,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.config.changes import add_setting, remove_setting
 
     edit = add_setting if args.action == "add" else remove_setting
-    edit(workspace.config, args.setting, _manifest_reader(workspace, args.setting))
+    edit(workspace.config, args.setting, _manifest_validator(workspace, args.setting))
 
 
-def _manifest_reader(workspace: Workspace, path: str) -> Callable[[Config, str], None] | None:
-    """What checks the key that ``path`` begins with, if only an environment has it."""
+def _manifest_validator(workspace: Workspace, path: str) -> Callable[[Config, str], None] | None:
+    """The validator of ``path``, if it begins with a key that only manifests have."""
     if not workspace.environment or path.partition(":")[0] not in MANIFEST_SETTINGS:
         return None
     from hpcpkg.ops.manifest_keys import check_setting
@@ -52,7 +52,7 @@ def _show(args: Namespace, workspace: Workspace) -> None:
         entry = lookup(workspace.config, path)
         section, _, keys = path.partition(":")
         if args.action == "get":  # `blame` is how one looks into a faulty section
-            (_manifest_reader(workspace, path) or Config.check)(workspace.config, section)
+            (_manifest_validator(workspace, path) or Config.check)(workspace.config, section)
         if not keys:
             lines += yaml_lines(section, entry)
         else:

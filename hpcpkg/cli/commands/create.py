@@ -15,7 +15,7 @@ _TEMPLATES = ("autotools", "cmake", "generic", "makefile", "meson", "python")
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("url", metavar="URL", help="of an archive or a wheel; or the path of one")
+    add("url", metavar="URL", help="the URL or path of an archive or a wheel")
     add("-n", "--name", default="", help="the package's name")
     add("--version", default="", help="the archive's version")
     add("-t", "--template", default="", choices=_TEMPLATES, help="the build system")
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
         "--repo",
         default="",
         metavar="NAMESPACE_OR_DIR",
-        help="the repository to write in; a folder that is none yet becomes one",
+        help="the repository to write in; a plain folder is made into one",
     )
     add("-f", "--force", action="store_true", help="replace a recipe, and keep a copy of it")
 

@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
+from hpcpkg.base.units import counted
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.program import with_typed_name
 from hpcpkg.cli.solving import add_solve_options, solve_options
@@ -30,7 +31,7 @@ def run(args: Namespace, workspace: Workspace) -> int:
         counts[finding.level] += 1
         _print(topic, finding)
     levels = (level for level in ("problem", "warning") if counts[level])
-    summary = [f"{counts[level]} {level}{'s' * (counts[level] != 1)}" for level in levels]
+    summary = [counted(counts[level], level) for level in levels]
     say(" and ".join(summary) or "nothing is wrong")
     return int(counts["problem"] > 0)
 

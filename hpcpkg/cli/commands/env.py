@@ -22,17 +22,24 @@ def configure(parser: ArgumentParser) -> None:
         return added
 
     add = action("create", _create, "make an environment").add_argument
-    add("place", metavar="NAME|DIR")
+    add("place", metavar="NAME|DIR", help="its name, or its folder")
     add("origin", metavar="FROM", nargs="?", default="", help="a manifest, lockfile or environment")
-    add("-d", "--dir", action="store_true", help="take the name for a folder")
+    add("-d", "--dir", action="store_true", help="read the name as a folder")
     add("--with-view", dest="view", metavar="DIR", help="where its view goes")
     add("--without-view", dest="view", action="store_const", const=False, help="make no view")
     activate = action("activate", _activate, "use an environment in this shell")
     add = activate.add_argument
     add("place", metavar="NAME|DIR", nargs="?", help="default: that of -e, or the current folder")
-    add("-d", "--dir", action="store_true", help="take the name for a folder")
-    add("-v", "--with-view", dest="view", metavar="NAME", default=views.DEFAULT_VIEW)
-    add("-V", "--without-view", dest="view", action="store_const", const=None)
+    add("-d", "--dir", action="store_true", help="read the name as a folder")
+    add(
+        "-v",
+        "--with-view",
+        dest="view",
+        metavar="NAME",
+        default=views.DEFAULT_VIEW,
+        help="use this view",
+    )
+    add("-V", "--without-view", dest="view", action="store_const", const=None, help="use no view")
     add("--create", action="store_true", help="make it first, if there is none")
     add("-p", "--prompt", action="store_true", help=SUPPRESS)
     add_shell_options(activate)
@@ -40,12 +47,12 @@ def configure(parser: ArgumentParser) -> None:
     action("list", _list, "list the named environments", "ls")
     action("status", _status, "print the environment in use", "st")
     remove = action("remove", _remove, "delete named environments", "rm")
-    remove.add_argument("names", metavar="NAME", nargs="+")
+    remove.add_argument("names", metavar="NAME", nargs="+", help="the environments")
     add_yes(remove)
-    forget = action("forget", _forget, "let gc take the packages of environments that are gone")
-    forget.add_argument("folders", metavar="DIR", nargs="+")
+    forget = action("forget", _forget, "let gc remove the packages of deleted environments")
+    forget.add_argument("folders", metavar="DIR", nargs="+", help="the folders that they were in")
     view = action("view", _view, "make the views again")
-    view.add_argument("what", choices=["regenerate"])
+    view.add_argument("what", choices=["regenerate"], help="the only action")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:

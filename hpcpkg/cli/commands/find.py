@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     store = workspace.store
-    receipts = _in_tree(store, args.install_tree, _selected(args, workspace))
+    receipts = _in_store(store, args.install_tree, _selected_receipts(args, workspace))
     for error in store.unreadable.values():
         workspace.reporter.warn(error.cause)
     if args.json:
@@ -63,7 +63,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         workspace.reporter.note("no installed package to list")
 
 
-def _selected(args: Namespace, workspace: Workspace) -> list[Receipt]:
+def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
     store, specs = workspace.store, specs_of(args)
     if args.loaded:
         receipts = store.receipts_of(loaded(workspace.environ))
@@ -83,7 +83,7 @@ def _selected(args: Namespace, workspace: Workspace) -> list[Receipt]:
     return receipts
 
 
-def _in_tree(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]:
+def _in_store(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]:
     known = ["all", "local", "upstream", *(upstream.name for upstream in store.upstreams)]
     if tree not in known:
         raise UsageError(f"there is no store named {tree}", hint=f"use one of {', '.join(known)}")

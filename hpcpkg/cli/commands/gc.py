@@ -14,12 +14,14 @@ from hpcpkg.workspace import Workspace
 
 def configure(parser: ArgumentParser) -> None:
     add_yes(parser)
-    parser.add_argument("-n", "--dry-run", action="store_true", help="only list what would go")
+    parser.add_argument(
+        "-n", "--dry-run", action="store_true", help="only list what would be removed"
+    )
     parser.add_argument(
         "-b",
         "--keep-build-dependencies",
         action="store_true",
-        help="keep the tools that built what stays",
+        help="keep the build tools of the remaining packages",
     )
 
 

@@ -41,18 +41,18 @@ def configure(parser: ArgumentParser) -> None:
     add("--fail-fast", action="store_true", help="stop every build when one fails")
     add("--keep-stage", action="store_true", help="keep the build tree after success too")
     add("--add", action="store_true", help="make the packages roots of the environment")
-    add("--only-concrete", action="store_true", help="take the lockfile as it is, and never solve")
+    add("--only-concrete", action="store_true", help="install the lockfile as it is; never solve")
     add = parser.add_mutually_exclusive_group().add_argument
     cache: dict[str, Any] = {"dest": "cache", "action": "store_const", "default": "auto"}
     add("--no-cache", const="never", help="use no binary cache", **cache)
     add("--cache-only", const="only", help="build nothing: pull from binary caches", **cache)
     purpose = "auto (the default), only or never"
-    add("--use-buildcache", dest="cache", type=_cache_use, metavar="WHEN", help=purpose)
+    add("--use-buildcache", dest="cache", type=_parse_cache_use, metavar="WHEN", help=purpose)
     add_solve_options(parser)
 
 
-def _cache_use(text: str) -> str:
-    """``only``, or Spack's longer ``package:only,dependencies:only``."""
+def _parse_cache_use(text: str) -> str:
+    """Parse ``only``, or Spack's longer form, ``package:only,dependencies:only``."""
     uses = dict.fromkeys(("package", "dependencies"), "auto")
     for part in text.lower().split(","):
         whose, _, use = part.strip().rpartition(":")
@@ -139,7 +139,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
 
 
 def _print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ()) -> None:
-    """The steps on stdout; on stderr, what they download and what cannot be had."""
+    """Print the steps on stdout, and their downloads and missing sources on stderr."""
     actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
     actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
     for action, node in actions:

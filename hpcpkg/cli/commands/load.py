@@ -29,7 +29,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
             if len(home.hash) == HASH_LENGTH:  # an activation is in the same journal
                 print(home.label)
     else:
-        # The shell's own variables: the workspace's have the environment that -e names.
+        # The shell's own variables: the workspace's also have HPCPKG_ENV set by -e.
         receipts = receipts_to_load(workspace, specs, os.environ)
         change_shell(args, os.environ, load_receipts(workspace.store, receipts, os.environ))
         if problem := wrong_cpu(receipts, workspace.cache_dir):

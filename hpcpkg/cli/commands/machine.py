@@ -42,5 +42,7 @@ def _list(workspace: Workspace) -> None:
     for name, host, description in hosts:
         platform, gpus = host.platform, (",".join(host.cuda_arch), host.cuda_driver)
         cells = [platform.target, platform.os, platform.libc, *gpus, ",".join(host.fabrics)]
-        rows.append(["*" * (name == chosen), name, *(cell or "-" for cell in cells), description])
+        rows.append(
+            ["*" if name == chosen else "", name, *(cell or "-" for cell in cells), description]
+        )
     print_table(rows, ["", "NAME", "TARGET", "OS", "GLIBC", "CUDA_ARCH", "DRIVER", "FABRIC", ""])

@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     option("-D", "--dependencies", action="store_true", help="dependencies too (the default)")
     option("--lockfile", type=Path, metavar="FILE", help="all that this lockfile pins")
     option("--deprecated", action="store_true", help="allow deprecated versions")
-    option("--private", action="store_true", help="also what may not be redistributed")
+    option("--private", action="store_true", help="include sources that may not be redistributed")
     option("--with-hpcpkg", action="store_true", help="add hpcpkg's wheels and a set-up script")
     option(
         "--python-version",
@@ -48,12 +48,14 @@ def configure(parser: ArgumentParser) -> None:
         help="a Python that the wheels must fit; may be repeated (default: this one)",
     )
     add = actions.add_parser("add", help="put a mirror ahead of the known ones")
-    add.add_argument("name", metavar="NAME")
+    add.add_argument("name", metavar="NAME", help="a name for the mirror")
     add.add_argument("url", metavar="URL", help="a folder or a URL")
-    add.add_argument("--type", choices=["source", "binary"], default="", help="its only use")
+    add.add_argument(
+        "--type", choices=["source", "binary"], default="", help="use it only for this"
+    )
     actions.add_parser("list", aliases=["ls"], help="list the mirrors, in the order tried")
-    remove = actions.add_parser("remove", aliases=["rm"], help="forget a mirror")
-    remove.add_argument("name", metavar="NAME")
+    remove = actions.add_parser("remove", aliases=["rm"], help="stop using a mirror")
+    remove.add_argument("name", metavar="NAME", help="the mirror")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
@@ -67,7 +69,11 @@ def run(args: Namespace, workspace: Workspace) -> None:
         say(f"removed the mirror {args.name}")
     else:
         print_table(
-            (m.name, ",".join(["source"] * m.source + ["binary"] * m.binary), redact(m.url))
+            (
+                m.name,
+                ",".join(use for use in ("source", "binary") if getattr(m, use)),
+                redact(m.url),
+            )
             for m in workspace.config.mirrors
         )
 
@@ -86,7 +92,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     if specs:
         graph = solver.graph_for(specs)
     else:
-        origin, graph = _locked(args, workspace)
+        origin, graph = _locked_graph(args, workspace)
     add = partial(mirror_graph, workspace, folder=folder, retriever=retriever, private=args.private)
     result = add(graph)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
@@ -109,7 +115,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         raise MissingSources(result.unavailable)
 
 
-def _locked(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
+def _locked_graph(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
     """The lockfile that was named, or the folder of the environment, and its graph."""
     if args.lockfile:
         path = args.lockfile.expanduser()

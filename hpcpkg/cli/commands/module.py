@@ -11,7 +11,7 @@ from hpcpkg.workspace import Workspace
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("kind", choices=["tcl", "lmod"], help="Tcl files, or Lua files for Lmod")
-    parser.add_argument("action", choices=["refresh", "find"])
+    parser.add_argument("action", choices=["refresh", "find"], help="write them, or print a name")
     add_specs(parser, "the packages; for refresh, all if none is given", required=False)
     parser.add_argument("--full-path", action="store_true", help="find: print the file's path")
     parser.add_argument(

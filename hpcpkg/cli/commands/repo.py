@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.units import counted
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.ops.repos import add_repo, open_repository, remove_repo
@@ -18,18 +19,18 @@ def configure(parser: ArgumentParser) -> None:
     add.add_argument(
         "--first",
         action="store_true",
-        help="also for a repository in Spack's format, which goes last",
+        help="put it first even if it is in Spack's format, which otherwise goes last",
     )
     actions.add_parser("list", aliases=["ls"], help="list the repositories; the first one wins")
-    remove = actions.add_parser("remove", aliases=["rm"], help="forget a repository")
-    remove.add_argument("name", metavar="NAMESPACE_OR_DIR")
+    remove = actions.add_parser("remove", aliases=["rm"], help="stop using a repository")
+    remove.add_argument("name", metavar="NAMESPACE_OR_DIR", help="the repository")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action == "add":
         added = add_repo(workspace, args.folder, first=args.first)
-        count = len(added.names())
-        say(f"added {added.namespace}, with {count} recipe{'s' * (count != 1)}, from {added.root}")
+        recipes = counted(len(added.names()), "recipe")
+        say(f"added {added.namespace}, with {recipes}, from {added.root}")
     elif args.action in ("remove", "rm"):
         say(f"removed {remove_repo(workspace, args.name)}")
     else:

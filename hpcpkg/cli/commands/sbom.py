@@ -1,6 +1,6 @@
 """Write a software bill of materials, as SPDX or CycloneDX JSON.
 
-A spec stands for the install that it matches, and otherwise for what would be installed.
+A spec means the install that it matches or, if there is none, what would be installed.
 """
 
 from __future__ import annotations

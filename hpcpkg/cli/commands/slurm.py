@@ -6,6 +6,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from hpcpkg.base.units import counted
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
@@ -17,7 +18,7 @@ from hpcpkg.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     actions.add_parser("list", aliases=["ls"], help="list your runs, and how far each has come")
-    for name, text in (("attach", "show a run up to its end"), ("cancel", "cancel a run's jobs")):
+    for name, text in (("attach", "follow a run until it ends"), ("cancel", "cancel a run's jobs")):
         actions.add_parser(name, help=text).add_argument(
             "id", metavar="RUN", nargs="?", default="", help="needed if several are in the queue"
         )
@@ -35,7 +36,7 @@ def run(args: Namespace, workspace: Workspace) -> int:
             attach(workspace, args.id, observer)
     elif args.action == "cancel":
         chosen, count = cancel(workspace, args.id)
-        say(f"cancelled {count} job{'s' * (count != 1)} of the run {chosen.id} of {chosen.title}")
+        say(f"cancelled {counted(count, 'job')} of the run {chosen.id} of {chosen.title}")
     else:
         _list(workspace)
     return 0

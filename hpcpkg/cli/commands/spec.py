@@ -26,7 +26,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-I", "--install-status", action="store_true", help="mark what is installed (the default)"
     )
-    parser.add_argument("--cost", action="store_true", help="show how the answer scores")
+    parser.add_argument(
+        "--cost", action="store_true", help="show the answer's cost for each criterion"
+    )
     add_solve_options(parser)
 
 

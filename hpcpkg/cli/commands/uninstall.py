@@ -18,7 +18,7 @@ from hpcpkg.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     add_specs(parser, "the packages to remove", required=False)
     add_yes(parser)
-    parser.add_argument("-R", "--dependents", action="store_true", help="also what needs them")
+    parser.add_argument("-R", "--dependents", action="store_true", help="also what depends on them")
     parser.add_argument(
         "-a", "--all", action="store_true", help="every match of a spec; with no spec, everything"
     )

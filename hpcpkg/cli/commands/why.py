@@ -1,4 +1,4 @@
-"""Tell why a package is in a graph, or why it would be built again.
+"""Explain why a package is in a graph, or why it would be built again.
 
 `why SPEC NAME` shows what pulls NAME in, and why it does not have the newest version.
 In an environment, the answers are about its lockfile, and SPEC may be left out.
@@ -18,7 +18,9 @@ from hpcpkg.workspace import Workspace
 
 def configure(parser: ArgumentParser) -> None:
     add_specs(parser, "the request, and then the name of a package in its graph", required=False)
-    parser.add_argument("--rebuild", action="store_true", help="tell why installs are not reused")
+    parser.add_argument(
+        "--rebuild", action="store_true", help="explain why installs are not reused"
+    )
     add_solve_options(parser)
 
 

@@ -1,0 +1,131 @@
+"""Writes the manual's command reference and the man pages, from the command-line parsers.
+
+    python tools/command_reference.py
+
+tests/docs/test_command_reference.py fails while they are out of date.
+"""
+
+from __future__ import annotations
+
+import inspect
+from argparse import SUPPRESS, Action, ArgumentParser, _HelpAction, _SubParsersAction
+from collections.abc import Iterator
+from pathlib import Path
+
+from argparse_manpage.manpage import Manpage
+
+from hpcpkg.cli.parser import builtin_commands, command_parser, global_parser, load_command
+
+CHECKOUT = Path(__file__).parent.parent
+REFERENCE = CHECKOUT / "docs/reference/commands.md"
+MAN_PAGES = CHECKOUT / "share/man/man1"
+ABOUT = "a from-source package manager for supercomputers"
+HEADING = """\
+<!-- Written by tools/command_reference.py from the parsers in hpcpkg/cli. Do not edit. -->
+
+# Commands
+
+`hpcpkg COMMAND --help` and `man hpcpkg-COMMAND` show the same text. Results go to standard output
+and messages to standard error. The exit status is 0 for success, 1 for a failure, 2 for wrong usage
+and 130 after Ctrl-C.
+"""
+
+
+def generated_files() -> dict[Path, str]:
+    """The text that each generated file should have."""
+    parsers = {
+        name: command_parser(name, load_command(name)) for name in sorted(builtin_commands())
+    }
+    top = global_parser()
+    rows = (f"| [`{name}`](#hpcpkg-{name}) | {_summary(each)} |" for name, each in parsers.items())
+    lines = [HEADING, "| Command | Purpose |", "|---|---|", *rows, "", "## Global options", ""]
+    lines += [*_usage_block(top), *_table(top)]
+    for parser in parsers.values():
+        lines += _section(parser, "##", parser.description or "")
+    files = {REFERENCE: "\n".join(lines).rstrip() + "\n"}
+
+    entries = (f".TP\n.BR hpcpkg-{name} (1)\n{_summary(each)}" for name, each in parsers.items())
+    listing = "\n".join([".SH COMMANDS", *entries, ""])
+    files[MAN_PAGES / "hpcpkg.1"] = _man_page(top, ABOUT) + listing
+    for name, parser in parsers.items():
+        see_also = ".SH SEE ALSO\n.BR hpcpkg (1)\n"
+        files[MAN_PAGES / f"hpcpkg-{name}.1"] = _man_page(parser, _summary(parser)) + see_also
+    return files
+
+
+def _section(parser: ArgumentParser, level: str, description: str) -> Iterator[str]:
+    yield from (f"{level} {parser.prog}", "", inspect.cleandoc(description), "")
+    yield from _usage_block(parser)
+    yield from _table(parser)
+    for action, text, aliases in _subcommands(parser):
+        also = "".join(f" Also `{alias}`." for alias in aliases)
+        yield from _section(action, f"{level}#", f"{text[0].upper()}{text[1:]}.{also}")
+
+
+def _subcommands(parser: ArgumentParser) -> Iterator[tuple[ArgumentParser, str, list[str]]]:
+    """The parser, help and aliases of each action of a command. One without help is internal."""
+    for group in (each for each in parser._actions if isinstance(each, _SubParsersAction)):
+        for listed in group._choices_actions:
+            action = group.choices[listed.dest]
+            names = [name for name, other in group.choices.items() if other is action]
+            yield action, listed.help or "", names[1:]
+
+
+def _usage(parser: ArgumentParser) -> str:
+    """One line that is the same under every Python, which argparse's own is not."""
+    if parser.usage:
+        return parser.usage
+    words = ["[options]"] if any(each.option_strings for each in _arguments(parser)) else []
+    for action in parser._actions:
+        if isinstance(action, _SubParsersAction):
+            words.append("ACTION ...")
+        elif not action.option_strings:
+            forms = {"?": "[{}]", "*": "[{} ...]", "+": "{} ..."}
+            words.append(forms.get(str(action.nargs), "{}").format(_placeholder(action)))
+        elif action.required:
+            words.append(f"{action.option_strings[0]} {_placeholder(action)}")
+    return " ".join([parser.prog, *words])
+
+
+def _usage_block(parser: ArgumentParser) -> list[str]:
+    return ["```text", _usage(parser), "```", ""]
+
+
+def _table(parser: ArgumentParser) -> Iterator[str]:
+    if arguments := _arguments(parser):
+        yield from ("| Argument | Meaning |", "|---|---|")
+        for action in arguments:
+            value = [] if action.nargs == 0 else [_placeholder(action)]
+            name = " ".join([", ".join(action.option_strings), *value]).strip()
+            yield f"| `{name.replace('|', ' or ')}` | {action.help} |"
+        yield ""
+
+
+def _arguments(parser: ArgumentParser) -> list[Action]:
+    shown = (each for each in parser._actions if each.help != SUPPRESS)
+    return [each for each in shown if not isinstance(each, (_HelpAction, _SubParsersAction))]
+
+
+def _placeholder(action: Action) -> str:
+    if action.metavar or not action.choices:
+        return str(action.metavar or action.dest.upper())
+    return "{" + ",".join(action.choices) + "}"
+
+
+def _summary(parser: ArgumentParser) -> str:
+    return (parser.description or "").partition("\n")[0]
+
+
+def _man_page(parser: ArgumentParser, summary: str) -> str:
+    for each in (parser, *(action for action, _, _ in _subcommands(parser))):
+        each.usage = _usage(each)
+    data = {"project_name": "hpcpkg", "manual_title": "hpcpkg manual", "description": summary}
+    page = Manpage(parser, {**data, "date": " "}, format="single-commands-section")
+    page.prog = parser.prog.replace(" ", "-")
+    return str(page)
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
