@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.buildcache.candidates import Pulls
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.externals.fabrics import with_declared_fabrics
@@ -20,7 +18,6 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, Policy, Reuse
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
-from hpcpkg.recipe.index import stamp
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.targets import Targets
 from hpcpkg.workspace import Workspace
@@ -119,13 +116,9 @@ def _resolve_hashes(spec: Spec, by_hash: Callable[[Spec], Concrete]) -> Spec:
 def _cpu_targets(workspace: Workspace) -> Targets:
     """archspec's table, from the cache for as long as archspec is not replaced."""
     module = find_spec("archspec")
-    key = list(stamp(module.origin or "")) if module else []
-    path = workspace.cache_dir / "targets.json"
-    with suppress(OSError, ValueError, TypeError):
-        cached_key, *table = json.loads(path.read_bytes())
-        if cached_key == key:
-            return Targets(*table)
-    targets = Targets.from_archspec()
-    with suppress(OSError):
-        write_atomically(path, json.dumps([key, *targets]))
+    key = stamp(module.origin or "", exact=True) if module else ""
+    entry = CacheEntry(workspace.cache_dir, key, name="targets")
+    targets: Targets | None = entry.get(lambda table: Targets(*table))
+    if targets is None:
+        entry.put(targets := Targets.from_archspec())
     return targets

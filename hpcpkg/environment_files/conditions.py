@@ -1,4 +1,4 @@
-"""Decides a ``when:``, which is a spec of the machine or an expression in Python's syntax.
+"""Evaluates a manifest's ``when:``: a spec of the machine, or an expression in Python's syntax.
 
 An expression is walked here and never executed, so reading a manifest runs none of its code.
 """
@@ -37,7 +37,7 @@ def holds(when: Entry, host: Host, environ: Mapping[str, str]) -> bool:
         raise when.error(f"a condition may be at most {limits.CONDITION_LENGTH:,} characters long")
     with when.blamed():
         if re.match(r"[+~]|\w+:?=(?!=)", text):
-            return _meets(host, text)
+            return _host_satisfies(host, text)
         try:
             return bool(_Expression(host, environ).value(ast.parse(text, mode="eval").body))
         except KeyError as error:
@@ -47,18 +47,18 @@ def holds(when: Entry, host: Host, environ: Mapping[str, str]) -> bool:
             raise when.error(cause, _SPEC_HINT) from None
 
 
-def _meets(host: Host, text: str) -> bool:
+def _host_satisfies(host: Host, text: str) -> bool:
     spec = parse_spec(text)
     if spec != Spec(variants=spec.variants, machine=spec.machine):
-        raise HpcpkgError(f"{text!r} is no condition on a machine", hint=_SPEC_HINT)
+        raise HpcpkgError(f"{text!r} is not a condition on a machine", hint=_SPEC_HINT)
     for request in (each for each in spec.machine if each.key == "target"):
         for name in set(re.split("[,:]", request.value)) - {"", ANY_VALUE}:
             target_lineage(name)  # a misspelt target would be false on every machine
-    met = [_has(host, request) for request in spec.variants]
+    met = [_host_has_variant(host, request) for request in spec.variants]
     return all(met) and all(map(host.meets, spec.machine))
 
 
-def _has(host: Host, request: VariantRequest) -> bool:
+def _host_has_variant(host: Host, request: VariantRequest) -> bool:
     if request.name == "cuda":
         return request.accepts(bool(host.cuda_arch))
     if request.name == "cuda_arch":
@@ -85,8 +85,8 @@ class _Expression:
             "false": False,
         }
         self.functions: dict[str, Callable[..., Any]] = {
-            "arch.satisfies": lambda text: _meets(host, str(text)),
-            "architecture.satisfies": lambda text: _meets(host, str(text)),
+            "arch.satisfies": lambda text: _host_satisfies(host, str(text)),
+            "architecture.satisfies": lambda text: _host_satisfies(host, str(text)),
             "env.get": environ.get,
             "re.match": re.match,
             "re.search": re.search,
@@ -99,7 +99,7 @@ class _Expression:
         if isinstance(node, (ast.List, ast.Tuple, ast.Set)):
             return tuple(map(self.value, node.elts))
         if isinstance(node, ast.Name):
-            return self._named(node.id)
+            return self._variable(node.id)
         if isinstance(node, ast.BoolOp):
             return (all if isinstance(node.op, ast.And) else any)(map(self.value, node.values))
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
@@ -114,7 +114,7 @@ class _Expression:
             return self._function(node.func)(*map(self.value, node.args))
         raise _not_allowed(node)
 
-    def _named(self, name: str) -> Any:
+    def _variable(self, name: str) -> Any:
         if name not in self.names:
             hint = did_you_mean(name, self.names) or f"the names are {', '.join(self.names)}"
             raise HpcpkgError(f"a condition has no name {name!r}", hint=hint)

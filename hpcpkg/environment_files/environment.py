@@ -1,4 +1,4 @@
-"""An environment's folder, and what its two files say."""
+"""Finds an environment's folder, and opens its manifest and lockfile."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class NoEnvironment(HpcpkgError):
     """An environment is needed, and there is none, or not where it was said to be."""
 
 
-class Surroundings(Protocol):
+class WorkspaceView(Protocol):
     """What an environment needs of the workspace that opens it."""
 
     root: Path
@@ -45,7 +45,9 @@ class Surroundings(Protocol):
 class Environment:
     """The environment in ``folder``. Each file is read when it is first asked for."""
 
-    def __init__(self, folder: Path, workspace: Surroundings, manifest: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, workspace: WorkspaceView, manifest: Path | None = None
+    ) -> None:
         self.folder = folder
         self.manifest_path = manifest or manifest_in(folder) or folder / MANIFESTS[0]
         self.lockfile_path = folder / LOCKFILE
@@ -60,7 +62,7 @@ class Environment:
 
     @property
     def context(self) -> Context:
-        """The surroundings of the manifest, in which ``$env`` is the folder."""
+        """The context for reading the manifest, in which ``$env`` is the folder."""
         workspace = self._workspace
         environ = {**workspace.environ, "env": str(self.folder)}
         return Context(workspace.root, environ, workspace.reporter)
@@ -99,7 +101,7 @@ class Environment:
         return Command(*words, specs=specs, global_options=["-e", self.name], then=then)
 
     def reload(self) -> None:
-        """Forget what was read, after a file has been written."""
+        """Drop what was read, so that the files are read again after a change."""
         for part in ("manifest", "groups", "lockfile"):
             vars(self).pop(part, None)
 
@@ -108,7 +110,7 @@ class Environment:
 
     @cached_property
     def _host_for_includes(self) -> Host:
-        """The choice of machine is configuration too, so no conditional file has a say in it."""
+        """The machine for the conditions of includes. Conditional files cannot choose it."""
         context = self.context._replace(reporter=Reporter())  # the full reading warns
         certain = read_manifest(self.manifest_path, context, lambda when: False)
         return self._workspace.host_with_layers(self.folder, certain.layers)
@@ -140,7 +142,7 @@ def locate(root: Path, place: str) -> Path:
         if place and manifest_in(folder):
             return folder.resolve()
     if place and path.is_dir():
-        cause = f"{path.resolve()} is no environment: it has no {MANIFESTS[0]}"
+        cause = f"{path.resolve()} is not an environment: it has no {MANIFESTS[0]}"
         raise NoEnvironment(cause, hint="`hpcpkg env create -d DIR` makes one")
     hint = did_you_mean(place, names_in(root))
     raise NoEnvironment(

@@ -1,4 +1,4 @@
-"""hpcpkg.lock: a graph, and the request that each of its roots answers."""
+"""Reads and writes hpcpkg.lock: a graph, and the manifest's spec for each of its roots."""
 
 from __future__ import annotations
 
@@ -9,9 +9,18 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base.documents import parse_json, read_bounded
-from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.base import limits
+from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.records import (
+    DamagedRecord,
+    NewerFormat,
+    check_format,
+    parse_json,
+    read_bounded,
+    read_record,
+    reading_fields,
+)
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec
@@ -24,7 +33,6 @@ LOCKFILE_FORMAT = 1
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}"
 _NO_TEXT = "[\0\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for a path's bytes
 _CONFLICT_MARK = rb"(?m)^(?:<{7}|={7}|>{7}|\|{7})(?:\s|$)"
-_MALFORMED = (TypeError, ValueError, AttributeError, HpcpkgError)
 _REMEDY = "restore it from version control, or solve anew with `concretize --force`"
 
 
@@ -49,11 +57,11 @@ class Lockfile(NamedTuple):
 
 
 def lockfile_text(lockfile: Lockfile) -> str:
-    """The same text for the same content, in which a change to a node touches few lines."""
+    """The file's text. It is deterministic, and a change to a node touches few lines."""
     graph = lockfile.graph.to_json()
     graph["nodes"].sort(key=lambda node: (node["name"], node["version"], node["hash"]))
     roots = [{**root._asdict(), "spec": str(root.spec)} for root in lockfile.roots]
-    return _laid_out({"format": LOCKFILE_FORMAT, "roots": roots, "graph": graph}) + "\n"
+    return _format_json({"format": LOCKFILE_FORMAT, "roots": roots, "graph": graph}) + "\n"
 
 
 def write_lockfile(path: Path, lockfile: Lockfile, mode: int | None = None) -> None:
@@ -68,17 +76,17 @@ def read_lockfile(path: Path) -> Lockfile:
 
 
 def refuse_newer(path: Path) -> None:
-    """Keep a lockfile that a later hpcpkg wrote from being replaced. A damaged one may be."""
+    """Raise if a newer hpcpkg wrote the lockfile, so that it is not replaced. Damage passes."""
     try:
-        found = parse_json(read_bounded(path), path)["format"]
-    except (OSError, KeyError, TypeError, ValueError, FormatError):
-        return
-    if isinstance(found, int) and found > LOCKFILE_FORMAT:
-        check_format(str(path), found, LOCKFILE_FORMAT)
+        with read_record(path, LOCKFILE_FORMAT, most=limits.JSON_BYTES):
+            return
+    except (OSError, FormatError) as error:
+        if isinstance(error, NewerFormat):
+            raise
 
 
 def parse_lockfile(content: bytes, file: str) -> Lockfile:
-    """A lockfile in which every name is safe in a path, and every hash is that of its node."""
+    """Parse a lockfile, and check that its names are safe in paths and its hashes are right."""
     if mark := re.search(_CONFLICT_MARK, content):
         line = content.count(b"\n", 0, mark.start()) + 1
         raise FormatError(
@@ -88,20 +96,21 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
     try:
         data = parse_json(content, file)
     except ValueError as error:
-        raise FormatError(f"{file} is damaged: it is not JSON: {error}", hint=_REMEDY) from None
+        raise DamagedRecord(file, f"it is not JSON: {error}", _REMEDY) from None
     if isinstance(data, dict) and "concrete_specs" in data:
         hint = "its hashes mean nothing to hpcpkg; start from the spack.yaml"
         raise FormatError(f"{file} is a lockfile of Spack's", hint=hint)
     check_format(file, data.get("format") if isinstance(data, dict) else None, LOCKFILE_FORMAT)
     graph = Graph.from_json(data.get("graph"), f"the graph in {file}")
     try:
-        for node in graph.nodes.values():
-            _check_node(graph, node)
-        roots = tuple(_root(graph, each) for each in data["roots"])
-    except KeyError as error:
-        raise FormatError(f"{file} is damaged: it lacks {error}", hint=_REMEDY) from None
-    except _MALFORMED as error:
-        raise FormatError(f"{file} is damaged: {error}", hint=_REMEDY) from None
+        with reading_fields(file, _REMEDY):
+            for node in graph.nodes.values():
+                _check_node(graph, node)
+            roots = tuple(_root(graph, each) for each in data["roots"])
+    except DamagedRecord:
+        raise
+    except HpcpkgError as error:  # a spec or a version that does not parse
+        raise DamagedRecord(file, error, _REMEDY) from None
     return Lockfile(roots, Lockfile(roots, graph).below(roots))
 
 
@@ -143,12 +152,14 @@ def _texts(node: Node) -> Iterator[object]:
         yield from (node.external.prefix, *node.external.modules, *node.external.attributes.keys())
 
 
-def _laid_out(value: Any, indent: str = "") -> str:
+def _format_json(value: Any, indent: str = "") -> str:
     """JSON with a line for each root, each edge and each field of a node."""
     inner = indent + "  "
     if isinstance(value, dict) and {"graph", "nodes", "dependencies"} & value.keys():
-        lines = (f"{inner}{json.dumps(key)}: {_laid_out(value[key], inner)}" for key in value)
+        lines = (f"{inner}{json.dumps(key)}: {_format_json(value[key], inner)}" for key in value)
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value:
-        return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
+        return (
+            "[\n" + ",\n".join(inner + _format_json(item, inner) for item in value) + f"\n{indent}]"
+        )
     return json.dumps(value, sort_keys=True)

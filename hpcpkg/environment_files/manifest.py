@@ -35,7 +35,7 @@ _KEYS = (
     *("specs", "definitions", "include", "view", "develop", "env_vars", "container"),
     *SECTIONS,
 )
-# Keys of Spack's. The first kind has no bearing on what is installed, and the second has.
+# Spack's keys. Those that cannot affect what is installed are ignored, and the others refused.
 _IGNORED = ("ci", "cdash", "gitlab-ci", "bootstrap")
 _UNSUPPORTED = {
     **UNSUPPORTED_SECTIONS,
@@ -53,7 +53,7 @@ class Develop(NamedTuple):
 
 
 class Manifest(NamedTuple):
-    """What a manifest says. ``speclists`` and ``views`` read their own keys from it."""
+    """The content of a manifest and its includes. Specs and views are parsed from it later."""
 
     documents: tuple[Entry, ...]  # the keys of each file; the last is the manifest's, and wins
     context: Context
@@ -81,26 +81,26 @@ class Manifest(NamedTuple):
     def develop(self) -> dict[str, Develop]:
         """The packages in develop mode, by name."""
         entries = self.get("develop").mapping()
-        return {name.lower(): self._developed(name.lower(), entries[name]) for name in entries}
+        return {name.lower(): self._develop_entry(name.lower(), entries[name]) for name in entries}
 
     @property
     def env_vars(self) -> tuple[EnvOp, ...]:
         """What activation does to variables, beside what the packages ask for."""
         return read_environment(self.get("env_vars"))
 
-    def _developed(self, name: str, entry: Entry) -> Develop:
+    def _develop_entry(self, name: str, entry: Entry) -> Develop:
         if isinstance(entry.value, str):
             entry = entry._replace(value={"path": entry})
         given = entry.fields(["spec", "path"])
         written = given.get("spec", entry._replace(value=name))
         spec = read_spec(written)
         if spec.name != name:
-            raise written.error(f"{spec} is no spec of {name}")
+            raise written.error(f"{spec} is not a spec of {name}")
         return Develop(spec, self.context.path(given.get("path", entry._replace(value=name))))
 
 
 def manifest_in(folder: Path) -> Path | None:
-    """The manifest that ``folder`` has."""
+    """The path of the manifest in ``folder``, if it has one."""
     return next((folder / name for name in MANIFESTS if os.path.isfile(folder / name)), None)
 
 
@@ -127,16 +127,20 @@ def _top_key(document: Entry) -> str:
 
 
 def _documents(
-    path: Path, context: Context, holds: Holds, including: tuple[Path, ...], tally: Iterator[int]
+    path: Path,
+    context: Context,
+    holds: Holds,
+    including: tuple[Path, ...],
+    file_count: Iterator[int],
 ) -> Iterator[Entry]:
-    """The keys of what ``path`` includes, and then its own."""
+    """The documents that ``path`` includes, recursively, and then its own."""
     document = read_file(path, private_cache(context.root))
     if top := _top_key(document):
         for key, stray in document.value.items():
             if key != top:
                 raise stray.error(f"{key!r} stands beside {top!r}", f"indent it under `{top}:`")
         document = as_top_level(document.value[top])
-    keys = _checked(document, context)
+    keys = _validated_keys(document, context)
     including += (path.resolve(),)
     # The first of several includes wins.
     for item in reversed(keys.get("include", Entry()).items()):
@@ -145,13 +149,13 @@ def _documents(
                 raise item.error(f"{file} includes itself")
             if len(including) > limits.INCLUDE_DEPTH:
                 raise item.error(f"includes may be nested at most {limits.INCLUDE_DEPTH} deep")
-            if next(tally) > limits.INCLUDED_FILES:
+            if next(file_count) > limits.INCLUDED_FILES:
                 raise item.error(f"a manifest may include at most {limits.INCLUDED_FILES:,} files")
-            yield from _documents(file, context, holds, including, tally)
+            yield from _documents(file, context, holds, including, file_count)
     yield document._replace(value=keys, origin=document.origin._replace(file=str(path)))
 
 
-def _checked(document: Entry, context: Context) -> dict[str, Entry]:
+def _validated_keys(document: Entry, context: Context) -> dict[str, Entry]:
     for key, entry in document.mapping().items():
         if key in _UNSUPPORTED and entry.value:
             raise entry.error(f"hpcpkg does not support the key {key!r}", _UNSUPPORTED[key])

@@ -1,4 +1,4 @@
-"""Joins and compares requests, as the cells and exclusions of a matrix need."""
+"""Merges and compares specs, for the cells and exclusions of a matrix."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from hpcpkg.model.spec import Edge, Spec, VariantRequest
 
 
 def combined(first: Spec, second: Spec) -> Spec:
-    """The request for all that ``first`` and ``second`` ask of one package."""
+    """One spec with the constraints of both. Raises if they conflict."""
     versions = first.versions & second.versions
     if not versions or (first.name and second.name and first.name != second.name):
-        raise _disagreement(first, second)
+        raise _conflict(first, second)
     variants = {request.name: request for request in first.variants}
     for request in second.variants:
         earlier = variants.setdefault(request.name, request)
         if earlier.values != request.values and (earlier.is_boolean or earlier.exact):
-            raise _disagreement(first, second)
-        variants[request.name] = _both(earlier, request)
+            raise _conflict(first, second)
+        variants[request.name] = _merged_variant(earlier, request)
     flags = {request.name: request for request in first.flags}
     for more in second.flags:
         words = flags[more.name].words if more.name in flags else ()
@@ -26,7 +26,7 @@ def combined(first: Spec, second: Spec) -> Spec:
             raise HpcpkgError(f"a spec may be at most {limits.SPEC_LENGTH:,} characters long")
     machine = {request.key: request for request in first.machine}
     if any(machine.setdefault(request.key, request) != request for request in second.machine):
-        raise _disagreement(first, second)
+        raise _conflict(first, second)
     return Spec(
         name=first.name or second.name,
         versions=versions,
@@ -40,7 +40,7 @@ def combined(first: Spec, second: Spec) -> Spec:
 
 
 def asks_for(request: Spec, part: Spec) -> bool:
-    """Whether ``request`` itself says all that ``part`` does."""
+    """Whether ``request`` has every constraint of ``part``."""
     values = {each.name: each.values for each in request.variants}
     return (
         part.name in ("", request.name)
@@ -58,7 +58,7 @@ def _has_edge(request: Spec, wanted: Edge) -> bool:
     return any(asks_for(edge.spec, wanted.spec) for edge in edges)
 
 
-def _both(first: VariantRequest, second: VariantRequest) -> VariantRequest:
+def _merged_variant(first: VariantRequest, second: VariantRequest) -> VariantRequest:
     values = tuple(sorted({*first.values, *second.values}))
     exact, propagate = first.exact or second.exact, first.propagate or second.propagate
     return VariantRequest(first.name, values, exact, propagate)
@@ -74,7 +74,7 @@ def _joined_edges(edges: tuple[Edge, ...]) -> tuple[Edge, ...]:
     return tuple(sorted(joined.values(), key=lambda edge: not edge.direct))
 
 
-def _disagreement(first: Spec, second: Spec) -> HpcpkgError:
+def _conflict(first: Spec, second: Spec) -> HpcpkgError:
     return HpcpkgError(
         f"'{first}' and '{second}' cannot both hold of one package",
         hint="a matrix joins one item of each row; write a dependency as ^NAME",

@@ -28,8 +28,8 @@ class Group(NamedTuple):
 
 
 def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
-    """The groups whose conditions hold, each behind those that it needs."""
-    lists = _Lists(holds)
+    """The groups whose conditions hold, each after those that it needs."""
+    lists = _ListExpander(holds)
     for definition in manifest.items("definitions"):
         lists.define(definition)
     items = manifest.items("specs")
@@ -43,7 +43,7 @@ def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
     return _in_order(groups, written)
 
 
-def _group(item: Entry, manifest: Manifest, lists: _Lists) -> Group:
+def _group(item: Entry, manifest: Manifest, lists: _ListExpander) -> Group:
     known = ["group", "specs", "matrix", "exclude", "when", "needs", "override"]
     given = manifest.context.fields(item, known, ["explicit"])
     override = given.get("override", Entry())
@@ -69,7 +69,7 @@ def _in_order(groups: dict[str, Group], written: Sequence[Entry]) -> list[Group]
         if ready is None:
             name, item = next(iter(waiting.items()))
             needed = next(each for each in groups[name].needs if each not in ordered)
-            problem = "can never be solved before it" if needed in groups else "is no group here"
+            problem = "can never be solved before it" if needed in groups else "is not a group here"
             hint = "" if needed in groups else did_you_mean(needed, groups)
             raise item.error(f"{name} needs {needed!r}, which {problem}", hint)
         ordered[ready] = groups[ready]
@@ -81,15 +81,15 @@ def _has_key(item: Entry, key: str) -> bool:
     return isinstance(item.value, dict) and key in item.value
 
 
-class _Lists:
-    """The named lists so far, and the expansion of items that may refer to them."""
+class _ListExpander:
+    """Expands items into specs, and keeps the named lists that they may refer to."""
 
     def __init__(self, holds: Holds) -> None:
         self.holds = holds
         self.named: dict[str, list[Spec]] = {}
         self.steps = 0
 
-    def spend(self, item: Entry, steps: int) -> None:
+    def count_steps(self, item: Entry, steps: int) -> None:
         """Count work before it is done, so that what is far too much is refused at once."""
         self.steps += steps
         if self.steps > limits.EXPANSION_STEPS:
@@ -142,14 +142,14 @@ class _Lists:
         if "matrix" in given:
             specs += self._matrix(given["matrix"])
         excluded = self.expand(given.get("exclude", Entry()).items())
-        self.spend(item, len(specs) * len(excluded))
+        self.count_steps(item, len(specs) * len(excluded))
         return [spec for spec in specs if not any(asks_for(spec, each) for each in excluded)]
 
     def _matrix(self, matrix: Entry) -> list[Spec]:
         rows = [self.expand(row.items()) for row in matrix.items()]
         count = math.prod(map(len, rows))
         _check_count(matrix, count)
-        self.spend(matrix, count * len(rows))
+        self.count_steps(matrix, count * len(rows))
         with matrix.blamed():
             return [reduce(combined, cells) for cells in product(*rows) if cells]
 
@@ -160,7 +160,7 @@ class _Lists:
         if name not in self.named:
             hint = did_you_mean(name, self.named) or "a list is defined above its first use"
             raise item.error(f"no list is named {name!r}", hint)
-        self.spend(item, len(self.named[name]))
+        self.count_steps(item, len(self.named[name]))
         if not sigil:
             return self.named[name]
         return [read_spec(item._replace(value=f"{sigil}{spec}")) for spec in self.named[name]]

@@ -1,4 +1,4 @@
-"""Activates an environment in a shell, as one more load in its journal, and takes it out again."""
+"""Activates and deactivates an environment in a shell, as an entry in its journal of loads."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from hpcpkg.shell.clashes import check_agreement
 from hpcpkg.shell.loading import loaded, runtime_ops
 from hpcpkg.workspace import ENVIRONMENT_VARIABLE, Workspace
 
-# What stands for a hash in the journal. No package's can be this short.
+# The entry's hash in the journal. No package's hash is this short.
 ACTIVATION = "env"
 
 # Put on the paths whether they exist or not, so that what is installed later is found.
@@ -75,12 +75,12 @@ def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt
     environment = active.require_environment()
     for view in read_views(environment).values() if environment.lockfile else ():
         if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
-            shown = (member.receipt for member in _on_paths(active, view)[0])
+            shown = (member.receipt for member in _split_by_clashes(active, view)[0])
             yield from (each for each in shown if each.node.hash in environment.graph.roots)
 
 
-def _on_paths(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
-    """The members of a view that can share a shell, and those that only projections let stay."""
+def _split_by_clashes(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
+    """A view's members in two lists: those that can be on the paths, and those that clash."""
     members, _ = selection_of(workspace, view)
     if not view.projections:
         return members, []
@@ -101,8 +101,8 @@ def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
-    """What loading the view's packages would do, with their search paths led through the view."""
-    members, clashing = _on_paths(workspace, view)
+    """What loading the view's packages would do, with search paths that point into the view."""
+    members, clashing = _split_by_clashes(workspace, view)
     if labels := ", ".join(member.receipt.node.label for member in clashing):
         workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
     built = [member for member in members if not member.receipt.node.external]
@@ -110,12 +110,12 @@ def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
         workspace.store.check_in_place(member.receipt)
     places = {member.receipt.prefix: view.root / member.folder for member in built}
     shown = [member.receipt for member in reversed(members)]
-    ops = [_through_view(op, places) for op in runtime_ops(workspace.store, shown)]
+    ops = [_redirect_to_view(op, places) for op in runtime_ops(workspace.store, shown)]
     ops += [EnvOp("prepend_path", name, str(view.root / part)) for name, part in _VIEW_PATHS]
     return list(dict.fromkeys(reversed(ops)))[::-1]
 
 
-def _through_view(op: EnvOp, places: Mapping[Path, Path]) -> EnvOp:
+def _redirect_to_view(op: EnvOp, places: Mapping[Path, Path]) -> EnvOp:
     path = Path(op.value)
     prefix = next((each for each in (path, *path.parents) if each in places), None)
     if prefix is None or not op.action.endswith("_path"):

@@ -1,4 +1,4 @@
-"""Holds a lockfile to the settings and the machine of the present command."""
+"""Checks a lockfile against the present settings and machine."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ _SHOWN = 10
 
 
 def check_lockfile(workspace: Workspace) -> None:
-    """Refuse a lockfile that a solve with the present settings could not have kept."""
+    """Raise if a solve with the present settings would not keep the locked nodes."""
     environment = workspace.require_environment()
     locked, roots = environment.graph, environment.lockfile.roots if environment.lockfile else ()
     faults: dict[str, str] = {}
     for group in environment.groups:
-        own = [root for root in roots if root.group == group.name]
-        graph = locked.below(*(locked.nodes[root.hash] for root in own))
-        for node, fault in _faults(workspace, group, [root.spec for root in own], graph):
+        roots_here = [root for root in roots if root.group == group.name]
+        graph = locked.below(*(locked.nodes[root.hash] for root in roots_here))
+        for node, fault in _faults(workspace, group, [root.spec for root in roots_here], graph):
             faults.setdefault(node.label, fault)
     if faults:
         raise HpcpkgError(
@@ -44,15 +44,15 @@ def check_lockfile(workspace: Workspace) -> None:
 def _faults(
     workspace: Workspace, group: Group, specs: list[Spec], graph: Graph
 ) -> Iterator[tuple[Node, str]]:
-    own = workspace_for(workspace, group)
-    if own.config.concretizer.unify == "together":
+    scoped = workspace_for(workspace, group)
+    if scoped.config.concretizer.unify == "together":
         linked: dict[str, Node] = {}
         for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
             if (first := linked.setdefault(node.name, node)) is not node:
                 yield node, f"{first.label} is locked too, against concretizer:unify:true"
     # Without a profile, the lockfile may be for other nodes than the one that builds it.
-    has_machine = own.config.settings.machine != LOCAL or any(own.config.concretizer.targets)
-    entries = own.config.packages.packages.values()
+    has_machine = scoped.config.settings.machine != LOCAL or any(scoped.config.concretizer.targets)
+    entries = scoped.config.packages.packages.values()
     has_rules = any(each.requirements or each.buildable is False for each in entries)
     nodes = nodes_in_play(workspace, graph)
     digests = {n.inputs.environment for n in nodes if not (n.external or n.has_old_digest)}
@@ -61,7 +61,7 @@ def _faults(
     has_rules = has_rules or any(map(site_flags, externals))
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
-    problem = build_problem(own, specs, SolveOptions(pinned=graph))
+    problem = build_problem(scoped, specs, SolveOptions(pinned=graph))
     universe = Universe(problem)
     for node in nodes:
         spec = Concrete(graph, node)

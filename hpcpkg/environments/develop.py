@@ -1,4 +1,4 @@
-"""Develop mode: makes a working tree, and has what is built from one rebuilt when it changes."""
+"""Develop mode: creates working trees, and rebuilds packages when their trees change."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from hpcpkg.workspace import Workspace
 def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
     """Build ``spec`` from ``path``, which gets the released source if it does not exist.
 
-    The tree counts as the version that was put there, or else as the locked one. Left open, the
+    The tree counts as the version that was put there, or else as the locked one. Otherwise the
     next solve could take it for a newer release.
     """
     environment = workspace.require_environment()
@@ -41,7 +41,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
         version = _check_out(workspace, locked or concretize(workspace, [spec]), tree)
         workspace.reporter.note(f"put the source of {spec.name}@{version} in {tree}")
     if not tree.is_dir():
-        raise HpcpkgError(f"{tree} is no folder")
+        raise HpcpkgError(f"{tree} is not a folder")
     if version:
         spec = spec._replace(versions=VersionSet.exactly(version))
     set_develop(environment, spec, tree)
@@ -49,7 +49,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
 
 
 def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
-    """The installed nodes that lag behind a working tree, with the reason, dependencies first."""
+    """The installs that are older than a working tree, with the reason, dependencies first."""
     reasons: dict[str, str] = {}
     for node in above_working_trees(graph):
         if node.dev_path and not Path(node.dev_path).is_dir():
@@ -57,11 +57,11 @@ def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
                 f"{node.name} is developed in {node.dev_path}, and there is no such folder",
                 hint=f"`hpcpkg undevelop {node.name}` goes back to the released source",
             )
-        moving = [edge.name for edge in node.dependencies if edge.hash in reasons]
+        changed = [edge.name for edge in node.dependencies if edge.hash in reasons]
         if store.receipt(node) is None:
             continue
         reason = (
-            f"it depends on {', '.join(moving)}" if moving else why_outdated(store, graph, node)
+            f"it depends on {', '.join(changed)}" if changed else why_outdated(store, graph, node)
         )
         if reason:
             reasons[node.hash] = reason
@@ -70,7 +70,7 @@ def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
 
 @contextmanager
 def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
-    """Let what is outdated count as not installed, and put back what the block does not rebuild."""
+    """Hide outdated installs during the block, and restore those that it does not rebuild."""
     reasons = {node.hash: reason for node, reason in outdated(workspace.store, graph)}
     with ExitStack() as stack:
         for node in above_working_trees(graph):

@@ -1,4 +1,4 @@
-"""Changes a manifest by command, keeping its comments."""
+"""Edits a manifest for `add`, `remove` and `develop`, keeping its comments."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "spe
     def change(keys: Document) -> None:
         items = _list_named(keys, list_name)
         for spec in specs:
-            if spec not in map(_literal, items):
+            if spec not in map(_plain_spec, items):
                 if not items and hasattr(items, "fa"):
                     items.fa.set_block_style()  # `[]` grows into a line for each spec
                 items.append(str(spec))
@@ -72,18 +72,18 @@ def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[N
 def remove_specs(
     workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs"
 ) -> list[Spec]:
-    """Remove the item that is each of ``specs``, or else all that ask for as much. Return them."""
+    """Remove each spec from the list or, if it is not there, all that imply it. Return those."""
     environment, removed = workspace.require_environment(), []
 
     def change(keys: Document) -> None:
         items = _list_named(keys, list_name)
         for spec in specs:
-            written = [each for each in map(_literal, items) if each is not None]
+            written = [each for each in map(_plain_spec, items) if each is not None]
             found = [spec] if spec in written else [s for s in written if asks_for(s, spec)]
             if not found:
                 raise _not_listed(environment, spec, list_name)
             for position in reversed(range(len(items))):
-                if _literal(items[position]) in found:
+                if _plain_spec(items[position]) in found:
                     del items[position]
             removed.extend(found)
         if not items and hasattr(items, "fa"):
@@ -101,7 +101,7 @@ def set_develop(environment: Environment, spec: Spec, path: Path) -> None:
 
 
 def point_at_trees(manifest: Path, develop: Iterable[Develop]) -> None:
-    """Have the copy of a manifest name the working trees of its original, wherever it lies."""
+    """Write absolute paths of working trees into the copy of a manifest."""
 
     def change(keys: Document) -> None:
         for each in develop:
@@ -133,7 +133,7 @@ def unset_develop(environment: Environment, names: Sequence[str]) -> None:
 
 
 def check_known(workspace: Workspace, spec: Spec) -> None:
-    """Refuse a spec that names no package."""
+    """Raise unless ``spec`` names a known package or virtual."""
     catalog = workspace.catalog
     if not spec.name and not spec.hash:
         raise UsageError(f"'{spec}' names no package")
@@ -164,7 +164,7 @@ def _mappings(keys: Document, key: str) -> list[Document]:
     ]
 
 
-def _literal(item: object) -> Spec | None:
+def _plain_spec(item: object) -> Spec | None:
     """The spec that an item is, unless it is a matrix, a reference or the like."""
     try:
         return parse_spec(item) if isinstance(item, str) else None
@@ -178,5 +178,5 @@ def _not_listed(environment: Environment, spec: Spec, list_name: str) -> HpcpkgE
     if any(asks_for(root, spec) for root in roots):
         hint = "it comes from a matrix, definition, group or include: use -l NAME, or edit the file"
     return HpcpkgError(
-        f"{spec} is no item of {list_name} in {environment.manifest_path}", hint=hint
+        f"{spec} is not an item of {list_name} in {environment.manifest_path}", hint=hint
     )

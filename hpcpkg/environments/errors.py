@@ -36,7 +36,7 @@ class UnsatisfiableRoot(Unsatisfiable):
 
 
 def _is_listed(environment: Environment, group: str, root: Spec) -> bool:
-    """Whether ``root`` stands by itself in the manifest's own file, where `remove` finds it."""
+    """Whether ``root`` is a plain item of the manifest's own file, where `remove` finds it."""
     items = environment.manifest.layers[-1].section("specs").items()
     if group:
         groups = (item.mapping() for item in items if isinstance(item.value, dict))

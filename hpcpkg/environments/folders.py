@@ -1,4 +1,4 @@
-"""Creates, copies and removes the folders of environments."""
+"""Creates, copies, removes and forgets environments."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
-    _copy_along(workspace, [*included, *_own_repos(workspace, source.manifest)], home, folder)
+    _copy_relative(workspace, [*included, *_own_repos(workspace, source.manifest)], home, folder)
     if lockfile_to_copy:
         mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile_to_copy, mode)
@@ -109,7 +109,7 @@ def remove(workspace: Workspace, name: str) -> None:
     """Delete hpcpkg's files of a named environment. All else stays, and its packages until gc."""
     folder, warn = removable(workspace, name), workspace.reporter.warn
     real = folder.resolve()
-    if ownership.remove_if(folder, Path.is_symlink):  # the environment itself lives on
+    if ownership.remove_if(folder, Path.is_symlink):  # the link's target stays
         return
     environment, identity = Environment(real, workspace), identity_of(real)
     roots = [environment.state_folder / "view"]
@@ -142,7 +142,7 @@ def forget_place(workspace: Workspace, place: str) -> Path:
 
 
 def removable(workspace: Workspace, name: str) -> Path:
-    """The folder of the named environment ``name``, if nothing stands against deleting it."""
+    """The folder of the named environment ``name``, if it may be deleted."""
     found = locate(workspace.root, name)
     if name not in names_in(workspace.root):
         raise HpcpkgError(f"{found} is a folder of yours", hint="delete it, or its two files")
@@ -160,7 +160,7 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
     return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
 
 
-def _copy_along(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:
+def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:
     """Copy the files and folders ``paths`` from ``home``. Nothing in ``folder`` is overwritten."""
     copies: dict[Path, Path] = {}
     for path in paths:
@@ -193,13 +193,14 @@ def _are_equal(file: Path, other: Path) -> bool:
 
 
 def _manifest_for(lockfile: Lockfile) -> str:
-    """A manifest that asks for just what ``lockfile`` answers."""
+    """The text of a manifest whose specs are the roots of ``lockfile``."""
     lines = ["hpcpkg:", "  specs:" if lockfile.roots else "  specs: []"]
     is_unified = True
     for group in dict.fromkeys(root.group for root in lockfile.roots):
         roots = [root for root in lockfile.roots if root.group == group]
         lines += [f"  - group: {json.dumps(group)}", "    specs:"] if group else []
-        lines += [f"  {'  ' * bool(group)}- {json.dumps(str(root.spec))}" for root in roots]
+        indent = "    " if group else "  "
+        lines += [f"{indent}- {json.dumps(str(root.spec))}" for root in roots]
         graph = lockfile.below(roots)
         linked = graph.closure(graph.root_nodes, ("link", "run"))
         is_unified &= len({node.name for node in linked}) == len(linked)

@@ -45,18 +45,18 @@ class Relocked(NamedTuple):
 
 
 def is_current(environment: Environment) -> bool:
-    """Whether the lockfile answers just what the manifest asks for."""
+    """Whether the lockfile's roots and working trees are those of the manifest."""
     lockfile, develop = environment.lockfile, environment.manifest.develop
     wanted = {(group.name, spec) for group in environment.groups for spec in group.specs}
     return (
         lockfile is not None
         and wanted == {(root.group, root.spec) for root in lockfile.roots}
-        and _is_developed(lockfile.graph, develop)
+        and _matches_develop(lockfile.graph, develop)
     )
 
 
 def current_graph(workspace: Workspace, options: SolveOptions) -> Graph:
-    """The locked graph or, if the manifest has moved on, what a solve would make of it."""
+    """The locked graph or, if the manifest has changed, the graph that a solve would lock."""
     environment = workspace.require_environment()
     if is_current(environment):
         return environment.graph
@@ -77,7 +77,7 @@ def lock(
         environment.reload()
         if force:
             refuse_newer(environment.lockfile_path)
-        with suppress(FormatError):  # by the old lockfile, the store may know the environment
+        with suppress(FormatError):  # keep the old lockfile's packages from gc meanwhile
             if environment.lockfile:
                 register(workspace.store, environment.folder, environment.graph)
         result = solve_environment(workspace, options, force=force, old=old, solver=solver)
@@ -96,7 +96,7 @@ def solve_environment(
     old: Lockfile | None = None,
     solver: Solver = concretize,
 ) -> Relocked:
-    """What the lockfile should be.
+    """Solve the manifest's roots, without writing the lockfile.
 
     The nodes of ``old``, by default the present lockfile, are pinned; with ``force``, none are.
     """
@@ -108,9 +108,9 @@ def solve_environment(
     for group in environment.groups:
         needed = Graph.union(graphs[name] for name in group.needs)
         group_solver = _GroupSolver(workspace, group, old, needed, solver, options)
-        answers = dict(group_solver.answers())
-        graphs[group.name] = Graph.union(answers.values())
-        roots += [Root(group.name, spec, answers[spec].roots[0]) for spec in group.specs]
+        root_graphs = dict(group_solver.root_graphs())
+        graphs[group.name] = Graph.union(root_graphs.values())
+        roots += [Root(group.name, spec, root_graphs[spec].roots[0]) for spec in group.specs]
         changed += group_solver.changes
     graph = Graph.union(graphs.values())
     new = Lockfile(tuple(roots), Lockfile((), graph).below(roots))
@@ -148,7 +148,7 @@ class _GroupSolver:
         self.options = options._replace(develop=trees)
         self.changes: list[Change] = []
 
-    def answers(self) -> Iterator[tuple[Spec, Graph]]:
+    def root_graphs(self) -> Iterator[tuple[Spec, Graph]]:
         """Each root with its graph."""
         for specs, graph in self._batches():
             before = self._pinned(specs)
@@ -187,7 +187,7 @@ class _GroupSolver:
         pinned = usable_pins(old, self._stale(specs, old))
         options = self.options._replace(pinned=Graph.union([pinned, self.needed]))
         graph = self.solver(self.workspace, specs, options)
-        if _is_developed(graph, self.develop):
+        if _matches_develop(graph, self.develop):
             return graph
         # A spec under `develop` binds only where its package is used. And a reused node may have
         # been built by the released form of a tool that is now in development.
@@ -210,7 +210,7 @@ class _GroupSolver:
         return Graph.union([kept, replaced.below(*below)])
 
 
-def _is_developed(graph: Graph, develop: Mapping[str, Develop]) -> bool:
+def _matches_develop(graph: Graph, develop: Mapping[str, Develop]) -> bool:
     """Whether the nodes in develop mode are those of ``develop``, and as it describes them."""
     return not any(
         develop_mismatch(Concrete(graph, node), develop) for node in graph.nodes.values()

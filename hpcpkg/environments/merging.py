@@ -1,4 +1,4 @@
-"""Merges prefixes into one tree."""
+"""Merges the prefixes of a view's packages into one tree."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
 class _Merge:
     """Where two packages have different files at one path, the first keeps it.
 
-    A file that someone has added to a prefix gives way to one that a package installed.
+    A file that someone has added to a prefix is replaced by one that a package installed.
     """
 
     def __init__(self, link_type: str) -> None:
@@ -62,11 +62,9 @@ class _Merge:
         )
 
     def report(self) -> list[str]:
+        clashes = self.clashes.items()
         return [
-            f"{first} hides {', '.join(paths[:_SHOWN_CLASHES])}"
-            + f" and {len(paths) - _SHOWN_CLASHES} more" * (len(paths) > _SHOWN_CLASHES)
-            + f" of {second}"
-            for (first, second), paths in self.clashes.items()
+            f"{first} hides {_abridged(paths)} of {second}" for (first, second), paths in clashes
         ]
 
     def _is_added(self, prefix: Path, path: str) -> bool:
@@ -80,7 +78,7 @@ class _Merge:
             path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
             if path in _UNSHARED:
                 continue
-            real = _own_folder(entry, above)
+            real = _folder_to_merge(entry, above)
             holder = self.placed.get(target)
             if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
                 remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
@@ -93,7 +91,7 @@ class _Merge:
                 self.owners[target] = receipt.node.label, entry.path
             if real and os.path.isdir(target) and not os.path.islink(target):
                 if self.copies:
-                    _close_as(real, target)
+                    _restrict_like(real, target)
                 self._add_folder(receipt, path, target, (*above, real))
             elif not os.path.lexists(target):
                 (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
@@ -105,6 +103,11 @@ class _Merge:
                     self.clashes.setdefault((owner, receipt.node.label), []).append(path)
 
 
+def _abridged(paths: Sequence[str]) -> str:
+    shown, more = ", ".join(paths[:_SHOWN_CLASHES]), len(paths) - _SHOWN_CLASHES
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
 def _installed_files(prefix: Path) -> Collection[str]:
     """The paths in a package's manifest; none if that cannot be read."""
     try:
@@ -113,16 +116,16 @@ def _installed_files(prefix: Path) -> Collection[str]:
         return ()
 
 
-def _own_folder(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
-    """The real path of a folder to merge. ``lib64 -> lib`` is one; a loop or a way out is not."""
+def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
+    """The real path of a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not."""
     if not os.path.isdir(entry.path):
         return ""
     real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
     return real if real.startswith(f"{above[0]}/") and real not in above else ""
 
 
-def _close_as(folder: str, copy: str) -> None:
-    """Take from ``copy`` the permissions of group and others who cannot enter ``folder``."""
+def _restrict_like(folder: str, copy: str) -> None:
+    """Remove from ``copy`` the permissions of group or others, if they cannot enter ``folder``."""
     mode = os.stat(folder).st_mode
     if closed := (0 if mode & 0o010 else 0o070) | (0 if mode & 0o001 else 0o007):
         os.chmod(copy, os.stat(copy).st_mode & ~closed)

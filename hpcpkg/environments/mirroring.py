@@ -1,4 +1,4 @@
-"""Puts a locked environment in a mirror, so that the folder alone installs it elsewhere."""
+"""Copies a locked environment into a mirror, so that the mirror is all another machine needs."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
         if origin.is_dir():
             _keep_unify(workspace.in_environment(origin), Environment(new, workspace))
         write_atomically(new / _MARK, "")
-    _warn_of_what_stays_behind(workspace, graph, origin)
+    _warn_of_uncopied_inputs(workspace, graph, origin)
     return folder
 
 
 def _keep_unify(original: Workspace, copy: Environment) -> None:
-    """Write into the copy a ``unify`` of this site's, without which its lockfile is refused."""
+    """Write this site's ``unify`` setting into the copy, whose lockfile depends on it."""
     unify = original.config.concretizer.unify
     stated = original.require_environment().manifest.get("concretizer").mapping()
     if unify != "together" and "unify" not in stated:
@@ -48,12 +48,12 @@ def _keep_unify(original: Workspace, copy: Environment) -> None:
         edit_manifest(copy, change)
 
 
-def _warn_of_what_stays_behind(workspace: Workspace, graph: Graph, origin: Path) -> None:
+def _warn_of_uncopied_inputs(workspace: Workspace, graph: Graph, origin: Path) -> None:
     built = [node for node in graph.in_order() if not node.external]
     needs = [f"the working tree {node.dev_path}" for node in built if node.dev_path]
     for repo in workspace.catalog.repositories:
         if isinstance(repo, Repository) and any(node.namespace == repo.namespace for node in built):
-            travels = repo.path == shipped("repo") or origin in repo.path.parents
-            needs += [] if travels else [f"the recipes in {repo.path}"]
+            is_included = repo.path == shipped("repo") or origin in repo.path.parents
+            needs += [] if is_included else [f"the recipes in {repo.path}"]
     for need in needs:
         workspace.reporter.warn(f"the other machine also needs {need}")

@@ -1,4 +1,4 @@
-"""Which locked nodes can stay, and why the others changed."""
+"""Decides which locked nodes a new solve keeps, and explains why the others changed."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ NOTHING = Graph((), {})
 
 
 class Change(NamedTuple):
-    """A pinned node that gave way to another."""
+    """A pinned node that a solve replaced."""
 
     old: str  # labels
     new: str
-    differences: tuple[Difference, ...]  # of the node itself, not of what lies below it
+    differences: tuple[Difference, ...]  # of the node itself, not of its dependencies
     reason: str
 
 
@@ -41,27 +41,27 @@ def stale_pins(
     if not old.nodes:
         return {}
     universe = Universe(build_problem(workspace, specs, SolveOptions(pinned=old)))
-    in_play = {node.hash for node in nodes_in_play(workspace, old)}
+    needed = {node.hash for node in nodes_in_play(workspace, old)}
     reasons = {}
     for node in old.nodes.values():
         spec = Concrete(old, node)
         faults = [develop_mismatch(spec, develop), lost_external(universe, spec)]
         faults += machine_faults(universe, spec)
-        faults += site_faults(universe, spec) if node.hash in in_play else ()
+        faults += site_faults(universe, spec) if node.hash in needed else ()
         if reason := next(filter(None, faults), ""):
             reasons[node.hash] = reason
     return reasons
 
 
 def nodes_in_play(workspace: Workspace, graph: Graph) -> list[Node]:
-    """The nodes that are used or built. The tools that made an installed one are history."""
+    """The nodes that are needed at run time, or to build something that is not installed."""
     found: dict[str, Node] = {}
     pending = graph.root_nodes
     while pending:
         if (node := pending.pop()).hash not in found:
             found[node.hash] = node
-            is_made = node.external or workspace.store.receipt(node)
-            pending += graph.children(node, RUNTIME_TYPES) if is_made else graph.children(node)
+            exists = node.external or workspace.store.receipt(node)
+            pending += graph.children(node, RUNTIME_TYPES) if exists else graph.children(node)
     return list(found.values())
 
 
@@ -99,7 +99,7 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
 
 
 def lost_external(universe: Universe, spec: Concrete) -> str:
-    """Why this site has no such external as a locked one; empty if it has, or for a build."""
+    """Why a locked external is not available at this site; empty if it is, or is a build."""
     node = spec.node
     if node.external is None:
         return ""
@@ -125,15 +125,14 @@ def changes(
         own = tuple(each for each in found if each.attribute not in (DEPENDENCY, BUILD_DEPENDENCY))
         lost = [edge.name for edge in node.dependencies if edge.hash not in new.nodes]
         pin = Concrete(old, node)
-        reason = (
-            stale.get(node.hash)
-            or next(_objections(workspace, specs, pin, new), "")
-            or (f"it depends on {', '.join(lost)}" if lost else _refusal(workspace, specs, pin))
-        )
+        reason = stale.get(node.hash) or next(_conflicts(workspace, specs, pin, new), "")
+        if lost and not reason:
+            reason = f"it depends on {', '.join(lost)}"
+        reason = reason or _error_if_kept(workspace, specs, pin)
         yield Change(node.label, successors[node.name].label, own, reason)
 
 
-def _objections(
+def _conflicts(
     workspace: Workspace, specs: Sequence[Spec], pin: Concrete, new: Graph
 ) -> Iterator[str]:
     """The requests and the directives that rule ``pin`` out by themselves."""
@@ -149,8 +148,8 @@ def _objections(
                     yield f"{node.name} needs {decl.spec} ({decl.origin})"
 
 
-def _refusal(workspace: Workspace, specs: Sequence[Spec], pin: Concrete) -> str:
-    """What the solver says when it is made to keep ``pin``."""
+def _error_if_kept(workspace: Workspace, specs: Sequence[Spec], pin: Concrete) -> str:
+    """The solver's explanation of why ``pin`` cannot be kept."""
     try:
         by_hash = Spec(pin.name, hash=pin.node.hash)
         concretize(workspace, [*specs, by_hash], SolveOptions(pinned=pin.graph))

@@ -1,4 +1,4 @@
-"""Lets a store know the environments that rely on it, so that gc and uninstall respect them."""
+"""Records in the store the environments that use it, so that gc keeps their packages."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.documents import texts
-from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.records import read_record, texts
 from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.model.graph import Graph
@@ -31,10 +31,10 @@ TOKEN = f"{STATE_FOLDER}/token"
 
 
 class Record(NamedTuple):
-    """What a store knows of one environment."""
+    """A store's record of one environment."""
 
     folder: str
-    locked: list[str]  # stands in for the lockfile while that cannot be read
+    locked: list[str]  # hashes; used while the lockfile cannot be read
     viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
     identity: str = ""  # tells the folder from a later one at the same path
     views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
@@ -45,11 +45,11 @@ class Record(NamedTuple):
         folder = Path(self.folder)
         if not os.path.exists(folder / LOCKFILE):
             return False
-        return self.identity in ("", identity_of(folder)) or _locked_in(folder) == self.locked
+        return self.identity in ("", identity_of(folder)) or _locked_hashes(folder) == self.locked
 
 
 def identity_of(folder: Path) -> str:
-    """What tells ``folder`` from a copy of it, and from a later folder that got its inode."""
+    """An id that differs for a copy of ``folder``, and for a later folder with its inode."""
     token = b""
     with suppress(OSError):
         token = (folder / TOKEN).read_bytes()
@@ -57,7 +57,7 @@ def identity_of(folder: Path) -> str:
 
 
 def renew_token(folder: Path) -> None:
-    """Make ``folder`` count as another environment than any that was there."""
+    """Give ``folder`` a new identity, so that it is not taken for an earlier environment."""
     with suppress(OSError):
         write_atomically(folder / TOKEN, os.urandom(8).hex())
 
@@ -70,7 +70,7 @@ def register(
     ``views`` has the hashes in each view, by its root. Views that the environment had earlier
     keep their packages for as long as they exist, and their roots are returned.
     """
-    path, held = _path(store, folder), _held_by(locked)
+    path, held = _path(store, folder), _needed_hashes(locked)
     old = _read(path) if path.exists() else Record("", [], [])
     if not os.path.lexists(folder / TOKEN):
         renew_token(folder)
@@ -79,7 +79,7 @@ def register(
     if (old.identity.partition("-")[0], old.locked) == (identity.partition("-")[0], held):
         old = old._replace(identity="")
     try:
-        if old.identity not in ("", identity):  # that one was moved away, and may live on
+        if old.identity not in ("", identity):  # that one was moved away, and may still exist
             _write(store, path.with_suffix(f".{old.identity}.json"), old)
             old = Record("", [], [])
         new = old._replace(folder=str(folder), locked=held, identity=identity)
@@ -97,7 +97,7 @@ def register(
 
 
 def ensure_registered(workspace: Workspace) -> None:
-    """Record an environment that is in use and was never installed here, as a copy is not."""
+    """Record the active environment if the store does not know it, as after a copy."""
     environment, store = workspace.environment, workspace.store
     if environment and environment.lockfile and not is_registered(store, environment.folder):
         _register_as_found(store, environment.folder, environment.graph)
@@ -139,7 +139,7 @@ def holders(store: Store) -> list[Holder]:
     """Each environment that the store knows, with the nodes that it keeps installed."""
     found = []
     for record in _all_records(store):
-        locked = _locked_in(Path(record.folder))
+        locked = _locked_hashes(Path(record.folder))
         if locked is None or not record.is_in_place:
             locked = [*record.locked, *(locked or ())]
         hashes = frozenset([*locked, *record.viewed])
@@ -148,20 +148,20 @@ def holders(store: Store) -> list[Holder]:
 
 
 def missing_environments(store: Store) -> list[str]:
-    """The former folders of the environments that keep packages installed, and are not there."""
+    """The recorded folders of moved or missing environments that keep packages installed."""
     holding = (record for record in _all_records(store) if record.locked or record.viewed)
     return sorted({record.folder for record in holding if not record.is_in_place})
 
 
-def _locked_in(folder: Path) -> list[str] | None:
+def _locked_hashes(folder: Path) -> list[str] | None:
     """The hashes in a lockfile; None if it is moved, not mounted, another user's, or in a merge."""
     try:
-        return _held_by(read_lockfile(folder / LOCKFILE).graph)
+        return _needed_hashes(read_lockfile(folder / LOCKFILE).graph)
     except (OSError, FormatError):
         return None
 
 
-def _held_by(locked: Graph) -> list[str]:
+def _needed_hashes(locked: Graph) -> list[str]:
     return sorted({*locked.nodes, *lent_hashes(locked.nodes.values())})
 
 
@@ -186,9 +186,8 @@ def _write(store: Store, path: Path, record: Record) -> None:
 
 
 def _read(path: Path) -> Record:
-    try:
-        data = json.loads(path.read_bytes())
-        check_format(str(path), data["format"], RECORD_FORMAT)
+    hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
+    with read_record(path, RECORD_FORMAT, hint=hint) as data:
         if not os.path.isabs(data["folder"]):
             raise ValueError("it names no folder")
         locked, viewed = texts(data["locked"]), texts(data["viewed"])
@@ -196,6 +195,3 @@ def _read(path: Path) -> Record:
         if not re.fullmatch("[-0-9a-f]*", identity := data.get("identity", "")):
             raise ValueError("it has no identity")
         return Record(data["folder"], locked, viewed, identity, views)
-    except (ValueError, KeyError, TypeError) as error:
-        hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
-        raise FormatError(f"{path} is damaged", hint=hint) from error

@@ -51,8 +51,8 @@ def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Gr
     successors: dict[str, Node] = {}
     for node in graph.in_order():
         needs = graph.children(node, RUNTIME_TYPES)
-        stands = all(successors[each.hash] == each for each in needs)
-        if node.external or (stands and (workspace.store.receipt(node) or pulls.find(node))):
+        is_unchanged = all(successors[each.hash] == each for each in needs)
+        if node.external or (is_unchanged and (workspace.store.receipt(node) or pulls.find(node))):
             successors[node.hash] = node
             continue
         edges = tuple(each._replace(hash=successors[each.hash].hash) for each in node.dependencies)

@@ -1,4 +1,4 @@
-"""Reads a spec as naming the environment's own build of a package, among all in the store."""
+"""Resolves a spec to the active environment's build of a package, among all in the store."""
 
 from __future__ import annotations
 

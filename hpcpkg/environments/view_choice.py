@@ -1,4 +1,4 @@
-"""Chooses among the builds that want one place in a view, so that none runs a wrong one."""
+"""Chooses among conflicting builds in a view, so that no program runs with a wrong one."""
 
 from __future__ import annotations
 
@@ -17,46 +17,46 @@ def agreeing(
 ) -> tuple[list[Member], list[str]]:
     """Those of ``selected`` that can share a view, in their order, and why the others cannot.
 
-    A place goes to a root, then to what a root runs, then to what is reached through ``link``.
+    A slot goes to a root, then to what a root runs, then to what is reached through ``link``.
     A root that would run another build than its own is left out, with all that only it needs.
     """
-    places, left_out = _Places(selected), []
+    slots, left_out = _Slots(selected), []
     roots = graph.root_nodes
-    wanted = [key for node_hash in selected for key in places.keys(node_hash)]
+    wanted = [key for node_hash in selected for key in slots.keys(node_hash)]
     if len(set(wanted)) == len(wanted):
         return list(selected.values()), []
     for root in roots:
-        places.take(root, selected[root.hash].folder if root.hash in selected else "")
+        slots.take(root, selected[root.hash].folder if root.hash in selected else "")
     staying = []
     for root in roots:
         member = selected.get(root.hash)
         needs = [root, *(node for _, node in shared_needs(member.receipt))] if member else []
         folder = member.folder if member else ""
-        if lost := next((node for node in needs if places.rival(node, folder)), None):
+        if lost := next((node for node in needs if slots.rival(node, folder)), None):
             needed = f", without which {root.label} is left out" if lost is not root else ""
-            left_out.append(f"{places.rival(lost, folder)} hides {lost.label}{needed}; {_ADVICE}")
-            places.release(root)
+            left_out.append(f"{slots.rival(lost, folder)} hides {lost.label}{needed}; {_ADVICE}")
+            slots.release(root)
             continue
         staying.append(root)
         for node in needs:
-            places.take(node, folder)
+            slots.take(node, folder)
     shown = set()
     for node in graph.closure(staying, link):
-        if node.external and places.holds(node):
+        if node.external and slots.holds(node):
             shown.add(node.hash)
             continue
-        places.take(node)
-        if rival := places.rival(node):
+        slots.take(node)
+        if rival := slots.rival(node):
             left_out.append(f"{rival} hides {node.label}; {_ADVICE}")
         else:
             shown.add(node.hash)
     return [member for key, member in selected.items() if key in shown], left_out
 
 
-class _Places:
-    """Which node has each name in each folder of a view. All MPIs want one more name.
+class _Slots:
+    """Which node has each name in each folder of a view. Every MPI also takes the name mpi.
 
-    An external has no files in a view, so its place is in the folder of the root that needs it.
+    An external has no files in a view, so its slot is in the folder of the root that needs it.
     """
 
     def __init__(self, selected: Mapping[str, Member]) -> None:
@@ -74,7 +74,7 @@ class _Places:
         return node.hash in (each.hash for each in self._holders.values())
 
     def rival(self, node: Node, root_folder: str = "") -> str:
-        """The label of another build that has a place of ``node``; empty if none has."""
+        """The label of another build that has a slot of ``node``; empty if none has."""
         holders = (self._holders.get(key, node) for key in self.keys(node.hash, root_folder))
         return next((each.label for each in holders if identity_of(each) != identity_of(node)), "")
 

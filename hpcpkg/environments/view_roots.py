@@ -1,4 +1,4 @@
-"""Swaps a view's tree for a new one, and keeps what users put in it.
+"""Replaces a view's tree atomically, and keeps the files that users put in it.
 
 A view's root is a symbolic link to a finished tree in a hidden folder beside it. A new tree is
 made there and the link replaced, so that a reader sees the old view or the new, never a part.
@@ -30,7 +30,7 @@ def view_lock(root: Path) -> AbstractContextManager[None]:
 
 
 def view_owner(root: Path) -> Path | None:
-    """The folder of the environment whose view is at ``root``; None if nothing says.
+    """The folder of the environment whose view is at ``root``; None if that is not recorded.
 
     Anything there but a view or an empty folder is refused.
     """
@@ -57,7 +57,7 @@ def publish(
     ownership.claim(tree)
     try:
         mode = (root if root.is_dir() else tree).stat().st_mode
-        # A link leads into the store, and is as hard to follow as that is closed. A copy is not.
+        # The store's permissions protect what a link points to, but not a copy.
         for member in members if link_type != "symlink" else ():
             mode &= 0o7000 | copy_limit(member.receipt.prefix, tree)
         tree.chmod(mode | 0o700)
@@ -111,7 +111,7 @@ def _current_tree(root: Path) -> str:
 
 
 def _is_link_into_a_store(name: str, entry: os.DirEntry[str]) -> bool:
-    """What is hpcpkg's in a view of the first release, which has no listing."""
+    """Whether hpcpkg made an entry, in a view of the first release, which has no listing."""
     if not entry.is_symlink():
         return entry.is_dir() or ownership.is_bytecode(name)
     prefix = rf"/.*-[a-z2-7]{{{HASH_LENGTH}}}/(.+)"

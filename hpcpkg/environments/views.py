@@ -1,4 +1,4 @@
-"""Views: which of an environment's packages each one shows, and where in it."""
+"""Reads an environment's views from its manifest, chooses their packages and updates them."""
 
 from __future__ import annotations
 
@@ -57,12 +57,12 @@ def read_views(environment: Environment) -> dict[str, View]:
 
 
 def check_views(workspace: Workspace) -> None:
-    """Refuse a view whose root is another environment's, or holds something else."""
+    """Raise if a view's root is another environment's, or holds something else."""
     environment = workspace.require_environment()
     for view in read_views(environment).values():
         owner = view_owner(view.root)
         is_other = owner and owner.resolve() != environment.folder.resolve()
-        if owner and is_other and _still_wants(workspace, owner, view.root):
+        if owner and is_other and _still_uses(workspace, owner, view.root):
             raise HpcpkgError(
                 f"{view.root} is the view of the environment {owner}",
                 hint="give this view another root; if that environment is gone, run"
@@ -71,7 +71,7 @@ def check_views(workspace: Workspace) -> None:
 
 
 def update_views(workspace: Workspace, *, force: bool = False) -> None:
-    """Make every view show what is locked and installed. ``force`` remakes those that do."""
+    """Make every view show what is locked and installed. ``force`` remakes current ones too."""
     environment, viewed = workspace.require_environment(), {}
     environment.reload()  # another command may have changed the lockfile since this one began
     graph = environment.graph
@@ -99,7 +99,7 @@ def _update(workspace: Workspace, view: View) -> list[Member]:
     return members
 
 
-def _still_wants(workspace: Workspace, folder: Path, root: Path) -> bool:
+def _still_uses(workspace: Workspace, folder: Path, root: Path) -> bool:
     """Whether the environment that made a view may still use it."""
     if not manifest_in(folder):
         return is_registered(workspace.store, folder)
@@ -125,7 +125,7 @@ def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[s
     roots = [root for root in graph.root_nodes if workspace.store.receipt(root)]
     nodes = {node.hash: node for node in (*roots, *graph.closure(roots, _LINKS[view.link]))}
     selected = {
-        receipt.node.hash: Member(receipt, _projected(view, receipt.spec))
+        receipt.node.hash: Member(receipt, _projection_folder(view, receipt.spec))
         for receipt in filter(None, map(workspace.store.receipt, nodes.values()))
         if not view.select or any(map(receipt.spec.satisfies, view.select))
         if not any(map(receipt.spec.satisfies, view.exclude))
@@ -144,7 +144,7 @@ def _view(environment: Environment, entry: Entry) -> View:
             hint = (
                 "it is a relative path with {name}, {version}, {hash:7}, {^mpi.name} and the like"
             )
-            raise pattern.error(f"{pattern.text()!r} is no projection", hint)
+            raise pattern.error(f"{pattern.text()!r} is not a projection", hint)
     return View(
         root=environment.context.path(entry.required("root")),
         select=tuple(map(read_spec, given.get("select", Entry()).items())),
@@ -168,7 +168,7 @@ def _group(environment: Environment, entry: Entry) -> str:
     return entry.text()
 
 
-def _projected(view: View, spec: Concrete) -> str:
+def _projection_folder(view: View, spec: Concrete) -> str:
     """The folder of ``spec`` inside ``view``."""
     pattern = next((each for wanted, each in view.projections if spec.satisfies(wanted)), None)
     return re.sub(_FIELD, lambda field: _field(spec, field), pattern.text()) if pattern else ""

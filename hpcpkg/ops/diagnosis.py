@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.records import parse_json, read_bounded
 from hpcpkg.build.context import build_context
 from hpcpkg.build.environment import prepare_environment
 from hpcpkg.build.failures import explain_failure
@@ -31,7 +31,7 @@ def find_log(workspace: Workspace, spec: Spec) -> Path:
     for home in store.homes(spec.name):
         folder = home.under(store.root)
         with suppress(OSError, ValueError, FormatError):
-            graph = Graph.from_json(json.loads(attempt_path(folder).read_bytes()))
+            graph = Graph.from_json(parse_json(read_bounded(attempt_path(folder)), folder))
             if Concrete(graph, graph.root_nodes[0]).matches(spec):
                 unfinished.append((log_path(folder).stat().st_mtime, log_path(folder)))
     finished = [receipt.installed_at for receipt in store.matching(spec)]

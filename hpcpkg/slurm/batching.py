@@ -23,7 +23,7 @@ def is_tiny(step: Step, fetched: Mapping[Artifact, Fetched]) -> bool:
 
 
 def make_batches(steps: Sequence[Step], tiny: Collection[str], size: int) -> list[list[Step]]:
-    """The steps of each job, every job behind those that it waits for.
+    """The steps of each job, every job after those that it waits for.
 
     Up to ``size`` tiny steps share a job if they wait for the very same larger builds. So none is
     held up by a large build that it does not need, and no two jobs wait for each other.
@@ -51,10 +51,10 @@ def make_batches(steps: Sequence[Step], tiny: Collection[str], size: int) -> lis
 
 
 def dependency_kind(plan: Plan, earlier: Collection[str], later: Collection[str]) -> str:
-    """How the job of the steps ``later`` waits for that of ``earlier``, in sbatch's words.
+    """sbatch's dependency type for the job of the steps ``later`` on that of ``earlier``.
 
-    Slurm drops a job whose ``afterok`` has failed, which is right only if all of it was in vain.
-    Otherwise the job starts in any case, and goes by the receipts.
+    Slurm drops a job whose ``afterok`` has failed, which is right only if no step could run.
+    Otherwise the job starts in any case, and checks the receipts.
     """
-    in_vain = {step.node.hash for step in plan.behind(earlier)}
-    return "afterok" if len(earlier) == 1 and in_vain.issuperset(later) else "afterany"
+    would_be_skipped = {step.node.hash for step in plan.behind(earlier)}
+    return "afterok" if len(earlier) == 1 and would_be_skipped.issuperset(later) else "afterany"

@@ -1,19 +1,19 @@
-"""Slurm's own commands: sbatch, squeue, scancel, sinfo and scontrol."""
+"""Runs Slurm's commands: sbatch, squeue, scancel, sinfo and scontrol."""
 
 from __future__ import annotations
 
 import os
 import re
-import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.programs import run_program
 
-_PATIENCE = 300.0  # seconds; sbatch itself retries for minutes while the controller is busy
+_TIME_LIMIT = 300.0  # seconds; sbatch itself retries for minutes while the controller is busy
 # Defaults in the user's shell that would hide jobs, ask questions, or change what a job is.
-_MISLEADING = (
+_REMOVED_VARIABLES = (
     *("SQUEUE_", "SCANCEL_", "SINFO_"),
     *("SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_ERROR", "SBATCH_CLUSTERS"),
 )
@@ -32,11 +32,11 @@ ENDINGS = {
 
 
 class SlurmError(HpcpkgError):
-    """A command of Slurm's is missing, or has failed."""
+    """A Slurm command is missing, or has failed."""
 
 
 class Status(NamedTuple):
-    """A job, as the controller tells of it."""
+    """A job's status, as squeue reports it."""
 
     id: str
     state: str
@@ -52,18 +52,18 @@ class Slurm:
     """The cluster that the commands on PATH talk to. Jobs inherit ``environ``."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = {k: v for k, v in environ.items() if not k.startswith(_MISLEADING)}
+        self._environ = {k: v for k, v in environ.items() if not k.startswith(_REMOVED_VARIABLES)}
         # Every command follows this one, and so they agree as long as it names one cluster.
         if not re.fullmatch(r"(?!all$)[\w.-]+", environ.get("SLURM_CLUSTERS", "")):
             self._environ.pop("SLURM_CLUSTERS", None)
 
     @property
     def cluster(self) -> str:
-        """Its name. Several clusters may share a store."""
+        """The cluster's name. Several clusters may share a store."""
         return self._settings.get("ClusterName", "")
 
     def shows_jobs_of(self, user: int) -> bool:
-        """Whether ``queue(user)`` is the whole truth."""
+        """Whether this user may see all the jobs of ``user``."""
         return os.getuid() in (0, user) or "jobs" not in self._settings.get("PrivateData", "")
 
     def submit(self, arguments: Sequence[str], script: str) -> str:
@@ -96,7 +96,7 @@ class Slurm:
 
     def smallest_node(self, partition: str) -> int:
         """The CPUs of the smallest node in ``partition``, or in any if that is empty."""
-        where = [f"--partition={partition}"] * bool(partition)
+        where = [f"--partition={partition}"] if partition else []
         printed = self._call("sinfo", "--noheader", "--exact", "--format=%c", *where)
         return min(map(int, re.findall(r"(?m)^ *(\d+)", printed)), default=1)
 
@@ -107,20 +107,19 @@ class Slurm:
     def _call(self, program: str, *arguments: str, given: str = "") -> str:
         try:
             # In a session of its own, so that neither Ctrl-C nor a hang-up cuts a request short.
-            result = subprocess.run(
+            status, stdout, stderr = run_program(
                 [program, *arguments],
-                input=os.fsencode(given),
-                capture_output=True,
-                env=self._environ,
-                timeout=_PATIENCE,
-                start_new_session=True,
+                self._environ,
+                stdin=os.fsencode(given),
+                time_limit=_TIME_LIMIT,
+                new_session=True,
             )
         except FileNotFoundError:
             hint = "use a node from which jobs can be submitted, or load the site's Slurm module"
             raise SlurmError(f"Slurm's {program} is not on PATH", hint=hint) from None
-        except subprocess.TimeoutExpired:
-            raise SlurmError(f"{program} gave no answer in {_PATIENCE:.0f} seconds") from None
-        if result.returncode:
-            said = (result.stderr or result.stdout).decode(errors="replace")
-            raise SlurmError(f"{program} failed", details=said.strip().splitlines()[-10:])
-        return result.stdout.decode(errors="replace")
+        if status is None:
+            raise SlurmError(f"{program} gave no answer in {_TIME_LIMIT:.0f} seconds")
+        if status:
+            details = (stderr or stdout).strip().splitlines()[-10:]
+            raise SlurmError(f"{program} failed", details=details)
+        return stdout

@@ -1,4 +1,4 @@
-"""How jobs end: cancelling them, and finding out what became of those that are gone."""
+"""Cancels jobs, and finds out how those that left the queue ended."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.report import Reporter
+from hpcpkg.base.units import counted
 from hpcpkg.build.job import log_path
 from hpcpkg.model.node import Node
 from hpcpkg.slurm.client import ENDINGS, Slurm, Status
@@ -19,7 +20,7 @@ from hpcpkg.store import Store
 from hpcpkg.store.folder_lock import FolderLock
 
 SUBMIT_AGAIN = "the same install command submits what is still missing"
-_WORDS = {
+_DESCRIPTIONS = {
     **ENDINGS,
     "UNSUBMITTED": "was never submitted",
     "UNSTARTED": "left the queue without having started",
@@ -30,7 +31,7 @@ _HINTS = {
     "OUT_OF_MEMORY": "raise machines:NAME:slurm:memory, and run the same command again",
 }
 # What slurmstepd writes into the output of a job that it stops.
-_LAST_WORDS = re.compile(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO ([A-Z]+))?")
+_STOP_MESSAGE = re.compile(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+ (?:DUE TO ([A-Z]+))?")
 _DUE_TO = {"": "CANCELLED", "TIME": "TIMEOUT", "PREEMPTION": "PREEMPTED", "NODE": "NODE_FAIL"}
 # After these, a node that is only cut off may still be building.
 _UNSURE = ("NODE_FAIL", "UNKNOWN")
@@ -51,24 +52,24 @@ def cancel_jobs(slurm: Slurm, jobs: Iterable[Job]) -> int:
 
 @contextmanager
 def cancelled_by_interrupt(slurm: Slurm, jobs: Iterable[Job], reporter: Reporter) -> Iterator[None]:
-    """Cancel ``jobs`` if the user presses Ctrl-C. Any other end of the block leaves them be."""
+    """Cancel ``jobs`` if the user presses Ctrl-C. Other exceptions leave them running."""
     try:
         yield
     except KeyboardInterrupt:
         if count := cancel_jobs(slurm, jobs):
-            reporter.note(f"cancelled {count} Slurm job{'s' * (count != 1)}")
+            reporter.note(f"cancelled {counted(count, 'Slurm job')}")
         raise
 
 
 def ending_of(job: Job, status: Status | None, store: Store) -> str:
-    """The state in which ``job`` ended, which is noted for when Slurm has forgotten it.
+    """The state in which ``job`` ended, which is also saved, since Slurm forgets it.
 
     Empty while it is live. Ask for ``status`` only once the job's submission is over.
     """
     if status and status.is_live:
         return ""
     noted = job.text("end")
-    state = status.state if status else noted or _from_traces(job)
+    state = status.state if status else noted or _state_from_files(job)
     if state != noted:
         with suppress(OSError):
             if state not in _UNSURE:
@@ -78,12 +79,12 @@ def ending_of(job: Job, status: Status | None, store: Store) -> str:
 
 
 def ending_text(job: Job, state: str) -> str:
-    """Such as ``Slurm job 12 was cancelled``."""
-    return " ".join(filter(None, ["Slurm job", job.text("id"), _WORDS.get(state, state)]))
+    """A phrase such as ``Slurm job 12 was cancelled``."""
+    return " ".join(filter(None, ["Slurm job", job.text("id"), _DESCRIPTIONS.get(state, state)]))
 
 
 def ending_error(job: Job, state: str, node: Node, store: Store) -> HpcpkgError:
-    """Why ``node`` was not installed, when its job ended without saying."""
+    """The error for ``node``, whose job ended without reporting on it."""
     details = [f"| {line}" for line in job.text("out").splitlines()[-8:]]
     files = {"log:  ": log_path(store.home(node)), "job:  ": job.file("out")}
     details += [f"{label} {path}" for label, path in files.items() if path.exists()]
@@ -93,11 +94,11 @@ def ending_error(job: Job, state: str, node: Node, store: Store) -> HpcpkgError:
     return HpcpkgError(f"{node.label}: {ending_text(job, state)}", details=details, hint=hint)
 
 
-def _from_traces(job: Job) -> str:
+def _state_from_files(job: Job) -> str:
     records, output = job.journal().read(), job.text("out")
     if records and records[-1].kind == ENDED:
         return "FAILED" if records[-1].text else "COMPLETED"
-    if causes := _LAST_WORDS.findall(output):
+    if causes := _STOP_MESSAGE.findall(output):
         return _DUE_TO.get(causes[-1], "UNKNOWN")
     if records:
         return "UNKNOWN"
@@ -105,7 +106,7 @@ def _from_traces(job: Job) -> str:
 
 
 def _free_locks(job: Job, store: Store) -> None:
-    """A killed job leaves its mkdir locks, and only its own node or Slurm can tell it is dead."""
+    """Remove a dead job's mkdir locks. Only its own node or Slurm can tell that it is dead."""
     for attempt in [record for record in job.journal().read() if record.kind == BEGAN][-1:]:
         for lock in map(store.coordination.lock, job.hashes):
             if isinstance(lock, FolderLock):

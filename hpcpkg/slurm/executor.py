@@ -1,4 +1,4 @@
-"""Installs through Slurm: submits a plan's builds as jobs, and follows them."""
+"""The Slurm executor: submits a plan's builds as jobs, and follows them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from hpcpkg.base.units import counted
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
 from hpcpkg.fetch.download_cache import adding, copy_privately
 from hpcpkg.fetch.layout import stored_path
@@ -44,11 +45,11 @@ def run_plan(
             execute(workspace, here, fetched, options._replace(executor="local"), recorder)
         else:
             there = plan.without({step.node.hash for step in plan.steps} - builds)
-            _Builds(workspace, fetched, options, recorder).run(there)
-        plan = _what_is_left(plan, recorder, options.fail_fast)
+            _SlurmBuilds(workspace, fetched, options, recorder).run(there)
+        plan = _remaining_plan(plan, recorder, options.fail_fast)
 
 
-def _what_is_left(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
+def _remaining_plan(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
     ended = {event.node.hash for event in recorder.outcomes}
     for failure in [event.node for event in recorder.outcomes if event.error]:
         for step in plan.steps if fail_fast else plan.behind([failure.hash]):
@@ -59,8 +60,8 @@ def _what_is_left(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
     return plan._replace(steps=tuple(step._replace(after=step.after - ended) for step in left))
 
 
-class _Builds:
-    """The builds of one install: follows the jobs that are at them, and submits the rest."""
+class _SlurmBuilds:
+    """The builds of one install: attaches to jobs that already have them, submits the rest."""
 
     def __init__(
         self,
@@ -76,20 +77,22 @@ class _Builds:
 
     def run(self, plan: Plan) -> None:
         artifacts = (a for step in plan.steps for a in step.ingredients.artifacts if a.sources)
-        sources = {source_key(a): _shared(self.workspace, self.fetched[a]) for a in artifacts}
+        sources = {
+            source_key(a): _visible_to_nodes(self.workspace, self.fetched[a]) for a in artifacts
+        }
         with cancelled_by_interrupt(self.slurm, self.own, self.reporter):
             with submission_lock(self.store):
-                borrowed, steps = self._borrow(plan)
+                borrowed, steps = self._existing_jobs(plan)
                 jobs = [*borrowed, *(self._submit(plan, steps, sources, borrowed) if steps else ())]
             again = f"hpcpkg slurm attach {jobs[-1].folder.name}"
             self.reporter.note(f"Ctrl-C cancels; you may log out, and come back with `{again}`")
             parts = (self.slurm, self.store, Relay(self.recorder), self.reporter)
             Watcher(plan, jobs, self.own, *parts, self.options.fail_fast).run()
 
-    def _borrow(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
+    def _existing_jobs(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
         """The queued jobs that build some of ``plan``, with their ids, and the other steps."""
         queued = live_jobs(self.store, self.slurm)
-        taken = _taken_steps(plan, queued)
+        taken = _steps_in_jobs(plan, queued)
         borrowed = {job: queued[job] for job in queued if job in taken.values()}
         for run in map(Run.read, dict.fromkeys(job.folder for job in borrowed)):
             self.own.update(run.jobs if run.roots == plan.graph.roots else ())
@@ -128,12 +131,11 @@ class _Builds:
         command = [*python, "-m", "hpcpkg", "slurm", "job", str(self.workspace.root)]
         self.own.update(run.jobs)
         submit_run(self.slurm, run, work, settings, command, borrowed)
-        count = len(run.jobs)
-        self.reporter.note(f"submitted {count} job{'s' * (count != 1)} as the Slurm run {run.id}")
+        self.reporter.note(f"submitted {counted(len(run.jobs), 'job')} as the Slurm run {run.id}")
         return run.jobs
 
 
-def _taken_steps(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
+def _steps_in_jobs(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
     """The steps that one of ``jobs`` is going to build: neither they nor their needs failed."""
     builders = {}
     for job in jobs:
@@ -143,8 +145,8 @@ def _taken_steps(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
     return {step.node.hash: builders[step.node.hash] for step in plan.without(unbuilt).steps}
 
 
-def _shared(workspace: Workspace, fetched: Fetched) -> Fetched:
-    """A mirror's file is used where it lies, which may be a disk of this node alone."""
+def _visible_to_nodes(workspace: Workspace, fetched: Fetched) -> Fetched:
+    """Copy a mirror's file to the download cache, if it may be on a disk of this node alone."""
     path, downloads = Path(fetched.path), workspace.fetcher.downloads
     if not path.is_file() or {downloads, workspace.fetcher.by_hand} & set(path.parents):
         return fetched

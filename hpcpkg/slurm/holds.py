@@ -1,4 +1,4 @@
-"""Keeps gc and uninstall off what queued jobs need. An ordinary pin ends with its process."""
+"""Lists the packages that queued jobs need, for gc and uninstall. Pins end with a process."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ def held_by_runs(store: Store, environ: Mapping[str, str]) -> list[Holder]:
 
 
 def _holder_name(run: Run, slurm: Slurm, queue_of: Callable[[int], Mapping[str, Status]]) -> str:
-    doubtful = [job for job in run.jobs if not job.is_known_to_be_over()]
-    if not doubtful:
+    unfinished = [job for job in run.jobs if not job.is_known_to_be_over()]
+    if not unfinished:
         return ""
     name = f"the Slurm run {run.id} of {run.title}"
     try:
         if run.cluster == slurm.cluster and slurm.shows_jobs_of(run.owner):
-            statuses = (queue_of(run.owner).get(job.name) for job in doubtful)
+            statuses = (queue_of(run.owner).get(job.name) for job in unfinished)
             return name if any(status and status.is_live for status in statuses) else ""
     except SlurmError:
         pass

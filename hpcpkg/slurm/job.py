@@ -36,10 +36,10 @@ _GRACE_SECONDS = 2.0
 
 
 class _Stopped(BaseException):
-    """Slurm has sent SIGTERM. It is no Exception, so that no build takes it for its failure."""
+    """Slurm has sent SIGTERM. It is not an Exception, so no build takes it for a failure."""
 
 
-class _Scribe(Observer, Reporter):
+class _JournalWriter(Observer, Reporter):
     """Writes each event and warning into the journal."""
 
     def __init__(self, journal: Journal) -> None:
@@ -60,8 +60,8 @@ def run_job(root: Path, folder: Path, number: int) -> bool:
     if "SLURM_JOB_ID" not in os.environ or not 1 <= number <= len(run.jobs):
         raise UsageError("only a job that hpcpkg submitted can run this")
     job = run.jobs[number - 1]
-    scribe = _Scribe(journal := job.journal())
-    workspace = Workspace(root, reporter=scribe)
+    writer = _JournalWriter(journal := job.journal())
+    workspace = Workspace(root, reporter=writer)
     # The configuration's warnings were printed at submission.
     context = Context(workspace.root, workspace.environ, Reporter())
     workspace = workspace.with_config(Config(work.layers, context))
@@ -70,7 +70,7 @@ def run_job(root: Path, folder: Path, number: int) -> bool:
     signal.signal(signal.SIGTERM, _stop)
     try:
         journal.mark(BEGAN, os.environ.get("SLURMD_NODENAME", os.uname().nodename))
-        succeeded = _build(workspace, work, job, scribe)
+        succeeded = _build(workspace, work, job, writer)
     except _Stopped:
         journal.mark(STOPPED)
         return False
@@ -87,17 +87,17 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise _Stopped
 
 
-def _build(workspace: Workspace, work: Work, job: Job, scribe: Observer) -> bool:
-    recorder = Recorder(workspace, work.explicit, scribe)
+def _build(workspace: Workspace, work: Work, job: Job, writer: Observer) -> bool:
+    recorder = Recorder(workspace, work.explicit, writer)
     steps: dict[str, Step] = {}
     fetched: dict[Artifact, Fetched] = {}
     for step in (step for step in work.plan.steps if step.node.hash in job.hashes):
         try:
-            ready = _made_ready(workspace, work, step, steps)
+            ready = _prepare_step(workspace, work, step, steps)
             fetched.update(_sources_of(work, ready))
             steps[step.node.hash] = ready
         except HpcpkgError as error:
-            scribe.happened(Event("failed", step.node, error=error))
+            writer.happened(Event("failed", step.node, error=error))
 
     plan = work.plan._replace(steps=tuple(steps.values()))
     options = InstallOptions(_job_count(), fail_fast=work.fail_fast, keep_stage=work.keep_stage)
@@ -107,11 +107,11 @@ def _build(workspace: Workspace, work: Work, job: Job, scribe: Observer) -> bool
             execute(workspace, plan, fetched, options, recorder)
     except HpcpkgError as error:  # such as that this node has no room for a stage
         for each in steps.keys() - {event.node.hash for event in recorder.outcomes}:
-            scribe.happened(Event("failed", steps[each].node, error=error))
+            writer.happened(Event("failed", steps[each].node, error=error))
     return sum(event.kind == "installed" for event in recorder.outcomes) == len(job.hashes)
 
 
-def _made_ready(workspace: Workspace, work: Work, step: Step, earlier: dict[str, Step]) -> Step:
+def _prepare_step(workspace: Workspace, work: Work, step: Step, earlier: dict[str, Step]) -> Step:
     """``step`` with its ingredients, if what it needs is installed or is among ``earlier``.
 
     That the job has started proves nothing: Slurm ignores a dependency that it has forgotten.
@@ -131,10 +131,10 @@ def _made_ready(workspace: Workspace, work: Work, step: Step, earlier: dict[str,
 def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:
     artifacts = (each for each in step.ingredients.artifacts if each.sources)
     sources = {each: work.sources[source_key(each)] for each in artifacts}
-    if absent := [each.path for each in sources.values() if not os.path.exists(each.path)]:
+    if missing := [each.path for each in sources.values() if not os.path.exists(each.path)]:
         raise HpcpkgError(
-            f"{step.node.label}: its source is not to be seen on {os.uname().nodename}",
-            details=absent,
+            f"{step.node.label}: its source is not visible on {os.uname().nodename}",
+            details=missing,
             hint="compute nodes have to see the cache in $HPCPKG_ROOT; if that was cleaned "
             "meanwhile, run the same command again",
         )

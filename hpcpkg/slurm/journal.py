@@ -1,4 +1,4 @@
-"""What a job tells of itself: a file with a line of JSON for each event.
+"""A job's journal: a file with a line of JSON for each event.
 
 Only the job appends to it, and opens it anew each time, since NFS promises a reader on another
 node only what was written before a close.
@@ -18,12 +18,12 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.node import Node
 from hpcpkg.schedule.events import Event
 
-# Beside the kinds of an event: an attempt has begun, has been told to stop, or is through.
+# Beside the kinds of an event: an attempt has begun, has been told to stop, or has ended.
 BEGAN, STOPPED, ENDED = "began", "stopped", "ended"
 
 
 class Record(NamedTuple):
-    """One line."""
+    """One line of a journal."""
 
     kind: Any
     at: float
@@ -35,9 +35,9 @@ class Record(NamedTuple):
     pid: int = 0
 
     def event(self, node: Node) -> Event:
-        """The event that this line tells of."""
-        is_going_on = self.kind in ("started", "phase")
-        seconds = self.seconds + max(0.0, time.time() - self.at) * is_going_on
+        """The event that this line records."""
+        is_running = self.kind in ("started", "phase")
+        seconds = self.seconds + (max(0.0, time.time() - self.at) if is_running else 0.0)
         error = HpcpkgError(**self.error) if self.error else None
         return Event(self.kind, node, self.text, seconds, error)
 
@@ -50,7 +50,7 @@ class Journal:
         self._offset = 0
 
     def mark(self, kind: str, text: str = "") -> None:
-        """Write BEGAN, STOPPED, ENDED, or a "warning" that is of no one step."""
+        """Write BEGAN, STOPPED, ENDED, or a "warning" that belongs to no step."""
         self._append(Record(kind, time.time(), text=text, host=os.uname()[1], pid=os.getpid()))
 
     def write(self, event: Event) -> None:
@@ -80,4 +80,5 @@ class Journal:
     def _append(self, record: Record) -> None:
         fields = {name: value for name, value in record._asdict().items() if value}
         with open(self.path, "a", encoding="ascii") as file:
-            file.write("\n" * (record.kind == BEGAN) + json.dumps(fields) + "\n")
+            start = "\n" if record.kind == BEGAN else ""  # ends a line that a kill cut off
+            file.write(f"{start}{json.dumps(fields)}\n")

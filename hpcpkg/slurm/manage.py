@@ -1,4 +1,4 @@
-"""The user's Slurm runs: listing them, attaching to one, cancelling one."""
+"""Lists the user's Slurm runs, attaches to one, or cancels one."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ from hpcpkg.store import Store
 from hpcpkg.workspace import Workspace
 
 _KEPT_SECONDS = 30 * 24 * 3600
-_LOCK_PATIENCE = 900.0  # seconds
+_LOCK_TIMEOUT = 900.0  # seconds
 
 
 class NoSuchRun(HpcpkgError):
-    """What the user named, or left out, is not one run."""
+    """The name that the user gave, or none, does not select exactly one run."""
 
 
 class RunSummary(NamedTuple):
@@ -39,7 +39,7 @@ class RunSummary(NamedTuple):
 
 
 class Relay(Observer):
-    """Passes on the events of jobs, which write module files and run hooks themselves."""
+    """Forwards the events of jobs, which write module files and run hooks themselves."""
 
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
@@ -55,9 +55,9 @@ class Relay(Observer):
 
 @contextmanager
 def submission_lock(store: Store) -> Iterator[None]:
-    """Inside, none of this user's runs is half submitted, and no two installs submit the same."""
+    """Hold this user's lock on submissions, so that no run is seen half submitted or twice."""
     lock = store.coordination.lock(f"slurm-{os.getuid()}")
-    lock.acquire(_LOCK_PATIENCE)
+    lock.acquire(_LOCK_TIMEOUT)
     try:
         with store.sharing():
             yield
@@ -93,7 +93,7 @@ def list_runs(workspace: Workspace) -> list[RunSummary]:
 def attach(workspace: Workspace, name: str, observer: Observer) -> None:
     """Show a run from its start to its end, and fail if it did."""
     store, slurm = workspace.store, Slurm(workspace.environ)
-    run = _chosen(workspace, slurm, name)
+    run = _find_run(workspace, slurm, name)
     work = Work.read(run.folder)
     others = (job for each in _runs_on(store, slurm) for job in each.jobs)
     jobs = [*(job for job in others if job.name in work.borrowed), *run.jobs]
@@ -118,24 +118,24 @@ def attach(workspace: Workspace, name: str, observer: Observer) -> None:
 def cancel(workspace: Workspace, name: str) -> tuple[Run, int]:
     """Cancel what is left of a run. Return it, and the number of jobs that were left."""
     slurm = Slurm(workspace.environ)
-    run = _chosen(workspace, slurm, name)
+    run = _find_run(workspace, slurm, name)
     return run, cancel_jobs(slurm, run.jobs)
 
 
-def _chosen(workspace: Workspace, slurm: Slurm, name: str) -> Run:
+def _find_run(workspace: Workspace, slurm: Slurm, name: str) -> Run:
     """The run whose id begins with ``name``. With no name, the one in the queue, or the latest."""
     summaries = [each for each in list_runs(workspace) if each.run.id.startswith(name)]
     if not name:
         summaries = [s for s in summaries if s.state in ("queued", "running")] or summaries[-1:]
     if len(summaries) != 1:
-        raise _not_one(name, [each.run for each in summaries])
+        raise _no_single_run(name, [each.run for each in summaries])
     run = summaries[0].run
     if run.cluster != slurm.cluster:
         raise NoSuchRun(f"the run {run.id} is on the cluster {run.cluster}", hint="log in there")
     return run
 
 
-def _not_one(name: str, runs: Sequence[Run]) -> NoSuchRun:
+def _no_single_run(name: str, runs: Sequence[Run]) -> NoSuchRun:
     if runs:
         details = [f"{run.id}  {run.title}" for run in runs]
         return NoSuchRun("several Slurm runs could be meant", details=details, hint="name one")

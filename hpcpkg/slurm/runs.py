@@ -10,13 +10,13 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.records import read_record
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import METADATA_DIR
@@ -55,12 +55,12 @@ class Job(NamedTuple):
         return max((path.stat().st_mtime for path in files if path.exists()), default=0.0)
 
     def is_known_to_be_over(self) -> bool:
-        """Whether the files alone show that it does no more."""
+        """Whether its files alone show that it has ended."""
         return bool(self.text("end")) or ENDED in (r.kind for r in self.journal().read()[-1:])
 
 
 class Run(NamedTuple):
-    """What every user of the store may know of a submission."""
+    """One submission of jobs. Every user of the store can read this record."""
 
     folder: Path
     owner: int
@@ -69,11 +69,11 @@ class Run(NamedTuple):
     title: str
     roots: tuple[str, ...]
     pinned: frozenset[str]
-    jobs: tuple[Job, ...]  # each behind those that it waits for
+    jobs: tuple[Job, ...]  # each after those that it waits for
 
     @property
     def id(self) -> str:
-        """What the user calls it."""
+        """The run's name on the command line."""
         return self.folder.name
 
     @classmethod
@@ -85,7 +85,7 @@ class Run(NamedTuple):
         jobs = []
         for number, nodes in enumerate(batches, 1):
             # squeue shows the first few characters.
-            what = nodes[-1].name[:64] + f"+{len(nodes) - 1}" * (len(nodes) > 1)
+            what = nodes[-1].name[:64] + (f"+{len(nodes) - 1}" if nodes[1:] else "")
             name = f"{what}.hpcpkg-{folder.name}-{number}"
             jobs.append(Job(folder, number, name, tuple(node.hash for node in nodes)))
         title = " ".join(f"{node.name}@{node.version}" for node in graph.root_nodes)
@@ -93,7 +93,7 @@ class Run(NamedTuple):
         return cls(folder, os.getuid(), cluster, time.time(), title, graph.roots, pinned, (*jobs,))
 
     def save(self) -> None:
-        """Write the record, from when on the run exists."""
+        """Write the record. The run exists from then on."""
         jobs = [{"name": job.name, "hashes": job.hashes} for job in self.jobs]
         fields = {name: getattr(self, name) for name in ("cluster", "created", "title", "roots")}
         data = {"format": RUN_FORMAT, **fields, "pinned": sorted(self.pinned), "jobs": jobs}
@@ -105,7 +105,7 @@ class Run(NamedTuple):
     @classmethod
     def read(cls, folder: Path) -> Run:
         """The run in ``folder``."""
-        with stored(folder / "run.json") as data:
+        with read_run_file(folder / "run.json") as data:
             jobs = tuple(
                 Job(folder, number, job["name"], tuple(job["hashes"]))
                 for number, job in enumerate(data["jobs"], 1)
@@ -131,13 +131,7 @@ def read_runs(store: Store, owner: int | None = None) -> list[Run]:
     return sorted(runs, key=lambda run: run.created)
 
 
-@contextmanager
-def stored(path: Path) -> Iterator[Any]:
-    """The content of a run's JSON file. If the block cannot make sense of it, it is damaged."""
-    try:
-        data = json.loads(path.read_bytes())
-        check_format(str(path), data["format"], RUN_FORMAT)
-        yield data
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        hint = f"cancel the jobs with {path.parent.name} in their names, and delete its folder"
-        raise FormatError(f"{path} is damaged", hint=hint) from error
+def read_run_file(path: Path) -> AbstractContextManager[Any]:
+    """Open one of a run's JSON records, as ``read_record`` does."""
+    hint = f"cancel the jobs with {path.parent.name} in their names, and delete its folder"
+    return read_record(path, RUN_FORMAT, hint=hint)

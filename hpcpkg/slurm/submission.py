@@ -1,4 +1,4 @@
-"""Hands the jobs of a run to sbatch: all of them, or none."""
+"""Submits the jobs of a run with sbatch: all of them, or none."""
 
 from __future__ import annotations
 
@@ -41,14 +41,18 @@ def submit_run(
     resources = resource_arguments(settings._replace(cpus=cpus))
     ids = dict(queued)
     # Whoever logs out now expects the whole run to be there later.
-    with _deferred(signal.SIGHUP, signal.SIGTERM):
+    with _signals_blocked(signal.SIGHUP, signal.SIGTERM):
         run.folder.mkdir(parents=True)
         try:
             work.save(run.folder)
             run.save()
             for job in run.jobs:
-                arguments = [*resources, *_own_arguments(job), *_waits(work.plan, job, ids)]
-                with _deferred(signal.SIGINT):
+                arguments = [
+                    *resources,
+                    *_job_arguments(job),
+                    *_dependency_arguments(work.plan, job, ids),
+                ]
+                with _signals_blocked(signal.SIGINT):
                     ids[job] = slurm.submit(arguments, job_script(command, job))
                     write_atomically(job.file("id"), ids[job])
         except BaseException as error:
@@ -64,7 +68,7 @@ def submit_run(
 
 
 def resource_arguments(settings: SlurmSettings) -> list[str]:
-    """What a profile asks of sbatch. Of two like arguments, the later one counts."""
+    """sbatch's arguments for a profile. Its free-form arguments come last, and so win."""
     values = {
         "partition": settings.partition,
         "account": settings.account,
@@ -83,33 +87,33 @@ def job_script(command: Sequence[str], job: Job) -> str:
     return f"#!/bin/sh\nexec {shlex.join([*command, str(job.folder), str(job.number)])}\n"
 
 
-def _own_arguments(job: Job) -> list[str]:
+def _job_arguments(job: Job) -> list[str]:
     return [
         "--nodes=1",
         "--ntasks=1",
         "--export=ALL",
         f"--job-name={job.name}",
         f"--chdir={job.folder}",
-        f"--output={_literal(job.file('out'))}",
+        f"--output={_escape_pattern(job.file('out'))}",
         "--open-mode=append",
         "--kill-on-invalid-dep=yes",
     ]
 
 
-def _literal(path: Path) -> str:
+def _escape_pattern(path: Path) -> str:
     """``path`` as a pattern. A backslash anywhere turns off Slurm's %, and is escaped instead."""
     special = "\\" if "\\" in str(path) else "%"
     return str(path).replace(special, 2 * special)
 
 
-def _waits(plan: Plan, job: Job, ids: Mapping[Job, str]) -> list[str]:
+def _dependency_arguments(plan: Plan, job: Job, ids: Mapping[Job, str]) -> list[str]:
     needed = {h for step in plan.steps if step.node.hash in job.hashes for h in step.after}
     conditions = [
         f"{dependency_kind(plan, other.hashes, job.hashes)}:{number}"
         for other, number in ids.items()
         if needed.difference(job.hashes).intersection(other.hashes)
     ]
-    return [f"--dependency={','.join(conditions)}"] * bool(conditions)
+    return [f"--dependency={','.join(conditions)}"] if conditions else []
 
 
 def _cancel_run(slurm: Slurm, run: Run, submitted: int) -> str:
@@ -125,7 +129,7 @@ def _cancel_run(slurm: Slurm, run: Run, submitted: int) -> str:
 
 
 @contextmanager
-def _deferred(*signals: int) -> Iterator[None]:
+def _signals_blocked(*signals: int) -> Iterator[None]:
     before: Iterable[int] = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     try:
         yield

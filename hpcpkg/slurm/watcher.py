@@ -1,4 +1,4 @@
-"""Follows jobs through their journals and the queue, and tells what a local install would."""
+"""Follows jobs through their journals and the queue, and reports a local install's events."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from hpcpkg.slurm.runs import Job
 from hpcpkg.store import Store
 
 _TICK_SECONDS = 0.25
-_TICKS_A_READING = 4
+_TICKS_PER_POLL = 4
 # The controller serves a whole site, so it is asked the less often, the longer nothing happens.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 
 
 class Watcher:
-    """Brings each step of ``plan`` to "installed", "failed" or "skipped".
+    """Watches jobs until each step of ``plan`` is installed, failed or skipped.
 
     ``jobs`` build the steps. Those of them that are ``own`` are cancelled once they are of no use;
     the others are another install's.
@@ -45,38 +45,40 @@ class Watcher:
         self.job_of = {node_hash: job for job in jobs for node_hash in job.hashes}
         self.open = {step.node.hash: step for step in plan.steps}
         self.lost: set[str] = set()
-        self.failures: dict[str, Event] = {}  # not told until it is clear that they are not skips
+        self.failures: dict[
+            str, Event
+        ] = {}  # not reported until it is clear that they are not skips
         self.running: dict[Job, float] = {}  # since when
         self.waits: dict[str, str] = {}  # the last thing that each step was said to wait for
-        self.pause, self.next_question, self.is_cut_off = _SHORTEST_PAUSE, 0.0, False
+        self.pause, self.next_query, self.is_unreachable = _SHORTEST_PAUSE, 0.0, False
 
     def run(self) -> None:
         """Return when every step has ended, and the own jobs too."""
-        while self._look():
-            for _ in range(_TICKS_A_READING):
+        while self._poll():
+            for _ in range(_TICKS_PER_POLL):
                 self.observer.tick()
                 time.sleep(_TICK_SECONDS)
 
-    def _look(self) -> bool:
-        """Take in the news, and say whether there is more to come."""
+    def _poll(self) -> bool:
+        """Read the queue and the journals once. Return whether anything is still to finish."""
         # Each source is read before those that explain it: whoever sees an effect sees its cause.
-        queue = self._ask()
-        news = {job: journal.read() for job, journal in reversed(self.journals.items())}
-        for job, records in reversed(news.items()):
+        queue = self._query_queue()
+        new_records = {job: journal.read() for job, journal in reversed(self.journals.items())}
+        for job, records in reversed(new_records.items()):
             for record in records:
-                self._hear(job, record)
+                self._handle_record(job, record)
             if records and records[-1].kind == ENDED:
                 self._close(job, "COMPLETED")
         if queue is not None:
             for job in list(self.journals):
-                self._judge(job, queue.get(job.name))
-        self._tell_failures()
+                self._handle_status(job, queue.get(job.name))
+        self._report_failures()
         return bool(self.open) or any(job in self.own for job in self.journals)
 
-    def _ask(self) -> Mapping[str, Status] | None:
-        if time.monotonic() < self.next_question:
+    def _query_queue(self) -> Mapping[str, Status] | None:
+        if time.monotonic() < self.next_query:
             return None
-        self.next_question = time.monotonic() + self.pause
+        self.next_query = time.monotonic() + self.pause
         self.pause = min(1.25 * self.pause, _LONGEST_PAUSE)
         try:
             useless = [job for job in self.journals if job in self.own and self._is_useless(job)]
@@ -84,11 +86,11 @@ class Watcher:
                 cancel_jobs(self.slurm, useless)
             queue = self.slurm.queue(os.getuid())
         except SlurmError as error:
-            if not self.is_cut_off:
+            if not self.is_unreachable:
                 self.reporter.warn(f"{'; '.join([error.cause, *error.details])}; trying on")
-            self.is_cut_off = True
+            self.is_unreachable = True
             return None
-        self.is_cut_off = False
+        self.is_unreachable = False
         return queue
 
     def _is_useless(self, job: Job) -> bool:
@@ -96,17 +98,17 @@ class Watcher:
             return True
         return job not in self.running and self.lost.issuperset(job.hashes)
 
-    def _ask_soon(self) -> None:
+    def _query_soon(self) -> None:
         self.pause = _SHORTEST_PAUSE
-        self.next_question = min(self.next_question, time.monotonic() + self.pause)
+        self.next_query = min(self.next_query, time.monotonic() + self.pause)
 
-    def _hear(self, job: Job, record: Record) -> None:
+    def _handle_record(self, job: Job, record: Record) -> None:
         if record.kind == BEGAN:
             self._note_requeue(job)
             self.running[job] = record.at
-            self._wait(job, f"job {job.text('id')} runs on {record.text}")
+            self._report_waiting(job, f"job {job.text('id')} runs on {record.text}")
         elif record.kind in (STOPPED, ENDED):
-            self._ask_soon()
+            self._query_soon()
         elif not record.hash:
             self.reporter.warn(f"Slurm job {job.text('id')}: {record.text}")
         elif record.hash in self.open and self.job_of[record.hash] == job:
@@ -118,16 +120,16 @@ class Watcher:
             elif event.kind != "skipped":  # those follow from the failures
                 self.observer.happened(event)
 
-    def _judge(self, job: Job, status: Status | None) -> None:
+    def _handle_status(self, job: Job, status: Status | None) -> None:
         if state := ending_of(job, status, self.store):
             self._close(job, state)
         elif status and status.state == "PENDING":
-            # It may also just have begun since the question was asked.
+            # It may also just have begun since the queue was read.
             if job in self.running and job.journal().read()[-1].kind == STOPPED:
                 self._note_requeue(job)
             if job not in self.running:
                 reason = "" if status.reason in ("None", "Dependency") else f" ({status.reason})"
-                self._wait(job, f"queued as job {status.id}{reason}")
+                self._report_waiting(job, f"queued as job {status.id}{reason}")
 
     def _note_requeue(self, job: Job) -> None:
         if self.running.pop(job, None) is not None:
@@ -135,7 +137,7 @@ class Watcher:
                 text = f"Slurm job {job.text('id')} was requeued, and will run again"
                 self.observer.happened(Event("warning", node, text))
 
-    def _wait(self, job: Job, text: str) -> None:
+    def _report_waiting(self, job: Job, text: str) -> None:
         for each in self._steps_of(job):
             if self.waits.get(each) != text:
                 self.waits[each] = text
@@ -146,18 +148,18 @@ class Watcher:
         return [each for each in hashes if self.job_of[each] == job]
 
     def _close(self, job: Job, state: str) -> None:
-        """The job is over, and whatever it has not told of has failed."""
+        """Stop watching an ended job, and count the steps that it did not report as failed."""
         del self.journals[job]
         began = self.running.get(job)
         seconds = max(0.0, job.last_sign_of_life() - began) if began else 0.0
         if state == "CANCELLED" and not self.lost and not self.failures:
-            self._wait(job, ending_text(job, state))
+            self._report_waiting(job, ending_text(job, state))
         for each in self._steps_of(job):
             node = self.open[each].node
             error = ending_error(job, state, node, self.store)
             self.failures[each] = Event("failed", node, seconds=seconds, error=error)
 
-    def _tell_failures(self) -> None:
+    def _report_failures(self) -> None:
         for key, step in list(self.open.items()):
             if key not in self.failures or key not in self.open or step.after & self.open.keys():
                 continue
@@ -165,10 +167,10 @@ class Watcher:
                 self._end(Event("installed", step.node, str(self.store.prefix_for(step.node))))
                 continue
             self._end(self.failures[key])
-            for doomed in self.plan.steps if self.fail_fast else self.plan.behind([key]):
-                if doomed.node.hash in self.open and not self.store.receipt(doomed.node):
-                    self._end(Event("skipped", doomed.node, f"{step.node.name} failed"))
-            self._ask_soon()
+            for dependent in self.plan.steps if self.fail_fast else self.plan.behind([key]):
+                if dependent.node.hash in self.open and not self.store.receipt(dependent.node):
+                    self._end(Event("skipped", dependent.node, f"{step.node.name} failed"))
+            self._query_soon()
 
     def _end(self, event: Event) -> None:
         del self.open[event.node.hash]

@@ -1,4 +1,4 @@
-"""What the jobs of a run are handed: the solved graph, the sources and the configuration."""
+"""The input of a run's jobs: the solved graph, the sources and the configuration."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact, Fetched, Source
 from hpcpkg.schedule.plan import Plan, Step
-from hpcpkg.slurm.runs import RUN_FORMAT, stored
+from hpcpkg.slurm.runs import RUN_FORMAT, read_run_file
 
 
 class Work(NamedTuple):
-    """The same for all jobs of a run, and readable only by its owner."""
+    """The input that all jobs of a run share. Only its owner can read the file."""
 
     plan: Plan  # of its steps, only the node and the order are kept
     sources: Mapping[str, Fetched]  # by `source_key`
@@ -41,7 +41,7 @@ class Work(NamedTuple):
                 key: {"path": each.path, **each.source._asdict()}
                 for key, each in self.sources.items()
             },
-            "layers": [_plain(_sections(layer)) for layer in self.layers],
+            "layers": [_entry_to_json(_sections(layer)) for layer in self.layers],
         }
         (folder / "work.json").touch(0o600)
         (folder / "work.json").write_text(json.dumps(data))
@@ -49,13 +49,13 @@ class Work(NamedTuple):
     @classmethod
     def read(cls, folder: Path) -> Work:
         """The work of the run in ``folder``."""
-        with stored(folder / "work.json") as data:
+        with read_run_file(folder / "work.json") as data:
             graph = Graph.from_json(data["plan"]["graph"], str(folder / "work.json"))
             steps = [Step(graph.nodes[h], frozenset(after)) for h, after in data["plan"]["steps"]]
             return cls(
                 Plan(graph, tuple(steps), ()),
                 {key: _fetched(**fields) for key, fields in data["sources"].items()},
-                [EntryLayer(_entry(*tree)) for tree in data["layers"]],
+                [EntryLayer(_entry_from_json(*tree)) for tree in data["layers"]],
                 *(data[name] for name in ("explicit", "borrowed", "fail_fast", "keep_stage")),
             )
 
@@ -70,23 +70,23 @@ def _sections(layer: Layer) -> Entry:
     return Entry({name: layer.section(name) for name in SECTIONS if name != "mirrors"})
 
 
-def _plain(entry: Entry) -> list[Any]:
+def _entry_to_json(entry: Entry) -> list[Any]:
     value, (file, line, key) = entry.value, entry.origin
     if isinstance(value, dict):
-        value = {name: _plain(child) for name, child in value.items()}
+        value = {name: _entry_to_json(child) for name, child in value.items()}
     elif isinstance(value, list):
-        value = [_plain(child) for child in value]
+        value = [_entry_to_json(child) for child in value]
     elif value is not None:
         # A relative path starts from the folder of its file or, without one, from here.
         file = os.path.abspath(file or "command line")
     return [value, file, line, key, entry.overrides]
 
 
-def _entry(value: Any, file: str, line: int, key: str, overrides: bool) -> Entry:
+def _entry_from_json(value: Any, file: str, line: int, key: str, overrides: bool) -> Entry:
     if isinstance(value, dict):
-        value = {name: _entry(*child) for name, child in value.items()}
+        value = {name: _entry_from_json(*child) for name, child in value.items()}
     elif isinstance(value, list):
-        value = [_entry(*child) for child in value]
+        value = [_entry_from_json(*child) for child in value]
     return Entry(value, Origin(file, line, key), overrides)
 
 
