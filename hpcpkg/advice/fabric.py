@@ -1,10 +1,10 @@
-"""Looks for a high-speed network that the machine has, and that MPI would not use."""
+"""Checks for a high-speed network that the machine has and its MPI would not use."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hpcpkg.advice.request import Advice, Request
+from hpcpkg.advice.request import Advice, SolvedRequest
 from hpcpkg.externals.fabrics import FABRIC_LIBRARIES
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
@@ -14,11 +14,11 @@ from hpcpkg.solver.site_stack import missing_fabric
 from hpcpkg.workspace import Workspace
 
 
-def check(request: Request) -> Iterator[Advice]:
-    """Advice for each MPI in the graph that would talk over TCP, though nobody asked for that."""
-    for spec, _, mpi in request.mpis():
+def check(request: SolvedRequest) -> Iterator[Advice]:
+    """Advice for each MPI in the graph that would fall back to TCP without being asked to."""
+    for spec, _, mpi in request.mpis_in_use():
         host = request.universe.problem.host
-        lacking = list(_lacking(request, mpi)) if host.fabrics else []
+        lacking = list(_missing_variants(request, mpi)) if host.fabrics else []
         if lacking:
             text = (
                 f"{mpi.label} cannot use the machine's {host.fabrics[0]} fabric without "
@@ -26,7 +26,7 @@ def check(request: Request) -> Iterator[Advice]:
             )
             fix = request.how_to_ask(spec._replace(name=spec.name or mpi.name), *lacking)
             if not request.universe[_library_for(host.fabrics)].externals:
-                fix = f"{_find_libraries(host.fabrics)}, and then {fix}"
+                fix = f"{_how_to_find_library(host.fabrics)}, and then {fix}"
             yield Advice(text, fix)
 
 
@@ -35,18 +35,18 @@ def check_libraries(workspace: Workspace, policy: Policy) -> Iterator[Advice]:
     fabrics, mpis = workspace.host.fabrics, workspace.catalog.providers.get("mpi", ())
     if fabrics and not any(map(policy.externals_of, (*FABRIC_LIBRARIES, *mpis))):
         text = f"no library for the machine's {fabrics[0]} fabric is known"
-        yield Advice(text, _find_libraries(fabrics))
+        yield Advice(text, _how_to_find_library(fabrics))
 
 
-def _lacking(request: Request, mpi: Node) -> Iterator[Spec]:
-    """The defaults for the fabric that ``mpi``, or a library below it, has nothing in place of."""
+def _missing_variants(request: SolvedRequest, mpi: Node) -> Iterator[Spec]:
+    """The fabric variants that ``mpi`` or its dependencies lack, and have no substitute for."""
     for node in reversed(request.graph.closure([mpi], RUNTIME_TYPES)):
         package = request.universe[node.name]
         missing = missing_fabric(package, node)
-        # What a declaration leaves open is not known to be missing.
+        # An external's variant is known to be missing only if its declaration says so.
         stated = {each.name for decl in package.policy.externals for each in decl.spec.variants}
-        left_open = {each.name for each in package.unmet_defaults(node)}
-        if missing and missing.name in (stated & left_open if node.external else left_open):
+        unmet = {each.name for each in package.unmet_defaults(node)}
+        if missing and missing.name in (stated & unmet if node.external else unmet):
             yield Spec(node.name, variants=(missing,))
 
 
@@ -55,5 +55,5 @@ def _library_for(fabrics: tuple[str, ...]) -> str:
     return "libfabric" if "slingshot" in fabrics or "ofi" in fabrics else "rdma-core"
 
 
-def _find_libraries(fabrics: tuple[str, ...]) -> str:
+def _how_to_find_library(fabrics: tuple[str, ...]) -> str:
     return f"run `hpcpkg external find {_library_for(fabrics)}` where its headers are installed"

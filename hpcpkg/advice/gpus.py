@@ -1,11 +1,11 @@
-"""Looks for GPUs that are within reach, in the node, a profile or Slurm, and would stay idle."""
+"""Checks for GPUs, in this node, a profile or Slurm, that the packages would not use."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
 
-from hpcpkg.advice.request import Advice, Request
+from hpcpkg.advice.request import Advice, SolvedRequest
 from hpcpkg.base.locations import shipped
 from hpcpkg.host.cluster_gpus import PartitionGpus, cluster_gpus
 from hpcpkg.host.commands import find_command
@@ -15,17 +15,17 @@ from hpcpkg.workspace import Workspace
 _CUDA = VariantRequest("cuda", ("true",))
 
 
-def check(request: Request) -> Iterator[Advice]:
+def check(request: SolvedRequest) -> Iterator[Advice]:
     """Advice for each root that could use GPUs and does not, though nobody said ``~cuda``."""
     for spec, root in request.roots:
         is_off = root.variants.get("cuda") is False and not root.external
-        if is_off and not spec.hash and _is_left_to_hpcpkg(request, root.name):
+        if is_off and not spec.hash and _is_cuda_unspecified(request, root.name):
             package = request.universe[root.name]
             if "cuda_arch" in package.variants or "mpi" in root.provides:
                 yield from _idle_gpus(request, spec._replace(name=root.name))
-    for spec, root, mpi in request.mpis():
-        lags = root.variants.get("cuda") is True and mpi.variants.get("cuda") is False
-        if lags and not mpi.external and _is_left_to_hpcpkg(request, mpi.name):
+    for spec, root, mpi in request.mpis_in_use():
+        lacks_cuda = root.variants.get("cuda") is True and mpi.variants.get("cuda") is False
+        if lacks_cuda and not mpi.external and _is_cuda_unspecified(request, mpi.name):
             text = f"{root.name} is +cuda, and its MPI, {mpi.label}, cannot take GPU buffers"
             yield Advice(text, request.how_to_ask(spec, Spec(mpi.name, variants=(_CUDA,))))
 
@@ -38,11 +38,11 @@ def check_cluster(workspace: Workspace) -> Iterator[Advice]:
             text = f"the profile {profile} has GPUs, and packages are built without them"
             yield Advice(text, f"run `hpcpkg config add config:machine:{profile}`")
         elif listed := cluster_gpus(workspace.cache_dir, workspace.environ):
-            text = f"{_slurm_lists(listed)}, and packages are built without them"
-            yield Advice(text, _how_to_describe(listed[0]))
+            text = f"{_describe_slurm_gpus(listed)}, and packages are built without them"
+            yield Advice(text, _how_to_save_profile(listed[0]))
 
 
-def _is_left_to_hpcpkg(request: Request, name: str) -> bool:
+def _is_cuda_unspecified(request: SolvedRequest, name: str) -> bool:
     """Whether neither the request nor packages.yaml says if the package ``name`` is ``+cuda``."""
     universe = request.universe
     keys = (name, "all", *universe.virtuals_of(name))
@@ -52,7 +52,7 @@ def _is_left_to_hpcpkg(request: Request, name: str) -> bool:
     return all(each.name != "cuda" for each in asked)
 
 
-def _idle_gpus(request: Request, spec: Spec) -> Iterator[Advice]:
+def _idle_gpus(request: SolvedRequest, spec: Spec) -> Iterator[Advice]:
     workspace, with_cuda = request.workspace, Spec(spec.name, variants=(_CUDA,))
     host, without = workspace.host, f"and {spec.name} is built without them"
     if host.cuda_arch:
@@ -67,11 +67,12 @@ def _idle_gpus(request: Request, spec: Spec) -> Iterator[Advice]:
     elif listed := cluster_gpus(workspace.cache_dir, workspace.environ):
         archs = tuple(sorted({gpus.cuda_arch for gpus in listed} - {""}))
         has_kernels = "cuda_arch" in request.universe[spec.name].variants
-        fix = _how_to_describe(listed[0])
+        fix = _how_to_save_profile(listed[0])
         if archs or not has_kernels:
             named = (_CUDA, VariantRequest("cuda_arch", archs)) if has_kernels else (_CUDA,)
-            fix = f"{request.how_to_ask(spec, Spec(spec.name, variants=named))}; for good, {fix}"
-        yield Advice(f"{_slurm_lists(listed)}, {without}", fix)
+            once = request.how_to_ask(spec, Spec(spec.name, variants=named))
+            fix = f"{once}; to make it the default, {fix}"
+        yield Advice(f"{_describe_slurm_gpus(listed)}, {without}", fix)
     elif smi := find_command("nvidia-smi", workspace.environ):
         fix = "run it to see why, or run `hpcpkg machine detect gpu --save` on a node with a GPU"
         yield Advice(f"{smi} shows no GPU, and so {spec.name} is built without CUDA", fix)
@@ -84,14 +85,13 @@ def _gpu_profile(workspace: Workspace) -> str:
     return next((each.name for each in own if each.cuda_arch), "")
 
 
-def _slurm_lists(listed: list[PartitionGpus]) -> str:
+def _describe_slurm_gpus(listed: list[PartitionGpus]) -> str:
     kinds = [f"{gpus.model} in {gpus.partition}".lstrip() for gpus in listed]
     return f"Slurm lists GPUs ({', '.join([*kinds[:3], '...'] if kinds[3:] else kinds)})"
 
 
-def _how_to_describe(gpus: PartitionGpus) -> str:
+def _how_to_save_profile(gpus: PartitionGpus) -> str:
     gres = f"gpu:{gpus.model}:1" if gpus.model else "gpu:1"
     srun = shlex.join(["srun", f"--partition={gpus.partition}", f"--gres={gres}"])
-    return (
-        f"run `{srun} hpcpkg machine detect gpu --save` and `hpcpkg config add config:machine:gpu`"
-    )
+    select = "hpcpkg config add config:machine:gpu"
+    return f"run `{srun} hpcpkg machine detect gpu --save` and `{select}`"

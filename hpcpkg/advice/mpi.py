@@ -1,4 +1,4 @@
-"""Looks for an MPI of the site's that is within reach, and is not the one in use."""
+"""Checks for an MPI that the site provides and the packages would not use."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hpcpkg.advice.request import Advice, Request
+from hpcpkg.advice.request import Advice, SolvedRequest
 from hpcpkg.externals.finding import Finder
 from hpcpkg.externals.site_stack import owns_mpicc, stack_packages
 from hpcpkg.host.commands import find_command, folders_in
@@ -27,20 +27,21 @@ _MODULE_NAMES = (
 _FIND = "`hpcpkg external find mpi`"
 
 
-def check(request: Request) -> Iterator[Advice]:
+def check(request: SolvedRequest) -> Iterator[Advice]:
     """Advice for each MPI in the graph that is not the site's, or not the shell's."""
-    for spec, root, mpi in request.mpis():
+    for spec, root, mpi in request.mpis_in_use():
         workspace, universe = request.workspace, request.universe
         asked = root is mpi or any(each.name == mpi.name for each in spec.walk())
         mpicc, installs = find_command("mpicc", workspace.environ), _site_mpis(request)
-        if mpicc and not _owns(workspace, mpi, mpicc) and (mpi.external or not asked):
-            yield _other_mpicc(request, spec, mpi, mpicc, installs)
+        has_mpicc = mpicc and owns_mpicc(mpi.name, workspace.store.prefix_for(mpi), mpicc)
+        if mpicc and not has_mpicc and (mpi.external or not asked):
+            yield _mpicc_mismatch(request, spec, mpi, mpicc, installs)
         elif mpi.external or (asked and root is not mpi):
             continue
         elif installs:
-            yield from _unused(request, spec, root, mpi, installs)
+            yield from _unused_site_mpi(request, spec, root, mpi, installs)
         elif not universe.problem.policy.of("mpi").requirements:
-            yield from _unknown(workspace, mpicc, f"hpcpkg's own {mpi.name} is used")
+            yield from _undeclared_mpi(workspace, mpicc, f"hpcpkg's own {mpi.name} is used")
 
 
 def check_shell(workspace: Workspace, policy: Policy) -> Iterator[Advice]:
@@ -50,10 +51,10 @@ def check_shell(workspace: Workspace, policy: Policy) -> Iterator[Advice]:
     mpicc = find_command("mpicc", workspace.environ)
     if not (known and mpicc is None) and not (mpicc and _owner(known, mpicc)):
         in_use = f"{known[0].spec.name} in {known[0].external.prefix}" if known else "its own MPI"
-        yield from _unknown(workspace, mpicc, f"hpcpkg would build on {in_use}")
+        yield from _undeclared_mpi(workspace, mpicc, f"hpcpkg would build on {in_use}")
 
 
-def _site_mpis(request: Request) -> list[tuple[ExternalDecl, str]]:
+def _site_mpis(request: SolvedRequest) -> list[tuple[ExternalDecl, str]]:
     """The site's MPIs, each with the reason that rules it out, if there is one."""
     universe = request.universe
     packages = (universe[name] for name in request.workspace.catalog.providers.get("mpi", ()))
@@ -65,31 +66,33 @@ def _site_mpis(request: Request) -> list[tuple[ExternalDecl, str]]:
     ]
 
 
-def _owns(workspace: Workspace, mpi: Node, mpicc: Path) -> bool:
-    return owns_mpicc(mpi.name, workspace.store.prefix_for(mpi), mpicc)
-
-
 def _owner(decls: Sequence[ExternalDecl], mpicc: Path) -> ExternalDecl | None:
     return next((d for d in decls if owns_mpicc(d.spec.name, d.external.prefix, mpicc)), None)
 
 
-def _other_mpicc(
-    request: Request, spec: Spec, mpi: Node, mpicc: Path, installs: list[tuple[ExternalDecl, str]]
+def _mpicc_mismatch(
+    request: SolvedRequest,
+    spec: Spec,
+    mpi: Node,
+    mpicc: Path,
+    installs: list[tuple[ExternalDecl, str]],
 ) -> Advice:
     owner = _owner([decl for decl, _ in installs], mpicc)
     reason = next((reason for decl, reason in installs if decl is owner), "")
     used = f"{mpi.name}@{mpi.version} in {mpi.external.prefix}" if mpi.external else mpi.label
     text = f"{spec.name} is built on {used}, and the shell's mpicc is another's, {mpicc}"
     if owner and not reason:
-        return Advice(text, f"to use that, {request.how_to_ask(spec, _named(owner.spec))}")
-    if not owner and (found := _recognised(request.workspace, mpicc)):
-        ask = request.how_to_ask(spec, _named(found))
+        return Advice(
+            text, f"to use that, {request.how_to_ask(spec, _name_and_version(owner.spec))}"
+        )
+    if not owner and (found := _detect_mpi(request.workspace, mpicc)):
+        ask = request.how_to_ask(spec, _name_and_version(found))
         return Advice(text, f"to use that, run {_FIND}, and then {ask}")
     text += f", which is passed over: {reason}" if reason else ""
     return Advice(text, f"run `hpcpkg load {mpi.label}` before you compile or start MPI programs")
 
 
-def _recognised(workspace: Workspace, mpicc: Path) -> Spec | None:
+def _detect_mpi(workspace: Workspace, mpicc: Path) -> Spec | None:
     """The MPI that ``mpicc`` belongs to, if a recipe knows it and it is not faulty."""
     finder, catalog = Finder(workspace), workspace.catalog
     for name in set(catalog.providers.get("mpi", ())).intersection(stack_packages(catalog)):
@@ -100,29 +103,33 @@ def _recognised(workspace: Workspace, mpicc: Path) -> Spec | None:
     return None
 
 
-def _unused(
-    request: Request, spec: Spec, root: Node, mpi: Node, installs: list[tuple[ExternalDecl, str]]
+def _unused_site_mpi(
+    request: SolvedRequest,
+    spec: Spec,
+    root: Node,
+    mpi: Node,
+    installs: list[tuple[ExternalDecl, str]],
 ) -> Iterator[Advice]:
     usable = (each for each in installs if each[1] in ("", ASKED_FOR_ITSELF))
     decl, reason = next(((decl, "") for decl, _ in usable), installs[0])
-    named = _named(decl.spec)
-    theirs = f"the site's {named} in {decl.external.prefix}"
-    text = f"{spec.name} is built on {mpi.label}, and not on {theirs}"
+    named = _name_and_version(decl.spec)
+    site_mpi = f"the site's {named} in {decl.external.prefix}"
+    text = f"{spec.name} is built on {mpi.label}, and not on {site_mpi}"
     if root is not mpi and reason:
         fix = f"for another of the site's, load its module and run {_FIND}"
         yield Advice(f"{text}, which is passed over: {reason}", fix)
     elif root is not mpi:
         yield Advice(text, f"to use that, {request.how_to_ask(spec, named)}")
     elif not reason:
-        text = f"what you install from now on is built on this {mpi.name}, and not on {theirs}"
+        text = f"what you install from now on is built on this {mpi.name}, and not on {site_mpi}"
         yield Advice(text, f"for the site's, add `^{named}` to a request, or leave {mpi.name} out")
 
 
-def _unknown(workspace: Workspace, mpicc: Path | None, outcome: str) -> Iterator[Advice]:
+def _undeclared_mpi(workspace: Workspace, mpicc: Path | None, outcome: str) -> Iterator[Advice]:
     """Advice to record the shell's MPI, or else one that the site offers as a module."""
     if not workspace.config.settings.finds_stack:
         return
-    if mpicc and _recognised(workspace, mpicc):
+    if mpicc and _detect_mpi(workspace, mpicc):
         text = f"{outcome}, and not the MPI of the shell's {mpicc}"
         yield Advice(text, f"to use that, run {_FIND}")
     elif module := _mpi_module(workspace):
@@ -132,14 +139,14 @@ def _unknown(workspace: Workspace, mpicc: Path | None, outcome: str) -> Iterator
 
 def _mpi_module(workspace: Workspace) -> str:
     """The name of an MPI's module on the MODULEPATH, other than hpcpkg's own; or empty."""
-    ours = [*workspace.config.modules.roots.values(), *workspace.config.upstreams.values()]
+    own_roots = [*workspace.config.modules.roots.values(), *workspace.config.upstreams.values()]
     offered: dict[str, str] = {}
     for folder in folders_in("MODULEPATH", workspace.environ):
-        if not any(map(folder.is_relative_to, ours)):
+        if not any(map(folder.is_relative_to, own_roots)):
             with suppress(OSError):
                 offered.update({name.lower(): name for name in os.listdir(folder)})
     return next((offered[name] for name in _MODULE_NAMES if name in offered), "")
 
 
-def _named(install: Spec) -> Spec:
+def _name_and_version(install: Spec) -> Spec:
     return Spec(install.name, VersionSet.parse(str(install.versions.single)))

@@ -1,4 +1,4 @@
-"""A solved request as the checks see it, and what they answer."""
+"""The input and the result of the checks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from hpcpkg.base.errors import quote_spec
+from hpcpkg.base.errors import Command
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.model.concrete import Concrete
@@ -18,14 +18,14 @@ from hpcpkg.workspace import Workspace
 
 
 class Advice(NamedTuple):
-    """Something that is left unused, and how to use it."""
+    """A resource that is left unused, and how to use it."""
 
     text: str
     fix: str
 
 
-class Request:
-    """A graph, with the specs that it answers: those given, or else the environment's."""
+class SolvedRequest:
+    """A graph, with each root paired with the spec that asked for it."""
 
     def __init__(self, workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> None:
         self.workspace, self.graph = workspace, graph
@@ -44,37 +44,39 @@ class Request:
         named = [_without_hashes(spec, node.name) for spec, node in self.roots]
         return Universe(build_problem(self.workspace, named, SolveOptions(fresh=True)))
 
-    def mpis(self) -> list[tuple[Spec, Node, Node]]:
-        """Each MPI that is in use, after the spec and the node of the first root that uses it."""
+    def mpis_in_use(self) -> list[tuple[Spec, Node, Node]]:
+        """For each MPI in use: the spec and node of the first root that uses it, and its node."""
         found: dict[str, tuple[Spec, Node, Node]] = {}
         for spec, root in self.roots:
             below = self.graph.closure([root], RUNTIME_TYPES)
-            served = {e.hash for node in below for e in node.dependencies if "mpi" in e.virtuals}
+            mpi_hashes = {
+                e.hash for node in below for e in node.dependencies if "mpi" in e.virtuals
+            }
             for node in below:
-                if node.hash in served or (node is root and "mpi" in node.provides):
+                if node.hash in mpi_hashes or (node is root and "mpi" in node.provides):
                     found.setdefault(node.hash, (spec, root, node))
         return list(found.values())
 
-    def how_to_ask(self, spec: Spec, *wishes: Spec, machine: str = "") -> str:
-        """The step that gets ``spec`` with the variants and versions of ``wishes``."""
-        for wish in wishes:
-            spec = _with(spec, wish)
+    def how_to_ask(self, spec: Spec, *changes: Spec, machine: str = "") -> str:
+        """An instruction for requesting ``spec`` with the variants and versions of ``changes``."""
+        for change in changes:
+            spec = _apply_change(spec, change)
         if self.workspace.environment:
             profile = f" and set config:machine to {machine}" if machine else ""
             return f"write `{spec}` in the environment's manifest{profile}"
         profile = machine or self.workspace.host.profile
-        option = f"--machine {profile} " if profile else ""
-        return f"run `hpcpkg {option}install {quote_spec(str(spec))}`"
+        options = ["--machine", profile] if profile else []
+        return f"run `{Command('install', specs=[spec], global_options=options)}`"
 
 
-def _with(spec: Spec, wish: Spec) -> Spec:
-    """``spec`` with ``wish``, which is about it or about one of its dependencies."""
-    if wish.name != spec.name:
-        old = next((edge for edge in spec.edges if edge.spec.name == wish.name), None)
-        new = old._replace(spec=_with(old.spec, wish)) if old else Edge(wish)
+def _apply_change(spec: Spec, change: Spec) -> Spec:
+    """``spec`` with ``change`` applied to it, or to the dependency that ``change`` names."""
+    if change.name != spec.name:
+        old = next((edge for edge in spec.edges if edge.spec.name == change.name), None)
+        new = old._replace(spec=_apply_change(old.spec, change)) if old else Edge(change)
         return spec._replace(hash="", edges=(*(e for e in spec.edges if e is not old), new))
-    variants = {request.name: request for request in (*spec.variants, *wish.variants)}
-    versions = spec.versions if wish.versions.is_any else wish.versions
+    variants = {request.name: request for request in (*spec.variants, *change.variants)}
+    versions = spec.versions if change.versions.is_any else change.versions
     return spec._replace(hash="", versions=versions, variants=tuple(sorted(variants.values())))
 
 

@@ -1,1 +1,1 @@
-"""Tools for those who write recipes: create, checksum and audit."""
+"""Tools for recipe authors: `create`, `checksum` and `audit`."""

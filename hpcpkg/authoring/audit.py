@@ -1,14 +1,13 @@
-"""Finds the faults in recipes that would otherwise show only in someone's build, or never."""
+"""Runs `audit`, which finds the faults in recipes that would otherwise show only in a build."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
-from hpcpkg.authoring.any_site import AnySite
-from hpcpkg.authoring.findings import Finding
-from hpcpkg.authoring.reachability import Reachability
-from hpcpkg.authoring.rules import Rules
+from hpcpkg.authoring.audit_findings import Finding
+from hpcpkg.authoring.audit_rules import Rules
+from hpcpkg.authoring.audit_solves import Reachability
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.origin import Origin
@@ -36,36 +35,37 @@ def recipes_of(workspace: Workspace, namespace: str = "") -> list[Spec]:
 
 
 def audit(workspace: Workspace, recipes: Sequence[Spec], *, solve: bool = True) -> list[Finding]:
-    """The faults of ``recipes``, by file and line. Only those with no other are solved."""
+    """The faults of ``recipes``, by file and line. Only recipes that pass the rules are solved."""
     catalog = workspace.catalog
     findings: list[Finding] = []
-    sound: list[RecipeInfo] = []
+    solvable: list[RecipeInfo] = []
     for spec in recipes:
         try:
             info = catalog.info(spec.name, spec.namespace)
         except BrokenRecipe as error:
-            findings.append(_unreadable(error))
+            findings.append(_broken_recipe_finding(error))
             continue
         faults = list(Rules(catalog, info).findings())
         findings += faults
-        is_hidden = info.namespace != _winner(workspace, info.name)
-        sound += [info] * (info.buildable and not faults and not is_hidden)
-    if solve and sound:
-        reachability = Reachability(AnySite(workspace))
-        # The graphs of the largest recipes vouch for many of the small ones.
-        sound.sort(key=lambda info: -len(info.dependencies))
-        with workspace.reporter.progress("solving for each variant", len(sound)) as advance:
-            for info in sound:
+        is_hidden = info.namespace != _first_namespace(workspace, info.name)
+        if info.buildable and not faults and not is_hidden:
+            solvable.append(info)
+    if solve and solvable:
+        reachability = Reachability(workspace)
+        # The graphs of the largest recipes already meet the goals of many small ones.
+        solvable.sort(key=lambda info: -len(info.dependencies))
+        with workspace.reporter.progress("solving for each variant", len(solvable)) as advance:
+            for info in solvable:
                 findings += reachability.findings(info)
                 advance(1)
     return sorted(set(findings))
 
 
-def _winner(workspace: Workspace, name: str) -> str:
+def _first_namespace(workspace: Workspace, name: str) -> str:
     return next(each.namespace for each in workspace.catalog.repositories if name in each)
 
 
-def _unreadable(error: BrokenRecipe) -> Finding:
+def _broken_recipe_finding(error: BrokenRecipe) -> Finding:
     first, *details = error.details or ("",)
     place = re.fullmatch(r"(.+?\.py)(?::(\d+))?: (.*)", first, re.DOTALL)
     origin = Origin(place[1], int(place[2] or 1)) if place else Origin()

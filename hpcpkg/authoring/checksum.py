@@ -1,4 +1,4 @@
-"""Finds a package's versions upstream, and pins them in its recipe."""
+"""Runs `checksum`, which finds a package's versions upstream and pins them in its recipe."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hpcpkg.authoring.downloading import download, open_session
 from hpcpkg.authoring.editing import NotEditable, with_version
-from hpcpkg.authoring.listing import listed_versions, tagged_versions, tags_of
+from hpcpkg.authoring.upstream_versions import listed_versions, tagged_versions, tags_of
 from hpcpkg.authoring.urls import url_template
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
@@ -25,15 +25,15 @@ from hpcpkg.workspace import Workspace
 
 
 class Pin(NamedTuple):
-    """What upstream has for one version."""
+    """The result of checking one version upstream."""
 
     version: Version
     arguments: Mapping[str, str] = {}  # of version(...), if the recipe lacks them
-    fault: str = ""  # why it cannot be had, or how it differs from the recipe
+    fault: str = ""  # why it is not available, or how it differs from the recipe
 
 
 class Upstream:
-    """The place that one recipe's code comes from."""
+    """The server or git repository that a recipe's code comes from."""
 
     def __init__(self, workspace: Workspace, info: RecipeInfo) -> None:
         self.workspace, self.info = workspace, info
@@ -47,16 +47,16 @@ class Upstream:
         releases = [version for version in self.declared if not version.is_branch]
         if not releases:
             raise HpcpkgError(
-                f"{info.name} has no release with a URL or a git repository to go by",
+                f"{info.name} has no release with a URL or a git repository to start from",
                 hint=f'give {info.file} a url, and a line such as version("1.0")',
             )
         self.newest = releases[0]
-        self.model = self.declared[self.newest]
+        self.example = self.declared[self.newest]  # the sources of new versions follow its form
 
     def wanted(self, *, older: bool = False) -> list[Version]:
         """The versions that lack a checksum, and the newer releases; newest first."""
-        self._check_allowed(self.model.location)
-        if self.model.kind == "git":
+        self._check_allowed(self.example.location)
+        if self.example.kind == "git":
             found = set(self._tags)
         else:
             template, separator = self._template
@@ -64,7 +64,7 @@ class Upstream:
             found = {Version(version.text.replace(separator, ".")) for version in listed}
         if not found:
             raise HpcpkgError(
-                f"no version of {self.info.name} is listed beside {self.model.location}",
+                f"no version of {self.info.name} is listed beside {self.example.location}",
                 hint=f"name the versions: hpcpkg checksum {self.info.name} VERSION...",
             )
         new = {v for v in found if not self.info.declared(v) and (older or self.newest < v)}
@@ -74,7 +74,7 @@ class Upstream:
     def pins(self, versions: Sequence[Version]) -> Iterator[Pin]:
         """Download each version. One that the recipe has pinned is compared, never replaced."""
         for version in dict.fromkeys(versions):
-            self._check_allowed(self.declared.get(version, self.model).location)
+            self._check_allowed(self.declared.get(version, self.example).location)
             try:
                 yield self._pin(version)
             except FetchError as error:
@@ -82,62 +82,52 @@ class Upstream:
 
     def _pin(self, version: Version) -> Pin:
         source = self.declared.get(version)
-        if (source or self.model).kind == "git":
-            arguments = self._commit(version, source)
+        if (source or self.example).kind == "git":
+            arguments = self._commit_arguments(version, source)
         else:
-            arguments = self._checksum(version, source)
+            arguments = self._checksum_arguments(version, source)
         if source is None or not source.digest:
             return Pin(version, arguments)
         actual = arguments.get(source.algorithm, source.digest)
         fault = f"the recipe has {source.algorithm} {source.digest}, and upstream now has {actual}"
-        return Pin(version, fault=fault * (actual != source.digest))
+        return Pin(version) if actual == source.digest else Pin(version, fault=fault)
 
-    def _checksum(self, version: Version, declared: Source | None) -> dict[str, str]:
+    def _checksum_arguments(self, version: Version, declared: Source | None) -> dict[str, str]:
         if declared and declared.algorithm == "tree":
             raise FetchError("its checksum is that of a tree, which `hpcpkg install` verifies")
-        usual = self.package.url_for_version(version)
-        url = usual
-        if not self._fills_in(version):
+        url = recipe_url = self.package.url_for_version(version)
+        if url == self.package.url_for_version(self.newest):  # it does not vary with the version
             template, separator = self._template
             url = template.replace("{version}", version.text.replace(".", separator))
             url = url.replace("{series}", version.up_to(2).text.replace(".", separator))
-            if url == self.model.location and not declared:
+            if url == self.example.location and not declared:
                 raise FetchError(f"the recipe's url has no place for a version: {url}")
         source = declared or upstream_source({"url": url})
         self.workspace.reporter.note(f"fetching {self.info.name}@{version}")
         found = {source.algorithm: download(self.workspace, self.session, source).source.digest}
-        return found if declared or url == usual else {**found, "url": url}
+        return found if declared or url == recipe_url else {**found, "url": url}
 
-    def _commit(self, version: Version, declared: Source | None) -> dict[str, str]:
+    def _commit_arguments(self, version: Version, declared: Source | None) -> dict[str, str]:
         if declared is None and version in self._tags:
             tag, commit = self._tags[version]
-            elsewhere = self.model.location != self.package.git
-            return {
-                **({"git": self.model.location} if elsewhere else {}),
-                "tag": tag,
-                "commit": commit,
-            }
+            found, location = {"tag": tag, "commit": commit}, self.example.location
+            return found if location == self.package.git else {"git": location, **found}
         if declared and declared.ref in (tags := tags_of(self.session, declared.location)):
             return {"commit": tags[declared.ref]}
         if declared and declared.digest:
-            return {}  # a commit is its own proof
-        raise FetchError(f"{(declared or self.model).location} has no tag for it")
-
-    def _fills_in(self, version: Version) -> bool:
-        """Whether the recipe's own URL changes with the version."""
-        url_for = self.package.url_for_version
-        return url_for(version) != url_for(self.newest)
+            return {}  # a commit needs no other checksum
+        raise FetchError(f"{(declared or self.example).location} has no tag for it")
 
     @cached_property
     def _template(self) -> tuple[str, str]:
-        """The newest version's URL with fields in it, and what joins a version's numbers there."""
-        forms = [(url_template(self.model.location, self.newest, s), s) for s in "._-"]
+        """The newest version's URL as a template, and its separator of a version's numbers."""
+        forms = [(url_template(self.example.location, self.newest, s), s) for s in "._-"]
         return next((form for form in forms if "{version}" in form[0]), forms[0])
 
     @cached_property
     def _tags(self) -> dict[Version, tuple[str, str]]:
-        form = url_template(self.model.ref, self.newest) or "v{version}"
-        return tagged_versions(self.session, self.model.location, form)
+        form = url_template(self.example.ref, self.newest) or "v{version}"
+        return tagged_versions(self.session, self.example.location, form)
 
     def _check_allowed(self, url: str) -> None:
         if self.workspace.fetcher.offline and local_path(url) is None:

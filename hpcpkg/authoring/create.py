@@ -1,4 +1,4 @@
-"""Writes a first recipe from the URL of an archive."""
+"""Runs `create`, which writes a first recipe from the URL of an archive."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.authoring.dependency_guesses import guess_dependencies
 from hpcpkg.authoring.downloading import download, open_session
-from hpcpkg.authoring.needs import needs_of
-from hpcpkg.authoring.project import Project
+from hpcpkg.authoring.source_tree import SourceTree
 from hpcpkg.authoring.template import recipe_text
 from hpcpkg.authoring.urls import guess_from, package_name
 from hpcpkg.base.errors import HpcpkgError, UsageError
@@ -28,7 +28,7 @@ from hpcpkg.workspace import Workspace
 
 
 class CreateOptions(NamedTuple):
-    """What the user says, in place of what would be detected."""
+    """The user's overrides for what would be detected."""
 
     name: str = ""
     version: str = ""
@@ -49,18 +49,18 @@ class Created(NamedTuple):
 def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Created:
     """Download ``url``, or read the file of that name, and write a recipe for it."""
     if options.name and not re.fullmatch(r"[A-Za-z0-9][\w-]*", options.name, re.ASCII):
-        raise UsageError(f"{options.name!r} is no package name: use letters, digits and -")
+        raise UsageError(f"{options.name!r} is not a valid package name: use letters, digits and -")
     root, session = _repository_folder(workspace, options.repo), open_session(workspace)
     fetched = download(workspace, session, _source_at(url))
     source = fetched.source._replace(location=redact(fetched.source.location))
     with session.scratch() as scratch:
         unpack(Fetched(source._replace(expand=True), fetched.path), scratch / "tree")
         (scratch / "tree").mkdir(exist_ok=True)
-        project = Project(scratch / "tree", options.template)
-        name, version = _identity(source, project, options)
-        needs = [need for need in needs_of(project, workspace.catalog) if need.name != name]
-        text = recipe_text(name, version, source, project, needs)
-        others = project.other_systems
+        tree = SourceTree(scratch / "tree", options.template)
+        name, version = _name_and_version(source, tree, options)
+        needs = [n for n in guess_dependencies(tree, workspace.catalog) if n.name != name]
+        text = recipe_text(name, version, source, tree, needs)
+        others = tree.other_systems
 
     file, reporter = root / "packages" / name / "package.py", workspace.reporter
     hides = name in workspace.catalog and not file.exists()
@@ -71,29 +71,30 @@ def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Cre
     if hides:
         reporter.warn(f"another repository has {name} too; the first in `hpcpkg repo list` wins")
     if missing := [need.name for need in needs if need.is_required and not need.has_recipe]:
-        reporter.warn(f"the build needs what no repository has a recipe for: {', '.join(missing)}")
+        reporter.warn(f"these dependencies have no recipe in any repository: {', '.join(missing)}")
     if others and not options.template:
         reporter.note(f"the source also has files for {' and '.join(others)}: see --template")
-    return Created(name, version, project.system, file)
+    return Created(name, version, tree.system, file)
 
 
 def _source_at(url: str) -> Source:
     if "://" not in url:
         url = Path(os.path.abspath(os.path.expanduser(url))).as_uri()
     if url.rstrip("/").endswith(".git"):
-        raise UsageError(
-            f"{redact(url)} is a git repository", hint="give the URL of a release's archive"
-        )
+        hint = "give the URL of a release's archive"
+        raise UsageError(f"{redact(url)} is a git repository", hint=hint)
     source = upstream_source({"url": url})
     return source._replace(expand=not source.filename.endswith(".whl"))
 
 
-def _identity(source: Source, project: Project, options: CreateOptions) -> tuple[str, Version]:
-    guess, (declared_name, declared_version) = guess_from(source.location), project.identity
-    # A file called "latest" or "main" does not have the package's name either.
+def _name_and_version(
+    source: Source, tree: SourceTree, options: CreateOptions
+) -> tuple[str, Version]:
+    guess, (declared_name, declared_version) = guess_from(source.location), tree.name_and_version
+    # A URL without a version, such as latest.tgz, is unlikely to hold the name either.
     names = (guess.name, package_name(declared_name))
     name = next(filter(None, names if guess.version else reversed(names)), "")
-    if name and project.system == "python" and not name.startswith("py-"):
+    if name and tree.system == "python" and not name.startswith("py-"):
         name = f"py-{name}"
     found = {
         "name": options.name.lower() or name,

@@ -18,13 +18,13 @@ from hpcpkg.workspace import Workspace
 
 
 def open_session(workspace: Workspace) -> Session:
-    """The HTTP client and the scratch space of the download cache."""
+    """A session with the HTTP client and the scratch space of the download cache."""
     timeout = workspace.config.settings.connect_timeout
     return Session(workspace.fetcher.downloads, workspace.environ, timeout)
 
 
 def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
-    """``source`` with the checksum of what its URL holds now. An install finds it in the cache."""
+    """Download ``source`` into the cache, and return it with the checksum of its file."""
     with session.scratch() as folder:
         file, local = folder / "download", local_path(source.location)
         try:
@@ -35,7 +35,7 @@ def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
             else:
                 raise NotFound("it is a folder" if local.is_dir() else "no such file")
             if source.expand and not _is_archive(file):
-                hint = "a project's web page will not do, and a proxy or a log-in may send one"
+                hint = "it may be a web page: the project's, or one from a proxy or a log-in"
                 raise FetchError("it is not an archive", hint=hint)
         except FetchError as error:
             cause = f"cannot download {source.location}: {error.cause}"

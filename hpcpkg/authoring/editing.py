@@ -39,7 +39,7 @@ def _version_of(node: ast.AST) -> Version | None:
 
 
 def _with_line(text: bytes, tree: ast.Module, version: Version, line: str) -> bytes:
-    """Only a class's own lines are neighbours: in a ``with`` block the new one would be changed."""
+    """Insert ``line`` among the class's own versions, never in a ``with`` block that alters it."""
     bodies = (node.body for node in tree.body if isinstance(node, ast.ClassDef))
     calls = (each.value for body in bodies for each in body if isinstance(each, ast.Expr))
     plain = [(call, known) for call in calls if (known := _version_of(call))]
@@ -66,4 +66,5 @@ def _with_argument(text: bytes, call: ast.Call, key: str, value: str) -> bytes:
     last = given or call.args[-1]
     end = offset(last.end_lineno, last.end_col_offset)
     start = offset(given.lineno, given.col_offset) if given else end
-    return text[:start] + (f", {key}=" * (not given) + literal(value)).encode() + text[end:]
+    new = literal(value) if given else f", {key}={literal(value)}"
+    return text[:start] + new.encode() + text[end:]

@@ -1,4 +1,4 @@
-"""The ways in which a half-typed spec can go on. It reads the index, and imports no recipe."""
+"""Completes a half-typed spec for the shell. It reads the index, and imports no recipe."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ _BOOLEAN = {"true", "false"}
 
 
 class SpecWords:
-    """Names, versions and variants: of the recipes, or only of what is installed."""
+    """Completes names, versions and variants, from the recipes or the ``installed`` packages."""
 
     def __init__(self, workspace: Workspace, installed: bool) -> None:
         self._workspace, self._installed = workspace, installed
 
     def after(self, earlier: str, word: str) -> list[str]:
-        """Whole words that may take the place of ``word``, when ``earlier`` stands before it."""
+        """The completions of ``word``, which follows the text ``earlier`` on the command line."""
         start = re.search(r"(?:[\w-]+:?==?[\w.,-]*|[+~@%^/]?[\w.:,-]*)$", word)
         head, tail = (word[: start.start()], start[0]) if start else (word, "")
         names = re.findall(r"(?:^|[\s^%])(\w[\w-]*)(?![\w-]*:?=)", f"{earlier} {head}")
@@ -27,7 +27,7 @@ class SpecWords:
 
     def _endings(self, name: str, tail: str) -> Iterable[str]:
         sigil = tail[:1]
-        # All up to the last operator or comma stays as it was typed.
+        # The text up to the last operator or comma is kept as typed.
         typed = re.sub(r"[^@=,:]*$", "", tail)
         if sigil in ("+", "~"):
             return (sigil + v for v, values in self._variants(name).items() if values & _BOOLEAN)

@@ -1,4 +1,4 @@
-"""The text of a new recipe."""
+"""Generates the text of a new recipe."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from hpcpkg.authoring.needs import Need
-from hpcpkg.authoring.project import Project
+from hpcpkg.authoring.dependency_guesses import Need
+from hpcpkg.authoring.source_tree import SourceTree
 from hpcpkg.authoring.urls import forge_repository, url_template
 from hpcpkg.model.source import Source
 from hpcpkg.model.version import Version
@@ -39,18 +39,18 @@ def install(self, ctx):
 
 
 def recipe_text(
-    name: str, version: Version, source: Source, project: Project, needs: Sequence[Need]
+    name: str, version: Version, source: Source, tree: SourceTree, needs: Sequence[Need]
 ) -> str:
-    """A recipe for ``project``. What is left for its author is marked TODO."""
-    base = _SYSTEMS[project.system][0]
-    licence, expand = project.license, ", expand=False" * (not source.expand)
+    """A recipe for ``tree``. What is left for its author is marked TODO."""
+    base = _SYSTEMS[tree.system][0]
+    licence, expand = tree.license, "" if source.expand else ", expand=False"
     blocks = [
-        _docstring(project.description or f"TODO: say what {name} is."),
-        "\n".join(_attributes(version, source, project)),
+        _docstring(tree.description or f"TODO: say what {name} is."),
+        "\n".join(_attributes(version, source, tree)),
         f"license({literal(licence)})" if licence else '# TODO: license("SPDX-IDENTIFIER")',
         f"version({literal(version.text)}, sha256={literal(source.digest)}{expand})",
-        "\n".join(map(_dependency, sorted(needs, key=_is_left_open))),
-        _methods(project),
+        "\n".join(map(_dependency, sorted(needs, key=_is_todo))),
+        _methods(tree),
     ]
     body = textwrap.indent("\n\n".join(filter(None, blocks)), "    ")
     used = [word for word in ("depends_on", "license", "version") if f"\n    {word}(" in body]
@@ -59,7 +59,7 @@ def recipe_text(
 
 
 def literal(text: str) -> str:
-    """``text`` as a string in Python, in the quotes that recipes use."""
+    """``text`` as a Python string literal, in double quotes."""
     return json.dumps(text, ensure_ascii=False)
 
 
@@ -75,42 +75,42 @@ def _docstring(text: str) -> str:
     return f'"""{escaped}\n"""' if lines[1:] else f'"""{escaped}"""'
 
 
-def _attributes(version: Version, source: Source, project: Project) -> list[str]:
+def _attributes(version: Version, source: Source, tree: SourceTree) -> list[str]:
     values = {
-        "homepage": project.metadata.get("Home-page") or forge_repository(source.location),
+        "homepage": tree.metadata.get("Home-page") or forge_repository(source.location),
         "url": url_template(source.location, version),
     }
-    if project.folder != project.top:
-        values[_SYSTEMS[project.system][1]] = str(project.folder.relative_to(project.top))
+    if tree.folder != tree.top:
+        values[_SYSTEMS[tree.system][1]] = str(tree.folder.relative_to(tree.top))
     lines = [f"{key} = {literal(value)}" for key, value in values.items() if value]
-    if project.system == "python" and project.modules:
-        lines.append(f"import_modules = {_tuple(project.modules)}")
+    if tree.system == "python" and tree.modules:
+        lines.append(f"import_modules = {_tuple(tree.modules)}")
     return lines
 
 
 def _tuple(words: Sequence[str]) -> str:
-    return f"({', '.join(map(literal, words))}{',' * (len(words) == 1)})"
+    return f"({', '.join(map(literal, words))}{',' if len(words) == 1 else ''})"
 
 
-def _is_left_open(need: Need) -> bool:
+def _is_todo(need: Need) -> bool:
     return not (need.is_required and need.has_recipe)
 
 
 def _dependency(need: Need) -> str:
     types = _tuple(need.types) if need.types[1:] else "".join(map(literal, need.types))
     line = f"depends_on({literal(need.name)}{f', type={types}' if types else ''})"
-    if not _is_left_open(need):
+    if not _is_todo(need):
         return line
     state = "required" if need.is_required else "perhaps needed"
     return f"# TODO: {state}{'' if need.has_recipe else ', and has no recipe'}: {line}"
 
 
-def _methods(project: Project) -> str:
-    if project.system == "generic":
+def _methods(tree: SourceTree) -> str:
+    if tree.system == "generic":
         return _COPY_ALL
-    if project.system == "makefile":
+    if tree.system == "makefile":
         # An install target that ignores the prefix would write into the system's folders.
         signs = (r"(?m)^[\w -]*(?<![\w-])install[\w -]*:", r"\$[({](PREFIX|prefix)[)}]")
-        return "" if all(re.search(sign, project.build_text) for sign in signs) else _COPY_PRODUCTS
-    method = _SYSTEMS[project.system][2]
+        return "" if all(re.search(sign, tree.build_text) for sign in signs) else _COPY_PRODUCTS
+    method = _SYSTEMS[tree.system][2]
     return method and f"def {method}(self, ctx):\n    return []"

@@ -16,7 +16,7 @@ _FORGE = r"(https?://[^/]+/.+?)/(?:-/)?(?:archive|releases/download)/"
 
 
 class Guess(NamedTuple):
-    """What a URL gives away. Either may be empty."""
+    """A name and a version read from a URL. Either may be empty."""
 
     name: str = ""
     version: str = ""
@@ -46,12 +46,12 @@ def guess_from(url: str) -> Guess:
 
 
 def package_name(text: str) -> str:
-    """``text`` in the letters that a package's name may have."""
+    """``text`` normalised to the characters that a package's name may have."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower().replace("++", "pp")).strip("-")
 
 
 def forge_repository(url: str) -> str:
-    """The project that ``url`` is a download of, where it is laid out as on GitHub or GitLab."""
+    """The repository of a download whose URL is laid out as on GitHub or GitLab; or else empty."""
     found = re.match(_FORGE, url)
     return found[1] if found and found[1].count("/") >= 4 else ""
 
@@ -61,7 +61,7 @@ def url_template(url: str, version: Version, separator: str = ".") -> str:
     start = re.match(r"(\w+://[^/]*)?", url)
     server = start[0] if start else ""
     path = url[len(server) :]
-    # One number alone could stand anywhere in a path, so then only the file's name counts.
+    # A version of one number could match anywhere in a path, so only the file's name is searched.
     folder = "" if "." in version.text else path[: path.rfind("/") + 1]
     path = path[len(folder) :]
     for field, text in (("{version}", version.text), ("{series}", version.up_to(2).text)):

@@ -1,4 +1,4 @@
-"""Writes the folder that a definition copies: hpcpkg itself, recipes, sources and scripts."""
+"""Writes a definition and its build context: hpcpkg itself, recipes, sources and scripts."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ from hpcpkg.recipe.repository import Repository
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.workspace import Workspace
 
-_MARK = ".made-by-containerize"
+_MARKER = ".made-by-containerize"
 
 
 class Image(NamedTuple):
-    """An image that is yet to be built."""
+    """The settings and the locked graph of an image to be built."""
 
     container: Container
     lockfile: Lockfile
@@ -47,21 +47,20 @@ def plan_image(workspace: Workspace, format: str = "") -> Image:
     if not lockfile.roots:
         cause = f"the environment {environment.name} has no packages"
         raise HpcpkgError(cause, command=environment.command("add", "SPEC"))
-    if trees := [node.name for node in lockfile.graph.in_order() if node.dev_path]:
+    if names := [node.name for node in lockfile.graph.in_order() if node.dev_path]:
         raise HpcpkgError(
-            f"an image is built from verified sources, and {', '.join(trees)} is in develop mode",
+            f"an image is built from verified sources, and {', '.join(names)} is in develop mode",
             hint="take it out of `develop` in the manifest",
         )
     externals = {node.name for node in _needed_externals(lockfile.graph)}
-    container = read_container(environment.manifest, format, externals)
-    return Image(container, lockfile)
+    return Image(read_container(environment.manifest, format, externals), lockfile)
 
 
 def write_definition(workspace: Workspace, image: Image, folder: Path) -> Path:
-    """Write the definition in ``folder``, unless someone's own file has its name."""
+    """Write the definition in ``folder``. A file that hpcpkg did not write is never replaced."""
     path = folder / file_name(image.container)
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(HEADER.encode()):
-        raise _in_the_way(path)
+        raise _not_ours_error(path)
     text = definition(image.container)
     set_aside_if_edited(path, text, workspace.reporter.warn)
     folder.mkdir(parents=True, exist_ok=True)
@@ -70,28 +69,24 @@ def write_definition(workspace: Workspace, image: Image, folder: Path) -> Path:
 
 
 def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
-    """Make or renew the context in ``folder``. A failure leaves the old one as it was."""
+    """Create or replace the context in ``folder``. A failure leaves the old one as it was."""
     context = folder / CONTEXT
-    if os.path.lexists(context) and not (context / _MARK).exists():
-        raise _in_the_way(context)
-    container, graph = image.container, image.lockfile.graph
-    with renewing(context, workspace.reporter.warn) as partial:
+    if os.path.lexists(context) and not (context / _MARKER).exists():
+        raise _not_ours_error(context)
+    container, graph, warn = image.container, image.lockfile.graph, workspace.reporter.warn
+    with renewing(context, warn) as partial:
         _add_scripts(container, partial)
         _add_environment(workspace, image, partial / "environment")
         for missing in mirror_graph(workspace, graph, partial / "mirror", private=True).unavailable:
             title = f"{missing.artifact.package}@{missing.artifact.version}"
-            workspace.reporter.warn(
-                f"a source of {title} cannot be had, so the build must fetch it"
-            )
+            warn(f"a source of {title} is not available here, so the build must fetch it")
         platform = workspace.host.platform._replace(libc=container.glibc, target=target_of(graph))
         add_hpcpkg(workspace, partial / "mirror", platform, container.pythons)
     if not container.is_docker:
         (folder / CACHE).mkdir(exist_ok=True)
     if externals := _needed_externals(graph):
         names = ", ".join(f"{node.name}@{node.version}" for node in externals)
-        workspace.reporter.warn(
-            f"the image will use or build its own in place of this site's {names}"
-        )
+        warn(f"the image will use or build its own in place of this site's {names}")
 
 
 def _needed_externals(graph: Graph) -> list[Node]:
@@ -99,13 +94,13 @@ def _needed_externals(graph: Graph) -> list[Node]:
     return [node for node in graph.in_order() if node.external and node.hash in needed]
 
 
-def _in_the_way(path: Path) -> HpcpkgError:
+def _not_ours_error(path: Path) -> HpcpkgError:
     return HpcpkgError(f"{path} is in the way", hint="move it, or choose another folder with -d")
 
 
 def _add_scripts(container: Container, context: Path) -> None:
     scripts = shipped("share") / "containers"
-    write_atomically(context / _MARK, "")
+    write_atomically(context / _MARKER, "")
     write_atomically(context / "build.sh", (scripts / "build.sh").read_bytes())
     for name in ("check.sh", "entrypoint.sh"):
         write_atomically(context / "image" / name, (scripts / name).read_bytes())
@@ -119,23 +114,21 @@ def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
     import yaml
 
     used = {node.namespace for node in image.lockfile.graph.nodes.values()}
-    litter = (".git", "__pycache__", STATE_FOLDER, CACHE, f"*{CONTEXT}*")
+    ignore = shutil.ignore_patterns(".git", "__pycache__", STATE_FOLDER, CACHE, f"*{CONTEXT}*")
     repos: list[dict[str, Any]] = []
-    is_behind_shipped = False
+    is_after_shipped = False
     for repo in workspace.catalog.repositories:
         if not isinstance(repo, Repository):
             continue
         if repo.root.resolve() == shipped("repo").resolve():
-            is_behind_shipped = True
+            is_after_shipped = True
         elif repo.namespace in used:
             # Spack's recipes import one another by the names of their folders.
             copy = Path("repos", repo.namespace, *repo.root.relative_to("/").parts[-2:])
-            ignore = shutil.ignore_patterns(*litter)
-            shutil.copytree(
-                repo.root.resolve(), folder / copy, ignore=ignore, copy_function=_copy_file
-            )
-            (folder / copy).chmod(repo.root.stat().st_mode & copy_limit(repo.root, folder / copy))
-            repos.append({"path": str(copy).replace("$", "$$"), "last": is_behind_shipped})
+            target = folder / copy
+            shutil.copytree(repo.root.resolve(), target, ignore=ignore, copy_function=_copy_file)
+            target.chmod(repo.root.stat().st_mode & copy_limit(repo.root, target))
+            repos.append({"path": str(copy).replace("$", "$$"), "last": is_after_shipped})
     manifest = image_manifest(workspace, image.lockfile, image.container, repos)
     path, text = folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False)
     write_atomically(path, text, mode=_mode_for(workspace, path, bool(credentials_in(manifest))))
@@ -148,7 +141,7 @@ def _mode_for(workspace: Workspace, path: Path, is_secret: bool) -> int:
 
 
 def _copy_file(origin: str, target: str) -> None:
-    """Copy a repository's file. Through a link, it may come from a closed folder elsewhere."""
+    """Copy a repository's file. A link's copy is no more open than the folder of its target."""
     shutil.copy2(origin, target)
     if os.path.realpath(origin) != origin:
         os.chmod(target, copy_mode(Path(origin), Path(target)))

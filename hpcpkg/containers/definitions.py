@@ -1,4 +1,4 @@
-"""The text of a Dockerfile, or of an Apptainer definition. The work is left to build.sh."""
+"""Generates a Dockerfile or an Apptainer definition. Both leave the build itself to build.sh."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 from hpcpkg.base.checksummed import with_checksum
 from hpcpkg.containers.settings import Container, Stage, is_local
 
-CONTEXT = "hpcpkg-context"  # the folder beside a definition, with all that it copies
+CONTEXT = "hpcpkg-context"  # the folder beside a definition that holds the files it copies
 CACHE = "hpcpkg-cache"  # the folder in which Apptainer keeps finished packages
 HEADER = "# Written by `hpcpkg containerize`."
 
@@ -16,15 +16,15 @@ _INPUT, _OUTPUT = "/hpcpkg-build/context", "/hpcpkg-build/output"
 
 
 def file_name(container: Container) -> str:
-    """What the definition is usually called."""
+    """The conventional name of the definition's file."""
     return "Dockerfile" if container.is_docker else "image.def"
 
 
 def build_command(container: Container) -> str:
-    """What builds the image, in the folder of its definition."""
+    """The command that builds the image, when run in the folder of its definition."""
     if container.is_docker:
         return "docker build ."
-    # A build takes a relative path to start at /.
+    # `apptainer build` resolves a relative path from /.
     return f'apptainer build --bind "$PWD/{CACHE}:{container.prefix}/software" image.sif image.def'
 
 
@@ -69,9 +69,9 @@ def _quoted(text: str) -> str:
 
 def _apptainer(container: Container) -> list[str]:
     prefix, sections = container.prefix, container.sections
-    # The user's sections are files: here, a line of theirs could pass for a heading.
+    # The user's sections go in files: inline, one of their lines could be read as a heading.
     scripts = {name: f'exec /bin/sh {prefix}/{name} "$@"' for name in sections if name != "help"}
-    help_file = [f"{CONTEXT}/image/help /.singularity.d/runscript.help"] * ("help" in sections)
+    help_file = f"{CONTEXT}/image/help /.singularity.d/runscript.help"
     return [
         _bootstrap(container.build, "build"),
         # --bind needs a folder to mount on.
@@ -79,7 +79,7 @@ def _apptainer(container: Container) -> list[str]:
         _section("post", "set -e", *container.build.commands, _build_script(container)),
         _bootstrap(container.final, "final"),
         _section("files from build", f"{_OUTPUT} {prefix}"),
-        _section("files", *help_file),
+        _section("files", help_file) if "help" in sections else "",
         _section("post", "set -e", *container.final.commands, f"sh {prefix}/check.sh"),
         _section("environment", f". {prefix}/activate.sh"),
         _section("labels", *(f"{key} {text}" for key, text in container.labels.items())),

@@ -1,4 +1,4 @@
-"""Runs in the build stage, and gathers what the final stage gets."""
+"""Runs in an image's build stage, and collects the files for its final stage."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from hpcpkg.workspace import Workspace
 
 
 def export(workspace: Workspace, output: Path) -> None:
-    """Fill ``output``, which takes the place of the folder that holds the store and the view."""
+    """Fill ``output``. In the final stage it becomes the folder with the store and the view."""
     environment, store = workspace.require_environment(), workspace.store
     graph, prefix = environment.graph, store.root.parent
     receipts = {
@@ -43,7 +43,7 @@ def export(workspace: Workspace, output: Path) -> None:
 
 
 def _copy_without_stubs(origin: Path, target: Path) -> None:
-    """A stub has the soname of the GPU driver's library, and could be loaded in its place."""
+    """Copy a tree without CUDA's stubs, which could be loaded in place of the driver's library."""
 
     def stubs(folder: str, names: list[str]) -> list[str]:
         paths = (Path(folder, name) for name in names)
@@ -60,7 +60,7 @@ def _leads_to_stubs(path: Path) -> bool:
 
 
 def _shell_line(op: EnvOp) -> str:
-    """The image's own PATH, and whatever else the run sets, is only known when it starts."""
+    """``op`` as a line of sh. It expands variables at run time, when their values are known."""
     check_variable(op.name, op.value)
     name, value, separator = op.name, quote("sh", op.value), quote("sh", op.separator)
     lines = {
@@ -75,13 +75,11 @@ def _shell_line(op: EnvOp) -> str:
 
 
 def _external_files(receipts: Iterable[Receipt]) -> Iterable[str]:
-    """A line for each path that shows an external to be in the final image too."""
+    """A line for each of the externals' paths, which check.sh looks for in the final image."""
     for receipt in receipts:
         if receipt.node.external:
-            # A library's unversioned name is only in the package for developers.
+            # A library's unversioned name is only in its -dev package, which that image lacks.
             libraries = map(os.path.realpath, receipt.offer.libraries)
-            paths = [str(receipt.prefix), *libraries]
-            paths += [
-                path for role, path in receipt.offer.commands.items() if role == receipt.node.name
-            ]
+            command = receipt.offer.commands.get(receipt.node.name, "")
+            paths = [str(receipt.prefix), *libraries, command]
             yield from (f"{receipt.node.name} {path}\n" for path in paths if os.path.exists(path))

@@ -1,4 +1,4 @@
-"""The environment as the image builds it.
+"""Generates the manifest of the environment that is installed inside an image.
 
 A hash covers the compiler and the glibc, and the image has its own. So the image solves again, and
 each root asks for just the versions, variants, flags and providers that are locked.
@@ -27,25 +27,22 @@ def image_manifest(
     manifest, graph = workspace.require_environment().manifest, lockfile.graph
     store = container.prefix / "software"
     config = workspace.config.section("config").mapping()
-    carried = ("equivalent_sources", "host_libraries", "connect_timeout", "solve_time_limit")
+    copied = ("equivalent_sources", "host_libraries", "connect_timeout", "solve_time_limit")
     packages = _plain(manifest.get("packages")) or {}
-    # Which tools the image lacks is not known yet. Those that it builds get the locked versions.
+    # It is not known yet which tools the image lacks, so every version is set to the locked one.
     for node in graph.in_order():
         if not node.external:
-            packages[node.name] = {
-                **(packages.get(node.name) or {}),
-                "version": [f"={node.version}"],
-            }
-    host = workspace.host
-    machine = {"target": target_of(graph), "cuda_arch": list(host.cuda_arch)}
+            settings = packages.get(node.name) or {}
+            packages[node.name] = {**settings, "version": [f"={node.version}"]}
+    machine = {"target": target_of(graph), "cuda_arch": list(workspace.host.cuda_arch)}
     keys = {
         "specs": list(dict.fromkeys(str(_pinned_root(graph, root)) for root in lockfile.roots)),
-        # The cache may hold other stacks, which must not sway the answer.
+        # The cache may hold other stacks, which must not affect the solve.
         "concretizer": {"unify": "false", "reuse": "false"},
         "view": str(container.prefix / "view"),
         "env_vars": _plain(manifest.get("env_vars")),
         "config": {
-            **{key: _plain(config[key]) for key in carried if key in config},
+            **{key: _plain(config[key]) for key in copied if key in config},
             "install_tree": str(store),
             "build_stage": [str(store / ".cache/stage")],
             "sources": list(dict.fromkeys(["cache", "mirror", *workspace.config.settings.sources])),
@@ -86,6 +83,7 @@ def _pinned(node: Node) -> Spec:
 
 
 def _plain(entry: Entry) -> Any:
+    """As ``Entry.plain``, but it keeps the keys and items that have no value."""
     if isinstance(entry.value, dict):
         return {key: _plain(value) for key, value in entry.value.items()}
     return list(map(_plain, entry.value)) if isinstance(entry.value, list) else entry.value

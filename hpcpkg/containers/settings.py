@@ -25,40 +25,39 @@ SECTIONS = ("runscript", "startscript", "test", "help")
 
 _KEYS = ("format", "images", "os_packages", "labels", "prefix", "python", *FORMATS[1:])
 _IGNORED = ("strip", "depfile", "template", "docker")
-# Of an image that hpcpkg does not know, only this Python and the glibc of RHEL 8 are assumed.
-_OWN_IMAGE = System("{}.{}".format(*sys.version_info), "2.28", "", (), ())
+# A custom image is only assumed to have this Python and the glibc of RHEL 8.
+_CUSTOM_IMAGE = System("{}.{}".format(*sys.version_info), "2.28", "", (), ())
 
 
 class Stage(NamedTuple):
-    """Where one stage starts from."""
+    """The base of one stage of an image."""
 
     image: str
-    commands: tuple[str, ...]  # of the shell, which install the system's packages
+    commands: tuple[str, ...]  # shell commands that install the system's packages
 
 
 class Container(NamedTuple):
-    """What the manifest asks of an image."""
+    """The manifest's settings for an image."""
 
     is_docker: bool
     build: Stage
     final: Stage
-    prefix: PurePosixPath  # the folder in the image that takes everything
+    prefix: PurePosixPath  # the folder in the image for the store, the view and the scripts
     pythons: tuple[str, ...]  # the build image has one of these
-    glibc: str  # and at least this
+    glibc: str  # the oldest glibc that the build image may have
     labels: Mapping[str, str]
     sections: Mapping[str, str]  # of an Apptainer definition
 
 
 def read_container(manifest: Manifest, format: str, externals: Collection[str]) -> Container:
-    """The settings. ``format`` overrides theirs; ``externals`` are needed at run time."""
+    """Read the settings. ``format`` overrides the manifest's; ``externals`` are needed to run."""
     given = manifest.context.fields(manifest.get("container"), _KEYS, _IGNORED)
     format = format or (given["format"].choice(FORMATS) if "format" in given else "docker")
     is_docker = format == "docker"
-    images = manifest.context.fields(
-        given.get("images", Entry()), ["os", "build", "final"], ["spack"]
-    )
-    name, system = _system(given.get("images", Entry()), images)
-    if system is not _OWN_IMAGE:
+    images_entry = given.get("images", Entry())
+    images = manifest.context.fields(images_entry, ["os", "build", "final"], ["spack"])
+    name, system = _system(images_entry, images)
+    if system is not _CUSTOM_IMAGE:
         kept = (INTERPRETERS[each] for each in sorted(externals) if each in INTERPRETERS)
         system = system._replace(final=(*system.final, *kept))
         if "rdma-core" in externals:
@@ -67,12 +66,12 @@ def read_container(manifest: Manifest, format: str, externals: Collection[str]) 
     build, final = (
         Stage(
             _image(images[stage], is_docker) if stage in images else name,
-            _commands(given.get("os_packages", Entry()), stage, system),
+            _install_commands(given.get("os_packages", Entry()), stage, system),
         )
         for stage in ("build", "final")
     )
     python = r"3\.(9|[1-9]\d)", "a Python version from 3.9 on, such as 3.11"
-    pythons = [_matching(item, *python) for item in given.get("python", Entry()).items()]
+    pythons = [_validated_text(item, *python) for item in given.get("python", Entry()).items()]
     sections = (given.get(key, Entry()).fields(SECTIONS) for key in FORMATS[1:])
     return Container(
         is_docker,
@@ -86,24 +85,24 @@ def read_container(manifest: Manifest, format: str, externals: Collection[str]) 
     )
 
 
-def _system(whole: Entry, images: Mapping[str, Entry]) -> tuple[str, System]:
+def _system(entry: Entry, images: Mapping[str, Entry]) -> tuple[str, System]:
     if "os" in images:
         name = images["os"].choice(SYSTEMS)
         return name, SYSTEMS[name]
     if len(images) == 1:
-        raise whole.error("give both `build` and `final`", "or give `os`, for the other one")
-    return ("", _OWN_IMAGE) if images else (DEFAULT_SYSTEM, SYSTEMS[DEFAULT_SYSTEM])
+        raise entry.error("give both `build` and `final`", "or give `os`, for the other one")
+    return ("", _CUSTOM_IMAGE) if images else (DEFAULT_SYSTEM, SYSTEMS[DEFAULT_SYSTEM])
 
 
-def _matching(entry: Entry, pattern: str, wanted: str) -> str:
-    """Text that goes into a definition as it is, so nothing in it may have a meaning there."""
+def _validated_text(entry: Entry, pattern: str, wanted: str) -> str:
+    """The entry's text, which must match ``pattern`` because it goes into a definition unquoted."""
     if not re.fullmatch(pattern, entry.text(), re.ASCII):
         raise entry.expected(wanted)
     return entry.text()
 
 
 def _image(entry: Entry, is_docker: bool) -> str:
-    name = _matching(entry, r"[\w./][\w./:@+-]*", "the name of an image, such as debian:12")
+    name = _validated_text(entry, r"[\w./][\w./:@+-]*", "the name of an image, such as debian:12")
     if is_docker and is_local(name):
         raise entry.error("a Dockerfile cannot start from a file", "use `format: apptainer`")
     return name
@@ -116,16 +115,16 @@ def is_local(image: str) -> bool:
 
 def _prefix(entry: Entry) -> PurePosixPath:
     wanted = "an absolute path of letters, digits, '.', '-' and '_'"
-    path = _matching(entry, r"(/\w[\w.-]*)+/?", wanted)
+    path = _validated_text(entry, r"(/\w[\w.-]*)+/?", wanted)
     if is_system_path(path):
         raise entry.error(f"{path} belongs to the image's system", "choose a folder of its own")
     return PurePosixPath(path)
 
 
-def _commands(entry: Entry, stage: str, system: System) -> tuple[str, ...]:
+def _install_commands(entry: Entry, stage: str, system: System) -> tuple[str, ...]:
     given = entry.fields(["command", "update", "build", "final"])
     package = r"\w[\w.+:=~-]*", "the name of one package"
-    extra = [_matching(item, *package) for item in given.get(stage, Entry()).items()]
+    extra = [_validated_text(item, *package) for item in given.get(stage, Entry()).items()]
     packages = dict.fromkeys([*getattr(system, stage), *extra])
     if not packages:
         return ()
@@ -140,7 +139,9 @@ def _commands(entry: Entry, stage: str, system: System) -> tuple[str, ...]:
 def _labels(entry: Entry, is_docker: bool) -> dict[str, str]:
     labels = {}
     for key, value in entry.mapping().items():
-        _matching(value._replace(value=key), r"\w[\w./-]*", "a name of letters, digits and ./-_")
+        _validated_text(
+            value._replace(value=key), r"\w[\w./-]*", "a name of letters, digits and ./-_"
+        )
         labels[key] = text = value.text().strip()
         if not text.isprintable():
             raise value.error(f"the label {key} must be one line of printable text")

@@ -38,15 +38,15 @@ INSTALLERS = {
     "zypper": Installer("zypper -n refresh", "zypper -n install", "zypper clean -a"),
 }
 
-_EVERYWHERE = ("ca-certificates", "cmake", "file", "git", "make", "patch", "perl", "python3")
+_COMMON_TOOLS = ("ca-certificates", "cmake", "file", "git", "make", "patch", "perl", "python3")
 _DEBIAN = (
     "apt",
-    (*_EVERYWHERE, "g++", "gcc", "gfortran", "libc6-dev", "pkgconf"),
+    (*_COMMON_TOOLS, "g++", "gcc", "gfortran", "libc6-dev", "pkgconf"),
     ("libatomic1", "libgfortran5", "libgomp1", "libstdc++6"),
 )
 _RED_HAT = (
     "dnf",
-    (*_EVERYWHERE, "diffutils", "findutils", "gcc", "gcc-c++", "gcc-gfortran", "pkgconf"),
+    (*_COMMON_TOOLS, "diffutils", "findutils", "gcc", "gcc-c++", "gcc-gfortran", "pkgconf"),
     ("libatomic", "libgfortran", "libgomp", "libstdc++"),
 )
 
@@ -59,9 +59,9 @@ SYSTEMS = {
     "almalinux:9": System("3.9", "2.34", *_RED_HAT),
     "rockylinux:9": System("3.9", "2.34", *_RED_HAT),
 }
-# What every distribution above calls the tools that a stack may go on using at run time.
+# The distributions' packages for the tools that a stack may also need at run time.
 INTERPRETERS = {"python": "python3", "perl": "perl"}
-# rdma-core is never built. By package manager: what the build stage needs of it, and the final one.
+# rdma-core is never built. For each package manager: its packages for the build and final stages.
 RDMA_CORE = {
     "apt": (("libibverbs-dev", "librdmacm-dev"), ("ibverbs-providers", "librdmacm1")),
     "dnf": (("rdma-core-devel",), ("libibverbs", "librdmacm")),

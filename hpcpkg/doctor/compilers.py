@@ -1,4 +1,4 @@
-"""Has each compiler build a small program, in the environment that builds get, and runs it."""
+"""Checks that each compiler builds a working program, in the environment that builds get."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.programs import run_briefly
 from hpcpkg.build.describe import declared_ops
 from hpcpkg.build.environment import base_environment
 from hpcpkg.build.toolchain import FLAGS_OF, compiler_nodes, target_flags
-from hpcpkg.doctor.findings import Case, Finding, of_error, ok, problem
+from hpcpkg.doctor.findings import Case, Finding, from_error, ok, problem
 from hpcpkg.doctor.storage import usable_stage
 from hpcpkg.externals.policy import site_policy
-from hpcpkg.host.commands import run_briefly
 from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import apply_ops
 from hpcpkg.model.host import target_lineage
@@ -39,36 +39,36 @@ class _Compiler(NamedTuple):
     title: str
     language: str
     command: str
-    site: External
+    external: External
     flags: Sequence[str] = ()
     runs_here: bool = True  # whether this node's CPU can run what the flags produce
 
 
 def check(case: Case) -> Iterator[Finding]:
-    """Try the compilers of the plan; without one, all that are known."""
+    """Try the compilers of the plan; without a plan, all known compilers."""
     workspace, stage = case.workspace, usable_stage(case.workspace)
-    compilers = list(_of_plan(workspace, case.plan) if case.plan else _known(workspace))
+    compilers = list(_in_plan(workspace, case.plan) if case.plan else _in_policy(workspace))
     if not compilers and not case.plan:
         yield problem("no compiler is known", "load one's module, and run `hpcpkg compiler find`")
     for compiler in compilers if stage else ():
         with tempfile.TemporaryDirectory(prefix=".doctor-", dir=stage) as folder:
             try:
-                yield _tried(workspace, compiler, Path(folder))
+                yield _try_compiler(workspace, compiler, Path(folder))
             except HpcpkgError as error:
-                yield of_error(error, _FIX)
+                yield from_error(error, _FIX)
 
 
-def _known(workspace: Workspace) -> Iterator[_Compiler]:
+def _in_policy(workspace: Workspace) -> Iterator[_Compiler]:
     for entry in site_policy(workspace).packages.values():
         for spec, external, *_ in entry.externals:
             for language, command in external.attributes.get("compilers", {}).items():
                 yield _Compiler(f"{spec.name}@{spec.versions.single}", language, command, external)
 
 
-def _of_plan(workspace: Workspace, plan: Plan) -> Iterator[_Compiler]:
-    """Those that exist by now: one that the plan builds cannot be tried.
+def _in_plan(workspace: Workspace, plan: Plan) -> Iterator[_Compiler]:
+    """The plan's compilers that are installed already.
 
-    Nor can one for another family of CPUs, which is the finding of another check.
+    Those for another family of CPUs are skipped, since ``check_machine`` reports that.
     """
     uses = {
         (node.hash, language, step.node.platform.target): node
@@ -78,23 +78,24 @@ def _of_plan(workspace: Workspace, plan: Plan) -> Iterator[_Compiler]:
     }
     runnable = target_lineage(workspace.local_host.platform.target)
     for (_, language, target), node in uses.items():
-        site, receipt = node.external or External(""), workspace.store.receipt(node)
-        commands = receipt.offer.commands if receipt else site.attributes.get("compilers", {})
+        external, receipt = node.external or External(""), workspace.store.receipt(node)
+        commands = receipt.offer.commands if receipt else external.attributes.get("compilers", {})
         if language in commands and target_lineage(target)[-1] == runnable[-1]:
             runtimes = receipt.offer.library_dirs if receipt and not node.external else ()
             flags = [*target_flags(target, node), *(f"-Wl,-rpath,{each}" for each in runtimes)]
-            title = f"{node.name}@{node.version}"
-            yield _Compiler(title, language, commands[language], site, flags, target in runnable)
+            title, runs_here = f"{node.name}@{node.version}", target in runnable
+            yield _Compiler(title, language, commands[language], external, flags, runs_here)
 
 
-def _tried(workspace: Workspace, compiler: _Compiler, folder: Path) -> Finding:
+def _try_compiler(workspace: Workspace, compiler: _Compiler, folder: Path) -> Finding:
     extension, text = _PROGRAMS[compiler.language]
     source, program = folder / f"check.{extension}", str(folder / "check")
     source.write_text(text)
-    environ = _environment(workspace, compiler.site, folder)
-    flags = [*compiler.flags, *_site_flags(compiler.site.attributes, compiler.language)]
+    environ = _environment(workspace, compiler.external, folder)
+    flags = [*compiler.flags, *_declared_flags(compiler.external.attributes, compiler.language)]
     steps = [("cannot build a program", [compiler.command, str(source), "-o", program, *flags])]
-    steps += [("builds a program that does not run", [program])] * compiler.runs_here
+    if compiler.runs_here:
+        steps.append(("builds a program that does not run", [program]))
     title = f"{compiler.command} ({compiler.title}, {compiler.language})"
     for failure, words in steps:
         status, stdout, stderr = run_briefly(words, environ, _TIME_LIMIT)
@@ -105,20 +106,20 @@ def _tried(workspace: Workspace, compiler: _Compiler, folder: Path) -> Finding:
     return ok(f"{title} works")
 
 
-def _environment(workspace: Workspace, site: External, folder: Path) -> dict[str, str]:
+def _environment(workspace: Workspace, external: External, folder: Path) -> dict[str, str]:
     settings, user = workspace.config.settings.build, workspace.environ
     for name in ("home", "tmp"):
         (folder / name).mkdir()
     ops = [
         *module_environment(settings.modules, user),
         *settings.environment,
-        *module_environment(site.modules, user),
-        *declared_ops(site.attributes.get("environment", {})),
+        *module_environment(external.modules, user),
+        *declared_ops(external.attributes.get("environment", {})),
     ]
     return apply_ops(base_environment(folder, settings, user), ops)
 
 
-def _site_flags(attributes: Mapping[str, Any], language: str) -> list[str]:
+def _declared_flags(attributes: Mapping[str, Any], language: str) -> list[str]:
     names = ("cppflags", FLAGS_OF[language], "ldflags", "ldlibs")
     flags = [w for name in names for w in shlex.split(attributes.get("flags", {}).get(name, ""))]
     return flags + [f"-Wl,-rpath,{folder}" for folder in attributes.get("extra_rpaths", ())]

@@ -1,94 +1,83 @@
-"""Looks for externals that have vanished, or are no longer the version on record."""
+"""Checks for externals that have vanished or changed, or whose records hold a credential."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
-from hpcpkg.advice.site_libraries import gone
+from hpcpkg.advice.site_libraries import unavailable_advice
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
-from hpcpkg.externals.finding import Finder
-from hpcpkg.externals.from_modules import located
+from hpcpkg.externals.from_modules import with_paths
 from hpcpkg.externals.host_tools import host_tools
 from hpcpkg.externals.links import linked
 from hpcpkg.externals.policy import declared_externals
-from hpcpkg.externals.site_stack import absent_stack, found_stack
+from hpcpkg.externals.real_versions import change_since_record
+from hpcpkg.externals.site_stack import found_stack, unavailable_stack
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
-from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.model.version import Version
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.workspace import Workspace
 
-_MOST_USERS = 5
+_MAX_LISTED_DEPENDENTS = 5
+
+# Says how the external with that name and version has changed; empty if it has not.
+_ChangeOf = Callable[[str, "Version | None", External], str]
 
 
 def check(case: Case) -> Iterator[Finding]:
-    """Check the plan's externals; without one, those declared and those that installs need."""
-    inspector = _Inspector(Finder(case.workspace))
-    if case.plan:
-        nodes = (*case.plan.present, *(step.node for step in case.plan.steps))
-        findings = list(_of_plan(inspector, nodes))
-    else:
-        graphs = (receipt.graph for receipt in case.workspace.store.own.all())
-        findings = [*_of_declarations(case, inspector), *_of_installs(inspector, graphs)]
-        findings += [*_of_links(case), *_of_found(case, inspector)]
-    yield from findings
-    if not findings:
-        yield ok(f"{len(inspector.faults)} checked, and none has vanished or changed")
+    """Check the plan's externals; without a plan, those declared, found or used by installs."""
+    workspace = case.workspace
+    changes: dict[tuple[str, str, str], str] = {}  # several records may name one install
 
-
-class _Inspector:
-    """Looks at each install once, however many records name it."""
-
-    def __init__(self, finder: Finder) -> None:
-        self.finder = finder
-        self.faults: dict[tuple[str, str, str], str] = {}
-
-    def fault(self, name: str, version: Version | None, external: External) -> str:
-        """How an external differs from its record; empty if it does not."""
+    def change_of(name: str, version: Version | None, external: External) -> str:
         key = (name, str(version), external.prefix)
-        if key not in self.faults:
-            self.faults[key] = self._look(name, str(version), external)
-        return self.faults[key] and f"{name}@{version} {self.faults[key]}"
+        if key not in changes:
+            changes[key] = change_since_record(workspace, name, str(version), external)
+        return changes[key] and f"{name}@{version} {changes[key]}"
 
-    def _look(self, name: str, version: str, external: External) -> str:
-        for path in (external.prefix, *external.attributes.get("compilers", {}).values()):
-            if not os.path.exists(path):
-                return f"has vanished: there is no {path}"
-        if name not in self.finder.workspace.catalog.detectable():
-            return ""
-        installs = self.finder.in_folders(name, [Path(external.prefix)])
-        found = sorted(filter(None, (install.spec.versions.single for install in installs)))
-        # A recipe does not recognise every layout, so finding nothing proves nothing.
-        if not found or any(each in VersionSet.parse(version) for each in found):
-            return ""
-        return f"has changed: {external.prefix} now has {', '.join(map(str, found))}"
-
-
-def _of_plan(inspector: _Inspector, nodes: Iterable[Node]) -> Iterator[Finding]:
-    for node in nodes:
-        if node.external and (fault := inspector.fault(node.name, node.version, node.external)):
-            fix = "correct its entry (`hpcpkg config blame packages`), and install with --fresh"
-            yield problem(fault, fix)
+    if case.plan:
+        fix = "correct its entry (`hpcpkg config blame packages`), and install with --fresh"
+        found = (n.external and change_of(n.name, n.version, n.external) for n in case.nodes)
+        findings = [problem(change, fix) for change in found if change]
+    else:
+        findings = [
+            *_check_declared(workspace, change_of),
+            *_check_installs(workspace, change_of),
+            *_check_dependencies(workspace),
+            *_check_found_stack(workspace, change_of),
+        ]
+    yield from findings or [ok(f"{len(changes)} checked, and none has vanished or changed")]
 
 
-def _of_declarations(case: Case, inspector: _Inspector) -> Iterator[Finding]:
-    for name, decls in declared_externals(case.workspace).items():
+def check_credentials(case: Case) -> Iterator[Finding]:
+    """Check receipts and the lockfile for credentials, which the first release wrote there."""
+    graphs = [receipt.graph for receipt in case.workspace.store.own.all()]
+    environment = case.workspace.environment
+    graphs += [environment.graph] if environment and environment.lockfile else []
+    for node in Graph.union(graphs).in_order():
+        if node.external and credentials_in(dict(node.external.attributes)):
+            yield problem(
+                f"the record of {node.label} holds a credential, as do those of all that use it",
+                "change the credential, and run `hpcpkg concretize --force` in each environment",
+            )
+
+
+def _check_declared(workspace: Workspace, change_of: _ChangeOf) -> Iterator[Finding]:
+    for name, decls in declared_externals(workspace).items():
         for decl in decls:
-            fix = f"correct or remove {decl.origin}; `hpcpkg external find {name}` looks anew"
+            fix = f"correct or remove {decl.origin}; `hpcpkg external find {name}` searches again"
             try:
-                external = located(case.workspace, decl).external
+                external = with_paths(workspace, decl).external
             except SiteModuleError as error:
                 yield problem(f"{decl.spec}: {error.cause}", fix, error.details)
                 continue
-            if fault := inspector.fault(name, decl.spec.versions.single, external):
-                yield problem(fault, fix)
+            if change := change_of(name, decl.spec.versions.single, external):
+                yield problem(change, fix)
 
 
-def _of_found(case: Case, inspector: _Inspector) -> Iterator[Finding]:
-    """The site's stack, as it was found on first use."""
-    workspace = case.workspace
+def _check_found_stack(workspace: Workspace, change_of: _ChangeOf) -> Iterator[Finding]:
     for decls in found_stack(workspace, declared_externals(workspace)).values():
         for decl in decls:
             fix = f"remove {decl.origin.file}, and the site's stack is looked for again"
@@ -96,31 +85,31 @@ def _of_found(case: Case, inspector: _Inspector) -> Iterator[Finding]:
                 module_environment(decl.external.modules, workspace.environ)
             except SiteModuleError as error:
                 yield problem(f"{decl.spec}: {error.cause}", fix, error.details)
-            if fault := inspector.fault(decl.spec.name, decl.spec.versions.single, decl.external):
-                yield problem(fault, fix)
-    yield from (warning(*gone(decl)) for decl in absent_stack(workspace))
+            if change := change_of(decl.spec.name, decl.spec.versions.single, decl.external):
+                yield problem(change, fix)
+    yield from (warning(*unavailable_advice(decl)) for decl in unavailable_stack(workspace))
 
 
-def _of_links(case: Case) -> list[Finding]:
-    """The externals that solves leave out, since what they depend on is not declared."""
-    workspace = case.workspace
+def _check_dependencies(workspace: Workspace) -> list[Finding]:
+    """Report the externals that solves leave out because a dependency is not declared."""
     declared = declared_externals(workspace)
     _, unusable = linked({**host_tools(workspace, declared), **declared}, workspace.catalog)
     return [problem(str(each), each.hint) for each in unusable]
 
 
-def _of_installs(inspector: _Inspector, graphs: Iterable[Graph]) -> Iterator[Finding]:
-    users: dict[str, list[str]] = {}
+def _check_installs(workspace: Workspace, change_of: _ChangeOf) -> Iterator[Finding]:
+    dependents: dict[str, list[str]] = {}
     nodes: dict[str, Node] = {}
-    for graph in graphs:
+    for graph in (receipt.graph for receipt in workspace.store.own.all()):
         root = graph.root_nodes[0]
         for node in (graph.nodes[each] for each in sorted(needed_hashes(graph))):
             nodes[node.hash] = node
-            users.setdefault(node.hash, []).extend([root.label] * (node is not root))
+            if node is not root:
+                dependents.setdefault(node.hash, []).append(f"needed by {root.label}")
     for node in nodes.values():
-        fault = node.external and inspector.fault(node.name, node.version, node.external)
-        if fault and (labels := users[node.hash]):
+        change = node.external and change_of(node.name, node.version, node.external)
+        if change and node.hash in dependents:
             fix = f"run `hpcpkg uninstall --dependents {node.label}`, and install those again"
-            yield problem(fault, fix, (f"needed by {label}" for label in labels[:_MOST_USERS]))
-        elif fault:
-            yield warning(fault, f"drop the store's record of it: `hpcpkg uninstall {node.label}`")
+            yield problem(change, fix, dependents[node.hash][:_MAX_LISTED_DEPENDENTS])
+        elif change:
+            yield warning(change, f"drop the store's record of it: `hpcpkg uninstall {node.label}`")

@@ -1,9 +1,10 @@
-"""Compares this node, the machine profile and what is built for it: CPU, GPU and driver."""
+"""Checks that the CPU, GPU and driver agree between this node, the profile and the packages."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from hpcpkg.build.fatbin import DeviceCode
 from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
 from hpcpkg.host.commands import find_command
 from hpcpkg.model.host import Host, target_lineage
@@ -14,7 +15,7 @@ from hpcpkg.recipe.cuda_table import DRIVERS
 
 
 def check_machine(case: Case) -> Iterator[Finding]:
-    """Whether this node can compile for the profile."""
+    """Check that this node can compile for the profile."""
     host, here = case.workspace.host, case.workspace.local_host.platform
     there, name = host.platform, f"the profile {host.profile}"
     fix = "build on such a node, or with `install --executor slurm`"
@@ -25,54 +26,50 @@ def check_machine(case: Case) -> Iterator[Finding]:
     elif here.libc and there.libc and Version(here.libc) > Version(there.libc):
         yield problem(f"{name} has glibc {there.libc}, and this node links {here.libc}", fix)
     elif there.target not in target_lineage(here.target):
-        text = f"this {here.target} node cannot run all code for {there.target}, as builds may"
+        text = f"this {here.target} node cannot run all code for {there.target}, and builds may try"
         yield warning(text, fix)
     else:
         yield ok(f"this node can build for {name}, {there}")
 
 
 def check_gpu(case: Case) -> Iterator[Finding]:
-    """Whether the GPU and driver are as the profile says, and can run what is built."""
+    """Check that the GPU and driver match the profile, and can run the packages."""
     workspace = case.workspace
     host, local = workspace.host, workspace.local_host
-    if case.plan:
-        nodes = [*case.plan.present, *(step.node for step in case.plan.steps)]
-    else:
-        nodes = [receipt.node for receipt in workspace.store.own.all()]
-    misfits = [each for node in nodes for each in _misfits(node, host)]
-    # The store may serve other machines too, and so only a request is held to this one.
-    findings = misfits if case.plan else [each._replace(level="warning") for each in misfits]
+    findings = [each for node in case.nodes for each in _incompatibilities(node, host)]
+    if not case.plan:  # the store may serve other machines too
+        findings = [each._replace(level="warning") for each in findings]
+    smi = find_command("nvidia-smi", workspace.environ)
     if host.profile and local.cuda_driver:
-        findings += _against_profile(host, local)
-    elif not local.cuda_driver and (smi := find_command("nvidia-smi", workspace.environ)):
+        findings += _compare_with_profile(host, local)
+    elif smi and not (local.cuda_driver or host.cuda_arch):
         fix = "run it to see why; on a login node, describe the GPUs in a machine profile"
-        findings += [warning(f"{smi} shows no GPU", fix)] * (not host.cuda_arch)
+        findings.append(warning(f"{smi} shows no GPU", fix))
     yield from findings
     if not findings:
         where = f"the profile {host.profile}" if host.profile else "this node"
-        seen = "" if local.cuda_driver or not host.cuda_arch else "; none is here to compare"
-        yield ok(f"{where} has {_described(host)}{seen}")
+        seen = "" if local.cuda_driver or not host.cuda_arch else "; this node has none to compare"
+        yield ok(f"{where} has {_gpus_of(host)}{seen}")
 
 
-def _described(host: Host) -> str:
+def _gpus_of(host: Host) -> str:
     gpus = f"cuda_arch={','.join(host.cuda_arch)}" if host.cuda_arch else "no GPU"
     return gpus + (f" and driver {host.cuda_driver}" if host.cuda_driver else "")
 
 
-def _against_profile(host: Host, local: Host) -> Iterator[Finding]:
+def _compare_with_profile(host: Host, local: Host) -> Iterator[Finding]:
     fix = f"if it is meant for this node, run `hpcpkg machine detect --save {host.profile}`"
-    text = f"the profile {host.profile} has {_described(host)}; this node has {_described(local)}"
+    text = f"the profile {host.profile} has {_gpus_of(host)}; this node has {_gpus_of(local)}"
+    driver = Version(local.cuda_driver)
     if not all(_runs_on(host.cuda_arch, gpu) for gpu in local.cuda_arch):
         yield warning(text, fix)  # a login node often has another GPU
     elif host.cuda_driver and _newest_cuda(local.cuda_driver) < _newest_cuda(host.cuda_driver):
         yield problem(f"{text}, too old for the toolkit that may be chosen", fix)
-    elif not host.cuda_driver or Version(local.cuda_driver) not in VersionSet.parse(
-        host.cuda_driver
-    ):
+    elif not host.cuda_driver or driver not in VersionSet.parse(host.cuda_driver):
         yield warning(text, fix)
 
 
-def _misfits(node: Node, host: Host) -> Iterator[Finding]:
+def _incompatibilities(node: Node, host: Host) -> Iterator[Finding]:
     if node.name == "cuda" and host.cuda_driver:
         newest = _newest_cuda(host.cuda_driver)
         for _, toolkit, first in (row for row in DRIVERS if int(row[1]) > newest):
@@ -80,10 +77,10 @@ def _misfits(node: Node, host: Host) -> Iterator[Finding]:
                 text = f"{node.label} needs driver {first} or later, not {host.cuda_driver}"
                 yield problem(text, f"ask for ^cuda@:{newest}, or have the driver upgraded")
     built = [word for word in value_words(node.variants.get("cuda_arch", ())) if word != "none"]
-    lacking = [gpu for gpu in host.cuda_arch if not _runs_on(built, gpu)]
-    if built and lacking and node.variants.get("cuda", True):
-        text = f"{node.label} has cuda_arch={','.join(built)}, not for {_described(host)}"
-        fix = f"ask for cuda_arch={','.join(lacking)}, or choose a profile with --machine"
+    unsupported = [gpu for gpu in host.cuda_arch if not _runs_on(built, gpu)]
+    if built and unsupported and node.variants.get("cuda", True):
+        text = f"{node.label} has cuda_arch={','.join(built)}, not for {_gpus_of(host)}"
+        fix = f"ask for cuda_arch={','.join(unsupported)}, or choose a profile with --machine"
         yield problem(text, fix)
 
 
@@ -94,11 +91,6 @@ def _newest_cuda(driver: str) -> int:
 
 
 def _runs_on(built: Sequence[str], gpu: str) -> bool:
-    """Machine code runs on later GPUs of its generation, but that for ``90a`` on 90 alone."""
-    capability = int(gpu.rstrip("af"))
-    numbers = ((int(arch.rstrip("af")), arch.endswith("a")) for arch in built if arch[0].isdigit())
-    return any(
-        number == capability
-        or (not exact and number // 10 == capability // 10 and number < capability)
-        for number, exact in numbers
-    )
+    """Whether ``gpu`` can run machine code that was built for any of the ``cuda_arch`` values."""
+    codes = (DeviceCode.for_arch(arch) for arch in built if arch[0].isdigit())
+    return any(code.runs_on(DeviceCode.for_arch(gpu).capability) for code in codes)

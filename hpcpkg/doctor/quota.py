@@ -8,31 +8,32 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hpcpkg.base.mounts import Mount
-from hpcpkg.host.commands import find_command, run_briefly
+from hpcpkg.base.programs import run_briefly
+from hpcpkg.host.commands import find_command
 
 # Use, soft limit, hard limit and grace: first in KiB, then in files. A star marks an excess.
-_HALF = r"\s(\d+)\*?\s+(\d+)\s+(\d+)\s+\S+"
-_ROW = re.compile(rf"{_HALF}\s*{_HALF}")
+_COLUMNS = r"\s(\d+)\*?\s+(\d+)\s+(\d+)\s+\S+"
+_ROW = re.compile(rf"{_COLUMNS}\s*{_COLUMNS}")
 
 
 class Room(NamedTuple):
-    """What can still be written. None is no limit."""
+    """The bytes and the number of files that can still be written. None means no limit."""
 
     size: int | None
     files: int | None
 
     def is_below(self, least: Room) -> bool:
-        """Whether there is less of either than ``least`` has."""
+        """Whether the bytes or the files are fewer than in ``least``."""
         return any(have is not None and have < (need or 0) for have, need in zip(self, least))
 
     def __str__(self) -> str:
         parts = [] if self.size is None else [f"{self.size / 2**30:,.1f} GiB"]
         parts += [] if self.files is None else [f"{self.files:,} files"]
-        return " and ".join(parts) or "an amount that it does not report"
+        return " and ".join(parts) or "an unreported amount"
 
 
 def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
-    """The room under the user's quota; None if there is none, or no command that tells."""
+    """The space left under the user's quota; None if there is no quota or no command for it."""
     name, *arguments = (
         ["lfs", "quota", "-q", "-u", str(os.getuid()), str(mount.point)]
         if mount.kind == "lustre"
@@ -46,10 +47,10 @@ def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
     if row is None:
         return None
     numbers = list(map(int, row.groups()))
-    size, files = _left(*numbers[:3]), _left(*numbers[3:])
+    size, files = _remaining(*numbers[:3]), _remaining(*numbers[3:])
     return None if size is None and files is None else Room(size and size * 1024, files)
 
 
-def _left(used: int, soft: int, hard: int) -> int | None:
+def _remaining(used: int, soft: int, hard: int) -> int | None:
     limits = [limit for limit in (soft, hard) if limit]
     return max(0, min(limits) - used) if limits else None

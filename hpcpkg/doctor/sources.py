@@ -1,4 +1,4 @@
-"""Finds out whether sources can be had, and downloads none."""
+"""Checks that sources are available, without downloading them."""
 
 from __future__ import annotations
 
@@ -25,26 +25,26 @@ def check(case: Case) -> Iterator[Finding]:
     for mirror in fetcher.mirrors if "mirror" in fetcher.settings.sources else ():
         if (folder := local_path(mirror.url)) and not os.path.isdir(folder):
             fix = f"mount it, or run `hpcpkg mirror remove {mirror.name}`"
-            yield warning(f"the mirror {mirror.name} is not there: {folder}", fix)
+            yield warning(f"the mirror {mirror.name} is missing: {folder}", fix)
     if case.plan is None:
-        yield ok(f"allowed: {_places(fetcher)}; give a spec to have its sources looked for")
+        yield ok(f"allowed: {_describe_places(fetcher)}; give a spec to check its sources")
         return
     retriever = case.retriever or Retriever(fetcher)
     located, missing = retriever.locate_all(case.plan.artifacts)
-    yield from (_located(retriever, artifact, place) for artifact, place in located.items())
-    yield from (_missing(fetcher, each.artifact, each.failures) for each in missing)
+    yield from (_check_located(retriever, artifact, place) for artifact, place in located.items())
+    yield from (_missing_finding(fetcher, each.artifact, each.failures) for each in missing)
     if not (located or missing):
         yield ok("none is needed")
 
 
-def _places(fetcher: Fetcher) -> str:
+def _describe_places(fetcher: Fetcher) -> str:
     indexes = (name for name, kind in KINDS.items() if kind.place == "index")
     clients = ", ".join(name for name in indexes if KINDS[name].has_client(fetcher.environ))
     index = f"index (clients: {clients or 'none'})"
     return ", ".join(index if place == "index" else place for place in fetcher.settings.sources)
 
 
-def _located(retriever: Retriever, artifact: Artifact, located: Located) -> Finding:
+def _check_located(retriever: Retriever, artifact: Artifact, located: Located) -> Finding:
     title, (_, source, url, _) = title_of(artifact), located.candidate
     path = local_path(url)
     if not path:
@@ -55,11 +55,11 @@ def _located(retriever: Retriever, artifact: Artifact, located: Located) -> Find
             return ok(f"{title} is in the repository {path}")
         verify(path, source, retriever.session)
     except HpcpkgError as error:
-        return _missing(retriever.fetcher, artifact, [f"{path}: {error.cause}"])
+        return _missing_finding(retriever.fetcher, artifact, [f"{path}: {error.cause}"])
     return ok(f"{title} is in hand, with the right checksum: {path}")
 
 
-def _missing(fetcher: Fetcher, artifact: Artifact, failures: Sequence[str]) -> Finding:
+def _missing_finding(fetcher: Fetcher, artifact: Artifact, failures: Sequence[str]) -> Finding:
     title, primary = title_of(artifact), artifact.sources[0]
     if not any(source.digest for source in fetcher.sources_of(artifact)):
         return problem(f"{title} has no checksum, so it is never built", "pin it in its recipe")
@@ -67,4 +67,4 @@ def _missing(fetcher: Fetcher, artifact: Artifact, failures: Sequence[str]) -> F
     if primary.kind != "git":
         fix = f"put {filename_of(primary)} in {fetcher.by_hand}, or {fix}"
     details = [redact(f"it is published at {primary.location}"), *failures]
-    return problem(f"{title} cannot be had", fix, details)
+    return problem(f"{title} is not available", fix, details)

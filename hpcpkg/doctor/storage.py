@@ -1,4 +1,4 @@
-"""Checks the folders that an install writes to: stage, store, locks and room."""
+"""Checks the folders that an install writes to: stage, store, locks and free space."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.sharing import check_membership, group_id
 from hpcpkg.workspace import Workspace
 
-# Below the first nothing of size can be built. Below the second a CUDA toolkit does not fit.
-_TOO_LITTLE = Room(256 * 2**20, 1_000)
-_LITTLE = Room(10 * 2**30, 50_000)
-_OTHER_STAGE = "name another folder with `hpcpkg config add config:build_stage:FOLDER`"
+# With less than the first, nothing large builds; with less than the second, CUDA does not fit.
+_PROBLEM_BELOW = Room(256 * 2**20, 1_000)
+_WARNING_BELOW = Room(10 * 2**30, 50_000)
+_STAGE_FIX = "name another folder with `hpcpkg config add config:build_stage:FOLDER`"
 
 
 def usable_stage(workspace: Workspace) -> Path | None:
@@ -33,27 +33,27 @@ def usable_stage(workspace: Workspace) -> Path | None:
 
 
 def check_stage(case: Case) -> Iterator[Finding]:
-    """Whether there is a folder to build in."""
+    """Check that there is a folder to build in."""
     folders, stage = case.workspace.config.settings.build_stage, usable_stage(case.workspace)
     skipped = folders[: folders.index(stage)] if stage else folders
     reasons = [f"{folder} {stage_problem(folder)}" for folder in skipped]
     if stage is None:
-        yield problem("there is no folder to build in", _OTHER_STAGE, reasons)
+        yield problem("there is no folder to build in", _STAGE_FIX, reasons)
         return
-    yield from (warning(f"{reason}, and is passed over", _OTHER_STAGE) for reason in reasons)
+    yield from (warning(f"{reason}, and is skipped", _STAGE_FIX) for reason in reasons)
     if character := awkward_character(stage):
-        yield warning(f"most builds cannot cope with the {character} in {stage}", _OTHER_STAGE)
+        yield warning(f"most builds cannot cope with the {character} in {stage}", _STAGE_FIX)
     yield ok(f"builds run in {stage}")
 
 
 def check_store(case: Case) -> Iterator[Finding]:
-    """Whether this user can install, and the others that the configuration names."""
+    """Check that this user can install, and so can those whom the store is shared with."""
     store, modules = case.workspace.store, case.workspace.config.modules
     move = "move it with `hpcpkg config add config:install_tree:FOLDER`"
     nodes = [step.node for step in case.plan.steps] if case.plan else []
     for access in filter(None, [store.permissions.common, *map(store.permissions.of, nodes)]):
         check_membership(access)
-    folder = _nearest(store.root)
+    folder = _nearest_existing(store.root)
     if not _is_writable(folder):
         fix = f"{move}, and keep using this one by naming it in upstreams.yaml"
         yield problem(f"nothing can be installed: {folder} is not writable", fix)
@@ -69,35 +69,34 @@ def check_store(case: Case) -> Iterator[Finding]:
     else:
         yield ok(f"packages go in {store.root}")
     for kind in modules.enable:
-        if not _is_writable(folder := _nearest(modules.roots[kind])):
+        if not _is_writable(folder := _nearest_existing(modules.roots[kind])):
             fix = f"move them with `hpcpkg config add modules:roots:{kind}:FOLDER`"
             yield warning(f"no {kind} module can be written: {folder} is not writable", fix)
     yield from _check_sharing(case.workspace)
 
 
 def _check_sharing(workspace: Workspace) -> Iterator[Finding]:
-    """Look for folders from before the store was shared, which their owners have to open."""
+    """Check for folders from before the store was shared, which only their owners can open up."""
     root, access = workspace.store.root, workspace.store.permissions.common
     if access is None or access.write == "user" or not root.is_dir():
         return
-    group, closed = group_id(access), []
+    group, unshared = group_id(access), []
     for folder in filter(Path.is_dir, (root, *root.iterdir(), *root.glob(".hpcpkg/*"))):
         status = folder.stat()
         if folder.name != "lost+found" and (
             status.st_mode & access.mode != access.mode or group not in (-1, status.st_gid)
         ):
-            closed.append(str(folder))
-    if closed:
-        commands = [f"chgrp {shlex.quote(access.group)}"] * bool(access.group)
-        commands.append(f"chmod 2{access.mode:o}")
-        fix = f"the owner of each should give it to `{'` and `'.join(commands)}`"
-        yield warning("other users cannot install into some of the store's folders", fix, closed)
+            unshared.append(str(folder))
+    if unshared:
+        chgrp = f"`chgrp {shlex.quote(access.group)}` and " if access.group else ""
+        fix = f"the owner of each should run {chgrp}`chmod 2{access.mode:o}` on it"
+        yield warning("other users cannot install into some of the store's folders", fix, unshared)
 
 
 def check_locks(case: Case) -> Iterator[Finding]:
-    """Whether a lock in the store keeps a second taker out."""
+    """Check that a lock in the store cannot be acquired twice."""
     store = case.workspace.store
-    if not _is_writable(_nearest(store.root)):
+    if not _is_writable(_nearest_existing(store.root)):
         return
     name = f"doctor-{os.getuid()}"
     first, second = store.coordination.lock(name), store.coordination.lock(name)
@@ -108,11 +107,11 @@ def check_locks(case: Case) -> Iterator[Finding]:
     finally:
         second.release()
         first.release()
-    yield ok(f"{first.path.parent.name} locks keep a second holder out on this node")
+    yield ok(f"{first.path.parent.name} locks are exclusive on this node")
 
 
 def check_space(case: Case) -> Iterator[Finding]:
-    """Whether each file system that an install writes to has room, and the user has quota."""
+    """Check the free space and the quota of each file system that an install writes to."""
     workspace = case.workspace
     places = {
         "config:install_tree": workspace.store.root,
@@ -121,7 +120,7 @@ def check_space(case: Case) -> Iterator[Finding]:
     }
     volumes: dict[int, tuple[Path, list[str]]] = {}
     for setting, place in places.items():
-        if place and _is_writable(folder := _nearest(place)):
+        if place and _is_writable(folder := _nearest_existing(place)):
             volumes.setdefault(folder.stat().st_dev, (folder, []))[1].append(setting)
     for folder, settings in volumes.values():
         fix = f"run `hpcpkg clean` and `hpcpkg gc`, or move {' and '.join(settings)}"
@@ -130,7 +129,7 @@ def check_space(case: Case) -> Iterator[Finding]:
 
 def _check_volume(workspace: Workspace, folder: Path, fix: str) -> Iterator[Finding]:
     try:
-        # No call reports every kind of quota, such as a project's, but a write meets them all.
+        # No call reports every kind of quota, such as a project's, but all of them stop a write.
         with tempfile.TemporaryFile(prefix=".doctor-", dir=folder, buffering=0) as file:
             for _ in range(16):
                 file.write(os.urandom(2**16))
@@ -143,21 +142,21 @@ def _check_volume(workspace: Workspace, folder: Path, fix: str) -> Iterator[Find
         volume.f_bavail * volume.f_frsize if volume.f_blocks else None,
         volume.f_favail if volume.f_files else None,
     )
-    yield _judged(f"the file system of {folder}", free, fix)
+    yield _space_finding(f"the file system of {folder}", free, fix)
     mount = mount_of(folder, read_mounts())
     if quota := quota_of(mount, workspace.environ):
-        yield _judged(f"your quota on {mount.point}", quota, f"{fix}, or ask for more")
+        yield _space_finding(f"your quota on {mount.point}", quota, f"{fix}, or ask for more")
 
 
-def _judged(what: str, room: Room, fix: str) -> Finding:
+def _space_finding(what: str, room: Room, fix: str) -> Finding:
     text = f"{what} has room for {room}"
-    if room.is_below(_TOO_LITTLE):
+    if room.is_below(_PROBLEM_BELOW):
         return problem(text, fix)
-    return warning(text, fix) if room.is_below(_LITTLE) else ok(text)
+    return warning(text, fix) if room.is_below(_WARNING_BELOW) else ok(text)
 
 
 def check_upstreams(case: Case) -> Iterator[Finding]:
-    """Whether each upstream store is there, with all that the user's packages were built on."""
+    """Check that each upstream store is there, with the packages that the user's depend on."""
     for upstream in case.workspace.store.upstreams:
         removal = f"`hpcpkg config remove upstreams:{upstream.name}` and `hpcpkg verify --repair`"
         if upstream.fault:
@@ -170,14 +169,14 @@ def check_upstreams(case: Case) -> Iterator[Finding]:
             yield ok(f"{upstream} can be read")
     store = case.workspace.store.own
     for home in map(Home.of, case.plan.present) if case.plan else store.homes():
-        with suppress(FormatError):  # an unfinished build, or damage, which is for verify to tell
+        with suppress(FormatError):  # an unfinished build, or damage, which `verify` reports
             if lost := Manifest.read(home.under(store.root) / MANIFEST).lost_upstream():
                 text = f"{home.label} was built against upstream packages that are gone"
                 yield problem(text, f"run `hpcpkg verify --repair {home.label}`", lost)
 
 
-def _nearest(path: Path) -> Path:
-    """``path``, or the folder in which it would be made."""
+def _nearest_existing(path: Path) -> Path:
+    """``path`` if it exists, or else its nearest ancestor that does."""
     return next(filter(os.path.exists, (path, *path.parents)))
 
 

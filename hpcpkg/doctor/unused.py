@@ -1,17 +1,18 @@
-"""Looks for the site's MPI, GPUs and fabric where they are within reach and unused."""
+"""Checks whether the site's MPI, GPUs or fabric are available and left unused."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hpcpkg.advice import advice_for, fabric, gpus, mpi
+from hpcpkg.advice import fabric, gpus, mpi
+from hpcpkg.advice.checks import advice_for
 from hpcpkg.doctor.findings import Case, Finding, ok, warning
 from hpcpkg.externals.policy import site_policy
 from hpcpkg.model.graph import Graph
 
 
 def check(case: Case) -> Iterator[Finding]:
-    """Check the plan; without one, this shell and the packages that were installed by name."""
+    """Check the plan; without a plan, this shell and the explicitly installed packages."""
     workspace, store = case.workspace, case.workspace.store
     if case.plan:
         found = list(advice_for(workspace, case.plan.graph, case.specs))
@@ -24,6 +25,5 @@ def check(case: Case) -> Iterator[Finding]:
             *fabric.check_libraries(workspace, policy),
             *advice_for(workspace, Graph.union(graphs), ()),
         ]
-    yield from (warning(advice.text, advice.fix) for advice in found)
-    if not found:
-        yield ok("no MPI, GPU or fabric of the site's is known to be left unused")
+    findings = [warning(advice.text, advice.fix) for advice in found]
+    yield from findings or [ok("no MPI, GPU or fabric of the site's is known to be left unused")]

@@ -1,4 +1,4 @@
-"""Looks for versions that are known to give wrong results."""
+"""Checks for versions that are known to give wrong results."""
 
 from __future__ import annotations
 
@@ -10,30 +10,29 @@ from hpcpkg.model.graph import RUNTIME_TYPES
 
 
 def check(case: Case) -> Iterator[Finding]:
-    """Check the plan, which has them only by name; without one, all that is installed."""
-    findings = list(_of_plan(case) if case.plan else _of_store(case))
+    """Check the plan, which has them only on request; without a plan, all installed packages."""
+    if case.plan:
+        fix = "ask for another version; for a lockfile, `concretize --force`"
+        messages = fault_warnings(case.workspace.catalog, case.plan.graph)
+        findings = [warning(message, fix) for message in messages]
+    else:
+        findings = list(_check_store(case))
     yield from findings or [ok("none is known to give wrong results")]
 
 
-def _of_plan(case: Case) -> Iterator[Finding]:
-    assert case.plan
-    for message in fault_warnings(case.workspace.catalog, case.plan.graph):
-        yield warning(message, "ask for another version; for a lockfile, `concretize --force`")
-
-
-def _of_store(case: Case) -> Iterator[Finding]:
+def _check_store(case: Case) -> Iterator[Finding]:
     receipts = case.workspace.store.all()
     faults = ((each.node, known_fault(case.workspace.catalog, each.spec)) for each in receipts)
     for node, fault in (pair for pair in faults if pair[1]):
-        users = [
+        dependents = [
             each.node
             for each in receipts
             if node.hash in each.graph.nodes and each.node.hash != node.hash
             if any(n.hash == node.hash for n in each.graph.closure([each.node], RUNTIME_TYPES))
         ]
-        again = " ".join(dict.fromkeys(each.name for each in users or [node]))
-        fix = f"run `hpcpkg install {again}`, then `hpcpkg uninstall --dependents {node.label}`"
+        names = " ".join(dict.fromkeys(each.name for each in dependents or [node]))
+        fix = f"run `hpcpkg install {names}`, then `hpcpkg uninstall --dependents {node.label}`"
         if node.external:
             fix = f"have the site upgrade it, or drop it from packages.yaml and {fix}"
-        details = (f"used by {each.label}" for each in users)
+        details = (f"used by {each.label}" for each in dependents)
         yield problem(f"{node.label} is faulty: {fault}", fix, details)

@@ -1,4 +1,4 @@
-"""Tells which fabric a site means by the libraries that it declares."""
+"""Infers the machine's fabric from the libraries that the site declares."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ _FABRIC_OF_PROVIDER = {"cxi": "slingshot", "efa": "efa", "opx": "omnipath", "psm
 
 
 def with_declared_fabrics(host: Host, policy: Policy) -> Host:
-    """``host``, given the fabrics of the declared libraries if it has none of its own.
+    """``host`` with the fabrics of the declared libraries, unless it has some already.
 
-    Libraries that were only found tell nothing: distributions install them on any machine.
+    Libraries found on first use do not count, since distributions install them on any machine.
     """
     decls = (d for name in FABRIC_LIBRARIES for d in policy.of(name).externals)
     declared = {fabric for decl in decls if not decl.found for fabric in _fabrics_of(decl)}

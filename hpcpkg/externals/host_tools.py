@@ -1,4 +1,4 @@
-"""The compilers and build tools of this node: found on first use, and then remembered."""
+"""Finds this node's compilers and build tools on first use."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def host_tools(
     tags = workspace.catalog.detectable()
     compilers = {name for name in tags if COMPILER in tags[name]}
     names = [n for n in tags if n not in declared and (n in compilers or BUILD_TOOL in tags[n])]
-    # With no compiler at all nothing can be built, so none is no answer worth keeping.
-    vital = set() if compilers.intersection(declared) else compilers
-    found = HostRecord(workspace).installs(names, vital)
+    # Nothing can be built without a compiler, so the search is repeated until one is found.
+    required = set() if compilers.intersection(declared) else compilers
+    found = HostRecord(workspace).installs(names, required)
     return {name: found[name] for name in names if name in found}

@@ -1,4 +1,4 @@
-"""Works out which external each of an external's dependencies means."""
+"""Resolves the dependencies of externals to other externals."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Externals = Mapping[str, tuple[ExternalDecl, ...]]
 
 
 def by_name(decls: Iterable[ExternalDecl]) -> Externals:
-    """``decls`` by package, in their order."""
+    """Group ``decls`` by package, keeping their order."""
     found: dict[str, list[ExternalDecl]] = {}
     for decl in decls:
         found.setdefault(decl.spec.name, []).append(decl)
@@ -27,14 +27,14 @@ def by_name(decls: Iterable[ExternalDecl]) -> Externals:
 
 
 def meeting(spec: Spec, decls: Iterable[ExternalDecl], catalog: Catalog) -> list[ExternalDecl]:
-    """Those of ``decls`` that have the name or the virtual, the version and the variants asked."""
+    """The ``decls`` that match the name or virtual, the version and the variants of ``spec``."""
     names = (spec.name, *catalog.providers.get(spec.name, ()))
     wanted = Spec(spec.name, spec.versions, spec.variants)
     return [d for d in decls if d.spec.name in names and node_of(d, catalog).satisfies(wanted)]
 
 
 def with_own_options(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
-    """``decl`` with the options that follow its compiler, as in ``openmpi@4%gcc@12 +cuda``.
+    """``decl`` with the options after its compiler moved to it: ``openmpi@4%gcc@12 +cuda``.
 
     Before Spack 1.0 those were the package's, and sites' files are still written so. A variant
     stays with the compiler only if its recipe has it and the package's does not.
@@ -44,7 +44,7 @@ def with_own_options(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
         other = edge.spec
         is_compiler = any(other.name in catalog.providers.get(each, ()) for each in LANGUAGES)
         if edge == Edge(other, direct=True) and (is_compiler or other.name not in catalog):
-            theirs = _variants(other.name, catalog) - _variants(spec.name, catalog)
+            theirs = variant_names(other.name, catalog) - variant_names(spec.name, catalog)
             kept = tuple(v for v in other.variants if v.name in theirs or spec.variant(v.name))
             spec = spec._replace(
                 variants=tuple(sorted({*spec.variants, *set(other.variants).difference(kept)})),
@@ -56,10 +56,10 @@ def with_own_options(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
     return decl._replace(spec=spec._replace(edges=tuple(edges)))
 
 
-def with_carets_bound(
+def with_caret_dependencies(
     decl: ExternalDecl, others: Sequence[ExternalDecl], catalog: Catalog
 ) -> ExternalDecl:
-    """``decl`` depending on each ``^x`` of its spec that just one of ``others`` matches."""
+    """``decl`` with a dependency for each ``^x`` that matches exactly one of ``others``."""
     needs = tuple(
         ExternalNeed(edge.spec, "", edge.types, edge.virtuals)
         for edge in decl.spec.edges
@@ -69,86 +69,88 @@ def with_carets_bound(
 
 
 def linked(externals: Externals, catalog: Catalog) -> tuple[Externals, list[UnusableExternal]]:
-    """``externals``, each with an id, and each need with a name, an id and its types.
+    """Give each external an id, and each of its dependencies a name, an id and types.
 
-    One that lacks what it links or runs is returned apart: unbound, it could meet any other MPI.
+    Externals with an unresolved link or run dependency are returned separately, as unusable: the
+    solver could otherwise combine them with any MPI.
     """
-    decls = [d._replace(id=d.id or _made_up_id(d)) for own in externals.values() for d in own]
-    linker = _Linker(decls, catalog)
-    return by_name(filter(None, map(linker.linked, range(len(decls))))), linker.unusable
+    decls = [d._replace(id=d.id or _default_id(d)) for own in externals.values() for d in own]
+    resolver = _Resolver(decls, catalog)
+    return by_name(filter(None, map(resolver.resolve, range(len(decls))))), resolver.unusable
 
 
-def _made_up_id(decl: ExternalDecl) -> str:
+def _default_id(decl: ExternalDecl) -> str:
     text = " ".join([str(decl.spec), decl.external.prefix, *decl.external.modules])
     return f"{decl.spec.name}-{zlib.crc32(text.encode('utf-8', 'surrogateescape')):08x}"
 
 
-def _info(name: str, catalog: Catalog) -> RecipeInfo:
+def _recipe_or_empty(name: str, catalog: Catalog) -> RecipeInfo:
     with suppress(BrokenRecipe):
         if name in catalog:
             return catalog.info(name)
     return RecipeInfo(name)
 
 
-def _variants(name: str, catalog: Catalog) -> set[str]:
-    return {variant.name for variant in _info(name, catalog).variants}
+def variant_names(name: str, catalog: Catalog) -> set[str]:
+    """The variants of the recipe ``name``; none if it is missing or broken."""
+    return {variant.name for variant in _recipe_or_empty(name, catalog).variants}
 
 
 def node_of(decl: ExternalDecl, catalog: Catalog) -> Concrete:
     """An external as a node without a platform, to match specs against."""
-    return external_node(decl, _info(decl.spec.name, catalog), Platform("", "", "", ""))
+    return external_node(decl, _recipe_or_empty(decl.spec.name, catalog), Platform("", "", "", ""))
 
 
-class _Linker:
-    """Decides on each external once, after those that it depends on."""
+class _Resolver:
+    """Resolves each external once, after its dependencies."""
 
     def __init__(self, decls: Sequence[ExternalDecl], catalog: Catalog) -> None:
         self.decls, self.catalog = decls, catalog
         self.unusable: list[UnusableExternal] = []
-        self._positions: dict[str, list[int]] = {}
+        self._position_of: dict[str, int] = {}  # of the first external with each id
         for position, decl in enumerate(decls):
-            self._positions.setdefault(decl.id, []).append(position)
-        self._decided: dict[int, ExternalDecl | None] = {}
+            self._position_of.setdefault(decl.id, position)
+        self._resolved: dict[int, ExternalDecl | None] = {}
 
-    def linked(self, position: int) -> ExternalDecl | None:
-        if position not in self._decided:
-            decl, self._decided[position] = self.decls[position], None
+    def resolve(self, position: int) -> ExternalDecl | None:
+        if position not in self._resolved:
+            decl, self._resolved[position] = self.decls[position], None
             try:
-                if self._positions[decl.id][0] != position:
-                    first = self.decls[self._positions[decl.id][0]]
+                if self._position_of[decl.id] != position:
+                    first = self.decls[self._position_of[decl.id]]
                     raise ConfigError(decl.origin, f"its id {decl.id} is taken by {first.origin}")
-                needs = tuple(filter(None, (self._need(decl, n) for n in decl.dependencies)))
-                self._decided[position] = decl._replace(dependencies=needs)
+                needs = tuple(filter(None, (self._resolve_one(decl, n) for n in decl.dependencies)))
+                self._resolved[position] = decl._replace(dependencies=needs)
             except ConfigError as error:
                 self.unusable.append(UnusableExternal(decl, error.problem))
-        return self._decided[position]
+        return self._resolved[position]
 
-    def _need(self, decl: ExternalDecl, need: ExternalNeed) -> ExternalNeed | None:
-        keys = [need.id] if need.id in self._positions else []
+    def _resolve_one(self, decl: ExternalDecl, need: ExternalNeed) -> ExternalNeed | None:
+        ids = [need.id] if need.id in self._position_of else []
         if not need.id:
             # One install may be declared in two layers.
             found = reversed(meeting(need.spec, self.decls, self.catalog))
             places = {(d.spec.name, d.spec.versions, d.external.prefix): d.id for d in found}
-            keys = list(places.values())
-        other = self.linked(self._positions[keys[0]][0]) if len(keys) == 1 else None
+            ids = list(places.values())
+        other = self.resolve(self._position_of[ids[0]]) if len(ids) == 1 else None
         if other:
-            return self._completed(decl, need, other)
+            return self._with_recipe_defaults(decl, need, other)
         if need.types == ("build",):
             return None
-        fault = f"matches {len(keys) or 'no'} externals"
-        if len(keys) == 1:
-            fault = "is left out, or depends on it in turn"
-        raise ConfigError(decl.origin, f"its dependency {need.id or need.spec} {fault}")
+        problem = f"matches {len(ids) or 'no'} externals"
+        if len(ids) == 1:
+            problem = "is left out, or depends on it in turn"
+        raise ConfigError(decl.origin, f"its dependency {need.id or need.spec} {problem}")
 
-    def _completed(
+    def _with_recipe_defaults(
         self, decl: ExternalDecl, need: ExternalNeed, other: ExternalDecl
     ) -> ExternalNeed:
-        """What a need leaves open is as the dependent's recipe has it."""
+        """``need``, resolved to ``other``. Missing types and virtuals come from the recipe."""
         name, provided = other.spec.name, node_of(other, self.catalog).node.provides
-        declared = _info(decl.spec.name, self.catalog).dependencies
+        declared = _recipe_or_empty(decl.spec.name, self.catalog).dependencies
         possible = [each for each in declared if each.spec.name in (name, *provided)]
-        user = node_of(decl, self.catalog)
-        uses = [each for each in possible if user.holds(each.when)] or possible
+        dependent = node_of(decl, self.catalog)
+        uses = [each for each in possible if dependent.holds(each.when)] or possible
         virtuals = {*need.virtuals} or {need.spec.name, *(u.spec.name for u in uses)} - {"", name}
         usual = {"build"} if provided.keys() & set(LANGUAGES) else {"build", "link"}
         types = {*need.types} or {kind for use in uses for kind in use.types} - {"test"} or usual

@@ -1,46 +1,44 @@
-"""What the site has: packages.yaml, completed with what is on the host."""
+"""Builds the solver's ``Policy``: packages.yaml, completed with what is found on the host."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-
-from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
-from hpcpkg.externals.facts import with_facts
-from hpcpkg.externals.from_modules import located
+from hpcpkg.externals.from_modules import with_paths
 from hpcpkg.externals.host_tools import host_tools
+from hpcpkg.externals.library_inspection import with_facts
 from hpcpkg.externals.links import (
     Externals,
     by_name,
     linked,
-    with_carets_bound,
+    variant_names,
+    with_caret_dependencies,
     with_own_options,
 )
+from hpcpkg.externals.misspellings import warn_of_misspellings
 from hpcpkg.externals.real_versions import with_real_version
 from hpcpkg.externals.site_stack import found_stack
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.policy import ExternalDecl, Policy, UnusableExternal, providers_in
 from hpcpkg.model.spec import VariantRequest
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace
 
 _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
 
 
 def site_policy(workspace: Workspace) -> Policy:
-    """packages.yaml, with every external located and what was found on the host added."""
+    """The policy of packages.yaml, with its externals completed and the host's installs added."""
     written = workspace.config.packages
-    _warn_of_misspelt_names(workspace)
+    warn_of_misspellings(workspace)
     declared = declared_externals(workspace)
-    usable, unusable = _examined(workspace, declared)
+    usable, unusable = _inspect_all(workspace, declared)
     externals: Externals = {**host_tools(workspace, declared), **usable}
     for name, decls in found_stack(workspace, usable).items():
-        examined = (with_facts(workspace, decl) for decl in decls)
-        externals = {**externals, name: (*externals.get(name, ()), *examined)}
+        inspected = (with_facts(workspace, decl) for decl in decls)
+        externals = {**externals, name: (*externals.get(name, ()), *inspected)}
     if any(decl.dependencies for decls in usable.values() for decl in decls):
-        externals, unlinked = linked(externals, workspace.catalog)
-        unusable += unlinked
+        externals, unresolved = linked(externals, workspace.catalog)
+        unusable += unresolved
         usable = {n: tuple(d for d in externals.get(n, ()) if not d.found) for n in usable}
     for each in unusable:  # one retired module must not stop the solves that do not need it
         workspace.reporter.warn("\n  ".join([str(each), *each.details, each.hint]))
@@ -49,20 +47,20 @@ def site_policy(workspace: Workspace) -> Policy:
         for name in (*written.packages, *externals)
     }
     installs = workspace.config.installs
-    serving = providers_in(decl for decls in usable.values() for decl in decls)
+    providers = providers_in(decl for decls in usable.values() for decl in decls)
     for virtual, names in installs.providers.items():
-        serving.setdefault(virtual, {}).update(names)
+        providers.setdefault(virtual, {}).update(names)
     return written._replace(
         packages=packages,
         installs=installs,
-        external_providers=serving,
+        external_providers=providers,
         declared_providers=_declared_providers(workspace.catalog, written, usable),
         unusable=tuple(unusable),
     )
 
 
 def declared_externals(workspace: Workspace) -> Externals:
-    """The externals of packages.yaml by package, those that are listed under a virtual too."""
+    """The externals of packages.yaml by package, including those listed under a virtual."""
     declared, catalog = [], workspace.catalog
     for key, entry in workspace.config.packages.packages.items():
         for decl in entry.externals:
@@ -71,17 +69,17 @@ def declared_externals(workspace: Workspace) -> Externals:
                 hint = f"correct the spec, or move it under packages:{name}"
                 raise ConfigError(decl.origin, f"{decl.spec} is no install of {key}", hint=hint)
             declared.append(with_own_options(decl, catalog))
-    return by_name(with_carets_bound(decl, declared, catalog) for decl in declared)
+    return by_name(with_caret_dependencies(decl, declared, catalog) for decl in declared)
 
 
-def _examined(
+def _inspect_all(
     workspace: Workspace, declared: Externals
 ) -> tuple[Externals, list[UnusableExternal]]:
-    """``declared`` with prefixes, facts and real versions, and those whose modules do not load."""
+    """The externals with their paths, facts and real versions, and those whose modules fail."""
     usable, unusable = [], []
     for decl in (decl for decls in declared.values() for decl in decls):
         try:
-            found = _with_languages(workspace.catalog, located(workspace, decl))
+            found = _with_languages(workspace.catalog, with_paths(workspace, decl))
             usable.append(with_real_version(workspace, with_facts(workspace, found)))
         except SiteModuleError as error:
             unusable.append(UnusableExternal(decl, error.cause, tuple(error.details), error.hint))
@@ -89,16 +87,15 @@ def _examined(
 
 
 def _with_languages(catalog: Catalog, decl: ExternalDecl) -> ExternalDecl:
-    """A compiler that is declared with no Fortran command must not default to providing it."""
+    """``decl`` with ``languages`` set from its commands, so that it claims no others."""
     spec, compilers = decl.spec, decl.external.attributes.get("compilers")
-    if not compilers or spec.variant("languages") or spec.name not in catalog:
+    if not compilers or spec.variant("languages"):
         return decl
-    with suppress(BrokenRecipe):
-        if any(variant.name == "languages" for variant in catalog.info(spec.name).variants):
-            values = tuple(sorted(_LANGUAGE_VALUES[language] for language in compilers))
-            variants = sorted([*spec.variants, VariantRequest("languages", values, exact=True)])
-            return decl._replace(spec=spec._replace(variants=tuple(variants)))
-    return decl
+    if "languages" not in variant_names(spec.name, catalog):
+        return decl
+    values = tuple(sorted(_LANGUAGE_VALUES[language] for language in compilers))
+    variants = sorted([*spec.variants, VariantRequest("languages", values, exact=True)])
+    return decl._replace(spec=spec._replace(variants=tuple(variants)))
 
 
 def _declared_providers(
@@ -117,7 +114,7 @@ def _declared_providers(
 
 
 def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str) -> bool:
-    """Whether an install's variants allow it: ``nvhpc~mpi`` is no reason to prefer its MPI."""
+    """Whether the variants of any of ``decls`` provide ``virtual``. ``nvhpc~mpi`` has no MPI."""
     for decl in decls:
         info = catalog.info(decl.spec.name)
         values = {variant.name: variant.default for variant in info.variants}
@@ -129,35 +126,3 @@ def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str
             ):
                 return True
     return False
-
-
-def _warn_of_misspelt_names(workspace: Workspace) -> None:
-    """A site's file may name what no repository here has; only near misses are told."""
-    policy = workspace.config.packages
-    for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
-        if entry.origin.file.startswith(f"{workspace.config.imported_folder}/"):
-            continue  # it was written for other recipes, and is not for the user to edit
-        for cause, word, known in _unknown_names(workspace.catalog, key.lower(), policy):
-            if close := nearest(word, known, limit=1, cutoff=NEAR_MISS):
-                hint = did_you_mean(word, close)
-                workspace.reporter.warn(f"{entry.origin}: {cause} {word}; {hint}")
-
-
-def _unknown_names(
-    catalog: Catalog, name: str, policy: Policy
-) -> Iterator[tuple[str, str, Sequence[str]]]:
-    """For each unknown word in the entry ``name``: what is wrong, the word, and the known ones."""
-    entry = policy.of(name)
-    for virtual, providers in entry.providers.items():
-        if virtual not in catalog.providers:
-            yield "there is no virtual package named", virtual, list(catalog.providers)
-        for word in (each for each in providers if each not in catalog):
-            yield "there is no package named", word, catalog.providers.get(virtual, ())
-    requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]
-    if name in catalog and requests:
-        with suppress(BrokenRecipe):
-            known = [variant.name for variant in catalog.info(name).variants]
-            for word in sorted({request.name for request in requests}.difference(known)):
-                yield f"{name} has no variant", word, known
-    elif name != "all" and name not in catalog and name not in catalog.providers:
-        yield "there is no package named", name, ["all", *catalog.names(), *catalog.providers]

@@ -1,4 +1,4 @@
-"""Searches for installed software on request, and records it in packages.yaml."""
+"""Runs `external find` and `compiler find`, which declare what they find in packages.yaml."""
 
 from __future__ import annotations
 
@@ -22,20 +22,19 @@ from hpcpkg.host.loaded_modules import LoadedModules
 from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.workspace import Workspace
 
-# Looked for when no name is given: what a site is expected to have, and is slow to build.
-# The fabric's libraries are not among them: to declare one is to say that the site has that fabric.
-_USUAL_TAGS = (COMPILER, BUILD_TOOL, "core-packages")
-_USUAL_NAMES = ("python",)
+# Searched for when no name is given: what a site usually has, and is slow to build.
+# Fabric libraries are left out, since declaring one says that the site has that fabric.
+_DEFAULT_TAGS = (COMPILER, BUILD_TOOL, "core-packages")
+_DEFAULT_NAMES = ("python",)
 
 
 class NothingFound(HpcpkgError):
-    """A search that was asked for by name found no install."""
+    """A search that the user asked for found no install."""
 
     def __init__(self, cause: str, finder: Finder, hint: str) -> None:
         failures = sorted(finder.detector.failures.items())
-        super().__init__(
-            cause, details=(f"{path} failed: {why}" for path, why in failures), hint=hint
-        )
+        details = (f"{path} failed: {why}" for path, why in failures)
+        super().__init__(cause, details=details, hint=hint)
 
 
 def find_externals(
@@ -48,20 +47,24 @@ def find_externals(
 ) -> list[ExternalDecl]:
     """Search ``paths``, or the user's search paths, and return the installs that are new."""
     finder = Finder(workspace)
-    found = _search(finder, _packages(workspace, names, everything), paths, named=bool(names))
+    found = _search(
+        finder, _packages_to_search(workspace, names, everything), paths, named=bool(names)
+    )
     for name in names:
-        if not any(decl.spec.name in _packages(workspace, [name], False) for decl in found):
+        if not any(
+            decl.spec.name in _packages_to_search(workspace, [name], False) for decl in found
+        ):
             cause = f"no install of {name} was found"
             if not found:
                 raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
             workspace.reporter.warn(cause)
-    return _record(workspace, list(_sound(workspace, found, names)), buildable)
+    return _declare(workspace, list(_without_faulty(workspace, found, names)), buildable)
 
 
-def _sound(
+def _without_faulty(
     workspace: Workspace, found: list[ExternalDecl], names: Sequence[str]
 ) -> Iterator[ExternalDecl]:
-    """``found`` less the faulty versions, which would be used once declared, unless named."""
+    """Drop the faulty versions of packages not in ``names``: once declared, they would be used."""
     for decl in found:
         name, version = decl.spec.name, decl.spec.versions.single
         fault = version and workspace.catalog.info(name).fault_of(version)
@@ -81,20 +84,23 @@ def find_compilers(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Ext
     if not found:
         cause = f"no compiler was found in {', '.join(map(str, paths)) or 'the PATH'}"
         raise NothingFound(cause, finder, "load a compiler's module first, or give its prefix")
-    return _record(workspace, found, True)
+    return _declare(workspace, found, True)
 
 
 def _compiler_names(workspace: Workspace) -> list[str]:
     return [name for name, tags in workspace.catalog.detectable().items() if COMPILER in tags]
 
 
-def _packages(workspace: Workspace, names: Sequence[str], everything: bool) -> list[str]:
+def _packages_to_search(workspace: Workspace, names: Sequence[str], everything: bool) -> list[str]:
     catalog = workspace.catalog
     detectable = catalog.detectable()
     if not names:
-        usual = {*_USUAL_NAMES, *(n for n in stack_packages(catalog) if n not in FABRIC_LIBRARIES)}
-        usual.update(name for name, tags in detectable.items() if set(tags) & set(_USUAL_TAGS))
-        return [name for name in detectable if everything or name in usual]
+        default = {
+            *_DEFAULT_NAMES,
+            *(n for n in stack_packages(catalog) if n not in FABRIC_LIBRARIES),
+        }
+        default.update(name for name, tags in detectable.items() if set(tags) & set(_DEFAULT_TAGS))
+        return [name for name in detectable if everything or name in default]
     packages = []
     for name in map(str.lower, names):
         candidates = (
@@ -129,9 +135,11 @@ def _search(
     return found
 
 
-def _record(workspace: Workspace, found: list[ExternalDecl], buildable: bool) -> list[ExternalDecl]:
-    # A declared package is no longer searched for, and a declared compiler is preferred. So what
-    # was in use until now is declared too, and first.
+def _declare(
+    workspace: Workspace, found: list[ExternalDecl], buildable: bool
+) -> list[ExternalDecl]:
+    # A declared package is no longer searched for, and a declared compiler is preferred. So the
+    # tools that were found on first use are declared too, ahead of the new ones.
     names, compilers = {decl.spec.name for decl in found}, _compiler_names(workspace)
     kept = names.union(compilers if names.intersection(compilers) else ())
     tools = host_tools(workspace, declared_externals(workspace))
@@ -161,28 +169,25 @@ def _identity(decl: ExternalDecl) -> tuple[object, ...]:
     return decl.spec.name, decl.spec.versions.single, prefix
 
 
-def _externals_of(document: Document, name: str) -> list[Any]:
+def _externals_of(document: Document, name: str) -> Any:
     put(document, ["packages", name, "externals"], [])
     value: Any = document
     for key in ("packages", name, "externals"):
         value = value[written_key(value, key)]
-    externals: list[Any] = value
-    return externals
+    return value
 
 
 def _add_languages(document: Document, old: ExternalDecl, new: ExternalDecl) -> bool:
-    """Complete the user's entry for a compiler, when gfortran, say, has been installed since."""
+    """Add to a compiler's entry the languages installed since. Return whether it changed."""
     known, now = (decl.external.attributes.get("compilers", {}) for decl in (old, new))
     if not known or not known.keys() < now.keys():
         return False
     for item in _externals_of(document, new.spec.name):
         written = item.get("extra_attributes", {}).get("compilers", {})
         if written.keys() == known.keys() and item.get("prefix") == literal(old.external.prefix):
-            variants = {
-                request.name: request for request in (*old.spec.variants, *new.spec.variants)
-            }
             if not item["spec"].startswith(f"{old.spec.name}@{old.spec.versions}"):
                 continue
+            variants = {each.name: each for each in (*old.spec.variants, *new.spec.variants)}
             item["spec"] = str(old.spec._replace(variants=tuple(sorted(variants.values()))))
             written.update({role: literal(now[role]) for role in now if role not in known})
             return True
@@ -195,7 +200,7 @@ def written_external(decl: ExternalDecl) -> dict[str, Any]:
         {"id": need.id, "deptypes": list(need.types), "virtuals": ",".join(need.virtuals)}
         for need in decl.dependencies
     )
-    attributes = dict(decl.private_attributes or _without_stars(decl.external.attributes))
+    attributes = dict(decl.private_attributes or _without_masked(decl.external.attributes))
     if "compilers" in attributes:
         paths = sorted(attributes["compilers"].items())
         attributes["compilers"] = {role: literal(path) for role, path in paths}
@@ -210,6 +215,6 @@ def written_external(decl: ExternalDecl) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value}
 
 
-def _without_stars(attributes: Mapping[str, Any]) -> dict[str, Any]:
+def _without_masked(attributes: Mapping[str, Any]) -> dict[str, Any]:
     known = {key: value for key, value in attributes.items() if value != MASK}
-    return {key: _without_stars(v) if isinstance(v, dict) else v for key, v in known.items()}
+    return {key: _without_masked(v) if isinstance(v, dict) else v for key, v in known.items()}

@@ -1,4 +1,4 @@
-"""The site's MPI, CUDA and fabric libraries: found on first use, and then remembered."""
+"""Finds the site's MPI, CUDA and fabric libraries on first use."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ def stack_packages(catalog: Catalog) -> list[str]:
 def found_stack(
     workspace: Workspace, declared: Mapping[str, Sequence[ExternalDecl]]
 ) -> dict[str, tuple[ExternalDecl, ...]]:
-    """The installs that were found, less those that are ``declared`` as well.
+    """The installs that were found on first use, except those that are ``declared`` as well.
 
-    A declared package is not searched for. What was found of it earlier is still listed, since
-    installs may link it.
+    A declared package is not searched for. Its earlier results are still listed, since installed
+    packages may link to them.
     """
     if not workspace.config.settings.finds_stack:
         return {}
@@ -47,27 +47,29 @@ def found_stack(
     return {name: tuple(filter(is_new, found[name])) for name in names if name in found}
 
 
-def absent_stack(workspace: Workspace) -> list[ExternalDecl]:
-    """The installs that were found and are not there now, unless their package is declared."""
+def unavailable_stack(workspace: Workspace) -> list[ExternalDecl]:
+    """The installs found on first use that are missing now, unless their package is declared."""
     declared = workspace.config.packages
-    awaited = _StackRecord(workspace).awaited() if workspace.config.settings.finds_stack else []
-    return [decl for decl in awaited if not declared.of(decl.spec.name).externals]
+    unavailable = (
+        _StackRecord(workspace).unavailable() if workspace.config.settings.finds_stack else []
+    )
+    return [decl for decl in unavailable if not declared.of(decl.spec.name).externals]
 
 
 def owns_mpicc(name: str, prefix: Path | str, mpicc: Path) -> bool:
     """Whether ``mpicc`` belongs to the MPI ``name`` that is installed in ``prefix``."""
-    # Debian has several MPIs in /usr, each with its name after the command's.
+    # Debian has several MPIs in /usr, with commands such as mpicc.openmpi.
     own = Path(prefix, "bin", f"mpicc.{name}")
     return (own if own.exists() else own.with_name("mpicc")).resolve() == mpicc.resolve()
 
 
 class _StackRecord(HostRecord):
-    """Also records each install's modules, and which install the user's shell would take."""
+    """Also records each install's modules, and which install came first in the user's shell."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "-stack")
 
-    def is_awaited(self, entry: Entry) -> bool:
+    def is_unavailable(self, entry: Entry) -> bool:
         # Its file system may be down, or mounted on other nodes only.
         return not all(map(os.path.exists, entry["files"]))
 
@@ -83,7 +85,7 @@ class _StackRecord(HostRecord):
     def entries(self, installs: Sequence[Install], before: Sequence[Entry]) -> list[Entry]:
         entries = super().entries(installs, before)
         for install, entry in zip(installs, entries):
-            # An install that was upgraded in place may be examined from any shell.
+            # An upgrade in place may be noticed from any shell, so the old values are kept.
             old = next((each for each in before if each["prefix"] == entry["prefix"]), {})
             entry["modules"] = old.get("modules") or self._modules.providing(entry["prefix"])
             entry["first"] = old.get("first", self._is_first(install, installs))
@@ -99,13 +101,13 @@ class _StackRecord(HostRecord):
         decls = [self.declaration(entry) for entries in found.values() for entry in entries]
         if decls:
             self.workspace.reporter.note(
-                f"found the site's {', '.join(map(_described, decls))}\n"
+                f"found the site's {', '.join(map(_describe, decls))}\n"
                 "  Packages are built on these where they fit. For others, load their modules and "
                 "run `hpcpkg external find`;\n"
                 "  for none, `hpcpkg config add config:find_stack:false`."
             )
 
 
-def _described(decl: ExternalDecl) -> str:
+def _describe(decl: ExternalDecl) -> str:
     place = decl.external.modules[-1] if decl.external.modules else decl.external.prefix
     return f"{decl.spec.name}@{decl.spec.versions} ({place})"

@@ -1,4 +1,4 @@
-"""What a bill of materials says of each package, whatever its format."""
+"""Collects what a bill of materials says about each package, independently of the format."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _INDEXES = {
 
 
 class Component(NamedTuple):
-    """One node, and what it was or would be made from."""
+    """One node, with the sources that it was or would be built from."""
 
     node: Node
     status: Literal["installed", "not installed", "external"]
@@ -49,10 +49,10 @@ class Component(NamedTuple):
         return f"pkg:generic/{name}@{version}"
 
     @property
-    def facts(self) -> dict[str, str]:
-        """What neither format has a field for."""
+    def extra_fields(self) -> dict[str, str]:
+        """The data for which neither format has a standard field."""
         node = self.node
-        facts = {
+        fields = {
             "hash": node.hash,
             "status": self.status,
             "options": node.options(),
@@ -62,11 +62,11 @@ class Component(NamedTuple):
             "modules": " ".join(node.external.modules) if node.external else "",
             "working-tree": node.dev_path,
         }
-        return {key: value for key, value in facts.items() if value}
+        return {key: value for key, value in fields.items() if value}
 
 
 class Inventory(NamedTuple):
-    """All that a document holds."""
+    """The content of one document."""
 
     name: str
     created: str
@@ -95,38 +95,35 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
         return described
 
     receipt, known = workspace.store.receipt(node), _known_sources(info)
-    has_code = bool(node.inputs.source and not node.dev_path)
-    identities = [node.inputs.source] * has_code + list(node.inputs.resources)
-    digests = [identity.partition(":")[0] for identity in identities]
-    used = [known.get(digest) or _only_a_digest(digest) for digest in digests]
+    code = [node.inputs.source] if node.inputs.source and not node.dev_path else []
+    used = [_source_for(identity, known) for identity in (*code, *node.inputs.resources)]
     # A receipt lists the code, the resources and the downloaded patches, in that order.
     if receipt and len(receipt.sources) >= len(used):
         used = list(receipt.sources[: len(used)])
-    patches = (identity.partition(":")[0] for identity in node.inputs.patches)
     return described._replace(
         status="installed" if receipt else "not installed",
-        code=used[0] if has_code else None,
-        resources=tuple(used[has_code:]),
-        patches=tuple(known.get(digest) or _only_a_digest(digest) for digest in patches),
+        code=used[0] if code else None,
+        resources=tuple(used[len(code) :]),
+        patches=tuple(_source_for(identity, known) for identity in node.inputs.patches),
     )
 
 
-def origin_of(source: Source) -> str:
+def describe_source(source: Source) -> str:
     """Where a source comes from, in words."""
-    proof = f"{source.algorithm} {source.digest}"
+    checksum = f"{source.algorithm} {source.digest}"
     if source.kind in _INDEXES:
-        return f"{source.filename} of {_INDEXES[source.kind]} {source.location}, {proof}"
-    return ", ".join(filter(None, [source.location or source.filename, proof]))
+        return f"{source.filename} of {_INDEXES[source.kind]} {source.location}, {checksum}"
+    return ", ".join(filter(None, [source.location or source.filename, checksum]))
 
 
-def web_address(url: str) -> str:
-    """``url`` if it means something on other machines, escaped as a URI; otherwise nothing."""
+def public_url(url: str) -> str:
+    """``url`` escaped as a URI if it names a public host; otherwise an empty string."""
     host = r"(https?|ftp|git|ssh)://([a-z0-9]+[.-])*[a-z0-9]+\.[a-z]{2,}(:\d+)?(/|$)"
     return quote(url, safe="%/:?#@!$&'()*+,;=") if re.match(host, url) else ""
 
 
 def _known_sources(info: RecipeInfo) -> dict[str, Source]:
-    """The recipe's sources by the digests that a node holds, which outlast edits to the recipe."""
+    """The recipe's sources by digest: a node's digests stay valid when the recipe is edited."""
     declared = [decl.sources for decl in info.versions] + [decl.sources for decl in info.resources]
     known = {sources[0].digest: sources[0] for sources in declared if sources}
     for patch in info.patches:
@@ -135,5 +132,7 @@ def _known_sources(info: RecipeInfo) -> dict[str, Source]:
     return {digest: without_credentials(source) for digest, source in known.items()}
 
 
-def _only_a_digest(digest: str) -> Source:
-    return Source("", "", digest, _ALGORITHMS.get(len(digest), "digest"))
+def _source_for(identity: str, known: dict[str, Source]) -> Source:
+    """The recipe's source for one of a node's inputs, or else a source with just its digest."""
+    digest = identity.partition(":")[0]
+    return known.get(digest) or Source("", "", digest, _ALGORITHMS.get(len(digest), "digest"))

@@ -1,4 +1,4 @@
-"""An inventory as an SPDX 2.3 document."""
+"""Converts an inventory to an SPDX 2.3 document."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from hpcpkg import __version__
 from hpcpkg.model.source import Source
-from hpcpkg.sbom.inventory import Component, Inventory, origin_of, web_address
+from hpcpkg.sbom.inventory import Component, Inventory, describe_source, public_url
 
 _UNKNOWN = "NOASSERTION"
 _CHECKSUMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
@@ -54,25 +54,25 @@ def _id(node_hash: str) -> str:
 
 def _package(component: Component) -> dict[str, Any]:
     purl = {"referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl"}
-    optional = {"summary": component.summary, "homepage": web_address(component.homepage)}
+    optional = {"summary": component.summary, "homepage": public_url(component.homepage)}
     return {
         "SPDXID": _id(component.node.hash),
         "name": component.node.name,
         "versionInfo": component.node.version.text,
         **{key: value for key, value in optional.items() if value},
-        **_download(component.code),
+        **_source_fields(component.code),
         "licenseDeclared": component.license.expression or _UNKNOWN,
         "externalRefs": [{**purl, "referenceLocator": component.purl}],
-        "comment": "\n".join(f"{key}: {value}" for key, value in component.facts.items()),
+        "comment": "\n".join(f"{key}: {value}" for key, value in component.extra_fields.items()),
     }
 
 
-def _download(source: Source | None) -> dict[str, Any]:
+def _source_fields(source: Source | None) -> dict[str, Any]:
     fields: dict[str, Any] = {"filesAnalyzed": False, "downloadLocation": _UNKNOWN}
     if source is None:
         return fields
-    fields["sourceInfo"] = origin_of(source)
-    if source.kind in ("url", "git") and (url := web_address(source.location)):
+    fields["sourceInfo"] = describe_source(source)
+    if source.kind in ("url", "git") and (url := public_url(source.location)):
         commit = f"@{source.digest}" if source.algorithm == "commit" else ""
         fields["downloadLocation"] = f"git+{url}{commit}" if source.kind == "git" else url
     if source.filename:
@@ -84,14 +84,16 @@ def _download(source: Source | None) -> dict[str, Any]:
 
 
 def _parts(component: Component) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
-    """Each resource and patch as a package, with how it belongs to the component."""
-    whole = _id(component.node.hash)
+    """Each resource and patch as a package, with its relationship to the component."""
+    parent = _id(component.node.hash)
     for kind, sources in (("resource", component.resources), ("patch", component.patches)):
         for number, source in enumerate(sources, 1):
-            part = f"{whole}-{kind}-{number}"
+            part = f"{parent}-{kind}-{number}"
             name = source.filename or f"{kind} {number} of {component.node.name}"
-            ends = (part, "PATCH_APPLIED", whole) if kind == "patch" else (whole, "CONTAINS", part)
-            yield {"SPDXID": part, "name": name, **_download(source)}, _relation(*ends)
+            ends = (
+                (part, "PATCH_APPLIED", parent) if kind == "patch" else (parent, "CONTAINS", part)
+            )
+            yield {"SPDXID": part, "name": name, **_source_fields(source)}, _relation(*ends)
 
 
 def _dependencies(component: Component) -> Iterator[dict[str, str]]:

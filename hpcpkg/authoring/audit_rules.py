@@ -1,14 +1,21 @@
-"""The faults of a recipe that show without a solve."""
+"""The audit's checks that need no solve: names, conditions, defaults and checksums."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, reduce
-from itertools import combinations
+from itertools import combinations, islice
 from operator import and_
 
-from hpcpkg.authoring.findings import Condition, Finding, conditions_of, is_authors, text_of
+from hpcpkg.authoring.audit_findings import (
+    Condition,
+    Finding,
+    conditions_of,
+    is_in_recipe,
+    quote_conditions,
+)
+from hpcpkg.base.errors import Command
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.host import UnknownTarget, target_lineage
 from hpcpkg.model.origin import Origin
@@ -27,18 +34,21 @@ class Rules:
         self.catalog, self.info = catalog, info
 
     def findings(self) -> Iterator[Finding]:
-        """Each fault. A condition with an unknown name is not also said never to hold."""
+        """Yield each fault. A condition with an unknown name is not reported as impossible too."""
         for condition in conditions_of(self.info):
-            parts = (self._names(spec, self.info.name, condition.origin) for spec in condition.when)
-            yield from [each for part in parts for each in part] or self._impossible(condition)
+            name, (when, origin, _) = self.info.name, condition
+            unknown = [each for spec in when for each in self._check_names(spec, name, origin)]
+            yield from unknown or self._check_possible(condition)
         for decl in self.info.dependencies:
-            if is_authors(decl.origin):
-                unknown = list(self._names(decl.spec, "", decl.origin))
-                yield from unknown or self._absent_version(decl.spec, decl.origin)
-        yield from self._defaults()
-        yield from self._checksums()
+            if is_in_recipe(decl.origin):
+                unknown = list(self._check_names(decl.spec, "", decl.origin))
+                yield from unknown or self._check_version(decl.spec, decl.origin)
+        for variant in self.info.variants:
+            if fault := default_fault(variant):
+                yield Finding(variant.origin, fault.cause, fault.hint)
+        yield from self._check_checksums()
 
-    def _names(self, spec: Spec, default: str, origin: Origin) -> Iterator[Finding]:
+    def _check_names(self, spec: Spec, default: str, origin: Origin) -> Iterator[Finding]:
         name, catalog = spec.name or default, self.catalog
         if name and name not in catalog and name not in (*catalog.providers, *LANGUAGES):
             fix = did_you_mean(name, [*catalog.names(), *catalog.providers])
@@ -46,7 +56,7 @@ class Rules:
             yield Finding(origin, f"there is no package or virtual named {name}", fix)
         elif info := self._recipe(name):
             for request in spec.variants:
-                yield from _variant(info, request, origin)
+                yield from _check_variant(info, request, origin)
         for target in (each.value for each in spec.machine if each.key == "target"):
             for word in set(target.replace(",", ":").split(":")) - {"", ANY_VALUE}:
                 try:
@@ -57,7 +67,7 @@ class Rules:
             for virtual in set(edge.virtuals).difference(catalog.providers):
                 fix = did_you_mean(virtual, catalog.providers) or "see `hpcpkg providers`"
                 yield Finding(origin, f"there is no virtual named {virtual}", fix)
-            yield from self._names(edge.spec, "", origin)
+            yield from self._check_names(edge.spec, "", origin)
 
     def _recipe(self, name: str) -> RecipeInfo | None:
         with suppress(BrokenRecipe):  # it is reported in its own audit
@@ -65,10 +75,10 @@ class Rules:
                 return self.catalog.info(name)
         return None
 
-    def _impossible(self, condition: Condition) -> Iterator[Finding]:
-        if obstacle := next(self._obstacles(condition), None):
-            fault = f"{text_of(condition.when)} can never hold: {obstacle[0]}"
-            yield Finding(condition.origin, fault, f"{obstacle[1]}, or remove it")
+    def _check_possible(self, condition: Condition) -> Iterator[Finding]:
+        for reason, fix in islice(self._obstacles(condition), 1):
+            fault = f"{quote_conditions(condition.when)} can never hold: {reason}"
+            yield Finding(condition.origin, fault, f"{fix}, or remove it")
 
     def _obstacles(self, condition: Condition) -> Iterator[tuple[str, str]]:
         """Why the specs cannot hold together, each with its fix."""
@@ -80,19 +90,19 @@ class Rules:
         if not versions:
             yield "no version is in all of its ranges", "widen a range"
         # An external may have any version, though it is never built and has no dependencies.
-        is_open = _may_be_external(info) and condition.role != "when"
-        is_open = is_open or not info.buildable or condition.role == "provides"
-        if not (is_open or any(decl.version in versions for decl in info.versions)):
+        any_version = _may_be_external(info) and condition.role != "when"
+        any_version = any_version or not info.buildable or condition.role == "provides"
+        if not (any_version or any(decl.version in versions for decl in info.versions)):
             yield f"{info.name} has no version in @{versions}", "correct the range"
-        several = {decl.name for decl in info.variants if decl.multi}
+        multi_valued = {decl.name for decl in info.variants if decl.multi}
         for one, other in combinations((r for spec in specs for r in spec.variants), 2):
             differ = one.values != other.values and (ANY_VALUE,) not in (one.values, other.values)
-            if one.name == other.name and differ and one.name not in several:
+            if one.name == other.name and differ and one.name not in multi_valued:
                 yield f"{one} contradicts {other}", "drop one of them"
         for edge in (edge for spec in specs for edge in spec.edges if edge.spec.name):
             name = edge.spec.name
             if name not in (self._direct if edge.direct else self._reachable):
-                how = "directly " * edge.direct
+                how = "directly " if edge.direct else ""
                 yield f"{info.name} never depends {how}on {name}", "add its depends_on"
 
     @cached_property
@@ -101,18 +111,18 @@ class Rules:
 
     @cached_property
     def _reachable(self) -> set[str]:
-        found, waiting = set(self._direct), list(self._direct)
-        while waiting:
-            if info := self._recipe(waiting.pop()):
-                waiting += self._children(info) - found
-                found.update(waiting)
+        found, pending = set(self._direct), list(self._direct)
+        while pending:
+            if info := self._recipe(pending.pop()):
+                pending += self._children(info) - found
+                found.update(pending)
         return found
 
     def _children(self, info: RecipeInfo) -> set[str]:
         names = {decl.spec.name for decl in info.dependencies}
         return names.union(*(self.catalog.providers.get(name, ()) for name in names))
 
-    def _absent_version(self, spec: Spec, origin: Origin) -> Iterator[Finding]:
+    def _check_version(self, spec: Spec, origin: Origin) -> Iterator[Finding]:
         other = self._recipe(spec.name)
         if other is None or _may_be_external(other):
             return
@@ -120,35 +130,29 @@ class Rules:
             fix = f"correct the range, or add one with `hpcpkg checksum {spec.name} VERSION`"
             yield Finding(origin, f"{spec.name} has no version in @{spec.versions}", fix)
 
-    def _defaults(self) -> Iterator[Finding]:
-        for decl in self.info.variants:
-            if fault := default_fault(decl):
-                yield Finding(decl.origin, fault.cause, fault.hint)
-
-    def _checksums(self) -> Iterator[Finding]:
+    def _check_checksums(self) -> Iterator[Finding]:
         info = self.info
         earlier: dict[str, Source] = {}  # by checksum, of the versions above this one
         for decl in info.versions:
-            command = f"hpcpkg checksum {info.name} {decl.version}"
+            command = Command("checksum", info.name, str(decl.version))
             for source in decl.sources:
                 if not source.digest:
-                    fix = _pinning(source) if decl.version.is_branch else f"run `{command}`"
+                    fix = _how_to_pin(source) if decl.version.is_branch else f"run `{command}`"
                     yield Finding(decl.origin, f"version {decl.version} has no checksum", fix)
                 elif source.kind == "url" and earlier.get(source.digest, source) != source:
                     fault = f"version {decl.version} has the checksum of another version's file"
                     yield Finding(decl.origin, fault, f"delete the checksum, and run `{command}`")
             earlier.update({each.digest: each for each in decl.sources if each.kind == "url"})
-        others = [
-            (f"the resource {d.name}", s, d.origin) for d in info.resources for s in d.sources
-        ]
         patches = [*info.patches, *(patch for d in info.dependencies for patch in d.patches)]
-        others += [("the patch", patch.source, patch.origin) for patch in patches if patch.source]
+        others = [("the patch", patch.source, patch.origin) for patch in patches if patch.source]
+        for each in info.resources:
+            others += [(f"the resource {each.name}", s, each.origin) for s in each.sources]
         for what, source, origin in others:
             if not source.digest:
-                yield Finding(origin, f"{what} has no checksum", _pinning(source))
+                yield Finding(origin, f"{what} has no checksum", _how_to_pin(source))
 
 
-def _pinning(source: Source) -> str:
+def _how_to_pin(source: Source) -> str:
     if source.kind == "git":
         return "add commit=, as `git ls-remote` shows it"
     return "add sha256=, as `sha256sum` shows it for the file"
@@ -158,7 +162,7 @@ def _may_be_external(info: RecipeInfo) -> bool:
     return bool(info.executables or info.libraries or not info.buildable)
 
 
-def _variant(info: RecipeInfo, request: VariantRequest, origin: Origin) -> Iterator[Finding]:
+def _check_variant(info: RecipeInfo, request: VariantRequest, origin: Origin) -> Iterator[Finding]:
     decls = [decl for decl in info.variants if decl.name == request.name]
     if not decls and not request.propagate:
         fix = did_you_mean(request.name, {decl.name for decl in info.variants})

@@ -1,4 +1,4 @@
-"""Looks at an unpacked source tree: its build system, languages, licence and description."""
+"""Inspects an unpacked source tree for its build system, languages, licence and description."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hpcpkg.base.files import regular_files
 from hpcpkg.model.licenses import spdx_expression
 from hpcpkg.model.spec import LANGUAGES
 
-# The files that give a build system away. Where a tree has several, the first is taken.
+# The files that identify each build system. Where a tree has several, the first is taken.
 MARKERS = {
     "cmake": ("CMakeLists.txt",),
     "meson": ("meson.build",),
@@ -33,7 +33,7 @@ _SUFFIXES = {
     "cxx": r"\.(C|cc|cpp|cxx|cu)",
     "fortran": r"\.[fF](77|90|95|03|08)?",
 }
-# What gives a licence's text away, and how long it is. A longer file has other terms too.
+# A pattern for each licence's text, and its length. A longer file has other terms too.
 _LICENSES = {
     "Apache-2.0": (r"^Apache License,? Version 2\.0", 10_500),
     "MIT": (r"Permission is hereby granted, free of charge.*The above copyright notice", 1_300),
@@ -42,14 +42,14 @@ _LICENSES = {
 }
 
 
-class Project:
-    """A source tree, as one build system sees it."""
+class SourceTree:
+    """An unpacked source tree, with the build system that was chosen for it."""
 
     def __init__(self, top: Path, system: str = "") -> None:
         self.top = top
-        self.system, self.folder = self._locate([system] if system else list(MARKERS))
+        self.system, self.folder = self._find_build_system([system] if system else list(MARKERS))
 
-    def _locate(self, systems: list[str]) -> tuple[str, Path]:
+    def _find_build_system(self, systems: list[str]) -> tuple[str, Path]:
         if "python" in systems and self.metadata.get("Name"):
             return "python", self.top
         # Where a release was prepared with Autotools, its CMake files are often meant for Windows.
@@ -59,9 +59,9 @@ class Project:
         below = [self.top / name for name in ("src", "source", "cmake", "build/cmake", "unix")]
         for folder in (self.top, *below):
             for system in systems:
-                is_movable = system in ("cmake", "autotools", "makefile")
+                allows_subfolder = system in ("cmake", "autotools", "makefile")
                 has_marker = any((folder / name).is_file() for name in MARKERS[system])
-                if has_marker and (folder == self.top or is_movable):
+                if has_marker and (folder == self.top or allows_subfolder):
                     return system, folder
         return systems[-1], self.top
 
@@ -85,12 +85,12 @@ class Project:
 
     @cached_property
     def metadata(self) -> Message:
-        """What a Python distribution says of itself; empty for any other tree."""
+        """The metadata of a Python distribution; empty for any other tree."""
         files = chain(self.top.glob("PKG-INFO"), self.top.glob("*.dist-info/METADATA"))
         return HeaderParser().parsestr("".join(map(_read, list(files)[:1])))
 
     @cached_property
-    def identity(self) -> tuple[str, str]:
+    def name_and_version(self) -> tuple[str, str]:
         """The name and the version that the build files declare; either may be empty."""
         if self.metadata.get("Name"):
             return self.metadata["Name"], self.metadata.get("Version", "")
@@ -134,7 +134,7 @@ class Project:
 
     @property
     def license(self) -> str:
-        """The licence, where the tree states it or holds the text of just one that is plain."""
+        """The licence that the tree declares, or that of its only licence file if it is known."""
         meson = re.search(r"\blicense\s*:\s*'([^']+)'", self.build_text)
         stated = self.metadata.get("License-Expression") or self.metadata.get("License", "")
         if expression := spdx_expression(meson[1] if meson else stated):

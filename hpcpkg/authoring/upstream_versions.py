@@ -1,4 +1,4 @@
-"""Asks upstream which versions it has: from a folder's listing, a web page or git's tags."""
+"""Lists a package's versions upstream: from a folder's listing, a web page or git's tags."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def listed_versions(session: Session, template: str, homepage: str = "") -> set[
             raise
         found = set()
     # A server that hides its folders has the links on the project's page.
-    return found or set(_versions_in(_names(session, homepage) if homepage else (), filename))
+    links = _list_entries(session, homepage) if homepage and not found else ()
+    return found or set(_versions_in(links, filename))
 
 
 def tagged_versions(session: Session, repository: str, form: str) -> dict[Version, tuple[str, str]]:
@@ -54,20 +55,20 @@ def tags_of(session: Session, repository: str) -> dict[str, str]:
 
 
 def _walk(session: Session, folders: list[str], filename: str) -> Iterator[Version]:
-    """Go down through every folder that is named for a version or a series."""
+    """The versions of ``filename``, found by listing each folder named for a version or series."""
     at = next((n for n, folder in enumerate(folders) if re.search(_FIELD, folder)), len(folders))
-    names = _names(session, "/".join([*folders[:at], ""]))
+    names = _list_entries(session, "/".join([*folders[:at], ""]))
     if at == len(folders):
         yield from _versions_in(names, filename)
     elif "{version}" in folders[at]:
         yield from _versions_in(names, folders[at])
     else:
-        for name in filter(_pattern(folders[at]).fullmatch, names):
+        for name in filter(_regex_for(folders[at]).fullmatch, names):
             with suppress(FetchError):
                 yield from _walk(session, [*folders[:at], name, *folders[at + 1 :]], filename)
 
 
-def _names(session: Session, url: str) -> list[str]:
+def _list_entries(session: Session, url: str) -> list[str]:
     """The last part of each link on a page, or the entries of a local folder."""
     if folder := local_path(url):
         return os.listdir(folder) if folder.is_dir() else []
@@ -80,12 +81,12 @@ def _names(session: Session, url: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _pattern(form: str) -> re.Pattern[str]:
+def _regex_for(form: str) -> re.Pattern[str]:
     escaped = re.escape(unquote(form)).replace(re.escape("{series}"), _NUMBERS)
     return re.compile(escaped.replace(re.escape("{version}"), f"({_VERSION})"))
 
 
 def _versions_in(names: Iterable[str], form: str) -> Iterator[Version]:
-    for found in map(_pattern(form).fullmatch, names):
+    for found in map(_regex_for(form).fullmatch, names):
         if found and found.groups():
             yield Version(found[1])

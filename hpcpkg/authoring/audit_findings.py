@@ -1,4 +1,4 @@
-"""What an audit reports, and the places in a recipe that it looks at."""
+"""The audit's result type, and the conditions in a recipe that it checks."""
 
 from __future__ import annotations
 
@@ -33,8 +33,8 @@ class Condition(NamedTuple):
     role: str = "when"  # or "conflict", "provides", "alternative", "code"
 
 
-def is_authors(origin: Origin) -> bool:
-    """Whether a directive is the recipe's, and not one that all of a build system share."""
+def is_in_recipe(origin: Origin) -> bool:
+    """Whether a directive was written in a recipe, rather than in one of hpcpkg's build systems."""
     file = Path(origin.file)
     return PACKAGE_DIR not in file.parents or shipped("repo") in file.parents
 
@@ -52,11 +52,11 @@ def conditions_of(info: RecipeInfo) -> list[Condition]:
         found += [Condition(value.when, variant.origin) for value in variant.values or ()]
     found += [Condition(decl.when, Origin(info.file)) for decl in info.licenses]
     found += _conditions_in_code(info.file)
-    return [each for each in found if each.when and is_authors(each.origin)]
+    return [each for each in found if each.when and is_in_recipe(each.origin)]
 
 
 def _conditions_in_code(file: str) -> Iterator[Condition]:
-    """A misspelt ``ctx.spec.satisfies("+mip")`` is never true, and nothing else would say so."""
+    """The specs and variants that methods test: ``ctx.spec.satisfies("+mip")`` fails silently."""
     for call in ast.walk(ast.parse(Path(file).read_bytes())):
         if not isinstance(call, ast.Call):
             continue
@@ -73,6 +73,6 @@ def _conditions_in_code(file: str) -> Iterator[Condition]:
             yield Condition((Spec(variants=(VariantRequest(name, (ANY_VALUE,)),)),), origin, "code")
 
 
-def text_of(when: When) -> str:
-    """Conditions as a message quotes them."""
+def quote_conditions(when: When) -> str:
+    """``when`` in quotes, for a message."""
     return " and ".join(f'"{spec}"' for spec in when)

@@ -1,4 +1,4 @@
-"""Finds what a source tree's build files ask for, and the packages that supply it."""
+"""Guesses a source tree's dependencies from its build files, and matches them to recipes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hpcpkg.authoring.project import Project
+from hpcpkg.authoring.source_tree import SourceTree
 from hpcpkg.authoring.urls import package_name
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.recipe.catalog import Catalog
@@ -23,12 +23,12 @@ _ALIASES = {
     "jpeg": "libjpeg-turbo",
     "sqlite3": "sqlite",
 }
-_WITH_THE_COMPILER = ("threads", "pthread", "openmp", "m", "dl", "rt", "c", "nsl", "socket")
+_PART_OF_TOOLCHAIN = ("threads", "pthread", "openmp", "m", "dl", "rt", "c", "nsl", "socket")
 _TOOLS = ("pkgconfig", "flex", "bison", "perl", "python")
 
 
 class Need(NamedTuple):
-    """One thing that the build files look for."""
+    """A dependency that the build files look for."""
 
     name: str  # a package or a virtual; as the build files spell it, if there is no recipe
     types: tuple[str, ...] = ()  # empty for the default
@@ -36,15 +36,15 @@ class Need(NamedTuple):
     has_recipe: bool = True
 
 
-def needs_of(project: Project, catalog: Catalog) -> list[Need]:
-    """The compilers, tools and libraries of ``project``, each once."""
-    needs = {language: Need(language, ("build",)) for language in project.languages}
-    for need in _asked(project):
+def guess_dependencies(tree: SourceTree, catalog: Catalog) -> list[Need]:
+    """The compilers, tools and libraries of ``tree``, each once."""
+    needs = {language: Need(language, ("build",)) for language in tree.languages}
+    for need in _from_build_files(tree):
         word = package_name(need.name)
         forms = (_ALIASES.get(word, word), f"lib{word}", word.removeprefix("lib"))
         name = next((form for form in forms if form in catalog or form in catalog.providers), "")
         types = need.types or (("build",) if name in _TOOLS else ())
-        if word and word not in _WITH_THE_COMPILER:
+        if word and word not in _PART_OF_TOOLCHAIN:
             earlier = needs.get(name or word, Need("", is_required=False))
             is_required = need.is_required or earlier.is_required
             types = tuple(sorted({*types, *earlier.types}))
@@ -52,63 +52,65 @@ def needs_of(project: Project, catalog: Catalog) -> list[Need]:
     return list(needs.values())
 
 
-def _asked(project: Project) -> Iterator[Need]:
-    text = project.build_text
-    if project.system == "cmake":
-        always = _without_blocks(text, r"if\s*\(", r"endif\s*\(")
+def _from_build_files(tree: SourceTree) -> Iterator[Need]:
+    text = tree.build_text
+    if tree.system == "cmake":
+        unconditional = _unconditional_lines(text, r"if\s*\(", r"endif\s*\(")
         for call in re.finditer(r"(?i)\bfind_package\s*\(\s*([\w-]+)([^)]*)", text):
-            yield Need(call[1], is_required="REQUIRED" in call[2] and call[0] in always)
-    elif project.system == "meson":
-        always = _without_blocks(text, r"if\b", r"endif\b")
+            yield Need(call[1], is_required="REQUIRED" in call[2] and call[0] in unconditional)
+    elif tree.system == "meson":
+        unconditional = _unconditional_lines(text, r"if\b", r"endif\b")
         for call in re.finditer(r"(?<![\w.])dependency\s*\(\s*'([^']+)'([^)]*)", text):
             is_optional = re.search(r"required\s*:\s*(?!\s|true)", call[2])
             yield Need("pkgconfig")
-            yield Need(call[1], is_required=not is_optional and call[0] in always)
-    elif project.system == "autotools":
-        yield from _autotools_needs(project)
-    elif project.system == "makefile":
+            yield Need(call[1], is_required=not is_optional and call[0] in unconditional)
+    elif tree.system == "autotools":
+        yield from _from_autotools(tree)
+    elif tree.system == "makefile":
         yield from (Need(name, is_required=False) for name in re.findall(r"\s-l(\w+)", text))
         if re.search(r"(?m)^\w+\s*[:?]?=\s*mpi(cc|cxx|c\+\+|f90|fort)\b", text):
             yield Need("mpi")
-    elif project.system == "python":
-        yield from _python_needs(project)
+    elif tree.system == "python":
+        yield from _from_python(tree)
 
 
-def _without_blocks(text: str, start: str, end: str) -> str:
-    """The lines of ``text`` that no condition governs."""
+def _unconditional_lines(text: str, start: str, end: str) -> str:
+    """The lines of ``text`` that are outside every block from ``start`` to ``end``."""
     kept, depth = [], 0
     for line in text.splitlines():
         depth += bool(re.match(rf"(?i)\s*{start}", line))
-        kept += [line] * (depth == 0)
-        depth -= bool(depth and re.match(rf"(?i)\s*{end}", line))
+        if depth == 0:
+            kept.append(line)
+        elif re.match(rf"(?i)\s*{end}", line):
+            depth -= 1
     return "\n".join(kept)
 
 
-def _autotools_needs(project: Project) -> Iterator[Need]:
-    text = project.build_text
-    if not (project.folder / "configure").exists():
-        tools = ["autoconf", "m4", *["automake"] * ("AM_INIT_AUTOMAKE" in text)]
-        tools += ["libtool"] * bool(re.search("LT_INIT|PROG_LIBTOOL", text))
+def _from_autotools(tree: SourceTree) -> Iterator[Need]:
+    text = tree.build_text
+    if not (tree.folder / "configure").exists():
+        macros = {"automake": "AM_INIT_AUTOMAKE", "libtool": "LT_INIT|PROG_LIBTOOL"}
+        tools = ["autoconf", "m4", *(tool for tool in macros if re.search(macros[tool], text))]
         yield from (Need(tool, ("build",)) for tool in tools)
     for call in re.finditer(r"(?m)^( *)PKG_CHECK_MODULES\([^,]*,\W*([\w+.-]+)([^)]*)", text):
         yield Need("pkgconfig")
-        # With no action for a miss, the macro stops configure.
+        # Without an action-if-not-found, the macro stops configure.
         yield Need(call[2], is_required=not call[1] and call[3].count(",") < 2)
     for name in re.findall(r"AC_CHECK_LIB\(\[?(\w+)", text):
         yield Need(name, is_required=False)
 
 
-def _python_needs(project: Project) -> Iterator[Need]:
+def _from_python(tree: SourceTree) -> Iterator[Need]:
     from build import BuildException, BuildSystemTableValidationError, ProjectBuilder
 
-    if any((project.top / name).exists() for name in ("pyproject.toml", "setup.py")):
+    if any((tree.top / name).exists() for name in ("pyproject.toml", "setup.py")):
         try:
-            backend = sorted(ProjectBuilder(project.top).build_system_requires)
+            backend = sorted(ProjectBuilder(tree.top).build_system_requires)
         except (BuildException, BuildSystemTableValidationError) as error:
             raise HpcpkgError(f"the project's pyproject.toml cannot be read: {error}") from None
         # setuptools has not needed wheel since version 70.1, and many projects still list it.
         yield from (n for n in _distributions(backend, ("build",)) if n.name != "py-wheel")
-    yield from _distributions(project.metadata.get_all("Requires-Dist", []), ("build", "run"))
+    yield from _distributions(tree.metadata.get_all("Requires-Dist", []), ("build", "run"))
 
 
 def _distributions(requirements: Iterable[str], types: tuple[str, ...]) -> Iterator[Need]:
