@@ -1,1 +1,1 @@
-"""Binary caches: signed archives of installed prefixes, and their move to another store."""
+"""Binary caches: signed archives of installed prefixes, and their relocation to another store."""

@@ -1,4 +1,4 @@
-"""Decides which nodes come from a binary cache."""
+"""Looks packages up in the binary caches, for the solver and the install plan."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.units import counted
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -23,7 +24,7 @@ class NotCached(HpcpkgError):
 
 
 class Pulls:
-    """What the configured caches can give the store. Nothing is read before it is asked for."""
+    """The usable packages of all configured caches. Nothing is read until it is needed."""
 
     def __init__(self, workspace: Workspace, *, enabled: bool = True) -> None:
         self._workspace, self._enabled = workspace, enabled
@@ -32,11 +33,11 @@ class Pulls:
         """For the solver: the nodes of a package that can be pulled, or that pulled ones need."""
         found = {spec.node.hash: spec for spec in self._specs(self._listings(name))}
         for cache in self._caches:
-            for node_hash, needers in cache.needed(name).items():
-                needer = None if node_hash in found else next(self._specs(needers), None)
-                node = needer and needer.graph.nodes.get(node_hash)
-                if needer and node and self._can_be_had(needer.graph, node):
-                    found[node_hash] = Concrete(needer.graph, node)
+            for node_hash, users in cache.dependents(name).items():
+                user = None if node_hash in found else next(self._specs(users), None)
+                node = user and user.graph.nodes.get(node_hash)
+                if user and node and self._is_installable(user.graph, node):
+                    found[node_hash] = Concrete(user.graph, node)
         return list(found.values())
 
     def hashed(self, start: str) -> list[Concrete]:
@@ -44,13 +45,13 @@ class Pulls:
         return list(self._specs(self._listings(node_hash=start)))
 
     def find(self, node: Node) -> Binary | None:
-        """Where to pull ``node`` from."""
+        """The binary of ``node``, if a cache has a usable one."""
         return next(self._usable(self._listings(node_hash=node.hash)), None)
 
     def choose(self, node: Node) -> Binary | None:
-        """As ``find``. If a cache has the node and it will be built even so, say why."""
+        """As ``find``, and warn if a cache has the node but it cannot be used."""
         binary = self.find(node)
-        for reason in [] if binary else self._reasons(self._listings(node_hash=node.hash)):
+        for reason in [] if binary else self._refusals(self._listings(node_hash=node.hash)):
             self._workspace.reporter.warn(f"{node.label} will be built from source: {reason}")
         return binary
 
@@ -58,26 +59,26 @@ class Pulls:
         """Fail unless ``wanted`` can be installed without a build."""
         needed = needed_hashes(graph.below(*wanted))
         nodes = (node for node in graph.in_order() if node.hash in needed)
-        lacking = [node for node in nodes if not self._needs_no_build(node)]
+        missing = [node for node in nodes if not self._needs_no_build(node)]
         details = []
-        for node in lacking:
-            same, namesakes = self._listings(node_hash=node.hash), self._listings(node.name)
-            absent = "the caches have only other builds of it" if namesakes else "no cache has it"
-            reasons = self._reasons(same or namesakes) or [absent]
+        for node in missing:
+            same, same_name = self._listings(node_hash=node.hash), self._listings(node.name)
+            absent = "the caches have only other builds of it" if same_name else "no cache has it"
+            reasons = self._refusals(same or same_name) or [absent]
             details += [f"{node.label}: {reason}" for reason in reasons]
-        if lacking:
+        if missing:
             raise NotCached(
-                f"{len(lacking)} package{'s' * (len(lacking) != 1)} cannot be pulled from a cache",
+                f"{counted(len(missing), 'package')} cannot be pulled from a cache",
                 details=details,
                 hint="without --cache-only, what is missing is built",
-                command="hpcpkg buildcache list" if self._caches else "hpcpkg mirror list",
+                command=Command("buildcache" if self._caches else "mirror", "list"),
             )
 
     @cached_property
     def _caches(self) -> list[Cache]:
         if not (self._enabled and any(each.binary for each in self._workspace.config.mirrors)):
             return []
-        from hpcpkg.buildcache.operations import open_caches
+        from hpcpkg.buildcache.opening import open_caches
 
         return open_caches(self._workspace)
 
@@ -85,8 +86,8 @@ class Pulls:
         return [each for cache in self._caches for each in cache.listings(package, node_hash)]
 
     def _usable(self, listings: Iterable[Listing]) -> Iterator[Binary]:
-        judged = (each.for_store(self._workspace.store) for each in listings)
-        return (each.binary for each in judged if not each.refusal)
+        checked = (each.checked_for(self._workspace.store) for each in listings)
+        return (each.binary for each in checked if not each.refusal)
 
     def _specs(self, listings: Iterable[Listing]) -> Iterator[Concrete]:
         entries = (binary.signed.entry for binary in self._usable(listings))
@@ -97,8 +98,8 @@ class Pulls:
             return True
         return self._workspace.store.receipt(node) is not None
 
-    def _can_be_had(self, graph: Graph, node: Node) -> bool:
-        """A node that was not pushed, for its licence say, may still be built to the same hash."""
+    def _is_installable(self, graph: Graph, node: Node) -> bool:
+        """Whether a node is available, or can be built to the same hash if it was not pushed."""
         try:
             if not self._needs_no_build(node):
                 ingredients_of(self._workspace.catalog, graph, node)
@@ -106,8 +107,8 @@ class Pulls:
             return False
         return True
 
-    def _reasons(self, listings: Iterable[Listing]) -> list[str]:
-        judged = (each.for_store(self._workspace.store) for each in listings)
-        refused = (each for each in judged if each.refusal)
+    def _refusals(self, listings: Iterable[Listing]) -> list[str]:
+        checked = (each.checked_for(self._workspace.store) for each in listings)
+        refused = (each for each in checked if each.refusal)
         texts = (f"the cache {each.mirror.name} has it, but {each.refusal}" for each in refused)
         return list(dict.fromkeys(texts))

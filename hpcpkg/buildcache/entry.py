@@ -1,4 +1,4 @@
-"""A cache's signed record of one package: all that solving and planning need to know of it."""
+"""A cache's signed record of one package, with all that solving and planning need."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from hpcpkg.base.documents import parse_json
-from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.records import DamagedRecord, decode_record
 from hpcpkg.buildcache.errors import Refused
 from hpcpkg.buildcache.signatures import PublicKey, SigningKey, verify
 from hpcpkg.model.graph import Graph
@@ -19,7 +19,7 @@ ENTRY_FORMAT = 1
 _HASH = rf"[a-z2-7]{{{HASH_LENGTH}}}"
 _WORD = r"[A-Za-z0-9][\w.-]*"
 _ID_LENGTH = 16
-LONGEST_NAME = 64  # of a package, in the name of an entry
+MAX_NAME_LENGTH = 64  # of a package, in the name of an entry
 # Short enough for a registry's tag. It ends in a digest of the content, so nothing is ever
 # overwritten, and a copy of an entry is never stale.
 ENTRY_NAME = re.compile(rf"({_WORD})-({_HASH})-([0-9a-f]{{{_ID_LENGTH}}})", re.ASCII)
@@ -29,11 +29,11 @@ class CompiledIn(NamedTuple):
     """A prefix whose path is part of a binary file, where it cannot grow."""
 
     room: int  # in bytes
-    file: str  # the file that has the least
+    file: str  # the file with the least room
 
 
 class Entry(NamedTuple):
-    """What a pusher signs."""
+    """The description of a package that its pusher signs."""
 
     graph: Graph  # with the package as its one root
     archive: str  # its sha256
@@ -49,14 +49,14 @@ class Entry(NamedTuple):
         return self.graph.root_nodes[0]
 
     def signed_by(self, key: SigningKey) -> Signed:
-        """This entry as a cache holds it."""
+        """Sign this entry with ``key``."""
         fields = {**self._asdict(), "graph": self.graph.to_json()}
         record = json.dumps({"format": ENTRY_FORMAT, **fields}, separators=(",", ":"))
         return Signed(self, key.public, record, key.sign(record.encode()))
 
 
 class Signed(NamedTuple):
-    """An entry, with the key that is said to have signed it."""
+    """An entry, its signature, and the key that it names as its signer."""
 
     entry: Entry
     key: PublicKey
@@ -70,39 +70,38 @@ class Signed(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What a cache calls the entry."""
+        """The entry's name in a cache."""
         node = self.entry.node
-        return f"{node.name[:LONGEST_NAME]}-{node.hash}-{content_id(self.encode())}"
+        return f"{node.name[:MAX_NAME_LENGTH]}-{node.hash}-{content_id(self.encode())}"
 
     def verify(self) -> None:
-        """Refuse the entry unless its key signed it."""
+        """Raise ``Refused`` unless the signature is valid."""
         verify(self.record.encode(), self.signature, self.key)
 
     @classmethod
     def decode(cls, content: bytes, *, proven: bool = False) -> Signed:
-        """The inverse of ``encode``. The signature is checked first, unless that was done."""
+        """The inverse of ``encode``. The signature is verified first, unless ``proven``."""
         try:
-            data = parse_json(content, "its entry")
-            check_format("its entry", data["format"], ENTRY_FORMAT)
-            key, record = PublicKey.parse(data.get("key") or ""), data["record"]
-            if not (key and data.get("signature")):
-                raise Refused("it is not signed")
-            if not proven:
-                verify(record.encode(), data["signature"], key)
-            return cls(_entry(parse_json(record, "its entry")), key, record, data["signature"])
+            with decode_record(content, "its entry", ENTRY_FORMAT) as data:
+                key, record = PublicKey.parse(data.get("key") or ""), data["record"]
+                if not (key and data.get("signature")):
+                    raise Refused("it is not signed")
+                if not proven:
+                    verify(record.encode(), data["signature"], key)
+            with decode_record(record, "its entry", ENTRY_FORMAT) as fields:
+                return cls(_parse_entry(fields), key, record, data["signature"])
+        except DamagedRecord:
+            raise Refused("its entry is damaged or cut short") from None
         except FormatError as error:
             raise Refused(error.cause, hint=error.hint) from None
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError):
-            raise Refused("its entry is damaged or cut short") from None
 
 
 def content_id(content: bytes) -> str:
-    """The last part of an entry's name."""
+    """A short digest of an entry's content, which ends its name."""
     return hashlib.sha256(content).hexdigest()[:_ID_LENGTH]
 
 
-def _entry(data: Any) -> Entry:
-    check_format("its entry", data["format"], ENTRY_FORMAT)
+def _parse_entry(data: Any) -> Entry:
     entry = Entry(
         graph=Graph.from_json(data["graph"], "its graph"),
         archive=data["archive"],
@@ -118,5 +117,5 @@ def _entry(data: Any) -> Entry:
             raise Refused(f"{node.label!r} would be installed outside the store")
     mentioned = {entry.node.hash, *entry.compiled_in, *(p[-HASH_LENGTH:] for p in entry.prefixes)}
     if not (re.fullmatch("[0-9a-f]{64}", entry.archive) and mentioned <= set(entry.graph.nodes)):
-        raise ValueError("it is at odds with itself")
+        raise ValueError("its fields are inconsistent")
     return entry

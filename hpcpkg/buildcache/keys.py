@@ -1,16 +1,66 @@
-"""The user's signing key, and the keys whose binaries are trusted."""
+"""Manages the user's signing key, and the public keys whose packages may be installed."""
 
 from __future__ import annotations
 
 import getpass
+import hashlib
+import os
 import socket
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.buildcache.keyring import Keyring
-from hpcpkg.buildcache.signatures import PublicKey, SigningKey
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.ownership import remove_if
+from hpcpkg.buildcache.signatures import PublicKey, SigningKey, generate_key
 from hpcpkg.config.config import SYSTEM_FOLDER
 from hpcpkg.workspace import Workspace
+
+
+class Keyring:
+    """The keys in the user's ``folder``, and the trusted ``.pub`` files in ``site_folders``."""
+
+    def __init__(self, folder: Path, site_folders: Sequence[Path] = ()) -> None:
+        self.signing_path = folder / "signing"
+        self.trusted_folder = folder / "trusted"
+        self._folders = (*site_folders, self.trusted_folder)
+
+    def files(self) -> dict[Path, PublicKey]:
+        """Each trusted key, by its file."""
+        paths = (path for folder in self._folders for path in sorted(folder.glob("*.pub")))
+        keys = ((path, PublicKey.parse(path.read_text(errors="replace"))) for path in paths)
+        return {path: key for path, key in keys if key}
+
+    def fingerprints(self) -> frozenset[str]:
+        """The fingerprints of the trusted keys."""
+        return frozenset(key.fingerprint for key in self.files().values())
+
+    def trust(self, key: PublicKey) -> None:
+        """Accept what ``key`` signs."""
+        name = hashlib.sha256(key.blob.encode()).hexdigest()[:16]
+        write_atomically(self.trusted_folder / f"{name}.pub", f"{key}\n")
+
+    def untrust(self, key: PublicKey) -> None:
+        """No longer accept what ``key`` signs."""
+        paths = [path for path, each in self.files().items() if each.blob == key.blob]
+        for path in paths:
+            if path.parent != self.trusted_folder:
+                raise HpcpkgError(f"the site trusts {key.label}", hint=f"its file is {path}")
+        for path in paths:
+            remove_if(path, Path.is_file)  # the user has asked for this key to go
+
+    def create(self, comment: str) -> SigningKey:
+        """Make and trust the signing key. If another process makes one first, use that."""
+        self.signing_path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.signing_path.parent) as folder:
+            generate_key(Path(folder, "key"), comment)
+            with suppress(FileExistsError):
+                os.link(Path(folder, "key"), self.signing_path)
+        key = SigningKey.at(self.signing_path)
+        self.trust(key.public)
+        return key
 
 
 def keyring_of(workspace: Workspace) -> Keyring:
@@ -23,8 +73,8 @@ def create_key(workspace: Workspace, name: str = "") -> SigningKey:
     keyring = keyring_of(workspace)
     if keyring.signing_path.exists():
         cause = f"there is a signing key already, in {keyring.signing_path}"
-        raise HpcpkgError(cause, command="hpcpkg key export")
-    return keyring.create(" ".join(name.split()) or _owner())
+        raise HpcpkgError(cause, command=Command("key", "export"))
+    return keyring.create(" ".join(name.split()) or _default_comment())
 
 
 def own_key(workspace: Workspace) -> SigningKey:
@@ -37,8 +87,8 @@ def key_for_push(workspace: Workspace, path: Path | None = None) -> SigningKey:
     keyring = keyring_of(workspace)
     if path or keyring.signing_path.exists():
         return SigningKey.at(path or keyring.signing_path)
-    key = keyring.create(_owner())
-    advice = "those who pull need what `hpcpkg key export` prints"
+    key = keyring.create(_default_comment())
+    advice = "users of the cache must trust the key that `hpcpkg key export` prints"
     workspace.reporter.note(f"made the signing key {key.public.label}; {advice}")
     return key
 
@@ -57,7 +107,7 @@ def trust_keys(workspace: Workspace, text: str, origin: str) -> list[PublicKey]:
 
 
 def untrust_key(workspace: Workspace, name: str) -> PublicKey:
-    """Stop trusting the key with the comment ``name``, or whose fingerprint begins so."""
+    """Stop trusting the key whose comment is ``name``, or whose fingerprint starts with it."""
     keyring, start = keyring_of(workspace), name.removeprefix("SHA256:")
     found = {
         key.blob: key
@@ -66,16 +116,16 @@ def untrust_key(workspace: Workspace, name: str) -> PublicKey:
     }
     if len(found) != 1:
         raise HpcpkgError(
-            f"{name!r} names {'several trusted keys' if found else 'no trusted key'}",
+            f"{name!r} matches {'several trusted keys' if found else 'no trusted key'}",
             details=[key.label for key in found.values()],
-            command="hpcpkg key list",
+            command=Command("key", "list"),
         )
     (key,) = found.values()
     keyring.untrust(key)
     return key
 
 
-def _owner() -> str:
+def _default_comment() -> str:
     try:
         return f"{getpass.getuser()}@{socket.gethostname()}"
     except (KeyError, OSError):  # a user without a name, as in some containers

@@ -1,4 +1,4 @@
-"""Where a cache keeps its entries and archives: a folder, or a web server that shows one."""
+"""The storage of a cache: the interface, and its backends for a folder and a web server."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, Protocol
 from urllib.parse import urlsplit
 
-from hpcpkg.base.documents import parse_json, read_bounded
-from hpcpkg.base.errors import check_format
 from hpcpkg.base.files import create_file, write_atomically
 from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
 from hpcpkg.base.ownership import replacing
+from hpcpkg.base.records import decode_record, read_bounded
+from hpcpkg.buildcache.access import Readers
 from hpcpkg.buildcache.entry import ENTRY_NAME, Signed
 from hpcpkg.buildcache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
@@ -28,15 +28,8 @@ INDEX_FORMAT = 1
 _INDEX = "index.json"
 
 
-class Readers(NamedTuple):
-    """Who may read a package in a folder, at most. A registry has its own rules."""
-
-    limit: int = 0o777  # of the permissions
-    group: int = -1  # the group that those are meant for, if it is not the folder's
-
-
-class Place(Protocol):
-    """What can be read of any cache. None of it is believed until it has been checked."""
+class Backend(Protocol):
+    """Read access to a cache. Callers verify all that it returns."""
 
     def names(self) -> list[str]:
         """The name of every entry."""
@@ -48,37 +41,37 @@ class Place(Protocol):
         """Write the archive with the sha256 ``archive`` to ``path``."""
 
 
-class WritablePlace(Place, Protocol):
+class WritableBackend(Backend, Protocol):
     """A cache that can be pushed to, by any number of pushers at once."""
 
     def size_of(self, archive: str) -> int | None:
         """The size of an archive; None if it is not there."""
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
-        """Store an archive and then, last, its entry."""
+        """Store an archive and then its entry."""
 
     def update_index(self) -> None:
-        """Bring up to date the list of entries, where that is a file."""
+        """Update the index of entries, if the backend has one."""
 
 
-def open_place(mirror: Mirror, environ: Mapping[str, str], timeout: float) -> Place:
-    """The cache at ``mirror``."""
+def open_place(mirror: Mirror, environ: Mapping[str, str], timeout: float) -> Backend:
+    """The backend for reading ``mirror``."""
     if mirror.url.startswith(("http://", "https://")):
         return WebFolder(mirror.url, HttpClient(environ, timeout=timeout))
     return open_writable(mirror, environ, timeout)
 
 
-def open_writable(mirror: Mirror, environ: Mapping[str, str], timeout: float) -> WritablePlace:
-    """The cache at ``mirror``, to push to."""
+def open_writable(mirror: Mirror, environ: Mapping[str, str], timeout: float) -> WritableBackend:
+    """The backend for pushing to ``mirror``."""
     if folder := local_path(mirror.url):
         return Folder(folder)
     if mirror.url.startswith(("oci://", "oci+http://")):
-        from hpcpkg.buildcache.registry import Registry
+        from hpcpkg.buildcache.registry import RegistryBackend
 
-        return Registry(mirror, environ, HttpClient(environ, timeout=timeout))
+        return RegistryBackend(mirror, environ, HttpClient(environ, timeout=timeout))
     raise CacheFailed(
         f"the mirror {mirror.name} is neither a folder nor a registry",
-        hint="push to the folder that the server shows, or to an oci:// URL",
+        hint="push to the folder that the web server serves, or to an oci:// URL",
     )
 
 
@@ -91,13 +84,13 @@ def _archive_file(archive: str) -> str:
 
 
 class Folder:
-    """A cache in a folder. Files are only added, each in one step, so there is no lock."""
+    """A cache in a folder. Files are only added, each atomically, so there is no lock."""
 
     def __init__(self, folder: Path) -> None:
         self._top = folder / LAYOUT
 
     def names(self) -> list[str]:
-        """The name of every entry. The index is not asked."""
+        """The name of every entry. The index is not read."""
         try:
             files = os.listdir(self._top / "entries")
         except (FileNotFoundError, NotADirectoryError):
@@ -121,8 +114,10 @@ class Folder:
         return path.stat().st_size if path.is_file() else None
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
-        """Store an archive and then, last, its entry. Both are as open as the folder allows."""
-        self._make_folders()
+        """Store an archive and then its entry, with the folder's permissions at most."""
+        self._top.parent.mkdir(parents=True, exist_ok=True)
+        for folder in (self._top / "entries", self._top / "archives"):
+            make_folders_like_parent(folder)  # so that a team can share them
         with open(archive, "rb") as source:
             self._store(_archive_file(signed.entry.archive), source, readers)
         self._store(_entry_file(signed.name), io.BytesIO(signed.encode()), readers)
@@ -137,9 +132,9 @@ class Folder:
             os.fchmod(copy.fileno(), mode)
 
     def update_index(self) -> None:
-        """List the entries for readers over HTTP.
+        """Write the index of entries, for readers over HTTP.
 
-        Each writer looks again after it has written, so the last one to write has seen them all.
+        Each writer lists the entries again after writing, so the last index written is complete.
         """
         written: list[str] | None = None
         while (names := self.names()) != written:
@@ -148,12 +143,6 @@ class Folder:
             text = json.dumps(index, indent=1) + "\n"
             write_atomically(self._top / _INDEX, text, mode=file_mode_in(self._top))
             written = names
-
-    def _make_folders(self) -> None:
-        """Make the folders as open as the one they are in, so that a team can share them."""
-        self._top.parent.mkdir(parents=True, exist_ok=True)
-        for folder in (self._top / "entries", self._top / "archives"):
-            make_folders_like_parent(folder)
 
 
 class WebFolder:
@@ -166,13 +155,10 @@ class WebFolder:
         """The name of every entry in the index."""
         try:
             content = self._client.read(self._url(_INDEX), {"Cache-Control": "no-cache"})
-            index = parse_json(content, "its index")
-            check_format("its index", index["format"], INDEX_FORMAT)
-            return sorted(filter(ENTRY_NAME.fullmatch, index["entries"]))
         except NotFound:
             return []  # a mirror of sources alone
-        except (ValueError, KeyError, TypeError):
-            raise CacheFailed(f"its {LAYOUT}/{_INDEX} is no index") from None
+        with decode_record(content, f"its {LAYOUT}/{_INDEX}", INDEX_FORMAT) as index:
+            return sorted(filter(ENTRY_NAME.fullmatch, index["entries"]))
 
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""

@@ -13,13 +13,13 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.secrets import redact
 from hpcpkg.build.job import Seat, attempt_path, log_path
-from hpcpkg.buildcache.archive import Unpacked, unpack
+from hpcpkg.buildcache.archive import UnpackedArchive, unpack
 from hpcpkg.buildcache.caches import Binary
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import Refused
-from hpcpkg.buildcache.places import Place
+from hpcpkg.buildcache.places import Backend
 from hpcpkg.buildcache.relocation import Move, relocate
-from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.store import Store
@@ -28,10 +28,12 @@ from hpcpkg.store.receipts import decode_receipt
 
 
 class PullFailed(HpcpkgError):
-    """A package could not be taken from a cache. Nothing of it was installed."""
+    """A package could not be pulled from a cache. None of its files were installed."""
 
 
-def pull(binary: Binary, place: Place, store: Store, seat: Seat, explicit: bool = False) -> None:
+def pull(
+    binary: Binary, backend: Backend, store: Store, seat: Seat, explicit: bool = False
+) -> None:
     """Install the package of ``binary``, whose key is trusted. The caller holds its lock.
 
     As with a build, the receipt comes last, so a kill leaves nothing that looks installed.
@@ -42,18 +44,18 @@ def pull(binary: Binary, place: Place, store: Store, seat: Seat, explicit: bool 
         with _scratch_in(home) as scratch:
             seat.phase("download")
             archive = scratch / f"{entry.node.name}.tar.zst"
-            place.download(entry.archive, archive)
+            backend.download(entry.archive, archive)
             binary.signed.verify()
             _check_archive(archive, entry)
             seat.phase("unpack")
             unpacked = unpack(archive, scratch / "unpacked")
-            receipt = _move_in(unpacked, entry, store, seat)
-            write_atomically(log_path(home), _log_of(binary))
+            receipt = _install_files(unpacked, entry, store, seat)
+            write_atomically(log_path(home), _log_text(binary))
     except HpcpkgError as error:
         raise PullFailed(
             f"{entry.node.label} from the cache {binary.mirror.name} is refused: {error.cause}",
             hint=error.hint
-            or "`install --no-cache` builds it; `buildcache push --force` mends the cache",
+            or "`install --no-cache` builds it; `buildcache push --force` repairs the cache",
         ) from None
     ownership.remove_record(attempt_path(home))
     store.commit(receipt, explicit)
@@ -66,11 +68,11 @@ def _check_archive(path: Path, entry: Entry) -> None:
         raise Refused(f"its archive was altered: its sha256 is {digest}, not {entry.archive}")
 
 
-def _move_in(unpacked: Unpacked, entry: Entry, store: Store, seat: Seat) -> Receipt:
+def _install_files(unpacked: UnpackedArchive, entry: Entry, store: Store, seat: Seat) -> Receipt:
     """Relocate the files, put them in the package's home, and return its receipt."""
     graph, home = entry.graph, store.home(entry.node)
     move = Move(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
-    moved = json.dumps(move.of_data(unpacked.receipt)).encode()
+    moved = json.dumps(move.apply_to_json(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
     clear_prefix(home, seat.warn)
@@ -82,14 +84,15 @@ def _move_in(unpacked: Unpacked, entry: Entry, store: Store, seat: Seat) -> Rece
         clear_prefix(home, seat.warn)
         raise
     if entry.node.hash not in stale:
-        receipt = _without(receipt, [EnvOp(*move.of_data(list(op))) for op in unpacked.overrides])
+        overrides = [EnvOp(*move.apply_to_json(list(op))) for op in unpacked.overrides]
+        receipt = _without_ops(receipt, overrides)
     return receipt._replace(
         graph=graph, prefix=home, log=str(log_path(home)), installed_at=time.time()
     )
 
 
-def _without(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
-    """``receipt`` with those changes taken out of its own environment and its dependents'."""
+def _without_ops(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
+    """``receipt`` without ``unwanted``, in its own environment and its dependents'."""
     own, offered = (
         tuple(op for op in ops if op not in unwanted)
         for ops in (receipt.environment, receipt.offer.environment)
@@ -99,7 +102,7 @@ def _without(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
 
 @contextmanager
 def _scratch_in(home: Path) -> Iterator[Path]:
-    """An empty folder on the store's file system. After a failure, no trace of it stays."""
+    """An empty scratch folder in ``home``. A failure also removes ``home`` if it is empty."""
     scratch = home / METADATA_DIR / "pull"
     scratch.mkdir(parents=True, exist_ok=True)
     ownership.remove_proven(scratch, lambda name, entry: True)  # what a killed pull left
@@ -113,7 +116,7 @@ def _scratch_in(home: Path) -> Iterator[Path]:
     ownership.remove_record(scratch)
 
 
-def _log_of(binary: Binary) -> str:
+def _log_text(binary: Binary) -> str:
     entry = binary.signed.entry
     return (
         f"==> pulled {entry.node} /{entry.node.hash}\n"

@@ -1,61 +1,209 @@
-"""Puts one installed package in a cache."""
+"""Pushes installed packages to a binary cache."""
 
 from __future__ import annotations
 
 import os
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.locations import is_system_path
+from hpcpkg.base.units import format_size
+from hpcpkg.buildcache.access import push_refusal, readers_of
 from hpcpkg.buildcache.archive import pack
+from hpcpkg.buildcache.caches import Cache, spare_bytes
 from hpcpkg.buildcache.entry import Entry
-from hpcpkg.buildcache.survey import Survey
-from hpcpkg.fetch.digests import file_digest
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.buildcache.errors import cache_failure
+from hpcpkg.buildcache.keys import key_for_push
+from hpcpkg.buildcache.opening import open_cache, require_folder
+from hpcpkg.buildcache.places import WritableBackend, open_writable
+from hpcpkg.buildcache.signatures import SigningKey
+from hpcpkg.config.values import Mirror
+from hpcpkg.fetch.checksums import file_digest
+from hpcpkg.model.envops import EnvChanges, EnvOp
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.store import Store
+from hpcpkg.model.spec import Spec
+from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest, describe_files
+from hpcpkg.store.needs import needed_hashes
+from hpcpkg.workspace import Workspace
 
 
-def make_archive(
-    path: Path, receipt: Receipt, store: Store, excused: Sequence[str], overrides: Sequence[EnvOp]
-) -> Entry:
-    """Write the archive of an installed package to ``path``, and return its entry.
+class PushOptions(NamedTuple):
+    """Which packages a push includes, and the key that signs them."""
 
-    ``excused`` are patterns of the files whose compiled-in paths the recipe takes care of,
-    and ``overrides`` are the changes to the environment by which it does so.
-    """
+    only: Literal["package", "dependencies"] | None = None
+    with_build_dependencies: bool = False
+    private: bool = False  # the cache is not public, so licences do not restrict it
+    force: bool = False  # push what the cache has already
+    key: Path | None = None  # by default the user's own
+
+
+class Pushed(NamedTuple):
+    """How many packages a push added, and how many it found in the cache."""
+
+    added: int
+    present: int
+
+
+def update_index(workspace: Workspace, mirror: Mirror) -> None:
+    """Rebuild a folder's index, after entries were added or removed by other means."""
+    _open_backend(workspace, require_folder(mirror)).update_index()
+
+
+def graph_to_push(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
+    """The locked, or else installed, packages that match ``specs``; with none, the whole lock."""
+    if specs:
+        locked = {spec: workspace.locked_subgraph(spec) for spec in specs}
+        others = [spec for spec in specs if locked[spec] is None]
+        receipts = workspace.store.all_matching(others) if others else []
+        return Graph.union([*filter(None, locked.values()), *(each.graph for each in receipts)])
+    if workspace.environment is None:
+        raise UsageError("give a spec, or an environment with -e")
+    return workspace.environment.graph
+
+
+def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOptions) -> Pushed:
+    """Push the roots of ``graph`` and what they need. One that fails does not stop the others."""
+    backend, added = _open_backend(workspace, mirror), 0
+    errors: list[HpcpkgError] = []
+
+    def skip(node: Node, reason: str, hint: str = "") -> None:
+        """Leaving out a root is an error, and leaving out a dependency is a warning."""
+        cause = f"{node.label} is not pushed: {reason}"
+        if node.hash in graph.roots:
+            errors.append(HpcpkgError(cause, hint=hint))
+        else:
+            workspace.reporter.warn(cause)
+
+    with workspace.store.pin(graph):
+        receipts = []
+        for node in _nodes_to_push(graph, options):
+            if node.external:
+                if node.hash in graph.roots:
+                    workspace.reporter.note(f"{node.label} is an external, so it is not pushed")
+            elif found := workspace.store.receipt(node):
+                receipts.append(found)
+            else:
+                skip(node, "it is not installed", "run `install`, and push again")
+        key = key_for_push(workspace, options.key)
+        present: set[str] = set()
+        if not options.force:
+            present = _already_pushed(open_cache(workspace, mirror), backend, receipts, key)
+        for receipt in (each for each in receipts if each.node.hash not in present):
+            if refusal := push_refusal(workspace, mirror, receipt, options.private):
+                skip(receipt.node, refusal)
+                continue
+            try:
+                _push_one(workspace, backend, receipt, key)
+                added += 1
+            except (HpcpkgError, OSError) as error:
+                what = f"{receipt.node.label} cannot be pushed to {mirror.name}"
+                errors.append(cache_failure(what, error))
+    if added or present:
+        backend.update_index()
+    if errors:
+        first, *others = errors
+        details = [*first.details, *(f"also {other.cause}" for other in others)]
+        raise HpcpkgError(first.cause, details=details, hint=first.hint)
+    return Pushed(added, len(present))
+
+
+def _open_backend(workspace: Workspace, mirror: Mirror) -> WritableBackend:
+    return open_writable(mirror, workspace.environ, workspace.config.settings.connect_timeout)
+
+
+def _nodes_to_push(graph: Graph, options: PushOptions) -> list[Node]:
+    """The selected nodes, dependencies first, so that no reader sees a package without them."""
+    hashes = set(graph.nodes) if options.with_build_dependencies else needed_hashes(graph)
+    if options.only:
+        hashes = set(graph.roots) if options.only == "package" else hashes - set(graph.roots)
+    return [node for node in graph.in_order() if node.hash in hashes]
+
+
+def _already_pushed(
+    cache: Cache, backend: WritableBackend, receipts: Sequence[Receipt], key: SigningKey
+) -> set[str]:
+    """The hashes whose archive is complete in the cache, and signed by ``key`` or a trusted key."""
+    return {
+        each.hash
+        for receipt in receipts
+        for each in cache.listings(node_hash=receipt.node.hash)
+        if each.signed and (not each.refusal or each.signed.key.blob == key.public.blob)
+        if backend.size_of(each.signed.entry.archive) == each.signed.entry.size
+    }
+
+
+def _relocation_rules(workspace: Workspace, receipt: Receipt) -> tuple[Sequence[str], list[EnvOp]]:
+    """The recipe's ``relocatable`` file patterns, and the variables that override their paths."""
+    from hpcpkg.recipe.context import Context
+
+    try:
+        recipe = workspace.catalog.load(receipt.node.name, receipt.node.namespace)
+    except (UnknownPackage, BrokenRecipe):
+        return (), []
+    env, prefix = EnvChanges(), receipt.prefix
+    found = map(workspace.store.receipt, receipt.graph.nodes.values())
+    receipts = {each.node.hash: each for each in found if each}
+    recipe.relocated_environment(Context(receipt.spec, prefix, prefix, prefix, receipts), env)
+    return recipe.relocatable, env.ops
+
+
+def _push_one(
+    workspace: Workspace, backend: WritableBackend, receipt: Receipt, key: SigningKey
+) -> None:
+    from hpcpkg.build.stage import choose_stage_root
+
+    node, reporter = receipt.node, workspace.reporter
+    stage_root = choose_stage_root(workspace.config.settings.build_stage, 0, reporter)
+    with tempfile.TemporaryDirectory(prefix=".push-", dir=stage_root) as folder:
+        archive = Path(folder, "archive")
+        entry = _make_archive(workspace, receipt, archive)
+        backend.add(entry.signed_by(key), archive, readers_of(workspace, receipt))
+    reporter.note(f"pushed {node.label} ({format_size(entry.size)})")
+    if entry.compiled_in:
+        spare, file = min(spare_bytes(entry, workspace.store).values())
+        longest = len(os.fsencode(workspace.store.root)) + spare
+        limit = f"fits only an install tree whose path has at most {longest} bytes"
+        reporter.note(f"  {file} has a prefix compiled in, so it {limit}")
+
+
+def _make_archive(workspace: Workspace, receipt: Receipt, path: Path) -> Entry:
+    """Write the archive of an installed package to ``path``, and return its entry."""
+    from hpcpkg.buildcache.survey import Survey
+
+    relocatable, overrides = _relocation_rules(workspace, receipt)
     graph, names = receipt.graph, _installed_files(receipt)
-    homes = [store.prefix_for(node) for node in graph.nodes.values() if not node.external]
-    # Some builds resolve the links on the way to a store, and some do not.
+    homes = [workspace.store.prefix_for(n) for n in graph.nodes.values() if not n.external]
+    # Some builds resolve symbolic links in the path of the store, and some do not.
     prefixes = sorted({str(p) for home in homes for p in (home, home.parent.resolve() / home.name)})
-    survey = Survey(receipt.prefix, names, prefixes, excused)
+    survey = Survey(receipt.prefix, names, prefixes, relocatable)
     # A copy whose prefix is stale already has the overrides in its receipt, and always needs them.
-    is_current = receipt.node.hash in survey.in_excused
+    is_current = receipt.node.hash in survey.in_relocatable
     pack(path, receipt, names, survey.mentions, overrides if is_current else ())
 
-    sites = [Path(node.external.prefix) for node in graph.nodes.values() if node.external]
-    external_folders = (
-        folder
-        for folder in sorted(survey.run_path)
-        if any(Path(folder).is_relative_to(site) and not is_system_path(site) for site in sites)
-    )
+    externals = (Path(node.external.prefix) for node in graph.nodes.values() if node.external)
+    outside = [prefix for prefix in externals if not is_system_path(prefix)]
+    external_folders = (f for f in survey.run_path if any(map(Path(f).is_relative_to, outside)))
     return Entry(
         graph=graph,
         archive=file_digest(path),
         size=path.stat().st_size,
         prefixes=tuple(prefixes),
         compiled_in=survey.compiled_in,
-        external_folders=tuple(filter(os.path.isdir, external_folders)),
+        external_folders=tuple(filter(os.path.isdir, sorted(external_folders))),
         pushed_at=time.time(),
     )
 
 
 def _installed_files(receipt: Receipt) -> list[str]:
-    """The files that the install made, provided that they are as it left them."""
+    """The files in a package's manifest. It is an error if any has changed since the install."""
     recorded, found = Manifest.read(receipt.prefix / MANIFEST).files, describe_files(receipt.prefix)
     changed = [
         name

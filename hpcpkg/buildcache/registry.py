@@ -1,7 +1,7 @@
 """A cache in a repository of an OCI registry.
 
 Each entry is a tag, whose manifest has the entry as its configuration and the archive as its one
-layer. The registry's list of tags is the index, so pushers have nothing to race for.
+layer. The registry's list of tags is the index, so concurrent pushes cannot conflict.
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urljoin
 
-from hpcpkg.base.documents import parse_json
+from hpcpkg.base.records import parse_json, reading_fields
+from hpcpkg.buildcache.access import Readers
 from hpcpkg.buildcache.entry import ENTRY_NAME, Signed
 from hpcpkg.buildcache.errors import CacheFailed
-from hpcpkg.buildcache.places import Readers
-from hpcpkg.buildcache.registry_session import RegistrySession, successful
+from hpcpkg.buildcache.registry_session import RegistrySession, checked
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.errors import FetchError
 from hpcpkg.fetch.http import HttpClient
@@ -32,7 +32,7 @@ _ARCHIVE = "application/vnd.oci.image.layer.v1.tar+zstd"
 _ATTEMPTS = 3
 
 
-class Registry:
+class RegistryBackend:
     """The repository that an ``oci://`` or ``oci+http://`` mirror names."""
 
     def __init__(self, mirror: Mirror, environ: Mapping[str, str], client: HttpClient) -> None:
@@ -47,7 +47,7 @@ class Registry:
             response = self._session.request("GET", page)
             if response.status_code == 404:  # nothing has been pushed yet
                 break
-            tags += map(str, _document(successful(response).content).get("tags") or ())
+            tags += map(str, _parse_response(checked(response).content).get("tags") or ())
             following = response.links.get("next", {}).get("url")
             page = urljoin(response.url, following) if following else ""
         return sorted(filter(ENTRY_NAME.fullmatch, tags))
@@ -55,11 +55,11 @@ class Registry:
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
         response = self._session.request("GET", f"manifests/{name}", headers={"Accept": _MANIFEST})
-        config = _document(successful(response).content).get("config")
+        config = _parse_response(checked(response).content).get("config")
         digest = str(config.get("digest")) if isinstance(config, dict) else ""
         if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
-            raise CacheFailed("its manifest names no entry")
-        return successful(self._session.request("GET", f"blobs/{digest}")).content
+            raise CacheFailed("its manifest has no valid config digest")
+        return checked(self._session.request("GET", f"blobs/{digest}")).content
 
     def download(self, archive: str, path: Path) -> None:
         """Write an archive to ``path``."""
@@ -70,12 +70,12 @@ class Registry:
         response = self._session.request("HEAD", f"blobs/sha256:{archive}")
         if response.status_code == 404:
             return None
-        return int(successful(response).headers.get("Content-Length", 0))
+        return int(checked(response).headers.get("Content-Length", 0))
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
-        """Upload an archive and its entry, and then, last, tag them."""
+        """Upload an archive and its entry, and then tag them."""
         # A blob that another pusher is uploading too can vanish for a moment, and an upload that
-        # broke off has to begin anew.
+        # was interrupted has to start again.
         for attempt in range(1, _ATTEMPTS):
             try:
                 return self._add(signed, archive)
@@ -103,18 +103,16 @@ class Registry:
     def _upload(self, file: IO[bytes], kind: str, sha256: str, size: int) -> dict[str, Any]:
         """Store a blob unless it is there, and return its descriptor."""
         if self.size_of(sha256) != size:
-            opened = successful(self._session.request("POST", "blobs/uploads/"))
+            opened = checked(self._session.request("POST", "blobs/uploads/"))
             url = urljoin(opened.url, opened.headers.get("Location", ""))
             url += f"{'&' if '?' in url else '?'}digest=sha256:{sha256}"
             self._put(url, file, "application/octet-stream")
         return {"mediaType": kind, "digest": f"sha256:{sha256}", "size": size}
 
     def _put(self, url: str, data: bytes | IO[bytes], kind: str) -> None:
-        successful(self._session.request("PUT", url, data=data, headers={"Content-Type": kind}))
+        checked(self._session.request("PUT", url, data=data, headers={"Content-Type": kind}))
 
 
-def _document(content: bytes) -> dict[str, Any]:
-    try:
-        return dict(parse_json(content, "its answer"))
-    except (ValueError, TypeError):
-        raise CacheFailed("the server does not answer as a registry does") from None
+def _parse_response(content: bytes) -> dict[str, Any]:
+    with reading_fields("the registry's response"):
+        return dict(parse_json(content, "the registry's response"))

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from hpcpkg.base.documents import parse_json
+from hpcpkg.base.records import parse_json
 from hpcpkg.buildcache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.errors import FetchError, NotFound
-from hpcpkg.fetch.http import HttpClient
+from hpcpkg.fetch.http import HttpClient, status_line
 
 if TYPE_CHECKING:
     from requests import Response
@@ -25,14 +25,14 @@ _VARIABLES = ("HPCPKG_OCI_USERNAME", "HPCPKG_OCI_PASSWORD")
 
 
 class RegistrySession:
-    """Credentials go to the registry and to the token service that it names, and nowhere else."""
+    """An authenticated client. Credentials go only to the registry and its token service."""
 
     def __init__(self, mirror: Mirror, environ: Mapping[str, str], client: HttpClient) -> None:
         url = urlsplit(mirror.url)
         repository = url.path.strip("/")
         if not re.fullmatch(rf"{_COMPONENT}(?:/{_COMPONENT})*", repository):
             raise CacheFailed(
-                f"{repository!r} cannot name a registry's repository",
+                f"{repository!r} is not a valid name for a registry's repository",
                 hint="write oci://HOST/REPOSITORY, with the repository in lower case",
             )
         scheme = "http" if url.scheme == "oci+http" else "https"
@@ -45,7 +45,7 @@ class RegistrySession:
     def request(
         self, method: str, path: str, headers: Mapping[str, str] | None = None, **options: Any
     ) -> Response:
-        """The answer for ``path``, which is a URL or lies within the repository."""
+        """Send a request to ``path``, which is a URL or is relative to the repository."""
         url = urljoin(self._base, path)
         is_own = url.startswith(self._origin)
 
@@ -55,7 +55,7 @@ class RegistrySession:
 
         response = send()
         if response.status_code == 401 and is_own and response.url.startswith(self._origin):
-            self._authorization = self._answer(response.headers.get("WWW-Authenticate", ""))
+            self._authorization = self._authenticate(response.headers.get("WWW-Authenticate", ""))
             response = send()
         if response.status_code in (401, 403):
             raise self._denied()
@@ -63,18 +63,18 @@ class RegistrySession:
 
     def download(self, path: str, target: Path) -> None:
         """Write a blob to ``target``."""
-        successful(self.request("HEAD", path, allow_redirects=False))  # for a fresh token
+        checked(self.request("HEAD", path, allow_redirects=False))  # for a fresh token
         self._client.download(urljoin(self._base, path), target, self._authorization)
 
-    def _answer(self, challenge: str) -> dict[str, str]:
-        """The header that meets ``challenge``."""
+    def _authenticate(self, challenge: str) -> dict[str, str]:
+        """The Authorization header that answers ``challenge``."""
         if not challenge.lower().startswith("bearer "):
             return self._basic
-        asked = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
-        realm = asked.get("realm", "")
+        fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        realm = fields.get("realm", "")
         if not realm.startswith(("https://", self._origin.partition("//")[0])):
             raise CacheFailed("the registry wants a log-in over a connection that is not encrypted")
-        query = {"service": asked.get("service"), "scope": asked.get("scope", "").split()}
+        query = {"service": fields.get("service"), "scope": fields.get("scope", "").split()}
         response = self._client.request("GET", realm, params=query, headers=self._basic)
         with suppress(ValueError, AttributeError):
             granted = parse_json(response.content, "its token") if response.ok else {}
@@ -87,20 +87,20 @@ class RegistrySession:
         return CacheFailed(f"the registry {problem}", hint=f"set {' and '.join(_VARIABLES)}")
 
 
-def successful(response: Response) -> Response:
-    """``response``, or an error in the registry's own words."""
+def checked(response: Response) -> Response:
+    """Return a successful ``response``, or raise an error with the registry's message."""
     if response.ok:
         return response
-    cause = f"HTTP {response.status_code} {response.reason or ''}".rstrip()
+    cause = status_line(response)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         for error in response.json()["errors"][:3]:
-            said = (error.get(key) for key in ("message", "detail"))
-            cause += "".join(f": {each!r:.300}" for each in said if each)
+            texts = (error.get(key) for key in ("message", "detail"))
+            cause += "".join(f": {each!r:.300}" for each in texts if each)
     raise (NotFound if response.status_code == 404 else FetchError)(cause)
 
 
 def _basic_credentials(mirror: Mirror, environ: Mapping[str, str]) -> dict[str, str]:
-    """A header from the first there is: the mirror's own variables, its URL, the general ones."""
+    """A Basic header, from the mirror's own variables, its URL, or the general variables."""
     url, suffix = urlsplit(mirror.url), re.sub(r"\W", "_", mirror.name).upper()
     candidates = (
         [environ.get(f"{variable}_{suffix}", "") for variable in _VARIABLES],

@@ -1,26 +1,26 @@
-"""Makes the files of a prefix point at another store."""
+"""Rewrites the prefixes in a package's files for another store."""
 
 from __future__ import annotations
 
 import mmap
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import patchelf_command
+from hpcpkg.base.programs import run_program
 from hpcpkg.build.scripts import rewrite, with_short_shebang
 from hpcpkg.buildcache.errors import Refused
 from hpcpkg.model.node import HASH_LENGTH
 
-_FILES_A_CALL = 200
+_FILES_PER_CALL = 200
 
 
-class Mentions(NamedTuple):
-    """The files of a prefix that mention a prefix, by how they are mended. Paths are relative."""
+class PrefixReferences(NamedTuple):
+    """The files of a package that contain a prefix, by type. Paths are relative."""
 
     links: list[str]
     texts: list[str]
@@ -29,9 +29,9 @@ class Mentions(NamedTuple):
 
 
 def prefix_pattern(prefixes: Iterable[str]) -> re.Pattern[bytes]:
-    """Matches any of ``prefixes``, also as an earlier move has padded it."""
-    halves = (os.path.split(os.fsencode(prefix)) for prefix in prefixes)
-    choices = [re.escape(parent) + b"/+" + re.escape(name) for parent, name in halves]
+    """A pattern for any of ``prefixes``, even if an earlier relocation padded it with slashes."""
+    parts = (os.path.split(os.fsencode(prefix)) for prefix in prefixes)
+    choices = [re.escape(parent) + b"/+" + re.escape(name) for parent, name in parts]
     return re.compile(b"|".join(choices) or b"(?!)")
 
 
@@ -41,32 +41,32 @@ def hash_in(found: re.Match[bytes]) -> str:
 
 
 class Move:
-    """From the prefixes ``old`` to those in ``new``, which are by hash."""
+    """Replaces the prefixes ``old`` with those in ``new``, which are keyed by hash."""
 
     def __init__(self, old: Iterable[str], new: Mapping[str, Path]) -> None:
         self._pattern = prefix_pattern(old)
         self._new = {node_hash: os.fsencode(prefix) for node_hash, prefix in new.items()}
 
-    def of_bytes(self, text: bytes) -> bytes:
-        """``text`` after the move. It takes one pass, since a new prefix may hold an old one."""
+    def apply_to_bytes(self, text: bytes) -> bytes:
+        """Replace the prefixes in ``text``, in one pass since a new one may contain an old one."""
         return self._pattern.sub(lambda found: self._new[hash_in(found)], text)
 
-    def of_text(self, text: str) -> str:
-        """``text`` after the move."""
-        return os.fsdecode(self.of_bytes(os.fsencode(text)))
+    def apply_to_text(self, text: str) -> str:
+        """Replace the prefixes in ``text``."""
+        return os.fsdecode(self.apply_to_bytes(os.fsencode(text)))
 
-    def of_data(self, data: Any) -> Any:
-        """Decoded JSON after the move."""
+    def apply_to_json(self, data: Any) -> Any:
+        """Replace the prefixes in decoded JSON."""
         if isinstance(data, dict):
-            return {key: self.of_data(value) for key, value in data.items()}
+            return {key: self.apply_to_json(value) for key, value in data.items()}
         if isinstance(data, list):
-            return list(map(self.of_data, data))
-        return self.of_text(data) if isinstance(data, str) else data
+            return list(map(self.apply_to_json, data))
+        return self.apply_to_text(data) if isinstance(data, str) else data
 
-    def in_place(self, data: mmap.mmap) -> set[str]:
-        """Overwrite each prefix that has room for its successor. Return the hashes of the others.
+    def apply_in_place(self, data: mmap.mmap) -> set[str]:
+        """Overwrite each prefix whose replacement fits. Return the hashes of the others.
 
-        Slashes fill what is left over. Ending the string early would break C++, Fortran and Rust,
+        Slashes pad the remaining space. Ending the string early would break C++, Fortran and Rust,
         whose compilers have built its length into the code.
         """
         stale = set()
@@ -79,51 +79,51 @@ class Move:
         return stale
 
 
-def relocate(prefix: Path, mentions: Mentions, move: Move) -> set[str]:
-    """Mend the files of ``prefix``. Return the hashes whose old prefix stays in a binary file."""
+def relocate(prefix: Path, mentions: PrefixReferences, move: Move) -> set[str]:
+    """Relocate the files of ``prefix``. Return the hashes whose old prefix stays in a binary."""
     for path in _distinct_files(prefix, mentions.texts):
         original = path.read_bytes()
-        moved = move.of_bytes(original)
+        moved = move.apply_to_bytes(original)
         if moved != original:
             # A long "#!" line moves the script to this name, and no write may follow a link.
-            if os.path.islink(twin := path.with_name(f".{path.name}.script")):
-                twin.unlink()
+            if os.path.islink(script := path.with_name(f".{path.name}.script")):
+                script.unlink()
             rewrite(path, original, with_short_shebang(path, moved))
     for name in mentions.texts:
         _drop_bytecode(prefix / name)
     stale: set[str] = set()
     for path in _distinct_files(prefix, mentions.binaries):
         with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-            stale |= move.in_place(data)
+            stale |= move.apply_in_place(data)
     _edit_loader_fields(prefix, mentions.loaders, move)
     for name in mentions.links:
-        link = member(prefix, name)
-        target = move.of_text(os.readlink(link))
+        link = _safe_path(prefix, name)
+        target = move.apply_to_text(os.readlink(link))
         link.unlink()
         link.symlink_to(target)
     return stale
 
 
-def member(folder: Path, name: str) -> Path:
-    """The path ``name`` in ``folder``, provided that the way to it passes through no link."""
+def _safe_path(folder: Path, name: str) -> Path:
+    """The path ``name`` in ``folder``. It is refused if it leaves it or passes through a link."""
     path, parts = folder / name, name.split("/")
-    ways = (folder.joinpath(*parts[:depth]) for depth in range(1, len(parts)))
-    if {"", ".", ".."}.intersection(parts) or any(map(os.path.islink, ways)):
+    parents = (folder.joinpath(*parts[:depth]) for depth in range(1, len(parts)))
+    if {"", ".", ".."}.intersection(parts) or any(map(os.path.islink, parents)):
         raise Refused(f"its archive would change {name!r}, which is outside the prefix")
     return path
 
 
-def plain_file(folder: Path, name: str) -> Path:
-    """As ``member``, for what has to be a file and no link."""
-    path = member(folder, name)
+def regular_file(folder: Path, name: str) -> Path:
+    """The path of the regular file ``name`` in ``folder``, reached through no link."""
+    path = _safe_path(folder, name)
     if path.is_symlink() or not path.is_file():
         raise Refused(f"its archive lacks the file {name!r}")
     return path
 
 
 def _distinct_files(prefix: Path, names: Iterable[str]) -> Iterator[Path]:
-    """One name for each file, since hard links must not be moved twice."""
-    paths = (plain_file(prefix, name) for name in names)
+    """One path for each inode, since hard links must not be relocated twice."""
+    paths = (regular_file(prefix, name) for name in names)
     return iter({path.stat().st_ino: path for path in paths}.values())
 
 
@@ -139,20 +139,18 @@ def _drop_bytecode(path: Path) -> None:
 def _edit_loader_fields(
     prefix: Path, loaders: Mapping[str, list[tuple[str, str]]], move: Move
 ) -> None:
-    alike: dict[tuple[str, ...], list[Path]] = {}
+    by_edit: dict[tuple[str, ...], list[Path]] = {}
     for name, fields in loaders.items():
         for field, old in fields:
-            if (new := move.of_text(old)) != old:
+            if (new := move.apply_to_text(old)) != old:
                 edit = _patchelf_options(field, old, new)
-                alike.setdefault(edit, []).append(plain_file(prefix, name))
-    command = patchelf_command() if alike else ""
-    for edit, paths in alike.items():
-        for start in range(0, len(paths), _FILES_A_CALL):
-            files = paths[start : start + _FILES_A_CALL]
-            result = subprocess.run([command, *edit, *files], capture_output=True)
-            if result.returncode:
-                said = result.stderr.decode(errors="replace").strip()
-                raise HpcpkgError(f"patchelf cannot relocate it: {said}")
+                by_edit.setdefault(edit, []).append(regular_file(prefix, name))
+    command = patchelf_command() if by_edit else ""
+    for edit, paths in by_edit.items():
+        for start in range(0, len(paths), _FILES_PER_CALL):
+            result = run_program([command, *edit, *paths[start : start + _FILES_PER_CALL]])
+            if result.status:
+                raise HpcpkgError(f"patchelf cannot relocate it: {result.stderr.strip()}")
 
 
 def _patchelf_options(field: str, old: str, new: str) -> tuple[str, ...]:

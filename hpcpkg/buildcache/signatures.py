@@ -5,12 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.programs import run_program
 from hpcpkg.buildcache.errors import Refused
 
 # Keeps a signature that the same key made for git, say, from counting here.
@@ -26,11 +26,11 @@ class PublicKey(NamedTuple):
 
     kind: str
     blob: str  # in base64
-    comment: str = ""  # whatever its owner wrote; no proof of anything
+    comment: str = ""  # free text, which does not identify the owner
 
     @classmethod
     def parse(cls, line: str) -> PublicKey | None:
-        """The key in a line of a ``.pub`` file; None if it is no such line."""
+        """Parse a line of a ``.pub`` file; None if it is not a key."""
         found = _PUBLIC_KEY.fullmatch(line.strip())
         if not found or not base64.b64decode(found[2])[4:].startswith(found[1].encode()):
             return None
@@ -44,7 +44,7 @@ class PublicKey(NamedTuple):
 
     @property
     def label(self) -> str:
-        """What messages call the key."""
+        """The key's name in messages."""
         return f"{self.fingerprint} ({self.comment})" if self.comment else self.fingerprint
 
     def __str__(self) -> str:
@@ -61,16 +61,19 @@ class SigningKey(NamedTuple):
     def at(cls, path: Path) -> SigningKey:
         """The key in the file ``path``."""
         if not path.is_file():
-            raise HpcpkgError(f"there is no key at {path}", command="hpcpkg key create")
-        beside = path if path.suffix == ".pub" else path.with_name(f"{path.name}.pub")
-        text = beside.read_bytes() if beside.is_file() else _output("-y", "-f", path)
-        if public := PublicKey.parse(text.decode(errors="replace")):
+            raise HpcpkgError(f"there is no key at {path}", command=Command("key", "create"))
+        public_path = path if path.suffix == ".pub" else path.with_name(f"{path.name}.pub")
+        if public_path.is_file():
+            text = public_path.read_text(errors="replace")
+        else:
+            text = _ssh_keygen("-y", "-f", path)
+        if public := PublicKey.parse(text):
             return cls(path, public)
-        raise HpcpkgError(f"{beside} is not an OpenSSH public key")
+        raise HpcpkgError(f"{public_path} is not an OpenSSH public key")
 
     def sign(self, message: bytes) -> str:
-        """A signature of ``message``, which is known to verify."""
-        signature = _output("-Y", "sign", "-n", _NAMESPACE, "-f", self.path, given=message).decode()
+        """Sign ``message``, and check that the signature verifies."""
+        signature = _ssh_keygen("-Y", "sign", "-n", _NAMESPACE, "-f", self.path, stdin=message)
         try:
             verify(message, signature, self.public)
         except Refused:
@@ -80,41 +83,31 @@ class SigningKey(NamedTuple):
 
 def generate_key(path: Path, comment: str) -> None:
     """Write a new private key, without a passphrase, to ``path``."""
-    _output("-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path)
+    _ssh_keygen("-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path)
 
 
 def verify(message: bytes, signature: str, key: PublicKey) -> None:
-    """Refuse ``message`` unless ``key`` signed it. Whether the key is trusted is not asked."""
+    """Raise ``Refused`` unless ``key`` signed ``message``. Trust in the key is not checked."""
     with tempfile.TemporaryDirectory(prefix="hpcpkg-verify-") as folder:
         signers, signed = Path(folder, "signers"), Path(folder, "signature")
         signers.write_text(f"signer {key.kind} {key.blob}\n")
         signed.write_bytes(signature.encode(errors="replace"))
         arguments = ("-n", _NAMESPACE, "-I", "signer", "-f", signers, "-s", signed)
-        result = _ssh_keygen("-Y", "verify", *arguments, given=message)
-    if result.returncode and b"Could not verify signature" not in result.stdout:
-        raise _failure(result)
-    if result.returncode:
-        raise Refused("its signature does not match: it was altered after it was signed")
+        _ssh_keygen("-Y", "verify", *arguments, stdin=message)
 
 
-def _output(*arguments: str | Path, given: bytes = b"") -> bytes:
-    result = _ssh_keygen(*arguments, given=given)
-    if result.returncode:
-        raise _failure(result)
-    return result.stdout
-
-
-def _ssh_keygen(*arguments: str | Path, given: bytes) -> subprocess.CompletedProcess[bytes]:
+def _ssh_keygen(*arguments: str | Path, stdin: bytes = b"") -> str:
+    """Run ssh-keygen and return its output. A signature that it rejects raises ``Refused``."""
     try:
-        return subprocess.run(["ssh-keygen", *arguments], input=given, capture_output=True)
+        status, output, errors = run_program(["ssh-keygen", *arguments], stdin=stdin)
     except FileNotFoundError:
-        raise HpcpkgError(
-            "binary caches need ssh-keygen, which is not on PATH", hint="install OpenSSH's client"
-        ) from None
-
-
-def _failure(result: subprocess.CompletedProcess[bytes]) -> HpcpkgError:
-    lines = result.stderr.decode(errors="replace").strip().splitlines()
+        cause = "binary caches need ssh-keygen, which is not on PATH"
+        raise HpcpkgError(cause, hint="install OpenSSH's client") from None
+    if not status:
+        return output
+    if "Could not verify signature" in output:
+        raise Refused("its signature does not match: it was altered after it was signed")
+    lines = errors.strip().splitlines()
     if any(line.startswith("usage:") for line in lines):
-        return HpcpkgError("this ssh-keygen has no -Y", hint="put OpenSSH 8.1 or later on PATH")
-    return HpcpkgError(f"ssh-keygen failed: {lines[-1] if lines else 'it gave no reason'}")
+        raise HpcpkgError("this ssh-keygen has no -Y", hint="put OpenSSH 8.1 or later on PATH")
+    raise HpcpkgError(f"ssh-keygen failed: {lines[-1] if lines else 'it gave no reason'}")

@@ -1,4 +1,4 @@
-"""Finds, before a push, where a prefix mentions prefixes, and which mentions cannot grow."""
+"""Scans a package's files for prefixes before a push, and finds those that are compiled in."""
 
 from __future__ import annotations
 
@@ -16,32 +16,36 @@ from elftools.elf.elffile import ELFFile
 from hpcpkg.build.elf import ARCHIVE_MAGIC, ELF_MAGIC, UNREADABLE, read_dynamic
 from hpcpkg.build.toolchain import HEADER_MARK
 from hpcpkg.buildcache.entry import CompiledIn
-from hpcpkg.buildcache.relocation import Mentions, hash_in, prefix_pattern
+from hpcpkg.buildcache.relocation import PrefixReferences, hash_in, prefix_pattern
 
 # What follows a prefix in the __FILE__ of an assertion in a dependency's or a compiler's header.
 _HEADER = re.compile(rb"/include(?:%s|/c\+\+/)" % re.escape(HEADER_MARK.encode()))
-_LONGEST_RECORD = 1 << 14
+_MAX_STRING_LENGTH = 1 << 14
 _MEMBER_HEADER = 60
 
 
 class Survey:
-    """Looks at the files ``names`` of ``prefix`` for any of ``prefixes``.
+    """Searches the files ``names`` of ``prefix`` for any of ``prefixes``.
 
-    A path that is compiled into a file matching ``excused`` may stay as it is.
+    A path that is compiled into a file matching ``relocatable`` need not be replaced.
     """
 
     def __init__(
-        self, prefix: Path, names: Iterable[str], prefixes: Iterable[str], excused: Sequence[str]
+        self,
+        prefix: Path,
+        names: Iterable[str],
+        prefixes: Iterable[str],
+        relocatable: Sequence[str],
     ) -> None:
-        self.mentions = Mentions([], [], [], {})
+        self.mentions = PrefixReferences([], [], [], {})
         self.compiled_in: dict[str, CompiledIn] = {}
-        self.in_excused: set[str] = set()  # the hashes whose prefix is compiled into such a file
+        self.in_relocatable: set[str] = set()  # hashes whose prefix is compiled into such a file
         self.run_path: set[str] = set()  # every folder in which a binary looks for libraries
-        self._pattern, self._excused = prefix_pattern(prefixes), excused
+        self._pattern, self._relocatable = prefix_pattern(prefixes), relocatable
         for name in names:
-            self._look_at(name, prefix / name)
+            self._scan(name, prefix / name)
 
-    def _look_at(self, name: str, path: Path) -> None:
+    def _scan(self, name: str, path: Path) -> None:
         if path.is_symlink():
             if self._pattern.search(os.fsencode(os.readlink(path))):
                 self.mentions.links.append(name)
@@ -52,35 +56,35 @@ class Survey:
                 mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
             ):
                 if data.find(b"\0") >= 0:
-                    self._look_at_binary(name, path, data)
+                    self._scan_binary(name, path, data)
                 elif self._pattern.search(data):
                     self.mentions.texts.append(name)
 
-    def _look_at_binary(self, name: str, path: Path, data: mmap.mmap) -> None:
+    def _scan_binary(self, name: str, path: Path, data: mmap.mmap) -> None:
         fields = list(_loader_fields(path)) if data[:4] == ELF_MAGIC else []
         for field, value in fields:
             self.run_path.update(value.split(":") if field.endswith("path") else ())
-        if moving := [pair for pair in fields if self._pattern.search(os.fsencode(pair[1]))]:
-            self.mentions.loaders[name] = moving
+        if with_prefix := [pair for pair in fields if self._pattern.search(os.fsencode(pair[1]))]:
+            self.mentions.loaders[name] = with_prefix
 
         found = list(self._pattern.finditer(data))
-        inert = list(_inert_ranges(data)) if found else []
-        found = [each for each in found if not any(each.start() in span for span in inert)]
+        metadata = list(_metadata_ranges(data)) if found else []
+        found = [each for each in found if not any(each.start() in span for span in metadata)]
         if found:
             self.mentions.binaries.append(name)
-        if any(fnmatchcase(name, pattern) for pattern in self._excused):
-            self.in_excused.update(map(hash_in, found))
+        if any(fnmatchcase(name, pattern) for pattern in self._relocatable):
+            self.in_relocatable.update(map(hash_in, found))
             return
         for each in found:
-            if not _is_only_shown(data, each):
+            if not _is_informational(data, each):
                 node_hash, here = hash_in(each), CompiledIn(len(each[0]), name)
                 self.compiled_in[node_hash] = min(here, self.compiled_in.get(node_hash, here))
 
 
-def _is_only_shown(data: mmap.mmap, found: re.Match[bytes]) -> bool:
+def _is_informational(data: mmap.mmap, found: re.Match[bytes]) -> bool:
     """Whether a path is that of a header in an assertion, or part of a configure command line."""
-    before = data[max(0, found.start() - _LONGEST_RECORD) : found.start()].rpartition(b"\0")[2]
-    after = data[found.end() : found.end() + _LONGEST_RECORD].partition(b"\0")[0]
+    before = data[max(0, found.start() - _MAX_STRING_LENGTH) : found.start()].rpartition(b"\0")[2]
+    after = data[found.end() : found.end() + _MAX_STRING_LENGTH].partition(b"\0")[0]
     return bool(_HEADER.match(after)) or b"--prefix=" in before + after
 
 
@@ -98,21 +102,21 @@ def _loader_fields(path: Path) -> Iterator[tuple[str, str]]:
     yield from (("needed", library) for library in dynamic.needed)
 
 
-def _inert_ranges(data: mmap.mmap) -> Iterator[range]:
+def _metadata_ranges(data: mmap.mmap) -> Iterator[range]:
     """The parts of an ELF file or a static library that only debuggers and the loader read."""
     if data[:4] == ELF_MAGIC:
-        yield from _inert_sections(data, 0)
+        yield from _metadata_sections(data, 0)
     position = len(ARCHIVE_MAGIC)
     while data[: len(ARCHIVE_MAGIC)] == ARCHIVE_MAGIC:
         length = data[position : position + _MEMBER_HEADER][48:58].strip()
         if not length.isdigit():
             return
         start, size = position + _MEMBER_HEADER, int(length)
-        yield from _inert_sections(io.BytesIO(data[start : start + size]), start)
+        yield from _metadata_sections(io.BytesIO(data[start : start + size]), start)
         position = start + size + size % 2
 
 
-def _inert_sections(stream: mmap.mmap | io.BytesIO, base: int) -> list[range]:
+def _metadata_sections(stream: mmap.mmap | io.BytesIO, base: int) -> list[range]:
     try:
         return [
             range(base + section["sh_offset"], base + section["sh_offset"] + section["sh_size"])

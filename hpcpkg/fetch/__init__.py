@@ -1,4 +1,4 @@
-"""Gets sources, proves them by their checksums, and unpacks them.
+"""Downloads sources, verifies their checksums, and unpacks them.
 
 A warm solve imports this package, so the modules that do the work are imported on first use.
 """

@@ -1,4 +1,4 @@
-"""Reads tar and zip archives, however they are compressed."""
+"""Reads the members of tar and zip archives, with any compression."""
 
 from __future__ import annotations
 
@@ -30,10 +30,13 @@ _MAGIC = (
     (b"PK\x05\x06", "zip"),
 )
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma", "lzma": "lzma"}
-_LARGEST_HEADER = 16 << 20  # tarfile holds a long name or a pax header in memory
+_MAX_HEADER_SIZE = 16 << 20  # tarfile holds a long name or a pax header in memory
 _DEFAULT_LIMITS = Limits()
 # tarfile and zipfile raise these for a bad name, number or version, or an endless chain of headers.
-_LET_THROUGH = (ValueError, OverflowError, NotImplementedError, RecursionError)
+_MALFORMED = (ValueError, OverflowError, NotImplementedError, RecursionError)
+_DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, *_MALFORMED)
+# gzip and bz2 raise OSError for bad data, but with no errno; a bad offset is EINVAL.
+_DAMAGE_ERRNOS = (None, errno.ENAMETOOLONG, errno.EINVAL)
 
 
 def extract_tar(
@@ -50,7 +53,7 @@ def extract_tar(
     ``outside_links`` allows symbolic links that point out of it, as an installed prefix has.
     ``exact_modes`` overrides the umask; set-id bits are dropped even so.
     """
-    with naming(archive.name), open(archive, "rb") as file:
+    with reporting_damage(archive.name), open(archive, "rb") as file:
         extraction = Extraction(destination, limits, exact_modes=exact_modes)
         read_tar(file, extraction)
         extraction.finish()
@@ -59,35 +62,29 @@ def extract_tar(
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Turn every complaint about an archive's content into a ``BadArchive`` that names it."""
-    damage = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, *_LET_THROUGH)
+def reporting_damage(name: str) -> Iterator[None]:
+    """Turn every error in the content of the archive ``name`` into a ``BadArchive``."""
     try:
         yield
     except BadArchive as error:
-        raise BadArchive(f"cannot unpack {name}: {error.cause}", hint=error.hint) from None
+        raise error.replace(cause=f"cannot unpack {name}: {error.cause}") from None
     except Exception as error:
-        # gzip and bz2 raise OSError for bad data, but with no errno; a bad offset is EINVAL.
-        is_data = isinstance(error, OSError) and error.errno in (
-            None,
-            errno.ENAMETOOLONG,
-            errno.EINVAL,
-        )
+        is_bad_data = isinstance(error, OSError) and error.errno in _DAMAGE_ERRNOS
         is_codec = type(error).__name__ in ("LZMAError", "ZstdError")  # not imported unless used
-        if not (is_data or is_codec or isinstance(error, damage)):
+        if not (is_bad_data or is_codec or isinstance(error, _DAMAGE)):
             raise
         raise BadArchive(f"cannot unpack {name}: it is damaged or cut short ({error})") from None
 
 
 def format_of(file: IO[bytes]) -> str:
-    """The suffix that a file's content deserves ("zip", "gz"), or "". Names mislead."""
+    """A file's format by its magic number ("zip", "gz"), or "". Names are unreliable."""
     start = file.read(8)
     file.seek(0)
     return next((name for magic, name in _MAGIC if start.startswith(magic)), "")
 
 
 def decompressed(file: IO[bytes]) -> IO[bytes]:
-    """The content of a file that may be compressed, from its start."""
+    """The decompressed content of a file, from its start. It need not be compressed."""
     file.seek(0)
     compression = format_of(file)
     if compression == "zst":
@@ -96,7 +93,7 @@ def decompressed(file: IO[bytes]) -> IO[bytes]:
         reader = ZstdDecompressor(max_window_size=1 << 31)
         return reader.stream_reader(file, read_across_frames=True, closefd=False)
     if compression == "Z" and isinstance(file, io.BufferedReader):
-        return io.BufferedReader(_Uncompress(file.name))
+        return io.BufferedReader(_GzipProcess(file.name))
     if compression not in _CODECS:
         return file
     try:
@@ -120,30 +117,30 @@ def holds_tar(file: IO[bytes]) -> bool:
 def tar_members(file: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
     """Each member, with its content if it is a file, in one pass."""
     file.seek(0)
-    # zstd and compress end quietly where a file is cut short; the other decompressors complain.
-    endings = [bytes(512)] if format_of(file) in ("zst", "Z") else [bytes(512), b""]
-    stream = _Forward(decompressed(file))
+    # zstd and compress do not report a truncated file; the other decompressors raise an error.
+    valid_endings = [bytes(512)] if format_of(file) in ("zst", "Z") else [bytes(512), b""]
+    stream = _ForwardStream(decompressed(file))
     with tarfile.TarFile(fileobj=cast("IO[bytes]", stream)) as archive:
         while member := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
-            stream.allowance = member.size + _LARGEST_HEADER
+            stream.allowance = member.size + _MAX_HEADER_SIZE
             yield member, archive.extractfile(member) if member.isreg() else None
-            stream.allowance = _LARGEST_HEADER
-    if stream.last_read not in endings:
-        raise EOFError("the list of members breaks off")
+            stream.allowance = _MAX_HEADER_SIZE
+    if stream.last_read not in valid_endings:
+        raise EOFError("the list of members is incomplete")
 
 
 def read_tar(file: IO[bytes], extraction: Extraction) -> None:
-    """Hand the members of a tar archive to ``extraction``."""
+    """Extract the members of a tar archive through ``extraction``."""
     for member, content in tar_members(file):
         if content:
-            extraction.file(member.name, content, member.size, member.mode, member.mtime)
+            extraction.add_file(member.name, content, member.size, member.mode, member.mtime)
         elif member.isdir():
-            extraction.folder(member.name, member.mode, member.mtime)
+            extraction.add_folder(member.name, member.mode, member.mtime)
         elif member.issym():
-            extraction.symlink(member.name, member.linkname)
+            extraction.add_symlink(member.name, member.linkname)
         elif member.islnk():
-            extraction.hard_link(member.name, member.linkname)
+            extraction.add_hard_link(member.name, member.linkname)
         elif member.ischr() or member.isblk():
             raise BadArchive(f"{member.name!r} is a device")
         else:
@@ -151,14 +148,14 @@ def read_tar(file: IO[bytes], extraction: Extraction) -> None:
 
 
 def read_zip(archive: zipfile.ZipFile, extraction: Extraction) -> None:
-    """Hand the members of a zip archive to ``extraction``."""
+    """Extract the members of a zip archive through ``extraction``."""
     members = archive.infolist()
-    extraction.expect(len(members), sum(member.file_size for member in members))
+    extraction.check_totals(len(members), sum(member.file_size for member in members))
     for member in members:
         mode = member.external_attr >> 16
         mtime = time.mktime((*member.date_time, 0, 0, -1))
         if member.filename.endswith("/"):
-            extraction.folder(member.filename, 0o755, mtime)
+            extraction.add_folder(member.filename, 0o755, mtime)
             continue
         try:
             content = archive.open(member)
@@ -167,12 +164,12 @@ def read_zip(archive: zipfile.ZipFile, extraction: Extraction) -> None:
         with content:
             if stat.S_ISLNK(mode):
                 target = content.read(4096).decode(errors="surrogateescape")
-                extraction.symlink(member.filename, target)
+                extraction.add_symlink(member.filename, target)
             else:
-                extraction.file(member.filename, content, member.file_size, mode | 0o644, mtime)
+                extraction.add_file(member.filename, content, member.file_size, mode | 0o644, mtime)
 
 
-class _Uncompress(io.RawIOBase):
+class _GzipProcess(io.RawIOBase):
     """The content of a ``.Z`` file, from the host's gzip: Python has no reader for that format."""
 
     _gzip: subprocess.Popen[bytes] | None = None
@@ -202,14 +199,14 @@ class _Uncompress(io.RawIOBase):
         super().close()
 
 
-class _Forward:
-    """A decompressed stream as tarfile wants it. Its own stream mode is slower."""
+class _ForwardStream:
+    """A forward-only stream for tarfile, which is faster than tarfile's stream mode."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._position = 0
         self.last_read = b""
-        self.allowance = _LARGEST_HEADER  # how much more may be read before it is raised
+        self.allowance = _MAX_HEADER_SIZE  # bytes that may still be read; the caller resets it
 
     def read(self, size: int) -> bytes:
         if not 0 <= size <= self.allowance:
@@ -231,5 +228,5 @@ class _Forward:
     def seek(self, position: int) -> None:
         if position < self._position:
             raise BadArchive("its members overlap")
-        while (ahead := position - self._position) and self._advance(min(ahead, 1 << 20)):
+        while (remaining := position - self._position) and self._advance(min(remaining, 1 << 20)):
             pass

@@ -1,4 +1,4 @@
-"""Gets one conda-forge package through micromamba, with the site's configuration for it."""
+"""The ``conda`` kind of source: one conda-forge package, downloaded by the site's micromamba."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from hpcpkg.fetch.clients import micromamba
 from hpcpkg.fetch.errors import ChecksumMismatch, FetchError, NotFound, ServerFailed
-from hpcpkg.fetch.kinds import micromamba
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.fetch.session import Session
 from hpcpkg.model.source import Source
 
-# A file's name does not tell its platform, and a mirror may be made for another machine.
+# A file's name does not include its platform, and a mirror may be made for another machine.
 _PLATFORMS = ("", "linux-64", "linux-aarch64", "linux-ppc64le")
 _CHANNEL = ("--override-channels", "--channel", "conda-forge")
 
@@ -22,7 +22,7 @@ def download(source: Source, folder: Path, session: Session) -> Path:
     """Look the package up, then download it by its URL, which solves and installs nothing."""
     # Given the URL as an argument, micromamba would solve, and fetch the dependencies too.
     listed = folder / "explicit.txt"
-    listed.write_text(f"@EXPLICIT\n{_record(source, session)['url']}\n")
+    listed.write_text(f"@EXPLICIT\n{_channel_record(source, session)['url']}\n")
     options = ["--yes", "--quiet", "--download-only", "--prefix", str(folder / "unused")]
     _run(session, folder, "create", *options, *_CHANNEL, "--file", str(listed))
     file = next((folder / "pkgs").rglob(filename_of(source)), None)
@@ -33,15 +33,15 @@ def download(source: Source, folder: Path, session: Session) -> Path:
 
 def probe(source: Source, session: Session) -> int | None:
     """The size that the channel lists for the package."""
-    size = _record(source, session).get("size")
+    size = _channel_record(source, session).get("size")
     return size if isinstance(size, int) else None
 
 
-def _record(source: Source, session: Session) -> dict[str, Any]:
+def _channel_record(source: Source, session: Session) -> dict[str, Any]:
     """The channel's entry for the file."""
     if not re.fullmatch(r"\w[\w.+-]*=[\w.!+]+=[\w.+]+", f"{source.location}={source.ref}"):
         raise FetchError("a conda package is named as NAME=VERSION=BUILD")
-    namesakes: list[str] = []
+    other_digests: list[str] = []
     for platform in _PLATFORMS:
         try:
             records = _search(source, platform, session)
@@ -52,9 +52,9 @@ def _record(source: Source, session: Session) -> dict[str, Any]:
         for record in (record for record in records if record["fn"] == filename_of(source)):
             if record.get(source.algorithm, source.digest) == source.digest:
                 return record
-            namesakes.append(record[source.algorithm])
-    if namesakes:
-        raise ChecksumMismatch(source.algorithm, expected=source.digest, actual=namesakes[0])
+            other_digests.append(record[source.algorithm])
+    if other_digests:
+        raise ChecksumMismatch(source.algorithm, expected=source.digest, actual=other_digests[0])
     raise NotFound(f"conda-forge has no {filename_of(source)}")
 
 
@@ -62,11 +62,11 @@ def _search(source: Source, platform: str, session: Session) -> list[dict[str, A
     options = ["--json", *_CHANNEL, *(["--platform", platform] if platform else [])]
     spec = f"{source.location}=={source.ref}"
     with session.lock("conda"):  # the first search downloads the channel's list for the others
-        if (spec, platform) not in session.answers:
+        if (spec, platform) not in session.query_cache:
             found = _run(session, session.state("conda"), "search", *options, spec)
-            session.answers[spec, platform] = found
+            session.query_cache[spec, platform] = found
     try:
-        return list(json.loads(session.answers[spec, platform])["result"]["pkgs"])
+        return list(json.loads(session.query_cache[spec, platform])["result"]["pkgs"])
     except (ValueError, KeyError, TypeError):
         raise FetchError("micromamba's answer to a search cannot be read") from None
 

@@ -1,4 +1,4 @@
-"""Gets the archive of a Debian source package through apt, with private state and no root."""
+"""The ``debian`` kind of source: a source package's archive, from apt with private state."""
 
 from __future__ import annotations
 
@@ -27,36 +27,36 @@ _NO_HOOKS = "".join(
 
 def download(source: Source, folder: Path, session: Session) -> Path:
     """Download ``source.filename``, from the suite that it names or else the machine's own."""
-    _fetch(source, folder, session, whole=True)
+    _fetch(source, folder, session, complete=True)
     return folder / filename_of(source)
 
 
 def probe(source: Source, session: Session) -> int | None:
-    """The size in apt's lists. The download is begun, as lists may name a file that is gone."""
+    """The size in apt's lists. It starts the download, since a listed file may be gone."""
     with session.scratch() as folder:
-        return _fetch(source, folder, session, whole=False)
+        return _fetch(source, folder, session, complete=False)
 
 
-def _fetch(source: Source, folder: Path, session: Session, whole: bool) -> int | None:
+def _fetch(source: Source, folder: Path, session: Session, complete: bool) -> int | None:
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*", source.location):
         raise FetchError("that is not the name of a Debian package")
     if not re.fullmatch(r"([a-z0-9][\w.-]*)?", source.ref):
         raise FetchError(f"{source.ref!r} is not the name of a suite")
     try:
-        return _Apt(session, source.ref, whole).download(source, folder)
+        return _Apt(session, source.ref, complete).download(source, folder)
     except FetchError:
         if source.ref:
             with suppress(FetchError):
-                return _Apt(session, "", whole).download(source, folder)
+                return _Apt(session, "", complete).download(source, folder)
         raise
 
 
 class _Apt:
-    """apt, reading the source lists of one suite; of the machine's own if that is empty."""
+    """Runs apt without root on the source lists of one suite, by default the machine's own."""
 
-    def __init__(self, session: Session, suite: str, whole: bool) -> None:
+    def __init__(self, session: Session, suite: str, complete: bool) -> None:
         self._session = session
-        self._whole = whole  # otherwise a download stops at its first bytes
+        self._complete = complete  # otherwise a download stops at its first bytes
         self._suite = suite
         self._name = f"apt-{suite}" if suite else "apt"
         self._state = session.state(self._name)
@@ -66,12 +66,12 @@ class _Apt:
         if (self._state / "updated").exists():
             with suppress(FetchError):
                 return self._download(source, folder)
-        trouble = self._update()
+        update_error = self._update()
         try:
             return self._download(source, folder)
         except NotFound:
-            if trouble:
-                raise client_failure(trouble) from None
+            if update_error:
+                raise client_failure(update_error) from None
             raise
 
     def _download(self, source: Source, folder: Path) -> int | None:
@@ -85,16 +85,15 @@ class _Apt:
         ]
         if not listings:
             others = ", ".join(dict.fromkeys(record["version"] for record in records))
-            raise NotFound(f"apt has {others}, without {file.name}" if others else "apt lacks it")
+            raise NotFound(f"apt has {others}, without {file.name}" if others else "not in apt")
         version, size = listings[0]
         command = ["apt-get", "source", "--download-only", "--only-source", "--tar-only"]
 
-        def has_begun() -> bool:
-            return file.exists() and file.stat().st_size > 0
+        def may_stop() -> bool:
+            return not self._complete and file.exists() and file.stat().st_size > 0
 
         try:
-            until = (lambda: False) if self._whole else has_begun
-            self._run(*command, f"{name}={version}", cwd=folder, until=until)
+            self._run(*command, f"{name}={version}", cwd=folder, until=may_stop)
         except FetchError:
             if not file.exists():  # apt may have failed on another file of the package
                 raise
@@ -103,19 +102,20 @@ class _Apt:
         return size
 
     def _records(self, name: str) -> list[Stanza]:
-        """What the lists say of a source package. Each answer is kept until they are updated."""
-        stamp, answers = self._state / "updated", self._session.answers
+        """The records of a source package, cached until the lists are updated."""
+        stamp, query_cache = self._state / "updated", self._session.query_cache
         key = (self._name, name, stamp.exists() and stamp.stat().st_mtime_ns)
-        if key not in answers:
+        if key not in query_cache:
             with suppress(FetchError):
-                answers[key] = self._run("apt-cache", "showsrc", "--only-source", name)
-        return parse_stanzas(answers.get(key, ""))
+                query_cache[key] = self._run("apt-cache", "showsrc", "--only-source", name)
+        return parse_stanzas(query_cache.get(key, ""))
 
     def _update(self) -> str:
         """Refresh the lists, at most once in a run. Return what went wrong, if anything."""
         with self._session.lock(self._name):
             stamp = self._state / "updated"
-            if self._session.first_time(self._name):
+            if self._name not in self._session.query_cache:
+                self._session.query_cache[self._name] = "updated"
                 self._configure()
                 try:
                     self._run("apt-get", "update", "-o", "APT::Update::Error-Mode=any")
@@ -135,7 +135,7 @@ class _Apt:
         write_atomically(self._state / "sources" / "hpcpkg.sources", text)
         write_atomically(self._state / "apt.conf", _NO_HOOKS)
 
-    def _run(self, program: str, *arguments: str, cwd: Path | None = None, **how: Any) -> str:
+    def _run(self, program: str, *arguments: str, cwd: Path | None = None, **options: Any) -> str:
         settings = {
             "Dir::State::Lists": self._state / "lists",
             "Dir::State::status": os.devnull,
@@ -147,9 +147,9 @@ class _Apt:
             "Acquire::Languages": "none",
             "Acquire::http::Timeout": max(1, round(self._session.timeout)),
         }
-        options = [f"-o{key}={value}" for key, value in settings.items()]
-        command = [program, "-q", "-c", str(self._state / "apt.conf"), *options, *arguments]
-        return self._session.run(command, cwd=cwd or self._state, **how)
+        overrides = [f"-o{key}={value}" for key, value in settings.items()]
+        command = [program, "-q", "-c", str(self._state / "apt.conf"), *overrides, *arguments]
+        return self._session.run(command, cwd=cwd or self._state, **options)
 
 
 def _machine_stanzas(session: Session, cwd: Path) -> Iterator[Stanza]:
@@ -181,7 +181,7 @@ def parse_one_line_sources(text: str) -> list[Stanza]:
 
 
 def source_stanzas(machine: list[Stanza], suite: str) -> list[Stanza]:
-    """The machine's entries as entries for sources; with ``suite``, that suite on their servers."""
+    """The machine's entries as ``deb-src`` entries, switched to ``suite`` if one is given."""
     stanzas = []
     for stanza in machine:
         if stanza.get("enabled", "yes").lower() in ("no", "false") or "uris" not in stanza:

@@ -1,4 +1,4 @@
-"""Adds to the cache of downloads, and empties it."""
+"""Adds files to the download cache, and clears it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hpcpkg.base import modes, ownership
 from hpcpkg.base.secrets import has_credential
-from hpcpkg.fetch.digests import file_digest
+from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.fetch.layout import LAYOUT, stored_path
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
@@ -23,13 +23,13 @@ _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 
 @contextmanager
 def adding(downloads: Path, source: Source, origin: str) -> Iterator[Path]:
-    """A path at which the block puts the verified file of ``source``, which then is cached.
+    """Yield a path for the verified file of ``source``, and add that file to the cache afterwards.
 
     ``origin`` is the URL or path that it came from.
     """
     downloads.mkdir(parents=True, exist_ok=True)
     modes.make_folders_like_parent(downloads / LAYOUT)
-    with suppress(ownership.NotOurs):  # then each file is its own proof, by its checksum
+    with suppress(ownership.NotOurs):  # without a marker, checksums identify our files
         ownership.claim(downloads / LAYOUT)
     target = downloads / stored_path(source)
     with storing(target, limit_for(origin, target)) as draft:
@@ -38,9 +38,9 @@ def adding(downloads: Path, source: Source, origin: str) -> Iterator[Path]:
 
 @contextmanager
 def storing(target: Path, limit: int) -> Iterator[Path]:
-    """A path at which the block puts a file, which then replaces ``target``.
+    """Yield a path for a private file, which replaces ``target`` afterwards.
 
-    The block makes it private. It ends as open as its folder, within the permissions ``limit``.
+    It then gets the permissions of its folder, masked by ``limit``.
     """
     modes.make_folders_like_parent(target.parent)
     with ownership.replacing(target) as draft:
@@ -64,7 +64,7 @@ def limit_for(origin: str, target: Path) -> int:
 def work_folder(downloads: Path) -> Path:
     """The folder for locks, unfinished downloads and the lists of package indexes."""
     folder = downloads / WORK
-    if not ownership.is_claimed(folder) and any(map(Path.is_dir, _work_records(folder))):
+    if not ownership.is_claimed(folder) and _is_work_folder(folder):
         ownership.adopt(folder)
     ownership.claim(folder)
     return folder
@@ -72,7 +72,7 @@ def work_folder(downloads: Path) -> Path:
 
 def clear_downloads(downloads: Path) -> list[str]:
     """Remove what hpcpkg keeps in ``downloads``, and return the paths of what else is there."""
-    if any(map(Path.is_dir, _work_records(downloads / WORK))):
+    if _is_work_folder(downloads / WORK):
         work_folder(downloads)
     if ownership.is_claimed(downloads / WORK):
         ownership.remove_claimed(downloads / WORK)
@@ -85,7 +85,7 @@ def clear_downloads(downloads: Path) -> list[str]:
 
 
 def _marked_files(layout: Path) -> Iterator[Path]:
-    """The files for which the marker is the proof: drafts, and the one file of each digest."""
+    """The files that the ownership marker covers: drafts, and the only file of each digest."""
     if ownership.is_claimed(layout):
         yield layout / ownership.MARKER
         for folder in (each for each in layout.iterdir() if re.match("[0-9a-f]{32}", each.name)):
@@ -94,17 +94,17 @@ def _marked_files(layout: Path) -> Iterator[Path]:
             yield from (*drafts, *(files if len(files) == 1 else ()))
 
 
-def _work_records(folder: Path) -> list[Path]:
-    """By these, a work folder of the first release is known, which has no marker."""
-    return [folder / "locks", folder / "partial"]
+def _is_work_folder(folder: Path) -> bool:
+    """Whether a folder has the content of a work folder. The first release wrote no marker."""
+    return (folder / "locks").is_dir() or (folder / "partial").is_dir()
 
 
 def _is_download(name: str, entry: os.DirEntry[str]) -> bool:
-    """Whether an entry is a file in the folder that is named after its checksum, or leads there."""
+    """Whether an entry is a file in the folder named after its checksum, or a folder above one."""
     top, *below = name.split("/")
     if top != LAYOUT or entry.is_symlink() or entry.is_dir() != (len(below) < 2):
         return False
     if entry.is_dir():
         return True
-    fitting = (each for each in _ALGORITHMS if hashlib.new(each).digest_size * 2 == len(below[0]))
-    return any(file_digest(Path(entry.path), each) == below[0] for each in fitting)
+    matching = (each for each in _ALGORITHMS if hashlib.new(each).digest_size * 2 == len(below[0]))
+    return any(file_digest(Path(entry.path), each) == below[0] for each in matching)

@@ -1,4 +1,4 @@
-"""What can go wrong between a recipe's source and its unpacked tree."""
+"""The errors of fetching and unpacking, and the report of missing sources."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.secrets import redact
+from hpcpkg.base.units import counted
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.source import Artifact, Source
 
@@ -17,18 +18,18 @@ _BUSY = re.compile(
 
 
 class FetchError(HpcpkgError):
-    """One place failed to give one source. Others may still have it."""
+    """One location failed to provide one source. Another may still have it."""
 
     def __init__(self, cause: str, *, hint: str = "") -> None:
         super().__init__(redact(cause), hint=hint)
 
 
 class NotFound(FetchError):
-    """The place answered, and does not have the file."""
+    """The location answered, and does not have the file."""
 
 
 class ServerFailed(FetchError):
-    """A server was busy, stalled or broke off, however often it was asked."""
+    """A server was busy, stalled or dropped the connection on every attempt."""
 
 
 class Unreachable(ServerFailed):
@@ -40,14 +41,14 @@ class TimedOut(Unreachable):
 
 
 class WebPage(NotFound):
-    """A page came in place of the file."""
+    """A server sent a web page instead of the file."""
 
     def __init__(self) -> None:
-        super().__init__("got a web page, not the file: a proxy or a log-in page is in the way")
+        super().__init__("got a web page, not the file: a proxy or a log-in page intercepted it")
 
 
 class ChecksumMismatch(FetchError):
-    """What came is not what the recipe describes."""
+    """A file does not have the checksum that its recipe declares."""
 
     def __init__(self, algorithm: str, *, expected: str, actual: str) -> None:
         super().__init__(f"wrong checksum: its {algorithm} is {actual}")
@@ -60,26 +61,25 @@ class BadArchive(HpcpkgError):
 
 
 class Unavailable(NamedTuple):
-    """An artifact that no place could give."""
+    """An artifact that no location could provide."""
 
     artifact: Artifact
     sources: tuple[Source, ...]  # the artifact's, and the site's equivalents
-    failures: tuple[str, ...]  # why each place failed
-    folder: str  # where a file that was got by hand is found
-    is_absent: bool = False  # every place lacks it or is unreachable: none was busy or wrong
+    failures: tuple[str, ...]  # why each location failed
+    folder: str  # where the user can put a manually downloaded file
+    is_absent: bool = False  # missing or unreachable everywhere, with no other failure
 
 
 class MissingSources(HpcpkgError):
-    """Lists everything that could not be had, so that one trip gets it all."""
+    """Lists all unavailable sources at once, so that the user can get them in one go."""
 
-    def __init__(self, unavailable: Sequence[Unavailable], command: str = "") -> None:
-        listed = _merged(unavailable)
-        count = len(listed)
-        wanted = [_files(missing) for missing in listed]
-        distinct = {(filename_of(source), source.digest) for files in wanted for source in files}
+    def __init__(self, unavailable: Sequence[Unavailable], command: Command | None = None) -> None:
+        listed = _merge_shared_downloads(unavailable)
+        downloads = [_downloadable(missing) for missing in listed]
+        distinct = {(filename_of(source), source.digest) for files in downloads for source in files}
         names = [name for name, _ in distinct]
         details: list[str] = []
-        for missing, files in zip(listed, wanted):
+        for missing, files in zip(listed, downloads):
             details += _describe(missing)
             details += [
                 f"  that name is not unique: save it as {missing.artifact.package}/{name}"
@@ -89,17 +89,13 @@ class MissingSources(HpcpkgError):
         hint = "`hpcpkg mirror create` gathers sources on a machine that can reach them"
         if names:
             hint = f"put one file of each, under the name shown, in {unavailable[0].folder}; {hint}"
-        super().__init__(
-            f"{count} source{'s' * (count != 1)} cannot be had",
-            details=details,
-            hint=hint,
-            command=command,
-        )
+        cause = f"{counted(len(listed), 'source')} cannot be had"
+        super().__init__(cause, details=details, hint=hint, command=command)
         self.unavailable = tuple(unavailable)
 
 
 def client_failure(cause: str, output: str = "") -> FetchError:
-    """The error for a failed client, such as apt. Its ``output`` tells a busy server apart."""
+    """The error for a failed program such as apt. ``output`` shows if a server was busy."""
     # A proxy that cannot reach a server answers CONNECT with 503.
     text = re.sub(r"(?m)^.*(CONNECT|Tunnel connection).*$", "", f"{cause}\n{output}")
     if busy := _BUSY.search(text):
@@ -109,25 +105,25 @@ def client_failure(cause: str, output: str = "") -> FetchError:
 
 
 def title_of(artifact: Artifact) -> str:
-    """What messages call an artifact."""
+    """The name of an artifact in messages."""
     title = f"{artifact.package}@{artifact.version}"
     return f"{title} ({redact(artifact.name)})" if artifact.name else title
 
 
-def _merged(unavailable: Sequence[Unavailable]) -> list[Unavailable]:
-    """One entry for the parts of a package that one download would satisfy."""
+def _merge_shared_downloads(unavailable: Sequence[Unavailable]) -> list[Unavailable]:
+    """Merge the entries for the parts of a package that one download would satisfy."""
     groups: dict[object, list[Unavailable]] = {}
     for missing in unavailable:
-        files, artifact = _files(missing), missing.artifact
+        files, artifact = _downloadable(missing), missing.artifact
         key = (artifact.package, artifact.version, files[0].digest) if files else artifact
         groups.setdefault(key, []).append(missing)
-    return [_as_one(group) if group[1:] else group[0] for group in groups.values()]
+    return [_merge(group) if group[1:] else group[0] for group in groups.values()]
 
 
-def _as_one(group: list[Unavailable]) -> Unavailable:
+def _merge(group: list[Unavailable]) -> Unavailable:
     first, *others = group
     shared = set.intersection(*({source.digest for source in each.sources} for each in group))
-    name = f"{first.artifact.name or 'its code'} and {len(others)} more"
+    name = f"{first.artifact.name or 'main source'} and {len(others)} more"
     return first._replace(
         artifact=first.artifact._replace(name=name),
         sources=tuple(source for source in first.sources if source.digest in shared),
@@ -135,7 +131,7 @@ def _as_one(group: list[Unavailable]) -> Unavailable:
     )
 
 
-def _files(missing: Unavailable) -> list[Source]:
+def _downloadable(missing: Unavailable) -> list[Source]:
     """The sources that a person could download, without repeats."""
     files = (source for source in missing.sources if source.digest and source.kind != "git")
     return list({(filename_of(source), source.digest): source for source in files}.values())
@@ -143,7 +139,7 @@ def _files(missing: Unavailable) -> list[Source]:
 
 def _describe(missing: Unavailable) -> Iterator[str]:
     yield title_of(missing.artifact)
-    for source in _files(missing):
+    for source in _downloadable(missing):
         yield f"  {filename_of(source)}  {source.algorithm} {source.digest}"
     for source in missing.sources:
         if source.kind == "git" and source.digest:

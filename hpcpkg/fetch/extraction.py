@@ -1,7 +1,7 @@
-"""Writes the members of an archive into a folder, and nowhere else.
+"""Writes the members of an archive into a folder, and never outside it.
 
-Links are made last, so no write can pass through one. Nothing here leans on tarfile's filters,
-which older Pythons lack.
+Links are made last, so no write can pass through one. tarfile's filters are not used, since older
+Pythons lack them.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from hpcpkg.base.limits import ARCHIVE_BYTES, ARCHIVE_DEPTH, ARCHIVE_MEMBERS
 from hpcpkg.base.ownership import remove_tree
 from hpcpkg.fetch.errors import BadArchive
 
-_MOST_HOPS = 40  # as Linux allows
+_MAX_LINK_HOPS = 40  # as Linux allows
 
 
 class Limits(NamedTuple):
@@ -29,7 +29,7 @@ class Limits(NamedTuple):
 
 
 class Extraction:
-    """Fills a new folder. ``finish`` must be the last call."""
+    """Writes one archive's members into a new folder. ``finish`` must be the last call."""
 
     def __init__(self, root: Path, limits: Limits, *, exact_modes: bool = False) -> None:
         root.mkdir(parents=True, exist_ok=True)
@@ -44,51 +44,51 @@ class Extraction:
         self._files: set[str] = set()
         self._size = self._members = 0
 
-    def expect(self, members: int, size: int) -> None:
-        """Refuse, before anything is written, an archive whose own list passes the limits."""
+    def check_totals(self, members: int, size: int) -> None:
+        """Check an archive's declared totals against the limits, before anything is written."""
         self._check_members(members)
         self._check_size(size)
 
     def skip(self, name: str) -> None:
         """Count a member that is left out, such as a pipe."""
-        self._admit(name)
+        self._count_member(name)
 
-    def folder(self, name: str, mode: int, mtime: float) -> None:
+    def add_folder(self, name: str, mode: int, mtime: float) -> None:
         """Make a folder."""
-        path = self._admit(name)
+        path = self._count_member(name)
         self._make_folder(path)
         self._listed_folders[path] = mode, mtime
 
-    def file(self, name: str, content: IO[bytes], size: int, mode: int, mtime: float) -> None:
+    def add_file(self, name: str, content: IO[bytes], size: int, mode: int, mtime: float) -> None:
         """Write a file. ``size`` is what the archive declares, or 0 if it does not say."""
         self._check_size(size)
-        path = self._vacate(name)
+        path = self._prepare_path(name)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         with open(os.open(f"{self._root}/{path}", flags, mode & 0o777 | 0o600), "wb") as file:
             while chunk := content.read(1 << 20):
                 self._check_size(len(chunk))
                 self._size += len(chunk)
                 file.write(chunk)
-        self._stamp(path, mode, mtime)
+        self._set_attributes(path, mode, mtime)
         self._files.add(path)
 
-    def symlink(self, name: str, target: str) -> None:
-        """Note a symbolic link."""
+    def add_symlink(self, name: str, target: str) -> None:
+        """Record a symbolic link, which ``finish`` makes."""
         if not target or "\0" in target:
             raise BadArchive(f"the link {name!r} has no valid target")
-        self.links[self._vacate(name)] = target
+        self.links[self._prepare_path(name)] = target
 
-    def hard_link(self, name: str, target: str) -> None:
-        """Give an earlier member a second name."""
+    def add_hard_link(self, name: str, target: str) -> None:
+        """Make a hard link to an earlier member."""
         original = self._relative(target)
         if original == self._relative(name):
             return
         if original in self.links:
-            self.symlink(name, self.links[original])
+            self.add_symlink(name, self.links[original])
             return
         if original not in self._files:
             raise BadArchive(f"{name!r} is a hard link to {target!r}, which is not in the archive")
-        path = self._vacate(name)
+        path = self._prepare_path(name)
         try:
             os.link(f"{self._root}/{original}", f"{self._root}/{path}")
         except OSError:  # AFS and some parallel file systems have no hard links
@@ -97,21 +97,21 @@ class Extraction:
             shutil.copy2(f"{self._root}/{original}", f"{self._root}/{path}")
         self._files.add(path)
 
-    def drop(self, top: str) -> None:
-        """Take back a top folder and all that is in it. Only ``finish`` may follow."""
+    def remove_top_folder(self, top: str) -> None:
+        """Remove a top-level folder with its content. Only ``finish`` may follow."""
         remove_tree(Path(self._root, top))
         for listing in (self.links, self._listed_folders):
             for path in [path for path in listing if path.partition("/")[0] == top]:
                 del listing[path]
 
     def finish(self) -> None:
-        """Make the links, and give the folders their times."""
+        """Make the links, and set the folders' modes and times."""
         for path, target in self.links.items():
             os.symlink(target, f"{self._root}/{path}")
         for path, (mode, mtime) in self._listed_folders.items():
-            self._stamp(path, mode | 0o700, mtime)
+            self._set_attributes(path, mode | 0o700, mtime)
 
-    def _stamp(self, path: str, mode: int, mtime: float) -> None:
+    def _set_attributes(self, path: str, mode: int, mtime: float) -> None:
         if self._exact_modes:
             inherited = os.stat(f"{self._root}/{path}").st_mode & 0o2000  # a shared store's setgid
             os.chmod(f"{self._root}/{path}", mode & 0o777 | inherited)
@@ -126,14 +126,14 @@ class Extraction:
             raise BadArchive(f"it nests folders more than {self._limits.depth} deep")
         return "/".join(parts)
 
-    def _admit(self, name: str) -> str:
+    def _count_member(self, name: str) -> str:
         self._members += 1
         self._check_members(max(self._members, len(self._folders)))
         return self._relative(name)
 
-    def _vacate(self, name: str) -> str:
+    def _prepare_path(self, name: str) -> str:
         """Make room for a file or link. As with tar, a later member replaces an earlier one."""
-        path = self._admit(name)
+        path = self._count_member(name)
         if path in self._folders:
             raise BadArchive(f"{name!r} is both a folder and a file or link")
         self._make_folder(path.rpartition("/")[0])
@@ -162,9 +162,9 @@ class Extraction:
 
 
 def check_links(links: Iterable[str], *roots: Path) -> None:
-    """Refuse any of ``links`` that leads out of the tree.
+    """Raise ``BadArchive`` if any of ``links`` points outside the tree.
 
-    With several ``roots``, the tree is what laying the first over the others will give.
+    With several ``roots``, the tree is the result of merging the first over the others.
     """
     for link in links:
         if not _stays_inside(link, roots):
@@ -175,10 +175,10 @@ def check_links(links: Iterable[str], *roots: Path) -> None:
 def _stays_inside(link: str, roots: tuple[Path, ...]) -> bool:
     # realpath would pass "../top/file", which leaves the tree once "top" has been renamed.
     reached: list[str] = []
-    ahead = link.split("/")[::-1]
+    remaining = link.split("/")[::-1]
     hops = 0
-    while ahead and hops <= _MOST_HOPS:
-        part = ahead.pop()
+    while remaining and hops <= _MAX_LINK_HOPS:
+        part = remaining.pop()
         if part == "..":
             if not reached:
                 return False
@@ -191,6 +191,6 @@ def _stays_inside(link: str, roots: tuple[Path, ...]) -> bool:
             target = os.readlink(path)
             if target.startswith("/"):
                 return False
-            ahead += target.split("/")[::-1]
+            remaining += target.split("/")[::-1]
             hops += 1
-    return True  # a loop leads nowhere
+    return True  # a loop of links cannot leave the tree

@@ -1,9 +1,10 @@
-"""Knows where each source may come from, and in what order."""
+"""Lists the locations that each source may come from, in the configured order."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from hpcpkg.model.source import Artifact, Fetched, Source
 
 
 class Candidate(NamedTuple):
-    """One way to try for an artifact."""
+    """One location to try for an artifact."""
 
     place: str  # "cache", "mirror", "file", "upstream" or "index"
     source: Source
@@ -27,7 +28,7 @@ class Candidate(NamedTuple):
 
 
 class Fetcher:
-    """The places that sources come from: the cache, mirrors, upstream and package indexes."""
+    """Where sources can come from: the cache, mirrors, upstream and package indexes."""
 
     def __init__(
         self,
@@ -39,12 +40,12 @@ class Fetcher:
         reporter: Reporter,
     ) -> None:
         self.downloads = downloads
-        self.by_hand = by_hand  # apart from the cache, since nothing can get these again
+        self.by_hand = by_hand  # outside the cache, since these cannot be downloaded again
         self.settings = settings
         self.mirrors = [mirror for mirror in mirrors if mirror.source]
         self.environ = environ
         self.reporter = reporter
-        self._clients: dict[str, bool] = {}
+        self._has_client = cache(lambda kind: kind_named(kind).has_client(environ))
 
     @property
     def offline(self) -> bool:
@@ -52,18 +53,18 @@ class Fetcher:
         return "upstream" not in self.settings.sources
 
     def might_hold(
-        self, artifact: Artifact, may_answer: Callable[[str], bool] = lambda url: False
+        self, artifact: Artifact, is_reachable: Callable[[str], bool] = lambda url: False
     ) -> bool:
-        """Whether there is hope for ``artifact``. Only local folders are read.
+        """Whether any location might have ``artifact``. Only local folders are read.
 
-        Upstream and mirrors on the network count only where ``may_answer`` accepts their URL.
+        Upstream and mirrors on the network count only if ``is_reachable`` accepts their URL.
         """
         if not artifact.sources:
             return True
         for place, source, url, _ in self.candidates(artifact):
             if place == "file" or (place == "index" and self._has_client(source.kind)):
                 return True
-            if place != "index" and (os.path.isfile(url) if url[0] == "/" else may_answer(url)):
+            if place != "index" and (os.path.isfile(url) if url[0] == "/" else is_reachable(url)):
                 return True
         return False
 
@@ -79,22 +80,24 @@ class Fetcher:
         return Retriever(self).fetch_all(artifacts)
 
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
-        """The recipe's sources, then those that the site holds to be equivalent."""
+        """The recipe's sources, then those that the site declares equivalent."""
         declared = self.settings.equivalent_sources.get(artifact.key, ())
         expand = all(source.expand for source in artifact.sources[:1])
         extra = (source._replace(expand=expand) for source in declared)
         return tuple(dict.fromkeys((*artifact.sources, *extra)))
 
-    def candidates(self, artifact: Artifact) -> Iterator[Candidate]:
-        """Every allowed way to try, in order. A source with no checksum has none."""
+    def candidates(self, artifact: Artifact, upstream_last: bool = False) -> Iterator[Candidate]:
+        """The allowed locations, in the configured order. A source with no checksum has none."""
         sources = [source for source in self.sources_of(artifact) if source.digest]
         places = list(self.settings.sources)
         places.insert(1 if places[:1] == ["cache"] else 0, "file")
+        if upstream_last:
+            places.sort(key=lambda place: place == "upstream")
         for place in places:
             if place == "mirror":
                 for mirror in self.mirrors:
                     for source in sources:
-                        yield from _in_mirror(mirror, artifact, source)
+                        yield from _mirror_candidates(mirror, artifact, source)
                 continue
             for source in sources:
                 for url in self._urls(place, artifact, source):
@@ -106,18 +109,13 @@ class Fetcher:
         urls = [url for url in (source.location, *source.alternates) if url]
         urls = [url for url in urls if place_of(source, url) == place]
         if place == "file":
-            by_hand = [f"{self.by_hand}/{p}" for p in layout.published_paths(artifact, source)]
+            by_hand = [f"{self.by_hand}/{p}" for p in layout.plain_paths(artifact, source)]
             return [*filter(os.path.isfile, by_hand), *urls]
         return urls
 
-    def _has_client(self, kind: str) -> bool:
-        if kind not in self._clients:
-            self._clients[kind] = kind_named(kind).has_client(self.environ)
-        return self._clients[kind]
-
 
 def place_of(source: Source, url: str) -> str:
-    """The place that one of a source's locations belongs to; empty if nothing can fetch it."""
+    """The place ("file", "upstream", "index") of a source's URL; "" if nothing can fetch it."""
     if source.kind == "manual":
         return ""
     if source.kind in ("url", "git") and url.startswith(("/", "file://")):
@@ -128,7 +126,7 @@ def place_of(source: Source, url: str) -> str:
         return ""
 
 
-def _in_mirror(mirror: Mirror, artifact: Artifact, source: Source) -> Iterator[Candidate]:
+def _mirror_candidates(mirror: Mirror, artifact: Artifact, source: Source) -> Iterator[Candidate]:
     folder = local_path(mirror.url)
     for path in layout.mirror_paths(artifact, source):
         if folder:

@@ -37,7 +37,7 @@ class FtpAdapter(HTTPAdapter):
                 client.login(*_credentials(request))
                 answer = _retrieve(client, unquote(url.path[1:]), request.headers.get("Range", ""))
             except (ftplib.error_temp, ftplib.error_perm) as refusal:
-                return self.build_response(request, _refused(str(refusal)))
+                return self.build_response(request, _error_response(str(refusal)))
             except socket.timeout:
                 timeout = exceptions.ReadTimeout if client.sock else exceptions.ConnectTimeout
                 raise timeout from None
@@ -49,20 +49,20 @@ class FtpAdapter(HTTPAdapter):
 
 
 class _Client(ftplib.FTP):
-    """ftplib's client, which would read a reply of endless lines into memory."""
+    """ftplib's client, with a limit on the size of replies, which it reads into memory."""
 
-    _heard = 0
+    _received = 0
 
     def getline(self) -> str:
         line = super().getline()
-        self._heard += len(line) + 1
-        if self._heard > limits.FTP_REPLY_BYTES:
+        self._received += len(line) + 1
+        if self._received > limits.FTP_REPLY_BYTES:
             raise FetchError(f"the server's replies are over {limits.FTP_REPLY_BYTES:,} bytes long")
         return line
 
 
 class _Transfer(io.RawIOBase):
-    """The bytes of a file. Reading fails at the end unless the server says that they are all."""
+    """The content of a file. The last read fails unless the server confirms the transfer."""
 
     def __init__(self, client: _Client, data: socket.socket) -> None:
         self._client, self._data = client, data
@@ -105,7 +105,7 @@ def _retrieve(client: _Client, path: str, wanted_range: str) -> HTTPResponse:
     return HTTPResponse(body, headers, 206 if start else 200, preload_content=False)
 
 
-def _refused(reply: str) -> HTTPResponse:
+def _error_response(reply: str) -> HTTPResponse:
     status = 503 if reply.startswith("4") else {"550": 404, "530": 401}.get(reply[:3], 403)
     # Only the code is shown, since the text may repeat a password.
     meaning = {503: "busy", 404: "no such file", 401: "log-in refused", 403: "refused"}[status]

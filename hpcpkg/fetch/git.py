@@ -1,4 +1,4 @@
-"""Fetches a git commit and its submodules into a snapshot.
+"""The ``git`` kind of source: a commit and its submodules, fetched into a snapshot file.
 
 Nothing is checked out: files come straight from git's objects, so no hook, filter or line-ending
 setting can run or change them.
@@ -12,7 +12,7 @@ import re
 import tarfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from hpcpkg.fetch import snapshot
 from hpcpkg.fetch.errors import FetchError, NotFound
@@ -25,7 +25,7 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR")
 
 
 def download(source: Source, folder: Path, session: Session) -> Path:
-    """Write the snapshot of a commit, or of the tag or branch that a tree digest vouches for."""
+    """Write the snapshot of a commit, or of a tag or branch that is pinned by a tree digest."""
     is_commit = source.algorithm == "commit"
     top = _Commit(session, folder / "0.git", source.location, "")
     top.fetch(source.digest if is_commit else "", source.ref)
@@ -43,13 +43,13 @@ def download(source: Source, folder: Path, session: Session) -> Path:
     file = folder / "snapshot.tar.gz"
     with tarfile.open(file, "w:gz", compresslevel=3) as archive:
         if is_commit:
-            proof = f"format {snapshot.FORMAT}\n".encode() + b"".join(c.proof for c in commits)
-            member = _member(snapshot.PROOF, "file", top.time, len(proof))
-            archive.addfile(member, io.BytesIO(proof))
-        archive.addfile(_member(snapshot.TOP, "submodule", top.time))
-        filled = {commit.prefix for commit in commits}
+            data = f"format {snapshot.FORMAT}\n".encode() + b"".join(c.objects for c in commits)
+            member = _tar_member(snapshot.OBJECTS_FILE, "file", top.time, len(data))
+            archive.addfile(member, io.BytesIO(data))
+        archive.addfile(_tar_member(snapshot.TOP, "submodule", top.time))
+        fetched = {commit.prefix for commit in commits}
         for commit in commits:
-            for member, content in commit.members(top.time, filled):
+            for member, content in commit.members(top.time, fetched):
                 archive.addfile(member, content)
     return file
 
@@ -67,7 +67,7 @@ class _Commit:
         self._session = session
         self._folder = folder
         self._url = url
-        self.prefix = prefix  # where it lies in the whole tree
+        self.prefix = prefix  # its path in the top commit's tree
 
     def fetch(self, commit: str, ref: str) -> None:
         self._folder.mkdir()
@@ -75,9 +75,9 @@ class _Commit:
         self._id = self._fetch_pinned(commit, ref) if commit else self._fetch_ref(ref or "HEAD")
         listing = self._git("ls-tree", "-r", "-d", "-z", self._id).split("\0")[:-1]
         trees = [line.split()[2] for line in listing if line.split()[1] == "tree"]
-        with self._contents([self._id, f"{self._id}^{{tree}}", *dict.fromkeys(trees)]) as stream:
-            self.proof = stream.read()
-        objects = snapshot.read_objects(io.BytesIO(self.proof))
+        with self._cat_objects([self._id, f"{self._id}^{{tree}}", *dict.fromkeys(trees)]) as stream:
+            self.objects = stream.read()
+        objects = snapshot.read_objects(io.BytesIO(self.objects))
         self.entries = dict(snapshot.entries_of(self._id, objects))
         stamp = re.search(rb"(?m)^committer .* (\d+) [+-]\d+$", objects[self._id])
         self.time = int(stamp[1]) if stamp else 0
@@ -87,7 +87,7 @@ class _Commit:
         return self._git("rev-parse", "FETCH_HEAD^{commit}").strip()
 
     def _fetch_pinned(self, commit: str, ref: str) -> str:
-        # Not every server gives out a commit by its id, or a shallow history.
+        # Not every server serves a commit by its id, or a shallow history.
         for name in filter(None, (commit, ref)):
             try:
                 self._fetch("--depth=1", name)
@@ -121,19 +121,19 @@ class _Commit:
         if url.startswith(("./", "../")):
             return resolve_relative(self._url, url)
         if not local_path(self._url) and (local_path(url) or ":" not in url):
-            raise FetchError(f"the submodule {self.prefix}{path} names a folder of this machine")
+            raise FetchError(f"the submodule {self.prefix}{path} has a local path as its URL")
         return url
 
     def members(
-        self, time: int, filled: set[str]
+        self, time: int, fetched: set[str]
     ) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
-        """The tar members of this commit. Submodules not in ``filled`` are empty folders."""
+        """The tar members of this commit. Submodules not in ``fetched`` are empty folders."""
         blobs = [entry.id for entry in self.entries.values() if entry.kind != "submodule"]
-        with self._contents(blobs) as stream:
+        with self._cat_objects(blobs) as stream:
             for path, entry in self.entries.items():
-                member = _member(f"{snapshot.TOP}/{self.prefix}{path}", entry.kind, time)
+                member = _tar_member(f"{snapshot.TOP}/{self.prefix}{path}", entry.kind, time)
                 if entry.kind == "submodule":
-                    if f"{self.prefix}{path}/" not in filled:
+                    if f"{self.prefix}{path}/" not in fetched:
                         yield member, None
                     continue
                 size = int(stream.readline().split()[2])
@@ -145,16 +145,14 @@ class _Commit:
                     yield member, stream
                 stream.read(1)
 
-    def _contents(self, names: Iterable[str]) -> IO[bytes]:
+    def _cat_objects(self, names: Iterable[str]) -> IO[bytes]:
         request, answer = self._folder / "request", self._folder / "answer"
         request.write_text("".join(f"{name}\n" for name in names))
         with open(request, "rb") as stdin, open(answer, "wb") as stdout:
             self._git("cat-file", "--batch", stdin=stdin, stdout=stdout)
         return open(answer, "rb")
 
-    def _git(
-        self, *arguments: str, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
-    ) -> str:
+    def _git(self, *arguments: str, **streams: Any) -> str:
         settings = {
             **dict.fromkeys(_REPOSITORY_VARIABLES, str(self._folder)),
             "GIT_OBJECT_DIRECTORY": str(self._folder / "objects"),
@@ -163,13 +161,11 @@ class _Commit:
             "GIT_HTTP_LOW_SPEED_TIME": str(max(1, round(4 * self._session.timeout))),
         }
         command = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments]
-        return self._session.run(
-            command, cwd=self._folder, env=settings, stdin=stdin, stdout=stdout
-        )
+        return self._session.run(command, cwd=self._folder, env=settings, **streams)
 
 
 def resolve_relative(base: str, relative: str) -> str:
-    """A submodule's ``../other.git``, as git reads it: from the repository itself."""
+    """Resolve a submodule URL such as ``../other.git`` against its parent's, as git does."""
     url = base.rstrip("/") + "/"
     while relative.startswith(("./", "../")):
         step, _, relative = relative.partition("/")
@@ -178,7 +174,7 @@ def resolve_relative(base: str, relative: str) -> str:
     return url + relative
 
 
-def _member(name: str, kind: str, time: int, size: int = 0) -> tarfile.TarInfo:
+def _tar_member(name: str, kind: str, time: int, size: int = 0) -> tarfile.TarInfo:
     member = tarfile.TarInfo(name)
     member.type = {"link": tarfile.SYMTYPE, "submodule": tarfile.DIRTYPE}.get(kind, tarfile.REGTYPE)
     member.mode = 0o644 if kind == "file" else 0o755

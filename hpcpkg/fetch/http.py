@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import threading
-import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
-_BUSY = (408, 429, 500, 502, 503, 504)
+_BUSY_STATUSES = (408, 429, 500, 502, 503, 504)
 _PORTS = {"http": 80, "https": 443, "ftp": 21}
-_LONGEST_PAUSE = 60.0  # seconds, whatever Retry-After asks for
+_MAX_PAUSE = 60.0  # seconds, whatever Retry-After asks for
 _PROBES_PER_SERVER = 6
 
 
-class _TryAgain(Exception):
-    def __init__(self, failure: ServerFailed, pause: float | None = None) -> None:
+class _Retryable(Exception):
+    def __init__(self, failure: ServerFailed, pause: float | None = None, server: str = "") -> None:
         self.failure = failure
         self.pause = pause
-        self.server = ""  # the one that did not answer, which after a redirect is not the first
+        self.server = server  # the one that failed, which may be the target of a redirect
 
 
 class _Stalled(ServerFailed):
@@ -55,13 +55,13 @@ class HttpClient:
         self._timeout = timeout
         self._attempts = attempts
         self._stopping = stopping or threading.Event()
-        self._dead: dict[str, ServerFailed] = {}  # servers that did not answer, and how
+        self._unreachable: dict[str, ServerFailed] = {}  # servers that did not answer, and how
         self._connected: set[str] = set()
-        self._answering: set[str] = set()  # of these, a file that stalls condemns only itself
+        self._responsive: set[str] = set()  # one stalled file does not make these unreachable
         self._probe_slots: dict[str, threading.Semaphore] = {}
 
     def request(self, method: str, url: str, **options: Any) -> Response:
-        """The answer, whatever its status, unless that says "try later" to the last.
+        """Send a request and return the response, retrying while the server is busy.
 
         ``options`` are those of requests. A file given as ``data`` is rewound for each attempt.
         """
@@ -76,7 +76,7 @@ class HttpClient:
 
     def read(self, url: str, headers: Mapping[str, str] | None = None) -> bytes:
         """The content of a small file."""
-        return _successful(self.request("GET", url, headers=headers)).content
+        return _checked(self.request("GET", url, headers=headers)).content
 
     def download(self, url: str, path: Path, headers: Mapping[str, str] | None = None) -> None:
         """Write a file to ``path``, byte for byte as published. A broken transfer is resumed."""
@@ -84,9 +84,9 @@ class HttpClient:
             self._retry(lambda: self._transfer(url, file, headers or {}))
 
     def probe(self, url: str) -> tuple[int | None, bytes]:
-        """The size of a file, if the server tells it, and its first kilobyte.
+        """The size of a file, if the server reports it, and its first kilobyte.
 
-        A server that is silent, or hangs up before it answers, counts as ``Unreachable``.
+        A server that times out, or disconnects before it answers, counts as ``Unreachable``.
         """
 
         def attempt() -> tuple[int | None, bytes]:
@@ -95,7 +95,7 @@ class HttpClient:
             with self._send("GET", url, probing=True, headers=headers, stream=True) as response:
                 if response.status_code == 416:
                     return 0, b""
-                is_part = _successful(response).status_code == 206
+                is_part = _checked(response).status_code == 206
                 field = response.headers.get("Content-Range" if is_part else "Content-Length", "")
                 size = re.fullmatch(r"(?:.*/)?([0-9]{1,18})", field)
                 return int(size[1]) if size else None, response.raw.read(1024, decode_content=False)
@@ -105,14 +105,14 @@ class HttpClient:
 
     def is_dead(self, url: str) -> bool:
         """Whether the server of ``url`` has been found unreachable."""
-        return _server(url) in self._dead and _server(url) not in self._answering
+        return _server(url) in self._unreachable and _server(url) not in self._responsive
 
     def _transfer(self, url: str, file: IO[bytes], headers: Mapping[str, str]) -> None:
         headers = {**headers, "Accept-Encoding": "identity"}
         if file.tell():
             headers["Range"] = f"bytes={file.tell()}-"
         with self._send("GET", url, headers=headers, stream=True) as response:
-            if _successful(response).status_code != 206:
+            if _checked(response).status_code != 206:
                 file.seek(0)
                 file.truncate()
             response.raw.enforce_content_length = True
@@ -127,17 +127,16 @@ class HttpClient:
 
         from hpcpkg.fetch.ftp import FtpAdapter
 
-        authority = next(filter(None, map(self._environ.get, _CA_VARIABLES)), None)
-        if authority and url.startswith("https:") and not os.path.exists(authority):
-            raise FetchError(f"the certificates that the environment names are gone: {authority}")
+        ca_bundle = next(filter(None, map(self._environ.get, _CA_VARIABLES)), None)
+        if ca_bundle and url.startswith("https:") and not os.path.exists(ca_bundle):
+            raise FetchError(f"the CA bundle set in the environment does not exist: {ca_bundle}")
         visited: list[str] = []
 
         def visit(address: str) -> dict[str, str]:
-            """Note the first URL or a redirect, and return its proxies."""
+            """Record the first URL or a redirect, and return its proxies."""
             visited.append(address)
             if self.is_dead(address):
-                failure = self._dead[_server(address)]
-                raise type(failure)(failure.cause)
+                raise self._unreachable[_server(address)].replace()
             proxies = self._proxies(address)
             if probing and not proxies:
                 self._check_connection(address)
@@ -147,7 +146,7 @@ class HttpClient:
             session.trust_env = False
             session.mount("ftp://", FtpAdapter())
             session.headers["User-Agent"] = f"hpcpkg/{__version__}"
-            session.verify = authority or _system_authorities() or True
+            session.verify = ca_bundle or _system_ca_bundle() or True
             # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
             rebuild = session.rebuild_proxies
             session.rebuild_proxies = lambda to, _: rebuild(to, visit(str(to.url)))  # type: ignore[method-assign,no-untyped-call]
@@ -155,21 +154,20 @@ class HttpClient:
                 session.auth = requests.utils.get_netrc_auth(url)
             try:
                 options = {"timeout": self._timeout, "proxies": visit(url), **options}
-                response = _translated(lambda: session.request(method, url, **options))
-            except _TryAgain as again:
-                again.server = _server(visited[-1])
-                if probing and isinstance(again.failure, _Stalled):
-                    again.failure = TimedOut("no answer: timed out")
-                elif probing and not isinstance(again.failure, Unreachable):
-                    again.failure = Unreachable("no answer: the connection broke")
-                if again.server != _server(url):
-                    cause = f"redirected to {again.server}: {again.failure.cause}"
-                    again.failure = type(again.failure)(cause)
-                raise
-        self._answering.update(map(_server, visited))
-        if response.status_code in _BUSY:
+                response = _translate_errors(lambda: session.request(method, url, **options))
+            except _Retryable as error:
+                server, failure = _server(visited[-1]), error.failure
+                if probing and isinstance(failure, _Stalled):
+                    failure = TimedOut("no answer: timed out")
+                elif probing and not isinstance(failure, Unreachable):
+                    failure = Unreachable("no answer: the connection broke")
+                if server != _server(url):
+                    failure = type(failure)(f"redirected to {server}: {failure.cause}")
+                raise _Retryable(failure, server=server) from None
+        self._responsive.update(map(_server, visited))
+        if response.status_code in _BUSY_STATUSES:
             response.close()
-            raise _TryAgain(ServerFailed(_status(response)), _retry_after(response))
+            raise _Retryable(ServerFailed(status_line(response)), _retry_after(response))
         return response
 
     def _check_connection(self, url: str) -> None:
@@ -190,9 +188,9 @@ class HttpClient:
         try:
             asyncio.run(connect())
         except asyncio.TimeoutError:
-            raise _TryAgain(TimedOut("cannot connect: timed out")) from None
+            raise _Retryable(TimedOut("cannot connect: timed out")) from None
         except socket.gaierror as error:
-            raise _TryAgain(Unreachable(f"cannot connect: {error.strerror}")) from None
+            raise _Retryable(Unreachable(f"cannot connect: {error.strerror}")) from None
         except OSError:
             return  # the request fails as fast, and says why
         self._connected.add(_server(url))
@@ -214,16 +212,16 @@ class HttpClient:
         while True:
             attempt += 1
             try:
-                return _translated(action)
-            except _TryAgain as again:
-                is_silent = isinstance(again.failure, Unreachable)
-                most = min(2, self._attempts) if is_silent else self._attempts
-                if attempt >= most or (probing and isinstance(again.failure, TimedOut)):
-                    if is_silent:
-                        self._dead[again.server] = again.failure
-                    raise again.failure from None
-                pause = 0.25 * 2**attempt if again.pause is None else again.pause
-            if self._stopping.wait(min(pause, _LONGEST_PAUSE)):
+                return _translate_errors(action)
+            except _Retryable as error:
+                is_unreachable = isinstance(error.failure, Unreachable)
+                allowed = min(2, self._attempts) if is_unreachable else self._attempts
+                if attempt >= allowed or (probing and isinstance(error.failure, TimedOut)):
+                    if is_unreachable:
+                        self._unreachable[error.server] = error.failure
+                    raise error.failure from None
+                pause = 0.25 * 2**attempt if error.pause is None else error.pause
+            if self._stopping.wait(min(pause, _MAX_PAUSE)):
                 raise KeyboardInterrupt
 
 
@@ -233,7 +231,7 @@ def _server(url: str) -> str:
 
 
 def _read_whole(response: Response) -> Response:
-    """``response`` with its content in memory, which a server must not be able to fill."""
+    """Read the content of ``response`` into memory, up to a size limit."""
     content = bytearray()
     with response:
         for chunk in response.iter_content(1 << 16):
@@ -244,34 +242,34 @@ def _read_whole(response: Response) -> Response:
     return response
 
 
-def _translated(action: Callable[[], T]) -> T:
-    """Run ``action``, and put the failures of requests in plain words."""
+def _translate_errors(action: Callable[[], T]) -> T:
+    """Run ``action``, and turn the exceptions of requests into this package's."""
     import urllib3
     from requests import exceptions
 
     try:
         return action()
     except exceptions.SSLError as error:
-        advice = "; SSL_CERT_FILE names a private authority" * ("CERTIFICATE" in str(error))
+        advice = "; for a private CA, set SSL_CERT_FILE" if "CERTIFICATE" in str(error) else ""
         raise FetchError(f"TLS failed: {_root_cause(error)}{advice}") from None
     except exceptions.ProxyError as error:
         kind = TimedOut if "timed out" in _root_cause(error) else Unreachable
-        raise _TryAgain(kind(f"the proxy failed: {_root_cause(error)}")) from None
+        raise _Retryable(kind(f"the proxy failed: {_root_cause(error)}")) from None
     except exceptions.ConnectTimeout:
-        raise _TryAgain(TimedOut("cannot connect: timed out")) from None
+        raise _Retryable(TimedOut("cannot connect: timed out")) from None
     except (exceptions.Timeout, urllib3.exceptions.TimeoutError):
-        raise _TryAgain(_Stalled("the connection stalled")) from None
+        raise _Retryable(_Stalled("the connection stalled")) from None
     except exceptions.ConnectionError as error:
         if error.args and isinstance(error.args[0], urllib3.exceptions.MaxRetryError):
-            raise _TryAgain(Unreachable(f"cannot connect: {_root_cause(error)}")) from None
-        raise _TryAgain(ServerFailed("the connection broke")) from None
+            raise _Retryable(Unreachable(f"cannot connect: {_root_cause(error)}")) from None
+        raise _Retryable(ServerFailed("the connection broke")) from None
     except exceptions.InvalidSchema:
         raise FetchError("only http, https, ftp and file URLs can be fetched") from None
     except ValueError:
         # Its text may quote a password that is too malformed to be recognised.
         raise FetchError("the URL, or the proxy's, is not valid") from None
     except (exceptions.ChunkedEncodingError, urllib3.exceptions.HTTPError):
-        raise _TryAgain(ServerFailed("the connection broke")) from None
+        raise _Retryable(ServerFailed("the connection broke")) from None
     except exceptions.RequestException as error:
         raise FetchError(str(error)) from None
 
@@ -282,30 +280,30 @@ def _root_cause(error: BaseException) -> str:
     return getattr(error, "verify_message", "") or getattr(error, "strerror", "") or str(error)
 
 
-def _system_authorities() -> str | None:
-    """The machine's own bundle, which unlike that of requests has what the site added."""
+def _system_ca_bundle() -> str | None:
+    """The machine's CA bundle, which unlike that of requests has the site's additions."""
     import ssl
 
     return ssl.get_default_verify_paths().cafile
 
 
-def _status(response: Response) -> str:
+def status_line(response: Response) -> str:
+    """The status of a response, as messages show it."""
     if (response.reason or "").startswith("FTP "):
         return response.reason
     return f"HTTP {response.status_code} {response.reason or ''}".rstrip()
 
 
-def _successful(response: Response) -> Response:
+def _checked(response: Response) -> Response:
     if not response.ok:
-        raise (NotFound if response.status_code in (404, 410) else FetchError)(_status(response))
+        error = NotFound if response.status_code in (404, 410) else FetchError
+        raise error(status_line(response))
     return response
 
 
 def _retry_after(response: Response) -> float | None:
-    from email.utils import mktime_tz, parsedate_tz
+    from urllib3 import Retry, exceptions
 
-    value = response.headers.get("Retry-After", "").strip()
-    if value.isdecimal():
-        return float(value)
-    date = parsedate_tz(value)
-    return max(0.0, mktime_tz(date) - time.time()) if date else None
+    with suppress(exceptions.InvalidHeader, ValueError):
+        return Retry().parse_retry_after(response.headers.get("Retry-After", ""))
+    return None

@@ -1,4 +1,4 @@
-"""Where a source lies in the download cache or a mirror, in our layout and in others'."""
+"""The paths of a source in the download cache or a mirror, in hpcpkg's layout and Spack's."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _EXTENSION = r"\.(tar(\.\w+)?|t[gbx]z2?|zip|whl|gz|bz2|xz|zst|Z)$"
 
 
 def filename_of(source: Source) -> str:
-    """The name that a source's file goes by: never a path, whatever the recipe says."""
+    """The name of a source's file. It has no folder part, whatever the recipe says."""
     if source.kind == "git":
         project = re.split("[/:]", source.location.rstrip("/"))[-1].removesuffix(".git")
         return f"{project}.tar.gz"
@@ -32,15 +32,15 @@ def stored_path(source: Source) -> str:
     return f"{LAYOUT}/{key}/{filename_of(source)}"
 
 
-def published_paths(artifact: Artifact, source: Source) -> list[str]:
+def plain_paths(artifact: Artifact, source: Source) -> list[str]:
     """Where a person would put a source in a plain folder."""
     if source.algorithm == "commit":
         return []
     return [f"{artifact.package}/{filename_of(source)}", filename_of(source)]
 
 
-def spack_paths(artifact: Artifact, source: Source) -> list[str]:
-    """Where a Spack mirror has a source. Its git archives hold nothing that proves a commit."""
+def _spack_paths(artifact: Artifact, source: Source) -> list[str]:
+    """Where a Spack mirror has a source. Its git archives cannot be verified against a commit."""
     if source.algorithm == "commit":
         return []
     found = re.search(_EXTENSION, filename_of(source))
@@ -56,5 +56,5 @@ def spack_paths(artifact: Artifact, source: Source) -> list[str]:
 
 def mirror_paths(artifact: Artifact, source: Source) -> list[str]:
     """Every path at which a mirror may hold a source, likeliest first."""
-    paths = [*spack_paths(artifact, source), *published_paths(artifact, source)]
+    paths = [*_spack_paths(artifact, source), *plain_paths(artifact, source)]
     return list(dict.fromkeys([stored_path(source), *paths]))

@@ -14,12 +14,12 @@ from hpcpkg.model.source import Fetched
 
 
 def add_to_mirror(fetched: Fetched, mirror: Path, limit: int, warn: Callable[[str], None]) -> bool:
-    """Put a source in ``mirror``, in one step, and say whether that changed anything.
+    """Add a source to ``mirror`` atomically, and return whether the mirror changed.
 
-    The file is as open as the mirror's folder, within the permissions ``limit``.
+    The file gets the permissions of the mirror's folder, masked by ``limit``.
     """
     origin, target = Path(fetched.path), mirror / stored_path(fetched.source)
-    if _same(origin, target):
+    if _same_content(origin, target):
         return False
     mirror.mkdir(parents=True, exist_ok=True)
     with storing(target, limit) as draft:
@@ -28,14 +28,14 @@ def add_to_mirror(fetched: Fetched, mirror: Path, limit: int, warn: Callable[[st
             _pack(origin, draft)
         else:
             copy_privately(origin, draft)
-        is_new = not _same(draft, target)
+        is_new = not _same_content(draft, target)
         # Two archives of one tree can differ, in their times.
         if is_new and target.is_file() and fetched.source.algorithm not in ("commit", "tree"):
             set_aside(target, warn)
     return is_new
 
 
-def _same(file: Path, other: Path) -> bool:
+def _same_content(file: Path, other: Path) -> bool:
     return other.is_file() and filecmp.cmp(file, other, shallow=False)
 
 

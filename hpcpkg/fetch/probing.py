@@ -1,4 +1,4 @@
-"""Finds which place has a source, and its size, without downloading it."""
+"""Finds which location has a source, and its size, without downloading it."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ from hpcpkg.fetch.session import Session
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Artifact
 
-_HEAD_START = 1.0  # seconds that an upstream address has before the next is asked as well
-_CLIENTS = 4  # runs of apt, pip or micromamba at a time
+_HEAD_START = 1.0  # seconds to wait for one upstream URL before the next is probed too
+_MAX_CLIENTS = 4  # runs of apt, pip or micromamba at a time
 
 
 class Located(NamedTuple):
-    """The first place that says it has an artifact. Its checksum is not yet verified."""
+    """The first location that reports an artifact. Its checksum is not yet verified."""
 
     candidate: Candidate
     size: int | None  # in bytes; None if unknown
@@ -36,65 +36,60 @@ class Located(NamedTuple):
 
 
 class Prober:
-    """Asks each candidate at most once. Its methods may be called from several threads."""
+    """Probes each candidate at most once. Its methods may be called from several threads."""
 
     def __init__(self, fetcher: Fetcher, session: Session) -> None:
         self._fetcher, self._session = fetcher, session
-        self._answers: dict[Candidate, Located | HpcpkgError] = {}
+        self._results: dict[Candidate, Located | HpcpkgError] = {}
         self._locks: dict[Candidate, threading.Lock] = {}
-        self._clients = threading.Semaphore(_CLIENTS)
+        self._clients = threading.Semaphore(_MAX_CLIENTS)
 
     @property
     def is_upstream_silent(self) -> bool:
         """Whether an upstream server has timed out and none has answered, as behind a firewall."""
-        answers = [each for asked, each in self._answers.items() if asked.place == "upstream"]
-        timed_out = any(isinstance(each, TimedOut) for each in answers)
-        return timed_out and all(isinstance(each, Unreachable) for each in answers)
-
-    def candidates(self, artifact: Artifact, upstream_last: bool) -> list[Candidate]:
-        """The ways to try for ``artifact``, in the site's order or with upstream moved last."""
-        candidates = self._fetcher.candidates(artifact)
-        return sorted(candidates, key=lambda each: upstream_last and each.place == "upstream")
+        results = [each for tried, each in self._results.items() if tried.place == "upstream"]
+        timed_out = any(isinstance(each, TimedOut) for each in results)
+        return timed_out and all(isinstance(each, Unreachable) for each in results)
 
     def locate(self, artifact: Artifact, upstream_last: bool = False) -> Located | None:
         """The first candidate that has ``artifact``. For None, ``failure_of`` has the reasons."""
-        candidates = self.candidates(artifact, upstream_last)
+        candidates = self._fetcher.candidates(artifact, upstream_last)
         for (place, _), group in groupby(candidates, lambda each: (each.place, each.mirror)):
             in_place = list(group)
             if place == "upstream":
-                self._ask_overlapping(in_place)
+                self._probe_overlapping(in_place)
             for candidate in in_place:
-                answer = self._ask(candidate)
-                if isinstance(answer, Located):
-                    return answer
-                if candidate.mirror and isinstance(answer, ServerFailed):
+                result = self._probe_once(candidate)
+                if isinstance(result, Located):
+                    return result
+                if candidate.mirror and isinstance(result, ServerFailed):
                     break
         return None
 
     def failure_of(self, candidate: Candidate) -> HpcpkgError | None:
         """Why a probe of ``candidate`` failed; None if it did not, or there was none."""
-        answer = self._answers.get(candidate)
-        return answer if isinstance(answer, HpcpkgError) else None
+        result = self._results.get(candidate)
+        return result if isinstance(result, HpcpkgError) else None
 
-    def _ask_overlapping(self, candidates: list[Candidate]) -> None:
-        """Ask until one has the file. A slow one does not delay the next, so time-outs overlap."""
+    def _probe_overlapping(self, candidates: list[Candidate]) -> None:
+        """Probe until one has the file. A slow probe does not delay the next."""
         threads = []
         for candidate in candidates:
-            if any(isinstance(self._answers.get(each), Located) for each in candidates):
+            if any(isinstance(self._results.get(each), Located) for each in candidates):
                 break
-            threads.append(threading.Thread(target=self._ask, args=[candidate], daemon=True))
+            threads.append(threading.Thread(target=self._probe_once, args=[candidate], daemon=True))
             threads[-1].start()
             threads[-1].join(min(_HEAD_START, self._session.timeout / 10))
         for thread in threads:
             thread.join()
 
-    def _ask(self, candidate: Candidate) -> Located | HpcpkgError:
+    def _probe_once(self, candidate: Candidate) -> Located | HpcpkgError:
         with self._locks.setdefault(candidate, threading.Lock()):
-            if candidate not in self._answers:
-                self._answers[candidate] = self._answer(candidate)
-            return self._answers[candidate]
+            if candidate not in self._results:
+                self._results[candidate] = self._probe(candidate)
+            return self._results[candidate]
 
-    def _answer(self, candidate: Candidate) -> Located | HpcpkgError:
+    def _probe(self, candidate: Candidate) -> Located | HpcpkgError:
         place, source, url, mirror = candidate
         if place not in ("upstream", "index") and (path := local_path(url)):
             if not os.path.exists(path):

@@ -1,12 +1,12 @@
-"""Gets one file from the site's Python index through pip, with all of pip's configuration."""
+"""The ``pypi`` kind of source: one file of the site's Python index, downloaded by pip."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
 
+from hpcpkg.fetch.clients import python_with_pip
 from hpcpkg.fetch.errors import FetchError, NotFound
-from hpcpkg.fetch.kinds import python_with_pip
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.fetch.session import Session
 from hpcpkg.model.source import Source
@@ -100,8 +100,8 @@ def _run_pip(script: str, source: Source, folder: Path, session: Session) -> str
     if not re.fullmatch(r"\w[\w.-]*==[\w.!+-]+", pin := f"{source.location}=={source.ref}"):
         raise FetchError(f"{pin!r} does not name a release")
     # With a hash, pip picks the file that has it, and refuses any other before unpacking it.
-    is_known = source.algorithm in ("sha256", "sha384", "sha512")
-    digest = f"{source.algorithm}:{source.digest}" if is_known else f"sha256:{'0' * 64}"
+    is_supported = source.algorithm in ("sha256", "sha384", "sha512")
+    digest = f"{source.algorithm}:{source.digest}" if is_supported else f"sha256:{'0' * 64}"
     (folder / "wanted.txt").write_text(f"{pin} --hash={digest}\n")
     (folder / "tmp").mkdir()
     file = folder / filename_of(source)
@@ -111,10 +111,10 @@ def _run_pip(script: str, source: Source, folder: Path, session: Session) -> str
     try:
         return session.run(command, cwd=folder, env={"TMPDIR": str(folder / "tmp")})
     except FetchError as error:
-        complaint = re.sub(r" \(from versions:[^)]*\)?", "", error.cause.partition(": ")[2])
-        if "DO NOT MATCH THE HASHES" in complaint:
-            complaint = f"this release has no {file.name}"
-        raise type(error)(f"pip: {complaint}") from None
+        reason = re.sub(r" \(from versions:[^)]*\)?", "", error.cause.partition(": ")[2])
+        if "DO NOT MATCH THE HASHES" in reason:
+            reason = f"this release has no {file.name}"
+        raise error.replace(cause=f"pip: {reason}") from None
 
 
 def selection_options(filename: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Tries the candidates of each artifact: first to see which has it, then to get and verify it."""
+"""Gets the sources of one command: probes their locations, then downloads and verifies them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 import shutil
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -35,14 +34,14 @@ from hpcpkg.fetch.urls import local_path, without_credentials
 from hpcpkg.model.source import Artifact, Fetched, Source
 
 T = TypeVar("T")
-_DOWNLOADS = 6
-_PROBES = 128  # these mostly wait, and their time-outs must run side by side
+_MAX_DOWNLOADS = 6
+_MAX_PROBES = 128  # these mostly wait, and their time-outs must run side by side
 
 
 class Retriever:
-    """Locates and downloads sources for one command, and remembers what it has learnt.
+    """Locates and downloads sources for one command, and caches the results.
 
-    An artifact with no sources is in no result. No thread outlives a call.
+    Artifacts with no sources are ignored. No thread outlives a call.
     """
 
     def __init__(self, fetcher: Fetcher) -> None:
@@ -51,32 +50,32 @@ class Retriever:
         self.prober = Prober(fetcher, self.session)
         self.located: dict[Artifact, Located] = {}
         self.unavailable: dict[Artifact, Unavailable] = {}
-        self._has_late_absence = False
+        self._download_found_absent = False
 
     def locate_all(
         self, artifacts: Iterable[Artifact]
     ) -> tuple[dict[Artifact, Located], list[Unavailable]]:
-        """Find where each artifact is and how large, or why it cannot be had. None is fetched."""
+        """Find each artifact's location and size, or why it is unavailable, without fetching."""
         wanted = [artifact for artifact in dict.fromkeys(artifacts) if artifact.sources]
         new = [each for each in wanted if each not in self.located and each not in self.unavailable]
         locate = partial(self.prober.locate, upstream_last=self.prober.is_upstream_silent)
-        for artifact, found in self._in_threads(locate, new, _PROBES).items():
+        for artifact, found in self._in_threads(locate, new, _MAX_PROBES).items():
             if found:
                 self.located[artifact] = found
             else:
-                self.unavailable[artifact] = _Retrieval(self, artifact).probed_in_vain()
+                self.unavailable[artifact] = _Fetch(self, artifact).probe_failures()
         missing = [self.unavailable[each] for each in wanted if each in self.unavailable]
         return {each: self.located[each] for each in wanted if each in self.located}, missing
 
     def fetch_all(
         self, artifacts: Iterable[Artifact]
     ) -> tuple[dict[Artifact, Fetched], list[Unavailable]]:
-        """Get and verify what can be had, and say why the rest cannot."""
+        """Download and verify the artifacts. Return those fetched, and those unavailable."""
         wanted = [artifact for artifact in dict.fromkeys(artifacts) if artifact.sources]
-        hopeful = [artifact for artifact in wanted if artifact not in self.unavailable]
-        if hopeful:
-            self.session.sweep()
-        results = self._in_threads(lambda each: _Retrieval(self, each).run(), hopeful, _DOWNLOADS)
+        pending = [artifact for artifact in wanted if artifact not in self.unavailable]
+        if pending:
+            self.session.remove_abandoned_scratch()
+        results = self._in_threads(lambda each: _Fetch(self, each).run(), pending, _MAX_DOWNLOADS)
         fetched = {}
         for artifact, result in results.items():
             if isinstance(result, Fetched):
@@ -87,32 +86,30 @@ class Retriever:
             else:
                 self.located.pop(artifact, None)
                 self.unavailable[artifact] = result
-                self._has_late_absence |= result.is_absent
+                self._download_found_absent |= result.is_absent
         return fetched, [self.unavailable[each] for each in wanted if each not in fetched]
 
     def take_late_absence(self) -> bool:
-        """Whether, since the last call, a download has found a source absent that no probe had."""
-        found, self._has_late_absence = self._has_late_absence, False
+        """Whether a download found a source absent that no probe had. Each call resets this."""
+        found, self._download_found_absent = self._download_found_absent, False
         return found
 
     def has_hope(self, artifact: Artifact) -> bool:
-        """Whether ``artifact`` may yet be had, by what is known without asking anyone."""
+        """Whether ``artifact`` may be available, judged without any new request."""
         return artifact not in self.unavailable and self.fetcher.might_hold(
-            artifact, may_answer=lambda url: not self.session.http.is_dead(url)
+            artifact, is_reachable=lambda url: not self.session.http.is_dead(url)
         )
 
     def _in_threads(
-        self, function: Callable[[Artifact], T], artifacts: Sequence[Artifact], most: int
+        self, function: Callable[[Artifact], T], artifacts: Sequence[Artifact], limit: int
     ) -> dict[Artifact, T]:
-        waiting, stopping = deque(artifacts), self.session.stopping
+        waiting, stopping = iter(artifacts), self.session.stopping
         results: dict[Artifact, T] = {}
         crashes: list[BaseException] = []
 
         def work() -> None:
-            while not stopping.is_set():
-                try:
-                    artifact = waiting.popleft()
-                except IndexError:
+            for artifact in waiting:  # shared, so each artifact goes to one thread
+                if stopping.is_set():
                     return
                 try:
                     results[artifact] = function(artifact)
@@ -121,7 +118,7 @@ class Retriever:
                     stopping.set()
 
         # Daemons, so that Ctrl-C need not wait for a stalled connection to time out.
-        count = min(most, len(artifacts))
+        count = min(limit, len(artifacts))
         threads = [threading.Thread(target=work, name="fetch", daemon=True) for _ in range(count)]
         try:
             for thread in threads:
@@ -139,8 +136,8 @@ class Retriever:
         return {artifact: results[artifact] for artifact in artifacts}
 
 
-class _Retrieval:
-    """The search for one artifact."""
+class _Fetch:
+    """Tries the locations of one artifact in turn, and collects the failures."""
 
     def __init__(self, retriever: Retriever, artifact: Artifact) -> None:
         self._fetcher = retriever.fetcher
@@ -150,25 +147,25 @@ class _Retrieval:
         self._artifact = artifact
         self._failures: list[str] = []
         self._is_absent = True
-        self._suspicious: list[str] = []  # files that were there, and wrong
+        self._rejected: list[str] = []  # files that failed verification
         self._failing_mirrors: set[str] = set()
         self._announced = False
 
     def run(self) -> Fetched | Unavailable:
         primary = self._artifact.sources[0]
         reporter, title = self._fetcher.reporter, title_of(self._artifact)
-        waiting = partial(self._say, reporter.note, f"waiting for another run to fetch {title}")
+        waiting = partial(self._report, reporter.note, f"waiting for another run to fetch {title}")
         with self._session.lock(primary.digest or "unverified", waiting):
             upstream_last = bool(self._located and self._located.candidate.place == "index")
-            for candidate in self._prober.candidates(self._artifact, upstream_last):
+            for candidate in self._fetcher.candidates(self._artifact, upstream_last):
                 if path := self._try(candidate):
-                    for failure in self._suspicious:
-                        self._say(reporter.warn, f"{title}: {failure}")
+                    for failure in self._rejected:
+                        self._report(reporter.warn, f"{title}: {failure}")
                     return Fetched(without_credentials(candidate.source), str(path))
         return self._unavailable()
 
-    def probed_in_vain(self) -> Unavailable:
-        """Why no probe found the artifact."""
+    def probe_failures(self) -> Unavailable:
+        """The artifact as unavailable, with the reason that each probe failed."""
         for candidate in self._fetcher.candidates(self._artifact):
             if failure := self._prober.failure_of(candidate):
                 self._note_failure(candidate, failure)
@@ -178,9 +175,10 @@ class _Retrieval:
         sources = self._fetcher.sources_of(self._artifact)
         untried = [reason for source in sources for reason in self._why_untried(source)]
         failures = tuple(dict.fromkeys(map(redact, [*self._failures, *untried])))
-        public = tuple(map(without_credentials, sources))
+        redacted = tuple(map(without_credentials, sources))
         is_absent = self._is_absent and any(source.digest for source in sources)
-        return Unavailable(self._artifact, public, failures, str(self._fetcher.by_hand), is_absent)
+        folder = str(self._fetcher.by_hand)
+        return Unavailable(self._artifact, redacted, failures, folder, is_absent)
 
     def _try(self, candidate: Candidate) -> Path | None:
         if candidate.mirror in self._failing_mirrors:
@@ -211,7 +209,7 @@ class _Retrieval:
             self._verify(path, candidate)
         except HpcpkgError:
             if candidate.place == "cache" and os.access(path.parent, os.W_OK):
-                ownership.remove_if(path, Path.is_file)  # the download takes its place
+                ownership.remove_if(path, Path.is_file)  # a new download replaces it
             raise
         return path
 
@@ -220,13 +218,16 @@ class _Retrieval:
         local = local_path(candidate.url) if candidate.place == "file" else None
         if local and not os.path.exists(local):
             raise NotFound("no such file")
-        is_repository = source.kind == "git" and local and local.is_dir()
-        if local and not is_repository and (local.is_dir() or self._was_put_by_hand(local)):
+        if local and source.kind == "git" and local.is_dir():
+            local = None  # a repository is cloned, as a remote one is
+        if local and (local.is_dir() or self._fetcher.by_hand in local.parents):
             self._verify(local, candidate)
             return local
+        if local and not os.access(local, os.R_OK):
+            raise FetchError("permission denied")
         with self._session.scratch() as folder:
-            if local and not is_repository:
-                file = _copy(local, folder)
+            if local:
+                file = Path(shutil.copyfile(local, folder / "download"))
             else:
                 self._announce()
                 kind = kind_named("url" if candidate.mirror else source.kind)
@@ -237,9 +238,6 @@ class _Retrieval:
                 ownership.move(file, draft)
         return self._fetcher.downloads / stored_path(source)
 
-    def _was_put_by_hand(self, path: Path) -> bool:
-        return self._fetcher.by_hand in path.parents
-
     def _verify(self, path: Path, candidate: Candidate) -> None:
         try:
             verify(path, candidate.source, self._session)
@@ -247,7 +245,7 @@ class _Retrieval:
             # A mirror may well have another package's file under a name such as v1.0.tar.gz.
             is_this_file = not candidate.mirror or candidate.source.digest in candidate.url
             if is_this_file:
-                self._suspicious.append(redact(f"passed over {candidate.url}: {error.cause}"))
+                self._rejected.append(redact(f"skipped {candidate.url}: {error.cause}"))
             if candidate.mirror:
                 kind = FetchError if is_this_file and not isinstance(error, NotFound) else NotFound
                 raise kind(f"{candidate.url}: {error.cause}") from None
@@ -257,10 +255,10 @@ class _Retrieval:
         if not self._announced:
             self._announced = True
             size = f": {format_size(self._located.size)}" if self._located else ""
-            self._say(self._fetcher.reporter.note, f"fetching {title_of(self._artifact)}{size}")
+            self._report(self._fetcher.reporter.note, f"fetching {title_of(self._artifact)}{size}")
 
-    def _say(self, report: Callable[[str], None], message: str) -> None:
-        with self._session.speaking:
+    def _report(self, report: Callable[[str], None], message: str) -> None:
+        with self._session.report_lock:
             report(message)
 
     def _why_untried(self, source: Source) -> Iterator[str]:
@@ -289,9 +287,3 @@ def _label(candidate: Candidate) -> str:
     if candidate.place == "index":
         return f"{candidate.source.kind} package {candidate.url}"
     return "the cached copy" if candidate.place == "cache" else candidate.url
-
-
-def _copy(file: Path, folder: Path) -> Path:
-    if not os.access(file, os.R_OK):
-        raise FetchError("permission denied")
-    return Path(shutil.copyfile(file, folder / "download"))

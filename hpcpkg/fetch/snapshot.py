@@ -13,15 +13,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from hpcpkg.base.errors import check_format
-from hpcpkg.fetch.archives import naming, tar_members
+from hpcpkg.base.records import check_format
+from hpcpkg.fetch.archives import reporting_damage, tar_members
 from hpcpkg.fetch.errors import FetchError
 from hpcpkg.model.source import Source
 
 TOP = "source"
-PROOF = "git-objects"
+OBJECTS_FILE = "git-objects"
 FORMAT = 1
-_LARGEST_PROOF = 1 << 30
+_MAX_OBJECTS_SIZE = 1 << 30
 
 
 class Entry(NamedTuple):
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 def object_id(kind: str, content: IO[bytes], size: int) -> str:
-    """The name that git gives an object."""
+    """The id (SHA-1) of a git object."""
     digest = hashlib.sha1(f"{kind} {size}\0".encode())
     while chunk := content.read(1 << 20):
         digest.update(chunk)
@@ -40,7 +40,7 @@ def object_id(kind: str, content: IO[bytes], size: int) -> str:
 
 
 def read_objects(stream: IO[bytes]) -> dict[str, bytes]:
-    """The objects in the output of ``git cat-file --batch``, by the ids that they really have."""
+    """The objects in the output of ``git cat-file --batch``, by ids computed from their content."""
     objects = {}
     while header := stream.readline():
         _, kind, size = header.decode().split()
@@ -69,7 +69,7 @@ def entries_of(commit: str, objects: Mapping[str, bytes]) -> Iterator[tuple[str,
 
 
 def wants_submodule(source: Source, path: str) -> bool:
-    """Whether the submodule at ``path`` is asked for, or lies inside or above one that is."""
+    """Whether the submodule at ``path`` is requested, or is inside or above one that is."""
     if isinstance(source.submodules, bool):
         return source.submodules
     asked = [f"{name.strip('/')}/" for name in source.submodules]
@@ -78,41 +78,39 @@ def wants_submodule(source: Source, path: str) -> bool:
 
 def verify_snapshot(path: Path, source: Source) -> None:
     """Raise ``FetchError`` unless a snapshot holds exactly the files of the source's commit."""
-    wrong = f"it is not commit {source.digest}"
-    with naming(path.name), open(path, "rb") as file:
+    mismatch = f"it is not commit {source.digest}"
+    with reporting_damage(path.name), open(path, "rb") as file:
         members = tar_members(file)
-        first, proof = next(members, (None, None))
-        if not first or not proof or first.name != PROOF or first.size > _LARGEST_PROOF:
-            raise FetchError(f"{wrong}: it has no {PROOF}")
+        first, objects = next(members, (None, None))
+        if not first or not objects or first.name != OBJECTS_FILE or first.size > _MAX_OBJECTS_SIZE:
+            raise FetchError(f"{mismatch}: it has no {OBJECTS_FILE}")
         try:
-            check_format(path.name, int(proof.readline().removeprefix(b"format ")), FORMAT)
-            expected = dict(_expected(source, source.digest, "", read_objects(proof)))
+            check_format(path.name, int(objects.readline().removeprefix(b"format ")), FORMAT)
+            expected = dict(_expected_entries(source, source.digest, "", read_objects(objects)))
         except (KeyError, ValueError):
-            raise FetchError(f"{wrong}: its {PROOF} are another's, or incomplete") from None
+            raise FetchError(f"{mismatch}: its {OBJECTS_FILE} does not describe it") from None
         for member, content in members:
             entry = expected.pop(member.name, None)
             if content:
                 kind = "exec" if member.mode & 0o100 else "file"
-                is_right = entry == Entry(kind, object_id("blob", content, member.size))
+                matches = entry == Entry(kind, object_id("blob", content, member.size))
             elif member.issym():
                 target = os.fsencode(member.linkname)
-                is_right = entry == Entry(
-                    "link", object_id("blob", io.BytesIO(target), len(target))
-                )
+                matches = entry == Entry("link", object_id("blob", io.BytesIO(target), len(target)))
             else:
                 is_empty_folder = entry is not None and entry.kind == "submodule"
-                is_right = member.isdir() and (is_empty_folder or member.name == TOP)
-            if not is_right:
-                raise FetchError(f"{wrong}: {member.name} differs")
+                matches = member.isdir() and (is_empty_folder or member.name == TOP)
+            if not matches:
+                raise FetchError(f"{mismatch}: {member.name} differs")
     if expected:
-        raise FetchError(f"{wrong}: it lacks {next(iter(expected))}")
+        raise FetchError(f"{mismatch}: it lacks {next(iter(expected))}")
 
 
-def _expected(
+def _expected_entries(
     source: Source, commit: str, prefix: str, objects: Mapping[str, bytes]
 ) -> Iterator[tuple[str, Entry]]:
     for path, entry in entries_of(commit, objects):
         if entry.kind == "submodule" and wants_submodule(source, prefix + path):
-            yield from _expected(source, entry.id, f"{prefix}{path}/", objects)
+            yield from _expected_entries(source, entry.id, f"{prefix}{path}/", objects)
         else:
             yield f"{TOP}/{prefix}{path}", entry

@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 
 
 def unpack(fetched: Fetched, destination: Path) -> None:
-    """Make ``destination`` the source's tree, merging with what is there.
+    """Unpack a source into ``destination``, merging with what is there.
 
     A single top folder is stripped, except from wheels and conda packages. An archive that is
     refused, with ``BadArchive``, leaves ``destination`` as it was.
     """
-    from hpcpkg.fetch.archives import naming
+    from hpcpkg.fetch.archives import reporting_damage
     from hpcpkg.fetch.extraction import Extraction, Limits, check_links
 
     with scratch_folder(destination.parent / f".{destination.name}.unpacking") as folder:
         scratch = folder / "tree"
-        with naming(filename_of(fetched.source)):
+        with reporting_damage(filename_of(fetched.source)):
             extraction = Extraction(scratch, Limits())
             may_strip = _extract(Path(fetched.path), fetched.source, extraction)
             extraction.finish()
@@ -40,7 +40,7 @@ def unpack(fetched: Fetched, destination: Path) -> None:
 
 
 def _extract(path: Path, source: Source, extraction: Extraction) -> bool:
-    """Extract ``path``, and say whether a top folder would be mere wrapping."""
+    """Extract ``path``, and return whether a single top folder should be stripped."""
     from zipfile import ZipFile
 
     from hpcpkg.fetch import archives
@@ -50,29 +50,29 @@ def _extract(path: Path, source: Source, extraction: Extraction) -> bool:
         return False
     name = filename_of(source)
     with open(path, "rb") as file:
-        form = archives.format_of(file)
+        suffix = archives.format_of(file)
         status = path.stat()
         if not source.expand:
-            # Installers come this way, and a download has no mode of its own.
+            # A download has no file mode, and an installer has to be executable.
             mode = 0o755 if file.read(4).startswith((b"#!", b"\x7fELF")) else 0o644
             file.seek(0)
-            extraction.file(name, file, status.st_size, mode, status.st_mtime)
+            extraction.add_file(name, file, status.st_size, mode, status.st_mtime)
             return False
-        if form == "zip" and name.endswith(".conda"):
+        if suffix == "zip" and name.endswith(".conda"):
             _read_conda(file, extraction)
             return False
-        if form == "zip":
+        if suffix == "zip":
             archives.read_zip(ZipFile(file), extraction)
             return not name.endswith(".whl")
         if archives.holds_tar(file):
             archives.read_tar(file, extraction)
             if source.kind == "conda":
-                extraction.drop("info")
+                extraction.remove_top_folder("info")
             return source.kind != "conda"
-        if not form:
+        if not suffix:
             raise BadArchive("it is not an archive", hint="expand=False takes a file as it is")
         content = archives.decompressed(file)
-        extraction.file(name.removesuffix(f".{form}"), content, 0, 0o644, status.st_mtime)
+        extraction.add_file(name.removesuffix(f".{suffix}"), content, 0, 0o644, status.st_mtime)
         return False
 
 
@@ -87,7 +87,7 @@ def _read_conda(file: IO[bytes], extraction: Extraction) -> None:
             raise BadArchive("it is not a conda package")
         with package.open(payloads[0]) as payload:
             read_tar(payload, extraction)
-    extraction.drop("info")
+    extraction.remove_top_folder("info")
 
 
 def _copy_tree(folder: Path, prefix: str, extraction: Extraction) -> None:
@@ -96,13 +96,13 @@ def _copy_tree(folder: Path, prefix: str, extraction: Extraction) -> None:
         if path.name == ".git":  # a tree's digest does not cover it
             continue
         if path.is_symlink():
-            extraction.symlink(name, os.readlink(path))
+            extraction.add_symlink(name, os.readlink(path))
         elif path.is_dir():
-            extraction.folder(name, status.st_mode, status.st_mtime)
+            extraction.add_folder(name, status.st_mode, status.st_mtime)
             _copy_tree(path, f"{name}/", extraction)
         elif path.is_file():
             with open(path, "rb") as file:
-                extraction.file(name, file, status.st_size, status.st_mode, status.st_mtime)
+                extraction.add_file(name, file, status.st_size, status.st_mode, status.st_mtime)
 
 
 def _top_folder(tree: Path, source: Source) -> str:
@@ -111,14 +111,14 @@ def _top_folder(tree: Path, source: Source) -> str:
         from hpcpkg.fetch.snapshot import TOP
 
         return TOP
-    # Archives made on a Mac have litter beside their top folder.
-    litter = ("._", "__MACOSX", ".DS_Store")
-    entries = [path for path in tree.iterdir() if not path.name.startswith(litter)]
+    # Archives made on a Mac have metadata files beside their top folder.
+    mac_metadata = ("._", "__MACOSX", ".DS_Store")
+    entries = [path for path in tree.iterdir() if not path.name.startswith(mac_metadata)]
     return entries[0].name if len(entries) == 1 and _is_folder(entries[0]) else ""
 
 
 def _plan_merge(origin: Path, target: Path) -> list[tuple[Path, Path]]:
-    """The renames that lay ``origin`` over ``target``."""
+    """The renames that merge ``origin`` into ``target``."""
     if not os.path.lexists(target) or not (_is_folder(origin) or _is_folder(target)):
         return [(origin, target)]
     if not (_is_folder(origin) and _is_folder(target)):

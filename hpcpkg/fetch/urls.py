@@ -1,4 +1,4 @@
-"""Small facts about URLs."""
+"""Turns file URLs into paths, and removes credentials from a source's URLs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hpcpkg.model.source import Source
 
 
 def without_credentials(source: Source) -> Source:
-    """``source`` as a receipt may record it."""
+    """``source`` with its URLs redacted, so that a receipt can record it."""
     alternates = tuple(map(redact, source.alternates))
     return source._replace(location=redact(source.location), alternates=alternates)
 

@@ -1,4 +1,4 @@
-"""The text of module files, in Tcl and in Lua."""
+"""Renders the text of module files, in Tcl and in Lua."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.variables import DEFAULT_MANPATH, check_variable
-from hpcpkg.modules.hierarchy import Gateway
+from hpcpkg.modules.hierarchy import UnlockedLevels
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
 OWNER = "Package:"
@@ -33,22 +33,22 @@ proc set-variable {{name value}} {{
 
 
 class Module(NamedTuple):
-    """What a module file says."""
+    """The content of a module file."""
 
     name: str  # the package's
     version: str
     summary: str
     ops: Sequence[EnvOp]
     owner: str  # NAME/HASH
-    gateway: Gateway = Gateway()
+    unlocked: UnlockedLevels = UnlockedLevels()
     store: str = ""  # as `store_id` gives it
 
 
 def store_id(store: Path, modules: Path) -> str:
-    """How a file under ``modules`` names the store that wrote it.
+    """The id by which a file under ``modules`` names the store that wrote it.
 
-    It has a word for the store's path and one for the way there, so either folder may be moved
-    with the other, and the modules alone.
+    It has a checksum of the store's absolute path and one of its path relative to ``modules``, so
+    it still matches after both folders move together, or the modules alone.
     """
     real = os.path.realpath(store)
     paths = (real, os.path.relpath(real, os.path.realpath(modules)))
@@ -84,38 +84,39 @@ def _whatis(module: Module) -> list[str]:
     return [f"Name: {module.name}", f"Version: {module.version}", f"Description: {summary}"]
 
 
-def _refusal(ops: Iterable[EnvOp], place: str) -> str:
+def _unsupported_message(ops: Iterable[EnvOp], where: str) -> str:
     names = ", ".join(sorted({op.name for op in ops}))
-    return names and f"a module cannot carry the value of {names} {place}; use hpcpkg load"
+    return names and f"a module cannot pass the value of {names} {where}; use hpcpkg load"
 
 
-def _csh_refusal(module: Module) -> str:
-    """Lmod or Environment Modules garbles these for csh, however the file quotes them."""
-    return _refusal((op for op in module.ops if re.search(r"[{}!\[\]]| $", op.value)), "into csh")
+def _csh_error(module: Module) -> str:
+    """An error for values that Lmod or Environment Modules garbles for csh, however quoted."""
+    garbled = (op for op in module.ops if re.search(r"[{}!\[\]]| $", op.value))
+    return _unsupported_message(garbled, "into csh")
 
 
-def _translation_refusal(module: Module) -> str:
-    """Lmod turns Tcl into Lua, and on the way trims values, re-encodes them and quotes no path."""
+def _translation_error(module: Module) -> str:
+    """An error for values that Lmod trims, re-encodes or misquotes as it turns Tcl into Lua."""
     garbled = (
         op
         for op in module.ops
         if not op.value.isascii() or re.search(" $" if op.action == "set" else r'["\\]', op.value)
     )
-    return _refusal(garbled, "from Tcl into Lmod")
+    return _unsupported_message(garbled, "from Tcl into Lmod")
 
 
 def _tcl(module: Module) -> list[str]:
     lines = _heading("tcl", module.owner, module.store)
     lines += [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
     lines.append(f"conflict {_tcl_string(module.name)}")
-    refusals = {
-        '[module-info shelltype] eq "csh"': _csh_refusal(module),
-        _IN_LMOD: _translation_refusal(module),
+    errors = {
+        '[module-info shelltype] eq "csh"': _csh_error(module),
+        _IN_LMOD: _translation_error(module),
     }
     lines += [
-        f"if {{[module-info mode load] && {condition}}} {{error {_tcl_string(refusal)}}}"
-        for condition, refusal in refusals.items()
-        if refusal
+        f"if {{[module-info mode load] && {condition}}} {{error {_tcl_string(error)}}}"
+        for condition, error in errors.items()
+        if error
     ]
     if any(op.action == "set" for op in module.ops):
         lines.append(_TCL_SET)
@@ -124,7 +125,7 @@ def _tcl(module: Module) -> list[str]:
 
 def _tcl_command(op: EnvOp) -> str:
     if op == DEFAULT_MANPATH:
-        # Lmod does not count the users of an empty entry, and would take it from under the others.
+        # Lmod does not count the users of an empty entry, and would remove it while they need it.
         condition = f"[module-info mode load] || !{_IN_LMOD}"
         return f'if {{{condition}}} {{append-path MANPATH ""}}'
     if op.action == "unset":
@@ -142,20 +143,20 @@ def _tcl_string(text: str) -> str:
 def _lua(module: Module) -> list[str]:
     lines = _heading("lmod", module.owner, module.store)
     lines += [f"whatis({_lua_string(line)})" for line in _whatis(module)]
-    if refusal := _csh_refusal(module):
+    if error := _csh_error(module):
         condition = 'mode() == "load" and myShellType() == "csh"'
-        lines.append(f"if {condition} then LmodError({_lua_string(refusal)}) end")
-    return lines + _lua_gateway(module.gateway) + [_lua_command(op) for op in module.ops]
+        lines.append(f"if {condition} then LmodError({_lua_string(error)}) end")
+    return lines + _lua_hierarchy(module.unlocked) + [_lua_command(op) for op in module.ops]
 
 
-def _lua_gateway(gateway: Gateway) -> list[str]:
-    lines = [f'family("{family}")' for family in gateway.families]
-    lines += [f'prepend_path("MODULEPATH", {_lua_string(path)})' for path in gateway.folders]
-    for before, variable, after in gateway.pairings:
+def _lua_hierarchy(unlocked: UnlockedLevels) -> list[str]:
+    lines = [f'family("{family}")' for family in unlocked.families]
+    lines += [f'prepend_path("MODULEPATH", {_lua_string(path)})' for path in unlocked.folders]
+    for before, variable, after in unlocked.conditional_folders:
         value = f'os.getenv("{variable}")'
         folder = f"{_lua_string(before)} .. {value} .. {_lua_string(after)}"
         lines.append(f'if {value} then prepend_path("MODULEPATH", {folder}) end')
-    return lines + [f'setenv("{name}", {_lua_string(value)})' for name, value in gateway.variables]
+    return lines + [f'setenv("{name}", {_lua_string(value)})' for name, value in unlocked.variables]
 
 
 def _lua_command(op: EnvOp) -> str:

@@ -1,4 +1,4 @@
-"""Lmod's hierarchy: the level that a module is in, and the levels that loading it opens.
+"""Lmod's hierarchy: the level that a module is in, and the levels that loading it unlocks.
 
 The levels are ``Core``, ``Compiler/COMPILER`` and ``MPI/COMPILER/MPI``. In the last, the compiler
 is ``Core`` for what a core compiler built.
@@ -18,8 +18,8 @@ from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.modules.names import compiler_of
 
 CORE = "Core"
-# An MPI in Core, such as a vendor's, serves every compiler. By these variables the module that is
-# loaded second learns of the first, and opens the level of the pair.
+# An MPI in Core, such as a vendor's, works with every compiler. Through these variables the
+# module that is loaded second finds the first, and unlocks the level of the pair.
 _COMPILER_VARIABLE, _MPI_VARIABLE = "HPCPKG_LMOD_COMPILER", "HPCPKG_LMOD_MPI"
 
 
@@ -37,17 +37,18 @@ class Level(NamedTuple):
         return f"Compiler/{_key(self.compiler)}" if self.compiler else CORE
 
 
-class Gateway(NamedTuple):
-    """What the module of a compiler or an MPI does besides."""
+class UnlockedLevels(NamedTuple):
+    """What the module of a compiler or an MPI does to unlock levels of the hierarchy."""
 
     families: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()  # for MODULEPATH
-    pairings: tuple[tuple[str, str, str], ...] = ()  # if a variable is set: before, it, after
+    # (start, variable, end): if the variable is set, its value completes a folder for MODULEPATH.
+    conditional_folders: tuple[tuple[str, str, str], ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
 
 
 def level_of(hierarchy: Hierarchy, spec: Concrete) -> Level:
-    """Where the module of a package is."""
+    """The level that the module of a package is in."""
     if _is_compiler(spec.node) or any(map(spec.satisfies, hierarchy.core_specs)):
         return Level()
     compiler = compiler_of(spec)
@@ -58,25 +59,25 @@ def level_of(hierarchy: Hierarchy, spec: Concrete) -> Level:
     return Level(level_of(hierarchy, mpi).compiler or own, mpi.node)
 
 
-def gateway_of(hierarchy: Hierarchy, spec: Concrete, root: Path) -> Gateway:
-    """What loading a package's module opens; nothing, for most."""
+def unlocked_levels(hierarchy: Hierarchy, spec: Concrete, root: Path) -> UnlockedLevels:
+    """The levels that a package's module unlocks; none unless it is a compiler or an MPI."""
     node = spec.node
     is_compiler, is_mpi = _is_compiler(node), hierarchy.mpi and "mpi" in node.provides
-    families = ("compiler",) * is_compiler + ("mpi",) * is_mpi
+    families = tuple(name for name, holds in (("compiler", is_compiler), ("mpi", is_mpi)) if holds)
     levels: list[Level] = []
-    pairings, variables = [], []
+    conditional_folders, variables = [], []
     if is_compiler and not _is_core(hierarchy, spec):
-        levels += [Level(node), *[Level(node, node)] * is_mpi]
-        pairings.append((f"{root}/MPI/{_key(node)}/", _MPI_VARIABLE, ""))
+        levels += [Level(node), Level(node, node)] if is_mpi else [Level(node)]
+        conditional_folders.append((f"{root}/MPI/{_key(node)}/", _MPI_VARIABLE, ""))
         variables.append((_COMPILER_VARIABLE, _key(node)))
     if is_mpi:
         compiler = level_of(hierarchy, spec).compiler
         levels.append(Level(compiler, node))
         if compiler is None:
-            pairings.append((f"{root}/MPI/", _COMPILER_VARIABLE, f"/{_key(node)}"))
+            conditional_folders.append((f"{root}/MPI/", _COMPILER_VARIABLE, f"/{_key(node)}"))
             variables.append((_MPI_VARIABLE, _key(node)))
     folders = tuple(f"{root}/{level.folder}" for level in levels)
-    return Gateway(families, folders, tuple(pairings), tuple(variables))
+    return UnlockedLevels(families, folders, tuple(conditional_folders), tuple(variables))
 
 
 def _key(node: Node) -> str:

@@ -9,18 +9,18 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.spec import LANGUAGES, value_words
 
-_USUAL = "{name}/{version}"
+_DEFAULT = "{name}/{version}"
 _ABSENT = "none"
 
 
 def name_of(scheme: Scheme, spec: Concrete, *, hidden: bool = False) -> str:
-    """What ``module load`` takes.
+    """The name of a package's module, as ``module load`` takes it.
 
     A hidden name always has a hash, so that it cannot clash, and its last part begins with a dot.
     """
-    template = next((text for when, text in scheme.projections if spec.satisfies(when)), _USUAL)
+    template = next((text for when, text in scheme.projections if spec.satisfies(when)), _DEFAULT)
     suffixes = (text for *whens, text in scheme.suffixes if all(map(spec.satisfies, whens)))
-    words = [_filled(text, spec) for text in (template, *dict.fromkeys(suffixes))]
+    words = [_expand(text, spec) for text in (template, *dict.fromkeys(suffixes))]
     length = max(scheme.hash_length, SHORT_HASH_LENGTH) if hidden else scheme.hash_length
     name = "-".join(filter(None, [*words, spec.node.hash[:length]]))
     folder, slash, last = name.rpartition("/")
@@ -34,7 +34,7 @@ def compiler_of(spec: Concrete) -> Concrete | None:
     return edge and Concrete(spec.graph, spec.graph.nodes[edge.hash])
 
 
-def _filled(template: str, spec: Concrete) -> str:
+def _expand(template: str, spec: Concrete) -> str:
     def word(field: re.Match[str]) -> str:
         subject: Concrete | None = spec
         if field["compiler"]:

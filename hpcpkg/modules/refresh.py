@@ -1,4 +1,4 @@
-"""Keeps the module files in step with the store."""
+"""Writes, updates and removes the module files of installed packages."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hpcpkg.base import ownership
 from hpcpkg.base.checksummed import is_edited, with_checksum
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.config.permissions import Access
@@ -19,9 +19,9 @@ from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.variables import UnsafeValue
-from hpcpkg.modules.files import Module, default_text, module_text, store_id
+from hpcpkg.modules.files import Module, default_text, module_text
 from hpcpkg.modules.hierarchy import level_of
-from hpcpkg.modules.tree import Place, Tree
+from hpcpkg.modules.tree import ModuleLocation, ModuleTree
 from hpcpkg.shell.loading import MissingDependency, runtime_ops
 from hpcpkg.store import Home, Store
 from hpcpkg.store.sharing import creating_with, share, share_folders
@@ -34,45 +34,45 @@ class NameClash(HpcpkgError):
     def __init__(self, kind: str, name: str, holder: str) -> None:
         super().__init__(
             f"its {kind} name, {name}, is taken by {holder}",
-            hint=f"tell them apart with modules:{kind}:projections or hash_length, "
+            hint=f"make the names differ with modules:{kind}:projections or hash_length, "
             "and give each store its own modules:roots",
         )
 
 
 def module_name(package: Node | Home) -> str:
-    """A module's name where modules.yaml asks for no other: ``hwloc/2.9.0-ab12cd3``."""
+    """A module's default name, such as ``hwloc/2.9.0-ab12cd3``."""
     return f"{package.name}/{package.version}-{package.hash[:SHORT_HASH_LENGTH]}"
 
 
 def module_path(workspace: Workspace, kind: str, node: Node) -> Path:
     """The module file of one ``kind``: ``tcl`` or ``lmod``."""
-    tree, receipt = _tree(workspace, kind), workspace.store.receipt(node)
-    place = receipt and _place(workspace.store, tree, receipt)
-    return place.path if place else tree.file(module_name(node))
+    tree, receipt = ModuleTree(workspace, kind), workspace.store.receipt(node)
+    location = receipt and tree.location(receipt)
+    return location.path if location else tree.file(module_name(node))
 
 
-def find_module(workspace: Workspace, kind: str, receipt: Receipt) -> Place:
+def find_module(workspace: Workspace, kind: str, receipt: Receipt) -> ModuleLocation:
     """Where the module of an installed package is."""
-    node, tree = receipt.node, _tree(workspace, kind)
-    place = _place(workspace.store, tree, receipt)
+    node, tree = receipt.node, ModuleTree(workspace, kind)
+    location = tree.location(receipt)
     cause = f"{node.label} has no {kind} module file"
-    if place is None:
-        raise HpcpkgError(f"{cause}: it is excluded", command="hpcpkg config blame modules")
-    if tree.owner_of(place.path) not in ("", _owner(node)):
-        refresh = f"hpcpkg module {kind} refresh {node.name}/{node.short_hash}"
+    if location is None:
+        raise HpcpkgError(f"{cause}: it is excluded", command=Command("config", "blame", "modules"))
+    if tree.owner_of(location.path) not in ("", _owner_id(node)):
+        refresh = Command("module", kind, "refresh", specs=[f"{node.name}/{node.short_hash}"])
         raise HpcpkgError(cause, command=refresh)
-    return place
+    return location
 
 
 def write_modules(workspace: Workspace, receipt: Receipt, kinds: Sequence[str] = ()) -> bool:
-    """Bring a package's module files, of ``kinds`` or of those enabled, up to date.
+    """Write or update a package's module files, of ``kinds`` or of the enabled kinds.
 
-    A package that can have none is still installed, so that is a warning, and False is returned.
+    If one cannot be written, warn and return False, since the package is still installed.
     """
     failures = {}
     for kind in kinds or workspace.config.modules.enable:
         try:
-            _write(workspace, _tree(workspace, kind), receipt)
+            _write(ModuleTree(workspace, kind), receipt)
         except (UnsafeValue, MissingDependency) as error:
             failures[error.cause] = error.cause
         except NameClash as error:
@@ -86,38 +86,38 @@ def remove_modules(workspace: Workspace, home: Home) -> None:
     """Remove a package's module files, of every kind. Call it while its receipt is there."""
     store = workspace.store.own
     receipts = store.receipts_of([home])
-    for tree in (_tree(workspace, kind) for kind in workspace.config.modules.roots):
+    for tree in (ModuleTree(workspace, kind) for kind in workspace.config.modules.roots):
         plain = tree.file(module_name(home))
-        if tree.owner_of(plain) in ("", _owner(home)):
-            _remove(workspace, tree, plain)
-        places = [place for each in receipts for place in tree.possible_places(each.spec)]
-        paths = list(tree.owners()) if home in store.unreadable else _files(places)
-        for path in paths:
-            if tree.owner_of(path) == _owner(home):
-                _remove(workspace, tree, path)
+        if tree.owner_of(plain) in ("", _owner_id(home)):
+            _remove(tree, plain)
+        locations = (found for each in receipts for found in tree.possible_locations(each.spec))
+        expected = (path for each in locations for path in (each.default_file, each.path) if path)
+        for path in tree.owners() if home in store.unreadable else expected:
+            if tree.owner_of(path) == _owner_id(home):
+                _remove(tree, path)
 
 
 def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ()) -> list[bool]:
-    """Write the modules of what ``specs`` match, and say of each whether it could be written.
+    """Write the modules of the packages that match ``specs``, and return whether each succeeded.
 
-    With no spec that is everything, and the files that no package should have are removed.
+    With no spec, write those of all packages, and remove stale files.
     """
-    store, tree = workspace.store, _tree(workspace, kind)
+    store, tree = workspace.store, ModuleTree(workspace, kind)
     # Files are listed before packages, so that one written meanwhile is not taken for stale.
     present = {} if specs else tree.owners()
     receipts = store.all_matching(specs)
-    # The packages of an upstream that is away may come back.
+    # The packages of an unavailable upstream store may return.
     if present and not any(upstream.fault for upstream in store.upstreams):
-        for path in _stale(store, tree, receipts, present):
-            _remove(workspace, tree, path)
-    # Of two that want one free name, a default gets it, then one that was asked for.
-    receipts.sort(key=lambda r: (tree.rank(r.spec) is None, not store.is_explicit(r.node)))
-    wanted = (receipt for receipt in receipts if _place(store, tree, receipt))
+        for path in _stale_files(tree, receipts, present):
+            _remove(tree, path)
+    # If two packages want the same name, a default gets it first, then an explicit install.
+    receipts.sort(key=lambda r: (tree.default_rank(r.spec) is None, not store.is_explicit(r.node)))
+    wanted = (receipt for receipt in receipts if tree.location(receipt))
     return [write_modules(workspace, receipt, [kind]) for receipt in wanted]
 
 
 def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
-    """The compilers through whose modules those of ``graph`` are reached."""
+    """The hashes of the compilers whose modules unlock the modules of ``graph``."""
     settings = workspace.config.modules
     hierarchy = settings.schemes["lmod"].hierarchy
     if hierarchy is None or "lmod" not in settings.enable:
@@ -127,23 +127,8 @@ def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
     return {compiler.hash for compiler in compilers if compiler}
 
 
-def _tree(workspace: Workspace, kind: str) -> Tree:
-    settings, store = workspace.config.modules, workspace.store
-    upstreams = tuple(each.root for each in store.upstreams)
-    root, scheme = settings.roots[kind], settings.schemes[kind]
-    return Tree(kind, root, scheme, store.root, store_id(store.root, root), upstreams)
-
-
-def _place(store: Store, tree: Tree, receipt: Receipt) -> Place | None:
-    return tree.place(receipt.spec, store.is_explicit(receipt.node))
-
-
-def _owner(package: Node | Home) -> str:
+def _owner_id(package: Node | Home) -> str:
     return f"{package.name}/{package.hash}"
-
-
-def _files(places: Sequence[Place]) -> list[Path]:
-    return [path for place in places for path in (place.default_file, place.path) if path]
 
 
 def _receipt_of(store: Store, owner: str | None) -> Receipt | None:
@@ -152,87 +137,88 @@ def _receipt_of(store: Store, owner: str | None) -> Receipt | None:
     return next(iter(store.receipts_of(homes)), None)
 
 
-def _write(workspace: Workspace, tree: Tree, receipt: Receipt) -> None:
-    store, node = workspace.store, receipt.node
-    place = _place(store, tree, receipt)
-    if place:
-        _check_free(store, tree, place, node)
-        _update(workspace, tree, place.path, _text_of(store, tree, receipt), receipt)
-        _write_default(workspace, tree, place, receipt)
-        if (compiler := place.level.compiler) and not store.receipt(compiler):
-            workspace.reporter.warn(
-                f"the module of {node.label} is behind that of {compiler.label}, "
+def _write(tree: ModuleTree, receipt: Receipt) -> None:
+    store, node = tree.store, receipt.node
+    location = tree.location(receipt)
+    if location:
+        _check_name_is_free(tree, location, node)
+        _update(tree, location.path, _text_of(tree, receipt), receipt)
+        _write_default(tree, location, receipt)
+        if (compiler := location.level.compiler) and not store.receipt(compiler):
+            tree.warn(
+                f"the module of {node.label} needs that of {compiler.label}, "
                 f"which is not installed: run `hpcpkg install {compiler.name}@{compiler.version}`"
             )
-    for other in tree.possible_places(receipt.spec):
-        if other != place and tree.owner_of(other.path) == _owner(node):
-            _remove(workspace, tree, other.path)
+    for other in tree.possible_locations(receipt.spec):
+        if other != location and tree.owner_of(other.path) == _owner_id(node):
+            _remove(tree, other.path)
 
 
-def _text_of(store: Store, tree: Tree, receipt: Receipt) -> str:
+def _text_of(tree: ModuleTree, receipt: Receipt) -> str:
     node = receipt.node
-    summary, ops = f"{node} in {receipt.prefix}", runtime_ops(store, [receipt])
-    module = Module(node.name, node.version.text, summary, ops, _owner(node))
-    module = module._replace(gateway=tree.gateway(receipt.spec), store=tree.store_id)
+    summary, ops = f"{node} in {receipt.prefix}", runtime_ops(tree.store, [receipt])
+    module = Module(node.name, node.version.text, summary, ops, _owner_id(node))
+    module = module._replace(unlocked=tree.unlocked(receipt.spec), store=tree.store_id)
     return module_text(tree.kind, module)
 
 
-def _check_free(store: Store, tree: Tree, place: Place, node: Node) -> None:
-    owner = tree.owner_of(place.path)
-    if owner is None and os.path.lexists(place.path):
-        raise NameClash(tree.kind, place.name, f"{place.path}, which this store did not write")
-    if blocking := next(filter(os.path.isfile, place.path.parents), None):
-        raise NameClash(tree.kind, place.name, f"the file {blocking}")
-    holder = _receipt_of(store, owner) if owner != _owner(node) else None
-    if holder and (theirs := _place(store, tree, holder)) and theirs.path == place.path:
-        raise NameClash(tree.kind, place.name, holder.node.label)
+def _check_name_is_free(tree: ModuleTree, location: ModuleLocation, node: Node) -> None:
+    name, path = location.name, location.path
+    owner = tree.owner_of(path)
+    if owner is None and os.path.lexists(path):
+        raise NameClash(tree.kind, name, f"{path}, which this store did not write")
+    if blocking := next(filter(os.path.isfile, path.parents), None):
+        raise NameClash(tree.kind, name, f"the file {blocking}")
+    holder = _receipt_of(tree.store, owner) if owner != _owner_id(node) else None
+    if holder and (theirs := tree.location(holder)) and theirs.path == path:
+        raise NameClash(tree.kind, name, holder.node.label)
 
 
-def _write_default(workspace: Workspace, tree: Tree, place: Place, receipt: Receipt) -> None:
-    """Make the module the default of its folder, unless another has a better claim."""
-    store, path = workspace.store, place.default_file
-    if path is None or tree.rank(receipt.spec) is None:
+def _write_default(tree: ModuleTree, location: ModuleLocation, receipt: Receipt) -> None:
+    """Make the module the default of its folder, unless the current default ranks higher."""
+    store, path = tree.store, location.default_file
+    if path is None or tree.default_rank(receipt.spec) is None:
         return
     owner = tree.owner_of(path)
     if owner is None and os.path.lexists(path):
-        workspace.reporter.warn(f"{place.name} is not made the default: {path} is not this store's")
+        tree.warn(f"{location.name} is not made the default: this store did not write {path}")
         return
     holder = _receipt_of(store, owner)
-    if holder and (theirs := tree.rank(holder.spec)) is not None:
-        ours = tree.rank(receipt.spec) or 0
+    if holder and (theirs := tree.default_rank(holder.spec)) is not None:
+        ours = tree.default_rank(receipt.spec) or 0
         if (-theirs, holder.node.version.key) > (-ours, receipt.node.version.key):
             return
-    text = default_text(tree.kind, place.name, _owner(receipt.node), tree.store_id)
-    _update(workspace, tree, path, text, receipt)
+    text = default_text(tree.kind, location.name, _owner_id(receipt.node), tree.store_id)
+    _update(tree, path, text, receipt)
 
 
-def _stale(
-    store: Store, tree: Tree, receipts: Sequence[Receipt], present: dict[Path, str]
+def _stale_files(
+    tree: ModuleTree, receipts: Sequence[Receipt], present: dict[Path, str]
 ) -> list[Path]:
     wanted: set[tuple[Path | None, str]] = set()
     for receipt in receipts:
-        if place := _place(store, tree, receipt):
-            wanted |= {(place.path, _owner(receipt.node)), (place.path, "")}
-            if tree.rank(receipt.spec) is not None:
-                wanted.add((place.default_file, _owner(receipt.node)))
+        if location := tree.location(receipt):
+            wanted |= {(location.path, _owner_id(receipt.node)), (location.path, "")}
+            if tree.default_rank(receipt.spec) is not None:
+                wanted.add((location.default_file, _owner_id(receipt.node)))
     # A package that is being repaired, or whose receipt is damaged, keeps what it has.
-    unknown = set(store.homes()) - {Home.of(receipt.node) for receipt in receipts}
+    unknown = set(tree.store.homes()) - {Home.of(receipt.node) for receipt in receipts}
     wanted |= {(tree.file(module_name(home)), "") for home in unknown}
-    spared = set(map(_owner, unknown))
-    return [p for p, owner in present.items() if (p, owner) not in wanted and owner not in spared]
+    kept = set(map(_owner_id, unknown))
+    return [p for p, owner in present.items() if (p, owner) not in wanted and owner not in kept]
 
 
-def _update(workspace: Workspace, tree: Tree, path: Path, text: str, receipt: Receipt) -> None:
-    store, text = workspace.store, with_checksum(text, tree.place_of(path))
+def _update(tree: ModuleTree, path: Path, text: str, receipt: Receipt) -> None:
+    store, text = tree.store, with_checksum(text, tree.relative_path(path))
     access = store.permissions.of(receipt.node)
     used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
     secrets = {file for node in used for _, file in store.credentials_of(node)}
-    # A credential is opened only to readers that the site named.
+    # A file with a credential is shared only with readers that the site has named.
     own_access = None if secrets and access and not access.states_readers else access
 
     def write() -> None:
         share_folders(tree.root, path.parent, access and (store.permissions.common or Access()))
-        _keep_edits(workspace, tree, path)
+        _set_aside_if_edited(tree, path)
         with creating_with(own_access):
             mode = min((copy_mode(file, path) for file in secrets), default=None)
             write_atomically(path, text, mode=mode)
@@ -246,31 +232,31 @@ def _update(workspace: Workspace, tree: Tree, path: Path, text: str, receipt: Re
     share(path, own_access)
 
 
-def _keep_edits(workspace: Workspace, tree: Tree, path: Path) -> None:
+def _set_aside_if_edited(tree: ModuleTree, path: Path) -> None:
     """Set an edited file aside, under a name that no module system lists."""
     with suppress(FileNotFoundError):
         text = os.fsdecode(path.read_bytes())
         edited = is_edited(text)
         if edited is None:
-            edited = _has_foreign_lines(workspace.store, tree, path, text)
+            edited = _has_foreign_lines(tree, path, text)
         if edited:
             hidden = path.with_name(f".{path.name.lstrip('.')}")
-            ownership.set_aside(path, workspace.reporter.warn, hidden)
+            ownership.set_aside(path, tree.warn, hidden)
 
 
-def _has_foreign_lines(store: Store, tree: Tree, path: Path, text: str) -> bool:
+def _has_foreign_lines(tree: ModuleTree, path: Path, text: str) -> bool:
     """Whether a file without a checksum has a line that hpcpkg would not write for its package."""
-    receipt, own = _receipt_of(store, tree.owner_of(path)), ""
-    if receipt and (place := _place(store, tree, receipt)):
-        own = default_text(tree.kind, place.name, _owner(receipt.node), tree.store_id)
+    receipt, own = _receipt_of(tree.store, tree.owner_of(path)), ""
+    if receipt and (location := tree.location(receipt)):
+        own = default_text(tree.kind, location.name, _owner_id(receipt.node), tree.store_id)
         with suppress(UnsafeValue, MissingDependency):
-            own += _text_of(store, tree, receipt)
+            own += _text_of(tree, receipt)
     return bool(set(text.splitlines()).difference(own.splitlines()))
 
 
-def _remove(workspace: Workspace, tree: Tree, path: Path) -> None:
+def _remove(tree: ModuleTree, path: Path) -> None:
     if tree.owner_of(path) is not None:
-        _keep_edits(workspace, tree, path)
+        _set_aside_if_edited(tree, path)
     ownership.remove_if(path, lambda file: tree.owner_of(file) is not None)
     for folder in list(path.relative_to(tree.root).parents)[:-1]:
         ownership.remove_if_empty(tree.root / folder)

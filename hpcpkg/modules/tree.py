@@ -1,4 +1,4 @@
-"""The folder of one kind of module file: where each package's files go, and whose a file is."""
+"""The folder of one kind of module file: where each file goes, and which store wrote it."""
 
 from __future__ import annotations
 
@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.checksummed import is_copy
-from hpcpkg.config.modules import Scheme
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import HASH_LENGTH
-from hpcpkg.modules.files import OWNER, SIGNATURE, STORE
-from hpcpkg.modules.hierarchy import Gateway, Level, gateway_of, level_of
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.modules.files import OWNER, SIGNATURE, STORE, store_id
+from hpcpkg.modules.hierarchy import Level, UnlockedLevels, level_of, unlocked_levels
 from hpcpkg.modules.names import name_of
+from hpcpkg.workspace import Workspace
 
 _DEFAULT_FILES = {"tcl": ".version", "lmod": ".modulerc.lua"}
 
 
-class Place(NamedTuple):
-    """Where a package's module is."""
+class ModuleLocation(NamedTuple):
+    """The name and file of a package's module."""
 
     name: str  # what `module load` takes
     path: Path
@@ -28,48 +29,47 @@ class Place(NamedTuple):
     default_file: Path | None  # names the default of the module's folder; None without a folder
 
 
-class Tree(NamedTuple):
-    """The modules of one ``kind`` under ``root``, as far as they are those of ``store``."""
+class ModuleTree:
+    """The module files of one ``kind`` that belong to the workspace's store."""
 
-    kind: str
-    root: Path
-    scheme: Scheme
-    store: Path
-    store_id: str  # as `files.store_id` gives it
-    upstreams: tuple[Path, ...] = ()  # the store writes modules for their packages too
+    def __init__(self, workspace: Workspace, kind: str) -> None:
+        self.kind, self.store, self.warn = kind, workspace.store, workspace.reporter.warn
+        self.root = workspace.config.modules.roots[kind]
+        self.scheme = workspace.config.modules.schemes[kind]
+        self.store_id = store_id(self.store.root, self.root)
 
     def file(self, name: str) -> Path:
-        """The file of the module ``name``, counted from the root."""
+        """The file of the module ``name``, which is relative to the root."""
         return self.root / (f"{name}.lua" if self.kind == "lmod" else name)
 
-    def place(self, spec: Concrete, explicit: bool) -> Place | None:
+    def location(self, receipt: Receipt) -> ModuleLocation | None:
         """Where the module of a package goes; None if it is to have none."""
-        scheme = self.scheme
+        scheme, spec = self.scheme, receipt.spec
         # Without its compiler's or its MPI's module, a level could not be reached.
-        is_wanted = explicit or bool(self.gateway(spec).folders)
+        is_wanted = self.store.is_explicit(receipt.node) or bool(self.unlocked(spec).folders)
         is_excluded = any(map(spec.satisfies, scheme.exclude))
         if is_excluded or (scheme.exclude_implicits and not is_wanted):
             if not any(map(spec.satisfies, scheme.include)):
                 return None
             is_wanted = True
-        is_wanted = is_wanted or self.rank(spec) is not None
-        return self._place(spec, hidden=scheme.hide_implicits and not is_wanted)
+        is_wanted = is_wanted or self.default_rank(spec) is not None
+        return self._location(spec, hidden=scheme.hide_implicits and not is_wanted)
 
-    def possible_places(self, spec: Concrete) -> list[Place]:
-        """Where the module may be, whether or not the package was asked for at the time."""
-        return [self._place(spec, hidden) for hidden in (False, True)]
+    def possible_locations(self, spec: Concrete) -> list[ModuleLocation]:
+        """Where the module may be, visible or hidden."""
+        return [self._location(spec, hidden) for hidden in (False, True)]
 
-    def gateway(self, spec: Concrete) -> Gateway:
-        """The levels of the hierarchy that the package's module opens."""
+    def unlocked(self, spec: Concrete) -> UnlockedLevels:
+        """The levels of the hierarchy that the package's module unlocks."""
         hierarchy = self.scheme.hierarchy
-        return gateway_of(hierarchy, spec, self.root) if hierarchy else Gateway()
+        return unlocked_levels(hierarchy, spec, self.root) if hierarchy else UnlockedLevels()
 
-    def rank(self, spec: Concrete) -> int | None:
+    def default_rank(self, spec: Concrete) -> int | None:
         """The position of the first of ``defaults`` that the package matches."""
         return next((n for n, when in enumerate(self.scheme.defaults) if spec.matches(when)), None)
 
     def owners(self) -> dict[Path, str]:
-        """Each file of this kind that the store wrote, with what ``owner_of`` says of it."""
+        """Each file of this kind that the store wrote, with its ``owner_of``."""
         paths = (Path(folder, name) for folder, _, names in os.walk(self.root) for name in names)
         own = (p for p in paths if (p.suffix == ".lua") == (self.kind == "lmod"))
         files = (path for path in own if not (path.is_symlink() or path.suffix == ".tmp"))
@@ -83,32 +83,34 @@ class Tree(NamedTuple):
         head = _head(path)
         pattern = rf"{re.escape(SIGNATURE)}\n(?:\S+ {OWNER} (\S+)\n)?(?:\S+ {STORE} (\S+)\n)?"
         found = re.search(pattern, head[:512])
-        if found is None or is_copy(head, self.place_of(path)):
+        if found is None or is_copy(head, self.relative_path(path)):
             return None
         owner, writer = found[1] or "", found[2]
         if writer:
             return owner if set(writer.split(",")) & set(self.store_id.split(",")) else None
-        return owner if self._wrote(head, owner) else None
+        return owner if self._wrote_without_id(head, owner) else None
 
-    def place_of(self, path: Path) -> str:
-        """What a file's checksum is bound to: its path below the root."""
+    def relative_path(self, path: Path) -> str:
+        """A file's path below the root, which its checksum covers."""
         return str(path.relative_to(self.root))
 
-    def _wrote(self, text: str, owner: str) -> bool:
+    def _wrote_without_id(self, text: str, owner: str) -> bool:
         """Whether a file of the first release, which names no store, is this store's."""
-        stores, (name, _, node_hash) = (self.store, *self.upstreams), owner.partition("/")
+        # The store writes modules for the packages of its upstreams too.
+        stores = [self.store.root, *(each.root for each in self.store.upstreams)]
+        name, _, node_hash = owner.partition("/")
         text = text.replace("\\", "")  # the quoting of Tcl and Lua
         if re.search(rf"Description: .*/[^/]+-[a-z2-7]{{{HASH_LENGTH}}}\"", text):
             return any(f" in {store}/".replace("\\", "") in text for store in stores)
-        # That of an external names no prefix in a store.
+        # The file of an external names no prefix in a store.
         return not owner or any(any((store / name).glob(f"*-{node_hash}")) for store in stores)
 
-    def _place(self, spec: Concrete, hidden: bool) -> Place:
+    def _location(self, spec: Concrete, hidden: bool) -> ModuleLocation:
         name, hierarchy = name_of(self.scheme, spec, hidden=hidden), self.scheme.hierarchy
         level = level_of(hierarchy, spec) if hierarchy else Level()
         path = self.file(f"{level.folder}/{name}" if hierarchy else name)
         default_file = path.with_name(_DEFAULT_FILES[self.kind]) if "/" in name else None
-        return Place(name, path, level, default_file)
+        return ModuleLocation(name, path, level, default_file)
 
 
 def _head(path: Path) -> str:

@@ -1,1 +1,1 @@
-"""Changes a running shell: load, unload, and the shell function that makes them possible."""
+"""Changes a running shell: load, unload, and the shell function that they need."""

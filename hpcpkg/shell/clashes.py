@@ -1,4 +1,4 @@
-"""Refuses to load together packages that need different builds of something they would share.
+"""Checks that packages loaded together agree on the dependencies that they would share.
 
 A shell has one PATH, one PYTHONPATH and one ``mpirun``. Libraries are found by RPATH, so each
 program keeps its own.
@@ -17,7 +17,7 @@ from hpcpkg.model.spec import LANGUAGES
 
 
 class Clash(HpcpkgError):
-    """Two packages would get each other's dependency."""
+    """Two packages need different builds of a dependency that a shell has only one of."""
 
 
 def check_agreement(receipts: Sequence[Receipt]) -> None:
@@ -26,14 +26,14 @@ def check_agreement(receipts: Sequence[Receipt]) -> None:
     Of several builds of one package only the last counts, since loading swaps them.
     """
     roots = {receipt.node.name: receipt for receipt in receipts}.values()
-    offered = defaultdict(list)
+    providers = defaultdict(list)
     for root in roots:
         for node in root.graph.closure([root.node], RUNTIME_TYPES):
-            for key in names_of(node):
-                offered[key].append((node, root.node))
+            for key in _provided_names(node):
+                providers[key].append((node, root.node))
     for root in roots:
         for key, node in shared_needs(root):
-            for other, user in offered[key]:
+            for other, user in providers[key]:
                 if user is not root.node and identity_of(other) != identity_of(node):
                     raise _clash(root.node, node, user, other)
 
@@ -43,21 +43,21 @@ def _clash(user: Node, node: Node, other_user: Node, other: Node) -> Clash:
     return Clash(
         f"{user.name} and {other_user.name} cannot be loaded together",
         details=[
-            f"{a.label} needs {b.label}" if a != b else f"{a.label} is named" for a, b in pairs
+            f"{a.label} needs {b.label}" if a != b else f"{a.label} is requested" for a, b in pairs
         ],
         hint="unload one, use `hpcpkg run` for each, or install them in one command",
     )
 
 
 def identity_of(node: Node) -> object:
-    """What tells installs apart. One external has several hashes, as for other targets."""
+    """A key that is equal for the same install. One external can have several hashes."""
     return (node.name, node.version, node.external.prefix) if node.external else node.hash
 
 
 def shared_needs(receipt: Receipt) -> Iterator[tuple[str, Node]]:
-    """What a package finds through the shell's variables: what it runs, and its MPI.
+    """The dependencies that are found through the shell's variables: run-time ones, and MPI.
 
-    Each comes with its name, and again with each virtual that it is run for.
+    Each is yielded with its name, and again with each virtual that it is run for.
     """
     graph = receipt.graph
     for node in graph.closure([receipt.node], RUNTIME_TYPES):
@@ -68,6 +68,6 @@ def shared_needs(receipt: Receipt) -> Iterator[tuple[str, Node]]:
             yield "mpi", node
 
 
-def names_of(node: Node) -> list[str]:
-    """The needs that a node could be taken to meet: its name, and its virtuals."""
+def _provided_names(node: Node) -> list[str]:
+    """A node's name, and the virtuals that it provides."""
     return [node.name, *node.provides]

@@ -1,4 +1,4 @@
-"""Code that changes the variables of a running shell."""
+"""Writes shell code that sets and unsets variables."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from hpcpkg.model.variables import check_variable
 
-# Each shell, and the language that it speaks.
+# The syntax of each shell.
 LANGUAGES = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}
 
 _SET = {"sh": "export {}={};", "csh": "setenv {} {};", "fish": "set -gx {} {};"}

@@ -1,8 +1,8 @@
-"""What has been loaded into a shell, kept so that it can be taken out exactly.
+"""Records what is loaded in a shell, so that an unload can undo it exactly.
 
-The journal is the history of the variables that loads have touched: loads, and between them the
-values that the user gave. To unload is to replay that history without one of the loads. It lives
-in the environment, so subshells and batch jobs inherit it, and it outlasts an uninstall.
+The journal is the history of the variables that loads have changed: the loads, and between them
+the user's own edits. An unload replays that history without one of the loads. The journal is an
+environment variable, so subshells and batch jobs inherit it, and it survives an uninstall.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Optional, Union
 
-from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.base.errors import Command, FormatError, HpcpkgError
+from hpcpkg.base.records import check_format
 from hpcpkg.model.envops import EnvOp, apply_ops
 
 VARIABLE = "HPCPKG_LOADED"
@@ -45,7 +46,7 @@ def with_loaded(environ: Mapping[str, str], loads: Sequence[Load]) -> dict[str, 
     result = without_loaded(environ, {load.hash for load in loads})
     steps = _decode(result)
     for load in {load.hash: load for load in loads}.values():
-        steps += _unrecorded(steps, result, load.ops)
+        steps += _user_edits(steps, result, load.ops)
         steps.append(load)
         result = apply_ops(result, load.ops)
     return _with_values(result, {VARIABLE: _encode(steps)})
@@ -54,24 +55,26 @@ def with_loaded(environ: Mapping[str, str], loads: Sequence[Load]) -> dict[str, 
 def without_loaded(environ: Mapping[str, str], hashes: Collection[str]) -> dict[str, str]:
     """``environ`` as it would be had the packages ``hashes`` never been loaded."""
     steps = _decode(environ)
-    steps += _unrecorded(steps, environ)
+    steps += _user_edits(steps, environ)
     separators = {op.name: op.separator for op in _ops(steps) if op.action.endswith("_path")}
-    was: dict[str, str] = {}
-    now: dict[str, str] = {}
+    original: dict[str, str] = {}
+    replayed: dict[str, str] = {}
     kept: list[Step] = []
     for step in steps:
         if not isinstance(step, Load):
-            redone = {
-                name: _redo(name, was.get(name), value, now.get(name), separators.get(name))
+            edits = {
+                name: _reapply_edit(
+                    name, original.get(name), value, replayed.get(name), separators.get(name)
+                )
                 for name, value in step.items()
             }
-            now = _after(now, redone)
-            kept.append(redone)
+            replayed = _apply(replayed, edits)
+            kept.append(edits)
         elif step.hash not in hashes:
-            now = _after(now, step)
+            replayed = _apply(replayed, step)
             kept.append(step)
-        was = _after(was, step)
-    values = {op.name: now.get(op.name) for op in _ops(steps)}
+        original = _apply(original, step)
+    values = {op.name: replayed.get(op.name) for op in _ops(steps)}
     return _with_values(environ, {**values, VARIABLE: _encode(_compacted(kept))})
 
 
@@ -83,18 +86,18 @@ def _with_values(environ: Mapping[str, str], values: Values) -> dict[str, str]:
     return {name: value for name, value in {**environ, **values}.items() if value is not None}
 
 
-def _after(environ: Mapping[str, str], step: Step) -> dict[str, str]:
+def _apply(environ: Mapping[str, str], step: Step) -> dict[str, str]:
     return apply_ops(environ, step.ops) if isinstance(step, Load) else _with_values(environ, step)
 
 
-def _unrecorded(
-    steps: Sequence[Step], environ: Mapping[str, str], coming: Iterable[EnvOp] = ()
+def _user_edits(
+    steps: Sequence[Step], environ: Mapping[str, str], new_ops: Iterable[EnvOp] = ()
 ) -> list[Step]:
-    """The step, if one is needed, that brings the journal level with ``environ``."""
+    """A step with the values in ``environ`` that ``steps`` do not explain, if there are any."""
     expected: dict[str, str] = {}
     for step in steps:
-        expected = _after(expected, step)
-    names = sorted({op.name for op in (*_ops(steps), *coming)})
+        expected = _apply(expected, step)
+    names = sorted({op.name for op in (*_ops(steps), *new_ops)})
     values = {name: environ.get(name) for name in names if environ.get(name) != expected.get(name)}
     return [values] if values else []
 
@@ -114,17 +117,17 @@ def _compacted(steps: Sequence[Step]) -> list[Step]:
     return result
 
 
-def _redo(
+def _reapply_edit(
     name: str, before: str | None, after: str | None, start: str | None, separator: str | None
 ) -> str | None:
-    """The user's change of a variable from ``before`` to ``after``, made to ``start`` instead."""
+    """Apply the user's edit of a variable, from ``before`` to ``after``, to ``start``."""
     if after == before:
         return start
     if start == before or not after or not separator:
         return after
     old, edited = before.split(separator) if before else [], after.split(separator)
     # An empty MANPATH means man's default path, which in a list takes an empty entry.
-    new = start.split(separator) if start else [""] * (name == "MANPATH")
+    new = start.split(separator) if start else ([""] if name == "MANPATH" else [])
     for at in range(len(edited) - len(old) + 1) if old else ():
         if edited[at : at + len(old)] == old:
             return separator.join([*edited[:at], *new, *edited[at + len(old) :]])
@@ -135,17 +138,16 @@ def _redo(
 def _encode(steps: Sequence[Step]) -> str | None:
     if not any(isinstance(step, Load) for step in steps):
         return None
-    places = {op: place for place, op in enumerate(dict.fromkeys(_ops(steps)))}
+    indexes = {op: index for index, op in enumerate(dict.fromkeys(_ops(steps)))}
     rows = [
-        [*step[:3], [places[op] for op in step.ops]] if isinstance(step, Load) else step
+        [*step[:3], [indexes[op] for op in step.ops]] if isinstance(step, Load) else step
         for step in steps
     ]
-    packed = zlib.compress(json.dumps({"ops": list(places), "steps": rows}).encode())
+    packed = zlib.compress(json.dumps({"ops": list(indexes), "steps": rows}).encode())
     text = f"{JOURNAL_FORMAT}:{binascii.b2a_base64(packed, newline=False).decode()}"
     if len(text) > _MAX_LENGTH:
-        raise HpcpkgError(
-            "so much would be loaded that no program could start", command="hpcpkg unload --all"
-        )
+        cause = f"too much is loaded: {VARIABLE} would be too long for any program to start"
+        raise HpcpkgError(cause, command=Command("unload", "--all"))
     return text
 
 

@@ -1,4 +1,4 @@
-"""Makes installed packages usable: the environment with them, and again without."""
+"""Computes the environment with installed packages loaded or unloaded."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.host.cpu import unrunnable_targets
@@ -21,22 +21,24 @@ from hpcpkg.store import Home, Store
 
 
 class MissingDependency(HpcpkgError):
-    """A package cannot be used, since something that it links or runs has no sound receipt."""
+    """A package cannot be used, since a link or run dependency has no valid receipt."""
 
     def __init__(self, store: Store, node: Node, user: Node) -> None:
-        away = [f"{each} {each.fault}" for each in store.upstreams if each.fault]
-        # Installing the dependency would not help what looks for it in an upstream store.
-        verb = "verify --repair" if store.upstreams else "install"
+        faults = [f"{each} {each.fault}" for each in store.upstreams if each.fault]
+        # A package that looks for the dependency in an upstream store has to be rebuilt too.
+        words = ("verify", "--repair") if store.upstreams else ("install",)
         super().__init__(
             f"{user.label} needs {node.label}, whose receipt is missing or damaged",
-            details=away,
-            hint="make that store available on this node, or build what it had" if away else "",
-            command=f"hpcpkg {verb} {user.name}/{user.short_hash}",
+            details=faults,
+            hint="make that store available on this node, or rebuild its packages"
+            if faults
+            else "",
+            command=Command(*words, specs=[f"{user.name}/{user.short_hash}"]),
         )
 
 
 def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
-    """The changes for ``receipts`` and all that they link or run, dependencies first."""
+    """The environment changes of ``receipts`` and their run-time closure, dependencies first."""
     given = {receipt.node.hash: receipt for receipt in receipts}
     graph = Graph.union(receipt.graph for receipt in given.values())
     ops: list[EnvOp] = []
@@ -58,9 +60,9 @@ def load(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dic
 def load_receipts(
     store: Store, receipts: Sequence[Receipt], environ: Mapping[str, str]
 ) -> dict[str, str]:
-    """``environ`` with the packages of ``receipts``. They must agree with each other.
+    """``environ`` with the packages of ``receipts`` loaded. They must not clash.
 
-    Each takes the place of any other build of its package that is loaded.
+    Each replaces any other build of its package that is loaded.
     """
     loads = []
     for receipt in receipts:
@@ -73,19 +75,19 @@ def load_receipts(
         from hpcpkg.shell.clashes import check_agreement
 
         check_agreement(together)
-    if swapped := [home.hash for home in homes if home.name in names]:
-        environ = journal.without_loaded(environ, swapped)
+    if replaced := [home.hash for home in homes if home.name in names]:
+        environ = journal.without_loaded(environ, replaced)
     return journal.with_loaded(environ, list({each.name: each for each in loads}.values()))
 
 
 def wrong_cpu(receipts: Sequence[Receipt], cache_dir: Path) -> str:
-    """What ``receipts`` link or run that this node's CPU cannot; empty if there is nothing."""
+    """A message if this node's CPU cannot run ``receipts`` or their dependencies; else ""."""
     graph = Graph.union(receipt.graph for receipt in receipts)
     nodes = [n for n in reversed(graph.closure(graph.root_nodes, RUNTIME_TYPES)) if not n.external]
     if {node.platform.target for node in nodes} <= {os.uname().machine}:
         return ""
-    here, lacking = unrunnable_targets(cache_dir)
-    for node in (node for node in nodes if node.platform.target in lacking):
+    here, unrunnable = unrunnable_targets(cache_dir)
+    for node in (node for node in nodes if node.platform.target in unrunnable):
         return f"{node.label} is built for {node.platform.target}, and this node's CPU is {here}"
     return ""
 
@@ -123,5 +125,5 @@ def _reorders_system(op: EnvOp) -> bool:
 
 
 def _without_repeats(ops: Sequence[EnvOp]) -> list[EnvOp]:
-    """Only the last of equal changes counts, and module systems disagree on the others."""
+    """Keep only the last of equal changes, since module systems treat repeats differently."""
     return list(dict.fromkeys(reversed(ops)))[::-1]

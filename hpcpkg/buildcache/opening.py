@@ -1,0 +1,57 @@
+"""Resolves a mirror's name, and opens the binary caches of a workspace."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.secrets import redact
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.buildcache.caches import Cache
+from hpcpkg.buildcache.errors import one_line
+from hpcpkg.buildcache.keys import keyring_of
+from hpcpkg.buildcache.places import open_place
+from hpcpkg.config.values import Mirror
+from hpcpkg.fetch.urls import local_path
+from hpcpkg.workspace import Workspace
+
+_LIST_MIRRORS = Command("mirror", "list")
+
+
+def open_cache(workspace: Workspace, mirror: Mirror) -> Cache:
+    """Open the cache at ``mirror``, with the user's trusted keys."""
+    backend = open_place(mirror, workspace.environ, workspace.config.settings.connect_timeout)
+    trusted = keyring_of(workspace).fingerprints()
+    return Cache(mirror, backend, trusted, workspace.cache_dir / "binaries")
+
+
+def open_caches(workspace: Workspace) -> list[Cache]:
+    """Open every mirror of binaries. One that cannot be read is skipped with a warning."""
+    caches = []
+    for mirror in (each for each in workspace.config.mirrors if each.binary):
+        try:
+            caches.append(open_cache(workspace, mirror))
+        except HpcpkgError as error:
+            workspace.reporter.warn(one_line(error))
+    return caches
+
+
+def mirror_for(workspace: Workspace, name: str) -> Mirror:
+    """The mirror ``name``, or one for the URL or folder ``name``."""
+    mirrors = {mirror.name: mirror for mirror in workspace.config.mirrors}
+    if name in mirrors and not mirrors[name].binary:
+        raise HpcpkgError(f"the mirror {name} is for sources only", command=_LIST_MIRRORS)
+    if name in mirrors or "://" in name:
+        return mirrors.get(name) or Mirror(redact(name), name)
+    if "/" in name or os.path.isdir(name):
+        return Mirror(name, Path(os.path.abspath(os.path.expanduser(name))).as_uri())
+    hint = did_you_mean(name, mirrors) or f"for a new folder, write ./{name}"
+    raise HpcpkgError(f"no mirror is named {name}", hint=hint, command=_LIST_MIRRORS)
+
+
+def require_folder(mirror: Mirror) -> Mirror:
+    """Return ``mirror``, or raise an error if it is a folder that does not exist."""
+    if (folder := local_path(mirror.url)) and not folder.is_dir():
+        raise HpcpkgError(f"there is no folder {folder}")
+    return mirror
