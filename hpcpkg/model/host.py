@@ -35,6 +35,11 @@ class Host(NamedTuple):
     profile: str = ""  # the name in machines.yaml; empty for this machine
     fabrics: tuple[str, ...] = ()  # of FABRICS
 
+    @property
+    def gpus(self) -> dict[str, tuple[str, ...]]:
+        """The architectures of the machine's GPUs, for each kind of GPU that it has."""
+        return {"nvidia": self.cuda_arch} if self.cuda_arch else {}
+
     def meets(self, request: MachineRequest) -> bool:
         """Whether ``request`` holds. One on a version that is not known does not."""
         if request.key == "target":
@@ -43,7 +48,7 @@ class Host(NamedTuple):
             actual = self.platform.os if request.key == "os" else self.platform.system
             return request.value in (actual, "*")
         if request.key == "host_gpu":
-            return request.value == ("nvidia" if self.cuda_arch else "none")
+            return request.value in (self.gpus or ["none"])
         if request.key == "host_fabric":
             ofi = ["ofi"] if set(self.fabrics) - {"verbs"} else []
             return request.value in ([*self.fabrics, *ofi] or ["none"])

@@ -39,7 +39,12 @@ class ExternalFacts(NamedTuple):
     compiler: str = ""  # of an MPI: "gcc@12.2.0", or "gcc"
     cuda: str = ""  # of a GPU library: CUDA's major release
     device_code: str = ""  # what it holds, in words: "sm_80, compute_80"
-    cuda_arch: tuple[str, ...] = ()  # the GPUs that can run that
+    cuda_arch: tuple[str, ...] = ()  # the GPUs that can run that code
+
+    @property
+    def gpus(self) -> dict[str, tuple[str, ...]]:
+        """The architectures that can run the device code, by kind of GPU; empty if it has none."""
+        return {"nvidia": self.cuda_arch} if self.device_code else {}
 
 
 class ExternalDecl(NamedTuple):
@@ -83,6 +88,11 @@ class PackagePolicy(NamedTuple):
     buildable_origin: Origin = Origin()
     wishes: tuple[tuple[Spec, Origin], ...] = ()  # `versions`, `variants` and `targets`, by line
     changed_attributes: tuple[Origin, ...] = ()  # `package_attributes` that would change a build
+
+    @property
+    def required_specs(self) -> list[Spec]:
+        """The first alternative of each requirement that always applies."""
+        return [r.specs[0] for r in self.requirements if r.policy != "none_of" and not r.when]
 
 
 class Policy(NamedTuple):

@@ -8,6 +8,7 @@ from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.spec import value_words
 from hpcpkg.recipe import cuda_table as table
 from hpcpkg.recipe.directives import conflicts, depends_on, variant
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.variants import any_combination_of
 
@@ -73,6 +74,7 @@ class CudaPrebuiltPackage(CudaLinkPackage):
         "cuda_arch",
         values=any_combination_of(*(n for row in table.ARCHITECTURES for n in row[0].split())),
         sticky=True,
+        gpu="nvidia",
         when="+cuda",
         description="The GPUs to run on, by compute capability",
     )
@@ -97,8 +99,8 @@ class CudaPackage(CudaPrebuiltPackage):
     conflicts(
         "cuda_arch=none",
         when="+cuda",
-        msg=f"name the GPU with cuda_arch={table.COMMON_GPUS}, or describe the compute nodes in "
-        "a machine profile (hpcpkg machine detect)",
+        msg=f"name the GPU with cuda_arch={GPU_KINDS['nvidia'].examples}, or describe the compute "
+        "nodes in a machine profile (hpcpkg machine detect)",
     )
     _fit_the_compiler()
     _fit_glibc()

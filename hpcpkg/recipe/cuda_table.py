@@ -22,8 +22,6 @@ ARCHITECTURES = (
     ("110",                 "13.0:",     "Blackwell"),
 )  # fmt: skip
 
-COMMON_GPUS = "70 (V100), 80 (A100), 86 (A40), 89 (L40), 90 (H100, H200, GH200), 100 (B200)"
-
 # A release of the compiler, and the first toolkit whose crt/host_config.h accepts it. The last
 # row of each is a release that no toolkit in the recipe accepts.
 HOST_COMPILERS = {

@@ -15,6 +15,7 @@ from hpcpkg.model.source import Source
 from hpcpkg.model.spec import DEPENDENCY_TYPES, FLAG_NAMES, MACHINE_KEYS, Spec, When
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.collector import DirectiveError, as_condition, as_spec, enclosing_class
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.recipe.info import (
     ConflictDecl,
     DefaultsDecl,
@@ -118,12 +119,19 @@ def variant(
     validator: Callable[..., Any] | None = None,
     when: Condition = None,
     sticky: bool = False,
+    *,
+    gpu: str = "",
 ) -> None:
-    """Declare a build option. ``validator`` is ignored: a solver cannot call Python."""
+    """Declare a build option. With ``gpu``, its values are architectures of that kind of GPU.
+
+    ``validator`` is ignored: a solver cannot call Python.
+    """
     if name in (*FLAG_NAMES, *MACHINE_KEYS, "arch", "architecture"):
         raise DirectiveError(f"{name} has a meaning in specs, and cannot name a variant")
+    if gpu not in ("", *GPU_KINDS):
+        raise DirectiveError(f"gpu must be {' or '.join(GPU_KINDS)}, not {gpu!r}")
     declared, conditions, origin = _place(when)
-    decl = declare_variant(name, default, values, multi)
+    decl = declare_variant(name, default, values, multi, gpu)
     declared.append(
         decl._replace(sticky=sticky, description=description, when=conditions, origin=origin)
     )

@@ -11,6 +11,9 @@ from hpcpkg.model.source import Source
 from hpcpkg.model.spec import MachineRequest, Spec, VariantRequest, VariantValue, When
 from hpcpkg.model.version import Version, VersionSet
 
+# The variants that choose a GPU architecture without declaring it, as in Spack's recipes.
+IMPLICIT_GPU_VARIANTS = {"cuda_arch": "nvidia"}
+
 
 class VersionDecl(NamedTuple):
     """``version(...)``."""
@@ -41,6 +44,7 @@ class VariantDecl(NamedTuple):
     description: str = ""
     when: When = ()
     origin: Origin = Origin()
+    gpu: str = ""  # if the values are GPU architectures, their kind: a key of GPU_KINDS
 
 
 class PatchDecl(NamedTuple):

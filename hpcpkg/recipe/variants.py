@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hpcpkg.model.spec import Spec, VariantValue, value_words
 from hpcpkg.recipe.collector import DirectiveError, as_condition
-from hpcpkg.recipe.info import ValueDecl, VariantDecl
+from hpcpkg.recipe.info import IMPLICIT_GPU_VARIANTS, ValueDecl, VariantDecl
 
 _BOOLEAN = (ValueDecl("false"), ValueDecl("true"))
 
@@ -53,7 +53,7 @@ def auto_or_any_combination_of(*values: Any) -> DisjointSets:
     return disjoint_sets(("auto",), values).with_default("auto")
 
 
-def declare_variant(name: str, default: Any, values: Any, multi: bool | None) -> VariantDecl:
+def declare_variant(name: str, default: Any, values: Any, multi: Any, gpu: str) -> VariantDecl:
     """The declaration that the arguments of ``variant`` stand for."""
     groups: tuple[tuple[str, ...], ...] = ()
     allowed: tuple[ValueDecl, ...] | None
@@ -75,7 +75,8 @@ def declare_variant(name: str, default: Any, values: Any, multi: bool | None) ->
         chosen = tuple(sorted({_word(word).strip() for word in words}))
     elif allowed is not None and set(allowed) == set(_BOOLEAN):
         chosen = chosen == "true"
-    return VariantDecl(name, chosen, allowed, bool(multi), groups)
+    gpu = gpu or IMPLICIT_GPU_VARIANTS.get(name, "")
+    return VariantDecl(name, chosen, allowed, bool(multi), groups, gpu=gpu)
 
 
 def default_fault(decl: VariantDecl) -> DirectiveError | None:

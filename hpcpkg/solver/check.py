@@ -37,7 +37,9 @@ def faults(
         TopologicalSorter(order).prepare()
     except CycleError:
         return ["the graph has a cycle"]
-    found = [f"{len(graph.roots)} roots for {len(specs)} specs"] * (len(graph.roots) != len(specs))
+    found = []
+    if len(graph.roots) != len(specs):
+        found.append(f"{len(graph.roots)} roots for {len(specs)} specs")
     for spec, root in zip(specs, graph.root_nodes):
         if not Concrete(graph, root).matches(spec):
             found.append(f"{root} does not match the request {spec}")

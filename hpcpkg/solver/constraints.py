@@ -10,10 +10,10 @@ from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import External
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.site_rules import for_external, rules_for
 
 if TYPE_CHECKING:
-    from hpcpkg.solver.problem import Problem
     from hpcpkg.solver.universe import Universe
 
 

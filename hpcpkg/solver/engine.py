@@ -8,41 +8,13 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from hpcpkg.solver.criteria import CRITERIA
 from hpcpkg.solver.errors import SolveTimeout
 
 if TYPE_CHECKING:
     import clingo
 
 RULES = os.path.join(os.path.dirname(__file__), "rules")
-
-# The order of choice, the most important first. rules/preferences.lp reads it as priority/2.
-CRITERIA = (
-    "pinned",
-    "deprecated",
-    "compiler_builds",
-    "named_compiler",
-    "site_wishes",
-    "site_providers",
-    "root_version",
-    "root_variants",
-    "providers",
-    "other_variants",
-    "alternatives",
-    "one_compiler",
-    "site_stack",
-    "compiler",
-    "other_version",
-    "target",
-    "builds",
-    "duplicates",
-    "reused_root_version",
-    "reused_root_variants",
-    "reused_providers",
-    "reused_other_variants",
-    "reused_other_version",
-    "reused_target",
-    "order",
-)
 
 _OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one", "--eq=1")
 _POLL_SECONDS = 0.05
@@ -80,7 +52,7 @@ class Engine:
         self.control = clingo.Control(_OPTIONS)
         self.control.add("base", [], "\n".join(facts))
         for name in sorted(os.listdir(RULES)):
-            if optimize or name != "preferences.lp":
+            if optimize or name != "criteria.lp":
                 self.control.load(os.path.join(RULES, name))
         ranked = enumerate(reversed(CRITERIA), 1)
         self.control.add("base", [], "".join(f"priority({c},{n})." for n, c in ranked))

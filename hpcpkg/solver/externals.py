@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
-from hpcpkg.model.spec import MachineRequest
 from hpcpkg.model.version import ANY_VERSION
+from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.solver.candidates import external_node
-
-if TYPE_CHECKING:
-    from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.context import RequestContext
 
 
 class ExternalNodes:
     """Makes each node when it is first asked for. They share one graph."""
 
-    def __init__(self, universe: Universe) -> None:
-        self.universe = universe
-        self.policy = universe.problem.policy
+    def __init__(self, context: RequestContext, info_of: Callable[[str], RecipeInfo]) -> None:
+        self.context, self.info_of = context, info_of
+        self.problem, self.policy = context.problem, context.problem.policy
         self._nodes: dict[str, Node] = {}
         self._made: dict[int, Concrete | None] = {}
         self._by_id: dict[str, dict[str, ExternalDecl]] = {}
@@ -35,13 +33,11 @@ class ExternalNodes:
 
     def can_run(self, install: ExternalDecl) -> bool:
         """Whether the machine is one that an imported install's spec asks for."""
-        return all(map(self._meets, install.spec.machine))
-
-    def _meets(self, request: MachineRequest) -> bool:
-        problem = self.universe.problem
-        if request.key == "target":
-            return problem.targets.matches(self.universe.lineage[0], request.value)
-        return problem.host.meets(request)
+        problem, best = self.problem, self.context.lineage[0]
+        return all(
+            problem.targets.matches(best, m.value) if m.key == "target" else problem.host.meets(m)
+            for m in install.spec.machine
+        )
 
     def _new(self, decl: ExternalDecl) -> Concrete | None:
         edges: dict[str, Dependency] = {}
@@ -54,15 +50,12 @@ class ExternalNodes:
                 )
             elif not set(need.types).isdisjoint(RUNTIME_TYPES):
                 return None
-        universe = self.universe
-        platform = universe.problem.host.platform._replace(target=universe.lineage[-1])
-        node = external_node(decl, universe[decl.spec.name].info, platform).node
+        platform = self.problem.host.platform._replace(target=self.context.lineage[-1])
+        node = external_node(decl, self.info_of(decl.spec.name), platform).node
         if edges:
             node = node._replace(dependencies=tuple(edges.values())).sealed()
         for virtual, ids in self.policy.external_providers.items():
-            if decl.id in ids and node.name not in universe.problem.catalog.providers.get(
-                virtual, ()
-            ):
+            if decl.id in ids and node.name not in self.problem.catalog.providers.get(virtual, ()):
                 node = node._replace(provides={**node.provides, virtual: str(ANY_VERSION)})
         self._nodes[node.hash] = node
         return Concrete(Graph((node.hash,), self._nodes), node)

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec, When
 from hpcpkg.model.version import Version
-from hpcpkg.solver.package import Package
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.universe import Package, Universe
 
 
 class Guess:
@@ -26,8 +25,10 @@ class Guess:
         # Twice, since a variant may be declared before the one that it is conditional on.
         for decl in package.info.variants * 2:
             if all(map(self._satisfies, decl.when)):
-                words = given.get(decl.name) or forecast.propagated.get(decl.name)
-                self.variants[decl.name] = words or package.default(decl)
+                inherited = forecast.root_archs.get(decl.gpu) or forecast.propagated.get(decl.name)
+                self.variants[decl.name] = (
+                    given.get(decl.name) or inherited or package.default(decl)
+                )
 
     def holds(self, when: When) -> bool:
         """Whether the conditions of a directive are likely to hold."""
@@ -66,11 +67,12 @@ class Forecast:
         self.universe = universe
         self.guesses: dict[str, Guess] = {}  # for the packages that are likely to be built
         self.reached: set[str] = set()  # those, and the virtuals and externals on the way
-        self.propagated = {
-            request.name: request.values
-            for spec in universe.problem.specs
-            for request in spec.variants
-            if request.propagate or request.name == "cuda_arch"
+        requests = [(root, each) for root in universe.problem.specs for each in root.variants]
+        self.propagated = {each.name: each.values for _, each in requests if each.propagate}
+        self.root_archs = {  # by kind of GPU
+            gpu: each.values
+            for root, each in requests
+            if (gpu := universe[root.name].gpu_variants.get(each.name))
         }
         self._needs: dict[str, set[str]] = {}
         self._asks: dict[str, list[Spec]] = {}
@@ -100,18 +102,11 @@ class Forecast:
             chosen = self._provider(name)
             return changed + (self._ask(Spec(chosen, variants=spec.variants)) if chosen else [])
         if name not in self._asks:
-            required = (r for r in universe[name].policy.requirements if r.policy != "none_of")
-            site = [rule.specs[0] for rule in required if not rule.when]
-            self._asks[name] = [*universe[name].requested, *site]
-        elif not self._is_news(spec):
+            self._asks[name] = [*universe[name].requested, *universe[name].policy.required_specs]
+        elif (spec.versions.is_any and not spec.variants) or spec in self._asks[name]:
             return changed
         self._asks[name].append(spec)
         return [*changed, name]
-
-    def _is_news(self, spec: Spec) -> bool:
-        if spec.versions.is_any and not spec.variants:
-            return False
-        return spec not in self._asks[spec.name]
 
     def _provider(self, virtual: str) -> str:
         universe = self.universe

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec
 from hpcpkg.solver.candidates import allows
-
-if TYPE_CHECKING:
-    from hpcpkg.solver.package import Package
+from hpcpkg.solver.recipe import ConfiguredRecipe
 
 
 def rules_for(
-    package: Package, own: Iterable[Requirement], shared: Iterable[Requirement]
+    recipe: ConfiguredRecipe, own: Iterable[Requirement], shared: Iterable[Requirement]
 ) -> list[Requirement]:
     """The package's ``own`` rules, or else those of ``all`` that can mean something for it."""
-    fitted = (_fitted(package, rule) for rule in shared)
+    fitted = (_fitted(recipe, rule) for rule in shared)
     return list(own) or [rule for rule in fitted if rule.specs]
 
 
@@ -29,26 +26,26 @@ def for_external(spec: Spec, node: Node) -> Spec:
     return spec._replace(flags=(), machine=(), edges=tuple(edges))
 
 
-def _fitted(package: Package, rule: Requirement) -> Requirement:
-    specs = [spec for spec in rule.specs if _has_variants(package, spec)]
+def _fitted(recipe: ConfiguredRecipe, rule: Requirement) -> Requirement:
+    specs = [spec for spec in rule.specs if _has_variants(recipe, spec)]
     if rule.policy != "none_of":
-        specs = [_where_it_depends(package, spec) for spec in specs]
+        specs = [_where_it_depends(recipe, spec) for spec in specs]
     # Alternative compilers are all met by a package that compiles nothing.
     several = rule.policy == "one_of" and any(spec.edges for spec in specs)
     return rule._replace(specs=tuple(specs), policy="any_of" if several else rule.policy)
 
 
-def _has_variants(package: Package, spec: Spec) -> bool:
+def _has_variants(recipe: ConfiguredRecipe, spec: Spec) -> bool:
     return all(
-        any(word == ANY_VALUE or allows(d, word) for d in package.variants.get(request.name, ()))
+        any(word == ANY_VALUE or allows(d, word) for d in recipe.variants.get(request.name, ()))
         for request in spec.variants
         for word in request.values
     )
 
 
-def _where_it_depends(package: Package, spec: Spec) -> Spec:
+def _where_it_depends(recipe: ConfiguredRecipe, spec: Spec) -> Spec:
     """``spec`` with each edge asked only of nodes that have such a dependency at all."""
-    providers = package.problem.catalog.providers
+    providers = recipe.problem.catalog.providers
     edges: list[Edge] = []
     for edge in spec.edges:
         name = edge.spec.name

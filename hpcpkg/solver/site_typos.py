@@ -15,10 +15,9 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import PackagePolicy
 from hpcpkg.model.spec import Spec, VariantRequest
 from hpcpkg.solver.errors import InvalidRequest
-from hpcpkg.solver.package import Package
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.typos import check_package, check_targets
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.universe import Package, Universe
 
 
 def check_required_targets(problem: Problem) -> None:
@@ -75,8 +74,7 @@ def _in(package: Package, part: Spec) -> Iterator[HpcpkgError]:
     try:
         check_package(package, part)
     except InvalidRequest as fault:
-        fault.hint = fault.hint or "".join(fault.details)
-        yield fault
+        yield fault.replace(hint=fault.hint or "".join(fault.details))
 
 
 def _in_all(packages: Collection[Package], request: VariantRequest) -> Iterator[HpcpkgError]:

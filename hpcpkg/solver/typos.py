@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
+from hpcpkg.base.errors import Command
 from hpcpkg.base.suggest import did_you_mean, nearest
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import ANY_VALUE, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
-from hpcpkg.recipe.cuda_table import COMMON_GPUS
-from hpcpkg.solver.candidates import allows
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.solver.errors import InvalidRequest
-from hpcpkg.solver.package import Package
 from hpcpkg.solver.targets import Targets
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.universe import Package, Universe
 
 _MOST_LISTED = 12
 
@@ -22,7 +22,9 @@ def check_request(universe: Universe) -> None:
     """Raise unless every name, version, variant, value and target in the request exists."""
     for root in universe.problem.specs:
         if not root.name:
-            raise InvalidRequest(f"the spec {str(root)!r} names no package", command="hpcpkg list")
+            raise InvalidRequest(
+                f"the spec {str(root)!r} names no package", command=Command("list")
+            )
         for spec in root.walk():
             for wanted in spec.machine:
                 _check_machine(universe, wanted)
@@ -69,7 +71,7 @@ def _check_version(package: Package, wanted: VersionSet) -> None:
     raise InvalidRequest(
         f"{package.name} has no version {wanted}",
         hint=f"the nearest are {_listed(map(str, reversed(closest)))}",
-        command=f"hpcpkg info {package.name}",
+        command=Command("info", package.name),
     )
 
 
@@ -90,20 +92,20 @@ def _check_variant(package: Package, request: VariantRequest) -> None:
         )
     values = list(dict.fromkeys(each.value for decl in decls for each in decl.values or ()))
     for word in request.values:
-        if word != ANY_VALUE and not any(allows(decl, word) for decl in decls):
+        if word != ANY_VALUE and not package.has_value(request.name, word):
             raise InvalidRequest(
                 f"{word} is not a value of {name}'s variant {request.name}",
                 details=[f"its values are {_listed(values, 40)}"],
-                hint=_nearest_values(request.name, word, values),
+                hint=_nearest_values(package.gpu_variants.get(request.name, ""), word, values),
             )
     if len(request.values) > 1 and not any(decl.multi for decl in decls):
         raise InvalidRequest(f"{name}'s variant {request.name} takes one value, not {request}")
 
 
-def _nearest_values(variant: str, word: str, values: list[str]) -> str:
-    if variant == "cuda_arch" and not word[:1].isdecimal():
-        # V100 is spelt like 100, which is another GPU.
-        return f"name the GPU by its compute capability: {COMMON_GPUS}"
+def _nearest_values(gpu: str, word: str, values: list[str]) -> str:
+    if (kind := GPU_KINDS.get(gpu)) and not re.match(kind.pattern, word):
+        # By spelling, V100 is nearest to 100, which is another GPU.
+        return f"name the GPU by its {kind.naming}: {kind.examples}"
     numbers = [value for value in values if value.isdecimal()]
     if word.isdecimal() and len(word) < 100 and numbers:
         closest = sorted(numbers, key=lambda value: abs(int(value) - int(word)))[:2]

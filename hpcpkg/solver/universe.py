@@ -1,51 +1,47 @@
-"""The packages of a problem, each with the request's and the site's wishes for it."""
+"""The packages that a solve chooses from, each with its recipe and the nodes that can be reused."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.policy import SITE_STACK
-from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec, VariantRequest
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import SITE_STACK, ExternalDecl
+from hpcpkg.model.spec import LANGUAGES, Spec, value_words
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.info import VersionDecl
+from hpcpkg.solver.candidates import is_still_declared, misfit
+from hpcpkg.solver.constraints import how_it_was_built
+from hpcpkg.solver.context import RequestContext
 from hpcpkg.solver.externals import ExternalNodes
-from hpcpkg.solver.package import Package
 from hpcpkg.solver.problem import Problem
+from hpcpkg.solver.recipe import NO_VALUE, ConfiguredRecipe
+from hpcpkg.solver.site_stack import why_passed_over
 
 
-class Universe:
-    """Reads what a solve asks about, once, and nothing else."""
+class Universe(RequestContext):
+    """The packages of a problem by name, and the providers of its virtuals, read on first use."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.requested: dict[str, list[Spec]] = {}
-        for spec in problem.specs:
-            for part in spec.walk():
-                self.requested.setdefault(part.name, []).append(part)
+        super().__init__(problem)
         self.pinned: dict[str, list[Concrete]] = {}
         for _, node in sorted(problem.pinned.nodes.items()):
             self.pinned.setdefault(node.name, []).append(Concrete(problem.pinned, node))
-        self.external_nodes = ExternalNodes(self)
+        self.external_nodes = ExternalNodes(self, lambda name: self[name].info)
         self._packages: dict[str, Package] = {}
         self._providers: dict[str, list[str]] = {}
-        self._virtual: dict[str, bool] = {}
 
     def __getitem__(self, name: str) -> Package:
         if name not in self._packages:
             self._packages[name] = Package(self, name)
         return self._packages[name]
 
-    def is_virtual(self, name: str) -> bool:
-        """Whether ``name`` is an interface, such as ``mpi``, and no package."""
-        if name not in self._virtual:
-            self._virtual[name] = name in LANGUAGES or self.problem.catalog.is_virtual(name)
-        return self._virtual[name]
-
     def providers(self, virtual: str) -> list[str]:
         """The packages that may provide ``virtual``, the most preferred first."""
         if virtual not in self._providers:
-            known = self._known_providers(virtual)
+            known = self.known_providers(virtual)
             shipped = self.problem.policy.default_providers.get(virtual, ())
             order = [*self._asked(virtual), *self.site_providers(virtual), *shipped, *known]
             names = [name for name in dict.fromkeys(order) if name in known]
@@ -57,25 +53,9 @@ class Universe:
             self._providers[virtual] = names
         return self._providers[virtual]
 
-    def _known_providers(self, virtual: str) -> Sequence[str]:
-        """Those that recipes declare, and those that an external is known to take it from."""
-        known = self.problem.catalog.providers.get(virtual, ())
-        others = self.problem.policy.external_providers.get(virtual)
-        return (*known, *sorted(set(others.values()).difference(known))) if others else known
-
-    def virtuals_of(self, name: str) -> list[str]:
-        """The virtuals that the package ``name`` may provide."""
-        problem = self.problem
-        found = [each for each, names in problem.catalog.providers.items() if name in names]
-        return found + [
-            virtual
-            for virtual, others in problem.policy.external_providers.items()
-            if name in others.values() and virtual not in found and self.is_virtual(virtual)
-        ]
-
     def site_providers(self, virtual: str) -> Sequence[str]:
         """The site's order for ``virtual``, behind those that the request names; or nothing."""
-        policy, known = self.problem.policy, self._known_providers(virtual)
+        policy, known = self.problem.policy, self.known_providers(virtual)
         declared = policy.declared_providers.get(virtual, ())
         chosen = self._chosen_before(virtual, declared) if declared else []
         listed = [*policy.of("all").providers.get(virtual, ()), *chosen, *declared]
@@ -86,7 +66,7 @@ class Universe:
         """The MPIs that come before a declared one: those installed by name, and a root's own."""
         installs = (
             candidate.node
-            for name in (self._known_providers(virtual) if virtual in SITE_STACK else ())
+            for name in (self.known_providers(virtual) if virtual in SITE_STACK else ())
             for candidate in self[name].candidates
         )
         nodes = [n for n in installs if n.name in declared or self[n.name].is_installed_by_name(n)]
@@ -96,13 +76,6 @@ class Universe:
     def _asked(self, virtual: str) -> Collection[str]:
         """The names that the request gives, as far as they may be meant to provide ``virtual``."""
         return self.asked_compilers if virtual in LANGUAGES else self.requested
-
-    @cached_property
-    def asked_compilers(self) -> Collection[str]:
-        """The names that the request gives to compile with. A root or a ``^`` is only a package."""
-        edges = (e for specs in self.requested.values() for spec in specs for e in spec.edges)
-        meant = (edge for edge in edges if edge.direct or set(edge.virtuals) & set(LANGUAGES))
-        return dict.fromkeys(edge.spec.name for edge in meant)
 
     @cached_property
     def below_existing_roots(self) -> frozenset[str]:
@@ -124,50 +97,10 @@ class Universe:
         """The hashes of the MPIs that were installed by name, and of all that they link or run."""
         return _runtime_hashes(
             stored
-            for name in self._known_providers("mpi")
+            for name in self.known_providers("mpi")
             for stored in self.problem.reusable(name)
             if self[name].is_installed_by_name(stored.node)
         )
-
-    @cached_property
-    def named_compilers(self) -> frozenset[str]:
-        """The names that the request or a site's requirement gives.
-
-        A compiler takes hours to build, so only these are ever built to serve as one.
-        """
-        return frozenset([*self.requested, *(spec.name for _, spec in self._required())])
-
-    @cached_property
-    def named(self) -> dict[str, list[Spec]]:
-        """For each package, what the request and the site's requirements ask of it."""
-        found = {name: list(specs) for name, specs in self.requested.items()}
-        for key, spec in self._required():
-            found.setdefault(spec.name or key, []).append(spec)
-        return found
-
-    def _required(self) -> Iterator[tuple[str, Spec]]:
-        for key, entry in self.problem.policy.packages.items():
-            for rule in (*entry.requirements, *entry.preferences):
-                for spec in rule.specs if rule.policy != "none_of" else ():
-                    yield from ((key, part) for part in spec.walk())
-
-    def has_root_with(self, variants: Sequence[VariantRequest]) -> bool:
-        """Whether a root has these values, because it asks for them or by default."""
-        return any(
-            all(each.accepts(self.value_of(root, each.name)) for each in variants)
-            for root in self.problem.specs
-        )
-
-    def value_of(self, root: Spec, variant: str) -> tuple[str, ...]:
-        """The values of ``variant`` that a root asks for, or else has by default."""
-        package = self[root.name]
-        rules = (r for r in package.policy.requirements if r.policy != "none_of" and not r.when)
-        asks = [root, *(rule.specs[0] for rule in rules)]
-        # cuda_arch=80 asks for +cuda too, since only then is there such a variant.
-        decls = (decl for each in root.variants for decl in package.variants.get(each.name, ()))
-        asks += (condition for decl in decls for condition in decl.when)
-        asked = next(filter(None, (spec.variant(variant) for spec in asks)), None)
-        return asked.values if asked else package.root_default(variant)
 
     @cached_property
     def roots(self) -> frozenset[str]:
@@ -176,31 +109,137 @@ class Universe:
         providers = (self.providers(name) for name in names if self.is_virtual(name))
         return frozenset(names).union(*providers)
 
-    @cached_property
-    def lineage(self) -> Sequence[str]:
-        """The targets that nodes may have: those that the roots' target, or the host, can run."""
-        problem = self.problem
-        asked = {next((m.value for m in s.machine if m.key == "target"), "") for s in problem.specs}
-        own = problem.targets.lineage(problem.host.platform.target)
-        other = problem.targets.lineages.get(asked.pop(), ()) if len(asked) == 1 else ()
-        if other[-1:] == own[-1:] and (other[0] in own or not problem.target_rules.host_compatible):
-            return other
-        is_generic = problem.target_rules.generic
-        return [each for each in own if each in problem.targets.generic] if is_generic else own
+
+class Package(ConfiguredRecipe):
+    """A recipe together with its candidates: the externals and built nodes that can be reused."""
+
+    def __init__(self, universe: Universe, name: str) -> None:
+        super().__init__(universe, name, universe.__getitem__)
+        self.universe = universe
 
     @cached_property
-    def target_order(self) -> Sequence[str]:
-        """``lineage``, from the target that the site prefers downwards and then upwards."""
-        wishes = self.problem.policy.of("all").targets
-        best = next((target for target in wishes if target in self.lineage), self.lineage[0])
-        below = (each for each in self.problem.targets.lineage(best) if each in self.lineage)
-        return list(dict.fromkeys([*below, *self.lineage]))
+    def routes(self) -> dict[str, list[str]]:
+        """For each package or virtual, the names of the dependencies that may lead to it."""
+        found: dict[str, list[str]] = {}
+        for name in self.dependencies:
+            providers = self.universe.providers(name) if self.universe.is_virtual(name) else ()
+            for end in (name, *providers):
+                found.setdefault(end, []).append(name)
+        return found
 
-    def meets(self, request: MachineRequest) -> bool:
-        """Whether a node built for the best target meets ``request``."""
-        if request.key == "target":
-            return self.problem.targets.matches(self.target_order[0], request.value)
-        return self.problem.host.meets(request)
+    @cached_property
+    def is_hopeless(self) -> bool:
+        """Whether it is plain from the recipe that no node of this can exist on this platform."""
+
+        def settled(spec: Spec) -> bool | None:
+            on_platform = [wanted for wanted in spec.machine if wanted.key == "platform"]
+            if not all(map(self.problem.host.meets, on_platform)):
+                return False
+            return True if spec == Spec(machine=tuple(on_platform)) else None
+
+        required = (rule.specs for rule in self.info.requirements if not rule.when)
+        return not self.candidates and (
+            self.obstacle(read=True) is not None
+            or any(all(map(settled, (c.spec, *c.when))) for c in self.info.conflicts)
+            or any(all(settled(spec) is False for spec in specs) for specs in required)
+        )
+
+    @cached_property
+    def site_installs(self) -> list[tuple[ExternalDecl, Concrete, str]]:
+        """Each of ``policy.externals`` with its node, and why it is passed over, if it is."""
+        nodes = self.universe.external_nodes
+        pairs = ((decl, spec) for decl in self.policy.externals if (spec := nodes.of(decl)))
+        return [(decl, spec, why_passed_over(self, decl, spec.node)) for decl, spec in pairs]
+
+    @cached_property
+    def declared(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """Those of the site's installs that are not passed over, with their nodes."""
+        return [(decl, spec) for decl, spec, reason in self.site_installs if not reason]
+
+    @cached_property
+    def imported(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The same of another tool's installs, as far as they suit the machine and the roots."""
+        nodes = self.universe.external_nodes
+        decls = filter(nodes.can_run, self.problem.policy.installs.get(self.name, ()))
+        return [
+            (decl, spec)
+            for decl in decls
+            if (spec := nodes.of(decl)) and self._matches_roots(spec.node)
+            if not (self.wrong_gpu(spec.node) or self.barring_fault(spec.version))
+        ]
+
+    def _matches_roots(self, node: Node) -> bool:
+        """Whether an import has the values that roots propagate. All its variants are known."""
+        roots, held = self.problem.specs, node.variants
+        wanted = [request for root in roots for request in root.variants if request.propagate]
+        for name, gpu in self.gpu_variants.items():
+            if value_words(held.get(name, NO_VALUE)) != (NO_VALUE,):
+                wanted += (each._replace(name=name) for each in self.gpu_requests(gpu, roots))
+        return all(each.accepts(held[each.name]) for each in wanted if each.name in held)
+
+    @cached_property
+    def externals(self) -> list[Concrete]:
+        """The nodes of both."""
+        return [spec for _, spec in (*self.declared, *self.imported)]
+
+    @cached_property
+    def candidates(self) -> list[Concrete]:
+        """The nodes that can be taken as they are. Where all else is equal, the first is."""
+        stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
+        fitting = [spec for spec in stored if not self.why_unfit(spec)]
+        found: dict[str, Concrete] = {}
+        first, last = self.externals[: len(self.declared)], self.externals[len(self.declared) :]
+        for spec in (*first, *self.universe.pinned.get(self.name, ()), *fitting, *last):
+            if spec.node.dev_path == self.problem.develop.get(self.name, ""):
+                found.setdefault(spec.node.hash, spec)
+        return list(found.values())
+
+    @cached_property
+    def candidate_versions(self) -> list[Version]:
+        """The versions of the candidates, the most preferred first."""
+
+        def rank(version: Version) -> tuple[int, ...]:
+            decl = self.info.declared(version) or VersionDecl(version)
+            return self.badness(decl._replace(sources=()))  # a candidate needs no source
+
+        return sorted(sorted({each.version for each in self.candidates}, reverse=True), key=rank)
+
+    def why_unfit(self, stored: Concrete) -> str:
+        """Why a stored node is no candidate; empty if it is one."""
+        return self.why_unusable(stored) or self._idle_hardware(stored.node)
+
+    def why_unusable(self, stored: Concrete) -> str:
+        """As ``why_unfit``, but for the reasons that hold whoever has chosen the node."""
+        node = stored.node
+        if self.is_named_by_hash(node):
+            return ""
+        if node.external:
+            if is_still_declared(stored, self.externals):
+                return ""
+            known = (
+                why for _, spec, why in self.site_installs if is_still_declared(stored, [spec])
+            )
+            return next(known, "the configuration no longer lists this external")
+        if self.site_ban:
+            return f"only externals may be used ({self.site_ban})"
+        if fault := self.barring_fault(node.version):
+            return f"its version is faulty: {fault.message}"
+        if mended := self.info.missing_fix(stored):
+            return f"it was built before its recipe mended a fault: {mended}"
+        if forbidden := next(how_it_was_built(self.problem, stored), ""):
+            return forbidden
+        return misfit(node, self.problem.host, self.universe.lineage) or self.wrong_gpu(node)
+
+    def _idle_hardware(self, node: Node) -> str:
+        """Says so if ``node`` would leave the GPUs or the fabric unused, and nobody chose it."""
+        if node.external or not self.hardware_defaults or self.is_named_by_hash(node):
+            return ""
+        unmet = self.unmet_defaults(node)
+        if unmet and not any(spec.name == self.name for spec in self.problem.specs):
+            universe = self.universe
+            if node.hash in universe.below_existing_roots | universe.below_named_mpis:
+                return ""
+        return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
 
 
 def _runtime_hashes(tops: Iterable[Concrete]) -> frozenset[str]:

@@ -15,8 +15,8 @@ from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Variant, Virtual
-from hpcpkg.solver.package import NO_VALUE
 from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.recipe import NO_VALUE
 
 
 def define_variants(matcher: Matcher, slot: Slot) -> None:

@@ -16,7 +16,7 @@ from hpcpkg.model.spec import (
     When,
 )
 from hpcpkg.model.version import VersionSet
-from hpcpkg.solver.candidates import allows, narrowings
+from hpcpkg.solver.candidates import narrowings
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
 
@@ -152,7 +152,7 @@ class Matcher:
             return self.facts.any_of(self.when(slot, decl.when) for decl in decls)
         variant, found = self.slots.variant(slot, wanted.name), TRUE
         for word in wanted.values:
-            if word not in variant.values and not any(allows(decl, word) for decl in decls):
+            if word not in variant.values and not slot.package.has_value(wanted.name, word):
                 return FALSE
             found = self.facts.both(found, self.slots.value(variant, word))
         if wanted.exact:

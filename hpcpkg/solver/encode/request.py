@@ -5,16 +5,13 @@ from __future__ import annotations
 from functools import partial
 
 from hpcpkg.model.spec import Spec, VariantRequest
-from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.encode.asks import Voice, ask, ask_values
 from hpcpkg.solver.encode.facts import TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Virtual
 from hpcpkg.solver.explain.request_parts import only, parts_of
-from hpcpkg.solver.package import NO_VALUE
 from hpcpkg.solver.reasons import Limit
-
-GPU_VARIANT = "cuda_arch"
+from hpcpkg.solver.recipe import NO_VALUE
 
 
 def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtual:
@@ -30,7 +27,8 @@ def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtua
         whole = facts.both(whole, enforced)
     _demand(matcher, whole, place, spec)
     for slot, cause in (place.offers if isinstance(place, Virtual) else {place: TRUE}).items():
-        _share_gpus(matcher, cause, slot, spec)
+        for name in () if slot.is_leaf else slot.package.gpu_variants:
+            _propagate_archs(matcher, cause, slot, spec, name)
     return place
 
 
@@ -39,31 +37,31 @@ def _demand(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec) -> 
     ask(matcher, cause, place, spec, Voice.USER)
 
 
-def _share_gpus(matcher: Matcher, cause: int, root: Slot, spec: Spec) -> None:
-    """Take the root's cuda_arch to all that it links or runs."""
+def _propagate_archs(matcher: Matcher, cause: int, root: Slot, spec: Spec, name: str) -> None:
+    """Pass the values of the root's GPU variant ``name`` on to all that it links or runs."""
     facts, package = matcher.facts, root.package
-    if root.is_leaf or GPU_VARIANT not in package.variants:
+    if name not in package.variants:
         return
-    asked = spec.variant(GPU_VARIANT)
-    words = {word for decl in package.variants[GPU_VARIANT] for word in package.default(decl)}
-    for rule in (*package.policy.requirements, *package.policy.preferences):
-        for required in filter(None, (each.variant(GPU_VARIANT) for each in rule.specs)):
-            words.update(required.values)
-    for word in sorted(words.union(asked.values if asked else ()) - {NO_VALUE}):
-        request = VariantRequest(GPU_VARIANT, (word,))
+    words = {word for decl in package.variants[name] for word in package.default(decl)}
+    rules = (*package.policy.requirements, *package.policy.preferences)
+    specs = [spec, *(each for rule in rules for each in rule.specs)]
+    words.update(*(asked.values for each in specs if (asked := each.variant(name))))
+    for word in sorted(words - {NO_VALUE}):
+        request, gpu = VariantRequest(name, (word,)), package.gpu_variants[name]
         limit = Limit("gpu", f"passes {request} on to all that it links")
         has_it = facts.both(cause, matcher.built(root, Spec(variants=(request,))))
         enforced = facts.enforced(root.name, limit, has_it)
-        matcher.deferred.append(partial(_spread_gpu, matcher, enforced, root, request))
+        matcher.deferred.append(partial(_require_arch, matcher, enforced, root, gpu, word))
 
 
-def _spread_gpu(matcher: Matcher, cause: int, root: Slot, request: VariantRequest) -> None:
+def _require_arch(matcher: Matcher, cause: int, root: Slot, gpu: str, arch: str) -> None:
     for slot in matcher.slots.nodes.values():
         if slot is root or (slot.is_leaf and not slot.picks):
             continue
-        # A recipe that cannot take the value uses the name for something of its own.
-        decls = slot.package.variants.get(request.name, ())
-        if any(allows(decl, request.values[0]) for decl in decls):
-            reached = matcher.facts.both(cause, matcher.linked(root, slot))
-            matcher.facts.forbid(reached, matcher.refuses(slot, request))
-            ask_values(matcher, reached, slot, request, Voice.USER)
+        for name in slot.package.gpu_variants_for(gpu):
+            # A recipe that cannot take the value uses the variant for something of its own.
+            if slot.package.has_value(name, arch):
+                request = VariantRequest(name, (arch,))
+                reached = matcher.facts.both(cause, matcher.linked(root, slot))
+                matcher.facts.forbid(reached, matcher.refuses(slot, request))
+                ask_values(matcher, reached, slot, request, Voice.USER)

@@ -8,7 +8,7 @@ from hpcpkg.model.node import Dependency
 from hpcpkg.model.spec import LANGUAGES, value_words
 from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
-from hpcpkg.solver.package import Package
+from hpcpkg.solver.universe import Package
 
 
 def encode_candidates(slots: Slots, slot: Slot) -> None:
@@ -58,8 +58,7 @@ def _bring(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
 
 def _rank(slots: Slots, slot: Slot) -> None:
     facts, package, universe = slots.facts, slot.package, slots.universe
-    newest_first = sorted({candidate.version for _, candidate in slot.picks}, reverse=True)
-    versions = sorted(newest_first, key=package.badness_of)
+    versions = package.candidate_versions
     targets = list(universe.target_order)
     imported = {spec.node.hash for _, spec in package.imported}
     for position, (pick, candidate) in enumerate(slot.picks):

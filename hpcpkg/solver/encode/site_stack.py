@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.policy import SITE_STACK
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
 from hpcpkg.solver.reasons import Limit
-from hpcpkg.solver.site_stack import OURS, rank_of
+from hpcpkg.solver.universe import Package
+
+# The ranks of the nodes that may fill one role, the best first.
+CHOSEN_BEFORE, DECLARED, FOUND_FIRST, FOUND, OURS = range(5)
 
 
 def encode_site_stack(matcher: Matcher) -> None:
@@ -39,6 +43,17 @@ def _rank(matcher: Matcher, options: Mapping[Slot, int]) -> None:
     for conditions, rank in ranks.items():
         if rank > best:
             facts.penalize(facts.both(*conditions), "site_stack", rank - best)
+
+
+def rank_of(package: Package, candidate: Concrete) -> int:
+    """Where an install or an external of the site's stack stands in the order of choice."""
+    node, universe = candidate.node, package.universe
+    if node.hash in universe.below_existing_roots or package.is_installed_by_name(node):
+        return CHOSEN_BEFORE
+    for decl, external in package.declared:
+        if (external.version, external.node.external) == (node.version, node.external):
+            return DECLARED if not decl.found else FOUND_FIRST if decl.was_first else FOUND
+    return OURS
 
 
 def _match_cuda(matcher: Matcher, slot: Slot, cuda: Slot) -> None:

@@ -10,8 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec
 from hpcpkg.recipe.info import VariantDecl, VersionDecl
 from hpcpkg.solver.encode.facts import FALSE, Facts
-from hpcpkg.solver.package import Package
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.universe import Package, Universe
 
 SlotKey = tuple[str, bool]  # a package's name, and whether this is its second node
 

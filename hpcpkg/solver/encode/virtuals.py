@@ -79,10 +79,8 @@ class Providers:
 
     def _rank_versions(self, compiler: Slot, used: int) -> None:
         """Keep the best version of a compiler at work, though another version is a root."""
-        newest_first = sorted({each.version for _, each in compiler.picks}, reverse=True)
-        versions = sorted(newest_first, key=compiler.package.badness_of)
         for pick, candidate in compiler.picks:
-            rank = versions.index(candidate.version)
+            rank = compiler.package.candidate_versions.index(candidate.version)
             self.facts.penalize(self.facts.both(used, pick), "compiler", rank)
 
     def _match_externals(self, compiles: dict[Slot, int]) -> None:

@@ -11,40 +11,20 @@ from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.spec import Edge, Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.info import VersionDecl
+from hpcpkg.solver.criteria import CRITERIA, TIE_BREAKER
 from hpcpkg.solver.engine import Clock
 from hpcpkg.solver.errors import NoRoute
 from hpcpkg.solver.explain.chain import tell
 from hpcpkg.solver.explain.core import Blame
 from hpcpkg.solver.explain.wording import Line, aligned, describe, joined
 from hpcpkg.solver.frontier import Frontier
-from hpcpkg.solver.package import Package
 from hpcpkg.solver.problem import Solution
 from hpcpkg.solver.reasons import Asked, Reason
 from hpcpkg.solver.solve import search
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.universe import Package, Universe
 
 Statement = tuple[str, list[str]]  # a claim, and its evidence
 
-_PRICES = {
-    "pinned": "change a pinned node",
-    "deprecated": "need a deprecated version",
-    "compiler_builds": "need a compiler to be built",
-    "named_compiler": "mix compilers",
-    "site_wishes": "go against a preference in packages.yaml",
-    "site_providers": "need a provider that packages.yaml ranks lower",
-    "root_version": "need a less preferred version of the root",
-    "root_variants": "move a variant of the root off its default",
-    "providers": "need a less preferred provider",
-    "other_variants": "move a variant off its default",
-    "alternatives": "need a later alternative of a requirement",
-    "one_compiler": "mix compilers",
-    "site_stack": "leave the site's own library unused, or one that you installed",
-    "compiler": "need a less preferred compiler",
-    "other_version": "hold other packages back further",
-    "target": "lower the CPU target",
-    "builds": "take more builds",
-    "duplicates": "need a tool twice",
-}
 _MOST_CHANGES = 8
 
 
@@ -137,7 +117,7 @@ def solve_with(
 def price_of(rival: Solution, best: Solution) -> str:
     """What makes ``rival`` worse than ``best``, in words that follow "it would"."""
     worse = next((name for name, cost in rival.cost.items() if cost != best.cost[name]), "")
-    return _PRICES.get(worse, "be no better")
+    return CRITERIA.get(worse, TIE_BREAKER)
 
 
 def _is_added(universe: Universe, reason: Reason) -> bool:

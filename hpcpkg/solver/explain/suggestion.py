@@ -12,15 +12,15 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, value_words
 from hpcpkg.model.version import VersionSet
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.solver.explain.core import Blame
 from hpcpkg.solver.explain.request_parts import edge_at, edited, parts_of, without
-from hpcpkg.solver.package import NO_VALUE
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.reasons import Asked, Limit, Reason
+from hpcpkg.solver.recipe import NO_VALUE
 from hpcpkg.solver.universe import Universe
 
 _MOST_ATTEMPTS = 4
-_COMMON_GPU = "80"
 
 
 class Attempt(NamedTuple):
@@ -83,7 +83,8 @@ def _with_sticky_moved(universe: Universe, name: str, variant: str) -> Iterator[
     values = [each.value for each in decl.values or () if each.value != NO_VALUE]
     if package.default(decl) != (NO_VALUE,) or not values:
         return
-    request = VariantRequest(variant, (_COMMON_GPU if _COMMON_GPU in values else values[0],))
+    suggested = GPU_KINDS[decl.gpu].suggested if decl.gpu else values[0]
+    request = VariantRequest(variant, (suggested if suggested in values else values[0],))
 
     def moved(spec: Spec) -> Spec:
         if spec.name == name or variant in universe[spec.name].variants:

@@ -1,0 +1,25 @@
+"""The kinds of GPU whose architecture a variant can choose, as in ``variant(..., gpu="nvidia")``."""
+
+from typing import NamedTuple
+
+
+class GpuKind(NamedTuple):
+    """How the architectures of one vendor's GPUs are written."""
+
+    pattern: str  # a regular expression that the start of every architecture matches
+    code_prefix: str  # what compilers put before an architecture, as in sm_80
+    suggested: str  # the architecture to suggest where the request names none
+    naming: str  # what the vendor calls an architecture
+    examples: str
+
+
+GPU_KINDS = {
+    "nvidia": GpuKind(
+        pattern=r"\d",
+        code_prefix="sm_",
+        suggested="80",
+        naming="compute capability",
+        examples="70 (V100), 80 (A100), 86 (A40), 89 (L40), 90 (H100, H200, GH200), 100 (B200)",
+    ),
+    "amd": GpuKind("gfx", "", "gfx90a", "LLVM target", "gfx90a (MI250), gfx942 (MI300)"),
+}

@@ -1,0 +1,258 @@
+"""A recipe with the settings of the site, the machine and the request applied to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from hpcpkg.model.node import Node
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.source import Artifact
+from hpcpkg.model.spec import Spec, VariantRequest, value_words
+from hpcpkg.model.version import Key, Version
+from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.info import (
+    IMPLICIT_GPU_VARIANTS,
+    DependencyDecl,
+    FaultDecl,
+    RecipeInfo,
+    VariantDecl,
+    VersionDecl,
+)
+from hpcpkg.solver.candidates import allows
+from hpcpkg.solver.context import RequestContext
+from hpcpkg.solver.reasons import Limit
+
+TOOL_TAGS = ("build-tools", "compiler")
+NO_VALUE = "none"
+
+
+class ConfiguredRecipe:
+    """What can be built of one package. The recipe is read on first use, so a leaf's never is."""
+
+    def __init__(
+        self, context: RequestContext, name: str, recipe_of: Callable[[str], ConfiguredRecipe]
+    ) -> None:
+        self.context = context
+        self.problem = context.problem
+        self.name = name
+        self.recipe_of = recipe_of
+        self.policy = self.problem.policy.of(name)
+        self.requested = context.requested.get(name, [])
+        self.fault = ""  # why there is no recipe; set when `info` is first read
+
+    @cached_property
+    def info(self) -> RecipeInfo:
+        """The recipe; an empty one if it is missing or broken."""
+        namespace = next((spec.namespace for spec in self.requested if spec.namespace), "")
+        catalog = self.problem.catalog
+        try:
+            if self.name in catalog:
+                return catalog.info(self.name, namespace)
+            self.fault = "has no recipe"
+        except (UnknownPackage, BrokenRecipe) as error:
+            self.fault = f"has a recipe that cannot be read: {error.cause}"
+        return RecipeInfo(self.name)
+
+    @cached_property
+    def is_tool(self) -> bool:
+        """Whether a graph may hold two of these, as long as nothing links or runs both."""
+        return any(tag in TOOL_TAGS for tag in self.info.tags)
+
+    @cached_property
+    def dependencies(self) -> dict[str, list[DependencyDecl]]:
+        """The dependencies by name, without those needed only for tests."""
+        found: dict[str, list[DependencyDecl]] = {}
+        for decl in self.info.dependencies:
+            if decl.types != ("test",):
+                found.setdefault(decl.spec.name, []).append(decl)
+        return found
+
+    @cached_property
+    def variants(self) -> dict[str, list[VariantDecl]]:
+        """The definitions of each variant. Of those that apply to a node, the last one wins."""
+        found: dict[str, list[VariantDecl]] = {}
+        for decl in self.info.variants:
+            found[decl.name] = [*found.get(decl.name, ()), decl] if decl.when else [decl]
+        return found
+
+    def has_value(self, variant: str, word: str) -> bool:
+        """Whether some definition of ``variant`` allows the value ``word``."""
+        return any(allows(decl, word) for decl in self.variants.get(variant, ()))
+
+    @cached_property
+    def gpu_variants(self) -> dict[str, str]:
+        """The kind of GPU of each variant that chooses a GPU architecture.
+
+        The implicit names are always included, since an install may have one that its recipe lacks.
+        """
+        return IMPLICIT_GPU_VARIANTS | {d.name: d.gpu for d in self.info.variants if d.gpu}
+
+    def gpu_variants_for(self, gpu: str) -> list[str]:
+        """The names of the variants that choose the architecture of one kind of GPU."""
+        return [name for name, kind in self.gpu_variants.items() if kind == gpu]
+
+    def gpu_requests(self, gpu: str, specs: Iterable[Spec]) -> list[VariantRequest]:
+        """The architectures of ``gpu`` that ``specs`` ask for, by this recipe's names or theirs."""
+        return [
+            request
+            for spec in specs
+            for request in spec.variants
+            if any(
+                r.gpu_variants.get(request.name) == gpu for r in (self, self.recipe_of(spec.name))
+            )
+        ]
+
+    def default(self, decl: VariantDecl, as_root: bool = False) -> tuple[str, ...]:
+        """The default of a variant at this site, on this machine and for this request."""
+        hardware = self._hardware_defaults(()) if as_root else self.hardware_defaults
+        requests = (*self.policy.variants, *self.problem.policy.of("all").variants, *hardware)
+        choices = [request.values for request in requests if request.name == decl.name]
+        if decl.gpu:
+            choices.append(self.problem.host.gpus.get(decl.gpu, ()))
+        for values in choices:
+            if words := tuple(word for word in values if allows(decl, word)):
+                return words if decl.multi else words[:1]
+        return value_words(decl.default) or (NO_VALUE,)
+
+    @cached_property
+    def hardware_defaults(self) -> list[VariantRequest]:
+        """The recipe's ``default_variants`` that apply here. The first for a variant wins."""
+        return self._hardware_defaults(self.problem.specs)
+
+    def _hardware_defaults(self, roots: tuple[Spec, ...]) -> list[VariantRequest]:
+        def has_values(root: Spec, wanted: tuple[VariantRequest, ...]) -> bool:
+            recipe = self.recipe_of(root.name)
+            return all(each.accepts(recipe.root_values(root, each.name)) for each in wanted)
+
+        return [
+            request
+            for decl in self.info.defaults
+            if all(map(self.context.meets, decl.machine))
+            if not decl.under or any(has_values(root, decl.under) for root in roots)
+            for request in decl.variants
+        ]
+
+    def root_values(self, root: Spec, variant: str) -> tuple[str, ...]:
+        """The values of ``variant`` when ``root`` requests this package: named, or the default."""
+        # Naming a conditional variant also asks for its condition, such as +cuda.
+        named = (decl for each in root.variants for decl in self.variants.get(each.name, ()))
+        specs = [root, *self.policy.required_specs, *(spec for d in named for spec in d.when)]
+        if request := next(filter(None, (spec.variant(variant) for spec in specs)), None):
+            return request.values
+        decls = self.variants.get(variant)
+        return self.default(decls[-1], as_root=True) if decls else ()
+
+    def unmet_defaults(self, node: Node) -> list[VariantRequest]:
+        """The ``hardware_defaults`` that ``node`` lacks, though nobody asked for other values."""
+        named = self.context.named
+        asked = [*named.get(self.name, ()), *named.get("all", ())]
+        asked += (spec for v in self.context.virtuals_of(self.name) for spec in named.get(v, ()))
+        spread = {v.name for spec in self.problem.specs for v in spec.variants if v.propagate}
+        return [
+            request
+            for request in dict.fromkeys(self.hardware_defaults)
+            if request.name in node.variants and not request.accepts(node.variants[request.name])
+            if request.name not in spread and not any(s.variant(request.name) for s in asked)
+            if any(request.values == self.default(d) for d in self.variants.get(request.name, ()))
+        ]
+
+    @cached_property
+    def versions(self) -> list[VersionDecl]:
+        """The versions that can be built, oldest first."""
+        declared = {decl.version: decl for decl in reversed(self.info.versions)}
+        if self.name in self.problem.develop:
+            # A working tree may call itself anything.
+            for version in filter(None, (spec.versions.single for spec in self.requested)):
+                declared.setdefault(version, VersionDecl(version))
+        return sorted(declared.values(), key=lambda decl: decl.version.key)
+
+    @cached_property
+    def version_keys(self) -> list[Key]:
+        """What ``versions`` are sorted by."""
+        return [decl.version.key for decl in self.versions]
+
+    @cached_property
+    def version_order(self) -> list[int]:
+        """The positions in ``versions``, the most preferred first."""
+        newest_first = range(len(self.versions) - 1, -1, -1)
+        return sorted(newest_first, key=lambda index: self.badness(self.versions[index]))
+
+    def badness(self, decl: VersionDecl) -> tuple[int, ...]:
+        """What ranks a version, before how new it is."""
+        version, wishes, available = decl.version, self.policy.versions, self.problem.available
+        wished = next((n for n, wish in enumerate(wishes) if version in wish), len(wishes))
+        artifact = Artifact(self.name, version.text, decl.sources)
+        no_source = bool(available and decl.sources and not available(artifact))
+        unreleased = (version.is_branch, version.is_prerelease)
+        faulty = self.info.fault_of(version) is not None
+        return (faulty, decl.deprecated, no_source, wished, not decl.preferred, *unreleased)
+
+    def barring_fault(self, version: Version) -> FaultDecl | None:
+        """The known wrong result that rules ``version`` out, unless the request or site names it.
+
+        A range names a faulty version if the recipe has no sound one in it.
+        """
+        fault = self.info.fault_of(version)
+        if fault is None:
+            return None
+        sound = [decl.version for decl in self.versions if not self.info.fault_of(decl.version)]
+        named = (spec.versions for spec in self.context.named.get(self.name, ()))
+        ranges = (each for each in named if version in each and not each.is_any)
+        return None if any(not any(v in each for v in sound) for each in ranges) else fault
+
+    @cached_property
+    def may_be_deprecated(self) -> bool:
+        """Whether deprecated versions are allowed, or are all that the request's range holds."""
+        current = [decl.version for decl in self.versions if not decl.deprecated]
+        ranges = [spec.versions for spec in self.requested if not spec.versions.is_any]
+        return self.problem.deprecated or any(
+            not any(version in wanted for version in current) for wanted in ranges
+        )
+
+    @cached_property
+    def site_ban(self) -> Origin | None:
+        """Where the site says that this package is not to be built, if it does."""
+        policy, providers = self.problem.policy, self.problem.catalog.providers
+        shared = [
+            entry
+            for virtual, entry in policy.packages.items()
+            if entry.buildable is not None and self.name in providers.get(virtual, ())
+        ]
+        for entry in (self.policy, *shared, policy.of("all")):
+            if entry.buildable is not None:
+                return None if entry.buildable else entry.buildable_origin
+        return None
+
+    def obstacle(self, read: bool) -> Limit | None:
+        """What keeps this from being built. Unless ``read``, the recipe is not opened to tell."""
+        if self.site_ban:
+            return Limit("unbuildable", "is not to be built here", self.site_ban)
+        if not read and self.name in self.problem.catalog:
+            return None
+        if not self.info.buildable:
+            return Limit("unbuildable", "comes only from its vendor", Origin(self.info.file))
+        if not self.versions:
+            return Limit("unbuildable", self.fault or "has no versions", Origin(self.info.file))
+        return None
+
+    def is_named_by_hash(self, node: Node) -> bool:
+        """Whether the request asks for ``node`` by its hash."""
+        return any(spec.hash and node.hash.startswith(spec.hash) for spec in self.requested)
+
+    def is_installed_by_name(self, node: Node) -> bool:
+        """Whether hpcpkg built ``node`` because the user asked for it, and not as a dependency."""
+        return not node.external and self.problem.is_explicit(node)
+
+    def wrong_gpu(self, node: Node) -> str:
+        """Why ``node`` does not run on the machine's GPUs; empty if it does, or was asked for."""
+        for gpu, wanted in self.problem.host.gpus.items():
+            for name in self.gpu_variants_for(gpu):
+                held = set(value_words(node.variants.get(name, NO_VALUE)))
+                accepted = (wanted, *map(self.default, self.variants.get(name, ())))
+                if held == {NO_VALUE} or any(map(held.issuperset, accepted)):
+                    continue
+                if not any(self.gpu_requests(gpu, root.walk()) for root in self.problem.specs):
+                    archs = ",".join(sorted(held))
+                    return f"it has {name}={archs}, and the GPUs are {','.join(wanted)}"
+        return ""
