@@ -24,9 +24,8 @@ def archspec_name(package: str) -> str:
 
 def archspec_version(package: str, version: Version) -> Version:
     """The version by which archspec knows a release of ``package``."""
-    bases = (
-        base for first, base in _RELEASES.get(package, {}).items() if Version(first) <= version
-    )
+    releases = _RELEASES.get(package, {})
+    bases = (base for first, base in releases.items() if Version(first) <= version)
     return max(map(Version, bases), default=version)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph, is_runtime
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.parser import parse_spec
@@ -59,7 +59,7 @@ class Concrete:
     def find(self, name: str) -> Concrete | None:
         """The nearest dependency that is, or provides, ``name``."""
         found = next((edge for edge in self._visible_edges() if _leads_to(edge, name)), None)
-        return None if found is None else self._across(found)
+        return None if found is None else self.across(found)
 
     def __contains__(self, text: str) -> bool:
         """Whether there is a dependency of that name; else, as in Spack, whether a spec holds."""
@@ -71,13 +71,14 @@ class Concrete:
     def __str__(self) -> str:
         return str(self.node)
 
-    def _across(self, edge: Dependency) -> Concrete:
+    def across(self, edge: Dependency) -> Concrete:
+        """The dependency that ``edge`` leads to."""
         return Concrete(self.graph, self.graph.nodes[edge.hash])
 
     def _visible_edges(self) -> Iterator[Dependency]:
         yield from self.node.dependencies
         for node in reversed(self.graph.closure([self.node], RUNTIME_TYPES)[:-1]):
-            yield from (e for e in node.dependencies if set(e.types).intersection(RUNTIME_TYPES))
+            yield from (e for e in node.dependencies if is_runtime(e.types))
 
     def _meets(self, spec: Spec, anywhere: bool) -> bool:
         node, host = self.node, Host(self.node.platform)
@@ -129,7 +130,7 @@ class Concrete:
         return any(
             set(wanted.virtuals).issubset(edge.virtuals)
             and set(wanted.types).issubset(edge.types)
-            and self._across(edge)._meets(wanted.spec, anywhere)
+            and self.across(edge)._meets(wanted.spec, anywhere)
             for edge in edges
         )
 

@@ -53,8 +53,6 @@ def apply_ops(environ: Mapping[str, str], ops: Iterable[EnvOp]) -> dict[str, str
         else:
             entries = result[op.name].split(op.separator) if result.get(op.name) else []
             others = [entry for entry in entries if entry != op.value]
-            first = op.action == "prepend_path"
-            result[op.name] = op.separator.join(
-                [op.value, *others] if first else [*others, op.value]
-            )
+            entries = [op.value, *others] if op.action == "prepend_path" else [*others, op.value]
+            result[op.name] = op.separator.join(entries)
     return result

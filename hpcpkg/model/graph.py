@@ -85,3 +85,8 @@ class Graph(NamedTuple):
         if missing:
             raise FormatError(f"{what} is damaged: it lacks the node {min(map(str, missing))}")
         return cls(tuple(data["roots"]), nodes)
+
+
+def is_runtime(types: Collection[str]) -> bool:
+    """Whether a dependency of these ``types`` is linked or run."""
+    return "link" in types or "run" in types

@@ -106,9 +106,7 @@ class Node(NamedTuple):
         node = self._replace(dependencies=tuple(sorted(self.dependencies)))
         # Stored hashes depend on this text. An empty value is left out, so that a field added
         # later changes no hash of a node that does not use it.
-        identity = {
-            key: value for key, value in node.to_json().items() if value and key not in _UNHASHED
-        }
+        identity = {k: value for k, value in node.to_json().items() if value and k not in _UNHASHED}
         text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
         digest = base64.b32encode(hashlib.sha256(text.encode()).digest())
         return node._replace(hash=digest.decode().lower()[:HASH_LENGTH])
@@ -123,7 +121,7 @@ class Node(NamedTuple):
             "hash": self.hash,
             "namespace": self.namespace,
             "external": site is not None,
-            "variants": {name: _listed(value) for name, value in sorted(self.variants.items())},
+            "variants": _listed_fields(dict(sorted(self.variants.items()))),
             "flags": {name: list(words) for name, words in sorted(self.flags.items())},
             "platform": self.platform._asdict(),
             "dependencies": [_listed_fields(edge._asdict()) for edge in self.dependencies],
@@ -178,12 +176,8 @@ def _is_well_typed(node: Node) -> bool:
     )
 
 
-def _listed(value: Any) -> Any:
-    return list(value) if isinstance(value, tuple) else value
-
-
 def _listed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: _listed(value) for key, value in fields.items()}
+    return {key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()}
 
 
 def _tupled_fields(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What fits with what: GPU, CUDA toolkit, host compiler, glibc and driver. See docs/reference/gpu.md."""
+"""Which GPUs, host compilers, glibc releases and drivers each CUDA toolkit supports."""
 
 from __future__ import annotations
 

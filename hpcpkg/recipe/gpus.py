@@ -1,4 +1,4 @@
-"""The kinds of GPU whose architecture a variant can choose, as in ``variant(..., gpu="nvidia")``."""
+"""The kinds of GPU whose architecture a variant can choose with ``variant(..., gpu=KIND)``."""
 
 from typing import NamedTuple
 

@@ -170,7 +170,8 @@ class _NodeCheck:
             fitting = [
                 edge
                 for edge in self._edges_for(decl)
-                if types.issubset(edge.types) and holds_on(self.host, self._across(edge), decl.spec)
+                if types.issubset(edge.types)
+                and holds_on(self.host, self.spec.across(edge), decl.spec)
             ]
             if not fitting:
                 yield f"lacks {decl.spec}, which {decl.origin} asks for"
@@ -179,9 +180,6 @@ class _NodeCheck:
         for edge, types in needed.items():
             if types != set(edge.types):
                 yield f"depends on {edge.name} for {edge.types}, and needs it for {sorted(types)}"
-
-    def _across(self, edge: Dependency) -> Concrete:
-        return Concrete(self.spec.graph, self.spec.graph.nodes[edge.hash])
 
     def _provisions(self) -> Iterator[str]:
         held = [(v, d.when) for d in self.info.provides if self._holds(d.when) for v in d.virtuals]
@@ -197,7 +195,7 @@ class _NodeCheck:
     def _providers(self) -> Iterator[str]:
         taken = {virtual for edge in self.node.dependencies for virtual in edge.virtuals}
         for edge in self.node.dependencies:
-            other = self._across(edge)
+            other = self.spec.across(edge)
             if lacking := set(edge.virtuals) - set(other.node.provides):
                 yield f"takes {min(lacking)} from {edge.name}, which does not provide it"
             known = edge.virtuals and edge.name in self.catalog

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import RUNTIME_TYPES, is_runtime
 from hpcpkg.model.node import External
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import LANGUAGES
@@ -58,14 +58,14 @@ def broken_requirements(universe: Universe, spec: Concrete) -> Iterator[str]:
         if not _is_met(rule, spec):
             yield f"it breaks the requirement at {rule.origin}"
     if not spec.node.external:
-        edges = (e for e in spec.node.dependencies if not set(e.types).isdisjoint(RUNTIME_TYPES))
+        edges = (e for e in spec.node.dependencies if is_runtime(e.types))
         yield from _providers(universe.problem, spec, [v for e in edges for v in e.virtuals])
 
 
 def _providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Iterator[str]:
     for edge in spec.node.dependencies:
         for virtual in (each for each in edge.virtuals if each in virtuals):
-            provider = Concrete(spec.graph, spec.graph.nodes[edge.hash])
+            provider = spec.across(edge)
             own = problem.policy.of(edge.name).requirements if virtual in LANGUAGES else ()
             for rule in (*problem.policy.of(virtual).requirements, *own):
                 if not _is_met(rule, provider):

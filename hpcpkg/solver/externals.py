@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import Graph, is_runtime
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
 from hpcpkg.model.version import ANY_VERSION
@@ -48,7 +48,7 @@ class ExternalNodes:
                     types=tuple(sorted({*edge.types, *need.types})),
                     virtuals=tuple(sorted({*edge.virtuals, *need.virtuals})),
                 )
-            elif not set(need.types).isdisjoint(RUNTIME_TYPES):
+            elif is_runtime(need.types):
                 return None
         platform = self.problem.host.platform._replace(target=self.context.lineage[-1])
         node = external_node(decl, self.info_of(decl.spec.name), platform).node

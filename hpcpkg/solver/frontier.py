@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import is_runtime
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.encode.slots import SlotKey
 from hpcpkg.solver.errors import NoRoute
@@ -47,7 +47,7 @@ class Frontier:
         if not universe.is_virtual(name) and universe[name].is_tool:
             return True
         return any(
-            set(decl.types).isdisjoint(RUNTIME_TYPES)
+            not is_runtime(decl.types)
             for user in self._forecast.guesses
             for decl in universe[user].dependencies.get(name, ())
         )

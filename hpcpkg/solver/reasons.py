@@ -40,3 +40,8 @@ class Reason(NamedTuple):
 
     package: str
     constraint: Constraint
+
+    @property
+    def kind(self) -> str:
+        """The kind of a built-in rule; empty for any other constraint."""
+        return self.constraint.kind if isinstance(self.constraint, Limit) else ""

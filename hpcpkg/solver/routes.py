@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import is_runtime
 from hpcpkg.recipe.info import DependencyDecl
 from hpcpkg.solver.universe import Universe
 
@@ -28,12 +28,12 @@ def _steps(universe: Universe, name: str, with_tools: bool) -> Iterator[tuple[st
         return
     package = universe[name]
     for other, decls in ({} if package.site_ban else package.dependencies).items():
-        running = [decl for decl in decls if not set(decl.types).isdisjoint(RUNTIME_TYPES)]
+        running = [decl for decl in decls if is_runtime(decl.types)]
         if running or with_tools:
             yield other, Step(name, (running or decls)[0]), bool(running)
     for candidate in package.candidates:
         for edge in candidate.node.dependencies:
-            running_edge = not set(edge.types).isdisjoint(RUNTIME_TYPES)
+            running_edge = is_runtime(edge.types)
             if running_edge or with_tools:
                 for other in (edge.name, *edge.virtuals):
                     yield other, Step(name, None), running_edge

@@ -66,15 +66,15 @@ def _unknown_targets(problem: Problem, spec: Spec) -> Iterator[HpcpkgError]:
     for wanted in (each for part in spec.walk() for each in part.machine):
         try:
             check_targets(problem.targets, wanted)
-        except UnknownTarget as fault:
-            yield fault
+        except UnknownTarget as error:
+            yield error
 
 
 def _in(package: Package, part: Spec) -> Iterator[HpcpkgError]:
     try:
         check_package(package, part)
-    except InvalidRequest as fault:
-        yield fault.replace(hint=fault.hint or "".join(fault.details))
+    except InvalidRequest as error:
+        yield error.replace(hint=error.hint or "".join(error.details))
 
 
 def _in_all(packages: Collection[Package], request: VariantRequest) -> Iterator[HpcpkgError]:

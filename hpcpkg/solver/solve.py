@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 
@@ -11,7 +11,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.solver.answer import read_graph
 from hpcpkg.solver.encode.program import encode
 from hpcpkg.solver.engine import Clock, Engine
-from hpcpkg.solver.errors import NoRoute, SolveError
+from hpcpkg.solver.errors import NoRoute, SolveError, Unsatisfiable
 from hpcpkg.solver.frontier import Frontier
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.typos import check_propagated, check_request
@@ -42,9 +42,7 @@ def solve(problem: Problem) -> Solution:
             raise
         solution = search(frontier, clock)
         if solution is None:
-            from hpcpkg.solver.explain.failure import explain
-
-            raise explain(frontier, clock, attempt)
+            raise _unsatisfiable(frontier, clock, attempt)
     check_propagated(problem.specs, solution.graph)
     return solution
 
@@ -64,12 +62,29 @@ def search(frontier: Frontier, clock: Clock) -> Solution | None:
         if not leaves:
             graph, built = read_graph(program, model)
             return Solution(graph, model.cost, built, rounds)
-        hoped = sorted({name for guess, name in program.hopes if guess in model.true})
-        if hoped:
-            frontier.search_for(hoped)
+        if names := sorted({name for guess, name in program.hopes if guess in model.true}):
+            frontier.search_for(names)
         else:
             frontier.expand(leaves if rounds < _PATIENT_ROUNDS else list(program.slots.nodes))
     return None
+
+
+def _unsatisfiable(
+    frontier: Frontier, clock: Clock, attempt: Callable[[Problem], Graph | None]
+) -> Unsatisfiable:
+    """The error for a failed search: a minimal conflict, and a similar request that solves."""
+    from hpcpkg.solver.explain.chain import tell
+    from hpcpkg.solver.explain.core import Blame
+    from hpcpkg.solver.explain.suggestion import way_out
+
+    universe, blame = frontier.universe, Blame(frontier, clock)
+    specs, conflict = universe.problem.specs, blame.minimal_conflict()
+    return Unsatisfiable(
+        f"{' '.join(map(str, specs))} cannot be satisfied",
+        details=tell(universe, conflict),
+        hint="specs that are given together share their libraries" if specs[1:] else "",
+        command=way_out(universe, blame, conflict, attempt),
+    )
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from enum import Enum
+from functools import partial
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, FlagRequest, Spec, VariantRequest
 from hpcpkg.solver.candidates import allows
@@ -30,16 +30,14 @@ def ask(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, voice: 
             if spec.name in ("", place.name, slot.name) and not slot.is_leaf:
                 ask(matcher, facts.both(cause, offer), slot, spec, voice)
         return
-    for request in spec.variants:
+    requests: list[VariantRequest | FlagRequest] = [*spec.variants, *spec.flags]
+    for request in requests:
         if request.propagate:
-            matcher.deferred.append(_spreader(matcher, cause, place, request, voice))
+            matcher.deferred.append(partial(_propagate, matcher, cause, place, request, voice))
+        elif isinstance(request, FlagRequest):
+            place.flags.append((cause, request))
         else:
             ask_values(matcher, cause, place, request, voice)
-    for flags in spec.flags:
-        if flags.propagate:
-            matcher.deferred.append(_spreader(matcher, cause, place, flags, voice))
-        else:
-            place.flags.append((cause, flags))
     for edge in spec.edges:
         wanted = cause if edge.when is None else facts.both(cause, matcher.test(place, edge.when))
         name = edge.spec.name
@@ -89,27 +87,23 @@ def ask_values(
     words = [w for w in request.values if w != ANY_VALUE and any(allows(d, w) for d in decls)]
     if not (cause and words):
         return
-    facts, variant = matcher.facts, matcher.slots.variant(slot, request.name)
+    facts, variant = matcher.facts, slot.variants[request.name]
     variant.asked.update(words)
     relation = "unlocks" if voice is Voice.STRANGER else "gives"
     for word in words:
-        facts.add(f"{relation}({cause},{matcher.slots.value(variant, word)}).")
+        facts.add(f"{relation}({cause},{variant.values[word]}).")
     replaces = voice is Voice.USER or (request.exact and voice is Voice.RECIPE)
     if replaces and any(decl.multi for decl in decls):
         facts.add(f"replaces({cause},{variant.number}).")
 
 
-def _spreader(
+def _propagate(
     matcher: Matcher, cause: int, top: Slot, request: VariantRequest | FlagRequest, voice: Voice
-) -> Callable[[], None]:
-    """The step that takes ``request`` to all that ``top`` links or runs."""
-
-    def spread() -> None:
-        for slot in matcher.slots.nodes.values():
-            if isinstance(request, FlagRequest):
-                slot.flags.append((matcher.facts.both(cause, matcher.linked(top, slot)), request))
-            elif not slot.is_leaf and request.name in slot.package.variants:
-                reached = matcher.facts.both(cause, matcher.linked(top, slot))
-                ask_values(matcher, reached, slot, request, voice)
-
-    return spread
+) -> None:
+    """Pass ``request`` on to all that ``top`` links or runs. Every slot must be known."""
+    for slot in matcher.slots.nodes.values():
+        if isinstance(request, FlagRequest):
+            slot.flags.append((matcher.facts.both(cause, matcher.linked(top, slot)), request))
+        elif not slot.is_leaf and request.name in slot.package.variants:
+            reached = matcher.facts.both(cause, matcher.linked(top, slot))
+            ask_values(matcher, reached, slot, request, voice)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import is_runtime
 from hpcpkg.model.spec import MachineRequest, Spec
 from hpcpkg.recipe.info import FaultDecl, VariantDecl
 from hpcpkg.solver.candidates import allows
@@ -23,7 +23,7 @@ def define_variants(matcher: Matcher, slot: Slot) -> None:
     """Work out when each definition of each variant is the one that applies."""
     facts = matcher.facts
     for name, decls in slot.package.variants.items():
-        variant, overridden = matcher.slots.variant(slot, name), FALSE
+        variant, overridden = slot.variants[name], FALSE
         for decl in reversed(decls):
             applies = matcher.when(slot, decl.when)
             if facts.explaining and len(decls) == 1 and decl.when:
@@ -45,7 +45,7 @@ def _restrict_values(
         allowed = facts.any_of(matcher.when(slot, when) for when in whens)
         text = f"can be {word} only when {' or '.join(' '.join(map(str, w)) for w in whens)}"
         limit = Limit("variant", text, decl.origin, decl.name)
-        chosen = facts.both(active, matcher.slots.value(variant, word))
+        chosen = facts.both(active, variant.values[word])
         facts.demand(facts.enforced(slot.name, limit, chosen), allowed)
         if word in slot.package.default(decl):
             lapsed = facts.both(active, facts.negation(allowed))
@@ -66,7 +66,7 @@ def encode_variants(matcher: Matcher, slot: Slot) -> None:
             words = _options(decl, default, tested, variant.asked, facts.explaining)
             for word in words:
                 relation = "default" if word in default else "option"
-                facts.add(f"{relation}({number},{matcher.slots.value(variant, word)}).")
+                facts.add(f"{relation}({number},{variant.values[word]}).")
             if decl.multi:
                 facts.add(f"multi({number}).")
                 for group, members in enumerate(_groups(decl, words)):
@@ -115,9 +115,8 @@ def encode_versions(matcher: Matcher, slot: Slot) -> None:
             taken.add(interval)
             chosen = facts.new()
             slot.versions[chosen] = decl
-            facts.add(
-                f"version({slot.built},{interval},{chosen},rank({slot.scope}_version,{rank}))."
-            )
+            cost = f"rank({slot.scope}_version,{rank})"
+            facts.add(f"version({slot.built},{interval},{chosen},{cost}).")
             if decl.deprecated:
                 facts.penalize(chosen, "deprecated")
             if fault := package.barring_fault(decl.version):
@@ -190,11 +189,11 @@ def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]
     ranks = {target: rank for rank, target in enumerate(universe.target_order)}
     for target in offered:
         for runnable in filter(ranks.__contains__, universe.problem.targets.lineage(target)):
-            facts.add(f"runs({ranks[target]},{ranks[runnable]}).")
+            facts.add(f"target_runs({ranks[target]},{ranks[runnable]}).")
     limit = Limit("target", "cannot link or run what is built for a newer target than its own")
     for slot in built:
         for link in slot.links.values():
-            kinds = (kind for types, kind in link.kinds.items() if set(types) & {*RUNTIME_TYPES})
+            kinds = (kind for types, kind in link.kinds.items() if is_runtime(types))
             used = facts.both(slot.built, facts.any_of(kinds))
             used = facts.enforced(slot.name, limit, used)
             for place, end in link.ends.items() if used else ():

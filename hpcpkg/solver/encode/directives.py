@@ -98,9 +98,8 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
         cause = facts.all_of(matcher.test(place, spec) for spec in rule.when or (Spec(),))
         tests = [_site_test(matcher, place, rule, spec) for spec in rule.specs]
         if binding:
-            _require(
-                matcher, place, rule, facts.enforced(place.name, rule, cause), tests, Voice.USER
-            )
+            enforced = facts.enforced(place.name, rule, cause)
+            _require(matcher, place, rule, enforced, tests, Voice.USER)
         elif any(tests):
             met = facts.maybe(cause)
             _require(matcher, place, rule, met, tests, Voice.USER)

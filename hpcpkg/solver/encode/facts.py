@@ -7,6 +7,7 @@ that a ``when=`` holds. What can be settled in Python is, and never reaches the 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 
 from hpcpkg.solver.reasons import Constraint, Reason
 
@@ -51,10 +52,7 @@ class Facts:
             if not condition:
                 return FALSE
             parts.append(condition)
-        whole = TRUE
-        for part in parts:
-            whole = self.both(whole, part)
-        return whole
+        return reduce(self.both, parts, TRUE)
 
     def any_of(self, conditions: Iterable[int]) -> int:
         """The condition that at least one holds."""

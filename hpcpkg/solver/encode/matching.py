@@ -102,10 +102,7 @@ class Matcher:
         for variant in spec.variants:
             yield (self._everywhere if variant.propagate else self.has_variant)(slot, variant)
         for flags in spec.flags:
-            for word in flags.words:
-                if (flags.name, word) not in slot.flag_tests:
-                    slot.flag_tests[flags.name, word] = self.facts.new()
-                yield slot.flag_tests[flags.name, word]
+            yield from (slot.flag_tests[flags.name, word] for word in flags.words)
 
     def _provides(self, slot: Slot, spec: Spec) -> int:
         facts, info, found = self.facts, slot.package.info, []
@@ -124,8 +121,6 @@ class Matcher:
             if span == (0, len(keys)):
                 return TRUE
             if span[0] < span[1]:
-                if span not in slot.spans:
-                    slot.spans[span] = self.facts.new()
                 found.append(slot.spans[span])
         return found[0] if len(found) == 1 else self.facts.any_of(found)
 
@@ -139,8 +134,6 @@ class Matcher:
         targets = self._machine[wanted]
         if len(targets) in (0, len(lineage)):
             return TRUE if targets else FALSE
-        if targets not in slot.target_tests:
-            slot.target_tests[targets] = self.facts.new()
         return slot.target_tests[targets]
 
     def has_variant(self, slot: Slot, wanted: VariantRequest) -> int:
@@ -150,14 +143,12 @@ class Matcher:
             return FALSE
         if wanted.values == (ANY_VALUE,):
             return self.facts.any_of(self.when(slot, decl.when) for decl in decls)
-        variant, found = self.slots.variant(slot, wanted.name), TRUE
+        variant, found = slot.variants[wanted.name], TRUE
         for word in wanted.values:
             if word not in variant.values and not slot.package.has_value(wanted.name, word):
                 return FALSE
-            found = self.facts.both(found, self.slots.value(variant, word))
+            found = self.facts.both(found, variant.values[word])
         if wanted.exact:
-            if wanted.values not in variant.beyond:
-                variant.beyond[wanted.values] = self.facts.new()
             found = self.facts.both(found, self.facts.negation(variant.beyond[wanted.values]))
         return found
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.graph import is_runtime
 from hpcpkg.solver.encode import choices
 from hpcpkg.solver.encode.asks import Voice
 from hpcpkg.solver.encode.directives import encode_bundles, encode_recipe, encode_site_rules
@@ -93,7 +93,7 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
 
 def _encode_runtime_edges(facts: Facts, slot: Slot) -> None:
     for link in slot.links.values():
-        kinds = [k for types, k in link.kinds.items() if not set(types).isdisjoint(RUNTIME_TYPES)]
+        kinds = [k for types, k in link.kinds.items() if is_runtime(types)]
         always = len(kinds) == len(link.kinds)
         for place, end in link.ends.items() if kinds else ():
             runs = end if always else facts.both(end, facts.any_of(kinds))

@@ -93,5 +93,5 @@ def _reused(slot: Slot) -> Iterator[_Use]:
             yield _Use("fortran", name, major, slot, (pick, pick), True)
         for edge in candidate.node.dependencies:
             for language in (name for name in _LANGUAGES if name in edge.virtuals):
-                major = candidate.graph.nodes[edge.hash].version.up_to(1)
+                major = candidate.across(edge).version.up_to(1)
                 yield _Use(language, edge.name, major, slot, (pick, pick), True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -18,12 +18,12 @@ SlotKey = tuple[str, bool]  # a package's name, and whether this is its second n
 class Variant:
     """The conditions on one variant of one node."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
-        self.definitions: list[tuple[VariantDecl, int]] = []  # each with when it is the one
-        self.values: dict[str, int] = {}
+    def __init__(self, facts: Facts) -> None:
+        self.number = facts.new()
+        self.definitions: list[tuple[VariantDecl, int]] = []  # each with when it applies
+        self.values: dict[str, int] = defaultdict(facts.new)  # that it has a value
         self.asked: set[str] = set()
-        self.beyond: dict[tuple[str, ...], int] = {}  # that it has a value other than these
+        self.beyond: dict[tuple[str, ...], int] = defaultdict(facts.new)  # that it has any other
 
 
 class Slot:
@@ -48,12 +48,14 @@ class Slot:
         self.has_versions = not self.is_leaf or (is_twin and not self.obstacle)
         self.is_blank = not (self.has_versions or self.picks)  # meets whatever is asked of it
         self.links: dict[str, Link] = {}
-        self.spans: dict[tuple[int, int], int] = {}  # that the version is between two positions
         self.versions: dict[int, VersionDecl] = {}
-        self.variants: dict[str, Variant] = {}
-        self.flag_tests: dict[tuple[str, str], int] = {}
         self.flags: list[tuple[int, FlagRequest]] = []
-        self.target_tests: dict[frozenset[str], int] = {}
+        self.variants: dict[str, Variant] = defaultdict(lambda: Variant(facts))
+        # Made on first use: the conditions that the version is between two positions, that the
+        # flags include a word, and that the target is in a set.
+        self.spans: dict[tuple[int, int], int] = defaultdict(facts.new)
+        self.flag_tests: dict[tuple[str, str], int] = defaultdict(facts.new)
+        self.target_tests: dict[frozenset[str], int] = defaultdict(facts.new)
         # By the id of a spec, which is kept alive here: hashing one costs more than most tests.
         self.built_tests: dict[int, tuple[int, Spec]] = {}
         self.tests: dict[int, tuple[int, Spec]] = {}
@@ -155,15 +157,3 @@ class Slots:
             link.kinds[types] = self.facts.new()
             self.facts.follows(link.needed, link.kinds[types])
         return link.kinds[types]
-
-    def variant(self, slot: Slot, name: str) -> Variant:
-        """The conditions on a variant of the node built in ``slot``."""
-        if name not in slot.variants:
-            slot.variants[name] = Variant(self.facts.new())
-        return slot.variants[name]
-
-    def value(self, variant: Variant, word: str) -> int:
-        """The condition that ``variant`` has the value ``word``."""
-        if word not in variant.values:
-            variant.values[word] = self.facts.new()
-        return variant.values[word]

@@ -18,7 +18,7 @@ class Providers:
         self.universe = matcher.universe
         self.serving: dict[tuple[str, Slot], list[int]] = {}
         self._specs: dict[str, Spec] = {}
-        self._unnamed: dict[str, int] = {}
+        self._only_known: dict[str, int] = {}  # by language: that no other compiler may be built
 
     def encode(self, virtual: Virtual) -> None:
         """Add the choice of a provider for ``virtual``."""
@@ -38,19 +38,15 @@ class Providers:
                 facts.add(f"able({able},{virtual.present},{slot.present}).")
         if name in LANGUAGES and facts.explaining:
             # With this switched off, a compiler that is not here would do.
-            facts.add(f"excused({virtual.present},{facts.negation(self._only_known(name))}).")
-
-    def _only_known(self, language: str) -> int:
-        if language not in self._unnamed:
-            self._unnamed[language] = self.facts.enforced(language, Limit("compilers", ""))
-        return self._unnamed[language]
+            if name not in self._only_known:
+                self._only_known[name] = facts.enforced(name, Limit("compilers", ""))
+            facts.add(f"excused({virtual.present},{facts.negation(self._only_known[name])}).")
 
     def _able(self, slot: Slot, virtual: str) -> int:
         spec = self._specs.setdefault(virtual, Spec(virtual))
         if virtual in LANGUAGES and slot.name not in self.universe.named_compilers:
-            return self.facts.any_of(
-                pick for pick, each in slot.picks if virtual in each.node.provides
-            )
+            picks = (pick for pick, each in slot.picks if virtual in each.node.provides)
+            return self.facts.any_of(picks)
         return self.matcher.test(slot, spec)
 
     def rank(self) -> None:

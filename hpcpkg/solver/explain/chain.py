@@ -136,7 +136,7 @@ def _wanted_of(
 
 
 def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
-    banned = {n for n, what in conflict if isinstance(what, Limit) and what.kind == "unbuildable"}
+    banned = {reason.package for reason in conflict if reason.kind == "unbuildable"}
     for name, what in conflict:
         if isinstance(what, Asked) and not what.part.versions.is_any:
             owner = edge_at(universe.problem.specs[what.root], what.path).spec.name
@@ -148,15 +148,12 @@ def _remarks(universe: Universe, conflict: list[Reason]) -> Iterator[Line]:
         virtual = banned_virtual(universe, what)
         if virtual and not _wanted_of(universe, name, conflict, by_name=True):
             # The solver blames any one provider, and the site may never have heard of it.
-            names = [each for each in universe.providers(virtual) if _has_externals(universe, each)]
+            providers = (universe[each] for each in universe.providers(virtual))
+            names = [each.name for each in providers if each.externals or each.site_installs]
             if not names:
                 yield Line(virtual, NO_EXTERNAL)
         for each in names:
             yield from external_misses(universe, each, _wanted_of(universe, each, conflict))
-
-
-def _has_externals(universe: Universe, name: str) -> bool:
-    return bool(universe[name].externals or universe[name].site_installs)
 
 
 def _unbuildable_version(

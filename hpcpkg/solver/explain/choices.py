@@ -16,10 +16,11 @@ from hpcpkg.solver.engine import Clock
 from hpcpkg.solver.errors import NoRoute
 from hpcpkg.solver.explain.chain import tell
 from hpcpkg.solver.explain.core import Blame
+from hpcpkg.solver.explain.request_parts import parts_of
 from hpcpkg.solver.explain.wording import Line, aligned, describe, joined
 from hpcpkg.solver.frontier import Frontier
 from hpcpkg.solver.problem import Solution
-from hpcpkg.solver.reasons import Asked, Reason
+from hpcpkg.solver.reasons import Reason
 from hpcpkg.solver.solve import search
 from hpcpkg.solver.universe import Package, Universe
 
@@ -110,7 +111,8 @@ def solve_with(
     if rival := search(frontier, clock):
         return rival, []
     conflict = Blame(frontier, clock).minimal_conflict()
-    own = [reason for reason in conflict if not _is_added(universe, reason)]
+    added_parts = list(parts_of(len(universe.problem.specs), added))
+    own = [reason for reason in conflict if reason.constraint not in added_parts]
     return None, tell(other, own, asked_only=True)
 
 
@@ -118,11 +120,6 @@ def price_of(rival: Solution, best: Solution) -> str:
     """What makes ``rival`` worse than ``best``, in words that follow "it would"."""
     worse = next((name for name, cost in rival.cost.items() if cost != best.cost[name]), "")
     return CRITERIA.get(worse, TIE_BREAKER)
-
-
-def _is_added(universe: Universe, reason: Reason) -> bool:
-    what = reason.constraint
-    return isinstance(what, Asked) and what.root == len(universe.problem.specs)
 
 
 def _preference(package: Package, node: Node, newest: VersionDecl) -> str:

@@ -47,21 +47,19 @@ def way_out(
 def _attempts(universe: Universe, blame: Blame, conflict: list[Reason]) -> Iterator[Attempt]:
     """The least drastic first. ``blame`` spares the solves that are sure to fail."""
     problem = universe.problem
-    limits = [(name, what) for name, what in conflict if isinstance(what, Limit)]
-    for name, limit in limits:
-        if limit.kind == "sticky":
-            yield from _with_sticky_moved(universe, name, limit.about)
-    asked = [(reason, reason.constraint) for reason in conflict]
-    parts = [(reason, part) for reason, part in reversed(asked) if isinstance(part, Asked)]
+    for name, what in conflict:
+        if isinstance(what, Limit) and what.kind == "sticky":
+            yield from _with_sticky_moved(universe, name, what.about)
+    parts = [(r, r.constraint) for r in reversed(conflict) if isinstance(r.constraint, Asked)]
     parts.sort(key=lambda pair: (pair[1].is_edge, pair[1].part.versions.is_any))
-    if any(limit.kind == "deprecated" for _, limit in limits):
+    if any(reason.kind == "deprecated" for reason in conflict):
         yield Attempt(problem._replace(deprecated=True))
     for reason, part in parts:
         if blame.may_solve_without([reason]):
             less = _edit(problem, part.root, part.path, partial(without, part=part.part))
             yield Attempt(less, None if part.is_edge else part)
-    if any(limit.kind == "compilers" for _, limit in limits):
-        yield from _with_a_built_compiler(universe, conflict)
+    if language := next((r.package for r in conflict if r.kind == "compilers"), ""):
+        yield from _with_a_built_compiler(universe, language)
     if len(problem.specs) > 1:
         yield Attempt(problem._replace(specs=problem.specs[:1]))
     elif any(parts_of(0, problem.specs[0])) and parts:
@@ -96,11 +94,8 @@ def _with_sticky_moved(universe: Universe, name: str, variant: str) -> Iterator[
     yield Attempt(_edit(problem, root, (), moved))
 
 
-def _with_a_built_compiler(universe: Universe, conflict: list[Reason]) -> Iterator[Attempt]:
+def _with_a_built_compiler(universe: Universe, language: str) -> Iterator[Attempt]:
     problem = universe.problem
-    language = next(
-        n for n, what in conflict if isinstance(what, Limit) and what.kind == "compilers"
-    )
     known = problem.catalog.providers.get(language, ())
     order = dict.fromkeys([*problem.policy.default_providers.get(language, ()), *known])
     for name in [name for name in order if name in known][:2]:

@@ -42,16 +42,14 @@ def _objection(
     universe: Universe, graph: Graph, decl: ExternalDecl, external: Concrete
 ) -> Line | None:
     """What in ``graph`` rules an external out by itself: its CUDA, or a dependent's directive."""
+    major = decl.facts.cuda
     for node in reversed(graph.in_order()):
-        major = decl.facts.cuda
         if major and node.name == "cuda" and node.version.up_to(1).text != major:
-            return Line(
-                external.name, f"is built for CUDA {major}, and the graph has {node.version}"
-            )
+            text = f"is built for CUDA {major}, and the graph has {node.version}"
+            return Line(external.name, text)
         user = Concrete(graph, node)
-        for needed in (
-            () if node.external else universe[node.name].dependencies.get(external.name, ())
-        ):
+        declared = {} if node.external else universe[node.name].dependencies
+        for needed in declared.get(external.name, ()):
             applies = all(holds_on(universe.problem.host, user, each) for each in needed.when)
             if applies and not external.satisfies(needed.spec):
                 return describe(universe, Reason(node.name, needed))

@@ -194,7 +194,6 @@ def actual(node: Concrete, part: Spec) -> str:
     if part.machine:
         return f"for {node.node.platform}"
     if part.flags:
-        return (
-            f"built with {' '.join(node.node.flags.get(part.flags[0].name, ())) or 'no such flags'}"
-        )
+        words = node.node.flags.get(part.flags[0].name, ())
+        return f"built with {' '.join(words) or 'no such flags'}"
     return f"/{node.node.short_hash}" if part.hash else f"@{node.version}"

@@ -10,6 +10,6 @@ holds(C) :- target_test(C, B, T), aims(B, T).
 
 % Nothing links or runs code for a CPU whose instructions its own target lacks.
 uses_target(C, B, U) :- uses(C, B, Other), aims(Other, U).
-:- uses_target(C, B, U), holds(C), aims(B, T), not runs(T, U).
+:- uses_target(C, B, U), holds(C), aims(B, T), not target_runs(T, U).
 
 #show aims/2.
