@@ -1,1 +1,1 @@
-"""What every layer needs: errors, progress reports, safe file writes."""
+"""What every layer needs: errors, safe file operations, records, caches, locks and programs."""

@@ -1,4 +1,4 @@
-"""Generated text that carries its own checksum, which tells whether anyone has edited it since."""
+"""Embeds a checksum in generated text, to detect later edits."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ _LINE = r"(?m)^(?:#|--) Checksum: ([0-9a-f]{8})(?: for ([0-9a-f]{8}))?\n"
 
 
 def with_checksum(text: str, place: str = "") -> str:
-    """``text`` with one more line in the comment that it begins with.
+    """``text`` with a checksum line added to its leading comment.
 
-    With ``place``, a copy under another name can be told from the file itself.
+    With ``place``, the line also records where the file belongs, so that a copy is recognised.
     """
     heading = re.match(r"(?:(#|--).*\n)*", text)
     assert heading and heading[1], "generated text begins with a comment"
@@ -31,13 +31,13 @@ def is_edited(text: str) -> bool | None:
 
 
 def is_copy(text: str, place: str) -> bool:
-    """Whether ``text`` got its checksum for another place than ``place``."""
+    """Whether the checksum of ``text`` was made for a place other than ``place``."""
     found = re.search(_LINE, text)
     return found is not None and found[2] not in (None, _crc(place))
 
 
 def set_aside_if_edited(path: Path, new: str, warn: Callable[[str], None]) -> None:
-    """Make way for the text ``new``, unless the file at ``path`` holds nothing of anyone's."""
+    """Rename the file ``path`` if replacing it with ``new`` would lose someone's edits."""
     old = os.fsdecode(path.read_bytes()) if path.is_file() else ""
     if old not in ("", re.sub(_LINE, "", new)) and is_edited(old) is not False:
         ownership.set_aside(path, warn)

@@ -1,4 +1,4 @@
-"""Writes files so that none is left half done, and finds them."""
+"""Writes files atomically, and walks folders."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from hpcpkg.base.ownership import RECORDS, replacing
+from hpcpkg.base.locations import METADATA_DIR
+from hpcpkg.base.ownership import replacing
 
 _ACCESS_LIST = "system.posix_acl_access"
 
@@ -17,11 +18,11 @@ _ACCESS_LIST = "system.posix_acl_access"
 def write_atomically(
     path: Path, content: str | bytes, *, durable: bool = False, mode: int | None = None
 ) -> None:
-    """Replace ``path`` in one step, making its folder if need be.
+    """Replace ``path`` in one step, creating its folder if necessary.
 
-    With ``durable`` the content is on disk before the name is, so it survives a power cut.
-    With ``mode`` the file has that, whatever the umask, and is at no moment more open. Without,
-    it keeps the mode, group and access list of the file that it replaces.
+    With ``durable`` the content is synced before the rename, so it survives a power cut. With
+    ``mode`` the file gets that mode, whatever the umask, and is never more open. Without, it keeps
+    the mode, group and access list of the file that it replaces.
     """
     data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
     try:
@@ -45,7 +46,7 @@ def _copy_access(old: Path, new: int) -> None:
         mode = stat.S_IMODE(status.st_mode) & ~stat.S_IWOTH
         try:
             os.fchown(new, -1, status.st_gid)
-        except OSError:  # then another group has the file, and gets no more than everyone
+        except OSError:  # the file has another group, which gets no more access than others
             mode &= ~0o070 | (mode & 0o007) << 3
         with suppress(OSError):  # most files have no list
             os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
@@ -53,7 +54,7 @@ def _copy_access(old: Path, new: int) -> None:
 
 
 def create_file(path: Path, mode: int | None = None) -> BinaryIO:
-    """Open a file that does not exist yet. It gets ``mode``, or else what the umask leaves."""
+    """Open a new file for writing. Its mode is ``mode``, or else follows the umask."""
     if mode is None:
         return open(path, "xb")
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o600)
@@ -62,23 +63,23 @@ def create_file(path: Path, mode: int | None = None) -> BinaryIO:
 
 
 def regular_files(folder: Path) -> Iterator[Path]:
-    """Every plain file below ``folder``, but for hpcpkg's own records. Links are not followed."""
+    """Every regular file below ``folder``, except hpcpkg's records. Links are not followed."""
     folders = [folder] if folder.is_dir() else []
     while folders:
         with os.scandir(folders.pop()) as entries:
             for entry in entries:
                 if entry.is_file(follow_symlinks=False):
                     yield Path(entry.path)
-                elif entry.is_dir(follow_symlinks=False) and entry.name != RECORDS:
+                elif entry.is_dir(follow_symlinks=False) and entry.name != METADATA_DIR:
                     folders.append(Path(entry.path))
 
 
 def entries_below(
     folder: Path, skipped: Collection[str] = (), *, pass_over_closed: bool = False
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each entry below ``folder`` with its relative path, but for the trees ``skipped``.
+    """Each entry below ``folder`` with its relative path, except the trees ``skipped``.
 
-    Links are not followed. A subfolder that may not be read is an error, unless passed over.
+    Links are not followed. An unreadable subfolder is an error, unless ``pass_over_closed``.
     """
     pending = [""]
     while pending:

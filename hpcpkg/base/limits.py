@@ -1,4 +1,4 @@
-"""How large and how deep input may be. docs/reference/limits.md states the same figures."""
+"""The limits on the size and depth of input. The manual states the same figures."""
 
 MIB = 1 << 20
 
@@ -17,7 +17,7 @@ CONDITION_LENGTH = 2_000
 
 JSON_BYTES = 64 * MIB
 JSON_DEPTH = 64
-LISTING_BYTES = 1024 * MIB
+LISTING_BYTES = 1024 * MIB  # of a record that hpcpkg wrote, which may list millions of files
 
 FTP_REPLY_BYTES = MIB  # of all replies on one control connection
 

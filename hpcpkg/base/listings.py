@@ -1,4 +1,4 @@
-"""Folders that hpcpkg fills and users may add to, such as views: each lists hpcpkg's own files."""
+"""Lists hpcpkg's files in folders that users may add to, such as views."""
 
 from __future__ import annotations
 
@@ -9,40 +9,40 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base import limits, ownership
-from hpcpkg.base.documents import parse_json, read_bounded
-from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base import ownership
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.modes import file_mode_in, folder_mode_in
 from hpcpkg.base.ownership import MARKER, Proof
+from hpcpkg.base.records import (
+    read_record,
+)
 
 LISTING = ".hpcpkg-files.json"
 LISTING_FORMAT = 1
 
 
 class Listing(NamedTuple):
-    """What hpcpkg put in a folder, and on whose behalf."""
+    """The files that hpcpkg put in a folder, and the owner that it made the folder for."""
 
     owner: str
     files: dict[str, Any]  # by path: a link's target, a file's size and time, None for a folder
 
     def covers(self, name: str, entry: os.DirEntry[str]) -> bool:
-        """Whether an entry is listed, and is as it was then."""
-        is_listed = name in self.files and self.files[name] == _stamp(entry)
+        """Whether an entry is listed and unchanged, or is Python bytecode."""
+        is_listed = name in self.files and self.files[name] == _listed_value(entry)
         return is_listed or ownership.is_bytecode(name)
 
 
 def read_listing(path: Path) -> Listing | None:
-    """The listing in the file ``path``; None if there is none that can be read."""
-    with suppress(OSError, FormatError, ValueError, KeyError, TypeError):
-        data = parse_json(read_bounded(path, limits.LISTING_BYTES), path)
-        check_format(str(path), data["format"], LISTING_FORMAT)
+    """The listing in the file ``path``; None if it is missing or unreadable."""
+    with suppress(OSError, FormatError), read_record(path, LISTING_FORMAT) as data:
         return Listing(str(data["owner"]), dict(data["files"]))
     return None
 
 
 def write_listing(folder: Path, path: Path, owner: str = "") -> None:
-    """List a marked folder in the file ``path``, and drop the marker: now others may add to it."""
+    """List a marked folder in the file ``path``, and unmark it, since users may now add files."""
     data = {"format": LISTING_FORMAT, "owner": owner, "files": list_files(folder, [MARKER])}
     write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
@@ -55,10 +55,10 @@ def remove_listed(
     warn: Callable[[str], None],
     unlisted: Proof = lambda name, entry: False,
 ) -> None:
-    """Remove a folder that served at ``place``, and save what others put in it.
+    """Remove a folder that used to be at ``place``, and keep the files that users added.
 
-    That moves to the folder now at ``place``, or beside it where its path is taken. Without a
-    listing, ``unlisted`` tells which files are hpcpkg's.
+    Those move into the folder now at ``place``, or beside it if their paths are taken. Without a
+    listing, ``unlisted`` decides which files are hpcpkg's.
     """
     listing = read_listing(listing_file)
     if listing is None and ownership.is_claimed(folder):  # it was never finished, so never used
@@ -80,7 +80,7 @@ def remove_listed(
 
 @contextmanager
 def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
-    """An empty folder to fill, which takes the place of ``folder`` if the block succeeds."""
+    """Yield an empty folder to fill, which replaces ``folder`` if the block succeeds."""
     with ownership.scratch_folder(folder.with_name(f".{folder.name}.partial")) as new:
         new.chmod(folder_mode_in(folder.parent))
         yield new
@@ -100,20 +100,20 @@ def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
 
 
 def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
-    """What is below ``folder``, as a ``Listing`` has it, but for the entries ``skipped``."""
-    return {name: _stamp(entry) for name, entry in entries_below(folder, skipped)}
+    """The ``Listing.files`` of ``folder``, except the entries ``skipped``."""
+    return {name: _listed_value(entry) for name, entry in entries_below(folder, skipped)}
 
 
 def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
-    """As ``list_files``, with its owner's permissions after the size and time of each file."""
+    """As ``list_files``, with the owner's permissions after each file's size and time."""
     state = {}
     for name, entry in entries_below(folder, skipped):
-        stamp = _stamp(entry)
+        stamp = _listed_value(entry)
         state[name] = [*stamp, entry.stat().st_mode & 0o700] if isinstance(stamp, list) else stamp
     return state
 
 
-def _stamp(entry: os.DirEntry[str]) -> Any:
+def _listed_value(entry: os.DirEntry[str]) -> Any:
     if entry.is_symlink():
         return os.readlink(entry.path)
     if entry.is_dir():

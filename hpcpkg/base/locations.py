@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 PACKAGE_DIR = Path(__file__).parent.parent
+METADATA_DIR = ".hpcpkg"  # holds hpcpkg's records, in a store and in each prefix
 SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 
@@ -26,7 +27,7 @@ def patchelf_command() -> str:
 
 
 def is_system_path(path: str | Path) -> bool:
-    """Whether tools search ``path`` anyway, so that naming it early would hide other packages."""
+    """Whether tools search ``path`` by default. Listing it early would hide other packages."""
     normal = os.path.normpath(path)
     if normal in SYSTEM_PREFIXES:
         return True

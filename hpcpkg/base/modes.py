@@ -1,4 +1,4 @@
-"""How open a new file or folder is: no more than its source, and never writable by all."""
+"""Chooses the modes of new files: no more open than their source, and never world-writable."""
 
 from __future__ import annotations
 
@@ -23,16 +23,16 @@ def no_writing_by_all() -> Iterator[int]:
 
 
 def copy_limit(source: Path, target: Path) -> int:
-    """The permissions that a copy at ``target`` may have, and show no one what ``source`` hides.
+    """The widest permissions at which a copy at ``target`` has no more readers than ``source``.
 
-    A closed folder above the source hides it too, unless the copy is behind the same folder.
+    A closed folder above the source limits its readers too, unless the copy is also in that folder.
     """
     source, target = Path(os.path.realpath(source)), Path(os.path.realpath(target))
     folder = next(each for each in target.parents if each.exists()).stat()
     group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
-    gates = [(source.stat(), 0o004)]
-    gates += [(each.stat(), 0o001) for each in source.parents if each not in target.parents]
-    closed = [(status, bit) for status, bit in gates if not status.st_mode & bit]
+    needed_bits = [(source.stat(), 0o004)]
+    needed_bits += [(each.stat(), 0o001) for each in source.parents if each not in target.parents]
+    closed = [(status, bit) for status, bit in needed_bits if not status.st_mode & bit]
     if not closed:
         return 0o777
     is_for_group = all(
@@ -47,12 +47,12 @@ def copy_mode(source: Path, target: Path) -> int:
 
 
 def file_mode_in(folder: Path) -> int:
-    """The mode of a file that those who can use ``folder`` can use in the same way."""
+    """The mode of a new file that is as open as ``folder``."""
     return folder_mode_in(folder) & 0o666
 
 
 def make_folders_like_parent(folder: Path) -> None:
-    """Make ``folder``, and those above it that are missing, as open as the one that exists."""
+    """Create ``folder`` and its missing parents, as open as the nearest one that exists."""
     if not folder.is_dir():
         make_folders_like_parent(folder.parent)
         with suppress(FileExistsError):
@@ -63,5 +63,5 @@ def make_folders_like_parent(folder: Path) -> None:
 def folder_mode_in(folder: Path) -> int:
     """The mode of a new folder that is as open as ``folder``."""
     mode = folder.stat().st_mode
-    # That everyone may write in /tmp is no reason to let a group write in what is put there.
+    # In a world-writable folder such as /tmp, the group gets no write access.
     return PRIVATE | mode & (0o2755 if mode & stat.S_IWOTH else 0o2775)

@@ -1,4 +1,4 @@
-"""Which file system holds a path, and whether its ``flock`` reaches the other nodes."""
+"""Finds the file system of a path, and whether its ``flock`` works across nodes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-# On these, flock holds on one node. BeeGFS can be told otherwise, but its mount does not show that.
+# On these, flock works within one node. BeeGFS can be set otherwise, which its mount does not show.
 _ALWAYS_LOCAL = ("gpfs", "beegfs", "fhgfs", "pvfs2", "fuse.sshfs")
 # Mount options under which every node grants the same lock at once, or none does.
 _LOCAL_OPTIONS = {

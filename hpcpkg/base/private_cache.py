@@ -1,4 +1,4 @@
-"""The part of a root's cache that is one user's alone, since it copies settings and recipes."""
+"""The user's own part of a root's cache. It is private because it copies settings and recipes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hpcpkg.base import ownership
 
 
 def private_cache(root: Path) -> Path:
-    """The folder, made if need be. Where it cannot be had, a path at which nothing can be kept."""
+    """The folder, created if necessary. If it is unusable, a path under which writes fail."""
     folder = root / "cache" / f"private-{os.geteuid()}"
     try:
         if not os.path.lexists(folder):
@@ -28,15 +28,15 @@ def private_cache(root: Path) -> Path:
 
 
 def remove_open_copies(cache: Path) -> None:
-    """Remove the copies that the first release left in ``cache`` for all to read."""
+    """Remove the world-readable cache files that the first release left in ``cache``."""
     for name in ("config", "config-private", "index", "site-modules"):
         if not (cache / name).is_symlink() and os.access(cache / name, os.W_OK):
             with suppress(OSError):
-                ownership.remove_proven(cache / name, _is_open_copy)
+                ownership.remove_proven(cache / name, _is_legacy_file)
                 ownership.remove_if_empty(cache / name)
 
 
-def _is_open_copy(name: str, entry: os.DirEntry[str]) -> bool:
+def _is_legacy_file(name: str, entry: os.DirEntry[str]) -> bool:
     if not entry.is_file(follow_symlinks=False):
         return entry.is_dir(follow_symlinks=False) and bool(os.listdir(entry.path))
     with open(entry.path, "rb") as file:

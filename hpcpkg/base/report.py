@@ -1,4 +1,4 @@
-"""How long-running code tells the user what it is doing, without knowing of terminals."""
+"""The interface through which long-running code reports progress and warnings."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 
 class Reporter:
-    """Takes messages and drops them. The command line has a subclass that prints."""
+    """Discards all messages. The command line has a subclass that prints them."""
 
     def note(self, message: str) -> None:
-        """Say what is being done."""
+        """Report what is being done."""
 
     def warn(self, message: str) -> None:
-        """Say that something is amiss, though work goes on."""
+        """Report a problem that does not stop the work."""
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
@@ -22,7 +22,7 @@ class Reporter:
 
 
 class Warnings(Reporter):
-    """Keeps the warnings for the caller to read, and drops the rest."""
+    """Collects warnings in ``messages``, and discards the rest."""
 
     def __init__(self) -> None:
         self.messages: list[str] = []

@@ -1,4 +1,4 @@
-"""Recognises passwords and tokens, so that they are masked in output and kept in closed files."""
+"""Recognises passwords and tokens, to mask them in output and keep their files private."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 
 MASK = "***"
 
-# A name alone before a web address is a token. Before others, such as ssh://git@, it is a user.
-# A password may have a slash in it, but a port is no password.
+# In a web URL, a name with no password is a token. In others, such as ssh://git@, it is a user.
+# A password may contain a slash, but a port must not be taken for a password.
 _USER = (
     r"(?i)(?P<keep>\b(?:https?|oci)://(?=[^/\s]*@)|://(?=[^/\s:@]*:))"
     r"(?:[^/\s]*|[\w.-]*:(?!\d*/)[^\s@]*)(?=@)"
@@ -21,24 +21,26 @@ _SECRET_NAME = (
     r"(?i).*passw(or)?d|.+_pat|(.*_)?(token|secret|passphrase|credentials?|access_pair"
     r"|(api|access|secret|private|licen[cs]e)_?key(_id)?)"
 )
-# These often name a credential, but may be a build's option. So they count in hashes.
-_DOUBTFUL_NAME = r"(?i).*token|.+_(pwd|pass|auth|key)|(.*_)?authorization"
+# These often name a credential, but may be a build option. So they are masked, but still hashed.
+_LIKELY_NAME = r"(?i).*token|.+_(pwd|pass|auth|key)|(.*_)?authorization"
 _HEADER = r"(?i)(?P<keep>authorization: *\w+ +)[^\s'\"]+"
-_SHORTEST = 6  # a shorter value is a switch, or would be found all over a text
+_MIN_LENGTH = 6  # a shorter value is probably a switch, and masking it would garble other text
 
 
 def mask(text: str, credentials: Iterable[str] = ()) -> str:
-    """``text`` with stars for ``credentials``, and for those in its URLs and HTTP headers."""
+    """``text`` with ``MASK`` for ``credentials``, and for those in its URLs and HTTP headers."""
     for value in sorted(credentials, key=len, reverse=True):
-        text = text.replace(value, MASK) if len(value) >= _SHORTEST else text
+        text = text.replace(value, MASK) if len(value) >= _MIN_LENGTH else text
     patterns = [_USER, _QUERY, _CONDA_TOKEN] if "://" in text else []
-    for pattern in patterns + ([_HEADER] if "uthorization:" in text else []):
+    if "uthorization:" in text:
+        patterns.append(_HEADER)
+    for pattern in patterns:
         text = re.sub(pattern, rf"\g<keep>{MASK}", text)
     return text
 
 
 def redact(text: str) -> str:
-    """As ``mask``, but with no trace of a user, so that the URL can be recorded and used."""
+    """As ``mask``, but a URL's login is removed, so that the URL can be recorded and used."""
     return re.sub(r"(?<=://)[^/\s]*@", "", mask(text)).replace(f"/t/{MASK}/", "/")
 
 
@@ -53,10 +55,10 @@ def is_secret_name(name: str) -> bool:
 
 
 def masked_value(name: str, value: str) -> str:
-    """The value of a variable or key as it may be shown."""
+    """The value of a variable or key, with any credential masked."""
     # A proxy is often given without its scheme.
     is_proxy_login = name.lower().endswith("proxy") and "@" in value and "://" not in value
-    is_likely = len(value) >= _SHORTEST and value[0] != "/" and re.fullmatch(_DOUBTFUL_NAME, name)
+    is_likely = len(value) >= _MIN_LENGTH and value[0] != "/" and re.fullmatch(_LIKELY_NAME, name)
     return MASK if value and (is_secret_name(name) or is_proxy_login or is_likely) else mask(value)
 
 
@@ -79,6 +81,6 @@ def masked_tree(value: object, name: str = "") -> Any:
 
 
 def mask_assignments(text: str, separator: str = "[:=](?![:=])") -> str:
-    """``text`` with stars for the value of each ``HF_TOKEN=VALUE``, as in a typed command."""
+    """``text`` with ``MASK`` for the value of each assignment such as ``HF_TOKEN=VALUE``."""
     pairs = re.findall(rf"\b(?=(\w+)(?:{separator})([^\s'\"]+))", text)
     return mask(text, [value for name, value in pairs if is_secret_name(name)])

@@ -1,10 +1,10 @@
-"""Finds what a misspelt word was meant to be."""
+"""Suggests corrections for misspelt words."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-NEAR_MISS = 0.8  # how alike two words must be for one that may be right to be called a slip
+NEAR_MISS = 0.8  # the similarity at which a word that might be valid is taken for a typo
 
 
 def nearest(word: str, choices: Iterable[str], limit: int = 3, cutoff: float = 0.6) -> list[str]:

@@ -64,7 +64,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> YamlErro
 
 
 class _Reader:
-    """Works from the parser's events, so that the limits hold before anything is built."""
+    """Builds the tree from parser events, so that the limits are checked before it grows."""
 
     def __init__(self, text: str, file: str) -> None:
         self.loader: Any = yaml.SafeLoader(text)

@@ -1,4 +1,4 @@
-"""Changes to the user's own layer of the configuration, or to an environment's."""
+"""Adds and removes settings in the user's configuration, or in an environment's manifest."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config.config import Config
 from hpcpkg.config.context import literal
@@ -28,7 +28,7 @@ from hpcpkg.config.layers import (
 )
 from hpcpkg.model.origin import Origin
 
-# Keys to which a single value is added, where elsewhere it would replace the old one.
+# Keys that hold lists. A single value is added to these, and replaces the value of any other key.
 _LISTS = (
     r"repos|config:(build_stage|host_libraries|keep_variables|build_modules)"
     r"|config:equivalent_sources:[^:]+|concretizer:reuse:(include|exclude|from)"
@@ -45,7 +45,7 @@ Reader = Callable[[Config, str], None]
 
 
 class NotSet(HpcpkgError):
-    """There is nothing to remove."""
+    """The setting to remove is not set."""
 
 
 def edit_section(
@@ -57,21 +57,21 @@ def edit_section(
     manifest: EntryLayer | None = None,
     read: Reader | None = None,
 ) -> None:
-    """Let ``change`` alter the user's file of a section, unless the result has a fault.
+    """Apply ``change`` to the user's file of a section, unless the result is invalid.
 
-    ``removing`` may leave a fault in a file that had one, so that two can be mended in turn.
-    With ``manifest``, the file of that layer is altered instead. ``read`` finds the faults of
-    a key that only an environment has.
+    With ``removing``, a file that was invalid may stay so, so that errors can be fixed one by one.
+    With ``manifest``, the file of that layer is changed instead. ``read`` validates a key that only
+    an environment has.
     """
     user: Layer = manifest or config.user_layer
     below = config.layers[: config.layers.index(user)]
 
-    def fault_with(layer: Layer) -> ConfigError | None:
+    def error_with(layer: Layer) -> ConfigError | None:
         try:
             changed = Config([*below, layer], config.context._replace(reporter=Reporter()))
             (read or Config.check)(changed, name)
-        except ConfigError as fault:
-            return fault
+        except ConfigError as error:
+            return error
         return None
 
     def check(document: Entry) -> None:
@@ -79,13 +79,13 @@ def edit_section(
             document = as_top_level(document.value[_manifest_key(document.value)])
         else:
             section_of(document, name)
-        new = fault_with(EntryLayer(document))
-        old = new and fault_with(user)
+        new = error_with(EntryLayer(document))
+        old = new and error_with(user)
         if new is None or (old and removing):
             return
         if old and (old.origin.key, old.problem) == (new.origin.key, new.problem):
             raise old
-        # The line that it names is in a file that is not going to be written.
+        # The error's line refers to content that will not be written, so only its key is kept.
         origin = Origin(key=new.origin.key)
         raise ConfigError(origin, new.problem, hint=new.hint, details=new.details)
 
@@ -95,7 +95,7 @@ def edit_section(
 
 
 def inside_manifest(change: Callable[[Document], None]) -> Callable[[Document], None]:
-    """``change``, made to what an environment's file has under its top-level key."""
+    """Wrap ``change`` so that it applies below the top-level key of a manifest."""
 
     def outer(document: Document) -> None:
         key = _manifest_key(document)
@@ -117,22 +117,22 @@ def _file_of(config: Config, name: str, manifest: EntryLayer | None) -> Path:
 
 
 def add_setting(config: Config, setting: str, read: Reader | None = None) -> None:
-    """Write ``section:key:value``. A list gets the value in front; ``key::value`` replaces it."""
+    """Write ``section:key:value``. A list gets the value prepended; ``key::value`` replaces it."""
     keys, tree = parse_setting(setting, MANIFEST_SETTINGS if read else SECTIONS)
     entry = entry_of(tree, "")
     value, path = entry.plain(), ":".join(key.removesuffix(":") for key in keys)
     if re.fullmatch(_PATHS, path) and not (path == "view" and entry.is_flag):
-        value = _from_here(value)
+        value = _absolute(value)
     name, manifest = keys[0].removesuffix(":"), config.manifest_layer
     edit_section(
         config, name, lambda document: put(document, keys, value), manifest=manifest, read=read
     )
 
 
-def _from_here(value: Any) -> Any:
-    """A typed path starts from the current folder; in a file it would start from the file's."""
+def _absolute(value: Any) -> Any:
+    """Make typed paths absolute, since in a file they would be relative to the file's folder."""
     if isinstance(value, list):
-        return list(map(_from_here, value))
+        return list(map(_absolute, value))
     if isinstance(value, str) and value[:1] not in "/~$" and "://" not in value:
         return os.path.normpath(os.path.join(literal(os.getcwd()), value))
     return value
@@ -148,14 +148,14 @@ def remove_setting(config: Config, setting: str, read: Reader | None = None) -> 
             raise NotSet(
                 f"{setting} is not set in {_file_of(config, names[0], config.manifest_layer)}",
                 hint="a value of another layer is hidden with KEY::VALUE",
-                command=f"hpcpkg config blame {names[0]}",
+                command=Command("config", "blame", names[0]),
             )
 
     edit_section(config, names[0], change, removing=True, manifest=config.manifest_layer, read=read)
 
 
 def written_key(mapping: Document, name: str) -> str:
-    """``name`` as ``mapping`` has it: with a colon if it overrides earlier layers."""
+    """The key for ``name`` in ``mapping``, which ends in a colon if it overrides earlier layers."""
     return f"{name}:" if f"{name}:" in mapping else name
 
 
@@ -177,7 +177,7 @@ def put(mapping: Document, keys: Sequence[str], value: Any, above: str = "") -> 
         for inner_keys, inner in pairs:
             put(mapping[key], inner_keys, inner, path)
     elif (_is_list(path, old) or isinstance(value, list)) and not is_whole_list(path):
-        mapping[key] = _in_front(value, old)
+        mapping[key] = _prepended(value, old)
     else:
         mapping[key] = value
 
@@ -202,7 +202,7 @@ def _is_list(path: str, old: Any) -> bool:
     return isinstance(old, list) or (not isinstance(old, dict) and bool(re.fullmatch(_LISTS, path)))
 
 
-def _in_front(value: Any, old: Any) -> list[Any]:
+def _prepended(value: Any, old: Any) -> list[Any]:
     items = old if isinstance(old, list) else [] if old is None else [old]
     for item in reversed(value if isinstance(value, list) else [value]):
         if item in items:
@@ -212,7 +212,7 @@ def _in_front(value: Any, old: Any) -> list[Any]:
 
 
 def _remove(parent: Any, names: Sequence[str]) -> bool:
-    """Remove what ``names`` lead to, and every parent that this leaves empty."""
+    """Remove the value at the path ``names``, and every parent that this leaves empty."""
     if isinstance(parent, list):
         value = ":".join(names)
         if value not in parent:

@@ -1,4 +1,4 @@
-"""Reads concretizer.yaml. A key that would change the result is obeyed or refused."""
+"""Reads concretizer.yaml. A key that would change the result is obeyed or refused, not ignored."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from hpcpkg.model.spec import Spec
 Unify = Literal["together", "apart", "when_possible"]
 
 # These tune Spack's own solver. hpcpkg reuses across systems by their glibc, and needs no list.
-_WITHOUT_EFFECT = (
+_IGNORED = (
     *("static_analysis", "timeout", "error_on_timeout", "concretization_cache", "force"),
     "os_compatible",
 )
-# For each other key, the only values that ask for what hpcpkg does.
-_AS_HPCPKG_DOES: dict[str, dict[str, object]] = {
+# Keys of Spack's for which hpcpkg supports only one value.
+_SUPPORTED_VALUES: dict[str, dict[str, object]] = {
     "duplicates": {"strategy": "minimal"},
     "splice": {"automatic": "false", "explicit": []},
 }
@@ -34,17 +34,17 @@ class SolveSettings(NamedTuple):
 
 
 def read_solve_settings(entry: Entry, context: Context) -> SolveSettings:
-    """concretizer.yaml as values."""
+    """Read the ``concretizer`` section."""
     readers = {"unify": _unify, "reuse": _reuse, "targets": _targets}
-    given = context.fields(entry, [*readers, *_AS_HPCPKG_DOES, "compiler_mixing"], _WITHOUT_EFFECT)
+    given = context.fields(entry, [*readers, *_SUPPORTED_VALUES, "compiler_mixing"], _IGNORED)
     if "compiler_mixing" in given and str(given["compiler_mixing"].value).lower() != "true":
         raise given["compiler_mixing"].error(
             "hpcpkg cannot forbid mixing compilers", "name one with packages:all:require"
         )
-    for key in _AS_HPCPKG_DOES.keys() & given.keys():
+    for key in _SUPPORTED_VALUES.keys() & given.keys():
         # Spack's own file lists the tools that may appear twice. Here, recipes' tags say so.
         for name, value in context.open_fields(given[key], ["max_dupes"]).items():
-            if str(value.plain()).lower() != str(_AS_HPCPKG_DOES[key].get(name)):
+            if str(value.plain()).lower() != str(_SUPPORTED_VALUES[key].get(name)):
                 raise value.error(f"hpcpkg cannot solve with this {key}:{name}", "remove it")
     values = {key: read(given[key]) for key, read in readers.items() if key in given}
     return SolveSettings(**values)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""The configuration as a whole. A section is read when it is first asked for."""
+"""The merged configuration. A section is read on first use."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ _UNSUPPORTED_FILES = {**UNSUPPORTED_SECTIONS, "include": "copy what it names int
 
 
 class Config:
-    """The merged layers, of which the first is the shipped one and the last wins."""
+    """The merged layers. The first is the shipped one, and later ones override earlier ones."""
 
     def __init__(self, layers: Sequence[Layer], context: Context) -> None:
         self.layers = tuple(layers)
@@ -58,12 +58,12 @@ class Config:
 
     @property
     def imported_folder(self) -> Path:
-        """Each folder in this one is a layer that an import wrote, beneath the user's own."""
+        """The folder of the layers that `hpcpkg import` wrote. The user's layer overrides them."""
         return self.context.root / _IMPORTED
 
     @property
     def manifest_layer(self) -> EntryLayer | None:
-        """The layer of the environment's own file, which is the last that has one."""
+        """The layer of the environment's manifest: the last one that comes from such a file."""
         layers = (layer for layer in reversed(self.layers) if isinstance(layer, EntryLayer))
         return next((layer for layer in layers if layer.sections.origin.file), None)
 
@@ -77,7 +77,7 @@ class Config:
         return reduce(merge, entries, Entry())
 
     def check(self, name: str) -> None:
-        """Raise the error that using the section ``name`` would."""
+        """Raise ``ConfigError`` if the section ``name`` is invalid."""
         getattr(self, "settings" if name == "config" else name)
         if name == "packages":
             _ = self.permissions
@@ -103,7 +103,7 @@ class Config:
 
     @cached_property
     def packages(self) -> Policy:
-        """packages.yaml as written. ``ops.externals.site_policy`` adds what is on the host."""
+        """packages.yaml as written, without the externals that are detected on the host."""
         from hpcpkg.config.packages import read_policy
 
         self._refuse_unsupported_files()
@@ -111,7 +111,7 @@ class Config:
         return read_policy(site, self.layers[0].section("packages"), self.context)
 
     def private_declaration(self, node: Node) -> ExternalDecl | None:
-        """The entry of packages.yaml that has the credentials for which an external has stars."""
+        """The entry of packages.yaml that holds the credentials which are masked in an external."""
         site = node.external
         if not site or MASK not in str(site.attributes):
             return None
@@ -123,7 +123,7 @@ class Config:
         return None
 
     def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
-        """The changes of variables in which an external has a credential, each with its file."""
+        """An external's changes of variables that contain a credential, each with its file."""
         decl = self.private_declaration(node)
         if decl is None:
             return []
@@ -154,10 +154,12 @@ class Config:
 
     @cached_property
     def installs(self) -> ImportedInstalls:
-        """The installs of other tools', as they were imported."""
+        """The installs that were imported from other tools."""
         from hpcpkg.config.installs import FILE_NAME, ImportedInstalls
 
-        return ImportedInstalls(folder / FILE_NAME for folder in _imported(self.context.root))
+        return ImportedInstalls(
+            folder / FILE_NAME for folder in _imported_layers(self.context.root)
+        )
 
     @cached_property
     def mirrors(self) -> tuple[Mirror, ...]:
@@ -168,14 +170,14 @@ class Config:
 
     @cached_property
     def repo_entries(self) -> list[RepoEntry]:
-        """repos.yaml, the repository that wins first."""
+        """repos.yaml, highest priority first."""
         from hpcpkg.config.places import read_repos
 
         return read_repos(self.section("repos"), self.context)
 
     @property
     def repos(self) -> tuple[Path, ...]:
-        """The folder of each repository, the one that wins first."""
+        """The folder of each repository, highest priority first."""
         return tuple(entry.path for entry in self.repo_entries)
 
     @cached_property
@@ -196,7 +198,7 @@ class Config:
         return read_machines(self.section("machines"))
 
 
-def _imported(root: Path) -> list[Path]:
+def _imported_layers(root: Path) -> list[Path]:
     folder = root / _IMPORTED
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [folder / name for name in names if name[0] != "." and (folder / name).is_dir()]
@@ -212,7 +214,7 @@ def load_config(
 ) -> Config:
     """The configuration of ``root``. ``environment`` has the layers of an environment."""
     context = Context(root, environ, reporter or Reporter())
-    folders = [shipped("config"), SYSTEM_FOLDER, *_imported(root), root / "config"]
+    folders = [shipped("config"), SYSTEM_FOLDER, *_imported_layers(root), root / "config"]
     layers: list[Layer] = []
     cache_dir = private_cache(root)
     for folder in folders:

@@ -1,4 +1,4 @@
-"""What the readers of sections share: the variables in paths, and a place to warn."""
+"""Expands the variables and paths in configuration, and warns of ignored keys."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class UnsetVariable(ConfigError):
 
 
 class Context(NamedTuple):
-    """The surroundings in which configuration is read."""
+    """The root, environment variables and reporter with which configuration is read."""
 
     root: Path
     environ: Mapping[str, str]
@@ -80,7 +80,7 @@ class Context(NamedTuple):
 
 
 def _user_name() -> str:
-    """By user id, since $USER is missing in a batch job or stale after ``su``."""
+    """The name of the user id. $USER can be missing in a batch job, or stale after ``su``."""
     try:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
@@ -88,5 +88,5 @@ def _user_name() -> str:
 
 
 def literal(path: Path | str) -> str:
-    """``path`` as it must be written for ``Context.path`` to give it back."""
+    """Escape ``path`` so that ``Context.path`` returns it unchanged."""
     return str(path).replace("$", "$$")

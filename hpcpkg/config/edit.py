@@ -1,4 +1,4 @@
-"""Rewrites a YAML file in one step, under a lock, and keeps the comments in it."""
+"""Rewrites a YAML file atomically, under a lock, and keeps its comments."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ Document = dict[str, Any]
 
 
 class _TextResolver(VersionedResolver):
-    """Takes every scalar for text, so that 3.10, 010 and `no` are written back as typed."""
+    """Treats every scalar as text, so that 3.10, 010 and `no` are written back as typed."""
 
     _RULES: ClassVar[dict[Any, Any]] = {
         None: [
@@ -47,9 +47,9 @@ class _TextResolver(VersionedResolver):
 def edit_file(
     path: Path, change: Callable[[Document], None], check: Callable[[Entry], None]
 ) -> None:
-    """Let ``change`` alter a file, which need not exist. If ``check`` raises, it is left alone.
+    """Apply ``change`` to a file, which need not exist. If ``check`` raises, nothing is written.
 
-    A file that gains a credential becomes its owner's alone.
+    A file that gains a credential becomes readable by its owner only.
     """
     real = Path(os.path.realpath(path))
     with exclusive(real):
@@ -57,7 +57,7 @@ def edit_file(
         before = entry_of(read_yaml(data, str(path)), str(path))
         before.mapping()
         old = clean_text(data, str(path))
-        new = _changed(old, change, Origin(str(path)))
+        new = _apply_change(old, change, Origin(str(path)))
         if new is None:
             return
         content = _encoded_like(data, new)
@@ -76,7 +76,7 @@ def _encoded_like(old: bytes, text: str) -> bytes:
     return (mark + text.replace("\n", "\r\n" if "\r\n" in original else "\n")).encode(encoding)
 
 
-def _changed(old: str, change: Callable[[Document], None], origin: Origin) -> str | None:
+def _apply_change(old: str, change: Callable[[Document], None], origin: Origin) -> str | None:
     """The new text, or None if ``change`` altered nothing."""
     if UNDECODABLE in old:
         raise ConfigError(origin, "this is not text in UTF-8", hint="save the file in UTF-8")
@@ -87,10 +87,10 @@ def _changed(old: str, change: Callable[[Document], None], origin: Origin) -> st
     except YAMLError as error:
         cause = f"cannot be edited: {getattr(error, 'problem', error)}"
         raise ConfigError(origin, cause, hint="make the change by hand") from None
-    before = _dumped(yaml, document)
+    before = _dump(yaml, document)
     change(document)
-    after = _dumped(yaml, document)
-    return None if after == before else _with_comments(old, after if document else "")
+    after = _dump(yaml, document)
+    return None if after == before else _restore_comments(old, after if document else "")
 
 
 def _formatter(text: str) -> YAML:
@@ -108,15 +108,15 @@ def _formatter(text: str) -> YAML:
     return yaml
 
 
-def _dumped(yaml: YAML, document: Document) -> str:
+def _dump(yaml: YAML, document: Document) -> str:
     stream = io.StringIO()
     yaml.dump(document, stream)
     # To YAML `key::` is a key that ends in a colon, and the writer would put it in quotes.
     return re.sub(r"(?m)^( *)'([\w.-]+):':", r"\1\2::", stream.getvalue())
 
 
-def _with_comments(old: str, new: str) -> str:
-    """Put back the comment lines that went with a removed value, or that stood alone."""
+def _restore_comments(old: str, new: str) -> str:
+    """Restore the comment lines of ``old`` that the YAML writer dropped from ``new``."""
     before, after = old.splitlines(), new.splitlines()
     lost = Counter(map(str.strip, before)) - Counter(map(str.strip, after))
     lines: list[str] = []

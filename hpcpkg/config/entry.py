@@ -1,4 +1,4 @@
-"""A piece of configuration that knows where it was written, and how to be read as a type."""
+"""A configuration value with its origin, and methods that convert it to a type."""
 
 from __future__ import annotations
 
@@ -25,25 +25,25 @@ class ConfigError(HpcpkgError):
 
 
 class Entry(NamedTuple):
-    """A YAML value. Scalars stay text, as typed, until the reader of a key asks for a type."""
+    """A YAML value. Scalars stay text, as typed, until a method converts them."""
 
     value: Any = None  # None, a str, a list of entries or a dict of them
     origin: Origin = Origin()
     overrides: bool = False  # its key ended in "::", so it hides earlier layers
 
     def error(self, cause: str, hint: str = "") -> ConfigError:
-        """An error that points here."""
+        """An error at this entry's origin."""
         return ConfigError(self.origin, cause, hint=hint)
 
     def expected(self, wanted: str, hint: str = "") -> ConfigError:
-        """An error that says what should be here, and what is."""
+        """An error that says what was expected here, and what was found."""
         kinds = {dict: "a mapping", list: "a list", type(None): "nothing"}
         found = kinds.get(type(self.value)) or repr(self.value[:80])
         return self.error(f"expected {wanted}, and found {found}", hint)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Make the errors of the block point here."""
+        """Re-raise the block's errors as ``ConfigError`` at this entry's origin."""
         try:
             yield
         except ConfigError:
@@ -152,12 +152,12 @@ class Entry(NamedTuple):
 
 
 def joined_key(above: str, name: str) -> str:
-    """``above:name``. Every value holds its own, so one that nobody would read is cut short."""
+    """``above:name``, truncated: every value stores its key, and long ones would waste memory."""
     return (f"{above}:{name}" if above else name)[:300]
 
 
 def entry_of(tree: Any, file: str, key: str = "") -> Entry:
-    """The entry of a tree as the YAML reader gives it, in which a value is ``[line, content]``."""
+    """Convert a tree of ``[line, content]`` pairs from the YAML reader to an entry."""
     line, content = tree
     if isinstance(content, list):
         content = [entry_of(item, file, key) for item in content]

@@ -28,7 +28,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_file(path: Path, cache_dir: Path) -> Entry:
-    """What a YAML file holds."""
+    """The entry of a whole YAML file; an empty one if the file is missing."""
     data = read_bytes(path)
     if not data:
         return Entry()

@@ -1,19 +1,21 @@
-"""installs.json: the installs of another tool's, which an import offers as externals.
+"""Reads installs.json: the installs that were imported from another tool, as externals.
 
-There may be thousands, so it is JSON and no section, and a package's are read when asked for.
+There may be thousands, so this is JSON, not a YAML section, and each package's are decoded lazily.
 """
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.documents import read_bounded
-from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.limits import JSON_BYTES
+from hpcpkg.base.records import (
+    read_record,
+    reading_fields,
+)
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
@@ -22,21 +24,18 @@ from hpcpkg.model.spec import Spec
 
 FORMAT = 1
 FILE_NAME = "installs.json"
+_HINT = "import again, or remove it"
 
 
 class ImportedInstalls(Mapping[str, Sequence[ExternalDecl]]):
-    """The installs in some files, by package. One whose prefix has gone since is passed over."""
+    """The installs in some files, by package. Those whose prefixes are gone are skipped."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self.providers: dict[str, dict[str, str]] = {}  # as ``Policy.external_providers``
         self._stored: dict[str, list[tuple[Path, Any]]] = {}
-        self._read: dict[str, list[ExternalDecl]] = {}
+        self._decoded: dict[str, list[ExternalDecl]] = {}
         for file in filter(os.path.lexists, files):
-            with _reading(file):
-                document = json.loads(read_bounded(file))
-                number = document["format"]
-            check_format(str(file), number, FORMAT)
-            with _reading(file):
+            with read_record(file, FORMAT, hint=_HINT, most=JSON_BYTES) as document:
                 for name, items in document["installs"].items():
                     self._stored.setdefault(name, []).append((file, items))
                 for virtual, names in document["providers"].items():
@@ -44,15 +43,14 @@ class ImportedInstalls(Mapping[str, Sequence[ExternalDecl]]):
                     self.providers.setdefault(virtual, {}).update(named)
 
     def __getitem__(self, name: str) -> Sequence[ExternalDecl]:
-        if name not in self._read:
+        if name not in self._decoded:
             decls = []
             for file, items in self._stored[name]:
-                with _reading(file):
-                    decls += [
-                        _declaration(item, Origin(str(file), 0, "imported")) for item in items
-                    ]
-            self._read[name] = [decl for decl in decls if os.path.isdir(decl.external.prefix)]
-        return self._read[name]
+                origin = Origin(str(file), 0, "imported")
+                with reading_fields(file, _HINT):
+                    decls += [_declaration(item, origin) for item in items]
+            self._decoded[name] = [decl for decl in decls if os.path.isdir(decl.external.prefix)]
+        return self._decoded[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._stored)
@@ -62,7 +60,7 @@ class ImportedInstalls(Mapping[str, Sequence[ExternalDecl]]):
 
 
 def stored_installs(decls: Sequence[ExternalDecl]) -> dict[str, Any]:
-    """The content of the file that holds ``decls``, whose needs each have a name and an id."""
+    """The content of installs.json for ``decls``. Each dependency must have a name and an id."""
     installs: dict[str, list[dict[str, Any]]] = {}
     for decl in decls:
         needs = [[need.spec.name, need.id, need.types, need.virtuals] for need in decl.dependencies]
@@ -72,9 +70,12 @@ def stored_installs(decls: Sequence[ExternalDecl]) -> dict[str, Any]:
 
 
 def _declaration(item: Mapping[str, Any], origin: Origin) -> ExternalDecl:
-    spec = parse_spec(item["spec"])
+    try:
+        spec = parse_spec(item["spec"])
+    except HpcpkgError as error:
+        raise ValueError(error.cause) from error
     if spec.versions.single is None:
-        raise ValueError("an install has one version")
+        raise ValueError("an install must have one version")
     modules = tuple(map(_text, item.get("modules", ())))
     needs = tuple(
         ExternalNeed(Spec(_text(name)), _text(key), (*map(_text, types),), (*map(_text, virtuals),))
@@ -86,13 +87,5 @@ def _declaration(item: Mapping[str, Any], origin: Origin) -> ExternalDecl:
 
 def _text(value: object) -> str:
     if not isinstance(value, str):
-        raise TypeError("a name is text")
+        raise TypeError("a name is not text")
     return value
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, HpcpkgError):
-        raise FormatError(f"{file} is damaged", hint="import again, or remove it") from None

@@ -1,4 +1,4 @@
-"""The places that configuration comes from, and how a later one is laid over an earlier one."""
+"""The layers that configuration comes from, and how they are merged."""
 
 from __future__ import annotations
 
@@ -26,10 +26,10 @@ UNSUPPORTED_SECTIONS = {
 }
 # An environment's file has its sections under one of these.
 MANIFEST_KEYS = ("hpcpkg", "spack")
-# What such a file may set beside them.
+# What only such a file may set, beside the sections.
 MANIFEST_SETTINGS = ("view", "env_vars", "container")
 
-# Lists that state a whole choice: joined to an earlier layer's, they could never leave one out.
+# Lists that replace an earlier layer's. If they were joined, no layer could leave an item out.
 _WHOLE_LISTS = r"config:sources|modules:(default:)?enable|machines:[^:]+:(cuda_arch|fabric)"
 # After one of these keys the rest is the value, which may have colons of its own.
 _SPEC_KEYS = r"packages:[^:]+:(require|prefer|conflict|version|variants|target)"
@@ -40,7 +40,7 @@ class Layer(Protocol):
     """One source of configuration."""
 
     def section(self, name: str) -> Entry:
-        """What this layer says of a section; an empty entry if nothing."""
+        """This layer's value of a section; an empty entry if it has none."""
 
 
 class FolderLayer(NamedTuple):
@@ -67,7 +67,7 @@ class FolderLayer(NamedTuple):
 def section_meant_by(path: Path) -> str:
     """The section that a misnamed file such as ``package.yml`` is for; empty if none.
 
-    A name with a digit or a suffix, such as ``packages-old.yaml``, is of a copy that was set aside.
+    A name with a digit or a suffix, such as ``packages-old.yaml``, is taken for a backup copy.
     """
     stem = path.stem.lower()
     close = nearest(stem, SECTIONS, limit=1, cutoff=NEAR_MISS) if stem.isalpha() else []
@@ -85,7 +85,7 @@ class EntryLayer(NamedTuple):
 
 
 def as_top_level(entry: Entry, key: str = "") -> Entry:
-    """``entry`` with its keys counted from itself, since how a value merges depends on its key."""
+    """``entry`` with its key paths made relative to it, since merging depends on the key path."""
     value = entry.value
     if isinstance(value, list):
         value = [as_top_level(item, key) for item in value]
@@ -95,7 +95,7 @@ def as_top_level(entry: Entry, key: str = "") -> Entry:
 
 
 def section_of(document: Entry, name: str) -> Entry:
-    """The section in a file that may hold nothing else."""
+    """The section ``name`` of a file. Any other top-level key is an error."""
     if document.value is None:
         return document
     if not isinstance(document.value, dict):
@@ -135,7 +135,7 @@ def merge(earlier: Entry, later: Entry) -> Entry:
 
 
 def check_section(name: str, sections: Sequence[str] = SECTIONS) -> None:
-    """Refuse a name that is no section's."""
+    """Raise ``UsageError`` unless ``name`` is one of ``sections``."""
     if name not in sections:
         hint = did_you_mean(name, SECTIONS + MANIFEST_SETTINGS)
         if name in MANIFEST_SETTINGS:

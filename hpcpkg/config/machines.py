@@ -1,4 +1,4 @@
-"""Reads machines.yaml: what the compute nodes are, for solving on a node that differs."""
+"""Reads machines.yaml: profiles of compute nodes, for solving on a different kind of node."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.model.host import Host, UnknownTarget, target_lineage
@@ -16,7 +16,7 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import FABRICS
 
 LOCAL = "local"  # names the node that hpcpkg runs on
-# Options of sbatch that hpcpkg gives itself, or with which it could not follow a job.
+# Options of sbatch that hpcpkg gives itself, or with which it could not track a job.
 _RESERVED = (
     r"--(array|chdir|clusters?|dependency|error|export|job-name|kill-on-invalid-dep|nodes|ntasks"
     r"|open-mode|output|quiet|test-only|wait|wrap)"
@@ -28,7 +28,7 @@ class UnknownMachine(HpcpkgError):
 
 
 class SlurmSettings(NamedTuple):
-    """What each build job asks for. What is left empty is left to Slurm."""
+    """The resources that each build job requests. Empty fields take Slurm's defaults."""
 
     partition: str = ""
     account: str = ""
@@ -43,7 +43,7 @@ class SlurmSettings(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """A profile. The target, os, glibc and fabric that it leaves out are the local node's."""
+    """A machine profile. A missing target, os, glibc or fabric is taken from the local node."""
 
     name: str
     description: str = ""
@@ -57,7 +57,7 @@ class Machine(NamedTuple):
     fabric: tuple[str, ...] | None = None
 
     def seen_from(self, local: Host) -> Host:
-        """The host that this profile describes."""
+        """The host that this profile describes, completed from ``local``."""
         here = local.platform
         if self.target:
             try:
@@ -75,11 +75,11 @@ def read_machines(section: Entry) -> dict[str, Machine]:
     """Every profile, by name."""
     readers: dict[str, Callable[[Entry], Any]] = {
         "description": Entry.text,
-        "target": lambda entry: _matching(entry, r"\w+", "an archspec target, such as zen3"),
-        "os": lambda entry: _matching(entry, r"[\w.]+", "a name such as rhel9"),
-        "glibc": lambda entry: _matching(entry, r"\d+(\.\d+)+", "a version such as 2.34"),
+        "target": lambda entry: _validated(entry, r"\w+", "an archspec target, such as zen3"),
+        "os": lambda entry: _validated(entry, r"[\w.]+", "a name such as rhel9"),
+        "glibc": lambda entry: _validated(entry, r"\d+(\.\d+)+", "a version such as 2.34"),
         "cuda_arch": _cuda_arch,
-        "cuda_driver": lambda entry: _matching(
+        "cuda_driver": lambda entry: _validated(
             entry, r"\d{3,4}(\.\d+)*", "the driver's version, such as 535.104.05, not CUDA's"
         ),
         "fabric": _fabric,
@@ -101,12 +101,12 @@ def machine_named(name: str, machines: Mapping[str, Machine]) -> Machine:
         raise UnknownMachine(
             f"there is no machine named {name!r} in machines.yaml",
             hint=did_you_mean(name, [*machines, LOCAL]),
-            command="hpcpkg machine list",
+            command=Command("machine", "list"),
         )
     return machines[name]
 
 
-def _matching(entry: Entry, pattern: str, wanted: str) -> str:
+def _validated(entry: Entry, pattern: str, wanted: str) -> str:
     if not re.fullmatch(pattern, entry.text(), re.ASCII) or len(entry.text()) > 100:
         raise entry.expected(wanted)
     return entry.text().lower()
@@ -114,14 +114,14 @@ def _matching(entry: Entry, pattern: str, wanted: str) -> str:
 
 def _cuda_arch(entry: Entry) -> tuple[str, ...]:
     pattern, wanted = r"(?i)(sm_?|compute_)?\d{1,2}\.?\d[a-z]?", "a compute capability, such as 80"
-    words = [_matching(entry._replace(value=word), pattern, wanted) for word in entry.words()]
+    words = [_validated(entry._replace(value=word), pattern, wanted) for word in entry.words()]
     return parse_spec(f"cuda_arch={','.join(words)}").variants[0].values if words else ()
 
 
 def _fabric(entry: Entry) -> tuple[str, ...]:
     names = (*FABRICS, "none")
     pattern, wanted = f"(?i){'|'.join(names)}", f"one of {', '.join(names)} (InfiniBand is verbs)"
-    words = {_matching(entry._replace(value=word), pattern, wanted) for word in entry.words()}
+    words = {_validated(entry._replace(value=word), pattern, wanted) for word in entry.words()}
     return tuple(sorted(words - {"none"}))
 
 
@@ -131,9 +131,9 @@ def _slurm(section: Entry) -> SlurmSettings:
         "partition": lambda entry: ",".join(entry.words()),
         "account": Entry.text,
         "qos": Entry.text,
-        "time": lambda entry: _matching(entry, time, "minutes, or a time such as 4:00:00 or 1-12"),
+        "time": lambda entry: _validated(entry, time, "minutes, or a time such as 4:00:00 or 1-12"),
         "cpus": _count,
-        "memory": lambda entry: _matching(entry, r"\d+([kKmMgGtT][bB]?)?", "a size such as 64G"),
+        "memory": lambda entry: _validated(entry, r"\d+([kKmMgGtT][bB]?)?", "a size such as 64G"),
         "gres": lambda entry: ",".join(entry.words()),
         "constraint": Entry.text,
         "sbatch": _sbatch_arguments,

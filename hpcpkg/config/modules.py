@@ -56,7 +56,7 @@ class Scheme(NamedTuple):
     hide_implicits: bool = False
     exclude_implicits: bool = False
     exclude: tuple[Spec, ...] = ()
-    include: tuple[Spec, ...] = ()  # wins over both ways to exclude
+    include: tuple[Spec, ...] = ()  # overrides exclude and exclude_implicits
     hierarchy: Hierarchy | None = None
 
 
@@ -69,7 +69,7 @@ class ModuleSettings(NamedTuple):
 
 
 def read_modules(section: Entry, context: Context) -> ModuleSettings:
-    """modules.yaml as values. Spack has the keys under ``default``, and those there win."""
+    """Read the ``modules`` section. Keys under Spack's ``default`` override those outside it."""
     outer = context.fields(section, [*_SET_KEYS, "default"], _IGNORED_IN_SET)
     inner = context.fields(outer.get("default", Entry()), _SET_KEYS, _IGNORED_IN_SET)
     roots = {kind: context.root / "modules" / kind for kind in KINDS}

@@ -35,7 +35,7 @@ _HARMLESS_ATTRIBUTES = ("url", "urls", "git", "homepage", "list_url", "list_dept
 
 
 def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
-    """The site's packages.yaml, with the order of providers that hpcpkg ships kept apart."""
+    """Read the site's packages.yaml. The shipped order of providers is kept separately."""
     packages: dict[str, PackagePolicy] = {}
     for written, entry in site.mapping().items():
         name = written.lower()
@@ -81,12 +81,15 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         externals=_externals(name, externals, context),
         buildable=buildable.flag() if "buildable" in given else None,
         buildable_origin=buildable.origin,
-        wishes=tuple(_wishes(versions, variants, targets)),
+        wishes=tuple(_soft_preferences(versions, variants, targets)),
         changed_attributes=tuple(value.origin for value in changes.values()),
     )
 
 
-def _wishes(versions: Entry, variants: Entry, targets: Entry) -> Iterator[tuple[Spec, Origin]]:
+def _soft_preferences(
+    versions: Entry, variants: Entry, targets: Entry
+) -> Iterator[tuple[Spec, Origin]]:
+    """Each preferred version, variant and target as a spec, with its origin."""
     for item in versions.items():
         yield Spec(versions=_versions(item)), item.origin
     for item in variants.items():
@@ -156,7 +159,7 @@ def read_providers(entry: Entry) -> list[Spec]:
 
 
 def _as_preference(virtual: str, order: Sequence[Spec], origin: Origin) -> Requirement:
-    """One package's own order of providers, which counts where it depends on ``virtual``."""
+    """A package's own order of providers, which applies if it depends on ``virtual``."""
     direct = virtual in LANGUAGES
     needed = Spec(edges=(Edge(Spec(virtual), direct),))
     edges = (Edge(spec, direct, virtuals=(virtual,), when=needed) for spec in order)
@@ -204,7 +207,7 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
         raise entry.error("an external needs `prefix` or `modules`")
     attributes = _attributes(given.get("extra_attributes", Entry()), context)
     key = given["id"].text() if "id" in given else ""
-    needs = tuple(map(_need, given.get("dependencies", Entry()).items()))
+    needs = tuple(map(_external_dependency, given.get("dependencies", Entry()).items()))
     # A node goes into lockfiles, receipts and caches, so a credential must not be part of it.
     public = {k: v if k in _COMPILER_KEYS else masked_tree(v, k) for k, v in attributes.items()}
     private = attributes if public != attributes else {}
@@ -212,7 +215,7 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     return ExternalDecl(spec, external, entry.origin, key, needs, private_attributes=private)
 
 
-def _need(entry: Entry) -> ExternalNeed:
+def _external_dependency(entry: Entry) -> ExternalNeed:
     given = entry.fields(["id", "spec", "deptypes", "virtuals"])
     spec = read_spec(given["spec"]) if "spec" in given else Spec()
     key = given["id"].text() if "id" in given else ""
@@ -245,7 +248,7 @@ def _attributes(entry: Entry, context: Context) -> dict[str, Any]:
 
 
 def _environment(entry: Entry) -> dict[str, Any]:
-    """The changes in one shape: ``unset`` is a list, and every other value is a string."""
+    """Normalise changes of variables: ``unset`` is a list, and every other value is a string."""
     changes: dict[str, Any] = {}
     for op in read_environment(entry):
         if op.action == "unset":

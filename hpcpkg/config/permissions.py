@@ -14,7 +14,7 @@ _BITS = {"user": 0o700, "group": 0o770, "world": 0o777}
 
 
 class Access(NamedTuple):
-    """The widest circles that may read and write, and the group that files belong to."""
+    """Who may read and write (user, group or world), and the group that files belong to."""
 
     read: str = "world"
     write: str = "user"
@@ -29,17 +29,17 @@ class Access(NamedTuple):
 
 
 class Permissions(NamedTuple):
-    """The access of each entry that states one, completed from that of ``all``."""
+    """The access of each entry of packages.yaml that sets one, with defaults from ``all``."""
 
     entries: Mapping[str, Access] = {}
 
     @property
     def common(self) -> Access | None:
-        """For what is no one package's: locks, pins and folders. None leaves it to the umask."""
+        """The access of locks, pins and shared folders. None leaves it to the umask."""
         return self.entries.get("all")
 
     def of(self, node: Node) -> Access | None:
-        """For one package: its own entry, that of a virtual that it provides, or ``all``."""
+        """A package's access: from its own entry, that of a virtual it provides, or ``all``."""
         names = (node.name, *sorted(node.provides), "all")
         return next((self.entries[name] for name in names if name in self.entries), None)
 

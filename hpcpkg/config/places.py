@@ -52,7 +52,7 @@ def read_upstreams(section: Entry, context: Context) -> dict[str, Path]:
 
 
 def repos_as_list(section: Entry) -> Entry:
-    """One layer's repos.yaml in the list form, so that it merges with layers in either form."""
+    """Convert one layer's repos.yaml to the list form, so that layers in either form merge."""
     if not isinstance(section.value, dict):
         return section
     items = []
@@ -63,7 +63,7 @@ def repos_as_list(section: Entry) -> Entry:
 
 
 def read_repos(section: Entry, context: Context) -> list[RepoEntry]:
-    """repos.yaml, the repository that wins first. A later layer takes over a name."""
+    """repos.yaml, highest priority first. A later layer's entry replaces one of the same name."""
     named: dict[object, list[RepoEntry]] = {}
     for position, item in enumerate(section.items()):
         name = item.mapping().get("name") if isinstance(item.value, dict) else None

@@ -16,7 +16,7 @@ from hpcpkg.model.source import Source
 SOURCE_PLACES = ("cache", "mirror", "upstream", "index")
 LOCK_KINDS = ("flock", "mkdir")
 
-# Keys of Spack's that people copy over, and that change nothing about what is built here.
+# Keys of Spack's that users copy over, and that have no effect on hpcpkg's builds.
 _IGNORED = (
     *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
     *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
@@ -24,13 +24,13 @@ _IGNORED = (
     "installer",
 )
 
-_USUAL_PADDING, _MOST_PADDING = 128, 1024
+_DEFAULT_PADDING, _MAX_PADDING = 128, 1024
 
 Readers = dict[str, tuple[str, Callable[[Entry], Any]]]
 
 
 def read_settings(section: Entry, context: Context) -> Settings:
-    """config.yaml as values. A new key needs a line here and a field in ``values.py``."""
+    """Read the ``config`` section. A new key needs a line here and a field in ``values.py``."""
     general: Readers = {
         "install_tree": ("install_tree", lambda entry: _install_tree(entry, context)),
         "build_stage": ("build_stage", lambda entry: _stages(entry, context)),
@@ -107,12 +107,15 @@ def _install_tree(entry: Entry, context: Context) -> Path:
 
 
 def _padded(root: Path, entry: Entry) -> Path:
-    """A folder below ``root`` with a path so long that compiled-in prefixes have room to move."""
-    length = entry.number() if entry.text().isdecimal() else _USUAL_PADDING * entry.flag()
-    if length > _MOST_PADDING:
-        raise entry.expected(f"a length of at most {_MOST_PADDING}")
-    while (lacking := length - len(bytes(root))) > 0:
-        root /= "padding".ljust(100, "_")[: max(1, lacking - 1)]
+    """``root``, padded to a long path so that compiled-in prefixes can be relocated."""
+    is_length = entry.text().isdecimal()
+    if not is_length and not entry.flag():
+        return root
+    length = entry.number() if is_length else _DEFAULT_PADDING
+    if length > _MAX_PADDING:
+        raise entry.expected(f"a length of at most {_MAX_PADDING}")
+    while (missing := length - len(bytes(root))) > 0:
+        root /= "padding".ljust(100, "_")[: max(1, missing - 1)]
     return root
 
 

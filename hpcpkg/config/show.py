@@ -43,7 +43,7 @@ def _masked(entry: Entry, key: str) -> Entry:
 
 
 def yaml_lines(key: str, entry: Entry) -> Iterator[Line]:
-    """``key`` and its value."""
+    """The lines of ``key`` and its value."""
     head = f"{_scalar(key)}:"
     if isinstance(entry.value, (dict, list)) and (inner := list(value_lines(entry))):
         indent = "  " if isinstance(entry.value, dict) else ""
@@ -54,7 +54,7 @@ def yaml_lines(key: str, entry: Entry) -> Iterator[Line]:
 
 
 def value_lines(entry: Entry) -> Iterator[Line]:
-    """The keys of a mapping, or the items of a list."""
+    """The lines of a mapping's keys, or of a list's items."""
     if isinstance(entry.value, dict):
         for key, value in entry.mapping().items():
             yield from yaml_lines(key, value)

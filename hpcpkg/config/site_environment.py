@@ -1,4 +1,4 @@
-"""The digest of what a site adds to the environment of every build, which is in each hash."""
+"""Digests what a site adds to the environment of every build, for the package hashes."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from hpcpkg.model.envops import EnvOp
 # These say where a licence or the network is, and differ from user to user.
 _LICENCE_OR_PROXY = r"(?i)(.*_)?(licen[cs]e(_?(file|path|dir|server|host)s?)?|proxy)"
 # These differ from job to job and from login to login.
-_OF_THE_SESSION = ("SLURM_*", "PBS_*", "LSB_*", "SSH_*", "XDG_*", "KRB5*", "DISPLAY", "TERM")
-_SCHEDULERS_FOLDER = r"(SLURM|PBS)_(ROOT|HOME|DIR|PREFIX|LIB\w*|INC\w*)"  # to build against
+_SESSION_VARIABLES = ("SLURM_*", "PBS_*", "LSB_*", "SSH_*", "XDG_*", "KRB5*", "DISPLAY", "TERM")
+_SCHEDULER_PREFIX = r"(SLURM|PBS)_(ROOT|HOME|DIR|PREFIX|LIB\w*|INC\w*)"  # to build against
 _SWITCHES = ("0", "1", "on", "off", "yes", "no", "true", "false")
 
 
 def kept_variables(settings: BuildSettings, environ: Mapping[str, str]) -> dict[str, str]:
     """The user's variables that ``keep_variables`` lets through."""
     return {
-        name: text for name, text in environ.items() if _is_among(name, settings.keep_variables)
+        name: text for name, text in environ.items() if _matches_any(name, settings.keep_variables)
     }
 
 
@@ -36,26 +36,28 @@ def build_credentials(settings: BuildSettings, environ: Mapping[str, str]) -> se
 def environment_digest(
     settings: BuildSettings, environ: Mapping[str, str], loaded: Iterable[EnvOp] = ()
 ) -> str:
-    """The digest; empty where the site adds nothing that can change a build's result.
+    """The digest of the site's additions; empty if none of them can change a build's result.
 
-    What ``build_modules`` have ``loaded`` has a digest of its own, after a ``+``.
+    ``loaded`` are the changes that ``build_modules`` make. They get a second digest, after a ``+``.
     """
 
-    def counts(name: str, value: str) -> bool:
+    def is_hashed(name: str, value: str) -> bool:
         is_address = re.fullmatch(_LICENCE_OR_PROXY, name) and value.lower() not in _SWITCHES
-        varies = _is_among(name, _OF_THE_SESSION) and not re.fullmatch(_SCHEDULERS_FOLDER, name)
-        is_listed = _is_among(name, settings.unhashed_variables)
+        varies = _matches_any(name, _SESSION_VARIABLES) and not re.fullmatch(
+            _SCHEDULER_PREFIX, name
+        )
+        is_listed = _matches_any(name, settings.unhashed_variables)
         return not (is_address or varies or is_listed or is_secret_name(name))
 
     def changes(ops: Iterable[EnvOp]) -> list[EnvOp]:
-        counted = (op for op in ops if counts(op.name, op.value))
+        counted = (op for op in ops if is_hashed(op.name, op.value))
         plain = (op._replace(value=redact(op.value)) for op in counted)
-        return sorted(plain, key=lambda op: op.name)  # each variable's stay in their order
+        return sorted(plain, key=lambda op: op.name)  # one variable's changes stay in order
 
     kept = kept_variables(settings, environ)
     additions = {
         "changes": changes(settings.environment),
-        "kept": {name: redact(kept[name]) for name in sorted(kept) if counts(name, kept[name])},
+        "kept": {name: redact(kept[name]) for name in sorted(kept) if is_hashed(name, kept[name])},
         "modules": settings.modules,
         "keep_werror": settings.keep_werror if settings.keep_werror != "none" else "",
     }
@@ -64,5 +66,5 @@ def environment_digest(
     return "+".join(hashlib.sha256(json.dumps(part).encode()).hexdigest() for part in parts)
 
 
-def _is_among(name: str, patterns: Iterable[str]) -> bool:
+def _matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)

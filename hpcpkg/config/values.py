@@ -11,14 +11,14 @@ from hpcpkg.model.source import Source
 
 
 class BuildSettings(NamedTuple):
-    """What a site adds to the clean environment of a build, and allows in its result."""
+    """What a site adds to a build's clean environment, and allows in the build's result."""
 
     environment: tuple[EnvOp, ...] = ()  # config:build_environment
     keep_variables: tuple[str, ...] = ()  # patterns of the user's variables to let through
     modules: tuple[str, ...] = ()  # config:build_modules, such as a Cray PrgEnv
     host_libraries: tuple[str, ...] = ()  # patterns of sonames that belong to the host
     ccache: bool = False
-    unhashed_variables: tuple[str, ...] = ()  # patterns of those that change no result
+    unhashed_variables: tuple[str, ...] = ()  # patterns of variables that do not affect builds
     keep_werror: str = "none"  # config:flags:keep_werror
     writable: tuple[Path, ...] = ()  # config:build_writable
     unconfined: tuple[str, ...] = ()  # config:unconfined_builds: names of packages
@@ -44,7 +44,7 @@ class Settings(NamedTuple):
 
     @property
     def finds_stack(self) -> bool:
-        """Whether the site's stack is looked for, which takes both settings."""
+        """Whether the site's MPI, CUDA and fabrics are detected, which needs both settings."""
         return self.find_tools and self.find_stack
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import re
 import time
-import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.files import write_atomically
-from hpcpkg.host.commands import find_command, run_briefly
+from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.programs import run_briefly
+from hpcpkg.host.commands import find_command
 from hpcpkg.host.gpu_models import cuda_arch_of, names_another_maker
 
 _TIME_LIMIT = 5.0  # seconds
@@ -24,30 +23,28 @@ class PartitionGpus(NamedTuple):
 
     partition: str
     model: str = ""  # as Slurm names it; empty if the site gave it no type
-    cuda_arch: str = ""  # empty if neither the model nor the nodes' features tell
+    cuda_arch: str = ""  # empty if neither the model nor the nodes' features identify it
 
 
 def cluster_gpus(cache_dir: Path, environ: Mapping[str, str]) -> list[PartitionGpus]:
-    """The GPUs that ``sinfo`` lists and that may be NVIDIA's. An answer is kept for a day."""
+    """The GPUs that ``sinfo`` lists and that may be NVIDIA's. The answer is cached for a day."""
     sinfo = find_command("sinfo", environ)
     if sinfo is None:
         return []
-    cluster = f"{sinfo} {os.uname().nodename} {environ.get('SLURM_CONF')}"
-    path = cache_dir / "hosts" / f"sinfo-{zlib.crc32(os.fsencode(cluster)):08x}"
-    with suppress(OSError, ValueError):
-        listing, age = path.read_text(), time.time() - path.stat().st_mtime
-        if age < (_ANSWER_LIFETIME if listing else _FAILURE_LIFETIME):
-            return parse_sinfo(listing)
-    plain = {name: value for name, value in environ.items() if not name.startswith("SINFO_")}
-    outcome = run_briefly([str(sinfo), "--noheader", "--format=%R %G %f"], plain, _TIME_LIMIT)
-    listing = outcome.stdout if outcome.status == 0 else ""
-    with suppress(OSError, ValueError):
-        write_atomically(path, listing)
+    key = [str(sinfo), os.uname().nodename, environ.get("SLURM_CONF")]
+    cached = CacheEntry(cache_dir / "hosts", key)
+    listing = cached.get(lambda stored: stored["listing"] if time.time() < stored["end"] else None)
+    if listing is None:
+        plain = {name: value for name, value in environ.items() if not name.startswith("SINFO_")}
+        outcome = run_briefly([str(sinfo), "--noheader", "--format=%R %G %f"], plain, _TIME_LIMIT)
+        listing = outcome.stdout if outcome.status == 0 else ""
+        lifetime = _ANSWER_LIFETIME if listing else _FAILURE_LIFETIME
+        cached.put({"listing": listing, "end": time.time() + lifetime})
     return parse_sinfo(listing)
 
 
 def parse_sinfo(listing: str) -> list[PartitionGpus]:
-    """Read lines of a partition, its generic resources and its features."""
+    """Parse lines that each have a partition, its generic resources and its features."""
     found = []
     for partition, resources, features in re.findall(r"(?m)^(\S+) (\S+) (\S+) *$", listing):
         for model in re.findall(r"(?:^|,)gpu(?::([^:,(]*[^:,(\d][^:,(]*))?:\d", resources):

@@ -12,7 +12,7 @@ from hpcpkg.base.programs import run_briefly as run_briefly
 
 
 def folders_in(variable: str, environ: Mapping[str, str]) -> list[Path]:
-    """The absolute entries of a search path."""
+    """The absolute folders in the search path ``variable``."""
     listed = environ.get(variable, os.defpath if variable == "PATH" else "")
     return [Path(entry) for entry in listed.split(":") if os.path.isabs(entry)]
 

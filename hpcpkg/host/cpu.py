@@ -1,21 +1,20 @@
-"""Whether this node's CPU runs code that was built for a target."""
+"""Finds the targets whose code this node's CPU cannot run."""
 
 from __future__ import annotations
 
-import json
 import os
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from hpcpkg.base.files import write_atomically
+from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.records import texts
 
 _CACHE_FORMAT = 1
 _CPU_KEYS = ("vendor_id", "model", "flags", "cpu", "CPU implementer", "CPU part", "Features", "isa")
 
 
 def cpu_identity() -> list[str]:
-    """The lines that tell this kind of CPU from others."""
+    """The architecture and the lines of /proc/cpuinfo that identify this kind of CPU."""
     lines = []
     with suppress(OSError), open("/proc/cpuinfo", errors="replace") as file:
         lines = file.read(8192).partition("\n\n")[0].splitlines()
@@ -26,13 +25,10 @@ def cpu_identity() -> list[str]:
 
 
 def unrunnable_targets(cache_dir: Path) -> tuple[str, list[str]]:
-    """This CPU's own target, and those whose instructions it lacks."""
-    key = [_CACHE_FORMAT, cpu_identity()]
-    cached = cache_dir / "hosts" / f"cpu-{zlib.crc32(json.dumps(key).encode()):08x}.json"
-    with suppress(OSError, ValueError, TypeError):
-        stored_key, name, lacking = json.loads(cached.read_bytes())
-        if stored_key == key:
-            return name, lacking
+    """This CPU's own target, and the targets that use instructions which it lacks."""
+    cached = CacheEntry(cache_dir / "hosts", ["unrunnable", _CACHE_FORMAT, cpu_identity()])
+    if known := cached.get(lambda value: (str(value[0]), texts(value[1]))):
+        return known[0], known[1]
 
     import archspec.cpu
 
@@ -45,6 +41,5 @@ def unrunnable_targets(cache_dir: Path) -> tuple[str, list[str]]:
         if not target <= host
         if target.family != host.family or not target.features or not target.features <= features
     ]
-    with suppress(OSError):
-        write_atomically(cached, json.dumps([key, host.name, lacking]))
+    cached.put([host.name, lacking])
     return host.name, lacking

@@ -1,4 +1,4 @@
-"""On a Cray, a compiler is driven through ``cc``, ``CC`` and ``ftn``, with a PrgEnv module."""
+"""Detects compilers that are used through Cray's wrappers ``cc``, ``CC`` and ``ftn``."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MODULES = {
 
 
 def behind_cray_wrappers(install: Install, detector: Detector) -> Install:
-    """``install`` with Cray's wrappers and modules, if it is the one that they now drive."""
+    """``install`` with Cray's wrappers and modules, if it is the compiler that they now call."""
     modules = _modules_of(install.spec.name, detector.environ)
     wrappers = {role: find_command(name, detector.environ) for role, name in _WRAPPERS.items()}
     if not modules or wrappers["c"] is None or "craype" not in wrappers["c"].parts:

@@ -1,4 +1,4 @@
-"""Shows a recipe the files that may be its software, and joins its answers into installs."""
+"""Runs recipes' ``detect`` methods on candidate files, and merges the results into installs."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.programs import TIME_LIMIT, run_briefly
 from hpcpkg.base.report import Reporter
-from hpcpkg.host.commands import TIME_LIMIT, run_briefly
 from hpcpkg.host.search import Search, prefix_of
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_spec
@@ -23,7 +23,7 @@ class Install(NamedTuple):
 
     spec: Spec
     external: External
-    files: tuple[Path, ...]  # that revealed it
+    files: tuple[Path, ...]  # from which it was detected
 
 
 class Detector:
@@ -36,7 +36,7 @@ class Detector:
         self.reporter = reporter
         self.time_limit = time_limit
         self.hung: set[Path] = set()
-        self.failures: dict[Path, str] = {}  # the first line of each failed command's complaint
+        self.failures: dict[Path, str] = {}  # the first line of each failed command's stderr
 
     def installs(self, name: str, recipe: Package, searches: Sequence[Search]) -> list[Install]:
         """Each install of a package, in the order of the searches."""
@@ -47,7 +47,7 @@ class Detector:
         merged: dict[tuple[str, VersionSet], Install] = {}
         for install in filter(None, answers):
             key = (install.external.prefix, install.spec.versions)
-            merged[key] = _joined(merged[key], install) if key in merged else install
+            merged[key] = _merge_installs(merged[key], install) if key in merged else install
         return list(merged.values())
 
     def output(self, command: Path, args: Sequence[str]) -> str:
@@ -59,12 +59,12 @@ class Detector:
             self.hung.add(command)
             self.reporter.warn(f"{command} gave no answer in {self.time_limit:g} s, and is skipped")
         elif outcome.status:
-            complaint = outcome.stderr.strip().partition("\n")[0][:200]
-            self.failures[command] = complaint or f"exit status {outcome.status}"
+            message = outcome.stderr.strip().partition("\n")[0][:200]
+            self.failures[command] = message or f"exit status {outcome.status}"
         return outcome.stdout + outcome.stderr if outcome.status == 0 else ""
 
     def recognised(self, name: str, recipe: Package, path: Path) -> Install | None:
-        """The install that the recipe sees in one file."""
+        """The install that the recipe detects from one file, if any."""
         probe = _Probe(path, prefix_of(path.parent), self)
         try:
             found = recipe.detect(probe)
@@ -98,12 +98,12 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _joined(first: Install, second: Install) -> Install:
-    """One install from what two of its commands, such as gcc and gfortran, each showed."""
+def _merge_installs(first: Install, second: Install) -> Install:
+    """Merge what was detected from two commands of one install, such as gcc and gfortran."""
     variants = {request.name: request for request in first.spec.variants}
     for request in second.spec.variants:
-        variants[request.name] = _either(variants.get(request.name, request), request)
-    attributes = _merged(first.external.attributes, second.external.attributes)
+        variants[request.name] = _merge_variant(variants.get(request.name, request), request)
+    attributes = _merge_attributes(first.external.attributes, second.external.attributes)
     return Install(
         first.spec._replace(variants=tuple(sorted(variants.values()))),
         first.external._replace(attributes=attributes),
@@ -111,8 +111,8 @@ def _joined(first: Install, second: Install) -> Install:
     )
 
 
-def _either(first: VariantRequest, second: VariantRequest) -> VariantRequest:
-    """A feature that either command shows is there. Only ``:=`` marks a set that may grow."""
+def _merge_variant(first: VariantRequest, second: VariantRequest) -> VariantRequest:
+    """A feature that either command has is enabled. Only ``:=`` marks a set that may grow."""
     if first.is_boolean and second.is_boolean:
         return max(first, second, key=lambda request: request.accepts(True))
     if first.exact or len(first.values) > 1 or len(second.values) > 1:
@@ -120,8 +120,10 @@ def _either(first: VariantRequest, second: VariantRequest) -> VariantRequest:
     return first
 
 
-def _merged(first: Any, second: Any) -> Any:
+def _merge_attributes(first: Any, second: Any) -> Any:
     if not isinstance(first, dict) or not isinstance(second, dict):
         return first
     both = {**first, **second}
-    return {key: _merged(first[key], both[key]) if key in first else both[key] for key in both}
+    return {
+        key: _merge_attributes(first[key], both[key]) if key in first else both[key] for key in both
+    }

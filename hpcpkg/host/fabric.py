@@ -1,4 +1,4 @@
-"""Tells which high-speed networks this node has, from the devices that the kernel lists."""
+"""Detects this node's high-speed networks, from the devices that the kernel lists."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ _FABRIC_OF_DRIVER = {"efa": "efa", "hfi1": "omnipath"}
 
 
 def node_fabrics(sysfs: Path = Path("/sys")) -> tuple[str, ...]:
-    """The node's fabrics, sorted. RDMA that software emulates over Ethernet is none."""
+    """The node's fabrics, sorted. RDMA that software emulates over Ethernet does not count."""
     found = {"slingshot" for _ in sysfs.glob("class/cxi/*")}
     for driver in sysfs.glob("class/infiniband/*/device/driver"):
         if not driver.parent.parent.name.startswith(("rxe", "siw")):

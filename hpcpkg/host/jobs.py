@@ -30,7 +30,7 @@ def default_jobs(system_root: Path = Path("/")) -> int:
 
 
 def _number(text: str) -> int:
-    """The number that ``text`` begins with; 0 for no limit: ``max``, ``-1`` or nothing."""
+    """The number that ``text`` begins with; 0 for unlimited: ``max``, ``-1`` or nothing."""
     word = "".join(text.split()[:1])
     return int(word) if word.isdecimal() else 0
 

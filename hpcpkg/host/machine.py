@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
-import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hpcpkg.base.files import write_atomically
-from hpcpkg.host.commands import find_command, first_text, run_briefly, stamp
+from hpcpkg.base.disk_cache import CacheEntry, stamp
+from hpcpkg.base.programs import run_briefly
+from hpcpkg.host.commands import find_command, first_text
 from hpcpkg.host.cpu import cpu_identity, unrunnable_targets
 from hpcpkg.host.fabric import node_fabrics
 from hpcpkg.host.gpu_models import cuda_arch_of
@@ -23,22 +21,25 @@ _DRIVER = "/proc/driver/nvidia"
 
 
 def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Host:
-    """This node."""
-    node = _processors(cache_dir, os.environ if environ is None else environ)
+    """Describe this node."""
+    node = _detect_processors(cache_dir, os.environ if environ is None else environ)
     return node._replace(fabrics=node_fabrics())
 
 
-def _processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
+def _detect_processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     """The CPU and GPUs. They are cached for each kind of node, since many may share one home."""
     smi = find_command("nvidia-smi", environ)
-    system = Platform(sys.platform, os_name(_os_release()), _glibc_version(), "")
+    release = first_text("/etc/os-release") or first_text("/usr/lib/os-release")
+    system = Platform(sys.platform, os_name(release), _glibc_version(), "")
     key = [_CACHE_FORMAT, cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
-    cached = cache_dir / "hosts" / f"{zlib.crc32(json.dumps(key).encode()):08x}.json"
-    with suppress(OSError, ValueError, TypeError, LookupError):
-        stored = json.loads(cached.read_bytes())
-        if stored["key"] == key:
-            platform = system._replace(target=stored["target"])
-            return Host(platform, tuple(stored["cuda_arch"]), stored["cuda_driver"])
+    cached = CacheEntry(cache_dir / "hosts", key)
+
+    def describe(target: str, cuda_arch: Sequence[str], driver: str) -> Host:
+        return Host(system._replace(target=target), tuple(cuda_arch), driver)
+
+    known: Host | None = cached.get(lambda fields: describe(*fields))
+    if known:
+        return known
 
     import archspec.cpu
 
@@ -47,10 +48,8 @@ def _processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     cuda_arch, driver = _gpus(smi, environ) if smi else ((), "")
     # With a driver loaded, the GPUs may only be hidden from this job.
     if cuda_arch or not (smi and os.path.exists(_DRIVER)):
-        stored = {"key": key, "target": target, "cuda_arch": cuda_arch, "cuda_driver": driver}
-        with suppress(OSError):
-            write_atomically(cached, json.dumps(stored))
-    return Host(system._replace(target=target), cuda_arch, driver)
+        cached.put([target, cuda_arch, driver])
+    return describe(target, cuda_arch, driver)
 
 
 def os_name(release: str) -> str:
@@ -60,10 +59,6 @@ def os_name(release: str) -> str:
     name, version = fields.get("ID") or sys.platform, fields.get("VERSION_ID", "")
     # Point releases keep binary compatibility, but Ubuntu's second number is part of the release.
     return re.sub(r"[^\w.]", "_", name + (version if name == "ubuntu" else version.split(".")[0]))
-
-
-def _os_release() -> str:
-    return first_text("/etc/os-release") or first_text("/usr/lib/os-release")
 
 
 def _glibc_version() -> str:
@@ -78,7 +73,7 @@ def _gpu_identity() -> list[str]:
         return []
     cards = sorted(Path(_DRIVER).glob("gpus/*/information"))
     models = [first_text(card).partition("\n")[0] for card in cards]
-    # A container may not show the models, and then only the node's name tells nodes apart.
+    # A container may not show the models, and then only the node's name distinguishes nodes.
     return [first_text(f"{_DRIVER}/version"), *(models or [os.uname().nodename])]
 
 

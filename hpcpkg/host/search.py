@@ -1,4 +1,4 @@
-"""Where to look for installed software, and which files there may reveal it."""
+"""Finds the commands and libraries from which installed software may be detected."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ def prefix_of(folder: Path) -> Path:
 
 
 def is_environment(folder: Path) -> bool:
-    """Whether ``folder`` is part of a conda or Python environment, which comes and goes."""
+    """Whether ``folder`` is part of a conda or Python environment, which may not last."""
     return any(os.path.exists(prefix_of(folder) / mark) for mark in ("conda-meta", "pyvenv.cfg"))
 
 
 class Search:
-    """Folders of commands and of libraries, each listed once."""
+    """Folders of commands and of libraries to search. Folders in ``store`` are left out."""
 
     def __init__(
         self, commands: Iterable[Path], libraries: Iterable[Path], store: Path | None = None
@@ -45,7 +45,7 @@ class Search:
 
     @classmethod
     def of_environment(cls, environ: Mapping[str, str], store: Path | None = None) -> Search:
-        """A search of what the user's shell can see."""
+        """A search of the folders in the user's PATH, CMAKE_PREFIX_PATH and LD_LIBRARY_PATH."""
         commands = folders_in("PATH", environ)
         prefixes = [*folders_in("CMAKE_PREFIX_PATH", environ), *map(prefix_of, commands)]
         libraries = [prefix / part for prefix in prefixes for part in _LIBRARY_PARTS]
@@ -61,23 +61,23 @@ class Search:
         """The files whose names match, folder by folder and the shortest name first."""
         found: list[Path] = []
         for folder in self.commands if executables else ():
-            for path in filter(is_command, self._named(folder, executables)):
-                found += self._behind_link(path, executables)
+            for path in filter(is_command, self._files_matching(folder, executables)):
+                found += self._resolve_command(path, executables)
         for folder in self.libraries if libraries else ():
-            found += filter(os.path.isfile, self._named(folder, libraries))
-        return [path for path in dict.fromkeys(found) if self._wanted(path.parent)]
+            found += filter(os.path.isfile, self._files_matching(folder, libraries))
+        return [path for path in dict.fromkeys(found) if self._is_searched(path.parent)]
 
-    def _behind_link(self, path: Path, patterns: Sequence[str]) -> list[Path]:
+    def _resolve_command(self, path: Path, patterns: Sequence[str]) -> list[Path]:
         """The commands to probe for ``path``, which may only be a link into the real prefix."""
         real = Path(os.path.realpath(path))
         if real.name in _LAUNCHERS:
             return [path] if path.name == real.name else []
         if real.parent == path.parent or real.parent.name != "bin" or is_environment(path.parent):
             return [path]
-        names = self._named(real.parent, patterns)
+        names = self._files_matching(real.parent, patterns)
         return [name for name in names if os.path.realpath(name) == str(real)] or [path]
 
-    def _named(self, folder: Path, patterns: Sequence[str]) -> Iterator[Path]:
+    def _files_matching(self, folder: Path, patterns: Sequence[str]) -> Iterator[Path]:
         if folder not in self._listings:
             try:
                 self._listings[folder] = sorted(os.listdir(folder), key=lambda n: (len(n), n))
@@ -88,9 +88,9 @@ class Search:
 
     def _distinct(self, folders: Iterable[Path]) -> list[Path]:
         real = dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders)
-        return [folder for folder in real if os.path.isdir(folder) and self._wanted(folder)]
+        return [folder for folder in real if os.path.isdir(folder) and self._is_searched(folder)]
 
-    def _wanted(self, folder: Path) -> bool:
+    def _is_searched(self, folder: Path) -> bool:
         # What a shim of pyenv or asdf runs depends on the current folder and the user's shell.
         if folder.name == "shims":
             return False

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
-from hpcpkg.host.commands import find_command, is_command, run_briefly
+from hpcpkg.base.programs import run_briefly
+from hpcpkg.host.commands import find_command, is_command
 from hpcpkg.model.envops import EnvOp
 
 _TIME_LIMIT = 120.0
@@ -27,7 +28,7 @@ _SEARCH_PATHS = (
     r"(MAN|INFO|PYTHON|CLASS|NLS|C|F)?PATH|PERL5LIB"
     r"|.*(LIBRARY|INCLUDE|PREFIX|CONFIG|RUN|ACLOCAL|MODULE)_PATH"
 )
-_TELLING_PATHS = (
+_PREFIX_PATHS = (
     *("PATH", "CMAKE_PREFIX_PATH", "CRAY_LD_LIBRARY_PATH", "LD_LIBRARY_PATH"),
     *("LIBRARY_PATH", "PKG_CONFIG_PATH", "CPATH", "MANPATH"),
 )
@@ -38,7 +39,7 @@ class SiteModuleError(HpcpkgError):
 
 
 class Loaded(NamedTuple):
-    """What came of loading modules."""
+    """The result of loading modules: the changes of variables, and the module files."""
 
     ops: list[EnvOp]
     files: tuple[str, ...]  # the module files that were read
@@ -67,9 +68,9 @@ def load_modules(modules: Sequence[str], environ: Mapping[str, str]) -> Loaded:
 
 
 def load_in_fresh_shell(modules: Sequence[str], environ: Mapping[str, str]) -> list[EnvOp]:
-    """What ``modules`` change once all others are gone, with the folders that those added."""
+    """What ``modules`` change after a purge, which also resets MODULEPATH."""
     command = _module_command(modules, environ)
-    return _load_after([], command, modules, _cleared(["purge"], command, environ)).ops
+    return _load_after([], command, modules, _environ_after(["purge"], command, environ)).ops
 
 
 def shown_module(module: str, environ: Mapping[str, str]) -> str:
@@ -99,7 +100,7 @@ def _module_command(modules: Sequence[str], environ: Mapping[str, str]) -> Path:
 def _load_after(
     clearing: list[str], command: Path, modules: Sequence[str], environ: Mapping[str, str]
 ) -> Loaded:
-    before = _cleared(clearing, command, environ)
+    before = _environ_after(clearing, command, environ)
     # Empty search paths show every entry that the modules add, even one that the user has.
     before = {
         name: value
@@ -112,7 +113,9 @@ def _load_after(
     return Loaded(_changes(before, after, assigned), files)
 
 
-def _cleared(clearing: list[str], command: Path, environ: Mapping[str, str]) -> dict[str, str]:
+def _environ_after(
+    clearing: list[str], command: Path, environ: Mapping[str, str]
+) -> dict[str, str]:
     """``environ`` after the module command ``clearing``, or as it is if that fails."""
     if clearing and environ.get("LOADEDMODULES"):
         # Without --force, sticky modules stay; but the old C modulecmd does not know the option.
@@ -132,10 +135,10 @@ def _evaluate(
         script = 'eval "$1" >&2 && exec /usr/bin/env -0'
         outcome = run_briefly(["/bin/sh", "-c", script, "sh", printed.stdout], environ, _TIME_LIMIT)
     if outcome.status != 0 or "ERROR:" in printed.stderr:
-        said = (printed.stderr or outcome.stderr).splitlines()
+        lines = (printed.stderr or outcome.stderr).splitlines()
         raise SiteModuleError(
             f"`module {' '.join(arguments)}` {'hung' if outcome.status is None else 'failed'}",
-            details=[line.strip() for line in said if line.strip()][:6],
+            details=[line.strip() for line in lines if line.strip()][:6],
             hint="check the names with `module avail`, and list any module that these need first",
         )
     pairs = (entry.partition("=") for entry in outcome.stdout.split("\0") if entry)
@@ -176,7 +179,7 @@ def _list_changes(name: str, old: list[str], new: list[str]) -> list[EnvOp]:
 
 
 def prefix_from_changes(package: str, ops: Sequence[EnvOp]) -> Path | None:
-    """Where the modules that made ``ops`` keep ``package``, going by the usual conventions."""
+    """Guess the prefix of ``package`` from the changes ``ops`` that its modules make."""
     word = re.sub(r"\W", "_", package).upper()
     named = [f"{word}_{end}" for end in ("ROOT", "PREFIX", "DIR", "HOME", "PATH")]
     values = {op.name: op.value for op in ops if op.action == "set"}
@@ -185,7 +188,7 @@ def prefix_from_changes(package: str, ops: Sequence[EnvOp]) -> Path | None:
             return Path(values[variable])
 
     # The latest entry comes first: a module loads its dependencies before it adds its own.
-    entries = [op.value for name in _TELLING_PATHS for op in reversed(ops) if op.name == name]
+    entries = [op.value for name in _PREFIX_PATHS for op in reversed(ops) if op.name == name]
     inside = r"(/(s?bin|lib(64)?|include|share|man|pkgconfig|[^/]*-linux-gnu)|/)+$"
     prefixes = [re.sub(inside, "", entry) for entry in entries if not is_system_path(entry)]
     existing = [

@@ -1,4 +1,4 @@
-"""Readies a package's home for a build or a pull, and tidies it afterwards."""
+"""Prepares a package's folder for a build or a binary install, and cleans up afterwards."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from hpcpkg.store.store import Store
 
 @contextmanager
 def claimed(store: Store, node: Node, warn: previous.Warn) -> Iterator[None]:
-    """Let the block fill the home of ``node``. The caller holds its lock."""
+    """Prepare the home of ``node`` for the block to fill. The caller holds its lock."""
     access, folder = store.permissions.of(node), store.home(node)
     if os.path.lexists(folder) and not is_made_by_hpcpkg(folder):
         ownership.move(folder, kept := ownership.free_name(folder))
         warn(f"{folder} held files that hpcpkg has no record of, and is kept as {kept}")
-    was_damaged = previous.retire(folder, warn)
+    was_installed = previous.retire(folder, warn)
     if access:
         check_membership(access)
         _take_over(store, node, folder, warn)
@@ -32,7 +32,7 @@ def claimed(store: Store, node: Node, warn: previous.Warn) -> Iterator[None]:
         yield
     except Exception:
         with suppress(OSError):
-            if was_damaged:
+            if was_installed:
                 previous.settle(folder, warn)
             share_tree(folder, access)
         raise
@@ -40,10 +40,10 @@ def claimed(store: Store, node: Node, warn: previous.Warn) -> Iterator[None]:
 
 
 def _take_over(store: Store, node: Node, folder: Path, warn: previous.Warn) -> None:
-    """Discard another user's unfinished build, whose modes only they could change."""
+    """Discard another user's unfinished build, since only they could change its modes."""
     is_theirs = folder.exists() and folder.stat().st_uid != os.geteuid()
     if is_theirs and not previous.retired_receipt(folder):
-        was_asked_for = (folder / EXPLICIT).exists()
+        was_explicit = (folder / EXPLICIT).exists()
         discard(store, Home.of(node), warn)
-        if was_asked_for:
+        if was_explicit:
             store.mark_explicit(node)

@@ -1,4 +1,4 @@
-"""How the processes that change one store keep out of each other's way."""
+"""The locks and pins that coordinate the processes which change one store."""
 
 from __future__ import annotations
 
@@ -10,29 +10,32 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.documents import texts
-from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locks.folder import FolderLock
+from hpcpkg.base.locks.inheritable import Flock, Lock, LocksUnsupported
 from hpcpkg.base.mounts import flock_is_local
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.records import (
+    read_record,
+    texts,
+)
 from hpcpkg.config.permissions import Access
-from hpcpkg.store.folder_lock import FolderLock
-from hpcpkg.store.locks import Flock, Lock, LocksUnsupported
 from hpcpkg.store.sharing import creating_with, share_folders
 
 PIN_FORMAT = 1
-_GATE_PATIENCE = 600.0  # seconds
+_LOCK_TIMEOUT = 600.0  # seconds
 
 
 class Holder(NamedTuple):
-    """Something other than a package that keeps nodes installed: an installer, an environment."""
+    """A running install or an environment, which keeps packages from being removed."""
 
-    name: str  # as it reads after "needed by"
+    name: str  # follows "needed by" in messages
     hashes: frozenset[str]
 
 
 class _SharedLock(Lock):
-    """Makes a lock's files so that the store's other users can take it, and test it."""
+    """A lock whose files the store's other users can open."""
 
     def __init__(self, path: Path, access: Access | None) -> None:
         super().__init__(path)
@@ -67,21 +70,21 @@ class Coordination:
 
     def lock(self, name: str) -> Lock:
         """The lock called ``name``, not yet acquired."""
-        # The two kinds do not see each other, so once one user has switched, all follow.
+        # The two kinds do not exclude each other, so once one user has switched, all must.
         if self._folders.is_dir():
             return _SharedFolderLock(self._folders / name, self._access)
         return _SharedFlock(self._flocks / name, self._access)
 
     @contextmanager
     def gate(self) -> Iterator[None]:
-        """Keep others from making a pin or deciding on a removal."""
+        """Hold the store-wide lock, which is needed to add a pin or to decide on a removal."""
         lock = self.lock("gate")
         try:
-            lock.acquire(_GATE_PATIENCE)
+            lock.acquire(_LOCK_TIMEOUT)
         except LocksUnsupported:  # so no one can hold an flock here
             self._make_folders()
             lock = self.lock("gate")
-            lock.acquire(_GATE_PATIENCE)
+            lock.acquire(_LOCK_TIMEOUT)
         try:
             yield
         finally:
@@ -91,13 +94,13 @@ class Coordination:
     def pin(self, hashes: Iterable[str]) -> Iterator[None]:
         """Keep ``hashes`` from being removed, until the block or the process ends.
 
-        A removal is thus either over before the block begins, or sees the pin.
+        A removal either ends before the block begins, or sees the pin.
         """
         path = self._pins / f"pin-{os.urandom(8).hex()}"
         pin = {"format": PIN_FORMAT, "hashes": sorted(hashes)}
         with self.gate():
             lock = self.lock(path.name)
-            lock.acquire(_GATE_PATIENCE)
+            lock.acquire(_LOCK_TIMEOUT)
             try:
                 share_folders(self._root, self._pins, self._access)
                 with creating_with(self._access):
@@ -111,7 +114,7 @@ class Coordination:
             _discard(path, lock)
 
     def live_pins(self) -> list[Holder]:
-        """The pins whose processes live; the others are cleared away. Call it inside the gate."""
+        """The pins of running processes. Stale pins are removed. Call it inside ``gate``."""
         live = []
         for path in self._pins.glob("pin-*"):
             lock = self.lock(path.name)
@@ -143,22 +146,18 @@ class Coordination:
 
 
 def is_read_only(error: OSError) -> bool:
-    """Whether ``error`` says that this user cannot change the store."""
+    """Whether ``error`` means that this user cannot change the store."""
     return error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def _discard(pin: Path, lock: Lock) -> None:
     with suppress(OSError):
         remove_record(pin)
-        # No one takes this name again, so its file may go, unlike that of a node's lock.
+        # This name is never locked again, so its file can be removed, unlike a package's.
         remove_record(lock.path)
     lock.forget()
 
 
 def _read_pin(path: Path, holder: str) -> Holder:
-    try:
-        data = json.loads(path.read_bytes())
-        check_format(str(path), data["format"], PIN_FORMAT)
+    with read_record(path, PIN_FORMAT, hint=f"wait for {holder} to end") as data:
         return Holder(f"a running install, {holder}", frozenset(texts(data["hashes"])))
-    except (ValueError, KeyError, TypeError) as error:
-        raise FormatError(f"{path} is damaged", hint=f"wait for {holder} to end") from error

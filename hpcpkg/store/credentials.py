@@ -1,4 +1,4 @@
-"""Keeps the credentials that an external's modules set in a closed file beside its receipt."""
+"""Stores the credentials that an external's modules set, in a private file beside its receipt."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from hpcpkg.base.documents import parse_json, read_bounded, texts
-from hpcpkg.base.errors import FormatError, check_format
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
+from hpcpkg.base.records import (
+    read_record,
+    texts,
+)
 from hpcpkg.model.envops import Action, EnvOp
 
 FORMAT = 1
 
 
 def write_credentials(path: Path, ops: Sequence[EnvOp], module_files: Sequence[str]) -> None:
-    """Write ``ops`` for those who can read them in ``module_files``; else for the owner alone."""
+    """Write ``ops``, readable by the owner and by those who can read them in ``module_files``."""
     contents = {file: file.read_bytes() for file in map(Path, module_files) if file.is_file()}
 
     def mode_for(op: EnvOp) -> int:
@@ -30,13 +32,9 @@ def write_credentials(path: Path, ops: Sequence[EnvOp], module_files: Sequence[s
 
 
 def read_credentials(path: Path) -> list[EnvOp]:
-    """What ``write_credentials`` wrote."""
-    try:
-        data = parse_json(read_bounded(path), path)
-        check_format(str(path), data["format"], FORMAT)
+    """Read the changes that ``write_credentials`` stored."""
+    with read_record(path, FORMAT, hint="remove it, and install again") as data:
         ops = [EnvOp._make(texts(op)) for op in data["changes"]]
         if not {op.action for op in ops} <= set(get_args(Action)):
             raise ValueError("an action is unknown")
         return ops
-    except (ValueError, KeyError, TypeError) as error:
-        raise FormatError(f"{path} is damaged", hint="remove it, and install again") from error

@@ -1,19 +1,18 @@
-"""What is said when a spec does not name exactly one installed package."""
+"""The errors of looking up an installed package."""
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import FlagRequest, Spec, VariantRequest, value_words
 
 
 class NotInstalled(HpcpkgError):
-    """No installed package matches. ``namesakes`` have the name, and differ otherwise."""
+    """No installed package matches. ``namesakes`` are the other installs of the same name."""
 
     def __init__(
         self, spec: Spec, names: Iterable[str], namesakes: Sequence[Receipt], faults: Iterable[str]
@@ -25,7 +24,7 @@ class NotInstalled(HpcpkgError):
             f"{spec} is not installed",
             details=[*faults, *others],
             hint=did_you_mean(spec.name, self.names - {spec.name}) if not namesakes else "",
-            command=f"hpcpkg install {shlex.quote(request)}" if spec.name else "hpcpkg find -l",
+            command=Command("install", request) if spec.name else Command("find", "-l"),
         )
 
 
@@ -42,15 +41,15 @@ class AmbiguousSpec(HpcpkgError):
 
 
 def difference_table(receipts: Sequence[Receipt]) -> list[str]:
-    """A line for each package: its hash, name and version, and what sets it apart."""
-    traits = [_traits(receipt) for receipt in receipts]
+    """A line for each package: its hash, name and version, and how it differs from the others."""
+    traits = [_attributes(receipt) for receipt in receipts]
     keys = dict.fromkeys(key for each in traits for key in each)
-    telling = [key for key in keys if len({each.get(key) for each in traits}) > 1]
-    # The hashes of dependencies and recipes say little, so they are the last resort.
-    plain = [key for key in telling if not key.startswith("#")]
+    differing = [key for key in keys if len({each.get(key) for each in traits}) > 1]
+    # The hashes of dependencies and recipes are unreadable, so they are the last resort.
+    readable = [key for key in differing if not key.startswith("#")]
     names = [f"{receipt.node.name}@{receipt.node.version}" for receipt in receipts]
-    looks = {(name, *map(each.get, plain)) for name, each in zip(names, traits)}
-    shown = plain if len(looks) == len(receipts) else telling
+    distinct_rows = {(name, *map(each.get, readable)) for name, each in zip(names, traits)}
+    shown = readable if len(distinct_rows) == len(receipts) else differing
     rows = [
         [receipt.node.short_hash, name, *(each.get(key, "-") for key in shown)]
         for receipt, name, each in zip(receipts, names, traits)
@@ -59,7 +58,7 @@ def difference_table(receipts: Sequence[Receipt]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _traits(receipt: Receipt) -> dict[str, str]:
+def _attributes(receipt: Receipt) -> dict[str, str]:
     node = receipt.node
     traits = {f"+{k}": str(VariantRequest(k, value_words(v))) for k, v in node.variants.items()}
     traits.update({name: str(FlagRequest(name, words)) for name, words in node.flags.items()})
@@ -78,12 +77,12 @@ def _traits(receipt: Receipt) -> dict[str, str]:
 
 
 class StoreMoved(HpcpkgError):
-    """A package is no longer at the path that its programs and settings hold."""
+    """A package is no longer at the path that is compiled into its files."""
 
     def __init__(self, receipt: Receipt, folder: Path) -> None:
         old, new = receipt.prefix.parent.parent, folder.parent.parent
         super().__init__(
             f"the store was moved from {old} to {new}, and {receipt.node.label} holds the old path",
             hint=f"move it back, make {old} a symbolic link to it, or build its packages again",
-            command="hpcpkg verify --repair",
+            command=Command("verify", "--repair"),
         )

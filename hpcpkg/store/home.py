@@ -1,4 +1,4 @@
-"""The folder of one package in a store: ``NAME/VERSION-HASH``."""
+"""A package's home: its folder ``NAME/VERSION-HASH`` in a store, and the records in it."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ ORIGINS = f"{METADATA_DIR}/origins.json"
 LOG = f"{METADATA_DIR}/build.log"
 # The credentials that an external's modules set, which its receipt leaves out.
 CREDENTIALS = f"{METADATA_DIR}/credentials.json"
-# The graph of a build that has begun. It goes when the receipt is written.
+# The graph of a build that has begun. It is removed when the receipt is written.
 ATTEMPT = f"{METADATA_DIR}/attempt.json"
 # Names the build tree that is filling the prefix. Each node of a cluster may have its own.
 CLAIM = f"{METADATA_DIR}/claim"
-# The receipt of a package that is being rebuilt. It outlasts a kill, so the rebuild can go on.
+# The receipt of a package that is being rebuilt. It survives a kill, so the rebuild can resume.
 SET_ASIDE = f"{METADATA_DIR}/receipt.repairing"
-# One of these records is written before anything else is put in a prefix, and stays.
-_PROOFS = {
+# hpcpkg writes one of these before anything else in a prefix, so they identify its prefixes.
+_FIRST_RECORDS = {
     "receipt.json",
     "receipt.repairing",
     "manifest.json",
@@ -36,19 +36,19 @@ _PROOFS = {
 
 
 def is_made_by_hpcpkg(folder: Path) -> bool:
-    """Whether a folder that is named as a home is one: it has hpcpkg's records, or nothing else.
+    """Whether a folder with a home's name is hpcpkg's: it has hpcpkg's records, or is empty.
 
     Spack names its prefixes in the same way. A folder that cannot be read counts as a home.
     """
     try:
         entries = set(os.listdir(folder)) - {METADATA_DIR}
-        return not entries or not _PROOFS.isdisjoint(os.listdir(folder / METADATA_DIR))
+        return not entries or not _FIRST_RECORDS.isdisjoint(os.listdir(folder / METADATA_DIR))
     except OSError as error:
         return isinstance(error, PermissionError)
 
 
 class Home(NamedTuple):
-    """What a folder's path tells of a package, whether or not it has a receipt."""
+    """A package's name, version and hash, as its folder shows them with or without a receipt."""
 
     name: str
     version: str
@@ -69,7 +69,7 @@ class Home(NamedTuple):
         return root / f"{self.name}/{self.version}-{self.hash}"
 
     def may_match(self, spec: Spec) -> bool:
-        """Whether the name, version and hash are as ``spec`` asks."""
+        """Whether the name, version and hash match ``spec``."""
         return (
             spec.name in ("", self.name)
             and self.hash.startswith(spec.hash)

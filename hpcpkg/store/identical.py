@@ -1,4 +1,4 @@
-"""Keeps the files of wheels and other prebuilt software once, as hard links between prefixes."""
+"""Deduplicates the files of wheels and other prebuilt software, by hard links between prefixes."""
 
 from __future__ import annotations
 
@@ -22,25 +22,25 @@ _LARGE_BYTES = 16 << 20
 
 
 def twin_prefixes(store: Store, graph: Graph, node: Node) -> list[Path]:
-    """The installs that were made from the same files as ``node`` will be, by the same steps.
+    """The prefixes that were built from the same sources and recipe as ``node`` will be.
 
     They may differ in target, compiler and the hashes of dependencies, but not in permissions.
     """
 
-    def steps(graph: Graph, node: Node) -> object:
+    def build_inputs(graph: Graph, node: Node) -> object:
         dependencies = sorted(f"{each.name}@{each.version}" for each in graph.children(node))
         return node.version, node.inputs, dict(node.variants), dependencies, node.dev_path
 
     return [
         other.prefix
         for other in store.named(node.name)
-        if steps(other.graph, other.node) == steps(graph, node)
+        if build_inputs(other.graph, other.node) == build_inputs(graph, node)
         if not other.node.external and _access(other.prefix) == _access(store.home(node))
     ]
 
 
 def link_identical_files(store: Store, receipt: Receipt) -> None:
-    """Replace each file of an install by a hard link to the same one from the same download.
+    """Replace an install's files by hard links to identical files from the same download.
 
     Each step is atomic and changes no content. Where a link is refused, the copy stays.
     """

@@ -10,10 +10,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcpkg.base.documents import texts
-from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.ownership import Proof, is_bytecode
+from hpcpkg.base.records import (
+    read_record,
+    texts,
+)
 from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store.home import MANIFEST, RECEIPT
 
@@ -21,12 +24,12 @@ MANIFEST_FORMAT = 1
 
 
 class Manifest(NamedTuple):
-    """What a package consists of."""
+    """A package's files, and the packages that it needs."""
 
     files: dict[str, dict[str, Any]]  # by path within the prefix
     needs: list[str]  # hashes; they let gc spare the dependencies if the receipt is damaged
     upstream: Mapping[str, str] = {}  # by hash: the prefixes of those that an upstream store had
-    added: Sequence[str] = ()  # what users put in the prefix, and a repair has kept there
+    added: Sequence[str] = ()  # files that users added, and that a repair has kept
 
     def lost_upstream(self) -> list[str]:
         """The upstream prefixes that the package was built against, and that are gone."""
@@ -43,23 +46,22 @@ class Manifest(NamedTuple):
     def read(cls, path: Path) -> Manifest:
         """The manifest stored at ``path``."""
         try:
-            data = json.loads(path.read_bytes())
-            check_format(str(path), data["format"], MANIFEST_FORMAT)
-            files = {name: dict(entry) for name, entry in data["files"].items()}
-            needs, added = texts(data["needs"]), texts(data.get("added", []))
-            return cls(files, needs, dict(data.get("upstream", {})), added)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise FormatError(f"{path} cannot be read: {error}") from error
+            with read_record(path, MANIFEST_FORMAT) as data:
+                files = {name: dict(entry) for name, entry in data["files"].items()}
+                needs, added = texts(data["needs"]), texts(data.get("added", []))
+                return cls(files, needs, dict(data.get("upstream", {})), added)
+        except OSError as error:
+            raise FormatError(f"{path} cannot be read: {error.strerror}") from error
 
 
 def record_added(home: Path, names: Sequence[str]) -> None:
-    """Note in a package's manifest that the user's files ``names`` are no damage."""
+    """Record in a package's manifest that users added the files ``names``."""
     manifest = Manifest.read(home / MANIFEST)
     manifest._replace(added=sorted({*manifest.added, *names})).write(home / MANIFEST)
 
 
 def installed_by(path: Path) -> Proof:
-    """The test of whether a file is as the manifest ``path`` has it. A damaged one has none."""
+    """A test of whether a file matches the manifest ``path``. A damaged manifest lists none."""
     try:
         files, written_ns = Manifest.read(path).files, path.stat().st_mtime_ns
     except (FormatError, OSError):
@@ -79,7 +81,7 @@ def installed_by(path: Path) -> Proof:
 
 
 def describe_files(prefix: Path) -> dict[str, dict[str, Any]]:
-    """Each file, link and folder in ``prefix`` as it is now. No link is followed."""
+    """The manifest entry of each file, link and folder in ``prefix``. Links are not followed."""
     entries = entries_below(prefix, [METADATA_DIR])
     return dict(sorted((name, _describe(entry)) for name, entry in entries))
 

@@ -1,4 +1,4 @@
-"""Which installed packages another cannot do without."""
+"""Works out which installed packages a package needs at run time."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def needed_hashes(graph: Graph) -> set[str]:
 
 
 def lent_hashes(nodes: Iterable[Node]) -> set[str]:
-    """The hashes of the installs whose prefixes the externals among ``nodes`` are declared with."""
+    """The hashes of the installs in whose prefixes the externals among ``nodes`` are declared."""
     prefixes = {node.external.prefix for node in nodes if node.external}
     paths = prefixes.union(map(os.path.realpath, prefixes))
     return {found for path in paths for found in re.findall(_HASH_IN_PATH, path)}

@@ -1,8 +1,8 @@
 """Keeps a package's earlier install while it is built again under the same hash.
 
-Its receipt is renamed, and once the rebuild needs the prefix, its files move to ``previous/`` in
-its records. A kill between any two steps leaves a state that the next ``settle`` can finish. The
-caller holds the node's lock.
+Its receipt is renamed ("retired"), and once the rebuild needs the prefix, its files move to
+``.hpcpkg/previous``. After a kill between any two steps, the next ``settle`` finishes or undoes the
+work. The caller holds the node's lock.
 """
 
 from __future__ import annotations
@@ -24,18 +24,18 @@ _RECORDS = (MANIFEST, ORIGINS)
 
 
 def prefix_entries(home: Path) -> list[Path]:
-    """What is in a prefix, but for hpcpkg's own records."""
+    """The entries of a prefix, except hpcpkg's own records."""
     return [path for path in home.iterdir() if path.name != METADATA_DIR]
 
 
 def retired_receipt(home: Path) -> Path | None:
-    """The file of the earlier install's receipt, if a rebuild has begun and not been settled."""
+    """The path of the earlier install's receipt, if a rebuild is in progress or was killed."""
     # The first release kept it in the second place when it rebuilt a working tree.
-    return next(filter(os.path.lexists, (home / SET_ASIDE, _kept(home, RECEIPT))), None)
+    return next(filter(os.path.lexists, (home / SET_ASIDE, _backup(home, RECEIPT))), None)
 
 
 def retire(home: Path, warn: Warn) -> bool:
-    """Make a package count as not installed, and say whether it did. Its files stay for now."""
+    """Rename a package's receipt, and return whether it had one. Its files stay for now."""
     if not os.path.lexists(home / RECEIPT):
         return False
     settle(home, warn)
@@ -46,40 +46,40 @@ def retire(home: Path, warn: Warn) -> bool:
 def clear_prefix(home: Path, warn: Warn) -> None:
     """Empty a prefix. The files of a retired install are kept, and so are those of users."""
     ownership.remove_record(home / CLAIM)
-    if retired_receipt(home) and not _kept(home, "files").exists():
-        _kept(home, "moving").mkdir(parents=True, exist_ok=True)
+    if retired_receipt(home) and not _backup(home, "files").exists():
+        _backup(home, "moving").mkdir(parents=True, exist_ok=True)
         for record in _RECORDS:
             if (home / record).is_file():
-                shutil.copy2(home / record, _kept(home, record))
+                shutil.copy2(home / record, _backup(home, record))
         for path in prefix_entries(home):
-            _move_entry(path, _kept(home, "moving"))
-        ownership.move(_kept(home, "moving"), _kept(home, "files"))
+            _move_entry(path, _backup(home, "moving"))
+        ownership.move(_backup(home, "moving"), _backup(home, "files"))
     remove_files(home, contents_proof(home), home, warn)
     ownership.remove_record(home / MANIFEST)
 
 
 def settle(home: Path, warn: Warn) -> bool:
-    """Drop the retired install if there is a new one. Otherwise put it back, and return True."""
+    """Remove the earlier install if a new one exists. Otherwise restore it, and return True."""
     retired = retired_receipt(home)
-    goes_back = retired is not None and not os.path.lexists(home / RECEIPT)
-    if retired and goes_back:
+    restores = retired is not None and not os.path.lexists(home / RECEIPT)
+    if retired and restores:
         _restore(home, warn)
         ownership.move(retired, home / RECEIPT)
-    elif _kept(home, "files").exists():
-        _drop(home, warn)
+    elif _backup(home, "files").exists():
+        _remove_previous(home, warn)
     for record in (SET_ASIDE, _PREVIOUS):
         ownership.remove_record(home / record)
-    return goes_back
+    return restores
 
 
 def contents_proof(home: Path) -> ownership.Proof:
-    """What in a prefix is hpcpkg's: what its manifest lists, or all of an unfinished build."""
+    """A test for hpcpkg's files in a prefix: those in its manifest, or all if it is unfinished."""
     is_finished = any(os.path.lexists(home / record) for record in (MANIFEST, RECEIPT))
     return installed_by(home / MANIFEST) if is_finished else lambda name, entry: True
 
 
 def remove_files(folder: Path, proof: ownership.Proof, home: Path, warn: Warn) -> None:
-    """Empty ``folder`` but for its records. What fails ``proof`` is set aside beside ``home``."""
+    """Empty ``folder`` except for its records. Files that fail ``proof`` move beside ``home``."""
     left = ownership.remove_proven(folder, lambda name, e: name != METADATA_DIR and proof(name, e))
     _set_aside(folder, [name for name in left if name != METADATA_DIR], home, warn)
 
@@ -94,37 +94,37 @@ def _set_aside(folder: Path, names: list[str], home: Path, warn: Warn) -> None:
 
 
 def _restore(home: Path, warn: Warn) -> None:
-    if _kept(home, "files").exists():
+    if _backup(home, "files").exists():
         clear_prefix(home, warn)
-        ownership.move(_kept(home, "files"), _kept(home, "moving"))
-    for path in list(_kept(home, "moving").glob("*")):
+        ownership.move(_backup(home, "files"), _backup(home, "moving"))
+    for path in list(_backup(home, "moving").glob("*")):
         _move_entry(path, home)
     for record in _RECORDS:
-        if _kept(home, record).exists():
-            shutil.copy2(_kept(home, record), home / record)
+        if _backup(home, record).exists():
+            shutil.copy2(_backup(home, record), home / record)
 
 
-def _drop(home: Path, warn: Warn) -> None:
-    """Remove the earlier files. Those that users added go back in the prefix, where they can."""
-    files = _kept(home, "files")
-    left = ownership.remove_proven(files, installed_by(_kept(home, MANIFEST)))
-    # Without a manifest, stale files of the package cannot be told from the user's.
-    if _kept(home, MANIFEST).exists() and (moved := ownership.move_into(files, home)):
+def _remove_previous(home: Path, warn: Warn) -> None:
+    """Remove the earlier install's files. Users' files return to the prefix if they can."""
+    files = _backup(home, "files")
+    left = ownership.remove_proven(files, installed_by(_backup(home, MANIFEST)))
+    # Without a manifest, stale files of the package cannot be distinguished from the user's.
+    if _backup(home, MANIFEST).exists() and (moved := ownership.move_into(files, home)):
         record_added(home, moved)
         warn(ownership.kept_message(moved, home))
     _set_aside(files, [name for name in left if os.path.lexists(files / name)], home, warn)
 
 
 def _move_entry(path: Path, folder: Path) -> None:
-    """Move ``path`` into ``folder``. A read-only folder has to be opened for that moment."""
+    """Move ``path`` into ``folder``. A read-only folder is made writable during the move."""
     mode, target = path.lstat().st_mode, folder / path.name
-    is_closed = path.is_dir() and not path.is_symlink() and not os.access(path, os.W_OK)
-    if is_closed:
+    is_read_only = path.is_dir() and not path.is_symlink() and not os.access(path, os.W_OK)
+    if is_read_only:
         path.chmod(mode | 0o200)
     ownership.move(path, target)
-    if is_closed:
+    if is_read_only:
         target.chmod(mode)
 
 
-def _kept(home: Path, name: str) -> Path:
+def _backup(home: Path, name: str) -> Path:
     return home / _PREVIOUS / Path(name).name

@@ -1,12 +1,19 @@
-"""Receipts as they are stored."""
+"""Encodes and decodes a package's receipt."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.errors import FormatError, check_format
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.records import (
+    DamagedRecord,
+    Unreadable,
+    decode_record,
+)
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Offer, Receipt
@@ -15,14 +22,13 @@ from hpcpkg.model.source import Source
 RECEIPT_FORMAT = 1
 _ACTIONS = ("set", "unset", "prepend_path", "append_path")
 _INSPECTION = ("cuda_use", "optional_libraries", "strict_inspection")
-_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
 
 
-class DamagedReceipt(FormatError):
+class DamagedReceipt(DamagedRecord):
     """A receipt that no release of hpcpkg could read. Installing again replaces it."""
 
-    def __init__(self, path: Path, fault: object) -> None:
-        super().__init__(f"{path} is damaged: {fault}", hint="install the package again")
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem, hint="install the package again")
 
 
 def encode_receipt(receipt: Receipt) -> str:
@@ -43,51 +49,48 @@ def encode_receipt(receipt: Receipt) -> str:
 
 def decode_receipt(content: bytes, path: Path, node_hash: str) -> Receipt:
     """The receipt of the node ``node_hash``, from the content of the file ``path``."""
-    data = _parse(content, path, node_hash)
-    try:
-        offer = _tupled(data["offer"])
+    with _reading(content, path, node_hash) as data:
+        offer = _with_tuples(data["offer"])
         return Receipt(
             graph=Graph.from_json(data["graph"], "its graph"),
             prefix=Path(data["prefix"]),
             environment=_ops(data["environment"]),
             offer=Offer(**{**offer, "environment": _ops(offer["environment"])}),
-            sources=tuple(Source(**_tupled(source)) for source in data["sources"]),
+            sources=tuple(Source(**_with_tuples(source)) for source in data["sources"]),
             log=data["log"],
             installed_at=float(data["installed_at"]),
-            **_tupled(data.get("inspection", {})),
+            **_with_tuples(data.get("inspection", {})),
         )
-    except (FormatError, *_MALFORMED) as error:
-        raise DamagedReceipt(path, error) from error
 
 
 def decode_environment(content: bytes, path: Path, node_hash: str) -> tuple[EnvOp, ...]:
-    """A receipt's ``environment`` alone, which spares the decoding of its graph."""
-    data = _parse(content, path, node_hash)
-    try:
+    """Only the ``environment`` of a receipt, which is faster than decoding its graph."""
+    with _reading(content, path, node_hash) as data:
         return _ops(data["environment"])
-    except _MALFORMED as error:
-        raise DamagedReceipt(path, error) from error
 
 
-def _parse(content: bytes, path: Path, node_hash: str) -> Any:
+@contextmanager
+def _reading(content: bytes, path: Path, node_hash: str) -> Iterator[Any]:
+    """As ``decode_record``. Every failure but a newer receipt format is a ``DamagedReceipt``."""
     try:
-        data = json.loads(content)
-        if data["format"] > RECEIPT_FORMAT:
-            check_format(str(path), int(data["format"]), RECEIPT_FORMAT)
-        if data["format"] != RECEIPT_FORMAT or data["graph"]["roots"] != [node_hash]:
-            raise ValueError("it is not the receipt of this package")
-    except _MALFORMED as error:
-        raise DamagedReceipt(path, error) from error
-    return data
+        with decode_record(content, path, RECEIPT_FORMAT) as data:
+            if data["graph"]["roots"] != [node_hash]:
+                raise ValueError("it is not the receipt of this package")
+            try:
+                yield data
+            except FormatError as error:
+                raise ValueError(error.cause) from error
+    except (DamagedRecord, Unreadable) as error:
+        raise DamagedReceipt(path, error.problem) from error
 
 
 def _ops(rows: Any) -> tuple[EnvOp, ...]:
     ops = tuple(EnvOp(*row) for row in rows)
     for op in ops:
         if op.action not in _ACTIONS or not all(isinstance(field, str) for field in op):
-            raise ValueError(f"{list(op)} is no change to a variable")
+            raise ValueError(f"{list(op)} is not a change to a variable")
     return ops
 
 
-def _tupled(fields: Any) -> dict[str, Any]:
+def _with_tuples(fields: Any) -> dict[str, Any]:
     return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

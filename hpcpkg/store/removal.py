@@ -1,4 +1,4 @@
-"""Takes packages out of a store so that a kill at any moment leaves none half there."""
+"""Lists what a store holds, and removes packages so that a kill leaves none half removed."""
 
 from __future__ import annotations
 
@@ -25,16 +25,16 @@ _TRASH = f"{METADATA_DIR}/trash"
 
 
 class Occupant(NamedTuple):
-    """What is in a home."""
+    """The state of one package's folder."""
 
     home: Home
-    state: str  # "installed"; "unreadable", of its receipt; "in repair"; "unfinished"
+    state: str  # "installed", "unreadable" (a bad receipt), "in repair" or "unfinished"
     explicit: bool = False
-    needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if nothing tells
+    needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if unknown
 
 
 def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> list[Occupant]:
-    """What is in each home of the user's own store, dependents before their dependencies."""
+    """The state of each package in the user's own store, dependents before their dependencies."""
     intact: dict[str, Node] = {}  # most nodes are in many receipts, and hashing is slow
 
     def is_intact(node: Node) -> bool:
@@ -42,27 +42,29 @@ def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> 
             intact[node.hash] = node
         return intact.get(node.hash) == node or node.sealed().hash == node.hash
 
-    lenders: set[str] = set()
+    used_as_externals: set[str] = set()
 
-    def with_lenders(graph: Graph) -> set[str]:
-        """``needs``, and the installs of this store that are declared as externals among those."""
+    def with_external_installs(graph: Graph) -> set[str]:
+        """``needs``, and the installs of this store in which those have their externals."""
         needed = needs(graph)
-        lent = lent_hashes(graph.nodes[node_hash] for node_hash in needed)
-        lenders.update(lent)
-        return needed | lent
+        external_installs = lent_hashes(graph.nodes[node_hash] for node_hash in needed)
+        used_as_externals.update(external_installs)
+        return needed | external_installs
 
     homes = (home for home in store.own.homes() if is_made_by_hpcpkg(home.under(store.root)))
-    occupants = [_occupant(store.own, home, with_lenders, is_intact) for home in sorted(homes)]
+    occupants = [
+        _inspect_home(store.own, home, with_external_installs, is_intact) for home in sorted(homes)
+    ]
     needs_of = {each.home.hash: each.needs or () for each in occupants}
     for position, each in enumerate(occupants):
-        if lent := lenders.intersection(each.needs or ()):
-            more = (needs_of.get(node_hash, ()) for node_hash in lent)
+        if external_installs := used_as_externals.intersection(each.needs or ()):
+            more = (needs_of.get(node_hash, ()) for node_hash in external_installs)
             occupants[position] = each._replace(needs=frozenset(each.needs or ()).union(*more))
-    # A package needs all that its dependency needs, and itself besides.
+    # A package needs more packages than any of its dependencies does.
     return sorted(occupants, key=lambda each: -len(each.needs or ()))
 
 
-def _occupant(
+def _inspect_home(
     store: Store,
     home: Home,
     needs_of: Callable[[Graph], set[str]],
@@ -72,7 +74,9 @@ def _occupant(
     explicit = os.path.exists(folder / EXPLICIT)
     for receipt in store.receipts_of([home]):
         if not all(map(is_intact, receipt.graph.nodes.values())):
-            store.unreadable[home] = DamagedReceipt(folder / RECEIPT, "a hash does not fit")
+            store.unreadable[home] = DamagedReceipt(
+                folder / RECEIPT, "a hash does not match its node"
+            )
             break
         return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
     if graph := graph_in_repair(store, home):
@@ -91,7 +95,7 @@ def _occupant(
 
 
 def lost_receipt(folder: Path) -> bool:
-    """Whether a prefix with no receipt shows that it was once finished, and no build has begun."""
+    """Whether a prefix without a receipt was once finished, and no new build has begun in it."""
     was_finished = any(os.path.exists(folder / record) for record in (MANIFEST, EXPLICIT))
     return was_finished and not any(os.path.exists(folder / each) for each in (CLAIM, ATTEMPT))
 
@@ -108,7 +112,7 @@ def graph_in_repair(store: Store, home: Home) -> Graph | None:
 
 
 def may_remove(store: Store, home: Home) -> bool:
-    """Whether a package is this user's, or its owner lets them change it."""
+    """Whether a package's folder belongs to this user, or is writable by them."""
     folder = home.under(store.root)
     try:
         return folder.stat().st_uid == os.geteuid() or os.access(folder, os.W_OK | os.X_OK)
@@ -135,7 +139,7 @@ def empty_trash(store: Store, warn: previous.Warn) -> None:
     """Delete what was discarded. This is the slow part of a removal, and needs no lock."""
     for path in filter(is_made_by_hpcpkg, list((store.root / _TRASH).glob("*"))):
         home = store.root.joinpath(*path.name.split("@")[:2])
-        # Another process may be deleting the same tree; what is left goes the next time.
+        # Another process may be deleting the same tree; the next run deletes what is left.
         with suppress(OSError):
             _delete(path, previous.contents_proof(path), home, warn)
 

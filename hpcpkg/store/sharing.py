@@ -19,9 +19,9 @@ _UNCHANGED = -1
 
 @contextmanager
 def creating_with(access: Access | None) -> Iterator[None]:
-    """What the block creates has the modes of ``access``, and the group of its folder.
+    """Give the files that the block creates the modes of ``access``.
 
-    This sets the umask, so that there is no moment at which another user finds it closed.
+    This sets the umask, so that they are never briefly closed to other users.
     """
     if access is None:
         yield
@@ -47,7 +47,7 @@ def group_id(access: Access) -> int:
 
 
 def check_membership(access: Access) -> None:
-    """Refuse a group that this user cannot give files to."""
+    """Raise ``ConfigError`` unless this user belongs to the group of ``access``."""
     group = group_id(access)
     if os.geteuid() and group not in (_UNCHANGED, os.getegid(), *os.getgroups()):
         raise ConfigError(
@@ -58,9 +58,9 @@ def check_membership(access: Access) -> None:
 
 
 def share_folders(top: Path, folder: Path, access: Access | None) -> None:
-    """Make ``folder``, and open it and those above it, up to ``top``, as far as ``access`` says.
+    """Create ``folder``, and apply ``access`` to it and to its parents up to ``top``.
 
-    A folder that was there is changed only by its owner, and never loses a permission.
+    An existing folder is changed only by its owner, and never loses a permission.
     """
     if access is None:
         return
@@ -71,7 +71,9 @@ def share_folders(top: Path, folder: Path, access: Access | None) -> None:
             status = path.stat()
             if status.st_uid == os.geteuid():
                 with suppress(OSError):  # a read-only mount, or a group that is not this user's
-                    _set(path, status, access, stat.S_IMODE(status.st_mode) | _folder_mode(access))
+                    _set_group_and_mode(
+                        path, status, access, stat.S_IMODE(status.st_mode) | _folder_mode(access)
+                    )
 
 
 def make_folder(path: Path, access: Access) -> None:
@@ -90,17 +92,19 @@ def make_folder(path: Path, access: Access) -> None:
 
 
 def share(path: Path, access: Access | None) -> None:
-    """Give one file, link or folder exactly the group and mode of ``access``, if it is ours."""
+    """Give a file, link or folder the group and mode of ``access``, if this user owns it."""
     status = path.lstat()
     if access is not None and os.geteuid() in (0, status.st_uid):
         is_folder = stat.S_ISDIR(status.st_mode)
-        _set(path, status, access, _folder_mode(access) if is_folder else _mode(status, access))
+        _set_group_and_mode(
+            path, status, access, _folder_mode(access) if is_folder else _mode(status, access)
+        )
 
 
 def share_tree(folder: Path, access: Access | None) -> None:
-    """As ``share``, for a package's home and all in it. No link is followed.
+    """As ``share``, for a package's home and its contents. Links are not followed.
 
-    A record that is closed for its credentials is opened only to readers that the site named.
+    A record that is private because of credentials is opened only if the site has set ``read``.
     """
     if access is None:
         return
@@ -116,7 +120,7 @@ def share_tree(folder: Path, access: Access | None) -> None:
 
 
 def _folder_mode(access: Access) -> int:
-    """With the set-group-ID bit, by which all that is made in a folder takes its group."""
+    """A folder's mode. Its set-group-ID bit makes new entries inherit its group."""
     return access.mode | (stat.S_ISGID if access.group or access.write == "group" else 0)
 
 
@@ -127,7 +131,7 @@ def _mode(status: os.stat_result, access: Access) -> int:
     return mode if status.st_mode & stat.S_IWUSR else mode & ~0o222
 
 
-def _set(path: Path, status: os.stat_result, access: Access, mode: int) -> None:
+def _set_group_and_mode(path: Path, status: os.stat_result, access: Access, mode: int) -> None:
     group, is_link = group_id(access), stat.S_ISLNK(status.st_mode)
     regrouped = group not in (_UNCHANGED, status.st_gid)
     if regrouped:

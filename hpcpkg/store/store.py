@@ -1,4 +1,4 @@
-"""The store: a folder for each package, which is installed once it has a receipt."""
+"""The store: one folder for each package, which counts as installed once it has a receipt."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.limits import LISTING_BYTES
 from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.records import read_bounded
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
@@ -22,9 +24,9 @@ from hpcpkg.store.home import CLAIM, CREDENTIALS, EXPLICIT, MANIFEST, RECEIPT, H
 from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
 
 if TYPE_CHECKING:
+    from hpcpkg.base.locks.inheritable import Lock
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.store.coordination import Coordination
-    from hpcpkg.store.locks import Lock
 
 T = TypeVar("T")
 
@@ -32,11 +34,11 @@ _HOME_NAME = re.compile(rf"([A-Za-z0-9][\w.-]*)-([a-z2-7]{{{HASH_LENGTH}}})", re
 
 
 class Upstream(NamedTuple):
-    """A read-only store beneath the user's own."""
+    """A read-only store whose packages can be used by the user's own."""
 
     name: str
     root: Path
-    fault: str = ""  # why it cannot be used just now
+    fault: str = ""  # why it is unavailable, if it is
 
     def __str__(self) -> str:
         return f"the upstream store {self.name} ({self.root})"
@@ -45,9 +47,9 @@ class Upstream(NamedTuple):
 class Store:
     """The packages under ``root``. Reading takes no lock and writes nothing.
 
-    A search passes over a receipt that it cannot read, and notes the reason in ``unreadable``.
-    ``permissions`` is called before the first write, so that reading costs no configuration.
-    ``declared_credentials`` gives those that the configuration has for an external's variables.
+    A search skips an unreadable receipt, and records the reason in ``unreadable``. ``permissions``
+    is not called until the first write, so that reading parses no configuration.
+    ``declared_credentials`` returns the credentials that the configuration has for an external.
     """
 
     def __init__(
@@ -66,7 +68,7 @@ class Store:
 
     @property
     def own(self) -> Store:
-        """This store without its upstreams: all that may be changed."""
+        """The writable store: this one without its upstreams."""
         return self
 
     @cached_property
@@ -89,7 +91,7 @@ class Store:
         return Home.of(node).under((self.upstream_of(node) or self).root)
 
     def has_record(self, home: Home) -> bool:
-        """Whether the user's own store has a receipt in ``home``, sound or not."""
+        """Whether the user's own store has a receipt in ``home``, even a damaged one."""
         return os.path.lexists(self._receipt_path(home))
 
     def prefix_for(self, node: Node) -> Path:
@@ -101,7 +103,7 @@ class Store:
         return self._read(Home.of(node), decode_receipt)
 
     def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
-        """The changes that an external's receipt leaves out, each with the file that has it."""
+        """The changes of variables that an external's receipt omits, each with its source file."""
         declared = list(self.declared_credentials(node))
         has_modules = node.external and node.external.modules
         if has_modules and os.access(path := self.folder_of(node) / CREDENTIALS, os.R_OK):
@@ -111,13 +113,13 @@ class Store:
         return declared
 
     def is_moved(self, receipt: Receipt) -> bool:
-        """Whether a package was installed at another path, which its files still hold."""
+        """Whether a package was installed at another path, which its files still refer to."""
         if receipt.node.external or receipt.prefix == self.home(receipt.node):
             return False
         return os.path.realpath(receipt.prefix) != os.path.realpath(self.folder_of(receipt.node))
 
     def check_in_place(self, receipt: Receipt) -> None:
-        """Refuse a package that has been moved."""
+        """Raise ``StoreMoved`` if a package has been moved."""
         if self.is_moved(receipt):
             from hpcpkg.store.errors import StoreMoved
 
@@ -156,11 +158,11 @@ class Store:
         return self.receipts_of(self.homes())
 
     def matching(self, spec: Spec) -> list[Receipt]:
-        """The installs that match ``spec``, whose name may be a virtual's, or left out."""
+        """The installs that match ``spec``, which may name a virtual or have no name."""
         homes = [home for home in self.homes(spec.name) if home.may_match(spec)]
         found = [each for each in self.receipts_of(homes) if each.spec.matches(spec)]
         if spec.name and not found and not self.named(spec.name):
-            homes = [home for home in self.homes() if self._mentions(home, spec.name)]
+            homes = [home for home in self.homes() if self._has_key(home, spec.name)]
             found = [each for each in self.receipts_of(homes) if each.spec.matches(spec)]
         return found
 
@@ -183,7 +185,7 @@ class Store:
         raise AmbiguousSpec(spec, found) if found else self.not_installed(spec)
 
     def not_installed(self, spec: Spec) -> HpcpkgError:
-        """The error for a spec that matches nothing, with what comes nearest."""
+        """The error for a spec that matches nothing, with the closest installs."""
         from hpcpkg.store.errors import NotInstalled
 
         namesakes = self.named(spec.name) if spec.name else []
@@ -191,7 +193,7 @@ class Store:
         return NotInstalled(spec, {home.name for home in self.homes()}, namesakes, faults)
 
     def commit(self, receipt: Receipt, explicit: bool = False) -> None:
-        """Make a package installed: write its manifest, its mark and then, last, its receipt."""
+        """Record a package as installed: write its manifest, explicit mark and, last, receipt."""
         from hpcpkg.store.manifest import Manifest, describe_files
         from hpcpkg.store.needs import needed_hashes
         from hpcpkg.store.sharing import creating_with, share_tree
@@ -203,8 +205,8 @@ class Store:
         share_tree(home, access)
         files = {} if node.external else describe_files(home)
         below = (graph.nodes[each] for each in needs if each != node.hash)
-        borrowed = (each for each in below if not each.external and self.upstream_of(each))
-        manifest = Manifest(files, needs, {n.hash: str(self.folder_of(n)) for n in borrowed})
+        from_upstream = (each for each in below if not each.external and self.upstream_of(each))
+        manifest = Manifest(files, needs, {n.hash: str(self.folder_of(n)) for n in from_upstream})
         text = encode_receipt(receipt._replace(graph=graph))
         with creating_with(access):
             (home / CLAIM).touch()  # a manifest without it would mean that the receipt was lost
@@ -225,7 +227,7 @@ class Store:
         (home / METADATA_DIR).mkdir(parents=True, exist_ok=True)
 
     def sharing(self) -> AbstractContextManager[None]:
-        """What the block writes in the store's ``.hpcpkg`` is open to the store's other users."""
+        """Make what the block writes in the store's ``.hpcpkg`` accessible to its other users."""
         from hpcpkg.store.sharing import creating_with, share_folders
 
         share_folders(self.root, self.root / METADATA_DIR, self.permissions.common)
@@ -246,7 +248,7 @@ class Store:
 
     @cached_property
     def coordination(self) -> Coordination:
-        """The locks and pins, of the kind that the file system calls for."""
+        """The locks and pins, of the kind that works on the store's file system."""
         from hpcpkg.store.coordination import Coordination
 
         return Coordination(self.root / METADATA_DIR, self.locks, self.permissions.common)
@@ -261,7 +263,7 @@ class Store:
 
     @contextmanager
     def pin(self, graph: Graph) -> Iterator[None]:
-        """Keep gc and uninstall off the nodes of ``graph``. Pin first, then look at receipts.
+        """Keep gc and uninstall from removing the nodes of ``graph``. Pin, then read receipts.
 
         In a store that this user cannot write to, nothing is pinned.
         """
@@ -281,19 +283,19 @@ class Store:
     def _receipt_path(self, home: Home) -> Path:
         return self.root / f"{home.name}/{home.version}-{home.hash}/{RECEIPT}"
 
-    def _mentions(self, home: Home, word: str) -> bool:
-        """Whether the receipt has ``word`` as a key, as that of a provider must."""
+    def _has_key(self, home: Home, word: str) -> bool:
+        """Whether the receipt has ``word`` as a key, as that of any provider of ``word`` does."""
         try:
-            return f'"{word}":'.encode() in self._receipt_path(home).read_bytes()
-        except OSError:
+            return f'"{word}":'.encode() in read_bounded(self._receipt_path(home), LISTING_BYTES)
+        except (OSError, FormatError):
             return False
 
     def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
-        """Decode a receipt. One that is sound, but not for this release or user, is an error."""
+        """Decode a receipt; None if it is missing or damaged. A newer or closed one raises."""
         path = self._receipt_path(home)
         self.unreadable.pop(home, None)
         try:
-            return decode(path.read_bytes(), path, home.hash)
+            return decode(read_bounded(path, LISTING_BYTES), path, home.hash)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except DamagedReceipt as error:

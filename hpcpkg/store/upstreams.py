@@ -1,4 +1,4 @@
-"""A store with read-only stores beneath it, whose packages count as installed."""
+"""A store with read-only upstream stores, whose packages count as installed."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ class ChainedStore(Store):
         self._own = own
         # A site's configuration also reaches those who install into the store that it names.
         others = {n: t for n, t in trees.items() if t.resolve() != own.root.resolve()}
-        self.upstreams = tuple(Upstream(name, tree, _fault(tree)) for name, tree in others.items())
+        self.upstreams = tuple(
+            Upstream(name, tree, _access_problem(tree)) for name, tree in others.items()
+        )
         self._stores = {each: Store(each.root) for each in self.upstreams if not each.fault}
 
     @property
@@ -42,12 +44,12 @@ class ChainedStore(Store):
                 homes += store.homes(name)
         return list(dict.fromkeys(homes))
 
-    def _mentions(self, home: Home, word: str) -> bool:
-        return any(store._mentions(home, word) for store in (self._own, *self._stores.values()))
+    def _has_key(self, home: Home, word: str) -> bool:
+        return any(store._has_key(home, word) for store in (self._own, *self._stores.values()))
 
     def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
         found = super()._read(home, decode)
-        # What was built against the user's own copy needs that one, so a damaged one is mended.
+        # Dependents were built against the user's own copy, so no upstream replaces a damaged one.
         if found is not None or home in self.unreadable:
             return found
         return self._from_upstream(home, lambda store, home: store._read(home, decode))[1]
@@ -55,7 +57,7 @@ class ChainedStore(Store):
     def _from_upstream(
         self, home: Home, read: Callable[[Store, Home], T | None]
     ) -> tuple[Upstream | None, T | None]:
-        """The first upstream that has a sound receipt. One that cannot be read is passed over."""
+        """The first upstream with a valid receipt, and what ``read`` returns for it."""
         for upstream, store in self._stores.items():
             try:
                 if (found := read(store, home)) is not None:
@@ -72,7 +74,7 @@ def _has_receipt(store: Store, home: Home) -> bool | None:
     return bool(store.receipts_of([home])) or None
 
 
-def _fault(tree: Path) -> str:
+def _access_problem(tree: Path) -> str:
     try:
         with os.scandir(tree):
             return ""

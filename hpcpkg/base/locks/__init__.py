@@ -1,0 +1,1 @@
+"""Locks between processes: ``exclusive`` for a block, ``inheritable`` and ``folder`` for builds."""
