@@ -54,7 +54,7 @@ def _channel_record(source: Source, session: Session) -> dict[str, Any]:
                 return record
             other_digests.append(record[source.algorithm])
     if other_digests:
-        raise ChecksumMismatch(source.algorithm, expected=source.digest, actual=other_digests[0])
+        raise ChecksumMismatch(source.algorithm, other_digests[0])
     raise NotFound(f"conda-forge has no {filename_of(source)}")
 
 

@@ -37,7 +37,7 @@ def verify(path: Path, source: Source, session: Session) -> None:
         return
     if path.is_file() and _is_web_page(path):
         raise WebPage
-    raise ChecksumMismatch(source.algorithm, expected=source.digest, actual=actual)
+    raise ChecksumMismatch(source.algorithm, actual)
 
 
 def _is_web_page(path: Path) -> bool:

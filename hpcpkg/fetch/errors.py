@@ -50,10 +50,8 @@ class WebPage(NotFound):
 class ChecksumMismatch(FetchError):
     """A file does not have the checksum that its recipe declares."""
 
-    def __init__(self, algorithm: str, *, expected: str, actual: str) -> None:
+    def __init__(self, algorithm: str, actual: str) -> None:
         super().__init__(f"wrong checksum: its {algorithm} is {actual}")
-        self.expected = expected
-        self.actual = actual
 
 
 class BadArchive(HpcpkgError):

@@ -123,6 +123,8 @@ class HttpClient:
                 file.write(chunk)
 
     def _send(self, method: str, url: str, probing: bool = False, **options: Any) -> Response:
+        import ssl
+
         import requests
 
         from hpcpkg.fetch.ftp import FtpAdapter
@@ -146,7 +148,8 @@ class HttpClient:
             session.trust_env = False
             session.mount("ftp://", FtpAdapter())
             session.headers["User-Agent"] = f"hpcpkg/{__version__}"
-            session.verify = ca_bundle or _system_ca_bundle() or True
+            # The machine's bundle, unlike that of requests, has the site's additions.
+            session.verify = ca_bundle or ssl.get_default_verify_paths().cafile or True
             # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
             rebuild = session.rebuild_proxies
             session.rebuild_proxies = lambda to, _: rebuild(to, visit(str(to.url)))  # type: ignore[method-assign,no-untyped-call]
@@ -278,13 +281,6 @@ def _root_cause(error: BaseException) -> str:
     while cause := error.__cause__ or error.__context__:
         error = cause
     return getattr(error, "verify_message", "") or getattr(error, "strerror", "") or str(error)
-
-
-def _system_ca_bundle() -> str | None:
-    """The machine's CA bundle, which unlike that of requests has the site's additions."""
-    import ssl
-
-    return ssl.get_default_verify_paths().cafile
 
 
 def status_line(response: Response) -> str:

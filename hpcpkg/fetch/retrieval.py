@@ -46,7 +46,8 @@ class Retriever:
 
     def __init__(self, fetcher: Fetcher) -> None:
         self.fetcher = fetcher
-        self.session = Session(fetcher.downloads, fetcher.environ, fetcher.settings.connect_timeout)
+        timeout = fetcher.settings.connect_timeout
+        self.session = Session(fetcher.downloads, fetcher.environ, timeout)
         self.prober = Prober(fetcher, self.session)
         self.located: dict[Artifact, Located] = {}
         self.unavailable: dict[Artifact, Unavailable] = {}
@@ -144,7 +145,7 @@ class _Fetch:
         self._session = retriever.session
         self._prober = retriever.prober
         self._located = retriever.located.get(artifact)
-        self._artifact = artifact
+        self._artifact, self._title = artifact, title_of(artifact)
         self._failures: list[str] = []
         self._is_absent = True
         self._rejected: list[str] = []  # files that failed verification
@@ -153,7 +154,7 @@ class _Fetch:
 
     def run(self) -> Fetched | Unavailable:
         primary = self._artifact.sources[0]
-        reporter, title = self._fetcher.reporter, title_of(self._artifact)
+        reporter, title = self._fetcher.reporter, self._title
         waiting = partial(self._report, reporter.note, f"waiting for another run to fetch {title}")
         with self._session.lock(primary.digest or "unverified", waiting):
             upstream_last = bool(self._located and self._located.candidate.place == "index")
@@ -255,7 +256,7 @@ class _Fetch:
         if not self._announced:
             self._announced = True
             size = f": {format_size(self._located.size)}" if self._located else ""
-            self._report(self._fetcher.reporter.note, f"fetching {title_of(self._artifact)}{size}")
+            self._report(self._fetcher.reporter.note, f"fetching {self._title}{size}")
 
     def _report(self, report: Callable[[str], None], message: str) -> None:
         with self._session.report_lock:
