@@ -3,8 +3,8 @@
     python make_venv.py FOLDER EXTRAS PYTHON...
 
 Each clone has a slot in FOLDER, with the links ``clone`` and ``current``. An environment is made
-under a name of its own, and ``current`` points at it only when it is whole. So a run that is killed
-harms nothing, and the lock only saves double work.
+under a name of its own, and ``current`` points at it only when it is complete. A killed run
+therefore harms nothing, and the lock only avoids duplicate work.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class SetupError(Exception):
 
 
 def ensure_venv(platform: Path, extras: str, programs: Sequence[str]) -> Path:
-    """The link to an environment that is up to date, which is made if need be."""
+    """The link to an up-to-date environment, which is created if necessary."""
     slot = platform / hashlib.sha256(os.fsencode(CLONE)).hexdigest()[:12]
     current = slot / "current"
     if _is_ready(current):
@@ -58,8 +58,8 @@ def ensure_venv(platform: Path, extras: str, programs: Sequence[str]) -> Path:
         except BaseException:
             shutil.rmtree(venv, ignore_errors=True)
             raise
-        _link(slot / "clone", str(CLONE))
-        _link(current, venv.name)
+        _replace_link(slot / "clone", str(CLONE))
+        _replace_link(current, venv.name)
     return current
 
 
@@ -79,7 +79,7 @@ def _lock(slot: Path) -> Iterator[bool]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            _say("waiting for another hpcpkg, which is setting itself up")
+            _report("waiting for another hpcpkg, which is setting itself up")
             fcntl.flock(file, fcntl.LOCK_EX)
         except OSError:
             is_locked = False
@@ -90,7 +90,7 @@ def _remove_unused(slot: Path, is_locked: bool) -> None:
     """Remove environments that were replaced earlier or left half made."""
     for venv in slot.glob("venv-*+*"):
         with suppress(OSError):
-            # Some file systems lock on one node only, so another node's may still be growing.
+            # Some file systems lock on one node only, so another node's may still be in progress.
             is_ours = is_locked and venv.name.startswith(_PREFIX)
             is_old = time.time() - venv.stat().st_mtime > _ABANDONED_AFTER
             if (is_ours or is_old) and venv.resolve() != (slot / "current").resolve():
@@ -104,7 +104,7 @@ def _install(venv: Path, extras: str, pythons: Sequence[Python]) -> None:
     for choice in ("--only-binary=:all:", "--prefer-binary"):
         for python in pythons:
             how = ", compiling what has no wheel" if python in failures else ""
-            _say(f"setting hpcpkg up in {venv.parent} with {python}{how}")
+            _report(f"setting hpcpkg up in {venv.parent} with {python}{how}")
             shutil.rmtree(venv, ignore_errors=True)
             try:
                 create_venv(venv, python, pythons)
@@ -112,7 +112,7 @@ def _install(venv: Path, extras: str, pythons: Sequence[Python]) -> None:
                 run(venv / "bin/python", "-I", "-c", _CHECK_IMPORTS)
             except CommandFailed as failure:
                 failures[python] = failure
-                _say(f"  failed: {_complaint(failure)}")
+                _report(f"  failed: {_failure_summary(failure)}")
                 if failure.index_is_unreachable:  # but a local folder may suit the next Python
                     os.environ.update(PIP_RETRIES="0", PIP_TIMEOUT="5", PIP_DEFAULT_TIMEOUT="5")
                 continue
@@ -141,23 +141,23 @@ def _install_plugins(venv: Path, listing: Path) -> None:
         run(venv / "bin/python", "-I", "-m", "pip", "install", "-r", listing, cwd=listing.parent)
     except CommandFailed as failure:
         cause = f"the plugins in {listing} cannot be installed"
-        raise SetupError(cause, "correct or remove that file", _complaint(failure)) from None
+        raise SetupError(cause, "correct or remove that file", _failure_summary(failure)) from None
 
 
-def _complaint(failure: CommandFailed) -> str:
+def _failure_summary(failure: CommandFailed) -> str:
     """The line of a program's output that best says why it failed."""
     lines = [line.strip() for line in str(failure).splitlines()]
     errors = [line[7:] for line in lines if line.lower().startswith("error: ")]
     return (errors or lines)[-1][:300]
 
 
-def _link(link: Path, target: str) -> None:
+def _replace_link(link: Path, target: str) -> None:
     fresh = link.with_name(f".{link.name}-{secrets.token_hex(4)}")
     fresh.symlink_to(target)
     fresh.replace(link)
 
 
-def _say(text: str) -> None:
+def _report(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
@@ -170,14 +170,14 @@ def main(folder: str, extras: str, *programs: str) -> int:
             raise SetupError(f"Python cannot run in {folder}, whose path has a colon", hint)
         venv = ensure_venv(Path(os.path.abspath(folder)), extras, programs)
     except KeyboardInterrupt:
-        _say("interrupted")
+        _report("interrupted")
         return 130
     except OSError as error:
-        _say(f"error: {error.filename or folder}: {error.strerror}\nhint: {hint}")
+        _report(f"error: {error.filename or folder}: {error.strerror}\nhint: {hint}")
         return 1
     except SetupError as error:
         cause, hint, *details = error.args
-        _say("\n".join([f"error: {cause}", *(f"  {line}" for line in details), f"hint: {hint}"]))
+        _report("\n".join([f"error: {cause}", *(f"  {line}" for line in details), f"hint: {hint}"]))
         return 1
     sys.stdout.buffer.write(os.fsencode(venv) + b"\n")
     return 0

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from pythons import Python
 
-# The user's settings say where packages come from. Those that say where they go, or which of them
-# are left out, are meant for other work.
+# The user's pip settings for where packages come from are kept. Those for where they go, or which
+# are left out, are meant for other work, and are overridden.
 _SWITCHED_OFF = ("user", "no-deps", "require-hashes", "require-virtualenv", "dry-run")
 _EMPTIED = ("target", "prefix", "root", "python", "requirement", "no-binary", "only-binary")
-_SIGNS_OF_NO_INDEX = ("Retrying (Retry(", "Could not fetch URL", "ProxyError", "ConnectionError")
+_CONNECTION_ERRORS = ("Retrying (Retry(", "Could not fetch URL", "ProxyError", "ConnectionError")
 
 
 class CommandFailed(Exception):
@@ -24,8 +24,8 @@ class CommandFailed(Exception):
 
     @property
     def index_is_unreachable(self) -> bool:
-        """Whether pip complained of its connection."""
-        return any(sign in str(self) for sign in _SIGNS_OF_NO_INDEX)
+        """Whether pip reported a connection error."""
+        return any(message in str(self) for message in _CONNECTION_ERRORS)
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> str:
@@ -51,8 +51,8 @@ def pip_install(venv: Path, *arguments: str | Path) -> None:
     run(venv / "bin/python", "-I", "-m", "pip", "install", *arguments)
 
 
-def create_venv(venv: Path, python: Python, lenders: Sequence[Python]) -> None:
-    """Make ``venv`` with a pip. If ``python`` has no ensurepip, one of ``lenders`` may get it."""
+def create_venv(venv: Path, python: Python, others: Sequence[Python]) -> None:
+    """Create ``venv`` with pip. If ``python`` has no ensurepip, one of ``others`` downloads pip."""
     run(python.path, "-I", "-m", "venv", "--without-pip", venv)
     # An empty variable does not override the user's file, but an empty value in this one does.
     emptied = "".join(f"{option} =\n" for option in _EMPTIED)
@@ -60,7 +60,7 @@ def create_venv(venv: Path, python: Python, lenders: Sequence[Python]) -> None:
     try:
         run(venv / "bin/python", "-I", "-m", "ensurepip")
     except CommandFailed:
-        _borrow_pip(venv, python, lenders)
+        _bootstrap_pip(venv, python, others)
     if any(int(info.name[4:].split(".")[0]) < 23 for info in venv.glob("lib/*/*/pip-*.dist-info")):
         pip_install(venv, "pip>=23")  # an old one cannot install a clone in place
 
@@ -69,9 +69,9 @@ def _variable(option: str) -> str:
     return "PIP_" + option.upper().replace("-", "_")
 
 
-def _borrow_pip(venv: Path, python: Python, lenders: Sequence[Python]) -> None:
+def _bootstrap_pip(venv: Path, python: Python, others: Sequence[Python]) -> None:
     with tempfile.TemporaryDirectory(dir=venv) as scratch:
-        for wheel in _pip_wheels(Path(scratch), python, lenders):
+        for wheel in _pip_wheels(Path(scratch), python, others):
             with suppress(CommandFailed):
                 run(venv / "bin/python", "-I", wheel / "pip", "install", "--no-index", wheel)
                 return
@@ -80,18 +80,18 @@ def _borrow_pip(venv: Path, python: Python, lenders: Sequence[Python]) -> None:
     )
 
 
-def _pip_wheels(scratch: Path, python: Python, lenders: Sequence[Python]) -> Iterator[Path]:
+def _pip_wheels(scratch: Path, python: Python, others: Sequence[Python]) -> Iterator[Path]:
     """Wheels of pip that may run on ``python``: from another Python's pip, and then from apt."""
     version = "--python-version={}.{}".format(*python.version)
     download = ["-E", "-m", "pip", "download", "--only-binary=:all:", version, "--dest=.", "pip"]
-    for number, lender in enumerate(lenders):
+    for number, other in enumerate(others):
         folder = scratch / str(number)
         folder.mkdir()
         try:
-            run(lender.path, *download, cwd=folder)
+            run(other.path, *download, cwd=folder)
         except CommandFailed:
             with suppress(CommandFailed):
-                run(lender.path, "-I", "-m", "venv", folder / "venv")
+                run(other.path, "-I", "-m", "venv", folder / "venv")
                 run(folder / "venv/bin/python", *download, cwd=folder)
         yield from folder.glob("pip-*.whl")
     if shutil.which("apt-get"):

@@ -20,7 +20,7 @@ def start() -> int:
 
     del sys.path[0]
     platform = os.path.dirname(slot)
-    # If the base Python has become another release, it finds no folder of packages here.
+    # If the base Python was upgraded to another release, it finds no site-packages here.
     has_packages = any(folder.startswith(sys.prefix) for folder in sys.path)
     if not (has_packages and is_current(sys.prefix, clone, platform)):
         import subprocess
@@ -35,7 +35,7 @@ def start() -> int:
         # A job that was queued before a `git pull` may start on a node that reaches no index.
         print("warning: going on with the dependencies that were installed before", file=sys.stderr)
 
-    # A renewal repoints the link `current`, and a long install goes on importing after that.
+    # A renewal repoints the link `current`, and a long install keeps importing after that.
     venv = f"{slot}/{os.readlink(f'{slot}/current')}"
     sys.path[:] = [folder.replace(sys.prefix, venv, 1) for folder in sys.path]
     del sys.argv[0]

@@ -1,4 +1,4 @@
-"""The record of what a virtual environment was made from, which tells when to renew it."""
+"""Records what a virtual environment was made from, to decide when it must be renewed."""
 
 import os
 

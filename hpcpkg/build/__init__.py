@@ -1,1 +1,1 @@
-"""Turns one build job into one prefix, in a child process."""
+"""Builds one package into its prefix, in a child process."""

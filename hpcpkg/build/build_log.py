@@ -1,4 +1,4 @@
-"""Writes a build's log, and keeps the credentials that the build prints from other readers."""
+"""Writes a build's log, and hides the credentials in it from other users."""
 
 from __future__ import annotations
 
@@ -9,20 +9,19 @@ from contextlib import suppress
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.build.job import BuildJob, log_path
 from hpcpkg.config.site_environment import build_credentials
-from hpcpkg.host.site_modules import module_environment
 
 
 class BuildLog:
-    """The log of one job. It is its owner's alone if the build is given ``credentials``."""
+    """The log of one job. Only its owner can read it if the build has ``credentials``."""
 
     def __init__(self, job: BuildJob) -> None:
         self._job = job
-        loaded = module_environment(job.settings.modules, job.user_environ)
-        given = [*({op.name: op.value} for op in loaded), *job.private_attributes.values()]
+        from_modules = ({op.name: op.value} for op in job.module_ops or ())
+        given = [*from_modules, *job.private_attributes.values()]
         self.credentials = build_credentials(job.settings, job.user_environ) | credentials_in(given)
 
     def capture_output(self) -> None:
-        """Send all that this process and its children print to the log."""
+        """Redirect the output of this process and its children to the log."""
         log = os.open(log_path(self._job.prefix), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         if self.credentials:
             os.fchmod(log, 0o600)
@@ -32,7 +31,7 @@ class BuildLog:
         print(f"==> building {self._job.node} /{self._job.node.hash}")
 
     def mask_credentials(self) -> None:
-        """Put stars in the file, since a later command may not know what to mask."""
+        """Mask the credentials in the file itself, since a later command may not know them."""
         if self.credentials:
             with suppress(OSError), open(log_path(self._job.prefix), "r+b") as log:
                 text = mask(os.fsdecode(log.read()), self.credentials)

@@ -1,4 +1,4 @@
-"""One build from start to receipt. It takes over its process: call it in a child."""
+"""Builds and installs one package. It takes over the process, so call it in a child."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.build.build_log import BuildLog
 from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
 from hpcpkg.build.describe import describe_external, describe_prefix
+from hpcpkg.build.environment import with_site_modules
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.incremental import run_incrementally
 from hpcpkg.build.inspection import damage_among, inspect_prefix
 from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
+from hpcpkg.build.one_phase import PhaseFailed
 from hpcpkg.build.phases import run_phases
 from hpcpkg.build.platforms import check_can_compile
 from hpcpkg.build.progress import remove_stage
@@ -30,17 +32,19 @@ from hpcpkg.build.tree import download_dir
 from hpcpkg.host.site_modules import load_modules
 from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt
+from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import write_credentials
 from hpcpkg.store.home import CREDENTIALS
 
+_LIBRARY_HINT = (
+    "add a depends_on for a library that the build picked up, or switch it off; "
+    "list one that belongs to the host in config:host_libraries"
+)
 
-class BuildFailed(HpcpkgError):
-    """A package could not be built."""
 
-
-def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool) -> None:
+def build(job: BuildJob, package: Package, store: Store, slot: Seat, keep_stage: bool) -> None:
     """Install the job's node. The caller holds its lock."""
     if job.node.external:
         _record_external(job, package, job.node.external, store)
@@ -50,9 +54,10 @@ def build(job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage:
     if package.keep_werror:
         job = job._replace(settings=job.settings._replace(keep_werror=package.keep_werror))
     write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
+    job = with_site_modules(job)
     log = BuildLog(job)
     log.capture_output()
-    with_confinement(job, seat, lambda own: _install(job, package, store, own, keep_stage, log))
+    with_confinement(job, slot, lambda slot: _install(job, package, store, slot, keep_stage, log))
 
 
 def _record_external(job: BuildJob, package: Package, external: External, store: Store) -> None:
@@ -65,23 +70,22 @@ def _record_external(job: BuildJob, package: Package, external: External, store:
 
 
 def _install(
-    job: BuildJob, package: Package, store: Store, seat: Seat, keep_stage: bool, log: BuildLog
+    job: BuildJob, package: Package, store: Store, slot: Seat, keep_stage: bool, log: BuildLog
 ) -> None:
     try:
-        receipt = _fill_prefix(job, package, seat)
+        receipt = _build_and_inspect(job, package, slot)
     except Exception as error:
         failure = explain_failure(error)
-        with suppress(OSError):  # the log may be what has no room
+        with suppress(OSError):  # writing the log fails too if the disk is full
             if not isinstance(error.__cause__ or error, HpcpkgError):
                 traceback.print_exc()
             print(f"==> error: {failure.cause}", flush=True)
-        cause, *details = (
-            mask(line, log.credentials) for line in (failure.cause, *failure.details)
-        )
-        raise BuildFailed(
-            f"{job.node.label}: {cause}",
+        details = [mask(line, log.credentials) for line in failure.details]
+        raise HpcpkgError(
+            f"{job.node.label}: {mask(failure.cause, log.credentials)}",
             details=[*details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
             hint=failure.hint or _path_hint(job),
+            command=failure.suggestion,
         ) from error
     finally:
         remove_record(download_dir(job))
@@ -99,37 +103,43 @@ def _path_hint(job: BuildJob) -> str:
     return ""
 
 
-def _fill_prefix(job: BuildJob, package: Package, seat: Seat) -> Receipt:
-    # Python code in a recipe must not see the user's variables any more than commands do.
+def _build_and_inspect(job: BuildJob, package: Package, slot: Seat) -> Receipt:
+    # Like the commands that it runs, a recipe's Python code must not see the user's variables.
     os.environ.clear()
     tempfile.tempdir = str(job.stage / "tmp")
-    began_ns = attempt_path(job.prefix).stat().st_ctime_ns  # by the clock of the store's server
+    started_ns = attempt_path(job.prefix).stat().st_ctime_ns  # by the clock of the store's server
     try:
-        package, ctx = (run_incrementally if job.node.dev_path else run_phases)(job, package, seat)
+        package, ctx = _run_all_phases(job, package, slot)
     finally:
-        check_dependencies(job, began_ns, modes_only=not can_harm_dependencies(job))
-    seat.phase("inspect")
+        check_dependencies(job, started_ns, modes_only=not can_harm_dependencies(job))
+    slot.phase("inspect")
     compilers = {
         str(path): wrapper.compiler
         for wrapper in wrappers_of(job).values()
         for path in (wrapper.path, *wrapper.aliases)
     }
     mend_text_files(job.prefix, compilers)
-    receipt: Receipt = seat.confined(lambda: describe_prefix(job, package, ctx))
+    receipt: Receipt = slot.run_confined(lambda: describe_prefix(job, package, ctx))
     receipt = receipt._replace(log=str(log_path(job.prefix)))
 
     findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries, job.stage)
     for finding in findings:
         print(f"==> inspection: {finding}")
-    if faults := damage_among(findings, receipt):
-        raise HpcpkgError(
-            "the prefix failed its inspection",
-            details=faults,
-            hint="a library that the build picked up needs a depends_on, or switching off; "
-            "one that belongs to the host goes in config:host_libraries"
-            if any(" needs " in finding for finding in findings)
-            else "",
-        )
+    if fatal := damage_among(findings, receipt):
+        hint = _LIBRARY_HINT if any(" needs " in finding for finding in findings) else ""
+        raise HpcpkgError("the prefix failed its inspection", details=fatal, hint=hint)
     for finding in findings:
-        seat.warn(finding)
+        slot.warn(finding)
     return receipt
+
+
+def _run_all_phases(job: BuildJob, package: Package, slot: Seat) -> tuple[Package, Context]:
+    """Run the phases, and retry with half as many jobs whenever they run out of memory."""
+    while True:
+        try:
+            return (run_incrementally if job.node.dev_path else run_phases)(job, package, slot)
+        except PhaseFailed as failure:
+            if not (jobs := failure.out_of_memory_jobs // 2):
+                raise
+            slot.warn(f"a compiler was killed for memory; trying again with -j{jobs}")
+            slot = slot._replace(jobs=jobs, jobserver=None)

@@ -1,4 +1,4 @@
-"""Makes the context that a recipe's methods are given for a build."""
+"""Creates the ``ctx`` that a recipe's methods receive during a build."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
 
 
-def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
-    """What the recipe's methods are given, with the build's environment in it."""
+def build_context(job: BuildJob, package: Package, slot: Seat) -> Context:
+    """Claim the stage, and return the recipe's context with the build environment set up."""
     claim_stage(job.stage)
     ctx = Context(
         spec=job.spec,
@@ -23,27 +23,26 @@ def build_context(job: BuildJob, package: Package, seat: Seat) -> Context:
         stage=job.stage,
         source=source_dir(job),
         receipts=job.receipts,
-        env={**prepare_environment(job), **seat.mark},
+        env={**prepare_environment(job), **slot.marker_env},
         resources=resource_dirs(job),
-        inherited_fds=seat.held_fds,
+        inherited_fds=slot.lock_fds,
         archives=archives(job),
         twins=job.twins,
     )
     if job.twins:
-        # Landlock refuses a link from another prefix, so a thread that it does not bind makes it.
-        free = ThreadPoolExecutor(1)
-        free.submit(int).result()
-        ctx.link_from_twin = lambda origin, target: free.submit(os.link, origin, target).result()
-    if seat.jobserver and package.parallel:
+        # Landlock refuses hard links from another prefix, so an unrestricted thread makes them.
+        thread = ThreadPoolExecutor(1)
+        thread.submit(int).result()  # starts it now, before any restriction
+        ctx.link_from_twin = lambda origin, target: thread.submit(os.link, origin, target).result()
+    ctx.jobs = slot.jobs if package.parallel else 1
+    ctx.env["MAKEFLAGS"] = f"-j{ctx.jobs}"
+    if slot.jobserver and package.parallel:
         # GNU Make before 4.4 aborts on "fifo:", so it inherits descriptors instead.
-        ends = (os.open(seat.jobserver, os.O_RDWR), os.open(seat.jobserver, os.O_WRONLY))
+        ends = (os.open(slot.jobserver, os.O_RDWR), os.open(slot.jobserver, os.O_WRONLY))
         pair = "{},{}".format(*ends)
         ctx.env["MAKEFLAGS"] = f"-j --jobserver-fds={pair} --jobserver-auth={pair}"
-        ctx.jobs, ctx.jobserver, ctx.inherited_fds = seat.jobs, seat.jobserver, seat.held_fds + ends
-    else:
-        ctx.jobs = seat.jobs if package.parallel else 1
-        ctx.env["MAKEFLAGS"] = f"-j{ctx.jobs}"
+        ctx.jobserver, ctx.inherited_fds = slot.jobserver, slot.lock_fds + ends
     env = EnvChanges()
-    seat.confined(lambda: package.build_environment(ctx, env))
+    slot.run_confined(lambda: package.build_environment(ctx, env))
     ctx.env = apply_ops(ctx.env, env.ops)
     return ctx

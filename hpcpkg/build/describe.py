@@ -1,4 +1,4 @@
-"""Asks a recipe what its prefix offers, and makes the receipt."""
+"""Creates the receipt of a built or external package, by querying its recipe."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.secrets import MASK
 from hpcpkg.build.job import BuildJob
@@ -39,20 +39,19 @@ def describe_prefix(job: BuildJob, package: Package, ctx: Context) -> Receipt:
 def describe_external(
     job: BuildJob, package: Package, external: External, loaded: Sequence[EnvOp]
 ) -> Receipt:
-    """The receipt by which an external is loaded and built against. Its modules do ``loaded``."""
+    """The receipt of an external. ``loaded`` are the environment changes of its modules."""
     prefix = Path(external.prefix)
     if not prefix.is_dir():
         raise HpcpkgError(
-            f"the external {job.node} is said to be in {prefix}, and there is no such folder",
-            command="hpcpkg config blame packages",
+            f"the external {job.node} is declared in {prefix}, but there is no such folder",
+            command=Command("config", "blame", "packages"),
         )
     ctx = Context(job.spec, prefix, job.stage, prefix, job.receipts, dict(job.user_environ))
     receipt = describe_prefix(job, package, ctx)
     offer = receipt.offer
     if not offer.libraries and is_system_path(prefix):
-        offer = offer._replace(
-            libraries=offer_of(prefix, [_usual_library(job.node.name)]).libraries
-        )
+        usual_name = "lib" + job.node.name.removeprefix("lib")
+        offer = offer._replace(libraries=offer_of(prefix, [usual_name]).libraries)
 
     declared = declared_ops(external.attributes.get("environment", {}))
     own = (op for op in receipt.environment if op.action == "set" or not is_system_path(op.value))
@@ -60,12 +59,8 @@ def describe_external(
     return receipt._replace(environment=environment, offer=offer, cuda_use="")
 
 
-def _usual_library(name: str) -> str:
-    return name if name.startswith("lib") else f"lib{name}"
-
-
 def declared_ops(environment: Mapping[str, Any]) -> list[EnvOp]:
-    """The changes under an external's ``extra_attributes:environment``."""
+    """The environment changes that an external's ``extra_attributes:environment`` declares."""
     env = EnvChanges()
     for name in environment.get("unset", ()):
         env.unset(name)

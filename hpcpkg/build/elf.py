@@ -1,4 +1,4 @@
-"""Reads what the dynamic loader reads of an ELF file."""
+"""Reads ELF files and static archives: their dynamic section, strings and completeness."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Dynamic(NamedTuple):
 
 
 def read_dynamic(path: Path) -> Dynamic | None:
-    """The dynamic section of ``path``; None if it is no ELF file or has none."""
+    """The dynamic section of ``path``; None if it has none or is not an ELF file."""
     try:
         with open(path, "rb") as file:
             if file.read(4) != ELF_MAGIC:
@@ -50,7 +50,7 @@ def read_dynamic(path: Path) -> Dynamic | None:
 
 
 def read_strings(path: Path, section_name: str) -> list[str]:
-    """The texts in a section of ``path``, such as ``.comment``; none if it has no such section."""
+    """The strings in a section of ``path``, such as ``.comment``; empty if it is missing."""
     try:
         with open(path, "rb") as file:
             section = ELFFile(file).get_section_by_name(section_name)
@@ -64,7 +64,7 @@ def read_strings(path: Path, section_name: str) -> list[str]:
 
 
 def is_object(path: Path) -> bool:
-    """Whether ``path`` begins as the output of a compiler does: an ELF file that is not linked."""
+    """Whether ``path`` is an object file: an ELF file that has not been linked."""
     with open(path, "rb") as file:
         head = file.read(18)
     return head.startswith(ELF_MAGIC) and head[16:] in (b"\1\0", b"\0\1")
@@ -77,11 +77,11 @@ def is_compiled(path: Path) -> bool:
 
 
 def is_cut_off(path: Path) -> bool:
-    """Whether ``path`` begins like an ELF file or a static archive, and ends too early."""
+    """Whether ``path`` is an ELF file or a static archive that was not written completely."""
     with open(path, "rb") as file:
         size, magic = os.fstat(file.fileno()).st_size, file.read(8)
         if magic == ARCHIVE_MAGIC:
-            return not _archive_is_whole(file, size)
+            return not _is_complete_archive(file, size)
         # Assemblers and linkers write the header last, so an unfinished file begins with zeros.
         if not magic.startswith(ELF_MAGIC):
             is_binary = path.suffix in (".o", ".so", ".a") or os.access(path, os.X_OK)
@@ -93,7 +93,7 @@ def is_cut_off(path: Path) -> bool:
         return bool(header.e_shoff + header.e_shnum * header.e_shentsize > size)
 
 
-def _archive_is_whole(file: BinaryIO, size: int) -> bool:
+def _is_complete_archive(file: BinaryIO, size: int) -> bool:
     position = len(ARCHIVE_MAGIC)
     while position < size:
         file.seek(position)

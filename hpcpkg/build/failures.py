@@ -1,4 +1,4 @@
-"""Explains an exception that came out of a recipe's code."""
+"""Turns an exception from a recipe's code into an error for the user."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ import traceback
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.oserrors import explain_os_error
 
-# What Python says of a method that is written as in a Spack recipe.
-_SPACK_HABIT = (
+# Python's messages when a method is written as it would be in a Spack recipe.
+_SPACK_STYLE_ERROR = (
     r"positional argument: 'prefix'|has no attribute '(spec|prefix)'"
     r"|name '(make|configure|cmake|install|install_tree|mkdirp)' is not defined"
 )
 
 
 def explain_failure(error: Exception) -> HpcpkgError:
-    """``error`` with the recipe's line that raised it."""
+    """Convert ``error`` to an ``HpcpkgError`` that quotes the recipe's line that raised it."""
     if isinstance(error, HpcpkgError):
         return error
     frames = traceback.extract_tb(error.__traceback__)
@@ -24,9 +24,9 @@ def explain_failure(error: Exception) -> HpcpkgError:
     in_recipe = [frame for frame in in_recipe if "/hpcpkg/recipe/" not in frame.filename]
     details = [f"{frame.filename}:{frame.lineno}: {frame.line}" for frame in in_recipe[-1:]]
     if isinstance(error, OSError) and error.strerror:
-        plain = explain_os_error(error)
-        return HpcpkgError(plain.cause, details=details, hint=plain.hint)
+        explained = explain_os_error(error)
+        return HpcpkgError(explained.cause, details=details, hint=explained.hint)
     hint = ""
-    if re.search(_SPACK_HABIT, str(error)):
+    if re.search(_SPACK_STYLE_ERROR, str(error)):
         hint = "a phase is `def install(self, ctx)`, and has ctx.spec, ctx.prefix and ctx.run"
     return HpcpkgError(f"{type(error).__name__}: {error}", details=details, hint=hint)

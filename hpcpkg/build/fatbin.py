@@ -1,8 +1,8 @@
-"""Reads which GPUs a file holds code for, as ``cuobjdump --list-elf --list-ptx`` does.
+"""Reads which GPUs a file has code for, as ``cuobjdump --list-elf --list-ptx`` does.
 
 nvcc wraps the code of each source file in a "fat binary": a header, then one entry for each GPU.
-They are found by their magic number, so that executables, libraries, static archives and
-libraries that keep them in a section of their own are all read alike.
+Fat binaries are found by their magic number, which works alike for executables, libraries, static
+archives, and libraries that keep them in a section of their own.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 _MAGIC = b"\x50\xed\x55\xba"
 _CONTAINER = _MAGIC + b"\x01\x00\x10\x00"  # version 1, with a header of 16 bytes
@@ -25,6 +25,7 @@ _SUFFIXES = ((0x100000, "a"), (0x200000, "f"))
 _BINARIES = (b"\x7fELF", b"!<arch>\n", _MAGIC)
 _ELF_HEADER = struct.Struct("<8xB9xH28xI")  # ABI version, machine, flags
 _EM_CUDA = 190
+_Bytes = Union[bytes, mmap.mmap]
 
 
 class DeviceCode(NamedTuple):
@@ -32,7 +33,7 @@ class DeviceCode(NamedTuple):
 
     capability: int  # 70 for a V100
     suffix: str = ""  # "a": for that GPU alone; "f": for its family
-    is_ptx: bool = False  # which the driver compiles when the program starts
+    is_ptx: bool = False  # PTX is compiled by the driver when the program starts
 
     @classmethod
     def for_arch(cls, arch: str) -> DeviceCode:
@@ -52,8 +53,8 @@ class DeviceCode(NamedTuple):
 
 
 @contextmanager
-def binary_contents(path: Path) -> Iterator[bytes | mmap.mmap]:
-    """The bytes of an ELF file, a static archive or a fat binary; none for any other file."""
+def binary_contents(path: Path) -> Iterator[_Bytes]:
+    """The bytes of an ELF file, a static archive or a fat binary; empty for other files."""
     with path.open("rb") as file:
         if not file.read(8).startswith(_BINARIES):
             yield b""
@@ -74,17 +75,17 @@ def ptx_version(path: Path) -> int:
         return next((version for code, version in _entries(data) if code.is_ptx), 0)
 
 
-def _entries(data: bytes | mmap.mmap) -> Iterator[tuple[DeviceCode, int]]:
+def _entries(data: _Bytes) -> Iterator[tuple[DeviceCode, int]]:
     """The code in every fat binary, each with the major version of its format."""
     start = data.find(_CONTAINER, 0)
     while start >= 0:
-        entries, end = _container(data, start)
+        entries, end = _read_container(data, start)
         yield from entries
         start = data.find(_CONTAINER, end)
 
 
-def _container(data: bytes | mmap.mmap, start: int) -> tuple[list[tuple[DeviceCode, int]], int]:
-    """The entries at ``start``, and where to search on. Data that only looks like it has none."""
+def _read_container(data: _Bytes, start: int) -> tuple[list[tuple[DeviceCode, int]], int]:
+    """The entries of the fat binary at ``start`` (none for a false match), and where it ends."""
     offset = start + _SIZE.size
     end = offset + _SIZE.unpack_from(data, start)[0] if offset <= len(data) else offset
     entries = []
@@ -99,7 +100,7 @@ def _container(data: bytes | mmap.mmap, start: int) -> tuple[list[tuple[DeviceCo
     return (entries, end) if offset == end else ([], start + 1)
 
 
-def _bare_cubin(data: bytes | mmap.mmap) -> Iterator[DeviceCode]:
+def _bare_cubin(data: _Bytes) -> Iterator[DeviceCode]:
     if len(data) >= _ELF_HEADER.size and data[:4] == b"\x7fELF":
         abi, machine, flags = _ELF_HEADER.unpack_from(data)
         if machine == _EM_CUDA:

@@ -1,6 +1,6 @@
-"""Tells whether a build still stands for the working trees that went into it.
+"""Detects changes to working trees, and which installed builds they make outdated.
 
-A hash covers a working tree's path and not its content, so each such build records the rest.
+A hash covers a working tree's path but not its content, so each build records that separately.
 """
 
 from __future__ import annotations
@@ -11,9 +11,10 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.records import read_record
 from hpcpkg.build.job import BuildJob
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -22,40 +23,43 @@ from hpcpkg.store import Store
 from hpcpkg.store.home import ORIGINS
 
 ORIGINS_FORMAT = 1
-LEFTOVERS = ".hpcpkg-built"  # in a working tree: the files that builds have made there
-PATCHES = ".hpcpkg-patches"  # in a working tree: the names of the patches that it has had
-APPLIED = ".hpcpkg-applied"  # in a working tree: copies of the patches that hpcpkg applied
+# The records that hpcpkg keeps in a working tree.
+BUILT_FILES = ".hpcpkg-built"  # the files that builds have created there
+PATCH_NAMES = ".hpcpkg-patches"  # the names of the patches that the tree has had
+PATCH_COPIES = ".hpcpkg-applied"  # copies of the patches that hpcpkg applied
 
 Snapshot = dict[str, list[int]]  # the size, time and mode of each file, by relative path
 
-# The environment may itself lie in the tree.
+# Besides version control, the tree may contain the environment itself.
 _NOT_SOURCE = (
     *(".git", ".hg", ".svn", "__pycache__"),
     *(".hpcpkg-env", "hpcpkg.yaml", ".hpcpkg.yaml.lock", "hpcpkg.lock"),
-    *(LEFTOVERS, PATCHES, APPLIED),
+    *(BUILT_FILES, PATCH_NAMES, PATCH_COPIES),
 )
 
 
 def snapshot(tree: Path, without: Path | None = None) -> Snapshot:
-    """The files of ``tree`` as they stand, but for those in the folder ``without``."""
+    """The current state of the files in ``tree``, except those in the folder ``without``."""
     files: Snapshot = {}
     for folder, folders, names in os.walk(tree):
         folders[:] = [
             name
             for name in folders
             if name not in _NOT_SOURCE
-            and not name.startswith(("._", LEFTOVERS))
+            and not name.startswith(("._", BUILT_FILES))
             and Path(folder, name) != without
         ]
         for path in (os.path.join(folder, name) for name in names if name not in _NOT_SOURCE):
             with suppress(OSError):
                 status = os.stat(path)
-                files[path[len(str(tree)) + 1 :]] = [
-                    status.st_size,
-                    status.st_mtime_ns,
-                    status.st_mode,
-                ]
+                name = path[len(str(tree)) + 1 :]
+                files[name] = [status.st_size, status.st_mtime_ns, status.st_mode]
     return files
+
+
+def snapshot_for(job: BuildJob) -> Snapshot:
+    """The snapshot of the job's working tree, without the store, which may be inside it."""
+    return snapshot(Path(job.node.dev_path), without=job.prefix.parent.parent)
 
 
 def above_working_trees(graph: Graph) -> list[Node]:
@@ -67,39 +71,41 @@ def above_working_trees(graph: Graph) -> list[Node]:
     return list(found.values())
 
 
-def built_on(graph: Graph, node: Node, receipts: Mapping[str, Receipt | None]) -> dict[str, float]:
-    """When each dependency of ``node`` that can change under its hash was installed."""
+def dependency_times(
+    graph: Graph, node: Node, receipts: Mapping[str, Receipt | None]
+) -> dict[str, float]:
+    """The install time of each dependency of ``node`` that can change without a new hash."""
     changeable = {each.hash for each in above_working_trees(graph.below(node))}
     found = (receipts.get(edge.hash) for edge in node.dependencies if edge.hash in changeable)
     return {receipt.node.hash: receipt.installed_at for receipt in found if receipt}
 
 
 def record_origins(job: BuildJob, tree: Snapshot | None = None) -> None:
-    """Write down what the job was built from, if any of that can change.
+    """Record what the job was built from, if any of that can change.
 
-    ``tree`` is None where the tree was edited during the build, which is then outdated at once.
+    Pass no ``tree`` if it was edited during the build: the result is then outdated at once.
     """
     if above_working_trees(job.graph):
         origins = {
             "format": ORIGINS_FORMAT,
             "tree": "" if tree is None else _digest(tree),
-            "built_on": built_on(job.graph, job.node, job.receipts),
+            "built_on": dependency_times(job.graph, job.node, job.receipts),
         }
         write_atomically(job.prefix / ORIGINS, json.dumps(origins))
 
 
 def why_outdated(store: Store, graph: Graph, node: Node) -> str:
-    """Why the installed ``node`` has to be built again; empty if it need not."""
-    origins: Any = {}
-    with suppress(OSError, ValueError):
-        origins = json.loads((store.home(node) / ORIGINS).read_bytes())
-    if not isinstance(origins, dict) or origins.get("format") != ORIGINS_FORMAT:
-        return "it is not known what it was built from"
-    if node.dev_path and origins["tree"] != _digest(snapshot(Path(node.dev_path), store.root)):
+    """The reason why the installed ``node`` must be rebuilt; empty if it is up to date."""
+    try:
+        with read_record(store.home(node) / ORIGINS, ORIGINS_FORMAT) as origins:
+            tree_digest, built_on = origins["tree"], dict(origins["built_on"])
+    except (OSError, FormatError):
+        return "there is no record of what it was built from"
+    if node.dev_path and tree_digest != _digest(snapshot(Path(node.dev_path), store.root)):
         return f"{node.dev_path} has changed"
     receipts = {child.hash: store.receipt(child) for child in graph.children(node)}
-    for node_hash, time in built_on(graph, node, receipts).items():
-        if origins["built_on"].get(node_hash) != time:
+    for node_hash, time in dependency_times(graph, node, receipts).items():
+        if built_on.get(node_hash) != time:
             return f"{graph.nodes[node_hash].name} has been rebuilt"
     return ""
 

@@ -1,4 +1,4 @@
-"""Inspects a finished prefix, from receipts alone."""
+"""Checks that the binaries in a finished prefix find their libraries. It needs no recipe."""
 
 from __future__ import annotations
 
@@ -27,17 +27,19 @@ def inspect_prefix(
     host_libraries: Sequence[str],
     stage: Path | None = None,
 ) -> list[str]:
-    """What is wrong with the prefix of ``receipt``. ``receipts`` are those of the nodes below.
+    """The problems in the prefix of ``receipt``. ``receipts`` are its dependencies', by hash.
 
-    A library in ``stage`` counts as missing, since it soon will be.
+    A library in ``stage`` counts as missing, since the stage will be removed.
     """
     linkage = _Linkage(receipt, receipts, host_libraries)
-    files_by_fault: dict[str, list[Path]] = {}
+    files_by_problem: dict[str, list[Path]] = {}
     for path in regular_files(receipt.prefix):
         if not is_stub_dir(path.parent) and (dynamic := read_dynamic(path)):
-            for fault in linkage.faults(path, dynamic, stage):
-                files_by_fault.setdefault(fault, []).append(path.relative_to(receipt.prefix))
-    findings = [f"{_some(files)} {fault}" for fault, files in files_by_fault.items()]
+            for problem in linkage.problems(path, dynamic, stage):
+                files_by_problem.setdefault(problem, []).append(path.relative_to(receipt.prefix))
+    findings = [
+        f"{_summarize_files(files)} {problem}" for problem, files in files_by_problem.items()
+    ]
     findings += [
         f"{op.name} would put the stub folder {op.value} on the run path"
         for op in receipt.environment
@@ -47,31 +49,30 @@ def inspect_prefix(
 
 
 def damage_among(findings: list[str], receipt: Receipt) -> list[str]:
-    """The findings that fail an install: all, or in a lenient format those that stop a program."""
+    """The findings that fail an install: all, or if it is not strict, the missing libraries."""
     return [each for each in findings if receipt.strict_inspection or each.endswith(_UNRESOLVED)]
 
 
-def _some(files: list[Path]) -> str:
+def _summarize_files(files: list[Path]) -> str:
     more = f" (and {len(files) - 1} more)" if len(files) > 1 else ""
     return f"{min(files)}{more}"
 
 
 class _Linkage:
-    """Knows which libraries a package may use."""
+    """Checks a package's binaries against the libraries that it is allowed to use."""
 
     def __init__(
         self, receipt: Receipt, receipts: Mapping[str, Receipt], host_libraries: Sequence[str]
     ) -> None:
         graph, node = receipt.graph, receipt.node
         usable = [*graph.closure([node], RUNTIME_TYPES), *compiler_nodes(graph, node).values()]
-        self._owners = [receipt, *(receipts[n.hash] for n in usable if n.hash in receipts)]
+        self._usable = [receipt, *(receipts[n.hash] for n in usable if n.hash in receipts)]
         self._linked = {each.hash for each in graph.closure([node], RUNTIME_TYPES)}
         self._exempt = (*host_libraries, *receipt.optional_libraries)
-        self._prefixes = [
-            owner.prefix.resolve() for owner in self._owners if not is_system_path(owner.prefix)
-        ]
+        prefixes = (each.prefix for each in self._usable if not is_system_path(each.prefix))
+        self._prefixes = [prefix.resolve() for prefix in prefixes]
 
-    def faults(self, path: Path, dynamic: Dynamic, stage: Path | None) -> Iterator[str]:
+    def problems(self, path: Path, dynamic: Dynamic, stage: Path | None) -> Iterator[str]:
         folders = [
             re.sub(r"\$\{?ORIGIN\}?", lambda _: str(path.parent), f) for f in dynamic.run_path
         ]
@@ -81,26 +82,26 @@ class _Linkage:
             candidates = (Path(folder, name) for folder in (["/"] if "/" in name else folders))
             found = next(filter(os.path.exists, candidates), None)
             if not (found and self._in_graph(found)) and not self._comes_from_host(Path(name).name):
-                lasts = found and not (stage and stage.resolve() in found.resolve().parents)
-                is_lost = not lasts and not self._loader_finds(name, path)
-                yield self._describe(name, found) + (_UNRESOLVED if is_lost else "")
+                is_permanent = found and not (stage and stage.resolve() in found.resolve().parents)
+                is_missing = not is_permanent and not self._loader_finds(name, path)
+                yield self._describe(name, found) + (_UNRESOLVED if is_missing else "")
 
-    def _loader_finds(self, name: str, user: Path) -> bool:
-        """Whether a library that is not on the run path of ``user`` may be loaded all the same."""
-        # A library or plugin also has the run path of its program, and what that has loaded.
-        is_nearby = ".so" in user.suffixes and name in self._names_in_graph
+    def _loader_finds(self, name: str, binary: Path) -> bool:
+        """Whether the loader may find a library that is not on the run path of ``binary``."""
+        # A library or plugin also uses its program's run path, and the libraries already loaded.
+        is_nearby = ".so" in binary.suffixes and name in self._names_in_graph
         return is_nearby or name in self._names_on_host
 
     @cached_property
     def _names_in_graph(self) -> set[str]:
-        own = (path.name for path in self._owners[0].prefix.rglob("*.so*"))
-        folders = (Path(each) for owner in self._owners for each in owner.offer.library_dirs)
+        own = (path.name for path in self._usable[0].prefix.rglob("*.so*"))
+        folders = (Path(folder) for each in self._usable for folder in each.offer.library_dirs)
         return {*own, *(path.name for folder in folders for path in folder.glob("*.so*"))}
 
     @cached_property
     def _names_on_host(self) -> set[str]:
-        """What the loader's cache lists, its default folders hold, or `load` would add."""
-        ops = (op for owner in self._owners for op in owner.environment)
+        """The libraries in the loader's cache and default folders, and those that `load` adds."""
+        ops = (op for provider in self._usable for op in provider.environment)
         folders = [op.value for op in ops if op.name == "LD_LIBRARY_PATH"]
         folders += ["/lib", "/lib64", "/usr/lib", "/usr/lib64"]
         names = {path.name for folder in folders for path in Path(folder).glob("*.so*")}
@@ -125,19 +126,19 @@ class _Linkage:
         """The names of the externals' own libraries, and the sonames that those need."""
         stems: set[str] = set()
         needs: set[str] = set()
-        for owner in self._owners:
-            for library in owner.offer.libraries if owner.node.external else ():
+        for provider in self._usable:
+            for library in provider.offer.libraries if provider.node.external else ():
                 stems.add(Path(library).name.partition(".so")[0].removesuffix(".a"))
-                # What a compiler needs to run is no business of its programs.
-                dynamic = owner.node.hash in self._linked and read_dynamic(Path(library))
+                # The libraries that a compiler itself needs are not available to its programs.
+                dynamic = provider.node.hash in self._linked and read_dynamic(Path(library))
                 needs.update(dynamic.needed if dynamic else ())
         return stems, needs
 
     def _describe(self, name: str, found: Path | None) -> str:
         if found:
             return f"needs {name}, and finds it outside the graph, in {found.parent}"
-        for owner in self._owners:
-            folders = (f for f in owner.offer.library_dirs if not is_system_path(f))
+        for provider in self._usable:
+            folders = (f for f in provider.offer.library_dirs if not is_system_path(f))
             if any(os.path.exists(os.path.join(folder, name)) for folder in folders):
-                return f"needs {name} of {owner.node.name}, which is not on its run path"
+                return f"needs {name} of {provider.node.name}, which is not on its run path"
         return f"needs {name}, which no package in the graph provides"

@@ -1,13 +1,14 @@
-"""What a build is given."""
+"""The inputs of one build: the package to build, and the slot that it runs in."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -17,56 +18,60 @@ from hpcpkg.store.home import ATTEMPT, LOG
 
 
 class BuildJob(NamedTuple):
-    """One node, with everything in hand to build it."""
+    """One node, and everything that is needed to build it."""
 
     graph: Graph  # with the node as its one root
     prefix: Path
     stage: Path
-    receipts: Mapping[str, Receipt]  # of the nodes below, by hash
+    receipts: Mapping[str, Receipt]  # of all dependencies, by hash
     settings: BuildSettings
     user_environ: Mapping[str, str]
     ccache_dir: Path
     ingredients: Ingredients = Ingredients()
     fetched: Mapping[Artifact, Fetched] = {}
-    explicit: bool = False  # whether the node was asked for
-    unpack_in_prefix: bool = False  # on the store's file system, so that files can be linked
-    twins: tuple[Path, ...] = ()  # installs whose files this one may link to
+    explicit: bool = False  # whether the user asked for this node by name
+    unpack_in_prefix: bool = False  # to be on the store's file system, for hard links
+    twins: tuple[Path, ...] = ()  # prefixes with the same files, which may be hard-linked
     private_attributes: Mapping[str, Mapping[str, Any]] = {}  # of externals with credentials
+    module_ops: list[EnvOp] | None = None  # from config:build_modules; None if not loaded yet
 
     @property
     def node(self) -> Node:
-        """What is to be built."""
+        """The node to build."""
         return self.graph.root_nodes[0]
 
     @property
     def spec(self) -> Concrete:
-        """The node in its graph, as recipes see it: with the credentials of its externals."""
+        """The spec that the recipe sees, which includes its externals' credentials."""
         nodes = dict(self.graph.nodes)
         for node_hash, attributes in self.private_attributes.items():
             if site := nodes[node_hash].external:
-                nodes[node_hash] = nodes[node_hash]._replace(
-                    external=site._replace(attributes=attributes)
-                )
+                external = site._replace(attributes=attributes)
+                nodes[node_hash] = nodes[node_hash]._replace(external=external)
         return Concrete(self.graph._replace(nodes=nodes), nodes[self.node.hash])
+
+    def receipts_of(self, nodes: Iterable[Node]) -> list[Receipt]:
+        """The receipts of those ``nodes`` that are installed; gc may have removed build tools."""
+        return [self.receipts[node.hash] for node in nodes if node.hash in self.receipts]
 
 
 class Seat(NamedTuple):
-    """A build's share of the machine, and its line to whoever scheduled it."""
+    """A build's CPU allowance and its channel to the scheduler."""
 
     jobs: int = 1
     jobserver: Path | None = None  # a FIFO of tokens
-    held_fds: tuple[int, ...] = ()  # every command inherits these, so the lock outlives them all
-    mark: Mapping[str, str] = {}  # variables by which the build's processes are found, to end them
+    lock_fds: tuple[int, ...] = ()  # inherited by all commands, so the lock is held until they end
+    marker_env: Mapping[str, str] = {}  # variables by which the watchdog finds those commands
     phase: Callable[[str], None] = lambda name: None
     warn: Callable[[str], None] = lambda message: None
-    confined: Callable[[Callable[[], Any]], Any] = lambda work: work()  # runs a recipe's code
+    run_confined: Callable[[Callable[[], Any]], Any] = lambda work: work()  # for a recipe's code
 
 
 def log_path(home: Path) -> Path:
-    """The log of the build of the package at ``home``, finished or not."""
+    """The build log of the package whose store folder is ``home``."""
     return home / LOG
 
 
 def attempt_path(home: Path) -> Path:
-    """The graph of an unfinished build, by which ``hpcpkg log`` matches it to a spec."""
+    """The file with the graph of an unfinished build, by which ``hpcpkg log`` finds it."""
     return home / ATTEMPT

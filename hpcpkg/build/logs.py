@@ -1,4 +1,4 @@
-"""Finds in a build's log what the user needs to see."""
+"""Finds errors, their causes and ignored options in the output of a build."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ _ERROR = re.compile(
     | ^Traceback\ \(most\ recent
     """
 )
-# The lines by which configure, CMake and Meson give up. Errors above them are mostly failed probes.
-_VERDICT = re.compile(r"^configure: error:|^CMake Error|^meson\.build.*ERROR:")
-_MAKE_GAVE_UP = re.compile(r"^g?make(\[\d+\])?: \*\*\*")
+# The fatal errors of configure, CMake and Meson. Earlier errors are mostly failed probes.
+_CONFIGURE_ERROR = re.compile(r"^configure: error:|^CMake Error|^meson\.build.*ERROR:")
+_MAKE_ERROR = re.compile(r"^g?make(\[\d+\])?: \*\*\*")
 _OUT_OF_MEMORY = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|virtual memory exhausted"
     r"|out of memory allocating|(?i:terminated (with|by) (signal 9\b|kill signal))"
@@ -30,7 +30,7 @@ _STOPPED = re.compile(
 )
 _UNRECOGNIZED = re.compile(r"(?:configure: .*\n)*?configure: WARNING: unrecognized options: (.*)")
 _UNUSED = "Manually-specified variables were not used by the project:"
-# Those that CMakePackage passes to every project.
+# The variables that CMakePackage passes to every project.
 _STANDARD_CMAKE_VARIABLES = frozenset(
     {"CMAKE_FIND_USE_PACKAGE_REGISTRY", "CMAKE_POLICY_VERSION_MINIMUM", "CMAKE_BUILD_TYPE"}
     | {"CMAKE_INSTALL_RPATH", "FETCHCONTENT_FULLY_DISCONNECTED"}
@@ -39,28 +39,28 @@ _BEFORE, _AFTER, _WIDTH = 3, 9, 300
 
 
 def first_error(output: str) -> list[str]:
-    """The lines around the first real error of the last command in ``output``; else its end."""
+    """The lines around the last command's first real error in ``output``, or else its end."""
     lines = output.rpartition("\n==> ")[2].splitlines()
-    for pattern in (_VERDICT, _ERROR, _MAKE_GAVE_UP):
+    for pattern in (_CONFIGURE_ERROR, _ERROR, _MAKE_ERROR):
         found = next((i for i, line in enumerate(lines) if i and pattern.search(line)), None)
         if found is not None:
             shown = range(max(0, found - _BEFORE), min(len(lines), found + _AFTER))
-            return [_clipped(lines[i], marked=i == found) for i in shown]
-    return [_clipped(line, marked=False) for line in lines[-_BEFORE - _AFTER :]]
+            return [_format_line(lines[i], marked=i == found) for i in shown]
+    return [_format_line(line, marked=False) for line in lines[-_BEFORE - _AFTER :]]
 
 
-def _clipped(line: str, marked: bool) -> str:
+def _format_line(line: str, marked: bool) -> str:
     text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]", "", line)
     if len(text) > _WIDTH:
         text = f"{text[: _WIDTH // 3]} ... {text[-_WIDTH * 2 // 3 :]}"
     return f"{'>' if marked else '|'} {text}"
 
 
-def denials(output: str) -> list[str]:
-    """The first lines in which the last command was refused a path."""
+def permission_errors(output: str) -> list[str]:
+    """The first few lines in which the last command was denied access to a path."""
     lines = output.rpartition("\n==> ")[2].splitlines()
-    refused = (line for line in lines if re.search("Permission denied|cross-device link", line))
-    return [_clipped(line, marked=True) for line in refused][:_BEFORE]
+    denied = (line for line in lines if re.search("Permission denied|cross-device link", line))
+    return [_format_line(line, marked=True) for line in denied][:_BEFORE]
 
 
 def ran_out_of_memory(output: str) -> bool:
@@ -69,19 +69,19 @@ def ran_out_of_memory(output: str) -> bool:
 
 
 def was_stopped(output: str) -> bool:
-    """Whether a process was told to end, as all are at a wall-time limit, in no order."""
+    """Whether a process got a signal to stop. A wall-time limit signals all, in any order."""
     return bool(_STOPPED.search(output))
 
 
-def ran_out_of_room(output: str) -> bool:
-    """Whether a command met a full disk, a quota or a limit on file size."""
+def ran_out_of_space(output: str) -> bool:
+    """Whether a command hit a full disk, a quota or a limit on file size."""
     return bool(re.search("No space left on|[Qq]uota exceeded|File (size limit|too large)", output))
 
 
 def ignored_options(output: str) -> list[str]:
-    """The options that the recipe's own calls of configure or CMake said they had no use for.
+    """The options that the recipe's own calls of configure or CMake reported as unknown.
 
-    Those may run another that warns too. The first warns before all else, and the second after.
+    Nested calls may warn too. The outer configure warns first of all, and the outer CMake last.
     """
     options: list[str] = []
     for printed in (command.partition("\n")[2] for command in output.split("\n==> ")):
@@ -100,15 +100,15 @@ def passed_options(output: str) -> list[str]:
 
 
 def last_phase(log: Path) -> str:
-    """What the last phase in ``log`` printed."""
+    """The output of the last phase in ``log``."""
     return log.read_bytes().rpartition(b"\n==> phase: ")[2].decode(errors="replace")
 
 
 def unfinished_targets(output: str) -> set[str] | None:
-    """The file names of the rules that make gave up; None unless it lived to name them all."""
+    """The file names of the targets that make abandoned; None if it may not have listed all."""
     endings = re.findall(r"(?m)\*\*\* \[(?:\S+:\d+: )?(.*)\] (.*)$", output)
     killed = (target for target, how in endings if how in ("Killed", "Error 137"))
-    # A rule that is killed, and makes no object, may have been another make.
+    # A killed rule whose target is not an object may have been a recursive make.
     if not endings or not all(target.endswith((".o", ".lo")) for target in killed):
         return None
     return {target.rpartition("/")[2] for target, _ in endings}

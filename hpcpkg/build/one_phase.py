@@ -1,12 +1,12 @@
-"""Runs one phase of a build, confined, and says why it failed."""
+"""Runs one phase of a build under confinement, and explains its failure."""
 
 from __future__ import annotations
 
 import re
 import signal
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.oserrors import FULL_DISK_HINT
@@ -18,11 +18,9 @@ from hpcpkg.model.node import Node
 from hpcpkg.recipe.context import CommandFailed, Context
 from hpcpkg.recipe.package import Package
 
-T = TypeVar("T")
-
 UNPACK = "unpack"
-_NOTHING = (False, "none", "auto", "default", (), ("none",))
-# These come from outside. A crash, such as SIGSEGV, may be the fault of a kept tree.
+_OFF_VALUES = (False, "none", "auto", "default", (), ("none",))
+# These signals come from outside. A crash, such as SIGSEGV, may be caused by a resumed build tree.
 _STOP_SIGNALS = (
     *(signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM),
     *(signal.SIGXCPU, signal.SIGXFSZ),
@@ -30,75 +28,60 @@ _STOP_SIGNALS = (
 
 
 class PhaseFailed(HpcpkgError):
-    """A phase of a build ended badly."""
+    """A phase of a build failed."""
 
-    was_cut_short = False  # by a signal, or a lack of space or memory
-    jobs_that_ran_out_of_memory = 0
+    def __init__(
+        self, cause: str, details: list[str], hint: str, interrupted: bool = False, jobs: int = 0
+    ) -> None:
+        super().__init__(cause, details=details, hint=hint)
+        self.was_interrupted = interrupted  # by a signal, or by a lack of space or memory
+        self.out_of_memory_jobs = jobs  # the number of jobs if memory ran out, and otherwise 0
 
 
-def run_phase(
-    job: BuildJob, package: Package, seat: Seat, ctx: Context, phase: str, work: Callable[[], None]
-) -> None:
-    """Do the ``work`` of ``phase``. Whatever goes wrong is raised as ``PhaseFailed``."""
-    log = log_path(job.prefix)
-    start = log.stat().st_size
-    seat.phase(phase)
-    print(f"==> phase: {phase}", flush=True)
-    try:
-        seat.confined(work)
-    except Exception as error:
+class PhaseRunner(ABC):
+    """Runs the phases of one build. Subclasses decide which phases, and on which source tree."""
+
+    def __init__(self, job: BuildJob, package: Package, slot: Seat) -> None:
+        self.job, self.package, self.slot = job, package, slot
+
+    @abstractmethod
+    def unpack(self, ctx: Context) -> None:
+        """Prepare the source tree: the phase ``UNPACK``, which comes before the recipe's own."""
+
+    def run_phase(self, phase: str, ctx: Context) -> None:
+        """Run one phase. Every failure is raised as ``PhaseFailed``."""
+        log = log_path(self.job.prefix)
+        start = log.stat().st_size
+        self.slot.phase(phase)
+        print(f"==> phase: {phase}", flush=True)
+        work = self.unpack if phase == UNPACK else partial(self.package.run_phase, phase)
+        try:
+            self.slot.run_confined(lambda: work(ctx))
+        except Exception as error:
+            raise _explain(self.job, phase, error, _read_from(log, start), ctx.jobs) from error
         output = _read_from(log, start)
-        if isinstance(error, CommandFailed):
-            failure = _command_failure(phase, error, output, ctx.jobs)
-        else:
-            failure = _recipe_failure(phase, error)
-            output += f"\n{error}"
-        if is_confined(job) and (denials := logs.denials(output)):
-            failure.details += tuple(each for each in denials if each not in failure.details)
-            if not failure.was_cut_short:
-                failure.hint = (
-                    "a build may write only in its stage and its prefix; add the folder to"
-                    f" config:build_writable, or {job.node.name} to config:unconfined_builds"
+        if ignored := logs.ignored_options(output):
+            lost = _variants_without_effect(self.job.node, ignored, logs.passed_options(output))
+            if lost and self.package.strict_inspection:
+                raise PhaseFailed(
+                    f"the {phase} phase failed: the build does not know the option of a variant",
+                    [f"the variant {v} would have no effect: {lost[v]} is ignored" for v in lost],
+                    hint="correct the option in the recipe, or give the variant a `when=`",
                 )
-        raise failure from error
-    output = _read_from(log, start)
-    if ignored := logs.ignored_options(output):
-        lost = _variants_without_effect(job.node, ignored, logs.passed_options(output))
-        if lost and package.strict_inspection:
-            raise PhaseFailed(
-                f"the {phase} phase failed: the build does not know the option of a variant",
-                details=[
-                    f"the variant {name} would have no effect: {lost[name]} is ignored"
-                    for name in lost
-                ],
-                hint="correct the option in the recipe, or give the variant a `when=`",
-            )
-        seat.warn(f"the build does not know, and ignored: {' '.join(ignored)}")
+            self.slot.warn(f"unknown build options were ignored: {' '.join(ignored)}")
 
 
 def _variants_without_effect(node: Node, ignored: list[str], passed: list[str]) -> dict[str, str]:
-    """The variants that ask for something, and whose every option was ignored, each with one."""
-    lost = {}
-    for name in (name for name, value in node.variants.items() if value not in _NOTHING):
+    """Map each enabled variant whose options were all ignored to one of those options."""
+    ineffective = {}
+    for name in (name for name, value in node.variants.items() if value not in _OFF_VALUES):
         word = re.sub("[-_]", "[-_]", name)
         switch = rf"(?i)(--(enable|with)-|-D(\w*(ENABLE|WITH|USE|BUILD|HAVE)_)?){word}"
         named = {option for option in passed if re.search(rf"(?i){word}", option)}
         switches = sorted(option for option in named if re.fullmatch(switch, option))
         if switches and named <= set(ignored):
-            lost[name] = switches[0]
-    return lost
-
-
-def within_memory(seat: Seat, build: Callable[[Seat], T]) -> T:
-    """Call ``build``, and again with half the jobs for as long as it runs out of memory."""
-    while True:
-        try:
-            return build(seat)
-        except PhaseFailed as failure:
-            if not (jobs := failure.jobs_that_ran_out_of_memory // 2):
-                raise
-            seat.warn(f"a compiler was killed for memory; trying again with -j{jobs}")
-            seat = seat._replace(jobs=jobs, jobserver=None)
+            ineffective[name] = switches[0]
+    return ineffective
 
 
 def _read_from(log: Path, start: int) -> str:
@@ -107,22 +90,27 @@ def _read_from(log: Path, start: int) -> str:
         return file.read().decode(errors="replace")
 
 
-def _command_failure(phase: str, error: CommandFailed, output: str, jobs: int) -> PhaseFailed:
-    cause = f"the {phase} phase failed: {error.cause}"
-    failure = PhaseFailed(cause, details=logs.first_error(output))
-    if logs.ran_out_of_room(output):
-        failure.hint = FULL_DISK_HINT
-    elif logs.ran_out_of_memory(output):
-        failure.hint = "it ran out of memory even with one job"
-        failure.jobs_that_ran_out_of_memory = jobs
-    was_signalled = -error.status in _STOP_SIGNALS or error.status - 128 in _STOP_SIGNALS
-    failure.was_cut_short = bool(failure.hint) or was_signalled or logs.was_stopped(output)
-    return failure
-
-
-def _recipe_failure(phase: str, error: Exception) -> PhaseFailed:
-    explained = explain_failure(error)
+def _explain(job: BuildJob, phase: str, error: Exception, output: str, jobs: int) -> PhaseFailed:
+    """The error to raise for a phase that printed ``output`` and then raised ``error``."""
+    explained, out_of_memory_jobs = explain_failure(error), 0
+    if isinstance(error, CommandFailed):
+        details, hint = logs.first_error(output), ""
+        if logs.ran_out_of_space(output):
+            hint = FULL_DISK_HINT
+        elif logs.ran_out_of_memory(output):
+            hint, out_of_memory_jobs = "it ran out of memory even with one job", jobs
+        was_signalled = -error.status in _STOP_SIGNALS or error.status - 128 in _STOP_SIGNALS
+        interrupted = bool(hint) or was_signalled or logs.was_stopped(output)
+    else:
+        details, hint = list(explained.details), explained.hint
+        interrupted = logs.ran_out_of_space(explained.cause)
+        output += f"\n{error}"
+    if is_confined(job) and (denied := logs.permission_errors(output)):
+        details += [line for line in denied if line not in details]
+        if not interrupted:
+            hint = (
+                "a build may write only in its stage and its prefix; add the folder to"
+                f" config:build_writable, or {job.node.name} to config:unconfined_builds"
+            )
     cause = f"the {phase} phase failed: {explained.cause}"
-    failure = PhaseFailed(cause, details=explained.details, hint=explained.hint)
-    failure.was_cut_short = logs.ran_out_of_room(explained.cause)
-    return failure
+    return PhaseFailed(cause, details, hint, interrupted, out_of_memory_jobs)

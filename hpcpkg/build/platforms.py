@@ -1,4 +1,4 @@
-"""Refuses to compile here what could not run where it is meant to."""
+"""Refuses to compile a package for a platform that this machine cannot produce code for."""
 
 from __future__ import annotations
 
@@ -22,5 +22,5 @@ def check_can_compile(node: Node) -> None:
         return
     raise HpcpkgError(
         f"{node.label} {problem}: hpcpkg does not cross-compile",
-        hint="build on a node like those it is for, or solve again for this machine",
+        hint="build on a node of that platform, or solve again for this machine",
     )

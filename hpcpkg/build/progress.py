@@ -1,15 +1,18 @@
-"""Remembers in the stage how far a build came, so that the next attempt goes on from there."""
+"""The checkpoint in a stage, from which the next attempt resumes an unfinished build."""
 
 from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hpcpkg.base import ownership
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.records import read_record
 
 PROGRESS_FORMAT = 2
 PROGRESS = "progress.json"
@@ -17,33 +20,30 @@ PROGRESS = "progress.json"
 
 @dataclass
 class Progress:
-    """The last point from which a build can go on, and the files as they were then."""
+    """The last point at which a build can be resumed, and the state of its files then."""
 
-    inputs: list[str]  # a tree made from other inputs is of no use
+    inputs: list[str]  # a build tree made from other inputs cannot be reused
     done: list[str] = field(default_factory=list)  # the phases before that point
     stage: dict[str, Any] = field(default_factory=dict)  # as `list_state` gives it
     prefix: dict[str, Any] = field(default_factory=dict)
-    has_failed: bool = False  # whether a later phase ended by a fault, and not from outside
-    token: str = field(default_factory=lambda: os.urandom(8).hex())  # tells trees apart
+    has_failed: bool = False  # whether a later phase failed by itself, and was not interrupted
+    token: str = field(default_factory=lambda: os.urandom(8).hex())  # identifies this tree
 
     @classmethod
     def read(cls, stage: Path, inputs: list[str]) -> Progress:
-        """What was saved for ``inputs``; otherwise, a build that has not begun."""
-        try:
-            saved = json.loads((stage / PROGRESS).read_bytes())
-            if saved.pop("format") == PROGRESS_FORMAT and saved["inputs"] == inputs:
-                return cls(**saved)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            pass
+        """The checkpoint saved for ``inputs``, or else that of a build that has not started."""
+        with suppress(OSError, FormatError), read_record(stage / PROGRESS, PROGRESS_FORMAT) as data:
+            if data.pop("format") == PROGRESS_FORMAT and data["inputs"] == inputs:
+                return cls(**data)
         return cls(inputs)
 
     def save(self, stage: Path) -> None:
-        """Write this down."""
+        """Write the checkpoint into ``stage``."""
         write_atomically(stage / PROGRESS, json.dumps({"format": PROGRESS_FORMAT, **vars(self)}))
 
 
 def empty_stage(stage: Path) -> None:
-    """Remove what is in a stage, its progress first, so that half of one is never gone on with."""
+    """Empty a stage. The checkpoint goes first, so that a half-removed one is never resumed."""
     if ownership.is_claimed(stage):
         ownership.remove_within(stage, stage / PROGRESS)
         ownership.empty_claimed(stage)

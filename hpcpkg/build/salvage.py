@@ -1,8 +1,8 @@
-"""Takes a build tree back to the start of its unfinished phase.
+"""Rolls a build tree back to the start of its unfinished phase.
 
-All that the phase has written goes, since ``make`` would take a half-made file for finished. Only
-the objects of a build that was stopped from outside are kept, where they can be seen to be whole
-and their rules to have ended.
+Everything that the phase wrote is removed, since ``make`` would treat a half-written file as
+finished. Only if the build was interrupted from outside are object files kept, and only those that
+are complete and whose rules are known to have ended.
 """
 
 from __future__ import annotations
@@ -20,10 +20,10 @@ from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.build.elf import is_cut_off, is_object
 from hpcpkg.build.logs import unfinished_targets
 
-_LAST_MOMENT_NS = 2 * 10**9
-_CLOCK_SKEW_NS = 60 * 10**9  # a file that is dated later says nothing of when the build stopped
-# The build tools' own records. Each is empty, renamed into place when whole, or read with care.
-# Without them a Makefile cannot run, or everything is compiled again.
+_SAFETY_MARGIN_NS = 2 * 10**9
+_CLOCK_SKEW_NS = 60 * 10**9  # files dated further in the future do not show when the build stopped
+# The build tools' own records, which are safe to keep: each is empty, written atomically, or
+# validated when read. Without them a Makefile cannot run, or everything is compiled again.
 _BOOKKEEPING = re.compile(
     r"""(?x)
       (.*/)? (?:
@@ -40,14 +40,14 @@ _COMPANIONS = (".d", ".lo", ".mod", ".smod", ".dwo", ".gcno", ".su")
 def roll_back(
     folder: Path, before: Mapping[str, Any], skipped: Collection[str], output: str | None = None
 ) -> str:
-    """Make ``folder`` as ``before`` lists it, apart from its entries ``skipped``.
+    """Restore ``folder`` to the listing ``before``, apart from the entries ``skipped``.
 
-    That cannot be done if a listed file has changed or gone. Then its name is returned. With the
-    ``output`` of a phase that was stopped from outside, its finished objects are kept.
+    If a listed file has changed or is missing, that is impossible, and its name is returned. If the
+    ``output`` of an interrupted phase is given, the finished object files are kept.
     """
     now = list_state(folder, skipped)
-    for name, then in before.items():
-        if now.get(name, False) != then and not _BOOKKEEPING.fullmatch(name):
+    for name, saved in before.items():
+        if now.get(name, False) != saved and not _BOOKKEEPING.fullmatch(name):
             return name
     new = {name: stamp for name, stamp in now.items() if name not in before}
     kept = set() if output is None else _finished_objects(folder, new, output)
@@ -60,32 +60,32 @@ def roll_back(
 
 
 def _finished_objects(folder: Path, new: Mapping[str, Any], output: str) -> set[str]:
-    """The whole objects from before the build's last moment, and the records that go with them."""
+    """The complete object files from well before the interruption, and their companion files."""
     times = {name: stamp[1] for name, stamp in new.items() if isinstance(stamp, list)}
     now = time_ns() + _CLOCK_SKEW_NS
-    settled = max((time for time in times.values() if time <= now), default=0) - _LAST_MOMENT_NS
+    cutoff = max((time for time in times.values() if time <= now), default=0) - _SAFETY_MARGIN_NS
     unfinished, is_generated = unfinished_targets(output), cache(_has_generated_rules)
 
     def is_finished(name: str) -> bool:
         path = folder / name
-        # A rule that a person wrote may go on to edit its object, for any length of time.
+        # A hand-written rule may keep editing its object, for any length of time.
         has_ended = is_generated(path.parent, folder) or (
             unfinished is not None and not unfinished & {path.name, f"{path.stem}.lo"}
         )
-        return has_ended and times[name] <= settled and is_object(path) and not is_cut_off(path)
+        return has_ended and times[name] <= cutoff and is_object(path) and not is_cut_off(path)
 
     kept = {name for name in times if _BOOKKEEPING.fullmatch(name)}
-    lost = set()
+    discarded = set()
     for name, time in times.items():
         if name.endswith(".o") and not is_finished(name):
-            lost.add(f"{name.replace('.libs/', '')[:-2]}.lo")  # by which make knows that object
-        elif name.endswith((".o", *_COMPANIONS)) and time <= settled and new[name][0]:
+            discarded.add(f"{name.replace('.libs/', '')[:-2]}.lo")  # make's target for that object
+        elif name.endswith((".o", *_COMPANIONS)) and time <= cutoff and new[name][0]:
             kept.add(name)
-    return kept - lost
+    return kept - discarded
 
 
 def _has_generated_rules(folder: Path, top: Path) -> bool:
-    """Whether the nearest build file is of Automake, CMake or Ninja, whose rules only compile."""
+    """Whether Automake, CMake or Ninja owns the nearest build file; their rules only compile."""
     for each in takewhile(lambda each: each != top.parent, [folder, *folder.parents]):
         if (each / "build.ninja").is_file():
             return True

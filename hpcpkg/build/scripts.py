@@ -1,4 +1,4 @@
-"""Mends the text files of a fresh prefix, so that they work once the stage is gone."""
+"""Fixes the text files of a new prefix, so that they work after the stage is removed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ SHEBANG_LIMIT = 127
 
 
 def mend_text_files(prefix: Path, replacements: Mapping[str, str]) -> None:
-    """Make ``replacements`` of whole paths, and let scripts with a long ``#!`` line run."""
+    """Apply the path ``replacements``, and shorten ``#!`` lines that are too long to run."""
     table = {os.fsencode(old): os.fsencode(new) for old, new in replacements.items()}
     pattern = b"|".join(map(re.escape, sorted(table, key=len, reverse=True)))
     for path in list(regular_files(prefix)):
@@ -31,7 +31,7 @@ def mend_text_files(prefix: Path, replacements: Mapping[str, str]) -> None:
 
 
 def rewrite(path: Path, original: bytes, text: bytes) -> None:
-    """Put ``text`` in a file that may be read-only, unless that is what it holds."""
+    """Replace the content ``original`` of a possibly read-only file, if ``text`` differs."""
     if text != original:
         mode = path.stat().st_mode
         path.chmod(mode | 0o200)
@@ -48,7 +48,7 @@ def with_short_shebang(path: Path, text: bytes) -> bytes:
     if not words or not os.path.isabs(words[0]):
         return text
     interpreter = shlex.join(words)
-    if head := _starting_itself(os.path.basename(words[0]), interpreter, "".join(words[1:])):
+    if head := _relaunch_lines(os.path.basename(words[0]), interpreter, "".join(words[1:])):
         return os.fsencode(f"#!/bin/sh\n{head}\n") + body
     script = path.with_name(f".{path.name}.script")
     script.write_bytes(text)
@@ -57,10 +57,10 @@ def with_short_shebang(path: Path, text: bytes) -> bytes:
     return os.fsencode(f'#!/bin/sh\nexec {interpreter} {shlex.quote(str(script))} "$@"\n')
 
 
-def _starting_itself(program: str, interpreter: str, options: str) -> str:
-    """Lines on which the shell hands the same file to ``program``, and which that passes over.
+def _relaunch_lines(program: str, interpreter: str, options: str) -> str:
+    """Shell lines that run this same file with ``program``, and that ``program`` ignores.
 
-    So the script keeps the name by which it was called. Empty for a language that has none.
+    The script so keeps the name by which it was called. Empty if the language has no such lines.
     """
     start, language = f'exec {interpreter} "$0" "$@"', re.sub(r"[\d.]+\w*$", "", program)
     if program.startswith("python"):

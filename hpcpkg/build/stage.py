@@ -1,8 +1,7 @@
-"""Chooses the folder that packages are unpacked and compiled in."""
+"""Chooses, names and lists stages: the folders in which packages are unpacked and compiled."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import zlib
@@ -10,16 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, FormatError, HpcpkgError
 from hpcpkg.base.ownership import NotOurs, claim, is_claimed
+from hpcpkg.base.records import read_record
 from hpcpkg.base.report import Reporter
+from hpcpkg.build.progress import PROGRESS_FORMAT
 from hpcpkg.model.node import HASH_LENGTH, Node
 
 MIN_FREE_BYTES = 256 * 2**20
-
-
-class NoUsableStage(HpcpkgError):
-    """None of the configured stage folders can hold a build."""
 
 
 def stage_name(node: Node, store: Path) -> str:
@@ -34,7 +31,7 @@ def stages_of(root: Path, store: Path) -> Iterator[tuple[Path, str]]:
     """Each stage in ``root`` that hpcpkg made for ``store``, with the hash of its node."""
     for stage in sorted(root.iterdir()) if root.is_dir() else ():
         named = re.fullmatch(rf".+-([a-z2-7]{{{HASH_LENGTH}}})(-{_store_id(store)})?", stage.name)
-        if named and (is_claimed(stage) if named[2] else _has_record(stage, store)):
+        if named and (is_claimed(stage) if named[2] else _is_legacy_stage_of(stage, store)):
             yield stage, named[1]
 
 
@@ -42,23 +39,22 @@ def _store_id(store: Path) -> str:
     return f"{zlib.crc32(os.fsencode(store), os.geteuid()):08x}"
 
 
-def _has_record(stage: Path, store: Path) -> bool:
-    """Whether a stage of the first release, which has no marker, names a prefix in ``store``."""
+def _is_legacy_stage_of(stage: Path, store: Path) -> bool:
+    """Whether a stage of the first release, which has no marker, builds a prefix in ``store``."""
     for record in () if stage.is_symlink() else ("progress.json", "develop.json"):
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            data = json.loads((stage / record).read_bytes())
+        with suppress(OSError, FormatError), read_record(stage / record, PROGRESS_FORMAT) as data:
             return Path(data.get("prefix") or data["inputs"][0]).parent.parent == store
     return False
 
 
 def awkward_character(folder: Path) -> str:
-    """A character in ``folder`` that Makefiles, run paths or search paths cannot carry."""
+    """A character in ``folder`` that breaks Makefiles, run paths or search paths; or empty."""
     found = re.search(r"""[\s:,;'"`$&|<>(){}\[\]*?!#\\]""", str(folder))
     return repr(found[0]) if found else ""
 
 
 def choose_stage_root(candidates: Sequence[Path], wanted_bytes: int, reporter: Reporter) -> Path:
-    """The first of ``candidates`` that is writable, lets programs run and has room."""
+    """The first of ``candidates`` that is writable, allows execution and has enough space."""
     problems: list[str] = []
     for folder in candidates:
         problem = stage_problem(folder, wanted_bytes)
@@ -67,22 +63,22 @@ def choose_stage_root(candidates: Sequence[Path], wanted_bytes: int, reporter: R
                 reporter.warn(f"{skipped}; building in {folder} instead")
             return folder
         problems.append(f"{folder} {problem}")
-    raise NoUsableStage(
+    raise HpcpkgError(
         "there is no folder to build in",
         details=problems,
-        hint="name a folder on a roomy file system that allows execution",
-        command="hpcpkg config add config:build_stage:FOLDER",
+        hint="name a folder on a file system that has free space and allows execution",
+        command=Command("config", "add", "config:build_stage:FOLDER"),
     )
 
 
-def _could_be_planted(link: Path) -> bool:
-    """Whether a link is another user's, or has a name that others can guess and take first."""
+def _is_untrusted_link(link: Path) -> bool:
+    """Whether a link is another user's, or has a name that others can guess and create first."""
     is_default = re.fullmatch(r"hpcpkg-.+-[0-9a-f]{8}", link.name) is not None
     return is_default or link.lstat().st_uid not in (0, os.getuid())
 
 
 def claim_stage(stage: Path) -> None:
-    """Make a stage that only this user can enter. Another user's is refused."""
+    """Create a stage that only this user can enter. Fail if it is another user's."""
     claim(stage, 0o700)
     if stage.stat().st_uid != os.geteuid():
         raise NotOurs(stage, "it is another user's; set config:build_stage to a folder of your own")
@@ -91,9 +87,9 @@ def claim_stage(stage: Path) -> None:
 def stage_problem(folder: Path, wanted_bytes: int = 0) -> str:
     """Why builds cannot use ``folder``; empty if they can."""
     if ":" in str(folder):
-        return "has a colon in its path, which search paths cannot carry"
+        return "has a colon in its path, which would break search paths"
     try:
-        if folder.is_symlink() and _could_be_planted(folder):
+        if folder.is_symlink() and _is_untrusted_link(folder):
             return "is a symbolic link, which anyone could have put there"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         owner, volume = folder.stat().st_uid, os.statvfs(folder)

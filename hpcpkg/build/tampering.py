@@ -1,4 +1,4 @@
-"""Finds what a build has changed in the packages that it stands on."""
+"""Detects changes that a build made to its dependencies' files."""
 
 from __future__ import annotations
 
@@ -15,30 +15,30 @@ from hpcpkg.model.receipt import METADATA_DIR, Receipt
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest, installed_by
 
-_SHOWN = 10
+_MAX_SHOWN = 10
 
 
-def check_dependencies(job: BuildJob, began_ns: int, modes_only: bool) -> None:
-    """Fail if a dependency has come to differ from its manifest since ``began_ns``."""
+def check_dependencies(job: BuildJob, started_ns: int, modes_only: bool) -> None:
+    """Fail if a dependency has changed since ``started_ns``, and differs from its manifest."""
     built = (receipt for receipt in job.receipts.values() if not receipt.node.external)
-    if changed := [path for each in built for path in _changed_since(each, began_ns, modes_only)]:
+    if changed := [path for each in built for path in _changed_since(each, started_ns, modes_only)]:
         raise HpcpkgError(
             "the build changed files of its dependencies",
-            details=changed[:_SHOWN],
-            hint="mend the recipe, and run `hpcpkg verify --repair`",
+            details=changed[:_MAX_SHOWN],
+            hint="fix the recipe, and run `hpcpkg verify --repair`",
         )
 
 
-def _changed_since(receipt: Receipt, began_ns: int, modes_only: bool) -> Iterator[str]:
-    """Only what has been touched is read, so earlier damage is not laid at this build's door."""
+def _changed_since(receipt: Receipt, started_ns: int, modes_only: bool) -> Iterator[str]:
+    """Only files touched since then are read, so earlier damage is not blamed on this build."""
     prefix = receipt.prefix
     with suppress(FormatError, FileNotFoundError, PermissionError):
         touched = {
             name: entry
             for name, entry in entries_below(prefix, [METADATA_DIR], pass_over_closed=True)
-            if entry.stat(follow_symlinks=False).st_ctime_ns >= began_ns
+            if entry.stat(follow_symlinks=False).st_ctime_ns >= started_ns
         }
-        folders = {*touched, *([""] if prefix.stat().st_ctime_ns >= began_ns else [])}
+        folders = {*touched, *([""] if prefix.stat().st_ctime_ns >= started_ns else [])}
         if not folders:
             return
         listed = Manifest.read(prefix / MANIFEST).files

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import archspec.cpu
 
+from hpcpkg.base.errors import Command
 from hpcpkg.base.locations import SYSTEM_PREFIXES, is_system_path, shipped
+from hpcpkg.base.programs import run_briefly
 from hpcpkg.build.job import BuildJob
-from hpcpkg.host.commands import run_briefly
 from hpcpkg.model.compilers import archspec_name, archspec_version
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -23,24 +24,26 @@ from hpcpkg.model.version import Version
 from hpcpkg.recipe.context import RecipeError
 
 FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
-# It changes no path. By it, a push tells a header's name in an assertion from a file to be opened.
+# Added to a header's path without changing its meaning. It lets a push to a binary cache
+# distinguish a header's name in an assertion from the path of a file that is opened.
 HEADER_MARK = "/././"
-_MAPS_MACROS_SINCE = {"gcc": "8", "llvm": "10", "intel-oneapi-compilers": "2021"}
+_HAS_MACRO_PREFIX_MAP_SINCE = {"gcc": "8", "llvm": "10", "intel-oneapi-compilers": "2021"}
 _GENERIC_NAMES = {"c": ("cc",), "cxx": ("c++",), "fortran": ("f77", "f95")}
 _GNU_NAMES = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
 _SYSTEM_LIBRARIES = ("lib", "lib64", "lib/*-linux-*")
 
 
 class Wrapper(NamedTuple):
-    """A script that stands in for a compiler."""
+    """A script that is called in place of a compiler."""
 
     path: Path
     compiler: str
     aliases: tuple[Path, ...]
+    package: Receipt  # that provides the compiler
 
 
 def is_stub_dir(folder: str | Path) -> bool:
-    """Whether ``folder`` holds libraries that serve a link and must never be loaded."""
+    """Whether ``folder`` holds stub libraries, which are for linking and must never be loaded."""
     return Path(folder).name == "stubs"
 
 
@@ -61,20 +64,19 @@ def wrappers_of(job: BuildJob) -> dict[str, Wrapper]:
     for language, receipt in _compilers(job).items():
         compiler = receipt.offer.commands.get(language)
         if not compiler:
-            raise RecipeError(
-                f"{receipt.node.label} has no {language} compiler", command="hpcpkg compiler list"
-            )
+            cause = f"{receipt.node.label} has no {language} compiler"
+            raise RecipeError(cause, command=Command("compiler", "list"))
         # Libtool and others tell compilers apart by name, so the wrapper keeps it.
         name = Path(compiler).name
         others = _other_names(receipt.node, language, Path(compiler))
         others |= set(_GENERIC_NAMES[language] if language in (*declared, "cxx") else ())
         aliases = tuple(folder / other for other in sorted(others - {name}))
-        wrappers[language] = Wrapper(folder / name, compiler, aliases)
+        wrappers[language] = Wrapper(folder / name, compiler, aliases, receipt)
     return wrappers
 
 
 def _compilers(job: BuildJob) -> dict[str, Receipt]:
-    """By language. A build may also call its compiler for one that the recipe does not declare."""
+    """The compiler of each language, including undeclared ones that a declared compiler has."""
     nodes = compiler_nodes(job.graph, job.node)
     declared = {language: job.receipts[node.hash] for language, node in nodes.items()}
     others = {
@@ -87,36 +89,34 @@ def _compilers(job: BuildJob) -> dict[str, Receipt]:
 
 
 def _other_names(compiler: Node, language: str, command: Path) -> set[str]:
-    """The names by which a Makefile may call GCC, such as ``gcc-12``, to go to ``command``."""
+    """The other names, such as ``gcc`` or ``gcc-12``, that should lead to ``command``."""
     usual = _GNU_NAMES[language]
     if compiler.name == "gcc":
-        beside = list(command.parent.glob(f"*{usual}*"))
+        siblings = list(command.parent.glob(f"*{usual}*"))
     elif compiler.name == "llvm" and language != "fortran":
         own = "clang++" if language == "cxx" else "clang"
-        beside = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
+        siblings = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
     else:
-        return set()  # a Makefile that names gcc beside a vendor's compiler means it
-    return {usual, *(each.name for each in beside if each.resolve() == command.resolve())}
+        return set()  # with a vendor's compiler, a Makefile that names gcc really wants gcc
+    return {usual, *(each.name for each in siblings if each.resolve() == command.resolve())}
 
 
 def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
-    """Write the wrappers, which search the packages ``linked`` and compile by ``launcher``."""
-    compilers = _compilers(job)
+    """Write the wrappers, which search the packages ``linked`` and compile through ``launcher``."""
     for language, wrapper in wrappers_of(job).items():
-        compiler = compilers[language]
         wrapper.path.parent.mkdir(parents=True, exist_ok=True)
-        arguments = _arguments(job, language, compiler, linked)
+        arguments = _wrapper_fields(job, language, wrapper.package, linked)
         fields = {name: shlex.join(words) for name, words in arguments.items()}
         fields["compiler"] = shlex.quote(wrapper.compiler)
         fields["folder"] = shlex.quote(str(wrapper.path.parent))
         fields["launcher"] = f"{shlex.quote(launcher)} " if launcher else ""
-        script = _filled_script(fields)
+        script = _render_script(fields)
         for path in (wrapper.path, *wrapper.aliases):
             path.write_text(script, encoding="utf-8")
             path.chmod(0o755)
 
 
-def _filled_script(fields: Mapping[str, str]) -> str:
+def _render_script(fields: Mapping[str, str]) -> str:
     text = (shipped("share") / "shell" / "compiler-wrapper.sh").read_text(encoding="utf-8")
     return re.sub(r"@([a-z_]+)", lambda field: fields.get(field[1], field[0]), text)
 
@@ -138,14 +138,14 @@ def _fortran_runtime(job: BuildJob, linker: Receipt) -> list[str]:
     if node is None or node.hash == linker.node.hash:
         return []
     fortran = job.receipts[node.hash]
-    asked = [fortran.offer.commands.get("fortran", ""), "-print-file-name=libgfortran.so"]
-    library = Path(run_briefly(asked, {}).stdout.strip())
+    query = [fortran.offer.commands.get("fortran", ""), "-print-file-name=libgfortran.so"]
+    library = Path(run_briefly(query, {}).stdout.strip())
     own = [str(library.resolve().parent)] if library.is_absolute() else []
-    folders = _own([*own, *_runtime_folders(fortran)])
+    folders = _non_system([*own, *_runtime_folders(fortran)])
     return [flag for folder in folders for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
 
 
-def _arguments(
+def _wrapper_fields(
     job: BuildJob, language: str, compiler: Receipt, linked: list[Receipt]
 ) -> dict[str, list[str]]:
     site = compiler.node.external.attributes if compiler.node.external else {}
@@ -153,11 +153,11 @@ def _arguments(
     def flags(name: str) -> list[str]:
         return [*shlex.split(site.get("flags", {}).get(name, "")), *job.node.flags.get(name, ())]
 
-    includes = _own(folder for receipt in linked for folder in receipt.offer.include_dirs)
-    libraries = _own(folder for receipt in linked for folder in receipt.offer.library_dirs)
+    includes = _non_system(folder for receipt in linked for folder in receipt.offer.include_dirs)
+    libraries = _non_system(folder for receipt in linked for folder in receipt.offer.library_dirs)
     prefix = [str(job.prefix / "lib"), str(job.prefix / "lib64")]
     runtimes = _runtime_folders(compiler)
-    run_path = (f for f in _own([*prefix, *libraries, *runtimes]) if not is_stub_dir(f))
+    run_path = (f for f in _non_system([*prefix, *libraries, *runtimes]) if not is_stub_dir(f))
     target = target_flags(job.node.platform.target, compiler.node)
     return {
         "target": target,
@@ -182,17 +182,16 @@ def _arguments(
 
 def _header_marks(job: BuildJob, compiler: Node) -> list[str]:
     """The flags that put ``HEADER_MARK`` in the ``__FILE__`` of each dependency's header."""
-    first = _MAPS_MACROS_SINCE.get(compiler.name)
+    first = _HAS_MACRO_PREFIX_MAP_SINCE.get(compiler.name)
     if first is None or compiler.version < Version(first):
         return []
     below = job.graph.closure(job.graph.children(job.node), ["link"])
-    built = (job.receipts.get(node.hash) for node in below if not node.external)
-    folders = (receipt.prefix / "include" for receipt in built if receipt)
+    folders = (r.prefix / "include" for r in job.receipts_of(below) if not r.node.external)
     plain = (folder for folder in folders if folder.is_dir() and "=" not in str(folder))
     return [f"-fmacro-prefix-map={folder}/={folder}{HEADER_MARK}" for folder in plain]
 
 
-def _own(folders: Iterable[str]) -> list[str]:
+def _non_system(folders: Iterable[str]) -> list[str]:
     """``folders`` without repeats, and without those that the compiler searches anyway."""
     return [folder for folder in dict.fromkeys(folders) if not is_system_path(folder)]
 

@@ -1,4 +1,4 @@
-"""Makes a source tree: unpacks the code and its resources, and applies the patches."""
+"""Prepares the source tree: unpacks the code and its resources, and applies the patches."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def source_dir(job: BuildJob) -> Path:
 
 
 def download_dir(job: BuildJob) -> Path:
-    """Where the downloads of a prebuilt package are unpacked, for as long as it is installing."""
+    """The temporary folder in the prefix where the downloads of a prebuilt package are unpacked."""
     return job.prefix / METADATA_DIR / "unpacked"
 
 
@@ -48,7 +48,7 @@ def resource_dirs(job: BuildJob) -> dict[str, Path]:
 
 
 def archives(job: BuildJob) -> dict[str, Path]:
-    """The files that the code and the resources came in. A checkout has none."""
+    """The downloaded files of the code and the resources, by name. Git checkouts have none."""
     parts = [job.ingredients.code, *(artifact for _, artifact in job.ingredients.resources)]
     fetched = {part.name: job.fetched[part] for part in parts if part and part in job.fetched}
     return {name: Path(each.path) for name, each in fetched.items() if each.source.kind != "git"}
@@ -59,7 +59,7 @@ def _resource_dir(job: BuildJob, resource: ResourceDecl) -> Path:
     return source_dir(job) / resource.destination / (resource.placement or default)
 
 
-def make_tree(job: BuildJob, ctx: Context, link_wheels: bool = False) -> None:
+def prepare_source_tree(job: BuildJob, ctx: Context, link_wheels: bool = False) -> None:
     """Fill the source folder of a fresh stage. An archive that several parts share is read once.
 
     With ``link_wheels``, a wheel that is not to be unpacked here is a symbolic link, not a copy.
@@ -96,7 +96,7 @@ def make_tree(job: BuildJob, ctx: Context, link_wheels: bool = False) -> None:
 
 
 def add_missing_resources(job: BuildJob) -> None:
-    """Give a user's tree the resources that it lacks."""
+    """Unpack into a working tree the resources that it lacks."""
     for resource, artifact in job.ingredients.resources:
         source, place = job.fetched[artifact].source, _resource_dir(job, resource)
         if not (any(place.glob("*")) if source.expand else (place / filename_of(source)).exists()):
@@ -107,10 +107,10 @@ def add_missing_resources(job: BuildJob) -> None:
 def patches_of(job: BuildJob) -> Iterator[tuple[PatchDecl, Path]]:
     """Each patch of the job with its file."""
     for patch, download in job.ingredients.patches:
-        yield patch, _downloaded(job, patch, download) if download else Path(patch.path)
+        yield patch, _unpack_patch(job, patch, download) if download else Path(patch.path)
 
 
-def _downloaded(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
+def _unpack_patch(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
     folder = job.stage / "patches" / patch.sha256
     fetched = job.fetched[artifact]
     unpack(fetched, folder)
@@ -123,7 +123,7 @@ def _downloaded(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
 
 
 def apply_patch(ctx: Context, patch: PatchDecl, path: Path, *options: str) -> None:
-    """Apply the file ``path`` as ``patch`` says. ``options`` are for the program patch."""
+    """Apply the file ``path`` as ``patch`` declares. ``options`` go to the program ``patch``."""
     direction = "--reverse" if patch.reverse else "--forward"
     try:
         ctx.run(

@@ -1,4 +1,4 @@
-"""Software that its maker ships compiled: one download for each family of CPUs."""
+"""Helpers for recipes of prebuilt software, which has one download for each CPU family."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def binaries(when: str, **by_family: Source | Sequence[Source]) -> None:
 
 
 def manual(page: str, filename: str, *, sha256: str) -> Source:
-    """A file that the user has to download from ``page``, which asks for a licence first."""
+    """A file that the user must download from ``page``, for example to accept a licence."""
     return archive(filename, sha256=sha256)._replace(kind="manual", location=page)
 
 
@@ -70,7 +70,7 @@ def header_version(prefix: Path, header: str, *macros: str) -> str:
     for file in (*prefix.glob(f"include/{header}"), *prefix.glob(f"include/*-linux-gnu/{header}")):
         text = file.read_text(errors="replace") if file.is_file() else ""
         defined = dict(re.findall(r"^\s*#\s*define\s+(\w+)\s+(\w+)", text, re.MULTILINE))
-        # One macro may stand for another.
+        # One macro may be defined as another.
         numbers = [defined.get(defined.get(name, ""), defined.get(name, "")) for name in macros]
         if all(number.isdigit() for number in numbers):
             return ".".join(numbers)

@@ -1,4 +1,4 @@
-"""``ctx``: all that a recipe's methods know of the build, and the way that they run commands."""
+"""``ctx``: what a recipe's methods know about the build, and how they run commands."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from hpcpkg.recipe.linking import link_tree
 
 
 class RecipeError(HpcpkgError):
-    """A recipe cannot go on. Recipes may raise it, to stop with a message of their own."""
+    """A recipe cannot continue. Recipes may raise it to stop with a message of their own."""
 
 
 class CommandFailed(RecipeError):
-    """A command that a recipe ran ended badly."""
+    """A command that a recipe ran failed."""
 
     def __init__(self, words: list[str], status: int) -> None:
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
@@ -72,14 +72,14 @@ class Context:
     prefix: Path
     stage: Path  # scratch space, kept after a failure
     source: Path  # the unpacked code or downloads
-    receipts: Mapping[str, Receipt]  # of every node below, by hash
-    env: dict[str, str] = field(default_factory=dict)  # what commands run with
+    receipts: Mapping[str, Receipt]  # of all dependencies, by hash
+    env: dict[str, str] = field(default_factory=dict)  # the environment of commands
     jobs: int = 1  # for tools that cannot share the jobserver; make and Ninja need no -j
     resources: Mapping[str, Path] = field(default_factory=dict)  # where each was put, by name
     inherited_fds: tuple[int, ...] = ()
     jobserver: Path | None = None  # the FIFO, for tools that open it by name
     archives: Mapping[str, Path] = field(default_factory=dict)  # by resource; "" is the code's
-    twins: tuple[Path, ...] = ()  # the prefixes that were made from the same files, in the same way
+    twins: tuple[Path, ...] = ()  # prefixes built from the same files, in the same way
     link_from_twin: Callable[[Path, Path], None] = field(default_factory=lambda: os.link)
 
     @property
@@ -132,11 +132,11 @@ class Context:
         link_tree(self.source / origin, self.prefix / target)
 
     def replace(self, path: str | Path, pattern: str, replacement: str) -> None:
-        """Put the literal ``replacement`` for each match of a regular expression in a file."""
+        """Replace each match of a regular expression in a file with the literal ``replacement``."""
         target = self.source / path
         text = target.read_bytes().decode("utf-8", "surrogateescape")
         changed, count = re.subn(pattern, lambda _: replacement, text, flags=re.MULTILINE)
-        # A phase that is run again, after a failure, finds its own edit.
+        # A phase that is rerun after a failure finds the edit already made.
         if not count and replacement not in text:
             raise RecipeError(f"nothing in {target} matches {pattern!r}")
         target.write_bytes(changed.encode("utf-8", "surrogateescape"))
@@ -159,11 +159,7 @@ class Context:
             raise RecipeError(f"expected {wanted!r}, and got:", details=actual.splitlines()[-20:])
 
     def _execute(
-        self,
-        args: tuple[Text, ...],
-        cwd: Path | None,
-        env: Mapping[str, Text] | None,
-        capture: bool,
+        self, args: Iterable[Text], cwd: Path | None, env: Mapping[str, Text] | None, capture: bool
     ) -> str:
         words = [str(arg) for arg in args]
         folder = self.source / (cwd or "")

@@ -1,10 +1,10 @@
-"""The rules that an MPI's recipe shares with the others, about libfabric's providers."""
+"""The directives that MPI recipes share, to choose libfabric's providers."""
 
 from __future__ import annotations
 
 from hpcpkg.recipe.directives import requires
 
-# For each fabric, the providers that reach it, the fastest first.
+# For each fabric, the providers that support it, fastest first.
 _PROVIDERS = {"slingshot": ["cxi"], "efa": ["efa"], "omnipath": ["opx", "psm2", "verbs"]}
 
 

@@ -1,4 +1,4 @@
-"""Finds libraries, headers and search paths where a prefix usually has them."""
+"""Finds libraries, headers and search paths in the conventional folders of a prefix."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def library_dirs(prefix: Path) -> list[Path]:
 
 
 def offer_of(prefix: Path, names: Sequence[str] = ()) -> Offer:
-    """The libraries ``names``, or all, and the folders to search. A shared library is preferred."""
+    """The libraries ``names`` (by default all; shared if possible) and folders of ``prefix``."""
     folders = library_dirs(prefix)
     if not names and not is_system_path(prefix):
         files = (file for folder in folders for file in folder.glob("lib*"))
@@ -45,7 +45,7 @@ def offer_of(prefix: Path, names: Sequence[str] = ()) -> Offer:
 
 
 def search_path_ops(prefix: Path) -> list[EnvOp]:
-    """What makes the commands, manuals and build files of ``prefix`` findable."""
+    """The environment changes that put the folders of ``prefix`` on the usual search paths."""
     found = ((name, prefix / part) for name, part in _SEARCH_PATHS)
     return [
         EnvOp("prepend_path", name, str(path))

@@ -1,4 +1,4 @@
-"""Lays one tree of a build over another, without copying the bytes."""
+"""Copies a tree of files as hard links."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def link_tree(origin: Path, target: Path) -> None:
-    """Lay a file or folder over ``target`` as hard links, or as copies where links are refused."""
+    """Merge a file or folder into ``target`` as hard links, or as copies if linking fails."""
     if origin.is_dir():
         target.mkdir(parents=True, exist_ok=True)
         for entry in origin.iterdir():

@@ -33,17 +33,17 @@ class Package(metaclass=DirectiveMeta):
     phases: ClassVar[tuple[str, ...]] = ("configure", "build", "install")
     parallel: ClassVar[bool] = True
     link_libraries: ClassVar[tuple[str, ...]] = ()  # such as "libz"; by default, all in lib/
-    keep_werror: str = ""  # in the place of config:flags:keep_werror
+    keep_werror: str = ""  # overrides config:flags:keep_werror
     strict_inspection: ClassVar[bool] = True  # whether a finding in the prefix fails the install
     optional_libraries: ClassVar[tuple[str, ...]] = ()  # patterns of sonames that may be missing
-    # Patterns of binary files, such as "lib/*", that work although a prefix compiled in has moved.
+    # Patterns of binary files, such as "lib/*", that still work if their compiled-in prefix moves.
     relocatable: ClassVar[tuple[str, ...]] = ()
 
     executables: ClassVar[tuple[str, ...]] = ()
     libraries: ClassVar[tuple[str, ...]] = ()
     home_variables: ClassVar[tuple[str, ...]] = ()  # that point at an install, such as CUDA_HOME
 
-    # Stands for this class's code in hashes. Raise it when what a build produces changes.
+    # Represents this class's code in hashes. Raise it when what a build produces changes.
     _revision: ClassVar[int] = 1
 
     def url_for_version(self, version: Version) -> str:
@@ -67,7 +67,7 @@ class Package(metaclass=DirectiveMeta):
         """Put the result in ``ctx.prefix``."""
 
     def test(self, ctx: Context) -> None:
-        """Show that the installed package works. Runs in an empty folder, with it loaded."""
+        """Check that the installed package works. Runs in an empty folder, with it loaded."""
 
     def has_test(self) -> bool:
         """Whether ``test`` checks anything."""
@@ -77,7 +77,7 @@ class Package(metaclass=DirectiveMeta):
         """Add to the environment of this package's own build."""
 
     def run_environment(self, ctx: Context, env: EnvChanges) -> None:
-        """Add to what ``load`` and the module files set. The usual search paths are there."""
+        """Add to what ``load`` and the module files set, beside the usual search paths."""
 
     def dependent_environment(self, ctx: Context, env: EnvChanges) -> None:
         """Add to the environment of the builds that depend on this package."""
@@ -93,7 +93,7 @@ class Package(metaclass=DirectiveMeta):
         return {}
 
     def offer(self, ctx: Context) -> Offer:
-        """What dependents get: by default the libraries and headers in the usual folders."""
+        """What dependents build against: by default the usual libraries and headers."""
         env = EnvChanges()
         self.dependent_environment(ctx, env)
         site = ctx.spec.node.external
@@ -103,7 +103,7 @@ class Package(metaclass=DirectiveMeta):
         return found._replace(commands=commands, environment=tuple(env.ops))
 
     def cuda_use(self, ctx: Context) -> str:
-        """What proves ``+cuda`` in the prefix: "kernels", "link", "prebuilt", or nothing."""
+        """How to verify ``+cuda`` in the prefix: "kernels", "link", "prebuilt", or empty."""
         return ""
 
     def detect(self, probe: Probe) -> Found | None:

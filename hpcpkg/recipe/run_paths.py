@@ -1,4 +1,4 @@
-"""The run path by which a prebuilt library finds the libraries of its dependencies."""
+"""Computes the run paths by which prebuilt binaries find their dependencies' libraries."""
 
 from __future__ import annotations
 

@@ -14,15 +14,15 @@ from hpcpkg.recipe.info import DependencyDecl, PatchDecl, RecipeInfo, ResourceDe
 
 
 class RecipeChanged(HpcpkgError):
-    """A recipe would no longer build what a node's hash stands for."""
+    """A recipe has changed, and no longer matches a node's hash."""
 
 
 class OldHash(RecipeChanged):
-    """A node that the first release hashed would have to be built."""
+    """A node with a hash of the first release needs to be built, which is impossible."""
 
 
 class Ingredients(NamedTuple):
-    """What goes into one node's source tree."""
+    """The code, resources and patches that one node is built from."""
 
     code: Artifact | None = None
     resources: tuple[tuple[ResourceDecl, Artifact], ...] = ()
@@ -30,7 +30,7 @@ class Ingredients(NamedTuple):
 
     @property
     def artifacts(self) -> list[Artifact]:
-        """All that has to be fetched."""
+        """Everything that must be fetched."""
         extras = [artifact for _, artifact in (*self.resources, *self.patches)]
         return [artifact for artifact in (self.code, *extras) if artifact]
 
@@ -38,11 +38,11 @@ class Ingredients(NamedTuple):
 def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "") -> Inputs:
     """The digests that the hash of ``node`` covers. The graph's hashes may be placeholders.
 
-    ``environment`` is that of what the site adds to the environment of builds.
+    ``environment`` is the digest of the site's additions to the build environment.
     """
     if node.external:
         return Inputs()
-    info, spec = _info(catalog, node), Concrete(graph, node)
+    info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     patches = [patch for patch in info.patches if spec.holds(patch.when)]
     for dependent in sorted(graph.nodes.values(), key=lambda each: each.name):
         patches += _patches_from(catalog, Concrete(graph, dependent), spec)
@@ -50,7 +50,7 @@ def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "
 
 
 def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
-    """What to build ``node`` from, provided that its recipe still matches its hash."""
+    """As ``sources_of``, but refuses a hash of the first release, which cannot be built."""
     if node.has_old_digest:
         raise OldHash(
             f"{node.label} has a hash of an earlier release, which cannot be built again",
@@ -60,12 +60,15 @@ def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
 
 
 def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
-    """As ``ingredients_of``. For a hash of the first release, they are those of its successor."""
+    """The sources of ``node``. Fails if its recipe has changed since it was solved.
+
+    For a hash of the first release, these are the sources of the node that replaces it.
+    """
     if node.external:
         return Ingredients()
-    info, spec = _info(catalog, node), Concrete(graph, node)
+    info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     own = [patch for patch in info.patches if spec.holds(patch.when)]
-    patches = _distinct(own + _borrowed_patches(catalog, graph, node, own))
+    patches = _distinct(own + _patches_from_dependents(catalog, graph, node, own))
     now = _inputs(info, spec, patches)._replace(environment=node.inputs.environment)
     if now != node.inputs and not node.has_old_digest:
         parts = zip(("build code or files", "source", "patches", "resources"), now, node.inputs)
@@ -92,13 +95,8 @@ def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
 
 
 def all_artifacts(catalog: Catalog, graph: Graph) -> list[Artifact]:
-    """All that has to be fetched to build every node of ``graph``."""
-    nodes = graph.in_order()
-    return [each for node in nodes for each in sources_of(catalog, graph, node).artifacts]
-
-
-def _info(catalog: Catalog, node: Node) -> RecipeInfo:
-    return catalog.info(node.name, node.namespace)
+    """Everything that must be fetched to build every node of ``graph``."""
+    return [a for node in graph.in_order() for a in sources_of(catalog, graph, node).artifacts]
 
 
 def _resources(info: RecipeInfo, spec: Concrete) -> list[ResourceDecl]:
@@ -110,7 +108,7 @@ def _inputs(info: RecipeInfo, spec: Concrete, patches: list[PatchDecl]) -> Input
     return Inputs(
         recipe=info.digest,
         source=_source_identity(decl.sources[0]) if decl and decl.sources else "",
-        patches=tuple(map(_identity, _distinct(patches))),
+        patches=tuple(map(_patch_identity, _distinct(patches))),
         resources=tuple(map(_resource_identity, _resources(info, spec))),
     )
 
@@ -126,14 +124,14 @@ def _resource_identity(resource: ResourceDecl) -> str:
     return ":".join([_source_identity(resource.sources[0]), *place])
 
 
-def _identity(patch: PatchDecl) -> str:
+def _patch_identity(patch: PatchDecl) -> str:
     """The patch's checksum, and how it is applied where that is not the usual way."""
     how = (patch.level, patch.working_dir, patch.reverse)
     return patch.sha256 if how == (1, ".", False) else ":".join(map(str, (patch.sha256, *how)))
 
 
 def _distinct(patches: list[PatchDecl]) -> list[PatchDecl]:
-    return list({_identity(patch): patch for patch in patches}.values())
+    return list({_patch_identity(patch): patch for patch in patches}.values())
 
 
 def _patches_from(catalog: Catalog, dependent: Concrete, spec: Concrete) -> list[PatchDecl]:
@@ -143,31 +141,32 @@ def _patches_from(catalog: Catalog, dependent: Concrete, spec: Concrete) -> list
         return []
     return [
         patch
-        for decl in _dependency_patches(catalog, node)
+        for decl in _dependencies_with_patches(catalog, node)
         if decl.spec.name == spec.name and dependent.holds(decl.when)
         for patch in decl.patches
         if spec.holds(patch.when)
     ]
 
 
-def _borrowed_patches(
+def _patches_from_dependents(
     catalog: Catalog, graph: Graph, node: Node, own: list[PatchDecl]
 ) -> list[PatchDecl]:
-    """The patches in the hash of ``node`` that its dependents brought."""
-    wanted = [each for each in node.inputs.patches if each not in set(map(_identity, own))]
+    """The patches in the hash of ``node`` that its dependents declared."""
+    wanted = [each for each in node.inputs.patches if each not in set(map(_patch_identity, own))]
     if not wanted:
         return []
     known = {
-        _identity(patch): patch
+        _patch_identity(patch): patch
         for dependent in graph.nodes.values()
-        for decl in _dependency_patches(catalog, dependent)
+        for decl in _dependencies_with_patches(catalog, dependent)
         for patch in decl.patches
     }
     return [known[each] for each in wanted if each in known]
 
 
-def _dependency_patches(catalog: Catalog, node: Node) -> list[DependencyDecl]:
+def _dependencies_with_patches(catalog: Catalog, node: Node) -> list[DependencyDecl]:
     try:
-        return [decl for decl in _info(catalog, node).dependencies if decl.patches]
+        info = catalog.info(node.name, node.namespace)
     except (UnknownPackage, BrokenRecipe):
         return []  # a reused node may have outlived its recipe
+    return [decl for decl in info.dependencies if decl.patches]

@@ -26,7 +26,7 @@ ON_THIS_HOST = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_plm_rsh_agent": "false",  # it looks for ssh even if it has no use for it
+    "OMPI_MCA_plm_rsh_agent": "false",  # it looks for ssh even if it does not need it
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "HYDRA_IFACE": "lo",
@@ -68,8 +68,8 @@ def _search_flags(ctx: Context, package: Installed) -> list[str]:
     offers = [package.offer, *(ctx.receipts[node.hash].offer for node in below)]
     includes = [folder for offer in offers for folder in offer.include_dirs]
     folders = [folder for offer in offers for folder in offer.library_dirs]
-    flags = [f"-I{folder}" for folder in includes if not is_system_path(Path(folder))]
+    flags = [f"-I{folder}" for folder in includes if not is_system_path(folder)]
     for folder in folders:
-        if not is_system_path(Path(folder)):
+        if not is_system_path(folder):
             flags += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
     return flags + package.link_flags

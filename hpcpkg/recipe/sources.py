@@ -1,4 +1,4 @@
-"""The sources that a recipe can name, beside upstream's own."""
+"""Creates the ``Source`` values that recipes declare: URLs, git, Debian, PyPI and conda."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ def archive(url: str, *, sha256: str, expand: bool = True) -> Source:
 
 def debian(package: str, filename: str, *, sha256: str, suite: str = "") -> Source:
     """The ``.orig`` archive of a Debian source package, from ``suite`` if the site's lacks it."""
-    return Source("debian", package, _checked("sha256", sha256), filename=filename, ref=suite)
+    return Source("debian", package, _valid_digest("sha256", sha256), filename=filename, ref=suite)
 
 
 def pypi(project: str, version: str, filename: str, *, sha256: str, expand: bool = True) -> Source:
     """A source archive or a wheel on PyPI."""
-    digest = _checked("sha256", sha256)
+    digest = _valid_digest("sha256", sha256)
     return Source("pypi", project, digest, filename=filename, ref=version, expand=expand)
 
 
@@ -37,7 +37,7 @@ def conda(filename: str, *, sha256: str) -> Source:
     if not parts:
         raise DirectiveError(f"{filename} is not of the form NAME-VERSION-BUILD.conda")
     ref = f"{parts[2]}={parts[3]}"
-    return Source("conda", parts[1], _checked("sha256", sha256), filename=filename, ref=ref)
+    return Source("conda", parts[1], _valid_digest("sha256", sha256), filename=filename, ref=ref)
 
 
 def expand_url(template: str, version: Version) -> str:
@@ -59,7 +59,7 @@ def upstream_source(options: Mapping[str, Any]) -> Source:
         return Source(
             "git",
             options.get("git", ""),
-            _checked(algorithm, options.get(algorithm) or ""),
+            _valid_digest(algorithm, options.get(algorithm) or ""),
             algorithm,
             ref=options.get("tag") or options.get("branch") or "",
             submodules=submodules if isinstance(submodules, bool) else tuple(submodules),
@@ -69,14 +69,14 @@ def upstream_source(options: Mapping[str, Any]) -> Source:
     return Source(
         "url",
         url,
-        _checked(algorithm, options.get(algorithm) or ""),
+        _valid_digest(algorithm, options.get(algorithm) or ""),
         algorithm,
         filename=re.split(r"[?#]", url)[0].rstrip("/").rpartition("/")[2],
         expand=options.get("expand", True),
     )
 
 
-def _checked(algorithm: str, digest: str) -> str:
+def _valid_digest(algorithm: str, digest: str) -> str:
     length = {**_DIGEST_LENGTHS, "tree": 64, "commit": 40}[algorithm]
     if digest and not re.fullmatch(f"[0-9a-fA-F]{{{length}}}", digest):
         raise DirectiveError(f"{algorithm} must be {length} hexadecimal digits, not {digest!r}")

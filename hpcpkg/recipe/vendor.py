@@ -70,5 +70,5 @@ class VendorMpi(VendorPackage):
                 env.set(role.upper(), command)
 
     def test(self, ctx: Context) -> None:
-        # Linked and not run: a vendor's launcher may work only inside a job.
+        # Linked but not run: a vendor's launcher may work only inside a job.
         ctx.run(self.commands(ctx)["mpicc"], ctx.write("init.c", _MPI_PROGRAM), "-o", "init")

@@ -1,4 +1,4 @@
-"""The ``wheels`` directive: the names of wheel files say which one a build gets."""
+"""The ``wheels`` directive, which selects a wheel for a build by the tags in its file name."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LEGACY_GLIBC = {"1": "5", "2010": "12", "2014": "17"}
 
 
 class Wheel(NamedTuple):
-    """A wheel, and what its name says that it runs on. What is empty is no restriction."""
+    """A wheel and the platform that its name requires. An empty field means no restriction."""
 
     source: Source
     python: str  # as in a spec: "3.11", or "3.9:" for the stable ABI
@@ -62,9 +62,9 @@ def _python_versions(tag: str, abi: str) -> str | None:
 
 
 def wheels(listing: str, when: str | None = None, preferred: str = "") -> None:
-    """Declare the versions that the wheels in ``listing`` are: each file's name, then its sha256.
+    """Declare a version for each release in ``listing``: a wheel's name, then its sha256.
 
-    With ``when``, they are no versions, but more wheels to install beside the package's own.
+    With ``when``, they are not versions, but extra wheels to install beside the package's own.
     """
     words = listing.split()
     if not words or len(words) % 2:
@@ -74,25 +74,25 @@ def wheels(listing: str, when: str | None = None, preferred: str = "") -> None:
         releases.setdefault((wheel.source.location, wheel.source.ref), []).append(wheel)
     for (_, number), files in releases.items():
         if when is not None:
-            _offer(files, when)
+            _declare_resources(files, when)
         elif not any(wheel.condition for wheel in files):
             version(number, preferred=number == preferred, sources=[files[0].source])
         else:
             version(number, preferred=number == preferred)
-            _offer(files, f"@={number}")
-            _refuse_the_rest(files, f"@={number}")
+            _declare_resources(files, f"@={number}")
+            _require_supported_platform(files, f"@={number}")
 
 
-def _offer(files: list[Wheel], when: str) -> None:
+def _declare_resources(files: list[Wheel], when: str) -> None:
     for wheel in files:
-        here, name = f"{when} {wheel.condition}", wheel.source.location
-        resource(name=name, sources=[wheel.source], destination="wheels", when=here)
+        condition, name = f"{when} {wheel.condition}", wheel.source.location
+        resource(name=name, sources=[wheel.source], destination="wheels", when=condition)
     for machine, glibc in sorted({(wheel.machine, wheel.glibc) for wheel in files if wheel.glibc}):
         message = f"the wheel of {files[0].source.location} needs glibc 2.{glibc} or newer"
         conflicts(f"host_glibc=:2.{glibc - 1}", when=f"{when} {machine}", msg=message)
 
 
-def _refuse_the_rest(files: list[Wheel], when: str) -> None:
+def _require_supported_platform(files: list[Wheel], when: str) -> None:
     machines = list(dict.fromkeys(wheel.machine for wheel in files))
     if all(machines):
         families = " and ".join(dict.fromkeys(wheel.family for wheel in files))

@@ -1,1 +1,1 @@
-"""Runs a plan, and tells what happens as events."""
+"""Plans an install, runs its steps in parallel, and reports progress as events."""

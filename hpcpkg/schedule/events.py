@@ -1,4 +1,4 @@
-"""What happens while a plan runs."""
+"""The events that an install reports, and the observer that receives them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Kind = Literal["waiting", "started", "phase", "warning", "installed", "failed", 
 
 
 class Event(NamedTuple):
-    """One thing that happened to one step."""
+    """A change in the state of one step."""
 
     kind: Kind
     node: Node
@@ -22,14 +22,13 @@ class Event(NamedTuple):
 
 
 class Observer:
-    """Is told of an install as it goes, and does nothing. The command line has subclasses."""
+    """Receives the progress of an install. This base class ignores it."""
 
     def planned(self, plan: Plan) -> None:
-        """All sources are in hand, and the steps are about to run."""
+        """Called when all sources are fetched and the steps are about to run."""
 
     def happened(self, event: Event) -> None:
-        """A step has moved on."""
+        """Called for each event of each step."""
 
     def tick(self) -> None:
-        """Time has passed. Called a few times a second, since builds are forked and a display
-        can have no thread of its own."""
+        """Called a few times a second: builds are forked, so a display cannot use a thread."""

@@ -10,7 +10,7 @@ _TOKEN = b"+"
 
 
 class Jobserver:
-    """A FIFO with a token for each job. A build is started with one, and takes more as it can."""
+    """A FIFO with one token for each job. A build starts with one, and takes more if free."""
 
     def __init__(self, path: Path, size: int) -> None:
         self.path, self.size = path, size
@@ -28,20 +28,20 @@ class Jobserver:
             return bool(os.read(self._fd, 1))
         return False
 
-    def give(self) -> None:
-        """Put a token back."""
-        os.write(self._fd, _TOKEN)
+    def give(self, count: int) -> None:
+        """Put tokens back."""
+        os.write(self._fd, _TOKEN * count)
 
     def refill(self, running: int) -> None:
-        """Make up for the tokens that died with a killed build.
+        """Replace the tokens that were lost with a killed build.
 
-        Nobody knows how many the ``running`` builds hold, so this counts one each. The pool is
-        exact again when none is running.
+        How many the ``running`` builds hold is unknown, so this assumes one each. The pool is exact
+        again when none is running.
         """
         while self.take():
             pass
-        os.write(self._fd, _TOKEN * max(0, self.size - running))
+        self.give(max(0, self.size - running))
 
     def close(self) -> None:
-        """Let go of the FIFO."""
+        """Close the FIFO."""
         os.close(self._fd)

@@ -1,4 +1,4 @@
-"""Runs a plan on this machine, its steps side by side under one jobserver."""
+"""Runs the steps of a plan in parallel on this machine, under one jobserver."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.job import Seat, log_path
@@ -15,18 +15,16 @@ from hpcpkg.schedule.child import Child, Send
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.jobserver import Jobserver
 from hpcpkg.schedule.plan import Plan, Step
-from hpcpkg.schedule.warden import Warden
+from hpcpkg.schedule.watchdog import Watchdog
 from hpcpkg.store import Store
-
-if TYPE_CHECKING:
-    from hpcpkg.store.locks import Lock
+from hpcpkg.store.locks import Lock
 
 Worker = Callable[[Step, Seat], None]
 _TICK_SECONDS = 0.2
 
 
 class Assignment(NamedTuple):
-    """What an executor is handed."""
+    """The input of an executor: a plan, and the means to run it."""
 
     plan: Plan
     store: Store
@@ -63,36 +61,38 @@ class _Scheduler:
         self.pending = _longest_chain_first(assignment.plan, assignment.sizes)
         self.running: list[_Running] = []
         self.installed: set[str] = set()
-        self.announced: set[str] = set()  # the steps said to be waiting for another installer
-        self.spare = 0  # the tokens of finished steps, on which the next steps have first call
+        self.announced: set[str] = set()  # the steps reported as waiting for another installer
+        self.spare = 0  # tokens of finished steps, reserved for the steps that start next
 
     def run(self) -> None:
         while True:
-            starved = self._start_ready()
-            self._share_spare_tokens()
+            needs_token = self._start_ready()
+            # Not sooner: a running make would take them, and delay new steps' serial phases.
+            self.jobserver.give(self.spare)
+            self.spare = 0
             if not self.pending and not self.running:
                 return
             with selectors.PollSelector() as selector:
                 for running in self.running:
                     selector.register(running.child, selectors.EVENT_READ, running)
-                if starved:
+                if needs_token:
                     selector.register(self.jobserver, selectors.EVENT_READ)
                 ready = selector.select(_TICK_SECONDS)
             for key, _ in ready:
                 if key.data in self.running:
-                    self._listen(key.data)
+                    self._handle_message(key.data)
             self.assignment.observer.tick()
 
     def stop(self) -> None:
         for running in self.running:
-            running.child.let_go()
+            running.child.close_pipes()
         while self.running:
             running = self.running.pop()
             running.child.reap()
             running.lock.release()
 
     def _start_ready(self) -> bool:
-        """Start what can start, and return whether a step lacks nothing but a token."""
+        """Start the steps that are ready, and return whether one is waiting only for a token."""
         ready = sum(step.after <= self.installed for step in self.pending)
         while self.spare < ready and self.jobserver.take():
             self.spare += 1
@@ -103,12 +103,6 @@ class _Scheduler:
                 if self._start(step):
                     self.spare -= 1
         return False
-
-    def _share_spare_tokens(self) -> None:
-        # Not sooner: a running make would take them, and serial phases would be left to the end.
-        for _ in range(self.spare):
-            self.jobserver.give()
-        self.spare = 0
 
     def _start(self, step: Step) -> bool:
         node, lock = step.node, self.store.lock(step.node)
@@ -122,31 +116,30 @@ class _Scheduler:
             lock.release()
             self._succeed(step, 0.0)
             return False
-        warden = Warden(lock.fileno())
-        child = Child(lambda send: self._work(step, lock, warden, send), warden)
+        watchdog = Watchdog(lock.fileno())
+        child = Child(lambda send: self._work_in_child(step, lock, watchdog, send), watchdog)
         self.running.append(_Running(step, child, lock))
         self.emit(Event("started", node))
         return True
 
-    def _work(self, step: Step, lock: Lock, warden: Warden, send: Send) -> None:
-        """In the child."""
+    def _work_in_child(self, step: Step, lock: Lock, watchdog: Watchdog, send: Send) -> None:
         for other in self.running:
-            other.child.let_go()
+            other.child.close_pipes()
             other.lock.forget()
-        seat = Seat(
+        slot = Seat(
             jobs=self.assignment.jobs,
             jobserver=self.jobserver.path,
-            held_fds=(lock.fileno(),),
-            mark=warden.mark,
+            lock_fds=(lock.fileno(),),
+            marker_env=watchdog.marker_env,
             phase=lambda name: send("phase", name),
             warn=lambda message: send("warning", message),
         )
-        self.assignment.worker(step, seat)
+        self.assignment.worker(step, slot)
 
-    def _listen(self, running: _Running) -> None:
+    def _handle_message(self, running: _Running) -> None:
         step, child, lock = running
         seconds = time.monotonic() - child.started
-        kind, payload = child.receive() or ("died", "")
+        kind, payload = child.receive()
         if kind in ("phase", "warning"):
             self.emit(Event("phase" if kind == "phase" else "warning", step.node, payload, seconds))
             return
@@ -161,7 +154,7 @@ class _Scheduler:
         if self.store.receipt(step.node):
             self._succeed(step, seconds)
         else:
-            error = payload if isinstance(payload, HpcpkgError) else self._death_of(step, status)
+            error = payload if isinstance(payload, HpcpkgError) else self._crash_error(step, status)
             self._fail(step, seconds, error)
 
     def _succeed(self, step: Step, seconds: float) -> None:
@@ -170,29 +163,29 @@ class _Scheduler:
 
     def _fail(self, step: Step, seconds: float, error: HpcpkgError) -> None:
         self.emit(Event("failed", step.node, seconds=seconds, error=error))
-        doomed = self.assignment.plan.behind([step.node.hash])
+        skipped = self.assignment.plan.behind([step.node.hash])
         if self.assignment.fail_fast:
-            doomed = [*self.pending, *(running.step for running in self.running)]
             self.pending += [running.step for running in self.running]
+            skipped = list(self.pending)
             self.stop()
-        for each in doomed:
+        for each in skipped:
             if each in self.pending:
                 self.pending.remove(each)
                 self.emit(Event("skipped", each.node, f"{step.node.name} failed"))
 
-    def _death_of(self, step: Step, status: int) -> HpcpkgError:
+    def _crash_error(self, step: Step, status: int) -> HpcpkgError:
         how = f"was killed by signal {-status}" if status < 0 else "ended without a result"
         return HpcpkgError(
             f"{step.node.label}: the build {how}",
             details=[f"log:   {log_path(self.store.home(step.node))}"],
-            hint="the same command goes on from where it stopped",
+            hint="run the same command again to resume the build",
         )
 
 
 def _longest_chain_first(plan: Plan, sizes: Mapping[str, int]) -> list[Step]:
-    """The steps, those with the most waiting behind them first; still each behind its needs.
+    """The steps in dependency order, those with the longest chain of dependents first.
 
-    Among equals the large go first, so that small ones fill the gaps at the end.
+    Among equals the large ones go first, so that small ones fill the gaps at the end.
     """
     height = dict.fromkeys((step.node.hash for step in plan.steps), 0)
     for step in reversed(plan.steps):

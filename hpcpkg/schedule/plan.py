@@ -1,4 +1,4 @@
-"""What an install will do, worked out before anything changes."""
+"""Works out the steps of an install before anything is changed."""
 
 from __future__ import annotations
 
@@ -23,11 +23,11 @@ class Step(NamedTuple):
     node: Node
     after: frozenset[str]  # the hashes of the steps that have to finish first
     ingredients: Ingredients = Ingredients()
-    binary: Binary | None = None  # if it is pulled, which takes no recipe and no ingredients
+    binary: Binary | None = None  # if it is pulled from a cache, and needs no recipe or source
 
 
 class Plan(NamedTuple):
-    """The steps, each behind those that it waits for, and the nodes that are there already."""
+    """The steps of an install in dependency order, and the nodes that are already installed."""
 
     graph: Graph
     steps: tuple[Step, ...]
@@ -35,11 +35,11 @@ class Plan(NamedTuple):
 
     @property
     def artifacts(self) -> list[Artifact]:
-        """All that has to be fetched for the steps."""
+        """Everything that must be fetched for the steps."""
         return [artifact for step in self.steps for artifact in step.ingredients.artifacts]
 
     def behind(self, hashes: Collection[str]) -> list[Step]:
-        """The steps that wait, however indirectly, for any of ``hashes``."""
+        """The steps that depend, directly or not, on any of ``hashes``."""
         blocked, steps = set(hashes), []
         for step in self.steps:
             if step.node.hash not in blocked and step.after & blocked:
@@ -48,7 +48,7 @@ class Plan(NamedTuple):
         return steps
 
     def without(self, hashes: Collection[str]) -> Plan:
-        """This plan less the steps ``hashes`` and those behind them."""
+        """This plan without the steps ``hashes`` and their dependents."""
         dropped = {*hashes, *(step.node.hash for step in self.behind(hashes))}
         return self._replace(steps=tuple(s for s in self.steps if s.node.hash not in dropped))
 
@@ -78,15 +78,15 @@ def make_plan(
 
     steps: list[Step] = []
     present: list[Node] = []
-    gates: dict[str, frozenset[str]] = {}  # the steps after which a node can be used
+    ready_after: dict[str, frozenset[str]] = {}  # the steps after which a node can be used
     for node in (node for node in graph.in_order() if node.hash in needs):
-        after = frozenset().union(*(gates[child.hash] for child in needs[node.hash]))
+        after = frozenset().union(*(ready_after[child.hash] for child in needs[node.hash]))
         if node.hash not in binaries:
             present.append(node)
-            gates[node.hash] = after
+            ready_after[node.hash] = after
         else:
             binary = binaries[node.hash]
             ingredients = Ingredients() if binary else ingredients_of(catalog, graph, node)
             steps.append(Step(node, after, ingredients, binary))
-            gates[node.hash] = frozenset([node.hash])
+            ready_after[node.hash] = frozenset([node.hash])
     return Plan(graph, tuple(steps), tuple(present))

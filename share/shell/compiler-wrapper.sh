@@ -1,7 +1,7 @@
 #!/bin/sh
-# Stands in for a compiler during one build. hpcpkg fills in the names after an at sign.
+# Called in place of a compiler during one build. hpcpkg fills in the names after an at sign.
 
-# A compiler may run another by name, as Clang runs gcc for Fortran. That call must not come back.
+# A compiler may run another by name, as Clang runs gcc for Fortran. That must bypass the wrappers.
 path=:$PATH:
 while case $path in *:@folder:*) true ;; *) false ;; esac; do
     path=${path%%:@folder:*}:${path#*:@folder:}
@@ -81,7 +81,7 @@ late_includes= previous=
     case $word in
         -I) continue ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host) continue ;;
-        # These ask what exists, and no newer compiler makes them stricter.
+        # These test whether a feature exists, and no newer compiler makes them stricter.
         -Werror=implicit-function* | -Werror=unknown-*) ;;
         -Werror) [ $keep_werror = all ] || word=-Wno-error ;;
         -Werror=*) [ $keep_werror = none ] && word=-Wno-error=${word#*=} ;;

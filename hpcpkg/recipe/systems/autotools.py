@@ -59,25 +59,25 @@ class AutotoolsPackage(Package):
         folder = ctx.source / self.configure_directory
         ctx.run("./configure", f"--prefix={ctx.prefix}", *self.configure_args(ctx), cwd=folder)
         for script in filter(Path.is_file, folder.rglob("libtool")):
-            _mend_libtool(script)
+            _fix_libtool(script)
 
     def build(self, ctx: Context) -> None:
         ctx.run("make", *self.build_targets, cwd=ctx.source / self.configure_directory)
 
     def install(self, ctx: Context) -> None:
         ctx.run("make", *self.install_targets, cwd=ctx.source / self.configure_directory)
-        # Libtool's archives make dependents link every library below, by absolute path.
+        # Libtool's archives make dependents link every indirect library, by absolute path.
         for archive in ctx.prefix.glob("lib*/**/*.la"):
             archive.unlink()
 
 
-def _mend_libtool(script: Path) -> None:
+def _fix_libtool(script: Path) -> None:
     """Drop each ``-l`` without a name from the libraries that libtool links Fortran with.
 
-    Once a link has a ``-L``, as the wrappers give it, libtool reads them from a line on which
-    gfortran writes ``-l gfortran``. The next line that it reads has the same libraries whole.
+    If a link has a ``-L``, which the wrappers add, libtool takes them from a line on which gfortran
+    writes ``-l gfortran``. The next line that it reads lists the same libraries correctly.
     """
     text = script.read_bytes()
-    mended = re.sub(rb"(?m)^postdeps=.*", lambda line: re.sub(rb"\B-l ", b"", line[0]), text)
-    if mended != text:
-        script.write_bytes(mended)
+    fixed = re.sub(rb"(?m)^postdeps=.*", lambda line: re.sub(rb"\B-l ", b"", line[0]), text)
+    if fixed != text:
+        script.write_bytes(fixed)

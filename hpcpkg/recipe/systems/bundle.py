@@ -1,4 +1,4 @@
-"""Packages that only bring others together."""
+"""Packages that only group other packages."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Python distributions, built from source or taken as wheels. pip has no part in either."""
+"""Python distributions, built from source or installed from wheels, without pip."""
 
 from __future__ import annotations
 
@@ -49,7 +49,9 @@ class PythonPackage(Package):
     def site_packages(self, ctx: Context) -> Path:
         """The folder that holds the package's modules."""
         if site := ctx.spec.node.external:
-            return _external_site_packages(ctx, site.attributes)
+            if "site_packages" in site.attributes:
+                return Path(site.attributes["site_packages"])
+            return min(ctx.prefix.glob("lib*/python3*/*-packages"), default=ctx.prefix)
         series = ctx.dependency("python").spec.version.up_to(2)
         return ctx.prefix / "lib" / f"python{series}" / "site-packages"
 
@@ -58,7 +60,7 @@ class PythonPackage(Package):
         return {}
 
     def build(self, ctx: Context) -> None:
-        """Have the project's build backend make a wheel, unless the source is one already."""
+        """Build a wheel with the project's build backend, unless the source is a wheel."""
         _check_externals(ctx)
         if not any((ctx.source / name).exists() for name in ("pyproject.toml", "setup.py")):
             return
@@ -90,22 +92,15 @@ class PythonPackage(Package):
         if not files:
             raise RecipeError(f"the source of {ctx.spec.name} has no wheel or Python project")
         for file in files:
-            install_wheel(
-                file,
-                ctx.prefix,
-                self.site_packages(ctx),
-                self.python(ctx),
-                ctx.twins,
-                ctx.link_from_twin,
-            )
+            install_wheel(ctx, file, self.site_packages(ctx), self.python(ctx))
         self.adapt(ctx)
         complete_run_paths(ctx)
-        # Like pip, this passes over files that are not valid Python, such as templates.
+        # Like pip, this skips files that are not valid Python, such as templates.
         compile_all = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
         ctx.run(self.python(ctx), "-I", "-c", compile_all, self.site_packages(ctx))
 
     def adapt(self, ctx: Context) -> None:
-        """Change the installed files, before their libraries are looked for."""
+        """Change the installed files, before their run paths are completed."""
 
     def run_environment(self, ctx: Context, env: EnvChanges) -> None:
         """Make the modules importable."""
@@ -119,7 +114,7 @@ class PythonPackage(Package):
         ctx.run(self.python(ctx), "-c", f"import {', '.join(modules)}")
 
     def detect(self, probe: Probe) -> Found | None:
-        """Ask a Python, which ``executables`` matched, for ``distribution``."""
+        """Look up ``distribution`` with a Python that ``executables`` matched."""
         if not self.distribution:
             return super().detect(probe)
         # -I leaves out PYTHONPATH, and with it whatever hpcpkg has loaded.
@@ -133,7 +128,7 @@ class PythonPackage(Package):
 
 
 def _check_externals(ctx: Context) -> None:
-    """Refuse modules that the site installed for another Python, and bound to none."""
+    """Fail if an external that is not tied to a Python was installed for another version."""
     ours = ctx.dependency("python").spec.version.up_to(2).text
     for node in ctx.spec.graph.closure([ctx.spec.node], RUNTIME_TYPES):
         theirs = str(node.external.attributes.get("python", ours)) if node.external else ours
@@ -142,9 +137,3 @@ def _check_externals(ctx: Context) -> None:
                 f"the site's {node.name} is for Python {theirs}, and this build uses {ours}",
                 hint=f"add ^python@{theirs} to the spec",
             )
-
-
-def _external_site_packages(ctx: Context, attributes: Mapping[str, Any]) -> Path:
-    if "site_packages" in attributes:
-        return Path(attributes["site_packages"])
-    return min(ctx.prefix.glob("lib*/python3*/*-packages"), default=ctx.prefix)

@@ -1,12 +1,11 @@
-"""Puts wheels into a prefix, and points their binaries at the libraries of the graph."""
+"""Installs wheels into a prefix, and points their binaries at the graph's libraries."""
 
 from __future__ import annotations
 
-import base64
-import hashlib
+import mmap
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,17 +21,10 @@ if TYPE_CHECKING:
 _LINKED_BYTES = 1 << 20
 
 
-def install_wheel(
-    file: Path,
-    prefix: Path,
-    site_packages: Path,
-    python: Path,
-    twins: Sequence[Path] = (),
-    link: Callable[[Path, Path], None] = os.link,
-) -> None:
-    """Unpack ``file``, and write its commands so that ``python`` runs them.
+def install_wheel(ctx: Context, file: Path, site_packages: Path, python: Path) -> None:
+    """Unpack ``file`` into the prefix, and write its commands so that ``python`` runs them.
 
-    A large binary file that one of the prefixes ``twins`` has, unchanged, is linked from there.
+    A large binary file that one of ``ctx.twins`` has unchanged is hard-linked from there.
     """
     from zipfile import BadZipFile
 
@@ -42,8 +34,8 @@ def install_wheel(
     from installer.records import InvalidRecordEntry, RecordEntry, parse_record_file
     from installer.sources import WheelFile
 
-    folders = {"purelib": site_packages, "platlib": site_packages, "data": prefix}
-    folders |= {"scripts": prefix / "bin", "headers": prefix / "include"}
+    folders = {"purelib": site_packages, "platlib": site_packages, "data": ctx.prefix}
+    folders |= {"scripts": ctx.prefix / "bin", "headers": ctx.prefix / "include"}
 
     class Destination(SchemeDictionaryDestination):
         def write_to_fs(self, scheme: Any, path: str, *args: Any, **options: Any) -> Any:
@@ -53,12 +45,12 @@ def install_wheel(
             target = folders[scheme] / path
             target.unlink(missing_ok=True)
             if path in large:
-                copies = (twin / target.relative_to(prefix) for twin in twins)
-                if any(_link_if_sound(copy, target, large[path], link) for copy in copies):
+                copies = (twin / target.relative_to(ctx.prefix) for twin in ctx.twins)
+                if any(_link_if_identical(ctx, copy, target, large[path]) for copy in copies):
                     return large[path]
             record = super().write_to_fs(scheme, path, *args, **options)
             if target.suffix == ".py":
-                # Its compiled form records this time, so only with the same one can it be shared.
+                # The bytecode records this time, so it can be shared only if the time is fixed.
                 os.utime(target, (time.time(), file.stat().st_mtime))
             return record
 
@@ -66,28 +58,24 @@ def install_wheel(
     destination = Destination({k: str(v) for k, v in folders.items()}, str(python), "posix")
     try:
         with WheelFile.open(file) as wheel:
-            rows = parse_record_file(wheel.read_dist_info("RECORD").splitlines()) if twins else ()
-            records = (RecordEntry.from_elements(*row) for row in rows)
+            lines = wheel.read_dist_info("RECORD").splitlines() if ctx.twins else []
+            records = (RecordEntry.from_elements(*row) for row in parse_record_file(lines))
             large = {each.path: each for each in records if (each.size or 0) >= _LINKED_BYTES}
             install(wheel, destination, {"INSTALLER": b"hpcpkg\n"})
     except (InstallerError, InvalidRecordEntry, BadZipFile, KeyError, ValueError) as error:
         raise RecipeError(f"{file.name} is not a valid wheel: {error}") from None
 
 
-def _link_if_sound(
-    copy: Path, target: Path, record: RecordEntry, link: Callable[[Path, Path], None]
-) -> bool:
-    """Make ``target`` a hard link to ``copy``, if that is binary and as the wheel records it."""
+def _link_if_identical(ctx: Context, copy: Path, target: Path, record: RecordEntry) -> bool:
+    """Make ``target`` a hard link to ``copy``, if that is binary and matches the wheel's record."""
     with suppress(OSError), open(copy, "rb") as file:
-        digest, block = hashlib.sha256(), file.read(1 << 20)
-        if b"\0" not in block or copy.is_symlink() or not record.hash_:
+        if b"\0" not in file.read(1 << 20) or copy.is_symlink() or not record.hash_:
             return False
-        while block:
-            digest.update(block)
-            block = file.read(1 << 20)
-        if base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=") == record.hash_.value:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            is_identical = record.hash_.validate(content)  # type: ignore[arg-type]
+        if is_identical:
             target.parent.mkdir(parents=True, exist_ok=True)
-            link(copy, target)
+            ctx.link_from_twin(copy, target)
             print(f"linked {record.path} from {copy}")
             return True
     return False
@@ -104,8 +92,8 @@ def complete_run_paths(ctx: Context) -> None:
     offered = dependency_folders(ctx)
 
     for file, needed, run_path in _dynamic_sections(files):
-        spelt = (folder.replace("${ORIGIN}", "$ORIGIN") for folder in run_path)
-        searched = [Path(folder.replace("$ORIGIN", str(file.parent))) for folder in spelt]
+        normalized = (folder.replace("${ORIGIN}", "$ORIGIN") for folder in run_path)
+        searched = [Path(folder.replace("$ORIGIN", str(file.parent))) for folder in normalized]
         added = []
         for name in needed:
             if any((folder / name).exists() for folder in searched):
@@ -113,8 +101,8 @@ def complete_run_paths(ctx: Context) -> None:
             if name in own:
                 added.append(f"$ORIGIN/{os.path.relpath(own[name], file.parent)}")
             else:
-                holders = [key for key, folder in offered.items() if (folder / name).exists()]
-                added += run_path_entries(ctx, file, holders[:1])
+                providers = [key for key, folder in offered.items() if (folder / name).exists()]
+                added += run_path_entries(ctx, file, providers[:1])
         if added:
             ctx.set_run_path(file, [*run_path, *added])
 
