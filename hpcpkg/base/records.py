@@ -56,14 +56,15 @@ def read_record(
 
 @contextmanager
 def decode_record(
-    content: bytes | str, what: object, newest: int, *, hint: str = ""
+    content: bytes | str, what: object, newest: int, *, hint: str = "", check_depth: bool = True
 ) -> Iterator[Any]:
     """Parse a record of a format up to ``newest``, for a block that reads its fields.
 
     Every failure is a ``FormatError`` that names ``what``. ``hint`` is the advice for damage.
+    A block that does not recurse can save a tenth of the time by turning ``check_depth`` off.
     """
     with reading_fields(what, hint):
-        data = parse_json(content, what)
+        data = parse_json(content, what, check_depth)
         check_format(what, data.get("format") if isinstance(data, dict) else None, newest, hint)
         yield data
 
@@ -93,21 +94,24 @@ def read_bounded(path: Path, most: int = limits.JSON_BYTES) -> bytes:
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable(path, "this is not a regular file")
     if status.st_size <= most:
-        with open(path, "rb") as file:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
             # A read reserves all the memory that it asks for, which `ulimit -v` may not allow.
-            data = file.read(status.st_size + 1)
-            while len(data) <= most and (more := file.read(len(data))):
+            data = os.read(descriptor, status.st_size + 1)
+            while len(data) <= most and (more := os.read(descriptor, len(data))):
                 data += more
+        finally:
+            os.close(descriptor)
         if len(data) <= most:
             return data
     raise Unreadable(path, f"a file may hold at most {most // limits.MIB} MiB")
 
 
-def parse_json(content: bytes | str, what: object) -> Any:
+def parse_json(content: bytes | str, what: object, check_depth: bool = True) -> Any:
     """As ``json.loads``, with the limit on depth. ``what`` names the content in errors."""
     try:
         data = json.loads(content)
-        if not _is_too_deep(data):
+        if not (check_depth and _is_too_deep(data)):
             return data
     except RecursionError:
         pass

@@ -1,8 +1,8 @@
 """Keeps a package's earlier install while it is built again under the same hash.
 
-Its receipt is renamed ("retired"), and once the rebuild needs the prefix, its files move to
-``.hpcpkg/previous``. After a kill between any two steps, the next ``settle`` finishes or undoes the
-work. The caller holds the node's lock.
+Its receipt is renamed, and once the rebuild needs the prefix, its files move to
+``.hpcpkg/previous``. After a kill between any two steps, the next ``settle`` completes or
+undoes the work. The caller holds the node's lock.
 """
 
 from __future__ import annotations
@@ -79,7 +79,7 @@ def contents_proof(home: Path) -> ownership.Proof:
 
 
 def remove_files(folder: Path, proof: ownership.Proof, home: Path, warn: Warn) -> None:
-    """Empty ``folder`` except for its records. Files that fail ``proof`` move beside ``home``."""
+    """Empty ``folder`` except for its records. Files that fail ``proof`` go beside ``home``."""
     left = ownership.remove_proven(folder, lambda name, e: name != METADATA_DIR and proof(name, e))
     _set_aside(folder, [name for name in left if name != METADATA_DIR], home, warn)
 

@@ -65,15 +65,15 @@ def decode_receipt(content: bytes, path: Path, node_hash: str) -> Receipt:
 
 def decode_environment(content: bytes, path: Path, node_hash: str) -> tuple[EnvOp, ...]:
     """Only the ``environment`` of a receipt, which is faster than decoding its graph."""
-    with _reading(content, path, node_hash) as data:
+    with _reading(content, path, node_hash, check_depth=False) as data:
         return _ops(data["environment"])
 
 
 @contextmanager
-def _reading(content: bytes, path: Path, node_hash: str) -> Iterator[Any]:
+def _reading(content: bytes, path: Path, node_hash: str, check_depth: bool = True) -> Iterator[Any]:
     """As ``decode_record``. Every failure but a newer receipt format is a ``DamagedReceipt``."""
     try:
-        with decode_record(content, path, RECEIPT_FORMAT) as data:
+        with decode_record(content, path, RECEIPT_FORMAT, check_depth=check_depth) as data:
             if data["graph"]["roots"] != [node_hash]:
                 raise ValueError("it is not the receipt of this package")
             try:

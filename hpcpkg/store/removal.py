@@ -145,7 +145,7 @@ def empty_trash(store: Store, warn: previous.Warn) -> None:
 
 
 def _delete(folder: Path, proof: ownership.Proof, home: Path, warn: previous.Warn) -> None:
-    """Remove the files that pass ``proof``, set the others aside, and remove the records last."""
+    """Remove the files that pass ``proof``, set the others aside, then remove the records."""
     if ownership.remove_if(folder, Path.is_symlink):
         return
     previous.remove_files(folder, proof, home, warn)
