@@ -61,7 +61,7 @@ class PhaseRunner(ABC):
             raise _explain(self.job, phase, error, _read_from(log, start), ctx.jobs) from error
         output = _read_from(log, start)
         if ignored := logs.ignored_options(output):
-            lost = _variants_without_effect(self.job.node, ignored, logs.passed_options(output))
+            lost = _variants_without_effect(self.job.node, ignored, output)
             if lost and self.package.strict_inspection:
                 raise PhaseFailed(
                     f"the {phase} phase failed: the build does not know the option of a variant",
@@ -71,9 +71,9 @@ class PhaseRunner(ABC):
             self.slot.warn(f"unknown build options were ignored: {' '.join(ignored)}")
 
 
-def _variants_without_effect(node: Node, ignored: list[str], passed: list[str]) -> dict[str, str]:
+def _variants_without_effect(node: Node, ignored: list[str], output: str) -> dict[str, str]:
     """Map each enabled variant whose options were all ignored to one of those options."""
-    ineffective = {}
+    ineffective, passed = {}, logs.passed_options(output)
     for name in (name for name, value in node.variants.items() if value not in _OFF_VALUES):
         word = re.sub("[-_]", "[-_]", name)
         switch = rf"(?i)(--(enable|with)-|-D(\w*(ENABLE|WITH|USE|BUILD|HAVE)_)?){word}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -52,8 +51,7 @@ def with_short_shebang(path: Path, text: bytes) -> bytes:
         return os.fsencode(f"#!/bin/sh\n{head}\n") + body
     script = path.with_name(f".{path.name}.script")
     script.write_bytes(text)
-    shutil.copymode(path, script)
-    script.chmod(script.stat().st_mode & ~0o111)
+    script.chmod(path.stat().st_mode & ~0o111)
     return os.fsencode(f'#!/bin/sh\nexec {interpreter} {shlex.quote(str(script))} "$@"\n')
 
 

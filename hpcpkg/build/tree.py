@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from hpcpkg.base.ownership import remove_tree
 from hpcpkg.build.job import BuildJob
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.fetch import unpack
+from hpcpkg.fetch.digests import file_digest
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -117,7 +117,7 @@ def _unpack_patch(job: BuildJob, patch: PatchDecl, artifact: Artifact) -> Path:
     if not fetched.source.expand:  # verified already, perhaps as the site's equivalent
         return folder / filename_of(fetched.source)
     for path in regular_files(folder):
-        if hashlib.sha256(path.read_bytes()).hexdigest() == patch.sha256:
+        if file_digest(path) == patch.sha256:
             return path
     raise RecipeError(f"{artifact.name} holds no patch with the sha256 {patch.sha256}")
 

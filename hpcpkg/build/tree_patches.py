@@ -46,8 +46,8 @@ class TreePatches:
     def __init__(self, job: BuildJob, ctx: Context, warn: Callable[[str], None]) -> None:
         self._job, self._ctx, self._warn = job, ctx, warn
         self._record, self._marker = ctx.source / PATCH_NAMES, ctx.source / _MARKER
-        record = self._record
-        self._known = record.read_text(errors="replace").split() if record.exists() else []
+        names = self._record.read_text(errors="replace") if self._record.exists() else ""
+        self._known = names.split()
         self._applied = read_applied(ctx.source / PATCH_COPIES)
 
     def update(self, package: Package) -> None:
