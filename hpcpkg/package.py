@@ -1,4 +1,4 @@
-"""The one import that a recipe needs. All that is named here is stable."""
+"""The only module that a recipe needs to import. Every name in ``__all__`` is stable."""
 
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.receipt import Offer

@@ -1,1 +1,1 @@
-"""The adapter for recipes written for Spack (Package API v2): a plugin beside the layers."""
+"""The plugin that reads and builds recipes written for Spack (Package API v2)."""

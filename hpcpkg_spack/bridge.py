@@ -1,4 +1,4 @@
-"""A recipe of Spack's, as the ``Package`` that hpcpkg builds with."""
+"""Wraps a Spack recipe as the ``Package`` that hpcpkg builds."""
 
 from __future__ import annotations
 
@@ -8,25 +8,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcpkg.model.envops import EnvChanges
-from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.receipt import Offer
-from hpcpkg.recipe.collector import declarations
-from hpcpkg.recipe.context import CommandFailed, Context
-from hpcpkg.recipe.detection import Found, Probe
-from hpcpkg.recipe.package import Package
-from hpcpkg_spack.api.builder import run_phase
+from hpcpkg.formats import CommandFailed, declarations
+from hpcpkg.package import Context, EnvChanges, Found, Offer, Package, Probe
+from hpcpkg_spack.api.builder import builder_of, run_phase
 from hpcpkg_spack.api.directives import Placement
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import ProcessError, SkipTest
 from hpcpkg_spack.api.executable import ECHO, JOBS
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.sbang import SBANG
-from hpcpkg_spack.detection import detection_patterns, recognise
-from hpcpkg_spack.flags import handle_flags, inject, keep_run_paths
-from hpcpkg_spack.offers import completed_offer
+from hpcpkg_spack.api.spec import RUNTIME_TYPES
+from hpcpkg_spack.build_graph import BuildGraph
+from hpcpkg_spack.detection import detect_install, detection_patterns
+from hpcpkg_spack.flags import handle_flags, inject_into_wrappers, keep_run_paths
+from hpcpkg_spack.offers import recipe_offer
 from hpcpkg_spack.precheck import refuse_unsupported
-from hpcpkg_spack.world import World
 
 
 class SpackRecipe(Package):
@@ -39,12 +35,12 @@ class SpackRecipe(Package):
         vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
         vars(self)["optional_libraries"] = tuple(getattr(recipe, "unresolved_libraries", ()))
         self.keep_werror = recipe.keep_werror or ""
-        self._world: World | None = None
+        self._graph: BuildGraph | None = None
         self._done: set[str] = set()
 
     @contextmanager
     def running(self, ctx: Context) -> Iterator[PackageBase]:
-        """Make the process what recipes expect: they use ``os.environ`` and the current folder."""
+        """Apply ``ctx`` to this process: recipes use ``os.environ`` and the current folder."""
         environ, folder = dict(os.environ), os.open(".", os.O_PATH)
         sbang = ctx.prefix / "libexec" / f"sbang-{ctx.spec.name}"
         tokens = JOBS.set(ctx.jobs), ECHO.set(not ctx.spec.node.external), SBANG.set(sbang)
@@ -53,10 +49,10 @@ class SpackRecipe(Package):
             os.chdir(next(filter(Path.is_dir, (ctx.source, ctx.stage, Path()))))
             for descriptor in ctx.inherited_fds:
                 os.set_inheritable(descriptor, True)
-            if self._world is None or self._world.ctx is not ctx:
-                self._world, self._done = World(ctx, self.recipe), set()
-                self._world.fill_modules()
-            yield self._world.root.package
+            if self._graph is None or self._graph.ctx is not ctx:
+                self._graph, self._done = BuildGraph(ctx, self.recipe), set()
+                self._graph.set_module_globals()
+            yield self._graph.root.package
         except ProcessError as error:
             if error.words and not error.long_message:
                 raise CommandFailed(error.words, error.status) from error
@@ -75,50 +71,50 @@ class SpackRecipe(Package):
         with self.running(ctx) as package:
             refuse_unsupported(package)
             spec, changes = package.spec, EnvironmentModifications()
-            inject(handle_flags(package, changes), ctx.stage)
+            inject_into_wrappers(handle_flags(package, changes), ctx.stage)
             linked = {*spec.dependencies(), *spec.traverse(root=False, deptype="link")}
-            for each in (each for each in spec.world.in_play if each in linked):
-                each.package.builder.setup_dependent_build_environment(changes, spec)
-            package.builder.setup_build_environment(changes)
+            for each in (each for each in spec.build_graph.visible_dependencies if each in linked):
+                builder_of(each.package).setup_dependent_build_environment(changes, spec)
+            builder_of(package).setup_build_environment(changes)
             keep_run_paths(package, changes)
             changes.apply_modifications()
 
     def patch(self, ctx: Context) -> None:
-        """Spread the resources that go to several places, and run the recipe's ``patch``."""
+        """Move the files of resources that have several targets, and run the recipe's ``patch``."""
         with self.running(ctx) as package:
-            for each in declarations(self.recipe):
-                if type(each) is Placement and package.spec.holds(each.when):
-                    _spread(each, ctx.source)
+            for each in declarations(self.recipe, Placement):
+                if package.spec.holds(each.when):
+                    _place_files(each, ctx.source)
             if callable(method := getattr(package, "patch", None)):
                 method()
 
     def run_phase(self, name: str, ctx: Context) -> None:
         """Run the builder's phases up to ``name``.
 
-        Phases hand state to one another in Python, so a resumed build repeats the earlier ones.
+        Phases share state in Python objects, so a resumed build repeats the earlier ones.
         """
         with self.running(ctx) as package:
-            phases = list(package.builder.phases)
-            for phase in phases[: _end_of(name, phases)]:
+            phases = list(builder_of(package).phases)
+            for phase in phases[: _phase_count(name, phases)]:
                 if phase not in self._done:
                     os.chdir(ctx.source)
                     run_phase(package, phase)
                     self._done.add(phase)
 
     def run_environment(self, ctx: Context, env: EnvChanges) -> None:
-        """What the recipe sets, after what the packages that it runs with set for it."""
+        """Add the variables that the runtime dependencies set, and then the recipe's own."""
         with self.running(ctx) as package:
             spec, changes = package.spec, EnvironmentModifications()
             for each in spec.dependencies(deptype=RUNTIME_TYPES):
                 each.package.setup_dependent_run_environment(changes, spec)
             package.setup_run_environment(changes)
-            env.ops += changes.ops()
+            env.ops += changes.as_env_changes().ops
 
     def offer(self, ctx: Context) -> Offer:
-        """What is in the usual folders, and what the recipe says beyond that."""
+        """What is in the usual folders, plus what the recipe reports."""
         usual = super().offer(ctx)
         with self.running(ctx) as package:
-            return completed_offer(package, usual)
+            return recipe_offer(package, usual)
 
     def test(self, ctx: Context) -> None:
         """Run the recipe's ``test_*`` methods."""
@@ -139,8 +135,8 @@ class SpackRecipe(Package):
         return [name for name in names if callable(getattr(self.recipe, name))]
 
     def detect(self, probe: Probe) -> Found | None:
-        """Ask the recipe's ``determine_*`` methods."""
-        return recognise(self.recipe, probe)
+        """Run the recipe's ``determine_*`` methods."""
+        return detect_install(self.recipe, probe)
 
 
 def _set_environ(values: dict[str, str]) -> None:
@@ -148,14 +144,14 @@ def _set_environ(values: dict[str, str]) -> None:
     os.environ.update(values)
 
 
-def _end_of(name: str, phases: list[str]) -> int:
+def _phase_count(name: str, phases: list[str]) -> int:
     """How many of a builder's phases have run when hpcpkg's phase ``name`` is over."""
     install = phases.index("install") if "install" in phases else len(phases) - 1
     build = phases.index("build") if "build" in phases else install
     return {"configure": build, "build": install}.get(name, len(phases))
 
 
-def _spread(placement: Placement, source: Path) -> None:
+def _place_files(placement: Placement, source: Path) -> None:
     for origin, name in placement.targets.items():
         target = source / placement.destination / name
         if not target.exists():

@@ -1,4 +1,4 @@
-"""Recognises externals through a recipe's ``determine_*`` methods."""
+"""Detects externals through a recipe's ``determine_*`` methods."""
 
 from __future__ import annotations
 
@@ -8,34 +8,35 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.host.commands import TIME_LIMIT
-from hpcpkg.model.spec import LANGUAGES
-from hpcpkg.model.spec import Spec as Request
-from hpcpkg.recipe.detection import Found, Probe
+from hpcpkg.formats import LANGUAGES
+from hpcpkg.formats import Spec as Request
+from hpcpkg.package import Found, Probe
 from hpcpkg_spack.api.errors import InvalidSpecDetected, ProcessError
 from hpcpkg_spack.api.executable import TIMEOUT
 from hpcpkg_spack.api.spec import Spec
 
+_TIME_LIMIT = 20.0  # seconds; a compiler on a cold parallel file system can need several
+
 
 def detection_patterns(recipe: Any) -> dict[str, tuple[str, ...]]:
-    """``executables`` and ``libraries``, if the recipe can examine what they match."""
-    able = hasattr(recipe, "determine_version") or hasattr(recipe, "determine_spec_details")
+    """The recipe's ``executables`` and ``libraries``; empty without a ``determine_*`` method."""
+    can_detect = hasattr(recipe, "determine_version") or hasattr(recipe, "determine_spec_details")
     patterns = {}
     for kind in ("executables", "libraries"):
-        given = getattr(recipe, kind, ()) if able else ()
+        given = getattr(recipe, kind, ()) if can_detect else ()
         patterns[kind] = tuple(given) if isinstance(given, (list, tuple)) else ()
     return patterns
 
 
-def recognise(recipe: Any, probe: Probe) -> Found | None:
-    """The install that the probe's file belongs to, if the recipe knows it."""
-    prefix, own = str(probe.prefix), str(probe.path)
+def detect_install(recipe: Any, probe: Probe) -> Found | None:
+    """The install that the probed file belongs to, if the recipe recognises it."""
+    prefix, probed = str(probe.prefix), str(probe.path)
     files = _matching_files(recipe, probe.path)
-    token = TIMEOUT.set(TIME_LIMIT)
+    token = TIMEOUT.set(_TIME_LIMIT)
     try:
         if hasattr(recipe, "filter_detected_exes"):
             files = list(recipe.filter_detected_exes(prefix, files))
-        spec = _examined(recipe, prefix, own, files) if own in files else None
+        spec = _detected_spec(recipe, prefix, probed, files) if probed in files else None
         if spec and hasattr(recipe, "validate_detected_spec"):
             recipe.validate_detected_spec(spec, spec.extra_attributes)
     except (AssertionError, InvalidSpecDetected, ProcessError):
@@ -45,16 +46,16 @@ def recognise(recipe: Any, probe: Probe) -> Found | None:
     if spec is None:
         return None
     attributes = dict(spec.extra_attributes)
-    elsewhere = attributes.pop("prefix", None)
-    compilers = attributes.pop("compilers", {})  # rust and gcc name other languages' too
+    own_prefix = attributes.pop("prefix", None)
+    compilers = attributes.pop("compilers", {})  # rust and gcc also list other languages
     if known := {language: compilers[language] for language in LANGUAGES if language in compilers}:
         attributes["compilers"] = known
     variants = str(Request(variants=spec.request.variants))
-    return Found(str(spec.version), variants, Path(elsewhere) if elsewhere else None, attributes)
+    return Found(str(spec.version), variants, Path(own_prefix) if own_prefix else None, attributes)
 
 
 def _matching_files(recipe: Any, path: Path) -> list[str]:
-    """Recipes examine all of an install's commands together, such as cargo and rustc."""
+    """The matching files in the folder of ``path``, since recipes examine them together."""
     kind = "executables" if path.parent.name.endswith("bin") else "libraries"
     patterns = detection_patterns(recipe)[kind]
     names = (n for n in os.listdir(path.parent) if any(re.search(each, n) for each in patterns))
@@ -73,10 +74,10 @@ def _version_of(recipe: Any, file: str) -> Any:
     return _version(recipe, file, os.stat(file).st_ctime_ns) if os.path.isfile(file) else None
 
 
-def _examined(recipe: Any, prefix: str, own: str, files: list[str]) -> Spec | None:
+def _detected_spec(recipe: Any, prefix: str, probed: str, files: list[str]) -> Spec | None:
     if hasattr(recipe, "determine_spec_details"):
         return _first(recipe.determine_spec_details(prefix, files))  # type: ignore[no-any-return]
-    version = _version_of(recipe, own)
+    version = _version_of(recipe, probed)
     if not version:
         return None
     details = None

@@ -1,4 +1,4 @@
-"""Runs a recipe's flag handler, and delivers the flags where it wants them."""
+"""Runs a recipe's flag handler, and passes the flags on as it directs."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from hpcpkg.model.spec import FLAG_NAMES
+from hpcpkg.formats import FLAG_NAMES
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.host import filter_system_paths
 from hpcpkg_spack.api.packages import PackageBase
@@ -16,7 +16,7 @@ from hpcpkg_spack.api.packages import PackageBase
 COMPILER_VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC"}
 _FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
 
-_LAYER = Template("""\
+_WRAPPER_SCRIPT = Template("""\
 #!/bin/sh
 [ $$# = 0 ] || [ "$$*" = -v ] && exec $wrapper "$$@"
 for word do
@@ -30,13 +30,13 @@ exec $wrapper $flags $ldflags "$$@" $ldlibs
 
 
 def handle_flags(package: PackageBase, env: EnvironmentModifications) -> dict[str, list[str]]:
-    """Give flags to ``env`` and to the build system, and return those to inject."""
+    """Pass flags to ``env`` and to the build system, and return those for the compiler wrapper."""
     injected, arguments = {}, {}
     for name in FLAG_NAMES:
-        asked = package.spec.compiler_flags[name]
-        to_inject, to_set, to_pass = package.flag_handler(name, list(asked))
-        # hpcpkg's wrapper has the flags that were asked for already.
-        injected[name] = [flag for flag in to_inject or () if flag not in asked]
+        requested = package.spec.compiler_flags[name]
+        to_inject, to_set, to_pass = package.flag_handler(name, list(requested))
+        # hpcpkg's wrapper already adds the requested flags.
+        injected[name] = [flag for flag in to_inject or () if flag not in requested]
         arguments[name] = list(to_pass or ())
         if to_set:
             env.set(name.upper(), " ".join(to_set))
@@ -45,14 +45,14 @@ def handle_flags(package: PackageBase, env: EnvironmentModifications) -> dict[st
 
 
 def keep_run_paths(package: PackageBase, env: EnvironmentModifications) -> None:
-    """At install, Meson strips its dependencies' folders from run paths unless LDFLAGS has them."""
+    """Add the run paths to LDFLAGS, since Meson strips all others when it installs."""
     if package.spec.satisfies("%meson"):
         for folder in filter_system_paths(package.rpath):
             env.append_flags("LDFLAGS", shlex.quote(f"-Wl,-rpath,{folder}"))
 
 
-def inject(flags: Mapping[str, list[str]], stage: Path) -> None:
-    """Put a script that adds ``flags`` in the place of each compiler wrapper in ``stage``."""
+def inject_into_wrappers(flags: Mapping[str, list[str]], stage: Path) -> None:
+    """Replace each compiler wrapper in ``stage`` with a script that adds ``flags``."""
     for language, variable in COMPILER_VARIABLES.items():
         wrapper = Path(os.environ.get(variable, ""))
         words = {
@@ -71,4 +71,6 @@ def inject(flags: Mapping[str, list[str]], stage: Path) -> None:
         # One item of a handler's list may hold several flags.
         quoted = {key: shlex.join(" ".join(given).split()) for key, given in words.items()}
         for path in aliases:
-            path.write_text(_LAYER.substitute(quoted, wrapper=shlex.quote(str(inner))), "utf-8")
+            path.write_text(
+                _WRAPPER_SCRIPT.substitute(quoted, wrapper=shlex.quote(str(inner))), "utf-8"
+            )

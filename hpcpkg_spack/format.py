@@ -1,4 +1,4 @@
-"""The recipe format of Spack's repositories. What reads a recipe is imported only to read one."""
+"""The recipe format of Spack repositories. The Package API is imported only to read a recipe."""
 
 from __future__ import annotations
 
@@ -8,19 +8,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.recipe.formats import Location
-from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.formats import HpcpkgError, Location, RecipeInfo, read_repo_yaml
 from hpcpkg_spack.names import package_name
 
 if TYPE_CHECKING:
-    from hpcpkg.recipe.package import Package
+    from hpcpkg.package import Package
 
 _API_MAJOR = "2"
 
 
 class UnsupportedRepository(HpcpkgError):
-    """A repository of Spack's that the adapter cannot read."""
+    """A Spack repository that the adapter cannot read."""
 
 
 class SpackFormat:
@@ -30,12 +28,13 @@ class SpackFormat:
     goes_last = True
 
     def __init__(self) -> None:
-        self._met: set[Path] = set()
+        self._registered: set[Path] = set()
 
     def locate(self, folder: Path) -> Location | None:
         """The repository at ``folder``, or the only one in the checkout at ``folder``."""
         root = folder if (folder / "repo.yaml").is_file() else _repository_below(folder)
-        settings = _settings(root / "repo.yaml") if root else {}
+        given = read_repo_yaml(root) if root else {}
+        settings = {key: value for key, value in given.items() if isinstance(value, str)}
         if root is None or "api" not in settings:
             return None
         api, namespace = settings["api"], settings.get("namespace", "")
@@ -55,29 +54,29 @@ class SpackFormat:
                     yield package_name(entry.name), Path(entry.path, "package.py")
 
     def read(self, location: Location, name: str) -> RecipeInfo:
-        """A recipe's directives, in hpcpkg's terms."""
+        """Read a recipe's directives."""
         from hpcpkg_spack.importer import passing_import
         from hpcpkg_spack.reading import read_recipe
 
-        self._meet(location.neighbours)
+        self._register(location.neighbours)
         with passing_import(location, name) as recipe:
             return read_recipe(recipe)
 
     def load(self, location: Location, name: str) -> Package:
-        """A recipe, to build with."""
+        """Import a recipe for a build."""
         from hpcpkg_spack.bridge import SpackRecipe
         from hpcpkg_spack.importer import recipe_class
 
-        self._meet(location.neighbours)
+        self._register(location.neighbours)
         return SpackRecipe(recipe_class(location, name))
 
-    def _meet(self, folders: Sequence[Path]) -> None:
-        """A site's recipes may import from its other repositories."""
+    def _register(self, folders: Sequence[Path]) -> None:
+        """Make the other repositories importable, since a site's recipes may import from them."""
         from hpcpkg_spack.importer import make_importable
 
-        unmet = [folder for folder in folders if folder not in self._met]
-        make_importable(filter(None, map(self.locate, unmet)))
-        self._met.update(unmet)
+        new = [folder for folder in folders if folder not in self._registered]
+        make_importable(filter(None, map(self.locate, new)))
+        self._registered.update(new)
 
 
 def _repository_below(folder: Path) -> Path | None:
@@ -90,13 +89,3 @@ def _repository_below(folder: Path) -> Path | None:
             hint="add each of them by its own folder",
         )
     return roots[0] if roots else None
-
-
-def _settings(path: Path) -> dict[str, str]:
-    import yaml
-
-    try:
-        data = yaml.load(path.read_bytes(), yaml.BaseLoader)
-        return {key: value for key, value in data["repo"].items() if isinstance(value, str)}
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
-        return {}

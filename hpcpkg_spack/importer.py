@@ -17,27 +17,25 @@ from importlib.util import spec_from_file_location
 from itertools import islice
 from types import ModuleType
 
-from hpcpkg.recipe.collector import DirectiveError
-from hpcpkg.recipe.formats import Location
-from hpcpkg.recipe.reader import SourceLoader
+from hpcpkg.formats import HpcpkgError, Location, SourceLoader
 from hpcpkg_spack.api.namespace import public_names
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.names import class_name, folder_name
 
 _TOP = "spack_repo"
-# Private modules that a few recipes reach into, for names that the public one has too.
+# A few recipes import from these private modules, but only names that spack.package has too.
 _ALIASES = ("package", "install_test", "util", "util.environment", "util.executable")
 
 
 class _Finder:
-    """Finds the modules of the repositories that it has been told of."""
+    """Finds the modules of the registered repositories."""
 
     def __init__(self) -> None:
         self.locations: dict[str, Location] = {}
 
     def add(self, location: Location) -> None:
         if self.locations.setdefault(location.namespace, location).packages != location.packages:
-            # Two repositories share a namespace, and what is imported is the other one's.
+            # Two repositories share a namespace, so forget the modules of the other one.
             stale = f"{_TOP}.{location.namespace}."
             for name in [name for name in sys.modules if f"{name}.".startswith(stale)]:
                 del sys.modules[name]
@@ -53,9 +51,13 @@ class _Finder:
             return _module_at(name, f"{path[0]}/{name.rpartition('.')[2]}")
         if rest in self.locations:
             return _module_at(name, str(self.locations[rest].root))
-        return ModuleSpec(name, None, is_package=True) if not rest or self._knows(rest) else None
+        return (
+            ModuleSpec(name, None, is_package=True)
+            if not rest or self._is_namespace_prefix(rest)
+            else None
+        )
 
-    def _knows(self, start: str) -> bool:
+    def _is_namespace_prefix(self, start: str) -> bool:
         return any(f"{namespace}.".startswith(f"{start}.") for namespace in self.locations)
 
 
@@ -93,7 +95,7 @@ def recipe_class(location: Location, name: str) -> type[PackageBase]:
     parts = (_TOP, location.namespace, *folders, folder_name(name), "package")
     cls = getattr(import_module(".".join(parts)), class_name(name), None)
     if not (isinstance(cls, type) and issubclass(cls, PackageBase)):
-        raise DirectiveError(f"it defines no package class named {class_name(name)}")
+        raise HpcpkgError(f"it defines no package class named {class_name(name)}")
     cls.name, cls.namespace = name, location.namespace
     return cls
 
@@ -121,7 +123,7 @@ def make_importable(locations: Iterable[Location]) -> None:
 
 @contextmanager
 def passing_import(location: Location, name: str) -> Iterator[type[PackageBase]]:
-    """A recipe that is forgotten after the block, so that indexing takes little memory."""
+    """Import a recipe and unload it after the block, so that indexing takes little memory."""
     before, collecting = len(sys.modules), gc.isenabled()
     gc.disable()
     try:

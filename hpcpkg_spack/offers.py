@@ -1,4 +1,4 @@
-"""What a package built from a Spack recipe offers to recipes of any format."""
+"""Describes the libraries, headers and commands of a Spack package to recipes of any format."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
-from hpcpkg.model.envops import EnvOp
-from hpcpkg.model.receipt import Offer
-from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.formats import LANGUAGES
+from hpcpkg.package import EnvChanges, Offer
+from hpcpkg_spack.api.builder import builder_of
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.finding import FileList
 from hpcpkg_spack.api.packages import PackageBase
@@ -17,27 +17,26 @@ from hpcpkg_spack.api.spec import MPI_COMMANDS
 _INTERPRETERS = {"python": "python", "python-venv": "python", "perl": "perl"}
 
 
-def completed_offer(package: PackageBase, usual: Offer) -> Offer:
-    """``usual``, with the recipe's own answers. A recipe that cannot give one is not at fault
-    until a dependent asks."""
-    libraries, headers = _answer(package, "libs"), _answer(package, "headers")
+def recipe_offer(package: PackageBase, usual: Offer) -> Offer:
+    """Add what the recipe reports to ``usual``. Its errors surface only if a dependent asks."""
+    libraries, headers = _file_list(package, "libs"), _file_list(package, "headers")
     return Offer(
         libraries=usual.libraries if libraries is None else tuple(libraries),
-        library_dirs=_joined(usual.library_dirs, libraries),
-        include_dirs=_joined(usual.include_dirs, headers),
+        library_dirs=_with_folders_of(usual.library_dirs, libraries),
+        include_dirs=_with_folders_of(usual.include_dirs, headers),
         commands={**_commands(package), **usual.commands},
-        environment=_for_any_dependent(package),
+        environment=tuple(_dependent_environment(package).ops),
     )
 
 
-def _answer(package: PackageBase, attribute: str) -> FileList | None:
+def _file_list(package: PackageBase, attribute: str) -> FileList | None:
     with suppress(Exception):
-        answer = getattr(package, attribute)
-        return answer if isinstance(answer, FileList) else None
+        files = getattr(package, attribute)
+        return files if isinstance(files, FileList) else None
     return None
 
 
-def _joined(folders: tuple[str, ...], files: FileList | None) -> tuple[str, ...]:
+def _with_folders_of(folders: tuple[str, ...], files: FileList | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*map(str, files.directories if files else ()), *folders]))
 
 
@@ -55,9 +54,9 @@ def _commands(package: PackageBase) -> dict[str, str]:
     return {role: str(path) for role, path in sorted(commands.items()) if path}
 
 
-def _for_any_dependent(package: PackageBase) -> tuple[EnvOp, ...]:
-    """What the hook for dependents sets before it first looks at the dependent."""
+def _dependent_environment(package: PackageBase) -> EnvChanges:
+    """What ``setup_dependent_build_environment`` sets before it first uses the dependent's spec."""
     changes = EnvironmentModifications()
     with suppress(Exception):
-        package.builder.setup_dependent_build_environment(changes, None)
-    return tuple(changes.ops())
+        builder_of(package).setup_dependent_build_environment(changes, None)
+    return changes.as_env_changes()

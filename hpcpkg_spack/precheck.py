@@ -1,4 +1,4 @@
-"""Stops a build before it compiles, if it is sure to reach something that is not supported."""
+"""Stops a build before it compiles if it is certain to call an unsupported function."""
 
 from __future__ import annotations
 
@@ -9,40 +9,44 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
+from hpcpkg_spack.api.builder import builder_of
 from hpcpkg_spack.api.errors import Unsupported
 from hpcpkg_spack.api.methods import callbacks
 from hpcpkg_spack.api.namespace import UNSUPPORTED
 from hpcpkg_spack.api.packages import PackageBase
 
-_CERTAIN = (ast.Expr, ast.Assign, ast.AugAssign, ast.Return)
+_UNCONDITIONAL = (ast.Expr, ast.Assign, ast.AugAssign, ast.Return)
 
 
 def refuse_unsupported(package: PackageBase) -> None:
-    """Look through the phases and their callbacks for calls that no condition guards."""
-    for function in _functions(package):
+    """Raise if a phase or a callback calls an unsupported function unconditionally."""
+    for function in _phase_functions(package):
         if isinstance(function, FunctionType) and UNSUPPORTED.intersection(
             function.__code__.co_names
         ):
             definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-            for name in _certain_names(definition.body):
+            for name in _unconditional_names(definition.body):
                 if name in UNSUPPORTED:
                     raise Unsupported(name)
 
 
-def _functions(package: PackageBase) -> Iterator[object]:
-    for owner in (package, package.builder):
-        for phase in package.builder.phases:
+def _phase_functions(package: PackageBase) -> Iterator[object]:
+    builder = builder_of(package)
+    for owner in (package, builder):
+        for phase in builder.phases:
             yield getattr(type(owner), phase, None)
             yield from callbacks(owner, "before", phase)
             yield from callbacks(owner, "after", phase)
 
 
-def _certain_names(body: list[ast.stmt]) -> Iterator[str]:
+def _unconditional_names(body: list[ast.stmt]) -> Iterator[str]:
     for statement in body:
         nodes = list(ast.walk(statement))
         if isinstance(statement, ast.With):
-            yield from _certain_names(statement.body)
-        elif isinstance(statement, _CERTAIN) and not any(isinstance(n, ast.IfExp) for n in nodes):
+            yield from _unconditional_names(statement.body)
+        elif isinstance(statement, _UNCONDITIONAL) and not any(
+            isinstance(n, ast.IfExp) for n in nodes
+        ):
             yield from (node.id for node in nodes if isinstance(node, ast.Name))
         if any(isinstance(node, ast.Return) for node in nodes):
             return

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hpcpkg.model.source import Source
+from hpcpkg.formats import Source
 from hpcpkg_spack.urls import pypi_project, without_extension
 
 _ALGORITHMS = {64: "sha256", 32: "md5", 40: "sha1", 56: "sha224", 96: "sha384", 128: "sha512"}
@@ -20,7 +20,7 @@ _SELECTORS = {
 
 
 def checkout_source(options: Mapping[str, Any], package: object = None) -> Source | None:
-    """The repository that ``options`` ask for; None if they ask for a file."""
+    """The version-control source that ``options`` describe; None if they describe a file."""
     if options.get("url") or any(options.get(key) for key in _DIGEST_KEYS):
         return None
     addresses = {kind: options.get(kind) for kind in _SELECTORS if options.get(kind)} or {
@@ -29,7 +29,7 @@ def checkout_source(options: Mapping[str, Any], package: object = None) -> Sourc
     for kind, address in addresses.items():
         if kind == "git":
             return _git_source(str(address), options, getattr(package, "submodules", False))
-        # No fetcher has these kinds, so asking for such a version fails by the kind's name.
+        # No fetcher has these kinds, so fetching fails with an error that names the kind.
         ref = next((options[key] for key in _SELECTORS[kind] if key in options), "")
         return Source(kind, str(address), "", "tree", ref=str(ref))
     return None
@@ -51,7 +51,7 @@ def _git_source(address: str, options: Mapping[str, Any], submodules: Any) -> So
 def file_sources(
     urls: Sequence[str], options: Mapping[str, Any], version: str = ""
 ) -> tuple[Source, ...]:
-    """The file at ``urls``, and the same file from the site's index if it is one of PyPI's."""
+    """The file at ``urls``, and for a file on PyPI the same file from the site's index."""
     digest = next((options[key] for key in _DIGEST_KEYS if options.get(key)), "").lower()
     url = urls[0] if urls else ""
     primary = Source(
@@ -72,14 +72,14 @@ def file_sources(
 
 
 def resource_sources(options: Mapping[str, Any]) -> tuple[Source, ...]:
-    """The sources of a resource. A checkout's address may be empty."""
+    """The sources of a resource. The URL of a checkout may be empty."""
     if options.get("url"):
         return file_sources([options["url"]], options)
     return (checkout_source(options) or _git_source("", options, False),)
 
 
 def top_folder(source: Source) -> str:
-    """The name that the top folder of an archive, or a clone, has by convention."""
+    """The conventional name of the top folder of an archive or a clone."""
     if source.kind != "url":
         return source.location.rstrip("/").rpartition("/")[2].removesuffix(".git")
     stem = without_extension(source.filename) if source.expand else ""

@@ -1,4 +1,4 @@
-"""Makes the URL of one version from that of another."""
+"""Derives the URL of one version from the URL of another."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 _EXTENSION = re.compile(
     r"(\.tar)?\.(gz|bz2|xz|Z|zst|lz|lzma|tgz|tbz2?|txz|tar|TAR|zip|7z|whl|jar|sh|gem|rpm|deb)$"
 )
-_DECORATION = re.compile(
+_NAME_SUFFIX = re.compile(
     r"[._-]?(src|sources?|orig|bin|binary|full|all|public|release|stable|final|dist|oss|"
     r"install(er)?|linux.*|x86.*|x64|amd64|aarch64|noarch|universal|(py|cp)\d[\w.]*-\w+-[\w.]+)$",
     re.IGNORECASE,
@@ -25,11 +25,11 @@ _VERSIONS = (
     r"(\d+\.\d[A-Za-z\d.]*)",
     r"(\d[A-Za-z\d]*)$",
 )
-_MORE_OF_A_VERSION = re.compile(r"[._-]?(\d|rc|alpha|beta|pre|post|dev)|[a-z]\d*$")
+_VERSION_CONTINUES = re.compile(r"[._-]?(\d|rc|alpha|beta|pre|post|dev)|[a-z]\d*$")
 
 
 def without_extension(filename: str) -> str:
-    """``zlib-1.3.tar.gz`` is ``zlib-1.3``."""
+    """Turn ``zlib-1.3.tar.gz`` into ``zlib-1.3``."""
     return _EXTENSION.sub("", filename)
 
 
@@ -65,9 +65,9 @@ def _version_in(path: str, known: list[str]) -> str:
         for version in known:
             before, found, after = stem.rpartition(version)
             start = r"\d\.?$" if "." in version else r"\d\.$|[^_v.-]$"
-            if found and not re.search(start, before) and not _MORE_OF_A_VERSION.match(after):
+            if found and not re.search(start, before) and not _VERSION_CONTINUES.match(after):
                 return version
-        while (plain := _DECORATION.sub("", stem)) != stem:
+        while (plain := _NAME_SUFFIX.sub("", stem)) != stem:
             stem = plain
         for pattern in _VERSIONS if part is file else _VERSIONS[:4]:
             match = re.search(pattern, stem)
@@ -86,7 +86,7 @@ def join_url(base: str, *components: str, resolve_href: bool = False) -> str:
 
 
 def pypi_project(url: str) -> str:
-    """The project whose file ``url`` is, if its path is laid out as PyPI's are."""
+    """The PyPI project that ``url`` belongs to; empty if its path is not laid out like PyPI's."""
     path = urlsplit(url).path
     named = re.fullmatch(r"/packages/[\w.]+/\w/([\w.-]+)/[^/]+", path)
     hashed = re.fullmatch(r"/packages/\w\w/\w\w/[0-9a-f]{60}/(.+?)-\d[^/]*", path)

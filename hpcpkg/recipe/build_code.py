@@ -1,4 +1,4 @@
-"""Parts a recipe's module into the code that counts in hashes and the code known not to."""
+"""Splits a recipe's module into the code that is hashed and the code that cannot affect a build."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from typing import NamedTuple
 
-# What these declare is in a node's other fields, as far as it applies to that node.
+# Not hashed as code: the declarations that apply to a node are in the node's other fields.
 _DIRECTIVES = frozenset(
     {"version", "variant", "depends_on", "extends", "conflicts", "requires", "provides", "patch"}
     | {"resource", "license", "redistribute", "faulty", "default_variants", "when", "default_args"}
@@ -22,7 +22,7 @@ _VERSION_KEYWORDS = frozenset(
     | {"git_sparse_paths", "svn", "hg", "cvs", "revision", "date"}
 )
 _DIRECTIVE_MODULES = ("hpcpkg.package", "spack.package")
-# Calling one of these in a directive's arguments changes nothing.
+# Calling one of these in a directive's arguments has no side effects.
 _PURE_METHODS = frozenset(
     {"format", "join", "replace", "split", "lower", "upper", "startswith", "endswith", "partition"}
     | {"items", "keys", "values", "get", "up_to", "system", "machine"}
@@ -35,7 +35,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Code(NamedTuple):
-    """Some statements, and what they refer to."""
+    """The digest of some statements, and the names that they refer to."""
 
     digest: str
     members: frozenset[str]  # the attributes that they use, of whatever object
@@ -44,7 +44,7 @@ class Code(NamedTuple):
 
 
 class ModuleCode(NamedTuple):
-    """A module. Each ``optional`` part counts only if code that counts uses what it defines."""
+    """A module. An ``optional`` part is hashed only if hashed code uses what it defines."""
 
     always: Code
     optional: tuple[Code, ...]
@@ -52,15 +52,15 @@ class ModuleCode(NamedTuple):
 
 
 def read_module(text: bytes, ignored: Collection[str]) -> ModuleCode:
-    """The code of a module. ``ignored`` are the members of classes that no build calls.
+    """Parse and split a module. ``ignored`` are the class members that no build calls.
 
-    One that ends in ``*`` stands for all that begin so.
+    A name that ends in ``*`` is a prefix.
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(text)
     splitter = _Splitter(tree, ignored)
-    always = _code(splitter.module(tree.body))
+    always = _summarise(splitter.module(tree.body))
     if "__doc__" in always.members | always.words:
         always = always._replace(digest=hashlib.sha256(text).hexdigest())
     return ModuleCode(always, tuple(splitter.optional), tuple(dict.fromkeys(_imports(tree))))
@@ -71,7 +71,7 @@ class _Splitter:
         self.optional: list[Code] = []
         self._ignored = ignored
         self._prefixes = tuple(name[:-1] for name in ignored if name.endswith("*"))
-        self._own = {each.name for each in tree.body if isinstance(each, _FUNCTIONS)}
+        self._module_functions = {each.name for each in tree.body if isinstance(each, _FUNCTIONS)}
 
     def module(self, body: list[ast.stmt]) -> list[ast.stmt]:
         kept = []
@@ -87,8 +87,9 @@ class _Splitter:
         for statement in body:
             names = _defined_by(statement)
             is_member = isinstance(statement, (*_FUNCTIONS, ast.Assign, ast.AnnAssign)) and names
-            if self._declares(statement) or (is_member and all(map(self._is_ignored, names))):
-                self.optional.append(_code([statement], names, hashed=bool(names)))
+            is_ignored = is_member and all(map(self._is_ignored, names))
+            if is_ignored or self._only_declares(statement):
+                self.optional.append(_summarise([statement], names, hashed=bool(names)))
             elif isinstance(statement, (ast.With, ast.If, ast.For)):
                 kept.append(block := copy(statement))
                 block.body = self._class_body(statement.body)
@@ -99,30 +100,30 @@ class _Splitter:
     def _is_ignored(self, name: str) -> bool:
         return name in self._ignored or name.startswith(self._prefixes)
 
-    def _declares(self, statement: ast.stmt) -> bool:
+    def _only_declares(self, statement: ast.stmt) -> bool:
         """Whether a statement does nothing but call directives."""
         if isinstance(statement, ast.Expr):
             return self._is_directive(statement.value)
         if isinstance(statement, ast.With):
             is_plain = all(self._is_directive(item.context_expr) for item in statement.items)
-            return is_plain and all(map(self._declares, statement.body))
+            return is_plain and all(map(self._only_declares, statement.body))
         if isinstance(statement, (ast.If, ast.For)):
             head = statement.test if isinstance(statement, ast.If) else statement.iter
             return self._is_pure(head) and all(
-                map(self._declares, statement.body + statement.orelse)
+                map(self._only_declares, statement.body + statement.orelse)
             )
         return False
 
     def _is_directive(self, call: ast.expr) -> bool:
         if not isinstance(call, ast.Call) or getattr(call.func, "id", "") not in _DIRECTIVES:
             return False
-        # Where a resource is spread over several places, no field of a node says which.
-        spreads = any(k.arg == "placement" and isinstance(k.value, ast.Dict) for k in call.keywords)
+        # No field of a node records a placement that has several targets.
+        is_map = any(k.arg == "placement" and isinstance(k.value, ast.Dict) for k in call.keywords)
         # Any other keyword of a version is there for the build code to read.
         has_data = getattr(call.func, "id", "") == "version" and any(
             k.arg and k.arg not in _VERSION_KEYWORDS for k in call.keywords
         )
-        return self._is_pure(call) and not spreads and not has_data
+        return self._is_pure(call) and not is_map and not has_data
 
     def _is_pure(self, expression: ast.expr) -> bool:
         for node in ast.walk(expression):
@@ -130,7 +131,7 @@ class _Splitter:
                 return False
             if isinstance(node, ast.Call):
                 name, method = getattr(node.func, "id", None), getattr(node.func, "attr", None)
-                if name in self._own or not (name or method in _PURE_METHODS):
+                if name in self._module_functions or not (name or method in _PURE_METHODS):
                     return False
         return True
 
@@ -154,7 +155,7 @@ def _imports_directives(statement: ast.stmt) -> bool:
 
 
 def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
-    """Each module that ``tree`` may import. A name taken from a package may be one too."""
+    """Each module that ``tree`` may import. In ``from a import b``, ``a.b`` may be one too."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
@@ -164,7 +165,7 @@ def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
             yield from ((node.level, f"{module}.{each.name}".lstrip(".")) for each in node.names)
 
 
-def _code(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True) -> Code:
+def _summarise(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True) -> Code:
     members: set[str] = set()
     words: set[str] = set()
     computes_names = False  # then any string may name a member

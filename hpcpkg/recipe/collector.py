@@ -1,11 +1,11 @@
-"""Gathers the directives of a class body, with no state outside the class being defined."""
+"""Collects the directives of a class body, with no state outside the class being defined."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.origin import Origin
@@ -13,16 +13,17 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec, When
 
 _KEY = "__directives__"
+_T = TypeVar("_T")
 
 
 class DirectiveError(HpcpkgError):
-    """A directive that is called wrongly."""
+    """A directive with invalid arguments, or in the wrong place."""
 
-    origin: Origin | None = None  # where the traceback does not lead to the directive
+    origin: Origin | None = None  # set if the traceback does not include the directive
 
 
 class Collector:
-    """What the directives of one class body have declared, and the blocks that are open."""
+    """The declarations of one class body, and its open ``with`` blocks."""
 
     def __init__(self) -> None:
         self.declared: list[Any] = []
@@ -39,7 +40,7 @@ class DirectiveMeta(type):
 
 
 def enclosing_class() -> tuple[Collector, Origin]:
-    """The collector of the class body that is running, and the line that it is at."""
+    """The collector of the class body that is running, and its current line."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         # Only a function has CO_OPTIMIZED, and reading its locals would copy them all.
@@ -50,21 +51,32 @@ def enclosing_class() -> tuple[Collector, Origin]:
 
 
 def as_spec(spec: Spec | str) -> Spec:
-    """A directive's argument as a spec."""
+    """Convert a directive's argument to a spec."""
     if not isinstance(spec, (Spec, str)):
         raise DirectiveError(f"expected a spec in quotes, not {spec!r}")
     return parse_spec(spec) if isinstance(spec, str) else spec
 
 
 def as_condition(when: Spec | str | bool | None) -> When:
-    """A ``when=`` argument as conditions."""
+    """Convert a ``when=`` argument to a tuple of specs that must all hold."""
     if when is False:
         return (parse_spec("platform=none"),)
     return () if when is None or when is True or when == "" else (as_spec(when),)
 
 
-def declarations(cls: type) -> Iterator[Any]:
-    """All that ``cls`` and its bases declare, the bases first."""
-    for base in reversed(cls.__mro__):
+def directive_scope(when: Spec | str | bool | None = None) -> tuple[When, Origin]:
+    """The conditions of the open ``with when`` blocks and of ``when``, and the current line."""
+    collector, origin = enclosing_class()
+    return (*collector.conditions, *as_condition(when)), origin
+
+
+def declare(declaration: object) -> None:
+    """Record ``declaration`` in the class whose body is running."""
+    enclosing_class()[0].declared.append(declaration)
+
+
+def declarations(cls: type, kind: type[_T], *, inherited: bool = True) -> Iterator[_T]:
+    """The declarations of type ``kind`` in ``cls``, after those of its bases if ``inherited``."""
+    for base in reversed(cls.__mro__) if inherited else [cls]:
         if _KEY in vars(base):
-            yield from vars(base)[_KEY].declared
+            yield from (each for each in vars(base)[_KEY].declared if isinstance(each, kind))

@@ -1,4 +1,4 @@
-"""What a recipe is given, and gives back, when it is asked to recognise an install."""
+"""The argument and the result of ``Package.detect``, which recognises an install on the host."""
 
 from __future__ import annotations
 
@@ -27,5 +27,5 @@ class Found(NamedTuple):
 
     version: str
     variants: str = ""  # as in a spec: "+cuda fabrics=ucx"
-    prefix: Path | None = None  # where it is not the probe's
+    prefix: Path | None = None  # if it differs from the probe's
     attributes: Mapping[str, Any] = {}  # become `extra_attributes` in packages.yaml

@@ -1,28 +1,35 @@
-"""Recipe formats: what one has to do, and which one a folder is in."""
+"""The protocol that a recipe format implements, and what all formats share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.recipe.info import RecipeInfo
 
 if TYPE_CHECKING:
     from hpcpkg.recipe.package import Package
 
 NATIVE = "hpcpkg"
-_GROUP = "hpcpkg.formats"
+# Other package managers put these below every package. hpcpkg has its own compiler wrapper, links a
+# compiler's runtime from where the compiler has it, and records the C library in a node's platform.
+PLATFORM_PACKAGES = frozenset(
+    {"compiler-wrapper", "gcc-runtime", "libgfortran", "fortran-rt", "libc", "glibc", "musl"}
+)
 
 
 class NotARepository(HpcpkgError):
     """A folder that no format recognises."""
 
 
+class BrokenRecipe(HpcpkgError):
+    """A recipe that cannot be read. The other recipes stay usable."""
+
+
 class Location(NamedTuple):
-    """A repository that a format has recognised."""
+    """Where the parts of a repository are."""
 
     root: Path  # holds repo.yaml
     namespace: str
@@ -32,10 +39,10 @@ class Location(NamedTuple):
 
 
 class RecipeFormat(Protocol):
-    """Reads repositories of one kind. A plugin names a class of this shape."""
+    """Reads repositories of one kind. A plugin points at a class with these members."""
 
     name: str
-    goes_last: bool  # whether `repo add` puts it behind the repositories already known
+    goes_last: bool  # whether `repo add` gives it the lowest precedence
 
     def locate(self, folder: Path) -> Location | None:
         """The repository at ``folder``, if it is in this format."""
@@ -44,31 +51,19 @@ class RecipeFormat(Protocol):
         """Each package's name and recipe file."""
 
     def read(self, location: Location, name: str) -> RecipeInfo:
-        """A recipe's directives. Any exception disables that recipe alone."""
+        """Read a recipe's directives. Any exception disables only that recipe."""
 
     def load(self, location: Location, name: str) -> Package:
-        """A recipe, to build with."""
+        """Import a recipe for a build."""
 
 
-def format_named(name: str) -> RecipeFormat | None:
-    """hpcpkg's own format, or a plugin's."""
-    if name == NATIVE:
-        from hpcpkg.recipe.native import NativeFormat
+def read_repo_yaml(folder: Path) -> dict[str, Any]:
+    """The keys under ``repo:`` in a folder's repo.yaml; none if that is missing or malformed."""
+    from hpcpkg.base.yaml_reader import load_yaml
+    from hpcpkg.base.yaml_text import YamlError
 
-        return NativeFormat()
-    factory = load_plugin(_GROUP, name)
-    return None if factory is None else factory()
-
-
-def recognise(folder: Path) -> tuple[RecipeFormat, Location]:
-    """The format of the repository at ``folder``, and where its parts are."""
-    if folder.is_dir():
-        for name in (NATIVE, *plugin_names(_GROUP)):
-            candidate = format_named(name)
-            if candidate and (location := candidate.locate(folder)):
-                return candidate, location
-    raise NotARepository(
-        f"{folder} is not a recipe repository" if folder.exists() else f"{folder} does not exist",
-        hint="a repository is a folder with repo.yaml and packages/; "
-        "`hpcpkg repo remove` forgets one that is gone",
-    )
+    file = folder / "repo.yaml"
+    try:
+        return {**load_yaml(file)["repo"]} if file.is_file() else {}
+    except (YamlError, KeyError, TypeError):
+        return {}

@@ -1,80 +1,74 @@
-"""The cache of what was read from one repository: a file for each recipe, and a few summaries.
+"""The on-disk cache of one repository: a file for each recipe, and a few summaries.
 
-Each file remembers the files that it was read from, and counts only while they are unchanged.
+An entry is valid while the files that it was read from, and the code that read them, are unchanged.
 """
 
 from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.files import write_atomically
-from hpcpkg.base.locations import PACKAGE_DIR
+from hpcpkg import model, recipe
+from hpcpkg.base import disk_cache
 
-Stamp = tuple[int, ...]
-Stamps = dict[str, Stamp]
-
-# A change to any of these can change what a recipe reads as, or the classes that hold it.
-_READER_FILES = (
-    *(f"model/{name}.py" for name in ("origin", "parser", "policy", "source", "spec", "version")),
-    *(f"recipe/{name}.py" for name in ("collector", "digest", "directives", "index", "info")),
-    *(f"recipe/{name}.py" for name in ("native", "reader", "repository", "sources", "variants")),
-    *(f"recipe/{name}.py" for name in ("build_code", "fabrics", "survey")),
-)
+Stamps = dict[str, str]  # by path
 
 
-def stamp(path: str | Path) -> Stamp:
-    """What changes when a file does; empty if there is none."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+def stamp(path: str | Path) -> str:
+    """Text that changes with every edit of a file; empty if the file is missing."""
+    return disk_cache.stamp(path, exact=True)
 
 
 def stamps(paths: Iterable[str | Path]) -> Stamps:
     """The stamp of each of ``paths``."""
-    return {str(path): stamp(path) for path in paths}
+    return disk_cache.stamps(paths, exact=True)
+
+
+def module_files(package_folder: str) -> Iterator[str]:
+    """The source files of a Python package and its subpackages."""
+    for name in sorted(os.listdir(package_folder)):
+        path = f"{package_folder}/{name}"
+        if name.endswith(".py"):
+            yield path
+        elif os.path.isfile(f"{path}/__init__.py"):
+            yield from module_files(path)
+
+
+def checksum(files: Stamps) -> int:
+    """A number that changes when one of ``files`` is edited, added, renamed or removed."""
+    return zlib.crc32(ascii(files).encode())
+
+
+@cache
+def _core_checksum() -> int:
+    """The checksum of the code that reads recipes, and of the classes that the index pickles."""
+    folders = (*model.__path__, *recipe.__path__)
+    return checksum(stamps(file for folder in folders for file in module_files(folder)))
 
 
 class Index:
-    """Values by key, each valid while its files are unchanged."""
+    """Cached values by name. ``format_checksum`` identifies the code of a format's plugin."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._seen: Stamps = {}
+    def __init__(self, folder: Path, format_checksum: int = 0) -> None:
+        self._folder, self._key = folder, (_core_checksum(), format_checksum)
+        self._stamp = cache(stamp)  # each file is checked once in a run
 
-    @cached_property
-    def _reader(self) -> int:
-        return hash(tuple(stamp(f"{PACKAGE_DIR}/{name}") for name in _READER_FILES))
+    def get(self, name: str) -> Any:
+        """The value of ``name``; None if it is missing, stale or damaged."""
+        return self._entry(name).get(stamp_of=self._stamp)
 
-    def get(self, key: str) -> Any:
-        """The value under ``key``; None if it is missing, stale or damaged."""
-        try:
-            with open(f"{self._folder}/{key}", "rb") as file:
-                reader, sources = pickle.load(file)
-                if reader == self._reader and self.fresh(sources):
-                    return pickle.load(file)
-        except Exception:  # a damaged pickle can raise nearly anything
-            pass
-        return None
+    def put(self, name: str, value: Any, sources: Stamps) -> None:
+        """Store ``value``, to be valid while ``sources`` are unchanged."""
+        self._entry(name).put(value, sources)
 
-    def put(self, key: str, value: Any, sources: Stamps) -> None:
-        """Keep ``value`` while ``sources`` are unchanged. A read-only cache keeps nothing."""
-        data = pickle.dumps((self._reader, sources), 4) + pickle.dumps(value, 4)
-        with suppress(OSError):
-            write_atomically(self._folder / key, data, mode=0o600)
+    def is_fresh(self, sources: Mapping[str, str]) -> bool:
+        """Whether every file still has its stamp."""
+        return all(self._stamp(path) == old for path, old in sources.items())
 
-    def fresh(self, sources: Stamps) -> bool:
-        """Whether every file still has its stamp. Each is looked at once in a run."""
-        for path, then in sources.items():
-            if path not in self._seen:
-                self._seen[path] = stamp(path)
-            if self._seen[path] != then:
-                return False
-        return True
+    def _entry(self, name: str) -> disk_cache.CacheEntry:
+        return disk_cache.CacheEntry(self._folder, self._key, name, pickle)

@@ -11,14 +11,11 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from hpcpkg.base import limits
-from hpcpkg.base.documents import read_bounded
 from hpcpkg.recipe.collector import DirectiveError
-from hpcpkg.recipe.digest import recipe_digest
-from hpcpkg.recipe.formats import NATIVE, Location, NotARepository
+from hpcpkg.recipe.formats import NATIVE, Location, NotARepository, read_repo_yaml
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.reader import SourceLoader, describe
+from hpcpkg.recipe.reader import SourceLoader, describe_recipe
 from hpcpkg.recipe.variants import default_fault
 
 _MODULE_PREFIX = "hpcpkg_recipe_"
@@ -31,22 +28,17 @@ class NativeFormat:
     goes_last = False
 
     def locate(self, folder: Path) -> Location | None:
-        """The repository at ``folder``. An ``api`` key marks one of Spack's."""
-        import yaml
-
+        """The repository at ``folder``; None if an ``api`` key marks it as a Spack repository."""
         marker = folder / "repo.yaml"
         if not marker.is_file():
             return None
-        try:
-            entry = yaml.load(read_bounded(marker, limits.YAML_BYTES), yaml.BaseLoader)["repo"]
-            namespace = entry["namespace"].lower()
-        except (yaml.YAMLError, KeyError, TypeError, AttributeError, RecursionError):
-            namespace = ""
-        if not re.fullmatch(r"\w[\w.-]*", namespace, re.ASCII):
+        settings = read_repo_yaml(folder)
+        name = settings.get("namespace")
+        if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name, re.ASCII)):
             raise NotARepository(
                 f"{marker} does not name its repository", hint="write `repo: {namespace: NAME}`"
             )
-        return None if "api" in entry else Location(folder, namespace, folder / "packages")
+        return None if "api" in settings else Location(folder, name.lower(), folder / "packages")
 
     def recipe_files(self, location: Location) -> Iterator[tuple[str, Path]]:
         """Each package's name and recipe file."""
@@ -56,23 +48,16 @@ class NativeFormat:
                 yield folder.name.lower(), folder / "package.py"
 
     def read(self, location: Location, name: str) -> RecipeInfo:
-        """A recipe's directives."""
-        path = self._file(location, name)
-        package = _import_class(path)()
-        digest = recipe_digest(type(package).__mro__)
-        info = describe(package, name, location.namespace, digest.value)
+        """Read a recipe's directives."""
+        info = describe_recipe(self.load(location, name), name, location.namespace)
         for fault in filter(None, map(default_fault, info.variants)):
             raise fault
-        watched = digest.watched.union(info.inherited_files) - {info.file}
-        return info._replace(inherited_files=tuple(sorted(watched)))
+        return info
 
     def load(self, location: Location, name: str) -> Package:
-        """A recipe, to build with."""
-        return _import_class(self._file(location, name))()
-
-    def _file(self, location: Location, name: str) -> Path:
+        """Import a recipe for a build."""
         usual = location.packages / name / "package.py"
-        return usual if usual.exists() else dict(self.recipe_files(location))[name]
+        return _import_class(usual if usual.exists() else dict(self.recipe_files(location))[name])()
 
 
 def _import_class(path: Path) -> type[Package]:
@@ -91,7 +76,7 @@ def _import_class(path: Path) -> type[Package]:
 
 
 def _import(path: Path) -> ModuleType:
-    """Run a recipe as a package of its own, so that it can import the files beside it."""
+    """Import a recipe as a Python package, so that it can import the files in its folder."""
     name = _MODULE_PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:12]
     if name in sys.modules:
         for sibling in [loaded for loaded in sys.modules if loaded.startswith(f"{name}.")]:
@@ -99,14 +84,14 @@ def _import(path: Path) -> ModuleType:
     spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
-    if _BesideFinder not in sys.meta_path:
-        sys.meta_path.insert(0, _BesideFinder)
+    if _SiblingFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _SiblingFinder)
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
 
 
-class _BesideFinder:
-    """Has the modules beside a recipe loaded from their source."""
+class _SiblingFinder:
+    """Imports the modules in a recipe's folder without the bytecode cache."""
 
     @staticmethod
     def find_spec(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import inspect
-import sys
 import warnings
 from collections import defaultdict
+from collections.abc import Iterable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -14,6 +14,8 @@ from typing import Any
 
 from hpcpkg.model.policy import Requirement
 from hpcpkg.recipe.collector import DirectiveError, declarations
+from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest
+from hpcpkg.recipe.digest import source_file as source_file
 from hpcpkg.recipe.directives import Extension, PendingVersion
 from hpcpkg.recipe.info import (
     ConflictDecl,
@@ -34,7 +36,7 @@ from hpcpkg.recipe.sources import expand_url, names_git, upstream_source
 
 
 class SourceLoader(SourceFileLoader):
-    """Runs a file with no cache of bytecode, which misses an edit made within the same second."""
+    """Imports a file without the bytecode cache, which misses two edits within one second."""
 
     def get_code(self, fullname: str) -> CodeType:
         with warnings.catch_warnings():
@@ -42,28 +44,43 @@ class SourceLoader(SourceFileLoader):
             return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
-def describe(package: Package, name: str, namespace: str, digest: str) -> RecipeInfo:
-    """All that the class of ``package`` and its bases declare."""
-    cls = type(package)
+def describe_recipe(
+    package: Package,
+    name: str,
+    namespace: str,
+    *,
+    helpers: Iterable[type] = (),
+    ignored: Iterable[str] = (),
+    plugin: str = "",
+) -> RecipeInfo:
+    """Collect what the class of ``package`` and its bases declare, with a digest of their code.
+
+    The digest also covers the classes ``helpers``, and omits the members ``ignored``. ``plugin`` is
+    the format's Python package, whose classes count only by their ``_revision``.
+    """
+    cls, tool_packages = type(package), frozenset({"hpcpkg", "spack", plugin})
+    classes = dict.fromkeys(base for top in (cls, *helpers) for base in top.__mro__)
+    digest = recipe_digest(classes, NOT_BUILD_CODE.union(ignored), tool_packages)
     declared: dict[type, list[Any]] = defaultdict(list)
-    for declaration in declarations(cls):
+    for declaration in declarations(cls, object):
         declared[type(declaration)].append(declaration)
 
-    versions = (_finished_version(package, pending) for pending in declared[PendingVersion])
+    versions = (_with_sources(package, pending) for pending in declared[PendingVersion])
     patches = tuple(map(_with_checksum, declared[PatchDecl]))
     dependencies = tuple(
         decl._replace(patches=tuple(map(_with_checksum, decl.patches))) if decl.patches else decl
         for decl in declared[DependencyDecl]
     )
     all_patches = [*patches, *(patch for decl in dependencies for patch in decl.patches)]
-    own_file, *base_files = (source_file(base) for base in cls.__mro__)
-    files = {*base_files, *(patch.path for patch in all_patches)} - {own_file, ""}
+    # The index watches the code of hpcpkg and of the plugin as a whole.
+    bases = (base for base in cls.__mro__ if base.__module__.split(".")[0] not in tool_packages)
+    files = {*map(source_file, bases), *(patch.path for patch in all_patches), *digest.watched}
     return RecipeInfo(
         name=name,
         namespace=namespace,
-        file=own_file,
-        inherited_files=tuple(sorted(files)),
-        digest=digest,
+        file=source_file(cls),
+        inherited_files=tuple(sorted(files - {source_file(cls), ""})),
+        digest=digest.value,
         description=inspect.cleandoc(cls.__doc__ or ""),
         homepage=package.homepage,
         tags=tuple(package.tags),
@@ -86,20 +103,15 @@ def describe(package: Package, name: str, namespace: str, digest: str) -> Recipe
     )
 
 
-def source_file(cls: type) -> str:
-    """The file that defines ``cls``; empty for a built-in."""
-    return getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
-
-
-def _finished_version(package: Package, pending: PendingVersion) -> VersionDecl:
+def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:
     decl, options = pending
     urls = package.urls
     if not isinstance(urls, (tuple, list)) or not all(isinstance(url, str) for url in urls):
         raise DirectiveError(
             "`urls` must be a tuple of addresses", hint='for a single one, write `url = "..."`'
         )
-    is_bare = not options and (decl.sources or not package.url_for_version(decl.version))
-    if is_bare or not package.has_code:
+    has_no_upstream = not options and (decl.sources or not package.url_for_version(decl.version))
+    if has_no_upstream or not package.has_code:
         return decl
     if names_git(options):
         primary = upstream_source({"git": package.git, **options})

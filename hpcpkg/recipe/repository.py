@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,43 +12,74 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.base.report import Reporter
-from hpcpkg.recipe.catalog import BrokenRecipe
-from hpcpkg.recipe.formats import Location, RecipeFormat, format_named, recognise
-from hpcpkg.recipe.index import Index, Stamps, stamps
+from hpcpkg.recipe.formats import NATIVE, BrokenRecipe, Location, NotARepository, RecipeFormat
+from hpcpkg.recipe.index import Index, Stamps, checksum, module_files, stamps
 from hpcpkg.recipe.info import RecipeInfo
-from hpcpkg.recipe.survey import Brief, survey
+from hpcpkg.recipe.scan import RecipeFacts, scan_recipes
 
 if TYPE_CHECKING:
     from hpcpkg.recipe.package import Package
 
 # Below this many recipes, starting processes costs more than it saves.
 _PARALLEL_FROM = 200
-# Below this many, looking at every file costs too little to be worth skipping.
-_SKIMMED_FROM = 500
+# Below this many, checking every file for changes is too cheap to be worth skipping.
+_QUICK_CHECKS_FROM = 500
 _BUCKETS = 512
+_PLUGIN_GROUP = "hpcpkg.formats"
+
+
+def format_named(name: str) -> RecipeFormat | None:
+    """hpcpkg's own format or a plugin's; None if there is none of that name."""
+    if name == NATIVE:
+        from hpcpkg.recipe.native import NativeFormat
+
+        return NativeFormat()
+    factory = load_plugin(_PLUGIN_GROUP, name)
+    return None if factory is None else factory()
+
+
+def _detect_format(folder: Path) -> tuple[RecipeFormat, Location]:
+    for name in (NATIVE, *plugin_names(_PLUGIN_GROUP)) if folder.is_dir() else ():
+        candidate = format_named(name)
+        if candidate and (location := candidate.locate(folder)):
+            return candidate, location
+    raise NotARepository(
+        f"{folder} is not a recipe repository" if folder.exists() else f"{folder} does not exist",
+        hint="a repository is a folder with repo.yaml and packages/; "
+        "`hpcpkg repo remove` forgets one that is gone",
+    )
+
+
+def _plugin_files(recipe_format: RecipeFormat) -> list[str]:
+    """The source files of the package, or the single module, that defines a plugin's format."""
+    top = sys.modules[type(recipe_format).__module__.partition(".")[0]]
+    files = [file for folder in getattr(top, "__path__", ()) for file in module_files(folder)]
+    return files or [getattr(top, "__file__", None) or ""]
 
 
 class _Listing(NamedTuple):
     format: str
     location: Location
-    # The names, each between newlines, spread by checksum: a set would be slow to load.
+    # A hash table of the names, each between newlines. A set would be slow to load.
     buckets: tuple[str, ...]
     size: int
     sources: Stamps
+    format_checksum: int
 
 
 class _Summary(NamedTuple):
     providers: dict[str, list[str]]
     detectable: dict[str, tuple[str, ...]]
 
-    def agrees_with(self, name: str, brief: Brief) -> bool:
+    def agrees_with(self, name: str, facts: RecipeFacts) -> bool:
         virtuals = tuple(sorted(v for v, names in self.providers.items() if name in names))
-        return (virtuals, self.detectable.get(name)) == (brief.virtuals, brief.detection_tags)
+        return (virtuals, self.detectable.get(name)) == (facts.virtuals, facts.detection_tags)
 
 
 class Repository:
-    """Answers from the index where it can, so that a warm solve imports no recipe."""
+    """Reads from the index where it can, so that a warm solve imports no recipe."""
 
     def __init__(
         self,
@@ -59,11 +91,14 @@ class Repository:
         self.path = Path(path)
         self._neighbours = neighbours
         self._index_dir = index_dir
-        self._index = Index(index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}")
+        folder = index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}"
         self._reporter = reporter or Reporter()
         self._entries: dict[str, RecipeInfo | BrokenRecipe] = {}
-        self._skimming = self._outdated = False
-        self._listing: _Listing = self._index.get("listing") or self._list()
+        self._quick_checks = self._outdated = False
+        # The listing identifies the format's code, so that a warm run need not import the plugin.
+        self._listing_index = Index(folder)
+        self._listing: _Listing = self._listing_index.get("listing") or self._list()
+        self._index = Index(folder, self._listing.format_checksum)
 
     @property
     def root(self) -> Path:
@@ -78,7 +113,7 @@ class Repository:
     @cached_property
     def format(self) -> RecipeFormat:
         """The format that its recipes are in."""
-        return format_named(self._listing.format) or recognise(self.path)[0]
+        return format_named(self._listing.format) or _detect_format(self.path)[0]
 
     def __contains__(self, name: str) -> bool:
         return "\n" not in name and f"\n{name}\n" in self._listing.buckets[_bucket(name)]
@@ -93,19 +128,19 @@ class Repository:
             cached = self._index.get(f"recipes/{name}")
             read = self._entries[name] = (cached or self._read(name))[0]
             if not cached and isinstance(read, RecipeInfo):
-                self._notice(name, read)
+                self._check_summary(name, read)
         entry = self._entries[name]
         if isinstance(entry, BrokenRecipe):
             raise entry
         return entry
 
     def load(self, name: str) -> Package:
-        """Import a recipe, to build with it."""
+        """Import a recipe for a build."""
         try:
             with _clean_environ():
                 return self.format.load(self._location, name)
         except Exception as error:
-            raise _broken(name, self._files[name], error) from error
+            raise _as_broken_recipe(name, self._files[name], error) from error
 
     def providers(self) -> Mapping[str, Collection[str]]:
         """For each virtual, the packages that may provide it."""
@@ -116,13 +151,13 @@ class Repository:
         return self._summary.detectable
 
     def skim(self) -> None:
-        """Until ``settle``, look for changes only in the recipes that are asked for."""
-        self._skimming = self._listing.size >= _SKIMMED_FROM
+        """Until ``settle``, check only the recipes in use for changes."""
+        self._quick_checks = self._listing.size >= _QUICK_CHECKS_FROM
 
     def settle(self, thorough: bool) -> bool:
-        """Whether the summary has turned out wrong. If ``thorough``, every file is looked at."""
-        skimmed, self._skimming = self._skimming, False
-        if not (self._outdated or (skimmed and thorough)):
+        """Return whether the summary has changed. ``thorough`` checks every file."""
+        was_quick, self._quick_checks = self._quick_checks, False
+        if not (self._outdated or (was_quick and thorough)):
             return False
         before, self._outdated = vars(self).pop("_summary", None), False
         return before is not None and before != self._summary
@@ -133,14 +168,14 @@ class Repository:
 
     @cached_property
     def _files(self) -> dict[str, str]:
-        files: dict[str, str] | None = self._index.get("files")
+        files: dict[str, str] | None = self._listing_index.get("files")
         if files is None:
             self._list()
             return self._files
         return files
 
     def _list(self) -> _Listing:
-        self.format, location = recognise(self.path)
+        self.format, location = _detect_format(self.path)
         watched = stamps([location.root / "repo.yaml", location.packages])
         self._files = {}
         for name, path in sorted(self.format.recipe_files(location)):
@@ -151,9 +186,11 @@ class Repository:
         buckets = ["\n"] * _BUCKETS
         for name in self._files:
             buckets[_bucket(name)] += f"{name}\n"
-        listing = _Listing(self.format.name, location, tuple(buckets), len(self._files), watched)
-        self._index.put("files", self._files, watched)
-        self._index.put("listing", listing, watched)
+        code = {} if self.format.name == NATIVE else stamps(_plugin_files(self.format))
+        name, size = self.format.name, len(self._files)
+        listing = _Listing(name, location, tuple(buckets), size, watched, checksum(code))
+        self._listing_index.put("files", self._files, watched)
+        self._listing_index.put("listing", listing, {**watched, **code})
         return listing
 
     def _read(self, name: str) -> tuple[RecipeInfo | BrokenRecipe, Stamps]:
@@ -163,59 +200,60 @@ class Repository:
             with _clean_environ():
                 info = self.format.read(self._location, name)
         except (Exception, SystemExit) as error:
-            # Never cached: the cause may lie in a file that is not known to be involved.
-            return _broken(name, file, error), sources
+            # Never cached: the cause may be in a file that is not among the known sources.
+            return _as_broken_recipe(name, file, error), sources
         sources = {**stamps(info.inherited_files), **sources}
         self._index.put(f"recipes/{name}", (info, sources), sources)
         return info, sources
 
-    def _notice(self, name: str, info: RecipeInfo) -> None:
-        """Drop a summary that a recipe, just read, contradicts."""
+    def _check_summary(self, name: str, info: RecipeInfo) -> None:
+        """Invalidate the summary if a recipe that was just read contradicts it."""
         summary = vars(self).get("_summary") or self._index.get("summary")
-        if summary and not summary.agrees_with(name, Brief.of(info, {}, "")):
-            briefs = self._index.get("briefs") or {}
-            self._index.put("briefs", {**briefs, name: self._brief(name)}, {})
+        if summary and not summary.agrees_with(name, RecipeFacts.of(info, {}, "")):
+            facts = self._index.get("facts") or {}
+            self._index.put("facts", {**facts, name: self._facts_of(name)}, {})
             self._index.put("summary", None, {})
             self._outdated = True
 
-    def _brief(self, name: str) -> Brief:
+    def _facts_of(self, name: str) -> RecipeFacts:
         info, sources = self._index.get(f"recipes/{name}") or self._read(name)
         if isinstance(info, BrokenRecipe):
-            return Brief(sources[self._files[name]], is_broken=True)
-        return Brief.of(info, sources, self._files[name])
+            return RecipeFacts(sources[self._files[name]], is_broken=True)
+        return RecipeFacts.of(info, sources, self._files[name])
 
     @cached_property
     def _summary(self) -> _Summary:
         cached: _Summary | None = self._index.get("summary")
-        if cached and (self._skimming or self._index.get("unchanged")):
+        if cached and (self._quick_checks or self._index.get("unchanged")):
             return cached
-        known: dict[str, Brief] = self._index.get("briefs") or {}
-        briefs = {
+        known: dict[str, RecipeFacts] = self._index.get("facts") or {}
+        facts = {
             name: known[name]
             for name, file in self._files.items()
-            if name in known and self._index.fresh({file: known[name].own, **known[name].inherited})
+            if name in known
+            and self._index.is_fresh({file: known[name].own_stamp, **known[name].inherited})
         }
-        stale = {name: file for name, file in self._files.items() if name not in briefs}
-        briefs.update(survey(stale, self._briefs))
+        stale = {name: file for name, file in self._files.items() if name not in facts}
+        facts.update(scan_recipes(stale, self._read_facts))
         summary, sources = _Summary({}, {}), dict(self._listing.sources)
-        for name, brief in sorted(briefs.items()):
-            sources.update({self._files[name]: brief.own, **brief.inherited})
-            for virtual in brief.virtuals:
+        for name, each in sorted(facts.items()):
+            sources.update({self._files[name]: each.own_stamp, **each.inherited})
+            for virtual in each.virtuals:
                 summary.providers.setdefault(virtual, []).append(name)
-            if brief.detection_tags is not None:
-                summary.detectable[name] = brief.detection_tags
-        # A pull or a checkout rewrites git's index, which gives it away even to a skim.
+            if each.detection_tags is not None:
+                summary.detectable[name] = each.detection_tags
+        # A pull or a checkout rewrites git's index, so even quick checks notice it.
         checkout = stamps(
             folder / ".git/index" for folder in (self.root, *[*self.root.parents][:3])
         )
-        self._index.put("briefs", briefs, {})
+        self._index.put("facts", facts, {})
         self._index.put("summary", summary, {**self._listing.sources, **checkout})
         self._index.put("unchanged", True, sources)
         return summary
 
-    def _briefs(self, names: list[str]) -> Iterator[tuple[str, Brief]]:
+    def _read_facts(self, names: list[str]) -> Iterator[tuple[str, RecipeFacts]]:
         if len(names) < _PARALLEL_FROM:
-            yield from ((name, self._brief(name)) for name in names)
+            yield from ((name, self._facts_of(name)) for name in names)
             return
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
@@ -241,12 +279,12 @@ def _bucket(name: str) -> int:
 
 def _read_batch(
     path: Path, index_dir: Path, neighbours: tuple[Path, ...], names: list[str]
-) -> dict[str, Brief]:
+) -> dict[str, RecipeFacts]:
     repository = Repository(path, index_dir, neighbours=neighbours)
-    return {name: repository._brief(name) for name in names}
+    return {name: repository._facts_of(name) for name in names}
 
 
-def _broken(name: str, file: str, error: BaseException) -> BrokenRecipe:
+def _as_broken_recipe(name: str, file: str, error: BaseException) -> BrokenRecipe:
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)
@@ -265,14 +303,14 @@ def _broken(name: str, file: str, error: BaseException) -> BrokenRecipe:
 
 @contextmanager
 def _clean_environ() -> Iterator[None]:
-    """Hide the user's variables from the code that a recipe runs on import. No hash covers them."""
-    own = dict(os.environ)
+    """Hide the user's variables while a recipe is imported, since no hash covers them."""
+    saved = dict(os.environ)
     os.environ.clear()
     os.environ.update(
-        {name: own[name] for name in ("USER", "HOME") if name in own}, PATH=os.defpath
+        {name: saved[name] for name in ("USER", "HOME") if name in saved}, PATH=os.defpath
     )
     try:
         yield
     finally:
         os.environ.clear()
-        os.environ.update(own)
+        os.environ.update(saved)

@@ -18,15 +18,15 @@ def spec_of(node: Node) -> Spec:
     return Spec(node.name, VersionSet.parse(node.version.text), tuple(variants))
 
 
-def id_of(tool: str, node: Node) -> str:
-    """What other externals call the node, whose hash is ``tool``'s."""
+def external_id(tool: str, node: Node) -> str:
+    """The id by which other externals refer to ``node``. ``tool`` computed its hash."""
     return f"{tool}-{node.name}-{node.hash[:10]}"
 
 
 def with_externals(
     packages: dict[str, dict[str, Any]], decls: Iterable[ExternalDecl]
 ) -> dict[str, dict[str, Any]]:
-    """The entries ``packages`` and those that declare ``decls``, sorted by name."""
+    """Add ``decls`` to the entries ``packages``, and sort the entries by name."""
     listed: dict[str, dict[str, Any]] = {}
     for decl in decls:
         entry = listed.setdefault(decl.spec.name, {"externals": []})

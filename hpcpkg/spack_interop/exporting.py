@@ -1,4 +1,4 @@
-"""Declares hpcpkg's installs as externals, in the terms of the recipes that Spack has."""
+"""Declares hpcpkg's installs as externals that fit Spack's recipes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Dependency, External, Node
@@ -16,42 +16,41 @@ from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
-from hpcpkg.recipe.repository import Repository
+from hpcpkg.recipe.repository import Repository, format_named
 from hpcpkg.solver.candidates import allows, alone
-from hpcpkg.spack_interop.declarations import id_of, spec_of
-from hpcpkg.spack_interop.omissions import some_of
-from hpcpkg.spack_interop.scopes import Scopes
+from hpcpkg.spack_interop.declarations import external_id, spec_of
+from hpcpkg.spack_interop.omissions import short_list
+from hpcpkg.spack_interop.scopes import SpackConfig
 from hpcpkg.workspace import Workspace
-from hpcpkg_spack.format import SpackFormat
 
 
-def spack_recipes(workspace: Workspace, scopes: Scopes) -> Catalog:
-    """The repositories that Spack uses, as far as they are on disk, and those added to hpcpkg."""
-    roots = []
-    for folder in (*_repository_folders(scopes), *workspace.config.repos):
+def spack_recipes(workspace: Workspace, spack: SpackConfig) -> Catalog:
+    """The repositories that Spack uses and that are on disk, and those added to hpcpkg."""
+    roots, spack_format = [], format_named("spack")
+    for folder in (*_repository_folders(spack), *workspace.config.repos):
         with suppress(HpcpkgError):  # an older Package API
-            if location := SpackFormat().locate(folder):
+            if spack_format and (location := spack_format.locate(folder)):
                 roots.append(folder if folder in workspace.config.repos else location.root)
     paths, index = tuple(dict.fromkeys(roots)), workspace.cache_dir / "index"
     return Catalog([Repository(path, index, workspace.reporter, paths) for path in paths])
 
 
-def _repository_folders(scopes: Scopes) -> Iterator[Path]:
-    section = scopes.section("repos")
+def _repository_folders(spack: SpackConfig) -> Iterator[Path]:
+    section = spack.section("repos")
     for entry in section.mapping().values() if isinstance(section.value, dict) else section.items():
         place = (
             entry.mapping().get("destination", Entry()) if isinstance(entry.value, dict) else entry
         )
         if place.value:
-            yield scopes.context.path(place)
-    # Where Spack clones a repository that has no destination, as its own has none.
-    yield from sorted(Path(scopes.context.environ["user_cache_path"]).glob("package_repos/*/"))
+            yield spack.context.path(place)
+    # Where Spack clones a repository that has no destination, such as its builtin one.
+    yield from sorted(Path(spack.context.environ["user_cache_path"]).glob("package_repos/*/"))
 
 
-def exported(
-    workspace: Workspace, receipts: Sequence[Receipt], recipes: Catalog, *, bound: bool = True
+def export_externals(
+    workspace: Workspace, receipts: Sequence[Receipt], recipes: Catalog, *, linked: bool = True
 ) -> list[ExternalDecl]:
-    """``receipts`` and all that they link or run. If ``bound``, each names its dependencies."""
+    """Declare ``receipts`` and their runtime dependencies; ``linked`` adds the edges among them."""
     graph = Graph.union(receipt.graph for receipt in receipts)
     nodes = graph.closure(graph.root_nodes, RUNTIME_TYPES)
     if not recipes.repositories:
@@ -59,32 +58,35 @@ def exported(
             "Spack's recipes were not found, so names and variants are not checked against them; "
             "set SPACK_ROOT, or `hpcpkg repo add` them"
         )
-    # Spack stops every solve at a dependency on an external that it has no recipe for.
+    # Spack fails every solve if there is a dependency on an external that it has no recipe for.
     elif unknown := {node.name for node in nodes if node.name not in recipes}:
-        workspace.reporter.warn(f"left out, since Spack has no recipe: {some_of(unknown)}")
+        workspace.reporter.warn(f"left out, since Spack has no recipe: {short_list(unknown)}")
         nodes = [node for node in nodes if node.name not in unknown]
     kept = {node.hash: node for node in sorted(nodes, key=lambda node: (node.name, node.hash))}
     decls = []
     for node in kept.values():
-        decl = ExternalDecl(_spec(workspace, node, recipes), _place(workspace, node))
-        edges = (edge for edge in node.dependencies if edge.hash in kept)
-        needs = tuple(n for edge in edges if (n := _need(edge, kept[edge.hash], recipes)).types)
-        decls.append(decl._replace(id=id_of("hpcpkg", node), dependencies=needs) if bound else decl)
+        decl = ExternalDecl(_exported_spec(workspace, node, recipes), _as_external(workspace, node))
+        if linked:
+            edges = (edge for edge in node.dependencies if edge.hash in kept)
+            needs = (_as_dependency(edge, kept[edge.hash], recipes) for edge in edges)
+            runtime = tuple(need for need in needs if need.types)
+            decl = decl._replace(id=external_id("hpcpkg", node), dependencies=runtime)
+        decls.append(decl)
     return decls
 
 
-def _info(recipes: Catalog, name: str) -> RecipeInfo | None:
+def _readable_recipe(recipes: Catalog, name: str) -> RecipeInfo | None:
     with suppress(BrokenRecipe):
         return recipes.info(name) if name in recipes else None
     return None
 
 
-def _spec(workspace: Workspace, node: Node, recipes: Catalog) -> Spec:
-    """Spack passes over an external with a variant or a value that its recipe lacks."""
-    spec, info = spec_of(node), _info(recipes, node.name)
-    variants = [request for request in spec.variants if not info or _has(info, node, request)]
-    if lacking := [str(request) for request in spec.variants if request not in variants]:
-        workspace.reporter.warn(f"{node.label}: Spack's recipe has no {' '.join(lacking)}")
+def _exported_spec(workspace: Workspace, node: Node, recipes: Catalog) -> Spec:
+    """The node's spec without the variants that Spack's recipe lacks, or Spack would ignore it."""
+    spec, info = spec_of(node), _readable_recipe(recipes, node.name)
+    variants = [each for each in spec.variants if not info or _accepts_variant(info, node, each)]
+    if dropped := [str(request) for request in spec.variants if request not in variants]:
+        workspace.reporter.warn(f"{node.label}: Spack's recipe has no {' '.join(dropped)}")
     platform = node.platform
     machine = (MachineRequest("os", platform.os), MachineRequest("target", platform.target))
     return spec._replace(
@@ -94,7 +96,7 @@ def _spec(workspace: Workspace, node: Node, recipes: Catalog) -> Spec:
     )
 
 
-def _has(info: RecipeInfo, node: Node, request: VariantRequest) -> bool:
+def _accepts_variant(info: RecipeInfo, node: Node, request: VariantRequest) -> bool:
     # A variant that only Spack's recipe has, such as build_system, is at its default there.
     defaults = {decl.name: decl.default for decl in info.variants}
     seen = alone(node._replace(variants={**defaults, **node.variants}, dependencies=()))
@@ -107,19 +109,19 @@ def _has(info: RecipeInfo, node: Node, request: VariantRequest) -> bool:
     )
 
 
-def _place(workspace: Workspace, node: Node) -> External:
+def _as_external(workspace: Workspace, node: Node) -> External:
     if node.external:
         return node.external
     receipt = workspace.store.receipt(node)
     if receipt is None:
-        raise HpcpkgError(f"{node.label} is needed, and is not installed", command="hpcpkg verify")
+        raise HpcpkgError(f"{node.label} is needed, but not installed", command=Command("verify"))
     compilers = {role: path for role, path in receipt.offer.commands.items() if role in LANGUAGES}
     return External(str(receipt.prefix), (), {"compilers": compilers} if compilers else {})
 
 
-def _need(edge: Dependency, other: Node, recipes: Catalog) -> ExternalNeed:
-    info = _info(recipes, other.name)
+def _as_dependency(edge: Dependency, other: Node, recipes: Catalog) -> ExternalNeed:
+    info = _readable_recipe(recipes, other.name)
     provided = {v.name for decl in info.provides for v in decl.virtuals} if info else edge.virtuals
     virtuals = tuple(v for v in edge.virtuals if v in provided and v not in LANGUAGES)
     types = tuple(kind for kind in edge.types if kind in RUNTIME_TYPES)
-    return ExternalNeed(Spec(), id_of("hpcpkg", other), types, virtuals)
+    return ExternalNeed(Spec(), external_id("hpcpkg", other), types, virtuals)

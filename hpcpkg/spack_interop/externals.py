@@ -1,4 +1,4 @@
-"""Takes over the externals of Spack's packages.yaml, and the compilers of compilers.yaml."""
+"""Imports the externals of Spack's packages.yaml, and the compilers of its compilers.yaml."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.parser import COMPILER_ALIASES
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
 from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
-from hpcpkg.spack_interop.omissions import leave_out, or_left_out, supported
-from hpcpkg.spack_interop.preferences import read_alone
-from hpcpkg.spack_interop.scopes import Scopes
+from hpcpkg.recipe.formats import PLATFORM_PACKAGES
+from hpcpkg.spack_interop.omissions import skip_if_invalid, supported_keys, warn_skipped
+from hpcpkg.spack_interop.preferences import read_single_setting
+from hpcpkg.spack_interop.scopes import SpackConfig
 from hpcpkg.workspace import Workspace
-from hpcpkg_spack.meaning import IMPLICIT
 
 _ATTRIBUTES = {
     "flags": FLAG_NAMES,
@@ -32,27 +32,27 @@ _COMPILER_KEYS = ("spec", "paths", "modules", "operating_system", "target", *_CO
 _LANGUAGE_OF = {"cc": "c", "cxx": "cxx", "f77": "fortran", "fc": "fortran"}
 
 
-def externals_of(workspace: Workspace, scopes: Scopes) -> list[ExternalDecl]:
-    """Spack's externals that can be used here. Each has an id, and names others by theirs."""
-    context, found = scopes.context, list[ExternalDecl]()
-    for name, entry in scopes.section("packages").mapping().items():
+def import_externals(workspace: Workspace, spack: SpackConfig) -> list[ExternalDecl]:
+    """Spack's externals that are usable here. Each has an id, and names dependencies by id."""
+    context, found = spack.context, list[ExternalDecl]()
+    for name, entry in spack.section("packages").mapping().items():
         for item in entry.mapping().get("externals", Entry()).items():
-            with or_left_out(context):
-                found.append(_external(workspace, name, item, context))
-    for item in scopes.section("compilers").items():
-        with or_left_out(context):
-            decl = _external(workspace, "compiler", _compiler(item, context), context)
-            if not any(is_same(decl, other) for other in found):
+            with skip_if_invalid(context):
+                found.append(_read_usable(workspace, name, item, context))
+    for item in spack.section("compilers").items():
+        with skip_if_invalid(context):
+            decl = _read_usable(workspace, "compiler", _as_external(item, context), context)
+            if not any(is_same_install(decl, other) for other in found):
                 found.append(decl)
-    found = [_with_inline_needs(workspace, decl, found) for decl in found]
+    found = [_with_inline_dependencies(workspace, decl, found) for decl in found]
     named, unusable = linked(by_name(found), workspace.catalog)
     for each in unusable:
         workspace.reporter.warn(str(each))
     return [decl for decls in named.values() for decl in decls]
 
 
-def is_same(one: ExternalDecl, other: ExternalDecl) -> bool:
-    """Whether two declarations are of one install."""
+def is_same_install(one: ExternalDecl, other: ExternalDecl) -> bool:
+    """Whether two declarations describe the same install."""
     first, second = one.external, other.external
     by_prefix = first.prefix and second.prefix
     return (
@@ -65,36 +65,36 @@ def is_same(one: ExternalDecl, other: ExternalDecl) -> bool:
     )
 
 
-def recorded_attributes(attributes: Mapping[str, Any], context: Context) -> Mapping[str, Any]:
-    """The ``extra_attributes`` in a record of Spack's, checked as those in its settings are."""
+def validate_attributes(attributes: Mapping[str, Any], context: Context) -> Mapping[str, Any]:
+    """Check the ``extra_attributes`` of a record in Spack's store as if they were settings."""
     item = {"spec": "@0", "prefix": "/", "extra_attributes": attributes}
     entry = entry_of(read_yaml(json.dumps(item).encode(), ""), "")
-    return _declaration("external", entry, context).external.attributes
+    return _read_external("external", entry, context).external.attributes
 
 
-def _declaration(name: str, item: Entry, context: Context) -> ExternalDecl:
-    given = supported(context, item, EXTERNAL_KEYS)
+def _read_external(name: str, item: Entry, context: Context) -> ExternalDecl:
+    given = supported_keys(context, item, EXTERNAL_KEYS)
     if "extra_attributes" in given:
-        given["extra_attributes"] = _attributes(given["extra_attributes"], context)
-    return read_alone(name, "externals", item._replace(value=given), context).externals[0]
+        given["extra_attributes"] = _supported_attributes(given["extra_attributes"], context)
+    return read_single_setting(name, "externals", item._replace(value=given), context).externals[0]
 
 
-def _external(workspace: Workspace, name: str, item: Entry, context: Context) -> ExternalDecl:
-    decl = with_own_options(_declaration(name, item, context), workspace.catalog)
+def _read_usable(workspace: Workspace, name: str, item: Entry, context: Context) -> ExternalDecl:
+    decl = with_own_options(_read_external(name, item, context), workspace.catalog)
     spec, prefix = decl.spec, decl.external.prefix
-    if spec.name in IMPLICIT:
-        raise item.error(f"{spec.name} is part of the platform here, and no package")
+    if spec.name in PLATFORM_PACKAGES:
+        raise item.error(f"{spec.name} is part of the platform in hpcpkg, not a package")
     if (
         name not in (spec.name, "compiler")
         and name in workspace.catalog
         and not workspace.catalog.is_virtual(name)
     ):
-        raise item.error(f"{spec} is no install of {name}")
+        raise item.error(f"{spec} is not an install of {name}")
     for request in spec.machine:
         if not _can_run(workspace.host, request):
             raise item.error(f"{spec} is not for {workspace.host.platform}")
     if prefix and not os.path.isdir(prefix):
-        raise item.error(f"{spec} is said to be in {prefix}, and there is no such folder")
+        raise item.error(f"{spec} is declared in {prefix}, and there is no such folder")
     if prefix.startswith(f"{workspace.config.settings.install_tree}/"):
         raise item.error(f"{spec.name} in {prefix} is an install of hpcpkg's own")
     return decl._replace(spec=spec._replace(machine=(), namespace=""))
@@ -105,19 +105,20 @@ def _can_run(host: Host, request: MachineRequest) -> bool:
     return any(host._replace(platform=platform).meets(request) for platform in platforms)
 
 
-def _attributes(entry: Entry, context: Context) -> Entry:
+def _supported_attributes(entry: Entry, context: Context) -> Entry:
     given = entry.mapping()
     if "implicit_rpaths" in given:
-        leave_out(context, given.pop("implicit_rpaths"), "hpcpkg asks the compiler for these")
+        warn_skipped(context, given.pop("implicit_rpaths"), "hpcpkg asks the compiler for these")
     for key in sorted(given.keys() & _ATTRIBUTES):
-        given[key] = given[key]._replace(value=supported(context, given[key], _ATTRIBUTES[key]))
+        kept = supported_keys(context, given[key], _ATTRIBUTES[key])
+        given[key] = given[key]._replace(value=kept)
     if "environment" in given:
         given["environment"] = _expanded(given["environment"], context)
     return entry._replace(value=given)
 
 
 def _expanded(entry: Entry, context: Context) -> Entry:
-    """``entry`` with its variables filled in, since hpcpkg takes an environment as it is typed."""
+    """Expand the variables in ``entry``, since hpcpkg takes an ``environment`` literally."""
     if isinstance(entry.value, dict):
         return entry._replace(value={k: _expanded(v, context) for k, v in entry.mapping().items()})
     if isinstance(entry.value, str):
@@ -126,10 +127,10 @@ def _expanded(entry: Entry, context: Context) -> Entry:
     return entry
 
 
-def _compiler(item: Entry, context: Context) -> Entry:
-    """An item of compilers.yaml, as one of ``externals``."""
+def _as_external(item: Entry, context: Context) -> Entry:
+    """Convert an item of compilers.yaml to an item of ``externals``."""
     entry = item.required("compiler")
-    given = supported(context, entry, _COMPILER_KEYS)
+    given = supported_keys(context, entry, _COMPILER_KEYS)
     spec = read_spec(entry.required("spec"))
     words = [str(spec._replace(name=COMPILER_ALIASES.get(spec.name, spec.name)))]
     for key, word in (("operating_system", "os"), ("target", "target")):
@@ -156,17 +157,17 @@ def _compiler(item: Entry, context: Context) -> Entry:
 
 
 def _commands(paths: Entry, context: Context) -> Iterator[tuple[str, Entry]]:
-    given = supported(context, paths, _LANGUAGE_OF)
+    given = supported_keys(context, paths, _LANGUAGE_OF)
     given = {key: path for key, path in given.items() if path.text() != "None"}
     if {"f77", "fc"} <= given.keys() and given["f77"].text() != given["fc"].text():
-        leave_out(context, given["f77"], "fc compiles all Fortran")
+        warn_skipped(context, given["f77"], "fc compiles all Fortran")
     return ((language, given[key]) for key, language in _LANGUAGE_OF.items() if key in given)
 
 
-def _with_inline_needs(
+def _with_inline_dependencies(
     workspace: Workspace, decl: ExternalDecl, others: Sequence[ExternalDecl]
 ) -> ExternalDecl:
-    """``decl`` with each ``%x`` and ``^x`` of its spec under ``dependencies``."""
+    """Move each ``%x`` and ``^x`` from the spec of ``decl`` to its ``dependencies``."""
     needs = list(decl.dependencies)
     for edge in decl.spec.edges:
         if (count := len(meeting(edge.spec, others, workspace.catalog))) == 1:

@@ -1,4 +1,4 @@
-"""Files that a command writes whole. A checksum tells whether anyone has edited one since."""
+"""Generates YAML and JSON files with a checksum, which shows whether someone has edited them."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from typing import Any
 
 import yaml
 
+from hpcpkg.base.records import Unreadable, parse_json
+
 _FORMAT = 1
 
 
 def generated_text(document: Mapping[str, Any], comment: str) -> str:
-    """``document`` as YAML, below ``comment``."""
+    """``document`` as YAML, between ``comment`` and a checksum line."""
     unshared = json.loads(json.dumps(document))  # or equal lists would be written as aliases
     body = yaml.safe_dump(unshared, default_flow_style=None, sort_keys=False, width=1 << 20)
     text = f"{textwrap.indent(comment, '# ')}\n{body}"
@@ -23,15 +25,15 @@ def generated_text(document: Mapping[str, Any], comment: str) -> str:
 
 
 def generated_json(document: Mapping[str, Any]) -> str:
-    """``document`` as JSON, which has no comments, and so one more key."""
+    """``document`` as JSON, with the checksum as an extra key."""
     checksum = f"{zlib.crc32(json.dumps(document).encode()):08x}"
     return json.dumps({**document, "checksum": checksum}, separators=(",", ":")) + "\n"
 
 
 def is_as_generated(content: bytes) -> bool:
-    """Whether replacing ``content`` loses nothing that a person wrote."""
-    with suppress(ValueError, AttributeError, RecursionError):
-        document = {key: v for key, v in json.loads(content).items() if key != "checksum"}
+    """Whether ``content`` is blank or matches its checksum, so that replacing it loses nothing."""
+    with suppress(ValueError, AttributeError, Unreadable):
+        document = {key: v for key, v in parse_json(content, "").items() if key != "checksum"}
         return content == generated_json(document).encode()
     above = b"".join(content.splitlines(keepends=True)[:-1])
     return not content.strip() or content == above + _last_line(above).encode()

@@ -1,4 +1,4 @@
-"""Offers Spack's installs as externals, each bound to those that it was built with."""
+"""Converts Spack's installs to externals, each tied to the dependencies it was built with."""
 
 from __future__ import annotations
 
@@ -17,28 +17,28 @@ from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Dependency, External, Node
 from hpcpkg.model.policy import ExternalDecl, ExternalNeed
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
+from hpcpkg.recipe.formats import PLATFORM_PACKAGES
 from hpcpkg.solver.candidates import misfit
 from hpcpkg.spack_interop.database import Record
-from hpcpkg.spack_interop.declarations import id_of, spec_of
-from hpcpkg.spack_interop.externals import is_same, recorded_attributes
-from hpcpkg.spack_interop.omissions import some_of
+from hpcpkg.spack_interop.declarations import external_id, spec_of
+from hpcpkg.spack_interop.externals import is_same_install, validate_attributes
+from hpcpkg.spack_interop.omissions import short_list
 from hpcpkg.workspace import Workspace
-from hpcpkg_spack.meaning import IMPLICIT
 
 
-def installs_of(
+def import_installs(
     workspace: Workspace,
     records: Mapping[str, Record],
     declared: Sequence[ExternalDecl],
     specs: Sequence[Spec] = (),
 ) -> list[ExternalDecl]:
-    """The installs that match ``specs``, or all, with what they need beyond ``declared``."""
-    offers = _Offers(workspace, records, declared)
+    """The installs that match ``specs``, or all, and their dependencies beyond ``declared``."""
+    converter = _Converter(workspace, records, declared)
     for node in _matching(records, specs):
-        offers.of(node.hash)
-    for reason, labels in offers.refused.items():
-        workspace.reporter.warn(f"left out, since {reason}: {some_of(labels)}")
-    return sorted(offers.added, key=lambda decl: (decl.spec.name, decl.id))
+        converter.convert(node.hash)
+    for reason, labels in converter.left_out.items():
+        workspace.reporter.warn(f"left out, since {reason}: {short_list(labels)}")
+    return sorted(converter.added, key=lambda decl: (decl.spec.name, decl.id))
 
 
 def _matching(records: Mapping[str, Record], specs: Sequence[Spec]) -> Iterator[Node]:
@@ -46,7 +46,8 @@ def _matching(records: Mapping[str, Record], specs: Sequence[Spec]) -> Iterator[
         key: node._replace(dependencies=tuple(e for e in node.dependencies if e.hash in records))
         for key, (node, _, _) in records.items()
     }
-    built = [nodes[key] for key, r in records.items() if r.is_built and r.node.name not in IMPLICIT]
+    packages = (node for node in nodes.values() if node.name not in PLATFORM_PACKAGES)
+    built = [node for node in packages if records[node.hash].is_built]
     for spec in specs or [Spec()]:
         found = [node for node in built if Concrete(Graph((), nodes), node).matches(spec)]
         if specs and not found:
@@ -54,65 +55,65 @@ def _matching(records: Mapping[str, Record], specs: Sequence[Spec]) -> Iterator[
         yield from found
 
 
-class _Offers:
-    """Decides on each record once, after those that it depends on."""
+class _Converter:
+    """Converts each record once, after its dependencies."""
 
     def __init__(
         self, workspace: Workspace, records: Mapping[str, Record], declared: Sequence[ExternalDecl]
     ) -> None:
         self.workspace, self.records, self.declared = workspace, records, declared
         self.added: list[ExternalDecl] = []
-        self.refused: dict[str, list[str]] = {}  # by reason
-        self._decided: dict[str, ExternalDecl | None] = {}
+        self.left_out: dict[str, list[str]] = {}  # by reason
+        self._converted: dict[str, ExternalDecl | None] = {}
         self._lineage = target_lineage(workspace.host.platform.target)
         self._tags = workspace.catalog.detectable()
         self._has_compilers = any("compilers" in decl.external.attributes for decl in declared)
 
-    def of(self, key: str) -> ExternalDecl | None:
-        """The external that stands for a hash of Spack's, if there can be one."""
-        if key in self.records and key not in self._decided:
-            record, self._decided[key] = self.records[key], None
-            self._decided[key] = (
-                self.of(record.successor) if record.successor else self._new(record)
+    def convert(self, key: str) -> ExternalDecl | None:
+        """The external for one of Spack's hashes; None if it cannot be used."""
+        if key in self.records and key not in self._converted:
+            record, self._converted[key] = self.records[key], None
+            self._converted[key] = (
+                self.convert(record.successor) if record.successor else self._convert_record(record)
             )
-        return self._decided.get(key)
+        return self._converted.get(key)
 
-    def _new(self, record: Record) -> ExternalDecl | None:
+    def _convert_record(self, record: Record) -> ExternalDecl | None:
         node, place = record.node, record.node.external
         assert place, "every record has a prefix"
-        decl = ExternalDecl(spec_of(node), place, id=id_of("spack", node))
-        if known := self._declared(record, decl):
+        decl = ExternalDecl(spec_of(node), place, id=external_id("spack", node))
+        if known := self._find_declared(record, decl):
             return known
-        edges = [edge for edge in node.dependencies if edge.name not in IMPLICIT]
+        edges = [edge for edge in node.dependencies if edge.name not in PLATFORM_PACKAGES]
         runtime = [edge for edge in edges if set(edge.types) & set(RUNTIME_TYPES)]
-        reason = self._fault(node, place)
+        reason = self._why_unusable(node, place)
         try:
-            place = place if reason else self._completed(node, place)
+            place = place if reason else self._with_attributes(node, place)
         except ConfigError:
             reason = "its extra_attributes cannot be read"
-        if not (reason or all(self.of(edge.hash) for edge in runtime)):
+        if not (reason or all(self.convert(edge.hash) for edge in runtime)):
             reason = "something that it links or runs is missing"
         if reason:
-            self.refused.setdefault(reason, []).append(node.label)
+            self.left_out.setdefault(reason, []).append(node.label)
             return None
-        wanted = (edge for edge in edges if edge in runtime or self._is_kept_compiler(edge))
+        wanted = (edge for edge in edges if edge in runtime or self._is_recorded_compiler(edge))
         needs = tuple(
             ExternalNeed(Spec(other.spec.name), other.id, self._types(edge), edge.virtuals)
             for edge in wanted
-            if (other := self.of(edge.hash))
+            if (other := self.convert(edge.hash))
         )
-        spec = decl.spec._replace(machine=self._machine(node))
+        spec = decl.spec._replace(machine=self._machine_requirements(node))
         self.added.append(decl._replace(spec=spec, external=place, dependencies=needs))
         return self.added[-1]
 
-    def _declared(self, record: Record, decl: ExternalDecl) -> ExternalDecl | None:
-        """Its entry in Spack's settings. Before Spack 1.0, a built compiler had one too."""
-        same = (other for other in self.declared if is_same(decl, other))
+    def _find_declared(self, record: Record, decl: ExternalDecl) -> ExternalDecl | None:
+        """The record's entry in Spack's settings. Before Spack 1.0, built compilers had one too."""
+        same = (other for other in self.declared if is_same_install(decl, other))
         return next(
             (d for d in same if not record.is_built or "compilers" in d.external.attributes), None
         )
 
-    def _fault(self, node: Node, place: External) -> str:
+    def _why_unusable(self, node: Node, place: External) -> str:
         if not os.path.isdir(place.prefix):
             return "its prefix is gone"
         host, version = self.workspace.host, self._glibc(node)
@@ -125,31 +126,31 @@ class _Offers:
         libc = (self.records.get(edge.hash) for edge in node.dependencies if edge.name == "glibc")
         return next((record.node.version.text for record in libc if record), "")
 
-    def _machine(self, node: Node) -> tuple[MachineRequest, ...]:
-        """What a solve asks of its machine, which need not be the one of the import."""
+    def _machine_requirements(self, node: Node) -> tuple[MachineRequest, ...]:
+        """What the install needs of a machine, since a later solve may run on another one."""
         glibc = self._glibc(node)
         system = ("host_glibc", f"{glibc}:") if glibc else ("os", node.platform.os)
         return MachineRequest(*system), MachineRequest("target", f"{node.platform.target}:")
 
-    def _is_kept_compiler(self, edge: Dependency) -> bool:
-        """Whether to record it, for ``%gcc`` and the rule on compilers' runtimes."""
+    def _is_recorded_compiler(self, edge: Dependency) -> bool:
+        """Whether ``edge`` is a compiler to keep, for ``%gcc`` and the rule on runtimes."""
         record = self.records.get(edge.hash)
         if not (record and record.node.external and set(edge.virtuals) & set(LANGUAGES)):
             return False
-        # One that the site has since taken out of its settings must not come back.
+        # A compiler that the site has removed from its settings must not be imported again.
         decl = ExternalDecl(spec_of(record.node), record.node.external)
-        return record.is_built or not self._has_compilers or bool(self._declared(record, decl))
+        return record.is_built or not self._has_compilers or bool(self._find_declared(record, decl))
 
     @staticmethod
     def _types(edge: Dependency) -> tuple[str, ...]:
         return tuple(kind for kind in edge.types if kind in RUNTIME_TYPES) or ("build",)
 
-    def _completed(self, node: Node, place: External) -> External:
-        """Spack records neither the commands of a compiler that it built, nor Python's paths."""
+    def _with_attributes(self, node: Node, place: External) -> External:
+        """Add what Spack does not record: a built compiler's commands, and Python's paths."""
         workspace, prefix = self.workspace, Path(place.prefix)
         if place.attributes:
             quiet = workspace.config.context._replace(reporter=Reporter())
-            return place._replace(attributes=recorded_attributes(place.attributes, quiet))
+            return place._replace(attributes=validate_attributes(place.attributes, quiet))
         if COMPILER in self._tags.get(node.name, ()):
             found = Finder(workspace).in_folders(node.name, [prefix])
             return place._replace(attributes=found[0].external.attributes) if found else place

@@ -1,8 +1,7 @@
-"""The folder of the configuration that holds the import, and how an import changes it."""
+"""Plans and writes the changes that an import makes to its folder of the configuration."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -12,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base import limits, ownership
-from hpcpkg.base.documents import read_bounded
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locking import exclusive
 from hpcpkg.base.modes import copy_limit
+from hpcpkg.base.records import parse_json, read_bounded
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.config.entry import entry_of
 from hpcpkg.config.installs import FILE_NAME, stored_installs
@@ -27,17 +26,17 @@ from hpcpkg.workspace import Workspace
 
 
 class Change(NamedTuple):
-    """A file of the layer with its new content, which is empty if it is to go."""
+    """A file of the layer with its new content, which is empty if the file is to be removed."""
 
     file: Path
     content: bytes
-    lost: list[str]  # the settings, a line each
-    gained: list[str]
+    removed: list[str]  # settings, one on each line
+    added: list[str]
     mode: int | None  # None leaves it to the umask
 
 
-def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
-    """What it takes for the layer to hold ``imported``, which ``command`` gave."""
+def plan_changes(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
+    """The changes that make the layer hold ``imported``, the result of ``command``."""
     comment = f"Your own settings go in the folder above imported/. This file is from\n{command}"
     sections = {name: getattr(imported, name) for name in ("packages", "mirrors", "concretizer")}
     texts = {
@@ -51,13 +50,13 @@ def changes_for(workspace: Workspace, imported: Imported, command: str) -> list[
         file = workspace.config.imported_folder / "spack" / name
         new, old = text.encode("utf-8", "surrogateescape"), _content(file)
         if new != old:
-            before, after = dict[str, None](), _checked(new, file)
+            before, after = dict[str, None](), _settings_within_limits(new, file)
             # A file that an edit has broken is replaced all the same.
             with suppress(HpcpkgError, ValueError, LookupError, TypeError, AttributeError):
                 before = _settings(old, file)
-            lost = [line for line in before if line not in after]
-            gained = [line for line in after if line not in before]
-            changes.append(Change(file, new, lost, gained, _mode_for(file, imported)))
+            removed = [line for line in before if line not in after]
+            added = [line for line in after if line not in before]
+            changes.append(Change(file, new, removed, added, _mode_for(file, imported)))
     return changes
 
 
@@ -65,7 +64,7 @@ def _content(file: Path) -> bytes:
     return read_bounded(file) if file.exists() else b""
 
 
-def apply(workspace: Workspace, change: Change) -> None:
+def apply_change(workspace: Workspace, change: Change) -> None:
     """Write a change. A file that someone has edited is kept under another name."""
     file = change.file
     with exclusive(file):
@@ -82,7 +81,7 @@ def apply(workspace: Workspace, change: Change) -> None:
 
 
 def _mode_for(file: Path, imported: Imported) -> int | None:
-    """A file of settings is closed if it holds a credential, or if one that it came from is."""
+    """Restrict a settings file if it holds a credential, or if one of its sources is restricted."""
     if file.name == FILE_NAME:
         return None
     limit = min((copy_limit(Path(each), file) for each in imported.sources), default=0o777)
@@ -91,40 +90,40 @@ def _mode_for(file: Path, imported: Imported) -> int | None:
     return None if limit == 0o777 else limit & 0o640
 
 
-def _checked(content: bytes, file: Path) -> dict[str, None]:
-    """As ``_settings``. What passes the limits of a file would stop every later solve."""
+def _settings_within_limits(content: bytes, file: Path) -> dict[str, None]:
+    """As ``_settings``, but refuse an oversized file, which would stop every later solve."""
     if len(content) > (limits.JSON_BYTES if file.name == FILE_NAME else limits.YAML_BYTES):
         raise HpcpkgError(
-            f"the import is more than {file.name} may hold",
-            hint="take less, as in `hpcpkg import spack hdf5 openmpi`",
+            f"the import is too large for {file.name}",
+            hint="import fewer installs, as in `hpcpkg import spack hdf5 openmpi`",
         )
     return _settings(content, file)
 
 
 def _settings(content: bytes, file: Path) -> dict[str, None]:
     if file.name == FILE_NAME:
-        installs = json.loads(content)["installs"].values() if content else ()
-        return dict.fromkeys(_place(each) for own in installs for each in own)
+        installs = parse_json(content, file)["installs"].values() if content else ()
+        return dict.fromkeys(_external_line(each) for own in installs for each in own)
     document = entry_of(read_yaml(content, str(file)), str(file)).plain()
-    return dict.fromkeys(mask(line) for line in _lines(document or {}, ""))
+    return dict.fromkeys(mask(line) for line in _setting_lines(document or {}, ""))
 
 
-def _lines(value: Any, key: str) -> Iterator[str]:
+def _setting_lines(value: Any, key: str) -> Iterator[str]:
     if key.endswith(":externals:") and isinstance(value, list):
-        yield from map(_place, value)
+        yield from map(_external_line, value)
     elif isinstance(value, dict):
         for name, inner in value.items():
-            yield from _lines(inner, f"{key}{name}:")
+            yield from _setting_lines(inner, f"{key}{name}:")
     else:
-        yield f"{key} {_text(value)}"
+        yield f"{key} {_flow_text(value)}"
 
 
-def _place(external: dict[str, Any]) -> str:
+def _external_line(external: dict[str, Any]) -> str:
     head = re.split("[ +~]", external["spec"])[0]
-    return f"{head} in {external.get('prefix') or _text(external.get('modules'))}"
+    return f"{head} in {external.get('prefix') or _flow_text(external.get('modules'))}"
 
 
-def _text(value: Any) -> str:
+def _flow_text(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_text(inner)}" for key, inner in value.items()) + "}"
-    return f"[{', '.join(map(_text, value))}]" if isinstance(value, list) else str(value)
+        return "{" + ", ".join(f"{key}: {_flow_text(inner)}" for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(_flow_text, value))}]" if isinstance(value, list) else str(value)

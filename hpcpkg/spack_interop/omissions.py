@@ -1,4 +1,4 @@
-"""Names what an import does not take over."""
+"""Reports what an import leaves out."""
 
 from __future__ import annotations
 
@@ -11,29 +11,29 @@ from hpcpkg.config.entry import ConfigError, Entry
 _MOST_LISTED = 8
 
 
-def leave_out(context: Context, entry: Entry, reason: str) -> None:
-    """Say that ``entry`` is not taken over."""
+def warn_skipped(context: Context, entry: Entry, reason: str) -> None:
+    """Warn that ``entry`` is not imported."""
     context.reporter.warn(f"{entry.origin}: left out: {reason}")
 
 
 @contextmanager
-def or_left_out(context: Context) -> Iterator[None]:
-    """End the block, and not the import, at a value that hpcpkg cannot use."""
+def skip_if_invalid(context: Context) -> Iterator[None]:
+    """Turn a ``ConfigError`` in the block into a warning, so that the import continues."""
     try:
         yield
     except ConfigError as error:
-        leave_out(context, Entry(origin=error.origin), error.problem)
+        warn_skipped(context, Entry(origin=error.origin), error.problem)
 
 
-def supported(context: Context, entry: Entry, known: Collection[str]) -> dict[str, Entry]:
-    """The keys of ``entry`` that are ``known``. Each other one that says something is named."""
+def supported_keys(context: Context, entry: Entry, known: Collection[str]) -> dict[str, Entry]:
+    """The ``known`` keys of ``entry``. Warns about each other key that has a value."""
     for key, value in entry.mapping().items():
         if key not in known and value.value:
-            leave_out(context, value, f"the key {key!r} is not taken over")
+            warn_skipped(context, value, f"the key {key!r} is not taken over")
     return {key: value for key, value in entry.mapping().items() if key in known}
 
 
-def some_of(names: Collection[str]) -> str:
-    """A list for a message, which stays short for a store of thousands."""
+def short_list(names: Collection[str]) -> str:
+    """Join ``names`` for a message, listing only the first few."""
     more = len(names) - _MOST_LISTED
-    return ", ".join(sorted(names)[:_MOST_LISTED]) + f" and {more} more" * (more > 0)
+    return ", ".join(sorted(names)[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

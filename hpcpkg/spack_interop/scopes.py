@@ -18,15 +18,15 @@ from hpcpkg.environment_files.conditions import holds
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.workspace import Workspace
 
-_READ = (
+_SECTIONS = (
     *("include", "packages", "compilers", "concretizer"),
     *("mirrors", "config", "upstreams", "repos"),
 )
 _MANIFEST = "spack.yaml"
 
 
-class Scopes:
-    """The configuration of one Spack: that of its checkout, the machine, the user and ``extra``.
+class SpackConfig:
+    """Spack's configuration: the scopes of its checkout, the system, the user and ``extra``.
 
     ``extra`` names folders, files and environments, of which the last wins.
     """
@@ -38,15 +38,15 @@ class Scopes:
         self.checkout = _checkout(checkout, environ)
         variables = _variables(self.checkout, self.host, environ)
         self.context = Context(workspace.root, {**environ, **variables}, workspace.reporter)
-        self.extra = [self._located(name) for name in extra]
+        self.extra = [self._locate(name) for name in extra]
         if environ.get("SPACK_ENV") and not any(map(_manifest_at, self.extra)):
-            self.extra.insert(0, self._located(environ["SPACK_ENV"]))
+            self.extra.insert(0, self._locate(environ["SPACK_ENV"]))
         for manifest in filter(None, map(_manifest_at, self.extra)):
             folder = dict.fromkeys(["env", "ENV"], str(manifest.parent))
             self.context = self.context._replace(environ={**self.context.environ, **folder})
         self.unread: list[str] = []  # the files and the keys of other sections
         self._names: set[str] = set()
-        self._documents = list(self._all_documents())  # the one that wins first
+        self._documents = list(self._all_documents())  # highest precedence first
 
     @property
     def files(self) -> list[str]:
@@ -56,9 +56,10 @@ class Scopes:
     def section(self, name: str, default: Entry | None = None) -> Entry:
         """One section, merged over the scopes."""
         entries = (EntryLayer(document).section(name) for document in reversed(self._documents))
-        return reduce(lambda old, new: merge(old, _affixed(old, new)), entries, default or Entry())
+        start = default or Entry()
+        return reduce(lambda old, new: merge(old, _apply_affixes(old, new)), entries, start)
 
-    def _located(self, name: str) -> Path:
+    def _locate(self, name: str) -> Path:
         places = [Path(os.path.abspath(name))]
         if self.checkout and "/" not in name:
             places.append(self.checkout / "var/spack/environments" / name)
@@ -104,7 +105,7 @@ class Scopes:
     def _folder(self, folder: Path) -> list[Entry]:
         documents = []
         for file in (folder / name for name in sorted(os.listdir(folder))):
-            if file.suffix == ".yaml" and file.stem in _READ:
+            if file.suffix == ".yaml" and file.stem in _SECTIONS:
                 document = _read(file)
                 section_of(document, file.stem)
                 documents.append(document)
@@ -116,11 +117,13 @@ class Scopes:
         document = _read(file)
         if "spack" in document.mapping():
             document = as_top_level(document.fields(["spack"])["spack"])
-        self.unread += [str(v.origin) for key, v in document.mapping().items() if key not in _READ]
+        self.unread += [
+            str(v.origin) for key, v in document.mapping().items() if key not in _SECTIONS
+        ]
         return document
 
     def _included(self, item: Entry) -> Path | None:
-        """Where an item of ``include`` leads; None if it does not apply."""
+        """The path of an item of ``include``; None if the item does not apply."""
         given = item.mapping() if isinstance(item.value, dict) else {"path": item}
         environ, warn = self.context.environ, self.context.reporter.warn
         try:
@@ -177,7 +180,7 @@ def _home(environ: Mapping[str, str]) -> Path:
 
 
 def _variables(checkout: Path | None, host: Host, environ: Mapping[str, str]) -> dict[str, str]:
-    """Those of Spack's variables that ``Context`` does not have."""
+    """The path variables of Spack that ``Context`` lacks."""
     platform = host.platform
     values = {
         "spack": checkout or "",
@@ -199,8 +202,8 @@ def _read(file: Path) -> Entry:
     return entry_of(read_yaml(read_bytes(file), str(file)), str(file))
 
 
-def _affixed(earlier: Entry, later: Entry) -> Entry:
-    """``later`` with each ``key+:`` put before the earlier value, and each ``key-:`` after it."""
+def _apply_affixes(earlier: Entry, later: Entry) -> Entry:
+    """Resolve the keys of ``later``: ``key+:`` prepends to the earlier value, ``key-:`` appends."""
     if not isinstance(later.value, dict):
         return later
     known = earlier.value if isinstance(earlier.value, dict) and not later.overrides else {}
@@ -214,5 +217,5 @@ def _affixed(earlier: Entry, later: Entry) -> Entry:
                 new = new._replace(value=first.value + last.value, overrides=True)
             elif old.value is not None:
                 new = new._replace(value=[*first.items(), *last.items()], overrides=True)
-        keys[key] = _affixed(old, new)
+        keys[key] = _apply_affixes(old, new)
     return later._replace(value=keys)

@@ -1,1 +1,1 @@
-"""Our implementation of Spack's Package API. ``namespace`` gathers what recipes import."""
+"""An implementation of Spack's Package API. ``namespace`` collects what recipes import."""

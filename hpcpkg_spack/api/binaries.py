@@ -1,4 +1,4 @@
-"""Makes and changes libraries and programs, with the build's compiler."""
+"""Links and edits libraries and programs, with the build's compiler."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.locations import patchelf_command
+from hpcpkg.formats import patchelf_command
 from hpcpkg_spack.api.executable import Executable
 from hpcpkg_spack.api.files import force_symlink
 
@@ -41,7 +41,7 @@ def static_to_shared_library(
 def compile_c_and_execute(
     source_file: Any, include_flags: Iterable[str], link_flags: Iterable[str]
 ) -> str:
-    """What the program in ``source_file`` prints. It is built in the current folder."""
+    """Compile ``source_file`` in the current folder, run it, and return its output."""
     includes = " ".join(include_flags).split()  # one item may hold several flags
     _c_compiler()(*includes, source_file, "-o", "check", *link_flags)
     return str(Executable("./check")(output=str))
@@ -53,4 +53,4 @@ def delete_rpath(path: Any) -> None:
 
 
 def make_package_test_rpath(pkg: object, test_dir: object) -> None:
-    """Nothing: only Windows lacks run paths."""
+    """Do nothing: only Windows lacks run paths."""

@@ -1,4 +1,4 @@
-"""Builders, which hold the phases of a build system, and how a package is paired with one."""
+"""Builders, which hold the phases of a build system, and their pairing with packages."""
 
 from __future__ import annotations
 
@@ -6,16 +6,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
-from hpcpkg.model.receipt import METADATA_DIR
-from hpcpkg.recipe.collector import DirectiveMeta
+from hpcpkg.formats import METADATA_DIR, DirectiveMeta
+from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.methods import callbacks, run_after
-
-if TYPE_CHECKING:
-    from hpcpkg_spack.api.environment import EnvironmentModifications
-    from hpcpkg_spack.api.packages import PackageBase
+from hpcpkg_spack.api.packages import PackageBase
 
 Class = TypeVar("Class", bound=type)
 _ENVIRONMENT_HOOKS = ("setup_build_environment", "setup_dependent_build_environment")
@@ -25,14 +22,14 @@ def register_builder(build_system: str) -> Callable[[Class], Class]:
     """Make the decorated class the default builder of ``build_system``."""
 
     def register(cls: Class) -> Class:
-        cls._builds = build_system  # type: ignore[attr-defined]
+        cls._build_system = build_system  # type: ignore[attr-defined]
         return cls
 
     return register
 
 
 class BaseBuilder(metaclass=DirectiveMeta):
-    """What all builders, and the mixins that they share, start from."""
+    """The base class of all builders and of their mixins."""
 
     def __init__(self, pkg: PackageBase) -> None:
         self.pkg = pkg
@@ -80,11 +77,11 @@ def sanity_check_prefix(builder: BaseBuilder) -> None:
 
 
 def execute_install_time_tests(builder: Builder) -> None:
-    """Nothing: hpcpkg builds with ``run_tests`` off, and tests an install with ``hpcpkg test``."""
+    """Do nothing: hpcpkg builds with ``run_tests`` off, and tests installs with ``hpcpkg test``."""
 
 
 def apply_macos_rpath_fixups(builder: Builder) -> None:
-    """Nothing, on Linux."""
+    """Do nothing on Linux."""
 
 
 class BuilderWithDefaults(Builder):
@@ -105,24 +102,25 @@ class GenericBuilder(BuilderWithDefaults):
         raise InstallError(f"the recipe of {pkg.name} has no install method")
 
 
-def _modules_of(cls: type) -> list[ModuleType]:
+def recipe_modules(cls: type) -> list[ModuleType]:
+    """The modules in repositories that define ``cls`` and its bases."""
     names = dict.fromkeys(base.__module__ for base in cls.__mro__)
     return [sys.modules[name] for name in names if name.startswith("spack_repo.")]
 
 
 def _default_builders(cls: type) -> Iterator[type[Builder]]:
-    for module in _modules_of(cls):
+    for module in recipe_modules(cls):
         if ".build_systems." in module.__name__ or hasattr(module, "register_builder"):
             for value in vars(module).values():
-                if type(value) is DirectiveMeta and "_builds" in vars(value):
+                if type(value) is DirectiveMeta and "_build_system" in vars(value):
                     yield value  # type: ignore[misc]
     if hasattr(cls, "_is_generic"):
         yield GenericBuilder
 
 
 def _own_builder(cls: type, default: type[Builder]) -> type[Builder] | None:
-    """The class that a recipe's module has in place of ``default``."""
-    for module in _modules_of(cls):
+    """The builder that a recipe's module defines to replace ``default``."""
+    for module in recipe_modules(cls):
         found = vars(module).get(default.__name__)
         if isinstance(found, type) and found is not default and issubclass(found, Builder):
             return found
@@ -136,31 +134,30 @@ def builder_classes(cls: type) -> list[type[Builder]]:
 
 
 def instantiate(cls: type[PackageBase], spec: Any) -> PackageBase:
-    """The package ``cls`` for ``spec``, paired with its builder."""
+    """Create the package ``cls`` for ``spec``, paired with its builder."""
     chosen = spec.variants.get("build_system")
     system = chosen.value if chosen else cls.default_buildsystem
-    default = next((b for b in _default_builders(cls) if vars(b)["_builds"] == system), None)
-    own = _own_builder(cls, default or GenericBuilder)
-    base: type[Builder] = own or getattr(
-        cls, (default or GenericBuilder).__name__, default or GenericBuilder
-    )
-    package_class, builder_class = (cls, base) if own else _joined(cls, base)
+    builders = (each for each in _default_builders(cls) if vars(each)["_build_system"] == system)
+    default = next(builders, GenericBuilder)
+    own = _own_builder(cls, default)
+    base: type[Builder] = own or getattr(cls, default.__name__, default)
+    package_class, builder_class = (cls, base) if own else _link_classes(cls, base)
     package = package_class.uninitialised(spec)
-    package.builder = builder_class(package)
+    vars(package)["builder"] = builder_class(package)
     spec.package = package
     package.__init__(spec)  # type: ignore[misc]
     return package
 
 
-def create_builder(pkg: PackageBase) -> Builder:
+def builder_of(pkg: PackageBase) -> Builder:
     """The builder of ``pkg``."""
-    return pkg.builder
+    return cast(Builder, vars(pkg)["builder"])
 
 
 def run_phase(package: PackageBase, phase: str) -> None:
     """Run one phase of the package's builder, with its callbacks."""
-    builder = package.builder
-    owners = (package, builder) if isinstance(builder, _AsksPackage) else (builder,)
+    builder = builder_of(package)
+    owners = (package, builder) if isinstance(builder, _ForwardsToPackage) else (builder,)
     for owner in owners:
         for method in callbacks(owner, "before", phase):
             method(owner)
@@ -171,12 +168,12 @@ def run_phase(package: PackageBase, phase: str) -> None:
             method(owner)
 
 
-class _AsksPackage:
+class _ForwardsToPackage:
     """Marks a builder whose recipe has the build code in its package class."""
 
 
 class _Forward:
-    """An attribute that lives on another object. An instance can still be given its own."""
+    """An attribute that is read from another object, unless the instance has its own."""
 
     def __init__(self, get: Callable[[Any], Any]) -> None:
         self.get = get
@@ -185,14 +182,16 @@ class _Forward:
         return self if instance is None else self.get(instance)
 
 
-def _joined(cls: type[PackageBase], base: type[Builder]) -> tuple[type[PackageBase], type[Builder]]:
-    """Subclasses in which the builder asks the package, and the package falls back on ``base``.
+def _link_classes(
+    cls: type[PackageBase], base: type[Builder]
+) -> tuple[type[PackageBase], type[Builder]]:
+    """Subclasses in which the builder forwards to the package, which falls back on ``base``.
 
     The fallbacks are a base class, so that ``super().install(spec, prefix)`` finds them.
     """
 
     def inherited(package: PackageBase, name: str) -> Any:
-        return getattr(super(builder_class, package.builder), name)
+        return getattr(super(builder_class, builder_of(package)), name)
 
     def shared(name: str) -> tuple[Any, Any]:
         return _Forward(lambda p: inherited(p, name)), _Forward(lambda b: getattr(b.pkg, name))
@@ -210,7 +209,7 @@ def _joined(cls: type[PackageBase], base: type[Builder]) -> tuple[type[PackageBa
         pairs[name] = phase(name)
     fallbacks = type("Fallbacks", (), {name: pair[0] for name, pair in pairs.items()})
     members = {name: pair[1] for name, pair in pairs.items()}
-    builder_class: Any = DirectiveMeta(base.__name__, (base, _AsksPackage), members)
+    builder_class: Any = DirectiveMeta(base.__name__, (base, _ForwardsToPackage), members)
     package_class: Any = DirectiveMeta(
         cls.__name__, (cls, fallbacks), {"__module__": cls.__module__}
     )

@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hpcpkg.model.spec import LANGUAGES
 from hpcpkg_spack.api.errors import CompilerError
-
-if TYPE_CHECKING:
-    from hpcpkg_spack.api.spec import ConcreteSpec
+from hpcpkg_spack.api.spec import ConcreteSpec, compiler_spec
 
 _LANGUAGE_OF = {"cc": "c", "cxx": "cxx", "fc": "fortran", "f77": "fortran"}
 
 
-def compiler_spec(spec: ConcreteSpec) -> ConcreteSpec | None:
-    """The C compiler of ``spec``; failing that, its C++ or Fortran compiler."""
-    return next((spec[name] for name in LANGUAGES if spec.has_virtual_dependency(name)), None)
-
-
 def find_compilers(paths: object = None) -> list[Any]:
-    """None: recipes ask this to record an external's compiler, which hpcpkg does not record."""
+    """Return none: recipes use this to record an external's compiler, which hpcpkg does not do."""
     return []
 
 
 class Compiler:
-    """A package's compilers as one object, which asks the recipe of each."""
+    """A package's compilers as one object, which forwards to each compiler's recipe."""
 
     def __init__(self, spec: ConcreteSpec) -> None:
         self._spec = spec
@@ -37,25 +29,25 @@ class Compiler:
                 return None
             return getattr(self._spec[language].package, "cc" if language == "c" else language)
         if match := re.fullmatch(r"(cc|cxx|fc|f77)_(pic_flag|rpath_arg)", name):
-            return getattr(self._of(_LANGUAGE_OF[match[1]]), match[2])
+            return getattr(self._package_for(_LANGUAGE_OF[match[1]]), match[2])
         if match := re.fullmatch(r"(c|cxx)(\d\d)_flag", name):
-            return self._of(match[1]).standard_flag(language=match[1], standard=match[2])
+            return self._package_for(match[1]).standard_flag(language=match[1], standard=match[2])
         if name == "name" and self._spec.compiler:
             return self._spec.compiler.name
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._of("cxx" if name == "stdcxx_libs" else "c"), name)
+        return getattr(self._package_for("cxx" if name == "stdcxx_libs" else "c"), name)
 
     @property
     def extra_rpaths(self) -> list[str]:
         """The run paths that the site adds for this compiler."""
-        return list(self._of("c").spec.extra_attributes.get("extra_rpaths", ()))
+        return list(self._package_for("c").spec.extra_attributes.get("extra_rpaths", ()))
 
     def implicit_rpaths(self) -> list[str]:
-        """None: hpcpkg's compiler wrapper adds the folder of the compiler's runtime."""
+        """Return none: hpcpkg's compiler wrapper adds the folder of the compiler's runtime."""
         return []
 
-    def _of(self, language: str) -> Any:
+    def _package_for(self, language: str) -> Any:
         spec = self._spec
         found = spec[language] if spec.has_virtual_dependency(language) else compiler_spec(spec)
         if found is None:

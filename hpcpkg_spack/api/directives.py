@@ -1,33 +1,46 @@
-"""The directives whose arguments go beyond those of hpcpkg's own."""
+"""The directives that differ from those of ``hpcpkg.package``."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Union
 
-from hpcpkg.model.origin import Origin
-from hpcpkg.model.spec import FLAG_NAMES, When
-from hpcpkg.recipe import directives as core
-from hpcpkg.recipe import variants
-from hpcpkg.recipe.collector import as_condition, enclosing_class
-from hpcpkg.recipe.directives import Condition, directive
-from hpcpkg.recipe.info import ResourceDecl
+from hpcpkg import package as core
+from hpcpkg.formats import (
+    FLAG_NAMES,
+    ResourceDecl,
+    Spec,
+    declare,
+    directive,
+    directive_scope,
+    parse_spec,
+)
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.sources import resource_sources, top_folder
+from hpcpkg_spack.translation import When
 
-_SCATTERED = ".resources"
+Condition = Union[Spec, str, bool, None]
+_UNPACK_FOLDER = ".resources"
 
 
 class DeclaredVersion(NamedTuple):
-    """``version(...)``, whose URL has to wait until the class is complete."""
+    """``version(...)``. Its URL can be computed only when the class is complete."""
 
     version: Version
     options: Mapping[str, Any]
-    origin: Origin
+    origin: Any
+
+
+class DeclaredExtension(NamedTuple):
+    """``extends(...)``."""
+
+    name: str
+    when: When
+    origin: Any
 
 
 class NonFeatures(NamedTuple):
-    """The values of a variant that stand for no ``--with-`` option, such as ``none``."""
+    """The values of a variant that have no ``--with-`` option, such as ``none``."""
 
     variant: str
     values: tuple[str, ...]
@@ -58,21 +71,21 @@ def conditional(*values: Any, when: Condition) -> ConditionalValues:
     return ConditionalValues(ConditionalValue(value, when) for value in values)
 
 
-def _plain(values: Iterable[Any]) -> list[Any]:
-    """``values`` as the core takes them."""
-    plain: list[Any] = []
+def _core_values(values: Iterable[Any]) -> list[Any]:
+    """Convert ``values`` to the form that ``hpcpkg.package`` takes."""
+    converted: list[Any] = []
     for value in [values] if isinstance(values, ConditionalValues) else values:
         if isinstance(value, ConditionalValues):
-            plain += (variants.conditional(each.value, when=each.when) for each in value)
+            converted += (core.conditional(each.value, when=each.when) for each in value)
         else:
-            plain.append(value)
-    return plain
+            converted.append(value)
+    return converted
 
 
 class ValueSets(NamedTuple):
     """Groups of values, of which several may be chosen if they are of one group."""
 
-    sets: variants.DisjointSets
+    sets: Any  # what disjoint_sets of hpcpkg.package returns
     non_features: tuple[str, ...] = ("none",)
 
     def with_default(self, default: str) -> ValueSets:
@@ -80,11 +93,11 @@ class ValueSets(NamedTuple):
         return self._replace(sets=self.sets.with_default(default))
 
     def with_non_feature_values(self, *values: str) -> ValueSets:
-        """The same values, of which ``values`` stand for no option."""
+        """The same values, of which ``values`` have no ``--with-`` option."""
         return self._replace(non_features=(*self.non_features, *values))
 
     def with_error(self, message: str) -> ValueSets:
-        """The same values. The solver words its own explanations."""
+        """Ignore ``message``: the solver writes its own explanations."""
         return self
 
     def allow_empty_set(self) -> ValueSets:
@@ -98,25 +111,33 @@ class ValueSets(NamedTuple):
 
 def disjoint_sets(*groups: Iterable[Any]) -> ValueSets:
     """Any values of one of ``groups``, or ``none``."""
-    return ValueSets(variants.disjoint_sets(*map(_plain, groups)))
+    return ValueSets(core.disjoint_sets(*map(_core_values, groups)))
 
 
 def any_combination_of(*values: Any) -> ValueSets:
     """Any of ``values`` together, or ``none``, the default."""
-    return ValueSets(variants.any_combination_of(*_plain(values)))
+    return ValueSets(core.any_combination_of(*_core_values(values)))
 
 
 def auto_or_any_combination_of(*values: Any) -> ValueSets:
     """Any of ``values`` together, ``none``, or ``auto``, the default."""
-    return ValueSets(variants.auto_or_any_combination_of(*_plain(values)), ("none", "auto"))
+    return ValueSets(core.auto_or_any_combination_of(*_core_values(values)), ("none", "auto"))
 
 
 @directive
 def version(ver: object, checksum: str | None = None, **options: Any) -> None:
     """Declare a version."""
-    collector, origin = enclosing_class()
     given = {**options, "checksum": checksum} if checksum else options
-    collector.declared.append(DeclaredVersion(Version(ver), given, origin))
+    declare(DeclaredVersion(Version(ver), given, directive_scope()[1]))
+
+
+@directive
+def extends(
+    spec: Spec | str, when: Condition = None, type: Any = ("build", "run"), **options: Any
+) -> None:
+    """Declare that the package is an extension of ``spec``."""
+    core.extends(spec, when=when, type=type, **options)
+    declare(DeclaredExtension(parse_spec(str(spec)).name, *directive_scope(when)))
 
 
 def variant(
@@ -129,10 +150,10 @@ def variant(
 ) -> None:
     """Declare a build option."""
     if isinstance(values, ValueSets):
-        enclosing_class()[0].declared.append(NonFeatures(name, values.non_features))
+        declare(NonFeatures(name, values.non_features))
         values = values.sets
     elif isinstance(values, (list, tuple)):
-        values = _plain(values)
+        values = _core_values(values)
     name = f"{name}_" if name in FLAG_NAMES else name
     # What is left out may come from `default_args`.
     given = {"default": default, "description": description or None, "values": values}
@@ -157,23 +178,19 @@ def resource(
 ) -> None:
     """Declare more code, to be put in the source tree."""
     sources = resource_sources(options)
-    collector, origin = enclosing_class()
-    conditions = (*collector.conditions, *as_condition(when))
+    conditions, origin = directive_scope(when)
     label = name or sources[0].filename
     if isinstance(placement, Mapping):
-        folder = f"{_SCATTERED}/{label}"
-        collector.declared.append(Placement(folder, destination, placement, conditions))
-        destination, placement = _SCATTERED, label
-    collector.declared.append(
-        ResourceDecl(
-            label, sources, destination, placement or top_folder(sources[0]), conditions, origin
-        )
-    )
+        folder = f"{_UNPACK_FOLDER}/{label}"
+        declare(Placement(folder, destination, placement, conditions))
+        destination, placement = _UNPACK_FOLDER, label
+    placement = placement or top_folder(sources[0])
+    declare(ResourceDecl(label, sources, destination, placement, conditions, origin))
 
 
 def maintainers(*names: str) -> None:
-    """Name who looks after the recipe, which changes no build."""
+    """Do nothing: the maintainers do not affect a build."""
 
 
 def can_splice(*args: Any, **options: Any) -> None:
-    """Allow a binary to be swapped for another. hpcpkg builds what was asked for instead."""
+    """Do nothing: hpcpkg builds what was requested, and never swaps one binary for another."""

@@ -56,7 +56,7 @@ def _edited(
 
 
 class FileFilter:
-    """Files to which several edits are made."""
+    """Applies several edits to the same files."""
 
     def __init__(self, *filenames: Any) -> None:
         self.filenames = filenames
@@ -74,8 +74,8 @@ def change_sed_delimiter(old: str, new: str, *filenames: Any) -> None:
 
 
 def filter_compiler_wrappers(*files: str, **options: Any) -> None:
-    """Nothing: hpcpkg puts the real compilers in place of its wrappers in every installed text."""
+    """Do nothing: hpcpkg replaces its wrappers with the real compilers in installed text files."""
 
 
 def filter_shebang(path: Any) -> None:
-    """Nothing: hpcpkg mends every installed script whose first line is too long."""
+    """Do nothing: hpcpkg fixes every installed script whose first line is too long."""

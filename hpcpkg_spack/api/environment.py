@@ -1,4 +1,4 @@
-"""``env``: the changes to variables that a recipe's hooks ask for."""
+"""``env``: the changes to environment variables that a recipe's hooks ask for."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from hpcpkg.model.envops import EnvOp, apply_ops
+from hpcpkg.package import EnvChanges
 from hpcpkg_spack.api.errors import ProcessError
 
-_OF_THE_SHELL = frozenset({"SHLVL", "_", "PWD", "OLDPWD", "PS1", "PS2", "ENV"})
+_SHELL_VARIABLES = frozenset({"SHLVL", "_", "PWD", "OLDPWD", "PS1", "PS2", "ENV"})
 
 
 class _Change(NamedTuple):
-    action: Any  # one of EnvOp's, or "append_flags", "remove" or "prune"
+    action: str  # a method of EnvChanges, or "append_flags", "remove" or "prune"
     name: str
     value: str = ""
     separator: str = ":"
@@ -75,28 +75,34 @@ class EnvironmentModifications:
         """Change ``env``, or the environment of this process."""
         target = os.environ if env is None else env
         for change in self.changes:
-            value = _after(change, target.get(change.name))
+            value = _new_value(change, target.get(change.name))
             if value is None:
                 target.pop(change.name, None)
             else:
                 target[change.name] = value
 
-    def ops(self) -> list[EnvOp]:
-        """The changes as a receipt can hold them, which is without removals from lists."""
-        ops = []
+    def as_env_changes(self) -> EnvChanges:
+        """The changes that a receipt can store, which excludes removals from lists."""
+        env = EnvChanges()
         for action, name, value, separator in self.changes:
-            if action in ("set", "unset"):
-                ops.append(EnvOp(action, name, value))
+            if action == "set":
+                env.set(name, value)
+            elif action == "unset":
+                env.unset(name)
             elif action == "append_flags" and value:
-                ops.append(EnvOp("append_path", name, value, separator))
+                env.append_path(name, value, separator)
             elif action in ("prepend_path", "append_path"):
                 entries = value.split(separator)[:: -1 if action == "prepend_path" else 1]
-                ops += [EnvOp(action, name, entry, separator) for entry in entries if entry]
-        return ops
+                for entry in filter(None, entries):
+                    getattr(env, action)(name, entry, separator)
+        return env
+
+    def ops(self) -> Any:
+        return self.as_env_changes().ops
 
     @staticmethod
     def from_sourcing_file(filename: Any, *arguments: Any, **_: Any) -> EnvironmentModifications:
-        """What a script for bash does to the environment."""
+        """The changes that sourcing a bash script makes."""
         if not os.path.isfile(filename):
             raise ProcessError(f"cannot source {filename}: there is no such file")
         before = _environment_after(os.devnull)
@@ -109,7 +115,7 @@ class EnvironmentModifications:
     ) -> EnvironmentModifications:
         """The changes that turn ``before`` into ``after``."""
         changes = EnvironmentModifications()
-        for name in sorted({*before, *after} - _OF_THE_SHELL):
+        for name in sorted({*before, *after} - _SHELL_VARIABLES):
             old, new = before.get(name), after.get(name)
             if new == old or not name.isidentifier():
                 continue
@@ -123,15 +129,17 @@ class EnvironmentModifications:
         return changes
 
 
-def _after(change: _Change, old: str | None) -> str | None:
-    action, name, value, separator = change
+def _new_value(change: _Change, old: str | None) -> str | None:
+    action, _, value, separator = change
+    if action in ("set", "unset"):
+        return value if action == "set" else None
     if action == "append_flags":
         return f"{old}{separator}{value}" if old else value
+    entries = old.split(separator) if old else []
+    others = [entry for entry in entries if entry != value]
     if action in ("remove", "prune"):
-        entries = (old or "").split(separator)
-        kept = dict.fromkeys(entries) if action == "prune" else (e for e in entries if e != value)
-        return old and separator.join(kept)
-    return apply_ops({} if old is None else {name: old}, [EnvOp(*change)]).get(name)
+        return old and separator.join(others if action == "remove" else dict.fromkeys(entries))
+    return separator.join([value, *others] if action == "prepend_path" else [*others, value])
 
 
 def _environment_after(script: Any, *arguments: Any) -> dict[str, str]:
@@ -145,7 +153,7 @@ def _environment_after(script: Any, *arguments: Any) -> dict[str, str]:
 
 @contextmanager
 def set_env(**values: str | None) -> Iterator[None]:
-    """Set variables, or with None remove them, for the length of a block."""
+    """Set variables, or remove those given as None, during a block."""
 
     def assign(settings: Mapping[str, str | None]) -> None:
         for name, value in settings.items():

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from hpcpkg.recipe.context import RecipeError
+from hpcpkg.package import RecipeError
 
 
 class SpackError(RecipeError):
-    """The root of them all."""
+    """The base class of the errors of the Package API."""
 
     def __init__(
         self, message: object = "", long_message: object = None, long_msg: object = None, **_: Any
@@ -19,11 +19,11 @@ class SpackError(RecipeError):
 
 
 class InstallError(SpackError):
-    """A build cannot go on."""
+    """A build cannot continue."""
 
 
 class ProcessError(SpackError):
-    """A command could not be run, or ended badly."""
+    """A command could not start, or failed."""
 
     words: list[str] | None = None
     status = 0
@@ -61,7 +61,7 @@ class Unsupported(SpackError):
 
 
 def unsupported(name: str) -> Callable[..., NoReturn]:
-    """A function that can be imported, and fails by its name when it is called."""
+    """Return a function that raises ``Unsupported`` for ``name`` when it is called."""
 
     def refuse(*_args: Any, **_options: Any) -> NoReturn:
         raise Unsupported(name)

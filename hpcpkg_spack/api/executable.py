@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any
 
-from hpcpkg.base.secrets import mask
+from hpcpkg.formats import log_command
 from hpcpkg_spack.api.errors import CommandNotFoundError, ProcessError
 
-# The API's functions take no context, so the bridge sets these around a recipe's code.
+# The API's functions take no context, so the adapter sets these around a recipe's code.
 JOBS: ContextVar[int] = ContextVar("jobs", default=1)
 ECHO: ContextVar[bool] = ContextVar("echo", default=False)
 TIMEOUT: ContextVar[float | None] = ContextVar("timeout", default=None)
@@ -78,8 +77,8 @@ class Executable:
         return it and show it too."""
         words = [*self.exe, *map(str, args)]
         if ECHO.get():
-            print(f"==> {mask(shlex.join(words))}", flush=True)
-        if TIMEOUT.get():  # a probe of the host, whose chatter is not for the user
+            log_command(words)
+        if TIMEOUT.get():  # a probe of the host, whose output the user should not see
             output, error = (subprocess.DEVNULL if s is None else s for s in (output, error))
         self.returncode, out, err = _run(
             words, self._environment(env, extra_env), TIMEOUT.get() or timeout, input, output, error
@@ -187,9 +186,7 @@ def get_effective_jobs(
 def which_string(*names: Any, path: Any = None, required: bool = False) -> str | None:
     """The first of ``names`` that is a command in ``path``, or on ``PATH``."""
     listed = os.environ.get("PATH", "") if path is None else path
-    folders: Iterable[Any] = (
-        listed if isinstance(listed, (list, tuple)) else str(listed).split(os.pathsep)
-    )
+    folders = listed if isinstance(listed, (list, tuple)) else str(listed).split(os.pathsep)
     for name in map(str, names):
         for candidate in [name] if "/" in name else (os.path.join(f, name) for f in folders):
             if is_exe(candidate):

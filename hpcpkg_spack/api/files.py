@@ -27,7 +27,7 @@ def ancestor(path: Any, n: int = 1) -> str:
 
 
 def path_contains_subdirectory(path: Any, root: Any) -> bool:
-    """Whether ``path`` is ``root`` or lies below it."""
+    """Whether ``path`` is ``root`` or is below it."""
     return Path(os.path.abspath(path)).is_relative_to(os.path.abspath(root))
 
 
@@ -45,7 +45,7 @@ def mkdirp(*paths: Any, mode: int | None = None, **_: Any) -> None:
 
 
 def touch(path: Any) -> None:
-    """Make a file, or renew its time stamp."""
+    """Create a file, or update its time stamp."""
     Path(path).touch()
 
 
@@ -169,13 +169,13 @@ def force_remove(*paths: Any) -> None:
 
 
 def force_symlink(src: Any, dest: Any) -> None:
-    """Make a link, in place of any file that is there."""
+    """Create a link, replacing any file at ``dest``."""
     force_remove(dest)
     os.symlink(src, dest)
 
 
 def remove_linked_tree(path: Any) -> None:
-    """Remove a folder; if it is a link, both the link and what it leads to."""
+    """Remove a folder; if it is a link, both the link and its target."""
     if os.path.exists(path):
         shutil.rmtree(os.path.realpath(path))
         force_remove(path)
@@ -205,7 +205,7 @@ def safe_remove(*patterns: Any) -> Iterator[None]:
 
 @contextmanager
 def keep_modification_time(*paths: Any) -> Iterator[None]:
-    """Give files their time stamps back after a block, so that make does not see an edit."""
+    """Restore the time stamps of files after a block, so that make does not see an edit."""
     before = {path: os.stat(path) for path in paths if os.path.exists(path)}
     yield
     for path, status in before.items():

@@ -9,31 +9,29 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from hpcpkg.base.locations import SYSTEM_PREFIXES
-
 Files = TypeVar("Files", bound="FileList")
-library_extensions = ["so", "a"]
+_SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 _HEADER_SUFFIXES = ("h", "hpp", "hh", "H", "txx", "tcc", "icc", "mod", "inc", "cuh")
 
 
-def _listed(given: Any) -> list[str]:
+def _as_list(given: Any) -> list[str]:
     return [str(given)] if isinstance(given, (str, os.PathLike)) else list(map(str, given))
 
 
 class FileList:
-    """Paths, in order and each once."""
+    """An ordered list of paths without duplicates."""
 
     def __init__(self, files: Any) -> None:
-        self.files = list(dict.fromkeys(_listed(files)))
+        self.files = list(dict.fromkeys(_as_list(files)))
 
     @property
     def directories(self) -> list[str]:
-        """The folders that hold them."""
+        """The folders of the files."""
         return list(dict.fromkeys(filter(None, map(os.path.dirname, self.files))))
 
     @property
     def basenames(self) -> list[str]:
-        """Their names, without folders."""
+        """The names of the files, without folders."""
         return list(dict.fromkeys(map(os.path.basename, self.files)))
 
     def joined(self, separator: str = " ") -> str:
@@ -85,7 +83,7 @@ class LibraryList(FileList):
 
     @property
     def ld_flags(self) -> str:
-        """Both kinds of flag."""
+        """The ``-L`` and ``-l`` flags."""
         return f"{self.search_flags} {self.link_flags}"
 
 
@@ -109,11 +107,11 @@ class HeaderList(FileList):
 
     @directories.setter
     def directories(self, folders: Any) -> None:
-        self._directories = [os.path.normpath(folder) for folder in _listed(folders)]
+        self._directories = [os.path.normpath(folder) for folder in _as_list(folders)]
 
     @property
     def names(self) -> list[str]:
-        """Their names, without folders or suffixes."""
+        """The names of the headers, without folders or suffixes."""
         return list(dict.fromkeys(os.path.splitext(name)[0] for name in self.basenames))
 
     def add_macro(self, macro: str) -> None:
@@ -122,7 +120,7 @@ class HeaderList(FileList):
 
     @property
     def macro_definitions(self) -> str:
-        """What ``add_macro`` was given."""
+        """The definitions that ``add_macro`` added."""
         return " ".join(self._macros)
 
     @property
@@ -132,12 +130,12 @@ class HeaderList(FileList):
 
     @property
     def cpp_flags(self) -> str:
-        """Both kinds of flag."""
+        """The ``-I`` flags and the macro definitions."""
         return f"{self.include_flags} {self.macro_definitions}".strip()
 
 
 def _entries(root: str, depth: int | None) -> Iterator[str]:
-    """All below ``root``, the nearest first. Links are followed, and no folder is entered twice."""
+    """The paths below ``root``, breadth first. Links are followed, but each folder only once."""
     level, seen = [root], set()
     while level and (depth is None or depth >= 0):
         folders, level, depth = level, [], None if depth is None else depth - 1
@@ -155,10 +153,10 @@ def _entries(root: str, depth: int | None) -> Iterator[str]:
 
 def find(root: Any, files: Any, recursive: bool = True, max_depth: int | None = None) -> list[str]:
     """The paths below ``root`` that match the patterns ``files``, in the patterns' order."""
-    roots = [os.path.abspath(folder) for folder in _listed(root)]
+    roots = [os.path.abspath(folder) for folder in _as_list(root)]
     paths = [path for top in roots for path in _entries(top, max_depth if recursive else 0)]
     found: list[str] = []
-    for pattern in _listed(files):
+    for pattern in _as_list(files):
         if "/" in pattern:
             folders = [*roots, *(filter(os.path.isdir, paths) if recursive else ())]
             for folder in folders:
@@ -171,7 +169,7 @@ def find(root: Any, files: Any, recursive: bool = True, max_depth: int | None = 
 
 def find_first(root: Any, files: Any, bfs_depth: int = 2) -> str | None:
     """The nearest path below ``root`` that matches one of ``files``."""
-    patterns = _listed(files)
+    patterns = _as_list(files)
     for path in _entries(str(root), None):
         if any(fnmatch.fnmatchcase(os.path.basename(path), pattern) for pattern in patterns):
             return path
@@ -180,7 +178,7 @@ def find_first(root: Any, files: Any, bfs_depth: int = 2) -> str | None:
 
 def find_headers(headers: Any, root: Any, recursive: bool = False) -> HeaderList:
     """The headers of these names, which have no suffix."""
-    patterns = [f"{name}.{suffix}" for name in _listed(headers) for suffix in _HEADER_SUFFIXES]
+    patterns = [f"{name}.{suffix}" for name in _as_list(headers) for suffix in _HEADER_SUFFIXES]
     return HeaderList(find(root, patterns, recursive))
 
 
@@ -198,14 +196,14 @@ def find_libraries(
     max_depth: int | None = None,
 ) -> LibraryList:
     """The libraries of these names, which have no suffix. The usual folders are tried first."""
-    patterns = [f"{name}.{'so' if shared else 'a'}" for name in _listed(libraries)]
+    patterns = [f"{name}.{'so' if shared else 'a'}" for name in _as_list(libraries)]
     if not recursive:
         return LibraryList(find(root, patterns, recursive=False))
     names = ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
     usual = [os.path.join(root, name) for name in names]
     searches = [*((folder, 0) for folder in usual), *((folder, max_depth) for folder in usual[:2])]
     # All of /usr takes minutes to search, and holds other packages' private copies.
-    if os.path.normpath(root) not in SYSTEM_PREFIXES:
+    if os.path.normpath(root) not in _SYSTEM_PREFIXES:
         searches.append((root, max_depth))
     results = (find(folder, patterns, max_depth=depth) for folder, depth in searches)
     return LibraryList(next(filter(None, results), []))
@@ -219,9 +217,9 @@ def find_all_libraries(root: Any, recursive: bool = False) -> LibraryList:
 def find_system_libraries(libraries: Any, shared: bool = True) -> LibraryList:
     """The operating system's libraries of these names."""
     found = LibraryList([])
-    for name in _listed(libraries):
+    for name in _as_list(libraries):
         results = (
-            find_libraries(name, root, shared, True, max_depth=0) for root in SYSTEM_PREFIXES
+            find_libraries(name, root, shared, True, max_depth=0) for root in _SYSTEM_PREFIXES
         )
         found += next(filter(None, results), [])
     return found

@@ -1,15 +1,15 @@
-"""Facts of the machine, messages, and other small helpers."""
+"""Properties of the host, log messages, and other small helpers."""
 
 from __future__ import annotations
 
 import getpass
 import os
 import re
-import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NoReturn
 
-from hpcpkg.base.locations import is_system_path
+from hpcpkg.formats import is_system_path
+from hpcpkg_spack.api.builder import recipe_modules
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.executable import ECHO
 from hpcpkg_spack.api.version import Version
@@ -53,12 +53,12 @@ def get_user() -> str:
 
 
 def shared_library_suffix(spec: object) -> str:
-    """``so``."""
+    """The suffix of shared libraries on Linux."""
     return "so"
 
 
 def static_library_suffix(spec: object) -> str:
-    """``a``."""
+    """The suffix of static libraries on Linux."""
     return "a"
 
 
@@ -73,7 +73,7 @@ def filter_system_paths(paths: Iterable[str]) -> list[str]:
 
 
 def dedupe(sequence: Iterable[Any], key: Callable[[Any], Hashable] | None = None) -> Iterator[Any]:
-    """The first of each set of equal items."""
+    """``sequence`` without duplicates, in order."""
     firsts: dict[Hashable, Any] = {}
     for item in sequence:
         firsts.setdefault(key(item) if key else item, item)
@@ -90,12 +90,10 @@ def get_cmake_prefix_path(pkg: Any) -> list[str]:
 
 
 class ModuleChangePropagator:
-    """Gives a name to the module of a recipe and to those of its bases."""
+    """Sets a global in the module of a recipe and in those of its base classes."""
 
     def __init__(self, package: object) -> None:
-        names = dict.fromkeys(cls.__module__ for cls in type(package).__mro__)
-        modules = [sys.modules[name] for name in names if name.startswith("spack_repo.")]
-        vars(self)["_modules"] = modules
+        vars(self)["_modules"] = recipe_modules(type(package))
 
     def __getattr__(self, name: str) -> Any:
         for module in self._modules[:1]:
@@ -107,11 +105,11 @@ class ModuleChangePropagator:
             setattr(module, name, value)
 
     def propagate_changes_to_mro(self) -> None:
-        """Nothing: each name is passed on as it is set."""
+        """Do nothing: each global is propagated when it is set."""
 
 
 class Messages:
-    """``tty``. What a recipe says goes to the log of its build, and otherwise nowhere."""
+    """``tty``. Messages go to the build's log, and are dropped outside a build."""
 
     def msg(self, message: object, *more: object, **_: Any) -> None:
         """Write to the log."""

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache, wraps
+from functools import wraps
+from types import MethodType
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from hpcpkg.model.spec import When
-from hpcpkg.recipe import directives
-from hpcpkg.recipe.collector import as_condition, enclosing_class
-from hpcpkg.recipe.directives import Condition
+from hpcpkg import package as core
+from hpcpkg.formats import as_condition, declarations, declare
+from hpcpkg_spack.api.directives import Condition
+from hpcpkg_spack.translation import When
 
 T = TypeVar("T")
 Method = Callable[..., Any]
-
-memoized = cache
 
 
 class classproperty(Generic[T]):
@@ -26,9 +25,6 @@ class classproperty(Generic[T]):
 
     def __get__(self, instance: object, owner: type) -> T:
         return self.callback(owner)
-
-
-ClassProperty = classproperty
 
 
 class MultiMethod:
@@ -44,10 +40,7 @@ class MultiMethod:
         self.owner = owner
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else wraps(self, ("__name__",), ())(self._bound(instance))
-
-    def _bound(self, instance: object) -> Method:
-        return lambda *args, **options: self(instance, *args, **options)
+        return self if instance is None else MethodType(self, instance)
 
     def __call__(self, instance: Any, *args: Any, **options: Any) -> Any:
         chosen = next((method for when, method in self.choices if instance.spec.holds(when)), None)
@@ -62,7 +55,7 @@ class when:
 
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
-        self._block = directives.when(condition)
+        self._block = core.when(condition)
 
     def __enter__(self) -> None:
         self._block.__enter__()
@@ -90,18 +83,19 @@ class Callback(NamedTuple):
 
 def run_before(phase: str, when: Condition = None) -> Callable[[Method], Method]:
     """Run the decorated method before ``phase``."""
-    return _registering("before", phase, when)
+    return _callback_decorator("before", phase, when)
 
 
 def run_after(phase: str, when: Condition = None) -> Callable[[Method], Method]:
     """Run the decorated method after ``phase``."""
-    return _registering("after", phase, when)
+    return _callback_decorator("after", phase, when)
 
 
-def _registering(moment: str, phase: str, condition: Condition) -> Callable[[Method], Method]:
+def _callback_decorator(
+    moment: str, phase: str, condition: Condition
+) -> Callable[[Method], Method]:
     def register(method: Method) -> Method:
-        callback = Callback(moment, phase, method, as_condition(condition))
-        enclosing_class()[0].declared.append(callback)
+        declare(Callback(moment, phase, method, as_condition(condition)))
         return method
 
     return register
@@ -110,12 +104,8 @@ def _registering(moment: str, phase: str, condition: Condition) -> Callable[[Met
 def callbacks(owner: Any, moment: str, phase: str) -> Iterator[Method]:
     """The callbacks of a package or a builder that apply, a class's own before its bases'."""
     for cls in type(owner).__mro__:
-        for each in getattr(vars(cls).get("__directives__"), "declared", ()):
-            if (
-                type(each) is Callback
-                and each[:2] == (moment, phase)
-                and owner.spec.holds(each.when)
-            ):
+        for each in declarations(cls, Callback, inherited=False):
+            if (each.moment, each.phase) == (moment, phase) and owner.spec.holds(each.when):
                 yield each.method
 
 

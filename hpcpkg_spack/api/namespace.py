@@ -1,189 +1,62 @@
 """``spack.package``: the names that recipes import."""
 
-# ruff: noqa: F401, UP035
 from __future__ import annotations
 
-from os import (
-    chdir,
-    environ,
-    getcwd,
-    makedirs,
-    mkdir,
-    readlink,
-    remove,
-    removedirs,
-    rename,
-    symlink,
-)
-from shutil import move, rmtree
-from types import ModuleType
-from typing import Any, Dict, List, Optional
+import functools
+import os
+import shutil
+import typing
+from types import FunctionType
 
-from hpcpkg.base.locations import is_system_path
-from hpcpkg.recipe.directives import (
-    conflicts,
-    default_args,
-    depends_on,
-    extends,
-    license,
-    patch,
-    provides,
-    redistribute,
-    requires,
-)
-from hpcpkg_spack.api.binaries import (
-    compile_c_and_execute,
-    delete_rpath,
-    make_package_test_rpath,
-    static_to_shared_library,
-)
-from hpcpkg_spack.api.builder import (
-    BaseBuilder,
-    Builder,
-    BuilderWithDefaults,
-    GenericBuilder,
-    apply_macos_rpath_fixups,
-    create_builder,
-    execute_install_time_tests,
-    register_builder,
-)
-from hpcpkg_spack.api.compiler import (
-    compiler_spec,
-    find_compilers,
-    microarchitecture_flags,
-    microarchitecture_flags_from_target,
-)
-from hpcpkg_spack.api.directives import (
-    any_combination_of,
-    auto_or_any_combination_of,
-    build_system,
-    can_splice,
-    conditional,
-    disjoint_sets,
-    maintainers,
-    resource,
-    variant,
+from hpcpkg import formats, package
+from hpcpkg_spack import urls
+from hpcpkg_spack.api import (
+    binaries,
+    builder,
+    compiler,
+    directives,
+    editing,
+    environment,
+    errors,
+    executable,
+    files,
+    finding,
+    host,
+    methods,
+    packages,
+    prefix,
+    sbang,
+    spec,
+    testing,
     version,
 )
-from hpcpkg_spack.api.editing import (
-    FileFilter,
-    change_sed_delimiter,
-    filter_compiler_wrappers,
-    filter_file,
-    filter_shebang,
-)
-from hpcpkg_spack.api.environment import EnvironmentModifications, set_env
-from hpcpkg_spack.api.errors import (
-    CompilerError,
-    InstallError,
-    InvalidSpecDetected,
-    NoHeadersError,
-    NoLibrariesError,
-    ProcessError,
-    SkipTest,
-    SpackError,
-    unsupported,
-)
-from hpcpkg_spack.api.executable import (
-    Executable,
-    MakeExecutable,
-    determine_number_of_jobs,
-    get_effective_jobs,
-    is_exe,
-    which,
-    which_string,
-)
-from hpcpkg_spack.api.files import (
-    LinkTree,
-    ancestor,
-    can_access,
-    copy,
-    copy_tree,
-    force_remove,
-    force_symlink,
-    has_shebang,
-    install,
-    install_tree,
-    join_path,
-    keep_modification_time,
-    mkdirp,
-    path_contains_subdirectory,
-    remove_directory_contents,
-    remove_linked_tree,
-    safe_remove,
-    set_executable,
-    set_install_permissions,
-    touch,
-    touchp,
-    working_dir,
-)
-from hpcpkg_spack.api.finding import (
-    FileList,
-    HeaderList,
-    LibraryList,
-    find,
-    find_all_headers,
-    find_all_libraries,
-    find_first,
-    find_headers,
-    find_libraries,
-    find_system_libraries,
-    library_extensions,
-)
-from hpcpkg_spack.api.host import (
-    HostPlatform,
-    Messages,
-    ModuleChangePropagator,
-    dedupe,
-    filter_system_paths,
-    get_cmake_prefix_path,
-    get_user,
-    kernel_version,
-    shared_library_suffix,
-    static_library_suffix,
-    windows_sfn,
-)
-from hpcpkg_spack.api.methods import (
-    ClassProperty,
-    classproperty,
-    memoized,
-    on_package_attributes,
-    run_after,
-    run_before,
-    when,
-)
-from hpcpkg_spack.api.packages import (
-    Package,
-    PackageBase,
-    build_system_flags,
-    env_flags,
-    inject_flags,
-)
-from hpcpkg_spack.api.prefix import (
-    Prefix,
-    bash_completion_path,
-    fish_completion_path,
-    zsh_completion_path,
-)
-from hpcpkg_spack.api.sbang import sbang_install_path, sbang_shebang_line
-from hpcpkg_spack.api.spec import Spec
-from hpcpkg_spack.api.testing import (
-    cache_extra_test_sources,
-    check_outputs,
-    compare_output,
-    compare_output_file,
-    find_required_file,
-    get_escaped_text_output,
-    install_test_root,
-    test_part,
-)
-from hpcpkg_spack.api.version import Version, ver
-from hpcpkg_spack.urls import join_url, substitute_version_in_url
 
-cd, pwd, env = chdir, getcwd, environ
-host_platform, tty = HostPlatform, Messages()
-
-# These can be imported, and fail by their names when they are called.
+# Recipes get every public class and function that these modules define, except those in _INTERNAL.
+_MODULES = (
+    *(binaries, builder, compiler, directives, editing, environment, errors, executable, files),
+    *(finding, host, methods, packages, prefix, sbang, testing, version),
+)
+_INTERNAL = frozenset(
+    {"builder_classes", "builder_of", "instantiate", "run_phase", "sanity_check_prefix"}
+    | {"ConditionalValue", "ConditionalValues", "DeclaredExtension", "DeclaredVersion"}
+    | {"NonFeatures", "Placement", "ValueSets", "FlagHandler", "Values", "VariantDefinition"}
+    | {"CommandNotFoundError", "Unsupported", "unsupported", "Callback", "MultiMethod", "callbacks"}
+    | {"Compiler", "HostPlatform", "Messages", "Suite", "writable", "recipe_modules"}
+)
+# They also get these names of other modules.
+_BORROWED = (
+    (os, ("chdir", "environ", "getcwd", "makedirs", "mkdir", "readlink", "remove", "removedirs")),
+    (os, ("rename", "symlink")),
+    (shutil, ("move", "rmtree")),
+    (typing, ("Dict", "List", "Optional")),
+    (package, ("conflicts", "default_args", "depends_on", "license", "patch", "provides")),
+    (package, ("redistribute", "requires")),
+    (formats, ("is_system_path",)),
+    (packages, ("build_system_flags", "env_flags", "inject_flags")),
+    (spec, ("Spec", "compiler_spec")),
+    (urls, ("join_url", "substitute_version_in_url")),
+)
+# These can be imported, and raise an error that names them when they are called.
 UNSUPPORTED = frozenset(
     {"CompilerPropertyDetector", "libc_from_dynamic_linker", "parse_dynamic_linker"}
     | {"delete_needed_from_elf", "get_elf_compat", "parse_elf"}
@@ -192,22 +65,33 @@ UNSUPPORTED = frozenset(
 )
 
 
-def public_names() -> dict[str, Any]:
-    """All that ``from spack.package import *`` gives."""
-    ours = (
-        "annotations",
-        "Any",
-        "ModuleType",
-        "HostPlatform",
-        "Messages",
-        "UNSUPPORTED",
-        "unsupported",
-    )
-    names = {
+def public_names() -> dict[str, typing.Any]:
+    """Everything that ``from spack.package import *`` gives."""
+    defined = {
         name: value
-        for name, value in globals().items()
-        if not (
-            name.startswith("_") or name in (*ours, "public_names") or isinstance(value, ModuleType)
-        )
+        for module in _MODULES
+        for name, value in vars(module).items()
+        if isinstance(value, (type, FunctionType)) and value.__module__ == module.__name__
+        if not name.startswith("_") and name not in _INTERNAL
     }
-    return {**names, **{name: unsupported(name) for name in UNSUPPORTED}}
+    return {
+        **defined,
+        **{name: getattr(module, name) for module, names in _BORROWED for name in names},
+        **{name: errors.unsupported(name) for name in UNSUPPORTED},
+        "cd": os.chdir,
+        "pwd": os.getcwd,
+        "env": os.environ,
+        "tty": host.Messages(),
+        "host_platform": host.HostPlatform,
+        "create_builder": builder.builder_of,
+        "ClassProperty": methods.classproperty,
+        "memoized": functools.cache,
+        "library_extensions": ["so", "a"],
+    }
+
+
+def __getattr__(name: str) -> typing.Any:
+    try:
+        return public_names()[name]
+    except KeyError:
+        raise AttributeError(name) from None

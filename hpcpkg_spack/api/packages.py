@@ -7,30 +7,29 @@ import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
-from hpcpkg.model.receipt import METADATA_DIR
-from hpcpkg.recipe.collector import DirectiveMeta, declarations
-from hpcpkg.recipe.directives import Extension
-from hpcpkg.recipe.info import VariantDecl
-from hpcpkg_spack.api.builder import Builder
+from hpcpkg.formats import METADATA_DIR, DirectiveMeta, VariantDecl, declarations
 from hpcpkg_spack.api.compiler import Compiler
-from hpcpkg_spack.api.directives import DeclaredVersion, NonFeatures, build_system
+from hpcpkg_spack.api.directives import (
+    DeclaredExtension,
+    DeclaredVersion,
+    NonFeatures,
+    build_system,
+)
+from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import InstallError, Unsupported
 from hpcpkg_spack.api.methods import classproperty
 from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.spec import ConcreteSpec
 from hpcpkg_spack.api.stage import Stage
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.names import package_name
 from hpcpkg_spack.urls import split_at_version
 
-if TYPE_CHECKING:
-    from hpcpkg_spack.api.environment import EnvironmentModifications
-    from hpcpkg_spack.api.spec import ConcreteSpec
-
 
 class FlagHandler(NamedTuple):
-    """Gives all flags to one of the three places. Unlike a function, it never takes ``self``."""
+    """Sends all flags to one of three places. Unlike a function, it is never bound to ``self``."""
 
     place: int
 
@@ -59,7 +58,7 @@ class VariantDefinition(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _versions(cls: type) -> dict[Version, Any]:
-    return {e.version: e.options for e in declarations(cls) if type(e) is DeclaredVersion}
+    return {each.version: each.options for each in declarations(cls, DeclaredVersion)}
 
 
 @lru_cache(maxsize=64)
@@ -73,9 +72,9 @@ def _name(cls: type) -> str:
 
 
 class PackageBase(metaclass=DirectiveMeta):
-    """A package, for one concrete spec."""
+    """A package, for one concrete spec. ``instantiate`` pairs it with its ``builder``."""
 
-    # Stands for the adapter's code in hashes. Raise it when what a build produces changes.
+    # Replaces the adapter's code in hashes. Increase it when what a build produces changes.
     _revision = 1
 
     name: ClassVar[Any] = classproperty(_name)
@@ -102,7 +101,6 @@ class PackageBase(metaclass=DirectiveMeta):
     sanity_check_is_file: Sequence[str] = ()
     sanity_check_is_dir: Sequence[str] = ()
 
-    builder: Builder
     flag_handler = inject_flags
     inject_flags = inject_flags
     env_flags = env_flags
@@ -119,7 +117,7 @@ class PackageBase(metaclass=DirectiveMeta):
         return package
 
     def __getitem__(self, name: str) -> PackageBase:
-        return self.spec[name].package
+        return cast(PackageBase, self.spec[name].package)
 
     @property
     def version(self) -> Version:
@@ -144,7 +142,7 @@ class PackageBase(metaclass=DirectiveMeta):
     @property
     def stage(self) -> Stage:
         """Where the package is being built."""
-        return self.spec.world.stage
+        return self.spec.build_graph.stage
 
     @property
     def compiler(self) -> Compiler:
@@ -154,7 +152,7 @@ class PackageBase(metaclass=DirectiveMeta):
     @property
     def test_suite(self) -> Any:
         """The folders of a running test."""
-        return self.spec.world.test_suite(self)
+        return self.spec.build_graph.test_suite(self)
 
     @property
     def metadata_dir(self) -> str:
@@ -200,10 +198,8 @@ class PackageBase(metaclass=DirectiveMeta):
 
     def extends(self, spec: ConcreteSpec) -> bool:
         """Whether the package extends ``spec``."""
-        declared = any(
-            type(e) is Extension and e.name == spec.name for e in declarations(type(self))
-        )
-        return declared and spec.name in self.spec
+        extended = (each.name for each in declarations(type(self), DeclaredExtension))
+        return spec.name in extended and spec.name in self.spec
 
     def provides(self, virtual: str) -> bool:
         """Whether the package, as it is built here, provides ``virtual``."""
@@ -212,22 +208,21 @@ class PackageBase(metaclass=DirectiveMeta):
     @classmethod
     def has_variant(cls, name: str) -> bool:
         """Whether the recipe declares the variant, under any condition."""
-        return any(type(each) is VariantDecl and each.name == name for each in declarations(cls))
+        return any(each.name == name for each in declarations(cls, VariantDecl))
 
     def get_variant(self, name: str) -> VariantDefinition:
         """The definition of the variant that applies to this spec."""
-        declared = list(declarations(type(self)))
-        named = [each for each in declared if type(each) is VariantDecl and each.name == name]
+        named = [each for each in declarations(type(self), VariantDecl) if each.name == name]
         decl = ([each for each in named if self.spec.holds(each.when)] or named)[-1]
         words = [each.value for each in decl.values or () if self.spec.holds(each.when)]
         values = Values((True, False) if isinstance(decl.default, bool) else words)
-        others = [e.values for e in declared if type(e) is NonFeatures and e.variant == name]
+        others = [e.values for e in declarations(type(self), NonFeatures) if e.variant == name]
         if others and decl.groups:
             values.feature_values = tuple(word for word in words if word not in others[-1])
         return VariantDefinition(name, decl.default, values, decl.multi)
 
     def url_version(self, version: Version) -> str:
-        """``version`` as URLs spell it."""
+        """``version`` as it is written in URLs."""
         return str(version)
 
     def url_for_version(self, version: Version) -> str | None:
@@ -271,7 +266,7 @@ class PackageBase(metaclass=DirectiveMeta):
         """Add to what ``load`` sets for a dependent."""
 
     def setup_dependent_package(self, module: ModuleType, dependent_spec: ConcreteSpec) -> None:
-        """Give names to the module of a dependent's recipe."""
+        """Set globals in the module of a dependent's recipe."""
 
     def _if_make_target_execute(self, target: str, *args: str, **options: Any) -> None:
         make = self.module.make

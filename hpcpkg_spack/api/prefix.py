@@ -1,4 +1,4 @@
-"""Paths that grow by attribute."""
+"""Paths whose attributes are the paths below them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class Prefix(str):
-    """A path, of which ``prefix.lib64.pkgconfig`` is a folder below."""
+    """A path. ``prefix.lib64.pkgconfig`` is ``PREFIX/lib64/pkgconfig``."""
 
     def __getattr__(self, name: str) -> Prefix:
         if name.startswith("__"):

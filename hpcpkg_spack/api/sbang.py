@@ -1,4 +1,4 @@
-"""``sbang``: a first line that runs a script by the ``#!`` of its second, which may be long."""
+"""``sbang``: a launcher that reads a script's ``#!`` from line 2, where it may be long."""
 
 from __future__ import annotations
 
@@ -35,5 +35,5 @@ def sbang_install_path() -> str:
 
 
 def sbang_shebang_line() -> str:
-    """The line to put ahead of a script's own."""
+    """The line to put before a script's own ``#!`` line."""
     return f"#!/bin/sh {sbang_install_path()}"

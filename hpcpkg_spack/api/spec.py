@@ -6,34 +6,39 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Union, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Union, cast
 
-from hpcpkg.model import spec as model
-from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import Graph
-from hpcpkg.model.host import Platform
-from hpcpkg.model.node import Node
-from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec
-from hpcpkg.model.version import VersionSet
-from hpcpkg_spack.api.compiler import compiler_spec
+from hpcpkg.formats import (
+    COMPILER_ALIASES,
+    FLAG_NAMES,
+    LANGUAGES,
+    Concrete,
+    Edge,
+    VersionSet,
+    parse_spec,
+    placeholder_spec,
+)
+from hpcpkg.formats import Spec as Request
+from hpcpkg.package import Offer
 from hpcpkg_spack.api.errors import InstallError, NoHeadersError, NoLibrariesError, Unsupported
 from hpcpkg_spack.api.executable import Executable, is_exe
 from hpcpkg_spack.api.finding import HeaderList, LibraryList, find_headers, find_libraries
 from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.stage import Stage
 from hpcpkg_spack.api.values import Architecture, CompilerName, Variants
 from hpcpkg_spack.api.version import Version
-from hpcpkg_spack.meaning import on_platform
+from hpcpkg_spack.translation import When, translate_spec
 
 if TYPE_CHECKING:
-    from hpcpkg_spack.api.packages import PackageBase
-    from hpcpkg_spack.world import World
+    from hpcpkg.api import Node
 
 Types = Union[str, Sequence[str]]
+RUNTIME_TYPES = ("link", "run")
 MPI_COMMANDS = ("mpicc", "mpicxx", "mpifc", "mpif77")
 
 
 class Spec:
-    """A spec that a recipe writes out. It stands for its text."""
+    """An abstract spec, which a recipe creates from text."""
 
     concrete = False
 
@@ -46,18 +51,18 @@ class Spec:
     def from_detection(
         cls, text: str, *, extra_attributes: dict[str, Any] | None = None, **_: Any
     ) -> Spec:
-        """An install that a recipe has recognised."""
+        """The spec of an install that a recipe has detected."""
         spec = Spec(text)
         spec.extra_attributes = extra_attributes or {}
         return spec
 
     @property
     def version(self) -> Version:
-        """The one version that this names."""
+        """The spec's single version."""
         return Version(self.request.versions.single)
 
     def satisfies(self, other: object) -> bool:
-        """Whether this says all that ``other`` does of the version and the variants."""
+        """Whether the name, versions and variants are within those of ``other``."""
         mine, wanted = self.request, parse_spec(str(other))
         held = {request.name: request.values for request in mine.variants}
         return (
@@ -89,16 +94,34 @@ class DependencyEdge(NamedTuple):
     virtuals: tuple[str, ...]
 
 
-class ConcreteSpec(Spec):
-    """A node of the graph. What ``spec[name]`` returns shares all but the query with it."""
+class Build(Protocol):
+    """What specs need of the build that they belong to. ``BuildGraph`` documents each member.
 
-    __slots__ = ("_query", "_stand_in")
+    To a spec, a package is an object with whatever attributes its recipe defines.
+    """
+
+    @property
+    def stage(self) -> Stage: ...
+    @property
+    def visible_dependencies(self) -> list[ConcreteSpec]: ...
+    def spec_of(self, node: Node) -> ConcreteSpec: ...
+    def prefix_of(self, node: Node) -> str: ...
+    def package_of(self, node: Node) -> Any: ...
+    def non_spack_offer(self, node: Node) -> Offer | None: ...
+    def test_suite(self, package: Any) -> object: ...
+    def compiler_wrapper(self) -> object: ...
+
+
+class ConcreteSpec(Spec):
+    """A node of the graph. ``spec[name]`` returns a view of one that differs only in its query."""
+
+    __slots__ = ("_query", "_venv")
     concrete = True
 
-    def __init__(self, concrete: Concrete, world: World) -> None:
-        self._concrete, self.node, self.world = concrete, concrete.node, world
+    def __init__(self, concrete: Concrete, build_graph: Build) -> None:
+        self._concrete, self.node, self.build_graph = concrete, concrete.node, build_graph
         self._query = self.last_query = Query(concrete.name)
-        self._stand_in: ConcreteSpec | None = None
+        self._venv: ConcreteSpec | None = None
         self.name, self.namespace = concrete.name, self.node.namespace
         site = self.node.external
         self.external, self.external_path = bool(site), site.prefix if site else None
@@ -106,7 +129,7 @@ class ConcreteSpec(Spec):
         self.extra_attributes = dict(site.attributes) if site else {}
 
     versions = property(lambda self: VersionSet.exactly(self.node.version))
-    architecture = property(lambda self: Architecture(self.node.platform))
+    architecture = property(lambda self: Architecture(self.node))
     platform = property(lambda self: self.architecture.platform)
     os = property(lambda self: self.architecture.os)
     target = property(lambda self: self.architecture.target)
@@ -121,37 +144,37 @@ class ConcreteSpec(Spec):
     @cached_property
     def prefix(self) -> Prefix:
         """Where the package is installed."""
-        return Prefix(self.world.prefix_of(self.node))
+        return Prefix(self.build_graph.prefix_of(self.node))
 
     @cached_property
-    def package(self) -> PackageBase:
+    def package(self) -> Any:
         """The package's recipe, for this spec."""
-        return self.world.package_of(self.node)
+        return self.build_graph.package_of(self.node)
 
     @cached_property
     def variants(self) -> Variants:
         """Each variant, with its ``value``."""
-        return Variants.of(self.node.variants)
+        return Variants(self.node)
 
     @cached_property
     def compiler_flags(self) -> dict[str, list[str]]:
         """The flags that were asked for."""
-        return {name: list(self.node.flags.get(name, ())) for name in model.FLAG_NAMES}
+        return {name: list(self.node.flags.get(name, ())) for name in FLAG_NAMES}
 
     @property
     def compiler(self) -> CompilerName | None:
-        """The name and version of the compiler. Recipes know some by older names."""
+        """The name and version of the compiler, under its alias if it has one, such as clang."""
         found = compiler_spec(self)
-        older = {name: alias for alias, name in COMPILER_ALIASES.items()}
-        return CompilerName(older.get(found.name, found.name), found.version) if found else None
+        aliases = {name: alias for alias, name in COMPILER_ALIASES.items()}
+        return CompilerName(aliases.get(found.name, found.name), found.version) if found else None
 
     def dag_hash(self, length: int | None = None) -> str:
         """The hash, or its first characters."""
         return self.node.hash[:length]
 
-    def holds(self, when: model.When) -> bool:
+    def holds(self, when: When) -> bool:
         """Whether every condition of a directive or a decorator is met."""
-        return all(self._concrete.satisfies(on_platform(spec)) for spec in when)
+        return all(self._concrete.satisfies(translate_spec(spec)) for spec in when)
 
     def satisfies(self, other: object) -> bool:
         """Whether this meets ``other``."""
@@ -165,25 +188,25 @@ class ConcreteSpec(Spec):
         if self.satisfies(other):
             return True
         wanted = parse_spec(other.node.label if isinstance(other, ConcreteSpec) else str(other))
-        return bool(wanted.name) and self.holds((model.Spec(edges=(model.Edge(wanted),)),))
+        return bool(wanted.name) and self.holds((Request(edges=(Edge(wanted),)),))
 
     def __getitem__(self, query: str) -> ConcreteSpec:
         name, _, parameters = query.partition(":")
         if name == "compiler-wrapper":
-            return cast(ConcreteSpec, self.world.compiler_wrapper())
-        found = self._named(name)
+            return cast(ConcreteSpec, self.build_graph.compiler_wrapper())
+        found = self._find(name)
         view = object.__new__(ConcreteSpec)
         view.__dict__ = found.__dict__
         view._query = Query(name, list(filter(None, parameters.split(","))), name != found.name)
         # An extension runs the interpreter of its virtual environment.
-        view._stand_in = next(iter(self.dependencies(f"{name}-venv")), None)
+        view._venv = next(iter(self.dependencies(f"{name}-venv")), None)
         return view
 
-    def _named(self, name: str) -> ConcreteSpec:
+    def _find(self, name: str) -> ConcreteSpec:
         if name == self.name:
             return self
         if found := self._concrete.find(name):
-            return self.world.spec_of(found.node)
+            return self.build_graph.spec_of(found.node)
         for spec in self.traverse():
             if name == spec.name or name in spec.node.provides:
                 return spec
@@ -197,13 +220,13 @@ class ConcreteSpec(Spec):
         self, name: str | None = None, deptype: Types = "all", *, virtuals: Types = ()
     ) -> list[DependencyEdge]:
         """The direct dependencies of a name, of some types, or that provide some virtuals."""
-        types, nodes = _words(deptype), self._concrete.graph.nodes
+        types, nodes = _as_set(deptype), self._concrete.graph.nodes
         return [
-            DependencyEdge(self, self.world.spec_of(nodes[edge.hash]), edge.virtuals)
+            DependencyEdge(self, self.build_graph.spec_of(nodes[edge.hash]), edge.virtuals)
             for edge in self.node.dependencies
             if name in (None, edge.name)
             and ("all" in types or types.intersection(edge.types))
-            and (not virtuals or _words(virtuals).intersection(edge.virtuals))
+            and (not virtuals or _as_set(virtuals).intersection(edge.virtuals))
         ]
 
     def dependencies(
@@ -215,28 +238,28 @@ class ConcreteSpec(Spec):
     def traverse(
         self, *, root: bool = True, deptype: Types = "all", order: str = "pre"
     ) -> Iterator[ConcreteSpec]:
-        """This and all that it reaches through ``deptype``; dependents first, unless "post"."""
-        types = model.DEPENDENCY_TYPES if deptype == "all" else _words(deptype)
+        """This spec and all its ``deptype`` dependencies; dependents first, unless "post"."""
+        types = _as_set(("build", "link", "run", "test") if deptype == "all" else deptype)
         nodes = self._concrete.graph.closure([self.node], types)[: None if root else -1]
-        return map(self.world.spec_of, nodes if order == "post" else reversed(nodes))
+        return map(self.build_graph.spec_of, nodes if order == "post" else reversed(nodes))
 
     @property
     def home(self) -> Any:
         """The folder that holds the package's ``bin``, ``lib`` and ``include``."""
-        return self._asked("home")
+        return self._package_attribute("home")
 
     @property
     def command(self) -> Any:
         """The package's main command."""
-        return self._stand_in.command if self._stand_in else self._asked("command")
+        return self._venv.command if self._venv else self._package_attribute("command")
 
     @property
     def libs(self) -> LibraryList:
         """The libraries to link."""
-        offer = self.world.foreign_offer(self.node)
+        offer = self.build_graph.non_spack_offer(self.node)
         if offer and offer.libraries and not self._query.extra_parameters:
             return LibraryList(offer.libraries)
-        libraries = self._asked("libs", self._default_libraries)
+        libraries = self._package_attribute("libs", self._default_libraries)
         if libraries is None:
             raise NoLibrariesError(f"there are no libraries of {self.name} in {self.prefix}")
         return libraries  # type: ignore[no-any-return]
@@ -244,16 +267,16 @@ class ConcreteSpec(Spec):
     @property
     def headers(self) -> HeaderList:
         """The headers to include."""
-        headers = self._asked("headers", self._default_headers)
+        headers = self._package_attribute("headers", self._default_headers)
         if headers is None:
             raise NoHeadersError(f"there are no headers of {self.name} in {self.prefix}")
         return headers  # type: ignore[no-any-return]
 
-    def _asked(self, attribute: str, default: Any = None) -> Any:
-        """What the recipe says for the virtual that was asked for, or else for the package."""
+    def _package_attribute(self, attribute: str, default: Any = None) -> Any:
+        """The package's ``attribute``, or ``VIRTUAL_attribute`` if it was queried as a virtual."""
         self.last_query, package = self._query, self.package
-        special = f"{self._query.name}_{attribute}".replace("-", "_")
-        for name in (special, attribute) if self._query.isvirtual else (attribute,):
+        for_virtual = f"{self._query.name}_{attribute}".replace("-", "_")
+        for name in (for_virtual, attribute) if self._query.isvirtual else (attribute,):
             if hasattr(type(package), name):
                 return getattr(package, name)
         return default()
@@ -276,10 +299,10 @@ class ConcreteSpec(Spec):
         return find_headers("*", os.path.join(self.home, "include"), recursive=True) or None
 
     def __getattr__(self, name: str) -> Any:
-        """Recipes give their specs attributes, such as ``mpicc``, when a dependent is set up."""
+        """Supply ``mpicc`` and the like for non-Spack packages. Spack recipes set them directly."""
         if hasattr(type(self), name):
             return object.__getattribute__(self, name)  # a property failed: show its own error
-        offer = self.world.foreign_offer(self.node) if name in MPI_COMMANDS else None
+        offer = self.build_graph.non_spack_offer(self.node) if name in MPI_COMMANDS else None
         if offer and name in offer.commands:
             return offer.commands[name]
         raise AttributeError(f"the spec of {self.name} has no attribute {name}")
@@ -311,19 +334,22 @@ class ConcreteSpec(Spec):
         return str(self.node)
 
 
-def _words(given: Types) -> set[str]:
+def compiler_spec(spec: ConcreteSpec) -> ConcreteSpec | None:
+    """The C compiler of ``spec``; failing that, its C++ or Fortran compiler."""
+    return next((spec[name] for name in LANGUAGES if spec.has_virtual_dependency(name)), None)
+
+
+def _as_set(given: Types) -> set[str]:
     return {given} if isinstance(given, str) else set(given)
 
 
-class _NoWorld:
-    """Stands where the build would be, while a recipe is only being read."""
+class _NoBuild:
+    """Replaces the build while a recipe is only being read."""
 
     def __getattr__(self, name: str) -> Any:
         raise Unsupported("its prefix or its dependencies outside a build")
 
 
 def bare_spec(name: str, version: Version | None) -> ConcreteSpec:
-    """A version on this kind of machine and nothing more, which is enough to ask for a URL."""
-    node = Node(name, version or Version(0), Platform("linux", "", "", os.uname().machine))
-    world: Any = _NoWorld()
-    return ConcreteSpec(Concrete(Graph(("",), {"": node}), node), world)
+    """A spec with only a version and a platform, which is enough to compute a URL."""
+    return ConcreteSpec(placeholder_spec(name, version or Version(0)), cast(Build, _NoBuild()))

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 
 class Resource(NamedTuple):
-    """``stage.resource``."""
+    """The resource that a stage holds."""
 
     name: str
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Where a package is being built. Item 0 is the code's stage, and the resources' follow."""
+    """Where a package is built. Item 0 is the main source's stage; the rest are its resources'."""
 
     path: str
     source_path: str

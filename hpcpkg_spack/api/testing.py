@@ -1,4 +1,4 @@
-"""What the ``test_*`` methods of recipes use."""
+"""Helpers for the ``test_*`` methods of recipes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from hpcpkg_spack.api.prefix import Prefix
 
 
 class Suite(NamedTuple):
-    """``self.test_suite``."""
+    """The folders of a running test: ``self.test_suite``."""
 
     stage: Prefix
     current_test_cache_dir: Prefix
@@ -42,7 +42,7 @@ def cache_extra_test_sources(pkg: Any, srcs: Any) -> None:
 
 @contextmanager
 def test_part(pkg: Any, test_name: str, purpose: str, work_dir: str = ".") -> Iterator[None]:
-    """One part of a test, which may skip itself."""
+    """Run one part of a test. ``SkipTest`` skips only that part."""
     print(f"==> {test_name}: {purpose}", flush=True)
     try:
         with working_dir(work_dir, create=True):

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hpcpkg.model.host import Platform
-from hpcpkg.model.spec import FLAG_NAMES, VariantRequest, VariantValue, value_words
-from hpcpkg.recipe.collector import declarations
-from hpcpkg.recipe.info import VariantDecl
+from hpcpkg.formats import FLAG_NAMES, VariantDecl, declarations
 from hpcpkg_spack.api.version import Version
+
+if TYPE_CHECKING:
+    from hpcpkg.api import Node
 
 
 class Variant:
     """``spec.variants[name]``."""
 
-    def __init__(self, name: str, value: VariantValue) -> None:
-        self.name, self.value = name, value
+    def __init__(self, name: str, value: Any, node: Node) -> None:
+        self.name, self.value, self._node = name, value, node
 
     @property
     def values(self) -> tuple[Any, ...]:
@@ -27,24 +27,24 @@ class Variant:
         return iter(self.values)
 
     def __str__(self) -> str:
-        return str(VariantRequest(self.name, value_words(self.value)))
+        return self._node._replace(variants={self.name: self.value}, flags={}).options()
 
 
 class Variants(dict[str, Variant]):
     """``spec.variants``."""
 
-    @classmethod
-    def of(cls, values: Mapping[str, VariantValue]) -> Variants:
-        """The variants of a node."""
-        # A variant named as compiler flags are, such as cflags, is cflags_ in a spec.
-        names = {name: name[:-1] if name[:-1] in FLAG_NAMES else name for name in sorted(values)}
-        return cls({own: Variant(own, values[name]) for name, own in names.items()})
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        for key, value in sorted(node.variants.items()):
+            # A variant with the name of a compiler flag, such as cflags, is cflags_ in a spec.
+            name = key[:-1] if key[:-1] in FLAG_NAMES else key
+            self[name] = Variant(name, value, node)
 
-    def complete_from(self, recipe: type) -> None:
-        """Add the variants that ``recipe`` expects and the node lacks: off, or their default."""
-        for each in reversed(list(declarations(recipe))):
-            if type(each) is VariantDecl and each.name not in self:
-                self[each.name] = Variant(each.name, each.default is not True and each.default)
+    def add_missing(self, recipe: type) -> None:
+        """Add the variants of ``recipe`` that the node lacks: off if boolean, else the default."""
+        for each in reversed(list(declarations(recipe, VariantDecl))):
+            value = False if each.default is True else each.default
+            self.setdefault(each.name, Variant(each.name, value, self._node))
 
     @property
     def dict(self) -> Variants:
@@ -55,9 +55,9 @@ class Variants(dict[str, Variant]):
 class Architecture:
     """``spec.architecture``."""
 
-    def __init__(self, platform: Platform) -> None:
-        self._platform = platform
-        self.platform, self.os = platform.system, platform.os
+    def __init__(self, node: Node) -> None:
+        self._platform = node.platform
+        self.platform, self.os = node.platform.system, node.platform.os
 
     @property
     def target(self) -> Any:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hpcpkg.model import version as model
+from hpcpkg.formats import VersionSet
+from hpcpkg.package import Version as CoreVersion
 
 
-class Version(model.Version):
+class Version(CoreVersion):
     """One version. It compares and hashes as hpcpkg's own does."""
 
     __slots__ = ()
@@ -59,8 +60,8 @@ class Version(model.Version):
         return self.is_branch
 
     def satisfies(self, other: object) -> bool:
-        """Whether this lies in a range, or begins with a version."""
-        return self in model.VersionSet.parse(str(other).lstrip("@"))
+        """Whether this version is in the range ``other``, or begins with that version."""
+        return self in VersionSet.parse(str(other).lstrip("@"))
 
     def __contains__(self, other: Version) -> bool:
         return other == self
@@ -82,7 +83,7 @@ class Version(model.Version):
         return format(self.text, specification)
 
 
-def ver(text: object) -> Version | model.VersionSet:
+def ver(text: object) -> Version | VersionSet:
     """A version, or a set of them if ``text`` is a range or a list."""
     words = ",".join(map(str, text)) if isinstance(text, (list, tuple)) else str(text)
-    return model.VersionSet.parse(words) if re.search("[:,=]", words) else Version(words)
+    return VersionSet.parse(words) if re.search("[:,=]", words) else Version(words)

@@ -27,13 +27,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.spack_interop.declarations import with_externals
-    from hpcpkg.spack_interop.exporting import exported, spack_recipes
+    from hpcpkg.spack_interop.exporting import export_externals, spack_recipes
     from hpcpkg.spack_interop.generated import generated_text
-    from hpcpkg.spack_interop.scopes import Scopes
+    from hpcpkg.spack_interop.scopes import SpackConfig
 
-    receipts = _chosen(args, workspace)
-    recipes = spack_recipes(workspace, Scopes(workspace, args.root))
-    decls = exported(workspace, receipts, recipes, bound=not args.no_dependencies)
+    receipts = _selected_installs(args, workspace)
+    recipes = spack_recipes(workspace, SpackConfig(workspace, args.root))
+    decls = export_externals(workspace, receipts, recipes, linked=not args.no_dependencies)
     comment = "Installs of hpcpkg's, as written by `hpcpkg export spack`."
     text = generated_text({"packages": with_externals({}, decls)}, comment)
     if args.output:
@@ -43,15 +43,12 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print(text, end="")
 
 
-def _chosen(args: Namespace, workspace: Workspace) -> list[Receipt]:
-    specs = specs_of(args)
-    found = []
-    for some in [[spec] for spec in specs] or [[]]:
-        if workspace.environment and not specs:
-            found += installed_in(workspace)
-        else:
-            found += installed_in(workspace, some) or workspace.store.all_matching(some)
-    return [receipt for receipt in found if specs or not receipt.node.external]
+def _selected_installs(args: Namespace, workspace: Workspace) -> list[Receipt]:
+    if specs := specs_of(args):
+        matches = (installed_in(workspace, [s]) or workspace.store.all_matching([s]) for s in specs)
+        return [receipt for found in matches for receipt in found]
+    found = installed_in(workspace) if workspace.environment else workspace.store.all_matching([])
+    return [receipt for receipt in found if not receipt.node.external]
 
 
 def _write(output: Path, text: str) -> None:
@@ -60,7 +57,7 @@ def _write(output: Path, text: str) -> None:
     file = Path(os.path.realpath(output))
     if file.exists() and not (file.is_file() and is_as_generated(file.read_bytes())):
         raise HpcpkgError(
-            f"{output} is not a file as an export left it, and is not replaced",
+            f"{output} is not replaced, since it is not an unedited export",
             hint="write another file, and name that under `include:` in Spack's settings",
         )
     write_atomically(file, text)

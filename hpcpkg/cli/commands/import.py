@@ -1,4 +1,4 @@
-"""Take over Spack's externals, preferences and mirrors, and offer its installs as externals.
+"""Import Spack's externals, preferences and mirrors, and offer its installs as externals.
 
 Spack's files are only read. Each import replaces the one before, and your own settings win.
 """
@@ -6,13 +6,12 @@ Spack's files are only read. Each import replaces the one before, and your own s
 from __future__ import annotations
 
 import os
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.workspace import Workspace
 
@@ -31,58 +30,58 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     purpose = "read this install tree instead of Spack's own; may be repeated"
     add("--store", dest="stores", metavar="DIR", action="append", default=[], help=purpose)
-    add("--no-installs", action="store_true", help="take over only the settings")
+    add("--no-installs", action="store_true", help="import only the settings")
     add("--remove", action="store_true", help="forget what was imported")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.spack_interop.importing import Imported
-    from hpcpkg.spack_interop.layer import apply, changes_for
+    from hpcpkg.spack_interop.layer import apply_change, plan_changes
 
     if args.specs and (args.no_installs or args.remove):
         raise UsageError("specs choose among the installs, and none are to be imported")
     imported, command = (Imported(), "") if args.remove else _read(args, workspace)
-    changes = changes_for(workspace, imported, command)
+    changes = plan_changes(workspace, imported, command)
     for change in changes:
         if not args.dry_run:
-            apply(workspace, change)
-        verbs = ("wrote", "would write") if change.content else ("removed", "would remove")
-        workspace.reporter.note(f"{verbs[args.dry_run]} {change.file}")
+            apply_change(workspace, change)
+        done, planned = ("wrote", "would write") if change.content else ("removed", "would remove")
+        workspace.reporter.note(f"{planned if args.dry_run else done} {change.file}")
     for change in changes:
-        for line in (*map("- {}".format, change.lost), *map("+ {}".format, change.gained)):
+        for line in (*map("- {}".format, change.removed), *map("+ {}".format, change.added)):
             print(line)
     if not changes:
         workspace.reporter.note("nothing has changed")
-    _warn_of_orphans(workspace)
+    _warn_of_missing_externals(workspace)
 
 
 def _read(args: Namespace, workspace: Workspace) -> tuple[Imported, str]:
-    """What to write, and the command that gives it in any shell."""
+    """Read what to import, and build the command line that repeats the import in any shell."""
     from hpcpkg.spack_interop.database import is_install_tree
-    from hpcpkg.spack_interop.importing import imported_from, install_trees
-    from hpcpkg.spack_interop.scopes import Scopes
+    from hpcpkg.spack_interop.importing import import_spack, install_trees
+    from hpcpkg.spack_interop.scopes import SpackConfig
 
-    scopes, specs = Scopes(workspace, args.root, args.scopes), specs_of(args)
+    spack, specs = SpackConfig(workspace, args.root, args.scopes), specs_of(args)
     stores = [Path(os.path.abspath(store)) for store in args.stores]
-    if absent := next((store for store in stores if not store.is_dir()), None):
-        raise HpcpkgError(f"{absent} is not a folder", hint="give Spack's install_tree to --store")
+    if missing := next((store for store in stores if not store.is_dir()), None):
+        raise HpcpkgError(f"{missing} is not a folder", hint="give Spack's install_tree to --store")
     if empty := next((s for s in stores if not is_install_tree(s)), None):
-        # Taken for an empty store, it would drop every install of the last import.
+        # Read as an empty store, it would drop every install of the last import.
         cause = f"{empty} is no install tree of Spack's: it has no database and no prefix"
         raise HpcpkgError(cause, hint="`spack config get config` shows its install_tree")
-    trees = [] if args.no_installs else stores or list(install_trees(scopes))
-    words = ["hpcpkg", "import", "spack", *map(str, specs), *["--no-installs"] * args.no_installs]
+    trees = [] if args.no_installs else stores or list(install_trees(spack))
+    words = ["import", "spack", *map(str, specs), *(["--no-installs"] if args.no_installs else [])]
     options: dict[str, Sequence[object]] = {
-        "--root": [scopes.checkout],
-        "--scope": scopes.extra,
+        "--root": [spack.checkout],
+        "--scope": spack.extra,
         "--store": stores,
     }
     words += [f"{flag}={path}" for flag, paths in options.items() for path in paths if path]
-    return imported_from(workspace, scopes, trees, specs), shlex.join(words)
+    return import_spack(workspace, spack, trees, specs), str(Command(*words))
 
 
-def _warn_of_orphans(workspace: Workspace) -> None:
-    """Spack does not know what hpcpkg has built on its installs, and lets them be uninstalled."""
+def _warn_of_missing_externals(workspace: Workspace) -> None:
+    """Warn of installs whose externals are gone: Spack may uninstall what hpcpkg built on."""
     from hpcpkg.model.graph import RUNTIME_TYPES
 
     for receipt in (each for each in workspace.store.all_matching([]) if not each.node.external):

@@ -1,4 +1,4 @@
-"""The graph of one build, as the specs and packages that recipes expect."""
+"""Presents the graph of one build as the specs and packages that Spack recipes expect."""
 
 from __future__ import annotations
 
@@ -7,35 +7,34 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hpcpkg.fetch.layout import filename_of
-from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import Offer
-from hpcpkg.recipe.context import Context
+from hpcpkg.formats import Concrete, download_name
+from hpcpkg.package import Context, Offer
 from hpcpkg_spack.api.builder import instantiate
 from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.executable import Executable, MakeExecutable
 from hpcpkg_spack.api.host import ModuleChangePropagator
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.prefix import Prefix
-from hpcpkg_spack.api.spec import ConcreteSpec
+from hpcpkg_spack.api.spec import RUNTIME_TYPES, ConcreteSpec
 from hpcpkg_spack.api.stage import Resource, Stage
 from hpcpkg_spack.api.testing import Suite, install_test_root
 from hpcpkg_spack.flags import COMPILER_VARIABLES
 from hpcpkg_spack.importer import find_recipe, is_known_namespace
 from hpcpkg_spack.reading import version_sources
 
+if TYPE_CHECKING:
+    from hpcpkg.api import Node
+
 _COMPILER_NAMES = {"spack_cc": "CC", "spack_cxx": "CXX", "spack_fc": "FC", "spack_f77": "F77"}
 
 
-class World:
-    """Makes one spec and one package for each node that a recipe asks about.
+class BuildGraph:
+    """Creates one spec and one package for each node that a recipe asks about.
 
-    A node that was built from a recipe in another format is *foreign*. Its offer gives its
-    libraries and commands, and the Spack recipe of the same name, if any, answers the rest.
+    For a node that was built from a recipe in another format, its offer gives the libraries and
+    commands, and the Spack recipe of the same name, if any, answers the rest.
     """
 
     def __init__(self, ctx: Context, recipe: type[PackageBase]) -> None:
@@ -62,15 +61,15 @@ class World:
         """A new instance of the recipe of ``node``."""
         spec = self.spec_of(node)
         recipe = self._recipe if spec == self.root else find_recipe(node.name, node.namespace)
-        if recipe and self.foreign_offer(node):
-            spec.variants.complete_from(recipe)
+        if recipe and self.non_spack_offer(node):
+            spec.variants.add_missing(recipe)
         package = instantiate(recipe or PackageBase, spec)
         if recipe is None:
             vars(package)["name"] = node.name
         return package
 
-    def foreign_offer(self, node: Node) -> Offer | None:
-        """What ``node`` offers, if it is foreign."""
+    def non_spack_offer(self, node: Node) -> Offer | None:
+        """The offer of ``node`` if it was built from a recipe in another format."""
         receipt = self.ctx.receipts.get(node.hash)
         return receipt.offer if receipt and not is_known_namespace(node.namespace) else None
 
@@ -80,8 +79,8 @@ class World:
         ctx = self.ctx
         archives = {name: str(path) for name, path in ctx.archives.items()}
         sources = version_sources(self._recipe, self.root.version)
-        if sources and not sources[0].expand:  # recipes run this one, or change its mode
-            archives[""] = str(ctx.source / filename_of(sources[0]))
+        if sources and not sources[0].expand:  # recipes run or chmod the staged copy
+            archives[""] = str(ctx.source / download_name(sources[0]))
         resources = tuple(
             Stage(str(ctx.stage), str(folder), archives.get(name), Resource(name))
             for name, folder in ctx.resources.items()
@@ -89,7 +88,7 @@ class World:
         return Stage(str(ctx.stage), str(ctx.source), archives.get(""), resources=resources)
 
     def test_suite(self, package: PackageBase) -> Suite:
-        """The folders of a test, with copies of what the install and the recipe keep for it."""
+        """The folders of a test, filled with the test files of the install and of the recipe."""
         origins = {"cache": install_test_root(package), "data": f"{package.package_dir}/test"}
         for name, origin in origins.items():
             if os.path.isdir(origin) and not (self.ctx.source / name).exists():
@@ -98,7 +97,7 @@ class World:
         return Suite(top, top.cache, top.data)
 
     def compiler_wrapper(self) -> Any:
-        """What recipes ask of Spack's compiler-wrapper node, answered with hpcpkg's wrappers."""
+        """A stand-in for Spack's compiler-wrapper node, which points at hpcpkg's wrappers."""
         wrappers = {
             language: Path(self.ctx.env[variable])
             for language, variable in COMPILER_VARIABLES.items()
@@ -112,20 +111,20 @@ class World:
         return SimpleNamespace(package=SimpleNamespace(bin_dir=lambda: folder))
 
     @cached_property
-    def in_play(self) -> list[ConcreteSpec]:
+    def visible_dependencies(self) -> list[ConcreteSpec]:
         """The direct dependencies and all that those link or run, dependencies first."""
         graph = self.ctx.spec.graph
         nodes = graph.closure(graph.children(self.root.node), RUNTIME_TYPES)
         return [self.spec_of(node) for node in nodes if node.hash in self.ctx.receipts]
 
-    def fill_modules(self) -> None:
-        """Give each recipe's module the names, such as ``make``, that its dependencies offer."""
-        for spec in (*self.in_play, self.root):
+    def set_module_globals(self) -> None:
+        """Set the globals, such as ``make``, that each recipe's module gets from dependencies."""
+        for spec in (*self.visible_dependencies, self.root):
             module: Any = ModuleChangePropagator(spec.package)
             module.prefix, module.dso_suffix = spec.prefix, "so"
             self._add_build_tools(module, self.ctx.jobs if spec.package.parallel else 1)
             direct = set(spec.dependencies(deptype="all" if spec == self.root else RUNTIME_TYPES))
-            for dependency in (each for each in self.in_play if each in direct):
+            for dependency in (each for each in self.visible_dependencies if each in direct):
                 dependency.package.setup_dependent_package(module, spec)
 
     def _add_build_tools(self, module: Any, jobs: int) -> None:

@@ -1,19 +1,20 @@
-"""What becomes of the nodes that Spack puts under every package, and hpcpkg does not.
-
-hpcpkg has its own compiler wrapper, links a compiler's runtime from where the compiler has it, and
-records the C library in a node's platform.
-"""
+"""Translates what recipes say about ``PLATFORM_PACKAGES``, which are not nodes in hpcpkg."""
 
 from __future__ import annotations
 
-from hpcpkg.model.policy import Requirement
-from hpcpkg.model.spec import Edge, MachineRequest, Spec, When
-from hpcpkg.recipe.info import DependencyDecl, RecipeInfo
-
-IMPLICIT = frozenset(
-    {"compiler-wrapper", "gcc-runtime", "libgfortran", "fortran-rt", "libc", "glibc", "musl"}
+from hpcpkg.formats import (
+    PLATFORM_PACKAGES,
+    DependencyDecl,
+    Edge,
+    MachineRequest,
+    RecipeInfo,
+    Requirement,
+    Spec,
 )
-# The C library, and what comes with a vendor's machine: these can only be externals.
+
+When = tuple[Spec, ...]  # conditions that must all hold
+
+# The C library and the software of a vendor's machine, which can only be externals.
 _NEVER_BUILT = frozenset(
     {"compiler-wrapper", "gcc-runtime", "glibc", "musl", "egl", "essl", "xl", "spectrum-mpi"}
     | {"cce", "cray-fftw", "cray-libsci", "cray-mpich", "cray-mvapich2", "cray-pmi", "mpt"}
@@ -21,8 +22,8 @@ _NEVER_BUILT = frozenset(
 )
 
 
-def on_platform(spec: Spec) -> Spec:
-    """``spec`` with ``^glibc@2.25:`` written as ``host_glibc=2.25:``."""
+def translate_spec(spec: Spec) -> Spec:
+    """Rewrite ``^glibc@2.25:`` in ``spec`` as ``host_glibc=2.25:``."""
     libc = next((edge for edge in spec.edges if edge.spec.name == "glibc"), None)
     if libc is None:
         return spec
@@ -32,23 +33,23 @@ def on_platform(spec: Spec) -> Spec:
     )
 
 
-def translated(info: RecipeInfo) -> RecipeInfo:
-    """``info`` without those nodes."""
-    implicit = [decl for decl in info.dependencies if decl.spec.name in IMPLICIT]
-    dependencies = (decl for decl in info.dependencies if decl.spec.name not in IMPLICIT)
+def translate_recipe(info: RecipeInfo) -> RecipeInfo:
+    """Remove the dependencies on platform packages, and rewrite the conditions on glibc."""
+    platform = [decl for decl in info.dependencies if decl.spec.name in PLATFORM_PACKAGES]
+    dependencies = (decl for decl in info.dependencies if decl.spec.name not in PLATFORM_PACKAGES)
     return info._replace(
         buildable=info.name not in _NEVER_BUILT,
         dependencies=tuple(
-            decl._replace(when=_conditions(decl.when)) if _has_edges(decl.when) else decl
+            decl._replace(when=_conditions(decl.when)) if any(s.edges for s in decl.when) else decl
             for decl in dependencies
         ),
         conflicts=tuple(
-            decl._replace(spec=_about_self(decl.spec, info), when=_conditions(decl.when))
+            decl._replace(spec=_conflict_spec(decl.spec, info), when=_conditions(decl.when))
             for decl in info.conflicts
         ),
         requirements=(
             *(decl._replace(when=_conditions(decl.when)) for decl in info.requirements),
-            *(_glibc_requirement(decl) for decl in implicit if decl.spec.name == "glibc"),
+            *(_glibc_requirement(decl) for decl in platform if decl.spec.name == "glibc"),
         ),
         patches=tuple(decl._replace(when=_conditions(decl.when)) for decl in info.patches),
     )
@@ -58,12 +59,8 @@ def _host_glibc(glibc: Spec) -> MachineRequest:
     return MachineRequest("host_glibc", str(glibc.versions))
 
 
-def _has_edges(when: When) -> bool:
-    return any(spec.edges for spec in when)
-
-
 def _conditions(when: When) -> When:
-    return tuple(map(on_platform, when))
+    return tuple(map(translate_spec, when))
 
 
 def _glibc_requirement(decl: DependencyDecl) -> Requirement:
@@ -71,10 +68,10 @@ def _glibc_requirement(decl: DependencyDecl) -> Requirement:
     return Requirement((wanted,), when=_conditions(decl.when), origin=decl.origin)
 
 
-def _about_self(spec: Spec, info: RecipeInfo) -> Spec:
-    """A conflict with another package, by its bare name, is one with that dependency."""
+def _conflict_spec(spec: Spec, info: RecipeInfo) -> Spec:
+    """Rewrite a conflict with another package, such as ``gcc@:4``, as ``^gcc@:4``."""
     if spec.name not in ("", info.name):
         below = tuple(edge for edge in spec.edges if not edge.direct)
         direct = tuple(edge for edge in spec.edges if edge.direct)
         spec = Spec(edges=(Edge(spec._replace(edges=direct)), *below))
-    return on_platform(spec)
+    return translate_spec(spec)

@@ -1,0 +1,36 @@
+"""The names that ``from spack.package import *`` gives."""
+
+from hpcpkg_spack.api.namespace import public_names
+
+# A name too many could shadow one that a recipe imports first, so a new helper must not leak in.
+NAMES = """
+BaseBuilder Builder BuilderWithDefaults ClassProperty CompilerError CompilerPropertyDetector Dict
+EnvironmentModifications Executable FileFilter FileList GenericBuilder HKEY HeaderList InstallError
+InvalidSpecDetected LibraryList LinkTree List MakeExecutable ModuleChangePropagator NoHeadersError
+NoLibrariesError Optional Package PackageBase Prefix ProcessError SkipTest SpackError Spec Version
+WindowsRegistryView ancestor any_combination_of apply_macos_rpath_fixups auto_or_any_combination_of
+bash_completion_path build_system build_system_flags cache_extra_test_sources can_access can_splice
+cd change_sed_delimiter chdir check_outputs classproperty compare_output compare_output_file
+compile_c_and_execute compiler_spec conditional conflicts copy copy_tree create_builder dedupe
+default_args delete_needed_from_elf delete_rpath depends_on determine_number_of_jobs disjoint_sets
+env env_flags environ environment_modifications_for_specs execute_install_time_tests extends
+filter_compiler_wrappers filter_file filter_shebang filter_system_paths find find_all_headers
+find_all_libraries find_compilers find_first find_headers find_libraries find_required_file
+find_system_libraries fish_completion_path fix_darwin_install_name force_remove force_symlink
+get_cmake_prefix_path get_effective_jobs get_elf_compat get_escaped_text_output
+get_path_args_from_module_line get_user getcwd has_shebang host_platform inject_flags install
+install_test_root install_tree is_exe is_system_path join_path join_url keep_modification_time
+kernel_version libc_from_dynamic_linker library_extensions license macos_version maintainers
+make_package_test_rpath makedirs memoized microarchitecture_flags
+microarchitecture_flags_from_target mkdir mkdirp module_command move on_package_attributes
+parse_dynamic_linker parse_elf patch path_contains_subdirectory provides pwd readlink redistribute
+register_builder remove remove_directory_contents remove_linked_tree removedirs rename requires
+resource rmtree run_after run_before safe_remove sbang_install_path sbang_shebang_line set_env
+set_executable set_install_permissions shared_library_suffix static_library_suffix
+static_to_shared_library substitute_version_in_url symlink test_part touch touchp tty variant ver
+version when which which_string windows_sfn working_dir zsh_completion_path
+"""
+
+
+def test_recipes_get_exactly_the_names_of_the_package_api():
+    assert sorted(public_names()) == NAMES.split()
