@@ -1,4 +1,4 @@
-"""Which of the compilers in archspec's table a compiler's package is, or is built on."""
+"""Maps compiler packages to the compiler names and versions in archspec's table."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ _ARCHSPEC_NAMES = {
     "intel-oneapi-compilers-classic": "intel",
     "acfl": "arm",
 }
-# For a vendor that numbers its releases itself: the first of them on each release of LLVM.
+# For vendors with their own version numbers: their first release based on each LLVM release.
 _RELEASES = {
     "llvm-amdgpu": {"5.0": "14", "5.7": "17", "6.2": "18", "6.4": "19", "7.0": "20", "7.2": "22"}
 }
 
 
 def archspec_name(package: str) -> str:
-    """What archspec calls the compiler of ``package``."""
+    """archspec's name for the compiler of ``package``."""
     return _ARCHSPEC_NAMES.get(package, package)
 
 

@@ -1,4 +1,4 @@
-"""A node seen with the graph below it, which is what a spec is matched against."""
+"""Matching specs against a concrete node and the graph below it."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Concrete:
         return self._meets(parse_spec(spec) if isinstance(spec, str) else spec, anywhere=False)
 
     def matches(self, request: Spec) -> bool:
-        """Whether the node meets a user's request, where ``^x`` may also be such a tool."""
+        """Whether the node meets a user's request, where ``^x`` may also be a build tool."""
         return self._meets(request, anywhere=True)
 
     def holds(self, when: When) -> bool:
@@ -62,7 +62,7 @@ class Concrete:
         return None if found is None else self.across(found)
 
     def __contains__(self, text: str) -> bool:
-        """Whether there is a dependency of that name; else, as in Spack, whether a spec holds."""
+        """Whether a dependency has this name or, as in Spack, whether this spec is satisfied."""
         if re.fullmatch(r"[\w.-]*", text):
             return self.find(text) is not None
         spec = parse_spec(text)
@@ -83,7 +83,7 @@ class Concrete:
     def _meets(self, spec: Spec, anywhere: bool) -> bool:
         node, host = self.node, Host(self.node.platform)
         return (
-            self._is(spec)
+            self._matches_name(spec)
             and node.hash.startswith(spec.hash)
             and spec.namespace in ("", node.namespace)
             and self._has_variants(spec)
@@ -92,7 +92,7 @@ class Concrete:
             and all(self._has_edge(edge, anywhere) for edge in spec.edges)
         )
 
-    def _is(self, spec: Spec) -> bool:
+    def _matches_name(self, spec: Spec) -> bool:
         if spec.name in ("", self.name):
             return self.version in spec.versions
         provided = self.node.provides.get(spec.name)
@@ -121,8 +121,8 @@ class Concrete:
             if compiler.name == name and compiler.versions & wanted.spec.versions:
                 return True
         edges = [edge for edge in self.node.dependencies if _leads_to(edge, name)]
-        means_own = anywhere and name and edges and not (wanted.virtuals or wanted.types)
-        if not (wanted.direct or means_own):
+        direct_only = anywhere and name and edges and not (wanted.virtuals or wanted.types)
+        if not (wanted.direct or direct_only):
             edges = [edge for edge in self._visible_edges() if _leads_to(edge, name)]
         if anywhere and not wanted.direct and not (name and edges):
             nodes = self.graph.closure([self.node])
@@ -135,8 +135,8 @@ class Concrete:
         )
 
 
-def holds_on(host: Host, node: Concrete, condition: Spec) -> bool:
-    """As ``node.satisfies``, with ``host`` for the GPUs and the fabric, which no node records."""
+def satisfies_on_host(host: Host, node: Concrete, condition: Spec) -> bool:
+    """Like ``node.satisfies``, with the GPUs and fabric of ``host``, which nodes do not record."""
     hardware = [wanted for wanted in condition.machine if wanted.key in HARDWARE_KEYS]
     if hardware:
         rest = tuple(wanted for wanted in condition.machine if wanted not in hardware)

@@ -43,7 +43,7 @@ class EnvChanges:
 
 
 def apply_ops(environ: Mapping[str, str], ops: Iterable[EnvOp]) -> dict[str, str]:
-    """A copy of ``environ`` after ``ops``. An entry that a list already has moves."""
+    """A copy of ``environ`` after ``ops``. An entry that is already in a list is moved."""
     result = dict(environ)
     for op in ops:
         if op.action == "set":

@@ -1,4 +1,4 @@
-"""A graph of concrete nodes: the answer of a solve, a lockfile and a receipt's provenance."""
+"""A graph of concrete nodes, as in a solution, a lockfile or a receipt."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Graph(NamedTuple):
     def closure(
         self, starts: Iterable[Node], types: Collection[str] = DEPENDENCY_TYPES
     ) -> list[Node]:
-        """``starts`` and all that they reach through ``types``, dependencies before dependents."""
+        """``starts`` and the nodes that they reach through ``types``, dependencies first."""
         ordered: list[Node] = []
         seen: set[str] = set()
         stack = [(node, False) for node in reversed(list(starts))]

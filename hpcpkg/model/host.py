@@ -11,11 +11,11 @@ from hpcpkg.model.version import Version, VersionSet
 
 
 class UnknownTarget(HpcpkgError):
-    """A name that archspec does not know."""
+    """A CPU target that archspec does not know."""
 
 
 class Platform(NamedTuple):
-    """What a node's binaries are tied to."""
+    """The operating system, libc and CPU target that a node's binaries require."""
 
     system: str  # "linux"
     os: str  # "debian12"
@@ -41,7 +41,7 @@ class Host(NamedTuple):
         return {"nvidia": self.cuda_arch} if self.cuda_arch else {}
 
     def meets(self, request: MachineRequest) -> bool:
-        """Whether ``request`` holds. One on a version that is not known does not."""
+        """Whether ``request`` holds. A condition on an unknown glibc or driver version does not."""
         if request.key == "target":
             return target_matches(self.platform.target, request.value)
         if request.key in ("platform", "os"):

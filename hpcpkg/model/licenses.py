@@ -1,4 +1,4 @@
-"""Turns what recipes call their licences into one valid SPDX expression."""
+"""Turns the licence names in recipes into one valid SPDX expression."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class License(NamedTuple):
 
 
 def spdx_expression(text: str) -> str:
-    """``text`` as SPDX spells it; empty if it is no SPDX expression."""
+    """The canonical form of the SPDX expression ``text``; empty if it is invalid."""
     from packaging.licenses import canonicalize_license_expression
 
     try:
@@ -27,7 +27,7 @@ def spdx_expression(text: str) -> str:
 
 
 def license_of(identifiers: Sequence[str]) -> License:
-    """All of ``identifiers`` together. One that is not on SPDX's list becomes a reference."""
+    """The conjunction of ``identifiers``. One that SPDX does not list becomes a LicenseRef."""
     parts: dict[str, None] = {}
     references: dict[str, str] = {}
     for text in filter(str.strip, identifiers):

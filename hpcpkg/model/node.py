@@ -1,4 +1,4 @@
-"""A node: one package with nothing left open, named by a hash of all that changes its bits."""
+"""A node: one fully concrete package, identified by a hash of all that affects its build."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hpcpkg.model.version import Version
 
 HASH_LENGTH = 32
 SHORT_HASH_LENGTH = 7
-# It ends the digest of a recipe. Those of the first release have none, and cover less.
+# The suffix of a recipe's digest. The first release's digests have none, and cover less.
 DIGEST_SCHEME = "-2"
 
 
@@ -47,10 +47,10 @@ class Inputs(NamedTuple):
     source: str = ""  # the version's primary checksum; of an external, the version that it reports
     patches: tuple[str, ...] = ()  # in the order applied
     resources: tuple[str, ...] = ()
-    environment: str = ""  # what the site adds to the build's environment; "+", and its modules
+    environment: str = ""  # of the site's build environment, then "+" and that of its modules
 
     def has_environment(self, digest: str) -> bool:
-        """Whether ``environment`` is ``digest``. What modules set counts where both say it."""
+        """Whether ``environment`` is ``digest``. The modules' part counts only if both have one."""
         return all(a == b for a, b in zip(self.environment.split("+"), digest.split("+")))
 
 
@@ -83,7 +83,7 @@ class Node(NamedTuple):
 
     @property
     def has_old_digest(self) -> bool:
-        """Whether the first release hashed this node, so that no recipe can be shown to fit it."""
+        """Whether the first release hashed this node, so its recipe digest cannot be compared."""
         return bool(self.inputs.recipe) and not self.inputs.recipe.endswith(DIGEST_SCHEME)
 
     def options(self) -> str:
@@ -112,7 +112,7 @@ class Node(NamedTuple):
         return node._replace(hash=digest.decode().lower()[:HASH_LENGTH])
 
     def to_json(self) -> dict[str, Any]:
-        """This node as it stands in a graph's JSON."""
+        """This node as plain data, for a graph's JSON."""
         inputs = {key: value for key, value in self.inputs._asdict().items() if value}
         site = self.external
         return {
@@ -156,7 +156,7 @@ class Node(NamedTuple):
 
 
 # Moving a recipe to another repository, declaring one more virtual, or learning what compiled an
-# external changes no bits.
+# external does not change the build.
 _UNHASHED = ("hash", "namespace", "provides", "compiler")
 
 

@@ -64,7 +64,7 @@ _LOOKALIKES = {
 
 
 class SpecSyntaxError(HpcpkgError):
-    """Text that is not a spec, shown with a caret under the fault."""
+    """Text that is not a spec, shown with a caret under the error."""
 
     def __init__(self, cause: str, text: str, position: int, hint: str = "") -> None:
         start = max(0, position - 60)
@@ -85,7 +85,7 @@ def parse_spec(text: str) -> Spec:
 def parse_specs(words: str | Iterable[str]) -> list[Spec]:
     """Read any number of specs from text, or from the arguments of a command."""
     text = words if isinstance(words, str) else join_arguments(words)
-    if text and _NAME_AND_RANGE.fullmatch(text):  # `load NAME` is spared compiling the grammar
+    if text and _NAME_AND_RANGE.fullmatch(text):  # so `load NAME` does not compile the grammar
         return [parse_spec(text)]
     parser, specs = _Parser(text), []
     while parser.peek():
@@ -94,7 +94,7 @@ def parse_specs(words: str | Iterable[str]) -> list[Spec]:
 
 
 def join_arguments(arguments: Iterable[str]) -> str:
-    """Join arguments into one text, putting back the quotes that the shell took off flags."""
+    """Join arguments into one text, restoring the quotes that the shell removed from flags."""
 
     def requoted(argument: str) -> str:
         name, _, value = argument.partition("=")
@@ -226,7 +226,7 @@ class _Parser:
                     if earlier != request:
                         raise self.error(f"{request} contradicts {earlier}", start)
             else:
-                spec = self.identified(spec, token)
+                spec = self.with_identity(spec, token)
         if not requests:
             return spec
         ordered = [requests[name] for name in sorted(requests)]
@@ -250,7 +250,7 @@ class _Parser:
         }
         return self.error(f"unexpected {character!r} in a spec", hint=hint.get(character, ""))
 
-    def identified(self, spec: Spec, token: re.Match[str]) -> Spec:
+    def with_identity(self, spec: Spec, token: re.Match[str]) -> Spec:
         """``spec`` with the name, hash or versions that ``token`` gives."""
         if token["name"]:
             namespace, _, name = token["name"].lower().rpartition(".")

@@ -1,4 +1,4 @@
-"""What a site wants of a solve: packages.yaml, as values."""
+"""The site's settings for a solve: packages.yaml, as values."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest, When
 from hpcpkg.model.version import VersionSet
 
-# What has to fit a cluster's hardware, and so is taken from the site rather than built.
+# The packages that must fit a cluster's hardware, so the site's are preferred to new builds.
 SITE_STACK = ("mpi", "cuda", "nccl", "cudnn", "ucx", "libfabric", "rdma-core")
 
 
@@ -25,7 +25,7 @@ class Requirement(NamedTuple):
 
 
 class ExternalNeed(NamedTuple):
-    """An external's dependency on another. For a solve, it has a name, an id and types."""
+    """An external's dependency on another. A solve requires its name, id and types."""
 
     spec: Spec = Spec()
     id: str = ""
@@ -38,7 +38,7 @@ class ExternalFacts(NamedTuple):
 
     compiler: str = ""  # of an MPI: "gcc@12.2.0", or "gcc"
     cuda: str = ""  # of a GPU library: CUDA's major release
-    device_code: str = ""  # what it holds, in words: "sm_80, compute_80"
+    device_code: str = ""  # the GPU code in it: "sm_80, compute_80"
     cuda_arch: tuple[str, ...] = ()  # the GPUs that can run that code
 
     @property
@@ -56,10 +56,10 @@ class ExternalDecl(NamedTuple):
     id: str = ""
     dependencies: tuple[ExternalNeed, ...] = ()
     facts: ExternalFacts = ExternalFacts()
-    found: bool = False  # whether it is of SITE_STACK, and was found on first use
-    was_first: bool = False  # whether the user's shell took this one then
+    found: bool = False  # whether it is in SITE_STACK and was detected on first use
+    was_first: bool = False  # whether it was the one in the user's shell at that time
     real_version: str = ""  # what its files report, where that is not the version of `spec`
-    private_attributes: Mapping[str, Any] = {}  # all, if `external` has stars for a credential
+    private_attributes: Mapping[str, Any] = {}  # unmasked, if `external` masks a credential
 
 
 class UnusableExternal(NamedTuple):
@@ -91,7 +91,7 @@ class PackagePolicy(NamedTuple):
 
     @property
     def required_specs(self) -> list[Spec]:
-        """The first alternative of each requirement that always applies."""
+        """The first alternative of each unconditional requirement."""
         return [r.specs[0] for r in self.requirements if r.policy != "none_of" and not r.when]
 
 
@@ -103,7 +103,7 @@ class Policy(NamedTuple):
     default_providers: Mapping[str, tuple[str, ...]] = {}
     # Another tool's installs: externals that say nothing of what the site prefers.
     installs: Mapping[str, Sequence[ExternalDecl]] = {}
-    # For each virtual, by id, the names of the externals that another takes it from.
+    # For each virtual, by id, the names of the externals that provide it to other externals.
     external_providers: Mapping[str, Mapping[str, str]] = {}
     # For each virtual, the providers that are declared as externals, the best first.
     declared_providers: Mapping[str, tuple[str, ...]] = {}
@@ -150,7 +150,7 @@ class Reuse(NamedTuple):
 
 
 def providers_in(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:
-    """What the needs of ``decls`` tell of providers, even of those that have no recipe."""
+    """For each virtual, by id, the providers that ``decls`` use, even those without a recipe."""
     found: dict[str, dict[str, str]] = {}
     for need in (need for decl in decls for need in decl.dependencies):
         for virtual in (each for each in need.virtuals if each not in LANGUAGES):

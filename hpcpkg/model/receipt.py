@@ -1,4 +1,4 @@
-"""What is known of an installed package, with no recipe at hand."""
+"""The record of an installed package, which can be used without its recipe."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Offer(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """The record whose existence makes a prefix installed."""
+    """The record of an install. A prefix counts as installed once this exists."""
 
     graph: Graph  # with this package as its one root
     prefix: Path  # for an external, the site's
@@ -35,9 +35,9 @@ class Receipt(NamedTuple):
     sources: tuple[Source, ...] = ()  # those that were used
     log: str = ""  # the path of the build's log
     installed_at: float = 0.0
-    cuda_use: str = ""  # what the recipe says proves +cuda: "kernels", "link" or "prebuilt"
+    cuda_use: str = ""  # what inspection must find for +cuda: "kernels", "link" or "prebuilt"
     optional_libraries: tuple[str, ...] = ()  # patterns of sonames that may be missing
-    strict_inspection: bool = True  # whether what the inspection finds is damage
+    strict_inspection: bool = True  # whether the inspection's findings are errors
 
     @property
     def node(self) -> Node:

@@ -1,4 +1,4 @@
-"""What a build is made from, and where each piece can be had."""
+"""The files that a build needs, and the places to get them from."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Source(NamedTuple):
-    """One way to get a file or a tree, with the checksum that proves it."""
+    """One way to get a file or a tree, with the checksum that verifies it."""
 
     kind: str  # "url", "git", "debian", "pypi", "conda", "manual", or a plugin's
     location: str  # a URL; for an index, the package's name there; for "manual", a web page
@@ -29,12 +29,12 @@ class Artifact(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What ``config:equivalent_sources`` calls it."""
+        """This artifact's name in ``config:equivalent_sources``."""
         return f"{self.package}@{self.version}" + (f"/{self.name}" if self.name else "")
 
 
 class Fetched(NamedTuple):
-    """An artifact that is in hand and verified."""
+    """An artifact that has been fetched and verified."""
 
     source: Source  # the one that was used, with no credentials in it
     path: str  # a file, or for a tree a folder

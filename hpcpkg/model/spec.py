@@ -1,4 +1,4 @@
-"""A spec: a request for a package, which may leave anything open."""
+"""A spec: a request for a package, which may leave any attribute open."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from hpcpkg.model.version import ANY_VERSION, VersionSet
 VariantValue = Union[bool, str, tuple[str, ...]]
 
 FLAG_NAMES = ("cflags", "cxxflags", "fflags", "cppflags", "ldflags", "ldlibs")
-# What a machine has and a node does not record.
+# Properties of a machine that nodes do not record.
 HARDWARE_KEYS = ("host_cuda_driver", "host_gpu", "host_fabric")
 MACHINE_KEYS = ("platform", "os", "target", "host_glibc", *HARDWARE_KEYS)
-# "ofi" is whatever libfabric reaches, which the three after it are.
+# "ofi" is any fabric that libfabric supports, which includes the three after it.
 FABRICS = ("verbs", "ofi", "slingshot", "efa", "omnipath")
 DEPENDENCY_TYPES = ("build", "link", "run", "test")
 LANGUAGES = ("c", "cxx", "fortran")
@@ -108,7 +108,7 @@ class Edge(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """Constraints on one node and on what lies below it. Without a name it is a condition."""
+    """Constraints on one node and on its dependencies. Without a name it is a condition."""
 
     name: str = ""
     versions: VersionSet = ANY_VERSION

@@ -1,4 +1,4 @@
-"""What may stand in the environment."""
+"""Checks and defaults for environment variables that are passed to a shell."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ DEFAULT_MANPATH = EnvOp("append_path", "MANPATH", "")
 
 
 class UnsafeValue(HpcpkgError):
-    """A variable that cannot be handed to a shell as it is."""
+    """A variable that cannot safely be passed to a shell."""
 
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(
@@ -21,7 +21,7 @@ class UnsafeValue(HpcpkgError):
 
 
 def check_variable(name: str, value: str, refused: str = "", carrier: str = "") -> None:
-    """Refuse a name that no shell has, and a value with one of the characters ``refused``."""
+    """Raise for an invalid name, or a value with a character that ``carrier`` has ``refused``."""
     if not (name.isascii() and name.isidentifier()):
         raise UnsafeValue(ascii(name), "a name is letters, digits and _")
     for character in refused + "\0":
@@ -31,7 +31,7 @@ def check_variable(name: str, value: str, refused: str = "", carrier: str = "") 
 
 
 def keeping_default_manpath(ops: Iterable[EnvOp]) -> list[EnvOp]:
-    """``ops``, and if they add to MANPATH, the empty entry that stands for man's default path."""
+    """``ops``, plus an empty MANPATH entry for man's default path if they add to MANPATH."""
     result = list(ops)
     if any(op.name == "MANPATH" and op.action.endswith("_path") for op in result):
         result.append(DEFAULT_MANPATH)

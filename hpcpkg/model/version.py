@@ -21,7 +21,7 @@ _HIGHEST: Key = (((_BEYOND, 0),), ())
 
 
 class InvalidVersion(HpcpkgError):
-    """Text that is no version or range of versions."""
+    """Text that is not a version or a range of versions."""
 
 
 def _component_key(component: str) -> tuple[int, int | str]:
@@ -123,7 +123,7 @@ class VersionRange(NamedTuple):
 
 
 def _end_of(version: Version) -> Key:
-    """A key just above all that begins with ``version``, so that ``:2`` includes 2.9."""
+    """A key just above every version that begins with ``version``, so ``:2`` includes 2.9."""
     release, stage = version.key
     if version.is_prerelease:
         return release, (*stage, float("inf"))
@@ -156,7 +156,7 @@ class VersionSet:
 
     @property
     def is_any(self) -> bool:
-        """Whether this excludes nothing."""
+        """Whether this contains every version."""
         return len(self.ranges) == 1 and not self.ranges[0].low and not self.ranges[0].high
 
     @property

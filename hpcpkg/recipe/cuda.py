@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from hpcpkg.recipe.context import Context
 
 
-def _fit_the_driver() -> None:
+def _constrain_by_driver() -> None:
     for too_old, major, oldest in table.DRIVERS:
         reason = f"CUDA {major} needs driver {oldest} or newer"
         condition = f"+cuda host_cuda_driver={too_old}"
         depends_on(f"cuda@:{int(major) - 1}", when=condition, reason=reason)
 
 
-def _fit_the_gpus() -> None:
+def _constrain_by_gpu() -> None:
     for names, toolkits, gpus in table.ARCHITECTURES:
         first, _, last = toolkits.partition(":")
         for name in names.split():
@@ -34,7 +34,7 @@ def _fit_the_gpus() -> None:
             depends_on(f"cuda@{toolkits}", when=f"cuda_arch={name}", reason=reason)
 
 
-def _fit_the_compiler() -> None:
+def _constrain_by_compiler() -> None:
     for compiler, rows in table.HOST_COMPILERS.items():
         for release, first in rows:
             reason = f"an older nvcc does not accept {compiler} {release} as its host compiler"
@@ -45,7 +45,7 @@ def _fit_the_compiler() -> None:
         conflicts(f"%[virtuals=cxx] {compiler}", when="+cuda", msg=reason)
 
 
-def _fit_glibc() -> None:
+def _constrain_by_glibc() -> None:
     for release, first, functions in table.GLIBC:
         reason = f"the headers of an older CUDA clash with glibc {release} over {functions}"
         depends_on(f"cuda@{first}:", when=f"+cuda host_glibc={release}:", reason=reason)
@@ -58,15 +58,15 @@ class CudaLinkPackage(Package):
 
     variant("cuda", default=False, description="Use NVIDIA GPUs")
     depends_on("cuda", when="+cuda")
-    _fit_the_driver()
+    _constrain_by_driver()
 
     def cuda_use(self, ctx: Context) -> str:
-        """What the inspection of the prefix has to find."""
+        """The use of CUDA that the inspection of the prefix must find."""
         return "link" if ctx.spec.satisfies("+cuda") else ""
 
 
 class CudaPrebuiltPackage(CudaLinkPackage):
-    """Holds kernels that its maker compiled. ``cuda_arch`` names the GPUs that must run them."""
+    """Ships precompiled kernels. ``cuda_arch`` names the GPUs that must run them."""
 
     _revision: ClassVar[int] = 1
 
@@ -78,10 +78,10 @@ class CudaPrebuiltPackage(CudaLinkPackage):
         when="+cuda",
         description="The GPUs to run on, by compute capability",
     )
-    _fit_the_gpus()
+    _constrain_by_gpu()
 
     def cuda_use(self, ctx: Context) -> str:
-        """What the inspection of the prefix has to find."""
+        """The use of CUDA that the inspection of the prefix must find."""
         return "prebuilt" if ctx.spec.satisfies("+cuda") else ""
 
     def cuda_archs(self, ctx: Context) -> list[str]:
@@ -102,11 +102,11 @@ class CudaPackage(CudaPrebuiltPackage):
         msg=f"name the GPU with cuda_arch={GPU_KINDS['nvidia'].examples}, or describe the compute "
         "nodes in a machine profile (hpcpkg machine detect)",
     )
-    _fit_the_compiler()
-    _fit_glibc()
+    _constrain_by_compiler()
+    _constrain_by_glibc()
 
     def cuda_use(self, ctx: Context) -> str:
-        """What the inspection of the prefix has to find."""
+        """The use of CUDA that the inspection of the prefix must find."""
         return "kernels" if ctx.spec.satisfies("+cuda") else ""
 
     def cuda_flags(self, ctx: Context) -> list[str]:
@@ -117,7 +117,7 @@ class CudaPackage(CudaPrebuiltPackage):
         return flags + [f"-gencode=arch=compute_{name},code=compute_{name}" for name in newest]
 
     def build_environment(self, ctx: Context, env: EnvChanges) -> None:
-        """Tell CMake and nvcc the toolkit, the host compiler and the GPUs."""
+        """Set the toolkit, the host compiler and the GPUs for CMake and nvcc."""
         super().build_environment(ctx, env)
         if not ctx.spec.satisfies("+cuda"):
             return
@@ -127,5 +127,5 @@ class CudaPackage(CudaPrebuiltPackage):
             env.set(name, ctx.env["CXX"])
         if ccache := ctx.env.get("HPCPKG_CCACHE"):
             env.set("CMAKE_CUDA_COMPILER_LAUNCHER", ccache)
-            # The host compiler is a wrapper that each build writes anew, so its age means nothing.
+            # The host compiler is a wrapper that each build rewrites, so its mtime is useless.
             env.set("CCACHE_COMPILERCHECK", "content")

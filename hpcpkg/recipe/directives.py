@@ -37,14 +37,14 @@ Directive = TypeVar("Directive", bound=Callable[..., Any])
 
 
 class PendingVersion(NamedTuple):
-    """A version whose URL has to wait until the class, and so its ``url``, is complete."""
+    """A version whose URL is computed once the class, with its ``url``, is complete."""
 
     decl: VersionDecl  # with the equivalent sources only
     options: Mapping[str, Any]
 
 
 class Extension(NamedTuple):
-    """That a package is an extension of the one named."""
+    """Marks a package as an extension of the one named."""
 
     name: str
 
@@ -61,8 +61,8 @@ def directive(function: Directive) -> Directive:
     return cast(Directive, call)
 
 
-def _place(when: Condition) -> tuple[list[Any], When, Origin]:
-    """Where a declaration goes, all the conditions that it is under, and its line."""
+def _context(when: Condition) -> tuple[list[Any], When, Origin]:
+    """The list to add a declaration to, all the conditions that apply to it, and its origin."""
     collector, origin = enclosing_class()
     return collector.declared, (*collector.conditions, *as_condition(when)), origin
 
@@ -104,7 +104,7 @@ def version(
     if isinstance(number, float):
         raise DirectiveError(f"write the version {number} in quotes: as a number, 1.10 is 1.1")
     _check_source_keys(options)
-    declared, _, origin = _place(None)
+    declared, _, origin = _context(None)
     decl = VersionDecl(Version(str(number)), tuple(sources), preferred, deprecated, origin)
     declared.append(PendingVersion(decl, options))
 
@@ -130,7 +130,7 @@ def variant(
         raise DirectiveError(f"{name} has a meaning in specs, and cannot name a variant")
     if gpu not in ("", *GPU_KINDS):
         raise DirectiveError(f"gpu must be {' or '.join(GPU_KINDS)}, not {gpu!r}")
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     decl = declare_variant(name, default, values, multi, gpu)
     declared.append(
         decl._replace(sticky=sticky, description=description, when=conditions, origin=origin)
@@ -160,7 +160,7 @@ def extends(
 ) -> None:
     """Declare that this is a module of ``spec``, as a Python package is of ``python``."""
     _depend(spec, when, type, patches, "")
-    _place(when)[0].append(Extension(as_spec(spec).name))
+    _context(when)[0].append(Extension(as_spec(spec).name))
 
 
 def _depend(
@@ -173,7 +173,7 @@ def _depend(
     types = DEPENDENCY_TYPES if names == ("all",) else tuple(sorted(set(names)))
     if not types or not set(types).issubset(DEPENDENCY_TYPES):
         raise DirectiveError(f"type must be among {', '.join(DEPENDENCY_TYPES)}, not {kinds!r}")
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     given: Sequence[Any] = [patches] if isinstance(patches, (str, PatchDecl)) else patches or ()
     decls = [patch(each, when=None) if isinstance(each, str) else each for each in given]
     # `patch` has declared these for this package, under its conditions; they are the dependency's.
@@ -187,7 +187,7 @@ def _depend(
 @directive
 def conflicts(spec: Spec | str, when: Condition = None, msg: str | None = None) -> None:
     """Declare that the package cannot be built where it matches both ``spec`` and ``when``."""
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     declared.append(ConflictDecl(as_spec(spec), conditions, msg or "", origin))
 
 
@@ -197,7 +197,7 @@ def faulty(versions: Spec | str, msg: str, built_by: str = "") -> None:
 
     ``built_by`` limits that to what an earlier recipe built, by the start of that recipe's digest.
     """
-    declared, conditions, origin = _place(None)
+    declared, conditions, origin = _context(None)
     spec = as_spec(versions)
     if conditions or spec.versions.is_any or spec != Spec(versions=spec.versions):
         raise DirectiveError('faulty takes only versions, such as "@:4.1.4", and no condition')
@@ -207,7 +207,7 @@ def faulty(versions: Spec | str, msg: str, built_by: str = "") -> None:
 @directive
 def default_variants(variants: Spec | str, when: Condition = None, under: Spec | str = "") -> None:
     """Declare other defaults, on machines that meet ``when`` and below a root with ``under``."""
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     wanted, root = as_spec(variants), as_spec(under) if under else Spec()
     if not wanted.variants or any(spec != Spec(variants=spec.variants) for spec in (wanted, root)):
         raise DirectiveError('default_variants and its under= take only variants, such as "+cuda"')
@@ -227,14 +227,14 @@ def requires(
     """Declare that the package must match exactly one, or at least one, of ``specs``."""
     if policy not in ("one_of", "any_of"):
         raise DirectiveError(f"policy must be one_of or any_of, not {policy!r}")
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     declared.append(Requirement(tuple(map(as_spec, specs)), policy, conditions, msg or "", origin))
 
 
 @directive
 def provides(*specs: Spec | str, when: Condition = None) -> None:
     """Declare the virtuals, such as ``mpi@:3.1``, that the package implements."""
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     declared.append(ProvidesDecl(tuple(map(as_spec, specs)), conditions, origin))
 
 
@@ -252,9 +252,9 @@ def patch(
 ) -> PatchDecl:
     """Declare a patch: a file beside the recipe, or a URL with its ``sha256``.
 
-    ``fixes`` names the wrong result that it mends, and keeps builds without it from being reused.
+    ``fixes`` names the wrong result that it fixes, and keeps builds without it from being reused.
     """
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     path, source = "", None
     if "://" not in url_or_filename:
         path = os.path.join(os.path.dirname(origin.file), url_or_filename)
@@ -288,7 +288,7 @@ def resource(
     for path in (destination, placement or ""):
         if os.path.isabs(path) or os.path.normpath(path).startswith(".."):
             raise DirectiveError(f"a resource must stay in the source tree, and {path} leaves it")
-    declared, conditions, origin = _place(when)
+    declared, conditions, origin = _context(when)
     label = name or found[0].filename or os.path.basename(found[0].location)
     declared.append(ResourceDecl(label, found, destination, placement or "", conditions, origin))
 
@@ -296,7 +296,7 @@ def resource(
 @directive
 def license(license_identifier: str, checked_by: Any = None, when: Condition = None) -> None:
     """Declare the licence, as an SPDX expression."""
-    declared, conditions, _ = _place(when)
+    declared, conditions, _ = _context(when)
     declared.append(LicenseDecl(license_identifier, conditions))
 
 
@@ -305,5 +305,5 @@ def redistribute(
     source: bool | None = None, binary: bool | None = None, when: Condition = None
 ) -> None:
     """Declare, with ``False``, that the licence forbids passing on the source or the binaries."""
-    declared, conditions, _ = _place(when)
+    declared, conditions, _ = _context(when)
     declared.append(RedistributeDecl(source is not False, binary is not False, conditions))

@@ -87,7 +87,7 @@ class FaultDecl(NamedTuple):
     versions: VersionSet
     message: str
     origin: Origin = Origin()
-    built_by: str = ""  # if given, only builds whose recipe had a digest that begins so
+    built_by: str = ""  # if given, only builds whose recipe digest has this prefix
 
 
 class DefaultsDecl(NamedTuple):
@@ -126,7 +126,7 @@ class LicenseDecl(NamedTuple):
 
 
 class RedistributeDecl(NamedTuple):
-    """``redistribute(...)``: what the licence allows to be passed on."""
+    """``redistribute(...)``: whether the licence allows sharing sources and binaries."""
 
     source: bool = True
     binary: bool = True
@@ -139,7 +139,7 @@ class RecipeInfo(NamedTuple):
     name: str
     namespace: str = ""
     file: str = ""
-    inherited_files: tuple[str, ...] = ()  # whatever else this was read from: bases, patches
+    inherited_files: tuple[str, ...] = ()  # the other files read: base classes, patches
     digest: str = ""  # of the build code
     description: str = ""
     homepage: str = ""
@@ -162,11 +162,11 @@ class RecipeInfo(NamedTuple):
     defaults: tuple[DefaultsDecl, ...] = ()
 
     def fault_of(self, version: Version) -> FaultDecl | None:
-        """The known wrong result of every build of ``version``, if it has one."""
+        """The ``faulty`` directive that covers every build of ``version``, if there is one."""
         return next((f for f in self.faults if version in f.versions and not f.built_by), None)
 
     def missing_fix(self, built: Concrete) -> str:
-        """The wrong result that ``built`` has and a new build would not; empty if none."""
+        """The known fault that ``built`` has and a new build would not; empty if none."""
         inputs = built.node.inputs
         if built.node.external or built.node.namespace != self.namespace:
             return ""

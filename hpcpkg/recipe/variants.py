@@ -54,7 +54,7 @@ def auto_or_any_combination_of(*values: Any) -> DisjointSets:
 
 
 def declare_variant(name: str, default: Any, values: Any, multi: Any, gpu: str) -> VariantDecl:
-    """The declaration that the arguments of ``variant`` stand for."""
+    """The declaration for the arguments of ``variant``."""
     groups: tuple[tuple[str, ...], ...] = ()
     allowed: tuple[ValueDecl, ...] | None
     if isinstance(values, DisjointSets):
@@ -80,19 +80,19 @@ def declare_variant(name: str, default: Any, values: Any, multi: Any, gpu: str) 
 
 
 def default_fault(decl: VariantDecl) -> DirectiveError | None:
-    """What is wrong with a variant whose default could not be asked for by name."""
+    """The error for a variant whose default is not a valid choice of its values, if any."""
     values, words = [each.value for each in decl.values or ()], value_words(decl.default)
-    strangers = [word for word in words if decl.values is not None and word not in values]
-    if strangers:
-        cause = f"the default {strangers[0]} is not a value of the variant {decl.name}"
-        fault = DirectiveError(cause, hint=f"choose from {', '.join(values)}")
+    invalid = [word for word in words if decl.values is not None and word not in values]
+    if invalid:
+        cause = f"the default {invalid[0]} is not a value of the variant {decl.name}"
+        error = DirectiveError(cause, hint=f"choose from {', '.join(values)}")
     elif decl.groups and not any(set(words) <= set(group) for group in decl.groups):
         cause = f"the default of the variant {decl.name} has values of several sets"
-        fault = DirectiveError(cause, hint="choose them from one set")
+        error = DirectiveError(cause, hint="choose them from one set")
     else:
         return None
-    fault.origin = decl.origin
-    return fault
+    error.origin = decl.origin
+    return error
 
 
 def _word(value: Any) -> str:

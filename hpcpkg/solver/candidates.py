@@ -1,4 +1,4 @@
-"""The nodes that a solve may take as they are: externals, and what was built before."""
+"""Helpers for candidates, the nodes that a solve can reuse: externals and earlier builds."""
 
 from __future__ import annotations
 
@@ -15,20 +15,20 @@ from hpcpkg.recipe.info import ProvidesDecl, RecipeInfo, VariantDecl
 
 
 def alone(node: Node) -> Concrete:
-    """A node without dependencies, ready to match specs against."""
+    """A node in a graph of its own, so that specs can be matched against it."""
     return Concrete(Graph((node.hash,), {node.hash: node}), node)
 
 
 def typed_value(decl: VariantDecl | None, words: Sequence[str]) -> VariantValue:
-    """The value that a node holds for a variant set to ``words``."""
+    """The value, as a bool, string or tuple, of a variant that is set to ``words``."""
     if len(words) != 1 or (decl and decl.multi):
         return tuple(sorted(words))
     is_boolean = isinstance(decl.default, bool) if decl else True
     return words[0] == "true" if is_boolean and words[0] in ("true", "false") else words[0]
 
 
-def narrowings(info: RecipeInfo, decl: ProvidesDecl, virtual: Spec) -> list[When]:
-    """The conditions under which an unconditional ``provides`` gives way to a narrower one."""
+def override_conditions(info: RecipeInfo, decl: ProvidesDecl, virtual: Spec) -> list[When]:
+    """The conditions under which a narrower ``provides`` overrides an unconditional one."""
     return [
         other.when
         for other in (() if decl.when else info.provides)
@@ -43,7 +43,7 @@ def provided_by(info: RecipeInfo, spec: Concrete) -> dict[str, str]:
     found: dict[str, VersionSet] = {}
     for decl in info.provides:
         for virtual in decl.virtuals if spec.holds(decl.when) else ():
-            if not any(map(spec.holds, narrowings(info, decl, virtual))):
+            if not any(map(spec.holds, override_conditions(info, decl, virtual))):
                 found[virtual.name] = found.get(virtual.name, virtual.versions) | virtual.versions
     return {name: str(versions) for name, versions in sorted(found.items())}
 
@@ -56,7 +56,7 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
     given = {v.name: typed_value(definitions.get(v.name), v.values) for v in decl.spec.variants}
     node = Node(info.name, version, platform, info.namespace, given, external=decl.external)
     node = node._replace(compiler=decl.facts.compiler, inputs=Inputs(source=decl.real_version))
-    # A default can bring a conditional variant into being, which has a default in turn.
+    # A default can enable a conditional variant, which has a default in turn.
     for _ in info.variants:
         spec = alone(node)
         variants = {v.name: v.default for v in info.variants if spec.holds(v.when)} | given
@@ -73,16 +73,16 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
 
 
 def is_still_declared(stored: Concrete, externals: Iterable[Concrete]) -> bool:
-    """Whether the site still lists the install that ``stored`` stands for, on the same others."""
+    """Whether ``externals`` include the stored external, with the same runtime dependencies."""
     return any(
         (each.version, each.node.external) == (stored.version, stored.node.external)
         and stored.node.inputs.source in ("", each.node.inputs.source)
-        and _links(each) == _links(stored)
+        and _runtime_dependencies(each) == _runtime_dependencies(stored)
         for each in externals
     )
 
 
-def _links(spec: Concrete) -> set[tuple[str, Version, str]]:
+def _runtime_dependencies(spec: Concrete) -> set[tuple[str, Version, str]]:
     below = spec.graph.children(spec.node, RUNTIME_TYPES)
     return {(n.name, n.version, n.external.prefix if n.external else "") for n in below}
 
@@ -103,7 +103,7 @@ def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:
 
 
 def allows(decl: VariantDecl, word: str) -> bool:
-    """Whether ``word`` is a value of a variant, under some condition."""
+    """Whether a variant's definition allows the value ``word``, under some condition."""
     return (
         decl.values is None
         or word in value_words(decl.default)

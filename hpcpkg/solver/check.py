@@ -1,6 +1,6 @@
-"""Confirms that a graph meets every directive, sharing no logic with the solver's rules.
+"""An independent checker of solved graphs, which shares no logic with the solver's rules.
 
-It works on the finished graph alone, through ``Concrete``, which defines what a spec means.
+It looks only at the finished graph, through ``Concrete``, which defines what a spec means.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from hpcpkg.model.concrete import Concrete, holds_on
+from hpcpkg.model.concrete import Concrete, satisfies_on_host
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Dependency, Node
@@ -28,9 +28,9 @@ def faults(
     policy: Policy = Policy(),  # noqa: B008 (it is immutable)
     reused: Collection[str] = (),
 ) -> list[str]:
-    """All that is wrong with ``graph`` as an answer to ``specs``.
+    """A message for each way in which ``graph`` fails to solve ``specs``.
 
-    Nodes whose hashes are in ``reused`` are taken as they are, as externals are.
+    The recipes of externals and of the nodes whose hashes are in ``reused`` are not checked.
     """
     try:
         order = {key: [edge.hash for edge in n.dependencies] for key, n in graph.nodes.items()}
@@ -56,7 +56,7 @@ def faults(
 
 
 def _externals_in_use(graph: Graph, reused: Collection[str]) -> list[Node]:
-    """All but those that are only in the history of a node that is taken as it is."""
+    """The externals, except those that only served to build a reused node."""
     built = [node for node in graph.in_order() if not (node.external or node.hash in reused)]
     starts = [*graph.root_nodes, *(child for node in built for child in graph.children(node))]
     return [node for node in graph.closure(starts, RUNTIME_TYPES) if node.external]
@@ -115,7 +115,7 @@ class _NodeCheck:
         if not (self.info.declared(self.node.version) or self.node.dev_path):
             yield f"{self.node.version} is not a declared version"
         if not self.info.buildable or self.policy.of(self.node.name).buildable is False:
-            yield "is built, and may not be"
+            yield "is built, though it is not buildable"
         yield from self._variants()
         yield from self._dependencies()
         yield from self._provisions()
@@ -129,10 +129,10 @@ class _NodeCheck:
                 yield f"breaks the requirement at {rule.origin}"
 
     def _holds(self, when: When) -> bool:
-        return all(holds_on(self.host, self.spec, condition) for condition in when)
+        return all(satisfies_on_host(self.host, self.spec, condition) for condition in when)
 
     def _meets(self, rule: Requirement) -> bool:
-        count = sum(holds_on(self.host, self.spec, spec) for spec in rule.specs)
+        count = sum(satisfies_on_host(self.host, self.spec, spec) for spec in rule.specs)
         return {"one_of": count == 1, "any_of": count > 0, "none_of": count == 0}[rule.policy]
 
     def _variants(self) -> Iterator[str]:
@@ -171,7 +171,7 @@ class _NodeCheck:
                 edge
                 for edge in self._edges_for(decl)
                 if types.issubset(edge.types)
-                and holds_on(self.host, self.spec.across(edge), decl.spec)
+                and satisfies_on_host(self.host, self.spec.across(edge), decl.spec)
             ]
             if not fitting:
                 yield f"lacks {decl.spec}, which {decl.origin} asks for"

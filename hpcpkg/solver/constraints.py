@@ -1,4 +1,4 @@
-"""Holds a finished node to the site's constraints, as a solve holds one that it builds."""
+"""Checks an existing node against the site's constraints, which a solve applies to new ones."""
 
 from __future__ import annotations
 
@@ -11,22 +11,22 @@ from hpcpkg.model.node import External
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.solver.problem import Problem
-from hpcpkg.solver.site_rules import for_external, rules_for
+from hpcpkg.solver.site_rules import relaxed_for_external, rules_for
 
 if TYPE_CHECKING:
     from hpcpkg.solver.universe import Universe
 
 
 def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
-    """What the site forbids in how a node was made. The solver's rules do not look at this."""
+    """How a node's build differs from what the site allows. The rules in ``rules/`` skip this."""
     node = spec.node
     if not node.has_old_digest and not node.inputs.has_environment(problem.environment):
         yield (
-            "it is for another config:build_environment, keep_variables or build_modules"
-            " (unhashed_variables lists those that do not matter)"
+            "it was built with another config:build_environment, keep_variables or"
+            " build_modules (unhashed_variables lists those that do not matter)"
         )
-    yield from _providers(problem, spec, LANGUAGES)
-    yield from _compiler_flags(problem, spec)
+    yield from _provider_violations(problem, spec, LANGUAGES)
+    yield from _flag_violations(problem, spec)
     runnable = problem.targets.lineages.get(spec.target, [spec.target])
     for child in spec.graph.children(node, RUNTIME_TYPES):
         if not child.external and child.platform.target not in runnable:
@@ -38,7 +38,7 @@ def site_flags(external: External) -> Mapping[str, str]:
     return {name: text for name, text in external.attributes.get("flags", {}).items() if text}
 
 
-def _compiler_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
+def _flag_violations(problem: Problem, spec: Concrete) -> Iterator[str]:
     edges = (e for e in spec.node.dependencies if not set(e.virtuals).isdisjoint(LANGUAGES))
     for compiler in (spec.graph.nodes[edge.hash] for edge in edges):
         if compiler.external:
@@ -46,12 +46,12 @@ def _compiler_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
             same = [decl for decl in listed if compiler.version in decl.spec.versions]
             allowed = [site_flags(decl.external) for decl in same or listed] or [{}]
             if site_flags(compiler.external) not in allowed:
-                yield f"it is for other flags of {compiler.name} than this site gives it"
+                yield f"it was built with other {compiler.name} flags than this site sets"
 
 
-def broken_requirements(universe: Universe, spec: Concrete) -> Iterator[str]:
-    """What packages.yaml requires of a node, and of its providers, in vain."""
-    policy, package = universe.problem.policy, universe[spec.name]
+def broken_requirements(pool: Universe, spec: Concrete) -> Iterator[str]:
+    """The requirements in packages.yaml that a node or its providers violate."""
+    policy, package = pool.problem.policy, pool[spec.name]
     if package.site_ban and not spec.node.external:
         yield f"only externals may be used ({package.site_ban})"
     for rule in rules_for(package, package.policy.requirements, policy.of("all").requirements):
@@ -59,10 +59,12 @@ def broken_requirements(universe: Universe, spec: Concrete) -> Iterator[str]:
             yield f"it breaks the requirement at {rule.origin}"
     if not spec.node.external:
         edges = (e for e in spec.node.dependencies if is_runtime(e.types))
-        yield from _providers(universe.problem, spec, [v for e in edges for v in e.virtuals])
+        yield from _provider_violations(pool.problem, spec, [v for e in edges for v in e.virtuals])
 
 
-def _providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Iterator[str]:
+def _provider_violations(
+    problem: Problem, spec: Concrete, virtuals: Sequence[str]
+) -> Iterator[str]:
     for edge in spec.node.dependencies:
         for virtual in (each for each in edge.virtuals if each in virtuals):
             provider = spec.across(edge)
@@ -74,7 +76,7 @@ def _providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Ite
 
 def _is_met(rule: Requirement, spec: Concrete) -> bool:
     is_lenient = spec.node.external and rule.policy != "none_of"
-    wanted = (for_external(each, spec.node) if is_lenient else each for each in rule.specs)
+    wanted = (relaxed_for_external(each, spec.node) if is_lenient else each for each in rule.specs)
     count = sum(map(spec.satisfies, wanted))
     is_one = count == 1 or (count > 1 and bool(spec.node.external))
     met = {"one_of": is_one, "any_of": count > 0, "none_of": count == 0}[rule.policy]

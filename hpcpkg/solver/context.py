@@ -20,13 +20,13 @@ class RequestContext:
         self._virtual: dict[str, bool] = {}
 
     def is_virtual(self, name: str) -> bool:
-        """Whether ``name`` is an interface, such as ``mpi``, and no package."""
+        """Whether ``name`` is an interface, such as ``mpi``, rather than a package."""
         if name not in self._virtual:
             self._virtual[name] = name in LANGUAGES or self.problem.catalog.is_virtual(name)
         return self._virtual[name]
 
     def known_providers(self, virtual: str) -> Sequence[str]:
-        """Those that recipes declare, and those that an external is known to take it from."""
+        """The providers that recipes declare, and those that externals use for ``virtual``."""
         known = self.problem.catalog.providers.get(virtual, ())
         others = self.problem.policy.external_providers.get(virtual)
         return (*known, *sorted(set(others.values()).difference(known))) if others else known
@@ -42,23 +42,23 @@ class RequestContext:
         ]
 
     @cached_property
-    def asked_compilers(self) -> Collection[str]:
-        """The names that the request gives to compile with. A root or a ``^`` is only a package."""
+    def chosen_compilers(self) -> Collection[str]:
+        """The packages that the request chooses as compilers. A root or a ``^`` chooses none."""
         edges = (e for specs in self.requested.values() for spec in specs for e in spec.edges)
         meant = (edge for edge in edges if edge.direct or set(edge.virtuals) & set(LANGUAGES))
         return dict.fromkeys(edge.spec.name for edge in meant)
 
     @cached_property
-    def named_compilers(self) -> frozenset[str]:
-        """The names that the request or a site's requirement gives.
+    def buildable_compilers(self) -> frozenset[str]:
+        """The packages that may be built to serve as compilers.
 
-        A compiler takes hours to build, so only these are ever built to serve as one.
+        A compiler takes hours to build, so the request or a site's requirement must name it.
         """
         return frozenset([*self.requested, *(spec.name for _, spec in self._required())])
 
     @cached_property
     def named(self) -> dict[str, list[Spec]]:
-        """For each package, what the request and the site's requirements ask of it."""
+        """For each package, the specs that the request and the site's requirements give for it."""
         found = {name: list(specs) for name, specs in self.requested.items()}
         for key, spec in self._required():
             found.setdefault(spec.name or key, []).append(spec)

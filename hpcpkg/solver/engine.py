@@ -21,34 +21,34 @@ _POLL_SECONDS = 0.05
 
 
 class Clock:
-    """The time limit of a solve, over all its rounds."""
+    """The time limit of a solve, shared by all its rounds."""
 
     def __init__(self, limit: float) -> None:
         self.limit = limit
         self._start = time.monotonic()
 
     def check(self) -> None:
-        """Raise if the time is up."""
+        """Raise ``SolveTimeout`` if the limit has passed."""
         if self.limit and time.monotonic() - self._start > self.limit:
             raise SolveTimeout(self.limit)
 
 
 class Model(NamedTuple):
-    """What the solver found."""
+    """An answer set of clingo's, with its cost by criterion."""
 
     true: frozenset[int]  # the conditions that hold
-    targets: dict[int, int]  # for the condition that a node is built, its target's rank
+    targets: dict[int, int]  # the target's rank, by the condition that a node is built
     cost: dict[str, int]
 
 
 class Engine:
-    """One grounded program."""
+    """A grounded program, which can be searched several times."""
 
-    def __init__(self, facts: Sequence[str], clock: Clock, optimize: bool = True) -> None:
+    def __init__(self, facts: Sequence[str], deadline: Clock, optimize: bool = True) -> None:
         import clingo
 
-        self.clock = clock
-        clock.check()
+        self.deadline = deadline
+        deadline.check()
         self.control = clingo.Control(_OPTIONS)
         self.control.add("base", [], "\n".join(facts))
         for name in sorted(os.listdir(RULES)):
@@ -57,10 +57,10 @@ class Engine:
         ranked = enumerate(reversed(CRITERIA), 1)
         self.control.add("base", [], "".join(f"priority({c},{n})." for n, c in ranked))
         self.control.ground([("base", [])])
-        self.core: list[int] = []  # of the last search that failed, the literals to blame
+        self.core: list[int] = []  # the assumptions that made the last failed search fail
 
     def literal(self, condition: int) -> int:
-        """The solver's own number for a condition, to assume it by."""
+        """clingo's literal for a condition, for use as an assumption."""
         import clingo
 
         atom = self.control.symbolic_atoms[clingo.Function("holds", [clingo.Number(condition)])]
@@ -68,17 +68,17 @@ class Engine:
         return atom.literal
 
     def search(self, assumed: Sequence[int] = (), read: bool = True) -> Model | None:
-        """The best model in which the literals ``assumed`` hold; an empty one unless ``read``."""
+        """The best model in which the literals ``assumed`` hold. It is empty unless ``read``."""
         found: list[tuple[str, list[int]]] = []
 
         def keep(model: clingo.Model) -> None:
             found[:] = [(str(model), model.cost) if read else ("", [])]
 
-        self.clock.check()
+        self.deadline.check()
         # In the background, so that this thread stays free to take Ctrl-C and to watch the clock.
         with self.control.solve(assumed, on_model=keep, async_=True) as search:
             while not search.wait(_POLL_SECONDS):
-                self.clock.check()
+                self.deadline.check()
             if search.get().unsatisfiable:
                 self.core = search.core()
         return _model(*found[0]) if found else None
@@ -86,5 +86,7 @@ class Engine:
 
 def _model(text: str, cost: list[int]) -> Model:
     true = frozenset(map(int, re.findall(r"holds\((\d+)\)", text)))
-    targets = {int(node): int(rank) for node, rank in re.findall(r"aims\((\d+),(\d+)\)", text)}
+    targets = {
+        int(node): int(rank) for node, rank in re.findall(r"has_target\((\d+),(\d+)\)", text)
+    }
     return Model(true, targets, dict(zip(CRITERIA, cost)))

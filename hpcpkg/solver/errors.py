@@ -1,4 +1,4 @@
-"""The ways in which a solve fails."""
+"""The errors of a solve."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from hpcpkg.model.spec import Spec
 
 
 class SolveError(HpcpkgError):
-    """A request got no graph."""
+    """A request could not be solved."""
 
 
 class InvalidRequest(SolveError):
@@ -19,7 +19,7 @@ class Unsatisfiable(SolveError):
 
 
 class NoRoute(Unsatisfiable):
-    """A request names a dependency that its root cannot have."""
+    """A request names a dependency that no version or variant of its root leads to."""
 
     def __init__(self, root: Spec, name: str, rest: Spec) -> None:
         super().__init__(
@@ -31,7 +31,7 @@ class NoRoute(Unsatisfiable):
 
 
 class SolveTimeout(SolveError):
-    """A solve passed its time limit."""
+    """A solve exceeded its time limit."""
 
     def __init__(self, limit: float) -> None:
         super().__init__(

@@ -1,4 +1,4 @@
-"""Makes the nodes of externals, each with edges to the very externals that it was built on."""
+"""Makes the nodes of externals, with edges to the other externals that each was built against."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hpcpkg.solver.context import RequestContext
 
 
 class ExternalNodes:
-    """Makes each node when it is first asked for. They share one graph."""
+    """Makes each external's node on first use. The nodes share one graph."""
 
     def __init__(self, context: RequestContext, info_of: Callable[[str], RecipeInfo]) -> None:
         self.context, self.info_of = context, info_of
@@ -25,14 +25,14 @@ class ExternalNodes:
         self._by_id: dict[str, dict[str, ExternalDecl]] = {}
 
     def of(self, decl: ExternalDecl) -> Concrete | None:
-        """The node of one of the policy's externals; None if what it links or runs is missing."""
+        """The node of an external; None if one of its runtime dependencies is missing."""
         if id(decl) not in self._made:
-            self._made[id(decl)] = None
+            self._made[id(decl)] = None  # ends a cycle of dependencies
             self._made[id(decl)] = self._new(decl)
         return self._made[id(decl)]
 
     def can_run(self, install: ExternalDecl) -> bool:
-        """Whether the machine is one that an imported install's spec asks for."""
+        """Whether the machine meets the target, OS and platform of an imported install."""
         problem, best = self.problem, self.context.lineage[0]
         return all(
             problem.targets.matches(best, m.value) if m.key == "target" else problem.host.meets(m)
@@ -42,7 +42,7 @@ class ExternalNodes:
     def _new(self, decl: ExternalDecl) -> Concrete | None:
         edges: dict[str, Dependency] = {}
         for need in decl.dependencies:
-            if other := self._needed(need):
+            if other := self._dependency_node(need):
                 edge = edges.get(other.hash) or Dependency(other.name, other.hash, ())
                 edges[other.hash] = edge._replace(
                     types=tuple(sorted({*edge.types, *need.types})),
@@ -60,7 +60,7 @@ class ExternalNodes:
         self._nodes[node.hash] = node
         return Concrete(Graph((node.hash,), self._nodes), node)
 
-    def _needed(self, need: ExternalNeed) -> Node | None:
+    def _dependency_node(self, need: ExternalNeed) -> Node | None:
         name = need.spec.name
         if name not in self._by_id:
             installs = filter(self.can_run, self.policy.installs.get(name, ()))

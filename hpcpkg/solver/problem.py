@@ -1,4 +1,4 @@
-"""What a solve is given, and what it gives back."""
+"""The input and the result of a solve."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hpcpkg.solver.targets import Targets
 
 
 class Problem(NamedTuple):
-    """A request, with all that bears on its answer."""
+    """A request, with the recipes, machine, settings and installs that decide its answer."""
 
     specs: tuple[Spec, ...]
     catalog: Catalog

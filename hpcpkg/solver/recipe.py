@@ -21,7 +21,7 @@ from hpcpkg.recipe.info import (
 )
 from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.context import RequestContext
-from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.explain.reasons import BuiltinRule
 
 TOOL_TAGS = ("build-tools", "compiler")
 NO_VALUE = "none"
@@ -39,7 +39,7 @@ class ConfiguredRecipe:
         self.recipe_of = recipe_of
         self.policy = self.problem.policy.of(name)
         self.requested = context.requested.get(name, [])
-        self.fault = ""  # why there is no recipe; set when `info` is first read
+        self.read_error = ""  # why there is no recipe; set when `info` is first read
 
     @cached_property
     def info(self) -> RecipeInfo:
@@ -49,14 +49,14 @@ class ConfiguredRecipe:
         try:
             if self.name in catalog:
                 return catalog.info(self.name, namespace)
-            self.fault = "has no recipe"
+            self.read_error = "has no recipe"
         except (UnknownPackage, BrokenRecipe) as error:
-            self.fault = f"has a recipe that cannot be read: {error.cause}"
+            self.read_error = f"has a recipe that cannot be read: {error.cause}"
         return RecipeInfo(self.name)
 
     @cached_property
     def is_tool(self) -> bool:
-        """Whether a graph may hold two of these, as long as nothing links or runs both."""
+        """Whether a graph may have two nodes of this package, if nothing links or runs both."""
         return any(tag in TOOL_TAGS for tag in self.info.tags)
 
     @cached_property
@@ -144,16 +144,16 @@ class ConfiguredRecipe:
         return self.default(decls[-1], as_root=True) if decls else ()
 
     def unmet_defaults(self, node: Node) -> list[VariantRequest]:
-        """The ``hardware_defaults`` that ``node`` lacks, though nobody asked for other values."""
+        """The ``hardware_defaults`` that ``node`` lacks and that no request overrides."""
         named = self.context.named
         asked = [*named.get(self.name, ()), *named.get("all", ())]
         asked += (spec for v in self.context.virtuals_of(self.name) for spec in named.get(v, ()))
-        spread = {v.name for spec in self.problem.specs for v in spec.variants if v.propagate}
+        propagated = {v.name for spec in self.problem.specs for v in spec.variants if v.propagate}
         return [
             request
             for request in dict.fromkeys(self.hardware_defaults)
             if request.name in node.variants and not request.accepts(node.variants[request.name])
-            if request.name not in spread and not any(s.variant(request.name) for s in asked)
+            if request.name not in propagated and not any(s.variant(request.name) for s in asked)
             if any(request.values == self.default(d) for d in self.variants.get(request.name, ()))
         ]
 
@@ -162,36 +162,36 @@ class ConfiguredRecipe:
         """The versions that can be built, oldest first."""
         declared = {decl.version: decl for decl in reversed(self.info.versions)}
         if self.name in self.problem.develop:
-            # A working tree may call itself anything.
+            # A working tree may have any version.
             for version in filter(None, (spec.versions.single for spec in self.requested)):
                 declared.setdefault(version, VersionDecl(version))
         return sorted(declared.values(), key=lambda decl: decl.version.key)
 
     @cached_property
     def version_keys(self) -> list[Key]:
-        """What ``versions`` are sorted by."""
+        """The sort keys of ``versions``."""
         return [decl.version.key for decl in self.versions]
 
     @cached_property
     def version_order(self) -> list[int]:
         """The positions in ``versions``, the most preferred first."""
         newest_first = range(len(self.versions) - 1, -1, -1)
-        return sorted(newest_first, key=lambda index: self.badness(self.versions[index]))
+        return sorted(newest_first, key=lambda index: self.version_rank(self.versions[index]))
 
-    def badness(self, decl: VersionDecl) -> tuple[int, ...]:
-        """What ranks a version, before how new it is."""
-        version, wishes, available = decl.version, self.policy.versions, self.problem.available
-        wished = next((n for n, wish in enumerate(wishes) if version in wish), len(wishes))
+    def version_rank(self, decl: VersionDecl) -> tuple[int, ...]:
+        """The key that ranks a version, lowest first. Among equals, the newest is preferred."""
+        version, preferred, available = decl.version, self.policy.versions, self.problem.available
+        site_rank = next((n for n, each in enumerate(preferred) if version in each), len(preferred))
         artifact = Artifact(self.name, version.text, decl.sources)
         no_source = bool(available and decl.sources and not available(artifact))
         unreleased = (version.is_branch, version.is_prerelease)
         faulty = self.info.fault_of(version) is not None
-        return (faulty, decl.deprecated, no_source, wished, not decl.preferred, *unreleased)
+        return (faulty, decl.deprecated, no_source, site_rank, not decl.preferred, *unreleased)
 
-    def barring_fault(self, version: Version) -> FaultDecl | None:
-        """The known wrong result that rules ``version`` out, unless the request or site names it.
+    def blocking_fault(self, version: Version) -> FaultDecl | None:
+        """The ``faulty`` directive that rules ``version`` out, unless the request or site names it.
 
-        A range names a faulty version if the recipe has no sound one in it.
+        A range names a faulty version if it contains no sound version of the recipe.
         """
         fault = self.info.fault_of(version)
         if fault is None:
@@ -203,7 +203,7 @@ class ConfiguredRecipe:
 
     @cached_property
     def may_be_deprecated(self) -> bool:
-        """Whether deprecated versions are allowed, or are all that the request's range holds."""
+        """Whether deprecated versions are allowed, or a requested range contains no others."""
         current = [decl.version for decl in self.versions if not decl.deprecated]
         ranges = [spec.versions for spec in self.requested if not spec.versions.is_any]
         return self.problem.deprecated or any(
@@ -212,7 +212,7 @@ class ConfiguredRecipe:
 
     @cached_property
     def site_ban(self) -> Origin | None:
-        """Where the site says that this package is not to be built, if it does."""
+        """The origin of the ``buildable: false`` that applies to this package, if any."""
         policy, providers = self.problem.policy, self.problem.catalog.providers
         shared = [
             entry
@@ -224,16 +224,18 @@ class ConfiguredRecipe:
                 return None if entry.buildable else entry.buildable_origin
         return None
 
-    def obstacle(self, read: bool) -> Limit | None:
-        """What keeps this from being built. Unless ``read``, the recipe is not opened to tell."""
+    def build_blocker(self, read: bool) -> BuiltinRule | None:
+        """The rule that prevents building this package. The recipe is opened only if ``read``."""
         if self.site_ban:
-            return Limit("unbuildable", "is not to be built here", self.site_ban)
+            return BuiltinRule("unbuildable", "is not to be built here", self.site_ban)
         if not read and self.name in self.problem.catalog:
             return None
         if not self.info.buildable:
-            return Limit("unbuildable", "comes only from its vendor", Origin(self.info.file))
+            return BuiltinRule("unbuildable", "comes only from its vendor", Origin(self.info.file))
         if not self.versions:
-            return Limit("unbuildable", self.fault or "has no versions", Origin(self.info.file))
+            return BuiltinRule(
+                "unbuildable", self.read_error or "has no versions", Origin(self.info.file)
+            )
         return None
 
     def is_named_by_hash(self, node: Node) -> bool:
@@ -241,7 +243,7 @@ class ConfiguredRecipe:
         return any(spec.hash and node.hash.startswith(spec.hash) for spec in self.requested)
 
     def is_installed_by_name(self, node: Node) -> bool:
-        """Whether hpcpkg built ``node`` because the user asked for it, and not as a dependency."""
+        """Whether hpcpkg built ``node`` at the user's request, and not as a dependency."""
         return not node.external and self.problem.is_explicit(node)
 
     def wrong_gpu(self, node: Node) -> str:

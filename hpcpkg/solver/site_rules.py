@@ -1,4 +1,4 @@
-"""Fits the requirements of packages.yaml to the package that they are applied to."""
+"""Adapts the requirements of packages.yaml to the package that they are applied to."""
 
 from __future__ import annotations
 
@@ -14,23 +14,23 @@ from hpcpkg.solver.recipe import ConfiguredRecipe
 def rules_for(
     recipe: ConfiguredRecipe, own: Iterable[Requirement], shared: Iterable[Requirement]
 ) -> list[Requirement]:
-    """The package's ``own`` rules, or else those of ``all`` that can mean something for it."""
-    fitted = (_fitted(recipe, rule) for rule in shared)
-    return list(own) or [rule for rule in fitted if rule.specs]
+    """The package's ``own`` rules, or else the ``shared`` rules of ``all`` that apply to it."""
+    adapted = (_adapted(recipe, rule) for rule in shared)
+    return list(own) or [rule for rule in adapted if rule.specs]
 
 
-def for_external(spec: Spec, node: Node) -> Spec:
-    """``spec`` without what the external ``node`` has no record of: how it was built, mostly."""
+def relaxed_for_external(spec: Spec, node: Node) -> Spec:
+    """``spec`` without the flags, target and compiler that an external does not record."""
     compiled = any(each in LANGUAGES for edge in node.dependencies for each in edge.virtuals)
     edges = (edge for edge in spec.edges if node.dependencies and (compiled or not edge.direct))
     return spec._replace(flags=(), machine=(), edges=tuple(edges))
 
 
-def _fitted(recipe: ConfiguredRecipe, rule: Requirement) -> Requirement:
+def _adapted(recipe: ConfiguredRecipe, rule: Requirement) -> Requirement:
     specs = [spec for spec in rule.specs if _has_variants(recipe, spec)]
     if rule.policy != "none_of":
-        specs = [_where_it_depends(recipe, spec) for spec in specs]
-    # Alternative compilers are all met by a package that compiles nothing.
+        specs = [_with_conditional_edges(recipe, spec) for spec in specs]
+    # A package that compiles nothing meets every alternative compiler, so "exactly one" would fail.
     several = rule.policy == "one_of" and any(spec.edges for spec in specs)
     return rule._replace(specs=tuple(specs), policy="any_of" if several else rule.policy)
 
@@ -43,8 +43,8 @@ def _has_variants(recipe: ConfiguredRecipe, spec: Spec) -> bool:
     )
 
 
-def _where_it_depends(recipe: ConfiguredRecipe, spec: Spec) -> Spec:
-    """``spec`` with each edge asked only of nodes that have such a dependency at all."""
+def _with_conditional_edges(recipe: ConfiguredRecipe, spec: Spec) -> Spec:
+    """``spec`` with each edge required only of nodes that have such a dependency."""
     providers = recipe.problem.catalog.providers
     edges: list[Edge] = []
     for edge in spec.edges:
@@ -53,7 +53,7 @@ def _where_it_depends(recipe: ConfiguredRecipe, spec: Spec) -> Spec:
         if edge.when is not None:
             edges.append(edge)
             continue
-        # Many C compilers come without Fortran, so that is asked only by name.
+        # Many C compilers come without Fortran, so it is required only where it is named.
         languages = [virtual for virtual in offered if virtual in LANGUAGES[:2]]
         for virtual in edge.virtuals or languages or offered:
             needed = Spec(edges=(Edge(Spec(virtual), edge.direct),))

@@ -1,4 +1,4 @@
-"""Refuses an answer that would be another if all of packages.yaml could be obeyed."""
+"""Rejects a solution that depends on a setting in packages.yaml that hpcpkg cannot follow."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from hpcpkg.solver.solve import solve
 
 
 def check_site_settings(problem: Problem, graph: Graph) -> None:
-    """Raise if ``graph`` builds a package that the site configured in a way that hpcpkg lacks.
+    """Raise if ``graph`` builds a package that has an unsupported setting or a broken external.
 
-    Settings for packages outside the graph stop nothing.
+    Settings for packages outside the graph are ignored.
     """
     built = sorted({node.name for node in graph.nodes.values() if not node.external})
     for name in built and ("all", *built):
@@ -30,7 +30,7 @@ def check_site_settings(problem: Problem, graph: Graph) -> None:
 
 
 def _replaced_external(problem: Problem, graph: Graph) -> UnusableExternal | None:
-    """An unusable external that the solver would have taken, unless another of its name serves."""
+    """An unusable external that the solver would have taken, unless another of its name is used."""
     policy, providers = problem.policy, problem.catalog.providers
     wanted = {name for node in graph.nodes.values() for name in (node.name, *node.provides)}
     wanted |= {name for virtual in wanted for name in providers.get(virtual, ())}
@@ -38,7 +38,7 @@ def _replaced_external(problem: Problem, graph: Graph) -> UnusableExternal | Non
         own = {decl.external.prefix for decl in policy.of(node.name).externals if not decl.found}
         if node.external and node.external.prefix in own:
             wanted.discard(node.name)
-    # A made-up prefix tells each from the others in the answer.
+    # A made-up prefix identifies each of them in the solution.
     suspects = {
         f"/unusable/{number}": each
         for number, each in enumerate(policy.unusable)

@@ -1,4 +1,4 @@
-"""Which of the site's own MPI and GPU libraries fit a request, and in what order they are taken."""
+"""Decides whether one of the site's MPI, fabric or GPU libraries fits the request and machine."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _NO_FABRIC = {"false", "none", "cma", "shm", "sockets", "tcp", "udp", "rxm", "rx
 
 
 def why_passed_over(recipe: ConfiguredRecipe, decl: ExternalDecl, node: Node) -> str:
-    """Why an external is no candidate for this request; empty if it is one."""
+    """Why an external cannot be used for this request; empty if it can."""
     if recipe.is_named_by_hash(node):
         return ""
     for gpu, supported in decl.facts.gpus.items():
@@ -27,28 +27,28 @@ def why_passed_over(recipe: ConfiguredRecipe, decl: ExternalDecl, node: Node) ->
             return f"{made_for} has no code for {code}, only {decl.facts.device_code}"
     if not decl.found:
         return ""
-    if fault := recipe.barring_fault(node.version):
+    if fault := recipe.blocking_fault(node.version):
         return f"its version is faulty: {fault.message}"
     missing, asked = missing_fabric(recipe, node), recipe.context.named.get(recipe.name, ())
     is_chosen = any(
         not spec.versions.is_any or (missing and spec.variant(missing.name)) for spec in asked
     )
-    if missing and not is_chosen and not recipe.obstacle(read=True):
+    if missing and not is_chosen and not recipe.build_blocker(read=True):
         fabric = recipe.problem.host.fabrics[0]
         return f"it lacks {missing}, and so cannot use the machine's {fabric} fabric"
     return ASKED_FOR_ITSELF if _is_asked_for_itself(recipe) else ""
 
 
 def missing_fabric(recipe: ConfiguredRecipe, node: Node) -> VariantRequest | None:
-    """The value of a variant that ``node`` needs to use the machine's fabric, and lacks."""
+    """The variant value that ``node`` lacks and needs to use the machine's fabric, if any."""
     fabrics = recipe.problem.host.fabrics
-    lines = (d for d in recipe.info.defaults if any(m.key == "host_fabric" for m in d.machine))
-    line = next((d for d in lines if all(map(recipe.context.meets, d.machine))), None)
-    for request in line.variants if line and fabrics else ():
+    decls = (d for d in recipe.info.defaults if any(m.key == "host_fabric" for m in d.machine))
+    decl = next((d for d in decls if all(map(recipe.context.meets, d.machine))), None)
+    for request in decl.variants if decl and fabrics else ():
         wanted = [word for word in request.values if word not in _NO_FABRIC]
         if wanted and request.name in node.variants:
             held = set(value_words(node.variants[request.name])) - _NO_FABRIC
-            # Every library for a network reaches verbs, and PSM2 is Omni-Path's own.
+            # Every network library supports verbs, and PSM2 is Omni-Path's native one.
             reaches = held if fabrics == ("verbs",) else held.intersection(wanted)
             if not reaches and not ("omnipath" in fabrics and "psm2" in held):
                 return VariantRequest(request.name, tuple(wanted[:1]))
@@ -59,7 +59,7 @@ def _is_asked_for_itself(recipe: ConfiguredRecipe) -> bool:
     roots = [spec for spec in recipe.problem.specs if spec.name == recipe.name]
     return (
         bool(roots)
-        and not recipe.obstacle(read=True)
+        and not recipe.build_blocker(read=True)
         and any(decl.version in spec.versions for spec in roots for decl in recipe.versions)
     )
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from hpcpkg.model.graph import Graph
-from hpcpkg.solver.answer import read_graph
+from hpcpkg.solver.decode import read_graph
 from hpcpkg.solver.encode.program import encode
 from hpcpkg.solver.engine import Clock, Engine
 from hpcpkg.solver.errors import NoRoute, SolveError, Unsatisfiable
@@ -17,79 +17,79 @@ from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.typos import check_propagated, check_request
 from hpcpkg.solver.universe import Universe
 
-# After this many rounds the solver is trying one leaf after another, so all are opened at once.
-_PATIENT_ROUNDS = 12
+# After this many rounds the solver is trying one leaf after another, so all are expanded at once.
+_LAZY_ROUNDS = 12
 
 
 def solve(problem: Problem) -> Solution:
     """The best graph for ``problem``. Raises a ``SolveError`` that says why if there is none."""
-    clock, universe = Clock(problem.time_limit), Universe(problem)
+    deadline, pool = Clock(problem.time_limit), Universe(problem)
 
     def attempt(other: Problem) -> Graph | None:
         with suppress(SolveError):
-            if found := search(Frontier(Universe(other)), clock):
+            if found := search(Frontier(Universe(other)), deadline):
                 return found.graph
         return None
 
-    with _without_collection():
-        check_request(universe)
+    with _gc_paused():
+        check_request(pool)
         try:
-            frontier = Frontier(universe)
+            expansion = Frontier(pool)
         except NoRoute as error:
             rest = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
             if attempt(problem._replace(specs=rest)):
                 raise error.replace(command=problem._replace(specs=rest).as_command()) from None
             raise
-        solution = search(frontier, clock)
+        solution = search(expansion, deadline)
         if solution is None:
-            raise _unsatisfiable(frontier, clock, attempt)
+            raise _unsatisfiable(expansion, deadline, attempt)
     check_propagated(problem.specs, solution.graph)
     return solution
 
 
-def search(frontier: Frontier, clock: Clock) -> Solution | None:
+def search(expansion: Frontier, deadline: Clock) -> Solution | None:
     """The best graph, or None if there is none.
 
-    A leaf can do all that its recipe could, at no greater cost. So a best model without leaves is
-    best among all graphs, and where even leaves give no model, no graph exists.
+    A leaf allows all that its recipe would, at no greater cost. So a best model without leaves is
+    optimal among all graphs, and if there is no model even with leaves, no graph exists.
     """
     for rounds in count(1):
-        program = encode(frontier, clock)
-        model = Engine(program.facts.lines, clock).search()
+        program = encode(expansion, deadline)
+        model = Engine(program.facts.lines, deadline).search()
         if model is None:
             break
         leaves = program.leaves(model.true)
         if not leaves:
             graph, built = read_graph(program, model)
             return Solution(graph, model.cost, built, rounds)
-        if names := sorted({name for guess, name in program.hopes if guess in model.true}):
-            frontier.search_for(names)
+        if names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
+            expansion.search_for(names)
         else:
-            frontier.expand(leaves if rounds < _PATIENT_ROUNDS else list(program.slots.nodes))
+            expansion.expand(leaves if rounds < _LAZY_ROUNDS else list(program.slots.nodes))
     return None
 
 
 def _unsatisfiable(
-    frontier: Frontier, clock: Clock, attempt: Callable[[Problem], Graph | None]
+    expansion: Frontier, deadline: Clock, attempt: Callable[[Problem], Graph | None]
 ) -> Unsatisfiable:
     """The error for a failed search: a minimal conflict, and a similar request that solves."""
-    from hpcpkg.solver.explain.chain import tell
-    from hpcpkg.solver.explain.core import Blame
-    from hpcpkg.solver.explain.suggestion import way_out
+    from hpcpkg.solver.explain.chain import describe_conflict
+    from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
+    from hpcpkg.solver.explain.suggestion import suggest_request
 
-    universe, blame = frontier.universe, Blame(frontier, clock)
-    specs, conflict = universe.problem.specs, blame.minimal_conflict()
+    pool, finder = expansion.pool, ConflictFinder(expansion, deadline)
+    specs, conflict = pool.problem.specs, finder.minimal_conflict()
     return Unsatisfiable(
         f"{' '.join(map(str, specs))} cannot be satisfied",
-        details=tell(universe, conflict),
+        details=describe_conflict(pool, conflict),
         hint="specs that are given together share their libraries" if specs[1:] else "",
-        command=way_out(universe, blame, conflict, attempt),
+        command=suggest_request(pool, finder, conflict, attempt),
     )
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """Recipes are a great many small tuples that all live on: scanning them only costs time."""
+def _gc_paused() -> Iterator[None]:
+    """Pause the garbage collector: recipes are many small, long-lived tuples, slow to scan."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

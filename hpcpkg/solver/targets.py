@@ -1,4 +1,4 @@
-"""What a solve needs to know of CPU targets, as plain data that can be cached."""
+"""The table of CPU targets that a solve uses, as plain data that can be cached."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from hpcpkg.model.version import ANY_VERSION, VersionSet
 
 
 class Targets(NamedTuple):
-    """archspec's table, which takes longer to import than a small solve takes to run."""
+    """A copy of archspec's table, since importing archspec takes longer than a small solve."""
 
     lineages: Mapping[str, Sequence[str]]  # a target, then those whose code it runs, best first
     compilers: Mapping[str, Mapping[str, str]]  # for a target, the versions that can build for it
-    generic: Sequence[str]  # the targets that are no one vendor's, such as x86_64_v3
+    generic: Sequence[str]  # the vendor-neutral targets, such as x86_64_v3
 
     @classmethod
     def from_archspec(cls) -> Targets:

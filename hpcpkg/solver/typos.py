@@ -1,4 +1,4 @@
-"""Catches what a request misspells, before the solver starts."""
+"""Finds the names, versions, variants and targets in a request that do not exist."""
 
 from __future__ import annotations
 
@@ -18,25 +18,25 @@ from hpcpkg.solver.universe import Package, Universe
 _MOST_LISTED = 12
 
 
-def check_request(universe: Universe) -> None:
+def check_request(pool: Universe) -> None:
     """Raise unless every name, version, variant, value and target in the request exists."""
-    for root in universe.problem.specs:
+    for root in pool.problem.specs:
         if not root.name:
             raise InvalidRequest(
                 f"the spec {str(root)!r} names no package", command=Command("list")
             )
         for spec in root.walk():
             for wanted in spec.machine:
-                _check_machine(universe, wanted)
-            if not universe.is_virtual(spec.name):
-                check_package(universe[spec.name], spec)
+                _check_machine(pool, wanted)
+            if not pool.is_virtual(spec.name):
+                check_package(pool[spec.name], spec)
         for edge in (edge for spec in root.walk() for edge in spec.edges):
             for virtual in edge.virtuals:
-                _check_provider(universe, virtual, edge.spec.name)
+                _check_provider(pool, virtual, edge.spec.name)
 
 
 def check_propagated(specs: Iterable[Spec], graph: Graph) -> None:
-    """Raise if no node has a variant that is asked of all that have it."""
+    """Raise if the request propagates a variant that no node of ``graph`` has."""
     known = {name for node in graph.nodes.values() for name in node.variants}
     for request in (each for root in specs for spec in root.walk() for each in spec.variants):
         if request.propagate and request.name not in known:
@@ -62,8 +62,8 @@ def check_package(package: Package, spec: Spec) -> None:
 
 def _check_version(package: Package, wanted: VersionSet) -> None:
     versions = [decl.version for decl in package.versions]
-    # Where only externals will do, the explanation shows each of them.
-    if package.obstacle(read=True) or any(version in wanted for version in versions):
+    # If the package cannot be built, the explanation of the failed solve lists its externals.
+    if package.build_blocker(read=True) or any(version in wanted for version in versions):
         return
     versions = sorted({*versions, *(candidate.version for candidate in package.candidates)})
     below = [version for version in versions if version.key < wanted.ranges[0].lower]
@@ -121,14 +121,14 @@ def check_targets(targets: Targets, wanted: MachineRequest) -> None:
             targets.lineage(name)
 
 
-def _check_machine(universe: Universe, wanted: MachineRequest) -> None:
-    problem = universe.problem
+def _check_machine(pool: Universe, wanted: MachineRequest) -> None:
+    problem = pool.problem
     platform = problem.host.platform
     if wanted.key == "target":
         check_targets(problem.targets, wanted)
-        if not any(problem.targets.matches(each, wanted.value) for each in universe.lineage):
+        if not any(problem.targets.matches(each, wanted.value) for each in pool.lineage):
             raise InvalidRequest(
-                f"{wanted} does not run on {universe.lineage[0]}, which this is solved for",
+                f"{wanted} does not run on {pool.lineage[0]}, the target of this solve",
                 hint="describe the other machine in machines.yaml, and solve for that profile",
             )
     elif not problem.host.meets(wanted):
@@ -139,12 +139,12 @@ def _check_machine(universe: Universe, wanted: MachineRequest) -> None:
         )
 
 
-def _check_provider(universe: Universe, virtual: str, name: str) -> None:
-    providers = universe.problem.catalog.providers
+def _check_provider(pool: Universe, virtual: str, name: str) -> None:
+    providers = pool.problem.catalog.providers
     if virtual not in providers:
         hint = did_you_mean(virtual, providers)
         raise InvalidRequest(f"there is no virtual package named {virtual}", hint=hint)
-    if name != virtual and virtual not in universe.virtuals_of(name):
+    if name != virtual and virtual not in pool.virtuals_of(name):
         hint = f"its providers are {_listed(providers[virtual])}"
         raise InvalidRequest(f"{name} does not provide {virtual}", hint=hint)
 

@@ -43,27 +43,36 @@ class Universe(RequestContext):
         if virtual not in self._providers:
             known = self.known_providers(virtual)
             shipped = self.problem.policy.default_providers.get(virtual, ())
-            order = [*self._asked(virtual), *self.site_providers(virtual), *shipped, *known]
+            order = [
+                *self._requested_providers(virtual),
+                *self.site_providers(virtual),
+                *shipped,
+                *known,
+            ]
             names = [name for name in dict.fromkeys(order) if name in known]
             if virtual in LANGUAGES:
-                names = [n for n in names if n in self.named_compilers or self[n].candidates]
-            # Or the best provider that can exist here would count as a second choice.
-            while names[1:] and names[0] not in self._asked(virtual) and self[names[0]].is_hopeless:
+                names = [n for n in names if n in self.buildable_compilers or self[n].candidates]
+            # Drop impossible providers, or the best possible one would count as a second choice.
+            while (
+                names[1:]
+                and names[0] not in self._requested_providers(virtual)
+                and self[names[0]].is_impossible
+            ):
                 del names[0]
             self._providers[virtual] = names
         return self._providers[virtual]
 
     def site_providers(self, virtual: str) -> Sequence[str]:
-        """The site's order for ``virtual``, behind those that the request names; or nothing."""
+        """The site's order for ``virtual``, after the requested providers; empty if it has none."""
         policy, known = self.problem.policy, self.known_providers(virtual)
         declared = policy.declared_providers.get(virtual, ())
         chosen = self._chosen_before(virtual, declared) if declared else []
         listed = [*policy.of("all").providers.get(virtual, ()), *chosen, *declared]
-        order = dict.fromkeys([*self._asked(virtual), *listed] if listed else ())
+        order = dict.fromkeys([*self._requested_providers(virtual), *listed] if listed else ())
         return [name for name in order if name in known]
 
     def _chosen_before(self, virtual: str, declared: Sequence[str]) -> list[str]:
-        """The MPIs that come before a declared one: those installed by name, and a root's own."""
+        """The MPIs that rank before a declared one: an existing root's, and explicit installs."""
         installs = (
             candidate.node
             for name in (self.known_providers(virtual) if virtual in SITE_STACK else ())
@@ -73,9 +82,9 @@ class Universe(RequestContext):
         kept = [node.name for node in nodes if node.hash in self.below_existing_roots]
         return [*kept, *(n.name for n in nodes if self[n.name].is_installed_by_name(n))]
 
-    def _asked(self, virtual: str) -> Collection[str]:
-        """The names that the request gives, as far as they may be meant to provide ``virtual``."""
-        return self.asked_compilers if virtual in LANGUAGES else self.requested
+    def _requested_providers(self, virtual: str) -> Collection[str]:
+        """The requested names that count as choices of a provider for ``virtual``."""
+        return self.chosen_compilers if virtual in LANGUAGES else self.requested
 
     @cached_property
     def below_existing_roots(self) -> frozenset[str]:
@@ -113,25 +122,26 @@ class Universe(RequestContext):
 class Package(ConfiguredRecipe):
     """A recipe together with its candidates: the externals and built nodes that can be reused."""
 
-    def __init__(self, universe: Universe, name: str) -> None:
-        super().__init__(universe, name, universe.__getitem__)
-        self.universe = universe
+    def __init__(self, pool: Universe, name: str) -> None:
+        super().__init__(pool, name, pool.__getitem__)
+        self.pool = pool
 
     @cached_property
-    def routes(self) -> dict[str, list[str]]:
-        """For each package or virtual, the names of the dependencies that may lead to it."""
+    def dependency_names(self) -> dict[str, list[str]]:
+        """For each package or virtual, the declared dependency names that may resolve to it."""
         found: dict[str, list[str]] = {}
         for name in self.dependencies:
-            providers = self.universe.providers(name) if self.universe.is_virtual(name) else ()
+            providers = self.pool.providers(name) if self.pool.is_virtual(name) else ()
             for end in (name, *providers):
                 found.setdefault(end, []).append(name)
         return found
 
     @cached_property
-    def is_hopeless(self) -> bool:
-        """Whether it is plain from the recipe that no node of this can exist on this platform."""
+    def is_impossible(self) -> bool:
+        """Whether the recipe alone shows that no node of this can exist on this platform."""
 
-        def settled(spec: Spec) -> bool | None:
+        def is_met(spec: Spec) -> bool | None:
+            """None if that depends on more than the platform."""
             on_platform = [wanted for wanted in spec.machine if wanted.key == "platform"]
             if not all(map(self.problem.host.meets, on_platform)):
                 return False
@@ -139,33 +149,33 @@ class Package(ConfiguredRecipe):
 
         required = (rule.specs for rule in self.info.requirements if not rule.when)
         return not self.candidates and (
-            self.obstacle(read=True) is not None
-            or any(all(map(settled, (c.spec, *c.when))) for c in self.info.conflicts)
-            or any(all(settled(spec) is False for spec in specs) for specs in required)
+            self.build_blocker(read=True) is not None
+            or any(all(map(is_met, (c.spec, *c.when))) for c in self.info.conflicts)
+            or any(all(is_met(spec) is False for spec in specs) for specs in required)
         )
 
     @cached_property
     def site_installs(self) -> list[tuple[ExternalDecl, Concrete, str]]:
         """Each of ``policy.externals`` with its node, and why it is passed over, if it is."""
-        nodes = self.universe.external_nodes
+        nodes = self.pool.external_nodes
         pairs = ((decl, spec) for decl in self.policy.externals if (spec := nodes.of(decl)))
         return [(decl, spec, why_passed_over(self, decl, spec.node)) for decl, spec in pairs]
 
     @cached_property
-    def declared(self) -> list[tuple[ExternalDecl, Concrete]]:
-        """Those of the site's installs that are not passed over, with their nodes."""
+    def site_externals(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The ``site_installs`` that are not passed over, with their nodes."""
         return [(decl, spec) for decl, spec, reason in self.site_installs if not reason]
 
     @cached_property
-    def imported(self) -> list[tuple[ExternalDecl, Concrete]]:
-        """The same of another tool's installs, as far as they suit the machine and the roots."""
-        nodes = self.universe.external_nodes
+    def imported_externals(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The installs imported from another tool that suit the machine and the roots."""
+        nodes = self.pool.external_nodes
         decls = filter(nodes.can_run, self.problem.policy.installs.get(self.name, ()))
         return [
             (decl, spec)
             for decl in decls
             if (spec := nodes.of(decl)) and self._matches_roots(spec.node)
-            if not (self.wrong_gpu(spec.node) or self.barring_fault(spec.version))
+            if not (self.wrong_gpu(spec.node) or self.blocking_fault(spec.version))
         ]
 
     def _matches_roots(self, node: Node) -> bool:
@@ -179,17 +189,20 @@ class Package(ConfiguredRecipe):
 
     @cached_property
     def externals(self) -> list[Concrete]:
-        """The nodes of both."""
-        return [spec for _, spec in (*self.declared, *self.imported)]
+        """The nodes of the site's externals, and then of the imported ones."""
+        return [spec for _, spec in (*self.site_externals, *self.imported_externals)]
 
     @cached_property
     def candidates(self) -> list[Concrete]:
-        """The nodes that can be taken as they are. Where all else is equal, the first is."""
+        """The nodes that can be reused. Where all else is equal, the first is chosen."""
         stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
         fitting = [spec for spec in stored if not self.why_unfit(spec)]
         found: dict[str, Concrete] = {}
-        first, last = self.externals[: len(self.declared)], self.externals[len(self.declared) :]
-        for spec in (*first, *self.universe.pinned.get(self.name, ()), *fitting, *last):
+        first, last = (
+            self.externals[: len(self.site_externals)],
+            self.externals[len(self.site_externals) :],
+        )
+        for spec in (*first, *self.pool.pinned.get(self.name, ()), *fitting, *last):
             if spec.node.dev_path == self.problem.develop.get(self.name, ""):
                 found.setdefault(spec.node.hash, spec)
         return list(found.values())
@@ -200,16 +213,16 @@ class Package(ConfiguredRecipe):
 
         def rank(version: Version) -> tuple[int, ...]:
             decl = self.info.declared(version) or VersionDecl(version)
-            return self.badness(decl._replace(sources=()))  # a candidate needs no source
+            return self.version_rank(decl._replace(sources=()))  # a candidate needs no source
 
         return sorted(sorted({each.version for each in self.candidates}, reverse=True), key=rank)
 
     def why_unfit(self, stored: Concrete) -> str:
-        """Why a stored node is no candidate; empty if it is one."""
-        return self.why_unusable(stored) or self._idle_hardware(stored.node)
+        """Why a stored node is not a candidate; empty if it is one."""
+        return self.why_unusable(stored) or self._why_hardware_unused(stored.node)
 
     def why_unusable(self, stored: Concrete) -> str:
-        """As ``why_unfit``, but for the reasons that hold whoever has chosen the node."""
+        """The reasons of ``why_unfit`` that apply even below a root that is installed already."""
         node = stored.node
         if self.is_named_by_hash(node):
             return ""
@@ -222,22 +235,22 @@ class Package(ConfiguredRecipe):
             return next(known, "the configuration no longer lists this external")
         if self.site_ban:
             return f"only externals may be used ({self.site_ban})"
-        if fault := self.barring_fault(node.version):
+        if fault := self.blocking_fault(node.version):
             return f"its version is faulty: {fault.message}"
-        if mended := self.info.missing_fix(stored):
-            return f"it was built before its recipe mended a fault: {mended}"
+        if fix := self.info.missing_fix(stored):
+            return f"it was built before its recipe fixed a fault: {fix}"
         if forbidden := next(how_it_was_built(self.problem, stored), ""):
             return forbidden
-        return misfit(node, self.problem.host, self.universe.lineage) or self.wrong_gpu(node)
+        return misfit(node, self.problem.host, self.pool.lineage) or self.wrong_gpu(node)
 
-    def _idle_hardware(self, node: Node) -> str:
-        """Says so if ``node`` would leave the GPUs or the fabric unused, and nobody chose it."""
+    def _why_hardware_unused(self, node: Node) -> str:
+        """Why ``node`` would leave the GPUs or the fabric unused; empty if the user chose it."""
         if node.external or not self.hardware_defaults or self.is_named_by_hash(node):
             return ""
         unmet = self.unmet_defaults(node)
         if unmet and not any(spec.name == self.name for spec in self.problem.specs):
-            universe = self.universe
-            if node.hash in universe.below_existing_roots | universe.below_named_mpis:
+            pool = self.pool
+            if node.hash in pool.below_existing_roots | pool.below_named_mpis:
                 return ""
         return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
 

@@ -1,1 +1,1 @@
-"""Turns a problem into the facts that the rules in ``solve/rules`` work on."""
+"""Turns a problem into the facts that the rules in ``solver/rules`` work on."""

@@ -1,7 +1,7 @@
 """The facts of a built node's own choices: version, variants, flags and target.
 
-These are added last, when every condition on them is known. Of the options that no condition
-tells apart, only the best is offered to the solver.
+These are added last, when every condition on them is known. Among options that no condition
+distinguishes, only the best is offered to the solver.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Variant, Virtual
-from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.recipe import NO_VALUE
 
 
 def define_variants(matcher: Matcher, slot: Slot) -> None:
-    """Work out when each definition of each variant is the one that applies."""
+    """Add the condition under which each definition of each variant applies."""
     facts = matcher.facts
     for name, decls in slot.package.variants.items():
         variant, overridden = slot.variants[name], FALSE
@@ -28,7 +28,9 @@ def define_variants(matcher: Matcher, slot: Slot) -> None:
             applies = matcher.when(slot, decl.when)
             if facts.explaining and len(decls) == 1 and decl.when:
                 text = f"exists only when {' '.join(map(str, decl.when))}"
-                enforced = facts.enforced(slot.name, Limit("variant", text, decl.origin, name))
+                enforced = facts.enforced(
+                    slot.name, BuiltinRule("variant", text, decl.origin, name)
+                )
                 applies = facts.any_of([applies, facts.both(slot.built, facts.negation(enforced))])
             if active := facts.both(applies, facts.negation(overridden)):
                 variant.definitions.append((decl, active))
@@ -44,17 +46,17 @@ def _restrict_values(
         whens = [each.when for each in decl.values or () if each.value == word]
         allowed = facts.any_of(matcher.when(slot, when) for when in whens)
         text = f"can be {word} only when {' or '.join(' '.join(map(str, w)) for w in whens)}"
-        limit = Limit("variant", text, decl.origin, decl.name)
+        rule = BuiltinRule("variant", text, decl.origin, decl.name)
         chosen = facts.both(active, variant.values[word])
-        facts.demand(facts.enforced(slot.name, limit, chosen), allowed)
+        facts.demand(facts.enforced(slot.name, rule, chosen), allowed)
         if word in slot.package.default(decl):
-            lapsed = facts.both(active, facts.negation(allowed))
-            facts.add(f"lapses({lapsed},{variant.number}).")
+            invalid = facts.both(active, facts.negation(allowed))
+            facts.add(f"default_invalid({invalid},{variant.number}).")
             variant.asked.update(each.value for each in decl.values or ())
 
 
 def encode_variants(matcher: Matcher, slot: Slot) -> None:
-    """Add the choice of values for the variants that some condition looks at."""
+    """Add the choice of values for the variants that some condition tests."""
     facts = matcher.facts
     for variant in slot.variants.values():
         if not variant.values:
@@ -74,11 +76,13 @@ def encode_variants(matcher: Matcher, slot: Slot) -> None:
                         facts.add(f"group({number},{group},{variant.values[word]}).")
             if decl.sticky:
                 text = f"stays {','.join(default)} unless it is asked for"
-                enforced = facts.enforced(slot.name, Limit("sticky", text, decl.origin, decl.name))
+                enforced = facts.enforced(
+                    slot.name, BuiltinRule("sticky", text, decl.origin, decl.name)
+                )
                 facts.add(f"sticky({number},{enforced}).")
-        for words_, beyond in variant.beyond.items():
+        for listed, has_other in variant.has_other.items():
             for word, value in variant.values.items():
-                facts.follows(beyond, FALSE if word in words_ else value)
+                facts.follows(has_other, FALSE if word in listed else value)
 
 
 def _options(
@@ -88,7 +92,7 @@ def _options(
     if decl.sticky and not loose:
         return list(dict.fromkeys([*default, *(word for word in declared if word in asked)]))
     spare = [word for word in declared if word not in tested and word not in default]
-    # One value that nothing tests is as good as another, but for "none", which stands alone.
+    # Untested values are interchangeable, except "none", which excludes all others.
     spare = [word for word in spare if word != NO_VALUE][:1] or spare
     kept = [word for word in declared if word in tested or word in spare]
     return [word for word in dict.fromkeys([*default, *kept]) if allows(decl, word)]
@@ -104,11 +108,11 @@ def _groups(decl: VariantDecl, words: list[str]) -> list[list[str]]:
 
 
 def encode_versions(matcher: Matcher, slot: Slot) -> None:
-    """Add the choice of a version: the best one between each two bounds of the ranges tested."""
+    """Add the choice of a version: the best one in each interval between the tested bounds."""
     facts, package = matcher.facts, slot.package
     bounds = sorted({0, len(package.versions)}.union(*slot.spans))
     taken = set()
-    barred: dict[FaultDecl, list[int]] = {}
+    faulty: dict[FaultDecl, list[int]] = {}
     for rank, position in enumerate(package.version_order):
         interval, decl = bisect_right(bounds, position) - 1, package.versions[position]
         if interval not in taken:
@@ -119,27 +123,27 @@ def encode_versions(matcher: Matcher, slot: Slot) -> None:
             facts.add(f"version({slot.built},{interval},{chosen},{cost}).")
             if decl.deprecated:
                 facts.penalize(chosen, "deprecated")
-            if fault := package.barring_fault(decl.version):
-                barred.setdefault(fault, []).append(chosen)
-    for fault, choices in barred.items():
+            if fault := package.blocking_fault(decl.version):
+                faulty.setdefault(fault, []).append(chosen)
+    for fault, choices in faulty.items():
         text = f"would have to be @{fault.versions}, which is faulty: {fault.message}"
-        limit = Limit("faulty", text, fault.origin)
-        facts.forbid(facts.enforced(slot.name, limit), facts.any_of(choices))
+        rule = BuiltinRule("faulty", text, fault.origin)
+        facts.forbid(facts.enforced(slot.name, rule), facts.any_of(choices))
     if not package.may_be_deprecated:
         old = facts.any_of(chosen for chosen, decl in slot.versions.items() if decl.deprecated)
-        facts.forbid(facts.enforced(slot.name, Limit("deprecated", ""), old))
+        facts.forbid(facts.enforced(slot.name, BuiltinRule("deprecated", ""), old))
     intervals = {bound: interval for interval, bound in enumerate(bounds)}
     for (start, end), test in slot.spans.items():
         facts.add(f"span({test},{slot.built},{intervals[start]},{intervals[end]}).")
 
 
 def encode_flags(matcher: Matcher, slot: Slot) -> None:
-    """Make each test of a flag hold where it is asked for, and reuse no node with other flags."""
+    """Make each test of a flag hold where it is requested, and reuse no node with other flags."""
     asked = dict.fromkeys(flags._replace(propagate=False) for _, flags in slot.flags)
     for cause, flags in slot.flags:
         joined = tuple(word for f in reversed(asked) if f.name == flags.name for word in f.words)
         for pick, candidate in slot.picks:
-            # Order counts, and so does a flag too many: "-O2 -O0" is not "-O2".
+            # Order matters, and so does an extra flag: "-O2 -O0" is not "-O2".
             words = candidate.node.flags.get(flags.name, ())
             if not candidate.node.external and words not in (flags.words, joined):
                 matcher.facts.forbid(cause, pick)
@@ -151,7 +155,7 @@ def encode_flags(matcher: Matcher, slot: Slot) -> None:
 
 def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
     """Add the choice of a target for each built node, among those that its compilers support."""
-    facts, universe = matcher.facts, matcher.universe
+    facts, pool = matcher.facts, matcher.pool
     compilers: dict[Slot, None] = {}
     for slot in built:
         facts.add(f"needs_target({slot.built}).")
@@ -161,7 +165,7 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
             compilers[compiler] = None
     tested = sorted({targets for slot in built for targets in slot.target_tests}, key=sorted)
     known, offered = set(), []
-    for rank, target in enumerate(universe.target_order):
+    for rank, target in enumerate(pool.target_order):
         support = [_supports(matcher, compiler, target) for compiler in compilers]
         signature = (*support, *(target in targets for targets in tested))
         if signature in known:
@@ -172,36 +176,36 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
         for compiler, supports in zip(compilers, support):
             if supports != TRUE:
                 text = f"is too old for target={target}"
-                enforced = facts.enforced(compiler.name, Limit("target", text))
+                enforced = facts.enforced(compiler.name, BuiltinRule("target", text))
                 lacks = facts.both(enforced, facts.negation(supports))
                 facts.add(f"unsupported({lacks},{compiler.present},{rank}).")
         for slot in built:
             for targets, test in slot.target_tests.items():
                 if target in targets:
                     facts.add(f"target_test({test},{slot.built},{rank}).")
-    if offered != [universe.lineage[0]]:
+    if offered != [pool.lineage[0]]:
         _limit_targets_below(matcher, built, offered)
 
 
 def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]) -> None:
     """Keep each built node from linking or running code for a newer CPU than its own."""
-    facts, universe = matcher.facts, matcher.universe
-    ranks = {target: rank for rank, target in enumerate(universe.target_order)}
+    facts, pool = matcher.facts, matcher.pool
+    ranks = {target: rank for rank, target in enumerate(pool.target_order)}
     for target in offered:
-        for runnable in filter(ranks.__contains__, universe.problem.targets.lineage(target)):
+        for runnable in filter(ranks.__contains__, pool.problem.targets.lineage(target)):
             facts.add(f"target_runs({ranks[target]},{ranks[runnable]}).")
-    limit = Limit("target", "cannot link or run what is built for a newer target than its own")
+    rule = BuiltinRule("target", "cannot link or run what is built for a newer target than its own")
     for slot in built:
         for link in slot.links.values():
             kinds = (kind for types, kind in link.kinds.items() if is_runtime(types))
             used = facts.both(slot.built, facts.any_of(kinds))
-            used = facts.enforced(slot.name, limit, used)
+            used = facts.enforced(slot.name, rule, used)
             for place, end in link.ends.items() if used else ():
                 offers = place.offers if isinstance(place, Virtual) else {place: end}
                 for other, offer in offers.items():
                     edge = facts.all_of([used, end, offer])
                     if other.built and not other.is_leaf:
-                        facts.add(f"uses({edge},{slot.built},{other.built}).")
+                        facts.add(f"uses_built({edge},{slot.built},{other.built}).")
                     for pick, each in other.picks:
                         if not each.node.external and each.target in ranks:
                             taken = facts.both(edge, pick)
@@ -209,15 +213,15 @@ def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]
 
 
 def _prefer_target(matcher: Matcher, slot: Slot) -> None:
-    lineage = matcher.universe.lineage
-    if wish := next((target for target in slot.package.policy.targets if target in lineage), ""):
-        met = matcher.built(slot, Spec(machine=(MachineRequest("target", wish),)))
+    lineage = matcher.pool.lineage
+    if best := next((target for target in slot.package.policy.targets if target in lineage), ""):
+        met = matcher.built(slot, Spec(machine=(MachineRequest("target", best),)))
         missed = matcher.facts.both(slot.built, matcher.facts.negation(met))
         matcher.facts.penalize(missed, "target", len(lineage))
 
 
 def _supports(matcher: Matcher, compiler: Slot, target: str) -> int:
-    versions = matcher.universe.problem.targets.supporting(compiler.name, target)
+    versions = matcher.pool.problem.targets.supporting(compiler.name, target)
     picks = [pick for pick, candidate in compiler.picks if candidate.version in versions]
     built = compiler.built if compiler.is_leaf else matcher.built(compiler, Spec(versions=versions))
     if len(picks) == len(compiler.picks) and built == compiler.built:

@@ -7,25 +7,25 @@ from itertools import combinations
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.info import DependencyDecl
-from hpcpkg.solver.encode.asks import Voice, ask
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher, is_bare
+from hpcpkg.solver.encode.requested_values import Requester, request_spec
 from hpcpkg.solver.encode.slots import Link, Slot, Virtual
-from hpcpkg.solver.site_rules import for_external, rules_for
+from hpcpkg.solver.site_rules import relaxed_for_external, rules_for
 
 
-def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
-    """Add what the recipe says of the node built in ``slot``."""
+def encode_recipe(matcher: Matcher, slot: Slot, requester: Requester) -> None:
+    """Add the dependencies, conflicts and requirements of the node built in ``slot``."""
     facts, info = matcher.facts, slot.package.info
     for name, decls in slot.package.dependencies.items():
         whens = ((decl, matcher.when(slot, decl.when)) for decl in decls)
         causes = [(d, when, facts.enforced(slot.name, d, when)) for d, when in whens if when]
         if causes:
             link = matcher.slots.link(slot, name)
-            _need(matcher, slot, link, causes)
+            _add_edge(matcher, slot, link, causes)
             for decl, _, enforced in causes:
                 if decl.patches or not is_bare(decl.spec):
-                    _constrain(matcher, link, decl, enforced, voice)
+                    _constrain(matcher, link, decl, enforced, requester)
     for conflict in info.conflicts:
         matched = matcher.built(slot, conflict.spec)
         if condition := matched and matcher.when(slot, conflict.when):
@@ -33,7 +33,7 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
     for rule in info.requirements:
         if cause := facts.enforced(slot.name, rule, matcher.when(slot, rule.when)):
             tests = [matcher.built(slot, spec) for spec in rule.specs]
-            _require(matcher, slot, rule, cause, tests, voice)
+            _require(matcher, slot, rule, cause, tests, requester)
             _rank(matcher, cause, [test for test in tests if test], "alternatives")
     for name in info.extends:
         if name in slot.links and len(slot.links[name].ends) > 1:
@@ -41,8 +41,8 @@ def encode_recipe(matcher: Matcher, slot: Slot, voice: Voice) -> None:
                 facts.add(f"extends({end},{slot.present},{place.present}).")
 
 
-def encode_bundles(matcher: Matcher, slot: Slot) -> None:
-    """Add which virtuals the node in ``slot`` provides only together, be it built or reused."""
+def encode_provided_together(matcher: Matcher, slot: Slot) -> None:
+    """Add the virtuals that the node in ``slot``, built or reused, provides only together."""
     facts = matcher.facts
     for decl in slot.package.info.provides:
         if decl.virtuals[1:]:
@@ -53,30 +53,30 @@ def encode_bundles(matcher: Matcher, slot: Slot) -> None:
                 facts.add(f'together({cause},{slot.present},"{first.name}","{second.name}").')
 
 
-def _need(
+def _add_edge(
     matcher: Matcher, slot: Slot, link: Link, causes: list[tuple[DependencyDecl, int, int]]
 ) -> None:
-    """Add when the edge is there. Most directives only narrow one that always is."""
+    """Add when the edge exists. Most directives only constrain an edge that always does."""
     facts = matcher.facts
     always = {decl.types for decl, _, enforced in causes if enforced == slot.built}
     needs = [(d.types, enforced) for d, _, enforced in causes if d.types not in always]
     if facts.explaining:
-        # The edge can stay with its range switched off, or a request for it would take the blame.
+        # The edge may stay when its range is switched off, or a request for it would be blamed.
         needs += [(d.types, facts.maybe(when)) for d, when, _ in causes if not is_bare(d.spec)]
     for types, cause in dict.fromkeys([*((types, slot.built) for types in sorted(always)), *needs]):
         facts.follows(matcher.slots.kind(link, types), cause)
 
 
 def _constrain(
-    matcher: Matcher, link: Link, decl: DependencyDecl, enforced: int, voice: Voice
+    matcher: Matcher, link: Link, decl: DependencyDecl, enforced: int, requester: Requester
 ) -> None:
     facts, spec = matcher.facts, decl.spec
     for place, end in link.ends.items():
-        if isinstance(place, Slot) and place.is_blank and not spec.hash:
+        if isinstance(place, Slot) and place.matches_anything and not spec.hash:
             continue
         wanted = enforced if end == link.needed else facts.both(enforced, end)
         facts.demand(wanted, matcher.test(place, spec))
-        ask(matcher, wanted, place, spec, voice)
+        request_spec(matcher, wanted, place, spec, requester)
         for pick, candidate in place.picks if decl.patches and isinstance(place, Slot) else ():
             applied = {patch.partition(":")[0] for patch in candidate.node.inputs.patches}
             needed = {patch.sha256 for patch in decl.patches if candidate.holds(patch.when)}
@@ -86,7 +86,7 @@ def _constrain(
 
 def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
     """Add what packages.yaml requires and prefers of a package, or of a virtual's provider."""
-    facts, policy = matcher.facts, matcher.universe.problem.policy
+    facts, policy = matcher.facts, matcher.pool.problem.policy
     own = policy.of(place.name)
     required, preferred = list(own.requirements), list(own.preferences)
     if isinstance(place, Slot):
@@ -99,10 +99,10 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
         tests = [_site_test(matcher, place, rule, spec) for spec in rule.specs]
         if binding:
             enforced = facts.enforced(place.name, rule, cause)
-            _require(matcher, place, rule, enforced, tests, Voice.USER)
+            _require(matcher, place, rule, enforced, tests, Requester.USER)
         elif any(tests):
             met = facts.maybe(cause)
-            _require(matcher, place, rule, met, tests, Voice.USER)
+            _require(matcher, place, rule, met, tests, Requester.USER)
             facts.penalize(facts.both(cause, facts.negation(met)), "site_wishes", len(tests))
             cause = met
         if rule.policy != "none_of":
@@ -118,7 +118,8 @@ def _site_test(matcher: Matcher, place: Slot | Virtual, rule: Requirement, spec:
         facts.both(offer, pick)
         for slot, offer in offers.items()
         for pick, candidate in slot.picks
-        if candidate.node.external and candidate.satisfies(for_external(spec, candidate.node))
+        if candidate.node.external
+        and candidate.satisfies(relaxed_for_external(spec, candidate.node))
     )
     return facts.any_of([matcher.test(place, spec), *externals])
 
@@ -129,7 +130,7 @@ def _require(
     rule: Requirement,
     cause: int,
     tests: list[int],
-    voice: Voice,
+    requester: Requester,
 ) -> None:
     facts = matcher.facts
     if rule.policy == "none_of":
@@ -140,19 +141,21 @@ def _require(
         for first, second in combinations(tests, 2):
             facts.forbid(facts.both(cause, first), second)
     possible = [(spec, test) for spec, test in zip(rule.specs, tests) if test]
-    if possible[1:] and voice is Voice.RECIPE:
-        voice = Voice.STRANGER  # the alternative that is nearest to the defaults is to win
+    if possible[1:] and requester is Requester.DEFAULT_RECIPE:
+        requester = (
+            Requester.OTHER_RECIPE
+        )  # the alternative that is nearest to the defaults must win
     for spec, test in possible:
         if spec.variants or spec.flags or spec.edges:
             chosen = facts.maybe(cause) if possible[1:] else cause
             facts.demand(chosen, test)
-            ask(matcher, chosen, place, spec, voice)
-        if possible[1:] and voice is Voice.USER:
+            request_spec(matcher, chosen, place, spec, requester)
+        if possible[1:] and requester is Requester.USER:
             cause = facts.both(cause, facts.negation(test))
 
 
 def _rank(matcher: Matcher, cause: int, tests: list[int], criterion: str) -> None:
-    """Count one for each alternative that is passed over."""
+    """Add a cost of one for each alternative that is skipped."""
     for test in tests[:-1]:
         cause = matcher.facts.both(cause, matcher.facts.negation(test))
         matcher.facts.penalize(cause, criterion)

@@ -1,7 +1,7 @@
-"""Numbered conditions, and the facts that tie them together.
+"""Numbered conditions, and the facts that relate them.
 
-Whatever may be true of a graph is a number: that a node is in it, that a variant has a value,
-that a ``when=`` holds. What can be settled in Python is, and never reaches the solver.
+Every statement about a graph is a number: that a node is in it, that a variant has a value, that
+a ``when=`` holds. Conditions that Python can decide never reach the solver.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import reduce
 
-from hpcpkg.solver.reasons import Constraint, Reason
+from hpcpkg.solver.explain.reasons import Constraint, Reason
 
 FALSE = 0
 TRUE = 1
@@ -29,7 +29,7 @@ class Facts:
         self._negations = {TRUE: FALSE, FALSE: TRUE}
 
     def new(self) -> int:
-        """A condition that holds only where a later fact makes it."""
+        """A new condition, which holds only where a later fact implies it."""
         self._last += 1
         return self._last
 
@@ -46,7 +46,7 @@ class Facts:
         return known
 
     def all_of(self, conditions: Iterable[int]) -> int:
-        """The condition that all hold. None is asked for after one that cannot."""
+        """The condition that all hold. ``conditions`` is not read past the first ``FALSE``."""
         parts = []
         for condition in conditions:
             if not condition:
@@ -97,7 +97,7 @@ class Facts:
             self.add(f"demanded({premise},{conclusion}).")
 
     def penalize(self, condition: int, criterion: str, weight: int = 1) -> None:
-        """Count ``weight`` against the graphs where ``condition`` holds."""
+        """Add ``weight`` to ``criterion`` for the graphs where ``condition`` holds."""
         if condition and weight:
             self.add(f"penalty({len(self.lines)},{condition},{criterion},{weight}).")
 

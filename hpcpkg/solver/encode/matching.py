@@ -16,7 +16,7 @@ from hpcpkg.model.spec import (
     When,
 )
 from hpcpkg.model.version import VersionSet
-from hpcpkg.solver.candidates import narrowings
+from hpcpkg.solver.candidates import override_conditions
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
 
@@ -27,18 +27,18 @@ class Matcher:
     def __init__(self, slots: Slots, tools: Collection[str], searched: Collection[str]) -> None:
         self.slots = slots
         self.facts = slots.facts
-        self.universe = slots.universe
+        self.pool = slots.pool
         self.tools = tools  # the names that a request's ^ looks for below build dependencies too
-        self.searched = searched  # the names that a request's ^ no longer looks for behind leaves
-        self.hopes: list[tuple[int, str]] = []  # the guesses that a request's ^name is behind one
-        self.deferred: list[Callable[[], None]] = []  # what has to wait until all slots are known
-        # An explanation is not to list all that keeps each leaf out of the graph.
+        self.searched = searched  # the request's ^names whose possible paths are all expanded
+        self.leaf_guesses: list[tuple[int, str]] = []  # that a leaf leads to a request's ^name
+        self.deferred: list[Callable[[], None]] = []  # steps to run once all slots are known
+        # Not when explaining, or the explanation would list what keeps each leaf out of the graph.
         self._guessing = slots.expanded is not None and not self.facts.explaining
         self._paths: dict[tuple[str, int, int], int] = {}
         self._machine: dict[MachineRequest, frozenset[str]] = {}
 
     def test(self, place: Slot | Virtual, spec: Spec, request: bool = False) -> int:
-        """That ``place`` is in the graph and matches ``spec``: a user's, if ``request``."""
+        """That ``place`` is in the graph and matches ``spec``, as a user's spec if ``request``."""
         request = request and bool(spec.edges)
         if not request and id(spec) in place.tests:
             return place.tests[id(spec)][0]
@@ -72,7 +72,7 @@ class Matcher:
         if spec.hash or not slot.built:
             found = FALSE
         elif slot.is_leaf:
-            found = self._guessed(slot, spec)
+            found = self._leaf_matches(slot, spec)
         else:
             found = self.facts.all_of(self._parts(slot, spec, request))
             found = slot.built if found == TRUE else found
@@ -80,7 +80,8 @@ class Matcher:
             slot.built_tests[id(spec)] = (found, spec)
         return found
 
-    def _guessed(self, slot: Slot, spec: Spec) -> int:
+    def _leaf_matches(self, slot: Slot, spec: Spec) -> int:
+        """That a leaf is built and matches ``spec``: a free choice, except for known versions."""
         if spec.name not in ("", slot.name) or not (slot.has_versions or spec.versions.is_any):
             return self.facts.maybe(slot.built)
         in_range = TRUE if spec.versions.is_any else self._has_version(slot, spec.versions)
@@ -88,7 +89,7 @@ class Matcher:
         return self.facts.maybe(known) if any(spec[2:]) else known
 
     def _parts(self, slot: Slot, spec: Spec, request: bool) -> Iterator[int]:
-        """Conditions that are each settled, or hold only of a built node."""
+        """The conditions of a match. Each is constant, or holds only of a built node."""
         if spec.namespace not in ("", slot.package.info.namespace):
             yield FALSE
         for wanted in spec.machine:
@@ -109,7 +110,9 @@ class Matcher:
         for decl in info.provides:
             for virtual in decl.virtuals:
                 if virtual.name == spec.name and virtual.versions & spec.versions:
-                    narrower = () if spec.versions.is_any else narrowings(info, decl, virtual)
+                    narrower = (
+                        () if spec.versions.is_any else override_conditions(info, decl, virtual)
+                    )
                     narrowed = facts.any_of(self.when(slot, when) for when in narrower)
                     found.append(facts.both(self.when(slot, decl.when), facts.negation(narrowed)))
         return facts.any_of(found)
@@ -125,7 +128,7 @@ class Matcher:
         return found[0] if len(found) == 1 else self.facts.any_of(found)
 
     def _on_machine(self, slot: Slot, wanted: MachineRequest) -> int:
-        problem, lineage = self.universe.problem, self.universe.lineage
+        problem, lineage = self.pool.problem, self.pool.lineage
         if wanted.key != "target":
             return TRUE if problem.host.meets(wanted) else FALSE
         if wanted not in self._machine:
@@ -149,16 +152,16 @@ class Matcher:
                 return FALSE
             found = self.facts.both(found, variant.values[word])
         if wanted.exact:
-            found = self.facts.both(found, self.facts.negation(variant.beyond[wanted.values]))
+            found = self.facts.both(found, self.facts.negation(variant.has_other[wanted.values]))
         return found
 
-    def refuses(self, slot: Slot, wanted: VariantRequest, externals: bool = False) -> int:
+    def has_other_values(self, slot: Slot, wanted: VariantRequest) -> int:
         """That the node in ``slot`` has the variant, with other values than those wanted."""
         found = [
             pick
             for pick, candidate in slot.picks
             if wanted.name in candidate.variants
-            and (externals or not candidate.node.external)
+            and not candidate.node.external
             and not wanted.accepts(candidate.variants[wanted.name])
         ]
         if not slot.is_leaf and wanted.name in slot.package.variants:
@@ -168,15 +171,18 @@ class Matcher:
         return self.facts.any_of(found)
 
     def _everywhere(self, slot: Slot, wanted: VariantRequest) -> int:
-        refused = self.facts.new()
+        """That no node which ``slot`` links or runs has other values of the variant."""
+        mismatch = self.facts.new()
 
-        def find_refusals() -> None:
+        def find_mismatches() -> None:
             for other in self.slots.nodes.values():
-                if refusal := self.refuses(other, wanted):
-                    self.facts.follows(refused, self.facts.both(refusal, self.linked(slot, other)))
+                if other_values := self.has_other_values(other, wanted):
+                    self.facts.follows(
+                        mismatch, self.facts.both(other_values, self.linked(slot, other))
+                    )
 
-        self.deferred.append(find_refusals)
-        return self.facts.both(slot.built, self.facts.negation(refused))
+        self.deferred.append(find_mismatches)
+        return self.facts.both(slot.built, self.facts.negation(mismatch))
 
     def linked(self, slot: Slot, other: Slot) -> int:
         """That ``other`` is ``slot``, or is linked or run by it at any depth."""
@@ -194,10 +200,14 @@ class Matcher:
         found = self._is_direct(slot, edge, request)
         names = edge.virtuals or (edge.spec.name,)
         if not edge.direct and not any(name in LANGUAGES for name in names):
-            deeper = facts.all_of(self._is_seen(slot, name, edge.spec, request) for name in names)
+            deeper = facts.all_of(
+                self._is_reached(slot, name, edge.spec, request) for name in names
+            )
             if request and not (edge.virtuals or edge.types):
-                # Or the solver would bend the graph until something ran a second node of a tool.
-                deeper = facts.both(deeper, facts.negation(self._has_own(slot, edge.spec.name)))
+                # Otherwise the solver would change the graph until it ran a tool's second node.
+                deeper = facts.both(
+                    deeper, facts.negation(self._depends_directly(slot, edge.spec.name))
+                )
             found = facts.any_of([found, deeper])
             if request and not edge.virtuals and edge.spec.name in self.tools:
                 found = facts.any_of([found, self._is_tool_below(slot, edge.spec)])
@@ -205,7 +215,7 @@ class Matcher:
             found = facts.any_of([found, facts.negation(self.built(slot, edge.when))])
         return facts.both(slot.built, found) if found != TRUE else found
 
-    def _has_own(self, slot: Slot, name: str) -> int:
+    def _depends_directly(self, slot: Slot, name: str) -> int:
         return self._is_direct(slot, Edge(Spec(name), direct=True), False)
 
     def _is_direct(self, slot: Slot, edge: Edge, request: bool) -> int:
@@ -225,57 +235,61 @@ class Matcher:
 
         if edge.virtuals:
             return self.facts.all_of(map(through, edge.virtuals))
-        return self.facts.any_of(map(through, slot.package.routes.get(edge.spec.name, ())))
+        return self.facts.any_of(
+            map(through, slot.package.dependency_names.get(edge.spec.name, ()))
+        )
 
-    def _is_seen(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
+    def _is_reached(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
         """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
         facts = self.facts
-        hazy = self._haze("hazy", slot, spec, request)
-        if not (self.universe.is_virtual(name) or self.slots.is_open(name)):
-            return facts.maybe(hazy)
+        has_leaf = self._has_leaf("reaches_leaf", slot, spec, request)
+        if not (self.pool.is_virtual(name) or self.slots.is_known(name)):
+            return facts.maybe(has_leaf)
         found = []
         for place in self.slots.places(name):
             if matches := self.test(place, spec, request):
-                hidden = self._hidden(hazy, place)
-                # With several virtuals it may serve one there that the solver has not been shown.
-                if request and hidden and len(self.universe.virtuals_of(place.name)) < 2:
+                hidden = self._behind_leaf(has_leaf, place)
+                # A provider of several virtuals may serve the leaf one that is not encoded yet.
+                if request and hidden and len(self.pool.virtuals_of(place.name)) < 2:
                     facts.add(f"runtime_edge({hidden},{slot.present},{place.present}).")
                 seen = facts.any_of([self._path("reaches", slot, place), hidden])
                 found.append(facts.both(seen, matches))
         return facts.any_of(found)
 
     def _is_tool_below(self, slot: Slot, spec: Spec) -> int:
-        """That nothing of the name or its role is in sight, and a match lies below some tool."""
+        """That a match is below a build tool, and no node of its name or role is linked or run."""
         facts, places = self.facts, self.slots.places(spec.name)
         near = [self._path("reaches", slot, place) for place in places]
-        near.append(self._has_own(slot, spec.name))
-        virtuals = self.universe.virtuals_of(spec.name)
+        near.append(self._depends_directly(slot, spec.name))
+        virtuals = self.pool.virtuals_of(spec.name)
         if len(virtuals) == 1 and virtuals[0] not in LANGUAGES:
             near.append(self._path("reaches", slot, self.slots.virtual(virtuals[0])))
-        hazy = self._haze("hazy_below", slot, spec, True)
+        has_leaf = self._has_leaf("leaf_below", slot, spec, True)
         below = facts.any_of(
             facts.both(
-                facts.any_of([self._path("below", slot, place), self._hidden(hazy, place)]),
+                facts.any_of(
+                    [self._path("below", slot, place), self._behind_leaf(has_leaf, place)]
+                ),
                 self.test(place, spec, True),
             )
             for place in places
         )
         return facts.both(below, facts.negation(facts.any_of(near)))
 
-    def _haze(self, relation: str, slot: Slot, spec: Spec, request: bool) -> int:
-        """That there is a leaf below ``slot``, behind which ``spec`` may be."""
+    def _has_leaf(self, relation: str, slot: Slot, spec: Spec, request: bool) -> int:
+        """That there is a leaf below ``slot``, which may depend on ``spec``."""
         if not self._guessing or (request and spec.name in self.searched):
             return FALSE
         if not request:
             return self._path(relation, slot)
-        self.hopes.append((self.facts.maybe(self._path(relation, slot)), spec.name))
-        return self.hopes[-1][0]
+        self.leaf_guesses.append((self.facts.maybe(self._path(relation, slot)), spec.name))
+        return self.leaf_guesses[-1][0]
 
-    def _hidden(self, hazy: int, place: Slot | Virtual) -> int:
-        """The guess that ``place`` lies behind a leaf, which puts it in the graph."""
-        key = ("hidden", hazy, place.present)
+    def _behind_leaf(self, has_leaf: int, place: Slot | Virtual) -> int:
+        """The guess that a leaf depends on ``place``, which puts it in the graph."""
+        key = ("hidden", has_leaf, place.present)
         if key not in self._paths:
-            self._paths[key] = self.facts.maybe(hazy)
+            self._paths[key] = self.facts.maybe(has_leaf)
             self.facts.follows(place.present, self._paths[key])
         return self._paths[key]
 

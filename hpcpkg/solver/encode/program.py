@@ -1,4 +1,4 @@
-"""Puts together the facts of one round of a solve."""
+"""Assembles the facts of one round of a solve."""
 
 from __future__ import annotations
 
@@ -7,19 +7,23 @@ from typing import NamedTuple
 
 from hpcpkg.model.graph import is_runtime
 from hpcpkg.solver.encode import choices
-from hpcpkg.solver.encode.asks import Voice
-from hpcpkg.solver.encode.directives import encode_bundles, encode_recipe, encode_site_rules
+from hpcpkg.solver.encode.directives import (
+    encode_provided_together,
+    encode_recipe,
+    encode_site_rules,
+)
 from hpcpkg.solver.encode.facts import Facts
+from hpcpkg.solver.encode.library_ranking import encode_library_ranking
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.request import encode_request
+from hpcpkg.solver.encode.requested_values import Requester
 from hpcpkg.solver.encode.reuse import encode_candidates
 from hpcpkg.solver.encode.runtimes import encode_runtimes
-from hpcpkg.solver.encode.site_stack import encode_site_stack
 from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solver.encode.virtuals import Providers
 from hpcpkg.solver.engine import Clock
+from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.frontier import Frontier
-from hpcpkg.solver.reasons import Limit
 
 
 class Program(NamedTuple):
@@ -28,10 +32,10 @@ class Program(NamedTuple):
     facts: Facts
     slots: Slots
     roots: list[Slot | Virtual]
-    hopes: list[tuple[int, str]]  # the guesses that a request's ^name lies behind a leaf
+    leaf_guesses: list[tuple[int, str]]  # the guesses that a leaf leads to a request's ^name
 
     def leaves(self, true: Collection[int]) -> list[SlotKey]:
-        """The slots that a model leans on, though not all their rules were in the program."""
+        """The slots that a model uses although their recipes were not in the program."""
         return [
             slot.key
             for slot in self.slots.nodes.values()
@@ -39,25 +43,25 @@ class Program(NamedTuple):
         ]
 
 
-def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Program:
+def encode(expansion: Frontier, deadline: Clock, explaining: bool = False) -> Program:
     """The program for the packages that are expanded so far."""
-    universe, facts = frontier.universe, Facts(explaining)
-    slots = Slots(universe, facts, frontier.expanded)
-    matcher = Matcher(slots, frontier.tools, frontier.searched)
+    pool, facts = expansion.pool, Facts(explaining)
+    slots = Slots(pool, facts, expansion.expanded)
+    matcher = Matcher(slots, expansion.tools, expansion.searched)
     providers = Providers(matcher)
-    roots = [encode_request(matcher, n, spec) for n, spec in enumerate(universe.problem.specs)]
+    roots = [encode_request(matcher, n, spec) for n, spec in enumerate(pool.problem.specs)]
     while slots.waiting:
-        clock.check()
+        deadline.check()
         place = slots.waiting.popleft()
         if isinstance(place, Virtual):
             providers.encode(place)
         else:
-            _encode_slot(matcher, place, place.name in frontier.defaults)
+            _encode_slot(matcher, place, place.name in expansion.defaults)
         encode_site_rules(matcher, place)
     for step in matcher.deferred:
         step()
     providers.rank()
-    encode_site_stack(matcher)
+    encode_library_ranking(matcher)
     encode_runtimes(matcher)
     built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
     choices.encode_targets(matcher, built)
@@ -68,7 +72,7 @@ def encode(frontier: Frontier, clock: Clock, explaining: bool = False) -> Progra
         if slot.has_versions:
             choices.encode_versions(matcher, slot)
         _encode_runtime_edges(facts, slot)
-    return Program(facts, slots, roots, matcher.hopes)
+    return Program(facts, slots, roots, matcher.leaf_guesses)
 
 
 def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
@@ -78,17 +82,21 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
         facts.add(f"{'leaf' if slot.is_leaf else 'recipe'}({slot.built},{slot.present}).")
     if slot.key[1]:
         first = matcher.slots.node(slot.name)
-        single = facts.enforced(slot.name, Limit("single", "is one node wherever it is run"))
-        facts.add(f"twin({first.present},{slot.present},{single}).")
+        single = facts.enforced(
+            slot.name, BuiltinRule("single", "can have only one node among what is linked or run")
+        )
+        facts.add(f"second_node({first.present},{slot.present},{single}).")
         if slot.is_expanded:
             facts.add(f"distinct({first.present},{slot.present},{single}).")
         for candidate, pick in slot.pick_of.items():
             facts.forbid(pick, first.pick_of[candidate])
-    if not slot.is_blank:
-        encode_bundles(matcher, slot)
+    if not slot.matches_anything:
+        encode_provided_together(matcher, slot)
     if not slot.is_leaf:
         choices.define_variants(matcher, slot)
-        encode_recipe(matcher, slot, Voice.RECIPE if is_default else Voice.STRANGER)
+        encode_recipe(
+            matcher, slot, Requester.DEFAULT_RECIPE if is_default else Requester.OTHER_RECIPE
+        )
 
 
 def _encode_runtime_edges(facts: Facts, slot: Slot) -> None:

@@ -5,19 +5,19 @@ from __future__ import annotations
 from functools import partial
 
 from hpcpkg.model.spec import Spec, VariantRequest
-from hpcpkg.solver.encode.asks import Voice, ask, ask_values
 from hpcpkg.solver.encode.facts import TRUE
 from hpcpkg.solver.encode.matching import Matcher
+from hpcpkg.solver.encode.requested_values import Requester, request_spec, request_values
 from hpcpkg.solver.encode.slots import Slot, Virtual
+from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.explain.request_parts import only, parts_of
-from hpcpkg.solver.reasons import Limit
 from hpcpkg.solver.recipe import NO_VALUE
 
 
 def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtual:
     """Add one root, and return its place."""
     facts, slots = matcher.facts, matcher.slots
-    is_virtual = matcher.universe.is_virtual(spec.name)
+    is_virtual = matcher.pool.is_virtual(spec.name)
     place = slots.virtual(spec.name) if is_virtual else slots.node(spec.name)
     facts.add(f"root({place.present}).")
     whole = TRUE
@@ -34,7 +34,7 @@ def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtua
 
 def _demand(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec) -> None:
     matcher.facts.demand(cause, matcher.test(place, spec, request=True))
-    ask(matcher, cause, place, spec, Voice.USER)
+    request_spec(matcher, cause, place, spec, Requester.USER)
 
 
 def _propagate_archs(matcher: Matcher, cause: int, root: Slot, spec: Spec, name: str) -> None:
@@ -48,9 +48,9 @@ def _propagate_archs(matcher: Matcher, cause: int, root: Slot, spec: Spec, name:
     words.update(*(asked.values for each in specs if (asked := each.variant(name))))
     for word in sorted(words - {NO_VALUE}):
         request, gpu = VariantRequest(name, (word,)), package.gpu_variants[name]
-        limit = Limit("gpu", f"passes {request} on to all that it links")
+        rule = BuiltinRule("gpu", f"passes {request} on to all that it links")
         has_it = facts.both(cause, matcher.built(root, Spec(variants=(request,))))
-        enforced = facts.enforced(root.name, limit, has_it)
+        enforced = facts.enforced(root.name, rule, has_it)
         matcher.deferred.append(partial(_require_arch, matcher, enforced, root, gpu, word))
 
 
@@ -63,5 +63,5 @@ def _require_arch(matcher: Matcher, cause: int, root: Slot, gpu: str, arch: str)
             if slot.package.has_value(name, arch):
                 request = VariantRequest(name, (arch,))
                 reached = matcher.facts.both(cause, matcher.linked(root, slot))
-                matcher.facts.forbid(reached, matcher.refuses(slot, request))
-                ask_values(matcher, reached, slot, request, Voice.USER)
+                matcher.facts.forbid(reached, matcher.has_other_values(slot, request))
+                request_values(matcher, reached, slot, request, Requester.USER)

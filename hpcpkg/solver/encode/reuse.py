@@ -12,37 +12,37 @@ from hpcpkg.solver.universe import Package
 
 
 def encode_candidates(slots: Slots, slot: Slot) -> None:
-    """Add the choice among a slot's candidates, what each brings with it, and what each costs."""
+    """Add the choice among a slot's candidates, with the dependencies and the cost of each."""
     facts, package = slots.facts, slot.package
     for option in (*(pick for pick, _ in slot.picks), slot.built):
         if option not in (FALSE, slot.present):
             facts.add(f"candidate({slot.present},{option}).")
     if not (slot.picks or slot.built):
         facts.forbid(slot.present)
-    if slot.obstacle:
-        facts.forbid(facts.enforced(slot.name, slot.obstacle, slot.built))
+    if slot.build_blocker:
+        facts.forbid(facts.enforced(slot.name, slot.build_blocker, slot.built))
     for pick, candidate in slot.picks:
         for edge in candidate.node.dependencies:
-            _bring(slots, slot, pick, edge)
+            _require_dependency(slots, slot, pick, edge)
     if slot.picks:
         _rank(slots, slot)
-    if pinned := {spec.node.hash for spec in package.universe.pinned.get(slot.name, ())}:
+    if pinned := {spec.node.hash for spec in package.pool.pinned.get(slot.name, ())}:
         kept = facts.any_of(pick for pick, each in slot.picks if each.node.hash in pinned)
         facts.penalize(facts.both(slot.present, facts.negation(kept)), "pinned")
 
 
-def _bring(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
-    """A reused node needs the very nodes that it links or runs. Its build tools are history."""
+def _require_dependency(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
+    """Require the exact node that a reused one links or runs. Its build tools do not matter."""
     types = tuple(kind for kind in edge.types if kind in RUNTIME_TYPES)
     if not types:
         return
-    facts, universe = slots.facts, slots.universe
+    facts, pool = slots.facts, slots.pool
     virtuals = [
         virtual
         for virtual in edge.virtuals
         if virtual not in LANGUAGES
-        and universe.is_virtual(virtual)
-        and edge.name in universe.providers(virtual)
+        and pool.is_virtual(virtual)
+        and edge.name in pool.providers(virtual)
     ]
     for name in virtuals or [edge.name]:
         link = slots.link(slot, name)
@@ -57,21 +57,23 @@ def _bring(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
 
 
 def _rank(slots: Slots, slot: Slot) -> None:
-    facts, package, universe = slots.facts, slot.package, slots.universe
+    facts, package, pool = slots.facts, slot.package, slots.pool
     versions = package.candidate_versions
-    targets = list(universe.target_order)
-    imported = {spec.node.hash for _, spec in package.imported}
+    targets = list(pool.target_order)
+    imported = {spec.node.hash for _, spec in package.imported_externals}
     for position, (pick, candidate) in enumerate(slot.picks):
         facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
         facts.penalize(pick, "order", position)
         if not candidate.node.external or candidate.node.hash in imported:
-            facts.penalize(pick, f"reused_{slot.scope}_variants", _strays(package, candidate))
+            facts.penalize(
+                pick, f"reused_{slot.scope}_variants", _count_non_defaults(package, candidate)
+            )
         if not candidate.node.external:
             rank = targets.index(candidate.target) if candidate.target in targets else len(targets)
             facts.penalize(pick, "reused_target", rank)
 
 
-def _strays(package: Package, candidate: Concrete) -> int:
+def _count_non_defaults(package: Package, candidate: Concrete) -> int:
     """How many of a node's variants and flags are not the defaults."""
     count = len(candidate.node.flags)
     for name, value in candidate.variants.items():

@@ -10,7 +10,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
-from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.explain.reasons import BuiltinRule
 
 # C's runtime is the host's glibc, which a node's platform records.
 _LANGUAGES = ("cxx", "fortran")
@@ -28,10 +28,14 @@ class _Use(NamedTuple):
 
 
 def encode_runtimes(matcher: Matcher) -> None:
-    """Add which runtime each node needs, unless there is only one to be had."""
+    """Add which runtime each node needs, unless only one is available."""
     facts, slots = matcher.facts, list(matcher.slots.nodes.values())
     releases: dict[Slot, dict[Version, int]] = {}
-    uses = [use for slot in slots for use in (*_built(matcher, slot, releases), *_reused(slot))]
+    uses = [
+        use
+        for slot in slots
+        for use in (*_built_uses(matcher, slot, releases), *_reused_uses(slot))
+    ]
     majors: dict[tuple[str, str], set[Version]] = {}
     for use in uses:
         majors.setdefault((use.language, use.compiler), set()).add(use.major)
@@ -41,7 +45,9 @@ def encode_runtimes(matcher: Matcher) -> None:
         return
     for compiler in sorted({compiler for _, compiler in relevant}):
         text = "cannot link what a newer release of it compiled: its runtime libraries are too old"
-        facts.add(f'compatible("{compiler}",{facts.enforced(compiler, Limit("runtime", text))}).')
+        facts.add(
+            f'compatible("{compiler}",{facts.enforced(compiler, BuiltinRule("runtime", text))}).'
+        )
     for use in uses:
         if (use.language, use.compiler) in relevant:
             age = sorted(majors[use.language, use.compiler]).index(use.major)
@@ -55,7 +61,7 @@ def encode_runtimes(matcher: Matcher) -> None:
                 facts.add(f"link_edge({facts.both(end, linked)},{slot.present},{place.present}).")
 
 
-def _built(
+def _built_uses(
     matcher: Matcher, slot: Slot, releases: dict[Slot, dict[Version, int]]
 ) -> Iterator[_Use]:
     for language, compiler, offer in slot.compilers():
@@ -67,7 +73,7 @@ def _built(
 
 
 def _may_compile(compiler: Slot, language: str) -> bool:
-    named = compiler.name in compiler.package.universe.named_compilers
+    named = compiler.name in compiler.package.pool.buildable_compilers
     return named or any(language in candidate.node.provides for _, candidate in compiler.picks)
 
 
@@ -76,14 +82,14 @@ def _releases(matcher: Matcher, compiler: Slot) -> dict[Version, int]:
     found: dict[Version, list[int]] = {}
     for pick, candidate in compiler.picks:
         found.setdefault(candidate.version.up_to(1), []).append(pick)
-    if compiler.has_versions and compiler.name in matcher.universe.named_compilers:
+    if compiler.has_versions and compiler.name in matcher.pool.buildable_compilers:
         for major in sorted({decl.version.up_to(1) for decl in compiler.package.versions}):
             test = matcher.built(compiler, Spec(versions=VersionSet.parse(major.text)))
             found.setdefault(major, []).append(test)
     return {major: matcher.facts.any_of(tests) for major, tests in found.items()}
 
 
-def _reused(slot: Slot) -> Iterator[_Use]:
+def _reused_uses(slot: Slot) -> Iterator[_Use]:
     for pick, candidate in slot.picks:
         if candidate.node.compiler and candidate.variants.get("fortran", True):
             name, _, release = candidate.node.compiler.partition("@")

@@ -1,4 +1,4 @@
-"""The places that a graph's nodes and edges may take."""
+"""Slots: the places for a graph's nodes and edges, each with the conditions that describe it."""
 
 from __future__ import annotations
 
@@ -23,30 +23,31 @@ class Variant:
         self.definitions: list[tuple[VariantDecl, int]] = []  # each with when it applies
         self.values: dict[str, int] = defaultdict(facts.new)  # that it has a value
         self.asked: set[str] = set()
-        self.beyond: dict[tuple[str, ...], int] = defaultdict(facts.new)  # that it has any other
+        self.has_other: dict[tuple[str, ...], int] = defaultdict(facts.new)  # that it has any other
 
 
 class Slot:
     """A place for one node: one of a package's candidates, or one built from its recipe."""
 
-    def __init__(self, facts: Facts, package: Package, is_twin: bool, expanded: bool) -> None:
+    def __init__(self, facts: Facts, package: Package, is_second: bool, expanded: bool) -> None:
         self.package = package
         self.name = package.name
-        self.key: SlotKey = (package.name, is_twin)
-        self.scope = "root" if self.name in package.universe.roots and not is_twin else "other"
+        self.key: SlotKey = (package.name, is_second)
+        self.scope = "root" if self.name in package.pool.roots and not is_second else "other"
         self.is_expanded = expanded
-        self.obstacle = package.obstacle(read=expanded or is_twin)
+        self.build_blocker = package.build_blocker(read=expanded or is_second)
         # A leaf is a slot whose recipe is left unread: if it is built, it may be anything.
-        self.is_leaf = not expanded or self.obstacle is not None
-        self.present = facts.new()
+        self.is_leaf = not expanded or self.build_blocker is not None
+        self.present = facts.new()  # that the node is in the graph
+        # Each candidate, with the condition that the node is that one.
         self.picks: list[tuple[int, Concrete]] = [(facts.new(), c) for c in package.candidates]
         self.pick_of = {candidate.node.hash: pick for pick, candidate in self.picks}
         self.built = facts.new() if self.picks else self.present
-        if self.obstacle and not facts.explaining:
+        if self.build_blocker and not facts.explaining:
             self.built = FALSE
-        # A tool's second node would else be a way round every range, and be tried in every solve.
-        self.has_versions = not self.is_leaf or (is_twin and not self.obstacle)
-        self.is_blank = not (self.has_versions or self.picks)  # meets whatever is asked of it
+        # Without versions, a tool's second node would meet every range and be tried in every solve.
+        self.has_versions = not self.is_leaf or (is_second and not self.build_blocker)
+        self.matches_anything = not (self.has_versions or self.picks)
         self.links: dict[str, Link] = {}
         self.versions: dict[int, VersionDecl] = {}
         self.flags: list[tuple[int, FlagRequest]] = []
@@ -69,7 +70,7 @@ class Slot:
 
 
 class Virtual:
-    """A place for the provider of a virtual: one in a graph, but one a node for a language."""
+    """A place for a virtual's provider: one for the graph, but for a language one per node."""
 
     def __init__(self, facts: Facts, name: str) -> None:
         self.name = name
@@ -87,28 +88,28 @@ class Link(NamedTuple):
 
 
 class Slots:
-    """Makes each slot when it is first asked for, and queues it for its facts."""
+    """Makes each slot on first use, and queues it to be encoded."""
 
-    def __init__(self, universe: Universe, facts: Facts, expanded: Collection[SlotKey] | None):
-        self.universe = universe
+    def __init__(self, pool: Universe, facts: Facts, expanded: Collection[SlotKey] | None):
+        self.pool = pool
         self.facts = facts
         self.expanded = expanded  # None for all
         self.nodes: dict[SlotKey, Slot] = {}
         self.virtuals: dict[tuple[str, int], Virtual] = {}
         self.waiting: deque[Slot | Virtual] = deque()
 
-    def is_open(self, name: str) -> bool:
-        """Whether anything is known of a package beyond its name."""
+    def is_known(self, name: str) -> bool:
+        """Whether a package is expanded or has candidates, so that more than its name is known."""
         if self.expanded is None or (name, False) in self.expanded:
             return True
-        return bool(self.universe[name].candidates)
+        return bool(self.pool[name].candidates)
 
-    def node(self, name: str, is_twin: bool = False) -> Slot:
+    def node(self, name: str, is_second: bool = False) -> Slot:
         """The first or the second slot of a package."""
-        slot = self.nodes.get((name, is_twin))
+        slot = self.nodes.get((name, is_second))
         if slot is None:
-            expanded = self.expanded is None or (name, is_twin) in self.expanded
-            slot = Slot(self.facts, self.universe[name], is_twin, expanded)
+            expanded = self.expanded is None or (name, is_second) in self.expanded
+            slot = Slot(self.facts, self.pool[name], is_second, expanded)
             self.nodes[slot.key] = slot
             self.waiting.append(slot)
         return slot
@@ -118,25 +119,25 @@ class Slots:
         key = (name, user.present if user and name in LANGUAGES else 0)
         if key not in self.virtuals:
             virtual = self.virtuals[key] = Virtual(self.facts, name)
-            for provider in self.universe.providers(name):
+            for provider in self.pool.providers(name):
                 for slot in self._compilers(provider) if key[1] else [self.node(provider)]:
                     virtual.offers[slot] = self.facts.new()
             self.waiting.append(virtual)
         return self.virtuals[key]
 
     def _compilers(self, name: str) -> list[Slot]:
-        several = name in self.universe.named_compilers or len(self.universe[name].candidates) > 1
+        several = name in self.pool.buildable_compilers or len(self.pool[name].candidates) > 1
         return [self.node(name), self.node(name, True)] if several else [self.node(name)]
 
     def copies(self, name: str) -> list[Slot]:
         """The slots of a package. One leaf can stand for both nodes of a tool."""
-        if self.is_open(name) and self.universe[name].is_tool:
+        if self.is_known(name) and self.pool[name].is_tool:
             return [self.node(name), self.node(name, True)]
         return [self.node(name)]
 
     def places(self, name: str, user: Slot | None = None) -> list[Slot] | list[Virtual]:
-        """Where a dependency of ``user`` on ``name`` may lead."""
-        return [self.virtual(name, user)] if self.universe.is_virtual(name) else self.copies(name)
+        """The places that a dependency of ``user`` on ``name`` may lead to."""
+        return [self.virtual(name, user)] if self.pool.is_virtual(name) else self.copies(name)
 
     def link(self, user: Slot, name: str) -> Link:
         """The dependency of ``user`` on ``name``."""
@@ -152,7 +153,7 @@ class Slots:
         return user.links[name]
 
     def kind(self, link: Link, types: tuple[str, ...]) -> int:
-        """The condition, still without causes, that ``link`` is needed with ``types``."""
+        """The condition that ``link`` is needed with ``types``. The caller adds its causes."""
         if types not in link.kinds:
             link.kinds[types] = self.facts.new()
             self.facts.follows(link.needed, link.kinds[types])

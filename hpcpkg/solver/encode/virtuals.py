@@ -6,16 +6,16 @@ from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Virtual
-from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.explain.reasons import BuiltinRule
 
 
 class Providers:
-    """Adds each virtual's choice of provider, and at the end what the choices cost."""
+    """Adds each virtual's choice of a provider, and finally the cost of those choices."""
 
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
         self.facts = matcher.facts
-        self.universe = matcher.universe
+        self.pool = matcher.pool
         self.serving: dict[tuple[str, Slot], list[int]] = {}
         self._specs: dict[str, Spec] = {}
         self._only_known: dict[str, int] = {}  # by language: that no other compiler may be built
@@ -25,26 +25,29 @@ class Providers:
         facts, name = self.facts, virtual.name
         facts.add(f'virtual({virtual.present},"{name}").')
         if name not in LANGUAGES and len(virtual.offers) > 1:
-            sole = facts.enforced(name, Limit("provider", "has one provider in a graph"))
+            sole = facts.enforced(name, BuiltinRule("provider", "has one provider in a graph"))
             facts.add(f"exclusive({virtual.present},{sole}).")
         for slot, offer in virtual.offers.items():
             facts.add(f"offer({offer},{virtual.present},{slot.present}).")
             self.serving.setdefault((name, slot), []).append(offer)
             if slot.is_leaf and not slot.picks:
                 continue
-            able = self._able(slot, name)
+            able = self._can_provide(slot, name)
             facts.demand(offer, able)
             if name not in LANGUAGES:
-                facts.add(f"able({able},{virtual.present},{slot.present}).")
+                facts.add(f"can_provide({able},{virtual.present},{slot.present}).")
         if name in LANGUAGES and facts.explaining:
-            # With this switched off, a compiler that is not here would do.
+            # With this switched off, a compiler that is not installed would do.
             if name not in self._only_known:
-                self._only_known[name] = facts.enforced(name, Limit("compilers", ""))
-            facts.add(f"excused({virtual.present},{facts.negation(self._only_known[name])}).")
+                self._only_known[name] = facts.enforced(name, BuiltinRule("compilers", ""))
+            facts.add(
+                f"may_lack_provider({virtual.present},{facts.negation(self._only_known[name])})."
+            )
 
-    def _able(self, slot: Slot, virtual: str) -> int:
+    def _can_provide(self, slot: Slot, virtual: str) -> int:
+        """That the node in ``slot`` provides ``virtual``."""
         spec = self._specs.setdefault(virtual, Spec(virtual))
-        if virtual in LANGUAGES and slot.name not in self.universe.named_compilers:
+        if virtual in LANGUAGES and slot.name not in self.pool.buildable_compilers:
             picks = (pick for pick, each in slot.picks if virtual in each.node.provides)
             return self.facts.any_of(picks)
         return self.matcher.test(slot, spec)
@@ -54,12 +57,14 @@ class Providers:
         facts = self.facts
         compiling: dict[Slot, list[int]] = {}
         for (name, slot), offers in self.serving.items():
-            used, rank = facts.any_of(offers), self.universe.providers(name).index(slot.name)
-            listed = set(self.universe.site_providers(name)) & set(self.universe.providers(name))
+            used, rank = facts.any_of(offers), self.pool.providers(name).index(slot.name)
+            listed = set(self.pool.site_providers(name)) & set(self.pool.providers(name))
             facts.penalize(used, "site_providers", min(rank, len(listed)))
             if name in LANGUAGES:
                 facts.penalize(used, "compiler", rank)
-                facts.add(f"compiles({used},{name},{slot.present},{self._able(slot, name)}).")
+                facts.add(
+                    f"compiles({used},{name},{slot.present},{self._can_provide(slot, name)})."
+                )
                 compiling.setdefault(slot, []).append(used)
             elif rank:
                 built = used if slot.built == slot.present else facts.both(used, slot.built)
@@ -69,18 +74,18 @@ class Providers:
         compiles = {slot: facts.any_of(uses) for slot, uses in compiling.items()}
         for slot, used in compiles.items():
             facts.penalize(facts.both(used, slot.built), "compiler_builds")
-            if slot.name in self.universe.roots and slot.name not in self.universe.asked_compilers:
+            if slot.name in self.pool.roots and slot.name not in self.pool.chosen_compilers:
                 self._rank_versions(slot, used)
         self._match_externals(compiles)
 
     def _rank_versions(self, compiler: Slot, used: int) -> None:
-        """Keep the best version of a compiler at work, though another version is a root."""
+        """Prefer to compile with a compiler's best version, even if another version is a root."""
         for pick, candidate in compiler.picks:
             rank = compiler.package.candidate_versions.index(candidate.version)
             self.facts.penalize(self.facts.both(used, pick), "compiler", rank)
 
     def _match_externals(self, compiles: dict[Slot, int]) -> None:
-        """Of externals that differ in their compiler, prefer one for a compiler in use."""
+        """Among externals that differ in their compiler, prefer one whose compiler is in use."""
         facts = self.facts
         for slot in self.matcher.slots.nodes.values():
             for pick, candidate in slot.picks:

@@ -1,1 +1,1 @@
-"""Explains answers: why a request has no graph, and why a graph is as it is."""
+"""Explanations: why a request has no solution, and why a solution is as it is."""

@@ -1,4 +1,4 @@
-"""Gives the reasons for one node of a solved graph."""
+"""Explains one node of a solved graph: why it is there, and why it has its version."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from hpcpkg.recipe.info import VersionDecl
 from hpcpkg.solver.criteria import CRITERIA, TIE_BREAKER
 from hpcpkg.solver.engine import Clock
 from hpcpkg.solver.errors import NoRoute
-from hpcpkg.solver.explain.chain import tell
-from hpcpkg.solver.explain.core import Blame
+from hpcpkg.solver.explain.chain import describe_conflict
+from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
+from hpcpkg.solver.explain.reasons import Reason
 from hpcpkg.solver.explain.request_parts import parts_of
 from hpcpkg.solver.explain.wording import Line, aligned, describe, joined
 from hpcpkg.solver.frontier import Frontier
 from hpcpkg.solver.problem import Solution
-from hpcpkg.solver.reasons import Reason
 from hpcpkg.solver.solve import search
 from hpcpkg.solver.universe import Package, Universe
 
@@ -29,13 +29,13 @@ Statement = tuple[str, list[str]]  # a claim, and its evidence
 _MOST_CHANGES = 8
 
 
-def why_present(universe: Universe, solution: Solution, node: Node) -> Statement:
+def why_present(pool: Universe, solution: Solution, node: Node) -> Statement:
     """The shortest chain of directives from a root to ``node``, and who else needs it."""
     graph = solution.graph
     if node.hash in graph.roots:
         return f"{node.name} is in the graph because you asked for it", []
     chain = _shortest_chain(graph, node)
-    lines = [_step(universe, Concrete(graph, user), edge) for user, edge in chain]
+    lines = [_step(pool, Concrete(graph, user), edge) for user, edge in chain]
     others = sorted({n.name for n in graph.nodes.values() if node in graph.children(n)})
     others.remove(chain[-1][0].name)
     if others:
@@ -55,32 +55,32 @@ def _shortest_chain(graph: Graph, goal: Node) -> list[tuple[Node, Dependency]]:
     return chains[goal.hash]
 
 
-def _step(universe: Universe, user: Concrete, edge: Dependency) -> Line:
-    declared = universe[user.name].dependencies
+def _step(pool: Universe, user: Concrete, edge: Dependency) -> Line:
+    declared = pool[user.name].dependencies
     names = (*edge.virtuals, edge.name)
     for decl in (decl for name in names for decl in declared.get(name, ())):
         if user.holds(decl.when):
-            line = describe(universe, Reason(user.name, decl))
+            line = describe(pool, Reason(user.name, decl))
             provided = "" if decl.spec.name == edge.name else f", which {edge.name} provides"
             return line._replace(text=line.text + provided)
     return Line(user.name, f"was built with {edge.name}")
 
 
-def why_this_version(universe: Universe, solution: Solution, node: Node) -> Statement:
-    """Why ``node`` does not have the newest version. That is found out by solving for it."""
-    package, mine = universe[node.name], f"{node.name}@{node.version}"
+def why_this_version(pool: Universe, solution: Solution, node: Node) -> Statement:
+    """Why ``node`` does not have the newest version, found by solving for that version."""
+    package, mine = pool[node.name], f"{node.name}@{node.version}"
     releases = [d for d in package.versions if not (d.version.is_branch or d.version.is_prerelease)]
     if not releases or releases[-1].version <= node.version:
         return f"{mine} is the newest version", []
     newest = releases[-1]
     claim = f"{mine} is chosen over the newest, {newest.version}, because"
     wanted = Spec(node.name, VersionSet.exactly(newest.version))
-    rival, conflict = solve_with(universe, solution.graph, node, wanted)
+    rival, conflict = solve_with(pool, solution.graph, node, wanted)
     if rival is None and not conflict:
-        return f"{claim} it is a tool of another dependency, beyond what a request can name", []
+        return f"{claim} it is another dependency's build tool, which no request can name", []
     if rival is None:
         return f"{claim} that cannot be had:", conflict
-    if node.hash in universe.problem.pinned.nodes and not node.external:
+    if node.hash in pool.problem.pinned.nodes and not node.external:
         return f"{claim} the lockfile pins it", []
     if node.hash not in solution.built:
         kind = (
@@ -90,40 +90,40 @@ def why_this_version(universe: Universe, solution: Solution, node: Node) -> Stat
     if preference := _preference(package, node, newest):
         return f"{claim} {preference}", []
     changes = list(_changes(solution.graph, rival.graph, node.name))
-    return f"{claim} that would {price_of(rival, solution)}:", changes
+    return f"{claim} that would {describe_cost(rival, solution)}:", changes
 
 
 def solve_with(
-    universe: Universe, graph: Graph, node: Node, wanted: Spec
+    pool: Universe, graph: Graph, node: Node, wanted: Spec
 ) -> tuple[Solution | None, list[str]]:
-    """Solve again, with ``wanted`` in the place of ``node``. If that fails, the lines say why.
+    """Solve again with ``wanted`` in place of ``node``: the solution, or the lines of a conflict.
 
-    There is neither a solution nor a line if no request can name that place.
+    Both are empty if no request can name that node.
     """
     root = next(root for root in graph.root_nodes if node in graph.closure([root]))
     added = wanted if root == node else Spec(root.name, edges=(Edge(wanted),))
-    other = Universe(universe.problem._replace(specs=(*universe.problem.specs, added)))
-    clock = Clock(universe.problem.time_limit)
+    other = Universe(pool.problem._replace(specs=(*pool.problem.specs, added)))
+    deadline = Clock(pool.problem.time_limit)
     try:
-        frontier = Frontier(other)
+        expansion = Frontier(other)
     except NoRoute:
         return None, []
-    if rival := search(frontier, clock):
+    if rival := search(expansion, deadline):
         return rival, []
-    conflict = Blame(frontier, clock).minimal_conflict()
-    added_parts = list(parts_of(len(universe.problem.specs), added))
+    conflict = ConflictFinder(expansion, deadline).minimal_conflict()
+    added_parts = list(parts_of(len(pool.problem.specs), added))
     own = [reason for reason in conflict if reason.constraint not in added_parts]
-    return None, tell(other, own, asked_only=True)
+    return None, describe_conflict(other, own, asked_only=True)
 
 
-def price_of(rival: Solution, best: Solution) -> str:
+def describe_cost(rival: Solution, best: Solution) -> str:
     """What makes ``rival`` worse than ``best``, in words that follow "it would"."""
     worse = next((name for name, cost in rival.cost.items() if cost != best.cost[name]), "")
     return CRITERIA.get(worse, TIE_BREAKER)
 
 
 def _preference(package: Package, node: Node, newest: VersionDecl) -> str:
-    """What ranks the node's version above the newest, if anything does."""
+    """The preference that ranks the node's version above the newest; empty if there is none."""
     decl = package.info.declared(node.version) or VersionDecl(node.version)
     reasons = (
         "that one is faulty",
@@ -132,7 +132,9 @@ def _preference(package: Package, node: Node, newest: VersionDecl) -> str:
         f"packages.yaml prefers it (packages:{node.name}:version)",
         f"its recipe prefers it ({decl.origin})",
     )
-    for reason, mine, theirs in zip(reasons, package.badness(decl), package.badness(newest)):
+    for reason, mine, theirs in zip(
+        reasons, package.version_rank(decl), package.version_rank(newest)
+    ):
         if mine != theirs:
             return reason if mine < theirs else ""
     return ""

@@ -1,4 +1,4 @@
-"""Takes a request apart into single attributes, and puts it together with one changed."""
+"""Splits a request into single attributes, and rebuilds it with one of them changed."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 
 from hpcpkg.model.spec import Edge, Spec
 from hpcpkg.model.version import ANY_VERSION
-from hpcpkg.solver.reasons import Asked
+from hpcpkg.solver.explain.reasons import RequestPart
 
 
-def parts_of(root: int, spec: Spec, path: tuple[int, ...] = ()) -> Iterator[Asked]:
+def parts_of(root: int, spec: Spec, path: tuple[int, ...] = ()) -> Iterator[RequestPart]:
     """Each attribute that ``spec`` asks for, in the order in which it is printed."""
     parts = [
         *([Spec()] if path else []),
@@ -19,7 +19,7 @@ def parts_of(root: int, spec: Spec, path: tuple[int, ...] = ()) -> Iterator[Aske
         *(Spec(machine=(request,)) for request in spec.machine),
         *([Spec(hash=spec.hash)] if spec.hash else []),
     ]
-    yield from (Asked(root, path, part) for part in parts)
+    yield from (RequestPart(root, path, part) for part in parts)
     for position, edge in enumerate(spec.edges):
         yield from parts_of(root, edge.spec, (*path, position))
 
@@ -32,7 +32,7 @@ def edge_at(spec: Spec, path: tuple[int, ...]) -> Edge:
     return edge
 
 
-def only(spec: Spec, asked: Asked) -> Spec:
+def only(spec: Spec, asked: RequestPart) -> Spec:
     """``spec`` with no attribute but that of ``asked``."""
     if not asked.path:
         return asked.part._replace(name=spec.name)
@@ -52,7 +52,7 @@ def edited(spec: Spec, path: tuple[int, ...], edit: Callable[[Spec], Spec | None
 
 
 def without(node: Spec, part: Spec) -> Spec | None:
-    """One node of a request less one attribute; None if that is the node's very existence."""
+    """One node of a request without one attribute; None if that is the node's existence."""
     if part == Spec():
         return None
     return node._replace(

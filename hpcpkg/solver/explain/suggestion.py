@@ -1,4 +1,4 @@
-"""Looks for a request near a failed one that does solve."""
+"""Looks for a request that is similar to a failed one and that solves."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, value_words
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.gpus import GPU_KINDS
-from hpcpkg.solver.explain.core import Blame
+from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
+from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.explain.request_parts import edge_at, edited, parts_of, without
 from hpcpkg.solver.problem import Problem
-from hpcpkg.solver.reasons import Asked, Limit, Reason
 from hpcpkg.solver.recipe import NO_VALUE
 from hpcpkg.solver.universe import Universe
 
@@ -24,42 +24,42 @@ _MOST_ATTEMPTS = 4
 
 
 class Attempt(NamedTuple):
-    """A changed problem, and the attribute to spell out from its answer."""
+    """A changed problem, and the dropped attribute to fill in from its solution."""
 
     problem: Problem
-    changed: Asked | None = None
+    changed: RequestPart | None = None
 
 
-def way_out(
-    universe: Universe,
-    blame: Blame,
+def suggest_request(
+    pool: Universe,
+    finder: ConflictFinder,
     conflict: list[Reason],
     solve: Callable[[Problem], Graph | None],
 ) -> Command | None:
-    """A command line that was checked by solving it; None if none was found."""
-    for problem, changed in islice(_attempts(universe, blame, conflict), _MOST_ATTEMPTS):
+    """A command line for a similar request that ``solve`` solves; None if none was found."""
+    for problem, changed in islice(_attempts(pool, finder, conflict), _MOST_ATTEMPTS):
         if graph := solve(problem):
-            specs = _spelt_out(problem.specs, changed, graph) if changed else problem.specs
+            specs = _filled_in(problem.specs, changed, graph) if changed else problem.specs
             return problem._replace(specs=specs).as_command()
     return None
 
 
-def _attempts(universe: Universe, blame: Blame, conflict: list[Reason]) -> Iterator[Attempt]:
-    """The least drastic first. ``blame`` spares the solves that are sure to fail."""
-    problem = universe.problem
+def _attempts(pool: Universe, finder: ConflictFinder, conflict: list[Reason]) -> Iterator[Attempt]:
+    """The problems to try, smallest change first. ``finder`` rules out certain failures."""
+    problem = pool.problem
     for name, what in conflict:
-        if isinstance(what, Limit) and what.kind == "sticky":
-            yield from _with_sticky_moved(universe, name, what.about)
-    parts = [(r, r.constraint) for r in reversed(conflict) if isinstance(r.constraint, Asked)]
+        if isinstance(what, BuiltinRule) and what.kind == "sticky":
+            yield from _with_sticky_set(pool, name, what.about)
+    parts = [(r, r.constraint) for r in reversed(conflict) if isinstance(r.constraint, RequestPart)]
     parts.sort(key=lambda pair: (pair[1].is_edge, pair[1].part.versions.is_any))
     if any(reason.kind == "deprecated" for reason in conflict):
         yield Attempt(problem._replace(deprecated=True))
     for reason, part in parts:
-        if blame.may_solve_without([reason]):
+        if finder.may_solve_without([reason]):
             less = _edit(problem, part.root, part.path, partial(without, part=part.part))
             yield Attempt(less, None if part.is_edge else part)
     if language := next((r.package for r in conflict if r.kind == "compilers"), ""):
-        yield from _with_a_built_compiler(universe, language)
+        yield from _with_a_built_compiler(pool, language)
     if len(problem.specs) > 1:
         yield Attempt(problem._replace(specs=problem.specs[:1]))
     elif any(parts_of(0, problem.specs[0])) and parts:
@@ -74,9 +74,9 @@ def _edit(
     return problem._replace(specs=tuple(specs))
 
 
-def _with_sticky_moved(universe: Universe, name: str, variant: str) -> Iterator[Attempt]:
-    """Give a value to a variant that has none. A sticky switch is left alone: it waives a check."""
-    package, problem = universe[name], universe.problem
+def _with_sticky_set(pool: Universe, name: str, variant: str) -> Iterator[Attempt]:
+    """Set a sticky variant that is ``none``. A sticky boolean is left alone: it waives a check."""
+    package, problem = pool[name], pool.problem
     decl = package.variants[variant][-1]
     values = [each.value for each in decl.values or () if each.value != NO_VALUE]
     if package.default(decl) != (NO_VALUE,) or not values:
@@ -84,33 +84,33 @@ def _with_sticky_moved(universe: Universe, name: str, variant: str) -> Iterator[
     suggested = GPU_KINDS[decl.gpu].suggested if decl.gpu else values[0]
     request = VariantRequest(variant, (suggested if suggested in values else values[0],))
 
-    def moved(spec: Spec) -> Spec:
-        if spec.name == name or variant in universe[spec.name].variants:
+    def with_value(spec: Spec) -> Spec:
+        if spec.name == name or variant in pool[spec.name].variants:
             others = (each for each in spec.variants if each.name != variant)
             return spec._replace(variants=tuple(sorted([*others, request])))
         return spec._replace(edges=(*spec.edges, Edge(Spec(name, variants=(request,)))))
 
     root = next((n for n, spec in enumerate(problem.specs) if spec.name == name), 0)
-    yield Attempt(_edit(problem, root, (), moved))
+    yield Attempt(_edit(problem, root, (), with_value))
 
 
-def _with_a_built_compiler(universe: Universe, language: str) -> Iterator[Attempt]:
-    problem = universe.problem
+def _with_a_built_compiler(pool: Universe, language: str) -> Iterator[Attempt]:
+    problem = pool.problem
     known = problem.catalog.providers.get(language, ())
     order = dict.fromkeys([*problem.policy.default_providers.get(language, ()), *known])
     for name in [name for name in order if name in known][:2]:
-        if name not in universe.named_compilers and not universe[name].obstacle(read=True):
+        if name not in pool.buildable_compilers and not pool[name].build_blocker(read=True):
             root = problem.specs[0]
-            direct = bool(universe[root.name].routes.keys() & {language})
+            direct = bool(pool[root.name].dependency_names.keys() & {language})
             edge = Edge(Spec(name), direct)
             edges = (edge, *root.edges) if direct else (*root.edges, edge)
             specs = (root._replace(edges=edges), *problem.specs[1:])
-            changed = Asked(0, (edges.index(edge),), Spec(versions=VersionSet(())))
+            changed = RequestPart(0, (edges.index(edge),), Spec(versions=VersionSet(())))
             yield Attempt(problem._replace(specs=specs), changed)
 
 
-def _spelt_out(specs: tuple[Spec, ...], changed: Asked, graph: Graph) -> tuple[Spec, ...]:
-    """``specs`` with what ``graph`` has in place of the attribute that was dropped."""
+def _filled_in(specs: tuple[Spec, ...], changed: RequestPart, graph: Graph) -> tuple[Spec, ...]:
+    """``specs`` with the value from ``graph`` in place of the attribute that was dropped."""
     root, spec = Concrete(graph, graph.root_nodes[changed.root]), specs[changed.root]
     name = edge_at(spec, changed.path).spec.name
     for node in reversed(graph.closure([root.node])):

@@ -1,4 +1,4 @@
-"""Puts one constraint into words."""
+"""Puts constraints into words, and lays the sentences out."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
+from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.explain.request_parts import edge_at, parts_of
-from hpcpkg.solver.reasons import Asked, Limit, Reason
 from hpcpkg.solver.universe import Universe
 
 NO_EXTERNAL = "has no external in packages.yaml; `hpcpkg external find` looks for one"
@@ -32,10 +32,10 @@ def aligned(lines: Iterable[Line]) -> list[str]:
     """The lines as text, with their subjects in a column and their origins at the end."""
     lines = list(lines)
     width = max((len(line.subject) for line in lines if len(line.subject) <= 40), default=0)
-    return [f"{line.subject:<{width}}  {line.text}{_places(line.origins)}" for line in lines]
+    return [f"{line.subject:<{width}}  {line.text}{_origins_text(line.origins)}" for line in lines]
 
 
-def _places(origins: tuple[Origin, ...]) -> str:
+def _origins_text(origins: tuple[Origin, ...]) -> str:
     origins = tuple(origin for origin in dict.fromkeys(origins) if origin.file or origin.key)
     if not origins:
         return ""
@@ -61,9 +61,9 @@ def subject(name: str, when: When) -> str:
     return text
 
 
-def asked_text(universe: Universe, asked: Asked) -> str:
+def part_text(pool: Universe, asked: RequestPart) -> str:
     """One attribute of the request, with the name of the package that it is about."""
-    specs = universe.problem.specs
+    specs = pool.problem.specs
     edge = edge_at(specs[asked.root], asked.path)
     named = asked.part._replace(name=edge.spec.name)
     if asked.path:
@@ -71,15 +71,15 @@ def asked_text(universe: Universe, asked: Asked) -> str:
     return str(named if len(specs) > 1 or not asked.part.versions.is_any else asked.part)
 
 
-def describe(universe: Universe, reason: Reason) -> Line:
-    """The sentence for a constraint that is not part of the request."""
+def describe(pool: Universe, reason: Reason) -> Line:
+    """The sentence for one constraint."""
     name, what = reason
-    if isinstance(what, Asked):
-        return Line("you asked for", asked_text(universe, what))
-    if isinstance(what, Limit):
-        return _limit(universe, name, what)
+    if isinstance(what, RequestPart):
+        return Line("you asked for", part_text(pool, what))
+    if isinstance(what, BuiltinRule):
+        return _describe_rule(pool, name, what)
     if isinstance(what, DependencyDecl):
-        text = _because(f"needs {what.spec}{_missing(universe, what.spec)}", what.reason)
+        text = _because(f"needs {what.spec}{_missing(pool, what.spec)}", what.reason)
     elif isinstance(what, ConflictDecl):
         text = _because(f"conflicts with {what.spec}" if str(what.spec) else "fails", what.message)
     elif isinstance(what, ProvidesDecl):
@@ -87,9 +87,9 @@ def describe(universe: Universe, reason: Reason) -> Line:
     else:
         text = _requirement(what)
         if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
-            text += _missing(universe, Spec(name, variants=what.specs[0].variants))
-        if what.policy != "none_of" and universe.is_virtual(name):
-            text += _no_provider(universe, name, what.specs)
+            text += _missing(pool, Spec(name, variants=what.specs[0].variants))
+        if what.policy != "none_of" and pool.is_virtual(name):
+            text += _no_provider(pool, name, what.specs)
         text = _because(text, what.message)
     return Line(subject(name, what.when), text, (what.origin,))
 
@@ -107,20 +107,20 @@ def _requirement(rule: Requirement) -> str:
 
 
 def _as_written(spec: Spec) -> str:
-    """``spec`` without the conditions that fit a rule of ``all`` to one package."""
+    """``spec`` without the conditions that were added to adapt a rule of ``all``."""
 
-    def is_fitted(edge: Edge) -> bool:
+    def is_adapted(edge: Edge) -> bool:
         names = edge.virtuals or (edge.spec.name,)
         return edge.when == Spec(edges=tuple(Edge(Spec(name), edge.direct) for name in names))
 
-    edges = (Edge(edge.spec, edge.direct) if is_fitted(edge) else edge for edge in spec.edges)
+    edges = (Edge(edge.spec, edge.direct) if is_adapted(edge) else edge for edge in spec.edges)
     return str(spec._replace(edges=tuple(dict.fromkeys(edges))))
 
 
-def _missing(universe: Universe, spec: Spec) -> str:
-    """What a dependency asks for that its recipe does not have at all."""
-    package = universe[spec.name]
-    if universe.is_virtual(spec.name) or not package.versions:
+def _missing(pool: Universe, spec: Spec) -> str:
+    """A remark if ``spec`` names a version or variant that its recipe does not have."""
+    package = pool[spec.name]
+    if pool.is_virtual(spec.name) or not package.versions:
         return ""
     if not any(decl.version in spec.versions for decl in package.versions):
         return ", and its recipe has no such version"
@@ -128,49 +128,49 @@ def _missing(universe: Universe, spec: Spec) -> str:
     return f", and its recipe has no variant {unknown[0]}" if unknown else ""
 
 
-def _no_provider(universe: Universe, virtual: str, specs: Iterable[Spec]) -> str:
-    """Says so, if a requirement on a virtual names none of its providers."""
+def _no_provider(pool: Universe, virtual: str, specs: Iterable[Spec]) -> str:
+    """A remark if a requirement on a virtual names none of its providers."""
     names = [spec.name for spec in specs]
-    if any(name in ("", virtual) or virtual in universe.virtuals_of(name) for name in names):
+    if any(name in ("", virtual) or virtual in pool.virtuals_of(name) for name in names):
         return ""
-    has_recipe = any(name in universe.problem.catalog for name in names)
+    has_recipe = any(name in pool.problem.catalog for name in names)
     return ", which does not provide it" if has_recipe else ", which has no recipe here"
 
 
-def _limit(universe: Universe, name: str, limit: Limit) -> Line:
-    origins = (limit.origin,) if limit.origin else ()
-    if limit.kind == "compilers":
+def _describe_rule(pool: Universe, name: str, rule: BuiltinRule) -> Line:
+    origins = (rule.origin,) if rule.origin else ()
+    if rule.kind == "compilers":
         found = [
             f"{each.name}@{each.version}"
-            for provider in universe.providers(name)
-            for each in universe[provider].candidates
+            for provider in pool.providers(name)
+            for each in pool[provider].candidates
             if name in each.node.provides
         ]
         known = f"comes only from {joined(found)} here" if found else "has no compiler here"
         return Line(name, f"{known}; another is built only if it is named, as in %gcc")
-    if limit.kind == "deprecated":
-        old = [decl for decl in reversed(universe[name].versions) if decl.deprecated]
+    if rule.kind == "deprecated":
+        old = [decl for decl in reversed(pool[name].versions) if decl.deprecated]
         which = "" if old[1:] else f" ({old[0].version})"
         return Line(name, f"would have to be a deprecated version{which}", (old[0].origin,))
-    if virtual := banned_virtual(universe, limit):
-        return Line(f"a provider of {virtual}", limit.text, origins)
-    return Line(f"{name}'s {limit.about}" if limit.about else name, limit.text, origins)
+    if virtual := banned_virtual(pool, rule):
+        return Line(f"a provider of {virtual}", rule.text, origins)
+    return Line(f"{name}'s {rule.about}" if rule.about else name, rule.text, origins)
 
 
-def banned_virtual(universe: Universe, limit: Limit) -> str:
-    """The virtual whose entry in packages.yaml forbids a build; empty if it is no virtual's."""
-    for name, entry in universe.problem.policy.packages.items():
-        is_the_ban = entry.buildable is False and entry.buildable_origin == limit.origin
-        if is_the_ban and name in universe.problem.catalog.providers:
+def banned_virtual(pool: Universe, rule: BuiltinRule) -> str:
+    """The virtual whose ``buildable: false`` is the origin of ``rule``; empty if there is none."""
+    for name, entry in pool.problem.policy.packages.items():
+        is_the_ban = entry.buildable is False and entry.buildable_origin == rule.origin
+        if is_the_ban and name in pool.problem.catalog.providers:
             return name
     return ""
 
 
-def external_misses(universe: Universe, name: str, wanted: list[Spec]) -> Iterator[Line]:
+def external_mismatches(pool: Universe, name: str, wanted: list[Spec]) -> Iterator[Line]:
     """For each external of a package, the first of the attributes ``wanted`` that it lacks."""
-    package = universe[name]
+    package = pool[name]
     parts = [asked.part for spec in wanted for asked in parts_of(0, spec) if not asked.path]
-    for decl, external in (*package.declared, *package.imported):
+    for decl, external in (*package.site_externals, *package.imported_externals):
         missed = next((part for part in parts if not external.satisfies(part)), None)
         text = f"at {decl.external.prefix}"
         text += f" is {actual(external, missed)}, not {missed}" if missed else " does not fit"

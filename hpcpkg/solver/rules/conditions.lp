@@ -1,7 +1,7 @@
 % Conditions.
 %
-% Whatever may be true of a graph is a numbered condition C, and holds(C) says that it is. Python
-% (solve/encode) turns each spec into such a number, and settles all that it can by itself.
+% Every statement about a graph is a numbered condition C, and holds(C) says that it is true.
+% Python (encode/) turns each spec into such a number, and decides all that it can by itself.
 % Condition 1 always holds, and 0 never does.
 
 holds(1).

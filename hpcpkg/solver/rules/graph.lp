@@ -22,8 +22,8 @@ in_use(N) :- in_use(P), runs(P, N).
 % each is built only for the nodes that some path names.
 
 % For ^N in a recipe, upwards from N: many packages ask about few.
-sought(N) :- path(_, reaches, _, N).
-reaches(P, N) :- sought(N), runs(P, N).
+path_end(N) :- path(_, reaches, _, N).
+reaches(P, N) :- path_end(N), runs(P, N).
 reaches(P, N) :- reaches(M, N), runs(P, M).
 holds(C) :- path(C, reaches, P, N), reaches(P, N).
 

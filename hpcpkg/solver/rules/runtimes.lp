@@ -16,7 +16,7 @@ inherits(V, R) :- offer(O, V, N), holds(O), inherits(N, R).
    compatible(Compiler, On), holds(On).
 
 % Fortran modules can be read only by the kind of compiler that wrote them. A library without
-% modules links all the same, so this is a reason to build again, and no error.
+% modules links all the same, so this is a reason to build again, not an error.
 foreign_modules(P) :-
     is_compiled(C, P, runtime(fortran, Compiler, _)), holds(C),
     inherits(P, runtime(fortran, Other, _)), Other != Compiler.

@@ -9,13 +9,13 @@ runtime_edge(O, V, N) :- offer(O, V, N).
 
 provider(V, N) :- offer(O, V, N), holds(O).
 provided(V) :- provider(V, _).
-provided(V) :- excused(V, C), holds(C).
+provided(V) :- may_lack_provider(V, C), holds(C).
 :- virtual(V, _), holds(V), not provided(V).
 
 % A package in use that could provide a virtual in use does so, or a program would link two MPIs.
-% One that provides something else is let off: MKL's ScaLAPACK may go with OpenBLAS.
+% One that provides something else is exempt: MKL's ScaLAPACK may go with OpenBLAS.
 provides_something(N) :- provider(_, N).
-:- able(C, V, N), holds(C), exclusive(V, On), holds(On), in_use(V), in_use(N),
+:- can_provide(C, V, N), holds(C), exclusive(V, On), holds(On), in_use(V), in_use(N),
    not provides_something(N).
 
 % A node that needs two virtuals which N provides together takes both from N, or neither.

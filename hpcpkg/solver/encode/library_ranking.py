@@ -1,4 +1,4 @@
-"""The facts of the site's own MPI and GPU libraries: what they were built for, and their rank."""
+"""The facts of the site's MPI, fabric and GPU libraries: their rank, and the CUDA they need."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
-from hpcpkg.solver.reasons import Limit
+from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.universe import Package
 
 # The ranks of the nodes that may fill one role, the best first.
-CHOSEN_BEFORE, DECLARED, FOUND_FIRST, FOUND, OURS = range(5)
+CHOSEN_BEFORE, DECLARED, FOUND_FIRST, FOUND, BUILT_BY_HPCPKG = range(5)
 
 
-def encode_site_stack(matcher: Matcher) -> None:
-    """Add these facts, once every slot is known."""
+def encode_library_ranking(matcher: Matcher) -> None:
+    """Add the rank of each library and its CUDA release. Every slot must be known."""
     slots = matcher.slots
     for name in SITE_STACK:
         if virtual := slots.virtuals.get((name, 0)):
@@ -31,39 +31,39 @@ def encode_site_stack(matcher: Matcher) -> None:
 
 
 def _rank(matcher: Matcher, options: Mapping[Slot, int]) -> None:
-    """Add the cost of each way to fill one role. ``options`` are the conditions that each does."""
+    """Add the cost of each node that may fill a role. ``options`` has when each slot does."""
     facts = matcher.facts
     ranks = {
-        (used, pick): rank_of(slot.package, candidate)
+        (used, pick): _candidate_rank(slot.package, candidate)
         for slot, used in options.items()
         for pick, candidate in slot.picks
     }
-    ranks.update({(used, slot.built): OURS for slot, used in options.items()})
-    best = min(ranks.values(), default=OURS)
+    ranks.update({(used, slot.built): BUILT_BY_HPCPKG for slot, used in options.items()})
+    best = min(ranks.values(), default=BUILT_BY_HPCPKG)
     for conditions, rank in ranks.items():
         if rank > best:
             facts.penalize(facts.both(*conditions), "site_stack", rank - best)
 
 
-def rank_of(package: Package, candidate: Concrete) -> int:
-    """Where an install or an external of the site's stack stands in the order of choice."""
-    node, universe = candidate.node, package.universe
-    if node.hash in universe.below_existing_roots or package.is_installed_by_name(node):
+def _candidate_rank(package: Package, candidate: Concrete) -> int:
+    """The rank of an install or an external among the nodes that may fill its role."""
+    node, pool = candidate.node, package.pool
+    if node.hash in pool.below_existing_roots or package.is_installed_by_name(node):
         return CHOSEN_BEFORE
-    for decl, external in package.declared:
+    for decl, external in package.site_externals:
         if (external.version, external.node.external) == (node.version, node.external):
             return DECLARED if not decl.found else FOUND_FIRST if decl.was_first else FOUND
-    return OURS
+    return BUILT_BY_HPCPKG
 
 
 def _match_cuda(matcher: Matcher, slot: Slot, cuda: Slot) -> None:
-    """A library of the site's goes only with the major release of CUDA that it was built with."""
+    """Allow a site's library only with the major release of CUDA that it was built with."""
     facts = matcher.facts
-    for decl, external in slot.package.declared if slot.picks else ():
+    for decl, external in slot.package.site_externals if slot.picks else ():
         if major := decl.facts.cuda:
             site = external.node.external
             picked = facts.any_of(pick for pick, each in slot.picks if each.node.external == site)
             text = f"in {decl.external.prefix} is built for CUDA {major}"
-            enforced = facts.enforced(slot.name, Limit("built", text, decl.origin), picked)
+            enforced = facts.enforced(slot.name, BuiltinRule("built", text, decl.origin), picked)
             fits = matcher.test(cuda, Spec("cuda", VersionSet.parse(major)))
             facts.demand(facts.both(enforced, cuda.present), fits)

@@ -1,4 +1,4 @@
-"""Shrinks the constraints of a failed solve to a few that cannot hold together."""
+"""Shrinks the constraints of a failed solve to a minimal set that cannot hold together."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from collections.abc import Collection
 
 from hpcpkg.solver.encode.program import encode
 from hpcpkg.solver.engine import Clock, Engine
+from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.frontier import Frontier
-from hpcpkg.solver.reasons import Asked, Limit, Reason
 
 
-class Blame:
-    """The program of a failed round once more, with a switch on every constraint."""
+class ConflictFinder:
+    """The program of a failed round, encoded again with a switch on every constraint."""
 
-    def __init__(self, frontier: Frontier, clock: Clock) -> None:
-        facts = encode(frontier, clock, explaining=True).facts
-        self._engine = Engine(facts.lines, clock, optimize=False)
-        self._roots = frontier.universe.roots
+    def __init__(self, expansion: Frontier, deadline: Clock) -> None:
+        facts = encode(expansion, deadline, explaining=True).facts
+        self._engine = Engine(facts.lines, deadline, optimize=False)
+        self._roots = expansion.pool.roots
         self._reasons = {self._engine.literal(c): reason for c, reason in facts.reasons.items()}
 
     def minimal_conflict(self) -> list[Reason]:
-        """Constraints that rule out every graph, of which none can be spared."""
-        # The nearer to the request a conflict is, the shorter it is to tell.
+        """Constraints that together rule out every graph, none of which can be left out."""
+        # A conflict that is near the request has a shorter explanation.
         near = [literal for literal, reason in self._reasons.items() if self._is_near(reason)]
         suspects = self._conflict_in(near)
         if suspects is None:
@@ -37,12 +37,14 @@ class Blame:
         return [reason for literal, reason in self._reasons.items() if literal in needed]
 
     def may_solve_without(self, dropped: Collection[Reason]) -> bool:
-        """Whether there is hope for the request if ``dropped`` are switched off."""
+        """Whether the program has a model with the constraints ``dropped`` switched off."""
         kept = [literal for literal, reason in self._reasons.items() if not _among(reason, dropped)]
         return self._conflict_in(kept) is None
 
     def _is_near(self, reason: Reason) -> bool:
-        return reason.package in self._roots or isinstance(reason.constraint, (Asked, Limit))
+        return reason.package in self._roots or isinstance(
+            reason.constraint, (RequestPart, BuiltinRule)
+        )
 
     def _conflict_in(self, literals: list[int]) -> list[int] | None:
         if self._engine.search(literals, read=False):
@@ -52,11 +54,11 @@ class Blame:
 
 
 def _among(reason: Reason, others: Collection[Reason]) -> bool:
-    """Also true of what is asked of an edge that is dropped as a whole."""
+    """Whether ``reason`` is one of ``others``, or is part of a requested edge among them."""
     mine = reason.constraint
     for other in others:
         theirs = other.constraint
-        if isinstance(mine, Asked) and isinstance(theirs, Asked) and theirs.is_edge:
+        if isinstance(mine, RequestPart) and isinstance(theirs, RequestPart) and theirs.is_edge:
             if mine.root == theirs.root and mine.path[: len(theirs.path)] == theirs.path:
                 return True
         elif type(mine) is type(theirs) and reason == other:

@@ -1,4 +1,4 @@
-"""Guesses, without the solver, which packages a request's defaults lead to."""
+"""Predicts, without running the solver, which packages a request's defaults lead to."""
 
 from __future__ import annotations
 
@@ -10,22 +10,24 @@ from hpcpkg.model.version import Version
 from hpcpkg.solver.universe import Package, Universe
 
 
-class Guess:
+class LikelyNode:
     """The version and variants that a package is likely to get."""
 
-    def __init__(self, forecast: Forecast, package: Package, asks: list[Spec]) -> None:
-        self.forecast = forecast
-        self.version = _likely_version(package, asks)
+    def __init__(self, prediction: Prediction, package: Package, specs: list[Spec]) -> None:
+        self.prediction = prediction
+        self.version = _likely_version(package, specs)
         self.variants: dict[str, tuple[str, ...]] = {}
         self._known: dict[int, bool] = {}
         given: dict[str, tuple[str, ...]] = {}
-        for request in (request for ask in asks for request in ask.variants):
+        for request in (request for spec in specs for request in spec.variants):
             if request.values != (ANY_VALUE,):
                 given[request.name] = (*given.get(request.name, ()), *request.values)
         # Twice, since a variant may be declared before the one that it is conditional on.
         for decl in package.info.variants * 2:
             if all(map(self._satisfies, decl.when)):
-                inherited = forecast.root_archs.get(decl.gpu) or forecast.propagated.get(decl.name)
+                inherited = prediction.root_archs.get(decl.gpu) or prediction.propagated.get(
+                    decl.name
+                )
                 self.variants[decl.name] = (
                     given.get(decl.name) or inherited or package.default(decl)
                 )
@@ -47,98 +49,102 @@ class Guess:
                 return False
         return (
             (self.version is not None and self.version in spec.versions)
-            and all(map(self.forecast.universe.meets, spec.machine))
-            and all(map(self.forecast.expects, spec.edges))
+            and all(map(self.prediction.pool.meets, spec.machine))
+            and all(map(self.prediction.expects, spec.edges))
         )
 
 
-def _likely_version(package: Package, asks: list[Spec]) -> Version | None:
+def _likely_version(package: Package, specs: list[Spec]) -> Version | None:
     versions = [package.versions[index].version for index in package.version_order]
-    for ask in asks:
-        if not ask.versions.is_any:
-            versions = [version for version in versions if version in ask.versions] or versions
+    for spec in specs:
+        if not spec.versions.is_any:
+            versions = [version for version in versions if version in spec.versions] or versions
     return versions[0] if versions else None
 
 
-class Forecast:
-    """Follows default variants, best versions and preferred providers from some specs."""
+class Prediction:
+    """The packages that default variants, best versions and preferred providers lead to."""
 
-    def __init__(self, universe: Universe) -> None:
-        self.universe = universe
-        self.guesses: dict[str, Guess] = {}  # for the packages that are likely to be built
-        self.reached: set[str] = set()  # those, and the virtuals and externals on the way
-        requests = [(root, each) for root in universe.problem.specs for each in root.variants]
+    def __init__(self, pool: Universe) -> None:
+        self.pool = pool
+        self.likely: dict[str, LikelyNode] = {}  # the packages that are likely to be built
+        self.reached: set[str] = set()  # their names, and those of virtuals and externals
+        requests = [(root, each) for root in pool.problem.specs for each in root.variants]
         self.propagated = {each.name: each.values for _, each in requests if each.propagate}
         self.root_archs = {  # by kind of GPU
             gpu: each.values
             for root, each in requests
-            if (gpu := universe[root.name].gpu_variants.get(each.name))
+            if (gpu := pool[root.name].gpu_variants.get(each.name))
         }
         self._needs: dict[str, set[str]] = {}
-        self._asks: dict[str, list[Spec]] = {}
+        self._specs: dict[str, list[Spec]] = {}
 
     def follow(self, specs: Iterable[Spec]) -> None:
-        """Add all that ``specs`` are likely to bring into the graph."""
-        waiting = deque(name for spec in specs for name in self._ask(spec))
+        """Add the packages that ``specs`` are likely to bring into the graph."""
+        waiting = deque(name for spec in specs for name in self._add_spec(spec))
         while waiting:
             name = waiting.popleft()
             if name not in waiting:
-                waiting.extend(self._visit(self.universe[name]))
+                waiting.extend(self._visit(self.pool[name]))
 
     def expects(self, edge: Edge) -> bool:
         """Whether a condition on a dependency is likely to hold."""
         name = edge.spec.name
-        guess = self.guesses.get(name)
+        guess = self.likely.get(name)
         if guess is None:
             return name in self.reached and edge.spec.versions.is_any and not edge.spec.variants
         return guess.holds((edge.spec,))
 
-    def _ask(self, spec: Spec) -> list[str]:
-        """Note what ``spec`` asks, and return the packages whose guesses it may change."""
-        universe, name = self.universe, spec.name
-        changed = [each for edge in spec.edges if not edge.when for each in self._ask(edge.spec)]
+    def _add_spec(self, spec: Spec) -> list[str]:
+        """Record the constraints of ``spec``; return the packages whose prediction may change."""
+        pool, name = self.pool, spec.name
+        changed = [
+            each for edge in spec.edges if not edge.when for each in self._add_spec(edge.spec)
+        ]
         self.reached.add(name)
-        if universe.is_virtual(name):
+        if pool.is_virtual(name):
             chosen = self._provider(name)
-            return changed + (self._ask(Spec(chosen, variants=spec.variants)) if chosen else [])
-        if name not in self._asks:
-            self._asks[name] = [*universe[name].requested, *universe[name].policy.required_specs]
-        elif (spec.versions.is_any and not spec.variants) or spec in self._asks[name]:
+            return changed + (
+                self._add_spec(Spec(chosen, variants=spec.variants)) if chosen else []
+            )
+        if name not in self._specs:
+            self._specs[name] = [*pool[name].requested, *pool[name].policy.required_specs]
+        elif (spec.versions.is_any and not spec.variants) or spec in self._specs[name]:
             return changed
-        self._asks[name].append(spec)
+        self._specs[name].append(spec)
         return [*changed, name]
 
     def _provider(self, virtual: str) -> str:
-        universe = self.universe
-        names = universe.providers(virtual)
-        rules = universe.problem.policy.of(virtual).requirements
+        pool = self.pool
+        names = pool.providers(virtual)
+        rules = pool.problem.policy.of(virtual).requirements
         required = [rule.specs[0].name for rule in rules if rule.policy != "none_of"]
-        wished = [*universe.requested, *required, *universe.site_providers(virtual)]
-        present = [name for name in names if universe[name].externals]
+        preferred = [*pool.requested, *required, *pool.site_providers(virtual)]
+        present = [name for name in names if pool[name].externals]
         if virtual not in LANGUAGES:
             present += [name for name in names if name in self.reached]
-        return next((name for name in (*wished, *present, *names) if name in names), "")
+        return next((name for name in (*preferred, *present, *names) if name in names), "")
 
     def _visit(self, package: Package) -> list[str]:
-        name, asks = package.name, self._asks[package.name]
-        guess = self.guesses.get(name)
+        name, specs = package.name, self._specs[package.name]
+        guess = self.likely.get(name)
         if guess is None:
-            bare = [ask._replace(edges=()) for ask in asks] if package.externals else []
+            bare = [spec._replace(edges=()) for spec in specs] if package.externals else []
             if package.site_ban or any(all(map(e.satisfies, bare)) for e in package.externals):
                 return []
-        new = self.guesses[name] = Guess(self, package, asks)
+        new = self.likely[name] = LikelyNode(self, package, specs)
         if guess and (guess.version, guess.variants) == (new.version, new.variants):
             return []
         needed = [d for decls in package.dependencies.values() for d in decls if new.holds(d.when)]
         self._needs[name] = {decl.spec.name for decl in needed}
-        return [changed for decl in needed for changed in self._ask(decl.spec)]
+        return [changed for decl in needed for changed in self._add_spec(decl.spec)]
 
-    def needs_twin(self, name: str) -> bool:
-        """Whether a tool is likely to be wanted twice: at two versions, or to build itself."""
-        package, version = self.universe[name], self.guesses[name].version
+    def needs_second_node(self, name: str) -> bool:
+        """Whether a tool is likely to be needed twice: at two versions, or to build itself."""
+        package, version = self.pool[name], self.likely[name].version
         if not package.is_tool or version is None:
             return False
-        if not all(version in ask.versions for ask in self._asks[name]):
+        if not all(version in spec.versions for spec in self._specs[name]):
             return True
         seen: set[str] = set()
         waiting = [name]

@@ -1,4 +1,4 @@
-"""Reads the graph out of a model."""
+"""Decodes a clingo model into a graph of concrete nodes."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from hpcpkg.solver.engine import Model
 
 
 def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
-    """The graph of a model without leaves, and the hashes of the nodes to be built."""
+    """The graph of a model that builds no leaf, and the hashes of the nodes to be built."""
     reader = _Reader(program, model)
     roots = tuple(reader.visit(reader.slot_at(place)) for place in program.roots)
     draft = Graph(roots, reader.nodes)
-    problem = program.slots.universe.problem
+    problem = program.slots.pool.problem
     for key, slot in reader.drafts.items():
         provides = provided_by(slot.package.info, Concrete(draft, reader.nodes[key]))
         reader.nodes[key] = reader.nodes[key]._replace(provides=provides)
@@ -40,7 +40,7 @@ class _Reader:
     """Makes a draft of each built node, with a placeholder for its hash."""
 
     def __init__(self, program: Program, model: Model) -> None:
-        self.universe = program.slots.universe
+        self.pool = program.slots.pool
         self.model = model
         self.true = model.true
         self.nodes: dict[str, Node] = {}
@@ -74,8 +74,8 @@ class _Reader:
         return reused.node.hash if reused else f"draft {slot.present}"
 
     def _draft(self, slot: Slot, edges: list[Dependency]) -> Node:
-        problem = self.universe.problem
-        target = self.universe.target_order[self.model.targets[slot.built]]
+        problem = self.pool.problem
+        target = self.pool.target_order[self.model.targets[slot.built]]
         return Node(
             slot.name,
             next(decl.version for chosen, decl in slot.versions.items() if chosen in self.true),
@@ -100,7 +100,7 @@ class _Reader:
     def _flags(self, slot: Slot) -> dict[str, tuple[str, ...]]:
         asked = [flags._replace(propagate=False) for c, flags in slot.flags if c in self.true]
         found: dict[str, tuple[str, ...]] = {}
-        # The request's were asked first, and go last on the compiler's command line, to win.
+        # The user's flags were requested first. They go last on the command line, so they win.
         distinct: dict[FlagRequest, None] = dict.fromkeys(asked)
         for flags in reversed(distinct):
             found[flags.name] = (*found.get(flags.name, ()), *flags.words)

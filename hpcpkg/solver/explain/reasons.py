@@ -10,8 +10,8 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
 
 
-class Asked(NamedTuple):
-    """One attribute that the request asks of a root, or of one of a root's edges."""
+class RequestPart(NamedTuple):
+    """One attribute that the request asks of a root, or of one of its dependencies."""
 
     root: int  # the position among the request's specs
     path: tuple[int, ...]  # the positions of the edges that lead to the node
@@ -19,12 +19,12 @@ class Asked(NamedTuple):
 
     @property
     def is_edge(self) -> bool:
-        """Whether this asks only that the dependency be there."""
+        """Whether this asks only that the dependency exists."""
         return self.part == Spec()
 
 
-class Limit(NamedTuple):
-    """A constraint that is no directive of its own, such as that a package cannot be built."""
+class BuiltinRule(NamedTuple):
+    """A constraint that no directive states, such as that a package cannot be built."""
 
     kind: str
     text: str  # a sentence without its subject
@@ -32,11 +32,13 @@ class Limit(NamedTuple):
     about: str = ""  # the variant, if it concerns one
 
 
-Constraint = Union[Asked, Limit, DependencyDecl, ConflictDecl, ProvidesDecl, Requirement]
+Constraint = Union[
+    RequestPart, BuiltinRule, DependencyDecl, ConflictDecl, ProvidesDecl, Requirement
+]
 
 
 class Reason(NamedTuple):
-    """A constraint, and the package that it is on."""
+    """A constraint, and the package that it applies to."""
 
     package: str
     constraint: Constraint
@@ -44,4 +46,4 @@ class Reason(NamedTuple):
     @property
     def kind(self) -> str:
         """The kind of a built-in rule; empty for any other constraint."""
-        return self.constraint.kind if isinstance(self.constraint, Limit) else ""
+        return self.constraint.kind if isinstance(self.constraint, BuiltinRule) else ""
