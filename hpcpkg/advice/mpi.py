@@ -32,14 +32,14 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
     for spec, root, mpi in request.mpis_in_use():
         workspace, universe = request.workspace, request.universe
         asked = root is mpi or any(each.name == mpi.name for each in spec.walk())
-        mpicc, installs = find_command("mpicc", workspace.environ), _site_mpis(request)
+        mpicc = find_command("mpicc", workspace.environ)
         has_mpicc = mpicc and owns_mpicc(mpi.name, workspace.store.prefix_for(mpi), mpicc)
         if mpicc and not has_mpicc and (mpi.external or not asked):
-            yield _mpicc_mismatch(request, spec, mpi, mpicc, installs)
+            yield _mpicc_mismatch(request, spec, mpi, mpicc)
         elif mpi.external or (asked and root is not mpi):
             continue
-        elif installs:
-            yield from _unused_site_mpi(request, spec, root, mpi, installs)
+        elif _site_mpis(request):
+            yield from _unused_site_mpi(request, spec, root, mpi)
         elif not universe.problem.policy.of("mpi").requirements:
             yield from _undeclared_mpi(workspace, mpicc, f"hpcpkg's own {mpi.name} is used")
 
@@ -70,23 +70,17 @@ def _owner(decls: Sequence[ExternalDecl], mpicc: Path) -> ExternalDecl | None:
     return next((d for d in decls if owns_mpicc(d.spec.name, d.external.prefix, mpicc)), None)
 
 
-def _mpicc_mismatch(
-    request: SolvedRequest,
-    spec: Spec,
-    mpi: Node,
-    mpicc: Path,
-    installs: list[tuple[ExternalDecl, str]],
-) -> Advice:
+def _mpicc_mismatch(request: SolvedRequest, spec: Spec, mpi: Node, mpicc: Path) -> Advice:
+    """Advice for a graph whose MPI is not the one that the shell's ``mpicc`` belongs to."""
+    installs = _site_mpis(request)
     owner = _owner([decl for decl, _ in installs], mpicc)
     reason = next((reason for decl, reason in installs if decl is owner), "")
     used = f"{mpi.name}@{mpi.version} in {mpi.external.prefix}" if mpi.external else mpi.label
     text = f"{spec.name} is built on {used}, and the shell's mpicc is another's, {mpicc}"
     if owner and not reason:
-        return Advice(
-            text, f"to use that, {request.how_to_ask(spec, _name_and_version(owner.spec))}"
-        )
+        return Advice(text, f"to use that, {request.how_to_ask(spec, _spec_to_ask(owner.spec))}")
     if not owner and (found := _detect_mpi(request.workspace, mpicc)):
-        ask = request.how_to_ask(spec, _name_and_version(found))
+        ask = request.how_to_ask(spec, _spec_to_ask(found))
         return Advice(text, f"to use that, run {_FIND}, and then {ask}")
     text += f", which is passed over: {reason}" if reason else ""
     return Advice(text, f"run `hpcpkg load {mpi.label}` before you compile or start MPI programs")
@@ -103,16 +97,11 @@ def _detect_mpi(workspace: Workspace, mpicc: Path) -> Spec | None:
     return None
 
 
-def _unused_site_mpi(
-    request: SolvedRequest,
-    spec: Spec,
-    root: Node,
-    mpi: Node,
-    installs: list[tuple[ExternalDecl, str]],
-) -> Iterator[Advice]:
+def _unused_site_mpi(request: SolvedRequest, spec: Spec, root: Node, mpi: Node) -> Iterator[Advice]:
+    installs = _site_mpis(request)
     usable = (each for each in installs if each[1] in ("", ASKED_FOR_ITSELF))
     decl, reason = next(((decl, "") for decl, _ in usable), installs[0])
-    named = _name_and_version(decl.spec)
+    named = _spec_to_ask(decl.spec)
     site_mpi = f"the site's {named} in {decl.external.prefix}"
     text = f"{spec.name} is built on {mpi.label}, and not on {site_mpi}"
     if root is not mpi and reason:
@@ -148,5 +137,5 @@ def _mpi_module(workspace: Workspace) -> str:
     return next((offered[name] for name in _MODULE_NAMES if name in offered), "")
 
 
-def _name_and_version(install: Spec) -> Spec:
+def _spec_to_ask(install: Spec) -> Spec:
     return Spec(install.name, VersionSet.parse(str(install.versions.single)))

@@ -49,11 +49,9 @@ class SolvedRequest:
         found: dict[str, tuple[Spec, Node, Node]] = {}
         for spec, root in self.roots:
             below = self.graph.closure([root], RUNTIME_TYPES)
-            mpi_hashes = {
-                e.hash for node in below for e in node.dependencies if "mpi" in e.virtuals
-            }
+            mpis = {e.hash for node in below for e in node.dependencies if "mpi" in e.virtuals}
             for node in below:
-                if node.hash in mpi_hashes or (node is root and "mpi" in node.provides):
+                if node.hash in mpis or (node is root and "mpi" in node.provides):
                     found.setdefault(node.hash, (spec, root, node))
         return list(found.values())
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from hpcpkg.authoring.audit_findings import Finding
-from hpcpkg.authoring.audit_rules import Rules
+from hpcpkg.authoring.audit_rules import Finding, Rules
 from hpcpkg.authoring.audit_solves import Reachability
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean

@@ -7,14 +7,9 @@ from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import combinations, islice
 from operator import and_
+from typing import NamedTuple
 
-from hpcpkg.authoring.audit_findings import (
-    Condition,
-    Finding,
-    conditions_of,
-    is_in_recipe,
-    quote_conditions,
-)
+from hpcpkg.authoring.conditions import Condition, conditions_of, is_in_recipe, quote_conditions
 from hpcpkg.base.errors import Command
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.host import UnknownTarget, target_lineage
@@ -25,6 +20,15 @@ from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.variants import default_fault
 from hpcpkg.solver.candidates import allows
+
+
+class Finding(NamedTuple):
+    """One fault of a recipe."""
+
+    origin: Origin
+    fault: str
+    fix: str
+    details: tuple[str, ...] = ()
 
 
 class Rules:

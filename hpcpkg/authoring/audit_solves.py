@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from hpcpkg.authoring.audit_findings import Finding, conditions_of, is_in_recipe, quote_conditions
+from hpcpkg.authoring.audit_rules import Finding
+from hpcpkg.authoring.conditions import conditions_of, is_in_recipe, quote_conditions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host, Platform

@@ -9,13 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.authoring.downloading import download, open_session
+from hpcpkg.authoring.downloading import download
 from hpcpkg.authoring.editing import NotEditable, with_version
 from hpcpkg.authoring.upstream_versions import listed_versions, tagged_versions, tags_of
 from hpcpkg.authoring.urls import url_template
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.fetch.errors import FetchError
+from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 from hpcpkg.model.version import Version
@@ -38,7 +39,7 @@ class Upstream:
     def __init__(self, workspace: Workspace, info: RecipeInfo) -> None:
         self.workspace, self.info = workspace, info
         self.package = workspace.catalog.load(info.name, info.namespace)
-        self.session = open_session(workspace)
+        self.session = Retriever(workspace.fetcher).session
         self.declared = {
             decl.version: decl.sources[0]
             for decl in sorted(info.versions, key=lambda decl: decl.version, reverse=True)

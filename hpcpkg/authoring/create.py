@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.authoring.dependency_guesses import guess_dependencies
-from hpcpkg.authoring.downloading import download, open_session
+from hpcpkg.authoring.downloading import download
 from hpcpkg.authoring.source_tree import SourceTree
 from hpcpkg.authoring.template import recipe_text
 from hpcpkg.authoring.urls import guess_from, package_name
@@ -19,6 +19,7 @@ from hpcpkg.base.locations import shipped
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.base.secrets import redact
 from hpcpkg.fetch import unpack
+from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.model.source import Fetched, Source
 from hpcpkg.model.version import Version
 from hpcpkg.ops.repos import add_repo, open_repository
@@ -49,15 +50,18 @@ class Created(NamedTuple):
 def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Created:
     """Download ``url``, or read the file of that name, and write a recipe for it."""
     if options.name and not re.fullmatch(r"[A-Za-z0-9][\w-]*", options.name, re.ASCII):
-        raise UsageError(f"{options.name!r} is not a valid package name: use letters, digits and -")
-    root, session = _repository_folder(workspace, options.repo), open_session(workspace)
+        raise UsageError(f"{options.name!r} is no package name: use letters, digits and -")
+    root, session = (
+        _repository_folder(workspace, options.repo),
+        Retriever(workspace.fetcher).session,
+    )
     fetched = download(workspace, session, _source_at(url))
     source = fetched.source._replace(location=redact(fetched.source.location))
     with session.scratch() as scratch:
         unpack(Fetched(source._replace(expand=True), fetched.path), scratch / "tree")
         (scratch / "tree").mkdir(exist_ok=True)
         tree = SourceTree(scratch / "tree", options.template)
-        name, version = _name_and_version(source, tree, options)
+        name, version = _identify(source, tree, options)
         needs = [n for n in guess_dependencies(tree, workspace.catalog) if n.name != name]
         text = recipe_text(name, version, source, tree, needs)
         others = tree.other_systems
@@ -71,7 +75,7 @@ def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Cre
     if hides:
         reporter.warn(f"another repository has {name} too; the first in `hpcpkg repo list` wins")
     if missing := [need.name for need in needs if need.is_required and not need.has_recipe]:
-        reporter.warn(f"these dependencies have no recipe in any repository: {', '.join(missing)}")
+        reporter.warn(f"no repository has a recipe for: {', '.join(missing)}")
     if others and not options.template:
         reporter.note(f"the source also has files for {' and '.join(others)}: see --template")
     return Created(name, version, tree.system, file)
@@ -87,9 +91,7 @@ def _source_at(url: str) -> Source:
     return source._replace(expand=not source.filename.endswith(".whl"))
 
 
-def _name_and_version(
-    source: Source, tree: SourceTree, options: CreateOptions
-) -> tuple[str, Version]:
+def _identify(source: Source, tree: SourceTree, options: CreateOptions) -> tuple[str, Version]:
     guess, (declared_name, declared_version) = guess_from(source.location), tree.name_and_version
     # A URL without a version, such as latest.tgz, is unlikely to hold the name either.
     names = (guess.name, package_name(declared_name))

@@ -17,12 +17,6 @@ from hpcpkg.model.source import Fetched, Source
 from hpcpkg.workspace import Workspace
 
 
-def open_session(workspace: Workspace) -> Session:
-    """A session with the HTTP client and the scratch space of the download cache."""
-    timeout = workspace.config.settings.connect_timeout
-    return Session(workspace.fetcher.downloads, workspace.environ, timeout)
-
-
 def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
     """Download ``source`` into the cache, and return it with the checksum of its file."""
     with session.scratch() as folder:

@@ -32,6 +32,7 @@ def with_version(text: bytes, version: Version, arguments: Mapping[str, str]) ->
 
 
 def _version_of(node: ast.AST) -> Version | None:
+    """The version that ``node`` declares, if it is a call such as ``version("1.0")``."""
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "version" and node.args:
         first = node.args[0]
         return Version(str(first.value)) if isinstance(first, ast.Constant) else None

@@ -36,7 +36,9 @@ class SpecWords:
         if sigil == "/":
             return (f"/{home.hash[:7]}" for home in self._workspace.store.homes(name))
         if sigil == "%":
-            return (f"%{compiler}" for compiler in self._compilers())
+            self._workspace.catalog.skim()
+            providers = self._workspace.catalog.providers
+            return {f"%{name}" for language in LANGUAGES for name in providers.get(language, ())}
         if sigil == "^":
             return (f"^{each}" for each in self._names())
         if "=" in tail:
@@ -51,11 +53,6 @@ class SpecWords:
         catalog = self._workspace.catalog
         catalog.skim()
         return [*catalog.names(), *catalog.providers]
-
-    def _compilers(self) -> Iterable[str]:
-        catalog = self._workspace.catalog
-        catalog.skim()
-        return {name for language in LANGUAGES for name in catalog.providers.get(language, ())}
 
     def _versions(self, name: str) -> Iterable[str]:
         if self._installed:

@@ -71,7 +71,7 @@ def read_container(manifest: Manifest, format: str, externals: Collection[str]) 
         for stage in ("build", "final")
     )
     python = r"3\.(9|[1-9]\d)", "a Python version from 3.9 on, such as 3.11"
-    pythons = [_validated_text(item, *python) for item in given.get("python", Entry()).items()]
+    pythons = [_safe_text(item, *python) for item in given.get("python", Entry()).items()]
     sections = (given.get(key, Entry()).fields(SECTIONS) for key in FORMATS[1:])
     return Container(
         is_docker,
@@ -94,7 +94,7 @@ def _system(entry: Entry, images: Mapping[str, Entry]) -> tuple[str, System]:
     return ("", _CUSTOM_IMAGE) if images else (DEFAULT_SYSTEM, SYSTEMS[DEFAULT_SYSTEM])
 
 
-def _validated_text(entry: Entry, pattern: str, wanted: str) -> str:
+def _safe_text(entry: Entry, pattern: str, wanted: str) -> str:
     """The entry's text, which must match ``pattern`` because it goes into a definition unquoted."""
     if not re.fullmatch(pattern, entry.text(), re.ASCII):
         raise entry.expected(wanted)
@@ -102,7 +102,7 @@ def _validated_text(entry: Entry, pattern: str, wanted: str) -> str:
 
 
 def _image(entry: Entry, is_docker: bool) -> str:
-    name = _validated_text(entry, r"[\w./][\w./:@+-]*", "the name of an image, such as debian:12")
+    name = _safe_text(entry, r"[\w./][\w./:@+-]*", "the name of an image, such as debian:12")
     if is_docker and is_local(name):
         raise entry.error("a Dockerfile cannot start from a file", "use `format: apptainer`")
     return name
@@ -115,7 +115,7 @@ def is_local(image: str) -> bool:
 
 def _prefix(entry: Entry) -> PurePosixPath:
     wanted = "an absolute path of letters, digits, '.', '-' and '_'"
-    path = _validated_text(entry, r"(/\w[\w.-]*)+/?", wanted)
+    path = _safe_text(entry, r"(/\w[\w.-]*)+/?", wanted)
     if is_system_path(path):
         raise entry.error(f"{path} belongs to the image's system", "choose a folder of its own")
     return PurePosixPath(path)
@@ -124,7 +124,7 @@ def _prefix(entry: Entry) -> PurePosixPath:
 def _install_commands(entry: Entry, stage: str, system: System) -> tuple[str, ...]:
     given = entry.fields(["command", "update", "build", "final"])
     package = r"\w[\w.+:=~-]*", "the name of one package"
-    extra = [_validated_text(item, *package) for item in given.get(stage, Entry()).items()]
+    extra = [_safe_text(item, *package) for item in given.get(stage, Entry()).items()]
     packages = dict.fromkeys([*getattr(system, stage), *extra])
     if not packages:
         return ()
@@ -139,9 +139,7 @@ def _install_commands(entry: Entry, stage: str, system: System) -> tuple[str, ..
 def _labels(entry: Entry, is_docker: bool) -> dict[str, str]:
     labels = {}
     for key, value in entry.mapping().items():
-        _validated_text(
-            value._replace(value=key), r"\w[\w./-]*", "a name of letters, digits and ./-_"
-        )
+        _safe_text(value._replace(value=key), r"\w[\w./-]*", "a name of letters, digits and ./-_")
         labels[key] = text = value.text().strip()
         if not text.isprintable():
             raise value.error(f"the label {key} must be one line of printable text")

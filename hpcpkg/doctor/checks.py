@@ -64,9 +64,7 @@ def examine(
         yield from ((topic, finding) for finding in _run_check(check, case))
 
 
-def _run_check(
-    check: Callable[[Any], Iterable[Finding] | None], argument: Any
-) -> Iterator[Finding]:
+def _run_check(check: Callable[..., Iterable[Finding] | None], argument: Any) -> Iterator[Finding]:
     """The findings of ``check``. An error that it raises becomes one more."""
     try:
         yield from check(argument) or ()

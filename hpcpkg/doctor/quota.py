@@ -39,12 +39,11 @@ def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
         if mount.kind == "lustre"
         else ["quota", "--user", "--no-wrap", "--raw-grace", f"--filesystem={mount.point}"]
     )
-    command = find_command(name, environ)
-    if command is None:
+    if not (command := find_command(name, environ)):
         return None
-    # Over its limit, quota exits with 1.
-    row = _ROW.search(run_briefly([str(command), *arguments], {**environ, "LC_ALL": "C"}).stdout)
-    if row is None:
+    # The status is ignored, since quota exits with 1 when the user is over the limit.
+    printed = run_briefly([str(command), *arguments], {**environ, "LC_ALL": "C"}).stdout
+    if not (row := _ROW.search(printed)):
         return None
     numbers = list(map(int, row.groups()))
     size, files = _remaining(*numbers[:3]), _remaining(*numbers[3:])

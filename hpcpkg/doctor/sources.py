@@ -34,7 +34,7 @@ def check(case: Case) -> Iterator[Finding]:
     yield from (_check_located(retriever, artifact, place) for artifact, place in located.items())
     yield from (_missing_finding(fetcher, each.artifact, each.failures) for each in missing)
     if not (located or missing):
-        yield ok("none is needed")
+        yield ok("no source is needed")
 
 
 def _describe_places(fetcher: Fetcher) -> str:

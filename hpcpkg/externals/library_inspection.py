@@ -43,7 +43,7 @@ def with_facts(workspace: Workspace, decl: ExternalDecl) -> ExternalDecl:
     info = catalog.info(name)
     if name not in stack_packages(catalog) and not _is_gpu_library(info):
         return decl
-    inspection = _cached_inspection(workspace, decl, info)
+    found = _cached_inspection(workspace, decl, info)
 
     def warn_of_mismatch(given: object, actual: object) -> None:
         workspace.reporter.warn(
@@ -52,20 +52,18 @@ def with_facts(workspace: Workspace, decl: ExternalDecl) -> ExternalDecl:
         )
 
     variants = {request.name: request for request in decl.spec.variants}
-    detected = parse_spec(inspection.spec) if inspection.spec and not decl.found else decl.spec
+    detected = parse_spec(found.spec) if found.spec and not decl.found else decl.spec
     if is_misdeclared(decl.spec, detected, info):
         warn_of_mismatch(f"@{decl.spec.versions}", f"@{detected.versions}")
         decl = decl._replace(spec=decl.spec._replace(versions=detected.versions))
     for declared, actual in _contradictions(decl.spec, detected, info):
         warn_of_mismatch(declared, actual)
         variants[declared.name] = actual
-    compiler = stated or next(iter(inspection.compilers), "")
-    if stated and _is_contradicted(stated, inspection.compilers):
-        compiler = inspection.compilers[0]
+    compiler = stated or next(iter(found.compilers), "")
+    if stated and _is_contradicted(stated, found.compilers):
+        compiler = found.compilers[0]
         warn_of_mismatch(f"%{stated}", f"%{compiler}")
-    facts = ExternalFacts(
-        compiler, inspection.cuda, inspection.device_code, tuple(inspection.cuda_arch)
-    )
+    facts = ExternalFacts(compiler, found.cuda, found.device_code, tuple(found.cuda_arch))
     return decl._replace(spec=decl.spec._replace(variants=tuple(variants.values())), facts=facts)
 
 
@@ -148,15 +146,10 @@ def _inspect(
     # A GPU has to run every library, and the largest still has a few kernels for dropped GPUs.
     codes = filter(None, map(device_code, gpu_libraries))
     code = min(codes, key=lambda each: len(_gpus_that_run(each)), default=set())
-    inspection = _Inspection(
-        detected,
-        compilers_of(mpi_libraries),
-        cuda_major_of(gpu_libraries),
-        ", ".join(map(str, sorted(code))),
-        _gpus_that_run(code),
-    )
-    files = [file for each in installs for file in each.files]
-    return inspection, [*files, *mpi_libraries, *gpu_libraries]
+    compilers, cuda = compilers_of(mpi_libraries), cuda_major_of(gpu_libraries)
+    code_text = ", ".join(map(str, sorted(code)))
+    files = [*(file for each in installs for file in each.files), *mpi_libraries, *gpu_libraries]
+    return _Inspection(detected, compilers, cuda, code_text, _gpus_that_run(code)), files
 
 
 def _gpus_that_run(code: set[DeviceCode]) -> list[str]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
+from hpcpkg.externals.links import variant_names
 from hpcpkg.model.policy import Policy
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace
 
 
@@ -35,9 +35,8 @@ def _unknown_names(
             yield "there is no package named", word, catalog.providers.get(virtual, ())
     requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]
     if name in catalog and requests:
-        with suppress(BrokenRecipe):
-            known = [variant.name for variant in catalog.info(name).variants]
-            for word in sorted({request.name for request in requests}.difference(known)):
-                yield f"{name} has no variant", word, known
+        known = sorted(variant_names(name, catalog))
+        for word in sorted({request.name for request in requests}.difference(known)):
+            yield f"{name} has no variant", word, known
     elif name != "all" and name not in catalog and name not in catalog.providers:
         yield "there is no package named", name, ["all", *catalog.names(), *catalog.providers]

@@ -71,11 +71,9 @@ def change_since_record(workspace: Workspace, name: str, version: str, external:
     """How an external differs from its exact ``version``, or "". It bypasses the cache."""
     if (missing := _missing_path(external)) or name not in workspace.catalog.detectable():
         return missing
-    return _version_change(
-        External(external.prefix),
-        _detect(workspace, name, external.prefix, (), workspace.reporter)[0],
-        lambda found: Version(found) in VersionSet.parse(version),
-    )
+    found, _ = _detect(workspace, name, external.prefix, (), workspace.reporter)
+    stated = VersionSet.parse(version)
+    return _version_change(External(external.prefix), found, lambda each: Version(each) in stated)
 
 
 def _change_since_solve(workspace: Workspace, node: Node, external: External) -> str:
@@ -98,9 +96,8 @@ def _version_change(external: External, found: list[str], matches: Callable[[str
     # A prefix may hold several versions, but all of a compiler's commands must match.
     if not found or (all if compilers else any)(map(matches, found)):
         return ""
-    return (
-        f"has changed: {compilers[0] if compilers else external.prefix} is now {', '.join(found)}"
-    )
+    place = compilers[0] if compilers else external.prefix
+    return f"has changed: {place} is now {', '.join(found)}"
 
 
 def _same_release(stated: str, real: str, external: External) -> bool:

@@ -20,6 +20,7 @@ from hpcpkg.externals.site_stack import stack_packages
 from hpcpkg.host.cray import behind_cray_wrappers
 from hpcpkg.host.loaded_modules import LoadedModules
 from hpcpkg.model.policy import ExternalDecl
+from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace
 
 # Searched for when no name is given: what a site usually has, and is slow to build.
@@ -47,13 +48,12 @@ def find_externals(
 ) -> list[ExternalDecl]:
     """Search ``paths``, or the user's search paths, and return the installs that are new."""
     finder = Finder(workspace)
-    found = _search(
-        finder, _packages_to_search(workspace, names, everything), paths, named=bool(names)
-    )
+    meanings = {name: _packages_named(workspace.catalog, name.lower()) for name in names}
+    named = list(dict.fromkeys(package for packages in meanings.values() for package in packages))
+    packages = named or _default_packages(workspace.catalog, everything)
+    found = _search(finder, packages, paths, named=bool(names))
     for name in names:
-        if not any(
-            decl.spec.name in _packages_to_search(workspace, [name], False) for decl in found
-        ):
+        if not any(decl.spec.name in meanings[name] for decl in found):
             cause = f"no install of {name} was found"
             if not found:
                 raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
@@ -91,28 +91,21 @@ def _compiler_names(workspace: Workspace) -> list[str]:
     return [name for name, tags in workspace.catalog.detectable().items() if COMPILER in tags]
 
 
-def _packages_to_search(workspace: Workspace, names: Sequence[str], everything: bool) -> list[str]:
-    catalog = workspace.catalog
+def _default_packages(catalog: Catalog, everything: bool) -> list[str]:
+    tags = catalog.detectable()
+    default = {*_DEFAULT_NAMES, *stack_packages(catalog)}.difference(FABRIC_LIBRARIES)
+    default.update(name for name in tags if set(tags[name]) & set(_DEFAULT_TAGS))
+    return [name for name in tags if everything or name in default]
+
+
+def _packages_named(catalog: Catalog, name: str) -> list[str]:
+    """The detectable packages that ``name`` means: itself, or the providers of a virtual."""
+    candidates = catalog.providers[name] if catalog.is_virtual(name) else [catalog.info(name).name]
     detectable = catalog.detectable()
-    if not names:
-        default = {
-            *_DEFAULT_NAMES,
-            *(n for n in stack_packages(catalog) if n not in FABRIC_LIBRARIES),
-        }
-        default.update(name for name, tags in detectable.items() if set(tags) & set(_DEFAULT_TAGS))
-        return [name for name in detectable if everything or name in default]
-    packages = []
-    for name in map(str.lower, names):
-        candidates = (
-            catalog.providers[name] if catalog.is_virtual(name) else [catalog.info(name).name]
-        )
-        if not detectable.keys() & set(candidates):
-            raise HpcpkgError(
-                f"no recipe can recognise an install of {name}",
-                hint="declare it under `externals` in packages.yaml",
-            )
-        packages += [candidate for candidate in candidates if candidate in detectable]
-    return list(dict.fromkeys(packages))
+    if packages := [each for each in candidates if each in detectable]:
+        return packages
+    hint = "declare it under `externals` in packages.yaml"
+    raise HpcpkgError(f"no recipe can recognise an install of {name}", hint=hint)
 
 
 def _search(

@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcpkg.externals.host_record import Entry, HostRecord, Record
-from hpcpkg.externals.host_tools import COMPILER
+from hpcpkg.externals.host_tools import COMPILER, Entry, HostRecord, Record, all_entries
 from hpcpkg.host.commands import find_command
 from hpcpkg.model.policy import SITE_STACK, ExternalDecl
 from hpcpkg.recipe.catalog import Catalog
@@ -49,11 +48,10 @@ def found_stack(
 
 def unavailable_stack(workspace: Workspace) -> list[ExternalDecl]:
     """The installs found on first use that are missing now, unless their package is declared."""
-    declared = workspace.config.packages
-    unavailable = (
-        _StackRecord(workspace).unavailable() if workspace.config.settings.finds_stack else []
-    )
-    return [decl for decl in unavailable if not declared.of(decl.spec.name).externals]
+    if not workspace.config.settings.finds_stack:
+        return []
+    decls = _StackRecord(workspace).unavailable()
+    return [decl for decl in decls if not workspace.config.packages.of(decl.spec.name).externals]
 
 
 def owns_mpicc(name: str, prefix: Path | str, mpicc: Path) -> bool:
@@ -98,7 +96,7 @@ class _StackRecord(HostRecord):
         return install is installs[0]
 
     def announce(self, found: Record) -> None:
-        decls = [self.declaration(entry) for entries in found.values() for entry in entries]
+        decls = [self.declaration(entry) for entry in all_entries(found)]
         if decls:
             self.workspace.reporter.note(
                 f"found the site's {', '.join(map(_describe, decls))}\n"

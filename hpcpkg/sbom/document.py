@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom import cyclonedx, spdx
@@ -19,7 +19,9 @@ from hpcpkg.workspace import Workspace
 FORMATS = {"spdx": spdx.document, "cyclonedx": cyclonedx.document}
 
 
-def graph_to_describe(workspace: Workspace, specs: Sequence[Spec], options: SolveOptions) -> Graph:
+def graph_to_describe(
+    workspace: Workspace, specs: Sequence[Spec], options: SolveOptions = DEFAULT_OPTIONS
+) -> Graph:
     """The graph of the install that each spec matches; specs that match none are solved.
 
     In an environment, the specs select parts of its graph; without specs, all of it is used.

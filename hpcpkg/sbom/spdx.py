@@ -90,10 +90,11 @@ def _parts(component: Component) -> Iterator[tuple[dict[str, Any], dict[str, str
         for number, source in enumerate(sources, 1):
             part = f"{parent}-{kind}-{number}"
             name = source.filename or f"{kind} {number} of {component.node.name}"
-            ends = (
-                (part, "PATCH_APPLIED", parent) if kind == "patch" else (parent, "CONTAINS", part)
-            )
-            yield {"SPDXID": part, "name": name, **_source_fields(source)}, _relation(*ends)
+            if kind == "patch":
+                relation = _relation(part, "PATCH_APPLIED", parent)
+            else:
+                relation = _relation(parent, "CONTAINS", part)
+            yield {"SPDXID": part, "name": name, **_source_fields(source)}, relation
 
 
 def _dependencies(component: Component) -> Iterator[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""The audit's result type, and the conditions in a recipe that it checks."""
+"""Collects the conditions that a recipe's author wrote, in directives and in code."""
 
 from __future__ import annotations
 
@@ -14,15 +14,6 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import ANY_VALUE, Spec, VariantRequest, When
 from hpcpkg.recipe.info import RecipeInfo
-
-
-class Finding(NamedTuple):
-    """One fault of a recipe."""
-
-    origin: Origin
-    fault: str
-    fix: str
-    details: tuple[str, ...] = ()
 
 
 class Condition(NamedTuple):
