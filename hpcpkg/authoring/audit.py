@@ -21,9 +21,8 @@ from hpcpkg.workspace import Workspace
 def recipes_of(workspace: Workspace, namespace: str = "") -> list[Spec]:
     """The recipes of one repository; by default, of all that are in hpcpkg's own format."""
     known = [open_repository(workspace, path) for path in workspace.config.repos]
-    chosen = [
-        r for r in known if r.namespace == namespace or (not namespace and r.format.name == NATIVE)
-    ]
+    native = [each for each in known if each.format.name == NATIVE]
+    chosen = [each for each in known if each.namespace == namespace] if namespace else native
     if namespace and not chosen:
         raise HpcpkgError(
             f"no repository has the namespace {namespace}",

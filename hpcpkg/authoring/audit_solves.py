@@ -143,8 +143,7 @@ class Reachability:
         return any(node.satisfies(goal.spec) for node in self._solved_nodes.get(goal.spec.name, ()))
 
     def _solve(self, spec: Spec, machines: Sequence[Host] = _MACHINES[:1]) -> bool:
-        graph = self._site.first_graph(spec, machines)
-        if graph is None:
+        if (graph := self._site.first_graph(spec, machines)) is None:
             return False
         for node in graph.nodes.values():
             if not node.external:

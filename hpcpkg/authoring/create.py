@@ -92,15 +92,16 @@ def _source_at(url: str) -> Source:
 
 
 def _identify(source: Source, tree: SourceTree, options: CreateOptions) -> tuple[str, Version]:
-    guess, (declared_name, declared_version) = guess_from(source.location), tree.name_and_version
+    url_name, url_version = guess_from(source.location)
+    declared_name, declared_version = tree.name_and_version
     # A URL without a version, such as latest.tgz, is unlikely to hold the name either.
-    names = (guess.name, package_name(declared_name))
-    name = next(filter(None, names if guess.version else reversed(names)), "")
+    names = (url_name, package_name(declared_name))
+    name = next(filter(None, names if url_version else reversed(names)), "")
     if name and tree.system == "python" and not name.startswith("py-"):
         name = f"py-{name}"
     found = {
         "name": options.name.lower() or name,
-        "version": options.version or guess.version or declared_version,
+        "version": options.version or url_version or declared_version,
     }
     for what, value in found.items():
         if not value:

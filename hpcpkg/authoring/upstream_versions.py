@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from urllib.parse import unquote, urlsplit
 
 from hpcpkg.authoring.urls import forge_repository
@@ -27,15 +27,11 @@ def listed_versions(session: Session, template: str, homepage: str = "") -> set[
             form = re.sub(r"\.(tar\.\w+|zip)$", "", tag[1] if tag else "")
             return set(_versions_in(tags_of(session, repository), form))
     *folders, filename = template.partition("?")[0].split("/")
-    try:
-        found = set(_walk(session, folders, filename))
-    except FetchError:
-        if not homepage:
-            raise
-        found = set()
+    with suppress(FetchError) if homepage else nullcontext():
+        if found := set(_walk(session, folders, filename)):
+            return found
     # A server that hides its folders has the links on the project's page.
-    links = _list_entries(session, homepage) if homepage and not found else ()
-    return found or set(_versions_in(links, filename))
+    return set(_versions_in(_list_entries(session, homepage) if homepage else (), filename))
 
 
 def tagged_versions(session: Session, repository: str, form: str) -> dict[Version, tuple[str, str]]:

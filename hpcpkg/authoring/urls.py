@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from hpcpkg.model.version import Version
@@ -15,19 +14,12 @@ _VERSION = rf"\d+(?:[._-]\d+)*{_STAGE}"
 _FORGE = r"(https?://[^/]+/.+?)/(?:-/)?(?:archive|releases/download)/"
 
 
-class Guess(NamedTuple):
-    """A name and a version read from a URL. Either may be empty."""
-
-    name: str = ""
-    version: str = ""
-
-
-def guess_from(url: str) -> Guess:
-    """The name and the version in ``url``."""
+def guess_from(url: str) -> tuple[str, str]:
+    """The name and the version in ``url``. Either may be empty."""
     *folders, filename = unquote(urlsplit(url).path).rstrip("/").split("/")
     if filename.endswith(".whl"):
         project, version, *_ = [*filename.split("-"), ""]
-        return Guess(package_name(project), version.partition("+")[0])
+        return package_name(project), version.partition("+")[0]
     stem = re.sub(_SUFFIX, "", re.sub(_EXTENSION, "", filename))
     forms = (
         rf"()[vV]?({_VERSION})",
@@ -42,7 +34,7 @@ def guess_from(url: str) -> Guess:
     # A forge names an archive after its tag, which need not hold the project's name.
     if (repository := forge_repository(url)) and (not name or "/archive/" in url):
         name = repository.rpartition("/")[2]
-    return Guess(package_name(name), re.sub(r"(?<=\d)_(?=\d)", ".", version))
+    return package_name(name), re.sub(r"(?<=\d)_(?=\d)", ".", version)
 
 
 def package_name(text: str) -> str:

@@ -93,7 +93,8 @@ def _check_found_stack(workspace: Workspace, change_of: _ChangeOf) -> Iterator[F
 def _check_dependencies(workspace: Workspace) -> list[Finding]:
     """Report the externals that solves leave out because a dependency is not declared."""
     declared = declared_externals(workspace)
-    _, unusable = linked({**host_tools(workspace, declared), **declared}, workspace.catalog)
+    externals = {**host_tools(workspace, declared), **declared}
+    _, unusable = linked(externals, workspace.catalog)
     return [problem(str(each), each.hint) for each in unusable]
 
 

@@ -83,9 +83,8 @@ def _check_sharing(workspace: Workspace) -> Iterator[Finding]:
     group, unshared = group_id(access), []
     for folder in filter(Path.is_dir, (root, *root.iterdir(), *root.glob(".hpcpkg/*"))):
         status = folder.stat()
-        if folder.name != "lost+found" and (
-            status.st_mode & access.mode != access.mode or group not in (-1, status.st_gid)
-        ):
+        is_shared = status.st_mode & access.mode == access.mode and group in (-1, status.st_gid)
+        if not is_shared and folder.name != "lost+found":
             unshared.append(str(folder))
     if unshared:
         chgrp = f"`chgrp {shlex.quote(access.group)}` and " if access.group else ""

@@ -128,8 +128,8 @@ class HostRecord:
                 if installs or len(finder.detector.hung) == hung:  # after a hang, try next time
                     record[name] = [*found[name], *filter(self.is_unavailable, old)]
             if record != before:
+                text = json.dumps({"format": FORMAT, "packages": record}, indent=1)
                 with suppress(OSError):
-                    text = json.dumps({"format": FORMAT, "packages": record}, indent=1)
                     write_atomically(self.path, text + "\n", durable=True)
         self.announce(found)
         return {**record, **found}

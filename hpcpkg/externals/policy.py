@@ -121,8 +121,7 @@ def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str
         values.update({request.name: request.values for request in decl.spec.variants})
         for provides in info.provides:
             needed = (request for condition in provides.when for request in condition.variants)
-            if any(offered.name == virtual for offered in provides.virtuals) and all(
-                request.accepts(values.get(request.name, ())) for request in needed
-            ):
+            is_offered = any(offered.name == virtual for offered in provides.virtuals)
+            if is_offered and all(each.accepts(values.get(each.name, ())) for each in needed):
                 return True
     return False

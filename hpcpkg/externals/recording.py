@@ -58,7 +58,7 @@ def find_externals(
             if not found:
                 raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
             workspace.reporter.warn(cause)
-    return _declare(workspace, list(_without_faulty(workspace, found, names)), buildable)
+    return _save(workspace, list(_without_faulty(workspace, found, names)), buildable)
 
 
 def _without_faulty(
@@ -84,7 +84,7 @@ def find_compilers(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Ext
     if not found:
         cause = f"no compiler was found in {', '.join(map(str, paths)) or 'the PATH'}"
         raise NothingFound(cause, finder, "load a compiler's module first, or give its prefix")
-    return _declare(workspace, found, True)
+    return _save(workspace, found, True)
 
 
 def _compiler_names(workspace: Workspace) -> list[str]:
@@ -128,9 +128,7 @@ def _search(
     return found
 
 
-def _declare(
-    workspace: Workspace, found: list[ExternalDecl], buildable: bool
-) -> list[ExternalDecl]:
+def _save(workspace: Workspace, found: list[ExternalDecl], buildable: bool) -> list[ExternalDecl]:
     # A declared package is no longer searched for, and a declared compiler is preferred. So the
     # tools that were found on first use are declared too, ahead of the new ones.
     names, compilers = {decl.spec.name for decl in found}, _compiler_names(workspace)

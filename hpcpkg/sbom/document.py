@@ -54,10 +54,8 @@ def bill_of_materials(
     created = _timestamp(workspace.environ)
     # Both formats want one identifier for each distinct document.
     serial = uuid.uuid5(uuid.NAMESPACE_URL, repr((format, title, created, components)))
-    if absent := [each.node.name for each in components if each.status == "not installed"]:
-        workspace.reporter.note(
-            f"not installed, so described by the recipes' own sources: {', '.join(absent)}"
-        )
+    if absent := ", ".join(each.node.name for each in components if each.status == "not installed"):
+        workspace.reporter.note(f"not installed, so described by their recipes' sources: {absent}")
     return FORMATS[format](Inventory(title, created, serial.urn, graph.roots, components))
 
 
