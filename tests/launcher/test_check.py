@@ -18,6 +18,7 @@ def make_clone(folder):
     clone = Clone(folder)
     write_script(clone.path / "venv/bin/python", FAKE_PYTHON)
     (clone.path / "bin/lib/make-venv.sh").write_text('echo "${0%/bin/lib/*}/venv"')
+    (clone.path / "venv/has-man").touch()
     clone.environ["PATH"] = "/usr/bin:/bin"
     return clone
 
@@ -39,6 +40,22 @@ def test_it_runs_every_check_and_names_those_that_fail(tmp_path):
 def test_other_arguments_go_to_pytest(tmp_path):
     (run,), _ = check(make_clone(tmp_path), "--tests-only", "-m", "not long")
     assert run.endswith(" -m not long")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_quick"),
+    [("", True), ("-x", True), ("--all", False), ("tests/store", False), ("-k lock", False)],
+)
+def test_slow_tests_run_only_when_asked_for_or_selected(tmp_path, arguments, is_quick):
+    (run,), said = check(make_clone(tmp_path), "--tests-only", *arguments.split())
+    assert ("-m not slow" in run) == ("Not run: the slow tests" in said) == is_quick
+
+
+def test_the_manual_is_built_strictly_with_tools_that_are_installed_once(tmp_path):
+    clone = make_clone(tmp_path)
+    (manual, _), said = check(clone, "--tests-only", "--docs")
+    assert "mkdocs build --strict" in manual and ".[docs]" in said
+    assert ".[docs]" not in check(clone, "--tests-only", "--docs")[1]
 
 
 @pytest.mark.as_root
