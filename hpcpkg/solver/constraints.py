@@ -25,8 +25,8 @@ def how_it_was_built(problem: Problem, spec: Concrete) -> Iterator[str]:
             "it was built with another config:build_environment, keep_variables or"
             " build_modules (unhashed_variables lists those that do not matter)"
         )
-    yield from _provider_violations(problem, spec, LANGUAGES)
-    yield from _flag_violations(problem, spec)
+    yield from _wrong_providers(problem, spec, LANGUAGES)
+    yield from _wrong_flags(problem, spec)
     runnable = problem.targets.lineages.get(spec.target, [spec.target])
     for child in spec.graph.children(node, RUNTIME_TYPES):
         if not child.external and child.platform.target not in runnable:
@@ -38,7 +38,7 @@ def site_flags(external: External) -> Mapping[str, str]:
     return {name: text for name, text in external.attributes.get("flags", {}).items() if text}
 
 
-def _flag_violations(problem: Problem, spec: Concrete) -> Iterator[str]:
+def _wrong_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
     edges = (e for e in spec.node.dependencies if not set(e.virtuals).isdisjoint(LANGUAGES))
     for compiler in (spec.graph.nodes[edge.hash] for edge in edges):
         if compiler.external:
@@ -59,12 +59,11 @@ def broken_requirements(pool: Universe, spec: Concrete) -> Iterator[str]:
             yield f"it breaks the requirement at {rule.origin}"
     if not spec.node.external:
         edges = (e for e in spec.node.dependencies if is_runtime(e.types))
-        yield from _provider_violations(pool.problem, spec, [v for e in edges for v in e.virtuals])
+        virtuals = [virtual for edge in edges for virtual in edge.virtuals]
+        yield from _wrong_providers(pool.problem, spec, virtuals)
 
 
-def _provider_violations(
-    problem: Problem, spec: Concrete, virtuals: Sequence[str]
-) -> Iterator[str]:
+def _wrong_providers(problem: Problem, spec: Concrete, virtuals: Sequence[str]) -> Iterator[str]:
     for edge in spec.node.dependencies:
         for virtual in (each for each in edge.virtuals if each in virtuals):
             provider = spec.across(edge)

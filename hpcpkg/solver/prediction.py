@@ -25,12 +25,9 @@ class LikelyNode:
         # Twice, since a variant may be declared before the one that it is conditional on.
         for decl in package.info.variants * 2:
             if all(map(self._satisfies, decl.when)):
-                inherited = prediction.root_archs.get(decl.gpu) or prediction.propagated.get(
-                    decl.name
-                )
-                self.variants[decl.name] = (
-                    given.get(decl.name) or inherited or package.default(decl)
-                )
+                words = given.get(decl.name) or prediction.root_archs.get(decl.gpu)
+                words = words or prediction.propagated.get(decl.name)
+                self.variants[decl.name] = words or package.default(decl)
 
     def holds(self, when: When) -> bool:
         """Whether the conditions of a directive are likely to hold."""
@@ -74,14 +71,14 @@ class Prediction:
         self.root_archs = {  # by kind of GPU
             gpu: each.values
             for root, each in requests
-            if (gpu := pool[root.name].gpu_variants.get(each.name))
+            if (gpu := pool[root.name].gpu_of(each.name))
         }
         self._needs: dict[str, set[str]] = {}
         self._specs: dict[str, list[Spec]] = {}
 
     def follow(self, specs: Iterable[Spec]) -> None:
         """Add the packages that ``specs`` are likely to bring into the graph."""
-        waiting = deque(name for spec in specs for name in self._add_spec(spec))
+        waiting = deque(name for spec in specs for name in self._add(spec))
         while waiting:
             name = waiting.popleft()
             if name not in waiting:
@@ -95,18 +92,14 @@ class Prediction:
             return name in self.reached and edge.spec.versions.is_any and not edge.spec.variants
         return guess.holds((edge.spec,))
 
-    def _add_spec(self, spec: Spec) -> list[str]:
+    def _add(self, spec: Spec) -> list[str]:
         """Record the constraints of ``spec``; return the packages whose prediction may change."""
         pool, name = self.pool, spec.name
-        changed = [
-            each for edge in spec.edges if not edge.when for each in self._add_spec(edge.spec)
-        ]
+        changed = [each for edge in spec.edges if not edge.when for each in self._add(edge.spec)]
         self.reached.add(name)
         if pool.is_virtual(name):
             chosen = self._provider(name)
-            return changed + (
-                self._add_spec(Spec(chosen, variants=spec.variants)) if chosen else []
-            )
+            return changed + (self._add(Spec(chosen, variants=spec.variants)) if chosen else [])
         if name not in self._specs:
             self._specs[name] = [*pool[name].requested, *pool[name].policy.required_specs]
         elif (spec.versions.is_any and not spec.variants) or spec in self._specs[name]:
@@ -137,7 +130,7 @@ class Prediction:
             return []
         needed = [d for decls in package.dependencies.values() for d in decls if new.holds(d.when)]
         self._needs[name] = {decl.spec.name for decl in needed}
-        return [changed for decl in needed for changed in self._add_spec(decl.spec)]
+        return [changed for decl in needed for changed in self._add(decl.spec)]
 
     def needs_second_node(self, name: str) -> bool:
         """Whether a tool is likely to be needed twice: at two versions, or to build itself."""

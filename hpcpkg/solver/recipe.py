@@ -9,7 +9,7 @@ from hpcpkg.model.node import Node
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
-from hpcpkg.model.version import Key, Version
+from hpcpkg.model.version import Key, Version, VersionSet
 from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
 from hpcpkg.recipe.info import (
     IMPLICIT_GPU_VARIANTS,
@@ -76,21 +76,19 @@ class ConfiguredRecipe:
             found[decl.name] = [*found.get(decl.name, ()), decl] if decl.when else [decl]
         return found
 
+    def gpu_of(self, variant: str) -> str:
+        """The kind of GPU whose architecture ``variant`` chooses; empty for other variants."""
+        decls = self.variants.get(variant)
+        # An install may have a variant that its recipe lacks.
+        return decls[-1].gpu if decls else IMPLICIT_GPU_VARIANTS.get(variant, "")
+
+    def gpu_variants(self, gpu: str) -> list[str]:
+        """The names of the variants that choose the architecture of one kind of GPU."""
+        return [name for name in self.variants if self.gpu_of(name) == gpu]
+
     def has_value(self, variant: str, word: str) -> bool:
         """Whether some definition of ``variant`` allows the value ``word``."""
         return any(allows(decl, word) for decl in self.variants.get(variant, ()))
-
-    @cached_property
-    def gpu_variants(self) -> dict[str, str]:
-        """The kind of GPU of each variant that chooses a GPU architecture.
-
-        The implicit names are always included, since an install may have one that its recipe lacks.
-        """
-        return IMPLICIT_GPU_VARIANTS | {d.name: d.gpu for d in self.info.variants if d.gpu}
-
-    def gpu_variants_for(self, gpu: str) -> list[str]:
-        """The names of the variants that choose the architecture of one kind of GPU."""
-        return [name for name, kind in self.gpu_variants.items() if kind == gpu]
 
     def gpu_requests(self, gpu: str, specs: Iterable[Spec]) -> list[VariantRequest]:
         """The architectures of ``gpu`` that ``specs`` ask for, by this recipe's names or theirs."""
@@ -98,9 +96,7 @@ class ConfiguredRecipe:
             request
             for spec in specs
             for request in spec.variants
-            if any(
-                r.gpu_variants.get(request.name) == gpu for r in (self, self.recipe_of(spec.name))
-            )
+            if any(r.gpu_of(request.name) == gpu for r in (self, self.recipe_of(spec.name)))
         ]
 
     def default(self, decl: VariantDecl, as_root: bool = False) -> tuple[str, ...]:
@@ -167,6 +163,10 @@ class ConfiguredRecipe:
                 declared.setdefault(version, VersionDecl(version))
         return sorted(declared.values(), key=lambda decl: decl.version.key)
 
+    def has_version(self, wanted: VersionSet) -> bool:
+        """Whether one of ``versions`` is in ``wanted``."""
+        return any(decl.version in wanted for decl in self.versions)
+
     @cached_property
     def version_keys(self) -> list[Key]:
         """The sort keys of ``versions``."""
@@ -224,18 +224,17 @@ class ConfiguredRecipe:
                 return None if entry.buildable else entry.buildable_origin
         return None
 
-    def build_blocker(self, read: bool) -> BuiltinRule | None:
+    def build_blocker(self, read: bool = True) -> BuiltinRule | None:
         """The rule that prevents building this package. The recipe is opened only if ``read``."""
         if self.site_ban:
             return BuiltinRule("unbuildable", "is not to be built here", self.site_ban)
         if not read and self.name in self.problem.catalog:
             return None
+        file = Origin(self.info.file)
         if not self.info.buildable:
-            return BuiltinRule("unbuildable", "comes only from its vendor", Origin(self.info.file))
+            return BuiltinRule("unbuildable", "comes only from its vendor", file)
         if not self.versions:
-            return BuiltinRule(
-                "unbuildable", self.read_error or "has no versions", Origin(self.info.file)
-            )
+            return BuiltinRule("unbuildable", self.read_error or "has no versions", file)
         return None
 
     def is_named_by_hash(self, node: Node) -> bool:
@@ -248,13 +247,14 @@ class ConfiguredRecipe:
 
     def wrong_gpu(self, node: Node) -> str:
         """Why ``node`` does not run on the machine's GPUs; empty if it does, or was asked for."""
-        for gpu, wanted in self.problem.host.gpus.items():
-            for name in self.gpu_variants_for(gpu):
-                held = set(value_words(node.variants.get(name, NO_VALUE)))
-                accepted = (wanted, *map(self.default, self.variants.get(name, ())))
-                if held == {NO_VALUE} or any(map(held.issuperset, accepted)):
-                    continue
-                if not any(self.gpu_requests(gpu, root.walk()) for root in self.problem.specs):
-                    archs = ",".join(sorted(held))
-                    return f"it has {name}={archs}, and the GPUs are {','.join(wanted)}"
+        gpus = self.problem.host.gpus
+        for name, value in node.variants.items() if gpus else ():
+            gpu, held = self.gpu_of(name), set(value_words(value))
+            if gpu not in gpus or held == {NO_VALUE}:
+                continue
+            accepted = (gpus[gpu], *map(self.default, self.variants.get(name, ())))
+            is_named = any(self.gpu_requests(gpu, root.walk()) for root in self.problem.specs)
+            if not (is_named or any(map(held.issuperset, accepted))):
+                archs = ",".join(sorted(held))
+                return f"it has {name}={archs}, and the GPUs are {','.join(gpus[gpu])}"
         return ""

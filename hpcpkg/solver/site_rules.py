@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec
-from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.recipe import ConfiguredRecipe
 
 
@@ -37,9 +36,9 @@ def _adapted(recipe: ConfiguredRecipe, rule: Requirement) -> Requirement:
 
 def _has_variants(recipe: ConfiguredRecipe, spec: Spec) -> bool:
     return all(
-        any(word == ANY_VALUE or allows(d, word) for d in recipe.variants.get(request.name, ()))
-        for request in spec.variants
-        for word in request.values
+        name in recipe.variants if word == ANY_VALUE else recipe.has_value(name, word)
+        for name, words, *_ in spec.variants
+        for word in words
     )
 
 

@@ -33,10 +33,12 @@ def why_passed_over(recipe: ConfiguredRecipe, decl: ExternalDecl, node: Node) ->
     is_chosen = any(
         not spec.versions.is_any or (missing and spec.variant(missing.name)) for spec in asked
     )
-    if missing and not is_chosen and not recipe.build_blocker(read=True):
+    if missing and not is_chosen and not recipe.build_blocker():
         fabric = recipe.problem.host.fabrics[0]
         return f"it lacks {missing}, and so cannot use the machine's {fabric} fabric"
-    return ASKED_FOR_ITSELF if _is_asked_for_itself(recipe) else ""
+    roots = (spec for spec in recipe.problem.specs if spec.name == recipe.name)
+    is_root = any(recipe.has_version(spec.versions) for spec in roots)
+    return ASKED_FOR_ITSELF if is_root and not recipe.build_blocker() else ""
 
 
 def missing_fabric(recipe: ConfiguredRecipe, node: Node) -> VariantRequest | None:
@@ -55,15 +57,6 @@ def missing_fabric(recipe: ConfiguredRecipe, node: Node) -> VariantRequest | Non
     return None
 
 
-def _is_asked_for_itself(recipe: ConfiguredRecipe) -> bool:
-    roots = [spec for spec in recipe.problem.specs if spec.name == recipe.name]
-    return (
-        bool(roots)
-        and not recipe.build_blocker(read=True)
-        and any(decl.version in spec.versions for spec in roots for decl in recipe.versions)
-    )
-
-
 def _wanted_archs(recipe: ConfiguredRecipe, gpu: str) -> list[str]:
     """The architectures of ``gpu`` that the request or the site names, or else the defaults."""
     named = (s._replace(name=name) for name, specs in recipe.context.named.items() for s in specs)
@@ -71,7 +64,7 @@ def _wanted_archs(recipe: ConfiguredRecipe, gpu: str) -> list[str]:
     if not words:
         for root in recipe.problem.specs:
             top = recipe.recipe_of(root.name)
-            words.update(*(top.root_values(root, name) for name in top.gpu_variants_for(gpu)))
-        decls = (d for name in recipe.gpu_variants_for(gpu) for d in recipe.variants.get(name, ()))
+            words.update(*(top.root_values(root, name) for name in top.gpu_variants(gpu)))
+        decls = (d for name in recipe.gpu_variants(gpu) for d in recipe.variants[name])
         words.update(*map(recipe.default, decls))
     return sorted(word for word in words if re.match(GPU_KINDS[gpu].pattern, word))

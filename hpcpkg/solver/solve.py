@@ -83,7 +83,7 @@ def _unsatisfiable(
         f"{' '.join(map(str, specs))} cannot be satisfied",
         details=describe_conflict(pool, conflict),
         hint="specs that are given together share their libraries" if specs[1:] else "",
-        command=suggest_request(pool, finder, conflict, attempt),
+        command=suggest_request(finder, conflict, attempt),
     )
 
 

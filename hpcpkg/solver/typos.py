@@ -22,9 +22,8 @@ def check_request(pool: Universe) -> None:
     """Raise unless every name, version, variant, value and target in the request exists."""
     for root in pool.problem.specs:
         if not root.name:
-            raise InvalidRequest(
-                f"the spec {str(root)!r} names no package", command=Command("list")
-            )
+            cause = f"the spec {str(root)!r} names no package"
+            raise InvalidRequest(cause, command=Command("list"))
         for spec in root.walk():
             for wanted in spec.machine:
                 _check_machine(pool, wanted)
@@ -61,11 +60,10 @@ def check_package(package: Package, spec: Spec) -> None:
 
 
 def _check_version(package: Package, wanted: VersionSet) -> None:
-    versions = [decl.version for decl in package.versions]
     # If the package cannot be built, the explanation of the failed solve lists its externals.
-    if package.build_blocker(read=True) or any(version in wanted for version in versions):
+    if package.build_blocker() or package.has_version(wanted):
         return
-    versions = sorted({*versions, *(candidate.version for candidate in package.candidates)})
+    versions = sorted({decl.version for decl in package.versions}.union(package.candidate_versions))
     below = [version for version in versions if version.key < wanted.ranges[0].lower]
     closest = [*below[-2:], *versions[len(below) :][:2]]
     raise InvalidRequest(
@@ -96,7 +94,7 @@ def _check_variant(package: Package, request: VariantRequest) -> None:
             raise InvalidRequest(
                 f"{word} is not a value of {name}'s variant {request.name}",
                 details=[f"its values are {_listed(values, 40)}"],
-                hint=_nearest_values(package.gpu_variants.get(request.name, ""), word, values),
+                hint=_nearest_values(package.gpu_of(request.name), word, values),
             )
     if len(request.values) > 1 and not any(decl.multi for decl in decls):
         raise InvalidRequest(f"{name}'s variant {request.name} takes one value, not {request}")

@@ -43,21 +43,13 @@ class Universe(RequestContext):
         if virtual not in self._providers:
             known = self.known_providers(virtual)
             shipped = self.problem.policy.default_providers.get(virtual, ())
-            order = [
-                *self._requested_providers(virtual),
-                *self.site_providers(virtual),
-                *shipped,
-                *known,
-            ]
+            requested = self._requested_providers(virtual)
+            order = [*requested, *self.site_providers(virtual), *shipped, *known]
             names = [name for name in dict.fromkeys(order) if name in known]
             if virtual in LANGUAGES:
                 names = [n for n in names if n in self.buildable_compilers or self[n].candidates]
             # Drop impossible providers, or the best possible one would count as a second choice.
-            while (
-                names[1:]
-                and names[0] not in self._requested_providers(virtual)
-                and self[names[0]].is_impossible
-            ):
+            while names[1:] and names[0] not in requested and self[names[0]].is_impossible:
                 del names[0]
             self._providers[virtual] = names
         return self._providers[virtual]
@@ -149,7 +141,7 @@ class Package(ConfiguredRecipe):
 
         required = (rule.specs for rule in self.info.requirements if not rule.when)
         return not self.candidates and (
-            self.build_blocker(read=True) is not None
+            self.build_blocker() is not None
             or any(all(map(is_met, (c.spec, *c.when))) for c in self.info.conflicts)
             or any(all(is_met(spec) is False for spec in specs) for specs in required)
         )
@@ -182,8 +174,8 @@ class Package(ConfiguredRecipe):
         """Whether an import has the values that roots propagate. All its variants are known."""
         roots, held = self.problem.specs, node.variants
         wanted = [request for root in roots for request in root.variants if request.propagate]
-        for name, gpu in self.gpu_variants.items():
-            if value_words(held.get(name, NO_VALUE)) != (NO_VALUE,):
+        for name, value in held.items():
+            if (gpu := self.gpu_of(name)) and value_words(value) != (NO_VALUE,):
                 wanted += (each._replace(name=name) for each in self.gpu_requests(gpu, roots))
         return all(each.accepts(held[each.name]) for each in wanted if each.name in held)
 
@@ -198,10 +190,8 @@ class Package(ConfiguredRecipe):
         stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
         fitting = [spec for spec in stored if not self.why_unfit(spec)]
         found: dict[str, Concrete] = {}
-        first, last = (
-            self.externals[: len(self.site_externals)],
-            self.externals[len(self.site_externals) :],
-        )
+        first = [spec for _, spec in self.site_externals]
+        last = [spec for _, spec in self.imported_externals]
         for spec in (*first, *self.pool.pinned.get(self.name, ()), *fitting, *last):
             if spec.node.dev_path == self.problem.develop.get(self.name, ""):
                 found.setdefault(spec.node.hash, spec)
@@ -222,16 +212,14 @@ class Package(ConfiguredRecipe):
         return self.why_unusable(stored) or self._why_hardware_unused(stored.node)
 
     def why_unusable(self, stored: Concrete) -> str:
-        """The reasons of ``why_unfit`` that apply even below a root that is installed already."""
+        """The reasons against reuse that apply even below a root that is installed already."""
         node = stored.node
         if self.is_named_by_hash(node):
             return ""
         if node.external:
             if is_still_declared(stored, self.externals):
                 return ""
-            known = (
-                why for _, spec, why in self.site_installs if is_still_declared(stored, [spec])
-            )
+            known = (why for _, old, why in self.site_installs if is_still_declared(stored, [old]))
             return next(known, "the configuration no longer lists this external")
         if self.site_ban:
             return f"only externals may be used ({self.site_ban})"
@@ -241,17 +229,17 @@ class Package(ConfiguredRecipe):
             return f"it was built before its recipe fixed a fault: {fix}"
         if forbidden := next(how_it_was_built(self.problem, stored), ""):
             return forbidden
-        return misfit(node, self.problem.host, self.pool.lineage) or self.wrong_gpu(node)
+        host, lineage = self.problem.host, self.pool.lineage
+        return misfit(node, host, lineage) or self.wrong_gpu(node)
 
     def _why_hardware_unused(self, node: Node) -> str:
         """Why ``node`` would leave the GPUs or the fabric unused; empty if the user chose it."""
         if node.external or not self.hardware_defaults or self.is_named_by_hash(node):
             return ""
-        unmet = self.unmet_defaults(node)
-        if unmet and not any(spec.name == self.name for spec in self.problem.specs):
-            pool = self.pool
-            if node.hash in pool.below_existing_roots | pool.below_named_mpis:
-                return ""
+        unmet, pool = self.unmet_defaults(node), self.pool
+        is_root = any(spec.name == self.name for spec in self.problem.specs)
+        if unmet and not is_root and node.hash in pool.below_existing_roots | pool.below_named_mpis:
+            return ""
         return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
 
 

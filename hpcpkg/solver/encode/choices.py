@@ -15,7 +15,6 @@ from hpcpkg.solver.candidates import allows
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Variant, Virtual
-from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.recipe import NO_VALUE
 
 
@@ -28,11 +27,9 @@ def define_variants(matcher: Matcher, slot: Slot) -> None:
             applies = matcher.when(slot, decl.when)
             if facts.explaining and len(decls) == 1 and decl.when:
                 text = f"exists only when {' '.join(map(str, decl.when))}"
-                enforced = facts.enforced(
-                    slot.name, BuiltinRule("variant", text, decl.origin, name)
-                )
-                applies = facts.any_of([applies, facts.both(slot.built, facts.negation(enforced))])
-            if active := facts.both(applies, facts.negation(overridden)):
+                enforced = facts.builtin(slot.name, "variant", text, decl.origin, name)
+                applies = facts.any_of([applies, facts.unless(slot.built, enforced)])
+            if active := facts.unless(applies, overridden):
                 variant.definitions.append((decl, active))
                 _restrict_values(matcher, slot, variant, decl, active)
             overridden = facts.any_of([overridden, applies]) if len(decls) > 1 else FALSE
@@ -46,11 +43,11 @@ def _restrict_values(
         whens = [each.when for each in decl.values or () if each.value == word]
         allowed = facts.any_of(matcher.when(slot, when) for when in whens)
         text = f"can be {word} only when {' or '.join(' '.join(map(str, w)) for w in whens)}"
-        rule = BuiltinRule("variant", text, decl.origin, decl.name)
         chosen = facts.both(active, variant.values[word])
-        facts.demand(facts.enforced(slot.name, rule, chosen), allowed)
+        enforced = facts.builtin(slot.name, "variant", text, decl.origin, decl.name, when=chosen)
+        facts.demand(enforced, allowed)
         if word in slot.package.default(decl):
-            invalid = facts.both(active, facts.negation(allowed))
+            invalid = facts.unless(active, allowed)
             facts.add(f"default_invalid({invalid},{variant.number}).")
             variant.asked.update(each.value for each in decl.values or ())
 
@@ -76,9 +73,7 @@ def encode_variants(matcher: Matcher, slot: Slot) -> None:
                         facts.add(f"group({number},{group},{variant.values[word]}).")
             if decl.sticky:
                 text = f"stays {','.join(default)} unless it is asked for"
-                enforced = facts.enforced(
-                    slot.name, BuiltinRule("sticky", text, decl.origin, decl.name)
-                )
+                enforced = facts.builtin(slot.name, "sticky", text, decl.origin, decl.name)
                 facts.add(f"sticky({number},{enforced}).")
         for listed, has_other in variant.has_other.items():
             for word, value in variant.values.items():
@@ -127,11 +122,10 @@ def encode_versions(matcher: Matcher, slot: Slot) -> None:
                 faulty.setdefault(fault, []).append(chosen)
     for fault, choices in faulty.items():
         text = f"would have to be @{fault.versions}, which is faulty: {fault.message}"
-        rule = BuiltinRule("faulty", text, fault.origin)
-        facts.forbid(facts.enforced(slot.name, rule), facts.any_of(choices))
+        facts.forbid(facts.builtin(slot.name, "faulty", text, fault.origin), facts.any_of(choices))
     if not package.may_be_deprecated:
         old = facts.any_of(chosen for chosen, decl in slot.versions.items() if decl.deprecated)
-        facts.forbid(facts.enforced(slot.name, BuiltinRule("deprecated", ""), old))
+        facts.forbid(facts.builtin(slot.name, "deprecated", when=old))
     intervals = {bound: interval for interval, bound in enumerate(bounds)}
     for (start, end), test in slot.spans.items():
         facts.add(f"span({test},{slot.built},{intervals[start]},{intervals[end]}).")
@@ -176,8 +170,8 @@ def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
         for compiler, supports in zip(compilers, support):
             if supports != TRUE:
                 text = f"is too old for target={target}"
-                enforced = facts.enforced(compiler.name, BuiltinRule("target", text))
-                lacks = facts.both(enforced, facts.negation(supports))
+                enforced = facts.builtin(compiler.name, "target", text)
+                lacks = facts.unless(enforced, supports)
                 facts.add(f"unsupported({lacks},{compiler.present},{rank}).")
         for slot in built:
             for targets, test in slot.target_tests.items():
@@ -194,12 +188,12 @@ def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]
     for target in offered:
         for runnable in filter(ranks.__contains__, pool.problem.targets.lineage(target)):
             facts.add(f"target_runs({ranks[target]},{ranks[runnable]}).")
-    rule = BuiltinRule("target", "cannot link or run what is built for a newer target than its own")
+    text = "cannot link or run what is built for a newer target than its own"
     for slot in built:
         for link in slot.links.values():
             kinds = (kind for types, kind in link.kinds.items() if is_runtime(types))
             used = facts.both(slot.built, facts.any_of(kinds))
-            used = facts.enforced(slot.name, rule, used)
+            used = facts.builtin(slot.name, "target", text, when=used)
             for place, end in link.ends.items() if used else ():
                 offers = place.offers if isinstance(place, Virtual) else {place: end}
                 for other, offer in offers.items():
@@ -216,7 +210,7 @@ def _prefer_target(matcher: Matcher, slot: Slot) -> None:
     lineage = matcher.pool.lineage
     if best := next((target for target in slot.package.policy.targets if target in lineage), ""):
         met = matcher.built(slot, Spec(machine=(MachineRequest("target", best),)))
-        missed = matcher.facts.both(slot.built, matcher.facts.negation(met))
+        missed = matcher.facts.unless(slot.built, met)
         matcher.facts.penalize(missed, "target", len(lineage))
 
 

@@ -14,7 +14,7 @@ from hpcpkg.solver.encode.slots import Link, Slot, Virtual
 from hpcpkg.solver.site_rules import relaxed_for_external, rules_for
 
 
-def encode_recipe(matcher: Matcher, slot: Slot, requester: Requester) -> None:
+def encode_recipe(matcher: Matcher, slot: Slot, by: Requester) -> None:
     """Add the dependencies, conflicts and requirements of the node built in ``slot``."""
     facts, info = matcher.facts, slot.package.info
     for name, decls in slot.package.dependencies.items():
@@ -25,7 +25,7 @@ def encode_recipe(matcher: Matcher, slot: Slot, requester: Requester) -> None:
             _add_edge(matcher, slot, link, causes)
             for decl, _, enforced in causes:
                 if decl.patches or not is_bare(decl.spec):
-                    _constrain(matcher, link, decl, enforced, requester)
+                    _constrain(matcher, link, decl, enforced, by)
     for conflict in info.conflicts:
         matched = matcher.built(slot, conflict.spec)
         if condition := matched and matcher.when(slot, conflict.when):
@@ -33,7 +33,7 @@ def encode_recipe(matcher: Matcher, slot: Slot, requester: Requester) -> None:
     for rule in info.requirements:
         if cause := facts.enforced(slot.name, rule, matcher.when(slot, rule.when)):
             tests = [matcher.built(slot, spec) for spec in rule.specs]
-            _require(matcher, slot, rule, cause, tests, requester)
+            _require(matcher, slot, rule, cause, tests, by)
             _rank(matcher, cause, [test for test in tests if test], "alternatives")
     for name in info.extends:
         if name in slot.links and len(slot.links[name].ends) > 1:
@@ -41,7 +41,7 @@ def encode_recipe(matcher: Matcher, slot: Slot, requester: Requester) -> None:
                 facts.add(f"extends({end},{slot.present},{place.present}).")
 
 
-def encode_provided_together(matcher: Matcher, slot: Slot) -> None:
+def encode_provides(matcher: Matcher, slot: Slot) -> None:
     """Add the virtuals that the node in ``slot``, built or reused, provides only together."""
     facts = matcher.facts
     for decl in slot.package.info.provides:
@@ -68,7 +68,7 @@ def _add_edge(
 
 
 def _constrain(
-    matcher: Matcher, link: Link, decl: DependencyDecl, enforced: int, requester: Requester
+    matcher: Matcher, link: Link, decl: DependencyDecl, enforced: int, by: Requester
 ) -> None:
     facts, spec = matcher.facts, decl.spec
     for place, end in link.ends.items():
@@ -76,7 +76,7 @@ def _constrain(
             continue
         wanted = enforced if end == link.needed else facts.both(enforced, end)
         facts.demand(wanted, matcher.test(place, spec))
-        request_spec(matcher, wanted, place, spec, requester)
+        request_spec(matcher, wanted, place, spec, by)
         for pick, candidate in place.picks if decl.patches and isinstance(place, Slot) else ():
             applied = {patch.partition(":")[0] for patch in candidate.node.inputs.patches}
             needed = {patch.sha256 for patch in decl.patches if candidate.holds(patch.when)}
@@ -103,7 +103,7 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
         elif any(tests):
             met = facts.maybe(cause)
             _require(matcher, place, rule, met, tests, Requester.USER)
-            facts.penalize(facts.both(cause, facts.negation(met)), "site_wishes", len(tests))
+            facts.penalize(facts.unless(cause, met), "site_wishes", len(tests))
             cause = met
         if rule.policy != "none_of":
             _rank(matcher, cause, [test for test in tests if test], "site_wishes")
@@ -130,7 +130,7 @@ def _require(
     rule: Requirement,
     cause: int,
     tests: list[int],
-    requester: Requester,
+    by: Requester,
 ) -> None:
     facts = matcher.facts
     if rule.policy == "none_of":
@@ -141,21 +141,19 @@ def _require(
         for first, second in combinations(tests, 2):
             facts.forbid(facts.both(cause, first), second)
     possible = [(spec, test) for spec, test in zip(rule.specs, tests) if test]
-    if possible[1:] and requester is Requester.DEFAULT_RECIPE:
-        requester = (
-            Requester.OTHER_RECIPE
-        )  # the alternative that is nearest to the defaults must win
+    if possible[1:] and by is Requester.DEFAULT:
+        by = Requester.OTHER  # the alternative that is nearest to the defaults must win
     for spec, test in possible:
         if spec.variants or spec.flags or spec.edges:
             chosen = facts.maybe(cause) if possible[1:] else cause
             facts.demand(chosen, test)
-            request_spec(matcher, chosen, place, spec, requester)
-        if possible[1:] and requester is Requester.USER:
-            cause = facts.both(cause, facts.negation(test))
+            request_spec(matcher, chosen, place, spec, by)
+        if possible[1:] and by is Requester.USER:
+            cause = facts.unless(cause, test)
 
 
 def _rank(matcher: Matcher, cause: int, tests: list[int], criterion: str) -> None:
     """Add a cost of one for each alternative that is skipped."""
     for test in tests[:-1]:
-        cause = matcher.facts.both(cause, matcher.facts.negation(test))
+        cause = matcher.facts.unless(cause, test)
         matcher.facts.penalize(cause, criterion)

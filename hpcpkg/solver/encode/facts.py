@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
+from typing import Any
 
-from hpcpkg.solver.explain.reasons import Constraint, Reason
+from hpcpkg.solver.explain.reasons import BuiltinRule, Constraint, Reason
 
 FALSE = 0
 TRUE = 1
@@ -78,6 +79,10 @@ class Facts:
             self.add(f"negation({self._negations[condition]},{condition}).")
         return self._negations[condition]
 
+    def unless(self, first: int, second: int) -> int:
+        """The condition that ``first`` holds and ``second`` does not."""
+        return self.both(first, self.negation(second))
+
     def maybe(self, premise: int) -> int:
         """A condition that the solver may take as true wherever ``premise`` is."""
         if not premise:
@@ -108,3 +113,7 @@ class Facts:
         switch = self.maybe(TRUE)
         self.reasons[switch] = Reason(package, constraint)
         return self.both(condition, switch)
+
+    def builtin(self, package: str, kind: str, text: str = "", *more: Any, when: int = TRUE) -> int:
+        """Like ``enforced``, for ``BuiltinRule(kind, text, *more)``."""
+        return self.enforced(package, BuiltinRule(kind, text, *more), when)

@@ -10,7 +10,6 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
-from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.universe import Package
 
 # The ranks of the nodes that may fill one role, the best first.
@@ -64,6 +63,6 @@ def _match_cuda(matcher: Matcher, slot: Slot, cuda: Slot) -> None:
             site = external.node.external
             picked = facts.any_of(pick for pick, each in slot.picks if each.node.external == site)
             text = f"in {decl.external.prefix} is built for CUDA {major}"
-            enforced = facts.enforced(slot.name, BuiltinRule("built", text, decl.origin), picked)
+            enforced = facts.builtin(slot.name, "built", text, decl.origin, when=picked)
             fits = matcher.test(cuda, Spec("cuda", VersionSet.parse(major)))
             facts.demand(facts.both(enforced, cuda.present), fits)

@@ -6,15 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterator
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.spec import (
-    ANY_VALUE,
-    LANGUAGES,
-    Edge,
-    MachineRequest,
-    Spec,
-    VariantRequest,
-    When,
-)
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, MachineRequest, Spec, VariantRequest, When
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.candidates import override_conditions
 from hpcpkg.solver.encode.facts import FALSE, TRUE
@@ -108,13 +100,11 @@ class Matcher:
     def _provides(self, slot: Slot, spec: Spec) -> int:
         facts, info, found = self.facts, slot.package.info, []
         for decl in info.provides:
-            for virtual in decl.virtuals:
-                if virtual.name == spec.name and virtual.versions & spec.versions:
-                    narrower = (
-                        () if spec.versions.is_any else override_conditions(info, decl, virtual)
-                    )
-                    narrowed = facts.any_of(self.when(slot, when) for when in narrower)
-                    found.append(facts.both(self.when(slot, decl.when), facts.negation(narrowed)))
+            for virtual in (each for each in decl.virtuals if each.name == spec.name):
+                if virtual.versions & spec.versions:
+                    whens = () if spec.versions.is_any else override_conditions(info, decl, virtual)
+                    overridden = facts.any_of(self.when(slot, when) for when in whens)
+                    found.append(facts.unless(self.when(slot, decl.when), overridden))
         return facts.any_of(found)
 
     def _has_version(self, slot: Slot, versions: VersionSet) -> int:
@@ -152,7 +142,7 @@ class Matcher:
                 return FALSE
             found = self.facts.both(found, variant.values[word])
         if wanted.exact:
-            found = self.facts.both(found, self.facts.negation(variant.has_other[wanted.values]))
+            found = self.facts.unless(found, variant.has_other[wanted.values])
         return found
 
     def has_other_values(self, slot: Slot, wanted: VariantRequest) -> int:
@@ -176,13 +166,11 @@ class Matcher:
 
         def find_mismatches() -> None:
             for other in self.slots.nodes.values():
-                if other_values := self.has_other_values(other, wanted):
-                    self.facts.follows(
-                        mismatch, self.facts.both(other_values, self.linked(slot, other))
-                    )
+                if differs := self.has_other_values(other, wanted):
+                    self.facts.follows(mismatch, self.facts.both(differs, self.linked(slot, other)))
 
         self.deferred.append(find_mismatches)
-        return self.facts.both(slot.built, self.facts.negation(mismatch))
+        return self.facts.unless(slot.built, mismatch)
 
     def linked(self, slot: Slot, other: Slot) -> int:
         """That ``other`` is ``slot``, or is linked or run by it at any depth."""
@@ -200,14 +188,10 @@ class Matcher:
         found = self._is_direct(slot, edge, request)
         names = edge.virtuals or (edge.spec.name,)
         if not edge.direct and not any(name in LANGUAGES for name in names):
-            deeper = facts.all_of(
-                self._is_reached(slot, name, edge.spec, request) for name in names
-            )
+            deeper = facts.all_of(self._reaches(slot, name, edge.spec, request) for name in names)
             if request and not (edge.virtuals or edge.types):
                 # Otherwise the solver would change the graph until it ran a tool's second node.
-                deeper = facts.both(
-                    deeper, facts.negation(self._depends_directly(slot, edge.spec.name))
-                )
+                deeper = facts.unless(deeper, self._depends_directly(slot, edge.spec.name))
             found = facts.any_of([found, deeper])
             if request and not edge.virtuals and edge.spec.name in self.tools:
                 found = facts.any_of([found, self._is_tool_below(slot, edge.spec)])
@@ -235,11 +219,10 @@ class Matcher:
 
         if edge.virtuals:
             return self.facts.all_of(map(through, edge.virtuals))
-        return self.facts.any_of(
-            map(through, slot.package.dependency_names.get(edge.spec.name, ()))
-        )
+        names = slot.package.dependency_names.get(edge.spec.name, ())
+        return self.facts.any_of(map(through, names))
 
-    def _is_reached(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
+    def _reaches(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
         """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
         facts = self.facts
         has_leaf = self._has_leaf("reaches_leaf", slot, spec, request)
@@ -265,16 +248,11 @@ class Matcher:
         if len(virtuals) == 1 and virtuals[0] not in LANGUAGES:
             near.append(self._path("reaches", slot, self.slots.virtual(virtuals[0])))
         has_leaf = self._has_leaf("leaf_below", slot, spec, True)
-        below = facts.any_of(
-            facts.both(
-                facts.any_of(
-                    [self._path("below", slot, place), self._behind_leaf(has_leaf, place)]
-                ),
-                self.test(place, spec, True),
-            )
-            for place in places
-        )
-        return facts.both(below, facts.negation(facts.any_of(near)))
+        below = []
+        for place in places:
+            paths = [self._path("below", slot, place), self._behind_leaf(has_leaf, place)]
+            below.append(facts.both(facts.any_of(paths), self.test(place, spec, True)))
+        return facts.unless(facts.any_of(below), facts.any_of(near))
 
     def _has_leaf(self, relation: str, slot: Slot, spec: Spec, request: bool) -> int:
         """That there is a leaf below ``slot``, which may depend on ``spec``."""

@@ -7,11 +7,7 @@ from typing import NamedTuple
 
 from hpcpkg.model.graph import is_runtime
 from hpcpkg.solver.encode import choices
-from hpcpkg.solver.encode.directives import (
-    encode_provided_together,
-    encode_recipe,
-    encode_site_rules,
-)
+from hpcpkg.solver.encode.directives import encode_provides, encode_recipe, encode_site_rules
 from hpcpkg.solver.encode.facts import Facts
 from hpcpkg.solver.encode.library_ranking import encode_library_ranking
 from hpcpkg.solver.encode.matching import Matcher
@@ -22,7 +18,6 @@ from hpcpkg.solver.encode.runtimes import encode_runtimes
 from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solver.encode.virtuals import Providers
 from hpcpkg.solver.engine import Clock
-from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.frontier import Frontier
 
 
@@ -82,21 +77,17 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
         facts.add(f"{'leaf' if slot.is_leaf else 'recipe'}({slot.built},{slot.present}).")
     if slot.key[1]:
         first = matcher.slots.node(slot.name)
-        single = facts.enforced(
-            slot.name, BuiltinRule("single", "can have only one node among what is linked or run")
-        )
+        single = facts.builtin(slot.name, "single", "can have only one node that is linked or run")
         facts.add(f"second_node({first.present},{slot.present},{single}).")
         if slot.is_expanded:
             facts.add(f"distinct({first.present},{slot.present},{single}).")
         for candidate, pick in slot.pick_of.items():
             facts.forbid(pick, first.pick_of[candidate])
     if not slot.matches_anything:
-        encode_provided_together(matcher, slot)
+        encode_provides(matcher, slot)
     if not slot.is_leaf:
         choices.define_variants(matcher, slot)
-        encode_recipe(
-            matcher, slot, Requester.DEFAULT_RECIPE if is_default else Requester.OTHER_RECIPE
-        )
+        encode_recipe(matcher, slot, Requester.DEFAULT if is_default else Requester.OTHER)
 
 
 def _encode_runtime_edges(facts: Facts, slot: Slot) -> None:

@@ -9,7 +9,6 @@ from hpcpkg.solver.encode.facts import TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.requested_values import Requester, request_spec, request_values
 from hpcpkg.solver.encode.slots import Slot, Virtual
-from hpcpkg.solver.explain.reasons import BuiltinRule
 from hpcpkg.solver.explain.request_parts import only, parts_of
 from hpcpkg.solver.recipe import NO_VALUE
 
@@ -27,7 +26,7 @@ def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtua
         whole = facts.both(whole, enforced)
     _demand(matcher, whole, place, spec)
     for slot, cause in (place.offers if isinstance(place, Virtual) else {place: TRUE}).items():
-        for name in () if slot.is_leaf else slot.package.gpu_variants:
+        for name in () if slot.is_leaf else slot.package.variants:
             _propagate_archs(matcher, cause, slot, spec, name)
     return place
 
@@ -38,19 +37,19 @@ def _demand(matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec) -> 
 
 
 def _propagate_archs(matcher: Matcher, cause: int, root: Slot, spec: Spec, name: str) -> None:
-    """Pass the values of the root's GPU variant ``name`` on to all that it links or runs."""
+    """If ``name`` is a GPU variant, pass the root's values on to all that it links or runs."""
     facts, package = matcher.facts, root.package
-    if name not in package.variants:
+    if not (gpu := package.gpu_of(name)):
         return
     words = {word for decl in package.variants[name] for word in package.default(decl)}
     rules = (*package.policy.requirements, *package.policy.preferences)
     specs = [spec, *(each for rule in rules for each in rule.specs)]
     words.update(*(asked.values for each in specs if (asked := each.variant(name))))
     for word in sorted(words - {NO_VALUE}):
-        request, gpu = VariantRequest(name, (word,)), package.gpu_variants[name]
-        rule = BuiltinRule("gpu", f"passes {request} on to all that it links")
+        request = VariantRequest(name, (word,))
+        text = f"passes {request} on to all that it links"
         has_it = facts.both(cause, matcher.built(root, Spec(variants=(request,))))
-        enforced = facts.enforced(root.name, rule, has_it)
+        enforced = facts.builtin(root.name, "gpu", text, when=has_it)
         matcher.deferred.append(partial(_require_arch, matcher, enforced, root, gpu, word))
 
 
@@ -58,7 +57,7 @@ def _require_arch(matcher: Matcher, cause: int, root: Slot, gpu: str, arch: str)
     for slot in matcher.slots.nodes.values():
         if slot is root or (slot.is_leaf and not slot.picks):
             continue
-        for name in slot.package.gpu_variants_for(gpu):
+        for name in slot.package.gpu_variants(gpu):
             # A recipe that cannot take the value uses the variant for something of its own.
             if slot.package.has_value(name, arch):
                 request = VariantRequest(name, (arch,))

@@ -15,13 +15,13 @@ class Requester(Enum):
     """Who requests a variant's value. Each of them may change a sticky variant."""
 
     USER = "user"  # the request or the site: the values cost nothing, and replace the default
-    DEFAULT_RECIPE = "default"  # a package in the request's default graph: the values cost nothing
+    DEFAULT = "default"  # a package in the request's default graph: the values cost nothing
     # Any other package. If its values were free, the solver would pull it in just for that.
-    OTHER_RECIPE = "other"
+    OTHER = "other"
 
 
 def request_spec(
-    matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, requester: Requester
+    matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, by: Requester
 ) -> None:
     """Record that ``spec`` is requested of ``place`` wherever ``cause`` holds."""
     if not cause or not (spec.variants or spec.flags or spec.edges):
@@ -30,24 +30,24 @@ def request_spec(
     if isinstance(place, Virtual):
         for slot, offer in place.offers.items():
             if spec.name in ("", place.name, slot.name) and not slot.is_leaf:
-                request_spec(matcher, facts.both(cause, offer), slot, spec, requester)
+                request_spec(matcher, facts.both(cause, offer), slot, spec, by)
         return
     requests: list[VariantRequest | FlagRequest] = [*spec.variants, *spec.flags]
     for request in requests:
         if request.propagate:
-            matcher.deferred.append(partial(_propagate, matcher, cause, place, request, requester))
+            matcher.deferred.append(partial(_propagate, matcher, cause, place, request, by))
         elif isinstance(request, FlagRequest):
             place.flags.append((cause, request))
         else:
-            request_values(matcher, cause, place, request, requester)
+            request_values(matcher, cause, place, request, by)
     for edge in spec.edges:
         wanted = cause if edge.when is None else facts.both(cause, matcher.test(place, edge.when))
         name = edge.spec.name
-        if requester is Requester.USER and edge.direct and not edge.virtuals:
+        if by is Requester.USER and edge.direct and not edge.virtuals:
             _use_for_all_languages(matcher, wanted, place, edge, spec.edges)
         if slots.pool.is_virtual(name) or slots.is_known(name):
             for other in slots.places(name, place):
-                request_spec(matcher, wanted, other, edge.spec, requester)
+                request_spec(matcher, wanted, other, edge.spec, by)
 
 
 def _use_for_all_languages(
@@ -82,7 +82,7 @@ def _can_compile(matcher: Matcher, compiler: Slot, spec: Spec, language: str) ->
 
 
 def request_values(
-    matcher: Matcher, cause: int, slot: Slot, request: VariantRequest, requester: Requester
+    matcher: Matcher, cause: int, slot: Slot, request: VariantRequest, by: Requester
 ) -> None:
     """Record that values of one variant are requested of the node built in ``slot``."""
     decls = () if slot.is_leaf else slot.package.variants.get(request.name, ())
@@ -91,22 +91,16 @@ def request_values(
         return
     facts, variant = matcher.facts, slot.variants[request.name]
     variant.asked.update(words)
-    relation = "requests" if requester is Requester.OTHER_RECIPE else "requests_free"
+    relation = "requests" if by is Requester.OTHER else "requests_free"
     for word in words:
         facts.add(f"{relation}({cause},{variant.values[word]}).")
-    replaces = requester is Requester.USER or (
-        request.exact and requester is Requester.DEFAULT_RECIPE
-    )
+    replaces = by is Requester.USER or (request.exact and by is Requester.DEFAULT)
     if replaces and any(decl.multi for decl in decls):
         facts.add(f"replaces({cause},{variant.number}).")
 
 
 def _propagate(
-    matcher: Matcher,
-    cause: int,
-    top: Slot,
-    request: VariantRequest | FlagRequest,
-    requester: Requester,
+    matcher: Matcher, cause: int, top: Slot, request: VariantRequest | FlagRequest, by: Requester
 ) -> None:
     """Pass ``request`` on to all that ``top`` links or runs. Every slot must be known."""
     for slot in matcher.slots.nodes.values():
@@ -114,4 +108,4 @@ def _propagate(
             slot.flags.append((matcher.facts.both(cause, matcher.linked(top, slot)), request))
         elif not slot.is_leaf and request.name in slot.package.variants:
             reached = matcher.facts.both(cause, matcher.linked(top, slot))
-            request_values(matcher, reached, slot, request, requester)
+            request_values(matcher, reached, slot, request, by)

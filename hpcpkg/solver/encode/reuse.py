@@ -28,7 +28,7 @@ def encode_candidates(slots: Slots, slot: Slot) -> None:
         _rank(slots, slot)
     if pinned := {spec.node.hash for spec in package.pool.pinned.get(slot.name, ())}:
         kept = facts.any_of(pick for pick, each in slot.picks if each.node.hash in pinned)
-        facts.penalize(facts.both(slot.present, facts.negation(kept)), "pinned")
+        facts.penalize(facts.unless(slot.present, kept), "pinned")
 
 
 def _require_dependency(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:
@@ -65,15 +65,13 @@ def _rank(slots: Slots, slot: Slot) -> None:
         facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
         facts.penalize(pick, "order", position)
         if not candidate.node.external or candidate.node.hash in imported:
-            facts.penalize(
-                pick, f"reused_{slot.scope}_variants", _count_non_defaults(package, candidate)
-            )
+            facts.penalize(pick, f"reused_{slot.scope}_variants", _non_defaults(package, candidate))
         if not candidate.node.external:
             rank = targets.index(candidate.target) if candidate.target in targets else len(targets)
             facts.penalize(pick, "reused_target", rank)
 
 
-def _count_non_defaults(package: Package, candidate: Concrete) -> int:
+def _non_defaults(package: Package, candidate: Concrete) -> int:
     """How many of a node's variants and flags are not the defaults."""
     count = len(candidate.node.flags)
     for name, value in candidate.variants.items():

@@ -10,7 +10,6 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
-from hpcpkg.solver.explain.reasons import BuiltinRule
 
 # C's runtime is the host's glibc, which a node's platform records.
 _LANGUAGES = ("cxx", "fortran")
@@ -31,11 +30,9 @@ def encode_runtimes(matcher: Matcher) -> None:
     """Add which runtime each node needs, unless only one is available."""
     facts, slots = matcher.facts, list(matcher.slots.nodes.values())
     releases: dict[Slot, dict[Version, int]] = {}
-    uses = [
-        use
-        for slot in slots
-        for use in (*_built_uses(matcher, slot, releases), *_reused_uses(slot))
-    ]
+    uses: list[_Use] = []
+    for slot in slots:
+        uses += (*_built_uses(matcher, slot, releases), *_reused_uses(slot))
     majors: dict[tuple[str, str], set[Version]] = {}
     for use in uses:
         majors.setdefault((use.language, use.compiler), set()).add(use.major)
@@ -45,9 +42,7 @@ def encode_runtimes(matcher: Matcher) -> None:
         return
     for compiler in sorted({compiler for _, compiler in relevant}):
         text = "cannot link what a newer release of it compiled: its runtime libraries are too old"
-        facts.add(
-            f'compatible("{compiler}",{facts.enforced(compiler, BuiltinRule("runtime", text))}).'
-        )
+        facts.add(f'compatible("{compiler}",{facts.builtin(compiler, "runtime", text)}).')
     for use in uses:
         if (use.language, use.compiler) in relevant:
             age = sorted(majors[use.language, use.compiler]).index(use.major)

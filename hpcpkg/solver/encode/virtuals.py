@@ -6,7 +6,6 @@ from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Virtual
-from hpcpkg.solver.explain.reasons import BuiltinRule
 
 
 class Providers:
@@ -18,14 +17,14 @@ class Providers:
         self.pool = matcher.pool
         self.serving: dict[tuple[str, Slot], list[int]] = {}
         self._specs: dict[str, Spec] = {}
-        self._only_known: dict[str, int] = {}  # by language: that no other compiler may be built
+        self._any_compiler: dict[str, int] = {}  # by language
 
     def encode(self, virtual: Virtual) -> None:
         """Add the choice of a provider for ``virtual``."""
         facts, name = self.facts, virtual.name
         facts.add(f'virtual({virtual.present},"{name}").')
         if name not in LANGUAGES and len(virtual.offers) > 1:
-            sole = facts.enforced(name, BuiltinRule("provider", "has one provider in a graph"))
+            sole = facts.builtin(name, "provider", "has one provider in a graph")
             facts.add(f"exclusive({virtual.present},{sole}).")
         for slot, offer in virtual.offers.items():
             facts.add(f"offer({offer},{virtual.present},{slot.present}).")
@@ -38,11 +37,9 @@ class Providers:
                 facts.add(f"can_provide({able},{virtual.present},{slot.present}).")
         if name in LANGUAGES and facts.explaining:
             # With this switched off, a compiler that is not installed would do.
-            if name not in self._only_known:
-                self._only_known[name] = facts.enforced(name, BuiltinRule("compilers", ""))
-            facts.add(
-                f"may_lack_provider({virtual.present},{facts.negation(self._only_known[name])})."
-            )
+            if name not in self._any_compiler:
+                self._any_compiler[name] = facts.negation(facts.builtin(name, "compilers"))
+            facts.add(f"may_lack_provider({virtual.present},{self._any_compiler[name]}).")
 
     def _can_provide(self, slot: Slot, virtual: str) -> int:
         """That the node in ``slot`` provides ``virtual``."""
@@ -62,13 +59,12 @@ class Providers:
             facts.penalize(used, "site_providers", min(rank, len(listed)))
             if name in LANGUAGES:
                 facts.penalize(used, "compiler", rank)
-                facts.add(
-                    f"compiles({used},{name},{slot.present},{self._can_provide(slot, name)})."
-                )
+                able = self._can_provide(slot, name)
+                facts.add(f"compiles({used},{name},{slot.present},{able}).")
                 compiling.setdefault(slot, []).append(used)
             elif rank:
                 built = used if slot.built == slot.present else facts.both(used, slot.built)
-                reused = FALSE if built == used else facts.both(used, facts.negation(slot.built))
+                reused = FALSE if built == used else facts.unless(used, slot.built)
                 facts.penalize(built, "providers", rank)
                 facts.penalize(reused, "reused_providers", rank)
         compiles = {slot: facts.any_of(uses) for slot, uses in compiling.items()}
@@ -91,5 +87,5 @@ class Providers:
             for pick, candidate in slot.picks:
                 if name := candidate.node.compiler.partition("@")[0]:
                     same = facts.any_of(use for each, use in compiles.items() if each.name == name)
-                    others = facts.both(facts.any_of(compiles.values()), facts.negation(same))
+                    others = facts.unless(facts.any_of(compiles.values()), same)
                     facts.penalize(facts.both(pick, others), "reused_providers")

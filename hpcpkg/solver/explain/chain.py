@@ -42,15 +42,10 @@ def describe_conflict(
     head = [Line("you asked for", joined(words))] if asked or not asked_only else []
     reasons = [reason for reason in conflict if not isinstance(reason.constraint, RequestPart)]
     chain = _in_order(pool, [*_connecting_edges(pool, reasons), *reasons])
-    tail = [
-        *_external_notes(pool, conflict),
-        *_missing_dependencies(pool, conflict),
-        *_cycle(reasons),
-    ]
+    tail = [*_external_notes(pool, conflict), *_missing_dependencies(pool, conflict)]
+    tail += _cycle(reasons)
     if not conflict:
-        tail.append(
-            Line(specs[0].name, "would have to depend on itself, or have two nodes in the graph")
-        )
+        tail.append(Line(specs[0].name, "would have to depend on itself, or be in the graph twice"))
     lines = [describe(pool, reason) for reason in chain]
     if len(head + lines + tail) > MOST_LINES:
         lines = _condensed(pool, chain)
@@ -66,9 +61,7 @@ def _connecting_edges(pool: Universe, reasons: list[Reason]) -> Iterator[Reason]
     led_to = {*map(_dependency_name, reasons), *pool.roots}
     for name in [*filter(pool.is_virtual, led_to)]:
         led_to.update(pool.providers(name))
-    for name in dict.fromkeys(
-        r.package for r in reasons if not isinstance(r.constraint, BuiltinRule)
-    ):
+    for name in dict.fromkeys(reason.package for reason in reasons if not reason.kind):
         paths = (shortest_path(pool, spec.name, name) for spec in pool.problem.specs)
         for user, decl in next(filter(None, paths), ()) if name not in led_to else ():
             if decl and decl.spec.name not in led_to:
@@ -172,9 +165,7 @@ def _unbuildable_version(
 ) -> Iterator[Line]:
     """For a version that only externals or installs have, why none of them fits."""
     package = pool[name]
-    if package.build_blocker(read=True) or any(
-        d.version in asked.versions for d in package.versions
-    ):
+    if package.build_blocker() or package.has_version(asked.versions):
         return
     yield Line(f"{name}@{asked.versions}", "cannot be built: its recipe has no such version")
     yield from external_mismatches(pool, name, _wanted_of(pool, name, conflict))
@@ -208,15 +199,14 @@ def _missing_dependencies(pool: Universe, conflict: list[Reason]) -> Iterator[Li
             continue
         above = edge_at(specs[each.root], each.path[:-1]).spec.name
         edge = edge_at(specs[each.root], each.path)
-        is_direct = edge.direct and not pool.is_virtual(above)
-        if is_direct and (
-            unused := [v for v in edge.virtuals if v not in pool[above].dependency_names]
-        ):
-            yield Line(above, f"has no direct dependency on {joined(unused, 'or')}")
-            continue
-        if is_direct and name not in pool[above].dependency_names:
-            yield Line(above, f"has no direct dependency on {name}; ^{name} looks further down")
-            continue
+        if edge.direct and not pool.is_virtual(above):
+            direct = pool[above].dependency_names
+            if unused := [virtual for virtual in edge.virtuals if virtual not in direct]:
+                yield Line(above, f"has no direct dependency on {joined(unused, 'or')}")
+                continue
+            if name not in direct:
+                yield Line(above, f"has no direct dependency on {name}; ^{name} looks further down")
+                continue
         steps = shortest_path(pool, specs[each.root].name, name) or []
         if not steps and len(conflict) == 1:
             yield Line(above, f"cannot depend on {name}, whatever its version and variants")

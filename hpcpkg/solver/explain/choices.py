@@ -132,9 +132,7 @@ def _preference(package: Package, node: Node, newest: VersionDecl) -> str:
         f"packages.yaml prefers it (packages:{node.name}:version)",
         f"its recipe prefers it ({decl.origin})",
     )
-    for reason, mine, theirs in zip(
-        reasons, package.version_rank(decl), package.version_rank(newest)
-    ):
+    for reason, mine, theirs in zip(reasons, *map(package.version_rank, (decl, newest))):
         if mine != theirs:
             return reason if mine < theirs else ""
     return ""

@@ -16,7 +16,7 @@ class ConflictFinder:
     def __init__(self, expansion: Frontier, deadline: Clock) -> None:
         facts = encode(expansion, deadline, explaining=True).facts
         self._engine = Engine(facts.lines, deadline, optimize=False)
-        self._roots = expansion.pool.roots
+        self.pool = expansion.pool
         self._reasons = {self._engine.literal(c): reason for c, reason in facts.reasons.items()}
 
     def minimal_conflict(self) -> list[Reason]:
@@ -42,9 +42,8 @@ class ConflictFinder:
         return self._conflict_in(kept) is None
 
     def _is_near(self, reason: Reason) -> bool:
-        return reason.package in self._roots or isinstance(
-            reason.constraint, (RequestPart, BuiltinRule)
-        )
+        package, constraint = reason
+        return package in self.pool.roots or isinstance(constraint, (RequestPart, BuiltinRule))
 
     def _conflict_in(self, literals: list[int]) -> list[int] | None:
         if self._engine.search(literals, read=False):

@@ -31,22 +31,19 @@ class Attempt(NamedTuple):
 
 
 def suggest_request(
-    pool: Universe,
-    finder: ConflictFinder,
-    conflict: list[Reason],
-    solve: Callable[[Problem], Graph | None],
+    finder: ConflictFinder, conflict: list[Reason], solve: Callable[[Problem], Graph | None]
 ) -> Command | None:
     """A command line for a similar request that ``solve`` solves; None if none was found."""
-    for problem, changed in islice(_attempts(pool, finder, conflict), _MOST_ATTEMPTS):
+    for problem, changed in islice(_attempts(finder, conflict), _MOST_ATTEMPTS):
         if graph := solve(problem):
             specs = _filled_in(problem.specs, changed, graph) if changed else problem.specs
             return problem._replace(specs=specs).as_command()
     return None
 
 
-def _attempts(pool: Universe, finder: ConflictFinder, conflict: list[Reason]) -> Iterator[Attempt]:
+def _attempts(finder: ConflictFinder, conflict: list[Reason]) -> Iterator[Attempt]:
     """The problems to try, smallest change first. ``finder`` rules out certain failures."""
-    problem = pool.problem
+    pool, problem = finder.pool, finder.pool.problem
     for name, what in conflict:
         if isinstance(what, BuiltinRule) and what.kind == "sticky":
             yield from _with_sticky_set(pool, name, what.about)
@@ -99,7 +96,7 @@ def _with_a_built_compiler(pool: Universe, language: str) -> Iterator[Attempt]:
     known = problem.catalog.providers.get(language, ())
     order = dict.fromkeys([*problem.policy.default_providers.get(language, ()), *known])
     for name in [name for name in order if name in known][:2]:
-        if name not in pool.buildable_compilers and not pool[name].build_blocker(read=True):
+        if name not in pool.buildable_compilers and not pool[name].build_blocker():
             root = problem.specs[0]
             direct = bool(pool[root.name].dependency_names.keys() & {language})
             edge = Edge(Spec(name), direct)

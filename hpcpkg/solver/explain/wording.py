@@ -122,7 +122,7 @@ def _missing(pool: Universe, spec: Spec) -> str:
     package = pool[spec.name]
     if pool.is_virtual(spec.name) or not package.versions:
         return ""
-    if not any(decl.version in spec.versions for decl in package.versions):
+    if not package.has_version(spec.versions):
         return ", and its recipe has no such version"
     unknown = [r.name for r in spec.variants if r.name not in package.variants and not r.propagate]
     return f", and its recipe has no variant {unknown[0]}" if unknown else ""
