@@ -48,6 +48,7 @@ def suggested(warnings):
     return [word for word in words if word != "install"]
 
 
+@pytest.mark.slow
 def test_nothing_is_said_where_nothing_is_unused(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     assert "warning" not in told(site, "app")
@@ -62,6 +63,7 @@ def test_the_gpus_of_the_node(site, tmp_path):
     assert "warning" not in told(site, "trainer~cuda")
 
 
+@pytest.mark.slow
 def test_the_gpus_of_a_profile_that_is_not_chosen(site):
     site.configure("machines", "machines: {volta: {cuda_arch: 70}}")
     command = suggested(told(site, "trainer"))
@@ -69,6 +71,7 @@ def test_the_gpus_of_a_profile_that_is_not_chosen(site):
     assert "config add config:machine:volta" in site.run("doctor", status=None).stdout
 
 
+@pytest.mark.slow
 def test_the_gpus_that_slurm_lists_are_asked_for_once(site, tmp_path):
     listing = "cpu (null) (null)\nbig gpu:a100:4(S:0-1) milan"
     sinfo = write_script(tmp_path / "bin/sinfo", f"echo >>{tmp_path}/calls; printf '{listing}\\n'")
@@ -98,6 +101,7 @@ def test_what_sinfo_prints(line, gpus):
     assert [(each.model, each.cuda_arch) for each in parse_sinfo(line)] == gpus
 
 
+@pytest.mark.slow
 def test_an_mpi_that_was_loaded_after_the_first_use(site, tmp_path):
     site.configure("packages", "packages: {all: {providers: {mpi: [quickmpi]}}}")
     on_path(site, stand_in_openmpi(tmp_path / "mpi"))
@@ -110,12 +114,14 @@ def test_an_mpi_that_was_loaded_after_the_first_use(site, tmp_path):
     assert nodes_of(site, *suggested(warnings))["openmpi"]["external"]
 
 
+@pytest.mark.slow
 def test_a_faulty_mpi_in_the_shell_is_not_suggested(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi", "4.1.4"))
     warnings = site.run("doctor", "app", status=None).stdout
     assert "passed over: its version is faulty" in warnings and "^openmpi@4.1.4" not in warnings
 
 
+@pytest.mark.slow
 def test_a_cuda_that_was_loaded_after_the_first_use(site, tmp_path):
     site.recipe("cuda", 'executables = ("^nvcc$",)\ndef detect(self, probe): return Found("12.4")')
     site.recipe("kernel", 'depends_on("cuda")')
@@ -125,6 +131,7 @@ def test_a_cuda_that_was_loaded_after_the_first_use(site, tmp_path):
     assert "warning" not in told(site, "kernel") and nodes_of(site, "kernel")["cuda"]["external"]
 
 
+@pytest.mark.slow
 def test_a_found_mpi_that_is_away_for_a_while(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     site.run("install", "app")
@@ -136,11 +143,13 @@ def test_a_found_mpi_that_is_away_for_a_while(site, tmp_path):
     assert site.run("why", "app").stdout == "nothing would be built\n"
 
 
+@pytest.mark.slow
 def test_an_nvidia_smi_that_fails(site, tmp_path):
     on_path(site, write_script(tmp_path / "bin/nvidia-smi", "exit 18").parent)
     assert "shows no GPU, and so trainer is built without CUDA" in told(site, "trainer")
 
 
+@pytest.mark.slow
 def test_the_shells_mpicc_is_not_that_of_the_found_mpi(site, tmp_path):
     folders = stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", "5.0.8")
     forget_site_stack(site, *folders)
@@ -151,6 +160,7 @@ def test_the_shells_mpicc_is_not_that_of_the_found_mpi(site, tmp_path):
     assert nodes_of(site, *suggested(warnings))["openmpi"]["prefix"] == str(tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_a_found_mpi_that_an_installed_one_comes_before(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "mpi"))
     assert "not on the site's openmpi@4.1.6" in site.run("install", "quickmpi").stderr
@@ -159,6 +169,7 @@ def test_a_found_mpi_that_an_installed_one_comes_before(site, tmp_path):
     assert "warning" not in told(site, "app ^quickmpi")
 
 
+@pytest.mark.slow
 def test_an_mpi_module_that_is_not_loaded(site, tmp_path):
     (tmp_path / "modules/OpenMPI").mkdir(parents=True)
     site.run("install", "app ^quickmpi")
@@ -168,6 +179,7 @@ def test_an_mpi_module_that_is_not_loaded(site, tmp_path):
     assert "`module load OpenMPI` and `hpcpkg external find mpi`" in told(site, "app")
 
 
+@pytest.mark.slow
 def test_an_mpi_installed_by_name_without_the_fabric_or_cuda(site):
     site.run("--machine", "plain", "install", "quickmpi")
     warnings = told(site, "--machine", "ib", "app")
@@ -180,6 +192,7 @@ def test_an_mpi_installed_by_name_without_the_fabric_or_cuda(site):
     assert nodes_of(site, *suggested(warnings))["quickmpi"]["variants"]["cuda"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fabric", "lacking", "library"),
     [("verbs", "ucx+verbs", "rdma-core"), ("slingshot", "libfabric fabrics=cxi", "libfabric")],
@@ -199,6 +212,7 @@ def test_an_environment_is_told_what_to_write(site, tmp_path):
     assert "write `trainer+cuda` in the env" in site.run("-e", tmp_path / "env", "install").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_patch", [True, False])
 def test_an_install_from_before_a_fix_is_named_and_not_reused(site, by_patch):
     site.environ["PATH"] = os.defpath
@@ -216,6 +230,7 @@ def test_an_install_from_before_a_fix_is_named_and_not_reused(site, by_patch):
     assert site.installed() == ["lib", "lib"]
 
 
+@pytest.mark.slow
 def test_doctor_names_the_installs_of_a_faulty_version(site, tmp_path):
     site.recipe("lib", versions=("2.0", "1.0"))
     site.recipe("user", 'depends_on("lib")')

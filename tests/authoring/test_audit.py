@@ -68,6 +68,7 @@ def test_a_fault_is_found_at_its_line(site, body, fault, fix):
     assert fix in finding.fix
 
 
+@pytest.mark.slow
 def test_a_variant_that_a_dependency_rules_out(site):
     body = 'depends_on("lib@2")\ndepends_on("lib~safe", when="+fast")\nconflicts("kind=b")'
     (fast_line, fast), (_, kind) = findings(site, body)
@@ -76,6 +77,7 @@ def test_a_variant_that_a_dependency_rules_out(site):
     assert "lib/package.py" in "\n".join(fast.details)
 
 
+@pytest.mark.slow
 def test_a_value_that_only_a_found_install_can_have_is_no_fault(site):
     refusal = 'conflicts("kind=b", msg="only the vendor can build that")'
     assert len(findings(site, refusal)) == 1
@@ -92,6 +94,7 @@ def test_one_file_at_two_addresses_is_no_fault(site):
     assert findings(site, body) == []
 
 
+@pytest.mark.slow
 def test_what_holds_at_another_site_is_no_fault(site):
     body = """
 variant("power", default=False)
@@ -106,6 +109,7 @@ conflicts("%gcc@:4")
     assert findings(site, body) == []
 
 
+@pytest.mark.slow
 def test_the_command(site):
     file = site.recipe("demo", 'conflicts("+nope")')
     site.recipe("sound")
@@ -115,6 +119,7 @@ def test_the_command(site):
     assert "1 finding in 2 recipes" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_shipped_recipes(site):
     workspace = site.workspace()
     recipes = recipes_of(workspace)

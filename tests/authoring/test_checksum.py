@@ -32,6 +32,7 @@ def pins(site):
     return [(decl.version.text, decl.sources[0].digest) for decl in decls]
 
 
+@pytest.mark.slow
 def test_new_releases_and_missing_checksums_are_written(site, server):
     names = ("v2.0/demo-2.0.1", "v1.10/demo-1.10.0", "v1.2/demo-1.2.0", "v1.1/demo-1.1.0")
     digests = publish(site, server, *(f"/{name}.tar.gz" for name in names))
@@ -49,6 +50,7 @@ def test_new_releases_and_missing_checksums_are_written(site, server):
     assert pins(site)[-1] == ("1.1.0", digests[3])
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_reported_and_its_checksum_kept(site, server):
     _, good = publish(site, server, "/demo_1_0.tgz", "/demo_1_1.tgz")
     recipe(site, f'version("1.0", url="{server.url}/demo_1_0.tgz", sha256="{"a" * 64}")')
@@ -61,6 +63,7 @@ def test_a_changed_file_is_reported_and_its_checksum_kept(site, server):
     assert pins(site) == [("1.1", good), ("1.0", "a" * 64)]
 
 
+@pytest.mark.slow
 def test_the_homepage_serves_where_folders_are_hidden(site, server):
     (digest,) = publish(site, server, "/files/demo-2.0.tgz")
     server.files["/"] = b"<a HREF='/files/demo-2.0.tgz?mirror=1'>get</a>"
@@ -85,6 +88,7 @@ def repository(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_a_forge_is_asked_for_its_tags(site, server, repository):
     (digest,) = publish(site, server, "/team/demo/archive/refs/tags/v1.1.tar.gz")
     del server.files["/team/demo/archive/refs/tags/"]
@@ -97,6 +101,7 @@ def test_a_forge_is_asked_for_its_tags(site, server, repository):
     assert pins(site)[0] == ("1.1", digest)
 
 
+@pytest.mark.slow
 def test_tags_are_pinned_to_their_commits(site, repository):
     recipe(site, f'git = "{repository.as_uri()}"\nversion("1.0", tag="v1.0")')
     site.run("checksum", "demo")

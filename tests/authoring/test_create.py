@@ -36,6 +36,7 @@ def create(site, files, filename="demo-1.2.tar.gz", **options):
     return create_recipe(site.workspace(), str(site.folder / filename), CreateOptions(**options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", PROJECTS)
 def test_the_recipe_builds(site, system):
     require({"autotools": "automake", "cmake": "cmake", "meson": "meson"}.get(system, "make"))
@@ -46,6 +47,7 @@ def test_the_recipe_builds(site, system):
     assert site.run("run", "demo", "--", "demo").stdout == "it runs\n"
 
 
+@pytest.mark.slow
 def test_a_python_project_builds(site, python_with_headers):
     backend = """
         import zipfile
@@ -69,6 +71,7 @@ def test_a_python_project_builds(site, python_with_headers):
     site.run("test", "py-demo")
 
 
+@pytest.mark.slow
 def test_a_wheel_and_its_metadata(site):
     wheel = site.folder / "My_Tool-2.0-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
@@ -105,6 +108,7 @@ def test_dependencies_and_a_folder_below_the_top(site):
     assert 'root_cmakelists_dir = "src"' in text
 
 
+@pytest.mark.slow
 def test_a_download_makes_a_repository_and_keeps_no_password(site):
     (site.root / "config/repos.yaml").unlink()
     make_tarball(site.folder / "archive", PROJECTS["generic"])

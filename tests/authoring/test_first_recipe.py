@@ -4,7 +4,11 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
 from support import CHECKOUT, HPCPKG, require
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_page(site, tmp_path):

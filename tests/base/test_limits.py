@@ -110,6 +110,7 @@ def test_the_depth_of_json(tmp_path, depth):
         WebFolder(server.url, HttpClient({})).names()
 
 
+@pytest.mark.slow
 def test_the_size_of_an_answer_counts_when_decompressed():
     packed = gzip.compress(bytes(limits.JSON_BYTES + 1), compresslevel=1)
     with serving() as server, refused("over 64 MiB"):

@@ -2,6 +2,8 @@
 
 import ast
 
+import pytest
+
 from support import CHECKOUT
 
 SOURCES = sorted(p for name in ("hpcpkg", "hpcpkg_spack") for p in (CHECKOUT / name).rglob("*.py"))
@@ -44,6 +46,7 @@ def _is_replace_of_a_path(call):
     return getattr(call.func, "attr", "") == "replace" and len(call.args) + len(call.keywords) == 1
 
 
+@pytest.mark.slow
 def test_no_other_module_deletes():
     names = {str(path.relative_to(CHECKOUT)): path for path in SOURCES}
     found = [

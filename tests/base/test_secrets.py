@@ -46,6 +46,7 @@ def test_which_names_hold_credentials():
     assert not any(map(is_secret_name, ["TOKENIZERS_PARALLELISM", "PATH", "LLVM_PASS"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [
@@ -65,6 +66,7 @@ def test_a_file_closes_when_it_gains_a_credential_and_output_masks_it(site, word
     assert open_copies(site.root) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["true", "false"])
 def test_a_log_with_a_credential_stays_closed_and_has_stars(site, end):
     script(site, "app", f"env; touch $PREFIX/done; {end}")
@@ -76,6 +78,7 @@ def test_a_log_with_a_credential_stays_closed_and_has_stars(site, end):
     assert open_copies(site.root) == []
 
 
+@pytest.mark.slow
 def test_an_unrelated_edit_leaves_the_mode_that_the_owner_chose(site):
     path = site.configure("mirrors", f"mirrors: {{a: 'https://ann:{SECRET}@127.0.0.1:1/'}}")
     path.chmod(0o640)
@@ -92,6 +95,7 @@ def test_a_private_recipe_is_masked_and_has_no_open_copy(site):
     assert open_copies(site.root) == []
 
 
+@pytest.mark.slow
 def test_no_copy_of_a_manifest_is_more_open_than_its_folder(site):
     toy(site, "app")
     folder = Folder(site, f"{{specs: [app], env_vars: {{set: {{X: {SECRET}}}}}}}")
@@ -110,6 +114,7 @@ def test_the_open_copies_of_the_first_release_are_removed(fresh_site):
     assert not old.exists()
 
 
+@pytest.mark.slow
 def test_a_link_at_the_default_stages_name_is_not_built_through(site):
     from hpcpkg.config.entry import Entry
 
@@ -123,6 +128,7 @@ def test_a_link_at_the_default_stages_name_is_not_built_through(site):
     assert os.listdir(site.folder / "theirs") == []
 
 
+@pytest.mark.slow
 def test_no_umask_makes_anything_world_writable(site):
     site.recipe(
         "app", "def install(self, ctx): ctx.run('mkdir', ctx.prefix / 'a')", files={"a": ""}
@@ -136,6 +142,7 @@ def test_no_umask_makes_anything_world_writable(site):
     assert site.run("run", "app", "--", "sh", "-c", "umask", umask=0).stdout == "0000\n"
 
 
+@pytest.mark.slow
 def test_a_mirror_leaves_out_what_may_not_be_redistributed(site):
     site.recipe("app", "redistribute(source=False)", files={"a": ""})
     mirror = site.folder / "mirror"
@@ -145,6 +152,7 @@ def test_a_mirror_leaves_out_what_may_not_be_redistributed(site):
     assert [mode(path) for path in mirror.rglob("*.tar.gz")] == [0o640]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "copy"), [(0o644, 0o664), (0o600, 0o600)])
 def test_a_mirrors_files_follow_its_folder_unless_their_source_is_private(site, source, copy):
     site.recipe("app", files={"a": ""})
@@ -163,6 +171,7 @@ def test_a_name_that_may_be_an_options_is_masked_if_its_value_is_no_switch_or_pa
     assert (shown, is_secret_name(name)) == (["***", "ON", "/some/file"], False)
 
 
+@pytest.mark.slow
 def test_a_token_that_a_build_prints_is_masked(site):
     script(site, "app", 'echo "error: no entry with $HF_TOKEN"; false')
     site.run("config", "add", f"config:build_environment:set:HF_TOKEN:{SECRET}")
@@ -171,6 +180,7 @@ def test_a_token_that_a_build_prints_is_masked(site):
     assert SECRET not in "".join(printed) + site.run("build-env", "app").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("everyone", [{}, {"permissions": {"write": "group"}}])
 def test_an_externals_credential_reaches_builds_and_shells_and_no_open_file(site, everyone):
     require("ssh-keygen")
@@ -191,6 +201,7 @@ def test_an_externals_credential_reaches_builds_and_shells_and_no_open_file(site
     assert SECRET not in site.run("find", "--json").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "body", "modes"),
     [
@@ -220,6 +231,7 @@ def test_a_file_that_is_written_again_keeps_its_mode_and_access_list(tmp_path):
     assert subprocess.check_output(["getfacl", "-pn", path]) == before
 
 
+@pytest.mark.slow
 def test_what_a_closed_folder_hid_stays_closed(site):
     toy(site, "app")
     toy(site, "other")
@@ -236,6 +248,7 @@ def test_what_a_closed_folder_hid_stays_closed(site):
     assert (mode(commands), mode(commands / "licence")) == (0o755, 0o600)
 
 
+@pytest.mark.slow
 def test_a_working_tree_is_as_closed_as_its_archive(site):
     script(site, "app", "true", files={"word": SECRET})
     (site.folder / "sources/app-1.0.tar.gz").chmod(0o600)
@@ -244,6 +257,7 @@ def test_a_working_tree_is_as_closed_as_its_archive(site):
     assert mode(folder.path / "app") == 0o700
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["build_modules", "externals"])
 def test_a_credential_that_a_closed_module_sets_reaches_builds_and_no_open_file(site, key):
     lmod = require("/usr/share/lmod/lmod/libexec/lmod")
@@ -264,6 +278,7 @@ def test_a_credential_that_a_closed_module_sets_reaches_builds_and_no_open_file(
     assert (SECRET in site.run("run", "app", "--", "env").stdout) == (key == "externals")
 
 
+@pytest.mark.slow
 def test_any_attribute_of_an_external_may_be_a_credential(site):
     url = f"https://ann:{SECRET}@host/wheels"
     attributes = {"license_key": SECRET, "environment": {"prepend_path": {"LINKS": url}}}
@@ -285,6 +300,7 @@ def test_any_attribute_of_an_external_may_be_a_credential(site):
     assert "holds a credential" not in folder.run("doctor", status=None).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closed", ["", "etc"])
 def test_a_copied_view_closes_what_is_closed_in_a_prefix(site, closed):
     toy(site, "app", files={"etc/licence": "mine"})
@@ -295,6 +311,7 @@ def test_a_copied_view_closes_what_is_closed_in_a_prefix(site, closed):
     assert mode(folder.path / "v" / closed) == 0o700
 
 
+@pytest.mark.slow
 def test_an_error_does_not_repeat_a_credential(site):
     key = "config:build_environment:set:HF_TOKEN"
     toy(site, "app")
@@ -306,6 +323,7 @@ def test_an_error_does_not_repeat_a_credential(site):
     assert [each.stderr for each in failures if SECRET in each.stderr] == []
 
 
+@pytest.mark.slow
 def test_a_compilers_message_is_no_credential(site):
     script(site, "app", "echo 'error: Token::getKind() has token=next_token()'; false")
     assert (
@@ -314,6 +332,7 @@ def test_a_compilers_message_is_no_credential(site):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("through", ["recipe", "mirror"])
 def test_a_password_in_a_url_reaches_no_log_or_receipt(site, tmp_path, through):
     sha256 = make_tarball(tmp_path / "app-1.tar.gz", {"README": ""})

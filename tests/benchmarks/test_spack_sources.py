@@ -8,6 +8,8 @@ import pytest
 from support import CHECKOUT
 from support.spack_recipes import SpackRepo
 
+pytestmark = pytest.mark.slow
+
 A, B, C, D = (letter * 64 for letter in "abcd")
 OURS = f"""
 url = "https://example.org/toy-{{version}}.tar.gz"

@@ -11,6 +11,8 @@ from support import skip_outside_ci
 from support.recipes import script, toy
 from support.spack_recipes import SpackRepo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def confined(site):

@@ -10,6 +10,8 @@ from support import require
 from support.cuda import describe_machine, kernel_source, stand_in_toolkit
 from support.programs import compile_c
 
+pytestmark = pytest.mark.slow
+
 BUILD = """
 depends_on("c", type="build")
 

@@ -34,6 +34,7 @@ def test_libraries_and_archives_are_read_alike(tmp_path):
         assert set(map(str, device_code(file))) == names
 
 
+@pytest.mark.slow
 @given(cut=st.integers(0, len(fatbin("sm_70", "sm_80")) - 1), noise=st.binary(max_size=8))
 def test_a_damaged_fat_binary_hides_no_other(tmp_path_factory, cut, noise):
     file = tmp_path_factory.getbasetemp() / "damaged"

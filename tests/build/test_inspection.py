@@ -4,6 +4,8 @@ import pytest
 
 from support.recipes import library, program, script
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stray(tmp_path):

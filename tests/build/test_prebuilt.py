@@ -4,6 +4,8 @@ import pytest
 
 from support import make_tarball
 
+pytestmark = pytest.mark.slow
+
 PARTS = """
 resource(name="a", url={url!r}, sha256={digest!r}, destination="parts")
 resource(name="b", url={url!r}, sha256={digest!r}, destination="parts")

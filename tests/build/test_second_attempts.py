@@ -12,6 +12,8 @@ from support.environments import Folder
 from support.processes import wait_for
 from support.recipes import script
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_rule_that_failed_half_way_fails_again(site):
     makefile = "table:\n\t(echo half; false) > table\n"

@@ -10,6 +10,8 @@ from support import require
 from support.environments import Folder
 from support.recipes import script
 
+pytestmark = pytest.mark.slow
+
 C = 'depends_on("c", type="build")\n'
 DOUBLE = 'variant("double", default=False, description="Double")\n'
 MAIN = '#include <stdio.h>\ntypedef float R;\nint main() { printf("%zu", sizeof(R)); }\n'

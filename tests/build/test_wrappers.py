@@ -16,6 +16,7 @@ from support.spack_recipes import SpackRepo
 C = 'depends_on("c", type="build")'
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the flags are of x86-64")
 def test_native_gives_way_to_the_target_and_a_named_flag_stays(site):
     code = "for f in -march=native -mavx2; do $CC $f -dM -E -xc /dev/null > $PREFIX/with$f; done"
@@ -25,6 +26,7 @@ def test_native_gives_way_to_the_target_and_a_named_flag_stays(site):
     assert has_avx == {"with-march=native": False, "with-mavx2": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "failing"),
     [("", ["probe"]), ("specific", ["named", "probe"]), ("all", ["named", "plain", "probe"])],
@@ -45,6 +47,7 @@ def test_werror_is_dropped_unless_the_site_keeps_it(site, setting, failing):
     assert sorted(path.name for path in site.prefix("app").glob("[!.]*")) == failing
 
 
+@pytest.mark.slow
 def test_the_systems_folders_come_last_in_any_spelling(site):
     asked = [require("gcc"), "-print-file-name=libresolv.so"]
     folder = Path(os.path.normpath(subprocess.check_output(asked, text=True).strip())).parent
@@ -68,6 +71,7 @@ def test_the_systems_folders_come_last_in_any_spelling(site):
     assert "[libresolv.so]" in (site.prefix("app") / "dynamic").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", ["", ":/usr/lib"])
 def test_the_builds_own_run_paths_come_first(site, more):
     library(site, "common")
@@ -83,6 +87,7 @@ def test_the_builds_own_run_paths_come_first(site, more):
     assert subprocess.run([site.prefix("app") / "bin/app"], env={}).returncode == 7
 
 
+@pytest.mark.slow
 def test_clang_links_the_run_time_library_of_the_fortran_compiler(site):
     """The gfortran outside /usr is a stand-in: the host's, with a copy of its library."""
     gfortran, prefix = require("gfortran"), site.folder / "gcc"
@@ -129,6 +134,7 @@ def test_a_script_with_a_long_first_line_keeps_the_name_it_was_called_by(tmp_pat
         )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the flags are of x86-64")
 def test_native_gives_way_under_any_name_of_the_compiler_and_in_a_file(site):
     require("g++")
@@ -144,6 +150,7 @@ def test_native_gives_way_under_any_name_of_the_compiler_and_in_a_file(site):
     assert "__AVX__" not in (site.prefix("app") / "macros").read_text()
 
 
+@pytest.mark.slow
 def test_a_makefile_that_names_gcc_gets_the_graphs_clang(site):
     require("clang")
     script(site, "app", "gcc -dM -E -xc /dev/null > $PREFIX/macros", C)
@@ -151,6 +158,7 @@ def test_a_makefile_that_names_gcc_gets_the_graphs_clang(site):
     assert "__clang__" in (site.prefix("app") / "macros").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the flags are of x86-64")
 def test_native_gives_way_under_clangs_name_with_its_version(site):
     version = subprocess.check_output([require("clang"), "-dumpversion"], text=True)
@@ -160,6 +168,7 @@ def test_native_gives_way_under_clangs_name_with_its_version(site):
     assert "__AVX__" not in (site.prefix("app") / "macros").read_text()
 
 
+@pytest.mark.slow
 def test_clang_reaches_the_real_gcc_for_fortran(site):
     require("clang"), require("gfortran")
     script(site, "app", "timeout 20 gcc -c a.f90 -o $PREFIX/a.o", C, files={"a.f90": "end\n"})
@@ -167,6 +176,7 @@ def test_clang_reaches_the_real_gcc_for_fortran(site):
     assert (site.prefix("app") / "a.o").read_bytes().startswith(b"\x7fELF")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["-I/usr/include", "-I /usr/include/"])
 def test_the_systems_headers_come_after_the_builds_and_then_the_graphs(site, system):
     require("gfortran")
@@ -180,6 +190,7 @@ def test_the_systems_headers_come_after_the_builds_and_then_the_graphs(site, sys
     assert (site.prefix("app") / "found").read_text().split() == ["mine", "dep"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["-Wl,-O1,--enable-new-dtags", "-Xlinker --enable-new-dtags"])
 def test_a_build_cannot_turn_its_rpath_into_a_runpath(site, flags):
     code = f"echo 'int main(){{}}' | $CC -xc - {flags} -o $PREFIX/app"
@@ -190,6 +201,7 @@ def test_a_build_cannot_turn_its_rpath_into_a_runpath(site, flags):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["aaa", "zzz"])
 def test_an_externals_folder_does_not_hide_a_library_of_the_graph(site, name):
     library(site, "foo", value=1)
@@ -205,6 +217,7 @@ def test_an_externals_folder_does_not_hide_a_library_of_the_graph(site, name):
     assert site.run("run", "app", "--", "app").stdout == "2"
 
 
+@pytest.mark.slow
 def test_a_spack_recipe_can_keep_its_werror(site):
     code = "echo 'int f(void) { int unused; return 0; }' > a.c; cc -Wall -Werror -c a.c"
     body = f"""

@@ -32,6 +32,7 @@ def actions(site, spec, **options):
     return {step.node.name: "pull" if step.binary else "build" for step in steps}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["s", LONG], ids=["shorter", "longer"])
 def test_everything_points_at_the_new_store(pusher, puller, store):
     move_store(puller, store)
@@ -75,6 +76,7 @@ def test_assertions_and_debug_data_do_not_tie_a_package_down(pusher):
     assert signed_entry(pusher.cache, "app").entry.compiled_in == {}
 
 
+@pytest.mark.slow
 def test_a_compiled_in_path_is_padded_and_survives_a_second_move(pusher, puller, tmp_path):
     puller.run("install", "--cache-only", "fixed")
     fixed = prefix_of(puller, "fixed")
@@ -92,6 +94,7 @@ def test_a_compiled_in_path_is_padded_and_survives_a_second_move(pusher, puller,
     assert output_of(moved / "bin/fixed") == "found again"
 
 
+@pytest.mark.slow
 def test_what_cannot_be_relocated_is_built_with_its_tools(puller):
     move_store(puller, LONG)
     assert actions(puller, "fixed") == {"tool": "build", "fixed": "build"}
@@ -103,6 +106,7 @@ def test_what_cannot_be_relocated_is_built_with_its_tools(puller):
     assert output_of(prefix_of(puller, "fixed") / "bin/fixed") == "found"
 
 
+@pytest.mark.slow
 def test_a_recipe_may_take_care_of_its_compiled_in_paths(puller):
     move_store(puller, LONG)
     puller.run("install", "--cache-only", "handled")
@@ -124,6 +128,7 @@ def pull_again(site, cache, store):
     site.run("install", "--cache-only", "handled")
 
 
+@pytest.mark.slow
 def test_no_variable_overrides_a_prefix_that_is_right(pusher, puller):
     assert "FIXED_DATA" not in variables_of(pusher.site, "handled")
     puller.run("install", "--cache-only", "handled")
@@ -132,6 +137,7 @@ def test_no_variable_overrides_a_prefix_that_is_right(pusher, puller):
     assert output_of(prefix_of(puller, "handled") / "bin/fixed") == "found unaided"
 
 
+@pytest.mark.slow
 def test_a_stale_prefix_stays_overridden_in_a_shorter_root(puller, tmp_path):
     move_store(puller, LONG)
     puller.run("install", "--cache-only", "handled")
@@ -140,6 +146,7 @@ def test_a_stale_prefix_stays_overridden_in_a_shorter_root(puller, tmp_path):
     assert puller.run("run", "handled", "--", "fixed").stdout == "found by a variable\n"
 
 
+@pytest.mark.slow
 def test_a_push_frees_an_install_whose_receipt_always_overrides(puller, tmp_path):
     """Receipts of recipes that set such a variable in ``run_environment`` look like this one."""
     puller.run("install", "--cache-only", "handled")
@@ -153,6 +160,7 @@ def test_a_push_frees_an_install_whose_receipt_always_overrides(puller, tmp_path
     assert "FIXED_DATA" not in variables_of(puller, "handled")
 
 
+@pytest.mark.slow
 def test_a_pull_needs_neither_sources_nor_the_recipe_as_it_was(pusher, puller):
     for name, body in (("app", "depends_on('greet')"), ("greet", "")):
         puller.recipe(name, f"{body}\ndef install(self, ctx): raise SystemExit")
@@ -165,6 +173,7 @@ def test_a_pull_needs_neither_sources_nor_the_recipe_as_it_was(pusher, puller):
     assert output_of(prefix_of(puller, "app") / "bin/app") == "hello"
 
 
+@pytest.mark.slow
 def test_a_build_goes_on_top_of_a_pulled_dependency(puller, cache):
     entry_file(cache, "app").unlink()
     assert actions(puller, "app") == {"greet": "pull", "tool": "build", "app": "build"}
@@ -172,6 +181,7 @@ def test_a_build_goes_on_top_of_a_pulled_dependency(puller, cache):
     assert output_of(prefix_of(puller, "app") / "bin/app") == "hello"
 
 
+@pytest.mark.slow
 def test_no_cache_builds_all(puller):
     assert set(actions(puller, "app", cache="never").values()) == {"build"}
 
@@ -183,11 +193,13 @@ def test_what_does_not_fit_the_machine_is_not_reused(pusher, puller, profile):
     assert graph.roots[0] != signed_entry(pusher.cache, "greet").entry.node.hash
 
 
+@pytest.mark.slow
 def test_a_dependency_that_was_held_back_is_built(pusher, puller, cache):
     pusher.site.run("buildcache", "push", cache, "client")
     assert actions(puller, "client") == {"secret": "build", "client": "pull"}
 
 
+@pytest.mark.slow
 def test_an_external_must_be_the_same_here(puller, cache, tmp_path):
     puller.configure("repos", f"repos: [{puller.repo}]")
     puller.recipe("vendor")
@@ -216,6 +228,7 @@ def test_a_compilers_libraries_must_be_here_too(pusher, site, tmp_path):
     assert obstacle(needy, site.workspace().store) == ""
 
 
+@pytest.mark.slow
 def test_a_pull_that_is_killed_leaves_nothing_installed(puller, tmp_path):
     # A stand-in for patchelf kills the installer when the files are in place but not yet mended.
     (tmp_path / "kill").write_text('#!/bin/sh\nkill -9 "$INSTALLER" "$PPID"\n')

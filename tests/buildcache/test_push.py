@@ -43,6 +43,7 @@ def test_what_is_pushed(pusher, tmp_path, options, expected):
     assert indexed(tmp_path / "new") == expected
 
 
+@pytest.mark.slow
 def test_a_second_push_adds_only_what_is_missing_or_cut_short(pusher, cache):
     assert pushed(pusher.site, cache, "app") == (0, 2)
     path = archive_file(cache, "greet")
@@ -53,6 +54,7 @@ def test_a_second_push_adds_only_what_is_missing_or_cut_short(pusher, cache):
     assert pushed(pusher.site, cache, "app", force=True) == (2, 0)
 
 
+@pytest.mark.slow
 def test_a_licence_holds_a_package_back_unless_the_cache_is_private(pusher, tmp_path):
     folder, run = tmp_path / "new", pusher.site.run
     assert "licence forbids redistribution" in run("buildcache", "push", folder, "client").stderr
@@ -62,6 +64,7 @@ def test_a_licence_holds_a_package_back_unless_the_cache_is_private(pusher, tmp_
     assert indexed(folder) == ["client", "secret"]
 
 
+@pytest.mark.slow
 def test_a_prefix_that_has_changed_is_not_signed(puller, tmp_path):
     puller.run("install", "greet")
     (prefix_of(puller, "greet") / "include/greet.h").write_text("")
@@ -71,6 +74,7 @@ def test_a_prefix_that_has_changed_is_not_signed(puller, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.slow
 def test_an_environment_is_pulled_and_pushed_whole(puller, tmp_path):
     (tmp_path / "env").mkdir()
     (tmp_path / "env/hpcpkg.yaml").write_text("hpcpkg: {specs: [app, handled]}")
@@ -80,6 +84,7 @@ def test_an_environment_is_pulled_and_pushed_whole(puller, tmp_path):
     assert "give a spec" in puller.run("buildcache", "push", "team", status=2).stderr
 
 
+@pytest.mark.slow
 def test_two_pushers_at_once_lose_nothing(pusher, puller, tmp_path):
     other, folder = keys.create_key(puller.workspace()), tmp_path / "shared"
     command = ("buildcache", "push", "--force", folder, "app")
@@ -115,6 +120,7 @@ def test_an_index_that_was_stale_when_written_is_written_again(cache):
     assert "app" in indexed(cache)
 
 
+@pytest.mark.slow
 def test_pull_over_http(puller, cache):
     with serving() as server:
         files = (path for path in cache.rglob("*") if path.is_file())
@@ -139,6 +145,7 @@ def test_a_mirror_of_sources_is_not_asked(puller):
         assert server.requests == []
 
 
+@pytest.mark.slow
 def test_listing_and_trusting_from_the_command_line(pusher, stranger):
     short = signed_entry(pusher.cache, "app").entry.node.short_hash
     (line,) = stranger.run("buildcache", "list", "app").stdout.splitlines()

@@ -61,6 +61,7 @@ def failed_pull(site):
     return caught.value.cause
 
 
+@pytest.mark.slow
 def test_a_truncated_archive(puller, cache):
     path = archive_file(cache, "greet")
     path.write_bytes(path.read_bytes()[:-100])
@@ -81,6 +82,7 @@ def test_a_missing_archive(puller, cache):
     assert "there is no" in failed_pull(puller)
 
 
+@pytest.mark.slow
 def test_a_wrong_key(pusher, stranger):
     keys.create_key(stranger.workspace(), "someone else")
     assert Pulls(stranger.workspace()).named("greet") == []

@@ -53,6 +53,7 @@ def is_listening(address):
         return probe.connect_ex(address) == 0
 
 
+@pytest.mark.slow
 def test_two_pushers_at_once_and_a_pull(pusher, puller, tmp_path):
     other = keys.create_key(puller.workspace())
     puller.configure("mirrors", "mirrors: {}")
@@ -86,6 +87,7 @@ def test_two_pushers_at_once_and_a_pull(pusher, puller, tmp_path):
     assert output_of(prefix_of(puller, "app") / "bin/app") == "hello"
 
 
+@pytest.mark.slow
 def test_a_registry_with_tls_and_a_password(pusher, puller, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=registry"

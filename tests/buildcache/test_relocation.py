@@ -35,6 +35,7 @@ def moved(old):
     return new
 
 
+@pytest.mark.slow
 def test_all_that_the_loader_reads(old):
     def compile_c(code, *options):
         subprocess.run([require("gcc"), "-xc", "-", "-xnone", *options], input=code, check=True)

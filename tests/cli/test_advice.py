@@ -58,6 +58,7 @@ def test_only_what_exists_is_offered_for_install(run, spec, ending):
     assert run(f"load --sh {spec}", 1).err.endswith(f"{ending}\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unify", ["true", "false", "when_possible"])
 @pytest.mark.parametrize("specs", ["[app ^base@1]", "[base, app ^base@1]"])
 def test_the_advice_for_a_root_replaces_it(run, site, specs, unify):
@@ -80,6 +81,7 @@ def test_a_root_from_a_matrix_is_changed_by_hand(run, site):
     assert "try:" not in message
 
 
+@pytest.mark.slow
 def test_the_advice_for_a_root_that_was_taken_back_adds_it(run, site):
     folder = Folder(site)
     follow(run, run("-e env install --add app ^base@1", 1).err)
@@ -93,6 +95,7 @@ def test_the_advice_for_a_deprecated_version_allows_it(run, site):
     assert "base@1" in folder.locked()
 
 
+@pytest.mark.slow
 def test_the_advice_for_roots_that_disagree_solves_them_apart(run, site):
     folder = Folder(site, "specs: [app, legacy]")
     follow(run, run("-e env concretize", 1).err)
@@ -237,6 +240,7 @@ def test_a_time_limit_of_0_is_none(run):
     assert "or 0 for no limit" in run("-c config:solve_time_limit:-1 spec base", 1).err
 
 
+@pytest.mark.slow
 def test_smoke_tests_leave_stdout_to_their_results(run, site):
     body = 'def test(self, ctx):\n    print("from Python")\n    ctx.run("echo", "from a child")'
     site.recipe("thing", body)

@@ -92,6 +92,7 @@ SHELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_pressing_tab(stack, tmp_path, shell):
     """Each line is completed, and then has `echo` put before it, to record what it became."""

@@ -20,6 +20,7 @@ def app(store):
     return put(store, "app", "2.0", on=below, variants={"cuda": True}, explicit=True)
 
 
+@pytest.mark.slow
 def test_find_lists_and_filters(site, store, app):
     assert site.run("find").stdout == "app@2.0\nssl@1.0 (external)\nzlib@1.0\n"
     assert site.run("find", "-xlvp").stdout == f"{app.node.short_hash} {app.node}  {app.prefix}\n"
@@ -29,6 +30,7 @@ def test_find_lists_and_filters(site, store, app):
     assert "did you mean zlib" in site.run("find", "zlb", status=1).stderr
 
 
+@pytest.mark.slow
 def test_find_prints_nodes_as_json(site, app):
     [node] = json.loads(site.run("find", "--json", "+cuda").stdout)
     assert (node["hash"], node["prefix"]) == (app.node.hash, str(site.prefix("app")))
@@ -43,6 +45,7 @@ def test_find_warns_of_a_damaged_receipt(site, store, app):
     assert "zlib" in result.stdout and "receipt.json is damaged" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_read_only_store_can_be_used(site, store, app):
     paths = [site.root, *site.root.rglob("*")]
     for path in paths:
@@ -61,6 +64,7 @@ def test_a_read_only_store_can_be_used(site, store, app):
             path.chmod(path.stat().st_mode | 0o200)
 
 
+@pytest.mark.slow
 def test_spec_and_load_work_on_a_read_only_root(site):
     site.recipe("app")
     site.run("install", "app")

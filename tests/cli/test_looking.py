@@ -20,12 +20,14 @@ def cells(text):
     return [line.split() for line in text.splitlines()]
 
 
+@pytest.mark.slow
 def test_list(greeter):
     assert greeter.run("list", "REET").stdout == "greeter\n"
     assert greeter.run("list", "-d", "waves at").stdout == "greeter\n"
     assert "did you mean greeter" in greeter.run("list", "greter").stderr
 
 
+@pytest.mark.slow
 def test_info(greeter):
     rows = cells(greeter.run("info", "Greeter").stdout)
     assert rows.index(["2.0"]) < rows.index(["1.0"])
@@ -34,6 +36,7 @@ def test_info(greeter):
     assert "hpcpkg providers greeting" in greeter.run("info", "greeting", status=1).stderr
 
 
+@pytest.mark.slow
 def test_providers(greeter):
     assert ["greeting", "greeter"] in cells(greeter.run("providers").stdout)
     assert cells(greeter.run("providers", "greeting@3:").stdout) == [
@@ -41,6 +44,7 @@ def test_providers(greeter):
     ]
 
 
+@pytest.mark.slow
 def test_help_names_every_command(site):
     listed = {row[0] for row in cells(site.run("--help").stdout) if len(row) > 1}
     assert listed >= set(command_names())

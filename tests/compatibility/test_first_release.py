@@ -11,7 +11,7 @@ from support import CHECKOUT, Site, require, skip_outside_ci
 from support.environments import Folder
 from support.recipes import library, program, toy
 
-pytestmark = pytest.mark.first_run
+pytestmark = [pytest.mark.slow, pytest.mark.first_run]
 
 RELEASE = "bd2288f"
 

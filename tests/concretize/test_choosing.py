@@ -6,6 +6,8 @@ import pytest
 
 from support.site import nodes_of
 
+pytestmark = pytest.mark.slow
+
 INTEL = "intel-oneapi-compilers"
 DRIVERS = {"compilers": {"c": "/made-up/cc", "cxx": "/made-up/c++", "fortran": "/made-up/fc"}}
 

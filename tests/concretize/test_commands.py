@@ -56,6 +56,7 @@ def test_spec_json_has_prefixes_and_roots_in_order(stack, site):
     assert [(e["name"], e["virtuals"]) for e in edges] == [("base", []), ("chat", ["talk"])]
 
 
+@pytest.mark.slow
 def test_the_same_install_twice_does_nothing(stack, site):
     site.run("install", "app", "^base@1")
 
@@ -64,6 +65,7 @@ def test_the_same_install_twice_does_nothing(stack, site):
     assert "^base@2.0" in stack("spec --fresh app")
 
 
+@pytest.mark.slow
 def test_a_changed_recipe_is_built_again_only_when_fresh(stack, site):
     site.run("install", "maker")
     site.recipe("maker", 'version("0.9", preferred=True)\ndef install(self, ctx): pass')
@@ -73,6 +75,7 @@ def test_a_changed_recipe_is_built_again_only_when_fresh(stack, site):
     assert "recipe's build code: it has" in stack("why --rebuild --fresh maker")
 
 
+@pytest.mark.slow
 def test_a_hash_names_an_install(stack, site):
     site.run("install", "base@1+debug")
     short = json.loads(stack("find --json base"))[0]["hash"][:7]
@@ -82,6 +85,7 @@ def test_a_hash_names_an_install(stack, site):
     assert stack(f"diff --json /{short} /{short}") == "[]\n"
 
 
+@pytest.mark.slow
 def test_why_rebuild_names_the_one_attribute(stack, site):
     site.run("install", "app")
 
@@ -130,6 +134,7 @@ def test_why_refuses_what_is_not_there(stack):
     assert "bare name" in stack("why app base@2", status=2)
 
 
+@pytest.mark.slow
 def test_why_and_graph_in_an_environment(stack, tmp_path):
     (tmp_path / "hpcpkg.yaml").write_text("hpcpkg: {specs: [maker, app]}")
     stack(f"-e {tmp_path} concretize")
@@ -177,6 +182,7 @@ def test_a_failure_suggests_the_command_that_was_run(stack):
     assert error.endswith("try: hpcpkg install --fresh app ^base@2\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "suggested"),
     [
@@ -237,6 +243,7 @@ def test_a_failure_is_explained_in_a_folder_that_is_gone(stack, tmp_path, monkey
     assert "3 broke the API" in stack("spec app ^base@3", status=1)
 
 
+@pytest.mark.slow
 def test_near_misses_in_packages_yaml_get_a_warning(stack, site):
     text = """
         packages:
@@ -261,6 +268,7 @@ def test_graphs_of_other_origin_are_reused(stack, site):
     assert cached.roots[0] in concretize(workspace, ["app"], pinned=cached, fresh=True).nodes
 
 
+@pytest.mark.slow
 def test_without_upstream_a_version_that_is_at_hand_comes_first(stack, site):
     remote = f'version("2.0", url="https://example.org/near-2.0.tar.gz", sha256="{"0" * 64}")'
     site.recipe("near", remote, files={"README": ""})
@@ -270,6 +278,7 @@ def test_without_upstream_a_version_that_is_at_hand_comes_first(stack, site):
     assert "near@2.0" in site.run("spec", "near", env={"HPCPKG_SOURCES": "upstream"}).stdout
 
 
+@pytest.mark.slow
 def test_typos_do_not_start_the_solver(stack, site):
     result = site.run("spec", "base+debugg", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
@@ -278,6 +287,7 @@ def test_typos_do_not_start_the_solver(stack, site):
     assert "clingo" not in result.stderr
 
 
+@pytest.mark.slow
 def test_hashes_do_not_follow_the_hash_seed_or_the_locale(site):
     # Either flip would do, so only the breaking of ties decides.
     ties = 'variant("a", default=True)\nvariant("b", default=True)\nconflicts("+a+b")\n'
@@ -308,6 +318,7 @@ def write_pigeons(site, count=14):
     site.recipe("pigeons", "\n".join(lines))
 
 
+@pytest.mark.slow
 def test_a_solve_stops_at_its_time_limit(site):
     write_pigeons(site)
 
@@ -317,6 +328,7 @@ def test_a_solve_stops_at_its_time_limit(site):
     assert "narrow the request" in result.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_the_search(site):
     write_pigeons(site)
     restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
@@ -334,6 +346,7 @@ def test_ctrl_c_stops_the_search(site):
         process.kill()
 
 
+@pytest.mark.slow
 def test_typos_in_shipped_recipes_get_the_nearest_without_the_solver(site):
     code = """if True:
         import sys

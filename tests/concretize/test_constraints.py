@@ -22,6 +22,7 @@ def targets(result):
     return {n["name"]: n["platform"]["target"] for n in json.loads(result.stdout)["nodes"]}
 
 
+@pytest.mark.slow
 def test_a_requirement_that_is_added_to_a_locked_environment_stops_it(site):
     toy(site, "app", versions=("1.0", "2.0"))
     folder = Folder(site, "specs: [app]")
@@ -33,6 +34,7 @@ def test_a_requirement_that_is_added_to_a_locked_environment_stops_it(site):
     assert list(folder.locked()) == ["app@1.0"]
 
 
+@pytest.mark.slow
 def test_a_lockfile_for_another_machine_is_refused(site):
     toy(site, "app")
     folder = Folder(site, "specs: [app]")
@@ -40,6 +42,7 @@ def test_a_lockfile_for_another_machine_is_refused(site):
     assert "cannot run" in folder.run("--machine", "example-gh200", "install", status=1).stderr
 
 
+@pytest.mark.slow
 def test_generic_granularity_holds_for_new_reused_and_locked_nodes(site):
     toy(site, "app")
     folder = Folder(site, "specs: [app]")
@@ -50,6 +53,7 @@ def test_generic_granularity_holds_for_new_reused_and_locked_nodes(site):
     assert targets(folder.run(*ZEN3, "spec", "--json")) == {"app": "x86_64_v3"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reuse", "reused"),
     [
@@ -69,6 +73,7 @@ def test_spacks_ways_to_limit_reuse_are_obeyed(site, reuse, reused):
     assert {name[:3] for name in folder.locked() if name.endswith("@1.0")} == reused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [
@@ -83,6 +88,7 @@ def test_a_key_that_would_change_the_result_is_refused_if_it_cannot_be_obeyed(si
     assert f"{folder.manifest}:2" in folder.run("concretize", status=1).stderr
 
 
+@pytest.mark.slow
 def test_what_another_compiler_built_is_not_reused_against_a_requirement(site):
     require("clang")
     site.recipe("app", 'depends_on("c", type="build")')
@@ -94,6 +100,7 @@ def test_what_another_compiler_built_is_not_reused_against_a_requirement(site):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_installed", [False, True])
 def test_nothing_links_a_newer_target_than_its_own(site, is_installed):
     toy(site, "dep")
@@ -108,6 +115,7 @@ def test_nothing_links_a_newer_target_than_its_own(site, is_installed):
     assert found == {"app": "x86_64_v2", "dep": "x86_64_v2", "tool": "zen3"}
 
 
+@pytest.mark.slow
 def test_a_target_after_the_compiler_is_the_packages(site):
     assert parse_spec("app %gcc target=x86_64") == parse_spec("app target=x86_64 %gcc")
     site.recipe("app", 'depends_on("c", type="build")')
@@ -120,6 +128,7 @@ def test_amds_compiler_counts_as_the_llvm_that_it_is_built_on():
     assert "-march=znver3" in target_flags("zen3", make_node("llvm-amdgpu", "6.4.1"))
 
 
+@pytest.mark.slow
 def test_what_stood_on_a_dropped_upstream_package_is_built_again(site, tmp_path):
     from support.recipes import library, program
 
@@ -135,6 +144,7 @@ def test_what_stood_on_a_dropped_upstream_package_is_built_again(site, tmp_path)
     assert site.run("run", "app", "--", "app").stdout == "42"
 
 
+@pytest.mark.slow
 def test_a_requirement_on_the_compiler_binds_what_it_built(site):
     site.recipe("app", 'depends_on("c", type="build")')
     folder = Folder(site, "specs: [app]")
@@ -143,6 +153,7 @@ def test_a_requirement_on_the_compiler_binds_what_it_built(site):
     assert "its c is gcc" in folder.run("install", status=1).stderr
 
 
+@pytest.mark.slow
 def test_unify_and_host_compatible_bind_a_lockfile(site):
     toy(site, "app", versions=("1.0", "2.0"))
     folder = Folder(site, "{specs: [app@1.0, app@2.0], concretizer: {unify: false}}")
@@ -157,6 +168,7 @@ def test_unify_and_host_compatible_bind_a_lockfile(site):
     assert "cannot run" in folder.run(*old, "install", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_locked_external_that_the_site_has_replaced_is_refused(site):
     toy(site, "dep")
     toy(site, "app", 'depends_on("dep")')

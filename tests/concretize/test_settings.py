@@ -9,6 +9,8 @@ from support.environments import Folder
 from support.recipes import toy
 from support.site import nodes_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def greeters(site):

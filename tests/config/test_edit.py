@@ -118,6 +118,7 @@ def test_concurrent_edits_all_land(site, monkeypatch, has_flock):
     assert len(site.workspace().config.mirrors) == 16
 
 
+@pytest.mark.slow
 def test_the_config_command(site):
     site.run("config", "add", "config:build_jobs:4")
     assert site.run("config", "get", "config:build_jobs").stdout == "4\n"

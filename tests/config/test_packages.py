@@ -163,6 +163,7 @@ WORD = st.sampled_from(WORDS.split())
 TREES = st.recursive(WORD, lambda v: st.lists(v, max_size=2) | st.dictionaries(WORD, v, max_size=2))
 
 
+@pytest.mark.slow
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(SECTIONS), TREES)
 def test_any_shape_gives_values_or_a_clear_error(tmp_path, section, tree):

@@ -101,6 +101,7 @@ def test_a_fault_is_told_with_its_line(data, line, words):
 PIECES = [*"\n\n \t:-[]{},#&*!|>'\"%@?\\~a1", ": ", "- ", "  ", "<<: ", "&a ", "*a", "---\n", "\\U"]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_input_gives_a_tree_or_a_clear_error(data):
@@ -114,6 +115,7 @@ TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0\ufffd"), max_
 KEYS = TEXT.filter(lambda key: not key.endswith(":") and key != "<<")
 
 
+@pytest.mark.slow
 @given(st.recursive(TEXT, lambda v: st.lists(v, max_size=3) | st.dictionaries(KEYS, v, max_size=3)))
 def test_what_is_shown_reads_back_the_same(value):
     assert read(as_yaml("key", value)).plain() == {"key": value}

@@ -36,6 +36,7 @@ def faults(findings):
     return [" ".join([each.level, each.text, *each.details, each.fix]) for each in wrong]
 
 
+@pytest.mark.slow
 def test_a_sound_request_passes_and_a_vanished_upstream_does_not(site):
     site.recipe("app", "depends_on('c', type='build')", files={"a.c": ""})
     report = site.run("doctor", "app").stdout
@@ -216,6 +217,7 @@ def test_a_profile_that_this_node_cannot_build_for(site):
     assert "does not cross-compile" in faults(hardware.check_machine(Case(workspace)))[0]
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_profile_is_told_once(site):
     site.recipe("app", "depends_on('c', type='build')", files={"a.c": ""})
     other = "power9le" if os.uname().machine != "ppc64le" else "zen3"

@@ -100,6 +100,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.randoms(use_true_random=False), JUNK, st.booleans())
 def test_any_damage_is_refused_or_harmless(random, junk, remove):

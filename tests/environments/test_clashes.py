@@ -10,6 +10,7 @@ from support.environments import Folder
 from support.recipes import toy, write_clashing_toys
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("specs", "commands", "lib"),
     [
@@ -36,6 +37,7 @@ def test_a_view_has_one_mpi(site):
     assert sorted(os.listdir(folder.view / "bin")) == ["mpi-one", "one"]
 
 
+@pytest.mark.slow
 def test_roots_with_their_own_places_stay_and_one_mpi_is_activated(site):
     packages = {}
     for name in ("one", "two"):
@@ -55,6 +57,7 @@ def test_roots_with_their_own_places_stay_and_one_mpi_is_activated(site):
     assert [each in activation.stdout for each in folders] == [True, True, False, False]
 
 
+@pytest.mark.slow
 def test_a_damaged_active_environment_stops_no_command_outside_it(site):
     toy(site, "app")
     folder = Folder(site, "specs: [app]")

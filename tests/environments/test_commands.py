@@ -38,6 +38,7 @@ def test_editing_keeps_comments(site):
     assert folder.manifest.read_text() == before
 
 
+@pytest.mark.slow
 def test_config_add_goes_to_the_manifest(site):
     folder = Folder(site, "specs: []  # none yet")
     folder.run("config", "add", "config:build_jobs:3")
@@ -49,6 +50,7 @@ def test_config_add_goes_to_the_manifest(site):
     assert folder.workspace().config.settings.build_jobs == 0
 
 
+@pytest.mark.slow
 def test_named_environments(site):
     toy(site, "app")
     site.run("env", "create", "one", "--with-view", site.folder / "view")
@@ -67,12 +69,14 @@ def test_named_environments(site):
     assert site.run("-E", "find", env=gone).stdout == "app@1.0\n"
 
 
+@pytest.mark.slow
 def test_a_folder_of_the_users_is_never_deleted(site):
     folder = Folder(site)
     assert "a folder of yours" in site.run("env", "remove", "-y", folder.path, status=1).stderr
     assert folder.manifest.exists()
 
 
+@pytest.mark.slow
 def test_specs_mean_the_environments_own_builds(site):
     toy(site, "app", versions=("2.0", "1.0"))
     site.run("install", "app@2")
@@ -87,6 +91,7 @@ def test_specs_mean_the_environments_own_builds(site):
     assert site.run("find").stdout == "app@2.0\n"
 
 
+@pytest.mark.slow
 def test_gc_and_uninstall_respect_every_locked_folder(site):
     toy(site, "lib")
     toy(site, "app", 'depends_on("lib")')
@@ -127,6 +132,7 @@ def installed(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["load", "--sh", "app"], ["env", "activate", "--sh"]])
 def test_using_an_environment_imports_nothing_heavy(installed, command):
     lines = installed.run(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
@@ -135,6 +141,7 @@ def test_using_an_environment_imports_nothing_heavy(installed, command):
     assert not imported & {"yaml", "clingo", "subprocess", "dataclasses", "hpcpkg.recipe"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_deactivation_is_exact(installed, shell):
     setup = evaluate(shell, f"{shlex.join(HPCPKG)} shell-init {SHELLS[shell]}")
@@ -156,6 +163,7 @@ def test_deactivation_is_exact(installed, shell):
     assert end == start
 
 
+@pytest.mark.slow
 def test_a_root_that_cannot_be_solved_is_not_added(site, tmp_path):
     site.recipe("sound")
     site.recipe("torn", 'conflicts("@1")')

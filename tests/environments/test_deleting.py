@@ -10,6 +10,8 @@ from support.environments import Folder
 from support.files import write
 from support.recipes import toy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("link_type", ["symlink", "hardlink", "copy"])
 def test_what_users_put_in_a_view_stays(site, link_type):

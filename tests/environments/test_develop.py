@@ -10,6 +10,8 @@ from support import require
 from support.environments import Folder
 from support.recipes import toy
 
+pytestmark = pytest.mark.slow
+
 MAKEFILE = """\
 include config.mk
 all: a.out b.out

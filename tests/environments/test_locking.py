@@ -22,6 +22,7 @@ def files_of(site):
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
+@pytest.mark.slow
 def test_adding_a_root_changes_no_pin_unless_it_must_and_then_says_why(site):
     folder = Folder(site, "specs: [app]")
     lock(folder.workspace())
@@ -60,6 +61,7 @@ def test_the_reason_for_a_change_is_named(site, keys, reason):
     assert change.old.startswith("lib@2.0") and reason in change.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unify", "specs", "libs"),
     [
@@ -84,6 +86,7 @@ def test_roots_that_disagree_leave_no_lockfile(site):
     assert "unify: false" in caught.value.hint and not folder.lockfile.exists()
 
 
+@pytest.mark.slow
 def test_one_file_holds_two_flavours_each_with_a_view(site):
     folder = Folder(
         site,
@@ -101,6 +104,7 @@ def test_one_file_holds_two_flavours_each_with_a_view(site):
     assert "locked" not in site.run("-e", "copy", "install").stderr
 
 
+@pytest.mark.slow
 def test_a_group_that_overrides_the_build_environment_installs_under_the_usual_hash(site):
     override = "{config: {build_environment: {set: {WORD: x}}}}"
     folder = Folder(site, f"specs:\n- {{group: own, specs: [lib], override: {override}}}")
@@ -109,6 +113,7 @@ def test_a_group_that_overrides_the_build_environment_installs_under_the_usual_h
     assert plain in folder.lockfile.read_text()
 
 
+@pytest.mark.slow
 def test_a_lockfile_installs_with_no_solver_or_names_the_changed_recipe(site):
     folder = Folder(site, "specs: [app]")
     lock(folder.workspace())
@@ -133,6 +138,7 @@ def conflicted(text):
     return text.replace('  "roots": [\n', '<<<<<<< HEAD\n  "roots": [\n=======\n>>>>>>> other\n', 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [(newer, "has format 2"), (conflicted, "hpcpkg.lock:3: the lockfile has merge-conflict marks")],
@@ -153,6 +159,7 @@ def test_a_lockfile_that_cannot_be_trusted_is_refused_and_nothing_changes(site, 
     assert files_of(site) == before
 
 
+@pytest.mark.slow
 def test_a_dry_run_and_spec_write_nothing(site):
     folder = Folder(site, "specs: [legacy]")
     assert folder.run("install", "--dry-run").stdout.count("build ") == 2
@@ -160,6 +167,7 @@ def test_a_dry_run_and_spec_write_nothing(site):
     assert [path.name for path in folder.path.iterdir()] == ["hpcpkg.yaml"]
 
 
+@pytest.mark.slow
 def test_a_mirror_carries_sources_includes_and_recipes_for_another_machine(site, tmp_path):
     site.recipe("packed", "def install(self, ctx): ctx.copy('a', 'a')", files={"a": "text"})
     site.configure("repos", "")

@@ -25,6 +25,7 @@ def folder(site):
     return folder
 
 
+@pytest.mark.slow
 def test_why_and_diff(folder):
     for request in (["lib"], ["app", "lib"]):
         present, _, version = folder.run("why", *request).stdout.partition("lib@1.0 is chosen")
@@ -37,6 +38,7 @@ def test_why_and_diff(folder):
     assert "-   version: @2.0\n+   version: @1.0" in found
 
 
+@pytest.mark.slow
 def test_a_push_takes_no_other_build_for_the_locked_one(folder, tmp_path):
     require("ssh-keygen")
     for request in ([], ["app"]):
@@ -45,6 +47,7 @@ def test_a_push_takes_no_other_build_for_the_locked_one(folder, tmp_path):
     assert not list(tmp_path.glob("cache/**/*.json"))
 
 
+@pytest.mark.slow
 def test_a_mirror_gets_the_locked_version(folder, tmp_path):
     folder.run("mirror", "create", "-D", "-d", tmp_path / "mirror", "lib")
     assert [path.name for path in tmp_path.glob("mirror/*/*/*")] == ["lib-1.0.tar.gz"]
@@ -59,6 +62,7 @@ def test_force_leaves_a_newer_lockfile_alone(site):
     assert folder.lockfile.read_text() == newer
 
 
+@pytest.mark.slow
 def test_a_copy_keeps_the_working_trees_and_so_the_hashes(site):
     toy(site, "app")
     folder = Folder(site, "specs: [app]\ndevelop: {app: {path: tree}}")
@@ -68,6 +72,7 @@ def test_a_copy_keeps_the_working_trees_and_so_the_hashes(site):
     assert not lock(site.workspace().in_environment("copy")).changes
 
 
+@pytest.mark.slow
 def test_removal_spares_a_former_working_tree_and_takes_a_faulty_manifest(site):
     toy(site, "app")
     assert "HPCPKG_ENV" in site.run("env", "activate", "--sh", "--create", "-p", "work").stdout
@@ -82,11 +87,13 @@ def test_removal_spares_a_former_working_tree_and_takes_a_faulty_manifest(site):
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_a_view_of_a_misspelt_group_is_refused(site):
     keys = "specs: [{group: cuda, specs: []}]\nview: {default: {root: view, group: cdua}}"
     assert "did you mean cuda?" in Folder(site, keys).run("install", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_repository_under_env_is_copied_and_removed_with_the_environment(site):
     folder = Folder(site, "repos: [$env/recipes]")
     (folder.path / "recipes/packages").mkdir(parents=True)

@@ -17,6 +17,8 @@ from support.site_stack import (
     stand_in_openmpi,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def copy(site, tmp_path):

@@ -24,11 +24,13 @@ def distribution(folder, name, entry_points):
     (info / "entry_points.txt").write_text(entry_points)
 
 
+@pytest.mark.slow
 def test_a_plugin_adds_a_command(site, example):
     assert site.run("count", "motd", env=example).stdout == "1\n"
     assert "Print how many recipes" in site.run("--help", env=example).stdout
 
 
+@pytest.mark.slow
 def test_a_plugin_adds_recipes_a_source_kind_an_executor_and_a_hook(site, example):
     site.run("install", "--executor", "serial", "motd", env=example)
     label, prefix = (site.root / "ledger.txt").read_text().split()

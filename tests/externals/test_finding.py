@@ -44,6 +44,7 @@ def specs(site, name):
     return [str(decl.spec) for decl in known(site, name)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "name"), [("gcc", "gcc"), ("clang", "llvm")])
 def test_a_real_compiler_is_found_once(site, command, name):
     path = Path(require(command))
@@ -115,6 +116,7 @@ def test_a_declared_package_is_left_as_declared(site, tmp_path):
     assert known(site, "gcc")[0].external.attributes["compilers"] == {"c": "/opt/bin/gcc-9"}
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_agree(site, tmp_path):
     paths = [str(stand_in_gcc(tmp_path / f"gcc{n}", f"12.{n}.0", ["gcc"])) for n in range(16)]
     processes = [site.start("compiler", "list", env={"PATH": path}) for path in paths]
@@ -133,6 +135,7 @@ def test_a_warm_policy_imports_no_recipe_and_runs_nothing(site, tmp_path):
     assert not {"yaml", "archspec", "subprocess", "hpcpkg.package"} & set(modules.split())
 
 
+@pytest.mark.slow
 def test_a_command_that_hangs_or_a_recipe_that_fails_costs_only_itself(site, tmp_path):
     site.recipe(
         "tool", TOOL + "\ndef detect(self, probe):\n    return Found(probe.output().strip())"
@@ -159,6 +162,7 @@ def test_the_stored_record(site):
             known(site, "gcc")
 
 
+@pytest.mark.slow
 def test_finding_another_compiler_keeps_the_one_in_use(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "g$c", "12.2.0"))
     before = known(site, "gcc")[0]
@@ -170,6 +174,7 @@ def test_finding_another_compiler_keeps_the_one_in_use(site, tmp_path):
     assert find_compilers(site.workspace(), [tmp_path / "llvm"]) == []
 
 
+@pytest.mark.slow
 def test_a_fortran_compiler_that_arrives_later(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "a", "12.2.0", ["gcc", "g++"]))
     find_compilers(site.workspace())
@@ -179,6 +184,7 @@ def test_a_fortran_compiler_that_arrives_later(site, tmp_path):
     assert "fortran" in known(site, "gcc")[0].external.attributes["compilers"]
 
 
+@pytest.mark.slow
 def test_external_find_by_library_and_in_an_environment(site, tmp_path):
     detect = "def detect(self, probe):\n    return Found(probe.path.name.partition('.so.')[2])"
     site.recipe("blas", f'libraries = (r"^libblas\\.so\\.",)\n{detect}')
@@ -287,6 +293,7 @@ def test_a_command_that_cannot_run_is_shown(site, tmp_path):
     assert caught.value.details == (f"{tmp_path}/bin/mpichversion failed: libcxi.so.1: not found",)
 
 
+@pytest.mark.slow
 def test_a_build_for_a_profile_gets_the_stand_in_vendor_mpi(site, tmp_path):
     mpicc = stand_in(tmp_path / "cray/pe/mpich/8.1.28/ofi/bin/mpicc", "")
     find_externals(site.workspace(), ["mpi"], [mpicc.parent])

@@ -26,12 +26,14 @@ def declare(site, needs, second_id="new"):
     return site.workspace()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("needs", ["[{id: old}]", "[{spec: openmpi@4.0}]"])
 def test_types_and_virtuals_come_from_the_recipe(site, needs):
     (table,) = site_policy(declare(site, needs)).of("table").externals
     assert [need[1:] for need in table.dependencies] == [("old", ("link", "run"), ("mpi",))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("needs", "second_id", "warning"),
     [
@@ -52,6 +54,7 @@ def test_a_malformed_dependency_is_an_error(site, needs):
         site_policy(declare(site, needs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("other", ["[]", "[{id: new}]"])
 def test_the_checker_sees_an_external_without_its_own_mpi(site, other):
     graph = concretize(declare(site, other), ["table"])
@@ -77,11 +80,13 @@ def declare_inline(site, spec):
     return {node.name: node for node in concretize(site.workspace(), ["table"]).in_order()}
 
 
+@pytest.mark.slow
 def test_options_after_the_compiler_are_the_packages(site):
     table = declare_inline(site, "table@1%gcc@9 +fast ~bootstrap")["table"]
     assert table.external and table.variants == {"fast": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("caret", "bound"), [("openmpi@4.0", ["4.0.1"]), ("mpi", []), ("x", [])])
 def test_a_caret_binds_if_it_names_one_external(site, caret, bound):
     nodes = declare_inline(site, f"table@1 ^{caret}")

@@ -40,6 +40,7 @@ def mpi_of(site, *args):
     return node["prefix"] if node["external"] else node["name"]
 
 
+@pytest.mark.slow
 def test_an_mpi_is_found_once_and_serves_what_needs_one(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     note = site.run("spec", "app").stderr
@@ -52,6 +53,7 @@ def test_an_mpi_is_found_once_and_serves_what_needs_one(site, tmp_path):
     assert mpi_of(site, "app") == "openmpi"
 
 
+@pytest.mark.slow
 def test_the_mpi_of_the_shell_comes_before_a_newer_one_behind_it(site, tmp_path):
     forget_site_stack(
         site, stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", "5.0.8")
@@ -59,6 +61,7 @@ def test_the_mpi_of_the_shell_comes_before_a_newer_one_behind_it(site, tmp_path)
     assert mpi_of(site, "app") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 def test_one_that_is_added_later_comes_first_and_a_root_keeps_its_own(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a", "5.0.8"))
     site.run("install", "app")
@@ -68,12 +71,14 @@ def test_one_that_is_added_later_comes_first_and_a_root_keeps_its_own(site, tmp_
     assert mpi_of(site, "app") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 def test_an_mpi_that_is_asked_for_by_name_is_built(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
     assert mpi_of(site, "openmpi") == "openmpi"
     assert mpi_of(site, "app ^openmpi") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("declared", [False, True])
 def test_an_mpi_installed_by_name_comes_first_and_a_root_keeps_its_own(site, tmp_path, declared):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
@@ -86,6 +91,7 @@ def test_an_mpi_installed_by_name_comes_first_and_a_root_keeps_its_own(site, tmp
     assert mpi_of(site, "app") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 def test_an_mpi_that_was_only_a_dependency_serves_only_the_root_that_has_it(site, tmp_path):
     site.run("install", "app ^quickmpi")
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a"))
@@ -93,6 +99,7 @@ def test_an_mpi_that_was_only_a_dependency_serves_only_the_root_that_has_it(site
     assert mpi_of(site, "other") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 def test_a_found_mpi_of_a_faulty_version_is_passed_over_unless_it_is_named(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a", "4.1.4"))
     assert mpi_of(site, "app") == "openmpi"
@@ -101,6 +108,7 @@ def test_a_found_mpi_of_a_faulty_version_is_passed_over_unless_it_is_named(site,
     assert "warning: openmpi@4.1.4 is faulty" in site.run("spec", "app ^openmpi@4.1.4").stderr
 
 
+@pytest.mark.slow
 def test_a_found_mpi_with_only_tcp_is_passed_over_on_a_fabric(site, tmp_path):
     forget_site_stack(site, stand_in_openmpi(tmp_path / "a", components=()))
     site.configure("machines", "machines: {ib: {fabric: verbs}, plain: {fabric: none}}")
@@ -109,6 +117,7 @@ def test_a_found_mpi_with_only_tcp_is_passed_over_on_a_fabric(site, tmp_path):
     assert "machine's verbs fabric" in site.run("--machine", "ib", "why", "app").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("component", "fabric", "fits"),
     [
@@ -124,6 +133,7 @@ def test_a_found_mpi_has_to_reach_the_very_fabric(site, tmp_path, component, fab
     assert (mpi_of(site, "--machine", "nodes", "app") == str(tmp_path / "a")) == fits
 
 
+@pytest.mark.slow
 def test_external_find_declares_a_faulty_version_only_by_name(site, tmp_path):
     on_path(site, stand_in_openmpi(tmp_path / "a", "4.1.4"))
     assert "it is left out" in site.run("external", "find", "mpi").stderr
@@ -132,6 +142,7 @@ def test_external_find_declares_a_faulty_version_only_by_name(site, tmp_path):
     assert mpi_of(site, "app") == str(tmp_path / "a")
 
 
+@pytest.mark.slow
 def test_a_declared_version_does_not_hide_a_faulty_one(site, tmp_path):
     stand_in_openmpi(tmp_path / "a", "4.1.4")
     external = f"{{spec: openmpi@4.1.6, prefix: {tmp_path}/a}}"
@@ -140,6 +151,7 @@ def test_a_declared_version_does_not_hide_a_faulty_one(site, tmp_path):
     assert "is declared @4.1.6" in warnings and "openmpi@4.1.4 is faulty" in warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["LMOD_CMD", "MODULES_CMD"])
 def test_it_is_recorded_with_the_modules_that_it_needs(site, tmp_path, variable):
     modules, folder = Modules(tmp_path, variable), stand_in_openmpi(tmp_path / "ompi")
@@ -167,6 +179,7 @@ def test_the_stored_record(site):
     assert decl.external.modules == ("gcc/12", "openmpi/4.1.6")
 
 
+@pytest.mark.slow
 def test_the_compiler_of_an_mpi_is_read_from_its_libraries(site, tmp_path):
     forget_site_stack(
         site, stand_in_openmpi(tmp_path / "a"), stand_in_openmpi(tmp_path / "b", comment=INTEL)
@@ -190,6 +203,7 @@ def test_a_stripped_library_shows_gfortran_by_its_symbols(tmp_path):
     assert compilers_of([tmp_path / "libmpi.so"]) == ["gcc"]
 
 
+@pytest.mark.slow
 def test_a_declaration_is_believed_unless_the_files_contradict_it(site, tmp_path):
     stand_in_openmpi(tmp_path / "a", comment=INTEL)
 
@@ -206,6 +220,7 @@ def test_a_declaration_is_believed_unless_the_files_contradict_it(site, tmp_path
     assert node["compiler"] == "intel-oneapi-compilers@2024.1.0"
 
 
+@pytest.mark.slow
 def test_what_is_learnt_of_a_declared_external_changes_no_hash(site, tmp_path):
     external = f"{{spec: openmpi@4.1.6, prefix: {tmp_path}/a}}"
     site.configure("packages", f"packages: {{openmpi: {{externals: [{external}]}}}}")
@@ -226,6 +241,7 @@ def hopper(site, tmp_path):
     return site
 
 
+@pytest.mark.slow
 def test_horovod_takes_the_gpu_and_the_sites_stack_with_nothing_declared(hopper):
     nodes = nodes_of(hopper, "horovod")
     variants = nodes["horovod"]["variants"]
@@ -233,6 +249,7 @@ def test_horovod_takes_the_gpu_and_the_sites_stack_with_nothing_declared(hopper)
     assert all(nodes[name]["external"] for name in ("cuda", "nccl", "openmpi"))
 
 
+@pytest.mark.slow
 def test_a_library_without_code_for_the_gpu_is_passed_over(hopper):
     require("gfortran")
     nodes = nodes_of(hopper, "lbann+cuda cuda_arch=70")
@@ -242,6 +259,7 @@ def test_a_library_without_code_for_the_gpu_is_passed_over(hopper):
     assert "the site's cuda@13.0.88" in answer
 
 
+@pytest.mark.slow
 def test_a_few_kernels_for_a_dropped_gpu_do_not_make_cudnn_fit_it(site, tmp_path):
     parts = {"": (), "_engines": ("sm_70", "sm_80", "sm_90"), "_ops": ("sm_80", "sm_90")}
     for part, archs in parts.items():
@@ -253,6 +271,7 @@ def test_a_few_kernels_for_a_dropped_gpu_do_not_make_cudnn_fit_it(site, tmp_path
     assert not nodes_of(site, "--machine", "volta", "cudnn")["cudnn"]["external"]
 
 
+@pytest.mark.slow
 def test_a_library_for_another_cuda_is_passed_over(hopper):
     hopper.recipe("trainer", 'depends_on("cuda@12")\ndepends_on("nccl")')
     assert not nodes_of(hopper, "trainer")["nccl"]["external"]

@@ -3,7 +3,11 @@
 import json
 import random
 
+import pytest
+
 from support.recipes import script
+
+pytestmark = pytest.mark.slow
 
 INSTALLERS, LIBRARIES = 16, 8
 

@@ -8,6 +8,8 @@ import pytest
 from support import HPCPKG, require_user_namespaces
 from support.recipes import library, script
 
+pytestmark = pytest.mark.slow
+
 BALLAST = "head -c 3000000 /dev/zero"
 
 

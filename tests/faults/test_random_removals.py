@@ -13,6 +13,8 @@ from hpcpkg.base.ownership import MARKER
 from hpcpkg.cli.main import main
 from support.recipes import toy
 
+pytestmark = pytest.mark.slow
+
 HASH = "abcdefghijklmnopqrstuvwxyz234567"
 PACKAGES = {"lib": (), "app": ("lib",), "tool": ()}
 # Spack's layouts, names like hpcpkg's own, and ordinary files.

@@ -22,6 +22,7 @@ def counting(trace):
     return f'def build(self, ctx): ctx.run("sh", "-c", "echo build >> {trace}")'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victims", ["installer", "every hpcpkg", "the build's own"])
 def test_processes_that_leave_the_builds_group_end_too(site, tmp_path, victims):
     code = f"""
@@ -46,6 +47,7 @@ def test_processes_that_leave_the_builds_group_end_too(site, tmp_path, victims):
     wait_for(lambda: not any(map(is_alive, pids.read_text().split())), seconds=30)
 
 
+@pytest.mark.slow
 def test_a_finished_build_leaves_no_daemon_even_one_that_ignores_sigterm(site, tmp_path):
     pid = tmp_path / "pid"
     script(site, "thing", f"trap '' TERM; setsid sleep 500 & echo $! > {pid}")
@@ -53,6 +55,7 @@ def test_a_finished_build_leaves_no_daemon_even_one_that_ignores_sigterm(site, t
     assert not is_alive(pid.read_text().strip())
 
 
+@pytest.mark.slow
 def test_a_target_that_was_long_in_the_writing_is_made_again(site, tmp_path):
     makefile = f"""
         table:
@@ -69,6 +72,7 @@ def test_a_target_that_was_long_in_the_writing_is_made_again(site, tmp_path):
     assert (site.prefix("thing") / "table").read_text() == "first\nsecond\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("generator", ["make", "ninja"])
 def test_cmake_does_not_compile_again_what_it_had_finished(site, tmp_path, generator):
     require("cmake")
@@ -98,6 +102,7 @@ def test_cmake_does_not_compile_again_what_it_had_finished(site, tmp_path, gener
     assert built == ["early", "late", "late"]
 
 
+@pytest.mark.slow
 def test_a_recipe_that_is_edited_during_an_install_is_not_built_under_the_old_hash(site):
     recipe = script(site, "top", "echo before > $PREFIX/word", 'depends_on("editor")')
     script(site, "editor", f"sed -i s/before/afterwards/ {recipe}")
@@ -107,6 +112,7 @@ def test_a_recipe_that_is_edited_during_an_install_is_not_built_under_the_old_ha
     assert (site.prefix("top") / "word").read_text() == "afterwards\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "blow",
     ["make -f limit", "sh -c 'kill $$'", "echo No space left on device; false"],
@@ -121,6 +127,7 @@ def test_a_resumed_tree_is_kept_when_its_commands_are_stopped_first(site, tmp_pa
     assert trace.read_text() == "build\n"
 
 
+@pytest.mark.slow
 def test_a_resumed_tree_is_kept_when_the_recipes_own_code_meets_a_full_disk(site, tmp_path):
     trace = tmp_path / "trace"
     site.recipe("thing", f'{counting(trace)}\ndef install(self, ctx): ctx.write("/dev/full", "x")')
@@ -129,6 +136,7 @@ def test_a_resumed_tree_is_kept_when_the_recipes_own_code_meets_a_full_disk(site
     assert trace.read_text() == "build\n"
 
 
+@pytest.mark.slow
 def test_a_tree_is_not_gone_on_with_under_another_build_environment(site):
     body = 'def build(self, ctx): ctx.run("sh", "-c", "echo ${WORD-none} > word")'
     script(site, "thing", '[ "$WORD" ]; cp word $PREFIX', body)

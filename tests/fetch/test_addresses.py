@@ -81,6 +81,7 @@ def test_a_redirect_to_a_dead_server_condemns_only_that_server(server):
     assert client.read(f"{server.url}/b") == DATA
 
 
+@pytest.mark.slow
 def test_a_file_that_stalls_does_not_condemn_a_server_that_answers(server):
     released = threading.Event()
     server.files.update({"/a": lambda handler: released.wait(60), "/b": DATA})
@@ -92,6 +93,7 @@ def test_a_file_that_stalls_does_not_condemn_a_server_that_answers(server):
     assert client.read(f"{server.url}/b") == DATA
 
 
+@pytest.mark.slow
 def test_the_addresses_of_one_name_are_tried_together(monkeypatch):
     """Made-up DNS gives the name many addresses, all the same loopback port."""
     with dropping() as silent:

@@ -59,6 +59,7 @@ def test_a_missing_file_is_asked_for_once(server, fetcher):
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_stalled_connection_times_out(server, tmp_path):
     def stall(handler):
         handler.reply(200, DATA[:5], {"Content-Length": len(DATA)})
@@ -113,6 +114,7 @@ def test_the_proxy_gets_its_password_after_a_redirect(server, tmp_path):
         assert proxy.requests[1][1]["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
 
 
+@pytest.mark.slow
 def test_a_private_authority_is_honoured(tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]

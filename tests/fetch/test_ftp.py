@@ -73,6 +73,7 @@ def test_a_file_is_sized_fetched_and_verified(ftp, fetcher):
     assert ftp.commands[0] == "USER anonymous"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unknown", [(), ("SIZE",), ("REST",)])
 def test_a_broken_transfer_goes_on(ftp, fetcher, unknown):
     ftp.replies = {"CUT": [300_000], **{verb: ["502 not implemented"] * 2 for verb in unknown}}
@@ -122,6 +123,7 @@ def test_a_redirect_may_lead_to_ftp(ftp, server, fetcher):
     fetch_one(fetcher, url_source(f"{server.url}/a.tar", DATA))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("port", "why"), [(refusing, "Connection refused"), (dropping, "timed out")]
 )

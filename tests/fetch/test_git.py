@@ -68,6 +68,7 @@ def test_a_bare_branch_is_refused_with_how_to_pin_it(tmp_path, fetcher):
     assert "unverified" in text and "commit=" in text
 
 
+@pytest.mark.slow
 def test_submodules(tmp_path, fetcher):
     leaf = commit(tmp_path / "leaf", {"c": ""})
     middle = commit(tmp_path / "middle", {"b": ""}, {"leaf": ("../leaf", leaf)})

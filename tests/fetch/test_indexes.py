@@ -48,6 +48,7 @@ def publish_debian(server, suite, *versions):
     return sources
 
 
+@pytest.mark.slow
 def test_apt(server, tmp_path):
     require("apt-get")
     write(tmp_path / "etc/sources.list", f"deb [trusted=yes] {server.url} old main\n".encode())
@@ -90,6 +91,7 @@ def test_another_suite_goes_only_to_the_servers_of_releases():
     ]
 
 
+@pytest.mark.slow
 def test_pip_takes_one_file_for_any_platform_and_runs_nothing(server, tmp_path):
     setup = member("demo-1.0/setup.py", data=f"open({str(tmp_path / 'ran')!r}, 'w')".encode())
     files = {
@@ -118,6 +120,7 @@ def test_pip_takes_one_file_for_any_platform_and_runs_nothing(server, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subdir", ["noarch", "linux-ppc64le"])
 def test_micromamba_takes_one_package_without_its_dependencies(server, tmp_path, subdir):
     require("micromamba")

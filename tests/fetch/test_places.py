@@ -183,12 +183,14 @@ def start_fetching(folder, source):
     return subprocess.Popen([sys.executable, "-c", code], env=environ, stderr=subprocess.DEVNULL)
 
 
+@pytest.mark.slow
 def test_processes_share_one_download(server, tmp_path, source):
     processes = [start_fetching(tmp_path, source) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [2, 9])
 def test_a_stopped_download_leaves_nothing_behind(server, tmp_path, source, signal):
     begun = threading.Event()

@@ -103,6 +103,7 @@ def test_a_wrong_name_or_target(site, name, hint):
     assert hint in caught.value.hint
 
 
+@pytest.mark.slow
 def test_a_detected_profile_is_read_back(site, tmp_path):
     smi = stand_in(tmp_path / "bin/nvidia-smi", "7.0, 535.104.05")
     on_gpu_node = {"PATH": str(smi.parent)}

@@ -52,6 +52,7 @@ def test_a_module_that_cannot_be_loaded(modules, name):
     assert name in caught.value.cause
 
 
+@pytest.mark.slow
 def test_externals_by_module(site, modules, tmp_path):
     for folder in ("helper/bin", "ompi/bin", "z/lib"):
         (tmp_path / folder).mkdir(parents=True)

@@ -47,6 +47,7 @@ def downloaded(server):
     return sorted(path for path, headers in server.requests if "Range" not in headers)
 
 
+@pytest.mark.slow
 def test_an_install_falls_back_says_so_and_then_has_nothing_to_do(site, server, publish):
     publish("base", {"3": None, "2": True, "1": True})
     publish("tool", {"2": True, "1": True})
@@ -77,6 +78,7 @@ def test_what_counts_as_absent(site, server, publish, answer):
     assert solved(site, "top")[0] == "top@1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "why"),
     [
@@ -169,6 +171,7 @@ def test_a_version_whose_resource_is_absent_gives_way(site, server, publish):
     assert solved(site, "top")[0] == "top@1"
 
 
+@pytest.mark.slow
 def test_only_what_no_version_can_give_is_listed_and_nothing_is_downloaded(site, server, publish):
     publish("base", {"2": None, "1": True})
     publish("lost", {"2": None, "1": None})
@@ -178,11 +181,13 @@ def test_only_what_no_version_can_give_is_listed_and_nothing_is_downloaded(site,
     assert downloaded(server) == []
 
 
+@pytest.mark.slow
 def test_a_file_that_is_announced_and_then_absent_gives_way_too(site, publish):
     publish("top", {"2": [b"the first bytes", None], "1": True})
     assert "installed top@1" in site.run("install", "top").stderr
 
 
+@pytest.mark.slow
 def test_silent_servers_cost_one_time_out_between_them(site, server, publish, monkeypatch):
     from hpcpkg.fetch.http import HttpClient
 
@@ -209,6 +214,7 @@ def test_silent_servers_cost_one_time_out_between_them(site, server, publish, mo
     assert len(most) == 5  # the three that are silent, and the two that answer
 
 
+@pytest.mark.slow
 def test_a_dry_run_shows_the_fallback_the_sizes_and_what_is_missing(site, server, publish):
     def unsized(handler):
         handler.send_response(200)
@@ -247,6 +253,7 @@ def locked(folder):
     return sorted(node.version.text for node in nodes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", [None, [b"the first bytes", None]], ids=["probe", "download"])
 def test_an_environments_first_install_locks_what_can_be_had(site, publish, environment, answer):
     publish("top", {"2": answer, "1": True})
@@ -255,6 +262,7 @@ def test_an_environments_first_install_locks_what_can_be_had(site, publish, envi
     assert site.installed() == ["top"]
 
 
+@pytest.mark.slow
 def test_what_is_locked_never_gives_way(site, publish, environment):
     publish("top", {"2": None, "1": True})
     site.run("-e", environment, "concretize")
@@ -267,6 +275,7 @@ def test_what_is_locked_never_gives_way(site, publish, environment):
     assert locked(environment) == ["2", "3"]
 
 
+@pytest.mark.slow
 def test_a_mirror_gets_the_version_that_can_be_had_though_the_other_is_installed(
     site, server, publish, tmp_path
 ):
@@ -279,6 +288,7 @@ def test_a_mirror_gets_the_version_that_can_be_had_though_the_other_is_installed
     assert [file.name for file in tmp_path.glob("mirror/**/*.tar")] == ["base-1.tar"]
 
 
+@pytest.mark.slow
 def test_a_mirror_gives_the_size_and_what_is_missing_before_it_downloads(site, publish, tmp_path):
     publish("base", {"1": None})
     publish("top", {"1": True}, 'depends_on("base")')
@@ -286,12 +296,14 @@ def test_a_mirror_gives_the_size_and_what_is_missing_before_it_downloads(site, p
     assert said.startswith("to download: 1 file, 10.2 kB; no source can be had of base\n")
 
 
+@pytest.mark.slow
 def test_a_mirror_looks_for_each_source_once(site, server, publish, tmp_path):
     publish("base", {"1": True})
     site.run("mirror", "create", "-d", tmp_path / "mirror", "base")
     assert [path for path, headers in server.requests if "Range" in headers] == ["/base-1.tar"]
 
 
+@pytest.mark.slow
 def test_a_dry_run_does_not_claim_to_have_locked(site, publish, tmp_path):
     publish("base", {"1": True})
     write(tmp_path / "env/hpcpkg.yaml", b"hpcpkg: {specs: [base]}")

@@ -29,6 +29,7 @@ def test_a_program_finds_its_library_by_rpath(site, tmp_path):
     assert binary.stat().st_mtime_ns == built
 
 
+@pytest.mark.slow
 def test_dry_run_and_only_dependencies(site):
     site.recipe("below")
     site.recipe("top", 'depends_on("below")')
@@ -42,6 +43,7 @@ def test_dry_run_and_only_dependencies(site):
     assert site.installed() == ["below"]
 
 
+@pytest.mark.slow
 def test_a_variant_may_be_turned_off_with_a_dash(site):
     site.recipe("thing", 'variant("java", default=True)\nvariant("k", default=False)')
     site.run("install", "thing", "-java", "-j2", "+k")
@@ -51,6 +53,7 @@ def test_a_variant_may_be_turned_off_with_a_dash(site):
     }
 
 
+@pytest.mark.slow
 def test_the_users_shell_has_no_effect(site):
     script(site, "dump", "env > $PREFIX/env")
     site.configure(
@@ -69,6 +72,7 @@ def test_the_users_shell_has_no_effect(site):
     assert {"LM_LICENSE_FILE=27000@server", "SITE_SAYS=hello"} <= set(seen.splitlines())
 
 
+@pytest.mark.slow
 def test_flags_and_target_reach_the_compiler(site):
     code = "$CC -dM -E -x c /dev/null > $PREFIX/m"
     script(site, "probe", code, 'depends_on("c", type="build")')
@@ -83,12 +87,14 @@ def test_flags_and_target_reach_the_compiler(site):
         assert "__AVX2__" in (tuned.prefix / "m").read_text()
 
 
+@pytest.mark.slow
 def test_installed_files_name_the_real_compiler(site):
     script(site, "wrapper", 'echo "cc=$CC" > $PREFIX/settings', 'depends_on("c", type="build")')
     site.run("install", "wrapper")
     assert Path((site.prefix("wrapper") / "settings").read_text()[3:].strip()).is_file()
 
 
+@pytest.mark.slow
 def test_a_failure_keeps_the_rest_and_shows_the_first_error(site):
     library(site, "sound")
     code = """
@@ -108,6 +114,7 @@ def test_a_failure_keeps_the_rest_and_shows_the_first_error(site):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 def test_an_exception_in_a_recipe_names_its_line(site):
     path = site.recipe("thing", "def build(self, ctx):\n    {}['key']")
     result = site.run("install", "thing", status=1)
@@ -115,6 +122,7 @@ def test_an_exception_in_a_recipe_names_its_line(site):
     assert f"{path}:8" in result.stderr
 
 
+@pytest.mark.slow
 def test_nothing_is_built_until_every_source_is_in_hand(site):
     site.recipe("sound")
     for name in ("one", "two"):
@@ -129,6 +137,7 @@ def test_nothing_is_built_until_every_source_is_in_hand(site):
     assert site.installed() == ["sound"]
 
 
+@pytest.mark.slow
 def test_a_missing_source_comes_with_a_request_that_can_be_had(site):
     licensed = f'manual("https://example.org", "thing-2.0.tar.gz", sha256="{"0" * 64}")'
     newest = f'version("2.0", sources=[{licensed}])'
@@ -138,6 +147,7 @@ def test_a_missing_source_comes_with_a_request_that_can_be_had(site):
     assert result.stderr.endswith("try: hpcpkg install 'top ^thing@1.0'\n")
 
 
+@pytest.mark.slow
 def test_patches_and_resources(site, tmp_path):
     def diff(old, new):
         return f"--- a/word\n+++ b/word\n@@ -1 +1 @@\n-{old}\n+{new}\n"
@@ -164,6 +174,7 @@ def test_patches_and_resources(site, tmp_path):
     assert (site.prefix("lib") / "file").read_text() == "from the resource"
 
 
+@pytest.mark.slow
 def test_scripts_run_from_a_deep_prefix(site, tmp_path):
     site.configure("config", f"config: {{install_tree: {tmp_path}/{'deep' * 50}/{'er' * 40}}}")
     code = f"""
@@ -182,6 +193,7 @@ def test_scripts_run_from_a_deep_prefix(site, tmp_path):
         assert (result.stdout, result.stderr) == (expected, "")
 
 
+@pytest.mark.slow
 def test_an_unusable_stage_is_passed_over_or_named(site, tmp_path):
     site.recipe("thing")
     (tmp_path / "file").touch()
@@ -192,6 +204,7 @@ def test_an_unusable_stage_is_passed_over_or_named(site, tmp_path):
     assert f"building in {good} instead" in site.run("install", "thing").stderr
 
 
+@pytest.mark.slow
 def test_noexec_and_full_stages_are_found_before_the_build(site, tmp_path):
     site.recipe("thing")
     noexec, small, good = (tmp_path / name for name in ("noexec", "small", "good"))
@@ -207,6 +220,7 @@ def test_noexec_and_full_stages_are_found_before_the_build(site, tmp_path):
     assert f"{small} has 1 MiB free" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_live_progress(site):
     script(site, "slow", "sleep 1")
     ours, theirs = pty.openpty()
@@ -225,6 +239,7 @@ def test_a_terminal_gets_live_progress(site):
     assert b"\x1b[" in screen
 
 
+@pytest.mark.slow
 def test_build_env_clean_and_test(site):
     test = """
 def test(self, ctx):
@@ -249,6 +264,7 @@ def test(self, ctx):
     assert site.run("test", status=1).stdout.endswith(" failed\n")
 
 
+@pytest.mark.slow
 def test_ccache_serves_a_rebuild(site):
     require("ccache")
     site.configure("config", "config: {ccache: true}")
@@ -260,12 +276,14 @@ def test_ccache_serves_a_rebuild(site):
     assert "direct_cache_hit\t1" in stats or "preprocessed_cache_hit\t1" in stats
 
 
+@pytest.mark.slow
 def test_a_failure_in_a_path_with_a_space_names_the_space(site, tmp_path):
     site.configure("config", f"config: {{install_tree: {tmp_path}/my store}}")
     library(site, "answer")
     assert "cannot cope with the ' ' in" in site.run("install", "answer", status=1).stderr
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_for_an_older_glibc(site):
     library(site, "answer")
     site.configure("machines", f"machines: {{old: {{target: {os.uname().machine}, glibc: 2.5}}}}")
@@ -273,6 +291,7 @@ def test_nothing_is_compiled_for_an_older_glibc(site):
     assert "is for glibc 2.5" in result.stderr
 
 
+@pytest.mark.slow
 def test_what_is_sure_to_fail_is_refused_before_any_download(site):
     site.recipe("thing", 'depends_on("c", type="build")', files={"README": "text"})
     foreign = "example-a100" if os.uname().machine == "aarch64" else "example-gh200"
@@ -282,6 +301,7 @@ def test_what_is_sure_to_fail_is_refused_before_any_download(site):
     assert not (site.root / "cache/downloads").exists()
 
 
+@pytest.mark.slow
 def test_missing_sources_point_to_keep_going_if_that_would_build_something(site):
     site.recipe("thing", files={"README": "text"})
     site.recipe("other")
@@ -291,6 +311,7 @@ def test_missing_sources_point_to_keep_going_if_that_would_build_something(site)
     assert "--keep-going" not in site.run("install", "thing", status=1).stderr
 
 
+@pytest.mark.slow
 def test_common_mistakes_in_a_phase_get_the_right_hint(site):
     mistakes = {
         "(self, spec, prefix): pass": "def install(self, ctx)`",
@@ -302,6 +323,7 @@ def test_common_mistakes_in_a_phase_get_the_right_hint(site):
         assert hint in site.run("install", "thing", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_file_that_was_got_by_hand_outlives_the_cache(site):
     sha256 = make_tarball(site.root / "sources/sdk.tar.gz", {"README": ""})
     source = f'manual("https://example.org", "sdk.tar.gz", sha256="{sha256}")'
@@ -311,6 +333,7 @@ def test_a_file_that_was_got_by_hand_outlives_the_cache(site):
     assert site.installed() == ["sdk"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="it reads x86's macros")
 def test_the_compiler_is_given_the_profiles_target_and_not_this_nodes(site):
     code = "$CC -dM -E -x c /dev/null > $PREFIX/macros"

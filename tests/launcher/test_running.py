@@ -29,6 +29,7 @@ def clone(tmp_path_factory):
     return made
 
 
+@pytest.mark.slow
 def test_arguments_input_and_status_pass_through(clone, shell):
     words = ["fail", "", AWKWARD, "two\nlines", "--from-function"]
     seen = clone.run(*words, command=[*shell, clone.program], input="typed", status=7)
@@ -36,6 +37,7 @@ def test_arguments_input_and_status_pass_through(clone, shell):
     assert seen["pid"] == seen["started_as"]  # so signals reach hpcpkg itself
 
 
+@pytest.mark.slow
 def test_load_starts_no_other_process(clone, shell):
     # The limit counts all of the user's processes, so every fork fails.
     command = [require("prlimit"), "--nproc=1", *shell, clone.program]
@@ -43,6 +45,7 @@ def test_load_starts_no_other_process(clone, shell):
     assert (seen["arguments"], seen["said"]) == (["load", "zlib"], "")
 
 
+@pytest.mark.slow
 def test_run_gets_the_environment_as_it_was(clone, shell):
     own = {"ID": "a", "VERSION_ID": "b", "root": "c", "BASH_FUNC_module%%": "() {  echo 'x';\n}"}
     own.update({"odd.name": "d", "PYTHONHOME": "/nowhere", "PYTHONPATH": "/elsewhere"})
@@ -52,6 +55,7 @@ def test_run_gets_the_environment_as_it_was(clone, shell):
     assert environ == {**clone.environ, **own}
 
 
+@pytest.mark.slow
 def test_no_module_of_the_users_is_imported(clone, tmp_path):
     for name in ("clingo", "hpcpkg", "json", "sitecustomize", "venv_record"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('imported')")
@@ -59,6 +63,7 @@ def test_no_module_of_the_users_is_imported(clone, tmp_path):
     assert seen["code"].startswith(str(clone.path))
 
 
+@pytest.mark.slow
 def test_it_is_found_through_links_and_relative_paths(clone, shell, tmp_path):
     (tmp_path / "first").symlink_to(os.path.relpath(clone.program, tmp_path))
     (tmp_path / "second").symlink_to("first")
@@ -67,17 +72,20 @@ def test_it_is_found_through_links_and_relative_paths(clone, shell, tmp_path):
         assert (seen["said"], [seen["venv"]]) == ("", clone.venvs())
 
 
+@pytest.mark.slow
 def test_a_tilde_in_the_root_is_the_home(clone, shell):
     assert (
         clone.run(command=[*shell, clone.program], env={"HPCPKG_ROOT": "~/.hpcpkg"})["said"] == ""
     )
 
 
+@pytest.mark.slow
 def test_roots_can_share_one_environment(clone, tmp_path):
     env = {"HPCPKG_ROOT": str(tmp_path / "root"), "HPCPKG_LAUNCHER_DIR": str(clone.launcher_dir)}
     assert clone.run(env=env)["said"] == ""
 
 
+@pytest.mark.slow
 def test_comments_and_the_checkers_settings_renew_nothing(clone):
     clone.edit_pyproject("line-length = 100", "line-length = 99")
     clone.edit_pyproject("[project]\n", "[project]\n# A comment.\n\n")
@@ -113,6 +121,7 @@ def test_a_root_that_cannot_be_used_is_an_error(tmp_path, root, cause):
     assert "hint: HPCPKG_ROOT or HPCPKG_LAUNCHER_DIR" in said
 
 
+@pytest.mark.slow
 def test_the_newest_ordinary_python_is_tried_first(tmp_path):
     """The Pythons are stand-ins, which describe themselves and can do nothing else."""
     clone = Clone(tmp_path)

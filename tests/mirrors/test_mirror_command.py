@@ -46,6 +46,7 @@ depends_on("low")
     return sources
 
 
+@pytest.mark.slow
 def test_a_mirror_alone_is_enough_to_install(site, stack, tmp_path):
     mirror = tmp_path / "a $mirror"
     assert "5 added" in site.run("mirror", "create", "-d", mirror, "top").stderr
@@ -74,6 +75,7 @@ def test_specs_that_cannot_be_installed_together_are_all_mirrored(site, tmp_path
     assert names == ["demo-1.0.tar.gz", "demo-2.0.tar.gz"]
 
 
+@pytest.mark.slow
 def test_add_list_and_remove(site, tmp_path):
     file = site.configure("mirrors", "# ours\nmirrors:\n")
     site.run("mirror", "add", "web", "https://me:secret@example.org/m", "--type", "source")
@@ -120,6 +122,7 @@ def test_the_folder_alone_sets_up_a_machine_which_can_do_the_same(site, tmp_path
     assert os.path.isdir(next(hpcpkg.parent.parent.glob("lib/*/site-packages/hpcpkg/_data/repo")))
 
 
+@pytest.mark.slow
 def test_a_mirror_serves_a_machine_that_lacks_the_mpi_found_here(site, tmp_path):
     site.recipe("app", 'depends_on("mpi")', files={"README": "app"})
     site.recipe("quickmpi", 'provides("mpi")', files={"README": "mpi"})
@@ -131,6 +134,7 @@ def test_a_mirror_serves_a_machine_that_lacks_the_mpi_found_here(site, tmp_path)
     assert names == ["app-1.0.tar.gz", "quickmpi-1.0.tar.gz"]
 
 
+@pytest.mark.slow
 def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
     toy(site, "app")
     folder, mirror = Folder(site, "specs: [app]"), site.folder / "mirror"
@@ -142,6 +146,7 @@ def test_a_mirror_keeps_what_was_added_to_its_copy_of_the_environment(site):
     assert all(path.read_text() == "mine" for path in mine)
 
 
+@pytest.mark.slow
 def test_a_mirror_keeps_another_file_at_a_sources_path(site):
     site.recipe("app", files={"README": "text"})
     site.run("mirror", "create", "-d", site.folder / "mirror", "app")

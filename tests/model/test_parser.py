@@ -82,6 +82,7 @@ def test_printing_and_parsing_are_inverses(spec):
     assert parse_spec(str(spec)) == spec
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(st.one_of(st.text(max_size=20), st.text("ab1.-_@:,=+~^%/[]'\" \\", max_size=14)))
 def test_any_text_is_a_spec_or_a_syntax_error(text):

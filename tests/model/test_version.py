@@ -60,6 +60,7 @@ def test_numbers_compare_as_tuples(a, b):
     assert (Version(".".join(map(str, a))) < Version(".".join(map(str, b)))) == (a < b)
 
 
+@pytest.mark.slow
 @given(version_sets, version_sets, versions)
 def test_sets_behave_as_sets(a, b, version):
     assert (version in a & b) == (version in a and version in b)
@@ -68,6 +69,7 @@ def test_sets_behave_as_sets(a, b, version):
     assert a & b <= a <= a | b <= ANY_VERSION
 
 
+@pytest.mark.slow
 @given(version_sets, version_sets)
 def test_sets_survive_printing(a, b):
     for each in filter(None, (a, a & b, a | b)):

@@ -8,6 +8,8 @@ from support.environments import Folder
 from support.files import write
 from support.recipes import toy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("names_its_store", [True, False], ids=["current", "first release"])
 def test_a_store_touches_only_its_own_modules(site, names_its_store):

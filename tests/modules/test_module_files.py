@@ -89,6 +89,7 @@ def test_unloading_gives_the_user_their_value_back(site, workspace, system, kind
     assert (during["HOME"], end["HOME"]) == ("/a", str(site.folder))
 
 
+@pytest.mark.slow
 def test_a_value_with_a_newline_gets_no_module(site, workspace):
     put(workspace.store, "a", ops=[EnvOp("set", "LINES", "a\nb")])
     assert "LINES" in site.run("module", "tcl", "refresh", status=1).stderr
@@ -103,6 +104,7 @@ def test_writing_again_changes_nothing(workspace):
     assert path.stat().st_ino == inode
 
 
+@pytest.mark.slow
 def test_refresh_writes_what_is_missing_and_removes_only_its_own_stale_files(site, workspace):
     stale, node = install(workspace, "stale"), put(workspace.store, "a").node
     stale.prefix.rename(site.folder / "moved")

@@ -130,6 +130,7 @@ def test_refresh_moves_modules_to_a_new_scheme(site):
     assert list(root.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_hierarchy_swaps_what_was_built_with_a_compiler_or_an_mpi(site):
     workspace = configured(site, "lmod", "{hierarchy: [mpi], hash_length: 0, hide_implicits: true}")
     store = workspace.store

@@ -2,8 +2,12 @@
 
 import hashlib
 
+import pytest
+
 from support.files import write
 from support.store import HASH
+
+pytestmark = pytest.mark.slow
 
 
 def test_clean_takes_only_hpcpkgs_own_stages_and_caches(site):

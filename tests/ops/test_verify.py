@@ -13,6 +13,7 @@ def stack(site):
     return site
 
 
+@pytest.mark.slow
 def test_each_kind_of_damage_is_named_and_mended(stack):
     assert stack.run("verify").stdout == ""
     prefix = stack.prefix("answer")
@@ -38,6 +39,7 @@ def test_each_kind_of_damage_is_named_and_mended(stack):
     assert (stack.prefix("ask") / "bin/ask").stat().st_mtime_ns == built
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil", [shutil.rmtree, lambda prefix: (prefix / ".hpcpkg/receipt.json").write_text("{")]
 )
@@ -48,6 +50,7 @@ def test_a_lost_dependency_is_rebuilt_from_its_users_graph(stack, spoil):
     assert stack.run("run", "ask", "--", "ask").stdout == "42"
 
 
+@pytest.mark.slow
 def test_a_repair_that_cannot_begin_changes_nothing(stack):
     (stack.prefix("ask") / "bin").chmod(0o700)
     shutil.rmtree(stack.folder / "sources")
@@ -56,6 +59,7 @@ def test_a_repair_that_cannot_begin_changes_nothing(stack):
     assert stack.run("run", "ask", "--", "ask").stdout == "42"
 
 
+@pytest.mark.slow
 def test_a_killed_repair_goes_on(stack):
     records = stack.prefix("ask") / ".hpcpkg"
     (records / "receipt.json").rename(records / "receipt.repairing")
@@ -64,6 +68,7 @@ def test_a_killed_repair_goes_on(stack):
     assert "ask" in stack.run("find", "-x").stdout
 
 
+@pytest.mark.slow
 def test_a_changed_recipe_holds_up_only_its_package_and_those_above(stack):
     library(stack, "other")
     stack.run("install", "other")

@@ -5,6 +5,8 @@ import pytest
 from support import require
 from support.recipes import library
 
+pytestmark = pytest.mark.slow
+
 HELLO = "#include <stdio.h>\nint main() { puts(WORD); }\n"
 C = 'depends_on("c", type="build")\nvariant("loud", default=True)\n'
 

@@ -122,6 +122,7 @@ def edit_a_file(path, chance):
     chance.choice([*edits, lambda: path.write_text(path.read_text() + "\n0")])()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HPCPKG_TEST_SEEDS", 2))))
 def test_an_edit_that_changes_the_bytes_changes_the_hash(site, seed):
     """Each edit that keeps the hash is built, and has to give the same bytes."""
@@ -146,6 +147,7 @@ def test_an_edit_that_changes_the_bytes_changes_the_hash(site, seed):
     assert len(set(hashes)) > 10
 
 
+@pytest.mark.slow
 def test_each_word_that_is_installed_is_in_the_hash_and_idle_ones_are_not(site):
     write_recipe(site)
     graph = install(site.workspace(), [parse_spec("app")])
@@ -229,6 +231,7 @@ def test_what_the_site_adds_counts_but_for_licences_proxies_and_credentials():
     assert len({"", *(digest("CFLAGS", **settings) for settings in others)}) == 4
 
 
+@pytest.mark.slow
 def test_a_build_under_other_settings_is_neither_reused_nor_taken_from_a_lockfile(site):
     script(site, "app", 'echo "${CFLAGS-}" > $PREFIX/flags')
     setting = ("-c", "config:build_environment:set:CFLAGS:-ffast-math")
@@ -254,6 +257,7 @@ def declare_gcc(site, stated, real):
     site.configure("packages", json.dumps({"packages": {"gcc": {"externals": [external]}}}))
 
 
+@pytest.mark.slow
 def test_a_compiler_that_was_upgraded_in_place_is_refused_or_hashed_anew(site):
     site.recipe("app", 'depends_on("c", type="build")')
     hashes = set()
@@ -279,6 +283,7 @@ def test_a_file_beside_a_spack_build_system_is_in_the_hash(tmp_path):
     assert len(digests) == 2
 
 
+@pytest.mark.slow
 def test_the_users_variables_do_not_reach_a_recipe_on_import(site):
     body = 'def install(self, ctx): ctx.write(ctx.prefix / "word", self.word)'
     site.recipe("app", f'import os\nword = os.environ.get("WORD", "plain")\n{body}')
@@ -286,6 +291,7 @@ def test_the_users_variables_do_not_reach_a_recipe_on_import(site):
     assert (site.prefix("app") / "word").read_text() == "plain"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", [("-c", "config:build_environment:set:CFLAGS:-ffast-math"), ("cflags=-ffast-math",)]
 )
@@ -302,6 +308,7 @@ def test_what_another_user_built_with_other_flags_is_not_pulled(site, tmp_path, 
     site.run("install", "--cache-only", "app", *words)
 
 
+@pytest.mark.slow
 def test_flags_are_reused_only_as_they_were_asked_for(site):
     site.recipe("app")
     site.run("install", 'app cflags="-O2 -O0"')
@@ -310,6 +317,7 @@ def test_flags_are_reused_only_as_they_were_asked_for(site):
         assert node.flags == {"cflags": tuple(flags.split())}
 
 
+@pytest.mark.slow
 def test_what_the_modules_of_every_build_set_is_in_the_hash(site):
     modules = Modules(site.folder, "LMOD_CMD")
     script(site, "app", 'echo "$CFLAGS" > $PREFIX/flags')
@@ -326,6 +334,7 @@ def test_a_variable_that_only_looks_exempt_counts(name):
     assert len({environment_digest(each, {}) for each in settings}) == 2
 
 
+@pytest.mark.slow
 def test_a_folder_of_the_repository_that_a_recipe_names_counts_whole(site):
     body = """
         def install(self, ctx):
@@ -341,6 +350,7 @@ def test_a_folder_of_the_repository_that_a_recipe_names_counts_whole(site):
     assert len(hashes) == 2
 
 
+@pytest.mark.slow
 def test_a_build_with_other_flags_of_its_compiler_is_not_taken(site):
     gcc = require("gcc")
     version = subprocess.check_output([gcc, "-dumpfullversion"], text=True).strip()

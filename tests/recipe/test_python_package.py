@@ -9,7 +9,7 @@ import pytest
 from support import require
 from support.wheels import make_wheel, wheel_recipe
 
-pytestmark = pytest.mark.usefixtures("python_with_headers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("python_with_headers")]
 
 BACKEND = """
 import os, subprocess, sysconfig, zipfile

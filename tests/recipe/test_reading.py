@@ -178,6 +178,7 @@ def test_the_digest_is_the_same_under_every_python_and_release(site):
     )
 
 
+@pytest.mark.slow
 def test_a_warm_catalog_imports_no_recipe(site):
     site.recipe("thing")
     code = (

@@ -8,7 +8,7 @@ import pytest
 from support import require
 from support.wheels import wheel_recipe
 
-pytestmark = pytest.mark.usefixtures("python_with_headers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("python_with_headers")]
 
 BLOB = bytes(2 << 20)
 SEVEN = """

@@ -56,6 +56,7 @@ def described(site, spec, format):
     return validate_sbom(json.dumps(bill_of_materials(workspace, graph, format)))
 
 
+@pytest.mark.slow
 def test_spdx_of_an_install(stack):
     document = validate_sbom(stack.run("sbom", "app").stdout)
     packages = by_name(document["packages"])
@@ -82,6 +83,7 @@ def test_spdx_of_an_install(stack):
     }
 
 
+@pytest.mark.slow
 def test_cyclonedx_of_an_install(stack, tmp_path):
     assert stack.run("sbom", "--format", "cyclonedx", "-o", tmp_path / "bom", "app").stdout == ""
     document = validate_sbom((tmp_path / "bom").read_text())
@@ -112,6 +114,7 @@ def test_a_commit_is_no_checksum_of_a_file(stack):
     assert "hashes" not in by_name(described(stack, "app@2", "cyclonedx")["components"])["app"]
 
 
+@pytest.mark.slow
 def test_an_install_needs_no_recipe(stack):
     result = stack.run("-c", "repos::[]", "sbom", "app")
     app = by_name(validate_sbom(result.stdout)["packages"])["app"]
@@ -133,12 +136,14 @@ def test_a_shipped_stack(site, format):
     assert "pkg:pypi/numpy@" in json.dumps(document)
 
 
+@pytest.mark.slow
 def test_every_shipped_licence_is_an_spdx_expression(site):
     catalog = site.workspace().catalog
     texts = {decl.identifier for name in catalog.names() for decl in catalog.info(name).licenses}
     assert {text for text in texts if license_of([text]).expression != text} == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["spdx", "cyclonedx"])
 def test_an_environment(stack, tmp_path, format):
     folder = tmp_path / "team"
@@ -161,6 +166,7 @@ def test_the_output_goes_through_a_link(stack, tmp_path):
     assert link.is_symlink()
 
 
+@pytest.mark.slow
 def test_a_bill_of_materials_replaces_only_another(site):
     toy(site, "app")
     notes = write(site.folder / "out/notes")

@@ -15,6 +15,7 @@ def test_builds_run_side_by_side(site, tmp_path):
     assert site.installed() == ["left", "right"]
 
 
+@pytest.mark.slow
 def test_all_builds_share_the_jobs(site, tmp_path):
     job = f"echo + >> {tmp_path}/jobs; sleep 0.3; echo - >> {tmp_path}/jobs"
     for name in ("one", "two"):
@@ -25,6 +26,7 @@ def test_all_builds_share_the_jobs(site, tmp_path):
     assert (len(marks), max(running)) == (24, 3)
 
 
+@pytest.mark.slow
 def test_large_packages_start_first_and_new_ones_before_more_jobs(site, tmp_path):
     trace, ballast = tmp_path / "trace", random.Random(0).randbytes(5000).hex()
     waiting = f"echo $@ >> {trace}; until [ -e {tmp_path}/go ]; do sleep 0.02; done"
@@ -36,6 +38,7 @@ def test_large_packages_start_first_and_new_ones_before_more_jobs(site, tmp_path
     assert trace.read_text().split() == ["one", "little", "two"]
 
 
+@pytest.mark.slow
 def test_a_second_installer_waits_and_then_reuses(site, tmp_path):
     wait = f"echo built >> {tmp_path}/builds; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
     script(site, "thing", wait)
@@ -51,6 +54,7 @@ def test_a_second_installer_waits_and_then_reuses(site, tmp_path):
     assert (tmp_path / "builds").read_text() == "built\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, -15), (signal.SIGINT, 130)]
 )
@@ -75,6 +79,7 @@ def test_no_build_outlives_its_installer_and_the_next_one_goes_on(site, tmp_path
     assert not (site.prefix("thing") / "half").exists()
 
 
+@pytest.mark.slow
 def test_a_cut_off_object_is_compiled_again_and_a_finished_one_is_not(site, tmp_path):
     makefile = f"""
         app: early.o cut.o pause main.o
@@ -96,6 +101,7 @@ def test_a_cut_off_object_is_compiled_again_and_a_finished_one_is_not(site, tmp_
     assert (tmp_path / "compiled").read_text().split() == ["early.o", "cut.o", "cut.o", "main.o"]
 
 
+@pytest.mark.slow
 def test_a_resume_that_fails_is_tried_once_from_clean(site, tmp_path):
     build = f'def build(self, ctx): ctx.run("sh", "-c", "ls {tmp_path} > listing")'
     script(site, "thing", "grep mended listing", build)
@@ -104,6 +110,7 @@ def test_a_resume_that_fails_is_tried_once_from_clean(site, tmp_path):
     assert "starting from clean" in site.run("install", "thing").stderr
 
 
+@pytest.mark.slow
 def test_a_compiler_killed_for_memory_is_retried_with_fewer_jobs(site):
     # A stand-in for the kernel: the real gcc finds this cc1, which dies unless it has one job.
     cc1 = """
@@ -118,6 +125,7 @@ def test_a_compiler_killed_for_memory_is_retried_with_fewer_jobs(site):
     assert "trying again with -j1" in messages
 
 
+@pytest.mark.slow
 def test_a_killed_build_fails_alone(site):
     script(site, "victim", "kill -9 $PPID")
     site.recipe("sound")
@@ -134,6 +142,7 @@ def test_fail_fast_stops_the_others(site):
     )
 
 
+@pytest.mark.slow
 def test_a_build_tree_never_takes_over_a_prefix_that_another_has_written(site, tmp_path):
     body = 'def build(self, ctx): (ctx.prefix / "early").write_text(str(ctx.stage))'
     script(site, "thing", f"[ -e {tmp_path}/mended ]", body)

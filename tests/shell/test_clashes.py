@@ -1,9 +1,13 @@
 """No package in a shell runs another build of its dependency."""
 
+import pytest
+
 from support import HPCPKG
 from support.environments import Folder
 from support.recipes import toy, write_clashing_toys
 from support.store import put
+
+pytestmark = pytest.mark.slow
 
 
 def test_what_runs_different_builds_is_not_loaded_together(fresh_site):

@@ -18,6 +18,7 @@ def test_the_code_of_a_failed_command_fails(site, words):
     assert (result.returncode, result.stdout) == (1, "")
 
 
+@pytest.mark.slow
 def test_a_build_for_another_cpu_is_loaded_but_not_run(fresh_site):
     import archspec.cpu
 
@@ -34,6 +35,7 @@ def test_a_build_for_another_cpu_is_loaded_but_not_run(fresh_site):
     assert fresh_site.run("run", "own", "--", "own").stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
 def test_closed_streams_do_no_harm(site, closing):
     toy(site, "app")

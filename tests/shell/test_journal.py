@@ -26,6 +26,7 @@ def visible(environ):
     return {name: value for name, value in environ.items() if name != VARIABLE}
 
 
+@pytest.mark.slow
 @given(
     ENVIRONS,
     st.lists(st.lists(OPS, max_size=4).map(tuple), min_size=3, max_size=3),
@@ -41,6 +42,7 @@ def test_the_environment_depends_only_on_what_is_loaded(start, ops, moves):
     assert without_loaded(environ, "012") == start
 
 
+@pytest.mark.slow
 @given(ENVIRONS, st.lists(OPS), ENVIRONS, st.lists(OPS))
 def test_unloading_the_last_load_undoes_it_whatever_came_before(start, first, edits, second):
     before = {**with_loaded(start, [Load("a", "1", "a", tuple(first))]), **edits}

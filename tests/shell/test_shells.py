@@ -25,6 +25,7 @@ def session(site, shell, *lines, env=None):
     return run_script(site, shell, [setup, *lines], env)
 
 
+@pytest.mark.slow
 @every_shell
 def test_unload_is_exact(site, store, shell):
     ops = [
@@ -50,6 +51,7 @@ def test_unload_is_exact(site, store, shell):
     assert end == start
 
 
+@pytest.mark.slow
 @every_shell
 def test_the_function_passes_on_arguments_output_and_status(site, store, shell):
     node = put(store, "a").node
@@ -67,6 +69,7 @@ def test_the_function_passes_on_arguments_output_and_status(site, store, shell):
     assert result.stdout.splitlines() == expected, result.stderr
 
 
+@pytest.mark.slow
 @every_shell
 def test_printed_code_needs_no_function(site, store, shell):
     put(store, "a", ops=[EnvOp("set", "TEXT", AWKWARD + BRACKETS)])
@@ -79,6 +82,7 @@ def test_printed_code_needs_no_function(site, store, shell):
     assert (during["TEXT"], end) == (AWKWARD + BRACKETS, start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", ["dash", "bash", "zsh"])
 def test_a_strict_batch_script_works_and_stops_at_a_failure(site, store, shell):
     put(store, "a")
@@ -94,6 +98,7 @@ def test_a_bash_script_inherits_the_function(site, store):
     assert session(site, "bash", "bash -c 'hpcpkg load a; a'").stdout == "a 1.0\n"
 
 
+@pytest.mark.slow
 def test_what_was_uninstalled_can_still_be_unloaded(site, store):
     put(store, "a")
     lines = ["hpcpkg load a", "hpcpkg uninstall -y a 2>/dev/null", "hpcpkg unload a@1"]
@@ -124,6 +129,7 @@ def test_system_folders_and_build_tools_stay_off_the_path(site, store):
     assert result.stdout == f"{app.prefix}/bin:{lib.prefix}/bin:/mine:/usr/bin:/bin\n"
 
 
+@pytest.mark.slow
 def test_mistakes_are_explained(site, store):
     zlib = put(store, "zlib")
     put(store, "app", on=[zlib])
@@ -134,6 +140,7 @@ def test_mistakes_are_explained(site, store):
     assert f"needs {zlib.node.label}" in site.run("load", "--sh", "app", status=1).stderr
 
 
+@pytest.mark.slow
 def test_load_imports_nothing_heavy(site, store):
     put(store, "a")
     site.run("load", "--sh", "a")

@@ -77,6 +77,7 @@ def releases(info):
     ]
 
 
+@pytest.mark.slow
 def test_each_default_is_the_newest_release_of_the_newest_series_that_was_built(recipes):
     built, exceptions = documented("Built and run"), documented("Default by exception")
     defaults, by_rule = {}, {}

@@ -6,6 +6,8 @@ import pytest
 
 from support.cuda import solve, solve_error
 
+pytestmark = pytest.mark.slow
+
 
 def versions(nodes, *names):
     return [nodes[name]["version"] for name in names]

@@ -121,6 +121,7 @@ def test_the_front_end_runs_with_numpy(graph, site):
     assert "py-numpy" not in Solved(site, "lbann~pfe")
 
 
+@pytest.mark.slow
 def test_the_front_end_passes_over_a_protoc_whose_code_python_refuses(site):
     require("gfortran")
     declare_externals(site, "protobuf@3.12.4")
@@ -138,6 +139,7 @@ def test_half_is_a_release_that_compiles_with_f16c(site):
     assert Solved(site, "lbann+half").holds("half@2.2")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="F16C is x86's")
 def test_half_2_1_gets_the_header_that_it_forgot(site):
     archive = site.folder / "half-stand-in.tar.gz"
@@ -155,6 +157,7 @@ def test_hwloc_loads_where_there_is_no_libnvidia_ml(graph):
     assert "--enable-plugins=cuda,nvml" in graph.call("hwloc", "configure_args")
 
 
+@pytest.mark.slow
 def test_a_stub_that_cmake_links_stays_off_the_run_path(site):
     require("cmake")
     toolkit = {"spec": "cuda@12.4.131", "prefix": str(stand_in_toolkit(site.folder / "cuda"))}
@@ -182,6 +185,7 @@ def test_hydrogen_can_do_without_aluminum(site):
     assert graph.defines("hydrogen")["Hydrogen_ENABLE_ALUMINUM"] == "OFF"
 
 
+@pytest.mark.slow
 def test_each_feature_brings_its_library(site):
     require("gfortran")
     graph = Solved(site, f"{V100} +distconv+fft+half+numpy+vision")
@@ -190,6 +194,7 @@ def test_each_feature_brings_its_library(site):
     assert graph.defines("hydrogen")["Hydrogen_ENABLE_GPU_FP16"] == "ON"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "reason"),
     [
@@ -206,6 +211,7 @@ def test_what_cannot_be_built_is_refused_with_the_reason(site, spec, reason):
     assert reason in solve_error(site, spec)
 
 
+@pytest.mark.slow
 def test_every_missing_archive_is_listed_before_anything_is_compiled(site):
     require("gfortran")
     printed = site.run("install", "lbann", status=1, env={"HPCPKG_SOURCES": "cache"}).stderr

@@ -81,6 +81,7 @@ def with_upstream(site):
     site.environ["HPCPKG_SOURCES"] = "cache,mirror,upstream,index"
 
 
+@pytest.mark.slow
 def test_the_defaults_are_current_releases(site):
     with_upstream(site)
     declare_externals(site, GCC, *TOOLS)
@@ -110,6 +111,7 @@ def test_releases_whose_unsigned_maxima_are_wrong_are_faulty(site, name, wrong, 
     assert [text for text in wrong + right if info.fault_of(Version(text))] == wrong
 
 
+@pytest.mark.slow
 def test_series_4_is_not_given_its_faulty_release_though_only_that_can_be_had(site):
     site.environ["HPCPKG_SOURCES"] = "cache,mirror,index"
     assert solve(site, "openmpi@4")["openmpi"]["version"] == "4.1.8"
@@ -119,6 +121,7 @@ def test_parallel_hdf5_gets_an_mpich_that_passes_its_tests(site):
     assert Solved(site, "hdf5 ^mpich").holds("mpich@4.1:")
 
 
+@pytest.mark.slow
 def test_gcc_15_gets_a_ucx_that_it_compiles(site):
     declare_externals(site, "gcc@15.1.0 languages:=c,c++", *TOOLS)
     assert Solved(site, "ucx").holds("ucx@1.19:")
@@ -131,16 +134,19 @@ def test_cuda_13_gets_releases_that_compile_with_it(site):
     assert graph.holds("mpich@4.3:") and graph.holds("ucx@1.19:")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["openmpi", "mpich", "ucx", "libfabric"])
 def test_cuda_follows_the_machines_gpus(site, name):
     assert variants(solve(site, name, **V100), name)["cuda"]
     assert not variants(solve(site, name), name)["cuda"]
 
 
+@pytest.mark.slow
 def test_mpich_compiles_its_kernels_for_the_machines_gpus(site):
     assert variants(solve(site, "mpich", **V100), "mpich")["cuda_arch"] == ["70"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mpi", "below"), [("openmpi", ""), ("mpich", "libfabric")])
 def test_the_mpi_under_a_cuda_root_is_cuda_aware(site, mpi, below):
     require("gfortran")
@@ -148,6 +154,7 @@ def test_the_mpi_under_a_cuda_root_is_cuda_aware(site, mpi, below):
     assert all(variants(nodes, name)["cuda"] for name in filter(None, (mpi, below)))
 
 
+@pytest.mark.slow
 def test_a_declared_rdma_core_gives_ucx_with_verbs(site):
     declare_externals(site, RDMA)
     nodes = solve(site, "openmpi")
@@ -155,6 +162,7 @@ def test_a_declared_rdma_core_gives_ucx_with_verbs(site):
     assert variants(nodes, "ucx")["verbs"]
 
 
+@pytest.mark.slow
 def test_infiniband_is_reached_through_ucx(site):
     declare_externals(site, RDMA)
     nodes = solve(site, "mpich", fabric=["verbs"], **V100)
@@ -162,12 +170,14 @@ def test_infiniband_is_reached_through_ucx(site):
     assert variants(nodes, "ucx")["verbs"] and variants(nodes, "ucx")["cuda"]
 
 
+@pytest.mark.slow
 def test_ucx_does_without_a_connection_manager_that_the_site_lacks(site):
     declare_externals(site, f"{RDMA}~rdmacm")
     ucx = variants(solve(site, "openmpi", fabric=["verbs"]), "ucx")
     assert (ucx["verbs"], ucx["rdmacm"]) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 @pytest.mark.parametrize(
     ("fabric", "provider"), [("slingshot", "cxi"), ("efa", "efa"), ("omnipath", "opx")]
@@ -183,6 +193,7 @@ def test_other_fabrics_get_the_sites_libfabric_that_has_their_provider(site, mpi
     assert "ucx" not in nodes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fabric", "externals", "providers"),
     [
@@ -204,6 +215,7 @@ def test_openblas_is_tuned_for_the_target_and_not_for_this_host(site):
     assert {"TARGET=HASWELL", "NUM_THREADS=512"} <= set(arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "reason"),
     [

@@ -12,6 +12,8 @@ from hpcpkg.recipe.context import Context
 from support import require
 from support.shipped_recipes import Solved, declare_externals
 
+pytestmark = pytest.mark.slow
+
 REFUSED = {
     "ompi/mca/part/persist/part_persist.h": """
         #define __opal_attribute_always_inline__ __attribute__((always_inline))

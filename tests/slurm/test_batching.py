@@ -1,5 +1,6 @@
 """Which steps share a job, and how jobs wait for each other."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,6 +30,7 @@ def test_tiny_steps_share_a_job_unless_a_large_one_lies_between():
     assert sorted(names(make_batches(plan.steps, set("abcde"), 2))) == ["L", "ab", "c", "de"]
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_no_job_waits_for_a_later_one_or_for_a_large_build_in_vain(data):
     letters = "abcdefghij"

@@ -58,6 +58,7 @@ def test_text_stays_text_in_a_job_script(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_without_slurm_the_error_says_so(site):
     site.recipe("plain")
     said = site.run("install", "--executor", "slurm", "plain", env={"PATH": "/nowhere"}, status=1)

@@ -7,6 +7,8 @@ import pytest
 from support.cuda import solve, solve_error
 from support.site import nodes_of
 
+pytestmark = pytest.mark.slow
+
 
 def have_compilers(site, *specs):
     names = ("gcc", "llvm", "nvhpc", "intel-oneapi-compilers", "cce")

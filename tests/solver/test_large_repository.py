@@ -33,6 +33,7 @@ def names_in(site, request):
     return sorted(node.name for node in concretize(site.workspace(), [request]).nodes.values())
 
 
+@pytest.mark.slow
 def test_indexing_imports_one_of_the_recipes_that_are_alike(reads, large):
     assert len([name for name in reads if name in FILLERS]) <= 1
     assert large.workspace().catalog.providers["talk"] == ("chat",)
@@ -49,6 +50,7 @@ def test_a_virtual_that_is_inherited_is_found(site, monkeypatch, tmp_path):
     assert site.workspace().catalog.providers["talk"] == ("one", "two")
 
 
+@pytest.mark.slow
 def test_only_the_recipe_that_changed_is_read_again(large, reads):
     assert names_in(large, "app") == ["app", "chat"]
     write_recipes(large.repo, {"chat": 'version("2.0")\nprovides("talk")'})
@@ -64,12 +66,14 @@ def edit(site, name, directive):
         file.write(f"    {directive}\n")
 
 
+@pytest.mark.slow
 def test_a_new_provider_is_noticed_when_it_is_named(large):
     edit(large, "filler7", 'provides("talk")')
 
     assert names_in(large, "app ^filler7") == ["app", "filler7"]
 
 
+@pytest.mark.slow
 def test_a_new_provider_is_noticed_when_nothing_else_solves(large):
     edit(large, "filler7", 'provides("talk")')
     edit(large, "app", 'conflicts("^chat")')

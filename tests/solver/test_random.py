@@ -18,6 +18,8 @@ from hpcpkg.solver.frontier import Frontier
 from hpcpkg.solver.universe import Universe
 from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("HPCPKG_TEST_SEEDS", "20")))
 CRITERIA = ("root_version", "root_variants", "providers", "other_variants", "other_version")
 

@@ -16,6 +16,7 @@ def repo(site):
     return repo
 
 
+@pytest.mark.slow
 def test_build_code_in_the_package_class(site, repo):
     body = """
         variant("fast", default=True)
@@ -74,12 +75,14 @@ def test_build_code_in_the_package_class(site, repo):
     assert site.run("test", "tool").stdout.endswith(" passed\n")
 
 
+@pytest.mark.slow
 def test_a_recipe_with_no_test_method_does_not_pass(site, repo):
     repo.recipe("tool", base="ScriptPackage", files=SETUP)
     site.run("install", "tool")
     assert site.run("test", "tool").stdout.endswith(" has no test\n")
 
 
+@pytest.mark.slow
 def test_the_variant_build_system_picks_the_builder(site, repo):
     after = """
         class ScriptBuilder(script.ScriptBuilder):
@@ -98,6 +101,7 @@ def test_the_variant_build_system_picks_the_builder(site, repo):
     assert (site.prefix("both build_system=generic") / "generic").exists()
 
 
+@pytest.mark.slow
 def test_a_graph_that_mixes_both_formats(site, repo):
     native = """
         depends_on("c", type="build")
@@ -184,6 +188,7 @@ def test_what_a_dependency_gives_its_dependents(site, repo):
     assert site.run("run", "user", "--", "printenv", "PLUGINS").stdout == f"{prefix}\n"
 
 
+@pytest.mark.slow
 def test_resources(site, repo):
     archive = site.folder / "extra-2.tar.gz"
     digest = make_tarball(archive, {"a": "A", "b": "B"}, top="extra-2")
@@ -210,6 +215,7 @@ def test_resources(site, repo):
     assert (prefix / "first").read_text() == "A"
 
 
+@pytest.mark.slow
 def test_a_sites_equivalent_of_a_downloaded_patch(site, repo):
     own = site.folder / "own.patch"
     own.write_text("--- a/text\n+++ b/text\n@@ -1 +1 @@\n-old\n+new\n")
@@ -226,6 +232,7 @@ def test_a_sites_equivalent_of_a_downloaded_patch(site, repo):
     assert (site.prefix("tool") / "text").read_text() == "new\n"
 
 
+@pytest.mark.slow
 def test_sbang_runs_a_script_by_its_second_line(site, repo):
     body = r"""
         def install(self, spec, prefix):
@@ -241,6 +248,7 @@ def test_sbang_runs_a_script_by_its_second_line(site, repo):
         assert subprocess.check_output([prefix / name, "a b"], timeout=60) == b"a b\n"
 
 
+@pytest.mark.slow
 def test_a_resumed_build_has_the_state_of_its_earlier_phases(site, repo):
     gate = site.folder / "gate"
     body = f"""
@@ -259,6 +267,7 @@ def test_a_resumed_build_has_the_state_of_its_earlier_phases(site, repo):
     assert (site.prefix("tool") / "yes").exists()
 
 
+@pytest.mark.slow
 def test_what_is_not_supported_fails_by_name_before_the_build(site, repo):
     started = site.folder / "started"
     body = f"""
@@ -274,11 +283,13 @@ def test_what_is_not_supported_fails_by_name_before_the_build(site, repo):
     assert not started.exists()
 
 
+@pytest.mark.slow
 def test_an_install_of_nothing_fails(site, repo):
     repo.recipe("tool", "def install(self, spec, prefix):\n    pass", files=SETUP)
     assert "installed nothing" in site.run("install", "tool", status=1).stderr
 
 
+@pytest.mark.slow
 def test_detection_sees_all_commands_of_an_install(site, repo):
     body = """
         version("2.5")
@@ -310,6 +321,7 @@ def test_detection_sees_all_commands_of_an_install(site, repo):
     assert "toytool@1.0" not in recorded
 
 
+@pytest.mark.slow
 def test_meson_is_told_which_run_paths_to_keep(site, repo):
     made = "def install(self, spec, prefix):\n    mkdirp(prefix.lib)"
     for name in ("meson", "lib"):

@@ -19,6 +19,7 @@ def texts(specs):
     return [str(spec) for spec in specs]
 
 
+@pytest.mark.slow
 def test_a_repository_is_found_from_its_folder_and_from_the_checkout(repo, tmp_path):
     for name in ("py-thing", "7up", "pass"):
         repo.recipe(name, "pass")
@@ -170,6 +171,7 @@ def test_a_recipe_is_read_again_when_one_that_it_imports_changes(repo):
     assert str(base) in info.inherited_files
 
 
+@pytest.mark.slow
 def test_a_broken_recipe_disables_only_itself(site, repo):
     repo.recipe("good", 'version("1")\nhas_code = False')
     path = repo.recipe("bad", "no_such_directive()")
@@ -180,6 +182,7 @@ def test_a_broken_recipe_disables_only_itself(site, repo):
     assert "no_such_directive" in failure
 
 
+@pytest.mark.slow
 def test_a_site_s_repository_imports_from_another(site, repo, tmp_path):
     local = SpackRepo(tmp_path, "local")
     local.recipe("mine", 'version("1")\nhas_code = False', base="ScriptPackage")
@@ -188,6 +191,7 @@ def test_a_site_s_repository_imports_from_another(site, repo, tmp_path):
     assert "build_system=script" in site.run("spec", "mine").stdout
 
 
+@pytest.mark.slow
 def test_a_repository_given_for_one_run_can_be_imported_from(site, repo, tmp_path):
     local = SpackRepo(tmp_path, "local")
     local.recipe("mine", 'version("1")\nhas_code = False', base="ScriptPackage")

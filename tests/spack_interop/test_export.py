@@ -6,6 +6,8 @@ import yaml
 from support.spack_install import StandInSpack
 from support.spack_recipes import SpackRepo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def spack(site):

@@ -64,6 +64,7 @@ def layer(site):
     return site.root / "config/imported/spack"
 
 
+@pytest.mark.slow
 def test_settings_are_taken_over_and_the_rest_is_named(site, spack):
     file = spack.configure("packages", PACKAGES)
     result = site.run("import", "spack")
@@ -80,6 +81,7 @@ def test_settings_are_taken_over_and_the_rest_is_named(site, spack):
     assert not policy.of("libevent").externals
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
 def test_files_from_windows_give_the_same(site, spack, mark):
     file = spack.configure("packages", PACKAGES)
@@ -109,6 +111,7 @@ def test_includes_and_an_environment(site, spack):
     assert "+ packages:zlib:version: [1.3, 1.2]" in result.stdout
 
 
+@pytest.mark.slow
 def test_compilers_yaml(site, spack):
     (spack.top / "gcc/bin").mkdir(parents=True)
     text = """\
@@ -128,6 +131,7 @@ def test_compilers_yaml(site, spack):
     assert solved(site, "zlib %gcc")["gcc"] == spack.top / "gcc"
 
 
+@pytest.mark.slow
 def test_mirrors_of_sources_only_and_a_password_is_not_shown(site, spack):
     text = """\
         mirrors:
@@ -144,6 +148,7 @@ def test_mirrors_of_sources_only_and_a_password_is_not_shown(site, spack):
     assert not (layer(site) / "mirrors.yaml").stat().st_mode & 0o077
 
 
+@pytest.mark.slow
 def test_broken_yaml_leaves_the_last_import(site, spack):
     file = spack.configure("packages", PACKAGES)
     site.run("import", "spack")
@@ -153,12 +158,14 @@ def test_broken_yaml_leaves_the_last_import(site, spack):
     assert (layer(site) / "packages.yaml").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_nothing_to_import(site, spack):
     assert "no settings and no installs" in site.run("import", "spack", status=1).stderr
     assert "is no checkout" in site.run("import", "spack", "--root", site.repo, status=1).stderr
     assert "not a folder" in site.run("import", "spack", "--store", "none", status=1).stderr
 
 
+@pytest.mark.slow
 def test_an_install_stays_with_its_own_mpi(site, stack):
     site.run("import", "spack")
     assert solved(site, "openmpi") == {"openmpi": stack["new"]}
@@ -177,6 +184,7 @@ def test_an_install_stays_with_its_own_mpi(site, stack):
     assert "it is bound to codec@1.0 and openmpi@4.1.1" in refusal
 
 
+@pytest.mark.slow
 def test_an_mpi_that_has_no_recipe_here_is_still_the_only_one(site, spack):
     site.recipe("table", 'depends_on("mpi")')
     site.recipe("app", 'depends_on("table")\ndepends_on("mpi")')
@@ -198,6 +206,7 @@ def test_an_install_for_another_gpu_is_passed_over(site, spack):
     assert solved(site, "app ++fast")["table"] is None
 
 
+@pytest.mark.slow
 def test_loading_brings_what_is_linked_and_spacks_files_are_never_written(site, spack, stack):
     for name in ("old", "new", "codec", "table"):
         (stack[name] / "bin").mkdir()
@@ -217,6 +226,7 @@ def test_loading_brings_what_is_linked_and_spacks_files_are_never_written(site, 
     assert spack.snapshot() == before
 
 
+@pytest.mark.slow
 def test_python_modules_with_no_recipe_are_found(site, spack):
     module = spack.install("py-odd", on=[(spack.install("python", "3.11.2"), ["run"], [])])
     folder = Path(module["path"], "lib/python3.11/site-packages")
@@ -227,6 +237,7 @@ def test_python_modules_with_no_recipe_are_found(site, spack):
     assert "has no test" in site.run("test", "py-odd").stdout
 
 
+@pytest.mark.slow
 def test_an_install_on_one_of_spacks_externals(site, spack):
     text = "packages: {mpich: {externals: [{spec: mpich@4.1, prefix: TOP/spack}]}}"
     site.configure("packages", spack.configure("packages", text).read_text())
@@ -243,6 +254,7 @@ def test_an_install_on_one_of_spacks_externals(site, spack):
     site.run("spec", "table", status=1)
 
 
+@pytest.mark.slow
 def test_specs_choose_among_the_installs(site, stack):
     site.run("import", "spack", "table")
     offered = site.workspace().config.installs
@@ -252,6 +264,7 @@ def test_specs_choose_among_the_installs(site, stack):
     assert "has installed no table@2" in site.run("import", "spack", "table@2", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_second_import_replaces_the_first(site, spack, stack):
     assert "would write" in site.run("import", "spack", "--dry-run").stderr
     assert not layer(site).exists()
@@ -267,6 +280,7 @@ def test_a_second_import_replaces_the_first(site, spack, stack):
     assert f"needs {stack['codec']}, which is gone" in result.stderr
 
 
+@pytest.mark.slow
 def test_what_the_machine_cannot_run_is_not_offered(site, spack):
     spack.install("table", target="a64fx" if spack.platform.target != "a64fx" else "zen")
     spack.install(
@@ -280,6 +294,7 @@ def test_what_the_machine_cannot_run_is_not_offered(site, spack):
     site.run("spec", "--machine", "example-v100-power9", "maker", status=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", ["", '{"database": {"inst', "[]", '{"database": {"installs": 1}}']
 )
@@ -290,6 +305,7 @@ def test_with_a_damaged_index_the_prefixes_are_read(site, spack, stack, damage):
     assert "reading the prefixes" in told and "nothing has changed" in told
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [{"version": 1}, {"arch": None}, {"name": "two words"}, {"dependencies": [{}]}]
 )
@@ -300,6 +316,7 @@ def test_a_damaged_record_costs_only_itself_and_its_dependents(site, spack, stac
     assert set(site.workspace().config.installs) == {"openmpi", "maker"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["packages.yaml", "installs.json"])
 @pytest.mark.parametrize("breaks", [False, True])
 def test_an_edited_file_is_kept(site, spack, stack, name, breaks):
@@ -316,6 +333,7 @@ def test_an_edited_file_is_kept(site, spack, stack, name, breaks):
     assert file.with_name(f"{name}.edited-1").read_text() == edited
 
 
+@pytest.mark.slow
 def test_a_solve_reads_only_the_installs_that_it_may_use(site, spack, stack, monkeypatch):
     for number in range(200):
         spack.install(f"other{number}")
@@ -336,6 +354,7 @@ def test_the_first_format_opens(site, spack):
     assert all(is_as_generated(file.read_bytes()) for file in layer(site).iterdir())
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_no_store_does_not_replace_the_last_import(site, stack):
     site.run("import", "spack")
     assert (
@@ -344,6 +363,7 @@ def test_a_folder_that_is_no_store_does_not_replace_the_last_import(site, stack)
     assert solved(site, "table")["table"] == stack["table"]
 
 
+@pytest.mark.slow
 def test_a_spec_written_before_spack_1_keeps_its_variants(site, spack):
     text = "packages: {hwloc: {externals: [{spec: hwloc@2.1%gcc@9 +cuda, prefix: TOP/spack}]}}"
     spack.configure("packages", text)
@@ -351,6 +371,7 @@ def test_a_spec_written_before_spack_1_keeps_its_variants(site, spack):
     assert solved(site, "hwloc@2.1+cuda") == {"hwloc": spack.checkout}
 
 
+@pytest.mark.slow
 def test_a_credential_is_taken_over_into_a_closed_file(site, spack):
     attributes = {"environment": {"set": {"API_TOKEN": "hunter2"}}}
     external = {"spec": "zlib@1.3", "prefix": "TOP/spack", "extra_attributes": attributes}
@@ -360,6 +381,7 @@ def test_a_credential_is_taken_over_into_a_closed_file(site, spack):
     assert ("hunter2" in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)
 
 
+@pytest.mark.slow
 def test_what_steers_spacks_solver_is_taken_as_far_as_it_can_be(site):
     (scope := site.folder / "scope").mkdir()
     (scope / "concretizer.yaml").write_text(

@@ -21,6 +21,7 @@ def test_a_folder_without_a_marker_is_neither_claimed_nor_removed(tmp_path):
     assert mine.exists()
 
 
+@pytest.mark.slow
 def test_spacks_installs_in_the_install_tree_stay(site, tmp_path):
     tree = tmp_path / "opt"
     theirs = [
@@ -36,6 +37,7 @@ def test_spacks_installs_in_the_install_tree_stay(site, tmp_path):
     assert [path.name for path in (tree / "app").iterdir()] == [f"1.0-{HASH}"]
 
 
+@pytest.mark.slow
 def test_a_folder_that_stands_where_a_prefix_goes_is_set_aside(site):
     toy(site, "app")
     (node,) = json.loads(site.run("spec", "--json", "app").stdout)["nodes"]
@@ -45,6 +47,7 @@ def test_a_folder_that_stands_where_a_prefix_goes_is_set_aside(site):
     site.run("verify")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [("uninstall", "-y", "app"), ("gc", "-y")])
 def test_a_removal_sets_aside_what_was_added_or_edited(site, command):
     prefix = put(site.workspace().store, "app").prefix
@@ -58,6 +61,7 @@ def test_a_removal_sets_aside_what_was_added_or_edited(site, command):
     assert not prefix.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_damaged", [True, False])
 def test_a_repair_keeps_an_added_file_in_its_place(site, is_damaged):
     toy(site, "app", files={"etc/app.conf": "as shipped"})
@@ -75,6 +79,7 @@ def test_a_repair_keeps_an_added_file_in_its_place(site, is_damaged):
     site.run("verify")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["file", "receipt"])
 def test_a_package_whose_rebuild_fails_stays_as_it_was(site, damage):
     fault = site.folder / "fault"
@@ -105,6 +110,7 @@ def test_a_package_whose_rebuild_fails_stays_as_it_was(site, damage):
     assert [(prefix / name).read_text() for name in ("a", "b", "licence")] == ["a", "b", "mine"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "value"),
     [("types", "x"), ("types", ["build"]), ("types", 5), ("virtuals", None), ("hash", [])],
@@ -120,6 +126,7 @@ def test_all_that_a_damaged_receipt_may_need_stays(fresh_site, key, value):
     assert store.receipt(lib.node)
 
 
+@pytest.mark.slow
 def test_a_package_whose_receipt_is_gone_stays_with_what_it_needs(site):
     toy(site, "dep")
     toy(site, "app", 'depends_on("dep")')
@@ -132,6 +139,7 @@ def test_a_package_whose_receipt_is_gone_stays_with_what_it_needs(site):
     assert not prefix.exists()
 
 
+@pytest.mark.slow
 def test_an_install_that_serves_as_an_external_stays(site):
     toy(site, "base")
     toy(site, "dep", 'depends_on("base")')

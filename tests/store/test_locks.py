@@ -71,6 +71,7 @@ def test_a_child_that_forgets_a_lock_neither_frees_nor_prolongs_it(store):
     installer.stdin.close()
 
 
+@pytest.mark.slow
 def test_contenders_that_die_holding_the_lock_never_overlap(store):
     counter = store.root / "counter"
     store.root.mkdir()

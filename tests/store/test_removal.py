@@ -31,6 +31,7 @@ def test_uninstall_leaves_no_prefix_or_module(site, workspace, store):
     assert not list(store.root.glob(".hpcpkg/trash/*")) + list(site.root.glob("modules/*/*"))
 
 
+@pytest.mark.slow
 def test_what_is_in_use_is_refused_with_its_users(site, store):
     zlib = put(store, "zlib")
     lib = put(store, "lib", on=[zlib])
@@ -43,6 +44,7 @@ def test_what_is_in_use_is_refused_with_its_users(site, store):
     assert names(store.all()) == ["packed"]
 
 
+@pytest.mark.slow
 def test_several_matches_need_all(site, store):
     put(store, "zlib", "1"), put(store, "zlib", "2"), put(store, "app")
     assert "--all" in site.run("uninstall", "-y", "zlib", status=1).stderr
@@ -53,6 +55,7 @@ def test_several_matches_need_all(site, store):
     assert store.all() == []
 
 
+@pytest.mark.slow
 def test_nothing_goes_without_a_yes(site, store):
     put(store, "app")
     assert "-y" in site.run("uninstall", "app", status=1).stderr
@@ -64,6 +67,7 @@ def test_nothing_goes_without_a_yes(site, store):
     os.close(keyboard), os.close(terminal)
 
 
+@pytest.mark.slow
 def test_an_externals_files_are_never_touched(site, store, tmp_path):
     (tmp_path / "vendor").mkdir()
     (tmp_path / "vendor/file").write_text("theirs")
@@ -97,6 +101,7 @@ def test_a_user_that_arrives_after_the_plan_keeps_its_dependency(workspace, stor
     assert names(store.all()) == ["app", "zlib"]
 
 
+@pytest.mark.slow
 def test_gc_keeps_what_explicit_packages_link_and_run(site, store):
     lib = put(store, "lib", on=[put(store, "cmake")], types=("build",))
     put(store, "app", on=[lib], explicit=True)
@@ -114,6 +119,7 @@ def test_gc_keeps_a_compiler_that_was_built_here(workspace, store):
     assert plan_gc(workspace) == []
 
 
+@pytest.mark.slow
 def test_gc_removes_an_unfinished_build_only_when_unlocked(site, store):
     node = make_node("half")
     store.home(node).mkdir(parents=True)
@@ -127,6 +133,7 @@ def test_gc_removes_an_unfinished_build_only_when_unlocked(site, store):
     assert not store.home(node).exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_package_keeps_its_dependencies_until_it_is_uninstalled(site, store):
     app = put(store, "app", on=[put(store, "zlib")], explicit=True)
     put(store, "stray")
@@ -137,6 +144,7 @@ def test_a_damaged_package_keeps_its_dependencies_until_it_is_uninstalled(site, 
     assert not app.prefix.exists()
 
 
+@pytest.mark.slow
 def test_an_unfinished_repair_is_kept_with_its_dependencies_until_it_is_uninstalled(site, store):
     app = put(store, "app", on=[put(store, "zlib")], explicit=True)
     receipt_file(store, app).rename(app.prefix / SET_ASIDE)
@@ -162,6 +170,7 @@ def die_during_uninstall(workspace, moment):
         os._exit(status)
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment_leaves_only_whole_packages(tmp_path):
     for moment in itertools.count():
         workspace = Site(tmp_path / str(moment)).workspace()

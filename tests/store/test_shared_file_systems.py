@@ -53,6 +53,7 @@ def test_another_nodes_lock_is_waited_for_and_a_dead_one_of_this_node_is_not(tmp
     assert waits == ["another"]
 
 
+@pytest.mark.slow
 def test_a_moved_root_is_named_and_can_be_built_again(site):
     toy(site, "app")
     site.run("install", "app")
@@ -66,6 +67,7 @@ def test_a_moved_root_is_named_and_can_be_built_again(site):
     assert str(old) not in next(site.root.glob("modules/tcl/app/*")).read_text()
 
 
+@pytest.mark.slow
 def test_a_colon_in_the_store_is_refused_first(site):
     toy(site, "app")
     site.configure("config", f"config: {{install_tree: '{site.folder}/a:b'}}")

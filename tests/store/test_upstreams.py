@@ -35,6 +35,7 @@ def above(site):
     return Store(tree)
 
 
+@pytest.mark.slow
 def test_an_install_reuses_what_is_upstream_and_never_writes_there(site, above):
     site.recipe("base", PROGRAM, versions=["1.0", "2.0"])
     site.recipe("app", "depends_on('base')\n" + PROGRAM)
