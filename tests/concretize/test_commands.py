@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from hpcpkg.cli.main import main
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
 
 
@@ -264,8 +265,9 @@ def test_graphs_of_other_origin_are_reused(stack, site):
     workspace = site.workspace()
     cached = concretize(workspace, ["mid ^base@1"])
 
-    assert cached.roots[0] in concretize(workspace, ["app"], reusable=[cached]).nodes
-    assert cached.roots[0] in concretize(workspace, ["app"], pinned=cached, fresh=True).nodes
+    assert cached.roots[0] in concretize(workspace, ["app"], SolveOptions(pinned=cached)).nodes
+    options = SolveOptions(pinned=cached, fresh=True)
+    assert cached.roots[0] in concretize(workspace, ["app"], options).nodes
 
 
 @pytest.mark.slow

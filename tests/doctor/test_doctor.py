@@ -201,7 +201,8 @@ def test_the_gpu_and_driver_against_the_profile(site, gpu, expected):
 
 def test_a_plan_that_the_gpus_could_not_run(site):
     workspace = site.workspace()
-    workspace.host = workspace.local_host = Host(PLATFORM, ("86", "90"), "535.104.05")
+    host = Host(PLATFORM, ("86", "90"), "535.104.05")
+    vars(workspace).update(host=host, local_host=host)
     cuda = make_node("cuda", "13.0")
     app = make_node("app", on=[cuda], variants={"cuda": True, "cuda_arch": ("80",)})
     plan = Plan(make_graph(app, cuda), (Step(app, frozenset()),), (cuda,))
@@ -212,8 +213,8 @@ def test_a_plan_that_the_gpus_could_not_run(site):
 
 def test_a_profile_that_this_node_cannot_build_for(site):
     workspace = site.workspace()
-    workspace.local_host = Host(PLATFORM)
-    workspace.host = Host(PLATFORM._replace(target="neoverse_v2"), profile="arm")
+    arm = Host(PLATFORM._replace(target="neoverse_v2"), profile="arm")
+    vars(workspace).update(host=arm, local_host=Host(PLATFORM))
     assert "does not cross-compile" in faults(hardware.check_machine(Case(workspace)))[0]
 
 

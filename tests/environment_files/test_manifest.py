@@ -153,7 +153,7 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
         ("include: [absent.yaml]", 2, "there is no"),
         ("include: ['https://example.org/a.yaml']", 2, "includes no URL"),
         ("include: [{git: a/b, when: 'false'}, {git: c/d}]", 2, "includes no URL"),
-        ("view: {a: {root: v, projections: {all: '../{name}'}}}", 2, "is no projection"),
+        ("view: {a: {root: v, projections: {all: '../{name}'}}}", 2, "is not a projection"),
         ("view: {a: v, b: v}", 2, "the same root"),
     ],
 )

@@ -83,8 +83,8 @@ def read_section(name, folder, data):
 def read_environment(folder, data):
     (folder / "hpcpkg.yaml").write_bytes(data)
     workspace = Workspace(folder / "root", environ={})
-    workspace.environment = environment = Environment(folder, workspace)
-    workspace.local_host = Host(PLATFORM)
+    environment = Environment(folder, workspace)
+    vars(workspace).update(environment=environment, local_host=Host(PLATFORM))
     manifest = environment.manifest
     return (
         environment.groups,

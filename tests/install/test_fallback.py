@@ -3,6 +3,7 @@
 import pytest
 
 from hpcpkg.base.report import Warnings
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import parse_lockfile
 from hpcpkg.fetch.retrieval import Retriever
 from hpcpkg.install.installer import pulls_for, solver_for
@@ -38,7 +39,8 @@ def solved(site, spec, **options):
     """The packages that `install` would take, and the warnings."""
     workspace = site.workspace(reporter=Warnings(), **options)
     solver = solver_for(InstallOptions(), Retriever(workspace.fetcher))
-    graph = solver(workspace, [parse_spec(spec)], pulls=pulls_for(workspace, InstallOptions()))
+    solve_options = SolveOptions(pulls=pulls_for(workspace, InstallOptions()))
+    graph = solver(workspace, [parse_spec(spec)], solve_options)
     nodes = sorted(str(node) for node in graph.nodes.values() if not node.external)
     return " ".join(nodes), workspace.reporter.messages
 

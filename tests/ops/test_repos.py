@@ -18,23 +18,22 @@ def make_repo(folder, namespace):
 @pytest.mark.parametrize("form", ["repos: [{}]", "repos: {}", "repos:\n  test: {}"])
 def test_add_goes_first_and_remove_undoes_it(site, tmp_path, form):
     site.configure("repos", form.replace("{}", str(site.repo)))
-    lab, workspace = make_repo(tmp_path / "l$b: x", "lab"), site.workspace()
+    lab = make_repo(tmp_path / "l$b: x", "lab")
     for _ in range(2):
-        add_repo(workspace, lab)
-        assert workspace.config.repos == (lab, site.repo, shipped("repo"))
-    remove_repo(workspace, "lab")
-    assert workspace.config.repos == (site.repo, shipped("repo"))
-    remove_repo(workspace, str(site.repo))
-    assert workspace.config.repos == (shipped("repo"),)
+        add_repo(site.workspace(), lab)
+        assert site.workspace().config.repos == (lab, site.repo, shipped("repo"))
+    remove_repo(site.workspace(), "lab")
+    assert site.workspace().config.repos == (site.repo, shipped("repo"))
+    remove_repo(site.workspace(), str(site.repo))
+    assert site.workspace().config.repos == (shipped("repo"),)
 
 
 def test_a_repository_in_spacks_format_goes_last_unless_asked(site, tmp_path):
     folder = make_repo(tmp_path / "spack_repo/lab", "lab, api: v2.0")
-    workspace = site.workspace()
-    add_repo(workspace, folder)
-    assert workspace.config.repos == (site.repo, shipped("repo"), folder)
-    add_repo(workspace, folder, first=True)
-    assert workspace.config.repos == (folder, site.repo, shipped("repo"))
+    add_repo(site.workspace(), folder)
+    assert site.workspace().config.repos == (site.repo, shipped("repo"), folder)
+    add_repo(site.workspace(), folder, first=True)
+    assert site.workspace().config.repos == (folder, site.repo, shipped("repo"))
 
 
 def test_what_is_refused_changes_nothing(site, tmp_path):

@@ -13,6 +13,7 @@ from contextlib import suppress
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.config.site_environment import environment_digest
 from hpcpkg.config.values import BuildSettings
@@ -93,7 +94,7 @@ def write_recipe(site, edited="", new=""):
 
 
 def solved_hash(site):
-    return concretize(site.workspace(), ["app"], fresh=True).roots[0]
+    return concretize(site.workspace(), ["app"], SolveOptions(fresh=True)).roots[0]
 
 
 def edit_a_statement(path, chance):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config import installs
 from support import CHECKOUT
@@ -56,7 +57,9 @@ def stack(site, spack):
 
 def solved(site, request, **options):
     """For each package of a checked answer, its prefix if it is an external."""
-    graph = solve_and_check(build_problem(site.workspace(), [request], **options)).graph
+    graph = solve_and_check(
+        build_problem(site.workspace(), [request], SolveOptions(**options))
+    ).graph
     return {n.name: n.external and Path(n.external.prefix) for n in graph.in_order()}
 
 

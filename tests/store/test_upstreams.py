@@ -126,7 +126,7 @@ def test_a_vanished_upstream_is_named(site, above):
     error = site.run("load", "--sh", "app", status=1).stderr.partition("error:")[2]
     assert f"the upstream store site ({above.root}) is not there" in error
     [damage] = verify(site.workspace())
-    assert str(base.prefix) in damage.faults[0] and not damage.files_are_sound
+    assert str(base.prefix) in damage.faults[0] and not damage.files_are_intact
     refresh_modules(site.workspace(), "tcl")
     assert module.exists()
 
