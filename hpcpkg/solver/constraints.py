@@ -46,7 +46,7 @@ def _wrong_flags(problem: Problem, spec: Concrete) -> Iterator[str]:
             same = [decl for decl in listed if compiler.version in decl.spec.versions]
             allowed = [site_flags(decl.external) for decl in same or listed] or [{}]
             if site_flags(compiler.external) not in allowed:
-                yield f"it was built with other {compiler.name} flags than this site sets"
+                yield f"it was built with other flags of {compiler.name} than this site sets"
 
 
 def broken_requirements(pool: Universe, spec: Concrete) -> Iterator[str]:
