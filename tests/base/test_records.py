@@ -68,6 +68,7 @@ def test_a_pipe_is_refused(tmp_path):
         read_record(tmp_path / "pipe", 1)
 
 
+@pytest.mark.slow
 def test_hpcpkgs_own_records_may_be_larger_than_those_of_others(tmp_path):
     (path := tmp_path / "a").write_bytes(b'{"format": 1}'.ljust(limits.JSON_BYTES + 1))
     with read_record(path, 1) as data:
@@ -95,6 +96,7 @@ def test_a_small_file_reserves_little_memory(tmp_path):
     assert peak < limits.MIB
 
 
+@pytest.mark.slow
 @given(st.lists(st.booleans(), min_size=60, max_size=68), st.sampled_from([1, "]]}}", None]))
 def test_the_depth_counts_lists_and_objects(are_lists, value):
     for is_list in are_lists:

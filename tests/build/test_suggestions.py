@@ -1,5 +1,7 @@
 """The command that an error suggests survives a build and the pipe from its child."""
 
+import pytest
+
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.schedule.child import Child
 from hpcpkg.schedule.watchdog import Watchdog
@@ -16,6 +18,7 @@ def test_a_suggested_command_crosses_the_pipe_as_a_value(tmp_path):
     assert (kind, error.suggestion.words) == ("done", ("compiler", "list"))
 
 
+@pytest.mark.slow
 def test_a_failed_build_shows_the_command_that_fixes_it(site, tmp_path):
     site.recipe("thing")
     site.configure("config", "config: {ccache: true}")

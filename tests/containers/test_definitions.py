@@ -30,6 +30,7 @@ def planned(stack, container, **keys):
     return workspace, plan_image(workspace)
 
 
+@pytest.mark.slow
 def test_the_defaults_and_a_dry_run(stack):
     planned(stack, {"os_packages": {"final": ["vim"]}, "strip": True})
     result = stack.run("containerize", "--dry-run", cwd=stack.folder / "stack")

@@ -124,6 +124,7 @@ def test_processes_that_start_together_agree(site, tmp_path):
     assert listing.startswith("gcc@12.") and listing.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_a_warm_policy_imports_no_recipe_and_runs_nothing(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "a", "12.2.0"))
     known(site, "gcc")

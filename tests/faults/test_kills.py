@@ -82,6 +82,7 @@ def check_finished(site, words):
         assert all(module_path(workspace, kind, receipt.node).exists() for kind in ("tcl", "lmod"))
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize(
     ("words", "kills"),

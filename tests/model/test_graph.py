@@ -123,6 +123,7 @@ def test_bad_graphs_are_refused(change, cause):
         Graph.from_json({**GRAPH.to_json(), **change})
 
 
+@pytest.mark.slow
 def test_a_long_chain_needs_no_recursion():
     chain = [make_node("p0")]
     for number in range(1, 3000):

@@ -43,6 +43,7 @@ def test_the_page_lists_exactly_the_public_names():
     assert sorted(listed) == sorted(formats.__all__)
 
 
+@pytest.mark.slow
 def test_the_example_installs_a_package_and_its_dependency(site, plugin):
     site.run("install", "motd")
     for name in ("motd", "greeting"):
@@ -51,12 +52,14 @@ def test_the_example_installs_a_package_and_its_dependency(site, plugin):
         assert not receipt.node.has_old_digest
 
 
+@pytest.mark.slow
 def test_a_warm_index_does_not_import_the_plugin(site, plugin):
     site.run("spec", "motd")
     assert site.workspace().catalog.info("motd").versions
     assert "script_format" not in sys.modules
 
 
+@pytest.mark.slow
 def test_editing_the_plugin_invalidates_the_index(site, plugin):
     assert "motd@1.0" in site.run("spec", "motd").stdout
     plugin.write_text(EXAMPLE.replace('recipe["version"]', 'recipe["version"] + ".5"'))

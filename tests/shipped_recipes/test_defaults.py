@@ -95,6 +95,7 @@ def test_each_default_is_the_newest_release_of_the_newest_series_that_was_built(
     assert defaults == by_rule
 
 
+@pytest.mark.slow
 def test_the_manual_lists_as_built_only_versions_that_are_declared(recipes):
     declared = {(info.name, decl.version) for info, _ in recipes for decl in info.versions}
     built = documented("Built and run")
@@ -102,6 +103,7 @@ def test_the_manual_lists_as_built_only_versions_that_are_declared(recipes):
     assert listed and listed - declared == set()
 
 
+@pytest.mark.slow
 def test_no_default_needs_debian_or_conda_forge(recipes):
     lacking = []
     for info, default in recipes:
@@ -114,6 +116,7 @@ def test_no_default_needs_debian_or_conda_forge(recipes):
     assert lacking == []
 
 
+@pytest.mark.slow
 def test_nothing_rests_on_gnus_redirector_alone(recipes):
     redirected = {}
     for info, _ in recipes:
@@ -139,6 +142,7 @@ def test_defaults_have_the_published_security_fixes(site, places):
     assert [name for name, first in SECURE.items() if not graph.holds(f"{name}@{first}:")] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     ["libffi@3.4.4", "openblas@0.3.21", "openblas@0.3.30", "sqlite@3.40.1", "xz@5.6.0", "xz@5.6.1"],

@@ -37,6 +37,7 @@ def graph(tmp_path_factory):
     return Solved(site, V100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec",
     [
@@ -60,11 +61,13 @@ def test_the_stack_fits_together(graph, spec):
     assert graph.holds(spec)
 
 
+@pytest.mark.slow
 def test_each_library_is_in_the_graph_once(graph):
     names = [node.name for node in graph.graph.nodes.values()]
     assert all(names.count(name) == 1 for name in (*STACK, "cuda", "nccl", "hwloc", "openmpi"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "on", "off"),
     [
@@ -101,19 +104,23 @@ def test_cmake_arguments(graph, name, on, off):
     assert {key: defines.get(key) for key in wanted} == wanted
 
 
+@pytest.mark.slow
 def test_hydrogen_links_the_graphs_lapack(graph):
     assert graph.defines("hydrogen")["LAPACK_LIBRARIES"] == "/store/openblas/lib/libopenblas.so"
 
 
+@pytest.mark.slow
 def test_a_cmake_that_hands_pthread_to_nvcc_is_passed_over(graph):
     assert all(graph.specs[name].satisfies("%cmake@3.21:") for name in STACK)
 
 
+@pytest.mark.slow
 def test_aluminum_is_compiled_with_cudas_headers(graph):
     edge = next(e for e in graph.specs["aluminum"].node.dependencies if e.name == "cuda")
     assert "link" in edge.types  # which puts the toolkit's headers on every compiler's path
 
 
+@pytest.mark.slow
 def test_the_front_end_runs_with_numpy(graph, site):
     require("gfortran")
     edge = next(e for e in graph.specs["lbann"].node.dependencies if e.name == "py-numpy")
@@ -128,6 +135,7 @@ def test_the_front_end_passes_over_a_protoc_whose_code_python_refuses(site):
     assert Solved(site, "lbann").holds("protobuf@21.12")
 
 
+@pytest.mark.slow
 def test_a_front_end_that_was_not_installed_fails_the_build(graph, monkeypatch):
     monkeypatch.setattr(Context, "run", lambda *args, **options: None)  # `make install` passes
     with pytest.raises(RecipeError, match="did not install the Python front end"):
@@ -153,6 +161,7 @@ def test_half_2_1_gets_the_header_that_it_forgot(site):
     subprocess.run([require("g++"), "-mf16c", "-fsyntax-only", header], check=True)
 
 
+@pytest.mark.slow
 def test_hwloc_loads_where_there_is_no_libnvidia_ml(graph):
     assert "--enable-plugins=cuda,nvml" in graph.call("hwloc", "configure_args")
 

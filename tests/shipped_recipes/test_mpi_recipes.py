@@ -67,6 +67,7 @@ def test_each_series_gets_a_pmix_that_it_can_use(site, series, pmix):
     assert "--with-pmix=/store/pmix" in graph.call("openmpi", "configure_args")
 
 
+@pytest.mark.slow
 def test_mpich_uses_the_graphs_network_library(site):
     arguments = Solved(site, "mpich netmod=ucx").call("mpich", "configure_args")
     assert {"--with-device=ch4:ucx", "--with-ucx=/store/ucx"} <= set(arguments)
