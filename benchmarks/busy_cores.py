@@ -16,6 +16,7 @@ from pathlib import Path
 
 from hpcpkg.api import InstallOptions, Workspace, concretize, parse_specs
 from hpcpkg.fetch import MissingSources
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import plan_install
 from measuring import HPCPKG, measure
 
@@ -26,8 +27,8 @@ AIM = 0.9
 def fetch(workspace, specs):
     graph = concretize(workspace, parse_specs(" ".join(specs)))
     steps = plan_install(workspace, graph, InstallOptions()).steps
-    artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
-    if missing := workspace.fetcher.fetch_all(artifacts)[1]:
+    artifacts = [artifact for step in steps for artifact in step.sources.artifacts]
+    if missing := Retriever(workspace.sources).fetch_all(artifacts)[1]:
         raise MissingSources(missing)
 
 

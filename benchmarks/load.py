@@ -34,7 +34,7 @@ def commit(store, name, version, below=None):
     children = below.root_nodes if below else []
     edges = tuple(Dependency(child.name, child.hash, ("build", "link")) for child in children)
     variants = {"shared": True, "build_type": "Release"}
-    node = Node(name, Version(version), PLATFORM, variants=variants, dependencies=edges).sealed()
+    node = Node(name, Version(version), PLATFORM, variants=variants, dependencies=edges).with_hash()
     graph, prefix = Graph((node.hash,), {**nodes, node.hash: node}), store.home(node)
     ops = tuple(EnvOp("prepend_path", key, str(prefix / path)) for key, path in FOLDERS.items())
     store.commit(Receipt(graph, prefix, ops))

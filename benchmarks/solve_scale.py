@@ -48,7 +48,7 @@ def fill_store(root):
     for number in range(INSTALLS):
         node = Node(
             f"filler{number // 5}", Version(f"1.{number}"), workspace.host.platform
-        ).sealed()
+        ).with_hash()
         graph = Graph((node.hash,), {node.hash: node})
         workspace.store.commit(Receipt(graph, workspace.store.prefix_for(node)))
 

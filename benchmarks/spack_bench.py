@@ -152,14 +152,14 @@ def checked_solution(workspace, request, lazy=True):
     # Imported late: the size of this process is a floor under the peak of each that it starts.
     from hpcpkg.concretize.options import SolveOptions
     from hpcpkg.concretize.problem import build_problem
-    from hpcpkg.solver.check import faults
+    from hpcpkg.solver.checker import check_graph
     from hpcpkg.solver.solve import solve
 
     spec = request.removeprefix("--deprecated ")
     problem = build_problem(workspace, [spec], SolveOptions(deprecated=spec != request))
     solution = solve(problem._replace(lazy=lazy, time_limit=0))
     site = (problem.catalog, problem.host, problem.policy)
-    return solution, faults(solution.graph, problem.specs, *site)
+    return solution, check_graph(solution.graph, problem.specs, *site)
 
 
 def _ended_well(command, usage):

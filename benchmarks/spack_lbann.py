@@ -13,8 +13,8 @@ from unittest.mock import patch
 import recipe_comparison as comparison
 from configure_call import without_wrappers
 from hpcpkg.api import concretize
-from hpcpkg.build.job import Seat
-from hpcpkg.build.phases import build_context
+from hpcpkg.build.environment import build_context
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.workspace import Workspace
 from spack_bench import Bench, parser_for
@@ -58,7 +58,7 @@ def declarations(workspace, spec):
 def our_options(workspace, store, spec):
     """The options with which the recipe's configure phase calls CMake."""
     recipe = workspace.catalog.load(spec.name)
-    ctx = build_context(store.job(workspace, spec.graph, spec.node), recipe, Seat())
+    ctx = build_context(store.job(workspace, spec.graph, spec.node), recipe, BuildSlot())
     with patch.object(ctx, "run") as run:
         recipe.configure(ctx)
     given = comparison.options([str(word) for word in run.call_args.args], ctx.env)

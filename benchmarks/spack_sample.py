@@ -6,7 +6,7 @@ Spack is asked only about the packages that fail here. It exits with 1 if a targ
 import sys
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.recipe.catalog import BrokenRecipe
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.workspace import Workspace
 from spack_bench import Bench, checked_solution, parser_for
 

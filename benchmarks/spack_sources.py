@@ -18,7 +18,7 @@ from hpcpkg.base.locations import shipped
 from hpcpkg.base.report import Reporter
 from hpcpkg.recipe.repository import Repository
 from hpcpkg_spack.format import SpackFormat
-from hpcpkg_spack.importer import passing_import
+from hpcpkg_spack.importer import temporary_import
 from hpcpkg_spack.reading import read_recipe, version_sources
 
 SPACK_NAMES = {"horovod": "py-horovod"}
@@ -58,7 +58,7 @@ def spack_downloads(location, package, versions):
     for family in FAMILIES:
         with (
             mock.patch("platform.machine", return_value=family),
-            passing_import(location, SPACK_NAMES.get(package, package)) as recipe,
+            temporary_import(location, SPACK_NAMES.get(package, package)) as recipe,
         ):
             found += downloads(read_recipe(recipe), package)
             for version in versions:

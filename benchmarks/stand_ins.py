@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory, mkdtemp
 from unittest.mock import patch
 
 from configure_call import configure_words
-from hpcpkg.build.job import Seat
-from hpcpkg.build.phases import build_context
+from hpcpkg.build.environment import build_context
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.install.jobs import job_for
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.recipe.layout import offer_of, search_path_ops
+from hpcpkg.recipe.layout import default_offer, search_path_ops
 from hpcpkg_spack.api import finding
 
 _REAL_COMMANDS = {"python": os.path.realpath(sys.executable), "perl": shutil.which("perl")}
@@ -69,7 +69,7 @@ class StandIns:
         try:
             recipe = workspace.catalog.load(node.name, node.namespace)
             with redirect_stdout(io.StringIO()):
-                ctx = build_context(self.job(workspace, graph, node), recipe, Seat())
+                ctx = build_context(self.job(workspace, graph, node), recipe, BuildSlot())
                 with recipe.running(ctx) as package:
                     return configure_words(package, package.builder)
         except Exception as error:
@@ -93,7 +93,7 @@ class StandIns:
     def _receipt(self, graph, node):
         prefix = Path(node.external.prefix) if node.external else self.prefix(node.name)
         compilers = node.external.attributes.get("compilers", {}) if node.external else {}
-        offer = offer_of(prefix)._replace(commands=compilers)
+        offer = default_offer(prefix)._replace(commands=compilers)
         return Receipt(graph.below(node), prefix, tuple(search_path_ops(prefix)), offer=offer)
 
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hpcpkg.fetch import unpack
+from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.model.source import Fetched, Source
 
 

@@ -9,7 +9,7 @@ import os
 import shlex
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.locations import is_system_path, patchelf_command
+from hpcpkg.base.locations import METADATA_DIR, is_system_path, patchelf_command
 from hpcpkg.base.secrets import mask
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -17,7 +17,6 @@ from hpcpkg.model.host import Platform
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec
 from hpcpkg.model.policy import Requirement
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import FLAG_NAMES, LANGUAGES, Edge, MachineRequest, Spec
 from hpcpkg.model.version import Version, VersionSet

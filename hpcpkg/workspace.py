@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hpcpkg.config import Config
     from hpcpkg.config.layers import Layer
     from hpcpkg.environment_files.environment import Environment
-    from hpcpkg.fetch import Fetcher
+    from hpcpkg.fetch.locations import SourceLocations
     from hpcpkg.model.graph import Graph
     from hpcpkg.model.host import Host
     from hpcpkg.model.spec import Spec
@@ -144,13 +144,15 @@ class Workspace:
         return store
 
     @cached_property
-    def fetcher(self) -> Fetcher:
-        """The downloader of sources, with the configured cache and mirrors."""
-        from hpcpkg.fetch import Fetcher
+    def sources(self) -> SourceLocations:
+        """Where sources come from: the download cache, mirrors, upstream and indexes."""
+        from hpcpkg.fetch.locations import SourceLocations
 
         config = self.config
         folders = (self.downloads_dir, self.root / "sources")
-        return Fetcher(*folders, config.settings, config.mirrors, self.environ, self.reporter)
+        return SourceLocations(
+            *folders, config.settings, config.mirrors, self.environ, self.reporter
+        )
 
     @cached_property
     def host(self) -> Host:
@@ -160,7 +162,7 @@ class Workspace:
         name = self.config.settings.machine
         if name == LOCAL:
             return self.local_host
-        return machine_named(name, self.config.machines).seen_from(self.local_host)
+        return machine_named(name, self.config.machines).as_host(self.local_host)
 
     @cached_property
     def local_host(self) -> Host:

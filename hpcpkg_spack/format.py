@@ -55,11 +55,11 @@ class SpackFormat:
 
     def read(self, location: Location, name: str) -> RecipeInfo:
         """Read a recipe's directives."""
-        from hpcpkg_spack.importer import passing_import
+        from hpcpkg_spack.importer import temporary_import
         from hpcpkg_spack.reading import read_recipe
 
         self._register(location.neighbours)
-        with passing_import(location, name) as recipe:
+        with temporary_import(location, name) as recipe:
             return read_recipe(recipe)
 
     def load(self, location: Location, name: str) -> Package:

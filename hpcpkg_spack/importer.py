@@ -122,7 +122,7 @@ def make_importable(locations: Iterable[Location]) -> None:
 
 
 @contextmanager
-def passing_import(location: Location, name: str) -> Iterator[type[PackageBase]]:
+def temporary_import(location: Location, name: str) -> Iterator[type[PackageBase]]:
     """Import a recipe and unload it after the block, so that indexing takes little memory."""
     before, collecting = len(sys.modules), gc.isenabled()
     gc.disable()

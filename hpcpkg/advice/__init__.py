@@ -1,5 +1,1 @@
 """Warns when a graph leaves the site's MPI, GPUs or fabric unused, and says how to use them."""
-
-from hpcpkg.advice.checks import report
-
-__all__ = ["report"]

@@ -18,7 +18,7 @@ def advice_for(workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> Ite
         yield from dict.fromkeys(check(request))
 
 
-def report(workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> None:
+def warn_of_unused(workspace: Workspace, graph: Graph, specs: Sequence[Spec]) -> None:
     """Warn of what ``graph`` leaves unused."""
     for advice in advice_for(workspace, graph, specs):
         workspace.reporter.warn(f"{advice.text}\n  {advice.fix}")

@@ -10,14 +10,14 @@ from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Policy
 from hpcpkg.model.spec import Spec
-from hpcpkg.solver.site_stack import missing_fabric
+from hpcpkg.solver.site_libraries import missing_fabric
 from hpcpkg.workspace import Workspace
 
 
 def check(request: SolvedRequest) -> Iterator[Advice]:
     """Advice for each MPI in the graph that would fall back to TCP without being asked to."""
     for spec, _, mpi in request.mpis_in_use():
-        host = request.universe.problem.host
+        host = request.pool.problem.host
         lacking = list(_missing_variants(request, mpi)) if host.fabrics else []
         if lacking:
             text = (
@@ -25,7 +25,7 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
                 f"{' and '.join(map(str, lacking))}"
             )
             fix = request.how_to_ask(spec._replace(name=spec.name or mpi.name), *lacking)
-            if not request.universe[_library_for(host.fabrics)].externals:
+            if not request.pool[_library_for(host.fabrics)].externals:
                 fix = f"{_how_to_find_library(host.fabrics)}, and then {fix}"
             yield Advice(text, fix)
 
@@ -41,7 +41,7 @@ def check_libraries(workspace: Workspace, policy: Policy) -> Iterator[Advice]:
 def _missing_variants(request: SolvedRequest, mpi: Node) -> Iterator[Spec]:
     """The fabric variants that ``mpi`` or its dependencies lack, and have no substitute for."""
     for node in reversed(request.graph.closure([mpi], RUNTIME_TYPES)):
-        package = request.universe[node.name]
+        package = request.pool[node.name]
         missing = missing_fabric(package, node)
         # An external's variant is known to be missing only if its declaration says so.
         stated = {each.name for decl in package.policy.externals for each in decl.spec.variants}

@@ -20,7 +20,7 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
     for spec, root in request.roots:
         is_off = root.variants.get("cuda") is False and not root.external
         if is_off and not spec.hash and _is_cuda_unspecified(request, root.name):
-            package = request.universe[root.name]
+            package = request.pool[root.name]
             if "cuda_arch" in package.variants or "mpi" in root.provides:
                 yield from _idle_gpus(request, spec._replace(name=root.name))
     for spec, root, mpi in request.mpis_in_use():
@@ -44,10 +44,10 @@ def check_cluster(workspace: Workspace) -> Iterator[Advice]:
 
 def _is_cuda_unspecified(request: SolvedRequest, name: str) -> bool:
     """Whether neither the request nor packages.yaml says if the package ``name`` is ``+cuda``."""
-    universe = request.universe
-    keys = (name, "all", *universe.virtuals_of(name))
-    asked = [each for key in keys for spec in universe.named.get(key, ()) for each in spec.variants]
-    asked += (each for key in keys for each in universe.problem.policy.of(key).variants)
+    pool = request.pool
+    keys = (name, "all", *pool.virtuals_of(name))
+    asked = [each for key in keys for spec in pool.named.get(key, ()) for each in spec.variants]
+    asked += (each for key in keys for each in pool.problem.policy.of(key).variants)
     asked += (each for spec, _ in request.roots for each in spec.variants if each.propagate)
     return all(each.name != "cuda" for each in asked)
 
@@ -66,7 +66,7 @@ def _idle_gpus(request: SolvedRequest, spec: Spec) -> Iterator[Advice]:
         yield Advice(f"the profile {profile} has GPUs, {without}", fix)
     elif listed := cluster_gpus(workspace.cache_dir, workspace.environ):
         archs = tuple(sorted({gpus.cuda_arch for gpus in listed} - {""}))
-        has_kernels = "cuda_arch" in request.universe[spec.name].variants
+        has_kernels = "cuda_arch" in request.pool[spec.name].variants
         fix = _how_to_save_profile(listed[0])
         if archs or not has_kernels:
             named = (_CUDA, VariantRequest("cuda_arch", archs)) if has_kernels else (_CUDA,)

@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.advice.request import Advice, SolvedRequest
-from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.finder import Finder
 from hpcpkg.externals.site_stack import owns_mpicc, stack_packages
-from hpcpkg.host.commands import find_command, folders_in
+from hpcpkg.host.commands import find_command, search_path_folders
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import ExternalDecl, Policy
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import VersionSet
-from hpcpkg.solver.site_stack import ASKED_FOR_ITSELF
+from hpcpkg.solver.site_libraries import REQUESTED_AS_ROOT
 from hpcpkg.workspace import Workspace
 
 # What sites call the modules of MPI libraries, in lower case.
@@ -30,7 +30,7 @@ _FIND = "`hpcpkg external find mpi`"
 def check(request: SolvedRequest) -> Iterator[Advice]:
     """Advice for each MPI in the graph that is not the site's, or not the shell's."""
     for spec, root, mpi in request.mpis_in_use():
-        workspace, universe = request.workspace, request.universe
+        workspace, pool = request.workspace, request.pool
         asked = root is mpi or any(each.name == mpi.name for each in spec.walk())
         mpicc = find_command("mpicc", workspace.environ)
         has_mpicc = mpicc and owns_mpicc(mpi.name, workspace.store.prefix_for(mpi), mpicc)
@@ -40,7 +40,7 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
             continue
         elif _site_mpis(request):
             yield from _unused_site_mpi(request, spec, root, mpi)
-        elif not universe.problem.policy.of("mpi").requirements:
+        elif not pool.problem.policy.of("mpi").requirements:
             yield from _undeclared_mpi(workspace, mpicc, f"hpcpkg's own {mpi.name} is used")
 
 
@@ -56,8 +56,8 @@ def check_shell(workspace: Workspace, policy: Policy) -> Iterator[Advice]:
 
 def _site_mpis(request: SolvedRequest) -> list[tuple[ExternalDecl, str]]:
     """The site's MPIs, each with the reason that rules it out, if there is one."""
-    universe = request.universe
-    packages = (universe[name] for name in request.workspace.catalog.providers.get("mpi", ()))
+    pool = request.pool
+    packages = (pool[name] for name in request.workspace.catalog.providers.get("mpi", ()))
     return [
         (decl, reason)
         for package in packages
@@ -76,7 +76,7 @@ def _mpicc_mismatch(request: SolvedRequest, spec: Spec, mpi: Node, mpicc: Path) 
     owner = _owner([decl for decl, _ in installs], mpicc)
     reason = next((reason for decl, reason in installs if decl is owner), "")
     used = f"{mpi.name}@{mpi.version} in {mpi.external.prefix}" if mpi.external else mpi.label
-    text = f"{spec.name} is built on {used}, and the shell's mpicc is another's, {mpicc}"
+    text = f"{spec.name} is built on {used}, and the shell's mpicc is another MPI's: {mpicc}"
     if owner and not reason:
         return Advice(text, f"to use that, {request.how_to_ask(spec, _spec_to_ask(owner.spec))}")
     if not owner and (found := _detect_mpi(request.workspace, mpicc)):
@@ -99,7 +99,7 @@ def _detect_mpi(workspace: Workspace, mpicc: Path) -> Spec | None:
 
 def _unused_site_mpi(request: SolvedRequest, spec: Spec, root: Node, mpi: Node) -> Iterator[Advice]:
     installs = _site_mpis(request)
-    usable = (each for each in installs if each[1] in ("", ASKED_FOR_ITSELF))
+    usable = (each for each in installs if each[1] in ("", REQUESTED_AS_ROOT))
     decl, reason = next(((decl, "") for decl, _ in usable), installs[0])
     named = _spec_to_ask(decl.spec)
     site_mpi = f"the site's {named} in {decl.external.prefix}"
@@ -130,7 +130,7 @@ def _mpi_module(workspace: Workspace) -> str:
     """The name of an MPI's module on the MODULEPATH, other than hpcpkg's own; or empty."""
     own_roots = [*workspace.config.modules.roots.values(), *workspace.config.upstreams.values()]
     offered: dict[str, str] = {}
-    for folder in folders_in("MODULEPATH", workspace.environ):
+    for folder in search_path_folders("MODULEPATH", workspace.environ):
         if not any(map(folder.is_relative_to, own_roots)):
             with suppress(OSError):
                 offered.update({name.lower(): name for name in os.listdir(folder)})

@@ -13,7 +13,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Edge, Spec
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.workspace import Workspace
 
 
@@ -39,10 +39,10 @@ class SolvedRequest:
             self.roots.append((spec, node))
 
     @cached_property
-    def universe(self) -> Universe:
+    def pool(self) -> PackagePool:
         """The recipes and the site's installs, as the solver saw them."""
         named = [_without_hashes(spec, node.name) for spec, node in self.roots]
-        return Universe(build_problem(self.workspace, named, SolveOptions(fresh=True)))
+        return PackagePool(build_problem(self.workspace, named, SolveOptions(fresh=True)))
 
     def mpis_in_use(self) -> list[tuple[Spec, Node, Node]]:
         """For each MPI in use: the spec and node of the first root that uses it, and its node."""

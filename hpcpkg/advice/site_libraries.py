@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hpcpkg.advice.request import Advice, SolvedRequest
-from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.finder import Finder
 from hpcpkg.externals.site_stack import unavailable_stack
 from hpcpkg.model.policy import ExternalDecl
 
@@ -25,7 +25,7 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
         names = mpis if node.name in mpis else [node.name]
         yield from (unavailable_advice(decl) for decl in unavailable if decl.spec.name in names)
         if node.name in _GPU_LIBRARIES and node.name in workspace.catalog.detectable():
-            known = {decl.external.prefix for decl in request.universe[node.name].policy.externals}
+            known = {decl.external.prefix for decl in request.pool[node.name].policy.externals}
             for spec, external, _ in Finder(workspace).on_host(node.name)[:1]:
                 if external.prefix not in known:
                     in_shell = f"{node.name}@{spec.versions} in {external.prefix}"

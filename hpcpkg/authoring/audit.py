@@ -12,8 +12,7 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.repos import open_repository
-from hpcpkg.recipe.catalog import BrokenRecipe
-from hpcpkg.recipe.formats import NATIVE
+from hpcpkg.recipe.formats import NATIVE, BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.workspace import Workspace
 

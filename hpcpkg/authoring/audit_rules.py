@@ -16,10 +16,11 @@ from hpcpkg.model.host import UnknownTarget, target_lineage
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
-from hpcpkg.recipe.variants import default_fault
-from hpcpkg.solver.candidates import allows
+from hpcpkg.recipe.variants import invalid_default_error
+from hpcpkg.solver.candidates import allows_value
 
 
 class Finding(NamedTuple):
@@ -48,7 +49,7 @@ class Rules:
                 unknown = list(self._check_names(decl.spec, "", decl.origin))
                 yield from unknown or self._check_version(decl.spec, decl.origin)
         for variant in self.info.variants:
-            if fault := default_fault(variant):
+            if fault := invalid_default_error(variant):
                 yield Finding(variant.origin, fault.cause, fault.hint)
         yield from self._check_checksums()
 
@@ -174,7 +175,7 @@ def _check_variant(info: RecipeInfo, request: VariantRequest, origin: Origin) ->
         yield Finding(origin, fault, fix or f"declare it in {info.name}, or remove it here")
     values = dict.fromkeys(each.value for decl in decls for each in decl.values or ())
     for word in request.values if decls else ():
-        if word != ANY_VALUE and not any(allows(decl, word) for decl in decls):
+        if word != ANY_VALUE and not any(allows_value(decl, word) for decl in decls):
             fault = f"{word} is not a value of {info.name}'s variant {request.name}"
             fix = did_you_mean(word, values) or f"choose from {', '.join(values)}"
             yield Finding(origin, fault, fix)

@@ -16,15 +16,16 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy
 from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest
 from hpcpkg.model.version import Version, VersionSet
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo, VersionDecl
-from hpcpkg.solver.engine import Clock
+from hpcpkg.solver.engine import Deadline
 from hpcpkg.solver.errors import SolveError, SolveTimeout
-from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.expansion import Expansion
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.solve import search, solve
 from hpcpkg.solver.targets import Targets
-from hpcpkg.solver.universe import Universe
 from hpcpkg.workspace import Workspace
 
 _MACHINES = (
@@ -71,7 +72,9 @@ class _SimulatedSite:
         for host in machines:
             problem = self._problem._replace(specs=(spec,), host=host)
             try:
-                if solution := search(Frontier(Universe(problem)), Clock(problem.time_limit)):
+                if solution := search(
+                    Expansion(PackagePool(problem)), Deadline(problem.time_limit)
+                ):
                     return solution.graph
             except SolveTimeout:
                 raise

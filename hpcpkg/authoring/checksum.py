@@ -16,7 +16,7 @@ from hpcpkg.authoring.urls import url_template
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.fetch.errors import FetchError
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 from hpcpkg.model.version import Version
@@ -39,7 +39,7 @@ class Upstream:
     def __init__(self, workspace: Workspace, info: RecipeInfo) -> None:
         self.workspace, self.info = workspace, info
         self.package = workspace.catalog.load(info.name, info.namespace)
-        self.session = Retriever(workspace.fetcher).session
+        self.session = Retriever(workspace.sources).session
         self.declared = {
             decl.version: decl.sources[0]
             for decl in sorted(info.versions, key=lambda decl: decl.version, reverse=True)
@@ -54,7 +54,7 @@ class Upstream:
         self.newest = releases[0]
         self.example = self.declared[self.newest]  # the sources of new versions follow its form
 
-    def wanted(self, *, older: bool = False) -> list[Version]:
+    def to_pin(self, *, older: bool = False) -> list[Version]:
         """The versions that lack a checksum, and the newer releases; newest first."""
         self._check_allowed(self.example.location)
         if self.example.kind == "git":
@@ -131,7 +131,7 @@ class Upstream:
         return tagged_versions(self.session, self.example.location, form)
 
     def _check_allowed(self, url: str) -> None:
-        if self.workspace.fetcher.offline and local_path(url) is None:
+        if self.workspace.sources.offline and local_path(url) is None:
             raise HpcpkgError(
                 f"the checksums of {self.info.name} come from upstream, which config:sources lacks",
                 hint="where upstream can be reached, run this with HPCPKG_SOURCES=upstream",

@@ -18,8 +18,8 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locations import shipped
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.base.secrets import redact
-from hpcpkg.fetch import unpack
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.model.source import Fetched, Source
 from hpcpkg.model.version import Version
 from hpcpkg.ops.repos import add_repo, open_repository
@@ -50,10 +50,10 @@ class Created(NamedTuple):
 def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Created:
     """Download ``url``, or read the file of that name, and write a recipe for it."""
     if options.name and not re.fullmatch(r"[A-Za-z0-9][\w-]*", options.name, re.ASCII):
-        raise UsageError(f"{options.name!r} is no package name: use letters, digits and -")
+        raise UsageError(f"{options.name!r} is not a valid package name: use letters, digits and -")
     root, session = (
         _repository_folder(workspace, options.repo),
-        Retriever(workspace.fetcher).session,
+        Retriever(workspace.sources).session,
     )
     fetched = download(workspace, session, _source_at(url))
     source = fetched.source._replace(location=redact(fetched.source.location))

@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 
 from hpcpkg.base import ownership
-from hpcpkg.fetch import archives
-from hpcpkg.fetch.digests import file_digest
-from hpcpkg.fetch.download_cache import adding
+from hpcpkg.fetch import archive_formats
+from hpcpkg.fetch.checksums import file_digest
+from hpcpkg.fetch.download_cache import adding_to_cache
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound
 from hpcpkg.fetch.layout import stored_path
-from hpcpkg.fetch.session import Session
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Fetched, Source
 from hpcpkg.workspace import Workspace
@@ -35,12 +35,12 @@ def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
             cause = f"cannot download {source.location}: {error.cause}"
             raise FetchError(cause, hint=error.hint) from None
         source = source._replace(digest=file_digest(file, source.algorithm))
-        with adding(workspace.fetcher.downloads, source, source.location) as draft:
+        with adding_to_cache(workspace.sources.downloads, source, source.location) as draft:
             file.chmod(0o600)
             ownership.move(file, draft)
-    return Fetched(source, str(workspace.fetcher.downloads / stored_path(source)))
+    return Fetched(source, str(workspace.sources.downloads / stored_path(source)))
 
 
 def _is_archive(path: Path) -> bool:
     with open(path, "rb") as file:
-        return bool(archives.format_of(file) or archives.holds_tar(file))
+        return bool(archive_formats.format_of(file) or archive_formats.is_tar(file))

@@ -9,8 +9,8 @@ from contextlib import nullcontext, suppress
 from urllib.parse import unquote, urlsplit
 
 from hpcpkg.authoring.urls import forge_repository
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError
-from hpcpkg.fetch.session import Session
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.version import Version
 

@@ -82,14 +82,3 @@ class UsageError(HpcpkgError):
 
 class FormatError(HpcpkgError):
     """Stored data is damaged, or comes from a newer hpcpkg."""
-
-
-def check_format(what: str, found: object, newest: int) -> None:
-    """Raise ``FormatError`` for ``what`` unless ``found`` is a known format version."""
-    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise FormatError(f"{what} has no valid format version")
-    if found > newest:
-        raise FormatError(
-            f"{what} has format {found}, and this hpcpkg reads formats up to {newest}",
-            hint="upgrade hpcpkg",
-        )

@@ -13,7 +13,7 @@ from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.modes import file_mode_in, folder_mode_in
-from hpcpkg.base.ownership import MARKER, Proof
+from hpcpkg.base.ownership import MARKER, OwnershipTest
 from hpcpkg.base.records import (
     read_record,
 )
@@ -53,7 +53,7 @@ def remove_listed(
     listing_file: Path,
     place: Path,
     warn: Callable[[str], None],
-    unlisted: Proof = lambda name, entry: False,
+    unlisted: OwnershipTest = lambda name, entry: False,
 ) -> None:
     """Remove a folder that used to be at ``place``, and keep the files that users added.
 
@@ -64,8 +64,8 @@ def remove_listed(
     if listing is None and ownership.is_claimed(folder):  # it was never finished, so never used
         ownership.remove_claimed(folder)
         return
-    proof = listing.covers if listing else unlisted
-    left = ownership.remove_proven(folder, lambda name, e: name != LISTING and proof(name, e))
+    is_owned = listing.covers if listing else unlisted
+    left = ownership.remove_owned(folder, lambda name, e: name != LISTING and is_owned(name, e))
     for record in (folder / MARKER, listing_file):
         ownership.remove_if(record, Path.is_file)
     left = [name for name in left if name not in (MARKER, LISTING)]
@@ -74,18 +74,18 @@ def remove_listed(
             warn(ownership.kept_message(moved, place))
         left = [name for name in left if os.path.lexists(folder / name)]
     if not ownership.remove_if_empty(folder) and os.path.lexists(folder):
-        ownership.move(folder, kept := ownership.free_name(place))
+        ownership.move(folder, kept := ownership.backup_name(place))
         warn(ownership.kept_message(left, kept))
 
 
 @contextmanager
-def renewing(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+def replacing_folder(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
     """Yield an empty folder to fill, which replaces ``folder`` if the block succeeds."""
     with ownership.scratch_folder(folder.with_name(f".{folder.name}.partial")) as new:
         new.chmod(folder_mode_in(folder.parent))
         yield new
         write_listing(new, new / LISTING)
-        old = ownership.free_name(folder)
+        old = ownership.backup_name(folder)
         try:
             if os.path.lexists(folder):
                 ownership.move(folder, old)

@@ -12,7 +12,7 @@ PRIVATE = 0o700
 
 
 @contextmanager
-def no_writing_by_all() -> Iterator[int]:
+def without_world_write() -> Iterator[int]:
     """Keep what the block creates from being world-writable, and yield the user's own umask."""
     own = os.umask(0o077)
     os.umask(own | stat.S_IWOTH)
@@ -22,7 +22,7 @@ def no_writing_by_all() -> Iterator[int]:
         os.umask(own)
 
 
-def copy_limit(source: Path, target: Path) -> int:
+def max_copy_mode(source: Path, target: Path) -> int:
     """The widest permissions at which a copy at ``target`` has no more readers than ``source``.
 
     A closed folder above the source limits its readers too, unless the copy is also in that folder.
@@ -43,7 +43,7 @@ def copy_limit(source: Path, target: Path) -> int:
 
 def copy_mode(source: Path, target: Path) -> int:
     """The mode for a copy of the file ``source`` that its owner can edit."""
-    return (source.stat().st_mode | 0o600) & 0o775 & copy_limit(source, target)
+    return (source.stat().st_mode | 0o600) & 0o775 & max_copy_mode(source, target)
 
 
 def file_mode_in(folder: Path) -> int:

@@ -21,10 +21,10 @@ MARKER = ".hpcpkg-owned"
 _SHOWN_NAMES = 5
 
 # Whether hpcpkg wrote an entry. The first argument is its path relative to the top folder.
-Proof = Callable[[str, "os.DirEntry[str]"], bool]
+OwnershipTest = Callable[[str, "os.DirEntry[str]"], bool]
 
 
-class NotOurs(HpcpkgError):
+class NotOwned(HpcpkgError):
     """hpcpkg has to write or remove a path that it did not create."""
 
     def __init__(self, path: Path, hint: str = "move it away") -> None:
@@ -39,7 +39,7 @@ def claim(folder: Path, mode: int = 0o777) -> None:
         if _is_folder(folder) and not os.listdir(folder):
             adopt(folder)
         elif not is_claimed(folder):  # another process may have been quicker
-            raise NotOurs(folder)
+            raise NotOwned(folder)
 
 
 def adopt(folder: Path) -> None:
@@ -58,13 +58,13 @@ def remove_claimed(folder: Path) -> None:
         empty_claimed(folder)
         (folder / MARKER).unlink(missing_ok=True)
     if not remove_if_empty(folder) and os.path.lexists(folder):
-        raise NotOurs(folder)
+        raise NotOwned(folder)
 
 
 def empty_claimed(folder: Path) -> None:
     """Remove everything in a marked folder except the marker."""
     if not is_claimed(folder):
-        raise NotOurs(folder)
+        raise NotOwned(folder)
     for name in sorted(set(os.listdir(folder)) - {MARKER}):
         remove_tree(folder / name)
 
@@ -83,14 +83,14 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
 def remove_within(folder: Path, path: Path) -> None:
     """Remove a file or folder inside the marked ``folder``, if it exists."""
     if os.path.lexists(path) and not (is_claimed(folder) and folder in path.parents):
-        raise NotOurs(path)
+        raise NotOwned(path)
     remove_tree(path)
 
 
 def remove_record(path: Path) -> None:
     """Remove a file or folder among the records of a store or of a prefix, if it exists."""
     if METADATA_DIR not in path.parts:
-        raise NotOurs(path)
+        raise NotOwned(path)
     remove_tree(path)
 
 
@@ -103,8 +103,8 @@ def remove_if(path: Path, is_ours: Callable[[Path], bool]) -> bool:
     return False
 
 
-def remove_proven(folder: Path, proof: Proof, below: str = "") -> list[str]:
-    """Remove the entries of ``folder`` that pass ``proof``, and return the paths that are left.
+def remove_owned(folder: Path, is_owned: OwnershipTest, below: str = "") -> list[str]:
+    """Remove the entries of ``folder`` that pass ``is_owned``, and return the paths that are left.
 
     A subfolder that passes is searched, and removed if it ends up empty. Links are not followed.
     """
@@ -115,10 +115,10 @@ def remove_proven(folder: Path, proof: Proof, below: str = "") -> list[str]:
         for entry in sorted(os.scandir(here), key=lambda each: each.name):
             name = os.path.join(below, entry.name)
             with suppress(FileNotFoundError):
-                if not proof(name, entry):
+                if not is_owned(name, entry):
                     left.append(name)
                 elif entry.is_dir(follow_symlinks=False):
-                    left += remove_proven(folder, proof, name)
+                    left += remove_owned(folder, is_owned, name)
                     remove_if_empty(Path(entry.path))
                 else:
                     os.unlink(entry.path)
@@ -147,7 +147,7 @@ def remove_tree(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     shutil.rmtree(path, ignore_errors=True)
-    remove_proven(path, lambda name, entry: True)  # the contents of read-only folders
+    remove_owned(path, lambda name, entry: True)  # the contents of read-only folders
     with suppress(FileNotFoundError):
         path.rmdir()
 
@@ -194,15 +194,15 @@ def replace_if_equal(origin: Path, target: Path) -> bool:
     return is_equal
 
 
-def free_name(path: Path) -> Path:
+def backup_name(path: Path) -> Path:
     """An unused name for keeping ``path``: ``NAME.kept``, ``NAME.kept-2`` and so on."""
     names = (f"{path.name}.kept{f'-{number}' if number > 1 else ''}" for number in count(1))
     return next(each for each in map(path.with_name, names) if not os.path.lexists(each))
 
 
 def set_aside(path: Path, warn: Callable[[str], None], kept: Path | None = None) -> None:
-    """Rename a file that someone wrote or edited to ``free_name(kept or path)``, and warn."""
-    move(path, new := free_name(kept or path))
+    """Rename a file that someone wrote or edited to ``backup_name(kept or path)``, and warn."""
+    move(path, new := backup_name(kept or path))
     warn(f"{path} is not as hpcpkg wrote it, and is kept as {new}")
 
 

@@ -16,23 +16,23 @@ def private_cache(root: Path) -> Path:
     try:
         if not os.path.lexists(folder):
             ownership.claim(folder, 0o700)
-            remove_open_copies(folder.parent)
+            remove_legacy_caches(folder.parent)
         status = folder.lstat()
         if status.st_uid == os.geteuid() and stat.S_ISDIR(status.st_mode):
             if status.st_mode & 0o077:
                 folder.chmod(0o700)
             return folder
-    except (OSError, ownership.NotOurs):
+    except (OSError, ownership.NotOwned):
         pass
     return Path(os.devnull)
 
 
-def remove_open_copies(cache: Path) -> None:
+def remove_legacy_caches(cache: Path) -> None:
     """Remove the world-readable cache files that the first release left in ``cache``."""
     for name in ("config", "config-private", "index", "site-modules"):
         if not (cache / name).is_symlink() and os.access(cache / name, os.W_OK):
             with suppress(OSError):
-                ownership.remove_proven(cache / name, _is_legacy_file)
+                ownership.remove_owned(cache / name, _is_legacy_file)
                 ownership.remove_if_empty(cache / name)
 
 

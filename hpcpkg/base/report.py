@@ -21,7 +21,7 @@ class Reporter:
         yield lambda steps: None
 
 
-class Warnings(Reporter):
+class WarningCollector(Reporter):
     """Collects warnings in ``messages``, and discards the rest."""
 
     def __init__(self) -> None:

@@ -12,23 +12,21 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.secrets import credentials_in, mask
-from hpcpkg.build.build_log import BuildLog
 from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
-from hpcpkg.build.describe import describe_external, describe_prefix
+from hpcpkg.build.develop.incremental import run_incrementally
 from hpcpkg.build.environment import with_site_modules
 from hpcpkg.build.failures import explain_failure
-from hpcpkg.build.incremental import run_incrementally
-from hpcpkg.build.inspection import damage_among, inspect_prefix
-from hpcpkg.build.job import BuildJob, Seat, attempt_path, log_path
-from hpcpkg.build.one_phase import PhaseFailed
+from hpcpkg.build.inspection.dependency_changes import check_dependencies
+from hpcpkg.build.inspection.prefix import fatal_findings, inspect_prefix
+from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.log_writer import BuildLog
+from hpcpkg.build.phase_runner import PhaseFailed
 from hpcpkg.build.phases import run_phases
-from hpcpkg.build.platforms import check_can_compile
-from hpcpkg.build.progress import remove_stage
-from hpcpkg.build.scripts import mend_text_files
-from hpcpkg.build.stage import awkward_character
-from hpcpkg.build.tampering import check_dependencies
-from hpcpkg.build.toolchain import compiler_nodes, wrappers_of
-from hpcpkg.build.tree import download_dir
+from hpcpkg.build.receipts import describe_external, describe_prefix
+from hpcpkg.build.source_tree import download_dir
+from hpcpkg.build.stage import remove_stage, unsafe_character
+from hpcpkg.build.text_files import fix_text_files
+from hpcpkg.build.toolchain import check_can_compile, compiler_nodes, wrappers_of
 from hpcpkg.host.site_modules import load_modules
 from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt
@@ -36,7 +34,7 @@ from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import write_credentials
-from hpcpkg.store.home import CREDENTIALS
+from hpcpkg.store.home import ATTEMPT, CREDENTIALS, LOG
 
 _LIBRARY_HINT = (
     "add a depends_on for a library that the build picked up, or switch it off; "
@@ -44,7 +42,7 @@ _LIBRARY_HINT = (
 )
 
 
-def build(job: BuildJob, package: Package, store: Store, slot: Seat, keep_stage: bool) -> None:
+def build(job: BuildJob, package: Package, store: Store, slot: BuildSlot, keep_stage: bool) -> None:
     """Install the job's node. The caller holds its lock."""
     if job.node.external:
         _record_external(job, package, job.node.external, store)
@@ -53,7 +51,7 @@ def build(job: BuildJob, package: Package, store: Store, slot: Seat, keep_stage:
         check_can_compile(job.node)
     if package.keep_werror:
         job = job._replace(settings=job.settings._replace(keep_werror=package.keep_werror))
-    write_atomically(attempt_path(job.prefix), json.dumps(job.graph.to_json()))
+    write_atomically(job.prefix / ATTEMPT, json.dumps(job.graph.to_json()))
     job = with_site_modules(job)
     log = BuildLog(job)
     log.capture_output()
@@ -70,7 +68,7 @@ def _record_external(job: BuildJob, package: Package, external: External, store:
 
 
 def _install(
-    job: BuildJob, package: Package, store: Store, slot: Seat, keep_stage: bool, log: BuildLog
+    job: BuildJob, package: Package, store: Store, slot: BuildSlot, keep_stage: bool, log: BuildLog
 ) -> None:
     try:
         receipt = _build_and_inspect(job, package, slot)
@@ -83,7 +81,7 @@ def _install(
         details = [mask(line, log.credentials) for line in failure.details]
         raise HpcpkgError(
             f"{job.node.label}: {mask(failure.cause, log.credentials)}",
-            details=[*details, f"log:   {log_path(job.prefix)}", f"stage: {job.stage}"],
+            details=[*details, f"log:   {job.prefix / LOG}", f"stage: {job.stage}"],
             hint=failure.hint or _path_hint(job),
             command=failure.suggestion,
         ) from error
@@ -91,41 +89,41 @@ def _install(
         remove_record(download_dir(job))
         log.mask_credentials()
     store.commit(receipt, job.explicit)
-    remove_record(attempt_path(job.prefix))
+    remove_record(job.prefix / ATTEMPT)
     if not keep_stage and not job.node.dev_path:
         remove_stage(job.stage)
 
 
 def _path_hint(job: BuildJob) -> str:
     for folder, setting in ((job.prefix, "install_tree"), (job.stage, "build_stage")):
-        if character := awkward_character(folder):
+        if character := unsafe_character(folder):
             return f"most builds cannot cope with the {character} in {folder}: set config:{setting}"
     return ""
 
 
-def _build_and_inspect(job: BuildJob, package: Package, slot: Seat) -> Receipt:
+def _build_and_inspect(job: BuildJob, package: Package, slot: BuildSlot) -> Receipt:
     # Like the commands that it runs, a recipe's Python code must not see the user's variables.
     os.environ.clear()
     tempfile.tempdir = str(job.stage / "tmp")
-    started_ns = attempt_path(job.prefix).stat().st_ctime_ns  # by the clock of the store's server
+    started_ns = (job.prefix / ATTEMPT).stat().st_ctime_ns  # by the clock of the store's server
     try:
         package, ctx = _run_all_phases(job, package, slot)
     finally:
         check_dependencies(job, started_ns, modes_only=not can_harm_dependencies(job))
-    slot.phase("inspect")
+    slot.report_phase("inspect")
     compilers = {
         str(path): wrapper.compiler
         for wrapper in wrappers_of(job).values()
         for path in (wrapper.path, *wrapper.aliases)
     }
-    mend_text_files(job.prefix, compilers)
+    fix_text_files(job.prefix, compilers)
     receipt: Receipt = slot.run_confined(lambda: describe_prefix(job, package, ctx))
-    receipt = receipt._replace(log=str(log_path(job.prefix)))
+    receipt = receipt._replace(log=str(job.prefix / LOG))
 
     findings = inspect_prefix(receipt, job.receipts, job.settings.host_libraries, job.stage)
     for finding in findings:
         print(f"==> inspection: {finding}")
-    if fatal := damage_among(findings, receipt):
+    if fatal := fatal_findings(findings, receipt):
         hint = _LIBRARY_HINT if any(" needs " in finding for finding in findings) else ""
         raise HpcpkgError("the prefix failed its inspection", details=fatal, hint=hint)
     for finding in findings:
@@ -133,7 +131,7 @@ def _build_and_inspect(job: BuildJob, package: Package, slot: Seat) -> Receipt:
     return receipt
 
 
-def _run_all_phases(job: BuildJob, package: Package, slot: Seat) -> tuple[Package, Context]:
+def _run_all_phases(job: BuildJob, package: Package, slot: BuildSlot) -> tuple[Package, Context]:
     """Run the phases, and retry with half as many jobs whenever they run out of memory."""
     while True:
         try:

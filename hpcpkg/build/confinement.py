@@ -20,7 +20,7 @@ from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.environment import ccache_folder
-from hpcpkg.build.job import BuildJob, Seat
+from hpcpkg.build.job import BuildJob, BuildSlot
 
 # The system calls have these numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -53,7 +53,7 @@ def can_harm_dependencies(job: BuildJob) -> bool:
     return is_exposed or not is_confined(job) or landlock_abi() < _TRUNCATE_ABI
 
 
-def with_confinement(job: BuildJob, slot: Seat, build: Callable[[Seat], None]) -> None:
+def with_confinement(job: BuildJob, slot: BuildSlot, build: Callable[[BuildSlot], None]) -> None:
     """Call ``build`` with a slot whose ``run_confined`` can write only in the build's folders.
 
     The calling thread stays restricted permanently. Rules attach to folders, not paths, so the

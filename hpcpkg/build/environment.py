@@ -1,17 +1,20 @@
-"""Computes a build's clean environment from its graph and the site's configured additions."""
+"""Sets up what a recipe sees during a build: its clean environment and its ``ctx``."""
 
 from __future__ import annotations
 
 import os
 import shutil
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locations import is_system_path
-from hpcpkg.build.job import BuildJob
+from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.source_tree import archives, resource_dirs, source_dir
+from hpcpkg.build.stage import claim_stage
 from hpcpkg.build.toolchain import compiler_nodes, wrappers_of, write_wrappers
 from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.config.values import BuildSettings
@@ -19,6 +22,8 @@ from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
+from hpcpkg.recipe.context import Context
+from hpcpkg.recipe.package import Package
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _ALWAYS_KEPT = ("USER", "LOGNAME")
@@ -101,7 +106,7 @@ def ccache_folder(job: BuildJob) -> Path:
         with suppress(OSError):
             os.makedirs(own, exist_ok=True)
         return Path(own)
-    with suppress(OSError, ownership.NotOurs):  # it is still used, but `clean` leaves it
+    with suppress(OSError, ownership.NotOwned):  # it is still used, but `clean` leaves it
         ownership.claim(job.ccache_dir, 0o700)
     return job.ccache_dir
 
@@ -135,3 +140,37 @@ def _find_ccache(job: BuildJob) -> str:
             command=Command("config", "add", "config:ccache:false"),
         )
     return found
+
+
+def build_context(job: BuildJob, package: Package, slot: BuildSlot) -> Context:
+    """Claim the stage, and return the recipe's context with the build environment set up."""
+    claim_stage(job.stage)
+    ctx = Context(
+        spec=job.spec,
+        prefix=job.prefix,
+        stage=job.stage,
+        source=source_dir(job),
+        receipts=job.receipts,
+        env={**prepare_environment(job), **slot.marker_env},
+        resources=resource_dirs(job),
+        inherited_fds=slot.lock_fds,
+        archives=archives(job),
+        twins=job.twins,
+    )
+    if job.twins:
+        # Landlock refuses hard links from another prefix, so an unrestricted thread makes them.
+        thread = ThreadPoolExecutor(1)
+        thread.submit(int).result()  # starts it now, before any restriction
+        ctx.link_from_twin = lambda origin, target: thread.submit(os.link, origin, target).result()
+    ctx.jobs = slot.jobs if package.parallel else 1
+    ctx.env["MAKEFLAGS"] = f"-j{ctx.jobs}"
+    if slot.jobserver and package.parallel:
+        # GNU Make before 4.4 aborts on "fifo:", so it inherits descriptors instead.
+        ends = (os.open(slot.jobserver, os.O_RDWR), os.open(slot.jobserver, os.O_WRONLY))
+        pair = "{},{}".format(*ends)
+        ctx.env["MAKEFLAGS"] = f"-j --jobserver-fds={pair} --jobserver-auth={pair}"
+        ctx.jobserver, ctx.inherited_fds = slot.jobserver, slot.lock_fds + ends
+    env = EnvChanges()
+    slot.run_confined(lambda: package.build_environment(ctx, env))
+    ctx.env = apply_ops(ctx.env, env.ops)
+    return ctx

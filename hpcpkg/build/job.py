@@ -13,8 +13,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.source import Artifact, Fetched
-from hpcpkg.recipe.selection import Ingredients
-from hpcpkg.store.home import ATTEMPT, LOG
+from hpcpkg.recipe.selection import BuildSources
 
 
 class BuildJob(NamedTuple):
@@ -27,7 +26,7 @@ class BuildJob(NamedTuple):
     settings: BuildSettings
     user_environ: Mapping[str, str]
     ccache_dir: Path
-    ingredients: Ingredients = Ingredients()
+    sources: BuildSources = BuildSources()
     fetched: Mapping[Artifact, Fetched] = {}
     explicit: bool = False  # whether the user asked for this node by name
     unpack_in_prefix: bool = False  # to be on the store's file system, for hard links
@@ -55,23 +54,13 @@ class BuildJob(NamedTuple):
         return [self.receipts[node.hash] for node in nodes if node.hash in self.receipts]
 
 
-class Seat(NamedTuple):
+class BuildSlot(NamedTuple):
     """A build's CPU allowance and its channel to the scheduler."""
 
     jobs: int = 1
     jobserver: Path | None = None  # a FIFO of tokens
     lock_fds: tuple[int, ...] = ()  # inherited by all commands, so the lock is held until they end
     marker_env: Mapping[str, str] = {}  # variables by which the watchdog finds those commands
-    phase: Callable[[str], None] = lambda name: None
+    report_phase: Callable[[str], None] = lambda name: None
     warn: Callable[[str], None] = lambda message: None
     run_confined: Callable[[Callable[[], Any]], Any] = lambda work: work()  # for a recipe's code
-
-
-def log_path(home: Path) -> Path:
-    """The build log of the package whose store folder is ``home``."""
-    return home / LOG
-
-
-def attempt_path(home: Path) -> Path:
-    """The file with the graph of an unfinished build, by which ``hpcpkg log`` finds it."""
-    return home / ATTEMPT

@@ -1,4 +1,4 @@
-"""Chooses, names and lists stages: the folders in which packages are unpacked and compiled."""
+"""Manages stages: the folders in which packages are unpacked and compiled."""
 
 from __future__ import annotations
 
@@ -10,10 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import Command, FormatError, HpcpkgError
-from hpcpkg.base.ownership import NotOurs, claim, is_claimed
+from hpcpkg.base.ownership import (
+    NotOwned,
+    claim,
+    empty_claimed,
+    is_claimed,
+    remove_claimed,
+    remove_within,
+)
 from hpcpkg.base.records import read_record
 from hpcpkg.base.report import Reporter
-from hpcpkg.build.progress import PROGRESS_FORMAT
+from hpcpkg.build.resume.checkpoint import CHECKPOINT, RECORD_FORMAT
 from hpcpkg.model.node import HASH_LENGTH, Node
 
 MIN_FREE_BYTES = 256 * 2**20
@@ -42,12 +49,12 @@ def _store_id(store: Path) -> str:
 def _is_legacy_stage_of(stage: Path, store: Path) -> bool:
     """Whether a stage of the first release, which has no marker, builds a prefix in ``store``."""
     for record in () if stage.is_symlink() else ("progress.json", "develop.json"):
-        with suppress(OSError, FormatError), read_record(stage / record, PROGRESS_FORMAT) as data:
+        with suppress(OSError, FormatError), read_record(stage / record, RECORD_FORMAT) as data:
             return Path(data.get("prefix") or data["inputs"][0]).parent.parent == store
     return False
 
 
-def awkward_character(folder: Path) -> str:
+def unsafe_character(folder: Path) -> str:
     """A character in ``folder`` that breaks Makefiles, run paths or search paths; or empty."""
     found = re.search(r"""[\s:,;'"`$&|<>(){}\[\]*?!#\\]""", str(folder))
     return repr(found[0]) if found else ""
@@ -81,7 +88,9 @@ def claim_stage(stage: Path) -> None:
     """Create a stage that only this user can enter. Fail if it is another user's."""
     claim(stage, 0o700)
     if stage.stat().st_uid != os.geteuid():
-        raise NotOurs(stage, "it is another user's; set config:build_stage to a folder of your own")
+        raise NotOwned(
+            stage, "it is another user's; set config:build_stage to a folder of your own"
+        )
 
 
 def stage_problem(folder: Path, wanted_bytes: int = 0) -> str:
@@ -106,3 +115,16 @@ def stage_problem(folder: Path, wanted_bytes: int = 0) -> str:
     if volume.f_blocks and free < wanted:
         return f"has {free // 2**20} MiB free, and the build needs about {wanted // 2**20}"
     return ""
+
+
+def empty_stage(stage: Path) -> None:
+    """Empty a stage. The checkpoint goes first, so that a half-removed one is never resumed."""
+    if is_claimed(stage):
+        remove_within(stage, stage / CHECKPOINT)
+        empty_claimed(stage)
+
+
+def remove_stage(stage: Path) -> None:
+    """Remove a stage and all that is in it."""
+    empty_stage(stage)
+    remove_claimed(stage)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import warnings
@@ -11,19 +12,20 @@ from typing import NamedTuple
 
 import archspec.cpu
 
-from hpcpkg.base.errors import Command
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locations import SYSTEM_PREFIXES, is_system_path, shipped
 from hpcpkg.base.programs import run_briefly
 from hpcpkg.build.job import BuildJob
 from hpcpkg.model.compilers import archspec_name, archspec_version
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.context import RecipeError
 
-FLAGS_OF = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
+FLAG_NAMES = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
 # Added to a header's path without changing its meaning. It lets a push to a binary cache
 # distinguish a header's name in an assertion from the path of a file that is opened.
 HEADER_MARK = "/././"
@@ -165,7 +167,7 @@ def _wrapper_fields(
             *target,
             *(_header_marks(job, compiler.node) if language != "fortran" else ()),
             *flags("cppflags"),
-            *flags(FLAGS_OF[language]),
+            *flags(FLAG_NAMES[language]),
         ],
         "includes": [f"-I{folder}" for folder in includes],
         # An RPATH, unlike a RUNPATH, wins over LD_LIBRARY_PATH and reaches indirect libraries.
@@ -206,3 +208,19 @@ def target_flags(target: str, compiler: Node) -> list[str]:
         except (KeyError, ValueError) as error:
             raise RecipeError(f"{compiler.label} cannot build for {target}: {error}") from None
     return shlex.split(flags)
+
+
+def check_can_compile(node: Node) -> None:
+    """Fail unless this machine's compilers produce code for the platform of ``node``."""
+    here, family = os.uname(), target_lineage(node.platform.target)[-1]
+    libc = (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] if node.platform.libc else ""
+    if family != here.machine:
+        problem = f"is for {family}, and {here.nodename} is {here.machine}"
+    elif libc and Version(libc) > Version(node.platform.libc):
+        problem = f"is for glibc {node.platform.libc}, and {here.nodename} has {libc}"
+    else:
+        return
+    raise HpcpkgError(
+        f"{node.label} {problem}: hpcpkg does not cross-compile",
+        hint="build on a node of that platform, or solve again for this machine",
+    )

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.workspace import Workspace
 
 

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.records import decode_record, read_bounded
 from hpcpkg.buildcache.errors import Refused
 from hpcpkg.buildcache.relocation import PrefixReferences, regular_file
-from hpcpkg.fetch.archives import extract_tar
+from hpcpkg.fetch.archive_formats import extract_tar
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.store.receipts import encode_receipt
 
 ARCHIVE_FORMAT = 1
@@ -74,7 +75,7 @@ def unpack(path: Path, folder: Path) -> UnpackedArchive:
     extract_tar(path, folder, outside_links=True)
     prefix = folder / _PREFIX
     if prefix.is_symlink() or not prefix.is_dir() or os.path.lexists(prefix / METADATA_DIR):
-        raise Refused("its archive holds no prefix, or one with records of its own")
+        raise Refused(f"its archive has no prefix, or one that contains {METADATA_DIR}")
     content = read_bounded(regular_file(folder, _CONTENTS))
     with decode_record(content, f"its archive's {_CONTENTS}", ARCHIVE_FORMAT) as contents:
         mentions = PrefixReferences(*(contents[field] for field in PrefixReferences._fields))

@@ -14,9 +14,9 @@ from hpcpkg.base.disk_cache import CacheEntry
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.units import counted
+from hpcpkg.buildcache.backends import Backend
 from hpcpkg.buildcache.entry import MAX_NAME_LENGTH, Entry, Signed, content_id
 from hpcpkg.buildcache.errors import Refused, cache_failure, one_line
-from hpcpkg.buildcache.places import Backend
 from hpcpkg.config.values import Mirror
 from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
@@ -44,7 +44,7 @@ class Listing(NamedTuple):
         """This listing, with a refusal if the package would not work in ``store``."""
         if self.refusal or not self.signed:
             return self
-        return self._replace(refusal=obstacle(self.signed.entry, store))
+        return self._replace(refusal=why_unusable(self.signed.entry, store))
 
     @property
     def binary(self) -> Binary:
@@ -140,7 +140,7 @@ class Cache:
         with suppress(OSError, Refused):
             content = (self._local_copies / name).read_bytes()
             if content_id(content) == self._names[name][2]:
-                return Signed.decode(content, proven=True)
+                return Signed.decode(content, verified=True)
         return None
 
     def _verify(self, content: bytes, name: str) -> Signed:
@@ -162,7 +162,7 @@ def spare_bytes(entry: Entry, store: Store) -> dict[str, tuple[int, str]]:
     }
 
 
-def obstacle(entry: Entry, store: Store) -> str:
+def why_unusable(entry: Entry, store: Store) -> str:
     """Why the package would not work in ``store``; empty if it would."""
     for label, (spare, file) in spare_bytes(entry, store).items():
         if spare < 0:

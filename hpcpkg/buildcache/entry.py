@@ -79,14 +79,14 @@ class Signed(NamedTuple):
         verify(self.record.encode(), self.signature, self.key)
 
     @classmethod
-    def decode(cls, content: bytes, *, proven: bool = False) -> Signed:
-        """The inverse of ``encode``. The signature is verified first, unless ``proven``."""
+    def decode(cls, content: bytes, *, verified: bool = False) -> Signed:
+        """The inverse of ``encode``. The signature is verified first, unless ``verified``."""
         try:
             with decode_record(content, "its entry", ENTRY_FORMAT) as data:
                 key, record = PublicKey.parse(data.get("key") or ""), data["record"]
                 if not (key and data.get("signature")):
                     raise Refused("it is not signed")
-                if not proven:
+                if not verified:
                     verify(record.encode(), data["signature"], key)
             with decode_record(record, "its entry", ENTRY_FORMAT) as fields:
                 return cls(_parse_entry(fields), key, record, data["signature"])

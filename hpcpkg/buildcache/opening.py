@@ -8,10 +8,10 @@ from pathlib import Path
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.buildcache.backends import open_backend
 from hpcpkg.buildcache.caches import Cache
 from hpcpkg.buildcache.errors import one_line
 from hpcpkg.buildcache.keys import keyring_of
-from hpcpkg.buildcache.places import open_place
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.workspace import Workspace
@@ -21,7 +21,7 @@ _LIST_MIRRORS = Command("mirror", "list")
 
 def open_cache(workspace: Workspace, mirror: Mirror) -> Cache:
     """Open the cache at ``mirror``, with the user's trusted keys."""
-    backend = open_place(mirror, workspace.environ, workspace.config.settings.connect_timeout)
+    backend = open_backend(mirror, workspace.environ, workspace.config.settings.connect_timeout)
     trusted = keyring_of(workspace).fingerprints()
     return Cache(mirror, backend, trusted, workspace.cache_dir / "binaries")
 

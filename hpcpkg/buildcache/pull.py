@@ -11,18 +11,20 @@ from pathlib import Path
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.secrets import redact
-from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache.archive import UnpackedArchive, unpack
+from hpcpkg.buildcache.backends import Backend
 from hpcpkg.buildcache.caches import Binary
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import Refused
-from hpcpkg.buildcache.places import Backend
-from hpcpkg.buildcache.relocation import Move, relocate
+from hpcpkg.buildcache.relocation import PrefixMap, relocate
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.store import Store
+from hpcpkg.store.home import ATTEMPT, LOG
 from hpcpkg.store.previous import clear_prefix
 from hpcpkg.store.receipts import decode_receipt
 
@@ -32,7 +34,7 @@ class PullFailed(HpcpkgError):
 
 
 def pull(
-    binary: Binary, backend: Backend, store: Store, seat: Seat, explicit: bool = False
+    binary: Binary, backend: Backend, store: Store, slot: BuildSlot, explicit: bool = False
 ) -> None:
     """Install the package of ``binary``, whose key is trusted. The caller holds its lock.
 
@@ -42,22 +44,22 @@ def pull(
     home = store.home(entry.node)
     try:
         with _scratch_in(home) as scratch:
-            seat.phase("download")
+            slot.report_phase("download")
             archive = scratch / f"{entry.node.name}.tar.zst"
             backend.download(entry.archive, archive)
             binary.signed.verify()
             _check_archive(archive, entry)
-            seat.phase("unpack")
+            slot.report_phase("unpack")
             unpacked = unpack(archive, scratch / "unpacked")
-            receipt = _install_files(unpacked, entry, store, seat)
-            write_atomically(log_path(home), _log_text(binary))
+            receipt = _install_files(unpacked, entry, store, slot)
+            write_atomically(home / LOG, _log_text(binary))
     except HpcpkgError as error:
         raise PullFailed(
             f"{entry.node.label} from the cache {binary.mirror.name} is refused: {error.cause}",
             hint=error.hint
             or "`install --no-cache` builds it; `buildcache push --force` repairs the cache",
         ) from None
-    ownership.remove_record(attempt_path(home))
+    ownership.remove_record(home / ATTEMPT)
     store.commit(receipt, explicit)
 
 
@@ -68,27 +70,27 @@ def _check_archive(path: Path, entry: Entry) -> None:
         raise Refused(f"its archive was altered: its sha256 is {digest}, not {entry.archive}")
 
 
-def _install_files(unpacked: UnpackedArchive, entry: Entry, store: Store, seat: Seat) -> Receipt:
+def _install_files(
+    unpacked: UnpackedArchive, entry: Entry, store: Store, slot: BuildSlot
+) -> Receipt:
     """Relocate the files, put them in the package's home, and return its receipt."""
     graph, home = entry.graph, store.home(entry.node)
-    move = Move(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
+    move = PrefixMap(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
     moved = json.dumps(move.apply_to_json(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
-    clear_prefix(home, seat.warn)
+    clear_prefix(home, slot.warn)
     try:
         for path in list(unpacked.prefix.iterdir()):
             ownership.move(path, home / path.name)
         stale = relocate(home, unpacked.mentions, move)
     except Exception:
-        clear_prefix(home, seat.warn)
+        clear_prefix(home, slot.warn)
         raise
     if entry.node.hash not in stale:
         overrides = [EnvOp(*move.apply_to_json(list(op))) for op in unpacked.overrides]
         receipt = _without_ops(receipt, overrides)
-    return receipt._replace(
-        graph=graph, prefix=home, log=str(log_path(home)), installed_at=time.time()
-    )
+    return receipt._replace(graph=graph, prefix=home, log=str(home / LOG), installed_at=time.time())
 
 
 def _without_ops(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
@@ -105,7 +107,7 @@ def _scratch_in(home: Path) -> Iterator[Path]:
     """An empty scratch folder in ``home``. A failure also removes ``home`` if it is empty."""
     scratch = home / METADATA_DIR / "pull"
     scratch.mkdir(parents=True, exist_ok=True)
-    ownership.remove_proven(scratch, lambda name, entry: True)  # what a killed pull left
+    ownership.remove_owned(scratch, lambda name, entry: True)  # what a killed pull left
     try:
         yield scratch
     except Exception:

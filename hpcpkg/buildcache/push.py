@@ -14,12 +14,12 @@ from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.units import format_size
 from hpcpkg.buildcache.access import push_refusal, readers_of
 from hpcpkg.buildcache.archive import pack
+from hpcpkg.buildcache.backends import WritableBackend, open_writable
 from hpcpkg.buildcache.caches import Cache, spare_bytes
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import cache_failure
 from hpcpkg.buildcache.keys import key_for_push
 from hpcpkg.buildcache.opening import open_cache, require_folder
-from hpcpkg.buildcache.places import WritableBackend, open_writable
 from hpcpkg.buildcache.signatures import SigningKey
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.checksums import file_digest
@@ -28,7 +28,8 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest, describe_files
 from hpcpkg.store.needs import needed_hashes
@@ -176,27 +177,27 @@ def _push_one(
 
 def _make_archive(workspace: Workspace, receipt: Receipt, path: Path) -> Entry:
     """Write the archive of an installed package to ``path``, and return its entry."""
-    from hpcpkg.buildcache.survey import Survey
+    from hpcpkg.buildcache.prefix_scan import PrefixScan
 
     relocatable, overrides = _relocation_rules(workspace, receipt)
     graph, names = receipt.graph, _installed_files(receipt)
     homes = [workspace.store.prefix_for(n) for n in graph.nodes.values() if not n.external]
     # Some builds resolve symbolic links in the path of the store, and some do not.
     prefixes = sorted({str(p) for home in homes for p in (home, home.parent.resolve() / home.name)})
-    survey = Survey(receipt.prefix, names, prefixes, relocatable)
+    scan = PrefixScan(receipt.prefix, names, prefixes, relocatable)
     # A copy whose prefix is stale already has the overrides in its receipt, and always needs them.
-    is_current = receipt.node.hash in survey.in_relocatable
-    pack(path, receipt, names, survey.mentions, overrides if is_current else ())
+    is_current = receipt.node.hash in scan.in_relocatable
+    pack(path, receipt, names, scan.mentions, overrides if is_current else ())
 
     externals = (Path(node.external.prefix) for node in graph.nodes.values() if node.external)
     outside = [prefix for prefix in externals if not is_system_path(prefix)]
-    external_folders = (f for f in survey.run_path if any(map(Path(f).is_relative_to, outside)))
+    external_folders = (f for f in scan.run_path if any(map(Path(f).is_relative_to, outside)))
     return Entry(
         graph=graph,
         archive=file_digest(path),
         size=path.stat().st_size,
         prefixes=tuple(prefixes),
-        compiled_in=survey.compiled_in,
+        compiled_in=scan.compiled_in,
         external_folders=tuple(filter(os.path.isdir, sorted(external_folders))),
         pushed_at=time.time(),
     )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import patchelf_command
 from hpcpkg.base.programs import run_program
-from hpcpkg.build.scripts import rewrite, with_short_shebang
+from hpcpkg.build.text_files import with_short_shebang, write_if_changed
 from hpcpkg.buildcache.errors import Refused
 from hpcpkg.model.node import HASH_LENGTH
 
@@ -40,7 +40,7 @@ def hash_in(found: re.Match[bytes]) -> str:
     return found[0][-HASH_LENGTH:].decode()
 
 
-class Move:
+class PrefixMap:
     """Replaces the prefixes ``old`` with those in ``new``, which are keyed by hash."""
 
     def __init__(self, old: Iterable[str], new: Mapping[str, Path]) -> None:
@@ -79,7 +79,7 @@ class Move:
         return stale
 
 
-def relocate(prefix: Path, mentions: PrefixReferences, move: Move) -> set[str]:
+def relocate(prefix: Path, mentions: PrefixReferences, move: PrefixMap) -> set[str]:
     """Relocate the files of ``prefix``. Return the hashes whose old prefix stays in a binary."""
     for path in _distinct_files(prefix, mentions.texts):
         original = path.read_bytes()
@@ -88,7 +88,7 @@ def relocate(prefix: Path, mentions: PrefixReferences, move: Move) -> set[str]:
             # A long "#!" line moves the script to this name, and no write may follow a link.
             if os.path.islink(script := path.with_name(f".{path.name}.script")):
                 script.unlink()
-            rewrite(path, original, with_short_shebang(path, moved))
+            write_if_changed(path, original, with_short_shebang(path, moved))
     for name in mentions.texts:
         _drop_bytecode(prefix / name)
     stale: set[str] = set()
@@ -137,7 +137,7 @@ def _drop_bytecode(path: Path) -> None:
 
 
 def _edit_loader_fields(
-    prefix: Path, loaders: Mapping[str, list[tuple[str, str]]], move: Move
+    prefix: Path, loaders: Mapping[str, list[tuple[str, str]]], move: PrefixMap
 ) -> None:
     by_edit: dict[tuple[str, ...], list[Path]] = {}
     for name, fields in loaders.items():

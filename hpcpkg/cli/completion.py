@@ -8,9 +8,9 @@ from argparse import SUPPRESS, Action, ArgumentParser, _SubParsersAction
 from collections.abc import Iterable
 from contextlib import suppress
 
-from hpcpkg.authoring.spec_words import SpecWords
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.parser import Parser, command_names, global_parser, load_command
+from hpcpkg.cli.spec_completion import SpecCompleter
 from hpcpkg.workspace import Workspace
 
 # The commands whose specs name installed packages.
@@ -96,7 +96,7 @@ def _values(workspace: Workspace, action: Action, at: _Position, word: str) -> I
         return map(str, action.choices)
     if action.dest == "specs":
         is_installed = bool(_TAKES_INSTALLED.fullmatch(at.command))
-        return SpecWords(workspace, is_installed).after(" ".join(at.values), word)
+        return SpecCompleter(workspace, is_installed).complete(" ".join(at.values), word)
     if action.dest in ("package", "packages"):
         return workspace.catalog.names()
     if "--machine" in action.option_strings:

@@ -8,10 +8,10 @@ from hpcpkg.cli.terminal import say
 
 if TYPE_CHECKING:
     from hpcpkg.environment_files.lockfile import Root
-    from hpcpkg.environments.locking import Relocked
+    from hpcpkg.environments.locking import LockResult
 
 
-def say_what_changed(result: Relocked, *, dry_run: bool = False) -> None:
+def say_what_changed(result: LockResult, *, dry_run: bool = False) -> None:
     """Print the added and removed roots, and each pinned node that changed, with the reason."""
     done, planned = ("dropped", "locked", "changed"), ("would drop", "would lock", "would change")
     dropped, locked, changed = planned if dry_run else done

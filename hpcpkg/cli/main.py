@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
-from hpcpkg.base.modes import no_writing_by_all
+from hpcpkg.base.modes import without_world_write
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
 from hpcpkg.workspace import Workspace
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000)  # most objects of a short command live to its end
     words = list(sys.argv[1:] if argv is None else argv)
     _reopen_closed_streams()
-    with no_writing_by_all() as umask:
+    with without_world_write() as umask:
         status = _run(words, umask)
     if status and _wants_shell_code(words):
         with suppress(OSError):

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog, UnknownPackage
+from hpcpkg.recipe.catalog import Catalog, UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.workspace import Workspace
 
 

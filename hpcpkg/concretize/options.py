@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hpcpkg.model.graph import Graph
 
 if TYPE_CHECKING:
-    from hpcpkg.buildcache.candidates import Pulls
+    from hpcpkg.buildcache.lookup import BinaryCaches
 
 
 class SolveOptions(NamedTuple):
@@ -17,7 +17,7 @@ class SolveOptions(NamedTuple):
     fresh: bool = False  # reuse nothing, except what a spec names by hash
     deprecated: bool = False  # allow deprecated versions
     command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
-    pulls: Pulls | None = None  # the binary caches to reuse from; by default, the configured ones
+    caches: BinaryCaches | None = None  # to reuse from; by default, the configured ones
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
 

@@ -7,11 +7,11 @@ from functools import cache
 from importlib.util import find_spec
 
 from hpcpkg.base.disk_cache import CacheEntry, stamp
-from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
+from hpcpkg.externals.dependencies import node_of
 from hpcpkg.externals.fabrics import with_declared_fabrics
-from hpcpkg.externals.links import node_of
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
@@ -29,12 +29,12 @@ def build_problem(
     """The problem of solving ``specs`` together in ``workspace``."""
     settings, reuse = workspace.config.settings, workspace.config.concretizer.reuse
     fresh = options.fresh or not reuse.filters
-    cached = options.pulls or Pulls(workspace)
+    cached = options.caches or BinaryCaches(workspace)
     # The nodes that the request names by hash, with their dependencies. A fresh solve has them too.
     named: dict[str, list[Concrete]] = {}
 
     def by_hash(spec: Spec) -> Concrete:
-        uninstalled = (*_concrete_nodes(options.pinned), *cached.hashed(spec.hash))
+        uninstalled = (*_concrete_nodes(options.pinned), *cached.specs_with_hash(spec.hash))
         found = (each for each in uninstalled if each.matches(spec))
         chosen = next(found, None) or workspace.store.one_matching(spec).spec
         for each in _concrete_nodes(chosen.graph.below(chosen.node)):
@@ -46,7 +46,9 @@ def build_problem(
             return named.get(name, [])
         stored = [receipt.spec for receipt in workspace.store.named(name)]
         # A binary with compiler flags that were not requested is not reused.
-        binaries = (each for each in cached.named(name) if set(each.node.flags.items()) <= flags)
+        binaries = (
+            each for each in cached.specs_named(name) if set(each.node.flags.items()) <= flags
+        )
         sources = {"local": stored, "buildcache": list(binaries)}
         allowed = (
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
@@ -66,7 +68,7 @@ def build_problem(
         is_explicit=workspace.store.is_explicit,
         pinned=options.pinned,
         develop=options.develop,
-        available=cache(workspace.fetcher.might_hold) if workspace.fetcher.offline else None,
+        available=cache(workspace.sources.might_have) if workspace.sources.offline else None,
         deprecated=options.deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,
         time_limit=settings.solve_time_limit,

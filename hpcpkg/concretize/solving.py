@@ -11,10 +11,9 @@ from hpcpkg.concretize.unify import solve_request
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.solver.config_checks import check_required_targets, check_supported, config_typos
 from hpcpkg.solver.errors import SolveError, SolveTimeout, Unsatisfiable
 from hpcpkg.solver.problem import Problem, Solution
-from hpcpkg.solver.site_settings import check_site_settings
-from hpcpkg.solver.site_typos import check_required_targets, site_typos
 from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
 
@@ -43,13 +42,13 @@ def find_solution(
 ) -> Solution:
     """Solve as ``concretize`` does, and also return the cost and which nodes are new."""
     # Solve first with the index as it is, and again if recipes turn out to have changed.
-    workspace.catalog.skim()
+    workspace.catalog.begin_quick_checks()
     try:
         solution = _solve_and_check(workspace, build_problem(workspace, specs, options))
-        if not workspace.catalog.settle(thorough=False):
+        if not workspace.catalog.end_quick_checks(thorough=False):
             return solution
     except (SolveError, UnknownPackage) as error:
-        if isinstance(error, SolveTimeout) or not workspace.catalog.settle(thorough=True):
+        if isinstance(error, SolveTimeout) or not workspace.catalog.end_quick_checks(thorough=True):
             raise
     return _solve_and_check(workspace, build_problem(workspace, specs, options))
 
@@ -58,7 +57,7 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
     """Solve, and warn of faulty versions and of entries in packages.yaml that have no effect."""
 
     def warn_of_typos(names: Iterable[str]) -> None:
-        for message in site_typos(problem, set(names)):
+        for message in config_typos(problem, set(names)):
             workspace.reporter.warn(message)
 
     check_required_targets(problem)
@@ -67,7 +66,7 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
     except Unsatisfiable:
         warn_of_typos(spec.name for root in problem.specs for spec in root.walk())
         raise
-    check_site_settings(problem, solution.graph)
+    check_supported(problem, solution.graph)
     warn_of_typos(node.name for node in solution.graph.nodes.values())
     warn_of_faulty_versions(workspace, solution.graph)
     return solution

@@ -11,7 +11,7 @@ from typing import Any
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config.config import Config
-from hpcpkg.config.context import literal
+from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.config.entry import ConfigError, Entry, entry_of
 from hpcpkg.config.layers import (
@@ -125,7 +125,11 @@ def add_setting(config: Config, setting: str, read: Reader | None = None) -> Non
         value = _absolute(value)
     name, manifest = keys[0].removesuffix(":"), config.manifest_layer
     edit_section(
-        config, name, lambda document: put(document, keys, value), manifest=manifest, read=read
+        config,
+        name,
+        lambda document: merge_setting(document, keys, value),
+        manifest=manifest,
+        read=read,
     )
 
 
@@ -134,7 +138,7 @@ def _absolute(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_absolute, value))
     if isinstance(value, str) and value[:1] not in "/~$" and "://" not in value:
-        return os.path.normpath(os.path.join(literal(os.getcwd()), value))
+        return os.path.normpath(os.path.join(escape_path(os.getcwd()), value))
     return value
 
 
@@ -159,7 +163,7 @@ def written_key(mapping: Document, name: str) -> str:
     return f"{name}:" if f"{name}:" in mapping else name
 
 
-def put(mapping: Document, keys: Sequence[str], value: Any, above: str = "") -> None:
+def merge_setting(mapping: Document, keys: Sequence[str], value: Any, above: str = "") -> None:
     """Merge ``value`` into a document at ``keys``, as a later layer would."""
     name = keys[0].removesuffix(":")
     key, path = written_key(mapping, name), f"{above}:{name}".lstrip(":")
@@ -175,7 +179,7 @@ def put(mapping: Document, keys: Sequence[str], value: Any, above: str = "") -> 
             mapping[key] = {}
         pairs = [(keys[1:], value)] if len(keys) > 1 else [([k], v) for k, v in value.items()]
         for inner_keys, inner in pairs:
-            put(mapping[key], inner_keys, inner, path)
+            merge_setting(mapping[key], inner_keys, inner, path)
     elif (_is_list(path, old) or isinstance(value, list)) and not is_whole_list(path):
         mapping[key] = _prepended(value, old)
     else:

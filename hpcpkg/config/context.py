@@ -87,6 +87,6 @@ def _user_name() -> str:
         return str(os.getuid())
 
 
-def literal(path: Path | str) -> str:
+def escape_path(path: Path | str) -> str:
     """Escape ``path`` so that ``Context.path`` returns it unchanged."""
     return str(path).replace("$", "$$")

@@ -17,7 +17,7 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from hpcpkg.base import limits
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.locking import exclusive
+from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.secrets import credentials_in
 from hpcpkg.base.yaml_text import UNDECODABLE, clean_text, encoding_of
 from hpcpkg.config.entry import ConfigError, Entry, entry_of

@@ -42,7 +42,7 @@ class Entry(NamedTuple):
         return self.error(f"expected {wanted}, and found {found}", hint)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """Re-raise the block's errors as ``ConfigError`` at this entry's origin."""
         try:
             yield

@@ -19,7 +19,7 @@ from hpcpkg.base.records import (
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed, providers_in
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge, providers_used_by
 from hpcpkg.model.spec import Spec
 
 FORMAT = 1
@@ -66,7 +66,7 @@ def stored_installs(decls: Sequence[ExternalDecl]) -> dict[str, Any]:
         needs = [[need.spec.name, need.id, need.types, need.virtuals] for need in decl.dependencies]
         item = {"id": decl.id, "spec": str(decl.spec), **decl.external._asdict(), "needs": needs}
         installs.setdefault(decl.spec.name, []).append({k: v for k, v in item.items() if v})
-    return {"format": FORMAT, "providers": providers_in(decls), "installs": installs}
+    return {"format": FORMAT, "providers": providers_used_by(decls), "installs": installs}
 
 
 def _declaration(item: Mapping[str, Any], origin: Origin) -> ExternalDecl:
@@ -78,7 +78,7 @@ def _declaration(item: Mapping[str, Any], origin: Origin) -> ExternalDecl:
         raise ValueError("an install must have one version")
     modules = tuple(map(_text, item.get("modules", ())))
     needs = tuple(
-        ExternalNeed(Spec(_text(name)), _text(key), (*map(_text, types),), (*map(_text, virtuals),))
+        ExternalEdge(Spec(_text(name)), _text(key), (*map(_text, types),), (*map(_text, virtuals),))
         for name, key, types, virtuals in item.get("needs", ())
     )
     external = External(_text(item["prefix"]), modules, {**item.get("attributes", {})})

@@ -56,7 +56,7 @@ class Machine(NamedTuple):
     slurm: SlurmSettings = SlurmSettings()
     fabric: tuple[str, ...] | None = None
 
-    def seen_from(self, local: Host) -> Host:
+    def as_host(self, local: Host) -> Host:
         """The host that this profile describes, completed from ``local``."""
         here = local.platform
         if self.target:

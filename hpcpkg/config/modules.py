@@ -46,7 +46,7 @@ class Hierarchy(NamedTuple):
     core_specs: tuple[Spec, ...] = ()
 
 
-class Scheme(NamedTuple):
+class NamingScheme(NamedTuple):
     """Which packages get a module of one kind, and under what names."""
 
     projections: tuple[tuple[Spec, str], ...] = ()  # the first that matches gives the template
@@ -65,7 +65,7 @@ class ModuleSettings(NamedTuple):
 
     roots: Mapping[str, Path]
     enable: tuple[str, ...]
-    schemes: Mapping[str, Scheme]
+    schemes: Mapping[str, NamingScheme]
 
 
 def read_modules(section: Entry, context: Context) -> ModuleSettings:
@@ -85,7 +85,7 @@ def read_modules(section: Entry, context: Context) -> ModuleSettings:
     return ModuleSettings(roots, enabled, schemes)
 
 
-def _scheme(kind: str, entry: Entry, context: Context) -> Scheme:
+def _scheme(kind: str, entry: Entry, context: Context) -> NamingScheme:
     known = (*_NAMING_KEYS, *(_HIERARCHY_KEYS if kind == "lmod" else ()))
     # Any other key with a mapping is a spec, with rules for the packages that match it.
     rules = {
@@ -96,7 +96,7 @@ def _scheme(kind: str, entry: Entry, context: Context) -> Scheme:
     rest = {key: value for key, value in entry.mapping().items() if key not in rules}
     given = context.fields(entry._replace(value=rest), known, _IGNORED_IN_KIND)
     templates = given.get("projections", Entry()).mapping()
-    return Scheme(
+    return NamingScheme(
         projections=tuple(
             (_spec(key, templates[key]), _template(templates[key]))
             for key in sorted(templates, key=lambda key: key == "all")
@@ -141,7 +141,7 @@ def _specs(entry: Entry | None) -> tuple[Spec, ...]:
 
 
 def _spec(text: str, entry: Entry) -> Spec:
-    with entry.blamed():
+    with entry.locating_errors():
         return Spec() if text == "all" else parse_spec(text)
 
 

@@ -12,7 +12,7 @@ from hpcpkg.config.settings import read_environment
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec, parse_specs
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed, PackagePolicy, Policy, Requirement
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import (
     DEPENDENCY_TYPES,
     FLAG_NAMES,
@@ -81,7 +81,7 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         externals=_externals(name, externals, context),
         buildable=buildable.flag() if "buildable" in given else None,
         buildable_origin=buildable.origin,
-        wishes=tuple(_soft_preferences(versions, variants, targets)),
+        preference_origins=tuple(_soft_preferences(versions, variants, targets)),
         changed_attributes=tuple(value.origin for value in changes.values()),
     )
 
@@ -103,12 +103,12 @@ def read_spec(entry: Entry) -> Spec:
     """The spec that is written at ``entry``."""
     if not entry.text():
         raise entry.expected("a spec")
-    with entry.blamed():
+    with entry.locating_errors():
         return parse_spec(entry.text())
 
 
 def _versions(entry: Entry) -> VersionSet:
-    with entry.blamed():
+    with entry.locating_errors():
         return VersionSet.parse(entry.text().removeprefix("@"))
 
 
@@ -147,7 +147,7 @@ def read_providers(entry: Entry) -> list[Spec]:
     """A list of preferred providers."""
     specs = []
     for item in entry.items():
-        with item.blamed():
+        with item.locating_errors():
             listed = parse_specs(item.text() if "=" in item.text() else item.words())
         if not all(
             spec.name and spec == Spec(spec.name, spec.versions, spec.variants) for spec in listed
@@ -215,14 +215,14 @@ def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
     return ExternalDecl(spec, external, entry.origin, key, needs, private_attributes=private)
 
 
-def _external_dependency(entry: Entry) -> ExternalNeed:
+def _external_dependency(entry: Entry) -> ExternalEdge:
     given = entry.fields(["id", "spec", "deptypes", "virtuals"])
     spec = read_spec(given["spec"]) if "spec" in given else Spec()
     key = given["id"].text() if "id" in given else ""
     if bool(key) == bool(spec.name):
         raise entry.error("a dependency needs either `id` or a `spec` with a name")
     types = given.get("deptypes", Entry()).choices(DEPENDENCY_TYPES)
-    return ExternalNeed(spec, key, types, given.get("virtuals", Entry()).words())
+    return ExternalEdge(spec, key, types, given.get("virtuals", Entry()).words())
 
 
 def _attributes(entry: Entry, context: Context) -> dict[str, Any]:

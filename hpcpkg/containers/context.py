@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from hpcpkg.base.checksummed import set_aside_if_edited
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.listings import renewing
+from hpcpkg.base.listings import replacing_folder
 from hpcpkg.base.locations import shipped
-from hpcpkg.base.modes import copy_limit, copy_mode
+from hpcpkg.base.modes import copy_mode, max_copy_mode
 from hpcpkg.base.secrets import credentials_in, has_credential
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
@@ -74,7 +74,7 @@ def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
     if os.path.lexists(context) and not (context / _MARKER).exists():
         raise _not_ours_error(context)
     container, graph, warn = image.container, image.lockfile.graph, workspace.reporter.warn
-    with renewing(context, warn) as partial:
+    with replacing_folder(context, warn) as partial:
         _add_scripts(container, partial)
         _add_environment(workspace, image, partial / "environment")
         for missing in mirror_graph(workspace, graph, partial / "mirror", private=True).unavailable:
@@ -127,7 +127,7 @@ def _add_environment(workspace: Workspace, image: Image, folder: Path) -> None:
             copy = Path("repos", repo.namespace, *repo.root.relative_to("/").parts[-2:])
             target = folder / copy
             shutil.copytree(repo.root.resolve(), target, ignore=ignore, copy_function=_copy_file)
-            target.chmod(repo.root.stat().st_mode & copy_limit(repo.root, target))
+            target.chmod(repo.root.stat().st_mode & max_copy_mode(repo.root, target))
             repos.append({"path": str(copy).replace("$", "$$"), "last": is_after_shipped})
     manifest = image_manifest(workspace, image.lockfile, image.container, repos)
     path, text = folder / "hpcpkg.yaml", yaml.safe_dump(manifest, sort_keys=False)

@@ -9,11 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.envops import EnvOp, check_variable
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.model.variables import check_variable
-from hpcpkg.sbom import bill_of_materials
+from hpcpkg.sbom.document import bill_of_materials
 from hpcpkg.shell.code import quote
 from hpcpkg.shell.loading import runtime_ops
 from hpcpkg.store.needs import needed_hashes

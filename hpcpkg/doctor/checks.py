@@ -13,16 +13,16 @@ from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.unify import solve_request
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.doctor import compilers, externals, hardware, sources, storage, unused, versions
-from hpcpkg.doctor.findings import Case, Finding, from_error, ok
-from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.install.fallback import concretize_obtainable
-from hpcpkg.install.installer import plan_install, pulls_for
+from hpcpkg.doctor.findings import CheckContext, Finding, from_error, ok
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.install.fallback import concretize_with_fallback
+from hpcpkg.install.installer import caches_for, plan_install
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.spec import Spec
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
-_CHECKS: tuple[tuple[str, Callable[[Case], Iterable[Finding]]], ...] = (
+_CHECKS: tuple[tuple[str, Callable[[CheckContext], Iterable[Finding]]], ...] = (
     ("stage", storage.check_stage),
     ("store", storage.check_store),
     ("locks", storage.check_locks),
@@ -39,7 +39,7 @@ _CHECKS: tuple[tuple[str, Callable[[Case], Iterable[Finding]]], ...] = (
 )
 
 
-def examine(
+def run_checks(
     workspace: Workspace, specs: Sequence[Spec] = (), options: SolveOptions = DEFAULT_OPTIONS
 ) -> Iterator[tuple[str, Finding]]:
     """Yield each finding with its topic. A check that raises does not stop the others.
@@ -52,16 +52,16 @@ def examine(
         yield from (("config", finding) for finding in dict.fromkeys(errors))
         return
     yield "config", ok("every section can be read")
-    plan, retriever = None, Retriever(workspace.fetcher)
+    plan, retriever = None, Retriever(workspace.sources)
     try:
         if plan := _plan_for(workspace, specs, retriever, options):
             steps = sum(not step.node.external for step in plan.steps)
             yield "request", ok(f"solves, with {counted(steps, 'package')} to install")
     except HpcpkgError as error:
         yield "request", from_error(error, "change the request")
-    case = Case(workspace, plan, specs, retriever)
+    ctx = CheckContext(workspace, plan, specs, retriever)
     for topic, check in _CHECKS:
-        yield from ((topic, finding) for finding in _run_check(check, case))
+        yield from ((topic, finding) for finding in _run_check(check, ctx))
 
 
 def _run_check(check: Callable[..., Iterable[Finding] | None], argument: Any) -> Iterator[Finding]:
@@ -81,14 +81,14 @@ def _check_profile(workspace: Workspace) -> None:
 def _plan_for(
     workspace: Workspace, specs: Sequence[Spec], retriever: Retriever, options: SolveOptions
 ) -> Plan | None:
-    pulls = pulls_for(workspace, InstallOptions())
+    caches = caches_for(workspace, InstallOptions())
     if specs:
-        solver = partial(concretize_obtainable, retriever=retriever)
-        graph = solve_request(workspace, specs, solver, options._replace(pulls=pulls))
+        solver = partial(concretize_with_fallback, retriever=retriever)
+        graph = solve_request(workspace, specs, solver, options._replace(caches=caches))
     elif workspace.environment:
         from hpcpkg.environments.locking import current_graph
 
         graph = current_graph(workspace, options)
     else:
         return None
-    return plan_install(workspace, graph, InstallOptions(), pulls)
+    return plan_install(workspace, graph, InstallOptions(), caches)

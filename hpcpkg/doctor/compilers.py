@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.programs import run_briefly
-from hpcpkg.build.describe import declared_ops
 from hpcpkg.build.environment import base_environment
-from hpcpkg.build.toolchain import FLAGS_OF, compiler_nodes, target_flags
-from hpcpkg.doctor.findings import Case, Finding, from_error, ok, problem
+from hpcpkg.build.receipts import declared_environment
+from hpcpkg.build.toolchain import FLAG_NAMES, compiler_nodes, target_flags
+from hpcpkg.doctor.findings import CheckContext, Finding, from_error, ok, problem
 from hpcpkg.doctor.storage import usable_stage
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import apply_ops
 from hpcpkg.model.host import target_lineage
@@ -44,11 +44,11 @@ class _Compiler(NamedTuple):
     runs_here: bool = True  # whether this node's CPU can run what the flags produce
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(ctx: CheckContext) -> Iterator[Finding]:
     """Try the compilers of the plan; without a plan, all known compilers."""
-    workspace, stage = case.workspace, usable_stage(case.workspace)
-    compilers = list(_in_plan(workspace, case.plan) if case.plan else _in_policy(workspace))
-    if not compilers and not case.plan:
+    workspace, stage = ctx.workspace, usable_stage(ctx.workspace)
+    compilers = list(_in_plan(workspace, ctx.plan) if ctx.plan else _in_policy(workspace))
+    if not compilers and not ctx.plan:
         yield problem("no compiler is known", "load one's module, and run `hpcpkg compiler find`")
     for compiler in compilers if stage else ():
         with tempfile.TemporaryDirectory(prefix=".doctor-", dir=stage) as folder:
@@ -114,12 +114,12 @@ def _environment(workspace: Workspace, external: External, folder: Path) -> dict
         *module_environment(settings.modules, user),
         *settings.environment,
         *module_environment(external.modules, user),
-        *declared_ops(external.attributes.get("environment", {})),
+        *declared_environment(external.attributes.get("environment", {})),
     ]
     return apply_ops(base_environment(folder, settings, user), ops)
 
 
 def _declared_flags(attributes: Mapping[str, Any], language: str) -> list[str]:
-    names = ("cppflags", FLAGS_OF[language], "ldflags", "ldlibs")
+    names = ("cppflags", FLAG_NAMES[language], "ldflags", "ldlibs")
     flags = [w for name in names for w in shlex.split(attributes.get("flags", {}).get(name, ""))]
     return flags + [f"-Wl,-rpath,{folder}" for folder in attributes.get("extra_rpaths", ())]

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 
 from hpcpkg.advice.site_libraries import unavailable_advice
 from hpcpkg.base.secrets import credentials_in
-from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.doctor.findings import CheckContext, Finding, ok, problem, warning
+from hpcpkg.externals.dependencies import resolve_dependencies
 from hpcpkg.externals.from_modules import with_paths
 from hpcpkg.externals.host_tools import host_tools
-from hpcpkg.externals.links import linked
-from hpcpkg.externals.policy import declared_externals
-from hpcpkg.externals.real_versions import change_since_record
+from hpcpkg.externals.site_policy import declared_externals
 from hpcpkg.externals.site_stack import found_stack, unavailable_stack
+from hpcpkg.externals.version_checks import change_since_record
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External, Node
@@ -26,9 +26,9 @@ _MAX_LISTED_DEPENDENTS = 5
 _ChangeOf = Callable[[str, "Version | None", External], str]
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(ctx: CheckContext) -> Iterator[Finding]:
     """Check the plan's externals; without a plan, those declared, found or used by installs."""
-    workspace = case.workspace
+    workspace = ctx.workspace
     changes: dict[tuple[str, str, str], str] = {}  # several records may name one install
 
     def change_of(name: str, version: Version | None, external: External) -> str:
@@ -37,9 +37,9 @@ def check(case: Case) -> Iterator[Finding]:
             changes[key] = change_since_record(workspace, name, str(version), external)
         return changes[key] and f"{name}@{version} {changes[key]}"
 
-    if case.plan:
+    if ctx.plan:
         fix = "correct its entry (`hpcpkg config blame packages`), and install with --fresh"
-        found = (n.external and change_of(n.name, n.version, n.external) for n in case.nodes)
+        found = (n.external and change_of(n.name, n.version, n.external) for n in ctx.nodes)
         findings = [problem(change, fix) for change in found if change]
     else:
         findings = [
@@ -51,10 +51,10 @@ def check(case: Case) -> Iterator[Finding]:
     yield from findings or [ok(f"{len(changes)} checked, and none has vanished or changed")]
 
 
-def check_credentials(case: Case) -> Iterator[Finding]:
+def check_credentials(ctx: CheckContext) -> Iterator[Finding]:
     """Check receipts and the lockfile for credentials, which the first release wrote there."""
-    graphs = [receipt.graph for receipt in case.workspace.store.own.all()]
-    environment = case.workspace.environment
+    graphs = [receipt.graph for receipt in ctx.workspace.store.own.all()]
+    environment = ctx.workspace.environment
     graphs += [environment.graph] if environment and environment.lockfile else []
     for node in Graph.union(graphs).in_order():
         if node.external and credentials_in(dict(node.external.attributes)):
@@ -94,7 +94,7 @@ def _check_dependencies(workspace: Workspace) -> list[Finding]:
     """Report the externals that solves leave out because a dependency is not declared."""
     declared = declared_externals(workspace)
     externals = {**host_tools(workspace, declared), **declared}
-    _, unusable = linked(externals, workspace.catalog)
+    _, unusable = resolve_dependencies(externals, workspace.catalog)
     return [problem(str(each), each.hint) for each in unusable]
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
 
-class Case(NamedTuple):
+class CheckContext(NamedTuple):
     """The input of a check: a workspace and, if specs were given, the plan that installs them."""
 
     workspace: Workspace

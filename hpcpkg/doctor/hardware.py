@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from hpcpkg.build.fatbin import DeviceCode
-from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.build.inspection.fatbin import DeviceCode
+from hpcpkg.doctor.findings import CheckContext, Finding, ok, problem, warning
 from hpcpkg.host.commands import find_command
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.node import Node
@@ -14,9 +14,9 @@ from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.cuda_table import DRIVERS
 
 
-def check_machine(case: Case) -> Iterator[Finding]:
+def check_machine(ctx: CheckContext) -> Iterator[Finding]:
     """Check that this node can compile for the profile."""
-    host, here = case.workspace.host, case.workspace.local_host.platform
+    host, here = ctx.workspace.host, ctx.workspace.local_host.platform
     there, name = host.platform, f"the profile {host.profile}"
     fix = "build on such a node, or with `install --executor slurm`"
     if not host.profile:
@@ -32,12 +32,12 @@ def check_machine(case: Case) -> Iterator[Finding]:
         yield ok(f"this node can build for {name}, {there}")
 
 
-def check_gpu(case: Case) -> Iterator[Finding]:
+def check_gpu(ctx: CheckContext) -> Iterator[Finding]:
     """Check that the GPU and driver match the profile, and can run the packages."""
-    workspace = case.workspace
+    workspace = ctx.workspace
     host, local = workspace.host, workspace.local_host
-    findings = [each for node in case.nodes for each in _incompatibilities(node, host)]
-    if not case.plan:  # the store may serve other machines too
+    findings = [each for node in ctx.nodes for each in _incompatibilities(node, host)]
+    if not ctx.plan:  # the store may serve other machines too
         findings = [each._replace(level="warning") for each in findings]
     smi = find_command("nvidia-smi", workspace.environ)
     if host.profile and local.cuda_driver:

@@ -16,13 +16,13 @@ _COLUMNS = r"\s(\d+)\*?\s+(\d+)\s+(\d+)\s+\S+"
 _ROW = re.compile(rf"{_COLUMNS}\s*{_COLUMNS}")
 
 
-class Room(NamedTuple):
+class FreeSpace(NamedTuple):
     """The bytes and the number of files that can still be written. None means no limit."""
 
     size: int | None
     files: int | None
 
-    def is_below(self, least: Room) -> bool:
+    def is_below(self, least: FreeSpace) -> bool:
         """Whether the bytes or the files are fewer than in ``least``."""
         return any(have is not None and have < (need or 0) for have, need in zip(self, least))
 
@@ -32,7 +32,7 @@ class Room(NamedTuple):
         return " and ".join(parts) or "an unreported amount"
 
 
-def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
+def quota_of(mount: Mount, environ: Mapping[str, str]) -> FreeSpace | None:
     """The space left under the user's quota; None if there is no quota or no command for it."""
     name, *arguments = (
         ["lfs", "quota", "-q", "-u", str(os.getuid()), str(mount.point)]
@@ -47,7 +47,7 @@ def quota_of(mount: Mount, environ: Mapping[str, str]) -> Room | None:
         return None
     numbers = list(map(int, row.groups()))
     size, files = _remaining(*numbers[:3]), _remaining(*numbers[3:])
-    return None if size is None and files is None else Room(size and size * 1024, files)
+    return None if size is None and files is None else FreeSpace(size and size * 1024, files)
 
 
 def _remaining(used: int, soft: int, hard: int) -> int | None:

@@ -10,20 +10,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import FormatError
+from hpcpkg.base.locks.inheritable import LocksUnsupported
 from hpcpkg.base.mounts import mount_of, read_mounts
-from hpcpkg.build.stage import awkward_character, stage_problem
-from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
-from hpcpkg.doctor.quota import Room, quota_of
+from hpcpkg.build.stage import stage_problem, unsafe_character
+from hpcpkg.doctor.findings import CheckContext, Finding, ok, problem, warning
+from hpcpkg.doctor.quota import FreeSpace, quota_of
 from hpcpkg.store.errors import StoreMoved
 from hpcpkg.store.home import MANIFEST, Home
-from hpcpkg.store.locks import LocksUnsupported
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.sharing import check_membership, group_id
 from hpcpkg.workspace import Workspace
 
 # With less than the first, nothing large builds; with less than the second, CUDA does not fit.
-_PROBLEM_BELOW = Room(256 * 2**20, 1_000)
-_WARNING_BELOW = Room(10 * 2**30, 50_000)
+_PROBLEM_BELOW = FreeSpace(256 * 2**20, 1_000)
+_WARNING_BELOW = FreeSpace(10 * 2**30, 50_000)
 _STAGE_FIX = "name another folder with `hpcpkg config add config:build_stage:FOLDER`"
 
 
@@ -32,25 +32,25 @@ def usable_stage(workspace: Workspace) -> Path | None:
     return next((f for f in workspace.config.settings.build_stage if not stage_problem(f)), None)
 
 
-def check_stage(case: Case) -> Iterator[Finding]:
+def check_stage(ctx: CheckContext) -> Iterator[Finding]:
     """Check that there is a folder to build in."""
-    folders, stage = case.workspace.config.settings.build_stage, usable_stage(case.workspace)
+    folders, stage = ctx.workspace.config.settings.build_stage, usable_stage(ctx.workspace)
     skipped = folders[: folders.index(stage)] if stage else folders
     reasons = [f"{folder} {stage_problem(folder)}" for folder in skipped]
     if stage is None:
         yield problem("there is no folder to build in", _STAGE_FIX, reasons)
         return
     yield from (warning(f"{reason}, and is skipped", _STAGE_FIX) for reason in reasons)
-    if character := awkward_character(stage):
+    if character := unsafe_character(stage):
         yield warning(f"most builds cannot cope with the {character} in {stage}", _STAGE_FIX)
     yield ok(f"builds run in {stage}")
 
 
-def check_store(case: Case) -> Iterator[Finding]:
+def check_store(ctx: CheckContext) -> Iterator[Finding]:
     """Check that this user can install, and so can those whom the store is shared with."""
-    store, modules = case.workspace.store, case.workspace.config.modules
+    store, modules = ctx.workspace.store, ctx.workspace.config.modules
     move = "move it with `hpcpkg config add config:install_tree:FOLDER`"
-    nodes = [step.node for step in case.plan.steps] if case.plan else []
+    nodes = [step.node for step in ctx.plan.steps] if ctx.plan else []
     for access in filter(None, [store.permissions.common, *map(store.permissions.of, nodes)]):
         check_membership(access)
     folder = _nearest_existing(store.root)
@@ -64,7 +64,7 @@ def check_store(case: Case) -> Iterator[Finding]:
     elif moved := next(filter(store.is_moved, store.all()), None):
         error = StoreMoved(moved, store.folder_of(moved.node))
         yield problem(error.cause, f"{error.hint} with `{error.command}`")
-    elif character := awkward_character(store.root):
+    elif character := unsafe_character(store.root):
         yield warning(f"most builds cannot cope with the {character} in {store.root}", move)
     else:
         yield ok(f"packages go in {store.root}")
@@ -72,7 +72,7 @@ def check_store(case: Case) -> Iterator[Finding]:
         if not _is_writable(folder := _nearest_existing(modules.roots[kind])):
             fix = f"move them with `hpcpkg config add modules:roots:{kind}:FOLDER`"
             yield warning(f"no {kind} module can be written: {folder} is not writable", fix)
-    yield from _check_sharing(case.workspace)
+    yield from _check_sharing(ctx.workspace)
 
 
 def _check_sharing(workspace: Workspace) -> Iterator[Finding]:
@@ -92,9 +92,9 @@ def _check_sharing(workspace: Workspace) -> Iterator[Finding]:
         yield warning("other users cannot install into some of the store's folders", fix, unshared)
 
 
-def check_locks(case: Case) -> Iterator[Finding]:
+def check_locks(ctx: CheckContext) -> Iterator[Finding]:
     """Check that a lock in the store cannot be acquired twice."""
-    store = case.workspace.store
+    store = ctx.workspace.store
     if not _is_writable(_nearest_existing(store.root)):
         return
     name = f"doctor-{os.getuid()}"
@@ -109,9 +109,9 @@ def check_locks(case: Case) -> Iterator[Finding]:
     yield ok(f"{first.path.parent.name} locks are exclusive on this node")
 
 
-def check_space(case: Case) -> Iterator[Finding]:
+def check_space(ctx: CheckContext) -> Iterator[Finding]:
     """Check the free space and the quota of each file system that an install writes to."""
-    workspace = case.workspace
+    workspace = ctx.workspace
     places = {
         "config:install_tree": workspace.store.root,
         "config:build_stage": usable_stage(workspace),
@@ -137,7 +137,7 @@ def _check_volume(workspace: Workspace, folder: Path, fix: str) -> Iterator[Find
         yield problem(f"1 MiB cannot be written in {folder}: {error.strerror}", fix)
         return
     volume = os.statvfs(folder)
-    free = Room(
+    free = FreeSpace(
         volume.f_bavail * volume.f_frsize if volume.f_blocks else None,
         volume.f_favail if volume.f_files else None,
     )
@@ -147,16 +147,16 @@ def _check_volume(workspace: Workspace, folder: Path, fix: str) -> Iterator[Find
         yield _space_finding(f"your quota on {mount.point}", quota, f"{fix}, or ask for more")
 
 
-def _space_finding(what: str, room: Room, fix: str) -> Finding:
+def _space_finding(what: str, room: FreeSpace, fix: str) -> Finding:
     text = f"{what} has room for {room}"
     if room.is_below(_PROBLEM_BELOW):
         return problem(text, fix)
     return warning(text, fix) if room.is_below(_WARNING_BELOW) else ok(text)
 
 
-def check_upstreams(case: Case) -> Iterator[Finding]:
+def check_upstreams(ctx: CheckContext) -> Iterator[Finding]:
     """Check that each upstream store is there, with the packages that the user's depend on."""
-    for upstream in case.workspace.store.upstreams:
+    for upstream in ctx.workspace.store.upstreams:
         removal = f"`hpcpkg config remove upstreams:{upstream.name}` and `hpcpkg verify --repair`"
         if upstream.fault:
             fix = f"mount it, or correct its path; if it is gone for good, run {removal}"
@@ -166,8 +166,8 @@ def check_upstreams(case: Case) -> Iterator[Finding]:
             yield warning(f"{upstream} holds no package", fix)
         else:
             yield ok(f"{upstream} can be read")
-    store = case.workspace.store.own
-    for home in map(Home.of, case.plan.present) if case.plan else store.homes():
+    store = ctx.workspace.store.own
+    for home in map(Home.of, ctx.plan.present) if ctx.plan else store.homes():
         with suppress(FormatError):  # an unfinished build, or damage, which `verify` reports
             if lost := Manifest.read(home.under(store.root) / MANIFEST).lost_upstream():
                 text = f"{home.label} was built against upstream packages that are gone"

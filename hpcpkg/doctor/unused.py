@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from hpcpkg.advice import fabric, gpus, mpi
 from hpcpkg.advice.checks import advice_for
-from hpcpkg.doctor.findings import Case, Finding, ok, warning
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.doctor.findings import CheckContext, Finding, ok, warning
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.graph import Graph
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(ctx: CheckContext) -> Iterator[Finding]:
     """Check the plan; without a plan, this shell and the explicitly installed packages."""
-    workspace, store = case.workspace, case.workspace.store
-    if case.plan:
-        found = list(advice_for(workspace, case.plan.graph, case.specs))
+    workspace, store = ctx.workspace, ctx.workspace.store
+    if ctx.plan:
+        found = list(advice_for(workspace, ctx.plan.graph, ctx.specs))
     else:
         policy = site_policy(workspace)
         graphs = (each.graph for each in store.own.all() if store.is_explicit(each.node))

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hpcpkg.concretize.faulty_versions import fault_warnings, known_fault
-from hpcpkg.doctor.findings import Case, Finding, ok, problem, warning
+from hpcpkg.doctor.findings import CheckContext, Finding, ok, problem, warning
 from hpcpkg.model.graph import RUNTIME_TYPES
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(ctx: CheckContext) -> Iterator[Finding]:
     """Check the plan, which has them only on request; without a plan, all installed packages."""
-    if case.plan:
+    if ctx.plan:
         fix = "ask for another version; for a lockfile, `concretize --force`"
-        messages = fault_warnings(case.workspace.catalog, case.plan.graph)
+        messages = fault_warnings(ctx.workspace.catalog, ctx.plan.graph)
         findings = [warning(message, fix) for message in messages]
     else:
-        findings = list(_check_store(case))
+        findings = list(_check_store(ctx))
     yield from findings or [ok("none is known to give wrong results")]
 
 
-def _check_store(case: Case) -> Iterator[Finding]:
-    receipts = case.workspace.store.all()
-    faults = ((each.node, known_fault(case.workspace.catalog, each.spec)) for each in receipts)
+def _check_store(ctx: CheckContext) -> Iterator[Finding]:
+    receipts = ctx.workspace.store.all()
+    faults = ((each.node, known_fault(ctx.workspace.catalog, each.spec)) for each in receipts)
     for node, fault in (pair for pair in faults if pair[1]):
         dependents = [
             each.node

@@ -35,7 +35,7 @@ def holds(when: Entry, host: Host, environ: Mapping[str, str]) -> bool:
     text = when.text()
     if len(text) > limits.CONDITION_LENGTH:
         raise when.error(f"a condition may be at most {limits.CONDITION_LENGTH:,} characters long")
-    with when.blamed():
+    with when.locating_errors():
         if re.match(r"[+~]|\w+:?=(?!=)", text):
             return _host_satisfies(host, text)
         try:

@@ -137,7 +137,7 @@ def _check_node(graph: Graph, node: Node) -> None:
         if edge.name != graph.nodes[edge.hash].name or not set(edge.types) <= set(DEPENDENCY_TYPES):
             raise ValueError(f"the edge from {node.name} to {edge.name!r} is wrong")
     # This also rules out cycles, since a hash covers those of the dependencies.
-    if node.sealed().hash != node.hash:
+    if node.with_hash().hash != node.hash:
         raise ValueError(f"{node.name}@{node.version} is not what its hash stands for")
 
 

@@ -7,7 +7,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Edge, Spec, VariantRequest
 
 
-def combined(first: Spec, second: Spec) -> Spec:
+def merge_specs(first: Spec, second: Spec) -> Spec:
     """One spec with the constraints of both. Raises if they conflict."""
     versions = first.versions & second.versions
     if not versions or (first.name and second.name and first.name != second.name):
@@ -39,7 +39,7 @@ def combined(first: Spec, second: Spec) -> Spec:
     )
 
 
-def asks_for(request: Spec, part: Spec) -> bool:
+def implies(request: Spec, part: Spec) -> bool:
     """Whether ``request`` has every constraint of ``part``."""
     values = {each.name: each.values for each in request.variants}
     return (
@@ -55,7 +55,7 @@ def asks_for(request: Spec, part: Spec) -> bool:
 
 def _has_edge(request: Spec, wanted: Edge) -> bool:
     edges = (edge for edge in request.edges if edge.direct or not wanted.direct)
-    return any(asks_for(edge.spec, wanted.spec) for edge in edges)
+    return any(implies(edge.spec, wanted.spec) for edge in edges)
 
 
 def _merged_variant(first: VariantRequest, second: VariantRequest) -> VariantRequest:
@@ -69,7 +69,7 @@ def _joined_edges(edges: tuple[Edge, ...]) -> tuple[Edge, ...]:
     for edge in edges:
         key = edge._replace(spec=Spec(edge.spec.name))
         joined[key] = (
-            edge._replace(spec=combined(joined[key].spec, edge.spec)) if key in joined else edge
+            edge._replace(spec=merge_specs(joined[key].spec, edge.spec)) if key in joined else edge
         )
     return tuple(sorted(joined.values(), key=lambda edge: not edge.direct))
 

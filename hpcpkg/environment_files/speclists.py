@@ -14,7 +14,7 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, as_top_level
 from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.manifest import Holds, Manifest
-from hpcpkg.environment_files.matrices import asks_for, combined
+from hpcpkg.environment_files.matrices import implies, merge_specs
 from hpcpkg.model.spec import Spec
 
 
@@ -143,15 +143,15 @@ class _ListExpander:
             specs += self._matrix(given["matrix"])
         excluded = self.expand(given.get("exclude", Entry()).items())
         self.count_steps(item, len(specs) * len(excluded))
-        return [spec for spec in specs if not any(asks_for(spec, each) for each in excluded)]
+        return [spec for spec in specs if not any(implies(spec, each) for each in excluded)]
 
     def _matrix(self, matrix: Entry) -> list[Spec]:
         rows = [self.expand(row.items()) for row in matrix.items()]
         count = math.prod(map(len, rows))
         _check_count(matrix, count)
         self.count_steps(matrix, count * len(rows))
-        with matrix.blamed():
-            return [reduce(combined, cells) for cells in product(*rows) if cells]
+        with matrix.locating_errors():
+            return [reduce(merge_specs, cells) for cells in product(*rows) if cells]
 
     def _reference(self, item: Entry) -> list[Spec]:
         text = item.text()[1:]

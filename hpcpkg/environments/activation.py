@@ -8,14 +8,13 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.manifest import manifest_in
-from hpcpkg.environments.merging import Member
 from hpcpkg.environments.registry import ensure_registered
+from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.envops import EnvOp, with_default_manpath
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.model.variables import keeping_default_manpath
 from hpcpkg.shell import journal
-from hpcpkg.shell.clashes import check_agreement
+from hpcpkg.shell.clashes import check_no_clash
 from hpcpkg.shell.loading import loaded, runtime_ops
 from hpcpkg.workspace import ENVIRONMENT_VARIABLE, Workspace
 
@@ -44,7 +43,7 @@ def activate(
         )
     ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
     ops += _view_ops(workspace, views[view_name]) if view_name and view_name in views else []
-    ops = keeping_default_manpath([*ops, *environment.manifest.env_vars])
+    ops = with_default_manpath([*ops, *environment.manifest.env_vars])
     load = journal.Load("environment", "active", ACTIVATION, tuple(ops))
     result = journal.with_loaded(environ, [load])
     if receipts := workspace.store.receipts_of(loaded(environ)):
@@ -68,7 +67,7 @@ def check_beside_view(
         workspace.reporter.warn(f"clashes with the active environment go unchecked: {error.cause}")
         return
     for root, receipt in product(roots, receipts):
-        check_agreement([root, receipt])
+        check_no_clash([root, receipt])
 
 
 def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt]:

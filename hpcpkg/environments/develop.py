@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.modes import copy_limit
-from hpcpkg.build.freshness import above_working_trees, why_outdated
+from hpcpkg.base.modes import max_copy_mode
+from hpcpkg.build.develop.changes import affected_by_develop, why_outdated
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.environments.editing import check_known, set_develop
-from hpcpkg.fetch import MissingSources, unpack
+from hpcpkg.fetch import MissingSources
 from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.model.graph import Graph
@@ -51,7 +51,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
 def outdated(store: Store, graph: Graph) -> list[tuple[Node, str]]:
     """The installs that are older than a working tree, with the reason, dependencies first."""
     reasons: dict[str, str] = {}
-    for node in above_working_trees(graph):
+    for node in affected_by_develop(graph):
         if node.dev_path and not Path(node.dev_path).is_dir():
             raise HpcpkgError(
                 f"{node.name} is developed in {node.dev_path}, and there is no such folder",
@@ -73,7 +73,7 @@ def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
     """Hide outdated installs during the block, and restore those that it does not rebuild."""
     reasons = {node.hash: reason for node, reason in outdated(workspace.store, graph)}
     with ExitStack() as stack:
-        for node in above_working_trees(graph):
+        for node in affected_by_develop(graph):
             if node.hash in reasons:
                 workspace.reporter.note(f"rebuilding {node.label}: {reasons[node.hash]}")
             stack.enter_context(replaceable(workspace, node, is_outdated=node.hash in reasons))
@@ -93,11 +93,14 @@ def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:
     if code is None:
         hint = "name a folder that exists, with --path"
         raise HpcpkgError(f"there is no source of {node.label} to put in {tree}", hint=hint)
-    fetched, missing = workspace.fetcher.fetch_all([code])
+    from hpcpkg.fetch.retriever import Retriever
+    from hpcpkg.fetch.unpacking import unpack
+
+    fetched, missing = Retriever(workspace.sources).fetch_all([code])
     if missing:
         raise MissingSources(missing)
     tree.parent.mkdir(parents=True, exist_ok=True)
     unpack(fetched[code], tree)
     if not os.stat(fetched[code].path).st_mode & stat.S_IROTH:
-        tree.chmod(tree.stat().st_mode & copy_limit(Path(fetched[code].path), tree))
+        tree.chmod(tree.stat().st_mode & max_copy_mode(Path(fetched[code].path), tree))
     return node.version

@@ -10,11 +10,11 @@ from typing import Any
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import inside_manifest
-from hpcpkg.config.context import literal
+from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.manifest import Develop
-from hpcpkg.environment_files.matrices import asks_for
+from hpcpkg.environment_files.matrices import implies
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
@@ -79,7 +79,7 @@ def remove_specs(
         items = _list_named(keys, list_name)
         for spec in specs:
             written = [each for each in map(_plain_spec, items) if each is not None]
-            found = [spec] if spec in written else [s for s in written if asks_for(s, spec)]
+            found = [spec] if spec in written else [s for s in written if implies(s, spec)]
             if not found:
                 raise _not_listed(environment, spec, list_name)
             for position in reversed(range(len(items))):
@@ -100,7 +100,7 @@ def set_develop(environment: Environment, spec: Spec, path: Path) -> None:
     edit_manifest(environment, lambda keys: _put_develop(keys, Develop(spec, written)))
 
 
-def point_at_trees(manifest: Path, develop: Iterable[Develop]) -> None:
+def write_develop_paths(manifest: Path, develop: Iterable[Develop]) -> None:
     """Write absolute paths of working trees into the copy of a manifest."""
 
     def change(keys: Document) -> None:
@@ -113,7 +113,10 @@ def point_at_trees(manifest: Path, develop: Iterable[Develop]) -> None:
 def _put_develop(keys: Document, develop: Develop) -> None:
     if not keys.get("develop"):
         keys["develop"] = {}
-    keys["develop"][develop.spec.name] = {"spec": str(develop.spec), "path": literal(develop.path)}
+    keys["develop"][develop.spec.name] = {
+        "spec": str(develop.spec),
+        "path": escape_path(develop.path),
+    }
 
 
 def unset_develop(environment: Environment, names: Sequence[str]) -> None:
@@ -175,7 +178,7 @@ def _plain_spec(item: object) -> Spec | None:
 def _not_listed(environment: Environment, spec: Spec, list_name: str) -> HpcpkgError:
     roots = [root for group in environment.groups for root in group.specs]
     hint = did_you_mean(spec.name, {root.name for root in roots} - {spec.name})
-    if any(asks_for(root, spec) for root in roots):
+    if any(implies(root, spec) for root in roots):
         hint = "it comes from a matrix, definition, group or include: use -l NAME, or edit the file"
     return HpcpkgError(
         f"{spec} is not an item of {list_name} in {environment.manifest_path}", hint=hint

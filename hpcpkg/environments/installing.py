@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.environment import Environment
-from hpcpkg.environments.conformity import check_lockfile
 from hpcpkg.environments.develop import rebuilding
+from hpcpkg.environments.lockfile_check import check_lockfile
 from hpcpkg.environments.registry import register
 from hpcpkg.environments.rehashing import rehash_lockfile
 from hpcpkg.environments.views import check_views, update_views
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import install_graph
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import matching_nodes

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
-from hpcpkg.base.locking import exclusive
+from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.concretize.unify import Solver, solve_in_batches
@@ -18,7 +18,7 @@ from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.environments.pins import (
-    NOTHING,
+    EMPTY_GRAPH,
     Change,
     changes,
     develop_mismatch,
@@ -32,10 +32,10 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.workspace import Workspace
 
-NO_LOCKFILE = Lockfile((), NOTHING)
+NO_LOCKFILE = Lockfile((), EMPTY_GRAPH)
 
 
-class Relocked(NamedTuple):
+class LockResult(NamedTuple):
     """A new lockfile, and how it differs from the old one."""
 
     lockfile: Lockfile
@@ -70,7 +70,7 @@ def lock(
     force: bool = False,
     old: Lockfile | None = None,
     solver: Solver = concretize,
-) -> Relocked:
+) -> LockResult:
     """Solve as ``solve_environment`` does, and write the lockfile if it has changed."""
     environment = workspace.require_environment()
     with exclusive(environment.state_folder / "solve"):
@@ -95,7 +95,7 @@ def solve_environment(
     force: bool = False,
     old: Lockfile | None = None,
     solver: Solver = concretize,
-) -> Relocked:
+) -> LockResult:
     """Solve the manifest's roots, without writing the lockfile.
 
     The nodes of ``old``, by default the present lockfile, are pinned; with ``force``, none are.
@@ -115,7 +115,7 @@ def solve_environment(
     graph = Graph.union(graphs.values())
     new = Lockfile(tuple(roots), Lockfile((), graph).below(roots))
     before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
-    return Relocked(
+    return LockResult(
         new,
         added=[root for root in new.roots if (root.group, root.spec) not in before],
         removed=[root for root in old.roots if (root.group, root.spec) not in after],

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.listings import renewing
+from hpcpkg.base.listings import replacing_folder
 from hpcpkg.base.locations import shipped
 from hpcpkg.config.edit import Document
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.editing import edit_manifest
-from hpcpkg.environments.folders import copy_from
+from hpcpkg.environments.lifecycle import copy_from
 from hpcpkg.model.graph import Graph
 from hpcpkg.recipe.repository import Repository
 from hpcpkg.workspace import Workspace
@@ -26,7 +26,7 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
         return folder
     if folder.exists() and not (folder / _MARK).exists():
         raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
-    with renewing(folder, workspace.reporter.warn) as new:
+    with replacing_folder(folder, workspace.reporter.warn) as new:
         copy_from(workspace, str(origin), new)
         if origin.is_dir():
             _keep_unify(workspace.in_environment(origin), Environment(new, workspace))

@@ -16,13 +16,13 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
-from hpcpkg.solver.candidates import misfit
-from hpcpkg.solver.constraints import broken_requirements, how_it_was_built
+from hpcpkg.solver.candidates import why_incompatible
 from hpcpkg.solver.errors import SolveError
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
+from hpcpkg.solver.requirements import build_violations, requirement_violations
 from hpcpkg.workspace import Workspace
 
-NOTHING = Graph((), {})
+EMPTY_GRAPH = Graph((), {})
 
 
 class Change(NamedTuple):
@@ -40,20 +40,20 @@ def stale_pins(
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    universe = Universe(build_problem(workspace, specs, SolveOptions(pinned=old)))
-    needed = {node.hash for node in nodes_in_play(workspace, old)}
+    pool = PackagePool(build_problem(workspace, specs, SolveOptions(pinned=old)))
+    needed = {node.hash for node in needed_nodes(workspace, old)}
     reasons = {}
     for node in old.nodes.values():
         spec = Concrete(old, node)
-        faults = [develop_mismatch(spec, develop), lost_external(universe, spec)]
-        faults += machine_faults(universe, spec)
-        faults += site_faults(universe, spec) if node.hash in needed else ()
+        faults = [develop_mismatch(spec, develop), lost_external(pool, spec)]
+        faults += machine_faults(pool, spec)
+        faults += site_faults(pool, spec) if node.hash in needed else ()
         if reason := next(filter(None, faults), ""):
             reasons[node.hash] = reason
     return reasons
 
 
-def nodes_in_play(workspace: Workspace, graph: Graph) -> list[Node]:
+def needed_nodes(workspace: Workspace, graph: Graph) -> list[Node]:
     """The nodes that are needed at run time, or to build something that is not installed."""
     found: dict[str, Node] = {}
     pending = graph.root_nodes
@@ -65,18 +65,18 @@ def nodes_in_play(workspace: Workspace, graph: Graph) -> list[Node]:
     return list(found.values())
 
 
-def site_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+def site_faults(pool: PackagePool, spec: Concrete) -> Iterator[str]:
     """How a locked node breaks the site's requirements, or is for another build environment."""
-    yield from broken_requirements(universe, spec)
+    yield from requirement_violations(pool[spec.name], spec)
     if not spec.node.external:
-        yield from how_it_was_built(universe.problem, spec)
+        yield from build_violations(pool.problem, spec)
 
 
-def machine_faults(universe: Universe, spec: Concrete) -> Iterator[str]:
+def machine_faults(pool: PackagePool, spec: Concrete) -> Iterator[str]:
     """How a locked node does not suit the machine that is built for."""
     if not spec.node.external:
-        yield from filter(None, [misfit(spec.node, universe.problem.host, universe.lineage)])
-        yield from filter(None, [universe[spec.name].wrong_gpu(spec.node)])
+        yield from filter(None, [why_incompatible(spec.node, pool.problem.host, pool.lineage)])
+        yield from filter(None, [pool[spec.name].why_wrong_gpu(spec.node)])
 
 
 def usable_pins(old: Graph, stale: Mapping[str, str]) -> Graph:
@@ -98,12 +98,12 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
     return ""
 
 
-def lost_external(universe: Universe, spec: Concrete) -> str:
+def lost_external(pool: PackagePool, spec: Concrete) -> str:
     """Why a locked external is not available at this site; empty if it is, or is a build."""
     node = spec.node
     if node.external is None:
         return ""
-    for decl in universe.problem.policy.externals_of(node.name):
+    for decl in pool.problem.policy.externals_of(node.name):
         is_there = (
             decl.external.prefix == node.external.prefix and node.version in decl.spec.versions
         )

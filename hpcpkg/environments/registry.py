@@ -14,15 +14,15 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.records import read_record, texts
 from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
-from hpcpkg.store.needs import lent_hashes
+from hpcpkg.store.needs import hashes_used_as_externals
 from hpcpkg.workspace import Workspace
 
 RECORD_FORMAT = 1
@@ -162,7 +162,7 @@ def _locked_hashes(folder: Path) -> list[str] | None:
 
 
 def _needed_hashes(locked: Graph) -> list[str]:
-    return sorted({*locked.nodes, *lent_hashes(locked.nodes.values())})
+    return sorted({*locked.nodes, *hashes_used_as_externals(locked.nodes.values())})
 
 
 def _all_records(store: Store) -> list[Record]:

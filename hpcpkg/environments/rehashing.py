@@ -6,9 +6,9 @@ store or a cache holds keeps its hash. All else keeps its version, variants and 
 
 from __future__ import annotations
 
-from hpcpkg.base.locking import exclusive
+from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
-from hpcpkg.install.installer import plan_install, pulls_for
+from hpcpkg.install.installer import caches_for, plan_install
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
@@ -47,12 +47,12 @@ def rehash_lockfile(workspace: Workspace, options: InstallOptions) -> None:
 
 
 def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:
-    pulls = pulls_for(workspace, options)
+    caches = caches_for(workspace, options)
     successors: dict[str, Node] = {}
     for node in graph.in_order():
         needs = graph.children(node, RUNTIME_TYPES)
         is_unchanged = all(successors[each.hash] == each for each in needs)
-        if node.external or (is_unchanged and (workspace.store.receipt(node) or pulls.find(node))):
+        if node.external or (is_unchanged and (workspace.store.receipt(node) or caches.find(node))):
             successors[node.hash] = node
             continue
         edges = tuple(each._replace(hash=successors[each.hash].hash) for each in node.dependencies)
@@ -62,6 +62,6 @@ def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Gr
             if inputs.source.partition(":")[0] != node.inputs.source:
                 raise RecipeChanged(f"the source of {node.label} has changed since it was locked")
             successor = successor._replace(inputs=inputs)
-        successors[node.hash] = successor.sealed()
+        successors[node.hash] = successor.with_hash()
     nodes = {**graph.nodes, **{node.hash: node for node in successors.values()}}
     return Graph((), nodes).below(*(successors[root] for root in graph.roots))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from hpcpkg.environments.merging import Member
+from hpcpkg.environments.view_merging import Member
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.shell.clashes import identity_of, shared_needs
+from hpcpkg.shell.clashes import identity_of, shared_dependencies
 
 _ADVICE = "give each its own place with `select`, `group` or `projections`"
 
 
-def agreeing(
+def compatible_members(
     selected: Mapping[str, Member], graph: Graph, link: Sequence[str]
 ) -> tuple[list[Member], list[str]]:
     """Those of ``selected`` that can share a view, in their order, and why the others cannot.
@@ -30,7 +30,7 @@ def agreeing(
     staying = []
     for root in roots:
         member = selected.get(root.hash)
-        needs = [root, *(node for _, node in shared_needs(member.receipt))] if member else []
+        needs = [root, *(node for _, node in shared_dependencies(member.receipt))] if member else []
         folder = member.folder if member else ""
         if lost := next((node for node in needs if slots.rival(node, folder)), None):
             needed = f", without which {root.label} is left out" if lost is not root else ""

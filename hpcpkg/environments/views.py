@@ -15,10 +15,10 @@ from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environment_files.manifest import manifest_in
-from hpcpkg.environments.merging import LINK_TYPES, Member
 from hpcpkg.environments.registry import is_registered, register
-from hpcpkg.environments.view_choice import agreeing
-from hpcpkg.environments.view_roots import is_current, publish, view_lock, view_owner
+from hpcpkg.environments.view_choice import compatible_members
+from hpcpkg.environments.view_merging import LINK_TYPES, Member
+from hpcpkg.environments.view_trees import is_current, publish, view_lock, view_owner
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.spec import LANGUAGES, Spec
@@ -130,7 +130,9 @@ def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[s
         if not view.select or any(map(receipt.spec.satisfies, view.select))
         if not any(map(receipt.spec.satisfies, view.exclude))
     }
-    return agreeing(selected, graph._replace(roots=tuple(r.hash for r in roots)), _LINKS[view.link])
+    return compatible_members(
+        selected, graph._replace(roots=tuple(r.hash for r in roots)), _LINKS[view.link]
+    )
 
 
 def _view(environment: Environment, entry: Entry) -> View:

@@ -23,7 +23,7 @@ from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hpcpkg.host.detection import Install
+    from hpcpkg.host.detection import DetectedInstall
 
 FORMAT = 1
 COMPILER, BUILD_TOOL = "compiler", "build-tools"  # tags of recipes
@@ -84,7 +84,7 @@ class HostRecord:
         origin = Origin(str(self.path), 0, "found on this host")
         return ExternalDecl(parse_spec(entry["spec"]), external, origin)
 
-    def entries(self, installs: Sequence[Install], before: Sequence[Entry]) -> list[Entry]:
+    def entries(self, installs: Sequence[DetectedInstall], before: Sequence[Entry]) -> list[Entry]:
         """The entries for one package's ``installs``. They replace the entries ``before``."""
         return [
             {
@@ -111,8 +111,8 @@ class HostRecord:
         return record
 
     def _search_and_save(self, names: Sequence[str], required: Collection[str]) -> Record:
-        from hpcpkg.base.locking import exclusive
-        from hpcpkg.externals.finding import Finder
+        from hpcpkg.base.locks.exclusive import exclusive
+        from hpcpkg.externals.finder import Finder
 
         with ExitStack() as stack:
             with suppress(OSError):  # a read-only root is searched on every run

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base.disk_cache import CacheEntry, stamps
-from hpcpkg.externals.real_versions import is_misdeclared
 from hpcpkg.externals.site_stack import stack_packages
+from hpcpkg.externals.version_checks import is_misdeclared
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, ExternalFacts
 from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest
@@ -20,7 +20,7 @@ from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hpcpkg.build.fatbin import DeviceCode
+    from hpcpkg.build.inspection.fatbin import DeviceCode
 
 _CACHE_FORMAT = 3
 
@@ -85,7 +85,7 @@ def _is_contradicted(stated: str, found: list[str]) -> bool:
     name = parse_spec(stated).name
     if not found or name in (parse_spec(each).name for each in found):
         return False
-    from hpcpkg.build.provenance import KNOWN_COMPILERS
+    from hpcpkg.build.inspection.provenance import KNOWN_COMPILERS
 
     return name in KNOWN_COMPILERS
 
@@ -123,9 +123,9 @@ def _inspect(
     workspace: Workspace, decl: ExternalDecl, info: RecipeInfo
 ) -> tuple[_Inspection, list[Path]]:
     """What the files of ``decl`` show, and which files were read."""
-    from hpcpkg.build.fatbin import device_code
-    from hpcpkg.build.provenance import compilers_of, cuda_major_of
-    from hpcpkg.externals.finding import Finder
+    from hpcpkg.build.inspection.fatbin import device_code
+    from hpcpkg.build.inspection.provenance import compilers_of, cuda_major_of
+    from hpcpkg.externals.finder import Finder
     from hpcpkg.host.search import Search
 
     prefix = Path(decl.external.prefix)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
-from hpcpkg.externals.links import variant_names
+from hpcpkg.externals.dependencies import variant_names
 from hpcpkg.model.policy import Policy
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace

@@ -15,7 +15,7 @@ from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hpcpkg.host.detection import Install
+    from hpcpkg.host.detection import DetectedInstall
     from hpcpkg.host.loaded_modules import LoadedModules
 
 
@@ -80,7 +80,7 @@ class _StackRecord(HostRecord):
     def declaration(self, entry: Entry) -> ExternalDecl:
         return super().declaration(entry)._replace(found=True, was_first=entry["first"])
 
-    def entries(self, installs: Sequence[Install], before: Sequence[Entry]) -> list[Entry]:
+    def entries(self, installs: Sequence[DetectedInstall], before: Sequence[Entry]) -> list[Entry]:
         entries = super().entries(installs, before)
         for install, entry in zip(installs, entries):
             # An upgrade in place may be noticed from any shell, so the old values are kept.
@@ -89,7 +89,7 @@ class _StackRecord(HostRecord):
             entry["first"] = old.get("first", self._is_first(install, installs))
         return entries
 
-    def _is_first(self, install: Install, installs: Sequence[Install]) -> bool:
+    def _is_first(self, install: DetectedInstall, installs: Sequence[DetectedInstall]) -> bool:
         name, mpicc = install.spec.name, find_command("mpicc", self.workspace.environ)
         if mpicc and name in self.workspace.catalog.providers.get("mpi", ()):
             return owns_mpicc(name, install.external.prefix, mpicc)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.fetch.clients import micromamba
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import ChecksumMismatch, FetchError, NotFound, ServerFailed
 from hpcpkg.fetch.layout import filename_of
-from hpcpkg.fetch.session import Session
 from hpcpkg.model.source import Source
 
 # A file's name does not include its platform, and a mirror may be made for another machine.

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.files import write_atomically
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound, client_failure
 from hpcpkg.fetch.layout import filename_of
-from hpcpkg.fetch.session import Session
 from hpcpkg.model.source import Source
 
 Stanza = dict[str, str]  # by field name, in lower case

@@ -22,17 +22,17 @@ _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 
 
 @contextmanager
-def adding(downloads: Path, source: Source, origin: str) -> Iterator[Path]:
+def adding_to_cache(downloads: Path, source: Source, origin: str) -> Iterator[Path]:
     """Yield a path for the verified file of ``source``, and add that file to the cache afterwards.
 
     ``origin`` is the URL or path that it came from.
     """
     downloads.mkdir(parents=True, exist_ok=True)
     modes.make_folders_like_parent(downloads / LAYOUT)
-    with suppress(ownership.NotOurs):  # without a marker, checksums identify our files
+    with suppress(ownership.NotOwned):  # without a marker, checksums identify our files
         ownership.claim(downloads / LAYOUT)
     target = downloads / stored_path(source)
-    with storing(target, limit_for(origin, target)) as draft:
+    with storing(target, permission_limit(origin, target)) as draft:
         yield draft
 
 
@@ -54,10 +54,10 @@ def copy_privately(file: Path, draft: Path) -> None:
     shutil.copyfile(file, draft)
 
 
-def limit_for(origin: str, target: Path) -> int:
+def permission_limit(origin: str, target: Path) -> int:
     """The permissions that ``target`` may have, as a copy from the URL or path ``origin``."""
     if path := local_path(origin):
-        return modes.copy_limit(path, target) if os.path.exists(path) else modes.PRIVATE
+        return modes.max_copy_mode(path, target) if os.path.exists(path) else modes.PRIVATE
     return modes.PRIVATE if has_credential(origin) else 0o777
 
 
@@ -77,7 +77,7 @@ def clear_downloads(downloads: Path) -> list[str]:
     if ownership.is_claimed(downloads / WORK):
         ownership.remove_claimed(downloads / WORK)
     marked = set(_marked_files(downloads / LAYOUT))
-    left = ownership.remove_proven(
+    left = ownership.remove_owned(
         downloads, lambda name, entry: Path(entry.path) in marked or _is_download(name, entry)
     )
     ownership.remove_if_empty(downloads)

@@ -87,7 +87,7 @@ class MissingSources(HpcpkgError):
         hint = "`hpcpkg mirror create` gathers sources on a machine that can reach them"
         if names:
             hint = f"put one file of each, under the name shown, in {unavailable[0].folder}; {hint}"
-        cause = f"{counted(len(listed), 'source')} cannot be had"
+        cause = f"{counted(len(listed), 'source')} cannot be fetched"
         super().__init__(cause, details=details, hint=hint, command=command)
         self.unavailable = tuple(unavailable)
 

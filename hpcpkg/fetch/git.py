@@ -14,9 +14,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from hpcpkg.fetch import snapshot
+from hpcpkg.fetch import git_snapshot as snapshot
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound
-from hpcpkg.fetch.session import Session
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 

@@ -103,7 +103,7 @@ class HttpClient:
         with self._probe_slots.setdefault(_server(url), threading.Semaphore(_PROBES_PER_SERVER)):
             return self._retry(attempt, probing=True)
 
-    def is_dead(self, url: str) -> bool:
+    def is_unreachable(self, url: str) -> bool:
         """Whether the server of ``url`` has been found unreachable."""
         return _server(url) in self._unreachable and _server(url) not in self._responsive
 
@@ -137,7 +137,7 @@ class HttpClient:
         def visit(address: str) -> dict[str, str]:
             """Record the first URL or a redirect, and return its proxies."""
             visited.append(address)
-            if self.is_dead(address):
+            if self.is_unreachable(address):
                 raise self._unreachable[_server(address)].replace()
             proxies = self._proxies(address)
             if probing and not proxies:

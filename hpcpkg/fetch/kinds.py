@@ -9,13 +9,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hpcpkg.fetch.clients import find_program, micromamba
-from hpcpkg.fetch.clients import python_with_pip as python_with_pip
+from hpcpkg.fetch.clients import find_program, micromamba, python_with_pip
 from hpcpkg.fetch.errors import FetchError, WebPage
 from hpcpkg.model.source import Source
 
 if TYPE_CHECKING:
-    from hpcpkg.fetch.session import Session
+    from hpcpkg.fetch.download_session import Session
 
 
 class SourceKind(NamedTuple):
@@ -50,7 +49,7 @@ def _download_url(source: Source, folder: Path, session: Session) -> Path:
 
 
 def _probe_url(source: Source, session: Session) -> int | None:
-    from hpcpkg.fetch.digests import is_html
+    from hpcpkg.fetch.verification import is_html
 
     size, start = session.http.probe(source.location)
     if source.expand and is_html(start):

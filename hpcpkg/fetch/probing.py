@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import (
     ChecksumMismatch,
     FetchError,
@@ -17,9 +18,8 @@ from hpcpkg.fetch.errors import (
     TimedOut,
     Unreachable,
 )
-from hpcpkg.fetch.fetcher import Candidate, Fetcher
 from hpcpkg.fetch.kinds import kind_named
-from hpcpkg.fetch.session import Session
+from hpcpkg.fetch.locations import Candidate, SourceLocations
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Artifact
 
@@ -32,14 +32,14 @@ class Located(NamedTuple):
 
     candidate: Candidate
     size: int | None  # in bytes; None if unknown
-    in_hand: bool  # whether it is on this machine already
+    is_local: bool  # whether it is on this machine already
 
 
 class Prober:
     """Probes each candidate at most once. Its methods may be called from several threads."""
 
-    def __init__(self, fetcher: Fetcher, session: Session) -> None:
-        self._fetcher, self._session = fetcher, session
+    def __init__(self, locations: SourceLocations, session: Session) -> None:
+        self._locations, self._session = locations, session
         self._results: dict[Candidate, Located | HpcpkgError] = {}
         self._locks: dict[Candidate, threading.Lock] = {}
         self._clients = threading.Semaphore(_MAX_CLIENTS)
@@ -53,7 +53,7 @@ class Prober:
 
     def locate(self, artifact: Artifact, upstream_last: bool = False) -> Located | None:
         """The first candidate that has ``artifact``. For None, ``failure_of`` has the reasons."""
-        candidates = self._fetcher.candidates(artifact, upstream_last)
+        candidates = self._locations.candidates(artifact, upstream_last)
         for (place, _), group in groupby(candidates, lambda each: (each.place, each.mirror)):
             in_place = list(group)
             if place == "upstream":

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from hpcpkg.fetch.clients import python_with_pip
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound
 from hpcpkg.fetch.layout import filename_of
-from hpcpkg.fetch.session import Session
 from hpcpkg.model.source import Source
 
 # pip has no way to download a source archive without running its build backend, which may compile

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
+from zipfile import ZipFile
 
 from hpcpkg.base.ownership import scratch_folder
+from hpcpkg.fetch import archive_formats
 from hpcpkg.fetch.errors import BadArchive
+from hpcpkg.fetch.git_snapshot import TOP
 from hpcpkg.fetch.layout import filename_of
+from hpcpkg.fetch.safe_extraction import Extraction, Limits, check_links
 from hpcpkg.model.source import Fetched, Source
-
-if TYPE_CHECKING:
-    from hpcpkg.fetch.extraction import Extraction
 
 
 def unpack(fetched: Fetched, destination: Path) -> None:
@@ -21,12 +22,9 @@ def unpack(fetched: Fetched, destination: Path) -> None:
     A single top folder is stripped, except from wheels and conda packages. An archive that is
     refused, with ``BadArchive``, leaves ``destination`` as it was.
     """
-    from hpcpkg.fetch.archives import reporting_damage
-    from hpcpkg.fetch.extraction import Extraction, Limits, check_links
-
     with scratch_folder(destination.parent / f".{destination.name}.unpacking") as folder:
         scratch = folder / "tree"
-        with reporting_damage(filename_of(fetched.source)):
+        with archive_formats.reporting_damage(filename_of(fetched.source)):
             extraction = Extraction(scratch, Limits())
             may_strip = _extract(Path(fetched.path), fetched.source, extraction)
             extraction.finish()
@@ -41,16 +39,12 @@ def unpack(fetched: Fetched, destination: Path) -> None:
 
 def _extract(path: Path, source: Source, extraction: Extraction) -> bool:
     """Extract ``path``, and return whether a single top folder should be stripped."""
-    from zipfile import ZipFile
-
-    from hpcpkg.fetch import archives
-
     if path.is_dir():
         _copy_tree(path, "", extraction)
         return False
     name = filename_of(source)
     with open(path, "rb") as file:
-        suffix = archives.format_of(file)
+        suffix = archive_formats.format_of(file)
         status = path.stat()
         if not source.expand:
             # A download has no file mode, and an installer has to be executable.
@@ -62,31 +56,27 @@ def _extract(path: Path, source: Source, extraction: Extraction) -> bool:
             _read_conda(file, extraction)
             return False
         if suffix == "zip":
-            archives.read_zip(ZipFile(file), extraction)
+            archive_formats.read_zip(ZipFile(file), extraction)
             return not name.endswith(".whl")
-        if archives.holds_tar(file):
-            archives.read_tar(file, extraction)
+        if archive_formats.is_tar(file):
+            archive_formats.read_tar(file, extraction)
             if source.kind == "conda":
                 extraction.remove_top_folder("info")
             return source.kind != "conda"
         if not suffix:
             raise BadArchive("it is not an archive", hint="expand=False takes a file as it is")
-        content = archives.decompressed(file)
+        content = archive_formats.decompressed(file)
         extraction.add_file(name.removesuffix(f".{suffix}"), content, 0, 0o644, status.st_mtime)
         return False
 
 
 def _read_conda(file: IO[bytes], extraction: Extraction) -> None:
-    from zipfile import ZipFile
-
-    from hpcpkg.fetch.archives import read_tar
-
     with ZipFile(file) as package:
         payloads = [name for name in package.namelist() if name.startswith("pkg-")]
         if not payloads:
             raise BadArchive("it is not a conda package")
         with package.open(payloads[0]) as payload:
-            read_tar(payload, extraction)
+            archive_formats.read_tar(payload, extraction)
     extraction.remove_top_folder("info")
 
 
@@ -98,7 +88,7 @@ def _copy_tree(folder: Path, prefix: str, extraction: Extraction) -> None:
         if path.is_symlink():
             extraction.add_symlink(name, os.readlink(path))
         elif path.is_dir():
-            extraction.add_folder(name, status.st_mode, status.st_mtime)
+            extraction.add_folder(name, status.st_mtime)
             _copy_tree(path, f"{name}/", extraction)
         elif path.is_file():
             with open(path, "rb") as file:
@@ -108,8 +98,6 @@ def _copy_tree(folder: Path, prefix: str, extraction: Extraction) -> None:
 def _top_folder(tree: Path, source: Source) -> str:
     """The name of the one folder that holds everything, if there is one."""
     if source.algorithm == "commit":
-        from hpcpkg.fetch.snapshot import TOP
-
         return TOP
     # Archives made on a Mac have metadata files beside their top folder.
     mac_metadata = ("._", "__MACOSX", ".DS_Store")

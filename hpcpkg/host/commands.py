@@ -6,12 +6,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from hpcpkg.base.disk_cache import stamp as stamp
-from hpcpkg.base.programs import TIME_LIMIT as TIME_LIMIT
-from hpcpkg.base.programs import run_briefly as run_briefly
 
-
-def folders_in(variable: str, environ: Mapping[str, str]) -> list[Path]:
+def search_path_folders(variable: str, environ: Mapping[str, str]) -> list[Path]:
     """The absolute folders in the search path ``variable``."""
     listed = environ.get(variable, os.defpath if variable == "PATH" else "")
     return [Path(entry) for entry in listed.split(":") if os.path.isabs(entry)]
@@ -24,10 +20,12 @@ def is_command(path: Path) -> bool:
 
 def find_command(name: str, environ: Mapping[str, str]) -> Path | None:
     """The first ``name`` on the PATH."""
-    return next(filter(is_command, (folder / name for folder in folders_in("PATH", environ))), None)
+    return next(
+        filter(is_command, (folder / name for folder in search_path_folders("PATH", environ))), None
+    )
 
 
-def first_text(path: Path | str, limit: int = 65536) -> str:
+def read_start(path: Path | str, limit: int = 65536) -> str:
     """The beginning of a file; empty if it cannot be read."""
     try:
         with open(path, "rb", buffering=0) as file:

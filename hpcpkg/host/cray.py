@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from hpcpkg.host.commands import find_command
-from hpcpkg.host.detection import Detector, Install
+from hpcpkg.host.detection import DetectedInstall, Detector
 
 _WRAPPERS = {"c": "cc", "cxx": "CC", "fortran": "ftn"}
 # For each compiler, its PrgEnv modules and the modules that choose its version.
@@ -18,7 +18,7 @@ _MODULES = {
 }
 
 
-def behind_cray_wrappers(install: Install, detector: Detector) -> Install:
+def with_cray_wrappers(install: DetectedInstall, detector: Detector) -> DetectedInstall:
     """``install`` with Cray's wrappers and modules, if it is the compiler that they now call."""
     modules = _modules_of(install.spec.name, detector.environ)
     wrappers = {role: find_command(name, detector.environ) for role, name in _WRAPPERS.items()}

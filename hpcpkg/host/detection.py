@@ -18,7 +18,7 @@ from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.package import Package
 
 
-class Install(NamedTuple):
+class DetectedInstall(NamedTuple):
     """Software that a recipe recognised."""
 
     spec: Spec
@@ -38,13 +38,15 @@ class Detector:
         self.hung: set[Path] = set()
         self.failures: dict[Path, str] = {}  # the first line of each failed command's stderr
 
-    def installs(self, name: str, recipe: Package, searches: Sequence[Search]) -> list[Install]:
+    def installs(
+        self, name: str, recipe: Package, searches: Sequence[Search]
+    ) -> list[DetectedInstall]:
         """Each install of a package, in the order of the searches."""
         found = (search.matching(recipe.executables, recipe.libraries) for search in searches)
         files = dict.fromkeys(path for paths in found for path in paths)
         with ThreadPoolExecutor(8) as pool:
-            answers = list(pool.map(lambda path: self.recognised(name, recipe, path), files))
-        merged: dict[tuple[str, VersionSet], Install] = {}
+            answers = list(pool.map(lambda path: self.detect_from(name, recipe, path), files))
+        merged: dict[tuple[str, VersionSet], DetectedInstall] = {}
         for install in filter(None, answers):
             key = (install.external.prefix, install.spec.versions)
             merged[key] = _merge_installs(merged[key], install) if key in merged else install
@@ -63,7 +65,7 @@ class Detector:
             self.failures[command] = message or f"exit status {outcome.status}"
         return outcome.stdout + outcome.stderr if outcome.status == 0 else ""
 
-    def recognised(self, name: str, recipe: Package, path: Path) -> Install | None:
+    def detect_from(self, name: str, recipe: Package, path: Path) -> DetectedInstall | None:
         """The install that the recipe detects from one file, if any."""
         probe = _Probe(path, prefix_of(path.parent), self)
         try:
@@ -77,7 +79,9 @@ class Detector:
             cause = error.cause if isinstance(error, HpcpkgError) else repr(error)
             self.reporter.warn(f"the recipe of {name} failed to examine {path}: {cause}")
             return None
-        return Install(spec, External(str(found.prefix or probe.prefix), (), attributes), (path,))
+        return DetectedInstall(
+            spec, External(str(found.prefix or probe.prefix), (), attributes), (path,)
+        )
 
 
 class _Probe(NamedTuple):
@@ -98,13 +102,13 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _merge_installs(first: Install, second: Install) -> Install:
+def _merge_installs(first: DetectedInstall, second: DetectedInstall) -> DetectedInstall:
     """Merge what was detected from two commands of one install, such as gcc and gfortran."""
     variants = {request.name: request for request in first.spec.variants}
     for request in second.spec.variants:
         variants[request.name] = _merge_variant(variants.get(request.name, request), request)
     attributes = _merge_attributes(first.external.attributes, second.external.attributes)
-    return Install(
+    return DetectedInstall(
         first.spec._replace(variants=tuple(sorted(variants.values()))),
         first.external._replace(attributes=attributes),
         first.files + second.files,

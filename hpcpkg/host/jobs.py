@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hpcpkg.host.commands import first_text
+from hpcpkg.host.commands import read_start
 
 MEMORY_PER_JOB = 1 << 30
 
@@ -16,15 +16,15 @@ def default_jobs(system_root: Path = Path("/")) -> int:
     """The least of the CPUs allowed, the cgroup's CPU quota and one job for each GiB of memory."""
     has_affinity = hasattr(os, "sched_getaffinity")
     limits = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
-    memory = [_number(first_text(system_root / "proc/meminfo").removeprefix("MemTotal:")) * 1024]
+    memory = [_number(read_start(system_root / "proc/meminfo").removeprefix("MemTotal:")) * 1024]
     for folder in _cgroup_folders(system_root):
-        quota, _, period = first_text(folder / "cpu.max").partition(" ")
-        quota = quota or first_text(folder / "cpu.cfs_quota_us")
-        period = period or first_text(folder / "cpu.cfs_period_us")
+        quota, _, period = read_start(folder / "cpu.max").partition(" ")
+        quota = quota or read_start(folder / "cpu.cfs_quota_us")
+        period = period or read_start(folder / "cpu.cfs_period_us")
         if _number(quota) and _number(period):
             limits.append(math.ceil(_number(quota) / _number(period)))
         names = ("memory.max", "memory.high", "memory.limit_in_bytes")
-        memory += [_number(first_text(folder / name)) for name in names]
+        memory += [_number(read_start(folder / name)) for name in names]
     limits += [round(size / MEMORY_PER_JOB) for size in memory if size]
     return max(1, min(limits))
 
@@ -37,7 +37,7 @@ def _number(text: str) -> int:
 
 def _cgroup_folders(system_root: Path) -> Iterator[Path]:
     """This process's cgroups and all above them: Slurm limits the job, not the task."""
-    for line in first_text(system_root / "proc/self/cgroup").splitlines():
+    for line in read_start(system_root / "proc/self/cgroup").splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers and not {"cpu", "memory"}.intersection(controllers.split(",")):
             continue

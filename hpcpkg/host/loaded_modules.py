@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hpcpkg.base.locations import is_system_path
-from hpcpkg.host.site_modules import SiteModuleError, load_in_fresh_shell, shown_module
+from hpcpkg.host.site_modules import SiteModuleError, load_in_fresh_shell, show_module
 
 
 class LoadedModules:
@@ -43,7 +43,7 @@ class LoadedModules:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(8) as pool:
-            texts = pool.map(lambda name: shown_module(name, self.environ), self.names)
+            texts = pool.map(lambda name: show_module(name, self.environ), self.names)
             return dict(zip(self.names, texts))
 
     def _provide(self, modules: Sequence[str], prefix: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.base.programs import run_briefly
-from hpcpkg.host.commands import find_command, first_text
+from hpcpkg.host.commands import find_command, read_start
 from hpcpkg.host.cpu import cpu_identity, unrunnable_targets
 from hpcpkg.host.fabric import node_fabrics
 from hpcpkg.host.gpu_models import cuda_arch_of
@@ -29,7 +29,7 @@ def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Ho
 def _detect_processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     """The CPU and GPUs. They are cached for each kind of node, since many may share one home."""
     smi = find_command("nvidia-smi", environ)
-    release = first_text("/etc/os-release") or first_text("/usr/lib/os-release")
+    release = read_start("/etc/os-release") or read_start("/usr/lib/os-release")
     system = Platform(sys.platform, os_name(release), _glibc_version(), "")
     key = [_CACHE_FORMAT, cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
     cached = CacheEntry(cache_dir / "hosts", key)
@@ -72,9 +72,9 @@ def _gpu_identity() -> list[str]:
     if not os.path.exists(_DRIVER):
         return []
     cards = sorted(Path(_DRIVER).glob("gpus/*/information"))
-    models = [first_text(card).partition("\n")[0] for card in cards]
+    models = [read_start(card).partition("\n")[0] for card in cards]
     # A container may not show the models, and then only the node's name distinguishes nodes.
-    return [first_text(f"{_DRIVER}/version"), *(models or [os.uname().nodename])]
+    return [read_start(f"{_DRIVER}/version"), *(models or [os.uname().nodename])]
 
 
 def _gpus(smi: Path, environ: Mapping[str, str]) -> tuple[tuple[str, ...], str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hpcpkg.host.commands import folders_in, is_command
+from hpcpkg.host.commands import is_command, search_path_folders
 
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 _MULTIARCH = f"lib/{os.uname().machine.replace('ppc', 'powerpc')}-linux-gnu"
@@ -46,10 +46,10 @@ class Search:
     @classmethod
     def of_environment(cls, environ: Mapping[str, str], store: Path | None = None) -> Search:
         """A search of the folders in the user's PATH, CMAKE_PREFIX_PATH and LD_LIBRARY_PATH."""
-        commands = folders_in("PATH", environ)
-        prefixes = [*folders_in("CMAKE_PREFIX_PATH", environ), *map(prefix_of, commands)]
+        commands = search_path_folders("PATH", environ)
+        prefixes = [*search_path_folders("CMAKE_PREFIX_PATH", environ), *map(prefix_of, commands)]
         libraries = [prefix / part for prefix in prefixes for part in _LIBRARY_PARTS]
-        return cls(commands, [*folders_in("LD_LIBRARY_PATH", environ), *libraries], store)
+        return cls(commands, [*search_path_folders("LD_LIBRARY_PATH", environ), *libraries], store)
 
     def without_environments(self) -> Search:
         """This search, less conda and Python environments."""

@@ -38,7 +38,7 @@ class SiteModuleError(HpcpkgError):
     """The site's modules cannot be loaded."""
 
 
-class Loaded(NamedTuple):
+class LoadResult(NamedTuple):
     """The result of loading modules: the changes of variables, and the module files."""
 
     ops: list[EnvOp]
@@ -50,10 +50,10 @@ def module_environment(modules: Sequence[str], environ: Mapping[str, str]) -> li
     return load_modules(modules, environ).ops
 
 
-def load_modules(modules: Sequence[str], environ: Mapping[str, str]) -> Loaded:
+def load_modules(modules: Sequence[str], environ: Mapping[str, str]) -> LoadResult:
     """Load ``modules`` in a shell of their own."""
     if not modules:
-        return Loaded([], ())
+        return LoadResult([], ())
     for module in modules:
         if module.startswith("-"):
             raise SiteModuleError(f"{module!r} is not the name of a module")
@@ -73,7 +73,7 @@ def load_in_fresh_shell(modules: Sequence[str], environ: Mapping[str, str]) -> l
     return _load_after([], command, modules, _environ_after(["purge"], command, environ)).ops
 
 
-def shown_module(module: str, environ: Mapping[str, str]) -> str:
+def show_module(module: str, environ: Mapping[str, str]) -> str:
     """What ``module show`` prints; empty if no module system is set up."""
     try:
         command = _module_command([module], environ)
@@ -99,7 +99,7 @@ def _module_command(modules: Sequence[str], environ: Mapping[str, str]) -> Path:
 
 def _load_after(
     clearing: list[str], command: Path, modules: Sequence[str], environ: Mapping[str, str]
-) -> Loaded:
+) -> LoadResult:
     before = _environ_after(clearing, command, environ)
     # Empty search paths show every entry that the modules add, even one that the user has.
     before = {
@@ -110,7 +110,7 @@ def _load_after(
     before.update(PATH="/usr/bin:/bin", MODULEPATH=environ.get("MODULEPATH", ""))
     after, assigned = _evaluate(command, ["load", *modules], before)
     files = tuple(filter(None, after.get("_LMFILES_", "").split(":")))
-    return Loaded(_changes(before, after, assigned), files)
+    return LoadResult(_changes(before, after, assigned), files)
 
 
 def _environ_after(

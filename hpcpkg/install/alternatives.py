@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.report import Reporter
-from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Edge, Spec
 from hpcpkg.model.version import ANY_VERSION, VersionSet
@@ -17,12 +17,12 @@ from hpcpkg.schedule.plan import make_plan
 from hpcpkg.workspace import Workspace
 
 
-def obtainable_request(
+def suggest_available_request(
     workspace: Workspace,
     specs: Sequence[Spec],
     graph: Graph,
     retriever: Retriever,
-    pulls: Pulls,
+    caches: BinaryCaches,
     options: SolveOptions,
 ) -> Command | None:
     """A command for a graph like ``graph`` whose sources are available; None if there is none.
@@ -31,17 +31,20 @@ def obtainable_request(
     """
     unavailable = {artifact.package for artifact in retriever.unavailable}
     asked, specs = specs, [_without_versions(spec, unavailable) for spec in specs]
-    if not specs or (workspace.fetcher.offline and specs == list(asked)):
+    if not specs or (workspace.sources.offline and specs == list(asked)):
         return None  # the solve has put such versions first already
     places = [place for place in workspace.config.settings.sources if place != "upstream"]
     environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
     offline = workspace.replace(environ=environ, reporter=Reporter())
     try:
         other = concretize(offline, specs, options)
-        plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, pulls.find)
+        plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, caches.find)
     except HpcpkgError:
         return None
-    if not all(map(retriever.has_hope, plan.artifacts)) or retriever.locate_all(plan.artifacts)[1]:
+    if (
+        not all(map(retriever.may_be_available, plan.artifacts))
+        or retriever.locate_all(plan.artifacts)[1]
+    ):
         return None
 
     original = {(node.name, node.version) for node in graph.nodes.values()}

@@ -21,16 +21,16 @@ class Download(NamedTuple):
     title: str
     origin: str  # an index, a mirror, a binary cache or a URL
     size: int | None  # None if unknown
-    in_hand: bool = False
+    is_local: bool = False
 
 
 def source_downloads(located: Mapping[Artifact, Located]) -> list[Download]:
     """The files of the ``located`` sources. One that serves several parts is listed once."""
     files: dict[str, Download] = {}
-    for artifact, ((place, source, url, mirror), size, in_hand) in located.items():
+    for artifact, ((place, source, url, mirror), size, is_local) in located.items():
         origin = f"the {source.kind} index" if place == "index" else redact(url)
         origin = f"the mirror {mirror}" if mirror else origin
-        files.setdefault(source.digest, Download(title_of(artifact), origin, size, in_hand))
+        files.setdefault(source.digest, Download(title_of(artifact), origin, size, is_local))
     return list(files.values())
 
 
@@ -46,17 +46,17 @@ def downloads_of(plan: Plan, located: Mapping[Artifact, Located]) -> list[Downlo
 
 def download_table(downloads: Sequence[Download]) -> Iterator[str]:
     """A line for each file that has to be downloaded, with its size and origin."""
-    for title, origin, size, in_hand in downloads:
-        if not in_hand:
+    for title, origin, size, is_local in downloads:
+        if not is_local:
             yield f"{format_size(size):>12}  {title}, from {origin}"
 
 
 def download_total(downloads: Sequence[Download]) -> str:
     """``to download: 3 files, 1.2 GB; in hand: 1 file, 4.0 MB``."""
-    needed = [each.size for each in downloads if not each.in_hand]
-    in_hand = [each.size for each in downloads if each.in_hand]
+    needed = [each.size for each in downloads if not each.is_local]
+    local = [each.size for each in downloads if each.is_local]
     total = f"to download: {_count_and_size(needed)}"
-    return f"{total}; in hand: {_count_and_size(in_hand)}" if in_hand else total
+    return f"{total}; in hand: {_count_and_size(local)}" if local else total
 
 
 def _count_and_size(sizes: Sequence[int | None]) -> str:

@@ -41,8 +41,8 @@ def execute(
 ) -> None:
     """Run the steps of ``plan`` from this process, with the local executor or a plugin's."""
     # Imported here, once, so that every forked build finds its code warm.
+    from hpcpkg.build.source_tree import is_prebuilt
     from hpcpkg.build.stage import choose_stage_root
-    from hpcpkg.build.tree import is_prebuilt
     from hpcpkg.host.jobs import default_jobs
     from hpcpkg.install.jobs import worker_for
     from hpcpkg.schedule.local import Assignment
@@ -51,7 +51,7 @@ def execute(
     executor = _find_executor(options.executor)
     sizes = {step.node.hash: _source_bytes(step, fetched) for step in plan.steps}
     # An archive unpacks to a few times its size; that of a prebuilt package does so in the store.
-    in_store = (s for s in plan.steps if is_prebuilt(plan.graph, s.node, s.ingredients))
+    in_store = (s for s in plan.steps if is_prebuilt(plan.graph, s.node, s.sources))
     unstaged = set() if options.keep_stage else {step.node.hash for step in in_store}
     room = 4 * max((size for key, size in sizes.items() if key not in unstaged), default=0)
     stage_root = choose_stage_root(settings.build_stage, room, workspace.reporter)
@@ -71,8 +71,7 @@ def check_executor(plan: Plan, options: InstallOptions) -> None:
     if options.executor not in ("local", *_REMOTE_EXECUTORS):
         _find_executor(options.executor)
     elif options.executor == "local" and plan.steps and not options.keep_going:
-        from hpcpkg.build.platforms import check_can_compile
-        from hpcpkg.build.toolchain import compiler_nodes
+        from hpcpkg.build.toolchain import check_can_compile, compiler_nodes
 
         for step in reversed(plan.steps):
             if not (step.binary or step.node.external) and compiler_nodes(plan.graph, step.node):
@@ -90,5 +89,5 @@ def _find_executor(name: str) -> Callable[..., None]:
 
 
 def _source_bytes(step: Step, fetched: Mapping[Artifact, Fetched]) -> int:
-    paths = (Path(fetched[each].path) for each in step.ingredients.artifacts if each in fetched)
+    paths = (Path(fetched[each].path) for each in step.sources.artifacts if each in fetched)
     return sum(path.stat().st_size for path in paths if path.is_file())

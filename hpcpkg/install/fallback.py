@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.concretize.solving import concretize
@@ -24,24 +24,24 @@ from hpcpkg.model.spec import ANY_VALUE, Spec, VariantRequest, value_words
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.selection import RecipeChanged, all_artifacts
 from hpcpkg.schedule.plan import make_plan
-from hpcpkg.solver.engine import Clock
-from hpcpkg.solver.errors import NoRoute
-from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.engine import Deadline
+from hpcpkg.solver.errors import UnreachableDependency
+from hpcpkg.solver.expansion import Expansion
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
-from hpcpkg.solver.site_rules import rules_for
+from hpcpkg.solver.requirements import applicable_rules
 from hpcpkg.solver.solve import search
-from hpcpkg.solver.universe import Universe
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hpcpkg.fetch.retrieval import Retriever
+    from hpcpkg.fetch.retriever import Retriever
 
 Rules = list[tuple[str, Requirement]]  # each with the package or virtual that it is about
 # Whose sources count: those that an install builds, the same without the roots, or every node's.
 Needed = Literal["install", "dependencies", "all"]
 
 
-def concretize_obtainable(
+def concretize_with_fallback(
     workspace: Workspace,
     specs: Sequence[Spec],
     options: SolveOptions,
@@ -55,7 +55,7 @@ def concretize_obtainable(
     """
     first = concretize(workspace, specs, options)
     fallback = _FallbackSearch(
-        workspace, first, retriever, options.pulls or Pulls(workspace), needed
+        workspace, first, retriever, options.caches or BinaryCaches(workspace), needed
     )
     if not fallback.absent:
         return first
@@ -79,10 +79,10 @@ class _FallbackSearch:
         workspace: Workspace,
         first: Graph,
         retriever: Retriever,
-        pulls: Pulls,
+        caches: BinaryCaches,
         needed: Needed,
     ) -> None:
-        self._workspace, self._retriever, self._pulls = workspace, retriever, pulls
+        self._workspace, self._retriever, self._caches = workspace, retriever, caches
         self._needed = needed
         self._first = _by_name_and_version(first)
         self._graph = first
@@ -145,13 +145,17 @@ class _FallbackSearch:
             decl.version
             for decl in self._workspace.catalog.info(node.name, node.namespace).versions
             if decl.version != node.version and self._is_usable_release(node.name, decl.version)
-            if self._retriever.has_hope(Artifact(node.name, decl.version.text, decl.sources))
+            if self._retriever.may_be_available(
+                Artifact(node.name, decl.version.text, decl.sources)
+            )
             or self._is_built(node.name, decl.version)
         ]
 
     def _is_built(self, name: str, version: Version) -> bool:
         installed = (receipt.spec for receipt in self._workspace.store.named(name))
-        return any(each.version == version for each in (*installed, *self._pulls.named(name)))
+        return any(
+            each.version == version for each in (*installed, *self._caches.specs_named(name))
+        )
 
     def _excluding_rule(self, node: Node) -> Requirement:
         """A rule that excludes the version of ``node``, and all others that cannot be obtained."""
@@ -178,7 +182,7 @@ class _FallbackSearch:
             return all_artifacts(catalog, graph)
         if self._needed == "dependencies":
             wanted = [child for root in wanted for child in graph.children(root)]
-        return make_plan(graph, wanted, store, catalog, self._pulls.find).artifacts
+        return make_plan(graph, wanted, store, catalog, self._caches.find).artifacts
 
 
 def _name_and_version(node: Node) -> str:
@@ -235,16 +239,16 @@ def _same_variants(graph: Graph) -> Iterator[tuple[str, Requirement]]:
 
 def _solve(problem: Problem, rules: Rules) -> Graph | None:
     """The best graph that also meets ``rules``. A failure needs no explanation, which is slow."""
-    policy, universe = problem.policy, Universe(problem)
+    policy, pool = problem.policy, PackagePool(problem)
     entries = dict(policy.packages)
     for name, rule in rules:
         entry = entries.get(name, policy.of(name))
         held = list(entry.requirements)
         if name in problem.catalog:  # a package's own rules replace those of `all`
-            held = rules_for(universe[name], held, policy.of("all").requirements)
+            held = applicable_rules(pool[name], held, policy.of("all").requirements)
         entries[name] = entry._replace(requirements=(*held, rule))
     narrowed = problem._replace(policy=policy._replace(packages=entries))
-    with suppress(NoRoute):
-        if solution := search(Frontier(Universe(narrowed)), Clock(problem.time_limit)):
+    with suppress(UnreachableDependency):
+        if solution := search(Expansion(PackagePool(narrowed)), Deadline(problem.time_limit)):
             return solution.graph
     return None

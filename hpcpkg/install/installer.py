@@ -6,21 +6,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from hpcpkg import advice
+from hpcpkg.advice.checks import warn_of_unused
 from hpcpkg.base.errors import FormatError, HpcpkgError
-from hpcpkg.base.modes import no_writing_by_all
+from hpcpkg.base.modes import without_world_write
 from hpcpkg.base.units import counted
-from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.concretize.unify import Solver, solve_request
-from hpcpkg.externals.real_versions import check_externals
+from hpcpkg.externals.version_checks import check_externals
 from hpcpkg.fetch import MissingSources, Unavailable
-from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.install.alternatives import obtainable_request
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.install.alternatives import suggest_available_request
 from hpcpkg.install.downloads import download_total, downloads_of
 from hpcpkg.install.executors import check_executor, run_plan
-from hpcpkg.install.fallback import Needed, concretize_obtainable
+from hpcpkg.install.fallback import Needed, concretize_with_fallback
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.install.recorder import Recorder
@@ -70,18 +70,20 @@ def install(
     """
     options = options or InstallOptions()
     _check_store_path(workspace)
-    pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
-    solve_options = (solve_options or SolveOptions(command=("install",)))._replace(pulls=pulls)
+    caches, retriever = caches_for(workspace, options), Retriever(workspace.sources)
+    solve_options = (solve_options or SolveOptions(command=("install",)))._replace(caches=caches)
     solver = solver_for(options, retriever)
     while True:
         graph = solve_request(workspace, specs, solver, solve_options)
-        advice.report(workspace, graph, specs)
+        warn_of_unused(workspace, graph, specs)
         try:
-            install_graph(workspace, graph, options, observer, pulls, retriever)
+            install_graph(workspace, graph, options, observer, caches, retriever)
         except MissingSources as error:
-            if retriever.take_late_absence():
+            if retriever.take_download_miss():
                 continue
-            command = obtainable_request(workspace, specs, graph, retriever, pulls, solve_options)
+            command = suggest_available_request(
+                workspace, specs, graph, retriever, caches, solve_options
+            )
             raise error.replace(command=command) from None
         return graph
 
@@ -91,24 +93,24 @@ def solver_for(options: InstallOptions, retriever: Retriever) -> Solver:
     if options.cache == "only":
         return concretize
     needed: Needed = "dependencies" if options.only else "install"
-    return partial(concretize_obtainable, retriever=retriever, needed=needed)
+    return partial(concretize_with_fallback, retriever=retriever, needed=needed)
 
 
-def pulls_for(workspace: Workspace, options: InstallOptions) -> Pulls:
+def caches_for(workspace: Workspace, options: InstallOptions) -> BinaryCaches:
     """The binary caches, as ``options`` allow them. A solve and its install can share them."""
-    return Pulls(workspace, enabled=options.cache != "never")
+    return BinaryCaches(workspace, enabled=options.cache != "never")
 
 
 def plan_install(
-    workspace: Workspace, graph: Graph, options: InstallOptions, pulls: Pulls | None = None
+    workspace: Workspace, graph: Graph, options: InstallOptions, caches: BinaryCaches | None = None
 ) -> Plan:
     """What installing ``graph`` would do, given the present store and binary caches."""
-    wanted, pulls = graph.root_nodes, pulls or pulls_for(workspace, options)
+    wanted, caches = graph.root_nodes, caches or caches_for(workspace, options)
     if options.only == "dependencies":
         wanted = [child for root in wanted for child in graph.children(root)]
     if options.cache == "only":
-        pulls.require(graph, wanted)
-    return make_plan(graph, wanted, workspace.store, workspace.catalog, pulls.choose)
+        caches.require_cached(graph, wanted)
+    return make_plan(graph, wanted, workspace.store, workspace.catalog, caches.find_or_warn)
 
 
 def install_graph(
@@ -116,23 +118,23 @@ def install_graph(
     graph: Graph,
     options: InstallOptions | None = None,
     observer: Observer | None = None,
-    pulls: Pulls | None = None,
+    caches: BinaryCaches | None = None,
     retriever: Retriever | None = None,
 ) -> None:
     """Install a solved graph. No solver runs."""
     options = options or InstallOptions()
     _check_store_path(workspace)
-    with no_writing_by_all(), workspace.store.pin(graph), ExitStack() as rebuilds:
-        pulls = pulls or pulls_for(workspace, options)
-        plan = plan_install(workspace, graph, options, pulls)
+    with without_world_write(), workspace.store.pin(graph), ExitStack() as rebuilds:
+        caches = caches or caches_for(workspace, options)
+        plan = plan_install(workspace, graph, options, caches)
         if broken := list(_with_lost_upstream(workspace, plan)):
             for node in broken:
                 workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")
                 rebuilds.enter_context(replaceable(workspace, node))
-            plan = plan_install(workspace, graph, options, pulls)
+            plan = plan_install(workspace, graph, options, caches)
         check_externals(workspace, plan)
         check_executor(plan, options)
-        fetched, missing = _fetch(plan, retriever or Retriever(workspace.fetcher), options)
+        fetched, missing = _fetch(plan, retriever or Retriever(workspace.sources), options)
         plan = _without_missing(plan, missing)
 
         explicit = graph.roots if options.explicit and not options.only else ()
@@ -181,8 +183,8 @@ def _fetch(
     fetched: dict[Artifact, Fetched] = {}
     if options.keep_going or not missing:
         downloads = downloads_of(plan, located)
-        if not all(each.in_hand for each in downloads):
-            retriever.fetcher.reporter.note(download_total(downloads))
+        if not all(each.is_local for each in downloads):
+            retriever.locations.reporter.note(download_total(downloads))
         fetched, missing = retriever.fetch_all(plan.artifacts)
     if missing and not options.keep_going:
         error = MissingSources(missing)
@@ -195,6 +197,4 @@ def _fetch(
 def _without_missing(plan: Plan, missing: Sequence[Unavailable]) -> Plan:
     """The part of ``plan`` that needs none of ``missing``."""
     artifacts = {each.artifact for each in missing}
-    return plan.without(
-        {s.node.hash for s in plan.steps if artifacts & set(s.ingredients.artifacts)}
-    )
+    return plan.without({s.node.hash for s in plan.steps if artifacts & set(s.sources.artifacts)})

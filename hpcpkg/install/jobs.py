@@ -6,22 +6,22 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import hpcpkg.fetch.archives
+import hpcpkg.fetch.archive_formats
 import hpcpkg.package
 import hpcpkg.recipe.native  # noqa: F401  (all three warm for every forked build)
 from hpcpkg.build.builder import build
-from hpcpkg.build.job import BuildJob, Seat
+from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.source_tree import is_prebuilt
 from hpcpkg.build.stage import stage_name
-from hpcpkg.build.tree import is_prebuilt
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.recipe.selection import sources_for_build
 from hpcpkg.schedule.local import Worker
 from hpcpkg.schedule.plan import Step
-from hpcpkg.store.claiming import claimed
-from hpcpkg.store.identical import link_identical_files, twin_prefixes
+from hpcpkg.store.identical import equivalent_prefixes, link_identical_files
+from hpcpkg.store.preparation import prepared_home
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,34 +65,36 @@ def worker_for(
 ) -> Worker:
     """The function that an executor calls, in a child process, to install a step."""
 
-    def work(step: Step, seat: Seat) -> None:
-        with claimed(workspace.store, step.node, seat.warn):
-            build_or_pull(step, seat)
+    def work(step: Step, slot: BuildSlot) -> None:
+        with prepared_home(workspace.store, step.node, slot.warn):
+            build_or_pull(step, slot)
         if receipt := workspace.store.own.receipt(step.node):
             link_identical_files(workspace.store.own, receipt)
 
-    def build_or_pull(step: Step, seat: Seat) -> None:
+    def build_or_pull(step: Step, slot: BuildSlot) -> None:
         is_explicit = step.node.hash in explicit
         if step.binary:
-            _pull(workspace, step.binary, seat, is_explicit)
+            _pull(workspace, step.binary, slot, is_explicit)
             return
         job = job_for(workspace, graph, step.node, stage_root)
         package = recipe_of(workspace, step.node)
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
-        ingredients_of(workspace.open_catalog(), graph, step.node)
-        job = job._replace(ingredients=step.ingredients, fetched=fetched, explicit=is_explicit)
-        if not keep_stage and is_prebuilt(graph, step.node, step.ingredients):
+        sources_for_build(workspace.open_catalog(), graph, step.node)
+        job = job._replace(sources=step.sources, fetched=fetched, explicit=is_explicit)
+        if not keep_stage and is_prebuilt(graph, step.node, step.sources):
             job = job._replace(unpack_in_prefix=True)
         workspace.store.make_home(step.node)
-        job = job._replace(twins=tuple(twin_prefixes(workspace.store.own, graph, step.node)))
-        build(job, package, workspace.store, seat, keep_stage)
+        job = job._replace(twins=tuple(equivalent_prefixes(workspace.store.own, graph, step.node)))
+        build(job, package, workspace.store, slot, keep_stage)
 
     return work
 
 
-def _pull(workspace: Workspace, binary: Binary, seat: Seat, explicit: bool) -> None:
-    from hpcpkg.buildcache.places import open_place
+def _pull(workspace: Workspace, binary: Binary, slot: BuildSlot, explicit: bool) -> None:
+    from hpcpkg.buildcache.backends import open_backend
     from hpcpkg.buildcache.pull import pull
 
-    place = open_place(binary.mirror, workspace.environ, workspace.config.settings.connect_timeout)
-    pull(binary, place, workspace.store, seat, explicit)
+    backend = open_backend(
+        binary.mirror, workspace.environ, workspace.config.settings.connect_timeout
+    )
+    pull(binary, backend, workspace.store, slot, explicit)

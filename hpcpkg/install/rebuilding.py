@@ -20,11 +20,11 @@ def replaceable(workspace: Workspace, node: Node, *, is_outdated: bool = True) -
     try:
         with _lock_if_free(store, node) as is_free:
             if is_free and is_outdated:
-                previous.retire(store.home(node), reporter.warn)
+                previous.begin_rebuild(store.home(node), reporter.warn)
         yield
     finally:
         with _lock_if_free(store, node) as is_free:
-            if is_free and previous.settle(store.home(node), reporter.warn):
+            if is_free and previous.finish_rebuild(store.home(node), reporter.warn):
                 reporter.note(f"kept the earlier build of {node.label}")
 
 

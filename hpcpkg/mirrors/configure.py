@@ -9,8 +9,8 @@ from pathlib import Path
 from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.config.changes import edit_section, put, written_key
-from hpcpkg.config.context import literal
+from hpcpkg.config.changes import edit_section, merge_setting, written_key
+from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path
@@ -30,7 +30,7 @@ def add_mirror(workspace: Workspace, name: str, url: str, *, only: str = "") -> 
     value = {"url": written, other: "false"} if other else written
 
     def change(document: Document) -> None:
-        put(document, ["mirrors", name], value)
+        merge_setting(document, ["mirrors", name], value)
         mirrors = document[written_key(document, "mirrors")]
         if len(mirrors) > 1:
             mirrors.insert(0, name, mirrors.pop(name))
@@ -75,4 +75,4 @@ def _url_for_config(workspace: Workspace, url: str) -> str:
     folder = Path(os.path.abspath(local_path(url) or os.path.expanduser(url)))
     if not folder.is_dir():
         workspace.reporter.warn(f"there is no folder {folder} yet")
-    return literal(folder)
+    return escape_path(folder)

@@ -13,12 +13,12 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.modes import PRIVATE
 from hpcpkg.base.report import Reporter
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.config.context import literal
+from hpcpkg.config.context import escape_path
 from hpcpkg.fetch import Unavailable
-from hpcpkg.fetch.download_cache import limit_for
+from hpcpkg.fetch.download_cache import permission_limit
 from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.mirroring import add_to_mirror
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_total, source_downloads
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -62,11 +62,11 @@ def mirror_graph(
             "  pass --private for a mirror that is not public"
         )
         artifacts = [artifact for artifact in artifacts if artifact not in restricted]
-    retriever = retriever or Retriever(workspace.fetcher)
+    retriever = retriever or Retriever(workspace.sources)
     folder.mkdir(parents=True, exist_ok=True)
     located, missing = retriever.locate_all(artifacts)
     downloads = source_downloads(located)
-    if not all(each.in_hand for each in downloads):
+    if not all(each.is_local for each in downloads):
         lacking = ", ".join(sorted({each.artifact.package for each in missing}))
         remark = f"; no source can be had of {lacking}" if lacking else ""
         workspace.reporter.note(download_total(downloads) + remark)
@@ -105,9 +105,9 @@ def _max_permissions(workspace: Workspace, fetched: Fetched, mirror: Path) -> in
 
     The mode of a cached copy says nothing, since that follows the cache's folder.
     """
-    is_cached = workspace.fetcher.downloads in Path(fetched.path).parents
+    is_cached = workspace.sources.downloads in Path(fetched.path).parents
     origin = fetched.source.location if is_cached else fetched.path
-    return limit_for(origin, mirror / stored_path(fetched.source))
+    return permission_limit(origin, mirror / stored_path(fetched.source))
 
 
 class MirrorSolver(NamedTuple):
@@ -125,7 +125,7 @@ class MirrorSolver(NamedTuple):
 
     def add_site_stack(self, specs: Sequence[Spec], graph: Graph, add: Adder) -> None:
         """Add what ``specs`` need without the MPI, CUDA or fabric found here for ``graph``."""
-        from hpcpkg.externals.policy import site_policy
+        from hpcpkg.externals.site_policy import site_policy
 
         overrides = [*self.workspace.overrides, "config:find_stack:false"]
         bare = self.workspace.replace(overrides=overrides, reporter=Reporter())
@@ -141,11 +141,11 @@ class MirrorSolver(NamedTuple):
 
     def _solve(self, workspace: Workspace, specs: Sequence[Spec]) -> Graph:
         """What an empty store needs to install ``specs``: one by one, and together if possible."""
-        from hpcpkg.buildcache.candidates import Pulls
-        from hpcpkg.install.fallback import concretize_obtainable
+        from hpcpkg.buildcache.lookup import BinaryCaches
+        from hpcpkg.install.fallback import concretize_with_fallback
 
-        options = self.options._replace(fresh=True, pulls=Pulls(workspace, enabled=False))
-        solve = partial(concretize_obtainable, retriever=self.retriever, needed="all")
+        options = self.options._replace(fresh=True, caches=BinaryCaches(workspace, enabled=False))
+        solve = partial(concretize_with_fallback, retriever=self.retriever, needed="all")
         graphs = [solve(workspace, [spec], options) for spec in specs]
         if len(specs) > 1:
             with suppress(HpcpkgError):
@@ -171,7 +171,7 @@ class MirrorSolver(NamedTuple):
 
 def _without_host_tools(workspace: Workspace) -> Workspace:
     from hpcpkg.externals.host_tools import COMPILER, host_tools
-    from hpcpkg.externals.policy import declared_externals
+    from hpcpkg.externals.site_policy import declared_externals
 
     overrides = [*workspace.overrides, "config:find_tools:false"]
     for name, decls in host_tools(workspace, declared_externals(workspace)).items():
@@ -179,7 +179,7 @@ def _without_host_tools(workspace: Workspace) -> Workspace:
             entries = [
                 {
                     "spec": str(decl.spec),
-                    "prefix": literal(decl.external.prefix),
+                    "prefix": escape_path(decl.external.prefix),
                     "extra_attributes": decl.external.attributes,
                 }
                 for decl in decls

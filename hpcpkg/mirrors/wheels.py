@@ -16,13 +16,13 @@ from hpcpkg import __version__
 from hpcpkg.base.checksummed import set_aside_if_edited, with_checksum
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.listings import renewing
+from hpcpkg.base.listings import replacing_folder
 from hpcpkg.base.locations import PACKAGE_DIR, shipped
 from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
-from hpcpkg.base.ownership import NotOurs
+from hpcpkg.base.ownership import NotOwned
 from hpcpkg.fetch import FetchError
-from hpcpkg.fetch.kinds import python_with_pip
-from hpcpkg.fetch.session import Session
+from hpcpkg.fetch.clients import python_with_pip
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.model.host import Platform, target_lineage
 from hpcpkg.workspace import Workspace
 
@@ -39,8 +39,8 @@ def add_hpcpkg(
     """
     script = folder / "setup.sh"
     if os.path.lexists(script) and not _is_setup_script(script):
-        raise NotOurs(script, "move it, or choose another folder")
-    session = Session(workspace.fetcher.downloads, workspace.environ, timeout=0)
+        raise NotOwned(script, "move it, or choose another folder")
+    session = Session(workspace.sources.downloads, workspace.environ, timeout=0)
     family = target_lineage(platform.target)[-1]
     for_platform = _platform_options(platform.libc, family)
     with session.scratch() as scratch:
@@ -52,7 +52,9 @@ def add_hpcpkg(
             _pip(session, scratch, "download", *options, f"--dest={wheels}", str(wheel), "pip")
             # The script installs every wheel in a folder, so old ones must go, and none be missing.
             make_folders_like_parent(folder / "hpcpkg-wheels")
-            with renewing(folder / "hpcpkg-wheels" / wheels.name, workspace.reporter.warn) as new:
+            with replacing_folder(
+                folder / "hpcpkg-wheels" / wheels.name, workspace.reporter.warn
+            ) as new:
                 for each in wheels.iterdir():
                     shutil.copyfile(each, new / each.name)
                     (new / each.name).chmod(file_mode_in(new))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from hpcpkg.base.errors import FormatError, HpcpkgError, check_format
+from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.records import check_format
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import DEPENDENCY_TYPES
 

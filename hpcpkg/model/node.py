@@ -55,7 +55,7 @@ class Inputs(NamedTuple):
 
 
 class Node(NamedTuple):
-    """A concrete package. Build one without a hash, and call ``sealed``."""
+    """A concrete package. Build one without a hash, and call ``with_hash``."""
 
     name: str
     version: Version
@@ -97,7 +97,7 @@ class Node(NamedTuple):
         gap = "" if options[:1] in ("", "+", "~") else " "
         return f"{self.name}@{self.version}{gap}{options}"
 
-    def sealed(self) -> Node:
+    def with_hash(self) -> Node:
         """This node with its dependencies in order and its hash computed."""
         import base64
         import hashlib

@@ -24,7 +24,7 @@ class Requirement(NamedTuple):
     origin: Origin = Origin()
 
 
-class ExternalNeed(NamedTuple):
+class ExternalEdge(NamedTuple):
     """An external's dependency on another. A solve requires its name, id and types."""
 
     spec: Spec = Spec()
@@ -54,7 +54,7 @@ class ExternalDecl(NamedTuple):
     external: External
     origin: Origin = Origin()
     id: str = ""
-    dependencies: tuple[ExternalNeed, ...] = ()
+    dependencies: tuple[ExternalEdge, ...] = ()
     facts: ExternalFacts = ExternalFacts()
     found: bool = False  # whether it is in SITE_STACK and was detected on first use
     was_first: bool = False  # whether it was the one in the user's shell at that time
@@ -86,7 +86,7 @@ class PackagePolicy(NamedTuple):
     externals: tuple[ExternalDecl, ...] = ()
     buildable: bool | None = None  # None where the entry does not say
     buildable_origin: Origin = Origin()
-    wishes: tuple[tuple[Spec, Origin], ...] = ()  # `versions`, `variants` and `targets`, by line
+    preference_origins: tuple[tuple[Spec, Origin], ...] = ()  # of the first three fields
     changed_attributes: tuple[Origin, ...] = ()  # `package_attributes` that would change a build
 
     @property
@@ -149,7 +149,7 @@ class Reuse(NamedTuple):
         )
 
 
-def providers_in(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:
+def providers_used_by(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:
     """For each virtual, by id, the providers that ``decls`` use, even those without a recipe."""
     found: dict[str, dict[str, str]] = {}
     for need in (need for decl in decls for need in decl.dependencies):

@@ -12,8 +12,6 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Source
 
-METADATA_DIR = ".hpcpkg"
-
 
 class Offer(NamedTuple):
     """What a package gives the builds that depend on it. All paths are absolute."""

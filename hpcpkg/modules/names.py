@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from hpcpkg.config.modules import FIELD, Scheme
+from hpcpkg.config.modules import FIELD, NamingScheme
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.spec import LANGUAGES, value_words
@@ -13,7 +13,7 @@ _DEFAULT = "{name}/{version}"
 _ABSENT = "none"
 
 
-def name_of(scheme: Scheme, spec: Concrete, *, hidden: bool = False) -> str:
+def name_of(scheme: NamingScheme, spec: Concrete, *, hidden: bool = False) -> str:
     """The name of a package's module, as ``module load`` takes it.
 
     A hidden name always has a hash, so that it cannot clash, and its last part begins with a dot.

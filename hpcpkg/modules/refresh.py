@@ -14,13 +14,13 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.config.permissions import Access
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.envops import UnsafeValue
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.model.variables import UnsafeValue
-from hpcpkg.modules.files import Module, default_text, module_text
 from hpcpkg.modules.hierarchy import level_of
+from hpcpkg.modules.rendering import Module, default_text, module_text
 from hpcpkg.modules.tree import ModuleLocation, ModuleTree
 from hpcpkg.shell.loading import MissingDependency, runtime_ops
 from hpcpkg.store import Home, Store
@@ -42,13 +42,6 @@ class NameClash(HpcpkgError):
 def module_name(package: Node | Home) -> str:
     """A module's default name, such as ``hwloc/2.9.0-ab12cd3``."""
     return f"{package.name}/{package.version}-{package.hash[:SHORT_HASH_LENGTH]}"
-
-
-def module_path(workspace: Workspace, kind: str, node: Node) -> Path:
-    """The module file of one ``kind``: ``tcl`` or ``lmod``."""
-    tree, receipt = ModuleTree(workspace, kind), workspace.store.receipt(node)
-    location = receipt and tree.location(receipt)
-    return location.path if location else tree.file(module_name(node))
 
 
 def find_module(workspace: Workspace, kind: str, receipt: Receipt) -> ModuleLocation:

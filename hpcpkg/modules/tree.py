@@ -12,9 +12,9 @@ from hpcpkg.base.checksummed import is_copy
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import HASH_LENGTH
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.modules.files import OWNER, SIGNATURE, STORE, store_id
 from hpcpkg.modules.hierarchy import Level, UnlockedLevels, level_of, unlocked_levels
 from hpcpkg.modules.names import name_of
+from hpcpkg.modules.rendering import OWNER, SIGNATURE, STORE, store_id
 from hpcpkg.workspace import Workspace
 
 _DEFAULT_FILES = {"tcl": ".version", "lmod": ".modulerc.lua"}

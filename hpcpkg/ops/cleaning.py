@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hpcpkg.base import ownership
-from hpcpkg.base.private_cache import remove_open_copies
-from hpcpkg.build.progress import remove_stage
-from hpcpkg.build.stage import stages_of
+from hpcpkg.base.private_cache import remove_legacy_caches
+from hpcpkg.build.stage import remove_stage, stages_of
 from hpcpkg.fetch.download_cache import clear_downloads
 from hpcpkg.workspace import Workspace
 
@@ -37,7 +36,7 @@ def clean_caches(workspace: Workspace, *, downloads: bool, others: bool) -> Iter
             yield workspace.downloads_dir
     if others:
         cache = workspace.downloads_dir.parent
-        remove_open_copies(cache)
+        remove_legacy_caches(cache)
         # The folders stay, with their modes, for the commands that are running.
         parts = [workspace.cache_dir, workspace.ccache_dir]
         for part in filter(ownership.is_claimed, parts):

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.records import parse_json, read_bounded
-from hpcpkg.build.context import build_context
-from hpcpkg.build.environment import prepare_environment
+from hpcpkg.build.environment import build_context, prepare_environment
 from hpcpkg.build.failures import explain_failure
-from hpcpkg.build.job import Seat, attempt_path, log_path
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.build.stage import choose_stage_root
 from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.install.installer import install_graph, plan_install
@@ -22,6 +21,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.context import Context
+from hpcpkg.store.home import ATTEMPT, LOG
 from hpcpkg.workspace import Workspace
 
 
@@ -31,14 +31,14 @@ def find_log(workspace: Workspace, spec: Spec) -> Path:
     for home in store.homes(spec.name):
         folder = home.under(store.root)
         with suppress(OSError, ValueError, FormatError):
-            graph = Graph.from_json(parse_json(read_bounded(attempt_path(folder)), folder))
+            graph = Graph.from_json(parse_json(read_bounded(folder / ATTEMPT), folder))
             if Concrete(graph, graph.root_nodes[0]).matches(spec):
-                unfinished.append((log_path(folder).stat().st_mtime, log_path(folder)))
+                unfinished.append(((folder / LOG).stat().st_mtime, folder / LOG))
     finished = [receipt.installed_at for receipt in store.matching(spec)]
     if unfinished and max(unfinished)[0] > max(finished, default=0):
         return max(unfinished)[1]
     receipt = store.one_matching(spec)
-    path = log_path(store.folder_of(receipt.node))
+    path = store.folder_of(receipt.node) / LOG
     if not path.exists():
         raise HpcpkgError(f"{receipt.node.label} has no log: hpcpkg did not build it here")
     return path
@@ -58,7 +58,7 @@ def build_environment(workspace: Workspace, graph: Graph) -> Context:
         )
     install_graph(workspace, graph, options)
     job = job_for(workspace, graph, node, _stage_root(workspace))
-    return build_context(job, recipe_of(workspace, node), Seat())
+    return build_context(job, recipe_of(workspace, node), BuildSlot())
 
 
 def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:

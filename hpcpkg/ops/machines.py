@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hpcpkg.config.changes import edit_section, put, written_key
+from hpcpkg.config.changes import edit_section, merge_setting, written_key
 from hpcpkg.config.edit import Document
 from hpcpkg.model.host import Host
 from hpcpkg.workspace import Workspace
@@ -25,7 +25,7 @@ def save_profile(workspace: Workspace, name: str) -> None:
     profile = profile_of(workspace.local_host)
 
     def change(document: Document) -> None:
-        put(document, ["machines", name], profile)
+        merge_setting(document, ["machines", name], profile)
         machines = document[written_key(document, "machines")]
         for key in set(_DETECTED) - profile.keys():
             machines[written_key(machines, name)].pop(key, None)

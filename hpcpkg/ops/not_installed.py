@@ -17,16 +17,16 @@ def with_spelling_hints(workspace: Workspace, error: NotInstalled) -> NotInstall
     spec, catalog = error.spec._replace(hash=""), workspace.catalog
     if not spec.name:
         return error
-    catalog.skim()
+    catalog.begin_quick_checks()
     if spec.name not in catalog and spec.name not in catalog.providers:
         return _with_nearest_name(error, {*catalog.names(), *catalog.providers})
     if spec != Spec(spec.name):
         from hpcpkg.concretize.problem import build_problem
-        from hpcpkg.solver.typos import check_request
-        from hpcpkg.solver.universe import Universe
+        from hpcpkg.solver.pool import PackagePool
+        from hpcpkg.solver.request_checks import check_request
 
         try:
-            check_request(Universe(build_problem(workspace, [spec])))
+            check_request(PackagePool(build_problem(workspace, [spec])))
         except (InvalidRequest, UnknownPackage, UnknownTarget) as typo:
             hint = "; ".join(filter(None, [typo.cause, typo.hint]))
             return error.replace(hint=hint, command=typo.suggestion)

@@ -10,7 +10,7 @@ from typing import Any
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import edit_section, written_key
-from hpcpkg.config.context import literal
+from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document
 from hpcpkg.config.places import RepoEntry, repos_as_list, repos_of
 from hpcpkg.recipe.repository import Repository
@@ -33,7 +33,7 @@ def add_repo(workspace: Workspace, folder: str | Path, *, first: bool = False) -
                 hint=f"change the namespace in {root / 'repo.yaml'}, or remove the other one",
             )
     last = repository.format.goes_last and not first
-    item = {"path": literal(root), "last": "true"} if last else literal(root)
+    item = {"path": escape_path(root), "last": "true"} if last else escape_path(root)
 
     def change(document: Document) -> None:
         _remove_entry(workspace, document, root)

@@ -14,13 +14,20 @@ from hpcpkg.base.ownership import remove_if_empty
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.modules.refresh import compilers_in_hierarchy, remove_modules
-from hpcpkg.slurm.holds import held_by_runs
+from hpcpkg.slurm.gc_holders import holders_among_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
 from hpcpkg.store.needs import needed_hashes
-from hpcpkg.store.previous import retired_receipt
-from hpcpkg.store.removal import Occupant, discard, empty_trash, lost_receipt, may_remove, survey
+from hpcpkg.store.previous import previous_receipt
+from hpcpkg.store.removal import (
+    StoreEntry,
+    discard,
+    empty_trash,
+    has_lost_receipt,
+    may_remove,
+    scan_store,
+)
 from hpcpkg.workspace import Workspace
 
 # Lists what else keeps packages installed, such as environments.
@@ -101,16 +108,16 @@ def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders =
 @contextmanager
 def _locked_store(
     workspace: Workspace, holders: Holders
-) -> Iterator[tuple[list[Holder], list[Occupant]]]:
+) -> Iterator[tuple[list[Holder], list[StoreEntry]]]:
     store = workspace.store.own
 
     def needs(graph: Graph) -> set[str]:
         return needed_hashes(graph) | compilers_in_hierarchy(workspace, graph)
 
-    with store.coordination.gate():
+    with store.coordination.store_lock():
         # Read pins first: an installer that ends meanwhile has written its receipts by then.
-        held = [*store.coordination.live_pins(), *held_by_runs(store, workspace.environ)]
-        yield [*held, *holders()], survey(store, needs)
+        held = [*store.coordination.live_pins(), *holders_among_runs(store, workspace.environ)]
+        yield [*held, *holders()], scan_store(store, needs)
 
 
 def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> list[str]:
@@ -124,7 +131,7 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
         unrecorded = (home for home in store.homes(spec.name) if not store.has_record(home))
         folders = {home: home.under(store.root) for home in unrecorded}
         in_repair = [
-            h for h, path in folders.items() if retired_receipt(path) or lost_receipt(path)
+            h for h, path in folders.items() if previous_receipt(path) or has_lost_receipt(path)
         ]
         damaged = [home.hash for home in (*store.unreadable, *in_repair) if home.may_match(spec)]
         if every_match or (not hashes and len(damaged) == 1):
@@ -147,7 +154,7 @@ def _report_no_match(workspace: Workspace, spec: Spec, every_match: bool) -> Non
 
 
 def _check_removable(
-    store: Store, hashes: set[str], held: Sequence[Holder], occupants: Sequence[Occupant]
+    store: Store, hashes: set[str], held: Sequence[Holder], occupants: Sequence[StoreEntry]
 ) -> list[Home]:
     selected = {each.home.hash: each.home for each in occupants if each.home.hash in hashes}
     uses = [
@@ -176,7 +183,7 @@ def _check_removable(
 
 
 def _garbage(
-    store: Store, candidates: set[Home], held: Sequence[Holder], occupants: Sequence[Occupant]
+    store: Store, candidates: set[Home], held: Sequence[Holder], occupants: Sequence[StoreEntry]
 ) -> list[Home]:
     kept = {node_hash for holder in held for node_hash in holder.hashes}
     for each in occupants:

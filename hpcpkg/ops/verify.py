@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.ownership import is_bytecode, kept_message
-from hpcpkg.build.inspection import damage_among, inspect_prefix
+from hpcpkg.build.inspection.prefix import fatal_findings, inspect_prefix
 from hpcpkg.fetch import MissingSources
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import install_graph, plan_install
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
@@ -100,8 +101,8 @@ def _prepare_repair(workspace: Workspace, graph: Graph, damage: Damage) -> ExitS
                 raise
             hint = "a repair keeps the hash, and so needs the recipe as it was"
             raise error.replace(hint=hint) from None
-        artifacts = [artifact for step in steps for artifact in step.ingredients.artifacts]
-        if missing := workspace.fetcher.fetch_all(artifacts)[1]:
+        artifacts = [artifact for step in steps for artifact in step.sources.artifacts]
+        if missing := Retriever(workspace.sources).fetch_all(artifacts)[1]:
             raise MissingSources(missing)
         return stack.pop_all()
 
@@ -121,7 +122,7 @@ def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt
     faults += [f"needs {each.label}, which is not installed" for each in missing]
     if not missing:
         host_libraries = workspace.config.settings.build.host_libraries
-        faults += damage_among(inspect_prefix(receipt, receipts, host_libraries), receipt)
+        faults += fatal_findings(inspect_prefix(receipt, receipts, host_libraries), receipt)
     return Damage(node.label, faults, graph, files_are_intact=not changes, added=added)
 
 

@@ -20,9 +20,9 @@ from hpcpkg.model.node import Node
 from hpcpkg.model.policy import SITE_STACK
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.explain.choices import why_present, why_this_version
-from hpcpkg.solver.explain.unused_externals import why_not_the_sites
+from hpcpkg.solver.explain.unused_externals import why_externals_unused
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Solution
-from hpcpkg.solver.universe import Universe
 from hpcpkg.workspace import Workspace
 
 
@@ -51,7 +51,7 @@ def why(
         trees = {node.name: node.dev_path for node in locked.in_order() if node.dev_path}
         options = options._replace(pinned=locked, develop=trees)
     solution = find_solution(workspace, specs, options)
-    graph, universe = solution.graph, Universe(build_problem(workspace, specs, options))
+    graph, pool = solution.graph, PackagePool(build_problem(workspace, specs, options))
     graph = graph.below(graph.root_nodes[0]) if root else graph
     edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
     providers = {edge.hash for edge in edges if name in edge.virtuals}
@@ -61,9 +61,9 @@ def why(
         raise NotInGraph(f"{name} is not in the graph of {request}", hint=hint)
     answers = []
     for node in nodes:
-        answers.append(Answer(*why_present(universe, solution._replace(graph=graph), node)))
-        answers.append(Answer(*why_this_version(universe, solution, node)))
-        answers += (Answer(*each) for each in why_not_the_sites(universe, solution, node))
+        answers.append(Answer(*why_present(pool, solution._replace(graph=graph), node)))
+        answers.append(Answer(*why_this_version(pool, solution, node)))
+        answers += (Answer(*each) for each in why_externals_unused(pool, solution, node))
     return answers
 
 
@@ -103,7 +103,7 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptio
     """
     graph, solution = _graph_to_install(workspace, specs, options)
     store = workspace.store
-    universe = Universe(build_problem(workspace, specs, options))
+    pool = PackagePool(build_problem(workspace, specs, options))
     missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
     stale = outdated(store, graph) if workspace.environment else []
     answers = [Answer(f"{node.label} is built again:", [reason]) for node, reason in stale]
@@ -111,22 +111,22 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptio
         installs = [each.spec for each in store.named(node.name) if not each.node.external]
         if installs:
             nearest = min(installs, key=lambda each: _distance(each.node, node))
-            evidence = list(_reasons_not_reused(universe, nearest, Concrete(graph, node)))
+            evidence = list(_reasons_not_reused(pool, nearest, Concrete(graph, node)))
             answers.append(Answer(f"{nearest.node.label} is not reused:", evidence))
     new = sorted(node.name for node in missing if not store.named(node.name))
     if new:
         answers.append(Answer(f"not installed in any form: {', '.join(new)}"))
     answers = answers or [Answer("nothing would be built")]
     if solution and not workspace.environment:
-        answers += _unused_externals(universe, solution)
+        answers += _unused_externals(pool, solution)
     return answers
 
 
-def _unused_externals(universe: Universe, solution: Solution) -> Iterator[Answer]:
+def _unused_externals(pool: PackagePool, solution: Solution) -> Iterator[Answer]:
     """Why the graph has an MPI or a GPU library of hpcpkg's, where the site has one too."""
     for node in solution.graph.in_order():
         if not node.external and not set(SITE_STACK).isdisjoint([node.name, *node.provides]):
-            yield from (Answer(*each) for each in why_not_the_sites(universe, solution, node))
+            yield from (Answer(*each) for each in why_externals_unused(pool, solution, node))
 
 
 def _graph_to_install(
@@ -151,8 +151,8 @@ def _distance(installed: Node, wanted: Node) -> tuple[int, int]:
     return sum(each.attribute != BUILD_DEPENDENCY for each in found), len(found)
 
 
-def _reasons_not_reused(universe: Universe, installed: Concrete, wanted: Concrete) -> Iterator[str]:
-    if unfit := universe[installed.name].why_unfit(installed):
+def _reasons_not_reused(pool: PackagePool, installed: Concrete, wanted: Concrete) -> Iterator[str]:
+    if unfit := pool[installed.name].why_not_reusable(installed):
         yield unfit
         return
     found = node_differences(installed.node, wanted.node)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.recipe.formats import BrokenRecipe as BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 
 if TYPE_CHECKING:
@@ -64,17 +63,17 @@ class Catalog:
             if self._repository_of(name) is repository
         }
 
-    def skim(self) -> None:
-        """Until ``settle``, let large repositories check only the recipes in use.
+    def begin_quick_checks(self) -> None:
+        """Let large repositories check only the recipes in use, until ``end_quick_checks``.
 
         Checking every file would make each solve slower with each unrelated recipe.
         """
         for repository in self.repositories:
-            repository.skim()
+            repository.begin_quick_checks()
 
-    def settle(self, thorough: bool) -> bool:
+    def end_quick_checks(self, thorough: bool) -> bool:
         """Return whether ``providers`` has changed. ``thorough`` checks every file."""
-        changed = [repository.settle(thorough) for repository in self.repositories]
+        changed = [repository.end_quick_checks(thorough) for repository in self.repositories]
         if any(changed):
             vars(self).pop("providers", None)
         return any(changed)

@@ -17,7 +17,7 @@ from hpcpkg.base.secrets import mask
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import Text
 from hpcpkg.model.receipt import Offer, Receipt
-from hpcpkg.recipe.linking import link_tree
+from hpcpkg.recipe.hard_links import link_tree
 
 
 class RecipeError(HpcpkgError):

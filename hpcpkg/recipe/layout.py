@@ -30,7 +30,7 @@ def library_dirs(prefix: Path) -> list[Path]:
     return list(reversed(distinct.values()))
 
 
-def offer_of(prefix: Path, names: Sequence[str] = ()) -> Offer:
+def default_offer(prefix: Path, names: Sequence[str] = ()) -> Offer:
     """The libraries ``names`` (by default all; shared if possible) and folders of ``prefix``."""
     folders = library_dirs(prefix)
     if not names and not is_system_path(prefix):

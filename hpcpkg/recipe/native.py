@@ -16,7 +16,7 @@ from hpcpkg.recipe.formats import NATIVE, Location, NotARepository, read_repo_ya
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.reader import SourceLoader, describe_recipe
-from hpcpkg.recipe.variants import default_fault
+from hpcpkg.recipe.variants import invalid_default_error
 
 _MODULE_PREFIX = "hpcpkg_recipe_"
 
@@ -50,7 +50,7 @@ class NativeFormat:
     def read(self, location: Location, name: str) -> RecipeInfo:
         """Read a recipe's directives."""
         info = describe_recipe(self.load(location, name), name, location.namespace)
-        for fault in filter(None, map(default_fault, info.variants)):
+        for fault in filter(None, map(invalid_default_error, info.variants)):
             raise fault
         return info
 

@@ -11,7 +11,7 @@ from hpcpkg.model.receipt import Offer
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.collector import DirectiveMeta
 from hpcpkg.recipe.detection import Found, Probe
-from hpcpkg.recipe.layout import offer_of
+from hpcpkg.recipe.layout import default_offer
 from hpcpkg.recipe.sources import expand_url
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Package(metaclass=DirectiveMeta):
         site = ctx.spec.node.external
         compilers = site.attributes.get("compilers", {}) if site else {}
         commands = {role: str(path) for role, path in {**self.commands(ctx), **compilers}.items()}
-        found = offer_of(ctx.prefix, self.link_libraries)
+        found = default_offer(ctx.prefix, self.link_libraries)
         return found._replace(commands=commands, environment=tuple(env.ops))
 
     def cuda_use(self, ctx: Context) -> str:

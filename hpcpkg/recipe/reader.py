@@ -14,8 +14,7 @@ from typing import Any
 
 from hpcpkg.model.policy import Requirement
 from hpcpkg.recipe.collector import DirectiveError, declarations
-from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest
-from hpcpkg.recipe.digest import source_file as source_file
+from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest, source_file
 from hpcpkg.recipe.directives import Extension, PendingVersion
 from hpcpkg.recipe.info import (
     ConflictDecl,
@@ -32,7 +31,7 @@ from hpcpkg.recipe.info import (
     VersionDecl,
 )
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.sources import expand_url, names_git, upstream_source
+from hpcpkg.recipe.sources import expand_url, is_git_source, upstream_source
 
 
 class SourceLoader(SourceFileLoader):
@@ -113,7 +112,7 @@ def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:
     has_no_upstream = not options and (decl.sources or not package.url_for_version(decl.version))
     if has_no_upstream or not package.has_code:
         return decl
-    if names_git(options):
+    if is_git_source(options):
         primary = upstream_source({"git": package.git, **options})
     else:
         url = options.get("url") or package.url_for_version(decl.version)

@@ -150,11 +150,11 @@ class Repository:
         """The tags of each package whose recipe can recognise an install."""
         return self._summary.detectable
 
-    def skim(self) -> None:
-        """Until ``settle``, check only the recipes in use for changes."""
+    def begin_quick_checks(self) -> None:
+        """Until ``end_quick_checks``, check only the recipes in use for changes."""
         self._quick_checks = self._listing.size >= _QUICK_CHECKS_FROM
 
-    def settle(self, thorough: bool) -> bool:
+    def end_quick_checks(self, thorough: bool) -> bool:
         """Return whether the summary has changed. ``thorough`` checks every file."""
         was_quick, self._quick_checks = self._quick_checks, False
         if not (self._outdated or (was_quick and thorough)):

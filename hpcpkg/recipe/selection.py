@@ -9,7 +9,8 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Inputs, Node
 from hpcpkg.model.source import Artifact, Source
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog, UnknownPackage
+from hpcpkg.recipe.catalog import Catalog, UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import DependencyDecl, PatchDecl, RecipeInfo, ResourceDecl
 
 
@@ -21,7 +22,7 @@ class OldHash(RecipeChanged):
     """A node with a hash of the first release needs to be built, which is impossible."""
 
 
-class Ingredients(NamedTuple):
+class BuildSources(NamedTuple):
     """The code, resources and patches that one node is built from."""
 
     code: Artifact | None = None
@@ -49,7 +50,7 @@ def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "
     return _inputs(info, spec, patches)._replace(environment=environment)
 
 
-def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
+def sources_for_build(catalog: Catalog, graph: Graph, node: Node) -> BuildSources:
     """As ``sources_of``, but refuses a hash of the first release, which cannot be built."""
     if node.has_old_digest:
         raise OldHash(
@@ -59,13 +60,13 @@ def ingredients_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
     return sources_of(catalog, graph, node)
 
 
-def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
+def sources_of(catalog: Catalog, graph: Graph, node: Node) -> BuildSources:
     """The sources of ``node``. Fails if its recipe has changed since it was solved.
 
     For a hash of the first release, these are the sources of the node that replaces it.
     """
     if node.external:
-        return Ingredients()
+        return BuildSources()
     info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     own = [patch for patch in info.patches if spec.holds(patch.when)]
     patches = _distinct(own + _patches_from_dependents(catalog, graph, node, own))
@@ -81,7 +82,7 @@ def sources_of(catalog: Catalog, graph: Graph, node: Node) -> Ingredients:
 
     version, decl = node.version.text, info.declared(node.version)
     has_code = decl and decl.sources and not node.dev_path
-    return Ingredients(
+    return BuildSources(
         Artifact(node.name, version, decl.sources) if decl and has_code else None,
         tuple(
             (resource, Artifact(node.name, version, resource.sources, resource.name))

@@ -8,8 +8,8 @@ from hpcpkg.base.locations import is_system_path
 from hpcpkg.model.envops import Text
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.recipe.context import Context, Installed
+from hpcpkg.recipe.digest import source_file
 from hpcpkg.recipe.package import Package
-from hpcpkg.recipe.reader import source_file
 
 # By suffix: the language, its usual compiler, and the role of its MPI wrapper.
 _LANGUAGES = {

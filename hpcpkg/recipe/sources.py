@@ -45,7 +45,7 @@ def expand_url(template: str, version: Version) -> str:
     return template.replace("{version}", version.text).replace("{series}", version.up_to(2).text)
 
 
-def names_git(options: Mapping[str, Any]) -> bool:
+def is_git_source(options: Mapping[str, Any]) -> bool:
     """Whether a directive's arguments ask for a git checkout."""
     has_file_digest = any(options.get(key) for key in _DIGEST_LENGTHS)
     return not has_file_digest and any(options.get(key) for key in _GIT_KEYS)
@@ -53,7 +53,7 @@ def names_git(options: Mapping[str, Any]) -> bool:
 
 def upstream_source(options: Mapping[str, Any]) -> Source:
     """The source that ``url=``, ``sha256=``, ``git=``, ``commit=`` and the like describe."""
-    if names_git(options):
+    if is_git_source(options):
         algorithm = "tree" if options.get("tree") and not options.get("commit") else "commit"
         submodules = options.get("submodules") or False
         return Source(

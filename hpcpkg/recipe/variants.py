@@ -79,7 +79,7 @@ def declare_variant(name: str, default: Any, values: Any, multi: Any, gpu: str) 
     return VariantDecl(name, chosen, allowed, bool(multi), groups, gpu=gpu)
 
 
-def default_fault(decl: VariantDecl) -> DirectiveError | None:
+def invalid_default_error(decl: VariantDecl) -> DirectiveError | None:
     """The error for a variant whose default is not a valid choice of its values, if any."""
     values, words = [each.value for each in decl.values or ()], value_words(decl.default)
     invalid = [word for word in words if decl.values is not None and word not in values]

@@ -14,7 +14,8 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.licenses import License, license_of
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Source
-from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.workspace import Workspace
 

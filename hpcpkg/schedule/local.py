@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.build.job import Seat, log_path
+from hpcpkg.base.locks.inheritable import Lock
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.schedule.child import Child, Send
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.jobserver import Jobserver
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.schedule.watchdog import Watchdog
 from hpcpkg.store import Store
-from hpcpkg.store.locks import Lock
+from hpcpkg.store.home import LOG
 
-Worker = Callable[[Step, Seat], None]
+Worker = Callable[[Step, BuildSlot], None]
 _TICK_SECONDS = 0.2
 
 
@@ -126,12 +127,12 @@ class _Scheduler:
         for other in self.running:
             other.child.close_pipes()
             other.lock.forget()
-        slot = Seat(
+        slot = BuildSlot(
             jobs=self.assignment.jobs,
             jobserver=self.jobserver.path,
             lock_fds=(lock.fileno(),),
             marker_env=watchdog.marker_env,
-            phase=lambda name: send("phase", name),
+            report_phase=lambda name: send("phase", name),
             warn=lambda message: send("warning", message),
         )
         self.assignment.worker(step, slot)
@@ -163,7 +164,7 @@ class _Scheduler:
 
     def _fail(self, step: Step, seconds: float, error: HpcpkgError) -> None:
         self.emit(Event("failed", step.node, seconds=seconds, error=error))
-        skipped = self.assignment.plan.behind([step.node.hash])
+        skipped = self.assignment.plan.dependents_of([step.node.hash])
         if self.assignment.fail_fast:
             self.pending += [running.step for running in self.running]
             skipped = list(self.pending)
@@ -177,7 +178,7 @@ class _Scheduler:
         how = f"was killed by signal {-status}" if status < 0 else "ended without a result"
         return HpcpkgError(
             f"{step.node.label}: the build {how}",
-            details=[f"log:   {log_path(self.store.home(step.node))}"],
+            details=[f"log:   {self.store.home(step.node) / LOG}"],
             hint="run the same command again to resume the build",
         )
 

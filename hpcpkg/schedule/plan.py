@@ -9,7 +9,7 @@ from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact
 from hpcpkg.recipe.catalog import Catalog
-from hpcpkg.recipe.selection import Ingredients, ingredients_of
+from hpcpkg.recipe.selection import BuildSources, sources_for_build
 from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
     node: Node
     after: frozenset[str]  # the hashes of the steps that have to finish first
-    ingredients: Ingredients = Ingredients()
+    sources: BuildSources = BuildSources()
     binary: Binary | None = None  # if it is pulled from a cache, and needs no recipe or source
 
 
@@ -36,9 +36,9 @@ class Plan(NamedTuple):
     @property
     def artifacts(self) -> list[Artifact]:
         """Everything that must be fetched for the steps."""
-        return [artifact for step in self.steps for artifact in step.ingredients.artifacts]
+        return [artifact for step in self.steps for artifact in step.sources.artifacts]
 
-    def behind(self, hashes: Collection[str]) -> list[Step]:
+    def dependents_of(self, hashes: Collection[str]) -> list[Step]:
         """The steps that depend, directly or not, on any of ``hashes``."""
         blocked, steps = set(hashes), []
         for step in self.steps:
@@ -49,7 +49,7 @@ class Plan(NamedTuple):
 
     def without(self, hashes: Collection[str]) -> Plan:
         """This plan without the steps ``hashes`` and their dependents."""
-        dropped = {*hashes, *(step.node.hash for step in self.behind(hashes))}
+        dropped = {*hashes, *(step.node.hash for step in self.dependents_of(hashes))}
         return self._replace(steps=tuple(s for s in self.steps if s.node.hash not in dropped))
 
 
@@ -86,7 +86,7 @@ def make_plan(
             ready_after[node.hash] = after
         else:
             binary = binaries[node.hash]
-            ingredients = Ingredients() if binary else ingredients_of(catalog, graph, node)
-            steps.append(Step(node, after, ingredients, binary))
+            sources = BuildSources() if binary else sources_for_build(catalog, graph, node)
+            steps.append(Step(node, after, sources, binary))
             ready_after[node.hash] = frozenset([node.hash])
     return Plan(graph, tuple(steps), tuple(present))

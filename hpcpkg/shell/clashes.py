@@ -20,7 +20,7 @@ class Clash(HpcpkgError):
     """Two packages need different builds of a dependency that a shell has only one of."""
 
 
-def check_agreement(receipts: Sequence[Receipt]) -> None:
+def check_no_clash(receipts: Sequence[Receipt]) -> None:
     """Raise ``Clash`` unless the packages of ``receipts`` can be used in one shell.
 
     Of several builds of one package only the last counts, since loading swaps them.
@@ -32,7 +32,7 @@ def check_agreement(receipts: Sequence[Receipt]) -> None:
             for key in _provided_names(node):
                 providers[key].append((node, root.node))
     for root in roots:
-        for key, node in shared_needs(root):
+        for key, node in shared_dependencies(root):
             for other, user in providers[key]:
                 if user is not root.node and identity_of(other) != identity_of(node):
                     raise _clash(root.node, node, user, other)
@@ -54,7 +54,7 @@ def identity_of(node: Node) -> object:
     return (node.name, node.version, node.external.prefix) if node.external else node.hash
 
 
-def shared_needs(receipt: Receipt) -> Iterator[tuple[str, Node]]:
+def shared_dependencies(receipt: Receipt) -> Iterator[tuple[str, Node]]:
     """The dependencies that are found through the shell's variables: run-time ones, and MPI.
 
     Each is yielded with its name, and again with each virtual that it is run for.

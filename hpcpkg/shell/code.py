@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from hpcpkg.model.variables import check_variable
+from hpcpkg.model.envops import check_variable
 
 # The syntax of each shell.
 LANGUAGES = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}

@@ -10,12 +10,11 @@ from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.host.cpu import unrunnable_targets
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.model.envops import EnvOp, with_default_manpath
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.model.variables import keeping_default_manpath
 from hpcpkg.shell import journal
 from hpcpkg.store import Home, Store
 
@@ -49,7 +48,7 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
             raise MissingDependency(store, node, user.node)
         ops += [op for op in own if not (node.external and _reorders_system(op))]
         ops += [op for op, _ in store.credentials_of(node)]
-    return keeping_default_manpath(_without_repeats(ops))
+    return with_default_manpath(_without_repeats(ops))
 
 
 def load(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:
@@ -72,15 +71,15 @@ def load_receipts(
     names, homes = {receipt.node.name for receipt in receipts}, loaded(environ)
     staying = (home for home in homes if home.name not in names)
     if (together := [*store.receipts_of(staying), *receipts])[1:]:
-        from hpcpkg.shell.clashes import check_agreement
+        from hpcpkg.shell.clashes import check_no_clash
 
-        check_agreement(together)
+        check_no_clash(together)
     if replaced := [home.hash for home in homes if home.name in names]:
         environ = journal.without_loaded(environ, replaced)
     return journal.with_loaded(environ, list({each.name: each for each in loads}.values()))
 
 
-def wrong_cpu(receipts: Sequence[Receipt], cache_dir: Path) -> str:
+def cpu_mismatch(receipts: Sequence[Receipt], cache_dir: Path) -> str:
     """A message if this node's CPU cannot run ``receipts`` or their dependencies; else ""."""
     graph = Graph.union(receipt.graph for receipt in receipts)
     nodes = [n for n in reversed(graph.closure(graph.root_nodes, RUNTIME_TYPES)) if not n.external]

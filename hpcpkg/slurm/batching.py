@@ -17,7 +17,7 @@ def is_tiny(step: Step, fetched: Mapping[Artifact, Fetched]) -> bool:
 
     A file that is not unpacked, such as a wheel, is not compiled and does not count.
     """
-    sources = (fetched[each] for each in step.ingredients.artifacts if each in fetched)
+    sources = (fetched[each] for each in step.sources.artifacts if each in fetched)
     paths = [each.path for each in sources if each.source.expand]
     return all(map(os.path.isfile, paths)) and sum(map(os.path.getsize, paths)) < _TINY_BYTES
 
@@ -56,5 +56,5 @@ def dependency_kind(plan: Plan, earlier: Collection[str], later: Collection[str]
     Slurm drops a job whose ``afterok`` has failed, which is right only if no step could run.
     Otherwise the job starts in any case, and checks the receipts.
     """
-    would_be_skipped = {step.node.hash for step in plan.behind(earlier)}
+    would_be_skipped = {step.node.hash for step in plan.dependents_of(earlier)}
     return "afterok" if len(earlier) == 1 and would_be_skipped.issuperset(later) else "afterany"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hpcpkg.base.units import counted
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
-from hpcpkg.fetch.download_cache import adding, copy_privately
+from hpcpkg.fetch.download_cache import adding_to_cache, copy_privately
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.install.executors import execute
 from hpcpkg.install.options import InstallOptions
@@ -18,10 +18,10 @@ from hpcpkg.schedule.events import Event
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.slurm.batching import is_tiny, make_batches
 from hpcpkg.slurm.client import Slurm
-from hpcpkg.slurm.endings import cancelled_by_interrupt
-from hpcpkg.slurm.manage import Relay, live_jobs, submission_lock
+from hpcpkg.slurm.manage import JobEventForwarder, live_jobs, submission_lock
 from hpcpkg.slurm.runs import Job, Run
 from hpcpkg.slurm.submission import submit_run
+from hpcpkg.slurm.termination import cancelled_by_interrupt
 from hpcpkg.slurm.watcher import Watcher
 from hpcpkg.slurm.work import Work, source_key
 from hpcpkg.workspace import Workspace
@@ -52,7 +52,7 @@ def run_plan(
 def _remaining_plan(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
     ended = {event.node.hash for event in recorder.outcomes}
     for failure in [event.node for event in recorder.outcomes if event.error]:
-        for step in plan.steps if fail_fast else plan.behind([failure.hash]):
+        for step in plan.steps if fail_fast else plan.dependents_of([failure.hash]):
             if step.node.hash not in ended:
                 ended.add(step.node.hash)
                 recorder.happened(Event("skipped", step.node, f"{failure.name} failed"))
@@ -76,7 +76,7 @@ class _SlurmBuilds:
         self.own: set[Job] = set()  # of this install, also if an earlier process submitted them
 
     def run(self, plan: Plan) -> None:
-        artifacts = (a for step in plan.steps for a in step.ingredients.artifacts if a.sources)
+        artifacts = (a for step in plan.steps for a in step.sources.artifacts if a.sources)
         sources = {
             source_key(a): _visible_to_nodes(self.workspace, self.fetched[a]) for a in artifacts
         }
@@ -86,7 +86,7 @@ class _SlurmBuilds:
                 jobs = [*borrowed, *(self._submit(plan, steps, sources, borrowed) if steps else ())]
             again = f"hpcpkg slurm attach {jobs[-1].folder.name}"
             self.reporter.note(f"Ctrl-C cancels; you may log out, and come back with `{again}`")
-            parts = (self.slurm, self.store, Relay(self.recorder), self.reporter)
+            parts = (self.slurm, self.store, JobEventForwarder(self.recorder), self.reporter)
             Watcher(plan, jobs, self.own, *parts, self.options.fail_fast).run()
 
     def _existing_jobs(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
@@ -147,11 +147,11 @@ def _steps_in_jobs(plan: Plan, jobs: Iterable[Job]) -> dict[str, Job]:
 
 def _visible_to_nodes(workspace: Workspace, fetched: Fetched) -> Fetched:
     """Copy a mirror's file to the download cache, if it may be on a disk of this node alone."""
-    path, downloads = Path(fetched.path), workspace.fetcher.downloads
-    if not path.is_file() or {downloads, workspace.fetcher.by_hand} & set(path.parents):
+    path, downloads = Path(fetched.path), workspace.sources.downloads
+    if not path.is_file() or {downloads, workspace.sources.by_hand} & set(path.parents):
         return fetched
     if path.stat().st_dev == workspace.store.root.stat().st_dev:
         return fetched
-    with adding(downloads, fetched.source, str(path)) as draft:
+    with adding_to_cache(downloads, fetched.source, str(path)) as draft:
         copy_privately(path, draft)
     return fetched._replace(path=str(downloads / stored_path(fetched.source)))

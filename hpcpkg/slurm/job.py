@@ -21,13 +21,13 @@ from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.recorder import Recorder
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.source import Artifact, Fetched
-from hpcpkg.recipe.selection import ingredients_of
+from hpcpkg.recipe.selection import sources_for_build
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Step
 from hpcpkg.slurm.client import Slurm, SlurmError
-from hpcpkg.slurm.endings import SUBMIT_AGAIN, cancel_jobs
 from hpcpkg.slurm.journal import BEGAN, ENDED, STOPPED, Journal
 from hpcpkg.slurm.runs import Job, Run
+from hpcpkg.slurm.termination import SUBMIT_AGAIN, cancel_jobs
 from hpcpkg.slurm.work import Work, source_key
 from hpcpkg.workspace import Workspace
 
@@ -112,7 +112,7 @@ def _build(workspace: Workspace, work: Work, job: Job, writer: Observer) -> bool
 
 
 def _prepare_step(workspace: Workspace, work: Work, step: Step, earlier: dict[str, Step]) -> Step:
-    """``step`` with its ingredients, if what it needs is installed or is among ``earlier``.
+    """``step`` with its sources, if what it needs is installed or is among ``earlier``.
 
     That the job has started proves nothing: Slurm ignores a dependency that it has forgotten.
     """
@@ -124,12 +124,12 @@ def _prepare_step(workspace: Workspace, work: Work, step: Step, earlier: dict[st
             f"{node.label}: its job started, but {', '.join(lacking)} is not installed",
             hint=SUBMIT_AGAIN,
         )
-    ingredients = ingredients_of(workspace.catalog, graph, node)
-    return Step(node, step.after.intersection(earlier), ingredients)
+    sources = sources_for_build(workspace.catalog, graph, node)
+    return Step(node, step.after.intersection(earlier), sources)
 
 
 def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:
-    artifacts = (each for each in step.ingredients.artifacts if each.sources)
+    artifacts = (each for each in step.sources.artifacts if each.sources)
     sources = {each: work.sources[source_key(each)] for each in artifacts}
     if missing := [each.path for each in sources.values() if not os.path.exists(each.path)]:
         raise HpcpkgError(

@@ -14,8 +14,8 @@ from hpcpkg.install.installer import InstallFailed
 from hpcpkg.install.recorder import Recorder
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.slurm.client import Slurm, Status
-from hpcpkg.slurm.endings import cancel_jobs, cancelled_by_interrupt, ending_of
 from hpcpkg.slurm.runs import Job, Run, read_runs
+from hpcpkg.slurm.termination import cancel_jobs, cancelled_by_interrupt, final_state
 from hpcpkg.slurm.watcher import Watcher
 from hpcpkg.slurm.work import Work
 from hpcpkg.store import Store
@@ -38,7 +38,7 @@ class RunSummary(NamedTuple):
     total: int
 
 
-class Relay(Observer):
+class JobEventForwarder(Observer):
     """Forwards the events of jobs, which write module files and run hooks themselves."""
 
     def __init__(self, recorder: Recorder) -> None:
@@ -104,7 +104,16 @@ def attach(workspace: Workspace, name: str, observer: Observer) -> None:
     with cancelled_by_interrupt(slurm, run.jobs, reporter):
         reporter.note(f"attaching to the Slurm run {run.id} of {run.title}; Ctrl-C cancels")
         observer.planned(plan)
-        Watcher(plan, jobs, run.jobs, slurm, store, Relay(recorder), reporter, work.fail_fast).run()
+        Watcher(
+            plan,
+            jobs,
+            run.jobs,
+            slurm,
+            store,
+            JobEventForwarder(recorder),
+            reporter,
+            work.fail_fast,
+        ).run()
     if any(event.error for event in recorder.outcomes):
         raise InstallFailed(recorder.outcomes)
     roots = (plan.graph.nodes[each] for each in work.explicit)
@@ -149,7 +158,7 @@ def _runs_on(store: Store, slurm: Slurm) -> list[Run]:
 
 
 def _still_live(run: Run, queue: Mapping[str, Status], store: Store) -> dict[Job, Status]:
-    live = (job for job in run.jobs if not ending_of(job, queue.get(job.name), store))
+    live = (job for job in run.jobs if not final_state(job, queue.get(job.name), store))
     return {job: queue[job.name] for job in live}
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.records import read_record
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.slurm.journal import ENDED, Journal
 from hpcpkg.store import Store
 

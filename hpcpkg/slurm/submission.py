@@ -14,8 +14,8 @@ from hpcpkg.config.machines import SlurmSettings
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.slurm.batching import dependency_kind
 from hpcpkg.slurm.client import Slurm, SlurmError
-from hpcpkg.slurm.endings import cancel_jobs
 from hpcpkg.slurm.runs import Job, Run
+from hpcpkg.slurm.termination import cancel_jobs
 from hpcpkg.slurm.work import Work
 
 _DEFAULT_CPUS = 16

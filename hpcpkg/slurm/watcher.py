@@ -10,9 +10,9 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.slurm.client import Slurm, SlurmError, Status
-from hpcpkg.slurm.endings import cancel_jobs, ending_error, ending_of, ending_text
 from hpcpkg.slurm.journal import BEGAN, ENDED, STOPPED, Record
 from hpcpkg.slurm.runs import Job
+from hpcpkg.slurm.termination import cancel_jobs, ending_error, ending_text, final_state
 from hpcpkg.store import Store
 
 _TICK_SECONDS = 0.25
@@ -121,7 +121,7 @@ class Watcher:
                 self.observer.happened(event)
 
     def _handle_status(self, job: Job, status: Status | None) -> None:
-        if state := ending_of(job, status, self.store):
+        if state := final_state(job, status, self.store):
             self._close(job, state)
         elif status and status.state == "PENDING":
             # It may also just have begun since the queue was read.
@@ -167,7 +167,7 @@ class Watcher:
                 self._end(Event("installed", step.node, str(self.store.prefix_for(step.node))))
                 continue
             self._end(self.failures[key])
-            for dependent in self.plan.steps if self.fail_fast else self.plan.behind([key]):
+            for dependent in self.plan.steps if self.fail_fast else self.plan.dependents_of([key]):
                 if dependent.node.hash in self.open and not self.store.receipt(dependent.node):
                     self._end(Event("skipped", dependent.node, f"{step.node.name} failed"))
             self._query_soon()

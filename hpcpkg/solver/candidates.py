@@ -14,7 +14,7 @@ from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.info import ProvidesDecl, RecipeInfo, VariantDecl
 
 
-def alone(node: Node) -> Concrete:
+def standalone(node: Node) -> Concrete:
     """A node in a graph of its own, so that specs can be matched against it."""
     return Concrete(Graph((node.hash,), {node.hash: node}), node)
 
@@ -58,7 +58,7 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
     node = node._replace(compiler=decl.facts.compiler, inputs=Inputs(source=decl.real_version))
     # A default can enable a conditional variant, which has a default in turn.
     for _ in info.variants:
-        spec = alone(node)
+        spec = standalone(node)
         variants = {v.name: v.default for v in info.variants if spec.holds(v.when)} | given
         if variants == node.variants:
             break
@@ -66,10 +66,10 @@ def external_node(decl: ExternalDecl, info: RecipeInfo, platform: Platform) -> C
     compilers = decl.external.attributes.get("compilers", {})
     provides = {
         virtual: versions
-        for virtual, versions in provided_by(info, alone(node)).items()
+        for virtual, versions in provided_by(info, standalone(node)).items()
         if virtual not in LANGUAGES or compilers.get(virtual)
     }
-    return alone(node._replace(provides=provides).sealed())
+    return standalone(node._replace(provides=provides).with_hash())
 
 
 def is_still_declared(stored: Concrete, externals: Iterable[Concrete]) -> bool:
@@ -87,7 +87,7 @@ def _runtime_dependencies(spec: Concrete) -> set[tuple[str, Version, str]]:
     return {(n.name, n.version, n.external.prefix if n.external else "") for n in below}
 
 
-def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:
+def why_incompatible(node: Node, host: Host, lineage: Sequence[str]) -> str:
     """Why ``node`` cannot run on ``host``; empty if it can."""
     built, wanted = node.platform, host.platform
     if built.system != wanted.system:
@@ -102,7 +102,7 @@ def misfit(node: Node, host: Host, lineage: Sequence[str]) -> str:
     return ""
 
 
-def allows(decl: VariantDecl, word: str) -> bool:
+def allows_value(decl: VariantDecl, word: str) -> bool:
     """Whether a variant's definition allows the value ``word``, under some condition."""
     return (
         decl.values is None

@@ -23,17 +23,17 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
         provides = provided_by(slot.package.info, Concrete(draft, reader.nodes[key]))
         reader.nodes[key] = reader.nodes[key]._replace(provides=provides)
 
-    sealed: dict[str, Node] = {}
+    hashed: dict[str, Node] = {}
     for node in draft.in_order():
         if node.hash in reader.drafts:
-            edges = tuple(edge._replace(hash=sealed[edge.hash].hash) for edge in node.dependencies)
+            edges = tuple(edge._replace(hash=hashed[edge.hash].hash) for edge in node.dependencies)
             inputs = node_inputs(problem.catalog, draft, node, problem.environment)
-            sealed[node.hash] = node._replace(dependencies=edges, inputs=inputs).sealed()
+            hashed[node.hash] = node._replace(dependencies=edges, inputs=inputs).with_hash()
         else:
-            sealed[node.hash] = node
-    nodes = {node.hash: node for node in sealed.values()}
-    built = frozenset(sealed[key].hash for key in reader.drafts)
-    return Graph(tuple(sealed[root].hash for root in roots), nodes), built
+            hashed[node.hash] = node
+    nodes = {node.hash: node for node in hashed.values()}
+    built = frozenset(hashed[key].hash for key in reader.drafts)
+    return Graph(tuple(hashed[root].hash for root in roots), nodes), built
 
 
 class _Reader:

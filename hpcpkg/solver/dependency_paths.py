@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hpcpkg.model.graph import is_runtime
 from hpcpkg.recipe.info import DependencyDecl
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
 
 # Among thousands of recipes, nearly any package leads to any other by some unwanted path.
 MOST_DETOURS = 64
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     decl: DependencyDecl | None  # None from a virtual to a provider, and from a reused node
 
 
-def _steps(pool: Universe, name: str, with_tools: bool) -> Iterator[tuple[str, Step, bool]]:
+def _steps(pool: PackagePool, name: str, with_tools: bool) -> Iterator[tuple[str, Step, bool]]:
     """The possible dependencies of ``name``, each with whether it is linked or run."""
     if pool.is_virtual(name):
         yield from ((each, Step(name, None), True) for each in pool.providers(name))
@@ -39,7 +39,7 @@ def _steps(pool: Universe, name: str, with_tools: bool) -> Iterator[tuple[str, S
                     yield other, Step(name, None), is_linked
 
 
-def shortest_path(pool: Universe, root: str, goal: str) -> list[Step] | None:
+def shortest_path(pool: PackagePool, root: str, goal: str) -> list[Step] | None:
     """A shortest path by which ``root ^goal`` could be met; None if there is none."""
     starts = pool.providers(root) if pool.is_virtual(root) else [root]
     paths: dict[str, list[Step]] = {start: [] for start in starts}
@@ -59,7 +59,7 @@ def shortest_path(pool: Universe, root: str, goal: str) -> list[Step] | None:
 
 
 def packages_between(
-    pool: Universe, root: str, goal: str, with_tools: bool, usual: Collection[str]
+    pool: PackagePool, root: str, goal: str, with_tools: bool, usual: Collection[str]
 ) -> set[str]:
     """The packages on the possible paths from ``root`` to ``goal``.
 

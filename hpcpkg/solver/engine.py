@@ -20,7 +20,7 @@ _OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one", "
 _POLL_SECONDS = 0.05
 
 
-class Clock:
+class Deadline:
     """The time limit of a solve, shared by all its rounds."""
 
     def __init__(self, limit: float) -> None:
@@ -44,7 +44,7 @@ class Model(NamedTuple):
 class Engine:
     """A grounded program, which can be searched several times."""
 
-    def __init__(self, facts: Sequence[str], deadline: Clock, optimize: bool = True) -> None:
+    def __init__(self, facts: Sequence[str], deadline: Deadline, optimize: bool = True) -> None:
         import clingo
 
         self.deadline = deadline

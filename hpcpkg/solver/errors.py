@@ -18,7 +18,7 @@ class Unsatisfiable(SolveError):
     """No graph meets the request, the recipes and the site's configuration at once."""
 
 
-class NoRoute(Unsatisfiable):
+class UnreachableDependency(Unsatisfiable):
     """A request names a dependency that no version or variant of its root leads to."""
 
     def __init__(self, root: Spec, name: str, rest: Spec) -> None:

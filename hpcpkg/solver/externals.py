@@ -7,7 +7,7 @@ from collections.abc import Callable
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph, is_runtime
 from hpcpkg.model.node import Dependency, Node
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge
 from hpcpkg.model.version import ANY_VERSION
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.solver.candidates import external_node
@@ -53,14 +53,14 @@ class ExternalNodes:
         platform = self.problem.host.platform._replace(target=self.context.lineage[-1])
         node = external_node(decl, self.info_of(decl.spec.name), platform).node
         if edges:
-            node = node._replace(dependencies=tuple(edges.values())).sealed()
+            node = node._replace(dependencies=tuple(edges.values())).with_hash()
         for virtual, ids in self.policy.external_providers.items():
             if decl.id in ids and node.name not in self.problem.catalog.providers.get(virtual, ()):
                 node = node._replace(provides={**node.provides, virtual: str(ANY_VERSION)})
         self._nodes[node.hash] = node
         return Concrete(Graph((node.hash,), self._nodes), node)
 
-    def _dependency_node(self, need: ExternalNeed) -> Node | None:
+    def _dependency_node(self, need: ExternalEdge) -> Node | None:
         name = need.spec.name
         if name not in self._by_id:
             installs = filter(self.can_run, self.policy.installs.get(name, ()))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec, When
 from hpcpkg.model.version import Version
-from hpcpkg.solver.universe import Package, Universe
+from hpcpkg.solver.pool import Package, PackagePool
 
 
 class LikelyNode:
@@ -62,7 +62,7 @@ def _likely_version(package: Package, specs: list[Spec]) -> Version | None:
 class Prediction:
     """The packages that default variants, best versions and preferred providers lead to."""
 
-    def __init__(self, pool: Universe) -> None:
+    def __init__(self, pool: PackagePool) -> None:
         self.pool = pool
         self.likely: dict[str, LikelyNode] = {}  # the packages that are likely to be built
         self.reached: set[str] = set()  # their names, and those of virtuals and externals

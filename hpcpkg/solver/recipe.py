@@ -10,7 +10,8 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
 from hpcpkg.model.version import Key, Version, VersionSet
-from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import (
     IMPLICIT_GPU_VARIANTS,
     DependencyDecl,
@@ -19,7 +20,7 @@ from hpcpkg.recipe.info import (
     VariantDecl,
     VersionDecl,
 )
-from hpcpkg.solver.candidates import allows
+from hpcpkg.solver.candidates import allows_value
 from hpcpkg.solver.context import RequestContext
 from hpcpkg.solver.explain.reasons import BuiltinRule
 
@@ -88,7 +89,7 @@ class ConfiguredRecipe:
 
     def has_value(self, variant: str, word: str) -> bool:
         """Whether some definition of ``variant`` allows the value ``word``."""
-        return any(allows(decl, word) for decl in self.variants.get(variant, ()))
+        return any(allows_value(decl, word) for decl in self.variants.get(variant, ()))
 
     def gpu_requests(self, gpu: str, specs: Iterable[Spec]) -> list[VariantRequest]:
         """The architectures of ``gpu`` that ``specs`` ask for, by this recipe's names or theirs."""
@@ -107,7 +108,7 @@ class ConfiguredRecipe:
         if decl.gpu:
             choices.append(self.problem.host.gpus.get(decl.gpu, ()))
         for values in choices:
-            if words := tuple(word for word in values if allows(decl, word)):
+            if words := tuple(word for word in values if allows_value(decl, word)):
                 return words if decl.multi else words[:1]
         return value_words(decl.default) or (NO_VALUE,)
 
@@ -245,7 +246,7 @@ class ConfiguredRecipe:
         """Whether hpcpkg built ``node`` at the user's request, and not as a dependency."""
         return not node.external and self.problem.is_explicit(node)
 
-    def wrong_gpu(self, node: Node) -> str:
+    def why_wrong_gpu(self, node: Node) -> str:
         """Why ``node`` does not run on the machine's GPUs; empty if it does, or was asked for."""
         gpus = self.problem.host.gpus
         for name, value in node.variants.items() if gpus else ():

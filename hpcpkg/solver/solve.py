@@ -10,12 +10,12 @@ from itertools import count
 from hpcpkg.model.graph import Graph
 from hpcpkg.solver.decode import read_graph
 from hpcpkg.solver.encode.program import encode
-from hpcpkg.solver.engine import Clock, Engine
-from hpcpkg.solver.errors import NoRoute, SolveError, Unsatisfiable
-from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.engine import Deadline, Engine
+from hpcpkg.solver.errors import SolveError, UnreachableDependency, Unsatisfiable
+from hpcpkg.solver.expansion import Expansion
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem, Solution
-from hpcpkg.solver.typos import check_propagated, check_request
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.request_checks import check_propagated, check_request
 
 # After this many rounds the solver is trying one leaf after another, so all are expanded at once.
 _LAZY_ROUNDS = 12
@@ -23,19 +23,19 @@ _LAZY_ROUNDS = 12
 
 def solve(problem: Problem) -> Solution:
     """The best graph for ``problem``. Raises a ``SolveError`` that says why if there is none."""
-    deadline, pool = Clock(problem.time_limit), Universe(problem)
+    deadline, pool = Deadline(problem.time_limit), PackagePool(problem)
 
     def attempt(other: Problem) -> Graph | None:
         with suppress(SolveError):
-            if found := search(Frontier(Universe(other)), deadline):
+            if found := search(Expansion(PackagePool(other)), deadline):
                 return found.graph
         return None
 
     with _gc_paused():
         check_request(pool)
         try:
-            expansion = Frontier(pool)
-        except NoRoute as error:
+            expansion = Expansion(pool)
+        except UnreachableDependency as error:
             rest = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
             if attempt(problem._replace(specs=rest)):
                 raise error.replace(command=problem._replace(specs=rest).as_command()) from None
@@ -47,7 +47,7 @@ def solve(problem: Problem) -> Solution:
     return solution
 
 
-def search(expansion: Frontier, deadline: Clock) -> Solution | None:
+def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
     """The best graph, or None if there is none.
 
     A leaf allows all that its recipe would, at no greater cost. So a best model without leaves is
@@ -70,7 +70,7 @@ def search(expansion: Frontier, deadline: Clock) -> Solution | None:
 
 
 def _unsatisfiable(
-    expansion: Frontier, deadline: Clock, attempt: Callable[[Problem], Graph | None]
+    expansion: Expansion, deadline: Deadline, attempt: Callable[[Problem], Graph | None]
 ) -> Unsatisfiable:
     """The error for a failed search: a minimal conflict, and a similar request that solves."""
     from hpcpkg.solver.explain.chain import describe_conflict

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from hpcpkg.externals.recording import written_external
+from hpcpkg.externals.find_and_declare import external_to_config
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
@@ -30,6 +30,6 @@ def with_externals(
     listed: dict[str, dict[str, Any]] = {}
     for decl in decls:
         entry = listed.setdefault(decl.spec.name, {"externals": []})
-        entry["externals"].append(written_external(decl))
+        entry["externals"].append(external_to_config(decl))
     names = sorted({*packages, *listed}, key=lambda name: (name != "all", name))
     return {name: {**packages.get(name, {}), **listed.get(name, {})} for name in names}

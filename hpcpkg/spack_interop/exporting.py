@@ -10,14 +10,15 @@ from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Dependency, External, Node
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.repository import Repository, format_named
-from hpcpkg.solver.candidates import allows, alone
+from hpcpkg.solver.candidates import allows_value, standalone
 from hpcpkg.spack_interop.declarations import external_id, spec_of
 from hpcpkg.spack_interop.omissions import short_list
 from hpcpkg.spack_interop.scopes import SpackConfig
@@ -99,12 +100,12 @@ def _exported_spec(workspace: Workspace, node: Node, recipes: Catalog) -> Spec:
 def _accepts_variant(info: RecipeInfo, node: Node, request: VariantRequest) -> bool:
     # A variant that only Spack's recipe has, such as build_system, is at its default there.
     defaults = {decl.name: decl.default for decl in info.variants}
-    seen = alone(node._replace(variants={**defaults, **node.variants}, dependencies=()))
+    seen = standalone(node._replace(variants={**defaults, **node.variants}, dependencies=()))
     return any(
         decl.name == request.name
         and seen.holds(tuple(spec._replace(edges=()) for spec in decl.when))
         and (decl.multi or len(request.values) == 1)
-        and all(allows(decl, word) for word in request.values)
+        and all(allows_value(decl, word) for word in request.values)
         for decl in info.variants
     )
 
@@ -119,9 +120,9 @@ def _as_external(workspace: Workspace, node: Node) -> External:
     return External(str(receipt.prefix), (), {"compilers": compilers} if compilers else {})
 
 
-def _as_dependency(edge: Dependency, other: Node, recipes: Catalog) -> ExternalNeed:
+def _as_dependency(edge: Dependency, other: Node, recipes: Catalog) -> ExternalEdge:
     info = _readable_recipe(recipes, other.name)
     provided = {v.name for decl in info.provides for v in decl.virtuals} if info else edge.virtuals
     virtuals = tuple(v for v in edge.virtuals if v in provided and v not in LANGUAGES)
     types = tuple(kind for kind in edge.types if kind in RUNTIME_TYPES)
-    return ExternalNeed(Spec(), external_id("hpcpkg", other), types, virtuals)
+    return ExternalEdge(Spec(), external_id("hpcpkg", other), types, virtuals)

@@ -8,14 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from hpcpkg.config.context import Context, UnsetVariable, literal
+from hpcpkg.config.context import Context, UnsetVariable, escape_path
 from hpcpkg.config.entry import Entry, entry_of
 from hpcpkg.config.packages import EXTERNAL_KEYS, read_spec
 from hpcpkg.config.reader import read_yaml
-from hpcpkg.externals.links import by_name, linked, meeting, with_own_options
+from hpcpkg.externals.dependencies import (
+    by_package,
+    matching_externals,
+    resolve_dependencies,
+    with_options_moved,
+)
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.parser import COMPILER_ALIASES
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge
 from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
 from hpcpkg.recipe.formats import PLATFORM_PACKAGES
 from hpcpkg.spack_interop.omissions import skip_if_invalid, supported_keys, warn_skipped
@@ -45,7 +50,7 @@ def import_externals(workspace: Workspace, spack: SpackConfig) -> list[ExternalD
             if not any(is_same_install(decl, other) for other in found):
                 found.append(decl)
     found = [_with_inline_dependencies(workspace, decl, found) for decl in found]
-    named, unusable = linked(by_name(found), workspace.catalog)
+    named, unusable = resolve_dependencies(by_package(found), workspace.catalog)
     for each in unusable:
         workspace.reporter.warn(str(each))
     return [decl for decls in named.values() for decl in decls]
@@ -80,7 +85,7 @@ def _read_external(name: str, item: Entry, context: Context) -> ExternalDecl:
 
 
 def _read_usable(workspace: Workspace, name: str, item: Entry, context: Context) -> ExternalDecl:
-    decl = with_own_options(_read_external(name, item, context), workspace.catalog)
+    decl = with_options_moved(_read_external(name, item, context), workspace.catalog)
     spec, prefix = decl.spec, decl.external.prefix
     if spec.name in PLATFORM_PACKAGES:
         raise item.error(f"{spec.name} is part of the platform in hpcpkg, not a package")
@@ -151,7 +156,7 @@ def _as_external(item: Entry, context: Context) -> Entry:
     if "/" in first.text():
         folder = context.path(first).parent
         keys["prefix"] = first._replace(
-            value=literal(folder.parent if folder.name == "bin" else folder)
+            value=escape_path(folder.parent if folder.name == "bin" else folder)
         )
     return entry._replace(value=keys)
 
@@ -170,8 +175,8 @@ def _with_inline_dependencies(
     """Move each ``%x`` and ``^x`` from the spec of ``decl`` to its ``dependencies``."""
     needs = list(decl.dependencies)
     for edge in decl.spec.edges:
-        if (count := len(meeting(edge.spec, others, workspace.catalog))) == 1:
-            needs.append(ExternalNeed(edge.spec, "", edge.types, edge.virtuals))
+        if (count := len(matching_externals(edge.spec, others, workspace.catalog))) == 1:
+            needs.append(ExternalEdge(edge.spec, "", edge.types, edge.virtuals))
         else:
             cause = f"{edge} of {decl.spec.name}, which matches {count or 'no'} externals"
             workspace.reporter.warn(f"{decl.origin}: left out: {cause}")

@@ -30,7 +30,7 @@ def generated_json(document: Mapping[str, Any]) -> str:
     return json.dumps({**document, "checksum": checksum}, separators=(",", ":")) + "\n"
 
 
-def is_as_generated(content: bytes) -> bool:
+def is_unedited(content: bytes) -> bool:
     """Whether ``content`` is blank or matches its checksum, so that replacing it loses nothing."""
     with suppress(ValueError, AttributeError, Unreadable):
         document = {key: v for key, v in parse_json(content, "").items() if key != "checksum"}

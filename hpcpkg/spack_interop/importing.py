@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.config.context import literal
+from hpcpkg.config.context import escape_path
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.spec import Spec
@@ -60,7 +60,7 @@ def import_spack(
 
 def install_trees(spack: SpackConfig) -> Iterator[Path]:
     """The stores that Spack's settings name: its own, and then its upstreams."""
-    usual = Entry(literal(spack.checkout / "opt/spack") if spack.checkout else None)
+    usual = Entry(escape_path(spack.checkout / "opt/spack") if spack.checkout else None)
     config = spack.section("config", Entry({"install_tree": Entry({"root": usual})}))
     tree = config.mapping().get("install_tree", usual)
     own = tree.mapping().get("root", usual) if isinstance(tree.value, dict) else tree

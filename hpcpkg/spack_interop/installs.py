@@ -9,16 +9,16 @@ from pathlib import Path
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config import ConfigError
-from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.finder import Finder
 from hpcpkg.externals.host_tools import COMPILER
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Dependency, External, Node
-from hpcpkg.model.policy import ExternalDecl, ExternalNeed
+from hpcpkg.model.policy import ExternalDecl, ExternalEdge
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
 from hpcpkg.recipe.formats import PLATFORM_PACKAGES
-from hpcpkg.solver.candidates import misfit
+from hpcpkg.solver.candidates import why_incompatible
 from hpcpkg.spack_interop.database import Record
 from hpcpkg.spack_interop.declarations import external_id, spec_of
 from hpcpkg.spack_interop.externals import is_same_install, validate_attributes
@@ -98,7 +98,7 @@ class _Converter:
             return None
         wanted = (edge for edge in edges if edge in runtime or self._is_recorded_compiler(edge))
         needs = tuple(
-            ExternalNeed(Spec(other.spec.name), other.id, self._types(edge), edge.virtuals)
+            ExternalEdge(Spec(other.spec.name), other.id, self._types(edge), edge.virtuals)
             for edge in wanted
             if (other := self.convert(edge.hash))
         )
@@ -120,7 +120,7 @@ class _Converter:
         if not version:  # then the distribution has to be the same
             host = host._replace(platform=host.platform._replace(libc=""))
         built = node._replace(platform=node.platform._replace(libc=version))
-        return misfit(built, host, self._lineage)
+        return why_incompatible(built, host, self._lineage)
 
     def _glibc(self, node: Node) -> str:
         libc = (self.records.get(edge.hash) for edge in node.dependencies if edge.name == "glibc")

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from hpcpkg.base import limits, ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.locking import exclusive
-from hpcpkg.base.modes import copy_limit
+from hpcpkg.base.locks.exclusive import exclusive
+from hpcpkg.base.modes import max_copy_mode
 from hpcpkg.base.records import parse_json, read_bounded
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.config.entry import entry_of
 from hpcpkg.config.installs import FILE_NAME, stored_installs
 from hpcpkg.config.reader import read_yaml
-from hpcpkg.spack_interop.generated import generated_json, generated_text, is_as_generated
+from hpcpkg.spack_interop.generated import generated_json, generated_text, is_unedited
 from hpcpkg.spack_interop.importing import Imported
 from hpcpkg.workspace import Workspace
 
@@ -68,7 +68,7 @@ def apply_change(workspace: Workspace, change: Change) -> None:
     """Write a change. A file that someone has edited is kept under another name."""
     file = change.file
     with exclusive(file):
-        if not is_as_generated(_content(file)):
+        if not is_unedited(_content(file)):
             names = (file.with_name(f"{file.name}.edited-{number}") for number in count(1))
             kept = next(name for name in names if not os.path.lexists(name))
             ownership.move(file, kept)
@@ -77,14 +77,14 @@ def apply_change(workspace: Workspace, change: Change) -> None:
         if change.content:
             write_atomically(file, change.content, durable=True, mode=change.mode)
         else:
-            ownership.remove_if(file, lambda path: is_as_generated(_content(path)))
+            ownership.remove_if(file, lambda path: is_unedited(_content(path)))
 
 
 def _mode_for(file: Path, imported: Imported) -> int | None:
     """Restrict a settings file if it holds a credential, or if one of its sources is restricted."""
     if file.name == FILE_NAME:
         return None
-    limit = min((copy_limit(Path(each), file) for each in imported.sources), default=0o777)
+    limit = min((max_copy_mode(Path(each), file) for each in imported.sources), default=0o777)
     if credentials_in(getattr(imported, file.stem)):
         return 0o600
     return None if limit == 0o777 else limit & 0o640

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hpcpkg.config.context import Context, literal
+from hpcpkg.config.context import Context, escape_path
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.places import read_mirrors
 from hpcpkg.spack_interop.omissions import skip_if_invalid, supported_keys
@@ -21,7 +21,7 @@ def import_mirrors(section: Entry, context: Context) -> dict[str, Any]:
             scheme = mirror.url.partition("://")[0]
             if scheme not in _SCHEMES:
                 raise entry.error(f"hpcpkg takes no sources from {scheme}://")
-            url = literal(mirror.url) if scheme == "file" else mirror.url
+            url = escape_path(mirror.url) if scheme == "file" else mirror.url
             mirrors[name] = {"url": url, "binary": False}
     return mirrors
 

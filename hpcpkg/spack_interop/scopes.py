@@ -165,7 +165,7 @@ def _checkout(given: Path | None, environ: Mapping[str, str]) -> Path | None:
     named = given or environ.get("SPACK_ROOT")
     if named and not Path(named, "etc/spack").is_dir():
         raise HpcpkgError(
-            f"{named} is no checkout of Spack: it has no etc/spack",
+            f"{named} is not a checkout of Spack: it has no etc/spack",
             hint="correct --root or SPACK_ROOT; --scope takes settings, and --store installs",
         )
     if named:

@@ -76,7 +76,7 @@ class Coordination:
         return _SharedFlock(self._flocks / name, self._access)
 
     @contextmanager
-    def gate(self) -> Iterator[None]:
+    def store_lock(self) -> Iterator[None]:
         """Hold the store-wide lock, which is needed to add a pin or to decide on a removal."""
         lock = self.lock("gate")
         try:
@@ -98,7 +98,7 @@ class Coordination:
         """
         path = self._pins / f"pin-{os.urandom(8).hex()}"
         pin = {"format": PIN_FORMAT, "hashes": sorted(hashes)}
-        with self.gate():
+        with self.store_lock():
             lock = self.lock(path.name)
             lock.acquire(_LOCK_TIMEOUT)
             try:
@@ -114,7 +114,7 @@ class Coordination:
             _discard(path, lock)
 
     def live_pins(self) -> list[Holder]:
-        """The pins of running processes. Stale pins are removed. Call it inside ``gate``."""
+        """The pins of running processes. Stale pins are removed. Hold ``store_lock``."""
         live = []
         for path in self._pins.glob("pin-*"):
             lock = self.lock(path.name)
@@ -131,7 +131,7 @@ class Coordination:
             FolderLock(path).release()
 
     def _switch_to_folders(self) -> None:
-        with self.gate():
+        with self.store_lock():
             if not self._folders.is_dir() and (pins := self.live_pins()):
                 raise HpcpkgError(
                     "this store cannot change to mkdir locks while others use it with flock",

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
 
@@ -23,7 +23,7 @@ ATTEMPT = f"{METADATA_DIR}/attempt.json"
 # Names the build tree that is filling the prefix. Each node of a cluster may have its own.
 CLAIM = f"{METADATA_DIR}/claim"
 # The receipt of a package that is being rebuilt. It survives a kill, so the rebuild can resume.
-SET_ASIDE = f"{METADATA_DIR}/receipt.repairing"
+PREVIOUS_RECEIPT = f"{METADATA_DIR}/receipt.repairing"
 # hpcpkg writes one of these before anything else in a prefix, so they identify its prefixes.
 _FIRST_RECORDS = {
     "receipt.json",

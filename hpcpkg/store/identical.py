@@ -10,9 +10,10 @@ from pathlib import Path
 
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.store import Store
@@ -21,7 +22,7 @@ from hpcpkg.store.store import Store
 _LARGE_BYTES = 16 << 20
 
 
-def twin_prefixes(store: Store, graph: Graph, node: Node) -> list[Path]:
+def equivalent_prefixes(store: Store, graph: Graph, node: Node) -> list[Path]:
     """The prefixes that were built from the same sources and recipe as ``node`` will be.
 
     They may differ in target, compiler and the hashes of dependencies, but not in permissions.

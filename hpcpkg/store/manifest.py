@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
-from hpcpkg.base.ownership import Proof, is_bytecode
+from hpcpkg.base.locations import METADATA_DIR
+from hpcpkg.base.ownership import OwnershipTest, is_bytecode
 from hpcpkg.base.records import (
     read_record,
     texts,
 )
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store.home import MANIFEST, RECEIPT
 
 MANIFEST_FORMAT = 1
@@ -60,7 +60,7 @@ def record_added(home: Path, names: Sequence[str]) -> None:
     manifest._replace(added=sorted({*manifest.added, *names})).write(home / MANIFEST)
 
 
-def installed_by(path: Path) -> Proof:
+def manifest_test(path: Path) -> OwnershipTest:
     """A test of whether a file matches the manifest ``path``. A damaged manifest lists none."""
     try:
         files, written_ns = Manifest.read(path).files, path.stat().st_mtime_ns

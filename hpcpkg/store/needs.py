@@ -31,7 +31,7 @@ def needed_hashes(graph: Graph) -> set[str]:
     return needed
 
 
-def lent_hashes(nodes: Iterable[Node]) -> set[str]:
+def hashes_used_as_externals(nodes: Iterable[Node]) -> set[str]:
     """The hashes of the installs in whose prefixes the externals among ``nodes`` are declared."""
     prefixes = {node.external.prefix for node in nodes if node.external}
     paths = prefixes.union(map(os.path.realpath, prefixes))

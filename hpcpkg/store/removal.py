@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.receipt import METADATA_DIR
 from hpcpkg.store import previous
 from hpcpkg.store.home import ATTEMPT, CLAIM, EXPLICIT, MANIFEST, RECEIPT, Home, is_made_by_hpcpkg
 from hpcpkg.store.manifest import Manifest
-from hpcpkg.store.needs import lent_hashes, needed_hashes
+from hpcpkg.store.needs import hashes_used_as_externals, needed_hashes
 from hpcpkg.store.receipts import DamagedReceipt, decode_receipt
 from hpcpkg.store.sharing import share_folders
 from hpcpkg.store.store import Store
@@ -24,7 +24,7 @@ from hpcpkg.store.store import Store
 _TRASH = f"{METADATA_DIR}/trash"
 
 
-class Occupant(NamedTuple):
+class StoreEntry(NamedTuple):
     """The state of one package's folder."""
 
     home: Home
@@ -33,21 +33,23 @@ class Occupant(NamedTuple):
     needs: frozenset[str] | None = frozenset()  # as `needed_hashes`; None if unknown
 
 
-def survey(store: Store, needs: Callable[[Graph], set[str]] = needed_hashes) -> list[Occupant]:
+def scan_store(
+    store: Store, needs: Callable[[Graph], set[str]] = needed_hashes
+) -> list[StoreEntry]:
     """The state of each package in the user's own store, dependents before their dependencies."""
     intact: dict[str, Node] = {}  # most nodes are in many receipts, and hashing is slow
 
     def is_intact(node: Node) -> bool:
-        if node.hash not in intact and node.sealed().hash == node.hash:
+        if node.hash not in intact and node.with_hash().hash == node.hash:
             intact[node.hash] = node
-        return intact.get(node.hash) == node or node.sealed().hash == node.hash
+        return intact.get(node.hash) == node or node.with_hash().hash == node.hash
 
     used_as_externals: set[str] = set()
 
     def with_external_installs(graph: Graph) -> set[str]:
         """``needs``, and the installs of this store in which those have their externals."""
         needed = needs(graph)
-        external_installs = lent_hashes(graph.nodes[node_hash] for node_hash in needed)
+        external_installs = hashes_used_as_externals(graph.nodes[node_hash] for node_hash in needed)
         used_as_externals.update(external_installs)
         return needed | external_installs
 
@@ -69,7 +71,7 @@ def _inspect_home(
     home: Home,
     needs_of: Callable[[Graph], set[str]],
     is_intact: Callable[[Node], bool],
-) -> Occupant:
+) -> StoreEntry:
     folder = home.under(store.root)
     explicit = os.path.exists(folder / EXPLICIT)
     for receipt in store.receipts_of([home]):
@@ -78,23 +80,23 @@ def _inspect_home(
                 folder / RECEIPT, "a hash does not match its node"
             )
             break
-        return Occupant(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
+        return StoreEntry(home, "installed", explicit, frozenset(needs_of(receipt.graph)))
     if graph := graph_in_repair(store, home):
-        return Occupant(home, "in repair", explicit, frozenset(needs_of(graph)))
+        return StoreEntry(home, "in repair", explicit, frozenset(needs_of(graph)))
     if (
         home not in store.unreadable
-        and not previous.retired_receipt(folder)
-        and not lost_receipt(folder)
+        and not previous.previous_receipt(folder)
+        and not has_lost_receipt(folder)
     ):
-        return Occupant(home, "unfinished")
+        return StoreEntry(home, "unfinished")
     try:
         needs = frozenset(Manifest.read(folder / MANIFEST).needs)
     except FormatError:
-        return Occupant(home, "unreadable", explicit, None)
-    return Occupant(home, "unreadable", explicit, needs)
+        return StoreEntry(home, "unreadable", explicit, None)
+    return StoreEntry(home, "unreadable", explicit, needs)
 
 
-def lost_receipt(folder: Path) -> bool:
+def has_lost_receipt(folder: Path) -> bool:
     """Whether a prefix without a receipt was once finished, and no new build has begun in it."""
     was_finished = any(os.path.exists(folder / record) for record in (MANIFEST, EXPLICIT))
     return was_finished and not any(os.path.exists(folder / each) for each in (CLAIM, ATTEMPT))
@@ -102,7 +104,7 @@ def lost_receipt(folder: Path) -> bool:
 
 def graph_in_repair(store: Store, home: Home) -> Graph | None:
     """The graph of a package whose receipt was set aside by a repair that has not finished."""
-    path = previous.retired_receipt(home.under(store.root))
+    path = previous.previous_receipt(home.under(store.root))
     if path is None or store.has_record(home):
         return None
     try:
@@ -123,16 +125,16 @@ def may_remove(store: Store, home: Home) -> bool:
 def discard(store: Store, home: Home, warn: previous.Warn) -> None:
     """Move a package to the trash, in one step. The caller holds the node's lock."""
     folder, trash = home.under(store.root), store.root / _TRASH
-    previous.settle(folder, warn)
+    previous.finish_rebuild(folder, warn)
     try:
         share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)
         ownership.move(folder, trash / f"{home.name}@{folder.name}@{os.urandom(4).hex()}")
     except OSError:
         # A full disk, a read-only prefix, or a store that spans file systems.
-        proof = previous.contents_proof(folder)
+        is_owned = previous.ownership_test(folder)
         ownership.remove_record(folder / RECEIPT)
-        _delete(folder, proof, folder, warn)
+        _delete(folder, is_owned, folder, warn)
 
 
 def empty_trash(store: Store, warn: previous.Warn) -> None:
@@ -141,13 +143,15 @@ def empty_trash(store: Store, warn: previous.Warn) -> None:
         home = store.root.joinpath(*path.name.split("@")[:2])
         # Another process may be deleting the same tree; the next run deletes what is left.
         with suppress(OSError):
-            _delete(path, previous.contents_proof(path), home, warn)
+            _delete(path, previous.ownership_test(path), home, warn)
 
 
-def _delete(folder: Path, proof: ownership.Proof, home: Path, warn: previous.Warn) -> None:
-    """Remove the files that pass ``proof``, set the others aside, then remove the records."""
+def _delete(
+    folder: Path, is_owned: ownership.OwnershipTest, home: Path, warn: previous.Warn
+) -> None:
+    """Remove the files that pass ``is_owned``, set the others aside, then remove the records."""
     if ownership.remove_if(folder, Path.is_symlink):
         return
-    previous.remove_files(folder, proof, home, warn)
+    previous.remove_files(folder, is_owned, home, warn)
     ownership.remove_record(folder / METADATA_DIR)
     ownership.remove_if_empty(folder)

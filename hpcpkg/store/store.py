@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.limits import LISTING_BYTES
+from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.records import read_bounded
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
-from hpcpkg.model.receipt import METADATA_DIR, Receipt
+from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.store.home import CLAIM, CREDENTIALS, EXPLICIT, MANIFEST, RECEIPT, Home
 from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt

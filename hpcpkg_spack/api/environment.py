@@ -97,9 +97,6 @@ class EnvironmentModifications:
                     getattr(env, action)(name, entry, separator)
         return env
 
-    def ops(self) -> Any:
-        return self.as_env_changes().ops
-
     @staticmethod
     def from_sourcing_file(filename: Any, *arguments: Any, **_: Any) -> EnvironmentModifications:
         """The changes that sourcing a bash script makes."""

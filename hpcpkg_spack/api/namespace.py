@@ -88,10 +88,3 @@ def public_names() -> dict[str, typing.Any]:
         "memoized": functools.cache,
         "library_extensions": ["so", "a"],
     }
-
-
-def __getattr__(name: str) -> typing.Any:
-    try:
-        return public_names()[name]
-    except KeyError:
-        raise AttributeError(name) from None

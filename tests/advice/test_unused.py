@@ -106,7 +106,7 @@ def test_an_mpi_that_was_loaded_after_the_first_use(site, tmp_path):
     site.configure("packages", "packages: {all: {providers: {mpi: [quickmpi]}}}")
     on_path(site, stand_in_openmpi(tmp_path / "mpi"))
     warnings = told(site, "app")
-    assert f"the shell's mpicc is another's, {tmp_path}/mpi/bin/mpicc" in warnings
+    assert f"the shell's mpicc is another MPI's: {tmp_path}/mpi/bin/mpicc" in warnings
     assert "hpcpkg external find mpi" in warnings
     assert "hpcpkg external find mpi" in site.run("doctor", status=None).stdout
     site.run("install", "app")

@@ -153,7 +153,10 @@ def test_another_folder_becomes_a_repository(site):
 
 @pytest.mark.parametrize(
     ("filename", "options", "cause"),
-    [("demo.tar.gz", {}, "give its version"), ("demo-1.tgz", {"name": "../x"}, "no package name")],
+    [
+        ("demo.tar.gz", {}, "give its version"),
+        ("demo-1.tgz", {"name": "../x"}, "not a valid package name"),
+    ],
 )
 def test_refusals(site, filename, options, cause):
     with pytest.raises(HpcpkgError, match=cause):

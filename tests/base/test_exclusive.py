@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from hpcpkg.base.locking import exclusive
+from hpcpkg.base.locks.exclusive import exclusive
 
 
 def test_it_is_an_flock_on_a_file_that_stays_as_it_was(tmp_path):

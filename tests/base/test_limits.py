@@ -10,17 +10,17 @@ import zipfile
 import pytest
 
 from hpcpkg.base import limits
-from hpcpkg.base.documents import parse_json
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.records import parse_json
+from hpcpkg.buildcache.backends import HttpBackend
 from hpcpkg.buildcache.entry import Signed
-from hpcpkg.buildcache.places import WebFolder
 from hpcpkg.config.files import read_file
 from hpcpkg.config.layers import parse_setting
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.environment_files.lockfile import read_lockfile
-from hpcpkg.fetch.archives import extract_tar, read_zip
-from hpcpkg.fetch.extraction import Extraction, Limits
+from hpcpkg.fetch.archive_formats import extract_tar, read_zip
 from hpcpkg.fetch.http import HttpClient
+from hpcpkg.fetch.safe_extraction import Extraction, Limits
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.recipe.native import NativeFormat
 from support import CHECKOUT
@@ -107,7 +107,7 @@ def test_the_depth_of_json(tmp_path, depth):
         Signed.decode(content)
     with serving() as server, refused("nested at most 64"):
         server.files["/binaries-v1/index.json"] = content
-        WebFolder(server.url, HttpClient({})).names()
+        HttpBackend(server.url, HttpClient({})).names()
 
 
 @pytest.mark.slow

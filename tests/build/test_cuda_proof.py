@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcpkg.build.cuda_proof import check_cuda
-from hpcpkg.build.fatbin import device_code
+from hpcpkg.build.inspection.cuda import check_cuda
+from hpcpkg.build.inspection.fatbin import device_code
 from hpcpkg.model.receipt import Receipt
 from support import make_graph, make_node, require
 from support.cuda import fatbin, kernel_source

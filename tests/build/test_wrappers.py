@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.build.scripts import mend_text_files
+from hpcpkg.build.text_files import fix_text_files
 from support import require
 from support.recipes import library, program, script
 from support.spack_recipes import SpackRepo
@@ -126,7 +126,7 @@ def test_a_script_with_a_long_first_line_keeps_the_name_it_was_called_by(tmp_pat
     (path := tmp_path / "pack").write_text(f"#!{folder / program}\n{code}\n")
     path.chmod(0o755)
     (tmp_path / "unpack").symlink_to("pack")
-    mend_text_files(tmp_path, {})
+    fix_text_files(tmp_path, {})
     assert path.read_text().startswith("#!/bin/sh\n")
     for name in ("pack", "unpack"):
         assert (

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from hpcpkg.build.elf import read_dynamic
-from hpcpkg.buildcache.caches import obstacle
+from hpcpkg.base.elf import read_dynamic
+from hpcpkg.buildcache.caches import why_unusable
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.install.installer import plan_install
 from hpcpkg.install.options import InstallOptions
@@ -223,9 +223,9 @@ def test_an_external_must_be_the_same_here(puller, cache, tmp_path):
 def test_a_compilers_libraries_must_be_here_too(pusher, site, tmp_path):
     entry = signed_entry(pusher.cache, "app").entry
     needy = entry._replace(external_folders=(str(tmp_path / "gcc/lib64"),))
-    assert "which this machine lacks" in obstacle(needy, site.workspace().store)
+    assert "which this machine lacks" in why_unusable(needy, site.workspace().store)
     (tmp_path / "gcc/lib64").mkdir(parents=True)
-    assert obstacle(needy, site.workspace().store) == ""
+    assert why_unusable(needy, site.workspace().store) == ""
 
 
 @pytest.mark.slow

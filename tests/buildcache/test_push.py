@@ -8,13 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.build.job import Seat
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache import keys
-from hpcpkg.buildcache.candidates import Pulls
-from hpcpkg.buildcache.keyring import Keyring
-from hpcpkg.buildcache.operations import PushOptions, graph_to_push, list_binaries, mirror_for, push
-from hpcpkg.buildcache.places import Folder
+from hpcpkg.buildcache.backends import FolderBackend
+from hpcpkg.buildcache.keys import Keyring
+from hpcpkg.buildcache.listing import list_binaries
+from hpcpkg.buildcache.lookup import BinaryCaches
+from hpcpkg.buildcache.opening import mirror_for
 from hpcpkg.buildcache.pull import pull
+from hpcpkg.buildcache.push import PushOptions, graph_to_push, push
 from hpcpkg.model.parser import parse_spec
 from support import CHECKOUT, require
 from support.buildcache import archive_file, entry_file, indexed, signed_entry
@@ -103,7 +105,7 @@ def test_an_index_that_was_stale_when_written_is_written_again(cache):
     aside = late.rename(cache / "aside")
     has_listed, may_write = threading.Event(), threading.Event()
 
-    class Slow(Folder):
+    class Slow(FolderBackend):
         def names(self):
             found = super().names()
             has_listed.set()
@@ -114,7 +116,7 @@ def test_an_index_that_was_stale_when_written_is_written_again(cache):
         slow = pool.submit(Slow(cache).update_index)
         has_listed.wait(60)
         aside.rename(late)
-        Folder(cache).update_index()
+        FolderBackend(cache).update_index()
         may_write.set()
         slow.result()
     assert "app" in indexed(cache)
@@ -141,7 +143,7 @@ def test_pull_over_http(puller, cache):
 def test_a_mirror_of_sources_is_not_asked(puller):
     with serving() as server:
         puller.configure("mirrors", f"mirrors: {{web: {{url: '{server.url}', binary: false}}}}")
-        assert Pulls(puller.workspace()).named("greet") == []
+        assert BinaryCaches(puller.workspace()).specs_named("greet") == []
         assert server.requests == []
 
 
@@ -202,7 +204,7 @@ def test_a_cache_of_format_1_still_opens(site):
     site.run("key", "trust", sample / "key.pub")
     workspace = site.workspace()
     (listing,) = list_binaries(workspace)
-    pull(listing.binary, Folder(sample), workspace.store, Seat())
+    pull(listing.binary, FolderBackend(sample), workspace.store, BuildSlot())
     prefix = prefix_of(site, "sample")
     assert (prefix / "where").read_text() == str(prefix)
     assert indexed(sample) == ["sample"]

@@ -7,12 +7,13 @@ import tarfile
 import pytest
 import zstandard
 
-from hpcpkg.build.job import Seat
+from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache import keys
-from hpcpkg.buildcache.candidates import Pulls
+from hpcpkg.buildcache.access import Readers
+from hpcpkg.buildcache.backends import FolderBackend
 from hpcpkg.buildcache.entry import content_id
-from hpcpkg.buildcache.operations import list_binaries
-from hpcpkg.buildcache.places import Folder, Readers
+from hpcpkg.buildcache.listing import list_binaries
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.buildcache.pull import PullFailed, pull
 from hpcpkg.model.graph import Graph
 from support import make_node
@@ -25,7 +26,7 @@ def refusal_of(site):
     """Why greet's entry is not used."""
     workspace = site.workspace()
     (listing,) = (each for each in list_binaries(workspace) if each.package == "greet")
-    assert Pulls(workspace).find(make_node("greet")._replace(hash=listing.hash)) is None
+    assert BinaryCaches(workspace).find(make_node("greet")._replace(hash=listing.hash)) is None
     return listing.refusal
 
 
@@ -48,7 +49,9 @@ def repush(pusher, cache, archive=None, **fields):
     path.write_bytes(archive)
     entry = entry._replace(archive=hashlib.sha256(archive).hexdigest(), size=len(archive), **fields)
     entry_file(cache, "greet").unlink()
-    Folder(cache).add(entry.signed_by(keys.own_key(pusher.site.workspace())), path, Readers())
+    FolderBackend(cache).add(
+        entry.signed_by(keys.own_key(pusher.site.workspace())), path, Readers()
+    )
 
 
 def failed_pull(site):
@@ -56,7 +59,7 @@ def failed_pull(site):
     workspace = site.workspace()
     (binary,) = (each.binary for each in list_binaries(workspace) if each.package == "greet")
     with pytest.raises(PullFailed) as caught:
-        pull(binary, Folder(site.folder / "cache"), workspace.store, Seat())
+        pull(binary, FolderBackend(site.folder / "cache"), workspace.store, BuildSlot())
     assert store_files(site) == []
     return caught.value.cause
 
@@ -85,7 +88,7 @@ def test_a_missing_archive(puller, cache):
 @pytest.mark.slow
 def test_a_wrong_key(pusher, stranger):
     keys.create_key(stranger.workspace(), "someone else")
-    assert Pulls(stranger.workspace()).named("greet") == []
+    assert BinaryCaches(stranger.workspace()).specs_named("greet") == []
     said = stranger.run("install", "--cache-only", "app", status=1).stderr
     assert keys.own_key(pusher.site.workspace()).public.fingerprint in said
     assert "a key that is not trusted" in said
@@ -96,9 +99,9 @@ def test_a_wrong_key(pusher, stranger):
 
 
 def test_trust_that_is_taken_back_counts_at_once(pusher, puller):
-    assert Pulls(puller.workspace()).named("greet")
+    assert BinaryCaches(puller.workspace()).specs_named("greet")
     keys.untrust_key(puller.workspace(), keys.own_key(pusher.site.workspace()).public.fingerprint)
-    assert Pulls(puller.workspace()).named("greet") == []
+    assert BinaryCaches(puller.workspace()).specs_named("greet") == []
 
 
 def test_an_entry_that_names_a_trusted_key_and_is_signed_by_another(pusher, puller, cache):
@@ -136,7 +139,7 @@ def test_an_entry_under_the_name_of_another_package(puller, cache):
 def test_a_bad_entry_does_not_hide_a_good_one(puller, cache):
     good, node = entry_file(cache, "greet"), signed_entry(cache, "greet").entry.node
     good.with_name(f"{good.stem[:-16]}{'0' * 16}.json").write_text("{}")
-    assert Pulls(puller.workspace()).find(node)
+    assert BinaryCaches(puller.workspace()).find(node)
 
 
 def test_a_name_that_leaves_the_store(pusher, puller, cache):
@@ -176,7 +179,7 @@ def test_an_archive_with_escaping_paths_though_it_is_signed(pusher, puller, cach
     sound = [member("contents.json", data=contents), member("prefix/file", data=b"x")]
     repush(pusher, cache, zstandard.compress(tar_bytes(*sound, *members)))
 
-    reasons = ("outside", "through the link", "records of its own", "lacks the file 'out'")
+    reasons = ("outside", "through the link", "contains .hpcpkg", "lacks the file 'out'")
     cause = failed_pull(puller)
     assert any(reason in cause for reason in reasons), cause
     assert victim.read_text() == str(old)

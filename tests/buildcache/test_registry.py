@@ -11,9 +11,9 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.buildcache import keys
+from hpcpkg.buildcache.backends import open_backend
 from hpcpkg.buildcache.errors import CacheFailed
-from hpcpkg.buildcache.operations import list_binaries
-from hpcpkg.buildcache.places import open_place
+from hpcpkg.buildcache.listing import list_binaries
 from hpcpkg.config.values import Mirror
 from support import require
 from support.processes import output_of
@@ -132,14 +132,14 @@ def test_tokens_and_pages_with_a_stand_in_for_a_public_registry():
     with serving() as server:
         server.files = {"/v2/r/tags/list": tags, "/token": b'{"token": "granted"}'}
         mirror = Mirror("hub", f"oci+{server.url}/r")
-        assert open_place(mirror, LOGIN, 30).names() == names
+        assert open_backend(mirror, LOGIN, 30).names() == names
         path, headers = server.requests[1]
         assert path == "/token?service=hub&scope=repository:r:pull"
         assert base64.b64decode(headers["Authorization"].split()[1]) == f"ci:{PASSWORD}".encode()
 
         server.files["/token"] = reply(401)
         with pytest.raises(CacheFailed, match="refuses these credentials"):
-            open_place(mirror, LOGIN, 30).names()
+            open_backend(mirror, LOGIN, 30).names()
 
 
 def test_a_registrys_refusal_is_shown_with_its_detail():
@@ -147,4 +147,4 @@ def test_a_registrys_refusal_is_shown_with_its_detail():
     with serving() as server:
         server.files = {"/v2/r/tags/list": lambda h: h.reply(400, json.dumps(errors).encode())}
         with pytest.raises(HpcpkgError, match=r"manifest invalid.*unknown media type"):
-            open_place(Mirror("hub", f"oci+{server.url}/r"), {}, 30).names()
+            open_backend(Mirror("hub", f"oci+{server.url}/r"), {}, 30).names()

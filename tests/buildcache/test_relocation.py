@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from hpcpkg.buildcache.relocation import Move, relocate
-from hpcpkg.buildcache.survey import Survey
+from hpcpkg.buildcache.prefix_scan import PrefixScan
+from hpcpkg.buildcache.relocation import PrefixMap, relocate
 from hpcpkg.store.manifest import describe_files
 from support import require
 from support.processes import output_of
@@ -23,7 +23,7 @@ def old(tmp_path):
 
 
 def survey(prefix):
-    return Survey(prefix, describe_files(prefix), [str(prefix)], ())
+    return PrefixScan(prefix, describe_files(prefix), [str(prefix)], ())
 
 
 def moved(old):
@@ -31,7 +31,7 @@ def moved(old):
     mentions, new = survey(old).mentions, old.parent.with_name("new").joinpath(*old.parts[1:])
     new.parent.mkdir(parents=True)
     old.rename(new)
-    relocate(new, mentions, Move([str(old)], {HASH: new}))
+    relocate(new, mentions, PrefixMap([str(old)], {HASH: new}))
     return new
 
 

@@ -285,7 +285,7 @@ def test_typos_do_not_start_the_solver(stack, site):
     result = site.run("spec", "base+debugg", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     assert "did you mean +debug?" in result.stderr
-    assert "hpcpkg.solver.typos" in result.stderr
+    assert "hpcpkg.solver.request_checks" in result.stderr
     assert "clingo" not in result.stderr
 
 

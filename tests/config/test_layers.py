@@ -8,7 +8,7 @@ import pytest
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.locations import shipped
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError, load_config
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.config.reader import read_entry
@@ -100,7 +100,7 @@ def test_paths(site, written, path):
 
 def test_a_stage_whose_variable_is_not_set_is_skipped(site):
     site.configure("config", "config:\n  build_stage:: [$NODE_DISK/x, /b]")
-    warnings = Warnings()
+    warnings = WarningCollector()
     assert config_of(site, reporter=warnings).settings.build_stage == (Path("/b"),)
     assert "$NODE_DISK is not set" in warnings.messages[0]
 
@@ -183,7 +183,7 @@ def test_a_setting_that_makes_no_sense(site, setting):
 
 def test_a_misnamed_file_is_named(site):
     site.configure("package", "packages: {}")
-    warnings = Warnings()
+    warnings = WarningCollector()
     config_of(site, reporter=warnings)
     assert "is read as packages.yaml" in warnings.messages[0]
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import Config, ConfigError
 from hpcpkg.config.context import Context
 from hpcpkg.config.layers import SECTIONS, EntryLayer
@@ -119,7 +119,7 @@ def test_externals(site):
 
 
 def test_a_key_of_spacks_that_has_no_effect_is_named(site):
-    warnings = Warnings()
+    warnings = WarningCollector()
     policy_of(site, "packages:\n  all:\n    package_attributes: {url: b}", reporter=warnings)
     assert "packages.yaml:3" in warnings.messages[0]
     assert "'url'" in warnings.messages[0]
@@ -169,6 +169,6 @@ TREES = st.recursive(WORD, lambda v: st.lists(v, max_size=2) | st.dictionaries(W
 def test_any_shape_gives_values_or_a_clear_error(tmp_path, section, tree):
     layers = [EntryLayer(read_entry("{}")), EntryLayer(read_entry(as_yaml(section, tree)))]
     try:
-        Config(layers, Context(tmp_path, {}, Warnings())).check(section)
+        Config(layers, Context(tmp_path, {}, WarningCollector())).check(section)
     except ConfigError as error:
         assert error.origin.key.startswith(section)

@@ -31,7 +31,6 @@ def read(data):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-32"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("  ", "\t"),

@@ -89,7 +89,7 @@ def resealed(data):
     with suppress(Exception):
         for node in data["graph"]["nodes"]:
             if node["hash"] in data["graph"]["roots"]:
-                text = text.replace(node["hash"], Node.from_json(node).sealed().hash)
+                text = text.replace(node["hash"], Node.from_json(node).with_hash().hash)
     return text
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError
 from hpcpkg.environments.views import read_views
 from support.environments import Folder
@@ -118,7 +118,7 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
         "  concretizer: {unify: when_possible, static_analysis: true}\n"
         "  modules: {default: {enable: [tcl]}}\n"
     )
-    warnings = Warnings()
+    warnings = WarningCollector()
     workspace = folder.workspace(reporter=warnings)
     assert workspace.config.concretizer.unify == "when_possible"
     assert read_views(workspace.environment) == {}

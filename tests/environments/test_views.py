@@ -3,9 +3,9 @@ import os
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
-from hpcpkg.environments import merging
+from hpcpkg.environments import view_merging as merging
 from hpcpkg.environments.views import update_views
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
@@ -31,7 +31,7 @@ def show(folder, *receipts):
     """Lock ``receipts`` as the roots, update the views, and return the warnings."""
     roots = tuple(Root("", parse_spec(each.node.name), each.node.hash) for each in receipts)
     write_lockfile(folder.lockfile, Lockfile(roots, Graph.union(each.graph for each in receipts)))
-    warnings = Warnings()
+    warnings = WarningCollector()
     update_views(folder.workspace(reporter=warnings))
     return warnings.messages
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.externals.host_record import HostRecord
-from hpcpkg.externals.policy import site_policy
-from hpcpkg.externals.recording import find_compilers, find_externals
+from hpcpkg.externals.find_and_declare import find_compilers, find_externals
+from hpcpkg.externals.host_tools import HostRecord
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.detection import Detector
 from hpcpkg.host.search import Search
 from support import CHECKOUT, require
@@ -129,8 +129,8 @@ def test_a_warm_policy_imports_no_recipe_and_runs_nothing(site, tmp_path):
     on_path(site, stand_in_gcc(tmp_path / "a", "12.2.0"))
     known(site, "gcc")
     code = (
-        "import sys; from hpcpkg.workspace import Workspace; from hpcpkg.externals.policy import *"
-        "; site_policy(Workspace()); print(*sys.modules)"
+        "import sys; from hpcpkg.workspace import Workspace; from hpcpkg.externals.site_policy"
+        " import *; site_policy(Workspace()); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], env=site.environ, text=True)
     assert not {"yaml", "archspec", "subprocess", "hpcpkg.package"} & set(modules.split())
@@ -144,7 +144,7 @@ def test_a_command_that_hangs_or_a_recipe_that_fails_costs_only_itself(site, tmp
     write_script(tmp_path / "a/bin/tool", f"exec {require('sleep')} 600")
     stand_in(tmp_path / "b/bin/tool", "no version!")
     stand_in(tmp_path / "c/bin/tool", "1.5")
-    detector = Detector({}, warnings := Warnings(), time_limit=3)
+    detector = Detector({}, warnings := WarningCollector(), time_limit=3)
     search = Search.of_prefixes([tmp_path / name for name in "abc"])
     (install,) = detector.installs("tool", site.workspace().catalog.load("tool"), [search])
     assert str(install.spec) == "tool@1.5"
@@ -228,11 +228,11 @@ def test_a_declared_vendor_mpi_is_preferred(site):
 
 def test_misspelt_packages(site):
     site.configure("packages", "packages:\n  nvhcp: {version: 1}\n  elsewhere: {version: 1}")
-    site_policy(site.workspace(reporter=(warnings := Warnings())))
+    site_policy(site.workspace(reporter=(warnings := WarningCollector())))
     (message,) = warnings.messages
     assert "packages.yaml:2" in message and "did you mean nvhpc" in message
     site.configure("packages", "packages: {gcc: {externals: [{spec: gc@9, prefix: /a}]}}")
-    with pytest.raises(HpcpkgError, match="gc@9 is no install of gcc"):
+    with pytest.raises(HpcpkgError, match="gc@9 is not an install of gcc"):
         known(site, "gcc")
 
 

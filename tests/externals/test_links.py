@@ -4,9 +4,9 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.solver.check import faults
+from hpcpkg.solver.checker import check_graph
 
 pytestmark = pytest.mark.first_run
 
@@ -39,7 +39,7 @@ def test_types_and_virtuals_come_from_the_recipe(site, needs):
     [
         ("[{id: odl}]", "new", "table@1 is left out: its dependency odl matches no externals"),
         ("[{spec: mpi}]", "new", "its dependency mpi matches 2 externals"),
-        ("[{id: table}]", "new", "depends on it in turn"),
+        ("[{id: table}]", "new", "is in a dependency cycle"),
         ("[{id: old}]", "old", "openmpi@4.1.1 is left out: its id old is taken"),
     ],
 )
@@ -59,7 +59,7 @@ def test_a_malformed_dependency_is_an_error(site, needs):
 def test_the_checker_sees_an_external_without_its_own_mpi(site, other):
     graph = concretize(declare(site, other), ["table"])
     workspace = declare(site, "[{id: old}]")
-    (fault,) = faults(
+    (fault,) = check_graph(
         graph, [parse_spec("table")], workspace.catalog, workspace.host, site_policy(workspace)
     )
     assert "table: does not link and run the externals that" in fault

@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from hpcpkg.build.provenance import compilers_of
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.build.inspection.provenance import compilers_of
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.fabric import node_fabrics
 from support import CHECKOUT, require
 from support.cuda import kernel_source

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.modules.refresh import module_path
 from hpcpkg.ops.verify import verify
 from support import Site, require
 from support.buildcache import write_recipes
+from support.module_files import module_path
 from support.processes import output_of
 from support.store import prefix_of
 

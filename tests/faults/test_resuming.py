@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from hpcpkg.base.listings import list_state
-from hpcpkg.build.logs import ran_out_of_memory
-from hpcpkg.build.salvage import roll_back
+from hpcpkg.build.log_parser import ran_out_of_memory
+from hpcpkg.build.resume.rollback import roll_back
 from support import require
 from support.processes import is_alive, wait_for
 from support.recipes import script

@@ -1,8 +1,8 @@
 import pytest
 
-from support.fetching import make_fetcher
+from support.fetching import make_locations
 
 
 @pytest.fixture
-def fetcher(tmp_path):
-    return make_fetcher(tmp_path)
+def locations(tmp_path):
+    return make_locations(tmp_path)

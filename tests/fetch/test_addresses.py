@@ -7,7 +7,7 @@ import pytest
 
 from hpcpkg.fetch.errors import Unreachable
 from hpcpkg.fetch.http import HttpClient
-from hpcpkg.recipe.catalog import BrokenRecipe
+from hpcpkg.recipe.formats import BrokenRecipe
 from support.archives import sha256
 from support.fetching import fetch_one
 from support.servers import dropping, refusing, reply
@@ -62,10 +62,10 @@ def test_urls_that_lack_the_comma_of_a_tuple_are_refused(site):
     ],
     ids=["page", "403", "404", "502"],
 )
-def test_a_redirector_that_gives_a_page_or_an_error_is_passed_over(site, server, fetcher, answer):
+def test_a_redirector_that_gives_a_page_or_an_error_is_passed_over(site, server, locations, answer):
     server.files.update({"/redirector/t-1.2.3.tgz": answer, "/main/t-1.2.3.tgz": DATA})
     urls = tuple(f"{server.url}/{folder}/t-{{version}}.tgz" for folder in ("redirector", "main"))
-    fetched = fetch_one(fetcher, *read(site, f"urls = {urls}", VERSION).versions[0].sources)
+    fetched = fetch_one(locations, *read(site, f"urls = {urls}", VERSION).versions[0].sources)
     with open(fetched.path, "rb") as file:
         assert file.read() == DATA
 
@@ -77,7 +77,7 @@ def test_a_redirect_to_a_dead_server_condemns_only_that_server(server):
         for _ in range(2):
             with pytest.raises(Unreachable, match="Connection refused"):
                 client.read(f"{server.url}/a")
-        assert client.is_dead(f"{dead}/other")
+        assert client.is_unreachable(f"{dead}/other")
     assert client.read(f"{server.url}/b") == DATA
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.base import limits
-from hpcpkg.fetch.retrieval import Retriever
-from support.fetching import artifact, fetch_error, fetch_one, make_fetcher, url_source
+from hpcpkg.fetch.retriever import Retriever
+from support.fetching import artifact, fetch_error, fetch_one, make_locations, url_source
 from support.servers import dropping, refusing, reply
 
 DATA = bytes(range(256)) * 40
@@ -65,43 +65,45 @@ def ftp():
         server.shutdown()
 
 
-def test_a_file_is_sized_fetched_and_verified(ftp, fetcher):
-    located, _ = Retriever(fetcher).locate_all([artifact(ftp.source)])
+def test_a_file_is_sized_fetched_and_verified(ftp, locations):
+    located, _ = Retriever(locations).locate_all([artifact(ftp.source)])
     assert located[artifact(ftp.source)].size == len(DATA)
-    assert "wrong checksum" in fetch_error(fetcher, ftp.source._replace(digest="0" * 64))
-    assert Path(fetch_one(fetcher, ftp.source).path).read_bytes() == DATA
+    assert "wrong checksum" in fetch_error(locations, ftp.source._replace(digest="0" * 64))
+    assert Path(fetch_one(locations, ftp.source).path).read_bytes() == DATA
     assert ftp.commands[0] == "USER anonymous"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unknown", [(), ("SIZE",), ("REST",)])
-def test_a_broken_transfer_goes_on(ftp, fetcher, unknown):
+def test_a_broken_transfer_goes_on(ftp, locations, unknown):
     ftp.replies = {"CUT": [300_000], **{verb: ["502 not implemented"] * 2 for verb in unknown}}
     ftp.files["pub/a b.tar"] = data = DATA * 40
-    fetch_one(fetcher, url_source(ftp.source.location, data))
+    fetch_one(locations, url_source(ftp.source.location, data))
     assert any(command.startswith("REST ") for command in ftp.commands)
 
 
-def test_an_absent_file_is_told_from_a_busy_server(ftp, fetcher):
+def test_an_absent_file_is_told_from_a_busy_server(ftp, locations):
     ftp.replies = {"HELLO": ["421 too many users"]}
-    fetch_one(fetcher, ftp.source)
-    (missing,) = fetcher.fetch_all([artifact(url_source(f"{ftp.source.location}x", b""))])[1]
+    fetch_one(locations, ftp.source)
+    (missing,) = Retriever(locations).fetch_all(
+        [artifact(url_source(f"{ftp.source.location}x", b""))]
+    )[1]
     assert missing.is_absent
     assert missing.failures[0].endswith("FTP 550 no such file")
 
 
-def test_credentials_are_used_and_never_shown(ftp, fetcher):
+def test_credentials_are_used_and_never_shown(ftp, locations):
     source = ftp.source._replace(location=ftp.source.location.replace("//", "//me:se%40cret@"))
     ftp.replies = {"PASS": ["530 se@cret is wrong"]}
-    said = fetch_error(fetcher, source)
+    said = fetch_error(locations, source)
     assert "FTP 530 log-in refused" in said
-    assert "cret" not in said + repr(fetch_one(fetcher, source))
+    assert "cret" not in said + repr(fetch_one(locations, source))
     assert ftp.commands[:2] == ["USER me", "PASS se@cret"]
 
 
-def test_a_url_cannot_add_a_command(ftp, fetcher):
+def test_a_url_cannot_add_a_command(ftp, locations):
     source = url_source(f"{ftp.source.location}%0d%0aDELE%20x", DATA)
-    assert "not valid" in fetch_error(fetcher, source)
+    assert "not valid" in fetch_error(locations, source)
     assert not any("DELE" in command for command in ftp.commands)
 
 
@@ -109,18 +111,18 @@ def test_a_url_cannot_add_a_command(ftp, fetcher):
 def test_the_proxy_and_its_exceptions_are_honoured(ftp, server, tmp_path, variable):
     server.files[ftp.source.location.replace("%20", " ")] = DATA
     environ = {variable: server.url}
-    fetch_one(make_fetcher(tmp_path / "a", environ=environ), ftp.source)
+    fetch_one(make_locations(tmp_path / "a", environ=environ), ftp.source)
     with refusing() as dead:
-        fetcher = make_fetcher(tmp_path / "b", environ={variable: dead})
-        assert "the proxy failed" in fetch_error(fetcher, ftp.source)
+        locations = make_locations(tmp_path / "b", environ={variable: dead})
+        assert "the proxy failed" in fetch_error(locations, ftp.source)
     assert not ftp.commands
-    fetch_one(make_fetcher(tmp_path, environ={**environ, "no_proxy": "127.0.0.1"}), ftp.source)
+    fetch_one(make_locations(tmp_path, environ={**environ, "no_proxy": "127.0.0.1"}), ftp.source)
     assert len(server.requests) == 1
 
 
-def test_a_redirect_may_lead_to_ftp(ftp, server, fetcher):
+def test_a_redirect_may_lead_to_ftp(ftp, server, locations):
     server.files["/a.tar"] = reply(302, headers={"Location": ftp.source.location})
-    fetch_one(fetcher, url_source(f"{server.url}/a.tar", DATA))
+    fetch_one(locations, url_source(f"{server.url}/a.tar", DATA))
 
 
 @pytest.mark.slow
@@ -130,10 +132,10 @@ def test_a_redirect_may_lead_to_ftp(ftp, server, fetcher):
 def test_a_server_that_is_not_there(tmp_path, port, why):
     with port() as url:
         source = url_source(f"{url.replace('http', 'ftp')}/a.tar", DATA)
-        said = fetch_error(make_fetcher(tmp_path, connect_timeout=0.2), source)
+        said = fetch_error(make_locations(tmp_path, connect_timeout=0.2), source)
     assert f"cannot connect: {why}" in said
 
 
-def test_an_endless_reply_is_cut_off(ftp, fetcher):
+def test_an_endless_reply_is_cut_off(ftp, locations):
     ftp.replies = {"HELLO": ["220-more\r\n" * (limits.FTP_REPLY_BYTES // 8)]}
-    assert "replies are over" in fetch_error(fetcher, ftp.source)
+    assert "replies are over" in fetch_error(locations, ftp.source)

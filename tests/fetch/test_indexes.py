@@ -7,21 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.fetch import unpack
 from hpcpkg.fetch.debian import parse_one_line_sources, parse_stanzas, source_stanzas
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.recipe.sources import conda, debian, pypi
 from support import require
 from support.archives import member, sha256, tar_bytes
-from support.fetching import artifact, fetch_error, fetch_one, make_fetcher
+from support.fetching import artifact, fetch_error, fetch_one, make_locations
 from support.files import listing, write
 from support.servers import reply
 
 
-def probed(fetcher, source):
+def probed(locations, source):
     """The size that a probe reports; or else whether the source is "absent" or an "error"."""
-    located, missing = Retriever(fetcher).locate_all([artifact(source)])
-    assert not list(fetcher.downloads.glob(f"sources-v1/{source.digest}/*"))
+    located, missing = Retriever(locations).locate_all([artifact(source)])
+    assert not list(locations.downloads.glob(f"sources-v1/{source.digest}/*"))
     if missing:
         return "absent" if missing[0].is_absent else "error"
     return located[artifact(source)].size
@@ -54,26 +54,26 @@ def test_apt(server, tmp_path):
     write(tmp_path / "etc/sources.list", f"deb [trusted=yes] {server.url} old main\n".encode())
     hook = f'APT::Update::Post-Invoke {{"touch {tmp_path}/hooked";}};'
     config = write(tmp_path / "apt.conf", f'Dir::Etc "{tmp_path}/etc";\n{hook}\n'.encode())
-    fetcher = make_fetcher(tmp_path, environ={"APT_CONFIG": str(config)})
+    locations = make_locations(tmp_path, environ={"APT_CONFIG": str(config)})
 
     def updates():
         return sum(path == "/dists/old/Release" for path, _ in server.requests)
 
     for source in publish_debian(server, "old", "1.0", "2.0"):
-        fetch_one(fetcher, source)
+        fetch_one(locations, source)
     assert updates() == 1
-    fetch_one(fetcher, publish_debian(server, "old", "1.0", "2.0", "2.1")[2])
+    fetch_one(locations, publish_debian(server, "old", "1.0", "2.0", "2.1")[2])
     assert updates() == 2
     (newer,) = publish_debian(server, "new", "3.0")
-    assert "without demo_3.0.orig.tar.gz" in fetch_error(fetcher, newer)
-    fetch_one(fetcher, newer._replace(ref="new"))
+    assert "without demo_3.0.orig.tar.gz" in fetch_error(locations, newer)
+    fetch_one(locations, newer._replace(ref="new"))
     assert not (tmp_path / "hooked").exists()
 
     listed = publish_debian(server, "old", "4.0.1", "5.0", "6.0", "7.0")
     del server.files["/pool/demo_5.0.orig.tar.gz"]
     server.files["/pool/demo_6.0.orig.tar.gz"] = reply(429)
-    assert [probed(fetcher, source) for source in listed[:3]] == [5, "absent", "error"]
-    assert fetcher.fetch_all([artifact(listed[1])])[1][0].is_absent
+    assert [probed(locations, source) for source in listed[:3]] == [5, "absent", "error"]
+    assert Retriever(locations).fetch_all([artifact(listed[1])])[1][0].is_absent
 
 
 def test_another_suite_goes_only_to_the_servers_of_releases():
@@ -106,17 +106,17 @@ def test_pip_takes_one_file_for_any_platform_and_runs_nothing(server, tmp_path):
         page += f'<a href="/{name}#sha256={sha256(data)}" data-requires-python="&gt;=4">{name}</a>'
     server.files["/simple/demo/"] = reply(200, page.encode(), {"Content-Type": "text/html"})
     environ = {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": f"{server.url}/simple"}
-    fetcher = make_fetcher(tmp_path, environ=environ)
+    locations = make_locations(tmp_path, environ=environ)
     sources = [pypi("demo", "1.0", name, sha256=sha256(data)) for name, data in files.items()]
-    assert probed(fetcher, sources[2]) == len(b"power")
-    assert probed(fetcher, pypi("demo", "1.0", "demo-1.0.zip", sha256=sha256(b""))) == "absent"
+    assert probed(locations, sources[2]) == len(b"power")
+    assert probed(locations, pypi("demo", "1.0", "demo-1.0.zip", sha256=sha256(b""))) == "absent"
     server.files["/simple/busy/"] = reply(429)
-    assert probed(fetcher, pypi("busy", "1.0", "busy-1.0.zip", sha256=sha256(b""))) == "error"
+    assert probed(locations, pypi("busy", "1.0", "busy-1.0.zip", sha256=sha256(b""))) == "error"
     for source in sources:
-        assert Path(fetch_one(fetcher, source).path).read_bytes() == files[source.filename]
+        assert Path(fetch_one(locations, source).path).read_bytes() == files[source.filename]
     absent = pypi("demo", "1.0", "demo-1.0.zip", sha256=sha256(b""))
-    assert "has no demo-1.0.zip" in fetch_error(fetcher, absent)
-    assert "demo==2.0" in fetch_error(fetcher, absent._replace(ref="2.0"))
+    assert "has no demo-1.0.zip" in fetch_error(locations, absent)
+    assert "demo==2.0" in fetch_error(locations, absent._replace(ref="2.0"))
     assert not (tmp_path / "ran").exists()
 
 
@@ -140,14 +140,14 @@ def test_micromamba_takes_one_package_without_its_dependencies(server, tmp_path,
         server.files[f"/conda-forge/{platform}/repodata.json"] = json.dumps(listed).encode()
     server.files[f"/conda-forge/{subdir}/{name}"] = data
     write(tmp_path / ".mambarc", f"channel_alias: {server.url}\n".encode())
-    fetcher = make_fetcher(tmp_path)
-    assert probed(fetcher, conda(name, sha256=sha256(data))) == len(data)
-    assert probed(fetcher, conda(name, sha256=sha256(b""))) == "error"
-    unpack(fetch_one(fetcher, conda(name, sha256=sha256(data))), tmp_path / "out")
+    locations = make_locations(tmp_path)
+    assert probed(locations, conda(name, sha256=sha256(data))) == len(data)
+    assert probed(locations, conda(name, sha256=sha256(b""))) == "error"
+    unpack(fetch_one(locations, conda(name, sha256=sha256(data))), tmp_path / "out")
     assert listing(tmp_path / "out") == ["lib/a"]
     assert not [path for path, _ in server.requests if "needed" in path]
-    assert "wrong checksum" in fetch_error(fetcher, conda(name, sha256=sha256(b"")))
-    assert "has no" in fetch_error(fetcher, conda("demo-2.0-0.conda", sha256=sha256(b"")))
+    assert "wrong checksum" in fetch_error(locations, conda(name, sha256=sha256(b"")))
+    assert "has no" in fetch_error(locations, conda("demo-2.0-0.conda", sha256=sha256(b"")))
 
 
 REAL = {
@@ -174,8 +174,8 @@ REAL = {
 @pytest.mark.parametrize("expected", REAL)
 def test_the_sites_own_indexes(tmp_path, expected):
     require({"debian": "apt-get", "conda": "micromamba"}.get(REAL[expected].kind, "sh"))
-    fetcher = make_fetcher(tmp_path, environ=os.environ, sources=("index",))
-    size, fetched = probed(fetcher, REAL[expected]), fetch_one(fetcher, REAL[expected])
+    locations = make_locations(tmp_path, environ=os.environ, sources=("index",))
+    size, fetched = probed(locations, REAL[expected]), fetch_one(locations, REAL[expected])
     assert size == os.path.getsize(fetched.path)
     unpack(fetched, tmp_path / "out")
     assert (tmp_path / "out" / expected).exists()

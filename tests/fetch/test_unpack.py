@@ -11,11 +11,11 @@ import zipfile
 import pytest
 import zstandard
 
-from hpcpkg.fetch import unpack
-from hpcpkg.fetch.archives import extract_tar
-from hpcpkg.fetch.digests import tree_digest
+from hpcpkg.fetch.archive_formats import extract_tar
+from hpcpkg.fetch.checksums import tree_digest
 from hpcpkg.fetch.errors import BadArchive
-from hpcpkg.fetch.extraction import Limits
+from hpcpkg.fetch.safe_extraction import Limits
+from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.model.source import Fetched, Source
 from support import CHECKOUT
 from support.archives import link, member, tar_bytes
@@ -173,14 +173,14 @@ def test_a_huge_declared_size_is_refused_before_it_is_read(unpacked, type):
         unpacked("a.tar", header + bytes(17 << 20))
 
 
-def test_a_prefix_may_keep_its_modes_and_outside_links(tmp_path):
+def test_a_prefix_keeps_its_outside_links_and_no_set_id_bit(tmp_path):
     data = tar_bytes(member("bin/a", mode=0o4577), link("lib", str(tmp_path / "other")))
-    extract_tar(write(tmp_path / "a", data), tmp_path / "p", outside_links=True, exact_modes=True)
-    assert (tmp_path / "p/bin/a").stat().st_mode & 0o7777 == 0o577
+    extract_tar(write(tmp_path / "a", data), tmp_path / "p", outside_links=True)
+    assert (tmp_path / "p/bin/a").stat().st_mode & 0o7100 == 0o100
     assert os.readlink(tmp_path / "p/lib") == str(tmp_path / "other")
 
 
-def test_a_tree_has_one_digest_as_a_folder_and_as_an_archive(tmp_path, fetcher):
+def test_a_tree_has_one_digest_as_a_folder_and_as_an_archive(tmp_path, locations):
     import hashlib
 
     folder = write(tmp_path / "tree/d/a", b"x").parent.parent
@@ -190,10 +190,12 @@ def test_a_tree_has_one_digest_as_a_folder_and_as_an_archive(tmp_path, fetcher):
     archive = write(tmp_path / "a.tar", tar_bytes(member("top/d/a", data=b"x")))
     for path in (folder, archive):
         source = Source("url", path.as_uri(), digest, "tree", path.name)
-        unpack(fetch_one(fetcher, source), tmp_path / "out" / path.name)
+        unpack(fetch_one(locations, source), tmp_path / "out" / path.name)
         assert listing(tmp_path / "out" / path.name) == ["d/a"]
     (folder / "d/a").chmod(0o755)
-    assert "wrong checksum" in fetch_error(fetcher, Source("url", folder.as_uri(), digest, "tree"))
+    assert "wrong checksum" in fetch_error(
+        locations, Source("url", folder.as_uri(), digest, "tree")
+    )
 
 
 def test_an_archive_of_compress_is_unpacked_within_the_limits(unpacked, tmp_path, monkeypatch):

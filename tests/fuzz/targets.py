@@ -17,9 +17,9 @@ from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
-from hpcpkg.build.fatbin import ptx_version
-from hpcpkg.build.provenance import compilers_of
-from hpcpkg.build.tree_patches import read_applied
+from hpcpkg.build.develop.patches import read_applied
+from hpcpkg.build.inspection.fatbin import ptx_version
+from hpcpkg.build.inspection.provenance import compilers_of
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
 from hpcpkg.containers.settings import read_container
@@ -27,7 +27,7 @@ from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
 from hpcpkg.environments.locking import workspace_for
 from hpcpkg.environments.views import read_views
-from hpcpkg.fetch import unpack
+from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.host.cluster_gpus import parse_sinfo
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import apply_ops
@@ -76,7 +76,7 @@ def read_section(name, folder, data):
     config.check(name)
     if name == "machines":
         for machine in config.machines.values():
-            machine.seen_from(Host(PLATFORM))
+            machine.as_host(Host(PLATFORM))
     return shown
 
 
@@ -103,7 +103,7 @@ def resealed(data):
             for node in json.loads(data)["graph"]["nodes"]:
                 if len(node["hash"]) == 32:
                     data = data.replace(
-                        node["hash"].encode(), Node.from_json(node).sealed().hash.encode()
+                        node["hash"].encode(), Node.from_json(node).with_hash().hash.encode()
                     )
     return data
 

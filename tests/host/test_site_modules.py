@@ -1,7 +1,7 @@
 import pytest
 
-from hpcpkg.base.report import Warnings
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.base.report import WarningCollector
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
 from support.module_systems import Modules
@@ -85,7 +85,7 @@ def test_externals_by_module(site, modules, tmp_path):
         packages = site_policy(site.workspace(reporter=warnings)).packages
         return {name: [d.external for d in entry.externals] for name, entry in packages.items()}
 
-    found = externals(warnings := Warnings())
+    found = externals(warnings := WarningCollector())
     assert [external.prefix for external in found["openmpi"]] == [str(tmp_path / "ompi")]
     assert [external.prefix for external in found["zlib"]] == [str(tmp_path / "z")]
     assert found["gcc"][0].attributes["compilers"] == {"c": str(driver)}

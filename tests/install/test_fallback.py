@@ -2,11 +2,11 @@
 
 import pytest
 
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import parse_lockfile
-from hpcpkg.fetch.retrieval import Retriever
-from hpcpkg.install.installer import pulls_for, solver_for
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.install.installer import caches_for, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.parser import parse_spec
 from support.archives import member, sha256, tar_bytes
@@ -37,9 +37,9 @@ def publish(site, server):
 
 def solved(site, spec, **options):
     """The packages that `install` would take, and the warnings."""
-    workspace = site.workspace(reporter=Warnings(), **options)
-    solver = solver_for(InstallOptions(), Retriever(workspace.fetcher))
-    solve_options = SolveOptions(pulls=pulls_for(workspace, InstallOptions()))
+    workspace = site.workspace(reporter=WarningCollector(), **options)
+    solver = solver_for(InstallOptions(), Retriever(workspace.sources))
+    solve_options = SolveOptions(caches=caches_for(workspace, InstallOptions()))
     graph = solver(workspace, [parse_spec(spec)], solve_options)
     nodes = sorted(str(node) for node in graph.nodes.values() if not node.external)
     return " ".join(nodes), workspace.reporter.messages
@@ -179,7 +179,7 @@ def test_only_what_no_version_can_give_is_listed_and_nothing_is_downloaded(site,
     publish("lost", {"2": None, "1": None})
     publish("top", {"1": True}, 'depends_on("base")\ndepends_on("lost")')
     error = site.run("install", "top", status=1).stderr.partition("error: ")[2]
-    assert error.startswith("1 source cannot be had\n  lost@2\n")
+    assert error.startswith("1 source cannot be fetched\n  lost@2\n")
     assert downloaded(server) == []
 
 
@@ -235,7 +235,7 @@ def test_a_dry_run_shows_the_fallback_the_sizes_and_what_is_missing(site, server
         f"      2.5 GB  top@1, from {server.url}/top-1.tar",
         f"size unknown  vague@1, from {server.url}/vague-1.tar",
         "to download: 3 files, 2.5 GB and 1 of unknown size; in hand: 1 file, 10.2 kB",
-        "warning: 1 source cannot be had\n  lost@1",
+        "warning: 1 source cannot be fetched\n  lost@1",
     ):
         assert f"{line}\n" in result.stderr
     assert downloaded(server) == []
@@ -273,7 +273,7 @@ def test_what_is_locked_never_gives_way(site, publish, environment):
     publish("more", {"4": None, "3": True})
     site.run("-e", environment, "add", "more")
     said = site.run("-e", environment, "install", status=1).stderr
-    assert "1 source cannot be had\n  top@2" in said
+    assert "1 source cannot be fetched\n  top@2" in said
     assert locked(environment) == ["2", "3"]
 
 

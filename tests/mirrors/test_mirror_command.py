@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.fetch.digests import tree_digest
+from hpcpkg.fetch.checksums import tree_digest
 from support import Site, make_tarball, require
 from support.archives import sha256
 from support.environments import Folder

@@ -90,7 +90,7 @@ def test_a_tool_below_counts_in_a_request_and_not_in_a_condition():
     ],
 )
 def test_what_changes_the_bits_changes_the_hash(change):
-    assert APP._replace(**change).sealed().hash != APP.hash
+    assert APP._replace(**change).with_hash().hash != APP.hash
 
 
 def test_order_and_repository_do_not_change_the_hash():
@@ -99,13 +99,13 @@ def test_order_and_repository_do_not_change_the_hash():
         variants=dict(reversed(APP.variants.items())),
         namespace="site",
     )
-    assert shuffled.sealed().hash == APP.hash
+    assert shuffled.with_hash().hash == APP.hash
 
 
 def test_format_1_opens_with_the_same_hashes():
     stored = Graph.from_json(json.loads((CHECKOUT / "tests/formats/graph-1.json").read_text()))
     assert stored == GRAPH == Graph.from_json(json.loads(json.dumps(GRAPH.to_json())))
-    assert all(node.sealed() == node for node in stored.nodes.values())
+    assert all(node.with_hash() == node for node in stored.nodes.values())
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.modules.refresh import module_name, module_path, write_modules
+from hpcpkg.modules.refresh import module_name, write_modules
+from support.module_files import module_path
 from support.module_systems import module_program
 from support.shells import AWKWARD, BRACKETS, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support.store import put

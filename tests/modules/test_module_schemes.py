@@ -3,12 +3,13 @@
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.modules.refresh import find_module, module_path, refresh_modules, write_modules
+from hpcpkg.modules.refresh import find_module, refresh_modules, write_modules
 from hpcpkg.ops.uninstall import plan_gc, plan_uninstall, uninstall
+from support.module_files import module_path
 from support.module_systems import module_program
 from support.shells import SNAPSHOT, evaluate, run_script
 from support.store import put, receipt_file
@@ -21,7 +22,7 @@ COMPILER, MPI = {"c": ":", "cxx": ":"}, {"mpi": ":3"}
 
 def configured(site, kind, text):
     site.configure("modules", f"modules:\n  default:\n    enable: [{kind}]\n    {kind}: {text}")
-    return site.workspace(reporter=Warnings())
+    return site.workspace(reporter=WarningCollector())
 
 
 def built(store, name, version="1.0", by=None, mpi=None, **fields):

@@ -55,7 +55,7 @@ def test_a_repair_that_cannot_begin_changes_nothing(stack):
     (stack.prefix("ask") / "bin").chmod(0o700)
     shutil.rmtree(stack.folder / "sources")
     stack.run("clean", "--downloads")
-    assert "cannot be had" in stack.run("verify", "--repair", status=1).stderr
+    assert "cannot be fetched" in stack.run("verify", "--repair", status=1).stderr
     assert stack.run("run", "ask", "--", "ask").stdout == "42"
 
 

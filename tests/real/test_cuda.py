@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from hpcpkg.build.fatbin import device_code
+from hpcpkg.build.inspection.fatbin import device_code
 from support import require
 from support.cuda import listed_by_cuobjdump
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.build.elf import read_dynamic
+from hpcpkg.base.elf import read_dynamic
 from support import CHECKOUT
 from support.real_mpi import EXPECTED_OUTPUT, install_cuda_openmpi
 

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from hpcpkg.recipe.catalog import BrokenRecipe, UnknownPackage
+from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from support import Site
 
 SHA = "ab" * 32

@@ -8,7 +8,7 @@ import pytest
 
 from hpcpkg.model.licenses import license_of
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.sbom import bill_of_materials, graph_to_describe
+from hpcpkg.sbom.document import bill_of_materials, graph_to_describe
 from support import Site, make_tarball
 from support.files import write
 from support.recipes import toy

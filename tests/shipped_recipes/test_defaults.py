@@ -8,7 +8,7 @@ import pytest
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.version import Version
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
 from support import CHECKOUT, Site, require
 from support.shipped_recipes import Solved, declare_externals
 
@@ -32,8 +32,8 @@ def recipes(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("defaults"))
     site.environ["HPCPKG_SOURCES"] = EVERY_PLACE
     workspace = site.workspace()
-    universe = Universe(build_problem(workspace, []))
-    packages = (universe[name] for name in workspace.catalog.names())
+    pool = PackagePool(build_problem(workspace, []))
+    packages = (pool[name] for name in workspace.catalog.names())
     return [
         (package.info, package.versions[package.version_order[0]])
         for package in packages

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from hpcpkg.build.elf import read_dynamic
+from hpcpkg.base.elf import read_dynamic
 from hpcpkg.recipe.context import Context, RecipeError
 from support import Site, make_tarball, require
 from support.cuda import solve_error, stand_in_toolkit

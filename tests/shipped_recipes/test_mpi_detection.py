@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.finder import Finder
 from support.programs import stand_in, write_script
 
 MULTIARCH = f"lib/{os.uname().machine}-linux-gnu"

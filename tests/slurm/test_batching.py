@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.source import Artifact, Fetched, Source
-from hpcpkg.recipe.selection import Ingredients
+from hpcpkg.recipe.selection import BuildSources
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.slurm.batching import dependency_kind, is_tiny, make_batches
 from support import make_node
@@ -45,7 +45,7 @@ def test_no_job_waits_for_a_later_one_or_for_a_large_build_in_vain(data):
     for batch in names(batches):
         assert len(batch) == 1 or (len(batch) <= size and tiny.issuperset(batch))
         for large in set(letters) - tiny:
-            behind = {step.node.hash for step in plan.behind([large])}
+            behind = {step.node.hash for step in plan.dependents_of([large])}
             assert behind.issuperset(batch) or behind.isdisjoint(batch)
 
 
@@ -63,7 +63,7 @@ def test_a_large_file_counts_only_if_it_is_unpacked(tmp_path):
     def tiny(name, expand=True):
         source = Source("url", name, "0", expand=expand)
         code = Artifact("any", "1.0", (source,))
-        step = Step(NODE, frozenset(), Ingredients(code))
+        step = Step(NODE, frozenset(), BuildSources(code))
         return is_tiny(step, {code: Fetched(source, str(tmp_path / name))})
 
     assert (tiny("small"), tiny("large", expand=False)) == (True, True)

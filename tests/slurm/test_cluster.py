@@ -9,8 +9,8 @@ import signal
 
 import pytest
 
-from hpcpkg.slurm.endings import ending_of
 from hpcpkg.slurm.runs import read_runs
+from hpcpkg.slurm.termination import final_state
 from support import Site
 from support.recipes import library, program, script
 from support.slurm import CPUS, running_cluster, use_cluster
@@ -409,4 +409,4 @@ def test_a_job_that_reaches_its_time_limit(overrunning, cluster):
     store = site.workspace().store
     job = read_runs(store)[0].jobs[0]
     job.file("end").unlink()
-    assert ending_of(job, None, store) == "TIMEOUT"
+    assert final_state(job, None, store) == "TIMEOUT"

@@ -10,10 +10,10 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.config import Config
 from hpcpkg.schedule.events import Event
 from hpcpkg.slurm.client import Status
-from hpcpkg.slurm.endings import ending_of
-from hpcpkg.slurm.holds import held_by_runs
+from hpcpkg.slurm.gc_holders import holders_among_runs
 from hpcpkg.slurm.journal import BEGAN, Journal
 from hpcpkg.slurm.runs import Run, read_runs, runs_folder
+from hpcpkg.slurm.termination import final_state
 from hpcpkg.slurm.work import Work
 from hpcpkg.store import Store
 from support import CHECKOUT, make_graph, make_node
@@ -46,21 +46,21 @@ def test_format_1_opens(fresh_site, store):
     assert Config(work.layers, fresh_site.workspace().config.context).settings.locks == "mkdir"
     kinds = [record.kind for record in run.jobs[0].journal().read()]
     assert kinds == ["began", "started", "phase", "failed", "ended"]
-    assert ending_of(run.jobs[0], None, store) == "FAILED"
+    assert final_state(run.jobs[0], None, store) == "FAILED"
 
 
 @pytest.mark.parametrize(("text", "said"), [('{"format": 2}', "has format 2"), ("[", "damaged")])
 def test_a_record_that_cannot_be_read_stops_gc(store, job, text, said):
     (job.folder / "run.json").write_text(text)
     with pytest.raises(FormatError, match=said):
-        held_by_runs(store, NO_SLURM)
+        holders_among_runs(store, NO_SLURM)
 
 
 def test_a_run_holds_its_nodes_until_it_is_known_to_be_over(store, job):
-    (holder,) = held_by_runs(store, NO_SLURM)
+    (holder,) = holders_among_runs(store, NO_SLURM)
     assert holder.hashes == {NODE.hash}
-    ending_of(job, Status("7", "TIMEOUT"), store)
-    assert held_by_runs(store, NO_SLURM) == []
+    final_state(job, Status("7", "TIMEOUT"), store)
+    assert holders_among_runs(store, NO_SLURM) == []
 
 
 def test_a_journal_gives_whole_lines_and_survives_a_cut_one(job):
@@ -88,7 +88,7 @@ def test_the_end_of_a_forgotten_job_is_read_from_its_traces(store, job, began, o
     if began:
         job.journal().mark(BEGAN)
     job.file("out").write_text(output)
-    assert ending_of(job, None, store) == state
+    assert final_state(job, None, store) == state
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,6 @@ def test_the_mkdir_lock_of_a_job_that_was_killed_on_another_node(store, job, sta
     os.mkfifo(lock.path / f"far-away,machine,boot,1,{pid},token")
     began = {"kind": "began", "at": 1, "host": "far-away", "pid": 5}
     job.file("events").write_text(json.dumps(began) + "\n")
-    ending_of(job, Status("7", state), store)
+    final_state(job, Status("7", state), store)
     assert lock.try_acquire() == freed
     lock.release()

@@ -5,7 +5,7 @@ import pytest
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency
 from hpcpkg.model.version import Version
-from hpcpkg.solver.check import faults
+from hpcpkg.solver.checker import check_graph
 from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
 RECIPES = {
@@ -59,6 +59,6 @@ def test_a_spoilt_graph_is_refused(tmp_path, name, change, fault):
     nodes = {key: change(node) if node.name == name else node for key, node in graph.nodes.items()}
     nodes["twin"] = next(n for n in graph.nodes.values() if n.name == "lib")._replace(hash="twin")
 
-    found = faults(Graph(graph.roots, nodes), problem.specs, problem.catalog, HOST)
+    found = check_graph(Graph(graph.roots, nodes), problem.specs, problem.catalog, HOST)
 
     assert any(fault in each for each in found), found

@@ -12,10 +12,10 @@ from hpcpkg.model.node import Dependency, External, Node
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import value_words
-from hpcpkg.solver.check import faults
+from hpcpkg.solver.checker import check_graph
 from hpcpkg.solver.errors import Unsatisfiable
-from hpcpkg.solver.frontier import Frontier
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.expansion import Expansion
+from hpcpkg.solver.pool import PackagePool
 from support.solver import HOST, catalog_of, problem_for, solve_and_check
 
 pytestmark = pytest.mark.slow
@@ -156,9 +156,9 @@ def test_the_answer_is_the_best_of_all_graphs(tmp_path, seed):
     maker = Maker(seed, count=5, rich=False)
     recipes = maker.recipes()
     problem = problem_for(catalog_of(tmp_path, recipes), maker.request())
-    defaults = Frontier(Universe(problem)).defaults
+    defaults = Expansion(PackagePool(problem)).defaults
     graphs = {str(sorted(g.nodes.items())): g for g in all_graphs(problem.catalog, maker.names)}
-    valid = [g for g in graphs.values() if not faults(g, problem.specs, problem.catalog, HOST)]
+    valid = [g for g in graphs.values() if not check_graph(g, problem.specs, problem.catalog, HOST)]
     best = min((cost_of(g, problem, defaults, maker.names[-1]) for g in valid), default=None)
 
     cost = cost_or_none(problem)

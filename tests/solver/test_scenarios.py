@@ -13,7 +13,7 @@ import yaml
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.config import load_config
-from hpcpkg.externals.links import linked
+from hpcpkg.externals.dependencies import resolve_dependencies
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.parser import parse_spec
 from support.solver import HOST, catalog_of, problem_for, solve_and_check
@@ -34,7 +34,7 @@ def policy_of(folder, packages, catalog):
     (folder / "config/packages.yaml").write_text(yaml.safe_dump({"packages": packages}))
     policy = load_config(folder, (), {}).packages
     written = {name: entry.externals for name, entry in policy.packages.items()}
-    externals, _ = linked(written, catalog)
+    externals, _ = resolve_dependencies(written, catalog)
     entries = {n: policy.of(n)._replace(externals=externals.get(n, ())) for n in written}
     return policy._replace(packages=entries)
 

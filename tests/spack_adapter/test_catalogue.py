@@ -2,7 +2,7 @@
 
 import pytest
 
-from hpcpkg.recipe.catalog import BrokenRecipe
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.repository import Repository
 
 pytestmark = pytest.mark.long

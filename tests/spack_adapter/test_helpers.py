@@ -1,13 +1,16 @@
 """The helpers of ``spack.package`` for files, commands and variables."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
 
 from hpcpkg.model.envops import apply_ops
-from hpcpkg_spack.api import namespace as api
 from hpcpkg_spack.api.executable import JOBS
 from hpcpkg_spack.api.files import touchp
+from hpcpkg_spack.api.namespace import public_names
+
+api = SimpleNamespace(**public_names())
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +82,10 @@ def test_make_leaves_the_count_to_a_jobserver(monkeypatch):
 def test_a_sourced_file_becomes_changes_that_a_receipt_can_hold(tmp_path):
     (tmp_path / "vars.sh").write_text('export MODE="$1" PATH=/a:/b:$PATH\necho noise\n')
     changes = api.EnvironmentModifications.from_sourcing_file("./vars.sh", "two words")
-    assert apply_ops({"PATH": "/bin"}, changes.ops()) == {"MODE": "two words", "PATH": "/a:/b:/bin"}
+    assert apply_ops({"PATH": "/bin"}, changes.as_env_changes().ops) == {
+        "MODE": "two words",
+        "PATH": "/a:/b:/bin",
+    }
 
 
 def test_versions():

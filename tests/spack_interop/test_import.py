@@ -164,7 +164,7 @@ def test_broken_yaml_leaves_the_last_import(site, spack):
 @pytest.mark.slow
 def test_nothing_to_import(site, spack):
     assert "no settings and no installs" in site.run("import", "spack", status=1).stderr
-    assert "is no checkout" in site.run("import", "spack", "--root", site.repo, status=1).stderr
+    assert "is not a checkout" in site.run("import", "spack", "--root", site.repo, status=1).stderr
     assert "not a folder" in site.run("import", "spack", "--store", "none", status=1).stderr
 
 
@@ -349,19 +349,20 @@ def test_a_solve_reads_only_the_installs_that_it_may_use(site, spack, stack, mon
 
 
 def test_the_first_format_opens(site, spack):
-    from hpcpkg.spack_interop.generated import is_as_generated
+    from hpcpkg.spack_interop.generated import is_unedited
 
     shutil.copytree(CHECKOUT / "tests/formats/import-1", layer(site))
     assert solved(site, "table").keys() == {"table", "codec", "mpich", "hwloc"}
     assert [mirror.name for mirror in site.workspace().config.mirrors] == ["near"]
-    assert all(is_as_generated(file.read_bytes()) for file in layer(site).iterdir())
+    assert all(is_unedited(file.read_bytes()) for file in layer(site).iterdir())
 
 
 @pytest.mark.slow
 def test_a_folder_that_is_no_store_does_not_replace_the_last_import(site, stack):
     site.run("import", "spack")
     assert (
-        "is no install tree" in site.run("import", "spack", "--store", site.repo, status=1).stderr
+        "is not a Spack install tree"
+        in site.run("import", "spack", "--store", site.repo, status=1).stderr
     )
     assert solved(site, "table")["table"] == stack["table"]
 

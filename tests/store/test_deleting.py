@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hpcpkg.base.ownership import NotOurs, claim, remove_claimed, remove_record
+from hpcpkg.base.ownership import NotOwned, claim, remove_claimed, remove_record
 from support.files import write
 from support.recipes import toy
 from support.store import HASH, put, receipt_file
@@ -16,7 +16,7 @@ def test_a_folder_without_a_marker_is_neither_claimed_nor_removed(tmp_path):
     claim(tmp_path / "ours")
     for act in (claim, remove_claimed, remove_record):
         for folder in (mine.parent, tmp_path / "link"):
-            with pytest.raises(NotOurs):
+            with pytest.raises(NotOwned):
                 act(folder)
     assert mine.exists()
 

@@ -50,7 +50,7 @@ def test_a_lock_outlives_a_killed_installer_while_its_build_runs(store):
     lock = store.lock(NODE)
     assert not lock.try_acquire()
     installer.stdin.close()
-    lock.acquire(patience=60)
+    lock.acquire(timeout=60)
     lock.release()
 
 
@@ -107,7 +107,7 @@ def test_a_pin_dies_with_its_process(store):
 
 
 def test_a_pin_waits_for_a_removal_under_way(store):
-    with store.coordination.gate():
+    with store.coordination.store_lock():
         code = "print(flush=True)\nwith store.coordination.pin(['x']): pass"
         installer = start(store, code)
         installer.stdout.readline()

@@ -6,11 +6,12 @@ import pytest
 
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
-from hpcpkg.modules.refresh import module_path, write_modules
+from hpcpkg.modules.refresh import write_modules
 from hpcpkg.ops.uninstall import InUse, collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.store.coordination import Holder
-from hpcpkg.store.home import SET_ASIDE
+from hpcpkg.store.home import PREVIOUS_RECEIPT
 from support import Site, make_node
+from support.module_files import module_path
 from support.store import names, put, receipt_file
 
 
@@ -147,7 +148,7 @@ def test_a_damaged_package_keeps_its_dependencies_until_it_is_uninstalled(site, 
 @pytest.mark.slow
 def test_an_unfinished_repair_is_kept_with_its_dependencies_until_it_is_uninstalled(site, store):
     app = put(store, "app", on=[put(store, "zlib")], explicit=True)
-    receipt_file(store, app).rename(app.prefix / SET_ASIDE)
+    receipt_file(store, app).rename(app.prefix / PREVIOUS_RECEIPT)
     assert plan_gc(site.workspace()) == []
     site.run("uninstall", "-y", "app")
     assert not app.prefix.exists()

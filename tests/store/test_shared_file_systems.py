@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from hpcpkg.base import locking, mounts
-from hpcpkg.fetch.session import Session
+from hpcpkg.base import mounts
+from hpcpkg.base.locks import exclusive as locking
+from hpcpkg.fetch.download_session import Session
 from hpcpkg.store import Store
 from support import make_graph, make_node
 from support.recipes import toy
@@ -48,7 +49,7 @@ def test_another_nodes_lock_is_waited_for_and_a_dead_one_of_this_node_is_not(tmp
 
     for node in (os.uname().nodename, "another"):
         link.symlink_to(node)
-        with locking.holding(tmp_path / "lock", pause):
+        with locking.holding_lock_file(tmp_path / "lock", pause):
             assert os.readlink(link) == os.uname().nodename
     assert waits == ["another"]
 

@@ -5,13 +5,14 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.parser import parse_spec, parse_specs
-from hpcpkg.modules.refresh import module_path, refresh_modules
+from hpcpkg.modules.refresh import refresh_modules
 from hpcpkg.ops.uninstall import collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.ops.verify import verify
 from hpcpkg.shell.loading import load
 from hpcpkg.store import Store
 from hpcpkg.store.manifest import Manifest
 from support import CHECKOUT
+from support.module_files import module_path
 from support.store import names, put, receipt_file
 
 PROGRAM = """

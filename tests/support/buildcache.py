@@ -97,7 +97,7 @@ def entry_file(cache, package):
 
 
 def signed_entry(cache, package):
-    return Signed.decode(entry_file(cache, package).read_bytes(), proven=True)
+    return Signed.decode(entry_file(cache, package).read_bytes(), verified=True)
 
 
 def archive_file(cache, package):

@@ -1,10 +1,12 @@
-"""A fetcher that is isolated from this machine, and sources for it to fetch."""
+"""Source locations that are isolated from this machine, and sources to fetch from them."""
 
 import os
 
-from hpcpkg.base.report import Warnings
+from hpcpkg.base.report import WarningCollector
 from hpcpkg.config.values import Mirror, Settings
-from hpcpkg.fetch import Fetcher, MissingSources
+from hpcpkg.fetch import MissingSources
+from hpcpkg.fetch.locations import SourceLocations
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.model.source import Artifact, Source
 from support.archives import sha256
 
@@ -17,23 +19,25 @@ def artifact(*sources, package="demo"):
     return Artifact(package, "1.0", sources)
 
 
-def make_fetcher(folder, *, mirrors=(), environ=None, **settings):
-    """A fetcher that ignores this machine's proxies and indexes."""
+def make_locations(folder, *, mirrors=(), environ=None, **settings):
+    """Source locations that ignore this machine's proxies and indexes."""
     environ = {"PATH": os.environ["PATH"], "HOME": str(folder), **(environ or {})}
     named = [Mirror(f"m{number}", url) for number, url in enumerate(mirrors)]
     folders = (folder / "downloads", folder / "by-hand")
-    return Fetcher(*folders, Settings(folder, (), **settings), named, environ, Warnings())
+    return SourceLocations(
+        *folders, Settings(folder, (), **settings), named, environ, WarningCollector()
+    )
 
 
-def fetch_one(fetcher, *sources):
-    fetched, unavailable = fetcher.fetch_all([artifact(*sources)])
+def fetch_one(locations, *sources):
+    fetched, unavailable = Retriever(locations).fetch_all([artifact(*sources)])
     assert not unavailable, unavailable[0].failures
     return fetched[artifact(*sources)]
 
 
-def fetch_error(fetcher, *sources):
+def fetch_error(locations, *sources):
     """The whole error message for sources that cannot be fetched."""
-    fetched, unavailable = fetcher.fetch_all([artifact(*sources)])
+    fetched, unavailable = Retriever(locations).fetch_all([artifact(*sources)])
     assert not fetched
     error = MissingSources(unavailable)
     return "\n".join([error.cause, *error.details, error.hint])

@@ -12,7 +12,7 @@ def make_node(name, version="1.0", on=(), types=("build", "link"), **fields):
     """A sealed node that depends on the nodes ``on``."""
     edges = tuple(Dependency(node.name, node.hash, types) for node in on)
     fields = {"platform": PLATFORM, "dependencies": edges, **fields}
-    return Node(name, Version(version), **fields).sealed()
+    return Node(name, Version(version), **fields).with_hash()
 
 
 def make_graph(root, *others):

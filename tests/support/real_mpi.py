@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hpcpkg.externals.finding import Finder
+from hpcpkg.externals.finder import Finder
 
 # What repo/packages/openmpi/check.c prints on two ranks, sorted.
 EXPECTED_OUTPUT = [

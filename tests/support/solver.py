@@ -7,7 +7,7 @@ from hpcpkg.model.host import Host, Platform
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.repository import Repository
-from hpcpkg.solver.check import faults
+from hpcpkg.solver.checker import check_graph
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.solve import solve
 from hpcpkg.solver.targets import Targets
@@ -47,7 +47,7 @@ def solve_and_check(problem):
     """The solution, once the independent checker has passed it."""
     solution = solve(problem)
     reused = solution.graph.nodes.keys() - solution.built
-    found = faults(
+    found = check_graph(
         solution.graph, problem.specs, problem.catalog, problem.host, problem.policy, reused
     )
     assert found == [], found

@@ -72,9 +72,9 @@ class Lock(ABC):
         """Release the lock. It is free once every process that inherited it has ended too."""
         self.forget()
 
-    def acquire(self, patience: float) -> None:
-        """Take the lock, waiting up to ``patience`` seconds for it."""
-        deadline, pause = time.monotonic() + patience, 0.002
+    def acquire(self, timeout: float) -> None:
+        """Take the lock, waiting up to ``timeout`` seconds for it."""
+        deadline, pause = time.monotonic() + timeout, 0.002
         while not self.try_acquire():
             if time.monotonic() > deadline:
                 raise HpcpkgError(

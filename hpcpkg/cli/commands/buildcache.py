@@ -6,9 +6,11 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
-from hpcpkg.buildcache import operations as buildcache
 from hpcpkg.buildcache.caches import Listing
 from hpcpkg.buildcache.keys import keyring_of
+from hpcpkg.buildcache.listing import list_binaries, signers
+from hpcpkg.buildcache.opening import mirror_for
+from hpcpkg.buildcache.push import PushOptions, graph_to_push, push, update_index
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
@@ -54,13 +56,13 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("push", "create"):
         _push(args, workspace)
     elif args.action == "update-index":
-        buildcache.update_index(workspace, buildcache.mirror_for(workspace, args.mirror))
+        update_index(workspace, mirror_for(workspace, args.mirror))
     else:
-        mirror = buildcache.mirror_for(workspace, args.mirror) if args.mirror else None
+        mirror = mirror_for(workspace, args.mirror) if args.mirror else None
         if args.action == "list":
             _list(args, workspace, mirror)
             return
-        for key in buildcache.signers(workspace, mirror):
+        for key in signers(workspace, mirror):
             print(key)
             if args.trust:
                 keyring_of(workspace).trust(key)
@@ -68,7 +70,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 
 def _list(args: Namespace, workspace: Workspace, mirror: Mirror | None) -> None:
-    listings = buildcache.list_binaries(workspace, specs_of(args), mirror)
+    listings = list_binaries(workspace, specs_of(args), mirror)
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
     print_table(_row(listing, length) for listing in listings)
     if not (mirror or any(each.binary for each in workspace.config.mirrors)):
@@ -81,10 +83,10 @@ def _push(args: Namespace, workspace: Workspace) -> None:
     if args.unsigned:
         hint = "leave out --unsigned: the first push makes a key by itself"
         raise UsageError("every package in a cache is signed", hint=hint)
-    mirror = buildcache.mirror_for(workspace, args.mirror)
-    options = buildcache.PushOptions(*(vars(args)[name] for name in buildcache.PushOptions._fields))
-    graph = buildcache.graph_to_push(workspace, specs_of(args))
-    pushed = buildcache.push(workspace, mirror, graph, options)
+    mirror = mirror_for(workspace, args.mirror)
+    options = PushOptions(*(vars(args)[name] for name in PushOptions._fields))
+    graph = graph_to_push(workspace, specs_of(args))
+    pushed = push(workspace, mirror, graph, options)
     say(f"packages in {mirror.name}: {pushed.added} added, {pushed.present} there already")
 
 

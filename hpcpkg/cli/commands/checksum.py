@@ -36,7 +36,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     upstream, versions = Upstream(workspace, info), list(map(Version, args.versions))
     if not versions:
         older = args.all or not spec.versions.is_any
-        found = list(upstream.declared) if args.verify else upstream.wanted(older=older)
+        found = list(upstream.declared) if args.verify else upstream.to_pin(older=older)
         versions = [each for each in found if each in spec.versions][: 1 if args.latest else None]
     if not versions:
         say(f"upstream has nothing to add to {spec}")

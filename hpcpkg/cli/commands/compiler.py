@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hpcpkg.cli.externals import print_added, print_externals
 from hpcpkg.cli.terminal import say
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.workspace import Workspace
 
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("find", "add"):
-        from hpcpkg.externals.recording import find_compilers
+        from hpcpkg.externals.find_and_declare import find_compilers
 
         print_added(workspace, find_compilers(workspace, args.paths))
         return

@@ -11,7 +11,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.program import with_typed_name
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
-from hpcpkg.doctor import examine
+from hpcpkg.doctor.checks import run_checks
 from hpcpkg.doctor.findings import Finding
 from hpcpkg.workspace import Workspace
 
@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> int:
     counts: Counter[str] = Counter()
     options = solve_options(args, "install")
-    for topic, finding in examine(workspace, specs_of(args), options):
+    for topic, finding in run_checks(workspace, specs_of(args), options):
         counts[finding.level] += 1
         _print(topic, finding)
     levels = (level for level in ("problem", "warning") if counts[level])

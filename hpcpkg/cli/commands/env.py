@@ -60,7 +60,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 
 def _create(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.environments.folders import create, folder_for
+    from hpcpkg.environments.lifecycle import create, folder_for
 
     workspace = workspace.in_environment(None)
     folder = folder_for(workspace, args.place, is_folder=args.dir)
@@ -100,7 +100,7 @@ def _status(args: Namespace, workspace: Workspace) -> None:
 
 
 def _remove(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.environments.folders import removable, remove
+    from hpcpkg.environments.lifecycle import removable, remove
 
     confirm_removal(args, [str(removable(workspace, name)) for name in args.names])
     for name in dict.fromkeys(args.names):
@@ -109,10 +109,10 @@ def _remove(args: Namespace, workspace: Workspace) -> None:
 
 
 def _forget(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.environments.folders import forget_place
+    from hpcpkg.environments.lifecycle import forget_environment
 
     for place in args.folders:
-        say(f"forgot the environment {forget_place(workspace, place)}")
+        say(f"forgot the environment {forget_environment(workspace, place)}")
 
 
 def _view(args: Namespace, workspace: Workspace) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.environments.scope import installed_in
+from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.workspace import Workspace
 
@@ -52,10 +52,10 @@ def _selected_installs(args: Namespace, workspace: Workspace) -> list[Receipt]:
 
 
 def _write(output: Path, text: str) -> None:
-    from hpcpkg.spack_interop.generated import is_as_generated
+    from hpcpkg.spack_interop.generated import is_unedited
 
     file = Path(os.path.realpath(output))
-    if file.exists() and not (file.is_file() and is_as_generated(file.read_bytes())):
+    if file.exists() and not (file.is_file() and is_unedited(file.read_bytes())):
         raise HpcpkgError(
             f"{output} is not replaced, since it is not an unedited export",
             hint="write another file, and name that under `include:` in Spack's settings",

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.cli.externals import print_added, print_externals
-from hpcpkg.externals.policy import site_policy
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print_externals(decl for name in names for decl in policy.externals_of(name))
         return
 
-    from hpcpkg.externals.recording import find_externals
+    from hpcpkg.externals.find_and_declare import find_externals
 
     added = find_externals(
         workspace, args.names, args.paths, everything=args.all, buildable=not args.not_buildable

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.environments.scope import installed_in
+from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell.loading import loaded

@@ -67,7 +67,7 @@ def _read(args: Namespace, workspace: Workspace) -> tuple[Imported, str]:
         raise HpcpkgError(f"{missing} is not a folder", hint="give Spack's install_tree to --store")
     if empty := next((s for s in stores if not is_install_tree(s)), None):
         # Read as an empty store, it would drop every install of the last import.
-        cause = f"{empty} is no install tree of Spack's: it has no database and no prefix"
+        cause = f"{empty} is not a Spack install tree: it has no database and no prefix"
         raise HpcpkgError(cause, hint="`spack config get config` shows its install_tree")
     trees = [] if args.no_installs else stores or list(install_trees(spack))
     words = ["import", "spack", *map(str, specs), *(["--no-installs"] if args.no_installs else [])]

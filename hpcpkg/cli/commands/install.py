@@ -7,7 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from hpcpkg import advice
+from hpcpkg.advice.checks import warn_of_unused
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
@@ -16,9 +16,9 @@ from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.unify import solve_request
 from hpcpkg.fetch import MissingSources
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_table, download_total, downloads_of
-from hpcpkg.install.installer import install, plan_install, pulls_for, solver_for
+from hpcpkg.install.installer import caches_for, install, plan_install, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -79,13 +79,13 @@ def run(args: Namespace, workspace: Workspace) -> None:
             "give a spec, or an environment with -e", command=Command("install", "--help")
         )
     if args.dry_run:
-        pulls, retriever = pulls_for(workspace, options), Retriever(workspace.fetcher)
+        caches, retriever = caches_for(workspace, options), Retriever(workspace.sources)
         solver = solver_for(options, retriever)
         graph = solve_request(
-            workspace, specs_of(args), solver, solve_options(args)._replace(pulls=pulls)
+            workspace, specs_of(args), solver, solve_options(args)._replace(caches=caches)
         )
-        advice.report(workspace, graph, specs_of(args))
-        _print_plan(plan_install(workspace, graph, options, pulls), retriever)
+        warn_of_unused(workspace, graph, specs_of(args))
+        _print_plan(plan_install(workspace, graph, options, caches), retriever)
         return
     with install_progress() as observer:
         install(workspace, specs_of(args), options, observer, solve_options(args))
@@ -102,14 +102,16 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         raise UsageError(
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
-    retriever = Retriever(workspace.fetcher)
+    retriever = Retriever(workspace.sources)
 
     def relock(old: Lockfile | None = None) -> Graph:
         solve = locking.solve_environment if args.dry_run else locking.lock
         # The lockfile is for the roots too, whatever this install leaves out.
         solver = solver_for(options._replace(only=None), retriever)
-        pulls = pulls_for(workspace, options)
-        result = solve(workspace, solve_options(args)._replace(pulls=pulls), old=old, solver=solver)
+        caches = caches_for(workspace, options)
+        result = solve(
+            workspace, solve_options(args)._replace(caches=caches), old=old, solver=solver
+        )
         say_what_changed(result, dry_run=args.dry_run)
         return result.lockfile.graph
 
@@ -118,7 +120,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         before = environment.lockfile or locking.NO_LOCKFILE
         graph = environment.graph if is_locked else relock()
     warn_of_faulty_versions(workspace, graph)  # no solve has looked at what was locked before
-    advice.report(workspace, graph, ())
+    warn_of_unused(workspace, graph, ())
     if args.dry_run:
         graph = installing.part_of(environment, specs, buildable_graph(workspace, graph, options))
         outdated = [node for node, _ in develop.outdated(workspace.store, graph)]
@@ -133,7 +135,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
             if is_locked and any(each.is_absent for each in error.unavailable):
                 remark = f"other versions are tried only without {environment.lockfile_path}"
                 raise error.replace(hint=f"{error.hint}; {remark}") from None
-            if is_locked or not retriever.take_late_absence():
+            if is_locked or not retriever.take_download_miss():
                 raise
         relock(old=before)
 
@@ -151,4 +153,4 @@ def _print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ())
             say(line)
     if missing:
         error = MissingSources(missing)
-        retriever.fetcher.reporter.warn("\n  ".join([error.cause, *error.details, error.hint]))
+        retriever.locations.reporter.warn("\n  ".join([error.cause, *error.details, error.hint]))

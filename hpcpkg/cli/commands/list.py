@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.cli.terminal import say
-from hpcpkg.recipe.catalog import BrokenRecipe, Catalog
+from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.workspace import Workspace
 
 

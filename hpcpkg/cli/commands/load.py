@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.shell import add_shell_options, change_shell
-from hpcpkg.environments.scope import receipts_to_load
+from hpcpkg.environments.spec_lookup import receipts_to_load
 from hpcpkg.model.node import HASH_LENGTH
-from hpcpkg.shell.loading import load_receipts, loaded, wrong_cpu
+from hpcpkg.shell.loading import cpu_mismatch, load_receipts, loaded
 from hpcpkg.workspace import Workspace
 
 
@@ -32,5 +32,5 @@ def run(args: Namespace, workspace: Workspace) -> None:
         # The shell's own variables: the workspace's also have HPCPKG_ENV set by -e.
         receipts = receipts_to_load(workspace, specs, os.environ)
         change_shell(args, os.environ, load_receipts(workspace.store, receipts, os.environ))
-        if problem := wrong_cpu(receipts, workspace.cache_dir):
+        if problem := cpu_mismatch(receipts, workspace.cache_dir):
             workspace.reporter.warn(f"{problem}: use it only in jobs on such nodes")

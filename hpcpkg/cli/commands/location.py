@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.arguments import add_specs, spec_of
-from hpcpkg.environments.scope import narrowed
+from hpcpkg.environments.spec_lookup import resolve_in_environment
 from hpcpkg.workspace import Workspace
 
 
@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.place is None:
-        print(workspace.store.one_matching(narrowed(workspace, spec_of(args))).prefix)
+        print(workspace.store.one_matching(resolve_in_environment(workspace, spec_of(args))).prefix)
         return
     chosen = workspace.in_environment(args.place) if args.place else workspace
     print(chosen.require_environment().folder)

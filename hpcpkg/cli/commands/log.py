@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.config.site_environment import build_credentials
-from hpcpkg.environments.scope import installed_in, narrowed
+from hpcpkg.environments.spec_lookup import installed_in, resolve_in_environment
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.diagnosis import find_log
 from hpcpkg.workspace import Workspace
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     spec = spec_of(args)
     if installed_in(workspace, [spec]):
-        spec = narrowed(workspace, spec)
+        spec = resolve_in_environment(workspace, spec)
     elif locked := workspace.locked_subgraph(spec):  # its build may have failed
         spec = Spec(locked.root_nodes[0].name, hash=locked.roots[0])
     path = find_log(workspace, spec)

@@ -37,7 +37,7 @@ def _list(workspace: Workspace) -> None:
     local, chosen = workspace.local_host, workspace.config.settings.machine
     hosts = [(LOCAL, local, "this node")]
     for name, machine in workspace.config.machines.items():
-        hosts.append((name, machine.seen_from(local), machine.description))
+        hosts.append((name, machine.as_host(local), machine.description))
     rows = []
     for name, host, description in hosts:
         platform, gpus = host.platform, (",".join(host.cuda_arch), host.cuda_driver)

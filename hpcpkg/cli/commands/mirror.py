@@ -20,7 +20,7 @@ from hpcpkg.environment_files.manifest import MANIFESTS
 from hpcpkg.environments.locking import is_current, lock
 from hpcpkg.environments.mirroring import add_environment
 from hpcpkg.fetch import MissingSources
-from hpcpkg.fetch.retrieval import Retriever
+from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.mirrors.configure import add_mirror, remove_mirror
 from hpcpkg.mirrors.create import MirrorSolver, mirror_graph
 from hpcpkg.model.graph import Graph
@@ -84,7 +84,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     specs, folder = specs_of(args), args.directory.expanduser()
     flags = {"--with-hpcpkg": args.with_hpcpkg, "--private": args.private}
     command = ("mirror", "create", "-d", str(folder), *filter(flags.get, flags))
-    retriever = Retriever(workspace.fetcher)
+    retriever = Retriever(workspace.sources)
     options = SolveOptions(deprecated=args.deprecated, command=command)
     solver = MirrorSolver(workspace, options, retriever)
     if specs and (args.lockfile or args.all):

@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.processes import replace_process
-from hpcpkg.environments.scope import receipts_to_load
-from hpcpkg.shell.loading import load_receipts, wrong_cpu
+from hpcpkg.environments.spec_lookup import receipts_to_load
+from hpcpkg.shell.loading import cpu_mismatch, load_receipts
 from hpcpkg.workspace import Workspace
 
 
@@ -23,7 +23,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if not args.command_line or not args.command_line[0]:
         raise UsageError("the command goes after --", hint="as in `hpcpkg run hwloc -- lstopo`")
     receipts = receipts_to_load(workspace, specs_of(args), os.environ)
-    if problem := wrong_cpu(receipts, workspace.cache_dir):
+    if problem := cpu_mismatch(receipts, workspace.cache_dir):
         raise HpcpkgError(problem, hint="run it on a node of that kind, or install it for this one")
     environ = load_receipts(workspace.store, receipts, workspace.environ)
     replace_process(args.command_line, environ, args.umask)

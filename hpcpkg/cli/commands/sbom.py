@@ -13,7 +13,7 @@ from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.base.ownership import set_aside
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
-from hpcpkg.sbom import FORMATS, bill_of_materials, graph_to_describe, is_replaceable
+from hpcpkg.sbom.document import FORMATS, bill_of_materials, graph_to_describe, is_replaceable
 from hpcpkg.workspace import Workspace
 
 

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.terminal import print_error, stdout_as_stderr
-from hpcpkg.environments.scope import installed_in
+from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.ops.diagnosis import smoke_test
 from hpcpkg.workspace import Workspace
 

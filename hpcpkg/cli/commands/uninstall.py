@@ -9,7 +9,7 @@ from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.confirmation import add_yes, confirm_removal
 from hpcpkg.environments.registry import HOLDER, holders
-from hpcpkg.environments.scope import by_hash, installed_in, narrowed
+from hpcpkg.environments.spec_lookup import by_hash, installed_in, resolve_in_environment
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.uninstall import InUse, plan_uninstall, uninstall
 from hpcpkg.workspace import Workspace
@@ -32,7 +32,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if workspace.environment and args.all:
         specs = [by_hash(receipt) for receipt in installed_in(workspace, specs)]
     else:
-        specs = [narrowed(workspace, spec) for spec in specs] or [Spec()]
+        specs = [resolve_in_environment(workspace, spec) for spec in specs] or [Spec()]
     environments = tuple if args.force else partial(holders, workspace.store)
     try:
         homes = plan_uninstall(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import mmap
 import os
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,16 +85,20 @@ def complete_run_paths(ctx: Context) -> None:
 
     A manylinux wheel expects the host to have some, such as zlib, and others to be loaded already.
     """
+    from hpcpkg.base.elf import read_dynamic
+
     files = sorted(regular_files(ctx.prefix))
     links = (path for path in ctx.prefix.rglob("*.so*") if path.is_symlink())
     own = {file.name: file.parent for file in (*files, *links)}
     offered = dependency_folders(ctx)
 
-    for file, needed, run_path in _dynamic_sections(files):
-        normalized = (folder.replace("${ORIGIN}", "$ORIGIN") for folder in run_path)
+    for file in files:
+        if not (dynamic := read_dynamic(file)):
+            continue
+        normalized = (folder.replace("${ORIGIN}", "$ORIGIN") for folder in dynamic.run_path)
         searched = [Path(folder.replace("$ORIGIN", str(file.parent))) for folder in normalized]
         added = []
-        for name in needed:
+        for name in dynamic.needed:
             if any((folder / name).exists() for folder in searched):
                 continue
             if name in own:
@@ -104,21 +107,4 @@ def complete_run_paths(ctx: Context) -> None:
                 providers = [key for key, folder in offered.items() if (folder / name).exists()]
                 added += run_path_entries(ctx, file, providers[:1])
         if added:
-            ctx.set_run_path(file, [*run_path, *added])
-
-
-def _dynamic_sections(files: list[Path]) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Each ELF file, the libraries that it needs, and its run path."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    for file in files:
-        with file.open("rb") as stream:
-            try:
-                segments = ELFFile(stream).iter_segments("PT_DYNAMIC")
-                tags = [tag for segment in segments for tag in segment.iter_tags()]
-            except ELFError:
-                continue
-        paths = ":".join(getattr(tag, "runpath", getattr(tag, "rpath", "")) for tag in tags)
-        needed = [tag.needed for tag in tags if hasattr(tag, "needed")]
-        yield file, needed, [folder for folder in paths.split(":") if folder]
+            ctx.set_run_path(file, [*dynamic.run_path, *added])

@@ -11,7 +11,7 @@ from bisect import bisect_right
 from hpcpkg.model.graph import is_runtime
 from hpcpkg.model.spec import MachineRequest, Spec
 from hpcpkg.recipe.info import FaultDecl, VariantDecl
-from hpcpkg.solver.candidates import allows
+from hpcpkg.solver.candidates import allows_value
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Variant, Virtual
@@ -90,7 +90,7 @@ def _options(
     # Untested values are interchangeable, except "none", which excludes all others.
     spare = [word for word in spare if word != NO_VALUE][:1] or spare
     kept = [word for word in declared if word in tested or word in spare]
-    return [word for word in dict.fromkeys([*default, *kept]) if allows(decl, word)]
+    return [word for word in dict.fromkeys([*default, *kept]) if allows_value(decl, word)]
 
 
 def _groups(decl: VariantDecl, words: list[str]) -> list[list[str]]:

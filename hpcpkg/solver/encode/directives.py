@@ -11,7 +11,7 @@ from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher, is_bare
 from hpcpkg.solver.encode.requested_values import Requester, request_spec
 from hpcpkg.solver.encode.slots import Link, Slot, Virtual
-from hpcpkg.solver.site_rules import relaxed_for_external, rules_for
+from hpcpkg.solver.requirements import applicable_rules, relaxed_for_external
 
 
 def encode_recipe(matcher: Matcher, slot: Slot, by: Requester) -> None:
@@ -92,8 +92,8 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
     if isinstance(place, Slot):
         if place.is_leaf and not place.picks:
             return
-        required = rules_for(place.package, required, policy.of("all").requirements)
-        preferred = rules_for(place.package, preferred, policy.of("all").preferences)
+        required = applicable_rules(place.package, required, policy.of("all").requirements)
+        preferred = applicable_rules(place.package, preferred, policy.of("all").preferences)
     for rule, binding in [*((r, True) for r in required), *((r, False) for r in preferred)]:
         cause = facts.all_of(matcher.test(place, spec) for spec in rule.when or (Spec(),))
         tests = [_site_test(matcher, place, rule, spec) for spec in rule.specs]

@@ -10,7 +10,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
-from hpcpkg.solver.universe import Package
+from hpcpkg.solver.pool import Package
 
 # The ranks of the nodes that may fill one role, the best first.
 CHOSEN_BEFORE, DECLARED, FOUND_FIRST, FOUND, BUILT_BY_HPCPKG = range(5)

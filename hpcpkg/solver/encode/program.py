@@ -17,8 +17,8 @@ from hpcpkg.solver.encode.reuse import encode_candidates
 from hpcpkg.solver.encode.runtimes import encode_runtimes
 from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solver.encode.virtuals import Providers
-from hpcpkg.solver.engine import Clock
-from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.engine import Deadline
+from hpcpkg.solver.expansion import Expansion
 
 
 class Program(NamedTuple):
@@ -38,7 +38,7 @@ class Program(NamedTuple):
         ]
 
 
-def encode(expansion: Frontier, deadline: Clock, explaining: bool = False) -> Program:
+def encode(expansion: Expansion, deadline: Deadline, explaining: bool = False) -> Program:
     """The program for the packages that are expanded so far."""
     pool, facts = expansion.pool, Facts(explaining)
     slots = Slots(pool, facts, expansion.expanded)

@@ -6,7 +6,7 @@ from enum import Enum
 from functools import partial
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, FlagRequest, Spec, VariantRequest
-from hpcpkg.solver.candidates import allows
+from hpcpkg.solver.candidates import allows_value
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot, Virtual
 
@@ -86,7 +86,7 @@ def request_values(
 ) -> None:
     """Record that values of one variant are requested of the node built in ``slot``."""
     decls = () if slot.is_leaf else slot.package.variants.get(request.name, ())
-    words = [w for w in request.values if w != ANY_VALUE and any(allows(d, w) for d in decls)]
+    words = [w for w in request.values if w != ANY_VALUE and any(allows_value(d, w) for d in decls)]
     if not (cause and words):
         return
     facts, variant = matcher.facts, slot.variants[request.name]

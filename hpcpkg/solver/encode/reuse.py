@@ -8,7 +8,7 @@ from hpcpkg.model.node import Dependency
 from hpcpkg.model.spec import LANGUAGES, value_words
 from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
-from hpcpkg.solver.universe import Package
+from hpcpkg.solver.pool import Package
 
 
 def encode_candidates(slots: Slots, slot: Slot) -> None:

@@ -10,7 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec
 from hpcpkg.recipe.info import VariantDecl, VersionDecl
 from hpcpkg.solver.encode.facts import FALSE, Facts
-from hpcpkg.solver.universe import Package, Universe
+from hpcpkg.solver.pool import Package, PackagePool
 
 SlotKey = tuple[str, bool]  # a package's name, and whether this is its second node
 
@@ -90,7 +90,7 @@ class Link(NamedTuple):
 class Slots:
     """Makes each slot on first use, and queues it to be encoded."""
 
-    def __init__(self, pool: Universe, facts: Facts, expanded: Collection[SlotKey] | None):
+    def __init__(self, pool: PackagePool, facts: Facts, expanded: Collection[SlotKey] | None):
         self.pool = pool
         self.facts = facts
         self.expanded = expanded  # None for all

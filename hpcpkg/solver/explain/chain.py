@@ -23,14 +23,14 @@ from hpcpkg.solver.explain.wording import (
     part_text,
     subject,
 )
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
 
 # With the error's first line, a hint and a command to try, that makes twelve.
 MOST_LINES = 9
 
 
 def describe_conflict(
-    pool: Universe, conflict: list[Reason], asked_only: bool = False
+    pool: PackagePool, conflict: list[Reason], asked_only: bool = False
 ) -> list[str]:
     """The lines that explain why the constraints in ``conflict`` cannot all hold.
 
@@ -56,7 +56,7 @@ def describe_conflict(
     return aligned(lines)
 
 
-def _connecting_edges(pool: Universe, reasons: list[Reason]) -> Iterator[Reason]:
+def _connecting_edges(pool: PackagePool, reasons: list[Reason]) -> Iterator[Reason]:
     """The dependencies that lead to the constrained packages and are not in the conflict."""
     led_to = {*map(_dependency_name, reasons), *pool.roots}
     for name in [*filter(pool.is_virtual, led_to)]:
@@ -69,7 +69,7 @@ def _connecting_edges(pool: Universe, reasons: list[Reason]) -> Iterator[Reason]
                 yield Reason(user, decl)
 
 
-def _in_order(pool: Universe, reasons: list[Reason]) -> list[Reason]:
+def _in_order(pool: PackagePool, reasons: list[Reason]) -> list[Reason]:
     """``reasons`` depth first from the roots, so that each chain reads from top to bottom."""
     waiting = list({(r.package, repr(r.constraint)): r for r in reasons}.values())
     ordered: list[Reason] = []
@@ -93,7 +93,7 @@ def _dependency_name(reason: Reason) -> str:
     return what.spec.name if isinstance(what, DependencyDecl) else ""
 
 
-def _condensed(pool: Universe, chain: list[Reason]) -> list[Line]:
+def _condensed(pool: PackagePool, chain: list[Reason]) -> list[Line]:
     """A shorter chain: one line for similar constraints, and one for a run of plain edges."""
     condensed: list[Line] = []
     reached = ""  # where the last line ends, if it is a run of plain steps
@@ -118,7 +118,7 @@ def _condensed(pool: Universe, chain: list[Reason]) -> list[Line]:
 
 
 def _wanted_of(
-    pool: Universe, name: str, conflict: list[Reason], by_name: bool = False
+    pool: PackagePool, name: str, conflict: list[Reason], by_name: bool = False
 ) -> list[Spec]:
     """The specs that ``conflict`` asks of ``name``; unless ``by_name``, of its virtuals too."""
     found: list[Spec] = []
@@ -138,7 +138,7 @@ def _wanted_of(
     ]
 
 
-def _external_notes(pool: Universe, conflict: list[Reason]) -> Iterator[Line]:
+def _external_notes(pool: PackagePool, conflict: list[Reason]) -> Iterator[Line]:
     """For each package or version that cannot be built, why its externals do not fit."""
     banned = {reason.package for reason in conflict if reason.kind == "unbuildable"}
     for name, what in conflict:
@@ -161,7 +161,7 @@ def _external_notes(pool: Universe, conflict: list[Reason]) -> Iterator[Line]:
 
 
 def _unbuildable_version(
-    pool: Universe, name: str, asked: Spec, conflict: list[Reason]
+    pool: PackagePool, name: str, asked: Spec, conflict: list[Reason]
 ) -> Iterator[Line]:
     """For a version that only externals or installs have, why none of them fits."""
     package = pool[name]
@@ -185,7 +185,7 @@ def _cycle(reasons: list[Reason]) -> Iterator[Line]:
         yield Line(cycle[0], f"would have to depend on itself: {' > '.join(cycle)}")
 
 
-def _missing_dependencies(pool: Universe, conflict: list[Reason]) -> Iterator[Line]:
+def _missing_dependencies(pool: PackagePool, conflict: list[Reason]) -> Iterator[Line]:
     """For each requested dependency that nothing brings in, what would bring it in."""
     specs = pool.problem.specs
     brought = {_dependency_name(reason) for reason in conflict}
@@ -220,7 +220,7 @@ def _missing_dependencies(pool: Universe, conflict: list[Reason]) -> Iterator[Li
         yield Line(joined(names), f"would come in as the provider of {virtual}{only_one}")
 
 
-def _condition(pool: Universe, user: str, name: str) -> Iterator[Line]:
+def _condition(pool: PackagePool, user: str, name: str) -> Iterator[Line]:
     decl = min(pool[user].dependencies[name], key=lambda d: len(subject("", d.when)))
     if decl.when:
         text = f"depends on {name} only when {subject('', decl.when).strip()}"

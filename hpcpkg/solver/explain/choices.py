@@ -12,24 +12,24 @@ from hpcpkg.model.spec import Edge, Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.info import VersionDecl
 from hpcpkg.solver.criteria import CRITERIA, TIE_BREAKER
-from hpcpkg.solver.engine import Clock
-from hpcpkg.solver.errors import NoRoute
+from hpcpkg.solver.engine import Deadline
+from hpcpkg.solver.errors import UnreachableDependency
+from hpcpkg.solver.expansion import Expansion
 from hpcpkg.solver.explain.chain import describe_conflict
 from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
 from hpcpkg.solver.explain.reasons import Reason
 from hpcpkg.solver.explain.request_parts import parts_of
 from hpcpkg.solver.explain.wording import Line, aligned, describe, joined
-from hpcpkg.solver.frontier import Frontier
+from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.problem import Solution
 from hpcpkg.solver.solve import search
-from hpcpkg.solver.universe import Package, Universe
 
 Statement = tuple[str, list[str]]  # a claim, and its evidence
 
 _MOST_CHANGES = 8
 
 
-def why_present(pool: Universe, solution: Solution, node: Node) -> Statement:
+def why_present(pool: PackagePool, solution: Solution, node: Node) -> Statement:
     """The shortest chain of directives from a root to ``node``, and who else needs it."""
     graph = solution.graph
     if node.hash in graph.roots:
@@ -55,7 +55,7 @@ def _shortest_chain(graph: Graph, goal: Node) -> list[tuple[Node, Dependency]]:
     return chains[goal.hash]
 
 
-def _step(pool: Universe, user: Concrete, edge: Dependency) -> Line:
+def _step(pool: PackagePool, user: Concrete, edge: Dependency) -> Line:
     declared = pool[user.name].dependencies
     names = (*edge.virtuals, edge.name)
     for decl in (decl for name in names for decl in declared.get(name, ())):
@@ -66,7 +66,7 @@ def _step(pool: Universe, user: Concrete, edge: Dependency) -> Line:
     return Line(user.name, f"was built with {edge.name}")
 
 
-def why_this_version(pool: Universe, solution: Solution, node: Node) -> Statement:
+def why_this_version(pool: PackagePool, solution: Solution, node: Node) -> Statement:
     """Why ``node`` does not have the newest version, found by solving for that version."""
     package, mine = pool[node.name], f"{node.name}@{node.version}"
     releases = [d for d in package.versions if not (d.version.is_branch or d.version.is_prerelease)]
@@ -94,7 +94,7 @@ def why_this_version(pool: Universe, solution: Solution, node: Node) -> Statemen
 
 
 def solve_with(
-    pool: Universe, graph: Graph, node: Node, wanted: Spec
+    pool: PackagePool, graph: Graph, node: Node, wanted: Spec
 ) -> tuple[Solution | None, list[str]]:
     """Solve again with ``wanted`` in place of ``node``: the solution, or the lines of a conflict.
 
@@ -102,11 +102,11 @@ def solve_with(
     """
     root = next(root for root in graph.root_nodes if node in graph.closure([root]))
     added = wanted if root == node else Spec(root.name, edges=(Edge(wanted),))
-    other = Universe(pool.problem._replace(specs=(*pool.problem.specs, added)))
-    deadline = Clock(pool.problem.time_limit)
+    other = PackagePool(pool.problem._replace(specs=(*pool.problem.specs, added)))
+    deadline = Deadline(pool.problem.time_limit)
     try:
-        expansion = Frontier(other)
-    except NoRoute:
+        expansion = Expansion(other)
+    except UnreachableDependency:
         return None, []
     if rival := search(expansion, deadline):
         return rival, []

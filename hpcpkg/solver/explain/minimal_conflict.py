@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hpcpkg.solver.encode.program import encode
-from hpcpkg.solver.engine import Clock, Engine
+from hpcpkg.solver.engine import Deadline, Engine
+from hpcpkg.solver.expansion import Expansion
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
-from hpcpkg.solver.frontier import Frontier
 
 
 class ConflictFinder:
     """The program of a failed round, encoded again with a switch on every constraint."""
 
-    def __init__(self, expansion: Frontier, deadline: Clock) -> None:
+    def __init__(self, expansion: Expansion, deadline: Deadline) -> None:
         facts = encode(expansion, deadline, explaining=True).facts
         self._engine = Engine(facts.lines, deadline, optimize=False)
         self.pool = expansion.pool

@@ -16,9 +16,9 @@ from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.explain.request_parts import edge_at, edited, parts_of, without
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.recipe import NO_VALUE
-from hpcpkg.solver.universe import Universe
 
 _MOST_ATTEMPTS = 4
 
@@ -71,7 +71,7 @@ def _edit(
     return problem._replace(specs=tuple(specs))
 
 
-def _with_sticky_set(pool: Universe, name: str, variant: str) -> Iterator[Attempt]:
+def _with_sticky_set(pool: PackagePool, name: str, variant: str) -> Iterator[Attempt]:
     """Set a sticky variant that is ``none``. A sticky boolean is left alone: it waives a check."""
     package, problem = pool[name], pool.problem
     decl = package.variants[variant][-1]
@@ -91,7 +91,7 @@ def _with_sticky_set(pool: Universe, name: str, variant: str) -> Iterator[Attemp
     yield Attempt(_edit(problem, root, (), with_value))
 
 
-def _with_a_built_compiler(pool: Universe, language: str) -> Iterator[Attempt]:
+def _with_a_built_compiler(pool: PackagePool, language: str) -> Iterator[Attempt]:
     problem = pool.problem
     known = problem.catalog.providers.get(language, ())
     order = dict.fromkeys([*problem.policy.default_providers.get(language, ()), *known])

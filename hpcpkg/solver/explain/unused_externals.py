@@ -12,11 +12,11 @@ from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solver.explain.choices import Statement, describe_cost, solve_with
 from hpcpkg.solver.explain.reasons import Reason
 from hpcpkg.solver.explain.wording import Line, aligned, describe
+from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Solution
-from hpcpkg.solver.universe import Universe
 
 
-def why_not_the_sites(pool: Universe, solution: Solution, node: Node) -> Iterator[Statement]:
+def why_externals_unused(pool: PackagePool, solution: Solution, node: Node) -> Iterator[Statement]:
     """For each external that could replace ``node``, why it does not."""
     graph = solution.graph
     edges = (edge for user in graph.nodes.values() for edge in user.dependencies)
@@ -39,7 +39,7 @@ def why_not_the_sites(pool: Universe, solution: Solution, node: Node) -> Iterato
 
 
 def _direct_conflict(
-    pool: Universe, graph: Graph, decl: ExternalDecl, external: Concrete
+    pool: PackagePool, graph: Graph, decl: ExternalDecl, external: Concrete
 ) -> Line | None:
     """The CUDA version or the directive in ``graph`` that rules an external out, if any."""
     major = decl.facts.cuda
@@ -57,7 +57,7 @@ def _direct_conflict(
 
 
 def _by_solving(
-    pool: Universe, solution: Solution, node: Node, external: Concrete, claim: str
+    pool: PackagePool, solution: Solution, node: Node, external: Concrete, claim: str
 ) -> Statement:
     wanted = Spec(external.name, hash=external.node.hash)
     rival, conflict = solve_with(pool, solution.graph, node, wanted)

@@ -15,7 +15,7 @@ from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.explain.request_parts import edge_at, parts_of
-from hpcpkg.solver.universe import Universe
+from hpcpkg.solver.pool import PackagePool
 
 NO_EXTERNAL = "has no external in packages.yaml; `hpcpkg external find` looks for one"
 
@@ -61,7 +61,7 @@ def subject(name: str, when: When) -> str:
     return text
 
 
-def part_text(pool: Universe, asked: RequestPart) -> str:
+def part_text(pool: PackagePool, asked: RequestPart) -> str:
     """One attribute of the request, with the name of the package that it is about."""
     specs = pool.problem.specs
     edge = edge_at(specs[asked.root], asked.path)
@@ -71,7 +71,7 @@ def part_text(pool: Universe, asked: RequestPart) -> str:
     return str(named if len(specs) > 1 or not asked.part.versions.is_any else asked.part)
 
 
-def describe(pool: Universe, reason: Reason) -> Line:
+def describe(pool: PackagePool, reason: Reason) -> Line:
     """The sentence for one constraint."""
     name, what = reason
     if isinstance(what, RequestPart):
@@ -117,7 +117,7 @@ def _as_written(spec: Spec) -> str:
     return str(spec._replace(edges=tuple(dict.fromkeys(edges))))
 
 
-def _missing(pool: Universe, spec: Spec) -> str:
+def _missing(pool: PackagePool, spec: Spec) -> str:
     """A remark if ``spec`` names a version or variant that its recipe does not have."""
     package = pool[spec.name]
     if pool.is_virtual(spec.name) or not package.versions:
@@ -128,7 +128,7 @@ def _missing(pool: Universe, spec: Spec) -> str:
     return f", and its recipe has no variant {unknown[0]}" if unknown else ""
 
 
-def _no_provider(pool: Universe, virtual: str, specs: Iterable[Spec]) -> str:
+def _no_provider(pool: PackagePool, virtual: str, specs: Iterable[Spec]) -> str:
     """A remark if a requirement on a virtual names none of its providers."""
     names = [spec.name for spec in specs]
     if any(name in ("", virtual) or virtual in pool.virtuals_of(name) for name in names):
@@ -137,7 +137,7 @@ def _no_provider(pool: Universe, virtual: str, specs: Iterable[Spec]) -> str:
     return ", which does not provide it" if has_recipe else ", which has no recipe here"
 
 
-def _describe_rule(pool: Universe, name: str, rule: BuiltinRule) -> Line:
+def _describe_rule(pool: PackagePool, name: str, rule: BuiltinRule) -> Line:
     origins = (rule.origin,) if rule.origin else ()
     if rule.kind == "compilers":
         found = [
@@ -157,7 +157,7 @@ def _describe_rule(pool: Universe, name: str, rule: BuiltinRule) -> Line:
     return Line(f"{name}'s {rule.about}" if rule.about else name, rule.text, origins)
 
 
-def banned_virtual(pool: Universe, rule: BuiltinRule) -> str:
+def banned_virtual(pool: PackagePool, rule: BuiltinRule) -> str:
     """The virtual whose ``buildable: false`` is the origin of ``rule``; empty if there is none."""
     for name, entry in pool.problem.policy.packages.items():
         is_the_ban = entry.buildable is False and entry.buildable_origin == rule.origin
@@ -166,7 +166,7 @@ def banned_virtual(pool: Universe, rule: BuiltinRule) -> str:
     return ""
 
 
-def external_mismatches(pool: Universe, name: str, wanted: list[Spec]) -> Iterator[Line]:
+def external_mismatches(pool: PackagePool, name: str, wanted: list[Spec]) -> Iterator[Line]:
     """For each external of a package, the first of the attributes ``wanted`` that it lacks."""
     package = pool[name]
     parts = [asked.part for spec in wanted for asked in parts_of(0, spec) if not asked.path]

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcpkg.build.elf import read_dynamic
+from hpcpkg.base.elf import read_dynamic
 from support import Stack
 from support.real_mpi import install_cuda_openmpi, rdma_core_options
 
@@ -123,7 +123,7 @@ def test_the_mpi_takes_gpu_buffers_over_infiniband(rehearsal):
 
 
 def test_no_option_of_a_recipe_is_unknown_to_its_build(rehearsal):
-    assert "does not know" not in rehearsal.messages
+    assert "were ignored" not in rehearsal.messages
 
 
 def test_every_prefix_is_whole_and_passes_its_smoke_test(rehearsal):

@@ -1,0 +1,1 @@
+"""Builds packages in develop mode, from a user's working tree."""

@@ -1,0 +1,1 @@
+"""Examines installed files: their linkage, GPU code, compilers and unexpected changes."""

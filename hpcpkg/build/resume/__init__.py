@@ -1,0 +1,1 @@
+"""Lets an unfinished build continue from its last completed phase."""

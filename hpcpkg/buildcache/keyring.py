@@ -1,3 +1,0 @@
-"""The keyring."""
-
-from hpcpkg.buildcache.keys import Keyring as Keyring

@@ -1,0 +1,64 @@
+"""Resolves a spec to the active environment's build of a package, among all in the store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.model.concrete import matching_nodes
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.workspace import ENVIRONMENT_VARIABLE, Workspace
+
+
+def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Receipt]:
+    """The environment's installed nodes that match any of ``specs``; with none, all."""
+    lockfile = workspace.environment and workspace.environment.lockfile
+    if not lockfile:
+        return []
+    nodes = {
+        node.hash: node
+        for spec in specs or [Spec()]
+        for node in matching_nodes(lockfile.graph, spec)
+    }
+    ordered = sorted(nodes.values(), key=lambda node: (node.name, node.version.key, node.hash))
+    return [receipt for receipt in map(workspace.store.receipt, ordered) if receipt]
+
+
+def resolve_in_environment(workspace: Workspace, spec: Spec) -> Spec:
+    """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is."""
+    found = installed_in(workspace, [spec])
+    if not found and workspace.environment and (locked := workspace.locked_subgraph(spec)):
+        raise HpcpkgError(
+            f"{locked.root_nodes[0].label} is locked, but not installed",
+            hint="put -E before the command to reach what is installed outside the environment",
+            command=workspace.environment.command("install"),
+        )
+    if len(found) > 1:
+        from hpcpkg.store.errors import AmbiguousSpec
+
+        raise AmbiguousSpec(spec, found)
+    return by_hash(found[0]) if found else spec
+
+
+def by_hash(receipt: Receipt) -> Spec:
+    """The spec that matches one install alone."""
+    return Spec(receipt.node.name, hash=receipt.node.hash)
+
+
+def receipts_to_load(
+    workspace: Workspace, specs: Sequence[Spec], environ: Mapping[str, str]
+) -> list[Receipt]:
+    """The one install of each spec. They must agree with the environment that ``environ`` has."""
+    receipts = [
+        workspace.store.one_matching(resolve_in_environment(workspace, spec)) for spec in specs
+    ]
+    if workspace.environment:
+        from hpcpkg.environments.registry import ensure_registered
+
+        ensure_registered(workspace)
+    if environ.get(ENVIRONMENT_VARIABLE):
+        from hpcpkg.environments.activation import check_beside_view
+
+        check_beside_view(workspace, receipts, environ)
+    return receipts

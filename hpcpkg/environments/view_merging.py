@@ -1,0 +1,138 @@
+"""Merges the prefixes of a view's packages into one tree."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import FormatError
+from hpcpkg.base.locations import METADATA_DIR
+from hpcpkg.base.ownership import remove_if
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.store.home import MANIFEST
+from hpcpkg.store.manifest import Manifest
+
+LINK_TYPES: Mapping[str, Callable[[str, str], object]] = {
+    "symlink": os.symlink,
+    "hardlink": os.link,
+    "copy": shutil.copy2,
+}
+# Each package that has an Info manual writes its own index of manuals.
+_UNSHARED = (METADATA_DIR, "share/info/dir")
+_SHOWN_CLASHES = 3
+
+
+class Member(NamedTuple):
+    """A package in a view."""
+
+    receipt: Receipt
+    folder: str  # relative to the view's root
+
+
+def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
+    """Fill ``tree`` with the files of ``members``, and return the clashes between them."""
+    merged = _Merge(link_type)
+    for member in members:
+        merged.add(member, tree)
+    return merged.report()
+
+
+class _Merge:
+    """Where two packages have different files at one path, the first keeps it.
+
+    A file that someone has added to a prefix is replaced by one that a package installed.
+    """
+
+    def __init__(self, link_type: str) -> None:
+        self.place, self.copies = LINK_TYPES[link_type], link_type != "symlink"
+        self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
+        self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
+        self.installed = cache(_installed_files)
+        self.clashes: dict[tuple[str, str], list[str]] = {}
+
+    def add(self, member: Member, tree: Path) -> None:
+        target = tree / member.folder
+        target.mkdir(parents=True, exist_ok=True)
+        self._add_folder(
+            member.receipt, "", str(target), (os.path.realpath(member.receipt.prefix),)
+        )
+
+    def report(self) -> list[str]:
+        clashes = self.clashes.items()
+        return [
+            f"{first} hides {_abridged(paths)} of {second}" for (first, second), paths in clashes
+        ]
+
+    def _is_added(self, prefix: Path, path: str) -> bool:
+        real = os.path.realpath((prefix / path).parent)  # as for lib64, a link to lib
+        name = os.path.join(os.path.relpath(real, os.path.realpath(prefix)), os.path.basename(path))
+        return bool(self.installed(prefix)) and os.path.normpath(name) not in self.installed(prefix)
+
+    def _add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
+        """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
+        for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
+            path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
+            if path in _UNSHARED:
+                continue
+            real = _folder_to_merge(entry, above)
+            holder = self.placed.get(target)
+            if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
+                remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
+                del self.placed[target]
+                self.clashes.setdefault((receipt.node.label, self.owners[target][0]), []).append(
+                    path
+                )
+            if real and not os.path.lexists(target):
+                os.mkdir(target)
+                self.owners[target] = receipt.node.label, entry.path
+            if real and os.path.isdir(target) and not os.path.islink(target):
+                if self.copies:
+                    _restrict_like(real, target)
+                self._add_folder(receipt, path, target, (*above, real))
+            elif not os.path.lexists(target):
+                (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
+                self.placed[target] = receipt.prefix, path
+                self.owners[target] = receipt.node.label, entry.path
+            else:
+                owner, original = self.owners.get(target, ("a projection", target))
+                if not _are_equal(original, entry.path):
+                    self.clashes.setdefault((owner, receipt.node.label), []).append(path)
+
+
+def _abridged(paths: Sequence[str]) -> str:
+    shown, more = ", ".join(paths[:_SHOWN_CLASHES]), len(paths) - _SHOWN_CLASHES
+    return f"{shown} and {more} more" if more > 0 else shown
+
+
+def _installed_files(prefix: Path) -> Collection[str]:
+    """The paths in a package's manifest; none if that cannot be read."""
+    try:
+        return Manifest.read(prefix / MANIFEST).files
+    except FormatError:
+        return ()
+
+
+def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
+    """The real path of a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not."""
+    if not os.path.isdir(entry.path):
+        return ""
+    real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
+    return real if real.startswith(f"{above[0]}/") and real not in above else ""
+
+
+def _restrict_like(folder: str, copy: str) -> None:
+    """Remove from ``copy`` the permissions of group or others, if they cannot enter ``folder``."""
+    mode = os.stat(folder).st_mode
+    if closed := (0 if mode & 0o010 else 0o070) | (0 if mode & 0o001 else 0o007):
+        os.chmod(copy, os.stat(copy).st_mode & ~closed)
+
+
+def _are_equal(first: str, second: str) -> bool:
+    if os.path.isfile(first) and os.path.isfile(second):
+        return filecmp.cmp(first, second, shallow=False)
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -1,5 +1,0 @@
-"""The record of host tools."""
-
-from hpcpkg.externals.host_tools import HostRecord
-
-__all__ = ["HostRecord"]

@@ -1,0 +1,248 @@
+"""The packages that a solve chooses from, each with its recipe and the nodes that can be reused."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import Node
+from hpcpkg.model.policy import SITE_STACK, ExternalDecl
+from hpcpkg.model.spec import LANGUAGES, Spec, value_words
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.info import VersionDecl
+from hpcpkg.solver.candidates import is_still_declared, why_incompatible
+from hpcpkg.solver.context import RequestContext
+from hpcpkg.solver.externals import ExternalNodes
+from hpcpkg.solver.problem import Problem
+from hpcpkg.solver.recipe import NO_VALUE, ConfiguredRecipe
+from hpcpkg.solver.requirements import build_violations
+from hpcpkg.solver.site_libraries import why_passed_over
+
+
+class PackagePool(RequestContext):
+    """The packages of a problem by name, and the providers of its virtuals, read on first use."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.pinned: dict[str, list[Concrete]] = {}
+        for _, node in sorted(problem.pinned.nodes.items()):
+            self.pinned.setdefault(node.name, []).append(Concrete(problem.pinned, node))
+        self.external_nodes = ExternalNodes(self, lambda name: self[name].info)
+        self._packages: dict[str, Package] = {}
+        self._providers: dict[str, list[str]] = {}
+
+    def __getitem__(self, name: str) -> Package:
+        if name not in self._packages:
+            self._packages[name] = Package(self, name)
+        return self._packages[name]
+
+    def providers(self, virtual: str) -> list[str]:
+        """The packages that may provide ``virtual``, the most preferred first."""
+        if virtual not in self._providers:
+            known = self.known_providers(virtual)
+            shipped = self.problem.policy.default_providers.get(virtual, ())
+            requested = self._requested_providers(virtual)
+            order = [*requested, *self.site_providers(virtual), *shipped, *known]
+            names = [name for name in dict.fromkeys(order) if name in known]
+            if virtual in LANGUAGES:
+                names = [n for n in names if n in self.buildable_compilers or self[n].candidates]
+            # Drop impossible providers, or the best possible one would count as a second choice.
+            while names[1:] and names[0] not in requested and self[names[0]].is_impossible:
+                del names[0]
+            self._providers[virtual] = names
+        return self._providers[virtual]
+
+    def site_providers(self, virtual: str) -> Sequence[str]:
+        """The site's order for ``virtual``, after the requested providers; empty if it has none."""
+        policy, known = self.problem.policy, self.known_providers(virtual)
+        declared = policy.declared_providers.get(virtual, ())
+        chosen = self._chosen_before(virtual, declared) if declared else []
+        listed = [*policy.of("all").providers.get(virtual, ()), *chosen, *declared]
+        order = dict.fromkeys([*self._requested_providers(virtual), *listed] if listed else ())
+        return [name for name in order if name in known]
+
+    def _chosen_before(self, virtual: str, declared: Sequence[str]) -> list[str]:
+        """The MPIs that rank before a declared one: an existing root's, and explicit installs."""
+        installs = (
+            candidate.node
+            for name in (self.known_providers(virtual) if virtual in SITE_STACK else ())
+            for candidate in self[name].candidates
+        )
+        nodes = [n for n in installs if n.name in declared or self[n.name].is_installed_by_name(n)]
+        kept = [node.name for node in nodes if node.hash in self.below_existing_roots]
+        return [*kept, *(n.name for n in nodes if self[n.name].is_installed_by_name(n))]
+
+    def _requested_providers(self, virtual: str) -> Collection[str]:
+        """The requested names that count as choices of a provider for ``virtual``."""
+        return self.chosen_compilers if virtual in LANGUAGES else self.requested
+
+    @cached_property
+    def below_existing_roots(self) -> frozenset[str]:
+        """The hashes of the roots that exist already, and of all that they link or run."""
+        return _runtime_hashes(
+            stored
+            for spec in self.problem.specs
+            for stored in self.problem.reusable(spec.name)
+            if not stored.node.external and stored.matches(spec)
+            if not self[spec.name].why_not_reusable(stored) and self._is_usable_throughout(stored)
+        )
+
+    def _is_usable_throughout(self, stored: Concrete) -> bool:
+        below = stored.graph.closure([stored.node], RUNTIME_TYPES)
+        return not any(self[n.name].why_unusable(Concrete(stored.graph, n)) for n in below)
+
+    @cached_property
+    def below_named_mpis(self) -> frozenset[str]:
+        """The hashes of the MPIs that were installed by name, and of all that they link or run."""
+        return _runtime_hashes(
+            stored
+            for name in self.known_providers("mpi")
+            for stored in self.problem.reusable(name)
+            if self[name].is_installed_by_name(stored.node)
+        )
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        """The names of the packages that are, or may provide, a root."""
+        names = [spec.name for spec in self.problem.specs]
+        providers = (self.providers(name) for name in names if self.is_virtual(name))
+        return frozenset(names).union(*providers)
+
+
+class Package(ConfiguredRecipe):
+    """A recipe together with its candidates: the externals and built nodes that can be reused."""
+
+    def __init__(self, pool: PackagePool, name: str) -> None:
+        super().__init__(pool, name, pool.__getitem__)
+        self.pool = pool
+
+    @cached_property
+    def dependency_names(self) -> dict[str, list[str]]:
+        """For each package or virtual, the declared dependency names that may resolve to it."""
+        found: dict[str, list[str]] = {}
+        for name in self.dependencies:
+            providers = self.pool.providers(name) if self.pool.is_virtual(name) else ()
+            for end in (name, *providers):
+                found.setdefault(end, []).append(name)
+        return found
+
+    @cached_property
+    def is_impossible(self) -> bool:
+        """Whether the recipe alone shows that no node of this can exist on this platform."""
+
+        def is_met(spec: Spec) -> bool | None:
+            """None if that depends on more than the platform."""
+            on_platform = [wanted for wanted in spec.machine if wanted.key == "platform"]
+            if not all(map(self.problem.host.meets, on_platform)):
+                return False
+            return True if spec == Spec(machine=tuple(on_platform)) else None
+
+        required = (rule.specs for rule in self.info.requirements if not rule.when)
+        return not self.candidates and (
+            self.build_blocker() is not None
+            or any(all(map(is_met, (c.spec, *c.when))) for c in self.info.conflicts)
+            or any(all(is_met(spec) is False for spec in specs) for specs in required)
+        )
+
+    @cached_property
+    def site_installs(self) -> list[tuple[ExternalDecl, Concrete, str]]:
+        """Each of ``policy.externals`` with its node, and why it is passed over, if it is."""
+        nodes = self.pool.external_nodes
+        pairs = ((decl, spec) for decl in self.policy.externals if (spec := nodes.of(decl)))
+        return [(decl, spec, why_passed_over(self, decl, spec.node)) for decl, spec in pairs]
+
+    @cached_property
+    def site_externals(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The ``site_installs`` that are not passed over, with their nodes."""
+        return [(decl, spec) for decl, spec, reason in self.site_installs if not reason]
+
+    @cached_property
+    def imported_externals(self) -> list[tuple[ExternalDecl, Concrete]]:
+        """The installs imported from another tool that suit the machine and the roots."""
+        nodes = self.pool.external_nodes
+        decls = filter(nodes.can_run, self.problem.policy.installs.get(self.name, ()))
+        return [
+            (decl, spec)
+            for decl in decls
+            if (spec := nodes.of(decl)) and self._matches_roots(spec.node)
+            if not (self.why_wrong_gpu(spec.node) or self.blocking_fault(spec.version))
+        ]
+
+    def _matches_roots(self, node: Node) -> bool:
+        """Whether an import has the values that roots propagate. All its variants are known."""
+        roots, held = self.problem.specs, node.variants
+        wanted = [request for root in roots for request in root.variants if request.propagate]
+        for name, value in held.items():
+            if (gpu := self.gpu_of(name)) and value_words(value) != (NO_VALUE,):
+                wanted += (each._replace(name=name) for each in self.gpu_requests(gpu, roots))
+        return all(each.accepts(held[each.name]) for each in wanted if each.name in held)
+
+    @cached_property
+    def externals(self) -> list[Concrete]:
+        """The nodes of the site's externals, and then of the imported ones."""
+        return [spec for _, spec in (*self.site_externals, *self.imported_externals)]
+
+    @cached_property
+    def candidates(self) -> list[Concrete]:
+        """The nodes that can be reused. Where all else is equal, the first is chosen."""
+        stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
+        fitting = [spec for spec in stored if not self.why_not_reusable(spec)]
+        found: dict[str, Concrete] = {}
+        first = [spec for _, spec in self.site_externals]
+        last = [spec for _, spec in self.imported_externals]
+        for spec in (*first, *self.pool.pinned.get(self.name, ()), *fitting, *last):
+            if spec.node.dev_path == self.problem.develop.get(self.name, ""):
+                found.setdefault(spec.node.hash, spec)
+        return list(found.values())
+
+    @cached_property
+    def candidate_versions(self) -> list[Version]:
+        """The versions of the candidates, the most preferred first."""
+
+        def rank(version: Version) -> tuple[int, ...]:
+            decl = self.info.declared(version) or VersionDecl(version)
+            return self.version_rank(decl._replace(sources=()))  # a candidate needs no source
+
+        return sorted(sorted({each.version for each in self.candidates}, reverse=True), key=rank)
+
+    def why_not_reusable(self, stored: Concrete) -> str:
+        """Why a stored node is not a candidate; empty if it is one."""
+        return self.why_unusable(stored) or self._why_hardware_unused(stored.node)
+
+    def why_unusable(self, stored: Concrete) -> str:
+        """The reasons against reuse that apply even below a root that is installed already."""
+        node = stored.node
+        if self.is_named_by_hash(node):
+            return ""
+        if node.external:
+            if is_still_declared(stored, self.externals):
+                return ""
+            known = (why for _, old, why in self.site_installs if is_still_declared(stored, [old]))
+            return next(known, "the configuration no longer lists this external")
+        if self.site_ban:
+            return f"only externals may be used ({self.site_ban})"
+        if fault := self.blocking_fault(node.version):
+            return f"its version is faulty: {fault.message}"
+        if fix := self.info.missing_fix(stored):
+            return f"it was built before its recipe fixed a fault: {fix}"
+        if forbidden := next(build_violations(self.problem, stored), ""):
+            return forbidden
+        host, lineage = self.problem.host, self.pool.lineage
+        return why_incompatible(node, host, lineage) or self.why_wrong_gpu(node)
+
+    def _why_hardware_unused(self, node: Node) -> str:
+        """Why ``node`` would leave the GPUs or the fabric unused; empty if the user chose it."""
+        if node.external or not self.hardware_defaults or self.is_named_by_hash(node):
+            return ""
+        unmet, pool = self.unmet_defaults(node), self.pool
+        is_root = any(spec.name == self.name for spec in self.problem.specs)
+        if unmet and not is_root and node.hash in pool.below_existing_roots | pool.below_named_mpis:
+            return ""
+        return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
+
+
+def _runtime_hashes(tops: Iterable[Concrete]) -> frozenset[str]:
+    closures = (top.graph.closure([top.node], RUNTIME_TYPES) for top in tops)
+    return frozenset(node.hash for nodes in closures for node in nodes)
