@@ -42,8 +42,9 @@ def deletions(code):
 
 
 def _is_replace_of_a_path(call):
-    """That of a string takes two arguments."""
-    return getattr(call.func, "attr", "") == "replace" and len(call.args) + len(call.keywords) == 1
+    """That of a string takes two arguments, and those of errors and workspaces take keywords."""
+    arguments = [*call.args, *(each for each in call.keywords if each.arg == "target")]
+    return getattr(call.func, "attr", "") == "replace" and len(arguments) == 1
 
 
 @pytest.mark.slow
