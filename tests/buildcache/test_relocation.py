@@ -57,7 +57,8 @@ def test_all_that_the_loader_reads(old):
     assert f"soname: [{new}/libseven.so]" in shown
 
 
-def test_hard_links_move_once_and_stale_bytecode_goes(old):
+def test_hard_links_move_once_and_stale_bytecode_goes(old, monkeypatch):
+    monkeypatch.setattr("sys.pycache_prefix", None)  # bin/check sets it in a read-only clone
     (old / "paths.py").write_text(f"HOME = {str(old)!r}")
     (old / "other.py").write_text("")
     os.link(old / "paths.py", old / "twin.py")
