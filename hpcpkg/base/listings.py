@@ -14,9 +14,7 @@ from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.modes import file_mode_in, folder_mode_in
 from hpcpkg.base.ownership import MARKER, OwnershipTest
-from hpcpkg.base.records import (
-    read_record,
-)
+from hpcpkg.base.records import read_record
 
 LISTING = ".hpcpkg-files.json"
 LISTING_FORMAT = 1
@@ -43,7 +41,8 @@ def read_listing(path: Path) -> Listing | None:
 
 def write_listing(folder: Path, path: Path, owner: str = "") -> None:
     """List a marked folder in the file ``path``, and unmark it, since users may now add files."""
-    data = {"format": LISTING_FORMAT, "owner": owner, "files": list_files(folder, [MARKER])}
+    files = {name: _listed_value(entry) for name, entry in entries_below(folder, [MARKER])}
+    data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
     write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
 
@@ -99,13 +98,8 @@ def replacing_folder(folder: Path, warn: Callable[[str], None]) -> Iterator[Path
         remove_listed(old, old / LISTING, folder, warn)
 
 
-def list_files(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
-    """The ``Listing.files`` of ``folder``, except the entries ``skipped``."""
-    return {name: _listed_value(entry) for name, entry in entries_below(folder, skipped)}
-
-
 def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
-    """As ``list_files``, with the owner's permissions after each file's size and time."""
+    """As ``Listing.files``, with the owner's permissions after each file's size and time."""
     state = {}
     for name, entry in entries_below(folder, skipped):
         stamp = _listed_value(entry)

@@ -25,7 +25,7 @@ def without_world_write() -> Iterator[int]:
 def max_copy_mode(source: Path, target: Path) -> int:
     """The widest permissions at which a copy at ``target`` has no more readers than ``source``.
 
-    A closed folder above the source limits its readers too, unless the copy is also in that folder.
+    A private folder above the source limits its readers too, unless it also holds the copy.
     """
     source, target = Path(os.path.realpath(source)), Path(os.path.realpath(target))
     folder = next(each for each in target.parents if each.exists()).stat()

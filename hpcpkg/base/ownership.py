@@ -162,7 +162,7 @@ def move(origin: Path, target: Path) -> None:
 def move_into(origin: Path, target: Path, below: str = "") -> list[str]:
     """Move each entry of ``origin`` whose path is free in ``target``, and return those paths.
 
-    An entry that moves from a closed folder to an open one loses permissions, so it stays private.
+    An entry that moves from a private folder to a public one loses permissions, to stay private.
     """
     moved, parents = [], [Path(below), *Path(below).parents]
     before, after = (_access_mask([top / each for each in parents]) for top in (origin, target))

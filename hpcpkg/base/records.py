@@ -13,7 +13,7 @@ import gc
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -132,3 +132,8 @@ def texts(value: Any) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise TypeError("a field is not a list of strings")
     return value
+
+
+def lists_as_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a JSON object, with each list as a tuple."""
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

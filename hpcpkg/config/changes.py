@@ -44,10 +44,6 @@ _PATHS = (
 Reader = Callable[[Config, str], None]
 
 
-class NotSet(HpcpkgError):
-    """The setting to remove is not set."""
-
-
 def edit_section(
     config: Config,
     name: str,
@@ -149,7 +145,7 @@ def remove_setting(config: Config, setting: str, read: Reader | None = None) -> 
 
     def change(document: Document) -> None:
         if not _remove(document, names):
-            raise NotSet(
+            raise HpcpkgError(
                 f"{setting} is not set in {_file_of(config, names[0], config.manifest_layer)}",
                 hint="a value of another layer is hidden with KEY::VALUE",
                 command=Command("config", "blame", names[0]),

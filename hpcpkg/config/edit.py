@@ -65,7 +65,9 @@ def edit_file(
             raise ConfigError(Origin(str(path)), "the file would grow too large to be read")
         check(after := entry_of(read_yaml(content, str(path)), str(path)))
         gains_secret = bool(credentials_in(after.plain()) - credentials_in(before.plain()))
-        _replace(real, content, gains_secret)
+        if real.exists() and not os.access(real, os.W_OK):
+            raise ConfigError(Origin(str(real)), "the file is read-only")
+        write_atomically(real, content, durable=True, mode=0o600 if gains_secret else None)
 
 
 def _encoded_like(old: bytes, text: str) -> bytes:
@@ -127,9 +129,3 @@ def _restore_comments(old: str, new: str) -> str:
                 lines.append(line)
         lines += after[new_start:new_end]
     return "".join(f"{line}\n" for line in lines)
-
-
-def _replace(path: Path, content: bytes, is_private: bool) -> None:
-    if path.exists() and not os.access(path, os.W_OK):
-        raise ConfigError(Origin(str(path)), "the file is read-only")
-    write_atomically(path, content, durable=True, mode=0o600 if is_private else None)

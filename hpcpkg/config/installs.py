@@ -12,10 +12,7 @@ from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.limits import JSON_BYTES
-from hpcpkg.base.records import (
-    read_record,
-    reading_fields,
-)
+from hpcpkg.base.records import read_record, reading_fields
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec

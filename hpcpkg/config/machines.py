@@ -23,10 +23,6 @@ _RESERVED = (
 )
 
 
-class UnknownMachine(HpcpkgError):
-    """No profile has that name."""
-
-
 class SlurmSettings(NamedTuple):
     """The resources that each build job requests. Empty fields take Slurm's defaults."""
 
@@ -98,7 +94,7 @@ def read_machines(section: Entry) -> dict[str, Machine]:
 def machine_named(name: str, machines: Mapping[str, Machine]) -> Machine:
     """The profile ``name``."""
     if name not in machines:
-        raise UnknownMachine(
+        raise HpcpkgError(
             f"there is no machine named {name!r} in machines.yaml",
             hint=did_you_mean(name, [*machines, LOCAL]),
             command=Command("machine", "list"),
@@ -158,9 +154,9 @@ def _sbatch_arguments(entry: Entry) -> tuple[str, ...]:
             raise entry.error("a quote is not closed") from None
     for item in items:
         option = item.text().partition("=")[0]
-        # sbatch would take a word that stands alone for the script to run.
+        # sbatch would take a bare word for the script to run.
         if not re.fullmatch(r"--\w[\w-]*", option):
             raise item.expected("a long option, as --NAME or --NAME=VALUE")
         if re.fullmatch(_RESERVED, option):
-            raise item.error(f"{option} cannot be given: hpcpkg could not follow its jobs")
+            raise item.error(f"{option} cannot be given: hpcpkg could not track its jobs")
     return tuple(item.text() for item in items)

@@ -158,6 +158,6 @@ def _template(entry: Entry) -> str:
     if not all(re.fullmatch(r"\w[\w.+-]*", part, re.ASCII) for part in shape.split("/")):
         raise entry.error(
             f"{entry.text()!r} cannot name a module",
-            "each part between slashes begins with a letter or digit, and goes on with . _ + - too",
+            "each part between slashes begins with a letter or digit, and may also contain . _ + -",
         )
     return entry.text()

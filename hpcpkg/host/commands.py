@@ -25,10 +25,10 @@ def find_command(name: str, environ: Mapping[str, str]) -> Path | None:
     )
 
 
-def read_start(path: Path | str, limit: int = 65536) -> str:
-    """The beginning of a file; empty if it cannot be read."""
+def read_start(path: Path | str) -> str:
+    """The first 64 KiB of a file; empty if it cannot be read."""
     try:
         with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read(limit))
+            return os.fsdecode(file.read(1 << 16))
     except OSError:
         return ""

@@ -20,22 +20,17 @@ _CACHE_FORMAT = 1
 _DRIVER = "/proc/driver/nvidia"
 
 
-def detect_host(cache_dir: Path, environ: Mapping[str, str] | None = None) -> Host:
-    """Describe this node."""
-    node = _detect_processors(cache_dir, os.environ if environ is None else environ)
-    return node._replace(fabrics=node_fabrics())
-
-
-def _detect_processors(cache_dir: Path, environ: Mapping[str, str]) -> Host:
-    """The CPU and GPUs. They are cached for each kind of node, since many may share one home."""
+def detect_host(cache_dir: Path, environ: Mapping[str, str]) -> Host:
+    """Describe this node. CPU and GPUs are cached by kind of node, as many may share one home."""
     smi = find_command("nvidia-smi", environ)
     release = read_start("/etc/os-release") or read_start("/usr/lib/os-release")
     system = Platform(sys.platform, os_name(release), _glibc_version(), "")
+    fabrics = node_fabrics()
     key = [_CACHE_FORMAT, cpu_identity(), _gpu_identity(), f"{smi} {stamp(smi)}" if smi else ""]
     cached = CacheEntry(cache_dir / "hosts", key)
 
     def describe(target: str, cuda_arch: Sequence[str], driver: str) -> Host:
-        return Host(system._replace(target=target), tuple(cuda_arch), driver)
+        return Host(system._replace(target=target), tuple(cuda_arch), driver, fabrics=fabrics)
 
     known: Host | None = cached.get(lambda fields: describe(*fields))
     if known:

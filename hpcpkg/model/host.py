@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
@@ -66,17 +68,18 @@ def target_lineage(name: str) -> list[str]:
     return [target.name for target in sorted(family, key=lambda each: -len(each.ancestors))]
 
 
-def target_matches(target: str, wanted: str) -> bool:
+def target_matches(
+    target: str, wanted: str, lineage: Callable[[str], Sequence[str]] = target_lineage
+) -> bool:
     """Whether ``target`` is in ``wanted``: ``zen3``, ``x86_64:``, ``:haswell``, or a list."""
-    return any(_in_range(target, span) for span in wanted.split(","))
 
-
-def _in_range(target: str, span: str) -> bool:
-    oldest, colon, newest = span.partition(":")
-    if not colon:
-        return span in (target, "*")
-    from archspec.cpu import TARGETS
-
-    if oldest and oldest not in target_lineage(target):
+    def is_in_range(oldest: str, colon: str, newest: str) -> bool:
+        if not colon:
+            return oldest in (target, "*")
+        if oldest and oldest not in lineage(target):
+            return False
+        with suppress(UnknownTarget):
+            return not newest or target in lineage(newest)
         return False
-    return not newest or (newest in TARGETS and target in target_lineage(newest))
+
+    return any(is_in_range(*span.partition(":")) for span in wanted.split(","))

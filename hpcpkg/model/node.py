@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from hpcpkg.base.records import lists_as_tuples
 from hpcpkg.model.host import Platform
 from hpcpkg.model.spec import (
     DEPENDENCY_TYPES,
@@ -121,13 +122,13 @@ class Node(NamedTuple):
             "hash": self.hash,
             "namespace": self.namespace,
             "external": site is not None,
-            "variants": _listed_fields(dict(sorted(self.variants.items()))),
+            "variants": _tuples_as_lists(dict(sorted(self.variants.items()))),
             "flags": {name: list(words) for name, words in sorted(self.flags.items())},
             "platform": self.platform._asdict(),
-            "dependencies": [_listed_fields(edge._asdict()) for edge in self.dependencies],
+            "dependencies": [_tuples_as_lists(edge._asdict()) for edge in self.dependencies],
             "provides": dict(self.provides),
-            "inputs": _listed_fields(inputs),
-            **({"site": _listed_fields(site._asdict())} if site else {}),
+            "inputs": _tuples_as_lists(inputs),
+            **({"site": _tuples_as_lists(site._asdict())} if site else {}),
             **({"dev_path": self.dev_path} if self.dev_path else {}),
             **({"compiler": self.compiler} if self.compiler else {}),
         }
@@ -140,12 +141,14 @@ class Node(NamedTuple):
             version=Version(data["version"]),
             platform=Platform(**data["platform"]),
             namespace=data["namespace"],
-            variants=_tupled_fields(data["variants"]),
-            flags=_tupled_fields(data["flags"]),
-            dependencies=tuple(Dependency(**_tupled_fields(edge)) for edge in data["dependencies"]),
+            variants=lists_as_tuples(data["variants"]),
+            flags=lists_as_tuples(data["flags"]),
+            dependencies=tuple(
+                Dependency(**lists_as_tuples(edge)) for edge in data["dependencies"]
+            ),
             provides=dict(data["provides"]),
-            inputs=Inputs(**_tupled_fields(data["inputs"])),
-            external=External(**_tupled_fields(data["site"])) if data["external"] else None,
+            inputs=Inputs(**lists_as_tuples(data["inputs"])),
+            external=External(**lists_as_tuples(data["site"])) if data["external"] else None,
             dev_path=data.get("dev_path", ""),
             hash=data["hash"],
             compiler=data.get("compiler", ""),
@@ -176,9 +179,5 @@ def _is_well_typed(node: Node) -> bool:
     )
 
 
-def _listed_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+def _tuples_as_lists(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()}
-
-
-def _tupled_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

@@ -70,7 +70,6 @@ class SpecSyntaxError(HpcpkgError):
         start = max(0, position - 60)
         shown = "".join(c if c.isprintable() else " " for c in text[start : position + 40])
         super().__init__(cause, details=[shown, " " * (position - start) + "^"], hint=hint)
-        self.position = position
 
 
 @lru_cache(maxsize=65536)

@@ -9,12 +9,18 @@ from functools import wraps
 from typing import Any, Literal, NamedTuple, TypeVar, Union, cast
 
 from hpcpkg.base.suggest import did_you_mean
-from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.source import Source
-from hpcpkg.model.spec import DEPENDENCY_TYPES, FLAG_NAMES, MACHINE_KEYS, Spec, When
+from hpcpkg.model.spec import DEPENDENCY_TYPES, FLAG_NAMES, MACHINE_KEYS, Spec
 from hpcpkg.model.version import Version
-from hpcpkg.recipe.collector import DirectiveError, as_condition, as_spec, enclosing_class
+from hpcpkg.recipe.collector import (
+    DirectiveError,
+    as_condition,
+    as_spec,
+    declare,
+    directive_scope,
+    enclosing_class,
+)
 from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.recipe.info import (
     ConflictDecl,
@@ -61,12 +67,6 @@ def directive(function: Directive) -> Directive:
     return cast(Directive, call)
 
 
-def _context(when: Condition) -> tuple[list[Any], When, Origin]:
-    """The list to add a declaration to, all the conditions that apply to it, and its origin."""
-    collector, origin = enclosing_class()
-    return collector.declared, (*collector.conditions, *as_condition(when)), origin
-
-
 def _check_source_keys(options: Mapping[str, Any]) -> None:
     for key in sorted(options.keys() - SOURCE_KEYS):
         raise DirectiveError(f"unknown argument {key}", hint=did_you_mean(key, SOURCE_KEYS))
@@ -104,9 +104,9 @@ def version(
     if isinstance(number, float):
         raise DirectiveError(f"write the version {number} in quotes: as a number, 1.10 is 1.1")
     _check_source_keys(options)
-    declared, _, origin = _context(None)
+    _, origin = directive_scope()
     decl = VersionDecl(Version(str(number)), tuple(sources), preferred, deprecated, origin)
-    declared.append(PendingVersion(decl, options))
+    declare(PendingVersion(decl, options))
 
 
 @directive
@@ -130,11 +130,9 @@ def variant(
         raise DirectiveError(f"{name} has a meaning in specs, and cannot name a variant")
     if gpu not in ("", *GPU_KINDS):
         raise DirectiveError(f"gpu must be {' or '.join(GPU_KINDS)}, not {gpu!r}")
-    declared, conditions, origin = _context(when)
+    conditions, origin = directive_scope(when)
     decl = declare_variant(name, default, values, multi, gpu)
-    declared.append(
-        decl._replace(sticky=sticky, description=description, when=conditions, origin=origin)
-    )
+    declare(decl._replace(sticky=sticky, description=description, when=conditions, origin=origin))
 
 
 @directive
@@ -160,7 +158,7 @@ def extends(
 ) -> None:
     """Declare that this is a module of ``spec``, as a Python package is of ``python``."""
     _depend(spec, when, type, patches, "")
-    _context(when)[0].append(Extension(as_spec(spec).name))
+    declare(Extension(as_spec(spec).name))
 
 
 def _depend(
@@ -173,22 +171,22 @@ def _depend(
     types = DEPENDENCY_TYPES if names == ("all",) else tuple(sorted(set(names)))
     if not types or not set(types).issubset(DEPENDENCY_TYPES):
         raise DirectiveError(f"type must be among {', '.join(DEPENDENCY_TYPES)}, not {kinds!r}")
-    declared, conditions, origin = _context(when)
+    conditions, origin = directive_scope(when)
+    collector = enclosing_class()[0]
     given: Sequence[Any] = [patches] if isinstance(patches, (str, PatchDecl)) else patches or ()
     decls = [patch(each, when=None) if isinstance(each, str) else each for each in given]
     # `patch` has declared these for this package, under its conditions; they are the dependency's.
     if decls:
-        declared[:] = [each for each in declared if not any(each is decl for decl in decls)]
-    outer = len(enclosing_class()[0].conditions)
-    theirs = tuple(decl._replace(when=decl.when[outer:]) for decl in decls)
-    declared.append(DependencyDecl(wanted, types, conditions, theirs, reason, origin))
+        collector.declared = [d for d in collector.declared if not any(d is p for p in decls)]
+    theirs = tuple(decl._replace(when=decl.when[len(collector.conditions) :]) for decl in decls)
+    declare(DependencyDecl(wanted, types, conditions, theirs, reason, origin))
 
 
 @directive
 def conflicts(spec: Spec | str, when: Condition = None, msg: str | None = None) -> None:
     """Declare that the package cannot be built where it matches both ``spec`` and ``when``."""
-    declared, conditions, origin = _context(when)
-    declared.append(ConflictDecl(as_spec(spec), conditions, msg or "", origin))
+    conditions, origin = directive_scope(when)
+    declare(ConflictDecl(as_spec(spec), conditions, msg or "", origin))
 
 
 @directive
@@ -197,24 +195,24 @@ def faulty(versions: Spec | str, msg: str, built_by: str = "") -> None:
 
     ``built_by`` limits that to what an earlier recipe built, by the start of that recipe's digest.
     """
-    declared, conditions, origin = _context(None)
+    conditions, origin = directive_scope()
     spec = as_spec(versions)
     if conditions or spec.versions.is_any or spec != Spec(versions=spec.versions):
         raise DirectiveError('faulty takes only versions, such as "@:4.1.4", and no condition')
-    declared.append(FaultDecl(spec.versions, msg, origin, built_by))
+    declare(FaultDecl(spec.versions, msg, origin, built_by))
 
 
 @directive
 def default_variants(variants: Spec | str, when: Condition = None, under: Spec | str = "") -> None:
     """Declare other defaults, on machines that meet ``when`` and below a root with ``under``."""
-    declared, conditions, origin = _context(when)
+    conditions, origin = directive_scope(when)
     wanted, root = as_spec(variants), as_spec(under) if under else Spec()
     if not wanted.variants or any(spec != Spec(variants=spec.variants) for spec in (wanted, root)):
         raise DirectiveError('default_variants and its under= take only variants, such as "+cuda"')
     if any(spec != Spec(machine=spec.machine) for spec in conditions):
         raise DirectiveError("a default can depend only on the machine, as on host_gpu=nvidia")
     machine = tuple(request for spec in conditions for request in spec.machine)
-    declared.append(DefaultsDecl(wanted.variants, machine, root.variants, origin))
+    declare(DefaultsDecl(wanted.variants, machine, root.variants, origin))
 
 
 @directive
@@ -227,15 +225,15 @@ def requires(
     """Declare that the package must match exactly one, or at least one, of ``specs``."""
     if policy not in ("one_of", "any_of"):
         raise DirectiveError(f"policy must be one_of or any_of, not {policy!r}")
-    declared, conditions, origin = _context(when)
-    declared.append(Requirement(tuple(map(as_spec, specs)), policy, conditions, msg or "", origin))
+    conditions, origin = directive_scope(when)
+    declare(Requirement(tuple(map(as_spec, specs)), policy, conditions, msg or "", origin))
 
 
 @directive
 def provides(*specs: Spec | str, when: Condition = None) -> None:
     """Declare the virtuals, such as ``mpi@:3.1``, that the package implements."""
-    declared, conditions, origin = _context(when)
-    declared.append(ProvidesDecl(tuple(map(as_spec, specs)), conditions, origin))
+    conditions, origin = directive_scope(when)
+    declare(ProvidesDecl(tuple(map(as_spec, specs)), conditions, origin))
 
 
 @directive
@@ -254,7 +252,7 @@ def patch(
 
     ``fixes`` names the wrong result that it fixes, and keeps builds without it from being reused.
     """
-    declared, conditions, origin = _context(when)
+    conditions, origin = directive_scope(when)
     path, source = "", None
     if "://" not in url_or_filename:
         path = os.path.join(os.path.dirname(origin.file), url_or_filename)
@@ -266,7 +264,7 @@ def patch(
     decl = PatchDecl(
         sha256 or "", path, source, level, working_dir, reverse, conditions, origin, fixes
     )
-    declared.append(decl)
+    declare(decl)
     return decl
 
 
@@ -288,16 +286,16 @@ def resource(
     for path in (destination, placement or ""):
         if os.path.isabs(path) or os.path.normpath(path).startswith(".."):
             raise DirectiveError(f"a resource must stay in the source tree, and {path} leaves it")
-    declared, conditions, origin = _context(when)
+    conditions, origin = directive_scope(when)
     label = name or found[0].filename or os.path.basename(found[0].location)
-    declared.append(ResourceDecl(label, found, destination, placement or "", conditions, origin))
+    declare(ResourceDecl(label, found, destination, placement or "", conditions, origin))
 
 
 @directive
 def license(license_identifier: str, checked_by: Any = None, when: Condition = None) -> None:
     """Declare the licence, as an SPDX expression."""
-    declared, conditions, _ = _context(when)
-    declared.append(LicenseDecl(license_identifier, conditions))
+    conditions, _ = directive_scope(when)
+    declare(LicenseDecl(license_identifier, conditions))
 
 
 @directive
@@ -305,5 +303,5 @@ def redistribute(
     source: bool | None = None, binary: bool | None = None, when: Condition = None
 ) -> None:
     """Declare, with ``False``, that the licence forbids passing on the source or the binaries."""
-    declared, conditions, _ = _context(when)
-    declared.append(RedistributeDecl(source is not False, binary is not False, conditions))
+    conditions, _ = directive_scope(when)
+    declare(RedistributeDecl(source is not False, binary is not False, conditions))

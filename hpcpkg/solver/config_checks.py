@@ -38,10 +38,12 @@ def config_typos(problem: Problem, names: Collection[str]) -> Iterator[str]:
     pool = PackagePool(problem)
     packages = [pool[name] for name in sorted(names) if name in problem.catalog]
     for name, entry in problem.policy.packages.items():
-        for spec, origin in _statements(entry):
+        for spec, origin in _specs_with_origins(entry):
             errors = list(_unknown_targets(problem, spec))
             if name == "all":
-                errors += [error for each in spec.variants for error in _all_typos(packages, each)]
+                errors += [
+                    error for each in spec.variants for error in _typos_under_all(packages, each)
+                ]
             elif name in names and name in problem.catalog and not pool.is_virtual(name):
                 parts = _parts(pool[name], spec)
                 errors += [error for part in parts for error in _typos(pool[name], part)]
@@ -49,7 +51,7 @@ def config_typos(problem: Problem, names: Collection[str]) -> Iterator[str]:
                 yield "; ".join(filter(None, [f"{origin}: {error.cause}", error.hint]))
 
 
-def _statements(entry: PackagePolicy) -> Iterator[tuple[Spec, Origin]]:
+def _specs_with_origins(entry: PackagePolicy) -> Iterator[tuple[Spec, Origin]]:
     yield from entry.preference_origins
     for rule in (*entry.requirements, *entry.preferences):
         yield from ((spec, rule.origin) for spec in (*rule.specs, *rule.when))
@@ -79,7 +81,9 @@ def _typos(package: Package, part: Spec) -> Iterator[HpcpkgError]:
         yield error.replace(hint=error.hint or "".join(error.details))
 
 
-def _all_typos(packages: Collection[Package], request: VariantRequest) -> Iterator[HpcpkgError]:
+def _typos_under_all(
+    packages: Collection[Package], request: VariantRequest
+) -> Iterator[HpcpkgError]:
     """The typos of a variant under ``all``, which is wrong only if it fits no package."""
     having = [package for package in packages if request.name in package.variants]
     part = Spec(variants=(request,))
@@ -103,16 +107,17 @@ def check_supported(problem: Problem, graph: Graph) -> None:
                 f"{origin}: hpcpkg cannot change the attributes of a recipe",
                 hint="make the change in a copy of the recipe, in a repository of your own",
             )
-    if lost := _replaced_external(problem, graph):
+    if unusable := _replaced_external(problem, graph):
+        decl, cause, details, hint = unusable
         raise SolveError(
-            f"{lost.decl.origin}: the external {lost.decl.spec} cannot be used: {lost.cause}",
-            details=lost.details,
-            hint=f"{lost.hint}; to do without it, remove the entry",
+            f"{decl.origin}: the external {decl.spec} cannot be used: {cause}",
+            details=details,
+            hint=f"{hint}; to do without it, remove the entry",
         )
 
 
 def _replaced_external(problem: Problem, graph: Graph) -> UnusableExternal | None:
-    """An unusable external that the solver would have taken, unless another of its name is used."""
+    """An unusable external that the solver would have chosen, unless another of its name is."""
     policy, providers = problem.policy, problem.catalog.providers
     wanted = {name for node in graph.nodes.values() for name in (node.name, *node.provides)}
     wanted |= {name for virtual in wanted for name in providers.get(virtual, ())}
@@ -120,16 +125,16 @@ def _replaced_external(problem: Problem, graph: Graph) -> UnusableExternal | Non
         own = {decl.external.prefix for decl in policy.of(node.name).externals if not decl.found}
         if node.external and node.external.prefix in own:
             wanted.discard(node.name)
-    # A made-up prefix identifies each of them in the solution.
-    suspects = {
+    # Solve again as if they were usable. A made-up prefix identifies each in the solution.
+    by_prefix = {
         f"/unusable/{number}": each
         for number, each in enumerate(policy.unusable)
         if each.decl.spec.name in wanted
     }
-    if not suspects:
+    if not by_prefix:
         return None
     packages, declared = dict(policy.packages), dict(policy.declared_providers)
-    for prefix, each in suspects.items():
+    for prefix, each in by_prefix.items():
         name, external = each.decl.spec.name, each.decl.external._replace(prefix=prefix)
         decl = each.decl._replace(external=external, id="", dependencies=())
         entry = packages.get(name, policy.of(name))
@@ -139,4 +144,4 @@ def _replaced_external(problem: Problem, graph: Graph) -> UnusableExternal | Non
     policy = policy._replace(packages=packages, declared_providers=declared)
     nodes = solve(problem._replace(policy=policy)).graph.nodes.values()
     taken = {node.external.prefix for node in nodes if node.external}
-    return next((each for prefix, each in suspects.items() if prefix in taken), None)
+    return next((each for prefix, each in by_prefix.items() if prefix in taken), None)

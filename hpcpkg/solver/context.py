@@ -85,13 +85,13 @@ class RequestContext:
     @cached_property
     def target_order(self) -> Sequence[str]:
         """``lineage``, from the target that the site prefers downwards and then upwards."""
-        wishes = self.problem.policy.of("all").targets
-        best = next((target for target in wishes if target in self.lineage), self.lineage[0])
+        preferred = self.problem.policy.of("all").targets
+        best = next((target for target in preferred if target in self.lineage), self.lineage[0])
         below = (each for each in self.problem.targets.lineage(best) if each in self.lineage)
         return list(dict.fromkeys([*below, *self.lineage]))
 
-    def meets(self, request: MachineRequest) -> bool:
-        """Whether a node built for the best target meets ``request``."""
+    def meets(self, request: MachineRequest, target: str = "") -> bool:
+        """Whether a node built for ``target``, by default the preferred one, meets ``request``."""
         if request.key == "target":
-            return self.problem.targets.matches(self.target_order[0], request.value)
+            return self.problem.targets.matches(target or self.target_order[0], request.value)
         return self.problem.host.meets(request)

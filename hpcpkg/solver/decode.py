@@ -5,7 +5,7 @@ from __future__ import annotations
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency, Node
-from hpcpkg.model.spec import FlagRequest, VariantValue
+from hpcpkg.model.spec import VariantValue
 from hpcpkg.recipe.selection import node_inputs
 from hpcpkg.solver.candidates import provided_by, typed_value
 from hpcpkg.solver.encode.program import Program
@@ -101,8 +101,7 @@ class _Reader:
         asked = [flags._replace(propagate=False) for c, flags in slot.flags if c in self.true]
         found: dict[str, tuple[str, ...]] = {}
         # The user's flags were requested first. They go last on the command line, so they win.
-        distinct: dict[FlagRequest, None] = dict.fromkeys(asked)
-        for flags in reversed(distinct):
+        for flags in reversed(dict.fromkeys(asked)):
             found[flags.name] = (*found.get(flags.name, ()), *flags.words)
         return {name: words for name, words in found.items() if words}
 

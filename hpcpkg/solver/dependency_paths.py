@@ -11,7 +11,7 @@ from hpcpkg.recipe.info import DependencyDecl
 from hpcpkg.solver.pool import PackagePool
 
 # Among thousands of recipes, nearly any package leads to any other by some unwanted path.
-MOST_DETOURS = 64
+_MAX_DETOURS = 64
 
 
 class Step(NamedTuple):
@@ -71,11 +71,11 @@ def packages_between(
     while waiting:
         name = waiting.popleft()
         detours += name not in usual and not pool.is_virtual(name)
-        if name in usual or pool.is_virtual(name) or detours <= MOST_DETOURS:
+        if name in usual or pool.is_virtual(name) or detours <= _MAX_DETOURS:
             for other, _, is_linked in _steps(pool, name, with_tools or name in starts):
-                if other not in users and (is_linked or with_tools):
-                    waiting.append(other)
                 if is_linked or with_tools:
+                    if other not in users:
+                        waiting.append(other)
                     users.setdefault(other, set()).add(name)
     found, waiting = {goal}, deque([goal])
     while waiting:

@@ -33,11 +33,7 @@ class ExternalNodes:
 
     def can_run(self, install: ExternalDecl) -> bool:
         """Whether the machine meets the target, OS and platform of an imported install."""
-        problem, best = self.problem, self.context.lineage[0]
-        return all(
-            problem.targets.matches(best, m.value) if m.key == "target" else problem.host.meets(m)
-            for m in install.spec.machine
-        )
+        return all(self.context.meets(m, self.context.lineage[0]) for m in install.spec.machine)
 
     def _new(self, decl: ExternalDecl) -> Concrete | None:
         edges: dict[str, Dependency] = {}

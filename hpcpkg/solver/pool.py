@@ -58,12 +58,12 @@ class PackagePool(RequestContext):
         """The site's order for ``virtual``, after the requested providers; empty if it has none."""
         policy, known = self.problem.policy, self.known_providers(virtual)
         declared = policy.declared_providers.get(virtual, ())
-        chosen = self._chosen_before(virtual, declared) if declared else []
+        chosen = self._previously_chosen(virtual, declared) if declared else []
         listed = [*policy.of("all").providers.get(virtual, ()), *chosen, *declared]
         order = dict.fromkeys([*self._requested_providers(virtual), *listed] if listed else ())
         return [name for name in order if name in known]
 
-    def _chosen_before(self, virtual: str, declared: Sequence[str]) -> list[str]:
+    def _previously_chosen(self, virtual: str, declared: Sequence[str]) -> list[str]:
         """The MPIs that rank before a declared one: an existing root's, and explicit installs."""
         installs = (
             candidate.node

@@ -50,4 +50,3 @@ class Solution(NamedTuple):
     graph: Graph
     cost: Mapping[str, int]  # by criterion, the most important first
     built: frozenset[str]  # the hashes of the nodes that were made from recipes
-    rounds: int  # how often the solver ran

@@ -15,7 +15,7 @@ from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.targets import Targets
 
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 def check_request(pool: PackagePool) -> None:
@@ -147,7 +147,7 @@ def _check_provider(pool: PackagePool, virtual: str, name: str) -> None:
         raise InvalidRequest(f"{name} does not provide {virtual}", hint=hint)
 
 
-def _listed(words: Iterable[str], most: int = _MOST_LISTED) -> str:
+def _listed(words: Iterable[str], most: int = _MAX_LISTED) -> str:
     words = list(words)
     more = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more

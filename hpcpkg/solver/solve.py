@@ -61,7 +61,7 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
         leaves = program.leaves(model.true)
         if not leaves:
             graph, built = read_graph(program, model)
-            return Solution(graph, model.cost, built, rounds)
+            return Solution(graph, model.cost, built)
         if names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
             expansion.search_for(names)
         else:

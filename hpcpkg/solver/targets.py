@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.compilers import archspec_name, vendor_versions
-from hpcpkg.model.host import UnknownTarget
+from hpcpkg.model.host import UnknownTarget, target_lineage, target_matches
 from hpcpkg.model.version import ANY_VERSION, VersionSet
 
 
@@ -22,8 +22,6 @@ class Targets(NamedTuple):
     def from_archspec(cls) -> Targets:
         """Read the table from archspec."""
         from archspec.cpu import TARGETS
-
-        from hpcpkg.model.host import target_lineage
 
         compilers = {
             name: {
@@ -44,14 +42,7 @@ class Targets(NamedTuple):
 
     def matches(self, target: str, wanted: str) -> bool:
         """Whether ``target`` is in ``wanted``: ``zen3``, ``x86_64:``, ``:haswell``, or a list."""
-        return any(self._within(target, *span.partition(":")) for span in wanted.split(","))
-
-    def _within(self, target: str, oldest: str, colon: str, newest: str) -> bool:
-        if not colon:
-            return oldest in (target, "*")
-        return (not oldest or oldest in self.lineages[target]) and (
-            not newest or target in self.lineages.get(newest, ())
-        )
+        return target_matches(target, wanted, self.lineage)
 
     def supporting(self, compiler: str, target: str) -> VersionSet:
         """The versions of the package ``compiler`` that can build for ``target``."""

@@ -16,10 +16,7 @@ from hpcpkg.base.locks.folder import FolderLock
 from hpcpkg.base.locks.inheritable import Flock, Lock, LocksUnsupported
 from hpcpkg.base.mounts import flock_is_local
 from hpcpkg.base.ownership import remove_record
-from hpcpkg.base.records import (
-    read_record,
-    texts,
-)
+from hpcpkg.base.records import read_record, texts
 from hpcpkg.config.permissions import Access
 from hpcpkg.store.sharing import creating_with, share_folders
 
@@ -81,7 +78,7 @@ class Coordination:
         lock = self.lock("gate")
         try:
             lock.acquire(_LOCK_TIMEOUT)
-        except LocksUnsupported:  # so no one can hold an flock here
+        except LocksUnsupported:  # no one can hold an flock, so switching is safe
             self._make_folders()
             lock = self.lock("gate")
             lock.acquire(_LOCK_TIMEOUT)

@@ -10,10 +10,7 @@ from typing import get_args
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
-from hpcpkg.base.records import (
-    read_record,
-    texts,
-)
+from hpcpkg.base.records import read_record, texts
 from hpcpkg.model.envops import Action, EnvOp
 
 FORMAT = 1

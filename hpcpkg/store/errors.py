@@ -42,17 +42,17 @@ class AmbiguousSpec(HpcpkgError):
 
 def difference_table(receipts: Sequence[Receipt]) -> list[str]:
     """A line for each package: its hash, name and version, and how it differs from the others."""
-    traits = [_attributes(receipt) for receipt in receipts]
-    keys = dict.fromkeys(key for each in traits for key in each)
-    differing = [key for key in keys if len({each.get(key) for each in traits}) > 1]
+    attributes = [_attributes(receipt) for receipt in receipts]
+    keys = dict.fromkeys(key for each in attributes for key in each)
+    differing = [key for key in keys if len({each.get(key) for each in attributes}) > 1]
     # The hashes of dependencies and recipes are unreadable, so they are the last resort.
     readable = [key for key in differing if not key.startswith("#")]
     names = [f"{receipt.node.name}@{receipt.node.version}" for receipt in receipts]
-    distinct_rows = {(name, *map(each.get, readable)) for name, each in zip(names, traits)}
+    distinct_rows = {(name, *map(each.get, readable)) for name, each in zip(names, attributes)}
     shown = readable if len(distinct_rows) == len(receipts) else differing
     rows = [
         [receipt.node.short_hash, name, *(each.get(key, "-") for key in shown)]
-        for receipt, name, each in zip(receipts, names, traits)
+        for receipt, name, each in zip(receipts, names, attributes)
     ]
     widths = [max(map(len, column)) for column in zip(*rows)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -60,20 +60,20 @@ def difference_table(receipts: Sequence[Receipt]) -> list[str]:
 
 def _attributes(receipt: Receipt) -> dict[str, str]:
     node = receipt.node
-    traits = {f"+{k}": str(VariantRequest(k, value_words(v))) for k, v in node.variants.items()}
-    traits.update({name: str(FlagRequest(name, words)) for name, words in node.flags.items()})
-    traits.update({key: f"{key}={value}" for key, value in node.platform._asdict().items()})
+    attributes = {f"+{k}": str(VariantRequest(k, value_words(v))) for k, v in node.variants.items()}
+    attributes.update({name: str(FlagRequest(name, words)) for name, words in node.flags.items()})
+    attributes.update({key: f"{key}={value}" for key, value in node.platform._asdict().items()})
     if node.external:
-        traits["external"] = f"external in {node.external.prefix}"
+        attributes["external"] = f"external in {node.external.prefix}"
     if node.dev_path:
-        traits["dev_path"] = f"developed in {node.dev_path}"
+        attributes["dev_path"] = f"developed in {node.dev_path}"
     for child in receipt.graph.children(node):
-        traits[f"^{child.name}"] = f"^{child.name}@{child.version}"
-        traits[f"#^{child.name}"] = f"^{child.name}/{child.short_hash}"
+        attributes[f"^{child.name}"] = f"^{child.name}@{child.version}"
+        attributes[f"#^{child.name}"] = f"^{child.name}/{child.short_hash}"
     for key, digests in node.inputs._asdict().items():
         if digests:
-            traits[f"#{key}"] = f"{key}:{','.join(each[:7] for each in value_words(digests))}"
-    return traits
+            attributes[f"#{key}"] = f"{key}:{','.join(each[:7] for each in value_words(digests))}"
+    return attributes
 
 
 class StoreMoved(HpcpkgError):

@@ -14,10 +14,7 @@ from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.ownership import OwnershipTest, is_bytecode
-from hpcpkg.base.records import (
-    read_record,
-    texts,
-)
+from hpcpkg.base.records import read_record, texts
 from hpcpkg.store.home import MANIFEST, RECEIPT
 
 MANIFEST_FORMAT = 1

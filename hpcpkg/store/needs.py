@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import Graph, is_runtime
 from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.spec import LANGUAGES
 
@@ -24,8 +24,7 @@ def needed_hashes(graph: Graph) -> set[str]:
         for edge in unvisited.pop().dependencies:
             child = graph.nodes[edge.hash]
             is_own_compiler = not child.external and any(v in LANGUAGES for v in edge.virtuals)
-            is_runtime = any(kind in RUNTIME_TYPES for kind in edge.types)
-            if (is_runtime or is_own_compiler) and edge.hash not in needed:
+            if (is_runtime(edge.types) or is_own_compiler) and edge.hash not in needed:
                 needed.add(edge.hash)
                 unvisited.append(child)
     return needed

@@ -26,7 +26,7 @@ def prepared_home(store: Store, node: Node, warn: previous.Warn) -> Iterator[Non
     was_installed = previous.begin_rebuild(folder, warn)
     if access:
         check_membership(access)
-        _take_over(store, node, folder, warn)
+        _discard_others_build(store, node, folder, warn)
         store.make_home(node)
     try:
         yield
@@ -39,7 +39,7 @@ def prepared_home(store: Store, node: Node, warn: previous.Warn) -> Iterator[Non
     previous.finish_rebuild(folder, warn)
 
 
-def _take_over(store: Store, node: Node, folder: Path, warn: previous.Warn) -> None:
+def _discard_others_build(store: Store, node: Node, folder: Path, warn: previous.Warn) -> None:
     """Discard another user's unfinished build, since only they could change its modes."""
     is_theirs = folder.exists() and folder.stat().st_uid != os.geteuid()
     if is_theirs and not previous.previous_receipt(folder):

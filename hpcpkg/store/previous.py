@@ -44,7 +44,7 @@ def begin_rebuild(home: Path, warn: Warn) -> bool:
 
 
 def clear_prefix(home: Path, warn: Warn) -> None:
-    """Empty a prefix. The files of a retired install are kept, and so are those of users."""
+    """Empty a prefix. The files of an earlier install are kept, and so are those of users."""
     ownership.remove_record(home / CLAIM)
     if previous_receipt(home) and not _backup(home, "files").exists():
         _backup(home, "moving").mkdir(parents=True, exist_ok=True)
@@ -60,11 +60,11 @@ def clear_prefix(home: Path, warn: Warn) -> None:
 
 def finish_rebuild(home: Path, warn: Warn) -> bool:
     """Remove the earlier install if a new one exists. Otherwise restore it, and return True."""
-    retired = previous_receipt(home)
-    restores = retired is not None and not os.path.lexists(home / RECEIPT)
-    if retired and restores:
+    old_receipt = previous_receipt(home)
+    restores = old_receipt is not None and not os.path.lexists(home / RECEIPT)
+    if old_receipt and restores:
         _restore(home, warn)
-        ownership.move(retired, home / RECEIPT)
+        ownership.move(old_receipt, home / RECEIPT)
     elif _backup(home, "files").exists():
         _remove_previous(home, warn)
     for record in (PREVIOUS_RECEIPT, _PREVIOUS):

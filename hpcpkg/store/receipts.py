@@ -6,21 +6,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from hpcpkg.base.errors import FormatError
-from hpcpkg.base.records import (
-    DamagedRecord,
-    Unreadable,
-    decode_record,
-)
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.base.records import DamagedRecord, Unreadable, decode_record, lists_as_tuples
+from hpcpkg.model.envops import Action, EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.receipt import Offer, Receipt
 from hpcpkg.model.source import Source
 
 RECEIPT_FORMAT = 1
-_ACTIONS = ("set", "unset", "prepend_path", "append_path")
+_ACTIONS = get_args(Action)
 _INSPECTION = ("cuda_use", "optional_libraries", "strict_inspection")
 
 
@@ -50,16 +46,16 @@ def encode_receipt(receipt: Receipt) -> str:
 def decode_receipt(content: bytes, path: Path, node_hash: str) -> Receipt:
     """The receipt of the node ``node_hash``, from the content of the file ``path``."""
     with _reading(content, path, node_hash) as data:
-        offer = _with_tuples(data["offer"])
+        offer = lists_as_tuples(data["offer"])
         return Receipt(
             graph=Graph.from_json(data["graph"], "its graph"),
             prefix=Path(data["prefix"]),
             environment=_ops(data["environment"]),
             offer=Offer(**{**offer, "environment": _ops(offer["environment"])}),
-            sources=tuple(Source(**_with_tuples(source)) for source in data["sources"]),
+            sources=tuple(Source(**lists_as_tuples(source)) for source in data["sources"]),
             log=data["log"],
             installed_at=float(data["installed_at"]),
-            **_with_tuples(data.get("inspection", {})),
+            **lists_as_tuples(data.get("inspection", {})),
         )
 
 
@@ -90,7 +86,3 @@ def _ops(rows: Any) -> tuple[EnvOp, ...]:
         if op.action not in _ACTIONS or not all(isinstance(field, str) for field in op):
             raise ValueError(f"{list(op)} is not a change to a variable")
     return ops
-
-
-def _with_tuples(fields: Any) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}

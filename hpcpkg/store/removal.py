@@ -54,16 +54,16 @@ def scan_store(
         return needed | external_installs
 
     homes = (home for home in store.own.homes() if is_made_by_hpcpkg(home.under(store.root)))
-    occupants = [
+    entries = [
         _inspect_home(store.own, home, with_external_installs, is_intact) for home in sorted(homes)
     ]
-    needs_of = {each.home.hash: each.needs or () for each in occupants}
-    for position, each in enumerate(occupants):
+    needs_of = {each.home.hash: each.needs or () for each in entries}
+    for position, each in enumerate(entries):
         if external_installs := used_as_externals.intersection(each.needs or ()):
             more = (needs_of.get(node_hash, ()) for node_hash in external_installs)
-            occupants[position] = each._replace(needs=frozenset(each.needs or ()).union(*more))
+            entries[position] = each._replace(needs=frozenset(each.needs or ()).union(*more))
     # A package needs more packages than any of its dependencies does.
-    return sorted(occupants, key=lambda each: -len(each.needs or ()))
+    return sorted(entries, key=lambda each: -len(each.needs or ()))
 
 
 def _inspect_home(

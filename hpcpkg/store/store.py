@@ -285,14 +285,14 @@ class Store:
         return self.root / f"{home.name}/{home.version}-{home.hash}/{RECEIPT}"
 
     def _has_key(self, home: Home, word: str) -> bool:
-        """Whether the receipt has ``word`` as a key, as that of any provider of ``word`` does."""
+        """Whether a receipt has the JSON key ``word``: a quick test for a virtual's providers."""
         try:
             return f'"{word}":'.encode() in read_bounded(self._receipt_path(home), LISTING_BYTES)
         except (OSError, FormatError):
             return False
 
     def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
-        """Decode a receipt; None if it is missing or damaged. A newer or closed one raises."""
+        """Decode a receipt; None if missing or damaged. A newer or unreadable one raises."""
         path = self._receipt_path(home)
         self.unreadable.pop(home, None)
         try:

@@ -81,10 +81,10 @@ def encode_variants(matcher: Matcher, slot: Slot) -> None:
 
 
 def _options(
-    decl: VariantDecl, default: tuple[str, ...], tested: set[str], asked: set[str], loose: bool
+    decl: VariantDecl, default: tuple[str, ...], tested: set[str], asked: set[str], explaining: bool
 ) -> list[str]:
     declared = sorted(tested) if decl.values is None else [each.value for each in decl.values]
-    if decl.sticky and not loose:
+    if decl.sticky and not explaining:
         return list(dict.fromkeys([*default, *(word for word in declared if word in asked)]))
     spare = [word for word in declared if word not in tested and word not in default]
     # Untested values are interchangeable, except "none", which excludes all others.

@@ -13,7 +13,7 @@ from hpcpkg.solver.encode.slots import Slot
 from hpcpkg.solver.pool import Package
 
 # The ranks of the nodes that may fill one role, the best first.
-CHOSEN_BEFORE, DECLARED, FOUND_FIRST, FOUND, BUILT_BY_HPCPKG = range(5)
+PREVIOUSLY_CHOSEN, DECLARED, FOUND_FIRST, FOUND, BUILT_BY_HPCPKG = range(5)
 
 
 def encode_library_ranking(matcher: Matcher) -> None:
@@ -30,7 +30,7 @@ def encode_library_ranking(matcher: Matcher) -> None:
 
 
 def _rank(matcher: Matcher, options: Mapping[Slot, int]) -> None:
-    """Add the cost of each node that may fill a role. ``options`` has when each slot does."""
+    """Add the cost of each node that may fill a role. ``options``: when each slot fills it."""
     facts = matcher.facts
     ranks = {
         (used, pick): _candidate_rank(slot.package, candidate)
@@ -48,7 +48,7 @@ def _candidate_rank(package: Package, candidate: Concrete) -> int:
     """The rank of an install or an external among the nodes that may fill its role."""
     node, pool = candidate.node, package.pool
     if node.hash in pool.below_existing_roots or package.is_installed_by_name(node):
-        return CHOSEN_BEFORE
+        return PREVIOUSLY_CHOSEN
     for decl, external in package.site_externals:
         if (external.version, external.node.external) == (node.version, node.external):
             return DECLARED if not decl.found else FOUND_FIRST if decl.was_first else FOUND

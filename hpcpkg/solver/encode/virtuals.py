@@ -36,7 +36,7 @@ class Providers:
             if name not in LANGUAGES:
                 facts.add(f"can_provide({able},{virtual.present},{slot.present}).")
         if name in LANGUAGES and facts.explaining:
-            # With this switched off, a compiler that is not installed would do.
+            # With this switched off, a compiler that is not installed is accepted.
             if name not in self._any_compiler:
                 self._any_compiler[name] = facts.negation(facts.builtin(name, "compilers"))
             facts.add(f"may_lack_provider({virtual.present},{self._any_compiler[name]}).")

@@ -25,8 +25,8 @@ from hpcpkg.solver.explain.wording import (
 )
 from hpcpkg.solver.pool import PackagePool
 
-# With the error's first line, a hint and a command to try, that makes twelve.
-MOST_LINES = 9
+# With the error's first line, a hint and a command to try, a whole error has at most twelve lines.
+MAX_LINES = 9
 
 
 def describe_conflict(
@@ -47,25 +47,25 @@ def describe_conflict(
     if not conflict:
         tail.append(Line(specs[0].name, "would have to depend on itself, or be in the graph twice"))
     lines = [describe(pool, reason) for reason in chain]
-    if len(head + lines + tail) > MOST_LINES:
+    if len(head + lines + tail) > MAX_LINES:
         lines = _condensed(pool, chain)
     lines = list(dict.fromkeys(head + lines + tail))
-    if len(lines) > MOST_LINES:
-        start, cut = MOST_LINES // 2, len(lines) - MOST_LINES + 1
+    if len(lines) > MAX_LINES:
+        start, cut = MAX_LINES // 2, len(lines) - MAX_LINES + 1
         lines[start : start + cut] = [Line("...", f"and {cut} more constraints")]
     return aligned(lines)
 
 
 def _connecting_edges(pool: PackagePool, reasons: list[Reason]) -> Iterator[Reason]:
     """The dependencies that lead to the constrained packages and are not in the conflict."""
-    led_to = {*map(_dependency_name, reasons), *pool.roots}
-    for name in [*filter(pool.is_virtual, led_to)]:
-        led_to.update(pool.providers(name))
+    reached = {*map(_dependency_name, reasons), *pool.roots}
+    for name in [*filter(pool.is_virtual, reached)]:
+        reached.update(pool.providers(name))
     for name in dict.fromkeys(reason.package for reason in reasons if not reason.kind):
         paths = (shortest_path(pool, spec.name, name) for spec in pool.problem.specs)
-        for user, decl in next(filter(None, paths), ()) if name not in led_to else ():
-            if decl and decl.spec.name not in led_to:
-                led_to.add(decl.spec.name)
+        for user, decl in next(filter(None, paths), ()) if name not in reached else ():
+            if decl and decl.spec.name not in reached:
+                reached.add(decl.spec.name)
                 yield Reason(user, decl)
 
 
@@ -117,7 +117,7 @@ def _condensed(pool: PackagePool, chain: list[Reason]) -> list[Line]:
     return condensed
 
 
-def _wanted_of(
+def _specs_asked_of(
     pool: PackagePool, name: str, conflict: list[Reason], by_name: bool = False
 ) -> list[Spec]:
     """The specs that ``conflict`` asks of ``name``; unless ``by_name``, of its virtuals too."""
@@ -150,14 +150,14 @@ def _external_notes(pool: PackagePool, conflict: list[Reason]) -> Iterator[Line]
             continue
         names = [name]
         virtual = banned_virtual(pool, what)
-        if virtual and not _wanted_of(pool, name, conflict, by_name=True):
+        if virtual and not _specs_asked_of(pool, name, conflict, by_name=True):
             # The solver blames any one provider, and the site may not use that one.
             providers = (pool[each] for each in pool.providers(virtual))
             names = [each.name for each in providers if each.externals or each.site_installs]
             if not names:
                 yield Line(virtual, NO_EXTERNAL)
         for each in names:
-            yield from external_mismatches(pool, each, _wanted_of(pool, each, conflict))
+            yield from external_mismatches(pool, each, _specs_asked_of(pool, each, conflict))
 
 
 def _unbuildable_version(
@@ -168,7 +168,7 @@ def _unbuildable_version(
     if package.build_blocker() or package.has_version(asked.versions):
         return
     yield Line(f"{name}@{asked.versions}", "cannot be built: its recipe has no such version")
-    yield from external_mismatches(pool, name, _wanted_of(pool, name, conflict))
+    yield from external_mismatches(pool, name, _specs_asked_of(pool, name, conflict))
 
 
 def _cycle(reasons: list[Reason]) -> Iterator[Line]:
@@ -188,14 +188,14 @@ def _cycle(reasons: list[Reason]) -> Iterator[Line]:
 def _missing_dependencies(pool: PackagePool, conflict: list[Reason]) -> Iterator[Line]:
     """For each requested dependency that nothing brings in, what would bring it in."""
     specs = pool.problem.specs
-    brought = {_dependency_name(reason) for reason in conflict}
+    depended_on = {_dependency_name(reason) for reason in conflict}
     asked = [each for _, each in conflict if isinstance(each, RequestPart)]
     owners = {each: edge_at(specs[each.root], each.path).spec.name for each in asked}
     constrained = {owner for each, owner in owners.items() if not each.is_edge}
     constrained.update(name for name, what in conflict if not isinstance(what, RequestPart))
     providing: dict[str, list[str]] = {}
     for each, name in owners.items():
-        if not each.path or name in brought or (each.is_edge and name in constrained):
+        if not each.path or name in depended_on or (each.is_edge and name in constrained):
             continue
         above = edge_at(specs[each.root], each.path[:-1]).spec.name
         edge = edge_at(specs[each.root], each.path)
@@ -212,15 +212,15 @@ def _missing_dependencies(pool: PackagePool, conflict: list[Reason]) -> Iterator
             yield Line(above, f"cannot depend on {name}, whatever its version and variants")
         for user, decl in steps:
             if decl and (user in constrained or len(conflict) == 1):
-                yield from _condition(pool, user, decl.spec.name)
-        if steps and steps[-1].user not in brought and pool.is_virtual(steps[-1].user):
+                yield from _condition_line(pool, user, decl.spec.name)
+        if steps and steps[-1].user not in depended_on and pool.is_virtual(steps[-1].user):
             providing.setdefault(steps[-1].user, []).append(name)
     for virtual, names in providing.items():
         only_one = ", and a graph has one" if len(set(names)) > 1 else ""
         yield Line(joined(names), f"would come in as the provider of {virtual}{only_one}")
 
 
-def _condition(pool: PackagePool, user: str, name: str) -> Iterator[Line]:
+def _condition_line(pool: PackagePool, user: str, name: str) -> Iterator[Line]:
     decl = min(pool[user].dependencies[name], key=lambda d: len(subject("", d.when)))
     if decl.when:
         text = f"depends on {name} only when {subject('', decl.when).strip()}"

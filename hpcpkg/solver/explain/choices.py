@@ -26,7 +26,7 @@ from hpcpkg.solver.solve import search
 
 Statement = tuple[str, list[str]]  # a claim, and its evidence
 
-_MOST_CHANGES = 8
+_MAX_CHANGES = 8
 
 
 def why_present(pool: PackagePool, solution: Solution, node: Node) -> Statement:
@@ -75,10 +75,10 @@ def why_this_version(pool: PackagePool, solution: Solution, node: Node) -> State
     newest = releases[-1]
     claim = f"{mine} is chosen over the newest, {newest.version}, because"
     wanted = Spec(node.name, VersionSet.exactly(newest.version))
-    rival, conflict = solve_with(pool, solution.graph, node, wanted)
-    if rival is None and not conflict:
+    alternative, conflict = solve_with(pool, solution.graph, node, wanted)
+    if alternative is None and not conflict:
         return f"{claim} it is another dependency's build tool, which no request can name", []
-    if rival is None:
+    if alternative is None:
         return f"{claim} that cannot be had:", conflict
     if node.hash in pool.problem.pinned.nodes and not node.external:
         return f"{claim} the lockfile pins it", []
@@ -89,8 +89,8 @@ def why_this_version(pool: PackagePool, solution: Solution, node: Node) -> State
         return f"{claim} {kind}, and what exists is reused", []
     if preference := _preference(package, node, newest):
         return f"{claim} {preference}", []
-    changes = list(_changes(solution.graph, rival.graph, node.name))
-    return f"{claim} that would {describe_cost(rival, solution)}:", changes
+    changes = list(_changes(solution.graph, alternative.graph, node.name))
+    return f"{claim} that would {describe_cost(alternative, solution)}:", changes
 
 
 def solve_with(
@@ -108,17 +108,17 @@ def solve_with(
         expansion = Expansion(other)
     except UnreachableDependency:
         return None, []
-    if rival := search(expansion, deadline):
-        return rival, []
+    if alternative := search(expansion, deadline):
+        return alternative, []
     conflict = ConflictFinder(expansion, deadline).minimal_conflict()
     added_parts = list(parts_of(len(pool.problem.specs), added))
     own = [reason for reason in conflict if reason.constraint not in added_parts]
     return None, describe_conflict(other, own, asked_only=True)
 
 
-def describe_cost(rival: Solution, best: Solution) -> str:
-    """What makes ``rival`` worse than ``best``, in words that follow "it would"."""
-    worse = next((name for name, cost in rival.cost.items() if cost != best.cost[name]), "")
+def describe_cost(alternative: Solution, best: Solution) -> str:
+    """What makes ``alternative`` worse than ``best``, in words that follow "it would"."""
+    worse = next((name for name, cost in alternative.cost.items() if cost != best.cost[name]), "")
     return CRITERIA.get(worse, TIE_BREAKER)
 
 
@@ -138,18 +138,18 @@ def _preference(package: Package, node: Node, newest: VersionDecl) -> str:
     return ""
 
 
-def _changes(graph: Graph, rival: Graph, name: str) -> Iterator[str]:
+def _changes(graph: Graph, alternative: Graph, name: str) -> Iterator[str]:
     before = {node.name: node for node in graph.nodes.values()}
     changed = [
         f"{node.name} would be added"
         if node.name not in before
         else _change(before[node.name], node)
-        for node in reversed(rival.in_order())
+        for node in reversed(alternative.in_order())
         if node.name != name and str(node) != str(before.get(node.name))
     ]
-    yield from changed[:_MOST_CHANGES]
-    if changed[_MOST_CHANGES:]:
-        yield f"and {len(changed) - _MOST_CHANGES} more"
+    yield from changed[:_MAX_CHANGES]
+    if changed[_MAX_CHANGES:]:
+        yield f"and {len(changed) - _MAX_CHANGES} more"
 
 
 def _change(old: Node, new: Node) -> str:

@@ -23,17 +23,17 @@ class ConflictFinder:
         """Constraints that together rule out every graph, none of which can be left out."""
         # A conflict that is near the request has a shorter explanation.
         near = [literal for literal, reason in self._reasons.items() if self._is_near(reason)]
-        suspects = self._conflict_in(near)
-        if suspects is None:
-            suspects = self._conflict_in(list(self._reasons)) or []
+        untested = self._conflict_in(near)
+        if untested is None:
+            untested = self._conflict_in(list(self._reasons)) or []
         needed: list[int] = []
-        while suspects:
-            last = suspects.pop()
-            smaller = self._conflict_in([*needed, *suspects])
+        while untested:
+            last = untested.pop()
+            smaller = self._conflict_in([*needed, *untested])
             if smaller is None:
                 needed.append(last)
             else:
-                suspects = [literal for literal in smaller if literal not in needed]
+                untested = [literal for literal in smaller if literal not in needed]
         return [reason for literal, reason in self._reasons.items() if literal in needed]
 
     def may_solve_without(self, dropped: Collection[Reason]) -> bool:

@@ -20,7 +20,7 @@ from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.recipe import NO_VALUE
 
-_MOST_ATTEMPTS = 4
+_MAX_ATTEMPTS = 4
 
 
 class Attempt(NamedTuple):
@@ -34,7 +34,7 @@ def suggest_request(
     finder: ConflictFinder, conflict: list[Reason], solve: Callable[[Problem], Graph | None]
 ) -> Command | None:
     """A command line for a similar request that ``solve`` solves; None if none was found."""
-    for problem, changed in islice(_attempts(finder, conflict), _MOST_ATTEMPTS):
+    for problem, changed in islice(_attempts(finder, conflict), _MAX_ATTEMPTS):
         if graph := solve(problem):
             specs = _filled_in(problem.specs, changed, graph) if changed else problem.specs
             return problem._replace(specs=specs).as_command()

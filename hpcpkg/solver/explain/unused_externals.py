@@ -22,9 +22,9 @@ def why_externals_unused(pool: PackagePool, solution: Solution, node: Node) -> I
     edges = (edge for user in graph.nodes.values() for edge in user.dependencies)
     served = {name for edge in edges if edge.hash == node.hash for name in edge.virtuals}
     virtuals = sorted(served.difference(LANGUAGES))
-    rivals = (name for virtual in virtuals for name in pool.providers(virtual))
+    providers = (name for virtual in virtuals for name in pool.providers(virtual))
     used = {(each.version, each.external.prefix) for each in graph.in_order() if each.external}
-    for name in dict.fromkeys([node.name, *rivals]):
+    for name in dict.fromkeys([node.name, *providers]):
         package = pool[name]
         for decl, external, reason in package.site_installs if package.policy.externals else ():
             if (external.version, decl.external.prefix) not in used:
@@ -35,7 +35,7 @@ def why_externals_unused(pool: PackagePool, solution: Solution, node: Node) -> I
                 elif line := _direct_conflict(pool, graph, decl, external):
                     yield f"{claim}:", aligned([line])
                 else:
-                    yield _by_solving(pool, solution, node, external, claim)
+                    yield _explain_by_solving(pool, solution, node, external, claim)
 
 
 def _direct_conflict(
@@ -56,15 +56,15 @@ def _direct_conflict(
     return None
 
 
-def _by_solving(
+def _explain_by_solving(
     pool: PackagePool, solution: Solution, node: Node, external: Concrete, claim: str
 ) -> Statement:
     wanted = Spec(external.name, hash=external.node.hash)
-    rival, conflict = solve_with(pool, solution.graph, node, wanted)
-    if rival is None:
+    alternative, conflict = solve_with(pool, solution.graph, node, wanted)
+    if alternative is None:
         return f"{claim}: it does not fit", conflict
     if node.hash in pool.below_existing_roots:
         return f"{claim}: what you asked for is installed already, on {node.label}", []
     if pool[node.name].is_installed_by_name(node):
         return f"{claim}: you installed {node.label} by name", []
-    return f"{claim}: to use it would {describe_cost(rival, solution)}", []
+    return f"{claim}: to use it would {describe_cost(alternative, solution)}", []

@@ -79,9 +79,11 @@ def describe(pool: PackagePool, reason: Reason) -> Line:
     if isinstance(what, BuiltinRule):
         return _describe_rule(pool, name, what)
     if isinstance(what, DependencyDecl):
-        text = _because(f"needs {what.spec}{_missing(pool, what.spec)}", what.reason)
+        text = _with_reason(f"needs {what.spec}{_missing(pool, what.spec)}", what.reason)
     elif isinstance(what, ConflictDecl):
-        text = _because(f"conflicts with {what.spec}" if str(what.spec) else "fails", what.message)
+        text = _with_reason(
+            f"conflicts with {what.spec}" if str(what.spec) else "fails", what.message
+        )
     elif isinstance(what, ProvidesDecl):
         text = f"provides {joined(virtual.name for virtual in what.virtuals)} only together"
     else:
@@ -90,11 +92,11 @@ def describe(pool: PackagePool, reason: Reason) -> Line:
             text += _missing(pool, Spec(name, variants=what.specs[0].variants))
         if what.policy != "none_of" and pool.is_virtual(name):
             text += _no_provider(pool, name, what.specs)
-        text = _because(text, what.message)
+        text = _with_reason(text, what.message)
     return Line(subject(name, what.when), text, (what.origin,))
 
 
-def _because(text: str, reason: str) -> str:
+def _with_reason(text: str, reason: str) -> str:
     return f"{text}: {' '.join(reason.split())}" if reason else text
 
 
