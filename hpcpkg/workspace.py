@@ -215,14 +215,18 @@ class Workspace:
 
     def with_config(self, config: Config) -> Workspace:
         """A workspace like this one, with ``config`` in place of the configuration on disk."""
-        return _ConfiguredWorkspace(self, config)
+        workspace = self.replace()
+        vars(workspace).update(config=config)
+        return workspace
 
     def with_layers(self, layers: Sequence[Layer]) -> Workspace:
-        """A workspace for solving, whose configuration has ``layers`` for the environment's.
+        """A workspace for solving, with ``layers`` in place of the environment's configuration.
 
         Its hashes cover the build environment of this workspace, which will run the builds.
         """
-        return _ConfiguredWorkspace(self.in_environment(None), self._config_with(layers), self)
+        workspace = self.in_environment(None)
+        vars(workspace).update(config=self._config_with(layers), _builder=self)
+        return workspace
 
     def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host:
         """The machine that the environment in ``folder`` builds for, given only ``layers``."""
@@ -236,13 +240,3 @@ class Workspace:
         return load_config(
             self.root, self.overrides, environ, reporter=self.reporter, environment=layers
         )
-
-
-class _ConfiguredWorkspace(Workspace):
-    """A workspace whose configuration is given, not read from files."""
-
-    def __init__(self, base: Workspace, config: Config, builder: Workspace | None = None) -> None:
-        super().__init__(
-            base.root, overrides=base.overrides, environ=base.environ, reporter=base.reporter
-        )
-        vars(self).update(config=config, _builder=builder)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hpcpkg.advice.request import Advice, SolvedRequest
-from hpcpkg.externals.fabrics import FABRIC_LIBRARIES
+from hpcpkg.externals.site_stack import FABRIC_LIBRARIES
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import Policy

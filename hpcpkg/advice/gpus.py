@@ -16,7 +16,7 @@ _CUDA = VariantRequest("cuda", ("true",))
 
 
 def check(request: SolvedRequest) -> Iterator[Advice]:
-    """Advice for each root that could use GPUs and does not, though nobody said ``~cuda``."""
+    """Advice for each root that could use GPUs and does not, unless ``~cuda`` was asked for."""
     for spec, root in request.roots:
         is_off = root.variants.get("cuda") is False and not root.external
         if is_off and not spec.hash and _is_cuda_unspecified(request, root.name):

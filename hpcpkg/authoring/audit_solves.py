@@ -72,9 +72,8 @@ class _SimulatedSite:
         for host in machines:
             problem = self._problem._replace(specs=(spec,), host=host)
             try:
-                if solution := search(
-                    Expansion(PackagePool(problem)), Deadline(problem.time_limit)
-                ):
+                expansion = Expansion(PackagePool(problem))
+                if solution := search(expansion, Deadline(problem.time_limit)):
                     return solution.graph
             except SolveTimeout:
                 raise

@@ -51,10 +51,8 @@ def create_recipe(workspace: Workspace, url: str, options: CreateOptions) -> Cre
     """Download ``url``, or read the file of that name, and write a recipe for it."""
     if options.name and not re.fullmatch(r"[A-Za-z0-9][\w-]*", options.name, re.ASCII):
         raise UsageError(f"{options.name!r} is not a valid package name: use letters, digits and -")
-    root, session = (
-        _repository_folder(workspace, options.repo),
-        Retriever(workspace.sources).session,
-    )
+    root = _repository_folder(workspace, options.repo)
+    session = Retriever(workspace.sources).session
     fetched = download(workspace, session, _source_at(url))
     source = fetched.source._replace(location=redact(fetched.source.location))
     with session.scratch() as scratch:

@@ -31,6 +31,11 @@ def spec_of(args: Namespace) -> Spec:
     return parse_spec(join_arguments(args.specs))
 
 
+def add_yes(parser: ArgumentParser) -> None:
+    """Add the ``-y`` option."""
+    parser.add_argument("-y", "--yes-to-all", "--yes", action="store_true", help="do not ask")
+
+
 def positive_int(text: str) -> int:
     """An argument type for counts."""
     if not text.isdecimal() or int(text) < 1:

@@ -57,7 +57,7 @@ def _run(words: list[str], umask: int) -> int:
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Keep Python's last flush from failing too.
+        # The reader, such as `head`, closed the pipe. Keep Python's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:

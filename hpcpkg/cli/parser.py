@@ -116,7 +116,7 @@ def builtin_commands() -> list[str]:
 
 
 def load_command(name: str) -> ModuleType:
-    """The module of the command ``name``. Plugins are looked for only if it is none of ours."""
+    """The module of the command ``name``. Plugins are looked for only if it is not built in."""
     if name in builtin_commands():
         return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
     from hpcpkg.base.plugins import load_plugin
@@ -126,11 +126,6 @@ def load_command(name: str) -> ModuleType:
         hint = did_you_mean(name, command_names())
         raise UsageError(f"there is no command {name!r}", hint=hint, command=Command("--help"))
     return command
-
-
-def summary(command: ModuleType) -> str:
-    """What a command does, in one line."""
-    return (command.__doc__ or "").partition("\n")[0]
 
 
 def global_parser() -> Parser:
@@ -223,7 +218,7 @@ def _print_help() -> None:
     print("commands:")
     for name in command_names():
         try:
-            text = summary(load_command(name))
+            summary = (load_command(name).__doc__ or "").partition("\n")[0]
         except HpcpkgError as error:
-            text = error.cause
-        print(f"  {name:<13} {text}")
+            summary = error.cause
+        print(f"  {name:<13} {summary}")

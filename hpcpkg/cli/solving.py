@@ -1,13 +1,19 @@
-"""The options of every command that solves."""
+"""What the commands that solve share: their options, and the report on a new lockfile."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, UsageError
+from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hpcpkg.environment_files.lockfile import Root
+    from hpcpkg.environments.locking import LockResult
 
 
 def add_solve_options(parser: ArgumentParser) -> None:
@@ -27,15 +33,38 @@ def solve_options(args: Namespace, *command: str) -> SolveOptions:
     return SolveOptions(args.fresh, args.deprecated, command)
 
 
+def require_specs_or_environment(args: Namespace, workspace: Workspace) -> None:
+    """Raise a usage error if a command has nothing to solve."""
+    if not args.specs and not workspace.environment:
+        command = Command(*args.solving_command.split(), "--help")
+        raise UsageError("give a spec, or an environment with -e", command=command)
+
+
 def environment_graph(args: Namespace, workspace: Workspace) -> Graph:
     """The active environment's graph, for a command that was given no spec."""
-    if not workspace.environment:
-        raise UsageError(
-            "a spec is needed", command=Command(*args.solving_command.split(), "--help")
-        )
+    require_specs_or_environment(args, workspace)
     from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
     from hpcpkg.environments.locking import current_graph
 
     graph = current_graph(workspace, solve_options(args))
     warn_of_faulty_versions(workspace, graph)
     return graph
+
+
+def say_what_changed(result: LockResult, *, dry_run: bool = False) -> None:
+    """Print the added and removed roots, and each pinned node that changed, with the reason."""
+    done, planned = ("dropped", "locked", "changed"), ("would drop", "would lock", "would change")
+    dropped, locked, changed = planned if dry_run else done
+    for root in result.removed:
+        say(f"{dropped} {_root_label(root)}")
+    for root in result.added:
+        say(f"{locked} {_root_label(root)} as {result.lockfile.graph.nodes[root.hash].label}")
+    for change in result.changes:
+        say(f"{changed} {change.old} to {change.new}")
+        for each in change.differences:
+            say(f"  {each.attribute}: {each.old or 'none'} -> {each.new or 'none'}")
+        say("  why: " + change.reason.replace("\n", "\n    "))
+
+
+def _root_label(root: Root) -> str:
+    return f"{root.spec} (group {root.group})" if root.group else str(root.spec)

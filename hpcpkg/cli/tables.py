@@ -7,8 +7,11 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from hpcpkg.base.secrets import mask
-from hpcpkg.cli.terminal import styled
+from hpcpkg.cli.terminal import say, styled
+from hpcpkg.model.origin import Origin
+from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.spec import When
+from hpcpkg.workspace import Workspace
 
 # A longer cell pushes its own row to the right, and not every row.
 _WIDEST_COLUMN = 48
@@ -30,3 +33,20 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
 def when_text(when: When) -> str:
     """The conditions of a directive, for a cell."""
     return f"when {' and '.join(map(str, when))}" if when else ""
+
+
+def print_externals(decls: Iterable[ExternalDecl]) -> None:
+    """Print each external's spec, its place and what declared it."""
+    rows = []
+    for spec, external, origin, *_ in decls:
+        modules = f" (modules: {' '.join(external.modules)})" if external.modules else ""
+        source = str(origin._replace(key="")) if origin.line else origin.key
+        rows.append((str(spec), external.prefix + modules, source))
+    print_table(rows)
+
+
+def print_added(workspace: Workspace, added: Sequence[ExternalDecl]) -> None:
+    """Print what a search added to packages.yaml."""
+    file = workspace.config.user_layer.folder / "packages.yaml"
+    say(f"added to {file}:" if added else "nothing new was found")
+    print_externals(decl._replace(origin=Origin()) for decl in added)

@@ -1,10 +1,11 @@
-"""Prints messages on stderr, in colour on a terminal."""
+"""Prints messages and questions on stderr, in colour on a terminal."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
@@ -32,6 +33,18 @@ def say(text: str) -> None:
         print(mask(with_typed_name(text)), file=sys.stderr, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def confirm_removal(args: Namespace, labels: Iterable[str]) -> None:
+    """Ask whether to remove ``labels``, and raise unless the user agrees."""
+    if args.yes_to_all:
+        return
+    say("\n  ".join(["This removes:", *labels]))
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise HpcpkgError("nothing was removed: there is no terminal to ask on", hint="pass -y")
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise HpcpkgError("nothing was removed")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import Graph, is_runtime
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.spec import FlagRequest, VariantRequest, value_words
 
@@ -41,7 +41,7 @@ def _attributes(node: Node) -> dict[tuple[str, str], str]:
     for kind, listed in digests.items():
         found[kind, ""] = ",".join(digest[:SHORT_HASH_LENGTH] for digest in listed)
     for edge in node.dependencies:
-        kind = BUILD_DEPENDENCY if set(edge.types).isdisjoint(RUNTIME_TYPES) else DEPENDENCY
+        kind = DEPENDENCY if is_runtime(edge.types) else BUILD_DEPENDENCY
         for role in edge.virtuals or (edge.name,):
             found[kind, role] = f"{edge.name}/{edge.hash[:SHORT_HASH_LENGTH]}"
     return found

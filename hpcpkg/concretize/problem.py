@@ -10,8 +10,8 @@ from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.externals.dependencies import node_of
-from hpcpkg.externals.fabrics import with_declared_fabrics
 from hpcpkg.externals.site_policy import site_policy
+from hpcpkg.externals.site_stack import with_declared_fabrics
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.problem import build_problem
-from hpcpkg.concretize.unify import solve_request
+from hpcpkg.config.concretizer import Unify
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import UnknownPackage
@@ -16,6 +17,8 @@ from hpcpkg.solver.errors import SolveError, SolveTimeout, Unsatisfiable
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
+
+Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`
 
 
 def concretize(
@@ -26,6 +29,37 @@ def concretize(
     A failure is a ``SolveError`` that says why.
     """
     return find_solution(workspace, specs, options).graph
+
+
+def solve_in_batches(
+    unify: Unify, specs: Sequence[Spec], solve: Callable[[Sequence[Spec]], Graph]
+) -> list[tuple[Sequence[Spec], Graph]]:
+    """Solve ``specs`` in batches. With "when_possible", each joins the first batch it can."""
+    if unify == "together":
+        return [(specs, solve(specs))]
+    batches: list[tuple[Sequence[Spec], Graph]] = []
+    for spec in specs:
+        for position, (others, _) in enumerate(batches if unify == "when_possible" else ()):
+            with suppress(Unsatisfiable):
+                batches[position] = [*others, spec], solve([*others, spec])
+                break
+        else:
+            batches.append(([spec], solve([spec])))
+    return batches
+
+
+def solve_request(
+    workspace: Workspace, specs: Sequence[Spec], solver: Solver, options: SolveOptions
+) -> Graph:
+    """Solve a command line's specs as ``concretizer:unify`` says. The roots keep their order."""
+    batches = solve_in_batches(
+        workspace.config.concretizer.unify, specs, lambda some: solver(workspace, some, options)
+    )
+    if len(batches) == 1:
+        return batches[0][1]
+    roots = {spec: root for some, graph in batches for spec, root in zip(some, graph.roots)}
+    whole = Graph.union(graph for _, graph in batches)
+    return whole._replace(roots=tuple(roots[spec] for spec in specs))
 
 
 def installed_or_solved(

@@ -60,7 +60,7 @@ def write_definition(workspace: Workspace, image: Image, folder: Path) -> Path:
     """Write the definition in ``folder``. A file that hpcpkg did not write is never replaced."""
     path = folder / file_name(image.container)
     if path.exists() and path.stat().st_size and not path.read_bytes().startswith(HEADER.encode()):
-        raise _not_ours_error(path)
+        raise _in_the_way_error(path)
     text = definition(image.container)
     set_aside_if_edited(path, text, workspace.reporter.warn)
     folder.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
     """Create or replace the context in ``folder``. A failure leaves the old one as it was."""
     context = folder / CONTEXT
     if os.path.lexists(context) and not (context / _MARKER).exists():
-        raise _not_ours_error(context)
+        raise _in_the_way_error(context)
     container, graph, warn = image.container, image.lockfile.graph, workspace.reporter.warn
     with replacing_folder(context, warn) as partial:
         _add_scripts(container, partial)
@@ -94,7 +94,7 @@ def _needed_externals(graph: Graph) -> list[Node]:
     return [node for node in graph.in_order() if node.external and node.hash in needed]
 
 
-def _not_ours_error(path: Path) -> HpcpkgError:
+def _in_the_way_error(path: Path) -> HpcpkgError:
     return HpcpkgError(f"{path} is in the way", hint="move it, or choose another folder with -d")
 
 

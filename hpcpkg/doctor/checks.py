@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.oserrors import explain_os_error
 from hpcpkg.base.units import counted
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
-from hpcpkg.concretize.unify import solve_request
+from hpcpkg.concretize.solving import solve_request
 from hpcpkg.config.layers import SECTIONS
-from hpcpkg.doctor import compilers, externals, hardware, sources, storage, unused, versions
+from hpcpkg.doctor import compilers, externals, hardware, sources, storage, versions
 from hpcpkg.doctor.findings import CheckContext, Finding, from_error, ok
+from hpcpkg.environments.locking import current_graph
 from hpcpkg.fetch.retriever import Retriever
-from hpcpkg.install.fallback import concretize_with_fallback
-from hpcpkg.install.installer import caches_for, plan_install
+from hpcpkg.install.installer import caches_for, plan_install, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.spec import Spec
 from hpcpkg.schedule.plan import Plan
@@ -34,7 +33,7 @@ _CHECKS: tuple[tuple[str, Callable[[CheckContext], Iterable[Finding]]], ...] = (
     ("sources", sources.check),
     ("machine", hardware.check_machine),
     ("gpu", hardware.check_gpu),
-    ("unused", unused.check),
+    ("unused", hardware.check_unused),
     ("versions", versions.check),
 )
 
@@ -83,11 +82,9 @@ def _plan_for(
 ) -> Plan | None:
     caches = caches_for(workspace, InstallOptions())
     if specs:
-        solver = partial(concretize_with_fallback, retriever=retriever)
+        solver = solver_for(InstallOptions(), retriever)
         graph = solve_request(workspace, specs, solver, options._replace(caches=caches))
     elif workspace.environment:
-        from hpcpkg.environments.locking import current_graph
-
         graph = current_graph(workspace, options)
     else:
         return None

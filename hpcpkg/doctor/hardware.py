@@ -1,12 +1,16 @@
-"""Checks that the CPU, GPU and driver agree between this node, the profile and the packages."""
+"""Checks that the packages and the profile suit the hardware, and make use of it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from hpcpkg.advice import fabric, gpus, mpi
+from hpcpkg.advice.checks import advice_for
 from hpcpkg.build.inspection.fatbin import DeviceCode
 from hpcpkg.doctor.findings import CheckContext, Finding, ok, problem, warning
+from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.commands import find_command
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import value_words
@@ -50,6 +54,24 @@ def check_gpu(ctx: CheckContext) -> Iterator[Finding]:
         where = f"the profile {host.profile}" if host.profile else "this node"
         seen = "" if local.cuda_driver or not host.cuda_arch else "; this node has none to compare"
         yield ok(f"{where} has {_gpus_of(host)}{seen}")
+
+
+def check_unused(ctx: CheckContext) -> Iterator[Finding]:
+    """Check for an unused MPI, GPU or fabric: in the plan, or else in the shell and the store."""
+    workspace, store = ctx.workspace, ctx.workspace.store
+    if ctx.plan:
+        found = list(advice_for(workspace, ctx.plan.graph, ctx.specs))
+    else:
+        policy = site_policy(workspace)
+        graphs = (each.graph for each in store.own.all() if store.is_explicit(each.node))
+        found = [
+            *gpus.check_cluster(workspace),
+            *mpi.check_shell(workspace, policy),
+            *fabric.check_libraries(workspace, policy),
+            *advice_for(workspace, Graph.union(graphs), ()),
+        ]
+    findings = [warning(advice.text, advice.fix) for advice in found]
+    yield from findings or [ok("no MPI, GPU or fabric of the site's is known to be left unused")]
 
 
 def _gpus_of(host: Host) -> str:

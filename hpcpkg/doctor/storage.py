@@ -175,7 +175,6 @@ def check_upstreams(ctx: CheckContext) -> Iterator[Finding]:
 
 
 def _nearest_existing(path: Path) -> Path:
-    """``path`` if it exists, or else its nearest ancestor that does."""
     return next(filter(os.path.exists, (path, *path.parents)))
 
 

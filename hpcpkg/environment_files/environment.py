@@ -26,7 +26,7 @@ STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
 
 
 class NoEnvironment(HpcpkgError):
-    """An environment is needed, and there is none, or not where it was said to be."""
+    """An environment is needed, and none is active or the named one does not exist."""
 
 
 class WorkspaceView(Protocol):

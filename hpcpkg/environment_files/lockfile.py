@@ -76,7 +76,7 @@ def read_lockfile(path: Path) -> Lockfile:
 
 
 def refuse_newer(path: Path) -> None:
-    """Raise if a newer hpcpkg wrote the lockfile, so that it is not replaced. Damage passes."""
+    """Raise if a newer hpcpkg wrote the lockfile, so that it is kept. Damage is ignored."""
     try:
         with read_record(path, LOCKFILE_FORMAT, most=limits.JSON_BYTES):
             return

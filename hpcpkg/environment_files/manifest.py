@@ -138,7 +138,9 @@ def _documents(
     if top := _top_key(document):
         for key, stray in document.value.items():
             if key != top:
-                raise stray.error(f"{key!r} stands beside {top!r}", f"indent it under `{top}:`")
+                raise stray.error(
+                    f"{key!r} is at the same level as {top!r}", f"indent it under `{top}:`"
+                )
         document = as_top_level(document.value[top])
     keys = _validated_keys(document, context)
     including += (path.resolve(),)

@@ -15,7 +15,6 @@ from hpcpkg.concretize.solving import concretize
 from hpcpkg.environments.editing import check_known, set_develop
 from hpcpkg.fetch import MissingSources
 from hpcpkg.install.rebuilding import replaceable
-from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
@@ -35,7 +34,7 @@ def develop(workspace: Workspace, spec: Spec, path: Path | None = None) -> Path:
     check_known(workspace, spec)
     workspace.catalog.info(spec.name)  # a virtual has no source
     tree = (path or environment.folder / spec.name).expanduser().resolve()
-    locked = _locked(workspace, spec)
+    locked = workspace.locked_subgraph(spec)
     version = locked.root_nodes[0].version if locked else None
     if not tree.exists():
         version = _check_out(workspace, locked or concretize(workspace, [spec]), tree)
@@ -78,12 +77,6 @@ def rebuilding(workspace: Workspace, graph: Graph) -> Iterator[None]:
                 workspace.reporter.note(f"rebuilding {node.label}: {reasons[node.hash]}")
             stack.enter_context(replaceable(workspace, node, is_outdated=node.hash in reasons))
         yield
-
-
-def _locked(workspace: Workspace, spec: Spec) -> Graph | None:
-    lockfile = workspace.require_environment().lockfile
-    nodes = matching_nodes(lockfile.graph, spec) if lockfile else []
-    return lockfile.graph.below(nodes[0]) if lockfile and nodes else None
 
 
 def _check_out(workspace: Workspace, graph: Graph, tree: Path) -> Version:

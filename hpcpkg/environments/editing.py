@@ -51,9 +51,8 @@ def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "spe
 @contextmanager
 def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[None]:
     """Make ``specs`` roots, and take them out again if the block fails."""
-    _ = (
-        workspace.require_environment().lockfile
-    )  # one that is refused must leave the manifest alone
+    # Read first, so that a damaged lockfile raises before the manifest is changed.
+    _ = workspace.require_environment().lockfile
     added = add_specs(workspace, specs) if specs else []
     try:
         yield
@@ -97,26 +96,21 @@ def set_develop(environment: Environment, spec: Spec, path: Path) -> None:
     """Record that ``spec`` is built from ``path``."""
     is_inside = environment.folder in (path, *path.parents)
     written = path.relative_to(environment.folder) if is_inside else path
-    edit_manifest(environment, lambda keys: _put_develop(keys, Develop(spec, written)))
+    _ = environment.manifest  # a faulty file is refused, not edited
+    write_develop_paths(environment.manifest_path, [Develop(spec, written)])
+    environment.reload()
 
 
 def write_develop_paths(manifest: Path, develop: Iterable[Develop]) -> None:
-    """Write absolute paths of working trees into the copy of a manifest."""
+    """Write the specs and working trees of ``develop`` into a manifest, or into its copy."""
 
     def change(keys: Document) -> None:
-        for each in develop:
-            _put_develop(keys, each)
+        if not keys.get("develop"):
+            keys["develop"] = {}
+        for spec, path in develop:
+            keys["develop"][spec.name] = {"spec": str(spec), "path": escape_path(path)}
 
     edit_file(manifest, inside_manifest(change), lambda document: None)
-
-
-def _put_develop(keys: Document, develop: Develop) -> None:
-    if not keys.get("develop"):
-        keys["develop"] = {}
-    keys["develop"][develop.spec.name] = {
-        "spec": str(develop.spec),
-        "path": escape_path(develop.path),
-    }
 
 
 def unset_develop(environment: Environment, names: Sequence[str]) -> None:

@@ -24,16 +24,16 @@ from hpcpkg.workspace import Workspace
 
 def install_environment(
     workspace: Workspace,
-    specs: Sequence[Spec] = (),
-    options: InstallOptions | None = None,
-    observer: Observer | None = None,
-    retriever: Retriever | None = None,
+    specs: Sequence[Spec],
+    options: InstallOptions,
+    observer: Observer,
+    retriever: Retriever,
 ) -> None:
     """Install the locked graph, or its nodes that match ``specs``, and update the views."""
     environment = workspace.require_environment()
-    # The environment keeps its roots from gc, and only for as long as it has them.
-    options = (options or InstallOptions())._replace(explicit=False)
-    check_views(workspace)  # a fault in them should not wait until the builds are over
+    # Roots are not marked explicit: gc keeps them only while the environment has them.
+    options = options._replace(explicit=False)
+    check_views(workspace)  # fail now, and not after the builds
     check_lockfile(workspace)
     try:
         rehash_lockfile(workspace, options)

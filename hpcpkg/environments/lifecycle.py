@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import filecmp
 import json
 import os
 import re
@@ -34,6 +33,7 @@ from hpcpkg.environments.registry import (
     renew_token,
     unregister,
 )
+from hpcpkg.environments.view_merging import have_same_content
 from hpcpkg.environments.view_trees import remove_view
 from hpcpkg.environments.views import read_views
 from hpcpkg.workspace import Workspace
@@ -169,7 +169,7 @@ def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, fold
         else:
             copies.update({file: folder / file.relative_to(home) for file in _files_in(path)})
     taken = {file: copy for file, copy in copies.items() if os.path.lexists(copy)}
-    if clashes := [copy for file, copy in taken.items() if not _are_equal(file, copy)]:
+    if clashes := [copy for file, copy in taken.items() if not have_same_content(file, copy)]:
         raise HpcpkgError(
             f"{folder} has files of its own where those of {home} would go",
             details=map(str, clashes),
@@ -186,10 +186,6 @@ def _files_in(path: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(path, followlinks=True):
         folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
         yield from (Path(parent, name) for name in files if name != ".git")
-
-
-def _are_equal(file: Path, other: Path) -> bool:
-    return other.is_file() and filecmp.cmp(file, other, shallow=False)
 
 
 def _manifest_for(lockfile: Lockfile) -> str:

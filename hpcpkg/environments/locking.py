@@ -9,22 +9,14 @@ from typing import NamedTuple
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
-from hpcpkg.concretize.solving import concretize
-from hpcpkg.concretize.unify import Solver, solve_in_batches
+from hpcpkg.concretize.solving import Solver, concretize, solve_in_batches
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.errors import UnsatisfiableRoot
-from hpcpkg.environments.pins import (
-    EMPTY_GRAPH,
-    Change,
-    changes,
-    develop_mismatch,
-    stale_pins,
-    usable_pins,
-)
+from hpcpkg.environments.pins import Change, changes, develop_mismatch, stale_pins, usable_pins
 from hpcpkg.environments.registry import register
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -32,7 +24,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.workspace import Workspace
 
-NO_LOCKFILE = Lockfile((), EMPTY_GRAPH)
+NO_LOCKFILE = Lockfile((), Graph((), {}))
 
 
 class LockResult(NamedTuple):
@@ -71,16 +63,17 @@ def lock(
     old: Lockfile | None = None,
     solver: Solver = concretize,
 ) -> LockResult:
-    """Solve as ``solve_environment`` does, and write the lockfile if it has changed."""
+    """Run ``solve_environment``, and write the lockfile if it changed. ``force`` pins nothing."""
     environment = workspace.require_environment()
     with exclusive(environment.state_folder / "solve"):
         environment.reload()
         if force:
             refuse_newer(environment.lockfile_path)
+            old = NO_LOCKFILE
         with suppress(FormatError):  # keep the old lockfile's packages from gc meanwhile
             if environment.lockfile:
                 register(workspace.store, environment.folder, environment.graph)
-        result = solve_environment(workspace, options, force=force, old=old, solver=solver)
+        result = solve_environment(workspace, options, old=old, solver=solver)
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)
         environment.reload()
@@ -90,18 +83,14 @@ def lock(
 
 def solve_environment(
     workspace: Workspace,
-    options: SolveOptions = DEFAULT_OPTIONS,
+    options: SolveOptions,
     *,
-    force: bool = False,
     old: Lockfile | None = None,
     solver: Solver = concretize,
 ) -> LockResult:
-    """Solve the manifest's roots, without writing the lockfile.
-
-    The nodes of ``old``, by default the present lockfile, are pinned; with ``force``, none are.
-    """
+    """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written."""
     environment = workspace.require_environment()
-    old = old or (None if force else environment.lockfile) or NO_LOCKFILE
+    old = old or environment.lockfile or NO_LOCKFILE
     roots: list[Root] = []
     graphs: dict[str, Graph] = {}
     changed: list[Change] = []
@@ -149,10 +138,9 @@ class _GroupSolver:
         self.changes: list[Change] = []
 
     def root_graphs(self) -> Iterator[tuple[Spec, Graph]]:
-        """Each root with its graph."""
         for specs, graph in self._batches():
             before = self._pinned(specs)
-            stale = self._stale(specs, before)
+            stale = stale_pins(self.workspace, specs, before, self.develop)
             self.changes += changes(self.workspace, specs, before, graph, stale)
             for spec, root in zip(specs, graph.root_nodes):
                 yield spec, graph.below(root)
@@ -169,7 +157,7 @@ class _GroupSolver:
             for spec in sorted(specs, key=lambda spec: bool(self._pinned([spec]).roots)):
                 self._solve_alone(spec)
             raise error.replace(
-                hint="each root can be had by itself, with `concretizer: {unify: false}`",
+                hint="each root can be solved by itself, with `concretizer: {unify: false}`",
                 command=self.environment.command("config", "add", "concretizer:unify:false"),
             ) from None
 
@@ -184,7 +172,7 @@ class _GroupSolver:
 
     def _solve(self, specs: Sequence[Spec]) -> Graph:
         old = self._pinned(specs)
-        pinned = usable_pins(old, self._stale(specs, old))
+        pinned = usable_pins(old, stale_pins(self.workspace, specs, old, self.develop))
         options = self.options._replace(pinned=Graph.union([pinned, self.needed]))
         graph = self.solver(self.workspace, specs, options)
         if _matches_develop(graph, self.develop):
@@ -195,9 +183,6 @@ class _GroupSolver:
         used = [each.spec for name, each in self.develop.items() if name in names]
         graph = self.solver(self.workspace, [*specs, *used], options._replace(fresh=True))
         return graph._replace(roots=graph.roots[: len(specs)])
-
-    def _stale(self, specs: Sequence[Spec], old: Graph) -> dict[str, str]:
-        return stale_pins(self.workspace, specs, old, self.develop)
 
     def _pinned(self, specs: Sequence[Spec]) -> Graph:
         """What was locked for ``specs``, and below a root that one of them has replaced."""

@@ -22,8 +22,6 @@ from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.requirements import build_violations, requirement_violations
 from hpcpkg.workspace import Workspace
 
-EMPTY_GRAPH = Graph((), {})
-
 
 class Change(NamedTuple):
     """A pinned node that a solve replaced."""

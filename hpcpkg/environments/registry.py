@@ -36,7 +36,7 @@ class Record(NamedTuple):
     folder: str
     locked: list[str]  # hashes; used while the lockfile cannot be read
     viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
-    identity: str = ""  # tells the folder from a later one at the same path
+    identity: str = ""  # distinguishes the folder from a later one at the same path
     views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
 
     @property

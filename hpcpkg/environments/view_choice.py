@@ -32,9 +32,9 @@ def compatible_members(
         member = selected.get(root.hash)
         needs = [root, *(node for _, node in shared_dependencies(member.receipt))] if member else []
         folder = member.folder if member else ""
-        if lost := next((node for node in needs if slots.rival(node, folder)), None):
+        if lost := next((node for node in needs if slots.conflict(node, folder)), None):
             needed = f", without which {root.label} is left out" if lost is not root else ""
-            left_out.append(f"{slots.rival(lost, folder)} hides {lost.label}{needed}; {_ADVICE}")
+            left_out.append(f"{slots.conflict(lost, folder)} hides {lost.label}{needed}; {_ADVICE}")
             slots.release(root)
             continue
         staying.append(root)
@@ -46,8 +46,8 @@ def compatible_members(
             shown.add(node.hash)
             continue
         slots.take(node)
-        if rival := slots.rival(node):
-            left_out.append(f"{rival} hides {node.label}; {_ADVICE}")
+        if conflict := slots.conflict(node):
+            left_out.append(f"{conflict} hides {node.label}; {_ADVICE}")
         else:
             shown.add(node.hash)
     return [member for key, member in selected.items() if key in shown], left_out
@@ -73,13 +73,13 @@ class _Slots:
     def holds(self, node: Node) -> bool:
         return node.hash in (each.hash for each in self._holders.values())
 
-    def rival(self, node: Node, root_folder: str = "") -> str:
+    def conflict(self, node: Node, root_folder: str = "") -> str:
         """The label of another build that has a slot of ``node``; empty if none has."""
         holders = (self._holders.get(key, node) for key in self.keys(node.hash, root_folder))
         return next((each.label for each in holders if identity_of(each) != identity_of(node)), "")
 
     def take(self, node: Node, root_folder: str = "") -> None:
-        if not self.rival(node, root_folder):
+        if not self.conflict(node, root_folder):
             self._holders.update(dict.fromkeys(self.keys(node.hash, root_folder), node))
 
     def release(self, node: Node) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import filecmp
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -38,8 +39,11 @@ def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
     """Fill ``tree`` with the files of ``members``, and return the clashes between them."""
     merged = _Merge(link_type)
     for member in members:
-        merged.add(member, tree)
-    return merged.report()
+        target, prefix = tree / member.folder, os.path.realpath(member.receipt.prefix)
+        target.mkdir(parents=True, exist_ok=True)
+        merged.add_folder(member.receipt, "", str(target), (prefix,))
+    clashes = merged.clashes.items()
+    return [f"{first} hides {_abridged(paths)} of {second}" for (first, second), paths in clashes]
 
 
 class _Merge:
@@ -53,27 +57,14 @@ class _Merge:
         self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
         self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
         self.installed = cache(_installed_files)
-        self.clashes: dict[tuple[str, str], list[str]] = {}
-
-    def add(self, member: Member, tree: Path) -> None:
-        target = tree / member.folder
-        target.mkdir(parents=True, exist_ok=True)
-        self._add_folder(
-            member.receipt, "", str(target), (os.path.realpath(member.receipt.prefix),)
-        )
-
-    def report(self) -> list[str]:
-        clashes = self.clashes.items()
-        return [
-            f"{first} hides {_abridged(paths)} of {second}" for (first, second), paths in clashes
-        ]
+        self.clashes: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def _is_added(self, prefix: Path, path: str) -> bool:
         real = os.path.realpath((prefix / path).parent)  # as for lib64, a link to lib
         name = os.path.join(os.path.relpath(real, os.path.realpath(prefix)), os.path.basename(path))
         return bool(self.installed(prefix)) and os.path.normpath(name) not in self.installed(prefix)
 
-    def _add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
+    def add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
         """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
         for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
             path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
@@ -84,24 +75,22 @@ class _Merge:
             if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
                 remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
                 del self.placed[target]
-                self.clashes.setdefault((receipt.node.label, self.owners[target][0]), []).append(
-                    path
-                )
+                self.clashes[receipt.node.label, self.owners[target][0]].append(path)
             if real and not os.path.lexists(target):
                 os.mkdir(target)
                 self.owners[target] = receipt.node.label, entry.path
             if real and os.path.isdir(target) and not os.path.islink(target):
                 if self.copies:
                     _restrict_like(real, target)
-                self._add_folder(receipt, path, target, (*above, real))
+                self.add_folder(receipt, path, target, (*above, real))
             elif not os.path.lexists(target):
                 (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
                 self.placed[target] = receipt.prefix, path
                 self.owners[target] = receipt.node.label, entry.path
             else:
                 owner, original = self.owners.get(target, ("a projection", target))
-                if not _are_equal(original, entry.path):
-                    self.clashes.setdefault((owner, receipt.node.label), []).append(path)
+                if not have_same_content(original, entry.path):
+                    self.clashes[owner, receipt.node.label].append(path)
 
 
 def _abridged(paths: Sequence[str]) -> str:
@@ -132,7 +121,8 @@ def _restrict_like(folder: str, copy: str) -> None:
         os.chmod(copy, os.stat(copy).st_mode & ~closed)
 
 
-def _are_equal(first: str, second: str) -> bool:
+def have_same_content(first: Path | str, second: Path | str) -> bool:
+    """Whether two paths are files with equal bytes, or else resolve to one path."""
     if os.path.isfile(first) and os.path.isfile(second):
         return filecmp.cmp(first, second, shallow=False)
     return os.path.realpath(first) == os.path.realpath(second)

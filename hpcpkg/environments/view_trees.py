@@ -105,7 +105,7 @@ def _trees(root: Path) -> list[Path]:
 
 
 def _current_tree(root: Path) -> str:
-    """The name of the tree that ``root`` points to; empty if it is no view."""
+    """The name of the tree that ``root`` points to; empty if it is not a view."""
     folder, _, name = (os.readlink(root) if root.is_symlink() else "").partition("/")
     return name if folder == _trees_folder(root).name else ""
 

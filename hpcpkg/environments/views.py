@@ -171,7 +171,6 @@ def _group(environment: Environment, entry: Entry) -> str:
 
 
 def _projection_folder(view: View, spec: Concrete) -> str:
-    """The folder of ``spec`` inside ``view``."""
     pattern = next((each for wanted, each in view.projections if spec.satisfies(wanted)), None)
     return re.sub(_FIELD, lambda field: _field(spec, field), pattern.text()) if pattern else ""
 

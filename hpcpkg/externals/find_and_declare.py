@@ -12,11 +12,10 @@ from hpcpkg.base.secrets import MASK
 from hpcpkg.config.changes import edit_section, merge_setting, written_key
 from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document
-from hpcpkg.externals.fabrics import FABRIC_LIBRARIES
 from hpcpkg.externals.finder import Finder
 from hpcpkg.externals.host_tools import BUILD_TOOL, COMPILER, host_tools
 from hpcpkg.externals.site_policy import declared_externals
-from hpcpkg.externals.site_stack import stack_packages
+from hpcpkg.externals.site_stack import FABRIC_LIBRARIES, stack_packages
 from hpcpkg.host.cray import with_cray_wrappers
 from hpcpkg.host.loaded_modules import LoadedModules
 from hpcpkg.model.policy import ExternalDecl
@@ -27,15 +26,6 @@ from hpcpkg.workspace import Workspace
 # Fabric libraries are left out, since declaring one says that the site has that fabric.
 _DEFAULT_TAGS = (COMPILER, BUILD_TOOL, "core-packages")
 _DEFAULT_NAMES = ("python",)
-
-
-class NothingFound(HpcpkgError):
-    """A search that the user asked for found no install."""
-
-    def __init__(self, cause: str, finder: Finder, hint: str) -> None:
-        failures = sorted(finder.detector.failures.items())
-        details = (f"{path} failed: {why}" for path, why in failures)
-        super().__init__(cause, details=details, hint=hint)
 
 
 def find_externals(
@@ -56,7 +46,7 @@ def find_externals(
         if not any(decl.spec.name in meanings[name] for decl in found):
             cause = f"no install of {name} was found"
             if not found:
-                raise NothingFound(cause, finder, "load its module first, or give --path PREFIX")
+                raise _nothing_found(cause, finder, "load its module first, or give --path PREFIX")
             workspace.reporter.warn(cause)
     return _save(workspace, list(_without_faulty(workspace, found, names)), buildable)
 
@@ -83,8 +73,13 @@ def find_compilers(workspace: Workspace, paths: Sequence[Path] = ()) -> list[Ext
     found = _search(finder, _compiler_names(workspace), paths, named=False)
     if not found:
         cause = f"no compiler was found in {', '.join(map(str, paths)) or 'the PATH'}"
-        raise NothingFound(cause, finder, "load a compiler's module first, or give its prefix")
+        raise _nothing_found(cause, finder, "load a compiler's module first, or give its prefix")
     return _save(workspace, found, True)
+
+
+def _nothing_found(cause: str, finder: Finder, hint: str) -> HpcpkgError:
+    details = (f"{path} failed: {why}" for path, why in sorted(finder.detector.failures.items()))
+    return HpcpkgError(cause, details=details, hint=hint)
 
 
 def _compiler_names(workspace: Workspace) -> list[str]:
@@ -173,13 +168,11 @@ def _add_languages(document: Document, old: ExternalDecl, new: ExternalDecl) -> 
     known, now = (decl.external.attributes.get("compilers", {}) for decl in (old, new))
     if not known or not known.keys() < now.keys():
         return False
+    versioned = f"{old.spec.name}@{old.spec.versions}"
     for item in _externals_of(document, new.spec.name):
         written = item.get("extra_attributes", {}).get("compilers", {})
-        if written.keys() == known.keys() and item.get("prefix") == escape_path(
-            old.external.prefix
-        ):
-            if not item["spec"].startswith(f"{old.spec.name}@{old.spec.versions}"):
-                continue
+        has_prefix = item.get("prefix") == escape_path(old.external.prefix)
+        if written.keys() == known.keys() and has_prefix and item["spec"].startswith(versioned):
             variants = {each.name: each for each in (*old.spec.variants, *new.spec.variants)}
             item["spec"] = str(old.spec._replace(variants=tuple(sorted(variants.values()))))
             written.update({role: escape_path(now[role]) for role in now if role not in known})

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
+from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
 from hpcpkg.externals.dependencies import (
     Externals,
@@ -14,7 +17,6 @@ from hpcpkg.externals.dependencies import (
 from hpcpkg.externals.from_modules import with_paths
 from hpcpkg.externals.host_tools import host_tools
 from hpcpkg.externals.library_inspection import with_facts
-from hpcpkg.externals.misspellings import warn_of_misspellings
 from hpcpkg.externals.site_stack import found_stack
 from hpcpkg.externals.version_checks import with_real_version
 from hpcpkg.host.site_modules import SiteModuleError
@@ -29,7 +31,7 @@ _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
 def site_policy(workspace: Workspace) -> Policy:
     """The policy of packages.yaml, with its externals completed and the host's installs added."""
     written = workspace.config.packages
-    warn_of_misspellings(workspace)
+    _warn_of_misspellings(workspace)
     declared = declared_externals(workspace)
     usable, unusable = _inspect_all(workspace, declared)
     externals: Externals = {**host_tools(workspace, declared), **usable}
@@ -125,3 +127,34 @@ def _may_provide(catalog: Catalog, decls: tuple[ExternalDecl, ...], virtual: str
             if is_offered and all(each.accepts(values.get(each.name, ())) for each in needed):
                 return True
     return False
+
+
+def _warn_of_misspellings(workspace: Workspace) -> None:
+    """Warn only of near misses, since packages.yaml may name packages that no repository has."""
+    policy = workspace.config.packages
+    for key, entry in workspace.config.section("packages", shipped=False).mapping().items():
+        if entry.origin.file.startswith(f"{workspace.config.imported_folder}/"):
+            continue  # it was written for other recipes, and the user does not edit it
+        for cause, word, known in _unknown_names(workspace.catalog, key.lower(), policy):
+            if close := nearest(word, known, limit=1, cutoff=NEAR_MISS):
+                hint = did_you_mean(word, close)
+                workspace.reporter.warn(f"{entry.origin}: {cause} {word}; {hint}")
+
+
+def _unknown_names(
+    catalog: Catalog, name: str, policy: Policy
+) -> Iterator[tuple[str, str, Sequence[str]]]:
+    """For each unknown word in the entry ``name``: what is wrong, the word, and the known ones."""
+    entry = policy.of(name)
+    for virtual, providers in entry.providers.items():
+        if virtual not in catalog.providers:
+            yield "there is no virtual package named", virtual, list(catalog.providers)
+        for word in (each for each in providers if each not in catalog):
+            yield "there is no package named", word, catalog.providers.get(virtual, ())
+    requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]
+    if name in catalog and requests:
+        known = sorted(variant_names(name, catalog))
+        for word in sorted({request.name for request in requests}.difference(known)):
+            yield f"{name} has no variant", word, known
+    elif name != "all" and name not in catalog and name not in catalog.providers:
+        yield "there is no package named", name, ["all", *catalog.names(), *catalog.providers]

@@ -1,22 +1,26 @@
-"""Finds the site's MPI, CUDA and fabric libraries on first use."""
+"""Finds the site's MPI, CUDA and fabric libraries on first use, and infers its fabric."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcpkg.externals.host_tools import COMPILER, Entry, HostRecord, Record, all_entries
 from hpcpkg.host.commands import find_command
-from hpcpkg.model.policy import SITE_STACK, ExternalDecl
+from hpcpkg.model.host import Host
+from hpcpkg.model.policy import SITE_STACK, ExternalDecl, Policy
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
     from hpcpkg.host.detection import DetectedInstall
     from hpcpkg.host.loaded_modules import LoadedModules
+
+FABRIC_LIBRARIES = ("rdma-core", "ucx", "libfabric")
+_FABRIC_OF_PROVIDER = {"cxi": "slingshot", "efa": "efa", "opx": "omnipath", "psm2": "omnipath"}
 
 
 def stack_packages(catalog: Catalog) -> list[str]:
@@ -59,6 +63,27 @@ def owns_mpicc(name: str, prefix: Path | str, mpicc: Path) -> bool:
     # Debian has several MPIs in /usr, with commands such as mpicc.openmpi.
     own = Path(prefix, "bin", f"mpicc.{name}")
     return (own if own.exists() else own.with_name("mpicc")).resolve() == mpicc.resolve()
+
+
+def with_declared_fabrics(host: Host, policy: Policy) -> Host:
+    """``host`` with the fabrics of the declared libraries, unless it has some already.
+
+    Libraries found on first use do not count, since distributions install them on any machine.
+    """
+    decls = (d for name in FABRIC_LIBRARIES for d in policy.of(name).externals)
+    declared = {fabric for decl in decls if not decl.found for fabric in _fabrics_of(decl)}
+    return host._replace(fabrics=host.fabrics or tuple(sorted(declared)))
+
+
+def _fabrics_of(decl: ExternalDecl) -> Iterator[str]:
+    if decl.spec.name != "libfabric":
+        verbs = decl.spec.variant("verbs")
+        if verbs is None or verbs.accepts(True):
+            yield "verbs"
+    elif providers := decl.spec.variant("fabrics"):
+        yield from filter(None, map(_FABRIC_OF_PROVIDER.get, providers.values))
+    else:
+        yield "ofi"
 
 
 class _StackRecord(HostRecord):

@@ -30,10 +30,6 @@ if TYPE_CHECKING:
 _CACHE_FORMAT = 1
 
 
-class ExternalChanged(HpcpkgError):
-    """An external no longer matches the graph that uses it."""
-
-
 def with_real_version(workspace: Workspace, decl: ExternalDecl) -> ExternalDecl:
     """``decl`` with the version that its files report, if that refines the declared one."""
     stated = str(decl.spec.versions.single)
@@ -59,7 +55,7 @@ def check_externals(workspace: Workspace, plan: Plan) -> None:
         if node.external and (change := _change_since_solve(workspace, node, node.external)):
             is_compiler = _compilers(node.external)
             find = ("compiler", "find") if is_compiler else ("external", "find", node.name)
-            raise ExternalChanged(
+            raise HpcpkgError(
                 f"the external {node.name}@{node.version} {change}",
                 hint="correct or remove its entry (`hpcpkg config blame packages`), find it again,"
                 " and in an environment run `concretize`",

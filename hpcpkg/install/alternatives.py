@@ -22,7 +22,6 @@ def suggest_available_request(
     specs: Sequence[Spec],
     graph: Graph,
     retriever: Retriever,
-    caches: BinaryCaches,
     options: SolveOptions,
 ) -> Command | None:
     """A command for a graph like ``graph`` whose sources are available; None if there is none.
@@ -32,10 +31,11 @@ def suggest_available_request(
     unavailable = {artifact.package for artifact in retriever.unavailable}
     asked, specs = specs, [_without_versions(spec, unavailable) for spec in specs]
     if not specs or (workspace.sources.offline and specs == list(asked)):
-        return None  # the solve has put such versions first already
+        return None  # an offline solve already prefers the available versions
     places = [place for place in workspace.config.settings.sources if place != "upstream"]
     environ = {**workspace.environ, "HPCPKG_SOURCES": ",".join(places or ["cache"])}
     offline = workspace.replace(environ=environ, reporter=Reporter())
+    caches = options.caches or BinaryCaches(workspace)
     try:
         other = concretize(offline, specs, options)
         plan = make_plan(other, other.root_nodes, workspace.store, workspace.catalog, caches.find)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.plugins import load_plugin, plugin_names
@@ -19,38 +20,37 @@ from hpcpkg.workspace import Workspace
 _REMOTE_EXECUTORS = {"slurm": "hpcpkg.slurm.executor"}
 
 
-def run_plan(
-    workspace: Workspace,
-    plan: Plan,
-    fetched: Mapping[Artifact, Fetched],
-    options: InstallOptions,
-    recorder: Recorder,
-) -> None:
-    """Run the steps of ``plan``, whose sources are ``fetched``, with the chosen executor."""
-    module = _REMOTE_EXECUTORS.get(options.executor)
+class Execution(NamedTuple):
+    """A plan that is ready to run: its sources are fetched."""
+
+    workspace: Workspace
+    plan: Plan
+    fetched: Mapping[Artifact, Fetched]
+    options: InstallOptions
+    recorder: Recorder
+
+
+def run_plan(execution: Execution) -> None:
+    """Run the steps of a plan with the executor that the options name."""
+    module = _REMOTE_EXECUTORS.get(execution.options.executor)
     run = import_module(module).run_plan if module else execute
-    run(workspace, plan, fetched, options, recorder)
+    run(execution)
 
 
-def execute(
-    workspace: Workspace,
-    plan: Plan,
-    fetched: Mapping[Artifact, Fetched],
-    options: InstallOptions,
-    recorder: Recorder,
-) -> None:
-    """Run the steps of ``plan`` from this process, with the local executor or a plugin's."""
-    # Imported here, once, so that every forked build finds its code warm.
+def execute(execution: Execution) -> None:
+    """Run the steps of a plan from this process, with the local executor or a plugin's."""
+    # Imported here, once, so that no forked build has to import them again.
     from hpcpkg.build.source_tree import is_prebuilt
     from hpcpkg.build.stage import choose_stage_root
     from hpcpkg.host.jobs import default_jobs
     from hpcpkg.install.jobs import worker_for
     from hpcpkg.schedule.local import Assignment
 
+    workspace, plan, fetched, options, recorder = execution
     settings = workspace.config.settings
     executor = _find_executor(options.executor)
     sizes = {step.node.hash: _source_bytes(step, fetched) for step in plan.steps}
-    # An archive unpacks to a few times its size; that of a prebuilt package does so in the store.
+    # An archive unpacks to a few times its size; a prebuilt package's unpacks in the store.
     in_store = (s for s in plan.steps if is_prebuilt(plan.graph, s.node, s.sources))
     unstaged = set() if options.keep_stage else {step.node.hash for step in in_store}
     room = 4 * max((size for key, size in sizes.items() if key not in unstaged), default=0)

@@ -49,14 +49,13 @@ def concretize_with_fallback(
     retriever: Retriever,
     needed: Needed = "install",
 ) -> Graph:
-    """As ``concretize``, but a version whose source exists nowhere is replaced, with a warning.
+    """As ``concretize``, but a version whose source is unavailable is replaced, with a warning.
 
     One that cannot be replaced stays in the graph, for the install to report.
     """
     first = concretize(workspace, specs, options)
-    fallback = _FallbackSearch(
-        workspace, first, retriever, options.caches or BinaryCaches(workspace), needed
-    )
+    caches = options.caches or BinaryCaches(workspace)
+    fallback = _FallbackSearch(workspace, first, retriever, caches, needed)
     if not fallback.absent:
         return first
     graph = fallback.best_graph(build_problem(workspace, specs, options))
@@ -206,7 +205,6 @@ def _by_name(graph: Graph) -> Mapping[str, list[Node]]:
 
 
 def _same_versions(graph: Graph, names: Collection[str]) -> Iterator[tuple[str, Requirement]]:
-    """Rules that keep the packages ``names`` at the versions that ``graph`` has."""
     for name, nodes in _by_name(graph).items():
         if name in names:
             yield name, Requirement((_exactly([node.version for node in nodes]),))

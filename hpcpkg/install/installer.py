@@ -12,14 +12,13 @@ from hpcpkg.base.modes import without_world_write
 from hpcpkg.base.units import counted
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.solving import concretize
-from hpcpkg.concretize.unify import Solver, solve_request
+from hpcpkg.concretize.solving import Solver, concretize, solve_request
 from hpcpkg.externals.version_checks import check_externals
 from hpcpkg.fetch import MissingSources, Unavailable
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.alternatives import suggest_available_request
 from hpcpkg.install.downloads import download_total, downloads_of
-from hpcpkg.install.executors import check_executor, run_plan
+from hpcpkg.install.executors import Execution, check_executor, run_plan
 from hpcpkg.install.fallback import Needed, concretize_with_fallback
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
@@ -66,7 +65,7 @@ def install(
 ) -> Graph:
     """Solve ``specs`` together, install the answer and return it.
 
-    A version that nobody named, and whose source exists nowhere, is replaced by another.
+    A version that was not asked for, and whose source is unavailable, is replaced by another.
     """
     options = options or InstallOptions()
     _check_store_path(workspace)
@@ -81,9 +80,7 @@ def install(
         except MissingSources as error:
             if retriever.take_download_miss():
                 continue
-            command = suggest_available_request(
-                workspace, specs, graph, retriever, caches, solve_options
-            )
+            command = suggest_available_request(workspace, specs, graph, retriever, solve_options)
             raise error.replace(command=command) from None
         return graph
 
@@ -141,7 +138,7 @@ def install_graph(
         recorder = Recorder(workspace, explicit, observer or Observer())
         recorder.planned(plan)
         if plan.steps:
-            run_plan(workspace, plan, fetched, options, recorder)
+            run_plan(Execution(workspace, plan, fetched, options, recorder))
         # An earlier installer may have been killed between a receipt and its module files.
         for node in plan.present:
             recorder.publish(node)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import hpcpkg.fetch.archive_formats
 import hpcpkg.package
-import hpcpkg.recipe.native  # noqa: F401  (all three warm for every forked build)
+import hpcpkg.recipe.native  # noqa: F401  (all three are preloaded for the forked builds)
 from hpcpkg.build.builder import build
 from hpcpkg.build.job import BuildJob, BuildSlot
 from hpcpkg.build.source_tree import is_prebuilt
@@ -60,8 +60,8 @@ def worker_for(
     graph: Graph,
     fetched: Mapping[Artifact, Fetched],
     stage_root: Path,
-    keep_stage: bool = False,
-    explicit: Collection[str] = (),
+    keep_stage: bool,
+    explicit: Collection[str],
 ) -> Worker:
     """The function that an executor calls, in a child process, to install a step."""
 

@@ -12,14 +12,18 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.modes import PRIVATE
 from hpcpkg.base.report import Reporter
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.config.context import escape_path
+from hpcpkg.externals.host_tools import COMPILER, host_tools
+from hpcpkg.externals.site_policy import declared_externals, site_policy
 from hpcpkg.fetch import Unavailable
 from hpcpkg.fetch.download_cache import permission_limit
 from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.mirroring import add_to_mirror
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_total, source_downloads
+from hpcpkg.install.fallback import concretize_with_fallback
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.source import Artifact, Fetched
@@ -52,10 +56,8 @@ def mirror_graph(
     Given the ``retriever`` that solved for ``graph``, no source is looked for a second time.
     What may not be redistributed is left out, unless the mirror is ``private``.
     """
-    artifacts, restricted = (
-        all_artifacts(workspace.catalog, graph),
-        _not_redistributable(workspace, graph),
-    )
+    artifacts = all_artifacts(workspace.catalog, graph)
+    restricted = _not_redistributable(workspace, graph)
     if not private and (names := sorted({f"{each.package}@{each.version}" for each in restricted})):
         workspace.reporter.warn(
             f"left out, since their licences forbid redistribution: {', '.join(names)}\n"
@@ -91,7 +93,6 @@ def mirror_graph(
 
 
 def _not_redistributable(workspace: Workspace, graph: Graph) -> set[Artifact]:
-    """The sources in ``graph`` whose licences forbid passing them on."""
     catalog, found = workspace.catalog, set()
     for node in (node for node in graph.nodes.values() if not node.external):
         rules = catalog.info(node.name, node.namespace).redistribution
@@ -125,8 +126,6 @@ class MirrorSolver(NamedTuple):
 
     def add_site_stack(self, specs: Sequence[Spec], graph: Graph, add: Adder) -> None:
         """Add what ``specs`` need without the MPI, CUDA or fabric found here for ``graph``."""
-        from hpcpkg.externals.site_policy import site_policy
-
         overrides = [*self.workspace.overrides, "config:find_stack:false"]
         bare = self.workspace.replace(overrides=overrides, reporter=Reporter())
         declared = site_policy(bare)
@@ -141,9 +140,6 @@ class MirrorSolver(NamedTuple):
 
     def _solve(self, workspace: Workspace, specs: Sequence[Spec]) -> Graph:
         """What an empty store needs to install ``specs``: one by one, and together if possible."""
-        from hpcpkg.buildcache.lookup import BinaryCaches
-        from hpcpkg.install.fallback import concretize_with_fallback
-
         options = self.options._replace(fresh=True, caches=BinaryCaches(workspace, enabled=False))
         solve = partial(concretize_with_fallback, retriever=self.retriever, needed="all")
         graphs = [solve(workspace, [spec], options) for spec in specs]
@@ -166,13 +162,10 @@ class MirrorSolver(NamedTuple):
             warn(f"the other machine needs this one's {what}: {error.cause}")
             return
         if lacking := sorted({each.artifact.package for each in add(graph).unavailable}):
-            warn(f"the other machine needs its own {', '.join(lacking)}: no source can be had")
+            warn(f"the other machine needs its own {', '.join(lacking)}: no source is available")
 
 
 def _without_host_tools(workspace: Workspace) -> Workspace:
-    from hpcpkg.externals.host_tools import COMPILER, host_tools
-    from hpcpkg.externals.site_policy import declared_externals
-
     overrides = [*workspace.overrides, "config:find_tools:false"]
     for name, decls in host_tools(workspace, declared_externals(workspace)).items():
         if COMPILER in workspace.catalog.detectable()[name]:

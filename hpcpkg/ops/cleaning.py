@@ -38,14 +38,10 @@ def clean_caches(workspace: Workspace, *, downloads: bool, others: bool) -> Iter
         cache = workspace.downloads_dir.parent
         remove_legacy_caches(cache)
         # The folders stay, with their modes, for the commands that are running.
-        parts = [workspace.cache_dir, workspace.ccache_dir]
-        for part in filter(ownership.is_claimed, parts):
+        parts = list(filter(ownership.is_claimed, [workspace.cache_dir, workspace.ccache_dir]))
+        for part in parts:
             ownership.empty_claimed(part)
             yield part
-        known = {part.name for part in (workspace.downloads_dir, *parts) if _is_known(part)}
+        known = {part.name for part in (workspace.downloads_dir, *parts)}
         if left := sorted(set(os.listdir(cache) if cache.is_dir() else ()) - known):
             workspace.reporter.note(ownership.kept_message(left, cache))
-
-
-def _is_known(part: Path) -> bool:
-    return part.name == "downloads" or ownership.is_claimed(part)

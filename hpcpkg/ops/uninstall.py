@@ -1,6 +1,6 @@
 """`hpcpkg uninstall` and `gc`: removes the packages that are named, or that nothing needs.
 
-Each removal is planned twice: once to be shown, and again inside the store's gate, where no
+Each removal is planned twice: once to be shown, and again under the store's lock, when no
 installer can begin to rely on a package.
 """
 
@@ -59,17 +59,17 @@ def plan_uninstall(
     hashes = {each for spec in specs for each in _hashes_matching(workspace, spec, every_match)}
     if not hashes:
         return []
-    with _locked_store(workspace, holders) as (held, occupants):
+    with _locked_store(workspace, holders) as (held, entries):
         if dependents:
-            hashes |= {each.home.hash for each in occupants if hashes & (each.needs or set())}
-        return _check_removable(store, hashes, held, occupants)
+            hashes |= {each.home.hash for each in entries if hashes & (each.needs or set())}
+        return _check_removable(store, hashes, held, entries)
 
 
 def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
     """Remove ``homes``: all of them or, if one is in use, none."""
     store = workspace.store.own
-    with _locked_store(workspace, holders) as (held, occupants):
-        _remove(workspace, _check_removable(store, {home.hash for home in homes}, held, occupants))
+    with _locked_store(workspace, holders) as (held, entries):
+        _remove(workspace, _check_removable(store, {home.hash for home in homes}, held, entries))
     empty_trash(store, workspace.reporter.warn)
 
 
@@ -80,15 +80,15 @@ def plan_gc(
     store = workspace.store.own
     if not store.root.is_dir():
         return []
-    with _locked_store(workspace, holders) as (held, occupants):
+    with _locked_store(workspace, holders) as (held, entries):
         store.coordination.clear_dead_locks()
         for error in store.unreadable.values():
             workspace.reporter.warn(f"{error.cause}; gc keeps this package")
-        for each in occupants:
+        for each in entries:
             if each.state == "unreadable" and each.home not in store.unreadable:
                 workspace.reporter.warn(f"{each.home.label} has no receipt; gc keeps this package")
-        candidates = {each.home for each in occupants}
-        garbage = _garbage(store, candidates, held, occupants)
+        candidates = {each.home for each in entries}
+        garbage = _garbage(store, candidates, held, entries)
     if keep_build_dependencies:
         kept = store.receipts_of(candidates.difference(garbage))
         tools = {node_hash for receipt in kept for node_hash in receipt.graph.nodes}
@@ -100,8 +100,8 @@ def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders =
     """Remove those of ``homes`` that are still unneeded, and finish interrupted removals."""
     store = workspace.store.own
     if homes:
-        with _locked_store(workspace, holders) as (held, occupants):
-            _remove(workspace, _garbage(store, set(homes), held, occupants))
+        with _locked_store(workspace, holders) as (held, entries):
+            _remove(workspace, _garbage(store, set(homes), held, entries))
     empty_trash(store, workspace.reporter.warn)
 
 
@@ -142,7 +142,7 @@ def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> lis
 
 
 def _report_no_match(workspace: Workspace, spec: Spec, every_match: bool) -> None:
-    """Raise since ``spec`` matches nothing removable. With --all, an upstream's is only noted."""
+    """Raise: ``spec`` matches nothing removable. With --all, an upstream match is noted."""
     store = workspace.store
     nodes = [receipt.node for receipt in store.matching(spec)]
     if not nodes:
@@ -154,9 +154,9 @@ def _report_no_match(workspace: Workspace, spec: Spec, every_match: bool) -> Non
 
 
 def _check_removable(
-    store: Store, hashes: set[str], held: Sequence[Holder], occupants: Sequence[StoreEntry]
+    store: Store, hashes: set[str], held: Sequence[Holder], entries: Sequence[StoreEntry]
 ) -> list[Home]:
-    selected = {each.home.hash: each.home for each in occupants if each.home.hash in hashes}
+    selected = {each.home.hash: each.home for each in entries if each.home.hash in hashes}
     uses = [
         (selected[each], holder.name) for holder in held for each in holder.hashes & set(selected)
     ]
@@ -167,7 +167,7 @@ def _check_removable(
         raise InUse(uses, "try again when it is no longer needed there")
     uses = [
         (selected[needed], each.home.label)
-        for each in occupants
+        for each in entries
         if each.home.hash not in selected
         for needed in each.needs or ()
         if needed in selected
@@ -183,10 +183,10 @@ def _check_removable(
 
 
 def _garbage(
-    store: Store, candidates: set[Home], held: Sequence[Holder], occupants: Sequence[StoreEntry]
+    store: Store, candidates: set[Home], held: Sequence[Holder], entries: Sequence[StoreEntry]
 ) -> list[Home]:
     kept = {node_hash for holder in held for node_hash in holder.hashes}
-    for each in occupants:
+    for each in entries:
         if each.needs is None:
             raise HpcpkgError(
                 f"gc cannot tell what {each.home.label} needs: its records are damaged or closed",
@@ -196,7 +196,7 @@ def _garbage(
         stays = stays or not may_remove(store, each.home)
         if stays or each.home.hash in kept or _running_build(store, each.home):
             kept |= {each.home.hash, *each.needs}
-    return [each.home for each in occupants if each.home.hash not in kept]
+    return [each.home for each in entries if each.home.hash not in kept]
 
 
 def _running_build(store: Store, home: Home) -> str:

@@ -36,7 +36,7 @@ class Damage(NamedTuple):
     graph: Graph | None = None  # what to install again; None if that would not repair it
     files_are_intact: bool = False  # then only what it needs has to be installed
     upstream: bool = False  # then it is not this user's to repair
-    added: Sequence[str] = ()  # files that the manifest lacks
+    added: Sequence[str] = ()  # files that are not in the manifest
 
 
 def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
@@ -110,10 +110,8 @@ def _prepare_repair(workspace: Workspace, graph: Graph, damage: Damage) -> ExitS
 def _examine(workspace: Workspace, receipt: Receipt, receipts: dict[str, Receipt]) -> Damage:
     node, graph = receipt.node, receipt.graph
     if node.external:
-        gone = (
-            [] if receipt.prefix.is_dir() else [f"the external's folder {receipt.prefix} is gone"]
-        )
-        return Damage(node.label, gone)
+        fault = f"the external's folder {receipt.prefix} is gone"
+        return Damage(node.label, [] if receipt.prefix.is_dir() else [fault])
     if workspace.store.is_moved(receipt):
         return Damage(node.label, [f"was installed in {receipt.prefix}, and is moved"], graph)
     changes, added = _changes(receipt)

@@ -13,7 +13,7 @@ from hpcpkg.concretize.problem import build_problem
 from hpcpkg.concretize.solving import find_solution
 from hpcpkg.environment_files.lockfile import Root
 from hpcpkg.environments.develop import outdated
-from hpcpkg.environments.locking import current_graph, workspace_for
+from hpcpkg.environments.locking import NO_LOCKFILE, current_graph, workspace_for
 from hpcpkg.model.concrete import Concrete, matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -24,10 +24,6 @@ from hpcpkg.solver.explain.unused_externals import why_externals_unused
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Solution
 from hpcpkg.workspace import Workspace
-
-
-class NotInGraph(HpcpkgError):
-    """The package that was asked about is not in the graph."""
 
 
 class Answer(NamedTuple):
@@ -58,7 +54,7 @@ def why(
     nodes = [node for node in graph.in_order() if node.name == name or node.hash in providers]
     if not nodes:
         hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
-        raise NotInGraph(f"{name} is not in the graph of {request}", hint=hint)
+        raise HpcpkgError(f"{name} is not in the graph of {request}", hint=hint)
     answers = []
     for node in nodes:
         answers.append(Answer(*why_present(pool, solution._replace(graph=graph), node)))
@@ -81,19 +77,18 @@ def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root
     if specs:
         return None
     hint = did_you_mean(name, {node.name for node in graph.nodes.values()})
-    raise NotInGraph(f"{name} is not in the environment", hint=hint)
+    raise HpcpkgError(f"{name} is not in the environment", hint=hint)
 
 
 def _original_request(workspace: Workspace, root: Root) -> tuple[Workspace, list[Spec], Graph]:
     """The workspace and the specs that ``root`` was solved with, and their locked graph."""
     environment, roots = workspace.require_environment(), [root]
+    lockfile = environment.lockfile or NO_LOCKFILE
     group = next((each for each in environment.groups if each.name == root.group), None)
     own = workspace_for(workspace, group) if group else workspace
-    if group and own.config.concretizer.unify == "together" and environment.lockfile:
-        roots += [r for r in environment.lockfile.roots if r.group == root.group and r != root]
-    graph = environment.graph
-    pins = Graph.union(graph.below(graph.nodes[each.hash]) for each in roots)
-    return own, [r.spec for r in roots], pins
+    if group and own.config.concretizer.unify == "together":
+        roots += [r for r in lockfile.roots if r.group == root.group and r != root]
+    return own, [r.spec for r in roots], lockfile.below(roots)
 
 
 def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptions) -> list[Answer]:

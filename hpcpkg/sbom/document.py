@@ -10,6 +10,9 @@ from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
+from hpcpkg.concretize.solving import concretize, solve_request
+from hpcpkg.environments.installing import part_of
+from hpcpkg.environments.locking import current_graph
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom import cyclonedx, spdx
@@ -27,9 +30,6 @@ def graph_to_describe(
     In an environment, the specs select parts of its graph; without specs, all of it is used.
     """
     if environment := workspace.environment:
-        from hpcpkg.environments.installing import part_of
-        from hpcpkg.environments.locking import current_graph
-
         graph = part_of(environment, specs, current_graph(workspace, options))
         if not graph.roots:
             raise HpcpkgError(f"the environment {environment.name} has no packages")
@@ -38,9 +38,6 @@ def graph_to_describe(
     installed = [spec for spec in specs if not options.fresh and store.matching(spec)]
     graphs = [store.one_matching(spec).graph for spec in installed]
     if others := [spec for spec in specs if spec not in installed]:
-        from hpcpkg.concretize.solving import concretize
-        from hpcpkg.concretize.unify import solve_request
-
         graphs.append(solve_request(workspace, others, concretize, options))
     return Graph.union(graphs)
 

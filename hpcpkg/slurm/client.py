@@ -90,7 +90,7 @@ class Slurm:
         return {name: Status(job, state, reason) for job, state, reason, name in rows}
 
     def cancel(self, ids: Collection[str]) -> None:
-        """Cancel jobs. One that has ended meanwhile is no error."""
+        """Cancel jobs. One that has ended meanwhile is ignored."""
         if ids:
             self._call("scancel", "--quiet", *ids)
 

@@ -10,15 +10,14 @@ from hpcpkg.base.units import counted
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
 from hpcpkg.fetch.download_cache import adding_to_cache, copy_privately
 from hpcpkg.fetch.layout import stored_path
-from hpcpkg.install.executors import execute
-from hpcpkg.install.options import InstallOptions
+from hpcpkg.install.executors import Execution, execute
 from hpcpkg.install.recorder import Recorder
-from hpcpkg.model.source import Artifact, Fetched
+from hpcpkg.model.source import Fetched
 from hpcpkg.schedule.events import Event
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.slurm.batching import is_tiny, make_batches
 from hpcpkg.slurm.client import Slurm
-from hpcpkg.slurm.manage import JobEventForwarder, live_jobs, submission_lock
+from hpcpkg.slurm.manage import live_jobs, submission_lock
 from hpcpkg.slurm.runs import Job, Run
 from hpcpkg.slurm.submission import submit_run
 from hpcpkg.slurm.termination import cancelled_by_interrupt
@@ -27,26 +26,21 @@ from hpcpkg.slurm.work import Work, source_key
 from hpcpkg.workspace import Workspace
 
 
-def run_plan(
-    workspace: Workspace,
-    plan: Plan,
-    fetched: Mapping[Artifact, Fetched],
-    options: InstallOptions,
-    recorder: Recorder,
-) -> None:
+def run_plan(execution: Execution) -> None:
     """Run every step that can be run: builds as jobs, and the others here.
 
-    An external takes no time and a pull takes the network. Those come first, unless a pull needs
-    something built, and then the two kinds take turns.
+    Externals take no time, and pulls need the network. They come first, unless a pull depends on
+    a build; then local steps and jobs alternate.
     """
+    plan, options = execution.plan, execution.options
     while plan.steps:
         builds = {step.node.hash for step in plan.steps if not (step.node.external or step.binary)}
         if (here := plan.without(builds)).steps:
-            execute(workspace, here, fetched, options._replace(executor="local"), recorder)
+            execute(execution._replace(plan=here, options=options._replace(executor="local")))
         else:
             there = plan.without({step.node.hash for step in plan.steps} - builds)
-            _SlurmBuilds(workspace, fetched, options, recorder).run(there)
-        plan = _remaining_plan(plan, recorder, options.fail_fast)
+            _SlurmBuilds(execution._replace(plan=there)).run()
+        plan = _remaining_plan(plan, execution.recorder, options.fail_fast)
 
 
 def _remaining_plan(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
@@ -63,51 +57,42 @@ def _remaining_plan(plan: Plan, recorder: Recorder, fail_fast: bool) -> Plan:
 class _SlurmBuilds:
     """The builds of one install: attaches to jobs that already have them, submits the rest."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        fetched: Mapping[Artifact, Fetched],
-        options: InstallOptions,
-        recorder: Recorder,
-    ) -> None:
-        self.workspace, self.store, self.reporter = workspace, workspace.store, workspace.reporter
-        self.fetched, self.options, self.recorder = fetched, options, recorder
-        self.slurm = Slurm(workspace.config.context.environ)  # with all that settings may name
+    def __init__(self, execution: Execution) -> None:
+        self.workspace, self.plan, self.fetched, self.options, self.recorder = execution
+        self.store, self.reporter = self.workspace.store, self.workspace.reporter
+        # This environ has every variable that the settings may refer to.
+        self.slurm = Slurm(self.workspace.config.context.environ)
         self.own: set[Job] = set()  # of this install, also if an earlier process submitted them
 
-    def run(self, plan: Plan) -> None:
-        artifacts = (a for step in plan.steps for a in step.sources.artifacts if a.sources)
+    def run(self) -> None:
+        artifacts = (a for step in self.plan.steps for a in step.sources.artifacts if a.sources)
         sources = {
             source_key(a): _visible_to_nodes(self.workspace, self.fetched[a]) for a in artifacts
         }
         with cancelled_by_interrupt(self.slurm, self.own, self.reporter):
             with submission_lock(self.store):
-                borrowed, steps = self._existing_jobs(plan)
-                jobs = [*borrowed, *(self._submit(plan, steps, sources, borrowed) if steps else ())]
+                borrowed, steps = self._existing_jobs()
+                jobs = [*borrowed, *(self._submit(steps, sources, borrowed) if steps else ())]
             again = f"hpcpkg slurm attach {jobs[-1].folder.name}"
             self.reporter.note(f"Ctrl-C cancels; you may log out, and come back with `{again}`")
-            parts = (self.slurm, self.store, JobEventForwarder(self.recorder), self.reporter)
-            Watcher(plan, jobs, self.own, *parts, self.options.fail_fast).run()
+            fail_fast = self.options.fail_fast
+            Watcher(self.plan, jobs, self.own, self.slurm, self.recorder, fail_fast).run()
 
-    def _existing_jobs(self, plan: Plan) -> tuple[dict[Job, str], list[Step]]:
-        """The queued jobs that build some of ``plan``, with their ids, and the other steps."""
+    def _existing_jobs(self) -> tuple[dict[Job, str], list[Step]]:
+        """The queued jobs that build part of the plan, with their ids, and the other steps."""
         queued = live_jobs(self.store, self.slurm)
-        taken = _steps_in_jobs(plan, queued)
+        taken = _steps_in_jobs(self.plan, queued)
         borrowed = {job: queued[job] for job in queued if job in taken.values()}
         for run in map(Run.read, dict.fromkeys(job.folder for job in borrowed)):
-            self.own.update(run.jobs if run.roots == plan.graph.roots else ())
+            self.own.update(run.jobs if run.roots == self.plan.graph.roots else ())
             self.reporter.note(f"attaching to the Slurm run {run.id} of {run.title}")
         # The jobs of another install do not know what this one was asked for.
         for each in taken.keys() & self.recorder.explicit:
-            self.store.mark_explicit(plan.graph.nodes[each])
-        return borrowed, [step for step in plan.steps if step.node.hash not in taken]
+            self.store.mark_explicit(self.plan.graph.nodes[each])
+        return borrowed, [step for step in self.plan.steps if step.node.hash not in taken]
 
     def _submit(
-        self,
-        plan: Plan,
-        steps: Sequence[Step],
-        sources: Mapping[str, Fetched],
-        borrowed: Mapping[Job, str],
+        self, steps: Sequence[Step], sources: Mapping[str, Fetched], borrowed: Mapping[Job, str]
     ) -> Sequence[Job]:
         config, options = self.workspace.config, self.options
         name = config.settings.machine
@@ -116,9 +101,9 @@ class _SlurmBuilds:
         tiny = {step.node.hash for step in steps if is_tiny(step, self.fetched)}
         batches = [[s.node for s in batch] for batch in make_batches(steps, tiny, settings.batch)]
 
-        run = Run.draft(self.store, self.slurm.cluster, plan.graph, batches)
+        run = Run.draft(self.store, self.slurm.cluster, self.plan.graph, batches)
         work = Work(
-            plan,
+            self.plan,
             sources,
             config.layers,
             explicit=self.recorder.explicit,

@@ -16,7 +16,7 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.config import Config
 from hpcpkg.config.context import Context
 from hpcpkg.host.jobs import default_jobs
-from hpcpkg.install.executors import execute
+from hpcpkg.install.executors import Execution, execute
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.recorder import Recorder
 from hpcpkg.model.graph import RUNTIME_TYPES
@@ -31,7 +31,7 @@ from hpcpkg.slurm.termination import SUBMIT_AGAIN, cancel_jobs
 from hpcpkg.slurm.work import Work, source_key
 from hpcpkg.workspace import Workspace
 
-# Slurm signals all processes of a job, in no order. A compiler may die before this one hears.
+# Slurm signals all processes of a job, in no order. A compiler may die before this process.
 _GRACE_SECONDS = 2.0
 
 
@@ -100,11 +100,11 @@ def _build(workspace: Workspace, work: Work, job: Job, writer: Observer) -> bool
             writer.happened(Event("failed", step.node, error=error))
 
     plan = work.plan._replace(steps=tuple(steps.values()))
-    options = InstallOptions(_job_count(), fail_fast=work.fail_fast, keep_stage=work.keep_stage)
+    options = InstallOptions(_parallel_jobs(), fail_fast=work.fail_fast, keep_stage=work.keep_stage)
     try:
         if steps:
             recorder.planned(plan)
-            execute(workspace, plan, fetched, options, recorder)
+            execute(Execution(workspace, plan, fetched, options, recorder))
     except HpcpkgError as error:  # such as that this node has no room for a stage
         for each in steps.keys() - {event.node.hash for event in recorder.outcomes}:
             writer.happened(Event("failed", steps[each].node, error=error))
@@ -141,7 +141,7 @@ def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:
     return sources
 
 
-def _job_count() -> int:
+def _parallel_jobs() -> int:
     """The CPUs of the allocation, less any that it has no memory for."""
     allocated = os.environ.get("SLURM_CPUS_ON_NODE", "")
     return min(int(allocated), default_jobs()) if allocated.isdecimal() else default_jobs()

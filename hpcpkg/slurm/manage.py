@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.install.installer import InstallFailed
 from hpcpkg.install.recorder import Recorder
-from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.schedule.events import Observer
 from hpcpkg.slurm.client import Slurm, Status
 from hpcpkg.slurm.runs import Job, Run, read_runs
 from hpcpkg.slurm.termination import cancel_jobs, cancelled_by_interrupt, final_state
@@ -25,10 +25,6 @@ _KEPT_SECONDS = 30 * 24 * 3600
 _LOCK_TIMEOUT = 900.0  # seconds
 
 
-class NoSuchRun(HpcpkgError):
-    """The name that the user gave, or none, does not select exactly one run."""
-
-
 class RunSummary(NamedTuple):
     """How far a run has come."""
 
@@ -36,21 +32,6 @@ class RunSummary(NamedTuple):
     state: str
     installed: int
     total: int
-
-
-class JobEventForwarder(Observer):
-    """Forwards the events of jobs, which write module files and run hooks themselves."""
-
-    def __init__(self, recorder: Recorder) -> None:
-        self.recorder = recorder
-
-    def happened(self, event: Event) -> None:
-        if event.kind == "installed":
-            self.recorder.publish(event.node)
-        self.recorder.relay(event)
-
-    def tick(self) -> None:
-        self.recorder.tick()
 
 
 @contextmanager
@@ -68,7 +49,7 @@ def submission_lock(store: Store) -> Iterator[None]:
 def live_jobs(store: Store, slurm: Slurm) -> dict[Job, str]:
     """The ids of this user's jobs that will still build. Call it with the submission lock.
 
-    On the way it notes how the others ended, and removes the records of runs that are long over.
+    It also records how the other jobs ended, and removes the records of old runs.
     """
     queue, ids = slurm.queue(os.getuid()), {}
     for run in _runs_on(store, slurm):
@@ -104,16 +85,7 @@ def attach(workspace: Workspace, name: str, observer: Observer) -> None:
     with cancelled_by_interrupt(slurm, run.jobs, reporter):
         reporter.note(f"attaching to the Slurm run {run.id} of {run.title}; Ctrl-C cancels")
         observer.planned(plan)
-        Watcher(
-            plan,
-            jobs,
-            run.jobs,
-            slurm,
-            store,
-            JobEventForwarder(recorder),
-            reporter,
-            work.fail_fast,
-        ).run()
+        Watcher(plan, jobs, run.jobs, slurm, recorder, work.fail_fast).run()
     if any(event.error for event in recorder.outcomes):
         raise InstallFailed(recorder.outcomes)
     roots = (plan.graph.nodes[each] for each in work.explicit)
@@ -136,21 +108,17 @@ def _find_run(workspace: Workspace, slurm: Slurm, name: str) -> Run:
     summaries = [each for each in list_runs(workspace) if each.run.id.startswith(name)]
     if not name:
         summaries = [s for s in summaries if s.state in ("queued", "running")] or summaries[-1:]
-    if len(summaries) != 1:
-        raise _no_single_run(name, [each.run for each in summaries])
+    if len(summaries) > 1:
+        details = [f"{each.run.id}  {each.run.title}" for each in summaries]
+        raise HpcpkgError("several Slurm runs could be meant", details=details, hint="name one")
+    if not summaries and name:
+        raise HpcpkgError(f"you have no Slurm run {name!r}", command=Command("slurm", "list"))
+    if not summaries:
+        raise HpcpkgError("you have no Slurm runs", hint="`install --executor slurm` starts one")
     run = summaries[0].run
     if run.cluster != slurm.cluster:
-        raise NoSuchRun(f"the run {run.id} is on the cluster {run.cluster}", hint="log in there")
+        raise HpcpkgError(f"the run {run.id} is on the cluster {run.cluster}", hint="log in there")
     return run
-
-
-def _no_single_run(name: str, runs: Sequence[Run]) -> NoSuchRun:
-    if runs:
-        details = [f"{run.id}  {run.title}" for run in runs]
-        return NoSuchRun("several Slurm runs could be meant", details=details, hint="name one")
-    if name:
-        return NoSuchRun(f"you have no Slurm run {name!r}", command=Command("slurm", "list"))
-    return NoSuchRun("you have no Slurm runs", hint="`install --executor slurm` starts one")
 
 
 def _runs_on(store: Store, slurm: Slurm) -> list[Run]:

@@ -6,18 +6,17 @@ import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 
-from hpcpkg.base.report import Reporter
-from hpcpkg.schedule.events import Event, Observer
+from hpcpkg.install.recorder import Recorder
+from hpcpkg.schedule.events import Event
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.slurm.client import Slurm, SlurmError, Status
 from hpcpkg.slurm.journal import BEGAN, ENDED, STOPPED, Record
 from hpcpkg.slurm.runs import Job
 from hpcpkg.slurm.termination import cancel_jobs, ending_error, ending_text, final_state
-from hpcpkg.store import Store
 
 _TICK_SECONDS = 0.25
 _TICKS_PER_POLL = 4
-# The controller serves a whole site, so it is asked the less often, the longer nothing happens.
+# The controller serves a whole site, so the pause between queries grows while nothing happens.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 
 
@@ -34,20 +33,17 @@ class Watcher:
         jobs: Sequence[Job],
         own: Collection[Job],
         slurm: Slurm,
-        store: Store,
-        observer: Observer,
-        reporter: Reporter,
-        fail_fast: bool = False,
+        recorder: Recorder,
+        fail_fast: bool,
     ) -> None:
-        self.plan, self.own, self.slurm, self.store = plan, own, slurm, store
-        self.observer, self.reporter, self.fail_fast = observer, reporter, fail_fast
+        self.plan, self.own, self.slurm, self.fail_fast = plan, own, slurm, fail_fast
+        self.recorder = recorder  # events are only relayed: the jobs run the hooks themselves
+        self.store, self.reporter = recorder.workspace.store, recorder.workspace.reporter
         self.journals = {job: job.journal() for job in jobs}  # of the jobs that are not over
         self.job_of = {node_hash: job for job in jobs for node_hash in job.hashes}
-        self.open = {step.node.hash: step for step in plan.steps}
-        self.lost: set[str] = set()
-        self.failures: dict[
-            str, Event
-        ] = {}  # not reported until it is clear that they are not skips
+        self.open = {step.node.hash: step for step in plan.steps}  # the steps with no outcome yet
+        self.not_installed: set[str] = set()
+        self.failures: dict[str, Event] = {}  # held back until it is clear that they are not skips
         self.running: dict[Job, float] = {}  # since when
         self.waits: dict[str, str] = {}  # the last thing that each step was said to wait for
         self.pause, self.next_query, self.is_unreachable = _SHORTEST_PAUSE, 0.0, False
@@ -56,12 +52,12 @@ class Watcher:
         """Return when every step has ended, and the own jobs too."""
         while self._poll():
             for _ in range(_TICKS_PER_POLL):
-                self.observer.tick()
+                self.recorder.tick()
                 time.sleep(_TICK_SECONDS)
 
     def _poll(self) -> bool:
         """Read the queue and the journals once. Return whether anything is still to finish."""
-        # Each source is read before those that explain it: whoever sees an effect sees its cause.
+        # Effects are read before their causes, so that an effect is never seen without its cause.
         queue = self._query_queue()
         new_records = {job: journal.read() for job, journal in reversed(self.journals.items())}
         for job, records in reversed(new_records.items()):
@@ -81,22 +77,22 @@ class Watcher:
         self.next_query = time.monotonic() + self.pause
         self.pause = min(1.25 * self.pause, _LONGEST_PAUSE)
         try:
-            useless = [job for job in self.journals if job in self.own and self._is_useless(job)]
-            if useless:
-                cancel_jobs(self.slurm, useless)
+            unneeded = [job for job in self.journals if job in self.own and self._is_unneeded(job)]
+            if unneeded:
+                cancel_jobs(self.slurm, unneeded)
             queue = self.slurm.queue(os.getuid())
         except SlurmError as error:
             if not self.is_unreachable:
-                self.reporter.warn(f"{'; '.join([error.cause, *error.details])}; trying on")
+                self.reporter.warn(f"{'; '.join([error.cause, *error.details])}; retrying")
             self.is_unreachable = True
             return None
         self.is_unreachable = False
         return queue
 
-    def _is_useless(self, job: Job) -> bool:
-        if self.fail_fast and self.lost:
+    def _is_unneeded(self, job: Job) -> bool:
+        if self.fail_fast and self.not_installed:
             return True
-        return job not in self.running and self.lost.issuperset(job.hashes)
+        return job not in self.running and self.not_installed.issuperset(job.hashes)
 
     def _query_soon(self) -> None:
         self.pause = _SHORTEST_PAUSE
@@ -118,7 +114,7 @@ class Watcher:
             elif event.kind == "installed":
                 self._end(event)
             elif event.kind != "skipped":  # those follow from the failures
-                self.observer.happened(event)
+                self.recorder.relay(event)
 
     def _handle_status(self, job: Job, status: Status | None) -> None:
         if state := final_state(job, status, self.store):
@@ -135,13 +131,13 @@ class Watcher:
         if self.running.pop(job, None) is not None:
             for node in (self.open[each].node for each in self._steps_of(job)):
                 text = f"Slurm job {job.text('id')} was requeued, and will run again"
-                self.observer.happened(Event("warning", node, text))
+                self.recorder.relay(Event("warning", node, text))
 
     def _report_waiting(self, job: Job, text: str) -> None:
         for each in self._steps_of(job):
             if self.waits.get(each) != text:
                 self.waits[each] = text
-                self.observer.happened(Event("waiting", self.open[each].node, text))
+                self.recorder.relay(Event("waiting", self.open[each].node, text))
 
     def _steps_of(self, job: Job) -> list[str]:
         hashes = (each for each in job.hashes if each in self.open and each not in self.failures)
@@ -152,7 +148,7 @@ class Watcher:
         del self.journals[job]
         began = self.running.get(job)
         seconds = max(0.0, job.last_sign_of_life() - began) if began else 0.0
-        if state == "CANCELLED" and not self.lost and not self.failures:
+        if state == "CANCELLED" and not self.not_installed and not self.failures:
             self._report_waiting(job, ending_text(job, state))
         for each in self._steps_of(job):
             node = self.open[each].node
@@ -174,6 +170,8 @@ class Watcher:
 
     def _end(self, event: Event) -> None:
         del self.open[event.node.hash]
-        if event.kind != "installed":
-            self.lost.add(event.node.hash)
-        self.observer.happened(event)
+        if event.kind == "installed":
+            self.recorder.publish(event.node)
+        else:
+            self.not_installed.add(event.node.hash)
+        self.recorder.relay(event)

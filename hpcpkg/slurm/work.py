@@ -61,7 +61,7 @@ class Work(NamedTuple):
 
 
 def source_key(artifact: Artifact) -> str:
-    """Tells artifacts apart without their URLs, which may hold credentials."""
+    """A key for an artifact that leaves out its URLs, which may hold credentials."""
     return f"{artifact.package}@{artifact.version}/{artifact.name}/{artifact.sources[0].digest}"
 
 

@@ -10,7 +10,6 @@ from hpcpkg.cli.arguments import add_specs, spec_of
 from hpcpkg.cli.processes import replace_process
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.concretize.solving import concretize
-from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.ops.diagnosis import build_environment
 from hpcpkg.workspace import Workspace
 
@@ -23,9 +22,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    spec, lockfile = spec_of(args), workspace.environment and workspace.environment.lockfile
-    if lockfile and (locked := matching_nodes(lockfile.graph, spec)):
-        graph = lockfile.graph.below(locked[-1])
+    spec = spec_of(args)
+    if locked := workspace.locked_subgraph(spec):
+        graph = locked.below(locked.root_nodes[-1])
     else:
         graph = concretize(workspace, [spec], solve_options(args))
     environ = build_environment(workspace, graph).env

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hpcpkg.cli.externals import print_added, print_externals
+from hpcpkg.cli.tables import print_added, print_externals
 from hpcpkg.cli.terminal import say
 from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.spec import LANGUAGES

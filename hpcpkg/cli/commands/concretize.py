@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.cli.environments import say_what_changed
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import add_solve_options, say_what_changed, solve_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import spec_lines
 from hpcpkg.environments.locking import lock

@@ -55,12 +55,10 @@ def _show(args: Namespace, workspace: Workspace) -> None:
             (_manifest_validator(workspace, path) or Config.check)(workspace.config, section)
         if not keys:
             lines += yaml_lines(section, entry)
+        elif isinstance(entry.value, str):
+            lines.append((entry.origin, entry.value))
         else:
-            lines += (
-                [(entry.origin, entry.value)]
-                if isinstance(entry.value, str)
-                else value_lines(entry)
-            )
+            lines += value_lines(entry)
     places = [str(origin._replace(key="")) if origin.key else "" for origin, _ in lines]
     width = max(map(len, places), default=0)
     for place, (_, text) in zip(places, lines):

@@ -12,6 +12,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
 from hpcpkg.concretize.differences import graph_differences
+from hpcpkg.concretize.solving import installed_or_solved
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.workspace import Workspace
 
@@ -23,8 +24,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import installed_or_solved
-
     # Run together, /ab12 /cd34 would read as one spec with two hashes.
     *first, last = args.specs
     apart = last.startswith("/") and len(parse_specs(first)) == 1

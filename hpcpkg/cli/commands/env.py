@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.cli.arguments import add_yes
 from hpcpkg.cli.shell import add_shell_options, change_shell
-from hpcpkg.cli.terminal import say
+from hpcpkg.cli.terminal import confirm_removal, say
 from hpcpkg.environment_files.environment import NoEnvironment, names_in
 from hpcpkg.environments import activation, views
 from hpcpkg.workspace import Workspace

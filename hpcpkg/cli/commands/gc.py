@@ -6,7 +6,8 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.cli.arguments import add_yes
+from hpcpkg.cli.terminal import confirm_removal
 from hpcpkg.environments.registry import holders, missing_environments
 from hpcpkg.ops.uninstall import collect, plan_gc
 from hpcpkg.workspace import Workspace

@@ -8,6 +8,7 @@ from hpcpkg.cli import drawings
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.svg import as_svg
+from hpcpkg.concretize.solving import installed_or_solved
 from hpcpkg.model.spec import DEPENDENCY_TYPES
 from hpcpkg.workspace import Workspace
 
@@ -39,8 +40,6 @@ def _types(text: str) -> tuple[str, ...]:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import installed_or_solved
-
     if args.specs:
         graph = installed_or_solved(workspace, specs_of(args), solve_options(args))
     else:

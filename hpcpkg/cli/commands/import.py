@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -82,8 +83,6 @@ def _read(args: Namespace, workspace: Workspace) -> tuple[Imported, str]:
 
 def _warn_of_missing_externals(workspace: Workspace) -> None:
     """Warn of installs whose externals are gone: Spack may uninstall what hpcpkg built on."""
-    from hpcpkg.model.graph import RUNTIME_TYPES
-
     for receipt in (each for each in workspace.store.all_matching([]) if not each.node.external):
         for node in receipt.graph.closure([receipt.node], RUNTIME_TYPES):
             if node.external and not os.path.isdir(node.external.prefix):

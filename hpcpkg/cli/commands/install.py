@@ -8,13 +8,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpcpkg.advice.checks import warn_of_unused
-from hpcpkg.base.errors import Command, UsageError
+from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
 from hpcpkg.cli.install_progress import install_progress
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import (
+    add_solve_options,
+    require_specs_or_environment,
+    say_what_changed,
+    solve_options,
+)
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
-from hpcpkg.concretize.unify import solve_request
+from hpcpkg.concretize.solving import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_table, download_total, downloads_of
@@ -74,10 +79,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if workspace.environment or args.add or args.only_concrete:
         _run_in_environment(args, workspace, options)
         return
-    if not args.specs:
-        raise UsageError(
-            "give a spec, or an environment with -e", command=Command("install", "--help")
-        )
+    require_specs_or_environment(args, workspace)
     if args.dry_run:
         caches, retriever = caches_for(workspace, options), Retriever(workspace.sources)
         solver = solver_for(options, retriever)
@@ -92,7 +94,6 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
-    from hpcpkg.cli.environments import say_what_changed
     from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import develop, editing, installing, locking
     from hpcpkg.environments.rehashing import buildable_graph
@@ -119,7 +120,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         is_locked = args.only_concrete or locking.is_current(environment)
         before = environment.lockfile or locking.NO_LOCKFILE
         graph = environment.graph if is_locked else relock()
-    warn_of_faulty_versions(workspace, graph)  # no solve has looked at what was locked before
+    warn_of_faulty_versions(workspace, graph)  # an existing lockfile has not been checked yet
     warn_of_unused(workspace, graph, ())
     if args.dry_run:
         graph = installing.part_of(environment, specs, buildable_graph(workspace, graph, options))

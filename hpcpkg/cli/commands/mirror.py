@@ -11,7 +11,7 @@ from pathlib import Path
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.secrets import redact
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.environments import say_what_changed
+from hpcpkg.cli.solving import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.options import SolveOptions

@@ -9,10 +9,9 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.base.ownership import set_aside
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import add_solve_options, require_specs_or_environment, solve_options
 from hpcpkg.sbom.document import FORMATS, bill_of_materials, graph_to_describe, is_replaceable
 from hpcpkg.workspace import Workspace
 
@@ -26,10 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     specs, environment = specs_of(args), workspace.environment
-    if not specs and environment is None:
-        raise UsageError(
-            "give a spec, or an environment with -e", command=Command("sbom", "--help")
-        )
+    require_specs_or_environment(args, workspace)
     graph = graph_to_describe(workspace, specs, solve_options(args))
     name = environment.folder.name if environment and not specs else ""
     text = json.dumps(bill_of_materials(workspace, graph, args.format, name), indent=2)

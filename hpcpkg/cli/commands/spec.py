@@ -33,8 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    from hpcpkg.concretize.solving import concretize, find_solution
-    from hpcpkg.concretize.unify import solve_request
+    from hpcpkg.concretize.solving import concretize, find_solution, solve_request
 
     if not args.specs and args.cost:
         raise UsageError("--cost needs a spec", command=Command("spec", "--help"))

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from hpcpkg.base.errors import Command, UsageError
-from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.confirmation import add_yes, confirm_removal
+from hpcpkg.cli.arguments import add_specs, add_yes, specs_of
+from hpcpkg.cli.terminal import confirm_removal
 from hpcpkg.environments.registry import HOLDER, holders
 from hpcpkg.environments.spec_lookup import by_hash, installed_in, resolve_in_environment
 from hpcpkg.model.spec import Spec

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.solving import add_solve_options, solve_options
+from hpcpkg.cli.solving import add_solve_options, require_specs_or_environment, solve_options
 from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace
 
@@ -28,10 +28,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
 
     specs, options = specs_of(args), solve_options(args, "spec")
-    if not specs and not workspace.environment:
-        raise UsageError("give a spec, or an environment with -e", command=Command("why", "--help"))
-    least = 0 if workspace.environment else 1
-    names_package = len(specs) > least and specs[-1] == Spec(specs[-1].name)
+    require_specs_or_environment(args, workspace)
+    fewest_specs = 0 if workspace.environment else 1
+    names_package = len(specs) > fewest_specs and specs[-1] == Spec(specs[-1].name)
     if names_package and not args.rebuild:
         answers = why(workspace, specs[:-1], specs[-1].name, options)
     elif args.rebuild or len(specs) <= 1:
