@@ -16,9 +16,8 @@ from hpcpkg_spack.api.errors import InstallError
 from hpcpkg_spack.api.executable import Executable, MakeExecutable
 from hpcpkg_spack.api.host import ModuleChangePropagator
 from hpcpkg_spack.api.packages import PackageBase
-from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.prefix import Prefix, Resource, Stage
 from hpcpkg_spack.api.spec import RUNTIME_TYPES, ConcreteSpec
-from hpcpkg_spack.api.stage import Resource, Stage
 from hpcpkg_spack.api.testing import Suite, install_test_root
 from hpcpkg_spack.flags import COMPILER_VARIABLES
 from hpcpkg_spack.importer import find_recipe, is_known_namespace

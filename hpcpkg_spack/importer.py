@@ -51,14 +51,8 @@ class _Finder:
             return _module_at(name, f"{path[0]}/{name.rpartition('.')[2]}")
         if rest in self.locations:
             return _module_at(name, str(self.locations[rest].root))
-        return (
-            ModuleSpec(name, None, is_package=True)
-            if not rest or self._is_namespace_prefix(rest)
-            else None
-        )
-
-    def _is_namespace_prefix(self, start: str) -> bool:
-        return any(f"{namespace}.".startswith(f"{start}.") for namespace in self.locations)
+        is_parent = not rest or any(f"{each}.".startswith(f"{rest}.") for each in self.locations)
+        return ModuleSpec(name, None, is_package=True) if is_parent else None
 
 
 def _module_at(name: str, path: str) -> ModuleSpec | None:

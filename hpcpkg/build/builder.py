@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import tempfile
 import traceback
 from contextlib import suppress
+from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
@@ -19,7 +21,6 @@ from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.inspection.dependency_changes import check_dependencies
 from hpcpkg.build.inspection.prefix import fatal_findings, inspect_prefix
 from hpcpkg.build.job import BuildJob, BuildSlot
-from hpcpkg.build.log_writer import BuildLog
 from hpcpkg.build.phase_runner import PhaseFailed
 from hpcpkg.build.phases import run_phases
 from hpcpkg.build.receipts import describe_external, describe_prefix
@@ -27,6 +28,7 @@ from hpcpkg.build.source_tree import download_dir
 from hpcpkg.build.stage import remove_stage, unsafe_character
 from hpcpkg.build.text_files import fix_text_files
 from hpcpkg.build.toolchain import check_can_compile, compiler_nodes, wrappers_of
+from hpcpkg.config.site_environment import build_credentials
 from hpcpkg.host.site_modules import load_modules
 from hpcpkg.model.node import External
 from hpcpkg.model.receipt import Receipt
@@ -53,9 +55,9 @@ def build(job: BuildJob, package: Package, store: Store, slot: BuildSlot, keep_s
         job = job._replace(settings=job.settings._replace(keep_werror=package.keep_werror))
     write_atomically(job.prefix / ATTEMPT, json.dumps(job.graph.to_json()))
     job = with_site_modules(job)
-    log = BuildLog(job)
-    log.capture_output()
-    with_confinement(job, slot, lambda slot: _install(job, package, store, slot, keep_stage, log))
+    _capture_output(job.prefix / LOG, private=bool(_credentials(job)))
+    print(f"==> building {job.node} /{job.node.hash}")
+    with_confinement(job, slot, lambda slot: _install(job, package, store, slot, keep_stage))
 
 
 def _record_external(job: BuildJob, package: Package, external: External, store: Store) -> None:
@@ -68,8 +70,9 @@ def _record_external(job: BuildJob, package: Package, external: External, store:
 
 
 def _install(
-    job: BuildJob, package: Package, store: Store, slot: BuildSlot, keep_stage: bool, log: BuildLog
+    job: BuildJob, package: Package, store: Store, slot: BuildSlot, keep_stage: bool
 ) -> None:
+    credentials = _credentials(job)
     try:
         receipt = _build_and_inspect(job, package, slot)
     except Exception as error:
@@ -78,20 +81,47 @@ def _install(
             if not isinstance(error.__cause__ or error, HpcpkgError):
                 traceback.print_exc()
             print(f"==> error: {failure.cause}", flush=True)
-        details = [mask(line, log.credentials) for line in failure.details]
+        details = [mask(line, credentials) for line in failure.details]
         raise HpcpkgError(
-            f"{job.node.label}: {mask(failure.cause, log.credentials)}",
+            f"{job.node.label}: {mask(failure.cause, credentials)}",
             details=[*details, f"log:   {job.prefix / LOG}", f"stage: {job.stage}"],
             hint=failure.hint or _path_hint(job),
             command=failure.suggestion,
         ) from error
     finally:
         remove_record(download_dir(job))
-        log.mask_credentials()
+        if credentials:
+            _mask_log(job.prefix / LOG, credentials)
     store.commit(receipt, job.explicit)
     remove_record(job.prefix / ATTEMPT)
     if not keep_stage and not job.node.dev_path:
         remove_stage(job.stage)
+
+
+def _credentials(job: BuildJob) -> set[str]:
+    """The passwords and tokens that the build can see, and so may print."""
+    from_modules = ({op.name: op.value} for op in job.module_ops or ())
+    given = [*from_modules, *job.private_attributes.values()]
+    return build_credentials(job.settings, job.user_environ) | credentials_in(given)
+
+
+def _capture_output(log: Path, private: bool) -> None:
+    """Redirect the output of this process and its children to ``log``."""
+    descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    if private:
+        os.fchmod(descriptor, 0o600)
+    for stream in (1, 2):
+        os.dup2(descriptor, stream)
+    sys.stdout = sys.stderr = os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace")
+
+
+def _mask_log(log: Path, credentials: set[str]) -> None:
+    """Mask the credentials in the file itself, since a later command may not know them."""
+    with suppress(OSError), open(log, "r+b") as file:
+        text = mask(os.fsdecode(file.read()), credentials)
+        file.seek(0)
+        file.write(os.fsencode(text))
+        file.truncate()
 
 
 def _path_hint(job: BuildJob) -> str:

@@ -75,8 +75,8 @@ class _Attempt(PhaseRunner):
     def _restore_checkpoint(self) -> bool:
         """Roll the stage and the prefix back to the checkpoint, and return whether that worked."""
         job, saved, claim = self.job, self.saved, self.job.prefix / CLAIM
-        is_ours = claim.exists() and claim.read_text() == saved.token
-        if not (saved.done and source_dir(job).is_dir()) or (saved.prefix and not is_ours):
+        has_same_token = claim.exists() and claim.read_text() == saved.token
+        if not (saved.done and source_dir(job).is_dir()) or (saved.prefix and not has_same_token):
             return False
         claim_stage(job.stage)
         output = None if saved.has_failed else log_parser.last_phase(job.prefix / LOG)

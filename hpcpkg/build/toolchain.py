@@ -68,7 +68,7 @@ def wrappers_of(job: BuildJob) -> dict[str, Wrapper]:
         if not compiler:
             cause = f"{receipt.node.label} has no {language} compiler"
             raise RecipeError(cause, command=Command("compiler", "list"))
-        # Libtool and others tell compilers apart by name, so the wrapper keeps it.
+        # Libtool and others identify a compiler by its name, so the wrapper keeps it.
         name = Path(compiler).name
         others = _other_names(receipt.node, language, Path(compiler))
         others |= set(_GENERIC_NAMES[language] if language in (*declared, "cxx") else ())

@@ -29,7 +29,8 @@ def push_refusal(workspace: Workspace, mirror: Mirror, receipt: Receipt, private
     access = workspace.store.permissions.of(node)
     if access and access.read != "world" and not local_path(mirror.url):
         return f"only its {access.read} may read it; {advice}"
-    return (reason := _licence_refusal(workspace, receipt)) and f"{reason}; {advice}"
+    reason = _licence_refusal(workspace, receipt)
+    return f"{reason}; {advice}" if reason else ""
 
 
 def _licence_refusal(workspace: Workspace, receipt: Receipt) -> str:

@@ -66,7 +66,7 @@ def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     member.mode = 0o755 if member.mode & 0o100 else 0o644
-    member.mtime = int(member.mtime)  # Python's bytecode remembers whole seconds
+    member.mtime = int(member.mtime)  # Python's bytecode records whole seconds
     return member
 
 

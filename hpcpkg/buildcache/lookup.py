@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from hpcpkg.buildcache.caches import Binary, Cache, Listing
 
 
-class NotCached(HpcpkgError):
-    """Only pulls are allowed, and some packages would have to be built."""
-
-
 class BinaryCaches:
     """The usable packages of all configured caches. Nothing is read until it is needed."""
 
@@ -56,7 +52,7 @@ class BinaryCaches:
         return binary
 
     def require_cached(self, graph: Graph, wanted: Iterable[Node]) -> None:
-        """Fail unless ``wanted`` can be installed without a build."""
+        """Raise an error that lists what would have to be built to install ``wanted``, if any."""
         needed = needed_hashes(graph.below(*wanted))
         nodes = (node for node in graph.in_order() if node.hash in needed)
         missing = [node for node in nodes if not self._needs_no_build(node)]
@@ -67,7 +63,7 @@ class BinaryCaches:
             reasons = self._refusals(same or same_name) or [absent]
             details += [f"{node.label}: {reason}" for reason in reasons]
         if missing:
-            raise NotCached(
+            raise HpcpkgError(
                 f"{counted(len(missing), 'package')} cannot be pulled from a cache",
                 details=details,
                 hint="without --cache-only, what is missing is built",

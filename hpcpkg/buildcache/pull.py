@@ -75,20 +75,21 @@ def _install_files(
 ) -> Receipt:
     """Relocate the files, put them in the package's home, and return its receipt."""
     graph, home = entry.graph, store.home(entry.node)
-    move = PrefixMap(entry.prefixes, {h: store.prefix_for(node) for h, node in graph.nodes.items()})
-    moved = json.dumps(move.apply_to_json(unpacked.receipt)).encode()
+    new_prefixes = {node.hash: store.prefix_for(node) for node in graph.nodes.values()}
+    prefix_map = PrefixMap(entry.prefixes, new_prefixes)
+    moved = json.dumps(prefix_map.apply_to_json(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
     clear_prefix(home, slot.warn)
     try:
         for path in list(unpacked.prefix.iterdir()):
             ownership.move(path, home / path.name)
-        stale = relocate(home, unpacked.mentions, move)
+        stale = relocate(home, unpacked.mentions, prefix_map)
     except Exception:
         clear_prefix(home, slot.warn)
         raise
     if entry.node.hash not in stale:
-        overrides = [EnvOp(*move.apply_to_json(list(op))) for op in unpacked.overrides]
+        overrides = [EnvOp(*prefix_map.apply_to_json(list(op))) for op in unpacked.overrides]
         receipt = _without_ops(receipt, overrides)
     return receipt._replace(graph=graph, prefix=home, log=str(home / LOG), installed_at=time.time())
 

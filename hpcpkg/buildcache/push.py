@@ -42,7 +42,7 @@ class PushOptions(NamedTuple):
     only: Literal["package", "dependencies"] | None = None
     with_build_dependencies: bool = False
     private: bool = False  # the cache is not public, so licences do not restrict it
-    force: bool = False  # push what the cache has already
+    force: bool = False  # also push the packages that are already in the cache
     key: Path | None = None  # by default the user's own
 
 
@@ -209,7 +209,7 @@ def _installed_files(receipt: Receipt) -> list[str]:
     changed = [
         name
         for name, facts in recorded.items()
-        if "__pycache__" not in name.split("/")  # Python rewrites these as it sees fit
+        if "__pycache__" not in name.split("/")  # Python may rewrite these
         if any(facts.get(k) != found.get(name, {}).get(k) for k in ("type", "sha256", "target"))
     ]
     if changed:

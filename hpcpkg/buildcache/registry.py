@@ -84,7 +84,7 @@ class RegistryBackend:
         return self._add(signed, archive)
 
     def update_index(self) -> None:
-        """Nothing: the registry lists its tags."""
+        """Do nothing: the registry lists its tags."""
 
     def _add(self, signed: Signed, archive: Path) -> None:
         entry, content = signed.entry, signed.encode()

@@ -79,11 +79,11 @@ class PrefixMap:
         return stale
 
 
-def relocate(prefix: Path, mentions: PrefixReferences, move: PrefixMap) -> set[str]:
+def relocate(prefix: Path, mentions: PrefixReferences, prefix_map: PrefixMap) -> set[str]:
     """Relocate the files of ``prefix``. Return the hashes whose old prefix stays in a binary."""
     for path in _distinct_files(prefix, mentions.texts):
         original = path.read_bytes()
-        moved = move.apply_to_bytes(original)
+        moved = prefix_map.apply_to_bytes(original)
         if moved != original:
             # A long "#!" line moves the script to this name, and no write may follow a link.
             if os.path.islink(script := path.with_name(f".{path.name}.script")):
@@ -94,11 +94,11 @@ def relocate(prefix: Path, mentions: PrefixReferences, move: PrefixMap) -> set[s
     stale: set[str] = set()
     for path in _distinct_files(prefix, mentions.binaries):
         with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-            stale |= move.apply_in_place(data)
-    _edit_loader_fields(prefix, mentions.loaders, move)
+            stale |= prefix_map.apply_in_place(data)
+    _edit_loader_fields(prefix, mentions.loaders, prefix_map)
     for name in mentions.links:
         link = _safe_path(prefix, name)
-        target = move.apply_to_text(os.readlink(link))
+        target = prefix_map.apply_to_text(os.readlink(link))
         link.unlink()
         link.symlink_to(target)
     return stale
@@ -137,12 +137,12 @@ def _drop_bytecode(path: Path) -> None:
 
 
 def _edit_loader_fields(
-    prefix: Path, loaders: Mapping[str, list[tuple[str, str]]], move: PrefixMap
+    prefix: Path, loaders: Mapping[str, list[tuple[str, str]]], prefix_map: PrefixMap
 ) -> None:
     by_edit: dict[tuple[str, ...], list[Path]] = {}
     for name, fields in loaders.items():
         for field, old in fields:
-            if (new := move.apply_to_text(old)) != old:
+            if (new := prefix_map.apply_to_text(old)) != old:
                 edit = _patchelf_options(field, old, new)
                 by_edit.setdefault(edit, []).append(regular_file(prefix, name))
     command = patchelf_command() if by_edit else ""

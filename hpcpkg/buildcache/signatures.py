@@ -13,7 +13,7 @@ from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.programs import run_program
 from hpcpkg.buildcache.errors import Refused
 
-# Keeps a signature that the same key made for git, say, from counting here.
+# Signatures that the same key made for another purpose, such as git, are not valid here.
 _NAMESPACE = "hpcpkg-binary"
 _PUBLIC_KEY = re.compile(
     r"((?:ssh|ecdsa|sk)-[\w@.-]+) +((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?)"

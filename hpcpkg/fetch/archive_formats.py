@@ -138,7 +138,7 @@ def read_tar(file: IO[bytes], extraction: Extraction) -> None:
         elif member.ischr() or member.isblk():
             raise BadArchive(f"{member.name!r} is a device")
         else:
-            extraction.skip(member.name)
+            extraction.count_member(member.name)  # a pipe, say, which is left out
 
 
 def read_zip(archive: zipfile.ZipFile, extraction: Extraction) -> None:

@@ -18,7 +18,7 @@ from hpcpkg.model.source import Source
 
 Stanza = dict[str, str]  # by field name, in lower case
 
-# The machine's hooks act on the machine's own lists and cache.
+# The machine's apt hooks are disabled, since they act on its own lists and cache.
 _NO_HOOKS = "".join(
     f"#clear APT::Update::{hook};\n"
     for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")

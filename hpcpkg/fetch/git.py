@@ -20,9 +20,6 @@ from hpcpkg.fetch.errors import FetchError, NotFound
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 
-# Set inside a git hook, these would send every command to the user's own repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR")
-
 
 def download(source: Source, folder: Path, session: Session) -> Path:
     """Write the snapshot of a commit, or of a tag or branch that is pinned by a tree digest."""
@@ -154,7 +151,8 @@ class _Commit:
 
     def _git(self, *arguments: str, **streams: Any) -> str:
         settings = {
-            **dict.fromkeys(_REPOSITORY_VARIABLES, str(self._folder)),
+            # Inside a git hook, these would send every command to the user's own repository.
+            **dict.fromkeys(["GIT_DIR", "GIT_COMMON_DIR"], str(self._folder)),
             "GIT_OBJECT_DIRECTORY": str(self._folder / "objects"),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_HTTP_LOW_SPEED_LIMIT": "1",

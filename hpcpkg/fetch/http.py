@@ -22,6 +22,7 @@ T = TypeVar("T")
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _BUSY_STATUSES = (408, 429, 500, 502, 503, 504)
 _PORTS = {"http": 80, "https": 443, "ftp": 21}
+_ATTEMPTS, _ATTEMPTS_IF_UNREACHABLE = 4, 2
 _MAX_PAUSE = 60.0  # seconds, whatever Retry-After asks for
 _PROBES_PER_SERVER = 6
 
@@ -34,7 +35,7 @@ class _Retryable(Exception):
 
 
 class _Stalled(ServerFailed):
-    """A server that took the connection sent nothing for the whole time-out."""
+    """A server accepted the connection, and then sent nothing for the whole time-out."""
 
 
 class HttpClient:
@@ -48,12 +49,10 @@ class HttpClient:
         environ: Mapping[str, str],
         *,
         timeout: float = 30.0,
-        attempts: int = 4,
         stopping: threading.Event | None = None,
     ) -> None:
         self._environ = environ
         self._timeout = timeout
-        self._attempts = attempts
         self._stopping = stopping or threading.Event()
         self._unreachable: dict[str, ServerFailed] = {}  # servers that did not answer, and how
         self._connected: set[str] = set()
@@ -148,7 +147,7 @@ class HttpClient:
             session.trust_env = False
             session.mount("ftp://", FtpAdapter())
             session.headers["User-Agent"] = f"hpcpkg/{__version__}"
-            # The machine's bundle, unlike that of requests, has the site's additions.
+            # The machine's CA bundle includes the site's certificates; that of requests does not.
             session.verify = ca_bundle or ssl.get_default_verify_paths().cafile or True
             # requests would keep the first URL's proxy for a redirect to a host in no_proxy.
             rebuild = session.rebuild_proxies
@@ -195,7 +194,7 @@ class HttpClient:
         except socket.gaierror as error:
             raise _Retryable(Unreachable(f"cannot connect: {error.strerror}")) from None
         except OSError:
-            return  # the request fails as fast, and says why
+            return  # the request will fail just as quickly, with a better message
         self._connected.add(_server(url))
 
     def _proxies(self, url: str) -> dict[str, str]:
@@ -218,7 +217,7 @@ class HttpClient:
                 return _translate_errors(action)
             except _Retryable as error:
                 is_unreachable = isinstance(error.failure, Unreachable)
-                allowed = min(2, self._attempts) if is_unreachable else self._attempts
+                allowed = _ATTEMPTS_IF_UNREACHABLE if is_unreachable else _ATTEMPTS
                 if attempt >= allowed or (probing and isinstance(error.failure, TimedOut)):
                     if is_unreachable:
                         self._unreachable[error.server] = error.failure

@@ -39,22 +39,16 @@ def plain_paths(artifact: Artifact, source: Source) -> list[str]:
     return [f"{artifact.package}/{filename_of(source)}", filename_of(source)]
 
 
-def _spack_paths(artifact: Artifact, source: Source) -> list[str]:
-    """Where a Spack mirror has a source. Its git archives cannot be verified against a commit."""
-    if source.algorithm == "commit":
-        return []
+def mirror_paths(artifact: Artifact, source: Source) -> list[str]:
+    """Every path at which a mirror may hold a source: in hpcpkg's layout, Spack's, or by name."""
+    paths = [stored_path(source)]
+    if source.algorithm == "commit":  # Spack's git archives cannot be verified against a commit
+        return paths
     found = re.search(_EXTENSION, filename_of(source))
     extension = found[0] if found else ""
-    paths = []
     if source.algorithm != "tree":
         stem = f"_source-cache/archive/{source.digest[:2]}/{source.digest}"
         paths += [stem + extension, stem]
     if not artifact.name:
         paths.append(f"{artifact.package}/{artifact.package}-{artifact.version}{extension}")
-    return paths
-
-
-def mirror_paths(artifact: Artifact, source: Source) -> list[str]:
-    """Every path at which a mirror may hold a source, likeliest first."""
-    paths = [*_spack_paths(artifact, source), *plain_paths(artifact, source)]
-    return list(dict.fromkeys([stored_path(source), *paths]))
+    return list(dict.fromkeys([*paths, *plain_paths(artifact, source)]))

@@ -28,7 +28,7 @@ _MAX_CLIENTS = 4  # runs of apt, pip or micromamba at a time
 
 
 class Located(NamedTuple):
-    """The first location that reports an artifact. Its checksum is not yet verified."""
+    """The first location that says it has an artifact. Its checksum is not yet verified."""
 
     candidate: Candidate
     size: int | None  # in bytes; None if unknown

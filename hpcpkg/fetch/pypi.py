@@ -13,8 +13,7 @@ from hpcpkg.model.source import Source
 
 # pip has no way to download a source archive without running its build backend, which may compile
 # the whole project. But it must read a file before it can unpack it, and Python's audit hooks see
-# that: the file is taken at that moment, and pip goes no further. No part of pip's private API
-# is used.
+# that: this script takes the file at that moment, and stops pip. It uses none of pip's private API.
 _PIP_UNTIL_DOWNLOADED = """
 import os, runpy, shutil, sys
 target = sys.argv.pop(1)

@@ -35,7 +35,7 @@ from hpcpkg.model.source import Artifact, Fetched, Source
 
 T = TypeVar("T")
 _MAX_DOWNLOADS = 6
-_MAX_PROBES = 128  # these mostly wait, and their time-outs must run side by side
+_MAX_PROBES = 128  # probes mostly wait, and their time-outs must overlap
 
 
 class Retriever:
@@ -91,7 +91,7 @@ class Retriever:
         return fetched, [self.unavailable[each] for each in wanted if each not in fetched]
 
     def take_download_miss(self) -> bool:
-        """Whether a download found a source absent that no probe had. Each call resets this."""
+        """Whether a download failed on an absent source that probes had missed. Resets the flag."""
         found, self._has_download_miss = self._has_download_miss, False
         return found
 
@@ -243,7 +243,7 @@ class _Fetch:
         try:
             verify(path, candidate.source, self._session)
         except HpcpkgError as error:
-            # A mirror may well have another package's file under a name such as v1.0.tar.gz.
+            # A mirror may have another package's file under a name such as v1.0.tar.gz.
             is_this_file = not candidate.mirror or candidate.source.digest in candidate.url
             if is_this_file:
                 self._rejected.append(redact(f"skipped {candidate.url}: {error.cause}"))

@@ -43,29 +43,33 @@ class Extraction:
         self._files: set[str] = set()
         self._size = self._members = 0
 
-    def check_totals(self, members: int, size: int) -> None:
-        """Check an archive's declared totals against the limits, before anything is written."""
-        self._check_members(members)
-        self._check_size(size)
+    def check_totals(self, members: int = 0, more_bytes: int = 0) -> None:
+        """Raise if a count of ``members``, or writing ``more_bytes``, would exceed the limits."""
+        if members > self._limits.members:
+            raise BadArchive(f"it has more than {self._limits.members:,} members")
+        if self._size + more_bytes > self._limits.size:
+            raise BadArchive(f"it unpacks to more than {self._limits.size:,} bytes")
 
-    def skip(self, name: str) -> None:
-        """Count a member that is left out, such as a pipe."""
-        self._count_member(name)
+    def count_member(self, name: str) -> str:
+        """Count a member, even one that is not written, and return its validated path."""
+        self._members += 1
+        self.check_totals(members=max(self._members, len(self._folders)))
+        return self._relative(name)
 
     def add_folder(self, name: str, mtime: float) -> None:
         """Make a folder."""
-        path = self._count_member(name)
+        path = self.count_member(name)
         self._make_folder(path)
         self._folder_times[path] = mtime
 
     def add_file(self, name: str, content: IO[bytes], size: int, mode: int, mtime: float) -> None:
         """Write a file. ``size`` is what the archive declares, or 0 if it does not say."""
-        self._check_size(size)
+        self.check_totals(more_bytes=size)
         path = self._prepare_path(name)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         with open(os.open(f"{self._root}/{path}", flags, mode & 0o777 | 0o600), "wb") as file:
             while chunk := content.read(1 << 20):
-                self._check_size(len(chunk))
+                self.check_totals(more_bytes=len(chunk))
                 self._size += len(chunk)
                 file.write(chunk)
         self._set_time(path, mtime)
@@ -92,7 +96,7 @@ class Extraction:
             os.link(f"{self._root}/{original}", f"{self._root}/{path}")
         except OSError:  # AFS and some parallel file systems have no hard links
             self._size += os.path.getsize(f"{self._root}/{original}")
-            self._check_size(0)
+            self.check_totals()
             shutil.copy2(f"{self._root}/{original}", f"{self._root}/{path}")
         self._files.add(path)
 
@@ -122,14 +126,9 @@ class Extraction:
             raise BadArchive(f"it nests folders more than {self._limits.depth} deep")
         return "/".join(parts)
 
-    def _count_member(self, name: str) -> str:
-        self._members += 1
-        self._check_members(max(self._members, len(self._folders)))
-        return self._relative(name)
-
     def _prepare_path(self, name: str) -> str:
         """Make room for a file or link. As with tar, a later member replaces an earlier one."""
-        path = self._count_member(name)
+        path = self.count_member(name)
         if path in self._folders:
             raise BadArchive(f"{name!r} is both a folder and a file or link")
         self._make_folder(path.rpartition("/")[0])
@@ -147,14 +146,6 @@ class Extraction:
         self._make_folder(path.rpartition("/")[0])
         os.mkdir(f"{self._root}/{path}")
         self._folders.add(path)
-
-    def _check_members(self, count: int) -> None:
-        if count > self._limits.members:
-            raise BadArchive(f"it has more than {self._limits.members:,} members")
-
-    def _check_size(self, more: int) -> None:
-        if self._size + more > self._limits.size:
-            raise BadArchive(f"it unpacks to more than {self._limits.size:,} bytes")
 
 
 def check_links(links: Iterable[str], *roots: Path) -> None:

@@ -24,7 +24,7 @@ def verify(path: Path, source: Source, session: Session) -> None:
     elif source.algorithm not in ("commit", "tree"):
         actual = file_digest(path, source.algorithm)
     elif _is_web_page(path):
-        actual = ""
+        raise WebPage
     elif source.algorithm == "commit":
         verify_snapshot(path, source)
         return

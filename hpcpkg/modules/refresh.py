@@ -76,7 +76,7 @@ def write_modules(workspace: Workspace, receipt: Receipt, kinds: Sequence[str] =
 
 
 def remove_modules(workspace: Workspace, home: Home) -> None:
-    """Remove a package's module files, of every kind. Call it while its receipt is there."""
+    """Remove a package's module files, of every kind. Call it before the receipt is removed."""
     store = workspace.store.own
     receipts = store.receipts_of([home])
     for tree in (ModuleTree(workspace, kind) for kind in workspace.config.modules.roots):
@@ -194,7 +194,7 @@ def _stale_files(
             wanted |= {(location.path, _owner_id(receipt.node)), (location.path, "")}
             if tree.default_rank(receipt.spec) is not None:
                 wanted.add((location.default_file, _owner_id(receipt.node)))
-    # A package that is being repaired, or whose receipt is damaged, keeps what it has.
+    # A package that is being repaired, or whose receipt is damaged, keeps its files.
     unknown = set(tree.store.homes()) - {Home.of(receipt.node) for receipt in receipts}
     wanted |= {(tree.file(module_name(home)), "") for home in unknown}
     kept = set(map(_owner_id, unknown))
@@ -220,7 +220,7 @@ def _update(tree: ModuleTree, path: Path, text: str, receipt: Receipt) -> None:
         try:
             write()
         except FileNotFoundError:
-            # An uninstall removed the folder, empty as it was, just after it had been made.
+            # A concurrent uninstall removed the new folder while it was still empty.
             write()
     share(path, own_access)
 

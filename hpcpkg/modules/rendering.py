@@ -17,7 +17,7 @@ OWNER = "Package:"
 STORE = "Store:"
 
 _IN_LMOD = "[info exists ::env(LMOD_VERSION)]"
-# pushenv, unlike setenv, leaves a shared dependency's variable to the module that stays loaded.
+# With pushenv, unlike setenv, an unload keeps a variable that another loaded module also sets.
 # Environment Modules has it from 5.1. Lmod's sets the variable before it saves the old value.
 _TCL_SET = f"""\
 proc set-variable {{name value}} {{
@@ -160,7 +160,7 @@ def _lua_hierarchy(unlocked: UnlockedLevels) -> list[str]:
 
 def _lua_command(op: EnvOp) -> str:
     if op == DEFAULT_MANPATH:
-        # As in Tcl; but Lua can see when it is the last entry, and then it may go.
+        # As in Tcl, except that Lua can remove the empty entry once it is the last one.
         condition = 'mode() ~= "unload" or not (os.getenv("MANPATH") or ""):find("[^:]")'
         return f'if {condition} then append_path("MANPATH", "") end'
     if op.action == "unset":

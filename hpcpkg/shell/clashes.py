@@ -16,12 +16,8 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES
 
 
-class Clash(HpcpkgError):
-    """Two packages need different builds of a dependency that a shell has only one of."""
-
-
 def check_no_clash(receipts: Sequence[Receipt]) -> None:
-    """Raise ``Clash`` unless the packages of ``receipts`` can be used in one shell.
+    """Raise an error unless the packages of ``receipts`` can be used in one shell.
 
     Of several builds of one package only the last counts, since loading swaps them.
     """
@@ -29,7 +25,7 @@ def check_no_clash(receipts: Sequence[Receipt]) -> None:
     providers = defaultdict(list)
     for root in roots:
         for node in root.graph.closure([root.node], RUNTIME_TYPES):
-            for key in _provided_names(node):
+            for key in (node.name, *node.provides):
                 providers[key].append((node, root.node))
     for root in roots:
         for key, node in shared_dependencies(root):
@@ -38,9 +34,9 @@ def check_no_clash(receipts: Sequence[Receipt]) -> None:
                     raise _clash(root.node, node, user, other)
 
 
-def _clash(user: Node, node: Node, other_user: Node, other: Node) -> Clash:
+def _clash(user: Node, node: Node, other_user: Node, other: Node) -> HpcpkgError:
     pairs = ((user, node), (other_user, other))
-    return Clash(
+    return HpcpkgError(
         f"{user.name} and {other_user.name} cannot be loaded together",
         details=[
             f"{a.label} needs {b.label}" if a != b else f"{a.label} is requested" for a, b in pairs
@@ -57,7 +53,7 @@ def identity_of(node: Node) -> object:
 def shared_dependencies(receipt: Receipt) -> Iterator[tuple[str, Node]]:
     """The dependencies that are found through the shell's variables: run-time ones, and MPI.
 
-    Each is yielded with its name, and again with each virtual that it is run for.
+    Each is yielded with its name, and again with each virtual that it provides at run time.
     """
     graph = receipt.graph
     for node in graph.closure([receipt.node], RUNTIME_TYPES):
@@ -66,8 +62,3 @@ def shared_dependencies(receipt: Receipt) -> Iterator[tuple[str, Node]]:
             yield from ((name, graph.nodes[edge.hash]) for name in (edge.name, *virtuals))
         if "mpi" in node.provides:
             yield "mpi", node
-
-
-def _provided_names(node: Node) -> list[str]:
-    """A node's name, and the virtuals that it provides."""
-    return [node.name, *node.provides]

@@ -53,7 +53,7 @@ def with_loaded(environ: Mapping[str, str], loads: Sequence[Load]) -> dict[str, 
 
 
 def without_loaded(environ: Mapping[str, str], hashes: Collection[str]) -> dict[str, str]:
-    """``environ`` as it would be had the packages ``hashes`` never been loaded."""
+    """``environ`` as if the packages ``hashes`` had never been loaded."""
     steps = _decode(environ)
     steps += _user_edits(steps, environ)
     separators = {op.name: op.separator for op in _ops(steps) if op.action.endswith("_path")}

@@ -15,9 +15,12 @@ from hpcpkg.spack_interop.database import Record, read_records
 from hpcpkg.spack_interop.declarations import with_externals
 from hpcpkg.spack_interop.externals import import_externals
 from hpcpkg.spack_interop.installs import import_installs
-from hpcpkg.spack_interop.mirrors import import_mirrors
 from hpcpkg.spack_interop.omissions import short_list, skip_if_invalid
-from hpcpkg.spack_interop.preferences import import_preferences, import_solve_settings
+from hpcpkg.spack_interop.preferences import (
+    import_mirrors,
+    import_preferences,
+    import_solve_settings,
+)
 from hpcpkg.spack_interop.scopes import SpackConfig
 from hpcpkg.workspace import Workspace
 
@@ -80,4 +83,4 @@ def _warn_of_other_sections(spack: SpackConfig) -> None:
     if (repos := spack.section("repos")).value:
         places.append(f"{repos.origin} (`hpcpkg repo add DIR` uses Spack's recipes)")
     if places:
-        spack.context.reporter.warn("\n  ".join(["not taken over:", *places]))
+        spack.context.reporter.warn("\n  ".join(["not imported:", *places]))

@@ -12,7 +12,7 @@ from hpcpkg.config import ConfigError
 from hpcpkg.externals.finder import Finder
 from hpcpkg.externals.host_tools import COMPILER
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph, is_runtime
 from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Dependency, External, Node
 from hpcpkg.model.policy import ExternalDecl, ExternalEdge
@@ -85,7 +85,7 @@ class _Converter:
         if known := self._find_declared(record, decl):
             return known
         edges = [edge for edge in node.dependencies if edge.name not in PLATFORM_PACKAGES]
-        runtime = [edge for edge in edges if set(edge.types) & set(RUNTIME_TYPES)]
+        runtime = [edge for edge in edges if is_runtime(edge.types)]
         reason = self._why_unusable(node, place)
         try:
             place = place if reason else self._with_attributes(node, place)

@@ -51,7 +51,7 @@ def plan_changes(workspace: Workspace, imported: Imported, command: str) -> list
         new, old = text.encode("utf-8", "surrogateescape"), _content(file)
         if new != old:
             before, after = dict[str, None](), _settings_within_limits(new, file)
-            # A file that an edit has broken is replaced all the same.
+            # A file that an edit has broken is still replaced.
             with suppress(HpcpkgError, ValueError, LookupError, TypeError, AttributeError):
                 before = _settings(old, file)
             removed = [line for line in before if line not in after]

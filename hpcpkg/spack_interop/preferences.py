@@ -1,4 +1,4 @@
-"""Imports what Spack's packages.yaml and concretizer.yaml prefer, require and forbid."""
+"""Imports Spack's settings other than externals: package preferences, concretizer and mirrors."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from hpcpkg.config.concretizer import SolveSettings, read_solve_settings
-from hpcpkg.config.context import Context
+from hpcpkg.config.context import Context, escape_path
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.packages import read_policy, read_providers
 from hpcpkg.config.permissions import read_permissions
+from hpcpkg.config.places import read_mirrors
 from hpcpkg.model.policy import PackagePolicy
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.spack_interop.omissions import skip_if_invalid, supported_keys, warn_skipped
@@ -94,3 +95,27 @@ def import_solve_settings(section: Entry, context: Context) -> dict[str, Any]:
             if read_solve_settings(Entry({key: value}), context) != SolveSettings():
                 kept[key] = value.plain()
     return kept
+
+
+def import_mirrors(section: Entry, context: Context) -> dict[str, Any]:
+    """The mirrors, in the form of hpcpkg's mirrors.yaml. hpcpkg cannot use Spack's binaries."""
+    mirrors = {}
+    for name, entry in section.mapping().items():
+        with skip_if_invalid(context):
+            (mirror,) = read_mirrors(Entry({name: _fetch_url(entry, context)}), context)
+            scheme = mirror.url.partition("://")[0]
+            if scheme not in ("file", "http", "https"):
+                raise entry.error(f"hpcpkg takes no sources from {scheme}://")
+            url = escape_path(mirror.url) if scheme == "file" else mirror.url
+            mirrors[name] = {"url": url, "binary": False}
+    return mirrors
+
+
+def _fetch_url(entry: Entry, context: Context) -> Entry:
+    """Where a mirror's sources are fetched from."""
+    if not isinstance(entry.value, dict):
+        return entry
+    given = supported_keys(context, entry, ["url", "fetch", "source", "binary"])
+    if "source" in given and not given["source"].flag():
+        raise entry.error("it holds only binaries, and hpcpkg cannot read Spack's")
+    return _fetch_url(given["fetch"], context) if "fetch" in given else entry.required("url")

@@ -29,10 +29,6 @@ class ProcessError(SpackError):
     status = 0
 
 
-class CommandNotFoundError(SpackError):
-    """A command that is required is not on the path."""
-
-
 class CompilerError(SpackError):
     """A compiler cannot do what is asked."""
 

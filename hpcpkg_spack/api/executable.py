@@ -12,7 +12,7 @@ from copy import deepcopy
 from typing import Any
 
 from hpcpkg.formats import log_command
-from hpcpkg_spack.api.errors import CommandNotFoundError, ProcessError
+from hpcpkg_spack.api.errors import ProcessError, SpackError
 
 # The API's functions take no context, so the adapter sets these around a recipe's code.
 JOBS: ContextVar[int] = ContextVar("jobs", default=1)
@@ -192,7 +192,7 @@ def which_string(*names: Any, path: Any = None, required: bool = False) -> str |
             if is_exe(candidate):
                 return os.path.abspath(candidate)
     if required:
-        raise CommandNotFoundError(f"the command {names[0]} is needed, and was not found")
+        raise SpackError(f"the command {names[0]} is needed, and was not found")
     return None
 
 

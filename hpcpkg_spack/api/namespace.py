@@ -40,8 +40,9 @@ _INTERNAL = frozenset(
     {"builder_classes", "builder_of", "instantiate", "run_phase", "sanity_check_prefix"}
     | {"ConditionalValue", "ConditionalValues", "DeclaredExtension", "DeclaredVersion"}
     | {"NonFeatures", "Placement", "ValueSets", "FlagHandler", "Values", "VariantDefinition"}
-    | {"CommandNotFoundError", "Unsupported", "unsupported", "Callback", "MultiMethod", "callbacks"}
+    | {"Unsupported", "unsupported", "Callback", "MultiMethod", "callbacks"}
     | {"Compiler", "HostPlatform", "Messages", "Suite", "writable", "recipe_modules"}
+    | {"Resource", "Stage"}
 )
 # They also get these names of other modules.
 _BORROWED = (

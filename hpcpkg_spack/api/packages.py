@@ -20,9 +20,8 @@ from hpcpkg_spack.api.directives import (
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import InstallError, Unsupported
 from hpcpkg_spack.api.methods import classproperty
-from hpcpkg_spack.api.prefix import Prefix
+from hpcpkg_spack.api.prefix import Prefix, Stage
 from hpcpkg_spack.api.spec import ConcreteSpec
-from hpcpkg_spack.api.stage import Stage
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.names import package_name
 from hpcpkg_spack.urls import split_at_version

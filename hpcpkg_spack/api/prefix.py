@@ -1,9 +1,11 @@
-"""Paths whose attributes are the paths below them."""
+"""The folders that recipes work in: ``prefix`` and ``self.stage``."""
 
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 
 class Prefix(str):
@@ -32,3 +34,26 @@ def zsh_completion_path(root: str) -> Path:
 def fish_completion_path(root: str) -> Path:
     """The folder below ``root`` in which fish looks for completions."""
     return Path(root, "share/fish/vendor_completions.d")
+
+
+class Resource(NamedTuple):
+    """The resource that a stage holds."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a package is built. Item 0 is the main source's stage; the rest are its resources'."""
+
+    path: str
+    source_path: str
+    archive_file: str | None = None
+    resource: Resource | None = None
+    resources: tuple[Stage, ...] = ()
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return [self, *self.resources][index]
+
+    def __len__(self) -> int:
+        return 1 + len(self.resources)

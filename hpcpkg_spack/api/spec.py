@@ -23,8 +23,7 @@ from hpcpkg.package import Offer
 from hpcpkg_spack.api.errors import InstallError, NoHeadersError, NoLibrariesError, Unsupported
 from hpcpkg_spack.api.executable import Executable, is_exe
 from hpcpkg_spack.api.finding import HeaderList, LibraryList, find_headers, find_libraries
-from hpcpkg_spack.api.prefix import Prefix
-from hpcpkg_spack.api.stage import Stage
+from hpcpkg_spack.api.prefix import Prefix, Stage
 from hpcpkg_spack.api.values import Architecture, CompilerName, Variants
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.translation import When, translate_spec

@@ -25,7 +25,8 @@ def check_cuda(receipt: Receipt, receipts: Mapping[str, Receipt]) -> list[str]:
     """The problems with the prefix's CUDA code. ``receipts`` are its dependencies', by hash."""
     if not receipt.cuda_use or receipt.node.external:
         return []
-    files = _files_largest_first(receipt.prefix)
+    files = [file for file in regular_files(receipt.prefix) if os.access(file, os.R_OK)]
+    files.sort(key=lambda file: -file.stat().st_size)  # large files tend to hold the kernels
     if receipt.cuda_use == "link":
         if any(map(_calls_cuda, files)):
             return []
@@ -51,12 +52,6 @@ def check_cuda(receipt: Receipt, receipts: Mapping[str, Receipt]) -> list[str]:
     return [
         f"the prefix has no device code for cuda_arch={arch}, only {present}" for arch in missing
     ]
-
-
-def _files_largest_first(prefix: Path) -> list[Path]:
-    """The readable files. Large ones come first, since they tend to hold the kernels."""
-    readable = (file for file in regular_files(prefix) if os.access(file, os.R_OK))
-    return sorted(readable, key=lambda file: -file.stat().st_size)
 
 
 def _calls_cuda(file: Path) -> bool:

@@ -31,7 +31,7 @@ def check_dependencies(job: BuildJob, started_ns: int, modes_only: bool) -> None
 
 
 def _changed_since(receipt: Receipt, started_ns: int, modes_only: bool) -> Iterator[str]:
-    """Only files touched since then are read, so earlier damage is not blamed on this build."""
+    """List the changes. Only files touched since ``started_ns`` count, not earlier damage."""
     prefix = receipt.prefix
     with suppress(FormatError, FileNotFoundError, PermissionError):
         touched = {

@@ -45,7 +45,7 @@ def inspect_prefix(
         for op in receipt.environment
         if op.name == "LD_LIBRARY_PATH" and is_stub_dir(op.value)
     ]
-    return findings + (check_cuda(receipt, receipts) if receipt.cuda_use else [])
+    return findings + check_cuda(receipt, receipts)
 
 
 def fatal_findings(findings: list[str], receipt: Receipt) -> list[str]:
