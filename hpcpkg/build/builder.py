@@ -15,7 +15,7 @@ from hpcpkg.base.files import write_atomically
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
-from hpcpkg.build.develop.incremental import run_incrementally
+from hpcpkg.build.develop.incremental import IncrementalBuild
 from hpcpkg.build.environment import with_site_modules
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.inspection.dependency_changes import check_dependencies
@@ -165,7 +165,9 @@ def _run_all_phases(job: BuildJob, package: Package, slot: BuildSlot) -> tuple[P
     """Run the phases, and retry with half as many jobs whenever they run out of memory."""
     while True:
         try:
-            return (run_incrementally if job.node.dev_path else run_phases)(job, package, slot)
+            if job.node.dev_path:
+                return package, IncrementalBuild(job, package, slot).run()
+            return run_phases(job, package, slot)
         except PhaseFailed as failure:
             if not (jobs := failure.out_of_memory_jobs // 2):
                 raise

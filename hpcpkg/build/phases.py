@@ -14,8 +14,7 @@ from hpcpkg.build.develop.changes import dependency_times, record_origins
 from hpcpkg.build.environment import build_context
 from hpcpkg.build.job import BuildJob, BuildSlot
 from hpcpkg.build.phase_runner import UNPACK, PhaseFailed, PhaseRunner
-from hpcpkg.build.resume.checkpoint import CHECKPOINT, Checkpoint
-from hpcpkg.build.resume.recipe_state import state_of
+from hpcpkg.build.resume.checkpoint import CHECKPOINT, Checkpoint, state_of
 from hpcpkg.build.resume.rollback import roll_back
 from hpcpkg.build.source_tree import download_dir, prepare_source_tree, source_dir
 from hpcpkg.build.stage import claim_stage, empty_stage
@@ -36,7 +35,11 @@ def run_phases(job: BuildJob, package: Package, slot: BuildSlot) -> tuple[Packag
         try:
             return attempt.package, attempt.run()
         except PhaseFailed as failure:
-            if failure.was_interrupted or not attempt.is_resumed:
+            if failure.was_interrupted:
+                raise
+            attempt.saved.has_failed = True
+            attempt.saved.save(job.stage)
+            if not attempt.is_resumed:
                 raise
         slot.warn("the resumed build failed; starting from clean")
         empty_stage(job.stage)
@@ -94,15 +97,6 @@ class _Attempt(PhaseRunner):
     def unpack(self, ctx: Context) -> None:
         prepare_source_tree(self.job, ctx, link_wheels=isinstance(self.package, PythonPackage))
         self.package.patch(ctx)
-
-    def run_phase(self, phase: str, ctx: Context) -> None:
-        try:
-            super().run_phase(phase, ctx)
-        except PhaseFailed as failure:
-            if not failure.was_interrupted:
-                self.saved.has_failed = True
-                self.saved.save(self.job.stage)
-            raise
 
     def _save_checkpoint(self, phase: str) -> None:
         self.saved.done.append(phase)

@@ -69,7 +69,11 @@ class _Commit:
     def fetch(self, commit: str, ref: str) -> None:
         self._folder.mkdir()
         self._git("init", "-q", "--bare", "--template=")
-        self._id = self._fetch_pinned(commit, ref) if commit else self._fetch_ref(ref or "HEAD")
+        if commit:
+            self._fetch_pinned(commit, ref)
+        else:
+            self._fetch("--depth=1", ref or "HEAD")
+        self._id = commit or self._git("rev-parse", "FETCH_HEAD^{commit}").strip()
         listing = self._git("ls-tree", "-r", "-d", "-z", self._id).split("\0")[:-1]
         trees = [line.split()[2] for line in listing if line.split()[1] == "tree"]
         with self._cat_objects([self._id, f"{self._id}^{{tree}}", *dict.fromkeys(trees)]) as stream:
@@ -79,11 +83,7 @@ class _Commit:
         stamp = re.search(rb"(?m)^committer .* (\d+) [+-]\d+$", objects[self._id])
         self.time = int(stamp[1]) if stamp else 0
 
-    def _fetch_ref(self, ref: str) -> str:
-        self._fetch("--depth=1", ref)
-        return self._git("rev-parse", "FETCH_HEAD^{commit}").strip()
-
-    def _fetch_pinned(self, commit: str, ref: str) -> str:
+    def _fetch_pinned(self, commit: str, ref: str) -> None:
         # Not every server serves a commit by its id, or a shallow history.
         for name in filter(None, (commit, ref)):
             try:
@@ -91,12 +91,11 @@ class _Commit:
             except FetchError:
                 continue
             if self._has(commit):
-                return commit
+                return
         deepen = "--unshallow" if (self._folder / "shallow").exists() else "--force"
         self._fetch(deepen, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
         if not self._has(commit):
             raise NotFound(f"the repository has no commit {commit}")
-        return commit
 
     def _fetch(self, option: str, *names: str) -> None:
         self._git("fetch", "-q", "--no-tags", option, "--", self._url, *names)

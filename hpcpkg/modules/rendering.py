@@ -94,14 +94,10 @@ def _csh_error(module: Module) -> str:
     return _unsupported_message(garbled, "into csh")
 
 
-def _translation_error(module: Module) -> str:
-    """An error for values that Lmod trims, re-encodes or misquotes as it turns Tcl into Lua."""
-    garbled = (
-        op
-        for op in module.ops
-        if not op.value.isascii() or re.search(" $" if op.action == "set" else r'["\\]', op.value)
-    )
-    return _unsupported_message(garbled, "from Tcl into Lmod")
+def _is_garbled_by_lmod(op: EnvOp) -> bool:
+    """Whether Lmod trims, re-encodes or misquotes the value as it turns Tcl into Lua."""
+    pattern = " $" if op.action == "set" else r'["\\]'
+    return not op.value.isascii() or bool(re.search(pattern, op.value))
 
 
 def _tcl(module: Module) -> list[str]:
@@ -110,7 +106,9 @@ def _tcl(module: Module) -> list[str]:
     lines.append(f"conflict {_tcl_string(module.name)}")
     errors = {
         '[module-info shelltype] eq "csh"': _csh_error(module),
-        _IN_LMOD: _translation_error(module),
+        _IN_LMOD: _unsupported_message(
+            filter(_is_garbled_by_lmod, module.ops), "from Tcl into Lmod"
+        ),
     }
     lines += [
         f"if {{[module-info mode load] && {condition}}} {{error {_tcl_string(error)}}}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import selectors
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,6 @@ from hpcpkg.base.locks.inheritable import Lock
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.schedule.child import Child, Send
 from hpcpkg.schedule.events import Event, Observer
-from hpcpkg.schedule.jobserver import Jobserver
 from hpcpkg.schedule.plan import Plan, Step
 from hpcpkg.schedule.watchdog import Watchdog
 from hpcpkg.store import Store
@@ -37,6 +38,47 @@ class Assignment(NamedTuple):
     sizes: Mapping[str, int] = {}  # bytes of source by hash, as a guess at how long a step takes
 
 
+class _Jobserver:
+    """The job tokens of all builds, in a FIFO that GNU Make and Ninja understand.
+
+    A build starts with one token, and takes more if they are free.
+    """
+
+    def __init__(self, path: Path, size: int) -> None:
+        self.path, self.size = path, size
+        os.mkfifo(path, 0o600)
+        self._fd = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        self.refill(running=0)
+
+    def fileno(self) -> int:
+        """Readable when a token is free."""
+        return self._fd
+
+    def take(self) -> bool:
+        """Take a token, if one is free."""
+        with suppress(BlockingIOError):
+            return bool(os.read(self._fd, 1))
+        return False
+
+    def give(self, count: int) -> None:
+        """Put tokens back."""
+        os.write(self._fd, b"+" * count)
+
+    def refill(self, running: int) -> None:
+        """Replace the tokens that were lost with a killed build.
+
+        How many the ``running`` builds hold is unknown, so this assumes one each. The pool is exact
+        again when none is running.
+        """
+        while self.take():
+            pass
+        self.give(max(0, self.size - running))
+
+    def close(self) -> None:
+        """Close the FIFO."""
+        os.close(self._fd)
+
+
 class _Running(NamedTuple):
     step: Step
     child: Child
@@ -46,7 +88,7 @@ class _Running(NamedTuple):
 def run_locally(assignment: Assignment) -> None:
     """Run every step that can be run. Each ends in "installed", "failed" or "skipped"."""
     with tempfile.TemporaryDirectory(prefix=".jobserver-", dir=assignment.scratch) as folder:
-        jobserver = Jobserver(Path(folder, "tokens"), assignment.jobs)
+        jobserver = _Jobserver(Path(folder, "tokens"), assignment.jobs)
         scheduler = _Scheduler(assignment, jobserver)
         try:
             scheduler.run()
@@ -56,7 +98,7 @@ def run_locally(assignment: Assignment) -> None:
 
 
 class _Scheduler:
-    def __init__(self, assignment: Assignment, jobserver: Jobserver) -> None:
+    def __init__(self, assignment: Assignment, jobserver: _Jobserver) -> None:
         self.assignment, self.jobserver = assignment, jobserver
         self.store, self.emit = assignment.store, assignment.observer.happened
         self.pending = _longest_chain_first(assignment.plan, assignment.sizes)

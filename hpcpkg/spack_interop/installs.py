@@ -96,14 +96,13 @@ class _Converter:
         if reason:
             self.left_out.setdefault(reason, []).append(node.label)
             return None
-        wanted = (edge for edge in edges if edge in runtime or self._is_recorded_compiler(edge))
-        needs = tuple(
-            ExternalEdge(Spec(other.spec.name), other.id, self._types(edge), edge.virtuals)
-            for edge in wanted
-            if (other := self.convert(edge.hash))
-        )
+        needs = []
+        for edge in (edge for edge in edges if edge in runtime or self._is_recorded_compiler(edge)):
+            if other := self.convert(edge.hash):
+                types = tuple(kind for kind in edge.types if kind in RUNTIME_TYPES) or ("build",)
+                needs.append(ExternalEdge(Spec(other.spec.name), other.id, types, edge.virtuals))
         spec = decl.spec._replace(machine=self._machine_requirements(node))
-        self.added.append(decl._replace(spec=spec, external=place, dependencies=needs))
+        self.added.append(decl._replace(spec=spec, external=place, dependencies=tuple(needs)))
         return self.added[-1]
 
     def _find_declared(self, record: Record, decl: ExternalDecl) -> ExternalDecl | None:
@@ -140,10 +139,6 @@ class _Converter:
         # A compiler that the site has removed from its settings must not be imported again.
         decl = ExternalDecl(spec_of(record.node), record.node.external)
         return record.is_built or not self._has_compilers or bool(self._find_declared(record, decl))
-
-    @staticmethod
-    def _types(edge: Dependency) -> tuple[str, ...]:
-        return tuple(kind for kind in edge.types if kind in RUNTIME_TYPES) or ("build",)
 
     def _with_attributes(self, node: Node, place: External) -> External:
         """Add what Spack does not record: a built compiler's commands, and Python's paths."""

@@ -49,8 +49,14 @@ def plan_changes(workspace: Workspace, imported: Imported, command: str) -> list
     for name, text in texts.items():
         file = workspace.config.imported_folder / "spack" / name
         new, old = text.encode("utf-8", "surrogateescape"), _content(file)
+        # An oversized file would stop every later solve.
+        if len(new) > (limits.JSON_BYTES if name == FILE_NAME else limits.YAML_BYTES):
+            raise HpcpkgError(
+                f"the import is too large for {name}",
+                hint="import fewer installs, as in `hpcpkg import spack hdf5 openmpi`",
+            )
         if new != old:
-            before, after = dict[str, None](), _settings_within_limits(new, file)
+            before, after = dict[str, None](), _settings(new, file)
             # A file that an edit has broken is still replaced.
             with suppress(HpcpkgError, ValueError, LookupError, TypeError, AttributeError):
                 before = _settings(old, file)
@@ -88,16 +94,6 @@ def _mode_for(file: Path, imported: Imported) -> int | None:
     if credentials_in(getattr(imported, file.stem)):
         return 0o600
     return None if limit == 0o777 else limit & 0o640
-
-
-def _settings_within_limits(content: bytes, file: Path) -> dict[str, None]:
-    """As ``_settings``, but refuse an oversized file, which would stop every later solve."""
-    if len(content) > (limits.JSON_BYTES if file.name == FILE_NAME else limits.YAML_BYTES):
-        raise HpcpkgError(
-            f"the import is too large for {file.name}",
-            hint="import fewer installs, as in `hpcpkg import spack hdf5 openmpi`",
-        )
-    return _settings(content, file)
 
 
 def _settings(content: bytes, file: Path) -> dict[str, None]:

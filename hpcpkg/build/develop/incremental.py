@@ -18,12 +18,10 @@ from hpcpkg.build.develop.built_files import backdate_objects, move_stale_files,
 from hpcpkg.build.develop.changes import Snapshot, dependency_times, record_origins, snapshot_for
 from hpcpkg.build.develop.patches import TreePatches
 from hpcpkg.build.environment import build_context
-from hpcpkg.build.job import BuildJob, BuildSlot
 from hpcpkg.build.phase_runner import UNPACK, PhaseRunner
-from hpcpkg.build.resume.recipe_state import state_of
+from hpcpkg.build.resume.checkpoint import state_of
 from hpcpkg.build.source_tree import add_missing_resources
 from hpcpkg.recipe.context import Context
-from hpcpkg.recipe.package import Package
 from hpcpkg.store.previous import clear_prefix
 
 RECORD_FORMAT = 1
@@ -39,12 +37,7 @@ class _Configured(NamedTuple):
     is_all_on_disk: bool  # False if they also changed the recipe's objects or variables
 
 
-def run_incrementally(job: BuildJob, package: Package, slot: BuildSlot) -> tuple[Package, Context]:
-    """Fill the prefix from a working tree, and return the recipe and its context."""
-    return package, _IncrementalBuild(job, package, slot).run()
-
-
-class _IncrementalBuild(PhaseRunner):
+class IncrementalBuild(PhaseRunner):
     """One build that reuses the working tree and the stage, and configures only if it must."""
 
     def run(self) -> Context:
@@ -128,6 +121,7 @@ class _IncrementalBuild(PhaseRunner):
         return not unexplained <= changed_last_time
 
     def unpack(self, ctx: Context) -> None:
+        """Add the resources and the patches that the working tree lacks."""
         add_missing_resources(self.job)
         TreePatches(self.job, ctx, self.slot.warn).update(self.package)
 
