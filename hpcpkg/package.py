@@ -6,7 +6,6 @@ from hpcpkg.model.version import Version
 from hpcpkg.recipe.binaries import add_run_paths, binaries, header_version, install_library, manual
 from hpcpkg.recipe.context import Context, RecipeError
 from hpcpkg.recipe.cuda import CudaLinkPackage, CudaPackage, CudaPrebuiltPackage
-from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.directives import (
     conflicts,
     default_args,
@@ -25,7 +24,7 @@ from hpcpkg.recipe.directives import (
     when,
 )
 from hpcpkg.recipe.fabrics import prefer_fabric_provider
-from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.package import Found, Package, Probe
 from hpcpkg.recipe.smoke import ON_THIS_HOST, run_program
 from hpcpkg.recipe.sources import archive, conda, debian, pypi
 from hpcpkg.recipe.systems.autotools import AutotoolsPackage

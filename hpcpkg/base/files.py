@@ -75,11 +75,11 @@ def regular_files(folder: Path) -> Iterator[Path]:
 
 
 def entries_below(
-    folder: Path, skipped: Collection[str] = (), *, pass_over_closed: bool = False
+    folder: Path, skipped: Collection[str] = (), *, skip_unreadable: bool = False
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Each entry below ``folder`` with its relative path, except the trees ``skipped``.
 
-    Links are not followed. An unreadable subfolder is an error, unless ``pass_over_closed``.
+    Links are not followed. An unreadable subfolder is an error, unless ``skip_unreadable``.
     """
     pending = [""]
     while pending:
@@ -89,6 +89,6 @@ def entries_below(
                 continue
             yield name, entry
             if entry.is_dir(follow_symlinks=False) and (
-                not pass_over_closed or os.access(entry.path, os.R_OK | os.X_OK)
+                not skip_unreadable or os.access(entry.path, os.R_OK | os.X_OK)
             ):
                 pending.append(f"{name}/")

@@ -45,13 +45,13 @@ class NewerFormat(FormatError):
 
 
 def read_record(
-    path: Path, newest: int, *, hint: str = "", most: int = limits.LISTING_BYTES
+    path: Path, newest: int, *, hint: str = "", max_bytes: int = limits.LISTING_BYTES
 ) -> AbstractContextManager[Any]:
-    """As ``decode_record``, for a file of at most ``most`` bytes. ``OSError`` is not caught.
+    """As ``decode_record``, for a file of at most ``max_bytes``. ``OSError`` is not caught.
 
     The default leaves room for the longest records that hpcpkg writes, which list whole trees.
     """
-    return decode_record(read_bounded(path, most), path, newest, hint=hint)
+    return decode_record(read_bounded(path, max_bytes), path, newest, hint=hint)
 
 
 @contextmanager
@@ -88,23 +88,23 @@ def check_format(what: object, found: object, newest: int, hint: str = "") -> No
         raise NewerFormat(cause, hint="upgrade hpcpkg")
 
 
-def read_bounded(path: Path, most: int = limits.JSON_BYTES) -> bytes:
-    """The content of a regular file of at most ``most`` bytes. A pipe is refused, not opened."""
+def read_bounded(path: Path, max_bytes: int = limits.JSON_BYTES) -> bytes:
+    """The content of a regular file of at most ``max_bytes``. A pipe is refused, not opened."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable(path, "this is not a regular file")
-    if status.st_size <= most:
+    if status.st_size <= max_bytes:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             # A read reserves all the memory that it asks for, which `ulimit -v` may not allow.
             data = os.read(descriptor, status.st_size + 1)
-            while len(data) <= most and (more := os.read(descriptor, len(data))):
+            while len(data) <= max_bytes and (more := os.read(descriptor, len(data))):
                 data += more
         finally:
             os.close(descriptor)
-        if len(data) <= most:
+        if len(data) <= max_bytes:
             return data
-    raise Unreadable(path, f"a file may hold at most {most // limits.MIB} MiB")
+    raise Unreadable(path, f"a file may hold at most {max_bytes // limits.MIB} MiB")
 
 
 def parse_json(content: bytes | str, what: object, check_depth: bool = True) -> Any:

@@ -19,13 +19,3 @@ class Reporter:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield a function to call with each number of steps finished, out of ``total``."""
         yield lambda steps: None
-
-
-class WarningCollector(Reporter):
-    """Collects warnings in ``messages``, and discards the rest."""
-
-    def __init__(self) -> None:
-        self.messages: list[str] = []
-
-    def warn(self, message: str) -> None:
-        self.messages.append(message)

@@ -17,14 +17,16 @@ _ERROR = re.compile(
 # The fatal errors of configure, CMake and Meson. Earlier errors are mostly failed probes.
 _CONFIGURE_ERROR = re.compile(r"^configure: error:|^CMake Error|^meson\.build.*ERROR:")
 _MAKE_ERROR = re.compile(r"^g?make(\[\d+\])?: \*\*\*")
-_OUT_OF_MEMORY = re.compile(
+OUT_OF_SPACE = re.compile("No space left on|[Qq]uota exceeded|File (size limit|too large)")
+OUT_OF_MEMORY = re.compile(
     r"Killed signal terminated program|internal compiler error: Killed|virtual memory exhausted"
     r"|out of memory allocating|(?i:terminated (with|by) (signal 9\b|kill signal))"
     r"|unable to execute command: Killed|died due to signal 9|LLVM ERROR: out of memory"
     r"|\bld\S*: .*memory exhausted|\*\*\* \[.*\] (Killed|Error 137)|\nKilled\n"
 )
 _STOP = "(Terminated|Hangup|Interrupt|CPU time limit exceeded)"
-_STOPPED = re.compile(
+# A process got a signal to stop. A wall-time limit signals all of them, in any order.
+STOPPED = re.compile(
     rf"\*\*\* \[.*\] ({_STOP}|Error (129|130|143)\b)|{_STOP} signal terminated program"
     rf"|unable to execute command: {_STOP}|\n{_STOP}\n|ninja: build stopped: interrupted"
 )
@@ -61,21 +63,6 @@ def permission_errors(output: str) -> list[str]:
     lines = output.rpartition("\n==> ")[2].splitlines()
     denied = (line for line in lines if re.search("Permission denied|cross-device link", line))
     return [_format_line(line, marked=True) for line in denied][:_BEFORE]
-
-
-def ran_out_of_memory(output: str) -> bool:
-    """Whether a compiler or linker was killed for memory."""
-    return bool(_OUT_OF_MEMORY.search(output))
-
-
-def was_stopped(output: str) -> bool:
-    """Whether a process got a signal to stop. A wall-time limit signals all, in any order."""
-    return bool(_STOPPED.search(output))
-
-
-def ran_out_of_space(output: str) -> bool:
-    """Whether a command hit a full disk, a quota or a limit on file size."""
-    return bool(re.search("No space left on|[Qq]uota exceeded|File (size limit|too large)", output))
 
 
 def ignored_options(output: str) -> list[str]:

@@ -96,15 +96,15 @@ def _explain(job: BuildJob, phase: str, error: Exception, output: str, jobs: int
     explained, out_of_memory_jobs = explain_failure(error), 0
     if isinstance(error, CommandFailed):
         details, hint = log_parser.first_error(output), ""
-        if log_parser.ran_out_of_space(output):
+        if log_parser.OUT_OF_SPACE.search(output):
             hint = FULL_DISK_HINT
-        elif log_parser.ran_out_of_memory(output):
+        elif log_parser.OUT_OF_MEMORY.search(output):
             hint, out_of_memory_jobs = "it ran out of memory even with one job", jobs
         was_signalled = -error.status in _STOP_SIGNALS or error.status - 128 in _STOP_SIGNALS
-        interrupted = bool(hint) or was_signalled or log_parser.was_stopped(output)
+        interrupted = bool(hint or was_signalled or log_parser.STOPPED.search(output))
     else:
         details, hint = list(explained.details), explained.hint
-        interrupted = log_parser.ran_out_of_space(explained.cause)
+        interrupted = bool(log_parser.OUT_OF_SPACE.search(explained.cause))
         output += f"\n{error}"
     if is_confined(job) and (denied := log_parser.permission_errors(output)):
         details += [line for line in denied if line not in details]

@@ -72,7 +72,7 @@ def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 def unpack(path: Path, folder: Path) -> UnpackedArchive:
     """Unpack the archive ``path`` into the new folder ``folder``."""
-    extract_tar(path, folder, outside_links=True)
+    extract_tar(path, folder)
     prefix = folder / _PREFIX
     if prefix.is_symlink() or not prefix.is_dir() or os.path.lexists(prefix / METADATA_DIR):
         raise Refused(f"its archive has no prefix, or one that contains {METADATA_DIR}")

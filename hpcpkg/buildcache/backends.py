@@ -8,14 +8,13 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from hpcpkg.base.files import create_file, write_atomically
 from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
 from hpcpkg.base.ownership import replacing
 from hpcpkg.base.records import decode_record, read_bounded
-from hpcpkg.buildcache.access import Readers
 from hpcpkg.buildcache.entry import ENTRY_NAME, Signed
 from hpcpkg.buildcache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
@@ -26,6 +25,13 @@ from hpcpkg.fetch.urls import local_path
 LAYOUT = "binaries-v1"
 INDEX_FORMAT = 1
 _INDEX = "index.json"
+
+
+class Readers(NamedTuple):
+    """Limits who may read a package in a folder. A registry has its own access rules."""
+
+    limit: int = 0o777  # a mask for the file permissions
+    group: int = -1  # the files' group; -1 keeps the folder's
 
 
 class Backend(Protocol):

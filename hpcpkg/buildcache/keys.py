@@ -7,7 +7,6 @@ import hashlib
 import os
 import socket
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,83 +17,48 @@ from hpcpkg.buildcache.signatures import PublicKey, SigningKey, generate_key
 from hpcpkg.config.config import SYSTEM_FOLDER
 from hpcpkg.workspace import Workspace
 
-
-class Keyring:
-    """The keys in the user's ``folder``, and the trusted ``.pub`` files in ``site_folders``."""
-
-    def __init__(self, folder: Path, site_folders: Sequence[Path] = ()) -> None:
-        self.signing_path = folder / "signing"
-        self.trusted_folder = folder / "trusted"
-        self._folders = (*site_folders, self.trusted_folder)
-
-    def files(self) -> dict[Path, PublicKey]:
-        """Each trusted key, by its file."""
-        paths = (path for folder in self._folders for path in sorted(folder.glob("*.pub")))
-        keys = ((path, PublicKey.parse(path.read_text(errors="replace"))) for path in paths)
-        return {path: key for path, key in keys if key}
-
-    def fingerprints(self) -> frozenset[str]:
-        """The fingerprints of the trusted keys."""
-        return frozenset(key.fingerprint for key in self.files().values())
-
-    def trust(self, key: PublicKey) -> None:
-        """Accept what ``key`` signs."""
-        name = hashlib.sha256(key.blob.encode()).hexdigest()[:16]
-        write_atomically(self.trusted_folder / f"{name}.pub", f"{key}\n")
-
-    def untrust(self, key: PublicKey) -> None:
-        """No longer accept what ``key`` signs."""
-        paths = [path for path, each in self.files().items() if each.blob == key.blob]
-        for path in paths:
-            if path.parent != self.trusted_folder:
-                raise HpcpkgError(f"the site trusts {key.label}", hint=f"its file is {path}")
-        for path in paths:
-            remove_if(path, Path.is_file)  # the user has asked for this key to go
-
-    def create(self, comment: str) -> SigningKey:
-        """Make and trust the signing key. If another process makes one first, use that."""
-        self.signing_path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.signing_path.parent) as folder:
-            generate_key(Path(folder, "key"), comment)
-            with suppress(FileExistsError):
-                os.link(Path(folder, "key"), self.signing_path)
-        key = SigningKey.at(self.signing_path)
-        self.trust(key.public)
-        return key
-
-
-def keyring_of(workspace: Workspace) -> Keyring:
-    """The user's keys, and the site's."""
-    return Keyring(workspace.root / "keys", [SYSTEM_FOLDER / "keys"])
+_SIGNING, _TRUSTED = "keys/signing", "keys/trusted"  # in the user's root
 
 
 def create_key(workspace: Workspace, name: str = "") -> SigningKey:
-    """Make the key that pushes are signed with."""
-    keyring = keyring_of(workspace)
-    if keyring.signing_path.exists():
-        cause = f"there is a signing key already, in {keyring.signing_path}"
+    """Make the key that pushes are signed with. It is an error if there is one."""
+    if (path := workspace.root / _SIGNING).exists():
+        cause = f"there is a signing key already, in {path}"
         raise HpcpkgError(cause, command=Command("key", "export"))
-    return keyring.create(" ".join(name.split()) or _default_comment())
+    return _create(workspace, " ".join(name.split()) or _default_comment())
 
 
 def own_key(workspace: Workspace) -> SigningKey:
     """The key that ``create_key`` made."""
-    return SigningKey.at(keyring_of(workspace).signing_path)
+    return SigningKey.at(workspace.root / _SIGNING)
 
 
 def key_for_push(workspace: Workspace, path: Path | None = None) -> SigningKey:
     """The key in ``path``, or else the user's own, which is made on first use."""
-    keyring = keyring_of(workspace)
-    if path or keyring.signing_path.exists():
-        return SigningKey.at(path or keyring.signing_path)
-    key = keyring.create(_default_comment())
+    if path or (workspace.root / _SIGNING).exists():
+        return SigningKey.at(path or workspace.root / _SIGNING)
+    key = _create(workspace, _default_comment())
     advice = "users of the cache must trust the key that `hpcpkg key export` prints"
     workspace.reporter.note(f"made the signing key {key.public.label}; {advice}")
     return key
 
 
+def trusted_keys(workspace: Workspace) -> dict[Path, PublicKey]:
+    """The keys that the site and the user trust, by their files."""
+    folders = (SYSTEM_FOLDER / "keys", workspace.root / _TRUSTED)
+    paths = (path for folder in folders for path in sorted(folder.glob("*.pub")))
+    keys = ((path, PublicKey.parse(path.read_text(errors="replace"))) for path in paths)
+    return {path: key for path, key in keys if key}
+
+
+def trust_key(workspace: Workspace, key: PublicKey) -> None:
+    """Accept the packages that ``key`` signs."""
+    name = hashlib.sha256(key.blob.encode()).hexdigest()[:16]
+    write_atomically(workspace.root / _TRUSTED / f"{name}.pub", f"{key}\n")
+
+
 def trust_keys(workspace: Workspace, text: str, origin: str) -> list[PublicKey]:
-    """Trust each public key in ``text``, one a line. ``origin`` names the text in errors."""
+    """Trust the public key on each line of ``text``. ``origin`` names the text in errors."""
     lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"]
     keys = [key for key in map(PublicKey.parse, lines) if key]
     if not keys or len(keys) != len(lines):
@@ -102,16 +66,16 @@ def trust_keys(workspace: Workspace, text: str, origin: str) -> list[PublicKey]:
         hint = "give a .pub file, or what `hpcpkg key export` prints for the pusher"
         raise HpcpkgError(f"{origin} is {what}", hint=hint)
     for key in keys:
-        keyring_of(workspace).trust(key)
+        trust_key(workspace, key)
     return keys
 
 
 def untrust_key(workspace: Workspace, name: str) -> PublicKey:
     """Stop trusting the key whose comment is ``name``, or whose fingerprint starts with it."""
-    keyring, start = keyring_of(workspace), name.removeprefix("SHA256:")
+    trusted, start = trusted_keys(workspace), name.removeprefix("SHA256:")
     found = {
         key.blob: key
-        for key in keyring.files().values()
+        for key in trusted.values()
         if start and (key.comment == name or key.fingerprint.startswith(f"SHA256:{start}"))
     }
     if len(found) != 1:
@@ -121,7 +85,25 @@ def untrust_key(workspace: Workspace, name: str) -> PublicKey:
             command=Command("key", "list"),
         )
     (key,) = found.values()
-    keyring.untrust(key)
+    paths = [path for path, each in trusted.items() if each.blob == key.blob]
+    for path in paths:
+        if path.parent != workspace.root / _TRUSTED:
+            raise HpcpkgError(f"the site trusts {key.label}", hint=f"its file is {path}")
+    for path in paths:
+        remove_if(path, Path.is_file)  # whoever wrote the file, the user asked to remove this key
+    return key
+
+
+def _create(workspace: Workspace, comment: str) -> SigningKey:
+    """Make and trust the signing key. If another process makes one first, use that."""
+    path = workspace.root / _SIGNING
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        generate_key(Path(folder, "key"), comment)
+        with suppress(FileExistsError):
+            os.link(Path(folder, "key"), path)
+    key = SigningKey.at(path)
+    trust_key(workspace, key.public)
     return key
 
 

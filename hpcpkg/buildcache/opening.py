@@ -1,19 +1,23 @@
-"""Resolves a mirror's name, and opens the binary caches of a workspace."""
+"""Opens the binary caches of a workspace, and lists their packages and signers."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.buildcache.backends import open_backend
-from hpcpkg.buildcache.caches import Cache
+from hpcpkg.buildcache.caches import Cache, Listing
 from hpcpkg.buildcache.errors import one_line
-from hpcpkg.buildcache.keys import keyring_of
+from hpcpkg.buildcache.keys import trusted_keys
+from hpcpkg.buildcache.signatures import PublicKey
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.urls import local_path
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace
 
 _LIST_MIRRORS = Command("mirror", "list")
@@ -22,7 +26,7 @@ _LIST_MIRRORS = Command("mirror", "list")
 def open_cache(workspace: Workspace, mirror: Mirror) -> Cache:
     """Open the cache at ``mirror``, with the user's trusted keys."""
     backend = open_backend(mirror, workspace.environ, workspace.config.settings.connect_timeout)
-    trusted = keyring_of(workspace).fingerprints()
+    trusted = {key.fingerprint for key in trusted_keys(workspace).values()}
     return Cache(mirror, backend, trusted, workspace.cache_dir / "binaries")
 
 
@@ -55,3 +59,25 @@ def require_folder(mirror: Mirror) -> Mirror:
     if (folder := local_path(mirror.url)) and not folder.is_dir():
         raise HpcpkgError(f"there is no folder {folder}")
     return mirror
+
+
+def list_binaries(
+    workspace: Workspace, specs: Sequence[Spec] = (), mirror: Mirror | None = None
+) -> list[Listing]:
+    """The entries that match any of ``specs``, usable or not, in one mirror or in all."""
+    caches = [open_cache(workspace, require_folder(mirror))] if mirror else open_caches(workspace)
+
+    def matches(listing: Listing, spec: Spec) -> bool:
+        if listing.signed is None:
+            return spec.name in ("", listing.package) and listing.hash.startswith(spec.hash)
+        return Concrete(listing.signed.entry.graph, listing.signed.entry.node).matches(spec)
+
+    listings = (each for cache in caches for each in cache.listings())
+    chosen = (each for each in listings if not specs or any(matches(each, s) for s in specs))
+    return [each.checked_for(workspace.store) for each in sorted(chosen, key=lambda c: c.package)]
+
+
+def signers(workspace: Workspace, mirror: Mirror | None = None) -> list[PublicKey]:
+    """The keys that have signed something in one mirror, or in any."""
+    keys = (each.signed.key for each in list_binaries(workspace, (), mirror) if each.signed)
+    return list({key.blob: key for key in keys}.values())

@@ -1,4 +1,4 @@
-"""Pushes installed packages to a binary cache."""
+"""Pushes installed packages to a binary cache, if their licences and permissions allow it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from typing import Literal, NamedTuple
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.base.units import format_size
-from hpcpkg.buildcache.access import push_refusal, readers_of
 from hpcpkg.buildcache.archive import pack
-from hpcpkg.buildcache.backends import WritableBackend, open_writable
+from hpcpkg.buildcache.backends import Readers, WritableBackend, open_writable
 from hpcpkg.buildcache.caches import Cache, spare_bytes
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import cache_failure
@@ -23,6 +22,7 @@ from hpcpkg.buildcache.opening import open_cache, require_folder
 from hpcpkg.buildcache.signatures import SigningKey
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.checksums import file_digest
+from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.envops import EnvChanges, EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -98,7 +98,7 @@ def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOption
         if not options.force:
             present = _already_pushed(open_cache(workspace, mirror), backend, receipts, key)
         for receipt in (each for each in receipts if each.node.hash not in present):
-            if refusal := push_refusal(workspace, mirror, receipt, options.private):
+            if refusal := _push_refusal(workspace, mirror, receipt, options.private):
                 skip(receipt.node, refusal)
                 continue
             try:
@@ -166,7 +166,7 @@ def _push_one(
     with tempfile.TemporaryDirectory(prefix=".push-", dir=stage_root) as folder:
         archive = Path(folder, "archive")
         entry = _make_archive(workspace, receipt, archive)
-        backend.add(entry.signed_by(key), archive, readers_of(workspace, receipt))
+        backend.add(entry.signed_by(key), archive, _readers_of(workspace, receipt))
     reporter.note(f"pushed {node.label} ({format_size(entry.size)})")
     if entry.compiled_in:
         spare, file = min(spare_bytes(entry, workspace.store).values())
@@ -219,3 +219,35 @@ def _installed_files(receipt: Receipt) -> list[str]:
             hint="uninstall it and install it again",
         )
     return [name for name in recorded if name in found and found[name]["type"] != "special"]
+
+
+def _push_refusal(workspace: Workspace, mirror: Mirror, receipt: Receipt, private: bool) -> str:
+    """Why a package must not be pushed; empty if it may be."""
+    node, advice = receipt.node, "pass --private for a cache that is not public"
+    if any(each.dev_path for each in receipt.graph.nodes.values()):
+        return "it was built from a working tree, which its hash does not cover"
+    if private:
+        return ""
+    access = workspace.store.permissions.of(node)
+    if access and access.read != "world" and not local_path(mirror.url):
+        return f"only its {access.read} may read it; {advice}"
+    reason = _licence_refusal(workspace, receipt)
+    return f"{reason}; {advice}" if reason else ""
+
+
+def _licence_refusal(workspace: Workspace, receipt: Receipt) -> str:
+    try:
+        rules = workspace.catalog.info(receipt.node.name, receipt.node.namespace).redistribution
+    except (UnknownPackage, BrokenRecipe):
+        return "its recipe cannot be read, so its licence is not known"
+    is_banned = any(not rule.binary and receipt.spec.holds(rule.when) for rule in rules)
+    return "its licence forbids redistribution" if is_banned else ""
+
+
+def _readers_of(workspace: Workspace, receipt: Receipt) -> Readers:
+    """The readers that the package's ``permissions`` and its licence allow."""
+    access = workspace.store.permissions.of(receipt.node)
+    if access and access.read != "world":
+        group = receipt.prefix.stat().st_gid if access.read == "group" else -1
+        return Readers(access.mode, group)
+    return Readers(0o770 if _licence_refusal(workspace, receipt) else 0o777)

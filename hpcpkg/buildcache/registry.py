@@ -20,7 +20,6 @@ from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from hpcpkg.base.records import parse_json, reading_fields
-from hpcpkg.buildcache.access import Readers
 from hpcpkg.buildcache.entry import ENTRY_NAME, Signed
 from hpcpkg.buildcache.errors import CacheFailed
 from hpcpkg.config.values import Mirror
@@ -79,8 +78,8 @@ class RegistryBackend:
             return None
         return int(_checked(response).headers.get("Content-Length", 0))
 
-    def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
-        """Upload an archive and its entry, and then tag them."""
+    def add(self, signed: Signed, archive: Path, readers: object) -> None:
+        """Upload an archive and its entry, and then tag them. The registry decides who reads."""
         # A blob that another pusher is uploading too can vanish for a moment, and an upload that
         # was interrupted has to start again.
         for attempt in range(1, _ATTEMPTS):

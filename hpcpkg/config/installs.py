@@ -32,7 +32,7 @@ class ImportedInstalls(Mapping[str, Sequence[ExternalDecl]]):
         self._stored: dict[str, list[tuple[Path, Any]]] = {}
         self._decoded: dict[str, list[ExternalDecl]] = {}
         for file in filter(os.path.lexists, files):
-            with read_record(file, FORMAT, hint=_HINT, most=JSON_BYTES) as document:
+            with read_record(file, FORMAT, hint=_HINT, max_bytes=JSON_BYTES) as document:
                 for name, items in document["installs"].items():
                     self._stored.setdefault(name, []).append((file, items))
                 for virtual, names in document["providers"].items():

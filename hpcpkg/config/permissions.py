@@ -20,7 +20,7 @@ class Access(NamedTuple):
     write: str = "user"
     group: str = ""  # a name or a number; empty leaves it to the file system
     origin: Origin = Origin()  # of the group
-    states_readers: bool = False  # False where ``read`` is the default
+    is_read_set: bool = False  # False where ``read`` is the default
 
     @property
     def mode(self) -> int:
@@ -65,9 +65,7 @@ def _access(entry: Entry, base: Access) -> Access:
         raise given["write"].error(
             f"write is {write}, which is wider than read, which is {read}", f"set read to {write}"
         )
-    access = base._replace(
-        read=read, write=write, states_readers=base.states_readers or "read" in given
-    )
+    access = base._replace(read=read, write=write, is_read_set=base.is_read_set or "read" in given)
     if "group" in given:
         return access._replace(group=given["group"].text(), origin=given["group"].origin)
     return access

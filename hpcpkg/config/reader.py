@@ -6,7 +6,7 @@ from typing import Any
 
 from hpcpkg.base.yaml_reader import parse_yaml
 from hpcpkg.base.yaml_text import YamlError
-from hpcpkg.config.entry import ConfigError, Entry, entry_of
+from hpcpkg.config.entry import ConfigError
 from hpcpkg.model.origin import Origin
 
 
@@ -17,8 +17,3 @@ def read_yaml(data: bytes, file: str) -> Any:
     except YamlError as error:
         origin = Origin(file, error.line)
         raise ConfigError(origin, error.problem, hint=error.hint, details=error.details) from None
-
-
-def read_entry(text: str) -> Entry:
-    """A value that was typed on the command line."""
-    return entry_of(read_yaml(text.encode("utf-8", "surrogateescape"), ""), "")

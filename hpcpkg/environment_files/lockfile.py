@@ -78,7 +78,7 @@ def read_lockfile(path: Path) -> Lockfile:
 def refuse_newer(path: Path) -> None:
     """Raise if a newer hpcpkg wrote the lockfile, so that it is kept. Damage is ignored."""
     try:
-        with read_record(path, LOCKFILE_FORMAT, most=limits.JSON_BYTES):
+        with read_record(path, LOCKFILE_FORMAT, max_bytes=limits.JSON_BYTES):
             return
     except (OSError, FormatError) as error:
         if isinstance(error, NewerFormat):
@@ -138,7 +138,7 @@ def _check_node(graph: Graph, node: Node) -> None:
             raise ValueError(f"the edge from {node.name} to {edge.name!r} is wrong")
     # This also rules out cycles, since a hash covers those of the dependencies.
     if node.with_hash().hash != node.hash:
-        raise ValueError(f"{node.name}@{node.version} is not what its hash stands for")
+        raise ValueError(f"{node.name}@{node.version} does not match its hash")
 
 
 def _texts(node: Node) -> Iterator[object]:

@@ -55,7 +55,7 @@ def activate(
 def check_beside_view(
     workspace: Workspace, receipts: Sequence[Receipt], environ: Mapping[str, str]
 ) -> None:
-    """Raise ``Clash`` unless ``receipts`` agree with the roots of the view that ``environ`` has."""
+    """Raise an error unless ``receipts`` agree with the roots of the view that ``environ`` has."""
     ops = [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
     if not ops or not manifest_in(Path(ops[0].value)):
         return

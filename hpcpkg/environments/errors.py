@@ -26,7 +26,7 @@ class UnsatisfiableRoot(Unsatisfiable):
             command = environment.command("remove", *where, str(root), then=add)
         elif self.alternative:
             specs = " ".join(map(quote_spec, self.alternative.specs))
-            hint = f"{specs} can be had; change what gives {root} in the manifest"
+            hint = f"{specs} would solve; change what gives {root} in the manifest"
         super().__init__(failure.cause, details=failure.details, hint=hint, command=command)
 
     @property

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from hpcpkg.fetch.errors import BadArchive
-from hpcpkg.fetch.safe_extraction import Extraction, Limits, check_links
+from hpcpkg.fetch.safe_extraction import Extraction, Limits
 
 _MAGIC = (
     (b"\x1f\x8b", "gz"),
@@ -39,20 +39,16 @@ _DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, *_MALFORM
 _DAMAGE_ERRNOS = (None, errno.ENAMETOOLONG, errno.EINVAL)
 
 
-def extract_tar(
-    archive: Path, folder: Path, *, limits: Limits = _DEFAULT_LIMITS, outside_links: bool = False
-) -> None:
-    """Unpack a tar archive into a new or empty folder, or raise ``BadArchive``.
+def extract_tar(archive: Path, folder: Path, *, limits: Limits = _DEFAULT_LIMITS) -> None:
+    """Unpack the tar archive of a prefix into a new or empty folder, or raise ``BadArchive``.
 
-    Nothing is ever written outside ``folder``, which the caller removes after a failure.
-    ``outside_links`` allows symbolic links that point out of it, as an installed prefix has.
+    Nothing is ever written outside ``folder``, which the caller removes after a failure. Symbolic
+    links may point out of it, as a prefix's do, so use ``unpacking.unpack`` for sources.
     """
     with reporting_damage(archive.name), open(archive, "rb") as file:
         extraction = Extraction(folder, limits)
         read_tar(file, extraction)
         extraction.finish()
-        if not outside_links:
-            check_links(extraction.links, folder)
 
 
 @contextmanager

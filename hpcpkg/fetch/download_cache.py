@@ -1,21 +1,24 @@
-"""Adds files to the download cache, and clears it."""
+"""Stores verified sources in the download cache or in a mirror, and clears the cache."""
 
 from __future__ import annotations
 
+import filecmp
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import tarfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hpcpkg.base import modes, ownership
+from hpcpkg.base.ownership import set_aside
 from hpcpkg.base.secrets import has_credential
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.fetch.layout import LAYOUT, stored_path
 from hpcpkg.fetch.urls import local_path
-from hpcpkg.model.source import Source
+from hpcpkg.model.source import Fetched, Source
 
 WORK = ".work"
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
@@ -32,12 +35,12 @@ def adding_to_cache(downloads: Path, source: Source, origin: str) -> Iterator[Pa
     with suppress(ownership.NotOwned):  # without a marker, checksums identify our files
         ownership.claim(downloads / LAYOUT)
     target = downloads / stored_path(source)
-    with storing(target, permission_limit(origin, target)) as draft:
+    with _storing(target, permission_limit(origin, target)) as draft:
         yield draft
 
 
 @contextmanager
-def storing(target: Path, limit: int) -> Iterator[Path]:
+def _storing(target: Path, limit: int) -> Iterator[Path]:
     """Yield a path for a private file, which replaces ``target`` afterwards.
 
     It then gets the permissions of its folder, masked by ``limit``.
@@ -108,3 +111,38 @@ def _is_download(name: str, entry: os.DirEntry[str]) -> bool:
         return True
     matching = (each for each in _ALGORITHMS if hashlib.new(each).digest_size * 2 == len(below[0]))
     return any(file_digest(Path(entry.path), each) == below[0] for each in matching)
+
+
+def add_to_mirror(fetched: Fetched, mirror: Path, limit: int, warn: Callable[[str], None]) -> bool:
+    """Add a source to ``mirror`` atomically, and return whether the mirror changed.
+
+    The file gets the permissions of the mirror's folder, masked by ``limit``.
+    """
+    origin, target = Path(fetched.path), mirror / stored_path(fetched.source)
+    if _same_content(origin, target):
+        return False
+    mirror.mkdir(parents=True, exist_ok=True)
+    with _storing(target, limit) as draft:
+        if origin.is_dir():
+            draft.touch(0o600)
+            _pack(origin, draft)
+        else:
+            copy_privately(origin, draft)
+        is_new = not _same_content(draft, target)
+        # Two archives of one tree can differ, in their times.
+        if is_new and target.is_file() and fetched.source.algorithm not in ("commit", "tree"):
+            set_aside(target, warn)
+    return is_new
+
+
+def _same_content(file: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(file, other, shallow=False)
+
+
+def _pack(tree: Path, file: Path) -> None:
+    def covered_by_digest(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if member.name.endswith("/.git") else member
+
+    # Not compressed: gzip would add the time, and make the same tree differ from run to run.
+    with tarfile.open(file, "w") as archive:
+        archive.add(tree.resolve(), "source", filter=covered_by_digest)

@@ -12,12 +12,13 @@ from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.base.programs import run_briefly
 from hpcpkg.host.commands import find_command, read_start
 from hpcpkg.host.cpu import cpu_identity, unrunnable_targets
-from hpcpkg.host.fabric import node_fabrics
 from hpcpkg.host.gpu_models import cuda_arch_of
 from hpcpkg.model.host import Host, Platform
 
 _CACHE_FORMAT = 1
 _DRIVER = "/proc/driver/nvidia"
+# RDMA drivers whose hardware is reached through libfabric. All others are used through verbs.
+_FABRIC_OF_DRIVER = {"efa": "efa", "hfi1": "omnipath"}
 
 
 def detect_host(cache_dir: Path, environ: Mapping[str, str]) -> Host:
@@ -45,6 +46,15 @@ def detect_host(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     if cuda_arch or not (smi and os.path.exists(_DRIVER)):
         cached.put([target, cuda_arch, driver])
     return describe(target, cuda_arch, driver)
+
+
+def node_fabrics(sysfs: Path = Path("/sys")) -> tuple[str, ...]:
+    """The node's fabrics, sorted. RDMA that software emulates over Ethernet does not count."""
+    found = {"slingshot" for _ in sysfs.glob("class/cxi/*")}
+    for driver in sysfs.glob("class/infiniband/*/device/driver"):
+        if not driver.parent.parent.name.startswith(("rxe", "siw")):
+            found.add(_FABRIC_OF_DRIVER.get(driver.resolve().name, "verbs"))
+    return tuple(sorted(found))
 
 
 def os_name(release: str) -> str:

@@ -52,11 +52,11 @@ def download_table(downloads: Sequence[Download]) -> Iterator[str]:
 
 
 def download_total(downloads: Sequence[Download]) -> str:
-    """``to download: 3 files, 1.2 GB; in hand: 1 file, 4.0 MB``."""
+    """``to download: 3 files, 1.2 GB; local: 1 file, 4.0 MB``."""
     needed = [each.size for each in downloads if not each.is_local]
     local = [each.size for each in downloads if each.is_local]
     total = f"to download: {_count_and_size(needed)}"
-    return f"{total}; in hand: {_count_and_size(local)}" if local else total
+    return f"{total}; local: {_count_and_size(local)}" if local else total
 
 
 def _count_and_size(sizes: Sequence[int | None]) -> str:

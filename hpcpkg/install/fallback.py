@@ -64,7 +64,7 @@ def concretize_with_fallback(
         known = {node.name for node in first.nodes.values()}
         new = [name for name, node in after.items() if name not in before and node.name in known]
         workspace.reporter.warn(
-            f"{', '.join(lost)} cannot be had; using {', '.join(new) or 'others'} instead\n"
+            f"{', '.join(lost)} cannot be fetched; using {', '.join(new) or 'others'} instead\n"
             f"  {''.join(fallback.absent[lost[0]].failures[:1])}"
         )
     return graph

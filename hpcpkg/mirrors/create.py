@@ -18,9 +18,8 @@ from hpcpkg.config.context import escape_path
 from hpcpkg.externals.host_tools import COMPILER, host_tools
 from hpcpkg.externals.site_policy import declared_externals, site_policy
 from hpcpkg.fetch import Unavailable
-from hpcpkg.fetch.download_cache import permission_limit
+from hpcpkg.fetch.download_cache import add_to_mirror, permission_limit
 from hpcpkg.fetch.layout import filename_of, stored_path
-from hpcpkg.fetch.mirroring import add_to_mirror
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_total, source_downloads
 from hpcpkg.install.fallback import concretize_with_fallback
@@ -70,7 +69,7 @@ def mirror_graph(
     downloads = source_downloads(located)
     if not all(each.is_local for each in downloads):
         lacking = ", ".join(sorted({each.artifact.package for each in missing}))
-        remark = f"; no source can be had of {lacking}" if lacking else ""
+        remark = f"; no source is available for {lacking}" if lacking else ""
         workspace.reporter.note(download_total(downloads) + remark)
     fetched, unavailable = retriever.fetch_all(artifacts)
     for artifact, each in fetched.items():

@@ -207,7 +207,7 @@ def _update(tree: ModuleTree, path: Path, text: str, receipt: Receipt) -> None:
     used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
     secrets = {file for node in used for _, file in store.credentials_of(node)}
     # A file with a credential is shared only with readers that the site has named.
-    own_access = None if secrets and access and not access.states_readers else access
+    own_access = None if secrets and access and not access.is_read_set else access
 
     def write() -> None:
         share_folders(tree.root, path.parent, access and (store.permissions.common or Access()))

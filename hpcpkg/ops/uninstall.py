@@ -6,15 +6,16 @@ installer can begin to rely on a package.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.ownership import remove_if_empty
+from hpcpkg.environments.registry import holders
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.modules.refresh import compilers_in_hierarchy, remove_modules
-from hpcpkg.slurm.gc_holders import holders_among_runs
+from hpcpkg.slurm.runs import holders_among_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
 from hpcpkg.store.errors import AmbiguousSpec
@@ -29,9 +30,6 @@ from hpcpkg.store.removal import (
     scan_store,
 )
 from hpcpkg.workspace import Workspace
-
-# Lists what else keeps packages installed, such as environments.
-Holders = Callable[[], Iterable[Holder]]
 
 
 class InUse(HpcpkgError):
@@ -52,35 +50,33 @@ def plan_uninstall(
     *,
     every_match: bool = False,
     dependents: bool = False,
-    holders: Holders = tuple,
+    force: bool = False,
 ) -> list[Home]:
-    """What uninstalling ``specs`` removes, dependents first. It fails if one is in use."""
+    """What uninstalling ``specs`` removes, dependents first. ``force`` ignores environments."""
     store = workspace.store.own
     hashes = {each for spec in specs for each in _hashes_matching(workspace, spec, every_match)}
     if not hashes:
         return []
-    with _locked_store(workspace, holders) as (held, entries):
+    with _locked_store(workspace, force) as (held, entries):
         if dependents:
             hashes |= {each.home.hash for each in entries if hashes & (each.needs or set())}
         return _check_removable(store, hashes, held, entries)
 
 
-def uninstall(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
+def uninstall(workspace: Workspace, homes: Collection[Home], *, force: bool = False) -> None:
     """Remove ``homes``: all of them or, if one is in use, none."""
     store = workspace.store.own
-    with _locked_store(workspace, holders) as (held, entries):
+    with _locked_store(workspace, force) as (held, entries):
         _remove(workspace, _check_removable(store, {home.hash for home in homes}, held, entries))
     empty_trash(store, workspace.reporter.warn)
 
 
-def plan_gc(
-    workspace: Workspace, *, keep_build_dependencies: bool = False, holders: Holders = tuple
-) -> list[Home]:
+def plan_gc(workspace: Workspace, *, keep_build_dependencies: bool = False) -> list[Home]:
     """The packages that nothing needs and the abandoned builds, dependents first."""
     store = workspace.store.own
     if not store.root.is_dir():
         return []
-    with _locked_store(workspace, holders) as (held, entries):
+    with _locked_store(workspace) as (held, entries):
         store.coordination.clear_dead_locks()
         for error in store.unreadable.values():
             workspace.reporter.warn(f"{error.cause}; gc keeps this package")
@@ -96,18 +92,18 @@ def plan_gc(
     return garbage
 
 
-def collect(workspace: Workspace, homes: Collection[Home], *, holders: Holders = tuple) -> None:
+def collect(workspace: Workspace, homes: Collection[Home]) -> None:
     """Remove those of ``homes`` that are still unneeded, and finish interrupted removals."""
     store = workspace.store.own
     if homes:
-        with _locked_store(workspace, holders) as (held, entries):
+        with _locked_store(workspace) as (held, entries):
             _remove(workspace, _garbage(store, set(homes), held, entries))
     empty_trash(store, workspace.reporter.warn)
 
 
 @contextmanager
 def _locked_store(
-    workspace: Workspace, holders: Holders
+    workspace: Workspace, force: bool = False
 ) -> Iterator[tuple[list[Holder], list[StoreEntry]]]:
     store = workspace.store.own
 
@@ -117,7 +113,8 @@ def _locked_store(
     with store.coordination.store_lock():
         # Read pins first: an installer that ends meanwhile has written its receipts by then.
         held = [*store.coordination.live_pins(), *holders_among_runs(store, workspace.environ)]
-        yield [*held, *holders()], scan_store(store, needs)
+        held += [] if force else holders(workspace.store)
+        yield held, scan_store(store, needs)
 
 
 def _hashes_matching(workspace: Workspace, spec: Spec, every_match: bool) -> list[str]:

@@ -1,21 +1,45 @@
-"""The class that every recipe derives from."""
+"""The class that every recipe derives from, and the argument and result of its ``detect``."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.receipt import Offer
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.collector import DirectiveMeta
-from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.layout import default_offer
 from hpcpkg.recipe.sources import expand_url
 
 if TYPE_CHECKING:
     from hpcpkg.recipe.context import Context
+
+
+class Probe(Protocol):
+    """A command or library on the host whose name matches the recipe's patterns."""
+
+    @property
+    def path(self) -> Path:
+        """The file that matched."""
+
+    @property
+    def prefix(self) -> Path:
+        """The folder above its ``bin`` or ``lib``."""
+
+    def output(self, *args: str, command: Path | None = None) -> str:
+        """What ``path``, or ``command``, prints on both streams; empty if it fails or hangs."""
+
+
+class Found(NamedTuple):
+    """An install that a recipe recognised."""
+
+    version: str
+    variants: str = ""  # as in a spec: "+cuda fabrics=ucx"
+    prefix: Path | None = None  # if it differs from the probe's
+    attributes: Mapping[str, Any] = {}  # become `extra_attributes` in packages.yaml
 
 
 class Package(metaclass=DirectiveMeta):

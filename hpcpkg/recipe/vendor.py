@@ -9,8 +9,7 @@ from typing import ClassVar
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.recipe.context import Context
-from hpcpkg.recipe.detection import Found, Probe
-from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.package import Found, Package, Probe
 
 _PROGRAM = '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }\n'
 _MPI_PROGRAM = "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); return MPI_Finalize(); }\n"

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,6 @@ from hpcpkg.build.job import BuildSlot
 from hpcpkg.schedule.child import Child, Send
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan, Step
-from hpcpkg.schedule.watchdog import Watchdog
 from hpcpkg.store import Store
 from hpcpkg.store.home import LOG
 
@@ -159,13 +159,12 @@ class _Scheduler:
             lock.release()
             self._succeed(step, 0.0)
             return False
-        watchdog = Watchdog(lock.fileno())
-        child = Child(lambda send: self._work_in_child(step, lock, watchdog, send), watchdog)
+        child = Child(partial(self._work_in_child, step, lock), lock.fileno())
         self.running.append(_Running(step, child, lock))
         self.emit(Event("started", node))
         return True
 
-    def _work_in_child(self, step: Step, lock: Lock, watchdog: Watchdog, send: Send) -> None:
+    def _work_in_child(self, step: Step, lock: Lock, send: Send, marker: Mapping[str, str]) -> None:
         for other in self.running:
             other.child.close_pipes()
             other.lock.forget()
@@ -173,7 +172,7 @@ class _Scheduler:
             jobs=self.assignment.jobs,
             jobserver=self.jobserver.path,
             lock_fds=(lock.fileno(),),
-            marker_env=watchdog.marker_env,
+            marker_env=marker,
             report_phase=lambda name: send("phase", name),
             warn=lambda message: send("warning", message),
         )

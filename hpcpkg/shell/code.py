@@ -1,14 +1,19 @@
-"""Writes shell code that sets and unsets variables."""
+"""Writes shell code: changes to variables, completion, and the ``hpcpkg`` shell function.
+
+A command changes the shell that ran it through that function.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from hpcpkg.base.locations import shipped
 from hpcpkg.model.envops import check_variable
 
 # The syntax of each shell.
 LANGUAGES = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}
+COMPLETED_SHELLS = ("bash", "zsh", "fish")
 
 _SET = {"sh": "export {}={};", "csh": "setenv {} {};", "fish": "set -gx {} {};"}
 _UNSET = {"sh": "unset {};", "csh": "unsetenv {};", "fish": "set -e -g {}; or true;"}
@@ -37,3 +42,23 @@ def shell_code(shell: str, before: Mapping[str, str], after: Mapping[str, str]) 
             check_variable(name, after[name], "\n" if language == "csh" else "", language)
             lines.append(_SET[language].format(name, quote(shell, after[name])))
     return "".join(f"{line}\n" for line in lines)
+
+
+def completion_code(shell: str) -> str:
+    """Code that makes ``shell`` ask hpcpkg how to complete a word; none for other shells."""
+    script = shipped("share") / "shell" / f"completion.{shell}"
+    return script.read_text() if shell in COMPLETED_SHELLS else ""
+
+
+def function_code(shell: str, program: Sequence[str]) -> str:
+    """Code that defines the function in ``shell``, with ``program`` as the real hpcpkg."""
+    language = LANGUAGES[shell]
+    script = shipped("share") / "shell" / f"function.{language}"
+    if language == "csh":
+        # csh has no functions, so an alias sources the script, which gets the program from a list.
+        words = " ".join(quote(shell, word) for word in program)
+        alias = quote(shell, f"source {quote(shell, str(script))}")
+        return f"set _hpcpkg_program = ( {words} );\nalias hpcpkg {alias};\n"
+    code = script.read_text().replace("@PROGRAM@", " ".join(quote(shell, w) for w in program))
+    # Batch scripts inherit an exported function, as they do the rest of the environment.
+    return code + "export -f hpcpkg;\n" if shell == "bash" else code

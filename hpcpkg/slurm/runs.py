@@ -10,8 +10,9 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +21,10 @@ from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.records import read_record
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
+from hpcpkg.slurm.client import Slurm, SlurmError, Status
 from hpcpkg.slurm.journal import ENDED, Journal
 from hpcpkg.store import Store
+from hpcpkg.store.coordination import Holder
 
 RUN_FORMAT = 1  # of the whole folder
 
@@ -135,3 +138,31 @@ def read_run_file(path: Path) -> AbstractContextManager[Any]:
     """Open one of a run's JSON records, as ``read_record`` does."""
     hint = f"cancel the jobs with {path.parent.name} in their names, and delete its folder"
     return read_record(path, RUN_FORMAT, hint=hint)
+
+
+def holders_among_runs(store: Store, environ: Mapping[str, str]) -> list[Holder]:
+    """Every user's unfinished runs, whose packages gc keeps: pins end with their process.
+
+    Slurm is asked only about the runs whose files do not show that they are over.
+    """
+    slurm = Slurm(environ)
+    queue_of = cache(slurm.queue)
+    holders = []
+    for run in read_runs(store):
+        if name := _holder_name(run, slurm, queue_of):
+            holders.append(Holder(name, run.pinned))
+    return holders
+
+
+def _holder_name(run: Run, slurm: Slurm, queue_of: Callable[[int], Mapping[str, Status]]) -> str:
+    unfinished = [job for job in run.jobs if not job.is_known_to_be_over()]
+    if not unfinished:
+        return ""
+    name = f"the Slurm run {run.id} of {run.title}"
+    try:
+        if run.cluster == slurm.cluster and slurm.shows_jobs_of(run.owner):
+            statuses = (queue_of(run.owner).get(job.name) for job in unfinished)
+            return name if any(status and status.is_live for status in statuses) else ""
+    except SlurmError:
+        pass
+    return f"{name}, until `hpcpkg slurm list`, by its owner on {run.cluster}, finds it ended"

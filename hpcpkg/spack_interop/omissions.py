@@ -29,7 +29,7 @@ def supported_keys(context: Context, entry: Entry, known: Collection[str]) -> di
     """The ``known`` keys of ``entry``. Warns about each other key that has a value."""
     for key, value in entry.mapping().items():
         if key not in known and value.value:
-            warn_skipped(context, value, f"the key {key!r} is not taken over")
+            warn_skipped(context, value, f"the key {key!r} is not imported")
     return {key: value for key, value in entry.mapping().items() if key in known}
 
 

@@ -110,7 +110,7 @@ def share_tree(folder: Path, access: Access | None) -> None:
         return
     # Where groups come from a directory server, each look-up of a name is a round trip.
     access = access._replace(group=access.group and str(group_id(access)))
-    records = () if access.states_readers else (folder / LOG, folder / CREDENTIALS)
+    records = () if access.is_read_set else (folder / LOG, folder / CREDENTIALS)
     closed = {path for path in records if path.exists() and not path.stat().st_mode & stat.S_IROTH}
     share(folder, access)
     for parent, folders, files in os.walk(folder):

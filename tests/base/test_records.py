@@ -74,7 +74,7 @@ def test_hpcpkgs_own_records_may_be_larger_than_those_of_others(tmp_path):
     with read_record(path, 1) as data:
         assert data == {"format": 1}
     with pytest.raises(Unreadable, match="at most 64 MiB"):
-        read_record(path, 1, most=limits.JSON_BYTES)
+        read_record(path, 1, max_bytes=limits.JSON_BYTES)
     os.truncate(path, limits.LISTING_BYTES + 1)
     with pytest.raises(Unreadable, match="at most 1024 MiB"):
         read_record(path, 1)

@@ -4,15 +4,14 @@ import pytest
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.schedule.child import Child
-from hpcpkg.schedule.watchdog import Watchdog
 
 
 def test_a_suggested_command_crosses_the_pipe_as_a_value(tmp_path):
-    def work(send):
+    def work(send, marker_env):
         raise HpcpkgError("it failed", command=Command("compiler", "list"))
 
     with open(tmp_path / "lock", "w") as lock:
-        child = Child(work, Watchdog(lock.fileno()))
+        child = Child(work, lock.fileno())
         kind, error = child.receive()
         child.reap()
     assert (kind, error.suggestion.words) == ("done", ("compiler", "list"))

@@ -11,10 +11,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache import keys
 from hpcpkg.buildcache.backends import FolderBackend
-from hpcpkg.buildcache.keys import Keyring
-from hpcpkg.buildcache.listing import list_binaries
 from hpcpkg.buildcache.lookup import BinaryCaches
-from hpcpkg.buildcache.opening import mirror_for
+from hpcpkg.buildcache.opening import list_binaries, mirror_for
 from hpcpkg.buildcache.pull import pull
 from hpcpkg.buildcache.push import PushOptions, graph_to_push, push
 from hpcpkg.model.parser import parse_spec
@@ -159,9 +157,11 @@ def test_listing_and_trusting_from_the_command_line(pusher, stranger):
     real = output_of(shutil.which("ssh-keygen"), "-lf", pusher.site.root / "keys/signing")
     assert fingerprint in real.split()
     stranger.run("key", "untrust", fingerprint[:15])
-    assert keys.keyring_of(stranger.workspace()).files() == {}
+    assert keys.trusted_keys(stranger.workspace()) == {}
     stranger.run("key", "trust", "-", stdin=None, input=pusher.key)
-    assert keys.keyring_of(stranger.workspace()).fingerprints() == {fingerprint}
+    assert [key.fingerprint for key in keys.trusted_keys(stranger.workspace()).values()] == [
+        fingerprint
+    ]
 
 
 def test_keys_are_never_overwritten_nor_taken_from_the_wrong_file(site):
@@ -178,15 +178,15 @@ def test_keys_are_never_overwritten_nor_taken_from_the_wrong_file(site):
         keys.untrust_key(workspace, "")
 
 
-def test_a_site_trusts_keys_for_all(tmp_path):
+def test_a_site_trusts_keys_for_all(site, tmp_path, monkeypatch):
     require("ssh-keygen")
-    (tmp_path / "etc").mkdir()
-    keygen = ["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", tmp_path / "etc/site"]
+    (tmp_path / "etc/keys").mkdir(parents=True)
+    monkeypatch.setattr(keys, "SYSTEM_FOLDER", tmp_path / "etc")
+    keygen = ["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", tmp_path / "etc/keys/site"]
     subprocess.run(keygen, check=True)
-    keyring = Keyring(tmp_path / "user", [tmp_path / "etc"])
-    (key,) = keyring.files().values()
+    (key,) = keys.trusted_keys(site.workspace()).values()
     with pytest.raises(HpcpkgError, match="the site trusts"):
-        keyring.untrust(key)
+        keys.untrust_key(site.workspace(), key.fingerprint)
 
 
 @pytest.mark.parametrize(("setting", "length"), [("true", 128), ("300", 300)])

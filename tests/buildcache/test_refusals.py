@@ -9,11 +9,10 @@ import zstandard
 
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache import keys
-from hpcpkg.buildcache.access import Readers
-from hpcpkg.buildcache.backends import FolderBackend
+from hpcpkg.buildcache.backends import FolderBackend, Readers
 from hpcpkg.buildcache.entry import content_id
-from hpcpkg.buildcache.listing import list_binaries
 from hpcpkg.buildcache.lookup import BinaryCaches
+from hpcpkg.buildcache.opening import list_binaries
 from hpcpkg.buildcache.pull import PullFailed, pull
 from hpcpkg.model.graph import Graph
 from support import make_node

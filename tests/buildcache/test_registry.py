@@ -13,7 +13,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.buildcache import keys
 from hpcpkg.buildcache.backends import open_backend
 from hpcpkg.buildcache.errors import CacheFailed
-from hpcpkg.buildcache.listing import list_binaries
+from hpcpkg.buildcache.opening import list_binaries
 from hpcpkg.config.values import Mirror
 from support import require
 from support.processes import output_of

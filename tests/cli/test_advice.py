@@ -77,7 +77,7 @@ def test_the_advice_for_a_root_finds_its_group(run, site):
 def test_a_root_from_a_matrix_is_changed_by_hand(run, site):
     Folder(site, "specs: [{matrix: [[app], [^base@1]]}]")
     message = run("-e env spec", 1).err
-    assert "app ^base@2 can be had; change what gives app ^base@1" in message
+    assert "app ^base@2 would solve; change what gives app ^base@1" in message
     assert "try:" not in message
 
 
@@ -216,7 +216,7 @@ def test_use_buildcache(run):
         assert run(f"install --dry-run --use-buildcache={value} base").out.startswith("build")
     mixed = run("install --use-buildcache package:never,dependencies:only base", 2).err
     assert "`--only dependencies --use-buildcache only`" in mixed
-    assert "none of auto" in run("install --use-buildcache base", 2).err
+    assert "is not auto, only or never" in run("install --use-buildcache base", 2).err
 
 
 @pytest.mark.parametrize(

@@ -103,8 +103,8 @@ def test_why_gives_the_chain_and_what_holds_the_version(stack):
 
     assert "app needs mid (" in text
     assert "also needed by chat" in text
-    assert "base@2.0 is chosen over the newest, 3.0, because that cannot be had" in text
-    assert "mid needs base@:2: 3 broke the API" in text.partition("cannot be had")[2]
+    assert "base@2.0 is chosen over the newest, 3.0, because that one is ruled out" in text
+    assert "mid needs base@:2: 3 broke the API" in text.partition("is ruled out")[2]
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ import pytest
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.base.locations import shipped
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError, load_config
 from hpcpkg.config.layers import EntryLayer
-from hpcpkg.config.reader import read_entry
 from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.source import Source
+from support.config import read_entry
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import Config, ConfigError
 from hpcpkg.config.context import Context
 from hpcpkg.config.layers import SECTIONS, EntryLayer
-from hpcpkg.config.reader import read_entry
 from hpcpkg.config.show import as_yaml
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
+from support.config import read_entry
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

@@ -65,7 +65,7 @@ def test_what_could_become_a_wrong_path_is_refused(node):
 def test_a_cycle_is_refused():
     node = make_node("app", on=[make_node("app")])
     node = node._replace(dependencies=(node.dependencies[0]._replace(hash=node.hash),))
-    with pytest.raises(FormatError, match="not what its hash stands for"):
+    with pytest.raises(FormatError, match="does not match its hash"):
         parse_lockfile(lockfile_text(lockfile_of(node)).encode(), "a")
 
 

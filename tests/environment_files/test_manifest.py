@@ -1,10 +1,10 @@
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError
 from hpcpkg.environments.views import read_views
 from support.environments import Folder
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

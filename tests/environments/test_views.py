@@ -3,7 +3,6 @@ import os
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
 from hpcpkg.environments import view_merging as merging
 from hpcpkg.environments.views import update_views
@@ -12,6 +11,7 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Receipt
 from support import make_graph, make_node
 from support.environments import Folder
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

@@ -52,7 +52,7 @@ def test_a_mirror_gets_the_locked_version(folder, tmp_path):
     folder.run("mirror", "create", "-D", "-d", tmp_path / "mirror", "lib")
     assert [path.name for path in tmp_path.glob("mirror/*/*/*")] == ["lib-1.0.tar.gz"]
     wrong = ("mirror", "create", "-d", tmp_path / "mirror", "--lockfile", folder.manifest)
-    assert "is no lockfile" in folder.run(*wrong, status=2).stderr
+    assert "is not a lockfile" in folder.run(*wrong, status=2).stderr
 
 
 def test_force_leaves_a_newer_lockfile_alone(site):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.externals.find_and_declare import find_compilers, find_externals
 from hpcpkg.externals.host_tools import HostRecord
@@ -16,6 +15,7 @@ from hpcpkg.host.detection import Detector
 from hpcpkg.host.search import Search
 from support import CHECKOUT, require
 from support.programs import stand_in, stand_in_gcc, write_script
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

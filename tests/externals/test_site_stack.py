@@ -9,7 +9,7 @@ import pytest
 
 from hpcpkg.build.inspection.provenance import compilers_of
 from hpcpkg.externals.site_policy import site_policy
-from hpcpkg.host.fabric import node_fabrics
+from hpcpkg.host.machine import node_fabrics
 from support import CHECKOUT, require
 from support.cuda import kernel_source
 from support.module_systems import Modules

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from hpcpkg.base.listings import list_state
-from hpcpkg.build.log_parser import ran_out_of_memory
+from hpcpkg.build.log_parser import OUT_OF_MEMORY
 from hpcpkg.build.resume.rollback import roll_back
 from support import require
 from support.processes import is_alive, wait_for
@@ -176,4 +176,4 @@ def test_only_whole_objects_of_a_stopped_build_outlast_a_rollback(tmp_path, was_
     ],
 )
 def test_each_compilers_words_for_a_kill_are_known(line):
-    assert ran_out_of_memory(f"compiling\n{line}\n")
+    assert OUT_OF_MEMORY.search(f"compiling\n{line}\n")

@@ -175,7 +175,7 @@ def test_a_huge_declared_size_is_refused_before_it_is_read(unpacked, type):
 
 def test_a_prefix_keeps_its_outside_links_and_no_set_id_bit(tmp_path):
     data = tar_bytes(member("bin/a", mode=0o4577), link("lib", str(tmp_path / "other")))
-    extract_tar(write(tmp_path / "a", data), tmp_path / "p", outside_links=True)
+    extract_tar(write(tmp_path / "a", data), tmp_path / "p")
     assert (tmp_path / "p/bin/a").stat().st_mode & 0o7100 == 0o100
     assert os.readlink(tmp_path / "p/lib") == str(tmp_path / "other")
 

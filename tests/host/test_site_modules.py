@@ -1,11 +1,11 @@
 import pytest
 
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.host.site_modules import SiteModuleError, module_environment
 from hpcpkg.model.envops import EnvOp
 from support.module_systems import Modules
 from support.programs import stand_in
+from support.reporting import WarningCollector
 
 pytestmark = pytest.mark.first_run
 

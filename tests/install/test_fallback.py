@@ -1,8 +1,7 @@
-"""When a version cannot be had, `install` takes one that can. Sizes are told first."""
+"""When a version is unavailable, `install` takes another. Sizes are reported first."""
 
 import pytest
 
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import parse_lockfile
 from hpcpkg.fetch.retriever import Retriever
@@ -11,6 +10,7 @@ from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.parser import parse_spec
 from support.archives import member, sha256, tar_bytes
 from support.files import write
+from support.reporting import WarningCollector
 from support.servers import dropping, refusing, reply
 
 BUSY = {"Retry-After": 0}
@@ -57,7 +57,7 @@ def test_an_install_falls_back_says_so_and_then_has_nothing_to_do(site, server, 
         publish("top", {"2": None, "1": True}, 'depends_on("base")\ndepends_on("tool")', at=dead)
         said = site.run("install", "top").stderr
     assert said.startswith(
-        "warning: top@2, base@3 cannot be had; using top@1, base@2 instead\n"
+        "warning: top@2, base@3 cannot be fetched; using top@1, base@2 instead\n"
         f"  {dead}/top-2.tar: cannot connect: Connection refused\n"
         "to download: 3 files, 30.7 kB\n"
     )
@@ -164,7 +164,7 @@ def test_a_dependent_steps_back_to_a_version_that_does_without(site, publish):
     publish("top", {"3": True, "2": True, "1": True}, needs + '\ndepends_on("c", type="build")')
     graph, (warning,) = solved(site, "top")
     assert graph == "top@1"
-    assert warning.startswith("lost@1 cannot be had; using top@1 instead")
+    assert warning.startswith("lost@1 cannot be fetched; using top@1 instead")
 
 
 def test_a_version_whose_resource_is_absent_gives_way(site, server, publish):
@@ -234,7 +234,7 @@ def test_a_dry_run_shows_the_fallback_the_sizes_and_what_is_missing(site, server
     for line in (
         f"      2.5 GB  top@1, from {server.url}/top-1.tar",
         f"size unknown  vague@1, from {server.url}/vague-1.tar",
-        "to download: 3 files, 2.5 GB and 1 of unknown size; in hand: 1 file, 10.2 kB",
+        "to download: 3 files, 2.5 GB and 1 of unknown size; local: 1 file, 10.2 kB",
         "warning: 1 source cannot be fetched\n  lost@1",
     ):
         assert f"{line}\n" in result.stderr
@@ -286,7 +286,7 @@ def test_a_mirror_gets_the_version_that_can_be_had_though_the_other_is_installed
     site.run("clean", "--downloads")
     del server.files["/base-2.tar"]
     said = site.run("mirror", "create", "-d", tmp_path / "mirror", "base").stderr
-    assert "base@2 cannot be had; using base@1 instead" in said
+    assert "base@2 cannot be fetched; using base@1 instead" in said
     assert [file.name for file in tmp_path.glob("mirror/**/*.tar")] == ["base-1.tar"]
 
 
@@ -295,7 +295,7 @@ def test_a_mirror_gives_the_size_and_what_is_missing_before_it_downloads(site, p
     publish("base", {"1": None})
     publish("top", {"1": True}, 'depends_on("base")')
     said = site.run("mirror", "create", "-d", tmp_path / "mirror", "top", status=1).stderr
-    assert said.startswith("to download: 1 file, 10.2 kB; no source can be had of base\n")
+    assert said.startswith("to download: 1 file, 10.2 kB; no source is available for base\n")
 
 
 @pytest.mark.slow

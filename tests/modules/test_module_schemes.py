@@ -3,7 +3,6 @@
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.config import ConfigError
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
@@ -11,6 +10,7 @@ from hpcpkg.modules.refresh import find_module, refresh_modules, write_modules
 from hpcpkg.ops.uninstall import plan_gc, plan_uninstall, uninstall
 from support.module_files import module_path
 from support.module_systems import module_program
+from support.reporting import WarningCollector
 from support.shells import SNAPSHOT, evaluate, run_script
 from support.store import put, receipt_file
 

@@ -20,7 +20,7 @@ INSTALL = "def install(self, ctx):\n    ctx.write(ctx.prefix / 'file', 'text')\n
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    """app is installed, from the equivalent of a source that cannot be had."""
+    """app is installed, from the equivalent of a source that is unavailable."""
     site = Site(tmp_path_factory.mktemp("sbom"))
     site.configure("config", "config: {find_tools: false}")
     external = {"spec": "vendor@7", "prefix": str(site.folder)}

@@ -10,9 +10,8 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.config import Config
 from hpcpkg.schedule.events import Event
 from hpcpkg.slurm.client import Status
-from hpcpkg.slurm.gc_holders import holders_among_runs
 from hpcpkg.slurm.journal import BEGAN, Journal
-from hpcpkg.slurm.runs import Run, read_runs, runs_folder
+from hpcpkg.slurm.runs import Run, holders_among_runs, read_runs, runs_folder
 from hpcpkg.slurm.termination import final_state
 from hpcpkg.slurm.work import Work
 from hpcpkg.store import Store

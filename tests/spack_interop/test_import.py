@@ -78,7 +78,7 @@ def test_settings_are_taken_over_and_the_rest_is_named(site, spack):
     assert solved(site, "mpi") == {"mpich": spack.checkout}
     assert f"+ mpich@4.1 in {spack.checkout}" in result.stdout
     assert site.workspace().config.permissions.common.read == "group"
-    assert f"{file}:4" in result.stderr and "'package_attributes' is not taken" in result.stderr
+    assert f"{file}:4" in result.stderr and "'package_attributes' is not imported" in result.stderr
     assert "^hwloc of mpich, which matches no externals" in result.stderr
     assert "nowhere, and there is no such folder" in result.stderr
     assert not policy.of("libevent").externals

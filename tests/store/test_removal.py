@@ -4,11 +4,11 @@ import pty
 
 import pytest
 
+from hpcpkg.environments.registry import register
 from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.modules.refresh import write_modules
 from hpcpkg.ops.uninstall import InUse, collect, plan_gc, plan_uninstall, uninstall
-from hpcpkg.store.coordination import Holder
 from hpcpkg.store.home import PREVIOUS_RECEIPT
 from support import Site, make_node
 from support.module_files import module_path
@@ -77,19 +77,17 @@ def test_an_externals_files_are_never_touched(site, store, tmp_path):
     assert (store.all(), os.listdir(tmp_path / "vendor")) == ([], ["file"])
 
 
-def test_pins_and_other_holders_keep_a_package(site, workspace, store):
+def test_pins_and_environments_keep_a_package(site, workspace, store, tmp_path):
     app = put(store, "app")
     with store.pin(app.graph):
         assert "running install" in site.run("uninstall", "-y", "app", status=1).stderr
         assert plan_gc(workspace) == []
 
-    def environments():
-        return [Holder("the environment /e", frozenset(app.graph.nodes))]
-
-    assert plan_gc(workspace, holders=environments) == []
+    register(store, tmp_path, app.graph)
+    assert plan_gc(workspace) == []
     with pytest.raises(InUse) as caught:
-        plan_uninstall(workspace, parse_specs("app"), holders=environments)
-    assert caught.value.details == (f"{app.node.label} is needed by the environment /e",)
+        plan_uninstall(workspace, parse_specs("app"))
+    assert caught.value.details == (f"{app.node.label} is needed by the environment {tmp_path}",)
 
 
 def test_a_user_that_arrives_after_the_plan_keeps_its_dependency(workspace, store):

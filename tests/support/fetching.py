@@ -2,13 +2,13 @@
 
 import os
 
-from hpcpkg.base.report import WarningCollector
 from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.locations import SourceLocations
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.model.source import Artifact, Source
 from support.archives import sha256
+from support.reporting import WarningCollector
 
 
 def url_source(url, data, **fields):

@@ -36,7 +36,7 @@ def _changed_since(receipt: Receipt, started_ns: int, modes_only: bool) -> Itera
     with suppress(FormatError, FileNotFoundError, PermissionError):
         touched = {
             name: entry
-            for name, entry in entries_below(prefix, [METADATA_DIR], pass_over_closed=True)
+            for name, entry in entries_below(prefix, [METADATA_DIR], skip_unreadable=True)
             if entry.stat(follow_symlinks=False).st_ctime_ns >= started_ns
         }
         folders = {*touched, *([""] if prefix.stat().st_ctime_ns >= started_ns else [])}

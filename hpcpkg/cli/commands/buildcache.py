@@ -7,9 +7,8 @@ from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
 from hpcpkg.buildcache.caches import Listing
-from hpcpkg.buildcache.keys import keyring_of
-from hpcpkg.buildcache.listing import list_binaries, signers
-from hpcpkg.buildcache.opening import mirror_for
+from hpcpkg.buildcache.keys import trust_key
+from hpcpkg.buildcache.opening import list_binaries, mirror_for, signers
 from hpcpkg.buildcache.push import PushOptions, graph_to_push, push, update_index
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table
@@ -65,7 +64,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         for key in signers(workspace, mirror):
             print(key)
             if args.trust:
-                keyring_of(workspace).trust(key)
+                trust_key(workspace, key)
                 say(f"trusting {key.label}")
 
 

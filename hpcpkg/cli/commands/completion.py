@@ -8,7 +8,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.report import Reporter
-from hpcpkg.shell.function import COMPLETED_SHELLS, completion_code
+from hpcpkg.shell.code import COMPLETED_SHELLS, completion_code
 from hpcpkg.workspace import Workspace
 
 

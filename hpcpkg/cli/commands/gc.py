@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from hpcpkg.cli.arguments import add_yes
 from hpcpkg.cli.terminal import confirm_removal
-from hpcpkg.environments.registry import holders, missing_environments
+from hpcpkg.environments.registry import missing_environments
 from hpcpkg.ops.uninstall import collect, plan_gc
 from hpcpkg.workspace import Workspace
 
@@ -27,9 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    environments = partial(holders, workspace.store)
-    keep = args.keep_build_dependencies
-    homes = plan_gc(workspace, keep_build_dependencies=keep, holders=environments)
+    homes = plan_gc(workspace, keep_build_dependencies=args.keep_build_dependencies)
     for folder in missing_environments(workspace.store):
         workspace.reporter.warn(
             f"the environment {folder} is moved or out of reach, and its packages stay\n"
@@ -43,4 +40,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     if homes:
         confirm_removal(args, (home.label for home in homes))
-    collect(workspace, homes, holders=environments)
+    collect(workspace, homes)

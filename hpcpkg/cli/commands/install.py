@@ -62,7 +62,7 @@ def _parse_cache_use(text: str) -> str:
     for part in text.lower().split(","):
         whose, _, use = part.strip().rpartition(":")
         if use not in ("auto", "only", "never") or whose not in ("", *uses):
-            raise ArgumentTypeError(f"{part!r} is none of auto, only and never")
+            raise ArgumentTypeError(f"{part!r} is not auto, only or never")
         uses.update(dict.fromkeys([whose] if whose else uses, use))
     own, others = uses.values()
     if own != others:

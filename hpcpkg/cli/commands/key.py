@@ -39,5 +39,5 @@ def run(args: Namespace, workspace: Workspace) -> None:
     elif args.action == "untrust":
         say(f"no longer trusting {keys.untrust_key(workspace, args.name).label}")
     else:
-        files = keys.keyring_of(workspace).files()
+        files = keys.trusted_keys(workspace)
         print_table((key.fingerprint, key.comment, str(path)) for path, key in files.items())

@@ -121,7 +121,7 @@ def _locked_graph(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
         path = args.lockfile.expanduser()
         if path.is_dir() or path.name in MANIFESTS:
             hint = f"name its {LOCKFILE}, or put `-e DIR` before the command"
-            raise UsageError(f"{path} is no lockfile", hint=hint)
+            raise UsageError(f"{path} is not a lockfile", hint=hint)
         return path, read_lockfile(path).graph
     environment = workspace.environment
     if environment is None:

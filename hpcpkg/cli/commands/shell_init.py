@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.program import program_for_function
 from hpcpkg.cli.shell import print_code
-from hpcpkg.shell.code import LANGUAGES
-from hpcpkg.shell.function import completion_code, function_code
+from hpcpkg.shell.code import LANGUAGES, completion_code, function_code
 from hpcpkg.workspace import Workspace
 
 

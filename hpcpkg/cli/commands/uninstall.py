@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, add_yes, specs_of
 from hpcpkg.cli.terminal import confirm_removal
-from hpcpkg.environments.registry import HOLDER, holders
+from hpcpkg.environments.registry import HOLDER
 from hpcpkg.environments.spec_lookup import by_hash, installed_in, resolve_in_environment
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.uninstall import InUse, plan_uninstall, uninstall
@@ -33,10 +32,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
         specs = [by_hash(receipt) for receipt in installed_in(workspace, specs)]
     else:
         specs = [resolve_in_environment(workspace, spec) for spec in specs] or [Spec()]
-    environments = tuple if args.force else partial(holders, workspace.store)
     try:
         homes = plan_uninstall(
-            workspace, specs, every_match=args.all, dependents=args.dependents, holders=environments
+            workspace, specs, every_match=args.all, dependents=args.dependents, force=args.force
         )
     except InUse as error:
         if any(HOLDER in line for line in error.details):
@@ -47,4 +45,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
         workspace.reporter.note("nothing is installed")
         return
     confirm_removal(args, (home.label for home in homes))
-    uninstall(workspace, homes, holders=environments)
+    uninstall(workspace, homes, force=args.force)

@@ -12,9 +12,8 @@ from hpcpkg.base.ownership import remove_tree
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.recipe.context import Context, RecipeError
-from hpcpkg.recipe.detection import Found, Probe
 from hpcpkg.recipe.directives import depends_on, extends
-from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.package import Found, Package, Probe
 from hpcpkg.recipe.systems.wheel_install import complete_run_paths, install_wheel
 
 _DESCRIBE = """

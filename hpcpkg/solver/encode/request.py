@@ -9,7 +9,7 @@ from hpcpkg.solver.encode.facts import TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.requested_values import Requester, request_spec, request_values
 from hpcpkg.solver.encode.slots import Slot, Virtual
-from hpcpkg.solver.explain.request_parts import only, parts_of
+from hpcpkg.solver.explain.request_parts import parts_of, with_only_part
 from hpcpkg.solver.recipe import NO_VALUE
 
 
@@ -21,7 +21,7 @@ def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtua
     facts.add(f"root({place.present}).")
     whole = TRUE
     for part in parts_of(position, spec) if facts.explaining else ():
-        alone, enforced = only(spec, part), facts.enforced(spec.name, part)
+        alone, enforced = with_only_part(spec, part), facts.enforced(spec.name, part)
         _demand(matcher, enforced, place, alone)
         whole = facts.both(whole, enforced)
     _demand(matcher, whole, place, spec)

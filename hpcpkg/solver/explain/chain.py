@@ -15,11 +15,11 @@ from hpcpkg.solver.explain.request_parts import edge_at
 from hpcpkg.solver.explain.wording import (
     NO_EXTERNAL,
     Line,
-    aligned,
     banned_virtual,
     describe,
     external_mismatches,
-    joined,
+    format_lines,
+    join_words,
     part_text,
     subject,
 )
@@ -39,7 +39,7 @@ def describe_conflict(
     asked = [each for _, each in conflict if isinstance(each, RequestPart)]
     specs = pool.problem.specs
     words = [part_text(pool, each) for each in asked] or [spec.name for spec in specs]
-    head = [Line("you asked for", joined(words))] if asked or not asked_only else []
+    head = [Line("you asked for", join_words(words))] if asked or not asked_only else []
     reasons = [reason for reason in conflict if not isinstance(reason.constraint, RequestPart)]
     chain = _in_order(pool, [*_connecting_edges(pool, reasons), *reasons])
     tail = [*_external_notes(pool, conflict), *_missing_dependencies(pool, conflict)]
@@ -53,7 +53,7 @@ def describe_conflict(
     if len(lines) > MAX_LINES:
         start, cut = MAX_LINES // 2, len(lines) - MAX_LINES + 1
         lines[start : start + cut] = [Line("...", f"and {cut} more constraints")]
-    return aligned(lines)
+    return format_lines(lines)
 
 
 def _connecting_edges(pool: PackagePool, reasons: list[Reason]) -> Iterator[Reason]:
@@ -202,7 +202,7 @@ def _missing_dependencies(pool: PackagePool, conflict: list[Reason]) -> Iterator
         if edge.direct and not pool.is_virtual(above):
             direct = pool[above].dependency_names
             if unused := [virtual for virtual in edge.virtuals if virtual not in direct]:
-                yield Line(above, f"has no direct dependency on {joined(unused, 'or')}")
+                yield Line(above, f"has no direct dependency on {join_words(unused, 'or')}")
                 continue
             if name not in direct:
                 yield Line(above, f"has no direct dependency on {name}; ^{name} looks further down")
@@ -217,7 +217,7 @@ def _missing_dependencies(pool: PackagePool, conflict: list[Reason]) -> Iterator
             providing.setdefault(steps[-1].user, []).append(name)
     for virtual, names in providing.items():
         only_one = ", and a graph has one" if len(set(names)) > 1 else ""
-        yield Line(joined(names), f"would come in as the provider of {virtual}{only_one}")
+        yield Line(join_words(names), f"would come in as the provider of {virtual}{only_one}")
 
 
 def _condition_line(pool: PackagePool, user: str, name: str) -> Iterator[Line]:

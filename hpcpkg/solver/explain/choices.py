@@ -19,7 +19,7 @@ from hpcpkg.solver.explain.chain import describe_conflict
 from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
 from hpcpkg.solver.explain.reasons import Reason
 from hpcpkg.solver.explain.request_parts import parts_of
-from hpcpkg.solver.explain.wording import Line, aligned, describe, joined
+from hpcpkg.solver.explain.wording import Line, describe, format_lines, join_words
 from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.problem import Solution
 from hpcpkg.solver.solve import search
@@ -39,8 +39,8 @@ def why_present(pool: PackagePool, solution: Solution, node: Node) -> Statement:
     others = sorted({n.name for n in graph.nodes.values() if node in graph.children(n)})
     others.remove(chain[-1][0].name)
     if others:
-        lines.append(Line("also", f"needed by {joined(others)}"))
-    return f"{node.name} is in the graph because:", aligned(lines)
+        lines.append(Line("also", f"needed by {join_words(others)}"))
+    return f"{node.name} is in the graph because:", format_lines(lines)
 
 
 def _shortest_chain(graph: Graph, goal: Node) -> list[tuple[Node, Dependency]]:
@@ -79,7 +79,7 @@ def why_this_version(pool: PackagePool, solution: Solution, node: Node) -> State
     if alternative is None and not conflict:
         return f"{claim} it is another dependency's build tool, which no request can name", []
     if alternative is None:
-        return f"{claim} that cannot be had:", conflict
+        return f"{claim} that one is ruled out:", conflict
     if node.hash in pool.problem.pinned.nodes and not node.external:
         return f"{claim} the lockfile pins it", []
     if node.hash not in solution.built:

@@ -32,26 +32,26 @@ def edge_at(spec: Spec, path: tuple[int, ...]) -> Edge:
     return edge
 
 
-def only(spec: Spec, asked: RequestPart) -> Spec:
+def with_only_part(spec: Spec, asked: RequestPart) -> Spec:
     """``spec`` with no attribute but that of ``asked``."""
     if not asked.path:
         return asked.part._replace(name=spec.name)
     edge = spec.edges[asked.path[0]]
-    inner = only(edge.spec, asked._replace(path=asked.path[1:]))
+    inner = with_only_part(edge.spec, asked._replace(path=asked.path[1:]))
     return Spec(spec.name, edges=(edge._replace(spec=inner),))
 
 
-def edited(spec: Spec, path: tuple[int, ...], edit: Callable[[Spec], Spec | None]) -> Spec:
+def edit_node(spec: Spec, path: tuple[int, ...], edit: Callable[[Spec], Spec | None]) -> Spec:
     """``spec`` with the node at ``path`` edited, or with its edge gone if ``edit`` gives None."""
     if not path:
         return edit(spec) or spec
     edge = spec.edges[path[0]]
-    inner = edited(edge.spec, path[1:], edit) if path[1:] else edit(edge.spec)
+    inner = edit_node(edge.spec, path[1:], edit) if path[1:] else edit(edge.spec)
     kept = () if inner is None else (edge._replace(spec=inner),)
     return spec._replace(edges=(*spec.edges[: path[0]], *kept, *spec.edges[path[0] + 1 :]))
 
 
-def without(node: Spec, part: Spec) -> Spec | None:
+def without_part(node: Spec, part: Spec) -> Spec | None:
     """One node of a request without one attribute; None if that is the node's existence."""
     if part == Spec():
         return None

@@ -15,7 +15,7 @@ from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
-from hpcpkg.solver.explain.request_parts import edge_at, edited, parts_of, without
+from hpcpkg.solver.explain.request_parts import edge_at, edit_node, parts_of, without_part
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.recipe import NO_VALUE
@@ -53,7 +53,7 @@ def _attempts(finder: ConflictFinder, conflict: list[Reason]) -> Iterator[Attemp
         yield Attempt(problem._replace(deprecated=True))
     for reason, part in parts:
         if finder.may_solve_without([reason]):
-            less = _edit(problem, part.root, part.path, partial(without, part=part.part))
+            less = _edit(problem, part.root, part.path, partial(without_part, part=part.part))
             yield Attempt(less, None if part.is_edge else part)
     if language := next((r.package for r in conflict if r.kind == "compilers"), ""):
         yield from _with_a_built_compiler(pool, language)
@@ -67,7 +67,7 @@ def _edit(
     problem: Problem, root: int, path: tuple[int, ...], edit: Callable[[Spec], Spec | None]
 ) -> Problem:
     specs = list(problem.specs)
-    specs[root] = edited(specs[root], path, edit)
+    specs[root] = edit_node(specs[root], path, edit)
     return problem._replace(specs=tuple(specs))
 
 
@@ -113,7 +113,7 @@ def _filled_in(specs: tuple[Spec, ...], changed: RequestPart, graph: Graph) -> t
     for node in reversed(graph.closure([root.node])):
         if node.name == name:
             edit = partial(_with_actual, node=Concrete(graph, node), part=changed.part)
-            precise = edited(spec, changed.path, edit)
+            precise = edit_node(spec, changed.path, edit)
             if root.matches(precise):
                 return (*specs[: changed.root], precise, *specs[changed.root + 1 :])
     return specs

@@ -11,7 +11,7 @@ from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solver.explain.choices import Statement, describe_cost, solve_with
 from hpcpkg.solver.explain.reasons import Reason
-from hpcpkg.solver.explain.wording import Line, aligned, describe
+from hpcpkg.solver.explain.wording import Line, describe, format_lines
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Solution
 
@@ -33,7 +33,7 @@ def why_externals_unused(pool: PackagePool, solution: Solution, node: Node) -> I
                 if reason:
                     yield f"{claim}: {reason}", []
                 elif line := _direct_conflict(pool, graph, decl, external):
-                    yield f"{claim}:", aligned([line])
+                    yield f"{claim}:", format_lines([line])
                 else:
                     yield _explain_by_solving(pool, solution, node, external, claim)
 

@@ -28,7 +28,7 @@ class Line(NamedTuple):
     origins: tuple[Origin, ...] = ()
 
 
-def aligned(lines: Iterable[Line]) -> list[str]:
+def format_lines(lines: Iterable[Line]) -> list[str]:
     """The lines as text, with their subjects in a column and their origins at the end."""
     lines = list(lines)
     width = max((len(line.subject) for line in lines if len(line.subject) <= 40), default=0)
@@ -46,7 +46,7 @@ def _origins_text(origins: tuple[Origin, ...]) -> str:
     return f"  ({', '.join(map(str, [first, *brief, *(['...'] if origins[6:] else [])]))})"
 
 
-def joined(words: Iterable[str], last: str = "and") -> str:
+def join_words(words: Iterable[str], last: str = "and") -> str:
     """``a, b and c``."""
     *rest, final = dict.fromkeys(words)
     return f"{', '.join(rest)} {last} {final}" if rest else final
@@ -85,7 +85,7 @@ def describe(pool: PackagePool, reason: Reason) -> Line:
             f"conflicts with {what.spec}" if str(what.spec) else "fails", what.message
         )
     elif isinstance(what, ProvidesDecl):
-        text = f"provides {joined(virtual.name for virtual in what.virtuals)} only together"
+        text = f"provides {join_words(virtual.name for virtual in what.virtuals)} only together"
     else:
         text = _requirement(what)
         if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
@@ -101,7 +101,7 @@ def _with_reason(text: str, reason: str) -> str:
 
 
 def _requirement(rule: Requirement) -> str:
-    choices = joined(map(_as_written, rule.specs), "or")
+    choices = join_words(map(_as_written, rule.specs), "or")
     if rule.policy == "none_of":
         return f"must not be {choices}"
     several = rule.policy == "one_of" and len(rule.specs) > 1
@@ -148,7 +148,7 @@ def _describe_rule(pool: PackagePool, name: str, rule: BuiltinRule) -> Line:
             for each in pool[provider].candidates
             if name in each.node.provides
         ]
-        known = f"comes only from {joined(found)} here" if found else "has no compiler here"
+        known = f"comes only from {join_words(found)} here" if found else "has no compiler here"
         return Line(name, f"{known}; another is built only if it is named, as in %gcc")
     if rule.kind == "deprecated":
         old = [decl for decl in reversed(pool[name].versions) if decl.deprecated]
@@ -175,9 +175,11 @@ def external_mismatches(pool: PackagePool, name: str, wanted: list[Spec]) -> Ite
     for decl, external in (*package.site_externals, *package.imported_externals):
         missed = next((part for part in parts if not external.satisfies(part)), None)
         text = f"at {decl.external.prefix}"
-        text += f" is {actual(external, missed)}, not {missed}" if missed else " does not fit"
+        text += f" is {actual_value(external, missed)}, not {missed}" if missed else " does not fit"
         if not missed and (below := external.graph.children(external.node, RUNTIME_TYPES)):
-            text += f": it is bound to {joined(f'{each.name}@{each.version}' for each in below)}"
+            text += (
+                f": it is bound to {join_words(f'{each.name}@{each.version}' for each in below)}"
+            )
         yield Line(f"external {name}@{external.version}", text, (decl.origin,))
     passed_over = [(decl, spec, why) for decl, spec, why in package.site_installs if why]
     for decl, external, why in passed_over:
@@ -187,7 +189,7 @@ def external_mismatches(pool: PackagePool, name: str, wanted: list[Spec]) -> Ite
         yield Line(name, NO_EXTERNAL)
 
 
-def actual(node: Concrete, part: Spec) -> str:
+def actual_value(node: Concrete, part: Spec) -> str:
     """What ``node`` has in place of the one attribute in ``part``."""
     for request in part.variants:
         if request.name not in node.variants:
