@@ -12,6 +12,9 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
 from hpcpkg import __version__
 from hpcpkg.base.checksummed import set_aside_if_edited, with_checksum
 from hpcpkg.base.errors import HpcpkgError
@@ -49,7 +52,10 @@ def add_hpcpkg(
             workspace.reporter.note(f"gathering hpcpkg's wheels for Python {version} on {family}")
             wheels = scratch / f"python{version}-{family}"
             options = ["--only-binary=:all:", f"--python-version={version}", *for_platform]
-            _pip(session, scratch, "download", *options, f"--dest={wheels}", str(wheel), "pip")
+            wanted = [str(wheel), "pip"]
+            while wanted:
+                _pip(session, scratch, "download", *options, f"--dest={wheels}", *wanted)
+                wanted = _missing_requirements(wheels, version)
             # The script installs every wheel in a folder, so old ones must go, and none be missing.
             make_folders_like_parent(folder / "hpcpkg-wheels")
             with replacing_folder(
@@ -63,6 +69,22 @@ def add_hpcpkg(
     write_atomically(script, text)
     script.chmod(file_mode_in(folder) | folder.stat().st_mode & 0o111)
     return script
+
+
+def _missing_requirements(wheels: Path, python_version: str) -> list[str]:
+    """What the wheels in a folder need under another Python, and the folder lacks.
+
+    ``pip download`` evaluates markers for the Python that runs it, whatever it downloads for.
+    """
+    python = {"python_version": python_version, "python_full_version": f"{python_version}.0"}
+    present = [each for path in wheels.iterdir() for each in distributions(path=[str(path)])]
+    names = {canonicalize_name(each.metadata["Name"]) for each in present}
+    return [
+        f"{need.name}{need.specifier}"
+        for need in (Requirement(text) for each in present for text in each.requires or ())
+        if canonicalize_name(need.name) not in names
+        if need.marker and need.marker.evaluate({**python, "extra": ""})
+    ]
 
 
 def _platform_options(glibc: str, family: str) -> list[str]:

@@ -7,7 +7,6 @@ filelock is given only its descriptor: what ``FileLock`` does to the file differ
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -31,11 +30,12 @@ def exclusive(path: Path) -> AbstractContextManager[None]:
 
 
 def _try_filelock(descriptor: int) -> bool:
-    if sys.version_info < (3, 10):  # its last filelock waits for ever where flock gives ENOLCK
-        return try_flock(descriptor)
-    from filelock import lock_descriptor
+    import filelock
 
-    return lock_descriptor(descriptor, blocking=False)
+    # Before 3.30, which needs Python 3.10, filelock waits for ever where flock gives ENOLCK.
+    if not hasattr(filelock, "lock_descriptor"):
+        return try_flock(descriptor)
+    return filelock.lock_descriptor(descriptor, blocking=False)
 
 
 @contextmanager
