@@ -1,7 +1,5 @@
 """The configuration's sections as typed values. ``packages`` is a ``Policy``, in the model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.locations import is_system_path
 from hpcpkg.config.entry import Entry
-from hpcpkg.containers.systems import (
+from hpcpkg.containers.base_images import (
     DEFAULT_SYSTEM,
     INSTALLERS,
     INTERPRETERS,

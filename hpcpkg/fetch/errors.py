@@ -12,7 +12,7 @@ from hpcpkg.base.units import counted
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.source import Artifact, Source
 
-_BUSY = re.compile(
+_BUSY = (
     r"(?i)\b(429|503) +(?:too many|service|error)|\b(?:error|status|code)[: ]+(429|503)\b(?!\.\d)"
 )
 
@@ -96,7 +96,7 @@ def client_failure(cause: str, output: str = "") -> FetchError:
     """The error for a failed program such as apt. ``output`` shows if a server was busy."""
     # A proxy that cannot reach a server answers CONNECT with 503.
     text = re.sub(r"(?m)^.*(CONNECT|Tunnel connection).*$", "", f"{cause}\n{output}")
-    if busy := _BUSY.search(text):
+    if busy := re.search(_BUSY, text):
         status = busy[1] or busy[2]
         return ServerFailed(cause if status in cause else f"{cause} (HTTP {status})")
     return NotFound(cause) if re.search(r"\b404 +Not Found", cause) else FetchError(cause)

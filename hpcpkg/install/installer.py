@@ -16,13 +16,13 @@ from hpcpkg.concretize.solving import Solver, concretize, solve_request
 from hpcpkg.externals.version_checks import check_externals
 from hpcpkg.fetch import MissingSources, Unavailable
 from hpcpkg.fetch.retriever import Retriever
-from hpcpkg.install.alternatives import suggest_available_request
 from hpcpkg.install.downloads import download_total, downloads_of
 from hpcpkg.install.executors import Execution, check_executor, run_plan
 from hpcpkg.install.fallback import Needed, concretize_with_fallback
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.install.recorder import Recorder
+from hpcpkg.install.suggestion import suggest_available_request
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched

@@ -1,7 +1,5 @@
 """The machine that packages are built for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple

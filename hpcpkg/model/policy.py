@@ -1,9 +1,7 @@
 """The site's settings for a solve: packages.yaml, as values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Optional
 
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
@@ -84,7 +82,7 @@ class PackagePolicy(NamedTuple):
     requirements: tuple[Requirement, ...] = ()  # `require`, and `conflict` as "none_of"
     preferences: tuple[Requirement, ...] = ()  # `prefer`: met unless nothing would solve
     externals: tuple[ExternalDecl, ...] = ()
-    buildable: bool | None = None  # None where the entry does not say
+    buildable: Optional[bool] = None  # None where the entry does not say
     buildable_origin: Origin = Origin()
     preference_origins: tuple[tuple[Spec, Origin], ...] = ()  # of the first three fields
     changed_attributes: tuple[Origin, ...] = ()  # `package_attributes` that would change a build

@@ -1,7 +1,5 @@
 """The record of an installed package, which can be used without its recipe."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple

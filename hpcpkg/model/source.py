@@ -1,8 +1,6 @@
 """The files that a build needs, and the places to get them from."""
 
-from __future__ import annotations
-
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 
 class Source(NamedTuple):
@@ -14,7 +12,7 @@ class Source(NamedTuple):
     algorithm: str = "sha256"  # a name in hashlib; "commit" for git; "tree" for unpacked files
     filename: str = ""  # as published; empty for git
     ref: str = ""  # git: the tag or branch; pypi: the version; conda: VERSION=BUILD; debian: suite
-    submodules: bool | tuple[str, ...] = False
+    submodules: Union[bool, tuple[str, ...]] = False
     expand: bool = True  # whether the file is an archive to unpack
     alternates: tuple[str, ...] = ()  # more URLs of the same file
 

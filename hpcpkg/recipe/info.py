@@ -1,8 +1,6 @@
 """A recipe's directives as plain data, the same for every recipe format."""
 
-from __future__ import annotations
-
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.origin import Origin
@@ -37,7 +35,9 @@ class VariantDecl(NamedTuple):
 
     name: str
     default: VariantValue  # a bool for a boolean variant, a sorted tuple for a multi-valued one
-    values: tuple[ValueDecl, ...] | None = None  # "true" and "false" if boolean; None for any text
+    values: Optional[tuple[ValueDecl, ...]] = (
+        None  # "true" and "false" if boolean; None for any text
+    )
     multi: bool = False
     groups: tuple[tuple[str, ...], ...] = ()  # if given, all chosen values lie in one group
     sticky: bool = False  # only a request or the site may move it off its default
@@ -52,7 +52,7 @@ class PatchDecl(NamedTuple):
 
     sha256: str  # of the patch as applied
     path: str = ""
-    source: Source | None = None
+    source: Optional[Source] = None
     level: int = 1
     working_dir: str = "."
     reverse: bool = False
@@ -161,7 +161,7 @@ class RecipeInfo(NamedTuple):
     faults: tuple[FaultDecl, ...] = ()
     defaults: tuple[DefaultsDecl, ...] = ()
 
-    def fault_of(self, version: Version) -> FaultDecl | None:
+    def fault_of(self, version: Version) -> Optional[FaultDecl]:
         """The ``faulty`` directive that covers every build of ``version``, if there is one."""
         return next((f for f in self.faults if version in f.versions and not f.built_by), None)
 
@@ -177,6 +177,6 @@ class RecipeInfo(NamedTuple):
         lacking = (patch for patch in self.patches if patch.fixes and patch.sha256 not in applied)
         return next((patch.fixes for patch in lacking if built.holds(patch.when)), "")
 
-    def declared(self, version: Version) -> VersionDecl | None:
+    def declared(self, version: Version) -> Optional[VersionDecl]:
         """The declaration of ``version``, if there is one."""
         return next((decl for decl in self.versions if decl.version == version), None)

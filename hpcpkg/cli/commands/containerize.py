@@ -11,8 +11,8 @@ from pathlib import Path
 
 from hpcpkg.cli.terminal import say
 from hpcpkg.containers import definitions
+from hpcpkg.containers.base_images import SYSTEMS
 from hpcpkg.containers.settings import FORMATS
-from hpcpkg.containers.systems import SYSTEMS
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.workspace import Workspace
 
