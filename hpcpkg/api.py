@@ -9,7 +9,8 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.concretize import solving
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.fetch import FetchError, SourceKind
-from hpcpkg.install.installer import install, install_graph
+from hpcpkg.install import installer
+from hpcpkg.install.installer import install_graph
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -60,3 +61,17 @@ def concretize(
     ``fresh`` reuses nothing that is installed, and ``deprecated`` allows deprecated versions.
     """
     return solving.concretize(workspace, specs, SolveOptions(fresh, deprecated))
+
+
+def install(
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    options: InstallOptions | None = None,
+    observer: Observer | None = None,
+    *,
+    fresh: bool = False,
+    deprecated: bool = False,
+) -> Graph:
+    """Solve ``specs`` as ``concretize`` does, install the graph and return it."""
+    solve_options = SolveOptions(fresh, deprecated, ("install",))
+    return installer.install(workspace, specs, options, observer, solve_options)

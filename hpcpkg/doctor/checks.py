@@ -45,7 +45,11 @@ def run_checks(
 
     Without ``specs``, those of the active environment are checked.
     """
-    errors = [each for name in SECTIONS for each in _run_check(workspace.config.check, name)]
+
+    def check_section(name: str) -> None:
+        workspace.config.check(name)  # opening the configuration can fail too
+
+    errors = [each for name in SECTIONS for each in _run_check(check_section, name)]
     errors = errors or list(_run_check(_check_profile, workspace))
     if errors:
         yield from (("config", finding) for finding in dict.fromkeys(errors))

@@ -58,12 +58,11 @@ class RecipeFormat(Protocol):
 
 
 def read_repo_yaml(folder: Path) -> dict[str, Any]:
-    """The keys under ``repo:`` in a folder's repo.yaml; none if that is missing or malformed."""
+    """The keys under ``repo:`` in a folder's repo.yaml, if any. Invalid YAML is an error."""
     from hpcpkg.base.yaml_reader import load_yaml
-    from hpcpkg.base.yaml_text import YamlError
 
     file = folder / "repo.yaml"
     try:
         return {**load_yaml(file)["repo"]} if file.is_file() else {}
-    except (YamlError, KeyError, TypeError):
+    except (KeyError, TypeError):
         return {}

@@ -54,6 +54,11 @@ def test_a_fault_in_the_configuration_is_the_only_finding(site):
     assert (topic, finding.level) == ("config", "problem") and "modules.yaml:1" in finding.text
 
 
+def test_a_configuration_that_cannot_be_opened_is_a_finding(site):
+    [(topic, finding)] = run_checks(site.workspace(overrides=["bogus:x:1"]))
+    assert (topic, finding.level) == ("config", "problem") and "bogus" in finding.text
+
+
 def test_compilers_are_tried_as_builds_would_run_them(site):
     wrapper = f'[ "$LICENCE" ] || {{ echo no licence >&2; exit 1; }}; exec {require("gcc")} "$@"'
     command = write_script(site.folder / "bin/cc", wrapper)

@@ -57,3 +57,9 @@ def test_a_repository_that_is_gone_is_listed_and_removed(site, tmp_path):
     assert "does not exist" in site.run("repo", "list").stderr
     site.run("repo", "remove", lab)
     assert str(lab) not in site.run("repo", "list").stdout
+
+
+def test_invalid_yaml_in_a_repo_yaml_is_reported_with_its_line(site, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/repo.yaml").write_text("repo:\n  namespace: a\n  namespace: b\n")
+    assert "repo.yaml:3" in site.run("repo", "add", tmp_path / "other", status=1).stderr
