@@ -14,7 +14,7 @@ config:
   # Seconds to wait for a connection, or for a stalled download.
   connect_timeout: 30
 
-  # 0 takes as many jobs as the CPU affinity and the cgroup's limits allow.
+  # 0 takes as many jobs as the CPU affinity, the memory and the cgroup's limits allow.
   build_jobs: 0
 
   ccache: false

@@ -1,6 +1,6 @@
 # Examples of compute nodes; try one with `hpcpkg --machine example-a100 spec ...`.
-# For a real profile, run `hpcpkg machine detect NAME` on a compute node. It also gives `os` and
-# `glibc`, which these leave to the node that hpcpkg runs on.
+# For a real profile, run `hpcpkg machine detect NAME` on a compute node. It also gives `os`,
+# `glibc` and `fabric`. These examples take those from the node that hpcpkg runs on.
 machines:
   example-v100-power9:
     description: POWER9 with V100

@@ -1,4 +1,5 @@
-# The order of providers, where the site states none and declares none as an external.
+# The default order of each virtual's providers. The site's own list, and then its declared
+# externals, come first.
 packages:
   all:
     providers:
