@@ -20,6 +20,21 @@ CHECKOUT = Path(__file__).parent.parent
 REFERENCE = CHECKOUT / "docs/reference/commands.md"
 MAN_PAGES = CHECKOUT / "share/man/man1"
 ABOUT = "a from-source package manager for supercomputers"
+DESCRIPTION = (
+    "hpcpkg picks versions of compilers, MPI, CUDA and libraries that fit together, builds each"
+    " package into a prefix of its own, and writes module files. It needs no root."
+)
+MAN_FOOTER = """\
+.SH ENVIRONMENT
+.TP
+.B HPCPKG_ROOT
+The folder of the store, the modules, the caches and the user's configuration; by default ~/.hpcpkg.
+.TP
+.B HPCPKG_ENV
+The active environment.
+.SH SEE ALSO
+The manual, in the docs folder of hpcpkg's source.
+"""
 HEADING = """\
 <!-- Written by tools/command_reference.py from the parsers in hpcpkg/cli. Do not edit. -->
 
@@ -45,7 +60,8 @@ def generated_files() -> dict[Path, str]:
     files = {REFERENCE: "\n".join(lines).rstrip() + "\n"}
 
     entries = (f".TP\n.BR hpcpkg-{name} (1)\n{_summary(each)}" for name, each in parsers.items())
-    listing = "\n".join([".SH COMMANDS", *entries, ""])
+    listing = "\n".join([".SH COMMANDS", *entries, MAN_FOOTER])
+    top.description = DESCRIPTION
     files[MAN_PAGES / "hpcpkg.1"] = _man_page(top, ABOUT) + listing
     for name, parser in parsers.items():
         see_also = ".SH SEE ALSO\n.BR hpcpkg (1)\n"
@@ -119,10 +135,11 @@ def _summary(parser: ArgumentParser) -> str:
 def _man_page(parser: ArgumentParser, summary: str) -> str:
     for each in (parser, *(action for action, _, _ in _subcommands(parser))):
         each.usage = _usage(each)
+        each.description = parser.description if each is parser else None  # an action has its help
     data = {"project_name": "hpcpkg", "manual_title": "hpcpkg manual", "description": summary}
     page = Manpage(parser, {**data, "date": " "}, format="single-commands-section")
     page.prog = parser.prog.replace(" ", "-")
-    return str(page)
+    return str(page).replace(".SH\nPOSITIONAL ARGUMENTS", ".SH ACTIONS")
 
 
 if __name__ == "__main__":

@@ -158,7 +158,7 @@ def _add_machine(parser: ArgumentParser) -> None:
         metavar="NAME",
         action="append",
         type="config:machine:{}".format,
-        help="build for the compute nodes of this profile in machines.yaml",
+        help="work for the compute nodes of this profile in machines.yaml",
     )
 
 

@@ -45,10 +45,11 @@ def _describe_places(locations: SourceLocations) -> str:
 
 
 def _check_located(retriever: Retriever, artifact: Artifact, located: Located) -> Finding:
-    title, (_, source, url, _) = title_of(artifact), located.candidate
+    title, (place, source, url, _) = title_of(artifact), located.candidate
     path = local_path(url)
     if not path:
-        return ok(redact(f"{title} is offered at {url}"))
+        where = f"in the {source.kind} index" if place == "index" else f"at {url}"
+        return ok(redact(f"{title} is offered {where}"))
     try:
         if source.kind == "git" and path.is_dir():
             kind_named("git").probe(source._replace(location=url), retriever.session)

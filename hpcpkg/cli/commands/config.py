@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     for name, summary in (
         ("get", "print the merged configuration"),
-        ("blame", "print it with the file and line of each value"),
+        ("blame", "print the configuration with each value's file and line"),
     ):
         action = actions.add_parser(name, help=summary, description=summary)
         action.add_argument("path", metavar="SECTION[:KEY]", nargs="?", help=", ".join(SECTIONS))

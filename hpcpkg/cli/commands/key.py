@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     actions.add_parser("export", help="print the public half of your signing key")
     trust = actions.add_parser("trust", help="accept the binaries that a key has signed")
     trust.add_argument("file", metavar="FILE", help="OpenSSH public keys; - reads standard input")
-    untrust = actions.add_parser("untrust", help="no longer accept them")
+    untrust = actions.add_parser("untrust", help="stop accepting a key's binaries")
     untrust.add_argument("name", metavar="KEY", help="its name, or the start of its fingerprint")
     actions.add_parser("list", help="list the trusted keys")
 

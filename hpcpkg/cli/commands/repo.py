@@ -14,7 +14,7 @@ from hpcpkg.workspace import Workspace
 
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-    add = actions.add_parser("add", help="put a repository ahead of the known ones")
+    add = actions.add_parser("add", help="add a repository: first, or last if it is Spack's")
     add.add_argument("folder", metavar="DIR", help="the folder that holds repo.yaml")
     add.add_argument(
         "--first",
