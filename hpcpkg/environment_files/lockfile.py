@@ -80,9 +80,10 @@ def refuse_newer(path: Path) -> None:
     try:
         with read_record(path, LOCKFILE_FORMAT, max_bytes=limits.JSON_BYTES):
             return
-    except (OSError, FormatError) as error:
-        if isinstance(error, NewerFormat):
-            raise
+    except NewerFormat:
+        raise
+    except (OSError, FormatError):
+        return
 
 
 def parse_lockfile(content: bytes, file: str) -> Lockfile:
@@ -102,15 +103,13 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
         raise FormatError(f"{file} is a lockfile of Spack's", hint=hint)
     check_format(file, data.get("format") if isinstance(data, dict) else None, LOCKFILE_FORMAT)
     graph = Graph.from_json(data.get("graph"), f"the graph in {file}")
-    try:
-        with reading_fields(file, _REMEDY):
+    with reading_fields(file, _REMEDY):
+        try:
             for node in graph.nodes.values():
                 _check_node(graph, node)
             roots = tuple(_root(graph, each) for each in data["roots"])
-    except DamagedRecord:
-        raise
-    except HpcpkgError as error:  # a spec or a version that does not parse
-        raise DamagedRecord(file, error, _REMEDY) from None
+        except HpcpkgError as error:  # a spec or a version that does not parse
+            raise ValueError(error) from None
     return Lockfile(roots, Lockfile(roots, graph).below(roots))
 
 

@@ -65,7 +65,7 @@ def install(
 ) -> Graph:
     """Solve ``specs`` together, install the answer and return it.
 
-    A version that was not asked for, and whose source is unavailable, is replaced by another.
+    A version that was not asked for, and whose source exists nowhere, is replaced by another.
     """
     options = options or InstallOptions()
     _check_store_path(workspace)
