@@ -40,17 +40,19 @@ def equivalent_prefixes(store: Store, graph: Graph, node: Node) -> list[Path]:
     ]
 
 
+def may_share_files(receipt: Receipt) -> bool:
+    """Whether a package is prebuilt software, whose files may be links to another's."""
+    has_wheel = any(source.filename.endswith(".whl") for source in receipt.sources)
+    is_prebuilt = has_wheel or not receipt.node.inputs.source
+    return is_prebuilt and bool(receipt.sources) and not receipt.node.dev_path
+
+
 def link_identical_files(store: Store, receipt: Receipt) -> None:
     """Replace an install's files by hard links to identical files from the same download.
 
     Each step is atomic and changes no content. Where a link is refused, the copy stays.
     """
-    has_wheel = any(source.filename.endswith(".whl") for source in receipt.sources)
-    if (
-        receipt.node.dev_path
-        or not receipt.sources
-        or (receipt.node.inputs.source and not has_wheel)
-    ):
+    if not may_share_files(receipt):
         return
     own = list(_files(receipt))
     is_large = sum(size for _, _, size in own) >= _LARGE_BYTES
