@@ -52,11 +52,26 @@ def activate(
     return result
 
 
+def activation_ops(environ: Mapping[str, str]) -> list[EnvOp]:
+    """The changes that the activation in ``environ`` made; none if there is no activation."""
+    return [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
+
+
+def active_view(views: Mapping[str, View], environ: Mapping[str, str]) -> str | None:
+    """The name of the one of ``views`` that is on the paths of ``environ``, if any is."""
+    ops = activation_ops(environ)
+    return next((name for name, view in views.items() if _is_on_paths(view, ops)), None)
+
+
+def _is_on_paths(view: View, ops: Sequence[EnvOp]) -> bool:
+    return EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops
+
+
 def check_beside_view(
     workspace: Workspace, receipts: Sequence[Receipt], environ: Mapping[str, str]
 ) -> None:
     """Raise an error unless ``receipts`` agree with the roots of the view that ``environ`` has."""
-    ops = [op for load in journal.loaded(environ) if load.hash == ACTIVATION for op in load.ops]
+    ops = activation_ops(environ)
     if not ops or not manifest_in(Path(ops[0].value)):
         return
     try:
@@ -73,7 +88,7 @@ def check_beside_view(
 def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt]:
     environment = active.require_environment()
     for view in read_views(environment).values() if environment.lockfile else ():
-        if EnvOp("prepend_path", "CMAKE_PREFIX_PATH", str(view.root)) in ops:
+        if _is_on_paths(view, ops):
             shown = (member.receipt for member in _split_by_clashes(active, view)[0])
             yield from (each for each in shown if each.node.hash in environment.graph.roots)
 

@@ -1,4 +1,4 @@
-"""Run a command with installed packages loaded: run SPEC -- COMMAND."""
+"""Run a command in an environment, or with installed packages loaded."""
 
 from __future__ import annotations
 
@@ -14,16 +14,37 @@ from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.usage = "hpcpkg run SPEC [SPEC ...] -- COMMAND [ARGUMENT ...]"
-    add_specs(parser, "the packages to load")
+    parser.usage = "hpcpkg run [SPEC ...] -- COMMAND [ARGUMENT ...]"
+    add_specs(parser, "the packages to load; without any, the environment", required=False)
+    parser.add_argument(
+        "--with-view", dest="view", metavar="NAME", help="use this view of the environment"
+    )
     parser.set_defaults(command_line=[])
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if not args.command_line or not args.command_line[0]:
-        raise UsageError("the command goes after --", hint="as in `hpcpkg run hwloc -- lstopo`")
+        example = "run -- python train.py" if workspace.environment else "run hwloc -- lstopo"
+        raise UsageError("the command goes after --", hint=f"as in `hpcpkg {example}`")
+    environ = _with_packages(args, workspace) if args.specs else _with_environment(args, workspace)
+    replace_process(args.command_line, environ, args.umask)
+
+
+def _with_packages(args: Namespace, workspace: Workspace) -> dict[str, str]:
+    if args.view:
+        raise UsageError("give either a spec or --with-view")
     receipts = receipts_to_load(workspace, specs_of(args), os.environ)
     if problem := cpu_mismatch(receipts, workspace.cache_dir):
         raise HpcpkgError(problem, hint="run it on a node of that kind, or install it for this one")
-    environ = load_receipts(workspace.store, receipts, workspace.environ)
-    replace_process(args.command_line, environ, args.umask)
+    return load_receipts(workspace.store, receipts, workspace.environ)
+
+
+def _with_environment(args: Namespace, workspace: Workspace) -> dict[str, str]:
+    from hpcpkg.environments.running import run_environ
+
+    if workspace.environment is None:
+        raise UsageError(
+            "run needs a spec or an environment",
+            hint="as in `hpcpkg run hwloc -- lstopo`, or `hpcpkg -e DIR run -- lstopo`",
+        )
+    return run_environ(workspace, os.environ, args.view)
