@@ -7,11 +7,12 @@ from itertools import product
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.environment_files.env_vars import expand_env_vars, read_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
-from hpcpkg.model.envops import EnvOp, with_default_manpath
+from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell import journal
 from hpcpkg.shell.clashes import check_no_clash
@@ -43,7 +44,10 @@ def activate(
         )
     ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
     ops += _view_ops(workspace, views[view_name]) if view_name and view_name in views else []
-    ops = with_default_manpath([*ops, *environment.manifest.env_vars])
+    # Without an earlier activation, or `FLAGS: -g $FLAGS` would grow each time.
+    before = apply_ops(journal.without_loaded(environ, [ACTIVATION]), ops)
+    changes = read_env_vars(environment.manifest.get("env_vars"), environment.context)
+    ops = with_default_manpath([*ops, *expand_env_vars(changes, before)])
     load = journal.Load("environment", "active", ACTIVATION, tuple(ops))
     result = journal.with_loaded(environ, [load])
     if receipts := workspace.store.receipts_of(loaded(environ)):

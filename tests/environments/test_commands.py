@@ -124,7 +124,7 @@ def installed(tmp_path_factory):
         env.prepend_path("APP_PATH", ctx.prefix / "bin")
     """
     toy(site, "app", body)
-    quoted = AWKWARD.replace("'", "''")
+    quoted = AWKWARD.replace("'", "''").replace("$", "$$")
     folder = Folder(site, f"specs: [app]\nenv_vars: {{set: {{TEXT: '{quoted}'}}}}", name="my env")
     lock(folder.workspace())
     folder.run("install")

@@ -1,16 +1,20 @@
 """`run` with no spec, and the expansion of `env_vars`."""
 
 import json
+import subprocess
 import sys
 
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environments.activation import activate
+from hpcpkg.environment_files.env_vars import read_env_vars
+from hpcpkg.environments.activation import activate, deactivate
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.running import run_environ
+from hpcpkg.shell.env_vars import env_vars_code
 from support.environments import Folder
 from support.recipes import toy
+from support.shells import AWKWARD, SNAPSHOT, snapshots
 
 PRINT_ENVIRON = (sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))")
 
@@ -39,3 +43,72 @@ def test_run_needs_no_spec(site):
     with pytest.raises(HpcpkgError, match="has not been made"):
         run_environ(folder.workspace(), {}, "other")
     assert folder.run("run", "--", "app").stdout == "app@1.0\n"  # from the store
+
+
+ENV_VARS = """
+view: false
+env_vars:
+  unset: [OLD]
+  set:
+    MINE: $env/raf
+    DATA: ${SCRATCH}/data:$MINE
+    CACHE: ~/cache
+    PRICE: $$5 $$HOME $1 $(id) a~b
+    JOB: ${SLURM_JOB_ID:-none}-${OLD:-$HOME}
+    FLAGS: -g $FLAGS
+    NEW_FLAGS: -g $NEW_FLAGS
+    PATH: ~/bin:$PATH:$env/bin
+    LIBS: $env/lib:$LIBS
+    SAME: $SAME
+  prepend_path:
+    FOLDERS: [$TWO, "${NONE:-}", ~/last]
+"""
+
+
+def test_env_vars_are_expanded(site):
+    folder, home = Folder(site, ENV_VARS, name="it's $mine"), "/home/a b"
+    before = {"HOME": home, "PATH": "/bin", "SCRATCH": AWKWARD, "FLAGS": "-O2", "TWO": "a:b"}
+    before["OLD"] = "old"
+    expected = {
+        "MINE": f"{folder.path}/raf",
+        "DATA": f"{AWKWARD}/data:{folder.path}/raf",
+        "CACHE": f"{home}/cache",
+        "PRICE": "$5 $HOME $1 $(id) a~b",
+        "JOB": f"none-{home}",
+        "FLAGS": "-g -O2",
+        "NEW_FLAGS": "-g ",
+        "PATH": f"{home}/bin:/bin:{folder.path}/bin",
+        "LIBS": f"{folder.path}/lib",
+        "FOLDERS": f"a:b:{home}/last",
+        "SAME": None,
+        "OLD": None,
+    }
+    workspace = folder.workspace()
+    active = activate(workspace, before)
+    assert {name: active.get(name) for name in expected} == expected
+    assert activate(workspace, active) == active
+    assert deactivate(active) == before
+
+    # An image's script gives the same, when it runs.
+    environment = workspace.environment
+    code = env_vars_code(read_env_vars(environment.manifest.get("env_vars"), environment.context))
+    command = ["/bin/sh", "-euc", f"{code}{SNAPSHOT}"]
+    (in_image,) = snapshots(subprocess.run(command, env=before, capture_output=True, text=True))
+    assert {name: in_image.get(name) for name in expected} == expected
+    del before["SCRATCH"]
+    lacking = subprocess.run(command, env=before, capture_output=True, text=True)
+    assert "DATA needs $SCRATCH" in lacking.stderr and "DATA=" not in lacking.stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("$SCRATCH/data", r"hpcpkg.yaml:2, env_vars:set:X: the variable \$SCRATCH is not set"),
+        ("${HOME%/*}", r"cannot read '\${HOME%/\*}' as a variable"),
+        ("$LONG$LONG", "longer than 100,000 characters"),
+    ],
+)
+def test_faulty_env_vars(site, value, message):
+    folder = Folder(site, f"env_vars: {{set: {{X: '{value}'}}}}")
+    with pytest.raises(HpcpkgError, match=message):
+        activate(folder.workspace(), {"LONG": "x" * 60_000})
