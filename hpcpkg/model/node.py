@@ -13,6 +13,7 @@ from hpcpkg.model.spec import (
     Spec,
     VariantRequest,
     VariantValue,
+    is_commit,
     value_words,
 )
 from hpcpkg.model.version import Version
@@ -39,6 +40,20 @@ class External(NamedTuple):
     modules: tuple[str, ...] = ()
     # As `extra_attributes` in packages.yaml: "compilers", "flags", "environment", "extra_rpaths".
     attributes: Mapping[str, Any] = {}
+
+
+class Checkout(NamedTuple):
+    """The git commit that a node is built from, where its recipe does not give one."""
+
+    ref: str = ""  # the branch or tag; empty if only a commit was asked for
+    commit: str = ""  # empty while the ref is unresolved, and then the node cannot be installed
+    declared: bool = False  # whether the recipe gives this ref as the source of the version
+
+    def __str__(self) -> str:
+        commit = self.commit[:SHORT_HASH_LENGTH]
+        if not self.ref:
+            return f"commit {commit}"
+        return f"{self.ref} at {commit}" if commit else f"{self.ref}, unresolved"
 
 
 class Inputs(NamedTuple):
@@ -71,6 +86,23 @@ class Node(NamedTuple):
     dev_path: str = ""  # the working tree, in develop mode
     hash: str = ""
     compiler: str = ""  # of an external, where it is known: "gcc@12.2.0", or "gcc"
+    git: Checkout | None = None
+
+    @property
+    def requested_git(self) -> Checkout | None:
+        """The ref or commit that a spec put in place of the recipe's source, if there is one."""
+        return self.git if self.git and not self.git.declared else None
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether this has a git ref whose commit is not known. Its hash is then provisional."""
+        return self.git is not None and not self.git.commit
+
+    @property
+    def version_text(self) -> str:
+        """The version as a spec writes it after ``@``: ``2.1``, or ``git.main=2.1``."""
+        git = self.requested_git
+        return f"git.{git.ref or git.commit}={self.version}" if git else self.version.text
 
     @property
     def short_hash(self) -> str:
@@ -80,7 +112,7 @@ class Node(NamedTuple):
     @property
     def label(self) -> str:
         """``hwloc@2.9.0/ab12cd3``: short, and a spec that matches this node."""
-        return f"{self.name}@{self.version}/{self.short_hash}"
+        return f"{self.name}@{self.version_text}/{self.short_hash}"
 
     @property
     def has_old_digest(self) -> bool:
@@ -96,7 +128,7 @@ class Node(NamedTuple):
     def __str__(self) -> str:
         options = self.options()
         gap = "" if options[:1] in ("", "+", "~") else " "
-        return f"{self.name}@{self.version}{gap}{options}"
+        return f"{self.name}@{self.version_text}{gap}{options}"
 
     def with_hash(self) -> Node:
         """This node with its dependencies in order and its hash computed."""
@@ -131,6 +163,7 @@ class Node(NamedTuple):
             **({"site": _tuples_as_lists(site._asdict())} if site else {}),
             **({"dev_path": self.dev_path} if self.dev_path else {}),
             **({"compiler": self.compiler} if self.compiler else {}),
+            **({"git": self.git._asdict()} if self.git else {}),
         }
 
     @classmethod
@@ -152,6 +185,7 @@ class Node(NamedTuple):
             dev_path=data.get("dev_path", ""),
             hash=data["hash"],
             compiler=data.get("compiler", ""),
+            git=Checkout(**data["git"]) if "git" in data else None,
         )
         if not _is_well_typed(node):
             raise TypeError(f"the node {node.name!r:.40} has a value of the wrong type")
@@ -171,12 +205,19 @@ def _is_well_typed(node: Node) -> bool:
     names = (node.name, node.hash, node.namespace, node.dev_path, node.compiler, site.prefix)
     lists.append((*names, *node.platform, *node.inputs[:2], node.inputs.environment))
     lists.append(tuple(node.provides.values()))
+    lists.append(node.git[:2] if node.git else ())
     return (
         all(type(words) is tuple for words in lists)
         and {type(word) for words in lists for word in words} == {str}
         and type(site.attributes) is dict
+        and (node.git is None or _is_valid_checkout(node.git))
         and all(edge.types and set(edge.types) <= set(DEPENDENCY_TYPES) for edge in edges)
     )
+
+
+def _is_valid_checkout(git: Checkout) -> bool:
+    has_name = is_commit(git.commit) if git.commit else bool(git.ref)
+    return has_name and type(git.declared) is bool
 
 
 def _tuples_as_lists(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,11 @@ def value_words(value: VariantValue) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else value
 
 
+def is_commit(text: str) -> bool:
+    """Whether ``text`` is the whole id of a git commit."""
+    return len(text) == 40 and not text.strip("0123456789abcdef")
+
+
 def _quoted(value: str) -> str:
     if _PLAIN_VALUE.match(value):
         return value

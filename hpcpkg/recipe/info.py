@@ -3,6 +3,7 @@
 from typing import NamedTuple, Optional
 
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.node import Checkout
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.source import Source
@@ -21,6 +22,17 @@ class VersionDecl(NamedTuple):
     preferred: bool = False
     deprecated: bool = False
     origin: Origin = Origin()
+    follows_branch: bool = False  # whether its source is the tip of a git branch
+    requested: Optional[Checkout] = None  # in a solve: what a spec puts in place of the source
+
+    @property
+    def checkout(self) -> Optional[Checkout]:
+        """The git ref that a node of this version has; None if the recipe pins the source."""
+        if self.requested or not self.sources:
+            return self.requested
+        source = self.sources[0]
+        is_open = source.kind == "git" and not source.digest
+        return Checkout(source.ref or "HEAD", declared=True) if is_open else None
 
 
 class ValueDecl(NamedTuple):
@@ -160,6 +172,7 @@ class RecipeInfo(NamedTuple):
     redistribution: tuple[RedistributeDecl, ...] = ()
     faults: tuple[FaultDecl, ...] = ()
     defaults: tuple[DefaultsDecl, ...] = ()
+    git: Optional[Source] = None  # the class's repository, with no commit
 
     def fault_of(self, version: Version) -> Optional[FaultDecl]:
         """The ``faulty`` directive that covers every build of ``version``, if there is one."""
@@ -176,6 +189,20 @@ class RecipeInfo(NamedTuple):
         applied = {patch.partition(":")[0] for patch in inputs.patches}
         lacking = (patch for patch in self.patches if patch.fixes and patch.sha256 not in applied)
         return next((patch.fixes for patch in lacking if built.holds(patch.when)), "")
+
+    def repository(self, version: Version, ref: str = "") -> Source:
+        """The git repository for a checkout that counts as ``version``. It may have no URL.
+
+        The version's own source says which submodules it needs, or else that of the same ref or
+        of the newest version from git does.
+        """
+        decls = sorted(self.versions, key=lambda decl: decl.version.key, reverse=True)
+        decls.sort(key=lambda decl: decl.version != version)
+        found = [(d.version, s) for d in decls for s in d.sources[:1] if s.kind == "git"]
+        same = [source for number, source in found if number == version or source.ref == ref != ""]
+        own = [s for _, s in found if self.git is None or s.location == self.git.location]
+        source = next(iter((*same, *own)), self.git or Source("git", "", ""))
+        return Source("git", source.location, "", "commit", ref=ref, submodules=source.submodules)
 
     def declared(self, version: Version) -> Optional[VersionDecl]:
         """The declaration of ``version``, if there is one."""

@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from hpcpkg.model.policy import Requirement
+from hpcpkg.model.source import Source
 from hpcpkg.recipe.collector import DirectiveError, declarations
 from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest, source_file
 from hpcpkg.recipe.directives import Extension, PendingVersion
@@ -99,7 +100,13 @@ def describe_recipe(
         redistribution=tuple(declared[RedistributeDecl]),
         faults=tuple(declared[FaultDecl]),
         defaults=tuple(declared[DefaultsDecl]),
+        git=_repository(package),
     )
+
+
+def _repository(package: Package) -> Source | None:
+    url = getattr(package, "git", "")
+    return upstream_source({"git": url}) if url and isinstance(url, str) else None
 
 
 def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:
@@ -114,6 +121,7 @@ def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:
         return decl
     if is_git_source(options):
         primary = upstream_source({"git": package.git, **options})
+        decl = decl._replace(follows_branch=not (primary.digest or options.get("tag")))
     else:
         url = options.get("url") or package.url_for_version(decl.version)
         primary = upstream_source({**options, "url": url.replace("{version}", decl.version.text)})
