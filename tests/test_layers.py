@@ -21,7 +21,7 @@ LAYERS = [
     ["externals"],
     ["concretize"],
     ["advice"],
-    ["install"],
+    ["install", "pip"],
     ["environments", "slurm", "mirrors"],
     ["sbom", "doctor", "spack_interop"],
     ["containers"],

@@ -15,6 +15,9 @@ LISTED_SPECS = 20_000
 EXPANSION_STEPS = 500_000  # specs copied, cells of matrices joined and exclusions compared
 CONDITION_LENGTH = 2_000
 
+PIP_ITEMS = 10_000
+PIP_ITEM_LENGTH = 100_000  # with the hashes of every file of a release
+
 JSON_BYTES = 64 * MIB
 JSON_DEPTH = 64
 LISTING_BYTES = 1024 * MIB  # of a record that hpcpkg wrote, which may list millions of files

@@ -19,6 +19,7 @@ from hpcpkg.model.graph import Graph
 
 if TYPE_CHECKING:
     from hpcpkg.config.layers import Layer
+    from hpcpkg.environment_files.pip_list import PipList
     from hpcpkg.environment_files.speclists import Group
     from hpcpkg.model.host import Host
 
@@ -80,6 +81,16 @@ class Environment:
         return read_groups(self.manifest, lambda when: self._holds(when, self._workspace.host))
 
     @cached_property
+    def pip_list(self) -> PipList | None:
+        """The manifest's pip list; None if that asks for nothing."""
+        if not (entries := self.manifest.items("pip")):
+            return None
+        from hpcpkg.environment_files.pip_list import read_pip_list
+
+        found = read_pip_list(entries, self.context)
+        return found if found.requirements else None
+
+    @cached_property
     def lockfile(self) -> Lockfile | None:
         """hpcpkg.lock; None before the first solve."""
         return read_lockfile(self.lockfile_path) if os.path.lexists(self.lockfile_path) else None
@@ -102,7 +113,7 @@ class Environment:
 
     def reload(self) -> None:
         """Drop what was read, so that the files are read again after a change."""
-        for part in ("manifest", "groups", "lockfile"):
+        for part in ("manifest", "groups", "pip_list", "lockfile"):
             vars(self).pop(part, None)
 
     def _is_included(self, when: Entry) -> bool:

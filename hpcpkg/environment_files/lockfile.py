@@ -20,15 +20,17 @@ from hpcpkg.base.records import (
     read_bounded,
     read_record,
     reading_fields,
+    texts,
 )
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import DEPENDENCY_TYPES, Spec
 from hpcpkg.model.version import VersionSet
 
 LOCKFILE = "hpcpkg.lock"
-LOCKFILE_FORMAT = 1
+LOCKFILE_FORMAT = 2  # which adds the pip list. A lockfile without one has format 1
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}"
 _NO_TEXT = "[\0\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for a path's bytes
@@ -44,16 +46,46 @@ class Root(NamedTuple):
     hash: str
 
 
+class PipPin(NamedTuple):
+    """A package that the pip list needs, directly or not."""
+
+    project: str
+    version: str
+    hash: str  # of its node
+    via: tuple[str, ...] = ()  # the projects that need it; "" stands for the list itself
+    is_provided: bool = False  # whether the node is one that `specs` brought
+
+
+class PipLock(NamedTuple):
+    """The pip list as it was resolved."""
+
+    requirements: tuple[str, ...] = ()  # its items, with those of requirements files in place
+    packages: tuple[PipPin, ...] = ()
+    projects_digest: str = ""  # as in PipList
+    graph_digest: str = ""  # of the Python, platform and packages that it was resolved for
+
+    @property
+    def installs(self) -> list[str]:
+        """The hashes of the nodes that the list adds to the environment."""
+        return [pin.hash for pin in self.packages if not pin.is_provided]
+
+
 class Lockfile(NamedTuple):
-    """The roots in the manifest's order, and every node that they need."""
+    """The roots in the manifest's order, the pip list, and every node that they need."""
 
     roots: tuple[Root, ...]
-    graph: Graph
+    graph: Graph  # its roots are those of ``roots``, and then the pip list's
+    pip: PipLock = PipLock()
 
     def below(self, roots: Iterable[Root]) -> Graph:
         """The part of the graph that ``roots`` need."""
         hashes = dict.fromkeys(root.hash for root in roots)
         return self.graph.below(*(self.graph.nodes[each] for each in hashes))
+
+    def trimmed(self) -> Lockfile:
+        """This lockfile with the graph's roots in order, and no node that they do not need."""
+        hashes = dict.fromkeys([*(root.hash for root in self.roots), *self.pip.installs])
+        return self._replace(graph=self.graph.below(*(self.graph.nodes[each] for each in hashes)))
 
 
 def lockfile_text(lockfile: Lockfile) -> str:
@@ -61,7 +93,12 @@ def lockfile_text(lockfile: Lockfile) -> str:
     graph = lockfile.graph.to_json()
     graph["nodes"].sort(key=lambda node: (node["name"], node["version"], node["hash"]))
     roots = [{**root._asdict(), "spec": str(root.spec)} for root in lockfile.roots]
-    return _format_json({"format": LOCKFILE_FORMAT, "roots": roots, "graph": graph}) + "\n"
+    head: dict[str, Any] = {"format": 1, "roots": roots}
+    if lockfile.pip.requirements:
+        packages = [pin._asdict() for pin in lockfile.pip.packages]
+        pip = {"requirements": list(lockfile.pip.requirements), "packages": packages}
+        head |= {"format": LOCKFILE_FORMAT, "pip": lockfile.pip._asdict() | pip}
+    return _format_json({**head, "graph": graph}) + "\n"
 
 
 def write_lockfile(path: Path, lockfile: Lockfile, mode: int | None = None) -> None:
@@ -108,9 +145,22 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
             for node in graph.nodes.values():
                 _check_node(graph, node)
             roots = tuple(_root(graph, each) for each in data["roots"])
+            pip = _pip_lock(graph, data["pip"]) if "pip" in data else PipLock()
         except HpcpkgError as error:  # a spec or a version that does not parse
             raise ValueError(error) from None
-    return Lockfile(roots, Lockfile(roots, graph).below(roots))
+    return Lockfile(roots, graph, pip).trimmed()
+
+
+def _pip_lock(graph: Graph, data: Any) -> PipLock:
+    pins = tuple(PipPin(**{**each, "via": tuple(texts(each["via"]))}) for each in data["packages"])
+    for pin in pins:
+        node = graph.nodes[pin.hash]
+        if not re.fullmatch(_NAME, pin.project) or not re.fullmatch(r"[\w.!+-]+", pin.version):
+            raise ValueError(f"{pin.project!r} {pin.version!r} is not a release")
+        if pin.is_provided is not (not is_pip(node)):
+            raise ValueError(f"the pip package {pin.project} has the node of {node.name}")
+    digests = texts([data["projects_digest"], data["graph_digest"]])
+    return PipLock(tuple(texts(data["requirements"])), pins, *digests)
 
 
 def _root(graph: Graph, data: Any) -> Root:
@@ -135,6 +185,8 @@ def _check_node(graph: Graph, node: Node) -> None:
     for edge in node.dependencies:
         if edge.name != graph.nodes[edge.hash].name or not set(edge.types) <= set(DEPENDENCY_TYPES):
             raise ValueError(f"the edge from {node.name} to {edge.name!r} is wrong")
+    if is_pip(node) and not re.fullmatch("[0-9a-f]*", node.inputs.source):
+        raise ValueError(f"the checksum of {node.name} is not hexadecimal")
     # This also rules out cycles, since a hash covers those of the dependencies.
     if node.with_hash().hash != node.hash:
         raise ValueError(f"{node.name}@{node.version} does not match its hash")
@@ -154,7 +206,7 @@ def _texts(node: Node) -> Iterator[object]:
 def _format_json(value: Any, indent: str = "") -> str:
     """JSON with a line for each root, each edge and each field of a node."""
     inner = indent + "  "
-    if isinstance(value, dict) and {"graph", "nodes", "dependencies"} & value.keys():
+    if isinstance(value, dict) and {"graph", "nodes", "dependencies", "packages"} & value.keys():
         lines = (f"{inner}{json.dumps(key)}: {_format_json(value[key], inner)}" for key in value)
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value:

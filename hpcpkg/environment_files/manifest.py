@@ -32,7 +32,7 @@ from hpcpkg.model.spec import Spec
 MANIFESTS = ("hpcpkg.yaml", "spack.yaml")
 
 _KEYS = (
-    *("specs", "definitions", "include", "view", "develop", "env_vars", "container"),
+    *("specs", "pip", "definitions", "include", "view", "develop", "env_vars", "container"),
     *SECTIONS,
 )
 # Spack's keys. Those that cannot affect what is installed are ignored, and the others refused.

@@ -1,4 +1,4 @@
-"""The registry of the kinds of source (url, git, debian, pypi, conda), and plugins' kinds."""
+"""The registry of the kinds of source (url, git, debian, pypi, uv, conda), and plugins' kinds."""
 
 from __future__ import annotations
 
@@ -63,6 +63,7 @@ KINDS = MappingProxyType(
         "git": _lazy_kind("git", "upstream", lambda environ: True),
         "debian": _lazy_kind("debian", "index", partial(find_program, "apt-get")),
         "pypi": _lazy_kind("pypi", "index", python_with_pip),
+        "uv": _lazy_kind("python_index.source_kind", "index", lambda environ: True),
         "conda": _lazy_kind("conda", "index", micromamba),
     }
 )

@@ -1,0 +1,1 @@
+"""The site's Python index as uv reaches it, and the ``uv`` kind of source."""
