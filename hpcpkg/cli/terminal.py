@@ -14,7 +14,8 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.base.secrets import mask, mask_assignments
 from hpcpkg.cli.program import with_typed_name
 
-_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
+_STYLES = {"bold": 1, "dim": 2, **{name: code for code, name in enumerate(_COLOURS, 31)}}
 
 
 def is_live(stream: TextIO) -> bool:
@@ -24,7 +25,15 @@ def is_live(stream: TextIO) -> bool:
 
 def styled(text: str, style: str, stream: TextIO) -> str:
     """``text`` in one of ``_STYLES``, if ``stream`` shows them."""
-    return f"\033[{_STYLES[style]}m{text}\033[0m" if is_live(stream) else text
+    return f"\033[{_STYLES[style]}m{text}\033[0m" if style and is_live(stream) else text
+
+
+def screen_width(stream: TextIO | None = None) -> int:
+    """The columns of the terminal that ``stream``, by default stdout, is on; 80 if on none."""
+    try:
+        return os.get_terminal_size((stream or sys.stdout).fileno()).columns or 80
+    except (OSError, ValueError):
+        return 80
 
 
 def say(text: str) -> None:

@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from hpcpkg.cli.terminal import styled
+from hpcpkg.base.units import counted
+from hpcpkg.cli.brief_specs import BriefSpecs, Word, compiler_words, compilers_of
+from hpcpkg.cli.pip_lists import is_from_pip, pip_lines
+from hpcpkg.cli.program import with_typed_name
+from hpcpkg.cli.terminal import screen_width, styled
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency, Node
-from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.model.spec import Spec
+from hpcpkg.workspace import Workspace
 
-_MARKS = {"[+]": "green", "[e]": "green", " - ": "dim"}
+_MARKS = {" - ": "yellow", "[+]": "green", "[e]": "blue"}
+_STATES = {" - ": "to build", "[+]": "installed", "[e]": "external"}
+
+
+class Detail(NamedTuple):
+    """How much a tree says of each node."""
+
+    hash_length: int = 0
+    types: bool = False
+    full: bool = False  # every variant, and the target and compilers
 
 
 def spanning_tree(graph: Graph, root: Node) -> Iterator[tuple[int, Node, Dependency | None]]:
@@ -32,31 +47,102 @@ def spanning_tree(graph: Graph, root: Node) -> Iterator[tuple[int, Node, Depende
         stack += ((depth + 1, graph.nodes[e.hash], e) for e in reversed(children[node.hash]))
 
 
+def print_graph(
+    workspace: Workspace, graph: Graph, requests: Sequence[Spec], detail: Detail
+) -> None:
+    """Print the answer to ``requests``: a tree for each root, pip's packages, and a summary."""
+    store = workspace.store
+    marks = {
+        key: "[e]" if node.external else "[+]" if store.receipt(node) else " - "
+        for key, node in graph.nodes.items()
+    }
+    from_pip = sorted(filter(is_from_pip, graph.nodes.values()), key=lambda node: node.name)
+    rows = [row for root in _tree_roots(graph, from_pip) for row in spanning_tree(graph, root)]
+    drawn = {node.hash: node for _, node, _ in rows}
+    brief = BriefSpecs(graph, drawn.values(), workspace.catalog, requests)
+    if detail.full:
+        rows += [(0, node, None) for node in from_pip]
+    for depth, node, edge in rows:
+        words = _full_words(graph, node) if detail.full else brief.words(node)
+        lead = _columns(marks[node.hash], node, edge, detail)
+        lead.append(("    " * depth + ("^" if depth else ""), ""))
+        _print_words([*lead, (node.name, "bold"), (f"@{node.version}", "cyan")], words, lead)
+    if graph.nodes and not detail.full:
+        _print_pip_packages(from_pip, marks)
+        _print_summary(brief, marks)
+
+
 def spec_lines(
     graph: Graph, is_installed: Callable[[Node], bool], hash_length: int, types: bool
 ) -> Iterator[str]:
-    """What ``spec`` prints: each node's status, hash, variants, target and compilers."""
+    """Each node's status, hash, variants, target and compilers."""
     for root in graph.root_nodes:
         for depth, node, edge in spanning_tree(graph, root):
             mark = "[e]" if node.external else "[+]" if is_installed(node) else " - "
-            columns = [styled(mark, _MARKS[mark], sys.stdout)]
-            if hash_length:
-                columns.append(styled(node.hash[:hash_length], "dim", sys.stdout))
-            if types:
-                held = edge.types if edge else ()
-                letters = (kind[0] if kind in held else " " for kind in ("build", "link", "run"))
-                columns.append(f"[{''.join(letters)}]")
-            name, _, rest = describe(graph, node).partition("@")
-            lead = "    " * depth + ("^" if depth else "")
-            yield "  ".join([*columns, f"{lead}{styled(name, 'bold', sys.stdout)}@{rest}"])
+            words = _columns(mark, node, edge, Detail(hash_length, types))
+            words += [("    " * depth + "^" * bool(depth) + f"{node.name}@{node.version}", "")]
+            yield "".join(text for text, _ in (*words, *_full_words(graph, node)))
 
 
-def describe(graph: Graph, node: Node) -> str:
-    """A node as a spec that matches it."""
-    if node.external:
-        return str(node)
-    words = [str(node), f"target={node.platform.target}"]
-    for edge in node.dependencies:
-        if languages := [name for name in edge.virtuals if name in LANGUAGES]:
-            words.append(f"%{','.join(languages)}={edge.name}@{graph.nodes[edge.hash].version}")
-    return " ".join(words)
+def _tree_roots(graph: Graph, from_pip: Sequence[Node]) -> list[Node]:
+    """The roots that are not pip's, and then whatever only pip's packages need."""
+    roots = [root for root in graph.root_nodes if not is_from_pip(root)]
+    reached = {node.hash for node in graph.closure(roots)}
+    for node in reversed(graph.closure(from_pip)):
+        if node.hash not in reached and not is_from_pip(node):
+            roots.append(node)
+            reached.update(each.hash for each in graph.closure([node]))
+    return roots
+
+
+def _columns(mark: str, node: Node, edge: Dependency | None, detail: Detail) -> list[Word]:
+    """What stands to the left of the tree: the status, hash and dependency types."""
+    columns = [(mark, _MARKS[mark])]
+    if detail.hash_length:
+        columns.append((node.hash[: detail.hash_length], "dim"))
+    if detail.types:
+        held = edge.types if edge else ()
+        letters = (kind[0] if kind in held else " " for kind in ("build", "link", "run"))
+        columns.append((f"[{''.join(letters)}]", ""))
+    return [word for column in columns for word in (column, ("  ", ""))]
+
+
+def _full_words(graph: Graph, node: Node) -> Iterator[Word]:
+    """What follows the version in a spec that matches ``node``."""
+    yield str(node).removeprefix(f"{node.name}@{node.version}"), ""
+    if not node.external:
+        words = [f"target={node.platform.target}", *compiler_words(compilers_of(graph, node))]
+        yield from ((f" {word}", "magenta") for word in words)
+
+
+def _print_words(start: Sequence[Word], words: Iterable[Word], lead: Sequence[Word] = ()) -> None:
+    """Print a line. On a terminal, words that do not fit go on below, to the right of ``lead``."""
+    width = screen_width() if sys.stdout.isatty() else sys.maxsize
+    indent = " " * (sum(len(text) for text, _ in lead) + 2)
+    line, used = [*start], sum(len(text) for text, _ in start)
+    for text, style in words:
+        if used + len(text) > width >= len(indent + text.lstrip()):
+            line += [("\n" + indent, ""), (text.lstrip(), style)]
+            used = len(indent + text.lstrip())
+        else:
+            line.append((text, style))
+            used += len(text)
+    print("".join(styled(text, style, sys.stdout) for text, style in line))
+
+
+def _print_pip_packages(nodes: Sequence[Node], marks: Mapping[str, str]) -> None:
+    for mark, style in _MARKS.items():
+        if group := [node for node in nodes if marks[node.hash] == mark]:
+            heading = f"{counted(len(group), 'package')} from pip:"
+            _print_words([(mark, style), ("  ", ""), (heading, "bold")], ())
+            print(*pip_lines(group, " " * 9), sep="\n")
+
+
+def _print_summary(brief: BriefSpecs, marks: Mapping[str, str]) -> None:
+    counts = Counter(marks.values())
+    states = ", ".join(f"{counts[mark]} {state}" for mark, state in _STATES.items() if counts[mark])
+    print(f"\n{counted(len(marks), 'package')}: {states}")
+    if shared := list(brief.shared()):
+        _print_words([("unless noted: ", "")], shared)
+    hint = with_typed_name("default variants are left out; `hpcpkg spec --full` shows them all")
+    print(styled(hint, "dim", sys.stdout))

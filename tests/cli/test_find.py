@@ -22,11 +22,21 @@ def app(store):
 
 @pytest.mark.slow
 def test_find_lists_and_filters(site, store, app):
-    assert site.run("find").stdout == "app@2.0\nssl@1.0 (external)\nzlib@1.0\n"
+    listed = site.run("find")
+    assert listed.stdout.splitlines() == [
+        "app@2.0                 23 B",
+        "ssl@1.0 (external)",
+        "zlib@1.0                24 B",
+    ]
+    assert listed.stderr == "3 packages (1 external), 47 B on disk\n"
     assert site.run("find", "-xlvp").stdout == f"{app.node.short_hash} {app.node}  {app.prefix}\n"
-    assert site.run("find", "-d", "app").stdout == "app@2.0\n    ssl@1.0 (external)\n    zlib@1.0\n"
+    assert site.run("find", "-d", "app").stdout.splitlines() == [
+        "app@2.0                     23 B",
+        "    ssl@1.0 (external)",
+        "    zlib@1.0                24 B",
+    ]
     environ = load(store, parse_specs("zlib"), site.environ)
-    assert site.run("find", "--loaded", env=environ).stdout == "zlib@1.0\n"
+    assert site.run("find", "--loaded", env=environ).stdout == "zlib@1.0      24 B\n"
     assert "did you mean zlib" in site.run("find", "zlb", status=1).stderr
 
 
@@ -35,6 +45,7 @@ def test_find_prints_nodes_as_json(site, app):
     [node] = json.loads(site.run("find", "--json", "+cuda").stdout)
     assert (node["hash"], node["prefix"]) == (app.node.hash, str(site.prefix("app")))
     assert (node["external"], node["variants"]) == (False, {"cuda": True})
+    assert node["size"] == 23
     assert [edge["name"] for edge in node["dependencies"]] == ["ssl", "zlib"]
     assert site.run("find", "--json", "absent").stdout == "[]\n"
 

@@ -58,4 +58,4 @@ def test_the_mpi_is_the_one_for_the_compiler(site, request_, family):
     ],
 )
 def test_asking_for_a_package_chooses_no_compiler(site, request_, used):
-    assert f"%c={used}" in site.run("spec", request_).stdout.splitlines()[0]
+    assert f"%c={used}" in site.run("spec", "--full", request_).stdout.splitlines()[0]

@@ -36,7 +36,7 @@ def stack(site, monkeypatch, capsys):
 
 
 def test_spec_prints_each_node_once(stack):
-    lines = [line.split(" target=")[0] for line in stack("spec app+fast").splitlines()]
+    lines = [line.split(" target=")[0] for line in stack("spec --full app+fast").splitlines()]
 
     assert lines == [
         " -   app@1.0+fast",

@@ -59,7 +59,7 @@ def test_lbann_gets_an_mpi_of_its_own_and_a_definition(site, copy, login_node, t
     assert nodes["lbann"]["variants"]["cuda_arch"] == ["70"]
     assert (nodes["openmpi"]["external"], nodes["openmpi"]["variants"]["cuda"]) == (False, True)
     assert int(nodes["cuda"]["version"].split(".")[0]) < 13
-    assert "x86_64_v4" not in hpcpkg("spec").stdout
+    assert "x86_64_v4" not in hpcpkg("spec", "--full").stdout
 
     docker = hpcpkg("containerize", "--dry-run").stdout
     assert "FROM ubuntu:24.04 AS build" in docker

@@ -65,7 +65,8 @@ def test_the_function_passes_on_arguments_output_and_status(site, store, shell):
         *("hpcpkg run a -- printf '<%s>' load 'x  *' '' '$y'", "echo"),
         *("hpcpkg run a -- sh -c 'exit 7'", status, "hpcpkg --version > /dev/null", status),
     )
-    expected = ["0", "a 1.0", node.label, "a@1.0", "1", "2", "<load><x  *><><$y>", "7", "0"]
+    expected = ["0", "a 1.0", node.label, "a@1.0      21 B", "1", "2"]
+    expected += ["<load><x  *><><$y>", "7", "0"]
     assert result.stdout.splitlines() == expected, result.stderr
 
 

@@ -188,7 +188,7 @@ def test_a_site_s_repository_imports_from_another(site, repo, tmp_path):
     local.recipe("mine", 'version("1")\nhas_code = False', base="ScriptPackage")
     for each in (repo, local):
         site.run("repo", "add", each.top)
-    assert "build_system=script" in site.run("spec", "mine").stdout
+    assert "build_system=script" in site.run("spec", "--full", "mine").stdout
 
 
 @pytest.mark.slow
@@ -196,4 +196,7 @@ def test_a_repository_given_for_one_run_can_be_imported_from(site, repo, tmp_pat
     local = SpackRepo(tmp_path, "local")
     local.recipe("mine", 'version("1")\nhas_code = False', base="ScriptPackage")
     site.run("repo", "add", local.top)
-    assert "build_system=script" in site.run("-c", f"repos:{repo.top}", "spec", "mine").stdout
+    assert (
+        "build_system=script"
+        in site.run("-c", f"repos:{repo.top}", "spec", "--full", "mine").stdout
+    )

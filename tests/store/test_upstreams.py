@@ -53,7 +53,8 @@ def test_an_install_reuses_what_is_upstream_and_never_writes_there(site, above):
     assert names(workspace.store.own.all()) == ["app"]
     assert (environment / ".hpcpkg-env/view/bin/base").resolve() == base.prefix / "bin/base"
     assert str(base.prefix) in module_path(workspace, "lmod", base.node).read_text()
-    assert site.run("find").stdout == "app@1.0\nbase@1.0 (upstream site)\n"
+    listed = site.run("find").stdout.splitlines()
+    assert listed == ["app@1.0                        0 B", "base@1.0 (upstream site)       0 B"]
     assert "==> building base" in site.run("log", "base").stdout
     workspace.store.mark_explicit(base.node)
     assert verify(workspace) == []

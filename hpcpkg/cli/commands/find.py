@@ -1,18 +1,32 @@
-"""List installed packages: in an environment, those that it has locked."""
+"""List installed packages: in an environment, those that it has locked.
+
+Each has its disk use, except with --paths. The total counts a file that packages share once.
+"""
 
 from __future__ import annotations
 
 import json
+import re
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.units import counted, format_size
 from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.pip_lists import is_from_pip, pip_lines
+from hpcpkg.cli.terminal import screen_width, styled
 from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
 from hpcpkg.shell.loading import loaded
 from hpcpkg.store import Store
+from hpcpkg.store.disk_use import DiskUse, disk_use
+from hpcpkg.store.home import Home
 from hpcpkg.workspace import Workspace
+
+_SIZE_WIDTH = len("  999.9 MB")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,32 +53,79 @@ def run(args: Namespace, workspace: Workspace) -> None:
     receipts = _in_store(store, args.install_tree, _selected_receipts(args, workspace))
     for error in store.unreadable.values():
         workspace.reporter.warn(error.cause)
+    nodes = {each.node.hash: each.node for each in receipts}
+    below = {
+        k: n for r in receipts if args.deps for k, n in r.graph.nodes.items() if k not in nodes
+    }
+    nodes.update(below)
+    measured = [*receipts, *store.receipts_of(map(Home.of, below.values()))]
+    use = disk_use(store, measured, workspace.cache_dir)
     if args.json:
-        nodes = {each.node.hash: each.node for each in receipts}
-        if args.deps:
-            nodes.update(item for each in receipts for item in each.graph.nodes.items())
         extended = [
             {
                 **n.to_json(),
                 "prefix": str(store.prefix_for(n)),
                 "explicit": _is_explicit(workspace, n),
                 "upstream": (upstream := store.upstream_of(n)) and upstream.name,
+                "size": use.sizes.get(n.hash),
             }
             for n in nodes.values()
         ]
         print(json.dumps(extended))
         return
-    rows = [row for each in receipts for row in (_tree(each) if args.deps else [(0, each.node)])]
-    lines = [_line(args, store, depth, node) for depth, node in rows]
-    width = max(map(len, lines), default=0)
-    for line, (_, node) in zip(lines, rows):
-        print(f"{line:<{width}}  {store.prefix_for(node)}" if args.paths else line)
-    if not rows:
+    if not receipts:
         workspace.reporter.note("no installed package to list")
+        return
+    has_detail = args.long or args.very_long or args.variants or args.paths or args.deps
+    is_compact = workspace.environment and not (has_detail or args.specs)
+    from_pip = [each for each in receipts if is_compact and is_from_pip(each.node)]
+    listed = [each for each in receipts if not (is_compact and is_from_pip(each.node))]
+    rows = [row for each in listed for row in (_tree(each) if args.deps else [(0, each.node)])]
+    _print_rows(args, store, rows, use.sizes)
+    if from_pip:
+        size = format_size(disk_use(store, from_pip, workspace.cache_dir).total)
+        heading = f"{counted(len(from_pip), 'package')} from pip, {size}:"
+        print(styled(heading, "bold", sys.stdout))
+        print(*pip_lines((each.node for each in from_pip), "    "), sep="\n")
+    sys.stdout.flush()
+    workspace.reporter.note(_total(store, list(nodes.values()), use))
+
+
+def _print_rows(
+    args: Namespace, store: Store, rows: Sequence[tuple[int, Node]], sizes: Mapping[str, int]
+) -> None:
+    lines = [_line(args, store, depth, node) for depth, node in rows]
+    if args.paths:
+        width = max(map(len, lines), default=0)
+        for line, (_, node) in zip(lines, rows):
+            print(f"{line:<{width}}  {store.prefix_for(node)}")
+        return
+    # A line that is too long pushes its own size to the right, and not every size.
+    room = screen_width() - _SIZE_WIDTH
+    width = max((len(line) for line in lines if len(line) <= room), default=0)
+    for line, (_, node) in zip(lines, rows):
+        size = sizes.get(node.hash)
+        print(line if size is None else f"{line:<{width}}{format_size(size):>{_SIZE_WIDTH}}")
+
+
+def _total(store: Store, nodes: Sequence[Node], use: DiskUse) -> str:
+    """``24 packages (6 external), 7.1 GB on disk``."""
+    kinds = {
+        "external": sum(bool(node.external) for node in nodes),
+        "upstream": sum(not node.external and bool(store.upstream_of(node)) for node in nodes),
+        "of unknown size": sum(not node.external and node.hash not in use.sizes for node in nodes),
+    }
+    among = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
+    text = counted(len(nodes), "package") + (f" ({among})" if among else "")
+    if use.sizes:
+        text += f", {format_size(use.total)} on disk"
+    saved = sum(use.sizes.values()) - use.total
+    return f"{text}; shared files save {format_size(saved)}" if saved > 0 else text
 
 
 def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
-    store, specs = workspace.store, specs_of(args)
+    store = workspace.store
+    specs = [_under_pip_name(workspace, spec) for spec in specs_of(args)]
     if args.loaded:
         receipts = store.receipts_of(loaded(workspace.environ))
         receipts = [each for each in receipts if not specs or any(map(each.spec.matches, specs))]
@@ -81,6 +142,18 @@ def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
     if args.explicit or args.implicit:
         return [each for each in receipts if _is_explicit(workspace, each.node) == args.explicit]
     return receipts
+
+
+def _under_pip_name(workspace: Workspace, spec: Spec) -> Spec:
+    """``spec``; or, if only a package of a ``pip:`` list has its name, the spec of that."""
+    from_pip = spec._replace(name="pip-" + re.sub(r"[-_.]+", "-", spec.name))
+
+    def is_known(name: str) -> bool:
+        if workspace.environment:
+            return bool(installed_in(workspace, [Spec(name)]))
+        return bool(workspace.store.homes(name))
+
+    return from_pip if spec.name and is_known(from_pip.name) and not is_known(spec.name) else spec
 
 
 def _in_store(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]:

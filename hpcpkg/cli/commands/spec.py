@@ -1,6 +1,7 @@
 """Show what would be installed for a spec.
 
-[+] marks what is installed, [e] what the site supplies, and - what would be built.
+[+] marks what is installed, [e] what the site supplies, and - what would be built. A variant is
+shown if it is not the default, was asked for, or puts a GPU to use; --full shows them all.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from collections.abc import Mapping
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
-from hpcpkg.cli.trees import spec_lines
+from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
 from hpcpkg.workspace import Workspace
 
@@ -20,6 +21,8 @@ from hpcpkg.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     add_specs(parser, "what to solve; by default, the environment", required=False)
     parser.add_argument("-j", "--json", action="store_true", help="print the graph as JSON")
+    purpose = "show each package's target, compilers and every variant"
+    parser.add_argument("-v", "--full", action="store_true", help=purpose)
     parser.add_argument("-l", "--long", action="store_true", help="show short hashes")
     parser.add_argument("-L", "--very-long", action="store_true", help="show whole hashes")
     parser.add_argument("-t", "--types", action="store_true", help="show dependency types")
@@ -55,7 +58,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print(json.dumps({**data, "cost": cost} if cost else data, indent=2))
         return
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0
-    for line in spec_lines(graph, lambda node: bool(store.receipt(node)), length, args.types):
-        print(line)
+    requests = specs_of(args) or [
+        spec for group in workspace.require_environment().groups for spec in group.specs
+    ]
+    print_graph(workspace, graph, requests, Detail(length, args.types, args.full))
     if cost:
         print("\ncost:", *(f"{name:<22} {count}" for name, count in cost.items()), sep="\n  ")
