@@ -66,7 +66,7 @@ def test_named_environments(site):
     gone = {"HPCPKG_ENV": str(site.root / "environments/one")}
     assert "hpcpkg env deactivate" in site.run("find", env=gone, status=1).stderr
     assert "HPCPKG_ENV" in site.run("env", "deactivate", "--sh", env=gone).stdout
-    assert site.run("-E", "find", env=gone).stdout == "app@1.0\n"
+    assert site.run("-E", "find", env=gone).stdout == "app@1.0      22 B\n"
 
 
 @pytest.mark.slow
@@ -83,12 +83,12 @@ def test_specs_mean_the_environments_own_builds(site):
     folder = Folder(site, "specs: [app@1]")
     folder.run("install")
     prefix = site.prefix("app@1")
-    assert folder.run("find", "-x").stdout == "app@1.0\n"
+    assert folder.run("find", "-x").stdout == "app@1.0      22 B\n"
     assert folder.run("location", "app").stdout == f"{prefix}\n"
     code = folder.run("load", "--sh", "app").stdout
     assert str(prefix) in code and "HPCPKG_ENV" not in code
     folder.run("uninstall", "-y", "--all", "--force")
-    assert site.run("find").stdout == "app@2.0\n"
+    assert site.run("find").stdout == "app@2.0      22 B\n"
 
 
 @pytest.mark.slow
