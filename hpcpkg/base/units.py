@@ -1,4 +1,4 @@
-"""Formats sizes and counts for messages."""
+"""Formats sizes, durations and counts for messages."""
 
 from __future__ import annotations
 
@@ -11,6 +11,14 @@ def format_size(size: int | None) -> str:
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size} B"
+
+
+def format_duration(seconds: float) -> str:
+    """``7s``, ``3m07s`` or ``1h03m``."""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
 def counted(count: int, noun: str) -> str:
