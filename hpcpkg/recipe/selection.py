@@ -8,6 +8,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Inputs, Node
+from hpcpkg.model.pip import distribution_of, is_pip
 from hpcpkg.model.source import Artifact, Source
 from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
@@ -67,6 +68,9 @@ def sources_of(catalog: Catalog, graph: Graph, node: Node) -> BuildSources:
     """
     if node.external:
         return BuildSources()
+    if is_pip(node):
+        sources = distribution_of(node).sources
+        return BuildSources(Artifact(node.name, node.version.text, sources) if sources else None)
     info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     own = [patch for patch in info.patches if spec.holds(patch.when)]
     patches = _distinct(own + _patches_from_dependents(catalog, graph, node, own))
