@@ -58,6 +58,10 @@ class PythonPackage(Package):
         """Options for the build backend, as pip's ``--config-settings``."""
         return {}
 
+    def wheel_kind(self, ctx: Context) -> str:
+        """What the build backend is asked for: "wheel" or "editable"."""
+        return "wheel"
+
     def build(self, ctx: Context) -> None:
         """Build a wheel with the project's build backend, unless the source is a wheel."""
         _check_externals(ctx)
@@ -74,7 +78,7 @@ class PythonPackage(Package):
         remove_tree(ctx.build_dir)
         try:
             builder = ProjectBuilder(ctx.source, str(self.python(ctx)), runner=run)
-            builder.build("wheel", ctx.build_dir, self.config_settings(ctx))
+            builder.build(self.wheel_kind(ctx), ctx.build_dir, self.config_settings(ctx))
         except (BuildException, BuildBackendException) as error:
             if isinstance(getattr(error, "exception", None), RecipeError):
                 raise error.exception from None  # type: ignore[union-attr]
