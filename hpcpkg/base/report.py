@@ -12,6 +12,13 @@ class Reporter:
     def note(self, message: str) -> None:
         """Report what is being done."""
 
+    def note_once(self, message: str) -> None:
+        """As ``note``, unless this reporter has said the same before."""
+        said: set[str] = vars(self).setdefault("_said", set())
+        if message not in said:
+            said.add(message)
+            self.note(message)
+
     def warn(self, message: str) -> None:
         """Report a problem that does not stop the work."""
 

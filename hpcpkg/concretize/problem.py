@@ -78,6 +78,14 @@ def build_problem(
     )
 
 
+def problem_behind(
+    workspace: Workspace, specs: Sequence[Spec], options: SolveOptions, graph: Graph
+) -> Problem:
+    """The problem that ``graph`` solves, with the recipes that its nodes were made from."""
+    problem = build_problem(workspace, specs, options)
+    return problem._replace(catalog=problem.catalog.as_in(graph))
+
+
 def _with_reusable_externals(policy: Policy, reuse: Reuse, catalog: Catalog) -> Policy:
     """``policy`` without the externals that ``concretizer:reuse`` filters out."""
     if all(each.source != "external" for each in reuse.filters):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
@@ -11,11 +11,11 @@ from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config.concretizer import Unify
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
-from hpcpkg.recipe.catalog import UnknownPackage
+from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.solver.config_checks import check_required_targets, check_supported, config_typos
 from hpcpkg.solver.errors import SolveError, SolveTimeout, Unsatisfiable
+from hpcpkg.solver.hidden.choice import solve_revealing
 from hpcpkg.solver.problem import Problem, Solution
-from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
 
 Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`
@@ -96,11 +96,18 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
 
     check_required_targets(problem)
     try:
-        solution = solve(problem)
+        problem, solution, reasons = solve_revealing(problem)
     except Unsatisfiable:
         warn_of_typos(spec.name for root in problem.specs for spec in root.walk())
         raise
     check_supported(problem, solution.graph)
+    if reasons:
+        workspace.reporter.note_once(_describe_revealed(problem.catalog, reasons))
     warn_of_typos(node.name for node in solution.graph.nodes.values())
     warn_of_faulty_versions(workspace, solution.graph)
     return solution
+
+
+def _describe_revealed(catalog: Catalog, reasons: Mapping[str, str]) -> str:
+    listed = (f"{catalog.hidden[name].namespace}.{name} ({why})" for name, why in reasons.items())
+    return f"in place of shipped recipes, using {', '.join(listed)}"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.fetch import Unavailable
 from hpcpkg.model.graph import Graph
@@ -58,7 +58,7 @@ def concretize_with_fallback(
     fallback = _FallbackSearch(workspace, first, retriever, caches, needed)
     if not fallback.absent:
         return first
-    graph = fallback.best_graph(build_problem(workspace, specs, options))
+    graph = fallback.best_graph(problem_behind(workspace, specs, options, first))
     before, after = _by_name_and_version(first), _by_name_and_version(graph)
     if lost := [name for name in before if name in fallback.absent and name not in after]:
         known = {node.name for node in first.nodes.values()}

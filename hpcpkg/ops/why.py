@@ -9,7 +9,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import find_solution
 from hpcpkg.environment_files.lockfile import Root
 from hpcpkg.environments.develop import outdated
@@ -47,7 +47,8 @@ def why(
         trees = {node.name: node.dev_path for node in locked.in_order() if node.dev_path}
         options = options._replace(pinned=locked, develop=trees)
     solution = find_solution(workspace, specs, options)
-    graph, pool = solution.graph, PackagePool(build_problem(workspace, specs, options))
+    graph = solution.graph
+    pool = PackagePool(problem_behind(workspace, specs, options, graph))
     graph = graph.below(graph.root_nodes[0]) if root else graph
     edges = [edge for node in graph.nodes.values() for edge in node.dependencies]
     providers = {edge.hash for edge in edges if name in edge.virtuals}
@@ -98,7 +99,7 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptio
     """
     graph, solution = _graph_to_install(workspace, specs, options)
     store = workspace.store
-    pool = PackagePool(build_problem(workspace, specs, options))
+    pool = PackagePool(problem_behind(workspace, specs, options, graph))
     missing = [node for node in graph.in_order() if not (node.external or store.receipt(node))]
     stale = outdated(store, graph) if workspace.environment else []
     answers = [Answer(f"{node.label} is built again:", [reason]) for node, reason in stale]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,11 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.recipe.info import RecipeInfo
 
 if TYPE_CHECKING:
+    from hpcpkg.model.graph import Graph
     from hpcpkg.recipe.package import Package
     from hpcpkg.recipe.repository import Repository
+
+SHIPPED = "hpcpkg"  # the namespace of the recipes that come with hpcpkg
 
 
 class UnknownPackage(HpcpkgError):
@@ -20,10 +23,14 @@ class UnknownPackage(HpcpkgError):
 
 
 class Catalog:
-    """Looks recipes up by name. The first repository that has the name is used."""
+    """Looks recipes up by name. The first repository that has the name is used.
 
-    def __init__(self, repositories: Sequence[Repository]) -> None:
+    For the names in ``revealed``, a shipped recipe gives way to the next one.
+    """
+
+    def __init__(self, repositories: Sequence[Repository], revealed: Iterable[str] = ()) -> None:
         self.repositories = tuple(repositories)
+        self.revealed = frozenset(revealed)
 
     def __contains__(self, name: str) -> bool:
         return any(name in repository for repository in self.repositories)
@@ -34,7 +41,13 @@ class Catalog:
 
     def info(self, name: str, namespace: str = "") -> RecipeInfo:
         """The directives of the recipe for ``name``."""
-        return self._repository_of(name, namespace).info(name)
+        repository = self._repository_of(name, namespace)
+        info = repository.info(name)
+        if repository is self.hidden.get(name):
+            # A release gives its wrong result whichever recipe builds it.
+            faults = (each for each in self.info(name, SHIPPED).faults if not each.built_by)
+            return info._replace(faults=(*info.faults, *faults))
+        return info
 
     def load(self, name: str, namespace: str = "") -> Package:
         """Import the recipe for ``name``."""
@@ -49,6 +62,48 @@ class Catalog:
                 winners = (name for name in names if self._repository_of(name) is repository)
                 found.setdefault(virtual, set()).update(winners)
         return {virtual: tuple(sorted(names)) for virtual, names in found.items() if names}
+
+    @cached_property
+    def hidden(self) -> Mapping[str, Repository]:
+        """For each shipped recipe that comes first and hides another, the other's repository."""
+        namespaces = [repository.namespace for repository in self.repositories]
+        if SHIPPED not in namespaces[:-1]:
+            return {}
+        place = namespaces.index(SHIPPED)
+        return {
+            name: later
+            for later in reversed(self.repositories[place + 1 :])
+            for name in self.repositories[place].names()
+            if name in later and not any(name in each for each in self.repositories[:place])
+        }
+
+    @cached_property
+    def hidden_providers(self) -> Mapping[str, tuple[str, ...]]:
+        """For each virtual, the packages that may provide it only by their hidden recipes."""
+        found: dict[str, list[str]] = {}
+        for repository in dict.fromkeys(self.hidden.values()):
+            for virtual, names in repository.providers().items():
+                for name in set(names).difference(self.providers.get(virtual, ())):
+                    if self.hidden.get(name) is repository:
+                        found.setdefault(virtual, []).append(name)
+        return {virtual: tuple(sorted(names)) for virtual, names in found.items()}
+
+    def revealing(self, names: Iterable[str]) -> Catalog:
+        """This catalog, with the hidden recipes of ``names`` in place of the shipped ones."""
+        revealed = self.revealed.union(name for name in names if name in self.hidden)
+        if revealed == self.revealed:
+            return self
+        other = Catalog(self.repositories, revealed)
+        vars(other)["hidden"] = self.hidden
+        return other
+
+    def as_in(self, graph: Graph) -> Catalog:
+        """This catalog, with the hidden recipes that nodes of ``graph`` were made from."""
+        return self.revealing(
+            node.name
+            for node in graph.nodes.values()
+            if node.name in self.hidden and node.namespace == self.hidden[node.name].namespace
+        )
 
     def is_virtual(self, name: str) -> bool:
         """Whether packages provide ``name``, and no recipe of that name declares versions."""
@@ -76,9 +131,12 @@ class Catalog:
         changed = [repository.end_quick_checks(thorough) for repository in self.repositories]
         if any(changed):
             vars(self).pop("providers", None)
+            vars(self).pop("hidden_providers", None)
         return any(changed)
 
     def _repository_of(self, name: str, namespace: str = "") -> Repository:
+        if name in self.revealed and not namespace:
+            return self.hidden[name]
         for repository in self.repositories:
             if namespace in ("", repository.namespace) and name in repository:
                 return repository

@@ -37,7 +37,7 @@ def check_graph(
         TopologicalSorter(order).prepare()
     except CycleError:
         return ["the graph has a cycle"]
-    found = []
+    found, catalog = [], catalog.as_in(graph)
     if len(graph.roots) != len(specs):
         found.append(f"{len(graph.roots)} roots for {len(specs)} specs")
     for spec, root in zip(specs, graph.root_nodes):

@@ -19,22 +19,22 @@ class Expansion:
     def __init__(self, pool: PackagePool) -> None:
         self.pool = pool
         problem = pool.problem
-        self._prediction = Prediction(pool)
-        self._prediction.follow(spec._replace(edges=()) for spec in problem.specs)
+        self.prediction = Prediction(pool)
+        self.prediction.follow(spec._replace(edges=()) for spec in problem.specs)
         below = [name for name in pool.requested if self._may_be_a_tool(name)]
         self.tools = frozenset(below)
         for spec in problem.specs:
             self._check_reachable(spec)
         unlikely = [name for name in pool.requested if not self._is_likely(name)]
-        self._prediction.follow(problem.specs)
-        self.defaults = frozenset(self._prediction.likely)
+        self.prediction.follow(problem.specs)
+        self.defaults = frozenset(self.prediction.likely)
         self.expanded: set[SlotKey] | None = set() if problem.lazy else None
         self.expand((spec.name, False) for spec in problem.specs)
         self.searched: set[str] = set()
         self.search_for(unlikely)
 
     def _is_likely(self, name: str) -> bool:
-        return not self._prediction.reached.isdisjoint([name, *self.pool.virtuals_of(name)])
+        return not self.prediction.reached.isdisjoint([name, *self.pool.virtuals_of(name)])
 
     def _may_be_a_tool(self, name: str) -> bool:
         """Whether a request's ``^name`` is also looked for below build dependencies.
@@ -42,13 +42,13 @@ class Expansion:
         If every name were, the solver would change some tool's variants until it needed a library.
         """
         pool = self.pool
-        if name in self._prediction.reached:
+        if name in self.prediction.reached:
             return True
         if not pool.is_virtual(name) and pool[name].is_tool:
             return True
         return any(
             not is_runtime(decl.types)
-            for user in self._prediction.likely
+            for user in self.prediction.likely
             for decl in pool[user].dependencies.get(name, ())
         )
 
@@ -70,16 +70,16 @@ class Expansion:
         """Expand the recipes of ``leaves``, and of the packages that they are likely to need."""
         if self.expanded is not None:
             keys = [key for key in leaves if not self.pool.is_virtual(key[0])]
-            self._prediction.follow(Spec(name) for name, _ in keys)
-            likely = self._prediction.likely
-            seconds = ((name, True) for name in likely if self._prediction.needs_second_node(name))
+            self.prediction.follow(Spec(name) for name, _ in keys)
+            likely = self.prediction.likely
+            seconds = ((name, True) for name in likely if self.prediction.needs_second_node(name))
             self.expanded.update(keys, ((name, False) for name in likely), seconds)
 
     def search_for(self, names: Sequence[str]) -> None:
         """Expand at once, not one leaf a round, all that may lead to the request's ``^names``."""
         if self.expanded is None:
             return
-        pool, reached = self.pool, self._prediction.reached
+        pool, reached = self.pool, self.prediction.reached
         for name in names:
             self.searched.add(name)
             for root in pool.problem.specs:

@@ -6,6 +6,7 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from typing import TYPE_CHECKING
 
 from hpcpkg.model.graph import Graph
 from hpcpkg.solver.decode import read_graph
@@ -16,6 +17,10 @@ from hpcpkg.solver.expansion import Expansion
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.request_checks import check_propagated, check_request
+
+if TYPE_CHECKING:
+    from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
+    from hpcpkg.solver.explain.reasons import Reason
 
 # After this many rounds the solver is trying one leaf after another, so all are expanded at once.
 _LAZY_ROUNDS = 12
@@ -31,18 +36,18 @@ def solve(problem: Problem) -> Solution:
                 return found.graph
         return None
 
-    with _gc_paused():
+    with gc_paused():
         check_request(pool)
         try:
             expansion = Expansion(pool)
         except UnreachableDependency as error:
-            rest = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
-            if attempt(problem._replace(specs=rest)):
-                raise error.replace(command=problem._replace(specs=rest).as_command()) from None
-            raise
+            raise unreachable(error, problem, attempt) from None
         solution = search(expansion, deadline)
         if solution is None:
-            raise _unsatisfiable(expansion, deadline, attempt)
+            from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
+
+            finder = ConflictFinder(expansion, deadline)
+            raise unsatisfiable(finder, finder.minimal_conflict(), attempt)
     check_propagated(problem.specs, solution.graph)
     return solution
 
@@ -69,16 +74,23 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
     return None
 
 
-def _unsatisfiable(
-    expansion: Expansion, deadline: Deadline, attempt: Callable[[Problem], Graph | None]
+def unreachable(
+    error: UnreachableDependency, problem: Problem, attempt: Callable[[Problem], Graph | None]
+) -> UnreachableDependency:
+    """``error``, suggesting the request without that dependency if that solves."""
+    specs = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
+    rest = problem._replace(specs=specs)
+    return error.replace(command=rest.as_command()) if attempt(rest) else error
+
+
+def unsatisfiable(
+    finder: ConflictFinder, conflict: list[Reason], attempt: Callable[[Problem], Graph | None]
 ) -> Unsatisfiable:
     """The error for a failed search: a minimal conflict, and a similar request that solves."""
     from hpcpkg.solver.explain.chain import describe_conflict
-    from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
     from hpcpkg.solver.explain.suggestion import suggest_request
 
-    pool, finder = expansion.pool, ConflictFinder(expansion, deadline)
-    specs, conflict = pool.problem.specs, finder.minimal_conflict()
+    pool, specs = finder.pool, finder.pool.problem.specs
     return Unsatisfiable(
         f"{' '.join(map(str, specs))} cannot be satisfied",
         details=describe_conflict(pool, conflict),
@@ -88,7 +100,7 @@ def _unsatisfiable(
 
 
 @contextmanager
-def _gc_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the garbage collector: recipes are many small, long-lived tuples, slow to scan."""
     was_enabled = gc.isenabled()
     gc.disable()
