@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.model.pip import names_pip_package
 from hpcpkg.recipe.info import RecipeInfo
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Catalog:
 
     def info(self, name: str, namespace: str = "") -> RecipeInfo:
         """The directives of the recipe for ``name``."""
+        if names_pip_package(name, namespace):
+            return RecipeInfo(name, namespace)
         repository = self._repository_of(name, namespace)
         info = repository.info(name)
         if repository is self.hidden.get(name):
@@ -51,6 +54,10 @@ class Catalog:
 
     def load(self, name: str, namespace: str = "") -> Package:
         """Import the recipe for ``name``."""
+        if names_pip_package(name, namespace):
+            from hpcpkg.recipe.systems.pip_package import PipPackage
+
+            return PipPackage()
         return self._repository_of(name, namespace).load(name)
 
     @cached_property

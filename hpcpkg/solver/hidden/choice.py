@@ -66,7 +66,7 @@ class _Attempt:
 
     @cached_property
     def solution(self) -> Solution | None:
-        found = self.expansion and search(self.expansion, self.deadline)
+        found = search(self.expansion, self.deadline) if self.expansion else None
         try:
             if found:
                 check_propagated(self.pool.problem.specs, found.graph)

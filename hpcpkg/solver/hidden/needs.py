@@ -135,11 +135,11 @@ class Needs:
         """
         if lacking.variants or lacking.versions.is_any or lacking.name not in self.names:
             return False
-        return all(
-            decl.version.key < lacking.versions.ranges[0].lower
-            and any(source.filename.endswith(".whl") for source in decl.sources)
-            for decl in self.shipped[lacking.name].versions
-        )
+        info, lowest = self.shipped[lacking.name].info, lacking.versions.ranges[0].lower
+        files = [source.filename for decl in info.versions for source in decl.sources]
+        files += (source.filename for decl in info.resources for source in decl.sources)
+        is_newer = all(decl.version.key < lowest for decl in info.versions)
+        return is_newer and any(name.endswith(".whl") for name in files)
 
     def _in(self, spec: Spec, user: str) -> Iterator[Need]:
         if spec.name in self.names:
