@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hpcpkg.base.transfers import TransferWatcher
 
 
 class Reporter:
@@ -26,3 +30,10 @@ class Reporter:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield a function to call with each number of steps finished, out of ``total``."""
         yield lambda steps: None
+
+    @contextmanager
+    def downloads(self, sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:
+        """Yield the watcher of a batch of downloads, which are expected to have ``sizes``."""
+        from hpcpkg.base.transfers import TransferWatcher
+
+        yield TransferWatcher(self.note)
