@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import textwrap
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, UsageError
+from hpcpkg.base.units import counted
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.model.graph import Graph
@@ -14,6 +17,7 @@ from hpcpkg.workspace import Workspace
 if TYPE_CHECKING:
     from hpcpkg.environment_files.lockfile import Root
     from hpcpkg.environments.locking import LockResult
+    from hpcpkg.environments.pip_pins import PipChange
 
 
 def add_solve_options(parser: ArgumentParser) -> None:
@@ -64,6 +68,23 @@ def say_what_changed(result: LockResult, *, dry_run: bool = False) -> None:
         for each in change.differences:
             say(f"  {each.attribute}: {each.old or 'none'} -> {each.new or 'none'}")
         say("  why: " + change.reason.replace("\n", "\n    "))
+    say_pip_changes(result.pip_changes, locked)
+
+
+def say_pip_changes(changes: Sequence[PipChange], verb: str) -> None:
+    """Print the pip packages that were added or dropped as paragraphs, and each changed one."""
+    added = [f"{each.project}=={each.new}" for each in changes if not each.old]
+    dropped = [f"{each.project}=={each.old}" for each in changes if not each.new]
+    for title, names in ((verb, added), ("no longer needs", dropped)):
+        if names:
+            head = f"{title} {counted(len(names), 'pip package')}: "
+            say(
+                textwrap.fill(
+                    head + " ".join(names), 80, subsequent_indent="  ", break_on_hyphens=False
+                )
+            )
+    for each in (each for each in changes if each.old and each.new):
+        say(f"pip package {each.project}: {each.old} -> {each.new}")
 
 
 def _root_label(root: Root) -> str:

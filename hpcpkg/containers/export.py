@@ -14,6 +14,7 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom.document import bill_of_materials
 from hpcpkg.shell.code import quote
+from hpcpkg.shell.env_vars import env_vars_code
 from hpcpkg.shell.loading import runtime_ops
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.workspace import Workspace
@@ -33,8 +34,11 @@ def export(workspace: Workspace, output: Path) -> None:
 
     # What is loaded last goes first on the paths.
     ops = runtime_ops(store, (receipts[root] for root in reversed(graph.roots)))
-    ops += environment.manifest.env_vars
-    write_atomically(output / "activate.sh", "".join(map(_shell_line, ops)))
+    # In the final image, the folder with the lockfile stands for $env.
+    manifest, context = environment.manifest, environment.context
+    context = context._replace(environ={**context.environ, "env": str(prefix)})
+    own = env_vars_code(manifest._replace(context=context).env_vars)
+    write_atomically(output / "activate.sh", "".join(map(_shell_line, ops)) + own)
     write_atomically(output / "externals", "".join(_external_files(receipts.values())))
     shutil.copyfile(environment.lockfile_path, output / environment.lockfile_path.name)
     document = bill_of_materials(workspace, graph, "spdx")

@@ -24,8 +24,7 @@ from hpcpkg.config.layers import (
     merge,
 )
 from hpcpkg.config.packages import read_spec
-from hpcpkg.config.settings import read_environment
-from hpcpkg.model.envops import EnvOp
+from hpcpkg.environment_files.env_vars import Change, read_env_vars
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.spec import Spec
 
@@ -84,9 +83,9 @@ class Manifest(NamedTuple):
         return {name.lower(): self._develop_entry(name.lower(), entries[name]) for name in entries}
 
     @property
-    def env_vars(self) -> tuple[EnvOp, ...]:
+    def env_vars(self) -> tuple[Change, ...]:
         """What activation does to variables, beside what the packages ask for."""
-        return read_environment(self.get("env_vars"))
+        return read_env_vars(self.get("env_vars"), self.context)
 
     def _develop_entry(self, name: str, entry: Entry) -> Develop:
         if isinstance(entry.value, str):

@@ -15,7 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from hpcpkg.base import limits
 from hpcpkg.base.secrets import has_credential, mask
-from hpcpkg.config.context import Context
+from hpcpkg.config.context import Context, escape_path
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.files import read_bytes
 from hpcpkg.model.origin import Origin
@@ -54,13 +54,18 @@ class Item(NamedTuple):
         name = re.match(r"[\w.-]+(?=$|[\s\[(<>=!~;@])", self.text) if self.is_requirement else None
         return normalized(name[0]) if name else ""
 
+    def allows(self, version: str) -> bool:
+        """Whether this constraint accepts ``version``, or holds only on some machines."""
+        parsed = Requirement(self.text)
+        return bool(parsed.marker) or parsed.specifier.contains(version, prereleases=True)
+
     def line(self, home: Path | None = None) -> str:
         """The item as an entry of a manifest in ``home``, or else of any requirements file."""
         value = self.text
         if self.path:
             value = self.path.as_uri()
             if home and self.path.is_relative_to(home):
-                value = f"./{self.path.relative_to(home)}".removesuffix("/.")
+                value = f"./{escape_path(self.path.relative_to(home))}".removesuffix("/.")
             value += self.extras
         return f"{'-e' if self.option == '--editable' else self.option} {value}".strip()
 
@@ -76,6 +81,20 @@ class PipList(NamedTuple):
     def requirements(self) -> list[Item]:
         """The items that ask for a package."""
         return [item for item in self.items if item.is_requirement]
+
+    @property
+    def index_lines(self) -> list[str]:
+        """The options that name places to look."""
+        return [item.line() for item in self.items if item.option in INDEX_OPTIONS]
+
+    @property
+    def hashes(self) -> dict[str, tuple[str, ...]]:
+        """The digests that ``--hash`` allows, by project."""
+        return {item.project: item.hashes for item in self.requirements if item.hashes}
+
+    def lines(self, home: Path) -> tuple[str, ...]:
+        """The items, as a lockfile in ``home`` records them."""
+        return tuple(item.line(home) for item in self.items)
 
     @property
     def projects_digest(self) -> str:

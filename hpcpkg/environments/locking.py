@@ -17,6 +17,7 @@ from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.environments.pins import Change, changes, develop_mismatch, stale_pins, usable_pins
+from hpcpkg.environments.pip_pins import PipChange, is_pip_current, pip_changes
 from hpcpkg.environments.registry import register
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -34,16 +35,18 @@ class LockResult(NamedTuple):
     added: list[Root]
     removed: list[Root]
     changes: list[Change]
+    pip_changes: Sequence[PipChange] = ()
 
 
 def is_current(environment: Environment) -> bool:
-    """Whether the lockfile's roots and working trees are those of the manifest."""
+    """Whether the lockfile's roots, working trees and pip list are those of the manifest."""
     lockfile, develop = environment.lockfile, environment.manifest.develop
     wanted = {(group.name, spec) for group in environment.groups for spec in group.specs}
     return (
         lockfile is not None
         and wanted == {(root.group, root.spec) for root in lockfile.roots}
-        and _matches_develop(lockfile.graph, develop)
+        and _matches_develop(lockfile.below(lockfile.roots), develop)
+        and is_pip_current(environment, lockfile)
     )
 
 
@@ -91,6 +94,7 @@ def solve_environment(
     """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written."""
     environment = workspace.require_environment()
     old = old or environment.lockfile or NO_LOCKFILE
+    pip_list = environment.pip_list  # a faulty list fails before the solve
     roots: list[Root] = []
     graphs: dict[str, Graph] = {}
     changed: list[Change] = []
@@ -102,13 +106,18 @@ def solve_environment(
         roots += [Root(group.name, spec, root_graphs[spec].roots[0]) for spec in group.specs]
         changed += group_solver.changes
     graph = Graph.union(graphs.values())
-    new = Lockfile(tuple(roots), Lockfile((), graph).below(roots))
+    new = Lockfile(tuple(roots), graph).trimmed()
+    if pip_list:
+        from hpcpkg.environments.pip_locking import with_pip_list
+
+        new = with_pip_list(workspace, pip_list, new, old, options, solver)
     before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
     return LockResult(
         new,
         added=[root for root in new.roots if (root.group, root.spec) not in before],
         removed=[root for root in old.roots if (root.group, root.spec) not in after],
         changes=list(dict.fromkeys(changed)),
+        pip_changes=pip_changes(old, new),
     )
 
 

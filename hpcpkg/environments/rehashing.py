@@ -37,7 +37,8 @@ def rehash_lockfile(workspace: Workspace, options: InstallOptions) -> None:
         environment.reload()
         if environment.lockfile and environment.graph == old:
             roots = [root._replace(hash=hashes[root.hash]) for root in environment.lockfile.roots]
-            write_lockfile(environment.lockfile_path, Lockfile(tuple(roots), new))
+            # A pip list is left out: the next solve puts it on top of the new nodes.
+            write_lockfile(environment.lockfile_path, Lockfile(tuple(roots), new).trimmed())
             environment.reload()
     names = sorted({node.name for node in new.nodes.values() if node.hash not in old.nodes})
     workspace.reporter.warn(

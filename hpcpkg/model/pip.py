@@ -89,7 +89,10 @@ def distribution_of(node: Node) -> Distribution:
         node.name.removeprefix(PREFIX),
         text.get("release", node.version.text),
         node.inputs.source,
-        *(text.get(name, "") for name in ("file", "indexes", "url", "subdirectory")),
+        file=text.get("file", ""),
+        indexes=text.get("indexes", ""),
+        url=text.get("url", ""),
+        subdirectory=text.get("subdirectory", ""),
         folder=node.dev_path,
         editable="editable" in text,
     )

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.solving import add_solve_options, say_what_changed, solve_options
 from hpcpkg.cli.terminal import say
-from hpcpkg.cli.trees import spec_lines
+from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.views import update_views
 from hpcpkg.model.node import SHORT_HASH_LENGTH
@@ -25,10 +25,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, workspace: Workspace) -> None:
     result = lock(workspace, solve_options(args), force=args.force)
     store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
-    for line in spec_lines(new, lambda node: bool(store.receipt(node)), SHORT_HASH_LENGTH, False):
-        print(line)
+    print_graph(workspace, new, [root.spec for root in result.added], Detail(SHORT_HASH_LENGTH))
     say_what_changed(result)
-    if not (result.added or result.removed or result.changes):
+    if not (result.added or result.removed or result.changes or result.pip_changes):
         say("nothing has changed")
     # Otherwise the views go on showing what works, until the install.
     roots = result.lockfile.graph.root_nodes

@@ -39,12 +39,15 @@ class File(NamedTuple):
 class Uv:
     """uv, set up for the site's index and for ``options``: more lines of a requirements file."""
 
-    def __init__(self, session: Session, options: Sequence[str] = ()) -> None:
+    def __init__(
+        self, session: Session, options: Sequence[str] = (), is_local: bool = False
+    ) -> None:
+        """``is_local`` leaves out the site's places, and uses no network."""
         self.session = session
         self.settings = pip_settings(session.environ)
         own = [re.sub(r"\$\{(\w+)\}", self._variable, line) for line in options]
         is_replaced = any(line.startswith("--index-url") for line in own)
-        site = index_options(self.settings)
+        site = [] if is_local else index_options(self.settings)
         kept = [line for line in site if not (is_replaced and line.startswith("--index-url"))]
         # pip passes over a folder that does not exist, where uv would fail.
         self.options = [line for line in dict.fromkeys([*kept, *own]) if not _is_lost(line)]
