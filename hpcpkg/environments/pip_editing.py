@@ -41,7 +41,7 @@ def add_requirements(environment: Environment, texts: Sequence[str]) -> list[str
 
 
 def remove_requirements(environment: Environment, texts: Sequence[str]) -> list[str]:
-    """Remove the items for the projects or paths ``texts``, and return them as they were written."""
+    """Remove the items for the projects or paths ``texts``, and return them as written."""
     removed = []
 
     def change(keys: Document) -> None:

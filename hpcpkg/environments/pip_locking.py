@@ -32,7 +32,7 @@ def with_pip_list(
     options: SolveOptions,
     solver: Solver,
 ) -> Lockfile:
-    """``new``, which has only the specs, with the pip list. What ``old`` pins is kept if it fits."""
+    """``new``, which has only the specs, with the pip list. Pins of ``old`` stay if they fit."""
     environment = workspace.require_environment()
     solve = _solve_beside(workspace, new.graph, old, options, solver)
     listed = ListResolver(workspace, pip_list, new.graph, python_for(new.graph, solve))

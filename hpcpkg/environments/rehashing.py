@@ -6,6 +6,8 @@ store or a cache holds keeps its hash. All else keeps its version, variants and 
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
 from hpcpkg.install.installer import caches_for, plan_install
@@ -36,15 +38,26 @@ def rehash_lockfile(workspace: Workspace, options: InstallOptions) -> None:
     with exclusive(environment.state_folder / "solve"):
         environment.reload()
         if environment.lockfile and environment.graph == old:
-            roots = [root._replace(hash=hashes[root.hash]) for root in environment.lockfile.roots]
-            # A pip list is left out: the next solve puts it on top of the new nodes.
-            write_lockfile(environment.lockfile_path, Lockfile(tuple(roots), new).trimmed())
+            write_lockfile(
+                environment.lockfile_path, _with_hashes(environment.lockfile, new, hashes)
+            )
             environment.reload()
     names = sorted({node.name for node in new.nodes.values() if node.hash not in old.nodes})
     workspace.reporter.warn(
         f"{environment.lockfile_path} is of an earlier release; {', '.join(names)} will be built"
         " under new hashes, with the same versions, variants and providers"
     )
+
+
+def _with_hashes(lockfile: Lockfile, graph: Graph, roots: Mapping[str, str]) -> Lockfile:
+    """``lockfile`` with ``graph``, given the new hash of each of its roots."""
+    by_name = {node.name: node.hash for node in graph.closure(graph.root_nodes, RUNTIME_TYPES)}
+    pins = tuple(
+        pin._replace(hash=roots.get(pin.hash) or by_name[lockfile.graph.nodes[pin.hash].name])
+        for pin in lockfile.pip.packages
+    )
+    requests = tuple(root._replace(hash=roots[root.hash]) for root in lockfile.roots)
+    return Lockfile(requests, graph, lockfile.pip._replace(packages=pins))
 
 
 def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:

@@ -65,11 +65,15 @@ def _requirements(resolver: Resolver, retriever: Retriever, built: Distribution)
             if missing:
                 raise MissingSources(missing)
             unpack(fetched[artifact], source)
-        kind = "editable" if built.editable else "wheel"
         constraints = resolver.write_build_constraints(folder)
         try:
             return build_requirements(
-                source / built.subdirectory, kind, resolver.uv, folder, constraints, resolver.env
+                source / built.subdirectory,
+                built.editable,
+                resolver.uv,
+                folder,
+                constraints,
+                resolver.env,
             )
         except HpcpkgError as error:
             raise error.replace(cause=f"{built.project} {built.version}: {error.cause}") from None

@@ -13,7 +13,10 @@ from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.pip.provided import Provided
 
 # As uv writes a requirement: torch, torch>=2.11,<3, fsspec[http]==1, or mpi{marker}>=4.
-_TERM = r"([a-z0-9][\w.-]*?)(?:\[[^\]]*\]|\{[^}]*\})?((?:[<>=!~]=?[\w.*+!-]*[\w*],?)*?)(?=[,.]?(?:\s|$))"
+_TERM = (
+    r"([a-z0-9][\w.-]*?)(?:\[[^\]]*\]|\{[^}]*\})?"
+    r"((?:[<>=!~]=?[\w.*+!-]*[\w*],?)*?)(?=[,.]?(?:\s|$))"
+)
 _MAX_STEPS = 8
 
 

@@ -29,9 +29,9 @@ def stated_version(folder: Path) -> str:
 
 
 def build_requirements(
-    source: Path, kind: str, uv: Uv, folder: Path, constraints: str, env: Mapping[str, str]
+    source: Path, editable: bool, uv: Uv, folder: Path, constraints: str, env: Mapping[str, str]
 ) -> list[str]:
-    """What building a "wheel" or an "editable" of the project needs. Its backend is asked too.
+    """What building a wheel of the project needs, as it states and as its backend says.
 
     ``folder`` is scratch space that holds the file ``constraints``. ``env`` is as in ``Resolver``.
     """
@@ -57,7 +57,7 @@ def build_requirements(
     uv.run(folder, install, sorted(stated), env)
     # A backend that cannot answer here gets what the project states, and the build shows the rest.
     with suppress(BuildBackendException, BuildException):
-        return sorted(stated | builder.get_requires_for_build(kind))
+        return sorted(stated | builder.get_requires_for_build("editable" if editable else "wheel"))
     return sorted(stated)
 
 

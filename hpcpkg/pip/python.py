@@ -15,7 +15,7 @@ def python_for(graph: Graph, solve: Solve) -> Graph:
         raise HpcpkgError(
             "a pip list is for one Python, and the environment has several",
             details=[node.label for node in pythons],
-            hint="ask for the same one in each root, as with ^python@3.12, or split the environment",
+            hint="ask for the same one in each root, as with ^python@3.12",
         )
     if venv := next((node for node in nodes if node.name == "python-venv"), None):
         return graph.below(venv)

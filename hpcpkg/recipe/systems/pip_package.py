@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Literal
 
 from hpcpkg.model.envops import EnvChanges
 from hpcpkg.model.pip import distribution_of, is_pip
@@ -36,7 +37,7 @@ class PipPackage(PythonPackage):
             env.set("CUDAARCHS", ";".join(archs))
             env.set("TORCH_CUDA_ARCH_LIST", ";".join(map(_dotted, archs)))
 
-    def wheel_kind(self, ctx: Context) -> str:
+    def wheel_kind(self, ctx: Context) -> Literal["wheel", "editable"]:
         """Whether the backend builds a plain wheel or an editable one."""
         return "editable" if distribution_of(ctx.spec.node).editable else "wheel"
 
