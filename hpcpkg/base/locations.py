@@ -7,6 +7,7 @@ from pathlib import Path
 
 PACKAGE_DIR = Path(__file__).parent.parent
 METADATA_DIR = ".hpcpkg"  # holds hpcpkg's records, in a store and in each prefix
+WRAPPERS_DIR = "compiler-wrappers"  # of an environment, with a folder VIEW/bin for each view
 SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.locations import WRAPPERS_DIR
+from hpcpkg.base.report import Reporter
 from hpcpkg.environment_files.env_vars import expand_env_vars, read_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
+from hpcpkg.environments.wrappers import wrapper_ops
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell import journal
@@ -35,6 +39,45 @@ def activate(
     workspace: Workspace, environ: Mapping[str, str], view_name: str | None = DEFAULT_VIEW
 ) -> dict[str, str]:
     """``environ`` with the workspace's environment in place of any other, and one of its views."""
+    result = journal.with_loaded(environ, [_activation(workspace, environ, view_name)])
+    _check_beside_loaded(workspace, result)
+    ensure_registered(workspace)
+    return result
+
+
+def is_active(workspace: Workspace, environ: Mapping[str, str]) -> bool:
+    """Whether the workspace's environment is the one that was activated in ``environ``."""
+    environment, ops = workspace.environment, activation_ops(environ)
+    return bool(environment and ops and ops[0].value == str(environment.folder))
+
+
+def refresh(workspace: Workspace, environ: Mapping[str, str]) -> dict[str, str]:
+    """``environ`` with its activation up to date. What was loaded or edited since stays on top."""
+    if not is_active(workspace, environ):
+        return dict(environ)
+    name = active_view(read_views(workspace.require_environment()), environ)
+    if not name and any(WRAPPERS_DIR in Path(op.value).parts for op in activation_ops(environ)):
+        name = DEFAULT_VIEW  # the view has moved
+    result = journal.with_replaced(environ, _activation(workspace, environ, name))
+    _check_beside_loaded(workspace, result)
+    return result
+
+
+def note_outdated_shell(workspace: Workspace) -> None:
+    """Say so if the shell that ran hpcpkg lacks variables, and no shell function will set them."""
+    shell = workspace.environ
+    if shell.get("HPCPKG_SHELL") == "refresh" or not is_active(workspace, shell):
+        return
+    with suppress(HpcpkgError):  # it is for the next activation to report
+        fresh = refresh(workspace.replace(reporter=Reporter()), shell)
+        changed = {name for name, _ in fresh.items() ^ shell.items()} - {journal.VARIABLE}
+        if changed:
+            workspace.reporter.note(f"activate again to update {', '.join(sorted(changed))}")
+
+
+def _activation(
+    workspace: Workspace, environ: Mapping[str, str], view_name: str | None
+) -> journal.Load:
     environment = workspace.require_environment()
     views = read_views(environment)
     if view_name not in (*views, DEFAULT_VIEW, None):
@@ -42,18 +85,24 @@ def activate(
             f"the environment {environment.name} has no view named {view_name}",
             hint=f"its views are: {', '.join(views)}" if views else "",
         )
-    ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
-    ops += _view_ops(workspace, views[view_name]) if view_name and view_name in views else []
     # Without an earlier activation, or `FLAGS: -g $FLAGS` would grow each time.
-    before = apply_ops(journal.without_loaded(environ, [ACTIVATION]), ops)
+    shell = journal.without_loaded(environ, [ACTIVATION])
+    ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
+    if view_name and view_name in views:
+        view = views[view_name]
+        members, clashing = _split_by_clashes(workspace, view)
+        if labels := ", ".join(member.receipt.node.label for member in clashing):
+            workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
+        ops += _view_ops(workspace, view, members)
+        ops += wrapper_ops(workspace, view_name, view.root, members, shell)
     changes = read_env_vars(environment.manifest.get("env_vars"), environment.context)
-    ops = with_default_manpath([*ops, *expand_env_vars(changes, before)])
-    load = journal.Load("environment", "active", ACTIVATION, tuple(ops))
-    result = journal.with_loaded(environ, [load])
+    ops += expand_env_vars(changes, apply_ops(shell, ops))
+    return journal.Load("environment", "active", ACTIVATION, tuple(with_default_manpath(ops)))
+
+
+def _check_beside_loaded(workspace: Workspace, environ: Mapping[str, str]) -> None:
     if receipts := workspace.store.receipts_of(loaded(environ)):
-        check_beside_view(workspace, receipts, result)
-    ensure_registered(workspace)
-    return result
+        check_beside_view(workspace, receipts, environ)
 
 
 def activation_ops(environ: Mapping[str, str]) -> list[EnvOp]:
@@ -118,11 +167,8 @@ def deactivate(environ: Mapping[str, str]) -> dict[str, str]:
     return result
 
 
-def _view_ops(workspace: Workspace, view: View) -> list[EnvOp]:
+def _view_ops(workspace: Workspace, view: View, members: Sequence[Member]) -> list[EnvOp]:
     """What loading the view's packages would do, with search paths that point into the view."""
-    members, clashing = _split_by_clashes(workspace, view)
-    if labels := ", ".join(member.receipt.node.label for member in clashing):
-        workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
     built = [member for member in members if not member.receipt.node.external]
     for member in built:
         workspace.store.check_in_place(member.receipt)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environments.activation import activate, activation_ops, active_view
+from hpcpkg.environments.activation import activate, active_view, is_active, refresh
 from hpcpkg.environments.views import DEFAULT_VIEW, read_views
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell.loading import cpu_mismatch, load_receipts
@@ -33,12 +33,11 @@ def run_environ(
         )
     if problem := cpu_mismatch(roots, workspace.cache_dir):
         raise HpcpkgError(problem, hint="run it on a node of that kind, or install it for this one")
+    if name == active_view(views, environ) and is_active(workspace, environ):
+        return refresh(workspace, environ)
     if name == DEFAULT_VIEW and name not in views:
         environ = load_receipts(workspace.store, roots[::-1], environ)
-    result = activate(workspace, environ, name)
-    # What the user has changed since an activation that is still up to date stays as it is.
-    is_current = activation_ops(result) == activation_ops(environ)
-    return dict(environ) if is_current else result
+    return activate(workspace, environ, name)
 
 
 def installed_roots(workspace: Workspace) -> list[Receipt]:

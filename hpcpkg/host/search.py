@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from hpcpkg.base.locations import WRAPPERS_DIR
 from hpcpkg.host.commands import is_command, search_path_folders
 
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
@@ -92,6 +93,7 @@ class Search:
 
     def _is_searched(self, folder: Path) -> bool:
         # What a shim of pyenv or asdf runs depends on the current folder and the user's shell.
-        if folder.name == "shims":
+        # An environment's wrapper would bring that environment into every build.
+        if folder.name == "shims" or folder.parent.parent.name == WRAPPERS_DIR:
             return False
         return self.store is None or not folder.is_relative_to(os.path.realpath(self.store))

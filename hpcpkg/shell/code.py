@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from hpcpkg.base.locations import shipped
-from hpcpkg.model.envops import check_variable
+from hpcpkg.model.envops import EnvOp, check_variable
 
 # The syntax of each shell.
 LANGUAGES = {"sh": "sh", "bash": "sh", "zsh": "sh", "csh": "csh", "tcsh": "csh", "fish": "fish"}
@@ -42,6 +42,21 @@ def shell_code(shell: str, before: Mapping[str, str], after: Mapping[str, str]) 
             check_variable(name, after[name], "\n" if language == "csh" else "", language)
             lines.append(_SET[language].format(name, quote(shell, after[name])))
     return "".join(f"{line}\n" for line in lines)
+
+
+def op_code(op: EnvOp) -> str:
+    """``op`` as a line of sh. It expands variables at run time, when their values are known."""
+    check_variable(op.name, op.value)
+    name, value, separator = op.name, quote("sh", op.value), quote("sh", op.separator)
+    lines = {
+        "set": f"export {name}={value}",
+        "unset": f"unset {name}",
+        "prepend_path": f'{name}={value}${{{name}:+{separator}"${name}"}}; export {name}',
+        "append_path": f'{name}=${{{name}:+"${name}"{separator}}}{value}; export {name}',
+    }
+    if op.action == "append_path" and not op.value:  # an empty entry stands for man's own path
+        return f"{name}=${{{name}-}}{separator}; export {name}\n"
+    return f"{lines[op.action]}\n"
 
 
 def completion_code(shell: str) -> str:

@@ -54,9 +54,24 @@ def with_loaded(environ: Mapping[str, str], loads: Sequence[Load]) -> dict[str, 
 
 def without_loaded(environ: Mapping[str, str], hashes: Collection[str]) -> dict[str, str]:
     """``environ`` as if the packages ``hashes`` had never been loaded."""
+    return _replayed(environ, dict.fromkeys(hashes))
+
+
+def with_replaced(environ: Mapping[str, str], load: Load) -> dict[str, str]:
+    """``environ`` as if ``load`` had been made in place of the earlier one of its hash."""
+    return _replayed(environ, {load.hash: load})
+
+
+def _replayed(
+    environ: Mapping[str, str], replacements: Mapping[str, Load | None]
+) -> dict[str, str]:
     steps = _decode(environ)
     steps += _user_edits(steps, environ)
-    separators = {op.name: op.separator for op in _ops(steps) if op.action.endswith("_path")}
+    ops = _ops([*steps, *filter(None, replacements.values())])
+    # A variable that no load has touched had its present value from the start.
+    untouched = {op.name for op in ops} - {op.name for op in _ops(steps)}
+    steps.insert(0, {name: environ[name] for name in sorted(untouched) if name in environ})
+    separators = {op.name: op.separator for op in ops if op.action.endswith("_path")}
     original: dict[str, str] = {}
     replayed: dict[str, str] = {}
     kept: list[Step] = []
@@ -70,11 +85,11 @@ def without_loaded(environ: Mapping[str, str], hashes: Collection[str]) -> dict[
             }
             replayed = _apply(replayed, edits)
             kept.append(edits)
-        elif step.hash not in hashes:
-            replayed = _apply(replayed, step)
-            kept.append(step)
+        elif load := replacements.get(step.hash, step):
+            replayed = _apply(replayed, load)
+            kept.append(load)
         original = _apply(original, step)
-    values = {op.name: replayed.get(op.name) for op in _ops(steps)}
+    values = {op.name: replayed.get(op.name) for op in ops}
     return _with_values(environ, {**values, VARIABLE: _encode(_compacted(kept))})
 
 

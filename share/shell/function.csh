@@ -5,8 +5,11 @@ while ( $_hpcpkg_at < $#argv )
     @ _hpcpkg_at++
     set _hpcpkg_call = "$_hpcpkg_call"' ""$argv['$_hpcpkg_at']:q'
     if ( x$argv[$_hpcpkg_at]:q == x-- ) set _hpcpkg_mode = command
-    if ( x$argv[$_hpcpkg_at]:q =~ x{load,unload,activate,deactivate} && $_hpcpkg_mode == plain ) then
+    if ( x$argv[$_hpcpkg_at]:q =~ x{load,unload,activate,deactivate} && $_hpcpkg_mode != command ) then
         set _hpcpkg_mode = code
+    endif
+    if ( x$argv[$_hpcpkg_at]:q =~ x{install,concretize,upgrade,rollback,regenerate} ) then
+        if ( $_hpcpkg_mode == plain && $?HPCPKG_ENV ) set _hpcpkg_mode = refresh
     endif
 end
 
@@ -16,6 +19,15 @@ if ( $_hpcpkg_mode == code ) then
     set _hpcpkg_status = $status
     if ( $_hpcpkg_status == 0 ) source "$_hpcpkg_file"
     \rm -f "$_hpcpkg_file"
+else if ( $_hpcpkg_mode == refresh ) then
+    ( setenv HPCPKG_SHELL refresh ; eval "$_hpcpkg_call" )
+    set _hpcpkg_status = $status
+    if ( $_hpcpkg_status == 0 ) then
+        set _hpcpkg_file = "`mktemp`"
+        ( setenv HPCPKG_SHELL "csh:$_hpcpkg_file" ; $_hpcpkg_program:q env activate --refresh )
+        source "$_hpcpkg_file"
+        \rm -f "$_hpcpkg_file"
+    endif
 else
     eval "$_hpcpkg_call"
     set _hpcpkg_status = $status

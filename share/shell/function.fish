@@ -1,5 +1,11 @@
 function hpcpkg --description 'A from-source package manager for supercomputers';
     if contains -- -- $argv; or not string match -qr -- '^(load|unload|activate|deactivate)$' '' $argv;
+        if set -q HPCPKG_ENV; and not contains -- -- $argv;
+            and string match -qr -- '^(install|concretize|upgrade|rollback|regenerate)$' '' $argv;
+            HPCPKG_SHELL=refresh @PROGRAM@ $argv; or return;
+            hpcpkg env activate --refresh;
+            return 0;
+        end;
         @PROGRAM@ $argv;
         return;
     end;

@@ -155,7 +155,9 @@ def test_deactivation_is_exact(installed, shell):
     site, view = installed.site, installed.view
     start, active, _, switched, end = snapshots(run_script(site, shell, lines, {"TEXT": "mine"}))
     assert (active["HPCPKG_ENV"], active["TEXT"]) == (str(installed.path), AWKWARD)
-    assert (active["PATH"], active["APP_PATH"]) == (f"{view}/bin:/usr/bin:/bin", f"{view}/bin")
+    wrappers = view.with_name("compiler-wrappers") / "default/bin"
+    assert active["PATH"] == f"{wrappers}:{view}/bin:/usr/bin:/bin"
+    assert active["APP_PATH"] == f"{view}/bin"
     assert (site.folder / "ran").read_text() == "app@1.0\n"
     assert len((site.folder / "listed").read_text().splitlines()) == 1
     assert (switched["TEXT"], switched["APP_MODE"]) == ("mine", "on")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
+from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_yes
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.cli.terminal import confirm_removal, say
@@ -41,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("-V", "--without-view", dest="view", action="store_const", const=None, help="use no view")
     add("--create", action="store_true", help="make it first, if there is none")
+    add("--refresh", action="store_true", help="only update the variables of the active one")
     add("-p", "--prompt", action="store_true", help=SUPPRESS)
     add_shell_options(activate)
     add_shell_options(action("deactivate", _deactivate, "put the shell back as it was"))
@@ -69,6 +71,11 @@ def _create(args: Namespace, workspace: Workspace) -> None:
 
 
 def _activate(args: Namespace, workspace: Workspace) -> None:
+    if args.refresh:
+        if args.place:
+            raise UsageError("give either an environment or --refresh")
+        change_shell(args, os.environ, activation.refresh(workspace, os.environ))
+        return
     place = args.place or args.env or "."
     place = os.path.abspath(place) if args.dir else place
     try:
