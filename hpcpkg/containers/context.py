@@ -17,6 +17,7 @@ from hpcpkg.base.secrets import credentials_in, has_credential
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.containers.definitions import CACHE, CONTEXT, HEADER, definition, file_name
 from hpcpkg.containers.manifest import image_manifest, target_of
+from hpcpkg.containers.pip_list import add_pip_files
 from hpcpkg.containers.settings import Container, read_container
 from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import Lockfile
@@ -44,13 +45,13 @@ def plan_image(workspace: Workspace, format: str = "") -> Image:
     environment = workspace.require_environment()
     lockfile = environment.lockfile if is_current(environment) else None
     lockfile = lockfile or solve_environment(workspace, SolveOptions(command=("add",))).lockfile
-    if not lockfile.roots:
+    if not lockfile.graph.roots:
         cause = f"the environment {environment.name} has no packages"
         raise HpcpkgError(cause, command=environment.command("add", "SPEC"))
     if names := [node.name for node in lockfile.graph.in_order() if node.dev_path]:
         raise HpcpkgError(
             f"an image is built from verified sources, and {', '.join(names)} is in develop mode",
-            hint="take it out of `develop` in the manifest",
+            hint="take it out of `develop`, or give the pip list a wheel in place of the folder",
         )
     externals = {node.name for node in _needed_externals(lockfile.graph)}
     return Image(read_container(environment.manifest, format, externals), lockfile)
@@ -80,6 +81,9 @@ def write_context(workspace: Workspace, image: Image, folder: Path) -> None:
         for missing in mirror_graph(workspace, graph, partial / "mirror", private=True).unavailable:
             title = f"{missing.artifact.package}@{missing.artifact.version}"
             warn(f"a source of {title} is not available here, so the build must fetch it")
+        add_pip_files(
+            workspace, image.lockfile, container, partial / "mirror", partial / "environment"
+        )
         platform = workspace.host.platform._replace(libc=container.glibc, target=target_of(graph))
         add_hpcpkg(workspace, partial / "mirror", platform, container.pythons)
     if not container.is_docker:

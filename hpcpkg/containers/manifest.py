@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpcpkg.config.entry import Entry
+from hpcpkg.containers.pip_list import image_pip_list
 from hpcpkg.containers.settings import Container
 from hpcpkg.environment_files.lockfile import Lockfile, Root
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Node
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import Edge, FlagRequest, Spec, VariantRequest, value_words
 from hpcpkg.model.version import VersionSet
 from hpcpkg.workspace import Workspace
@@ -31,12 +33,13 @@ def image_manifest(
     packages = _plain(manifest.get("packages")) or {}
     # It is not known yet which tools the image lacks, so every version is set to the locked one.
     for node in graph.in_order():
-        if not node.external:
+        if not node.external and not is_pip(node):
             settings = packages.get(node.name) or {}
             packages[node.name] = {**settings, "version": [f"={node.version}"]}
     machine = {"target": target_of(graph), "cuda_arch": list(workspace.host.cuda_arch)}
     keys = {
         "specs": list(dict.fromkeys(str(_pinned_root(graph, root)) for root in lockfile.roots)),
+        "pip": image_pip_list(lockfile),
         # The cache may hold other stacks, which must not affect the solve.
         "concretizer": {"unify": "false", "reuse": "false"},
         "view": str(container.prefix / "view"),

@@ -1,12 +1,24 @@
-"""The error for a root that cannot be solved, with the change of the manifest that fixes it."""
+"""The errors of locking an environment, each with the command that gets past it."""
 
 from __future__ import annotations
 
-from hpcpkg.base.errors import quote_spec
+from collections.abc import Iterable
+
+from hpcpkg.base.errors import HpcpkgError, quote_spec
 from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.environment import Environment
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
+
+
+class SpecsNeeded(HpcpkgError):
+    """A project's build backend failed, perhaps for want of ``graph``, which is not installed."""
+
+    def __init__(self, environment: Environment, graph: Graph, details: Iterable[str]) -> None:
+        cause = "a project in the pip list cannot tell its requirements before `specs` is installed"
+        super().__init__(cause, details=details, command=environment.command("install"))
+        self.graph = graph
 
 
 class UnsatisfiableRoot(Unsatisfiable):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from hpcpkg.base.errors import Command, HpcpkgError
@@ -11,6 +11,7 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.lockfile import Lockfile
+from hpcpkg.environments.errors import SpecsNeeded
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.pip.clashes import Clash
@@ -22,25 +23,15 @@ _SHOWN_LINES = 16
 _TRIED = 3  # of each kind of suggestion
 
 
-class SpecsNeeded(HpcpkgError):
-    """A project's build backend failed, perhaps for want of ``graph``, which is not installed."""
-
-    graph: Graph
-
-
 def explained(
     error: NotResolved, listed: ListResolver, specs: Lockfile, options: SolveOptions
 ) -> HpcpkgError:
     """The error to show for ``error``. ``specs`` is the lockfile without the pip list."""
     environment, lines = listed.workspace.require_environment(), error.details
     if error.is_build_failure and not listed.is_graph_installed:
-        needed = SpecsNeeded(
-            "a project in the pip list cannot tell its requirements before `specs` is installed",
-            details=_abridged(lines),
-            command=environment.command("install"),
+        return SpecsNeeded(
+            environment, Graph.union([listed.graph, listed.python]), _abridged(lines)
         )
-        needed.graph = Graph.union([listed.graph, listed.python])
-        return needed
     if error.is_unreachable:
         return error.replace(
             cause="the pip list cannot be resolved, as the Python index is out of reach",
@@ -66,7 +57,7 @@ def explained(
     return error.replace(details=[*asked, *_abridged(own)], hint=hint, command=command)
 
 
-def _abridged(lines: tuple[str, ...] | list[str]) -> list[str]:
+def _abridged(lines: Sequence[str]) -> list[str]:
     half = _SHOWN_LINES // 2
     return [*lines[:half], "...", *lines[-half:]] if lines[_SHOWN_LINES + 1 :] else list(lines)
 

@@ -56,8 +56,8 @@ def _component(component: Component, is_needed_to_run: bool) -> dict[str, Any]:
     fields = {
         "type": "library",
         "bom-ref": node.hash,
-        "name": node.name,
-        "version": node.version.text,
+        "name": component.name,
+        "version": component.version,
         "description": component.summary,
         "scope": "required" if is_needed_to_run else "excluded",
         "purl": component.purl,

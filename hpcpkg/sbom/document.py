@@ -17,6 +17,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom import cyclonedx, spdx
 from hpcpkg.sbom.inventory import Inventory, component_of
+from hpcpkg.sbom.pip_packages import with_requirements
 from hpcpkg.workspace import Workspace
 
 FORMATS = {"spdx": spdx.document, "cyclonedx": cyclonedx.document}
@@ -46,6 +47,8 @@ def bill_of_materials(
     workspace: Workspace, graph: Graph, format: str, name: str = ""
 ) -> dict[str, Any]:
     """The document for ``graph``, as plain data. ``name`` is that of an environment."""
+    if lockfile := workspace.environment and workspace.environment.lockfile:
+        graph = with_requirements(graph, lockfile.pip)
     components = [component_of(workspace, graph, node) for node in reversed(graph.in_order())]
     title = name or " ".join(f"{node.name}@{node.version}" for node in graph.root_nodes)
     created = _timestamp(workspace.environ)

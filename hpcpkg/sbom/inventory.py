@@ -13,10 +13,12 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.licenses import License, license_of
 from hpcpkg.model.node import Node
+from hpcpkg.model.pip import distribution_of, is_pip, normalized
 from hpcpkg.model.source import Source
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.sbom.pip_packages import pip_info
 from hpcpkg.workspace import Workspace
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
@@ -40,13 +42,22 @@ class Component(NamedTuple):
     patches: tuple[Source, ...] = ()
 
     @property
+    def name(self) -> str:
+        """The package's name; for one of the pip list, its project's."""
+        return distribution_of(self.node).project if is_pip(self.node) else self.node.name
+
+    @property
+    def version(self) -> str:
+        """The version, as its makers write it."""
+        return distribution_of(self.node).version if is_pip(self.node) else self.node.version.text
+
+    @property
     def purl(self) -> str:
         """The package URL. Scanners know a Python distribution by its name on the index."""
-        name, version = quote(self.node.name), quote(self.node.version.text)
+        name, version = quote(self.name), quote(self.version)
         for source in filter(None, (self.code, *self.resources)):
-            project = re.sub(r"[-_.]+", "-", source.location).lower()
-            if source.kind == "pypi" and name.startswith("py-"):
-                return f"pkg:pypi/{quote(project)}@{quote(source.ref)}"
+            if source.kind == "pypi" and (name.startswith("py-") or is_pip(self.node)):
+                return f"pkg:pypi/{quote(normalized(source.location))}@{quote(source.ref)}"
         return f"pkg:generic/{name}@{version}"
 
     @property
@@ -84,6 +95,9 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
         if not node.external:
             workspace.reporter.warn(f"the licence of {node.label} is unknown: {error.cause}")
         info = RecipeInfo(node.name)
+    receipt = workspace.store.receipt(node)
+    if is_pip(node):
+        info = pip_info(node, receipt)
     spec = Concrete(graph, node)
     described = Component(
         node,
@@ -95,11 +109,11 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
     if node.external:
         return described
 
-    receipt, known = workspace.store.receipt(node), _known_sources(info)
+    known = _known_sources(info)
     code = [node.inputs.source] if node.inputs.source and not node.dev_path else []
     used = [_source_for(identity, known) for identity in (*code, *node.inputs.resources)]
     # A receipt lists the code, the resources and the downloaded patches, in that order.
-    if receipt and len(receipt.sources) >= len(used):
+    if receipt and len(receipt.sources) >= len(used) and not is_pip(node):
         used = list(receipt.sources[: len(used)])
     return described._replace(
         status="installed" if receipt else "not installed",

@@ -57,8 +57,8 @@ def _package(component: Component) -> dict[str, Any]:
     optional = {"summary": component.summary, "homepage": public_url(component.homepage)}
     return {
         "SPDXID": _id(component.node.hash),
-        "name": component.node.name,
-        "versionInfo": component.node.version.text,
+        "name": component.name,
+        "versionInfo": component.version,
         **{key: value for key, value in optional.items() if value},
         **_source_fields(component.code),
         "licenseDeclared": component.license.expression or _UNKNOWN,

@@ -23,7 +23,7 @@ from hpcpkg.concretize.solving import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.downloads import download_table, download_total, downloads_of
-from hpcpkg.install.installer import caches_for, install, plan_install, solver_for
+from hpcpkg.install.installer import caches_for, install, install_graph, plan_install, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -96,6 +96,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import develop, editing, installing, locking
+    from hpcpkg.environments.errors import SpecsNeeded
     from hpcpkg.environments.rehashing import buildable_graph
 
     environment, specs = workspace.require_environment(), specs_of(args)
@@ -110,9 +111,19 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         # The lockfile is for the roots too, whatever this install leaves out.
         solver = solver_for(options._replace(only=None), retriever)
         caches = caches_for(workspace, options)
-        result = solve(
-            workspace, solve_options(args)._replace(caches=caches), old=old, solver=solver
-        )
+        settings = solve_options(args)._replace(caches=caches)
+        try:
+            result = solve(workspace, settings, old=old, solver=solver)
+        except SpecsNeeded as needed:
+            if args.dry_run:
+                raise
+            say(
+                "installing `specs` first, since a project in the pip list may need them to resolve"
+            )
+            with install_progress() as observer:
+                whole = options._replace(explicit=False, only=None)
+                install_graph(workspace, needed.graph, whole, observer, caches, retriever)
+            result = solve(workspace, settings._replace(fresh=False), old=old, solver=solver)
         say_what_changed(result, dry_run=args.dry_run)
         return result.lockfile.graph
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound, client_failure
 from hpcpkg.fetch.layout import filename_of
-from hpcpkg.fetch.python_index.uv import Uv, failure_lines, files_of, packages_in
+from hpcpkg.fetch.python_index.uv import Uv, failure_lines, files_of, packages_in, split_options
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Source
 
@@ -42,10 +42,10 @@ def _url(source: Source, session: Session) -> str:
 
 
 def _locate(source: Source, session: Session) -> str:
-    project, *options = re.split(r"\s+(?=--)", source.location)
+    project, _, options = source.location.partition(" ")
     if not re.fullmatch(r"\w[\w.-]*==[\w.!+-]+", pin := f"{project}=={source.ref}"):
         raise FetchError(f"{pin!r} does not name a release")
-    name, uv = filename_of(source), Uv(session, options)
+    name, uv = filename_of(source), Uv(session, split_options(options))
     # uv lists the files for this Python and later ones, if the project supports this one.
     series = re.search(r"-cp3(\d+)-(?!abi3)\w+-[^-]+\.whl$", name)
     python = f"3.{series[1] if series else 99}.99"

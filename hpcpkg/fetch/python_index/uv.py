@@ -104,6 +104,11 @@ class Uv:
         return self.session.environ[reference[1]]
 
 
+def split_options(text: str) -> list[str]:
+    """The options that are joined by spaces in ``text``, each with its value."""
+    return re.findall(r"--\S+(?: (?!--)\S+)?", text)
+
+
 def packages_in(pylock: str) -> list[dict[str, Any]]:
     """The packages of a pylock.toml."""
     import tomli
