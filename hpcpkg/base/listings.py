@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,24 +25,42 @@ class Listing(NamedTuple):
 
     owner: str
     files: dict[str, Any]  # by path: a link's target, a file's size and time, None for a folder
+    # The rest is only for the tree of a view that is or was a virtual environment.
+    root: str = ""  # the path by which its scripts name it
+    displaced: Sequence[Sequence[str]] = ()  # series and name of what pip has replaced or removed
+    source: str = ""  # the tree from which it took over the user's files
+    carried: Mapping[str, Any] = {}  # those files, as they were there
 
     def covers(self, name: str, entry: os.DirEntry[str]) -> bool:
         """Whether an entry is listed and unchanged, or is Python bytecode."""
-        is_listed = name in self.files and self.files[name] == _listed_value(entry)
+        is_listed = name in self.files and self.files[name] == listed_value(entry)
         return is_listed or ownership.is_bytecode(name)
 
 
 def read_listing(path: Path) -> Listing | None:
     """The listing in the file ``path``; None if it is missing or unreadable."""
     with suppress(OSError, FormatError), read_record(path, LISTING_FORMAT) as data:
-        return Listing(str(data["owner"]), dict(data["files"]))
+        return Listing(
+            str(data["owner"]),
+            dict(data["files"]),
+            str(data.get("root", "")),
+            tuple((str(series), str(name)) for series, name in data.get("displaced", ())),
+            str(data.get("source", "")),
+            dict(data.get("carried", {})),
+        )
     return None
 
 
-def write_listing(folder: Path, path: Path, owner: str = "") -> None:
-    """List a marked folder in the file ``path``, and unmark it, since users may now add files."""
-    files = {name: _listed_value(entry) for name, entry in entries_below(folder, [MARKER])}
-    data = {"format": LISTING_FORMAT, "owner": owner, "files": files}
+def write_listing(
+    folder: Path, path: Path, owner: str = "", unlisted: Collection[str] = (), **fields: Any
+) -> None:
+    """List a marked folder in the file ``path``, and unmark it, since users may now add files.
+
+    ``unlisted`` are the user's paths in it, and ``fields`` are further ones of ``Listing``.
+    """
+    entries = entries_below(folder, {MARKER, *unlisted})
+    files = {name: listed_value(entry) for name, entry in entries}
+    data = {"format": LISTING_FORMAT, "owner": owner, "files": files, **fields}
     write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
 
@@ -53,18 +71,23 @@ def remove_listed(
     place: Path,
     warn: Callable[[str], None],
     unlisted: OwnershipTest = lambda name, entry: False,
+    copied: Mapping[str, Any] = {},
 ) -> None:
     """Remove a folder that used to be at ``place``, and keep the files that users added.
 
     Those move into the folder now at ``place``, or beside it if their paths are taken. Without a
-    listing, ``unlisted`` decides which files are hpcpkg's.
+    listing, ``unlisted`` decides which files are hpcpkg's. Those that are still as ``copied``
+    lists them are at ``place`` already, and go too.
     """
     listing = read_listing(listing_file)
     if listing is None and ownership.is_claimed(folder):  # it was never finished, so never used
         ownership.remove_claimed(folder)
         return
     is_owned = listing.covers if listing else unlisted
-    left = ownership.remove_owned(folder, lambda name, e: name != LISTING and is_owned(name, e))
+    is_copied = Listing("", dict(copied)).covers if copied else is_owned
+    left = ownership.remove_owned(
+        folder, lambda name, e: name != LISTING and (is_owned(name, e) or is_copied(name, e))
+    )
     for record in (folder / MARKER, listing_file):
         ownership.remove_if(record, Path.is_file)
     left = [name for name in left if name not in (MARKER, LISTING)]
@@ -102,14 +125,15 @@ def list_state(folder: Path, skipped: Collection[str] = ()) -> dict[str, Any]:
     """As ``Listing.files``, with the owner's permissions after each file's size and time."""
     state = {}
     for name, entry in entries_below(folder, skipped):
-        stamp = _listed_value(entry)
+        stamp = listed_value(entry)
         state[name] = [*stamp, entry.stat().st_mode & 0o700] if isinstance(stamp, list) else stamp
     return state
 
 
-def _listed_value(entry: os.DirEntry[str]) -> Any:
+def listed_value(entry: os.DirEntry[str] | Path) -> Any:
+    """What a listing holds for an entry."""
     if entry.is_symlink():
-        return os.readlink(entry.path)
+        return os.readlink(entry)
     if entry.is_dir():
         return None
     return [entry.stat().st_size, entry.stat().st_mtime_ns]

@@ -24,6 +24,7 @@ from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
+from hpcpkg.store.python_hook import build_with_python_hook
 
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _ALWAYS_KEPT = ("USER", "LOGNAME")
@@ -54,7 +55,7 @@ def prepare_environment(job: BuildJob, tested: Receipt | None = None) -> dict[st
     ops += _dependency_ops(job)
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
     base = base_environment(job.stage, job.settings, job.user_environ)
-    return apply_ops(base, [*ops, *_compiler_ops(job, launcher)])
+    return build_with_python_hook(apply_ops(base, [*ops, *_compiler_ops(job, launcher)]))
 
 
 def base_environment(
@@ -172,5 +173,5 @@ def build_context(job: BuildJob, package: Package, slot: BuildSlot) -> Context:
         ctx.jobserver, ctx.inherited_fds = slot.jobserver, slot.lock_fds + ends
     env = EnvChanges()
     slot.run_confined(lambda: package.build_environment(ctx, env))
-    ctx.env = apply_ops(ctx.env, env.ops)
+    ctx.env = build_with_python_hook(apply_ops(ctx.env, env.ops))
     return ctx

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.locations import METADATA_DIR
-from hpcpkg.base.ownership import remove_if
+from hpcpkg.base.ownership import is_bytecode, remove_if
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest
@@ -35,10 +35,21 @@ class Member(NamedTuple):
     folder: str  # relative to the view's root
 
 
-def merge(members: Sequence[Member], tree: Path, link_type: str) -> list[str]:
-    """Fill ``tree`` with the files of ``members``, and return the clashes between them."""
-    merged = _Merge(link_type)
+def merge(
+    members: Sequence[Member],
+    tree: Path,
+    link_type: str,
+    hidden: Callable[[Member], Collection[str]] = lambda member: (),
+    redirects: Mapping[str, str] = {},
+) -> list[str]:
+    """Fill ``tree`` with the files of ``members``, and return the clashes between them.
+
+    ``hidden`` gives the paths in a member's prefix that are left out. ``redirects`` has the
+    folders of the tree whose contents go to another.
+    """
+    merged = _Merge(link_type, {f"{tree}/{old}": f"{tree}/{new}" for old, new in redirects.items()})
     for member in members:
+        merged.hidden = {*_UNSHARED, *hidden(member)}
         target, prefix = tree / member.folder, os.path.realpath(member.receipt.prefix)
         target.mkdir(parents=True, exist_ok=True)
         merged.add_folder(member.receipt, "", str(target), (prefix,))
@@ -52,7 +63,9 @@ class _Merge:
     A file that someone has added to a prefix is replaced by one that a package installed.
     """
 
-    def __init__(self, link_type: str) -> None:
+    def __init__(self, link_type: str, redirects: Mapping[str, str]) -> None:
+        self.redirects = redirects
+        self.hidden: Collection[str] = ()  # of the member that is being added
         self.place, self.copies = LINK_TYPES[link_type], link_type != "symlink"
         self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
         self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
@@ -68,9 +81,14 @@ class _Merge:
         """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
         for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
             path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
-            if path in _UNSHARED:
+            if path in self.hidden:
                 continue
-            real = _folder_to_merge(entry, above)
+            real = _folder_to_merge(entry, above, is_for_pip="/site-packages/" in f"{path}/")
+            if target in self.redirects:
+                if real and not os.path.islink(receipt.prefix / path.partition("/")[0]):
+                    os.makedirs(self.redirects[target], exist_ok=True)
+                    self.add_folder(receipt, path, self.redirects[target], (*above, real))
+                continue
             holder = self.placed.get(target)
             if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
                 remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
@@ -81,7 +99,7 @@ class _Merge:
                 self.owners[target] = receipt.node.label, entry.path
             if real and os.path.isdir(target) and not os.path.islink(target):
                 if self.copies:
-                    _restrict_like(real, target)
+                    restrict_like(real, target)
                 self.add_folder(receipt, path, target, (*above, real))
             elif not os.path.lexists(target):
                 (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
@@ -89,7 +107,7 @@ class _Merge:
                 self.owners[target] = receipt.node.label, entry.path
             else:
                 owner, original = self.owners.get(target, ("a projection", target))
-                if not have_same_content(original, entry.path):
+                if not is_bytecode(path) and not have_same_content(original, entry.path):
                     self.clashes[owner, receipt.node.label].append(path)
 
 
@@ -106,15 +124,19 @@ def _installed_files(prefix: Path) -> Collection[str]:
         return ()
 
 
-def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...]) -> str:
-    """The real path of a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not."""
+def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...], is_for_pip: bool) -> str:
+    """The real path of a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not.
+
+    Where pip installs, an escape is one too, or pip would write through it.
+    """
     if not os.path.isdir(entry.path):
         return ""
     real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
-    return real if real.startswith(f"{above[0]}/") and real not in above else ""
+    is_loop = entry.is_symlink() and any(f"{each}/".startswith(f"{real}/") for each in above)
+    return real if (is_for_pip or real.startswith(f"{above[0]}/")) and not is_loop else ""
 
 
-def _restrict_like(folder: str, copy: str) -> None:
+def restrict_like(folder: str, copy: str) -> None:
     """Remove from ``copy`` the permissions of group or others, if they cannot enter ``folder``."""
     mode = os.stat(folder).st_mode
     if closed := (0 if mode & 0o010 else 0o070) | (0 if mode & 0o001 else 0o007):

@@ -12,16 +12,29 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
 from hpcpkg.environments.view_merging import Member, merge
+from hpcpkg.environments.view_venv import Venv, write_venv
 from hpcpkg.model.node import HASH_LENGTH
+
+if TYPE_CHECKING:
+    from hpcpkg.environments.view_additions import Additions
 
 Warn = Callable[[str], None]
 
 _TREE_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{6}")
+
+
+class Contents(NamedTuple):
+    """What a view is to show."""
+
+    members: Sequence[Member]
+    link_type: str
+    venv: Venv | None = None
 
 
 def view_lock(root: Path) -> AbstractContextManager[None]:
@@ -42,43 +55,71 @@ def view_owner(root: Path) -> Path | None:
     return listing and Path(os.path.normpath(root / listing.owner))
 
 
-def is_current(root: Path, members: Sequence[Member], link_type: str) -> bool:
-    """Whether ``root`` shows ``members``, and no earlier tree is left to clear away."""
+def is_current(root: Path, contents: Contents) -> bool:
+    """Whether ``root`` shows ``contents``, and no earlier tree is left to clear away."""
     tree = _trees_folder(root) / _current_tree(root)
-    is_equal = tree.name.startswith(_digest(members, link_type)) and _listing_of(tree).exists()
+    is_equal = tree.name.startswith(_digest(contents)) and _listing_of(tree).exists()
     return is_equal and _trees(root) == [tree]
 
 
 def publish(
-    root: Path, members: Sequence[Member], link_type: str, environment: Path, warn: Warn
+    root: Path, contents: Contents, environment: Path, warn: Warn, restore: bool = False
 ) -> list[str]:
-    """Make ``root`` the merge of ``members``, and return the clashes. Hold ``view_lock``."""
-    tree = _trees_folder(root) / f"{_digest(members, link_type)}-{os.urandom(3).hex()}"
+    """Make ``root`` show ``contents``, and return what is amiss in it. Hold ``view_lock``.
+
+    With ``restore``, it gets back the locked packages that pip has replaced or removed.
+    """
+    from hpcpkg.environments.view_additions import Additions
+
+    old = _latest_tree(root)
+    _remove_other_trees(root, old, warn)
+    listing = listings.read_listing(_listing_of(old))
+    is_ours = listing.covers if listing else _is_link_into_a_store
+    listing = listing or listings.Listing("", {})
+    additions = Additions(old, listing, is_ours, contents.venv, contents.members, restore)
+    tree = _trees_folder(root) / f"{_digest(contents)}-{os.urandom(3).hex()}"
     ownership.claim(tree)
     try:
         mode = (root if root.is_dir() else tree).stat().st_mode
         # The store's permissions protect what a link points to, but not a copy.
-        for member in members if link_type != "symlink" else ():
+        for member in contents.members if contents.link_type != "symlink" else ():
             mode &= 0o7000 | max_copy_mode(member.receipt.prefix, tree)
         tree.chmod(mode | 0o700)
-        clashes = merge(members, tree, link_type)
+        problems = _fill(tree, contents, additions)
+        fields = additions.carry_into(tree, root, warn)
     except BaseException:
         ownership.remove_claimed(tree)
         raise
     # A view inside its environment moves with it.
     owner = os.path.relpath(environment, root) if root.is_relative_to(environment) else environment
-    listings.write_listing(tree, _listing_of(tree), str(owner))
+    listings.write_listing(tree, _listing_of(tree), str(owner), additions.added, **fields)
     ownership.remove_if_empty(root)
     with ownership.replacing(root) as link:
         link.symlink_to(tree.relative_to(root.parent))
-    for old in _trees(root):
-        if old != tree:
-            listings.remove_listed(old, _listing_of(old), root, warn, _is_link_into_a_store)
-    return clashes
+    _remove_other_trees(root, tree, warn)
+    return [*problems, *additions.reports(root)]
+
+
+def _fill(tree: Path, contents: Contents, additions: Additions) -> list[str]:
+    """Put hpcpkg's own files in a new tree, and return what is amiss in it."""
+    members, link_type, venv = contents
+    if venv is None:
+        return merge(members, tree, link_type)
+    from hpcpkg.environments.view_pip import add_pip
+
+    def hidden(member: Member) -> set[str]:
+        return additions.hidden_files(member) | (set() if member.folder else venv.own_files)
+
+    problems = merge(members, tree, link_type, hidden, {venv.site64: venv.site})
+    write_venv(venv, tree, members)
+    if not additions.has("pip") and not add_pip(venv, tree):
+        problems.append(f"no pip is at hand for Python {venv.version}: add pip to the `pip:` list")
+    return problems
 
 
 def remove_view(root: Path, warn: Warn) -> None:
     """Remove the view at ``root``, if there is one. What users put in it is set aside."""
+    _remove_other_trees(root, _latest_tree(root), warn)
     ownership.remove_if(root, lambda link: bool(_current_tree(link)))
     for tree in _trees(root):
         listings.remove_listed(tree, _listing_of(tree), root, warn, _is_link_into_a_store)
@@ -86,9 +127,35 @@ def remove_view(root: Path, warn: Warn) -> None:
     ownership.remove_if_empty(_trees_folder(root))
 
 
-def _digest(members: Sequence[Member], link_type: str) -> str:
+def _latest_tree(root: Path) -> Path:
+    """The tree that has the user's files, even if the link is gone. It need not exist."""
+    if name := _current_tree(root):
+        return _trees_folder(root) / name
+    listed = (tree for tree in _trees(root) if _listing_of(tree).exists())
+    none = _trees_folder(root) / "none"
+    return max(listed, key=lambda tree: _listing_of(tree).stat().st_mtime_ns, default=none)
+
+
+def _remove_other_trees(root: Path, latest: Path, warn: Warn) -> None:
+    """Remove the tree that ``latest`` replaced, and any that a killed command left."""
+    others = [tree for tree in _trees(root) if tree != latest]
+    listing = listings.read_listing(_listing_of(latest)) if others else None
+    for tree in others:
+        record, is_source = _listing_of(tree), listing and listing.source == tree.name
+        own = None if is_source else listings.read_listing(record)
+        if own and own.source == latest.name and latest.is_dir():
+            # It was never published, so the user's files in it are copies.
+            ownership.adopt(tree)
+            ownership.remove_if(record, Path.is_file)
+        copied = listing.carried if listing and is_source else {}
+        listings.remove_listed(tree, record, root, warn, _is_link_into_a_store, copied)
+
+
+def _digest(contents: Contents) -> str:
+    members, link_type, venv = contents
     identity = [(str(m.receipt.prefix), m.receipt.installed_at, m.folder) for m in members]
-    return hashlib.sha256(ascii([link_type, identity]).encode()).hexdigest()[:16]
+    parts = [link_type, identity, *map(str, venv or ())]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _trees_folder(root: Path) -> Path:

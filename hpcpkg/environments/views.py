@@ -18,7 +18,8 @@ from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.registry import is_registered, register
 from hpcpkg.environments.view_choice import compatible_members
 from hpcpkg.environments.view_merging import LINK_TYPES, Member
-from hpcpkg.environments.view_trees import is_current, publish, view_lock, view_owner
+from hpcpkg.environments.view_trees import Contents, is_current, publish, view_lock, view_owner
+from hpcpkg.environments.view_venv import venv_of
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.spec import LANGUAGES, Spec
@@ -70,33 +71,36 @@ def check_views(workspace: Workspace) -> None:
             )
 
 
-def update_views(workspace: Workspace, *, force: bool = False) -> None:
-    """Make every view show what is locked and installed. ``force`` remakes current ones too."""
+def update_views(workspace: Workspace, *, force: bool = False, restore: bool = False) -> None:
+    """Make every view show what is locked and installed. ``force`` remakes current ones too.
+
+    ``restore`` also puts back the locked packages that pip has replaced or removed.
+    """
     environment, viewed = workspace.require_environment(), {}
     environment.reload()  # another command may have changed the lockfile since this one began
     graph = environment.graph
     check_views(workspace)
     for view in read_views(environment).values():
-        members, _ = members_of(workspace, view)
-        if force or not is_current(view.root, members, view.link_type):
-            members = _update(workspace, view)
-        viewed[str(view.root)] = sorted(member.receipt.node.hash for member in members)
+        contents, _ = contents_of(workspace, view)
+        if force or restore or not is_current(view.root, contents):
+            contents = _update(workspace, view, restore)
+        viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)
     locked = Graph.union([graph, environment.graph])
     for root in register(workspace.store, environment.folder, locked, viewed):
         workspace.reporter.note(f"the earlier view {root} keeps its packages until you delete it")
 
 
-def _update(workspace: Workspace, view: View) -> list[Member]:
+def _update(workspace: Workspace, view: View, restore: bool) -> Contents:
     environment, reporter = workspace.require_environment(), workspace.reporter
     with view_lock(view.root):
         environment.reload()
         check_views(workspace)
-        members, left_out = members_of(workspace, view)
-        clashes = publish(view.root, members, view.link_type, environment.folder, reporter.warn)
+        contents, left_out = contents_of(workspace, view)
+        problems = publish(view.root, contents, environment.folder, reporter.warn, restore)
     reporter.note(f"updated the view {view.root}")
-    for problem in (*left_out, *clashes):
+    for problem in (*left_out, *problems):
         reporter.warn(f"in the view {view.root}, {problem}")
-    return members
+    return contents
 
 
 def _still_uses(workspace: Workspace, folder: Path, root: Path) -> bool:
@@ -110,18 +114,22 @@ def _still_uses(workspace: Workspace, folder: Path, root: Path) -> bool:
     return any(view.root.resolve() == root.resolve() for view in views)
 
 
-def members_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
-    """The installed packages that ``view`` shows, the first root first, and what is left out."""
-    members, left_out = selection_of(workspace, view)
-    return [member for member in members if not member.receipt.node.external], left_out
+def contents_of(workspace: Workspace, view: View) -> tuple[Contents, list[str]]:
+    """What the tree of ``view`` is to hold, and why other packages are left out."""
+    shown, left_out = selection_of(workspace, view)
+    roots = workspace.require_environment().graph.roots if shown else ()
+    venv = venv_of(workspace.store, view.root, shown, roots, view.exclude)
+    built = [member for member in shown if not member.receipt.node.external]
+    return Contents(built, view.link_type, venv), left_out
 
 
 def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[str]]:
-    """As ``members_of``, with the externals, which activation loads too."""
+    """The installed packages of ``view`` with its externals, roots first, and what is left out."""
     lockfile: Lockfile | None = workspace.require_environment().lockfile
     if lockfile is None:
         return [], []
-    graph = lockfile.below(r for r in lockfile.roots if not view.groups or r.group in view.groups)
+    chosen = tuple(root for root in lockfile.roots if not view.groups or root.group in view.groups)
+    graph = lockfile._replace(roots=chosen).trimmed().graph  # with the pip list
     roots = [root for root in graph.root_nodes if workspace.store.receipt(root)]
     nodes = {node.hash: node for node in (*roots, *graph.closure(roots, _LINKS[view.link]))}
     selected = {

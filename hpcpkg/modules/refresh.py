@@ -24,6 +24,7 @@ from hpcpkg.modules.rendering import Module, default_text, module_text
 from hpcpkg.modules.tree import ModuleLocation, ModuleTree
 from hpcpkg.shell.loading import MissingDependency, runtime_ops
 from hpcpkg.store import Home, Store
+from hpcpkg.store.python_hook import copy_hook_into
 from hpcpkg.store.sharing import creating_with, share, share_folders
 from hpcpkg.workspace import Workspace
 
@@ -149,6 +150,9 @@ def _write(tree: ModuleTree, receipt: Receipt) -> None:
 
 def _text_of(tree: ModuleTree, receipt: Receipt) -> str:
     node = receipt.node
+    if any(each.name == "python" for each in receipt.graph.nodes.values()):
+        with suppress(OSError):  # in a store that is not this user's, hpcpkg's own copy serves
+            copy_hook_into(tree.store)
     summary, ops = f"{node} in {receipt.prefix}", runtime_ops(tree.store, [receipt])
     module = Module(node.name, node.version.text, summary, ops, _owner_id(node))
     module = module._replace(unlocked=tree.unlocked(receipt.spec), store=tree.store_id)

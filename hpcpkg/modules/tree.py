@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hpcpkg.base.checksummed import is_copy
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules.hierarchy import Level, UnlockedLevels, level_of, unlocked_levels
 from hpcpkg.modules.names import name_of
@@ -44,6 +45,8 @@ class ModuleTree:
 
     def location(self, receipt: Receipt) -> ModuleLocation | None:
         """Where the module of a package goes; None if it is to have none."""
+        if is_pip(receipt.node):  # it is used through its environment
+            return None
         scheme, spec = self.scheme, receipt.spec
         # Without its compiler's or its MPI's module, a level could not be reached.
         is_wanted = self.store.is_explicit(receipt.node) or bool(self.unlocked(spec).folders)

@@ -17,6 +17,7 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.shell import journal
 from hpcpkg.store import Home, Store
+from hpcpkg.store.python_hook import with_python_hook
 
 
 class MissingDependency(HpcpkgError):
@@ -48,7 +49,7 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
             raise MissingDependency(store, node, user.node)
         ops += [op for op in own if not (node.external and _reorders_system(op))]
         ops += [op for op, _ in store.credentials_of(node)]
-    return with_default_manpath(_without_repeats(ops))
+    return with_default_manpath(with_python_hook(store, _without_repeats(ops)))
 
 
 def load(store: Store, specs: Sequence[Spec], environ: Mapping[str, str]) -> dict[str, str]:

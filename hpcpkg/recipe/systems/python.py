@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from hpcpkg.base.ownership import remove_tree
 from hpcpkg.model.envops import EnvChanges
@@ -58,8 +58,8 @@ class PythonPackage(Package):
         """Options for the build backend, as pip's ``--config-settings``."""
         return {}
 
-    def wheel_kind(self, ctx: Context) -> str:
-        """What the build backend is asked for: "wheel" or "editable"."""
+    def wheel_kind(self, ctx: Context) -> Literal["wheel", "editable"]:
+        """What the build backend is asked for."""
         return "wheel"
 
     def build(self, ctx: Context) -> None:

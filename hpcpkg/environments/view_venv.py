@@ -1,0 +1,192 @@
+"""Makes a view that holds Python a virtual environment."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.modes import copy_mode
+from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.view_scripts import read_script
+from hpcpkg.model.envops import EnvOp, apply_ops
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.receipt import Receipt
+from hpcpkg.model.spec import Spec
+from hpcpkg.store import Store
+from hpcpkg.store.python_hook import without_python_path
+
+# Python reads such files in the order of their names, and the user's own go first.
+_PATH_FILE = "zz-hpcpkg.pth"
+_ACTIVATE = """\
+# Puts this view's commands on PATH. `hpcpkg env activate` also sets its packages' variables.
+if [ -n "${{_OLD_VIRTUAL_PATH-}}" ]; then PATH=$_OLD_VIRTUAL_PATH; fi
+deactivate() {{
+    PATH=$_OLD_VIRTUAL_PATH
+    unset VIRTUAL_ENV _OLD_VIRTUAL_PATH
+    unset -f deactivate
+}}
+_OLD_VIRTUAL_PATH=$PATH
+export VIRTUAL_ENV={root}
+export PATH="$VIRTUAL_ENV/bin:$PATH"
+"""
+
+
+class Venv(NamedTuple):
+    """The virtual environment that a view is to be."""
+
+    root: Path
+    python: Path  # the interpreter behind it
+    version: str
+    series: str  # as in lib/python3.13
+    users: tuple[str, ...]  # the hashes of the members that run on this interpreter
+    other_folders: tuple[str, ...]  # modules that are not merged into its site-packages
+
+    @property
+    def site(self) -> str:
+        """Its ``site-packages``, relative to the root."""
+        return f"lib/python{self.series}/site-packages"
+
+    @property
+    def site64(self) -> str:
+        """Where the Python of Red Hat or SUSE puts compiled packages. It links to ``site``."""
+        return f"lib64/python{self.series}/site-packages"
+
+    @property
+    def own_files(self) -> set[str]:
+        """The paths that no package may have: python-venv's name its own prefix."""
+        scripts = ("activate", "activate.csh", "activate.fish", "Activate.ps1")
+        return {"pyvenv.cfg", *(f"bin/{name}" for name in (*self.commands("python"), *scripts))}
+
+    def commands(self, name: str) -> list[str]:
+        """The names of ``python`` or ``pip``, with and without a version."""
+        return [name, f"{name}3", f"{name}{self.series}"]
+
+
+def venv_of(
+    store: Store, root: Path, shown: Sequence[Member], roots: Sequence[str], exclude: Sequence[Spec]
+) -> Venv | None:
+    """The venv for a view of ``shown``, which has the externals too; None if it has no Python.
+
+    The site's Python does not count where only a program that has no modules runs it.
+    """
+    pythons = {member.receipt.node.hash: _python_of(member.receipt) for member in shown}
+    wanted = (pythons[each.receipt.node.hash] for each in shown if _is_python(each.receipt, roots))
+    node = next(filter(None, wanted), None)
+    receipt = store.receipt(node) if node else None
+    python = _interpreter(receipt) if receipt else None
+    if not receipt or not python or any(map(receipt.spec.satisfies, exclude)):
+        return None
+    series = receipt.node.version.up_to(2).text
+    series += "t" if receipt.node.variants.get("freethreading") is True else ""
+    users = tuple(key for key, each in pythons.items() if each == node)
+    venv = Venv(root, python, receipt.node.version.text, series, users, ())
+    usable = [member for member in shown if pythons[member.receipt.node.hash] in (node, None)]
+    return venv._replace(other_folders=tuple(_other_folders(store, venv, usable)))
+
+
+def _is_python(receipt: Receipt, roots: Sequence[str]) -> bool:
+    node = receipt.node
+    if node.name == "python":
+        return not node.external or node.hash in roots
+    return node.name == "python-venv" or any(op.name == "PYTHONPATH" for op in receipt.environment)
+
+
+def _python_of(receipt: Receipt) -> Node | None:
+    nodes = reversed(receipt.graph.closure([receipt.node], RUNTIME_TYPES))
+    return next((node for node in nodes if node.name == "python"), None)
+
+
+def _interpreter(receipt: Receipt) -> Path | None:
+    series = receipt.node.version.up_to(2).text
+    usual = (receipt.prefix / "bin" / name for name in (f"python{series}", "python3"))
+    paths = [Path(receipt.offer.commands.get("python", "")), *usual]
+    python = next(filter(Path.is_file, paths), None) if series.startswith("3.") else None
+    # The site's Python may be a virtual environment itself, and they do not nest.
+    return python.resolve() if python and (receipt.prefix / "pyvenv.cfg").exists() else python
+
+
+def _other_folders(store: Store, venv: Venv, members: Sequence[Member]) -> Iterable[str]:
+    """What loading ``members`` puts on PYTHONPATH, and the venv's ``site-packages`` lacks."""
+    graph = Graph.union(member.receipt.graph for member in reversed(members))
+    nodes = graph.closure(graph.root_nodes, RUNTIME_TYPES)
+    ops = [op for node in nodes for op in store.environment(node) or () if op.name == "PYTHONPATH"]
+    places = {
+        m.receipt.prefix: venv.root / m.folder for m in members if not m.receipt.node.external
+    }
+    for entry in filter(None, apply_ops({}, ops).get("PYTHONPATH", "").split(":")):
+        path = Path(entry)
+        if prefix := next((each for each in (path, *path.parents) if each in places), None):
+            path = places[prefix] / path.relative_to(prefix)
+        if path not in (venv.root / venv.site, venv.root / venv.site64):
+            yield str(path)
+
+
+def write_venv(venv: Venv, tree: Path, members: Sequence[Member]) -> None:
+    """Add the venv's own files to the merge of ``members``, and point their commands at it."""
+    for folder in ("bin", venv.site, os.path.dirname(venv.site64)):
+        make_folder(tree, folder)
+    (tree / venv.site64).symlink_to(f"../../{venv.site}")
+    for name in venv.commands("python"):
+        (tree / "bin" / name).symlink_to(venv.python)
+    settings = {
+        "home": venv.python.parent,
+        "include-system-site-packages": "false",
+        "version": venv.version,
+        "executable": venv.python,
+    }
+    lines = (f"import site; site.addsitedir({folder!a})\n" for folder in venv.other_folders)
+    write_atomically(tree / "pyvenv.cfg", "".join(f"{k} = {v}\n" for k, v in settings.items()))
+    write_atomically(tree / "bin/activate", _ACTIVATE.format(root=shlex.quote(str(venv.root))))
+    write_atomically(tree / venv.site / _PATH_FILE, "".join(lines))
+    for member in members:
+        if member.receipt.node.hash in venv.users:
+            _redirect_commands(venv, tree, member)
+
+
+def make_folder(tree: Path, folder: str) -> None:
+    """Create ``folder`` in a new tree. What is in the way is refused, as it may lead elsewhere."""
+    for part in (*reversed(Path(folder).parents), Path(folder)):
+        if (tree / part).is_symlink() or not (tree / part).is_dir():
+            (tree / part).mkdir()
+
+
+def _redirect_commands(venv: Venv, tree: Path, member: Member) -> None:
+    """Replace a member's Python scripts by copies that the venv's interpreter runs."""
+    prefix, python = member.receipt.prefix, venv.root / "bin/python"
+    for original in (*prefix.glob("bin/*"), *prefix.glob("sbin/*")):
+        placed = tree / member.folder / original.relative_to(prefix)
+        script = None if placed.parent.is_symlink() else read_script(original)
+        if script is None or script != read_script(placed):  # another package has the path
+            continue
+        real = original.resolve()
+        # A script that lives elsewhere may import the modules beside it.
+        is_in_place = real.parent == original.parent.resolve()
+        text = script.started_by(python) if is_in_place else script.launcher(python, str(real))
+        write_atomically(placed, text, mode=copy_mode(real, placed))
+
+
+def venv_series(root: Path) -> str:
+    """The series of Python for which the view at ``root`` is a venv; empty if it is none."""
+    found = next(root.glob(f"lib/python*/site-packages/{_PATH_FILE}"), None)
+    return re.sub("^python", "", found.parent.parent.name) if found else ""
+
+
+def with_venv(root: Path, ops: Sequence[EnvOp]) -> list[EnvOp]:
+    """The changes that use the view at ``root``, given those that load its packages.
+
+    A venv finds their modules itself, and PYTHONPATH would hide what pip has installed there.
+    """
+    if not venv_series(root):
+        return list(ops)
+    return [
+        *without_python_path(ops),
+        EnvOp("unset", "PYTHONHOME"),
+        EnvOp("set", "VIRTUAL_ENV", str(root)),
+        EnvOp("prepend_path", "PATH", str(root / "bin")),
+    ]
