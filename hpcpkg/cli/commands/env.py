@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from hpcpkg.base.errors import UsageError
+from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.arguments import add_yes
 from hpcpkg.cli.shell import add_shell_options, change_shell
 from hpcpkg.cli.terminal import confirm_removal, say
@@ -53,6 +53,14 @@ def configure(parser: ArgumentParser) -> None:
     add_yes(remove)
     forget = action("forget", _forget, "let gc remove the packages of deleted environments")
     forget.add_argument("folders", metavar="DIR", nargs="+", help="the folders that they were in")
+    add = action("kernel", _kernel, "register the environment as a Jupyter kernel").add_argument
+    add("--name", help="what Jupyter calls it (default: hpcpkg-ENV)")
+    add("--display-name", metavar="TEXT", help="what Jupyter's menus show")
+    add("--prefix", metavar="DIR", help="put it in DIR/share/jupyter, and not in your own folder")
+    add(
+        "--with-view", dest="view", metavar="NAME", default=views.DEFAULT_VIEW, help="use this view"
+    )
+    add("--remove", action="store_true", help="remove its kernels, or the one of --name")
     view = action("view", _view, "make the views again")
     view.add_argument("what", choices=["regenerate"], help="the only action")
 
@@ -120,6 +128,32 @@ def _forget(args: Namespace, workspace: Workspace) -> None:
 
     for place in args.folders:
         say(f"forgot the environment {forget_environment(workspace, place)}")
+
+
+def _kernel(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.cli.program import program_for_function
+    from hpcpkg.environments.kernels import register_kernel, remove_kernels
+
+    environment = workspace.require_environment()
+    if not args.remove:
+        kernel = register_kernel(
+            workspace,
+            program_for_function(),
+            name=args.name,
+            display_name=args.display_name,
+            prefix=args.prefix,
+            view_name=args.view,
+        )
+        say(f"registered the kernel {kernel.name} in {kernel}")
+    elif removed := remove_kernels(environment.folder, workspace.environ, args.name, args.prefix):
+        for kernel in removed:
+            say(f"removed the kernel {kernel}")
+    else:
+        named = f" named {args.name}" if args.name else ""
+        raise HpcpkgError(
+            f"the environment {environment.name} has no kernel{named}",
+            hint="`jupyter kernelspec list` shows all kernels",
+        )
 
 
 def _view(args: Namespace, workspace: Workspace) -> None:
