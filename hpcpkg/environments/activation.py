@@ -14,6 +14,7 @@ from hpcpkg.environment_files.env_vars import expand_env_vars, read_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.view_venv import with_venv
 from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
 from hpcpkg.environments.wrappers import wrapper_ops
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
@@ -175,6 +176,7 @@ def _view_ops(workspace: Workspace, view: View, members: Sequence[Member]) -> li
     places = {member.receipt.prefix: view.root / member.folder for member in built}
     shown = [member.receipt for member in reversed(members)]
     ops = [_redirect_to_view(op, places) for op in runtime_ops(workspace.store, shown)]
+    ops = with_venv(view.root, ops)
     ops += [EnvOp("prepend_path", name, str(view.root / part)) for name, part in _VIEW_PATHS]
     return list(dict.fromkeys(reversed(ops)))[::-1]
 

@@ -63,6 +63,9 @@ def configure(parser: ArgumentParser) -> None:
     add("--remove", action="store_true", help="remove its kernels, or the one of --name")
     view = action("view", _view, "make the views again")
     view.add_argument("what", choices=["regenerate"], help="the only action")
+    view.add_argument(
+        "--restore", action="store_true", help="put back locked packages that pip has changed"
+    )
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
@@ -159,4 +162,4 @@ def _kernel(args: Namespace, workspace: Workspace) -> None:
 def _view(args: Namespace, workspace: Workspace) -> None:
     if not views.read_views(workspace.require_environment()):
         say("the environment has no view")
-    views.update_views(workspace, force=True)
+    views.update_views(workspace, force=True, restore=args.restore)
