@@ -14,6 +14,8 @@ from pathlib import Path
 
 from argparse_manpage.manpage import Manpage
 
+from hpcpkg.cli.examples import FIRST_STEPS, Example, example_lines, examples_of, read_examples
+from hpcpkg.cli.overview import by_job
 from hpcpkg.cli.parser import builtin_commands, command_parser, global_parser, load_command
 
 CHECKOUT = Path(__file__).parent.parent
@@ -40,9 +42,9 @@ HEADING = """\
 
 # Commands
 
-`hpcpkg COMMAND --help` and `man hpcpkg-COMMAND` show the same text. Results go to standard output
-and messages to standard error. The exit status is 0 for success, 1 for a failure, 2 for wrong usage
-and 130 after Ctrl-C.
+`hpcpkg help COMMAND`, `hpcpkg COMMAND --help` and `man hpcpkg-COMMAND` show the same text. Results
+go to standard output and messages to standard error. The exit status is 0 for success, 1 for a
+failure, 2 for wrong usage and 130 after Ctrl-C.
 """
 
 
@@ -52,20 +54,29 @@ def generated_files() -> dict[Path, str]:
         name: command_parser(name, load_command(name)) for name in sorted(builtin_commands())
     }
     top = global_parser()
-    rows = (f"| [`{name}`](#hpcpkg-{name}) | {_summary(each)} |" for name, each in parsers.items())
-    lines = [HEADING, "| Command | Purpose |", "|---|---|", *rows, "", "## Global options", ""]
-    lines += [*_usage_block(top), *_table(top)]
+    jobs = by_job(parsers)
+    rows = (
+        f"| {job if name == names[0] else ''} | [`{name}`](#hpcpkg-{name}) |"
+        f" {_summary(parsers[name])} |"
+        for job, names in jobs.items()
+        for name in names
+    )
+    lines = [HEADING, "| Job | Command | Purpose |", "|---|---|---|", *rows, ""]
+    lines += ["## Global options", "", *_usage_block(top), *_table(top)]
     for parser in parsers.values():
         lines += _section(parser, "##", parser.description or "")
     files = {REFERENCE: "\n".join(lines).rstrip() + "\n"}
 
-    entries = (f".TP\n.BR hpcpkg-{name} (1)\n{_summary(each)}" for name, each in parsers.items())
-    listing = "\n".join([".SH COMMANDS", *entries, MAN_FOOTER])
+    listing = [".SH COMMANDS"]
+    for job, names in jobs.items():
+        listing.append(f".SS {job}")
+        listing += (f".TP\n.BR hpcpkg-{name} (1)\n{_summary(parsers[name])}" for name in names)
+    listing.append(_man_examples(read_examples(FIRST_STEPS)) + MAN_FOOTER)
     top.description = DESCRIPTION
-    files[MAN_PAGES / "hpcpkg.1"] = _man_page(top, ABOUT) + listing
+    files[MAN_PAGES / "hpcpkg.1"] = _man_page(top, ABOUT) + "\n".join(listing)
     for name, parser in parsers.items():
-        see_also = ".SH SEE ALSO\n.BR hpcpkg (1)\n"
-        files[MAN_PAGES / f"hpcpkg-{name}.1"] = _man_page(parser, _summary(parser)) + see_also
+        ending = _man_examples(examples_of(parser.prog)) + ".SH SEE ALSO\n.BR hpcpkg (1)\n"
+        files[MAN_PAGES / f"hpcpkg-{name}.1"] = _man_page(parser, _summary(parser)) + ending
     return files
 
 
@@ -73,6 +84,8 @@ def _section(parser: ArgumentParser, level: str, description: str) -> Iterator[s
     yield from (f"{level} {parser.prog}", "", inspect.cleandoc(description), "")
     yield from _usage_block(parser)
     yield from _table(parser)
+    if level == "##" and (examples := examples_of(parser.prog)):
+        yield from ("```sh", *(line.strip() for line in example_lines(examples)), "```", "")
     for action, text, aliases in _subcommands(parser):
         also = "".join(f" Also `{alias}`." for alias in aliases)
         yield from _section(action, f"{level}#", f"{text[0].upper()}{text[1:]}.{also}")
@@ -140,6 +153,13 @@ def _man_page(parser: ArgumentParser, summary: str) -> str:
     page = Manpage(parser, {**data, "date": " "}, format="single-commands-section")
     page.prog = parser.prog.replace(" ", "-")
     return str(page).replace(".SH\nPOSITIONAL ARGUMENTS", ".SH ACTIONS")
+
+
+def _man_examples(examples: list[Example]) -> str:
+    """The section of examples, in which roff may turn no character into a typographic one."""
+    literal = str.maketrans({"-": r"\-", "'": r"\(aq", "~": r"\(ti", "^": r"\(ha", "`": r"\(ga"})
+    entries = (f".TP\n\\fB{line}\\fR\n{purpose}\n".translate(literal) for line, purpose in examples)
+    return "".join([".SH EXAMPLES\n", *entries]) if examples else ""
 
 
 if __name__ == "__main__":

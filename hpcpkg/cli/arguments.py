@@ -5,8 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from hpcpkg.base.errors import UsageError
+from hpcpkg.base.secrets import redact
 from hpcpkg.model.parser import join_arguments, parse_spec, parse_specs
 from hpcpkg.model.spec import Spec
+
+# The commands whose specs name installed packages.
+TAKES_INSTALLED = "buildcache|find|(un)?load|location|module|run|test|uninstall|verify"
+_MACHINE = "config:machine:"
 
 
 def add_specs(parser: ArgumentParser, help: str, *, required: bool = True) -> None:
@@ -29,6 +34,17 @@ def spec_of(args: Namespace) -> Spec:
     if not specs_of(args):
         raise UsageError("a spec is needed")
     return parse_spec(join_arguments(args.specs))
+
+
+def global_options(args: Namespace) -> list[str]:
+    """The options in ``args`` that choose the environment, the machine and the settings."""
+    words = ["-E"] if args.no_env else []
+    if args.env:
+        words += ["-e", args.env]
+    for override in args.overrides:
+        is_machine = override.startswith(_MACHINE)
+        words += ["--machine" if is_machine else "-c", redact(override.removeprefix(_MACHINE))]
+    return words
 
 
 def add_yes(parser: ArgumentParser) -> None:

@@ -9,12 +9,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.cli.arguments import TAKES_INSTALLED
 from hpcpkg.cli.parser import Parser, command_names, global_parser, load_command
 from hpcpkg.cli.spec_completion import SpecCompleter
 from hpcpkg.workspace import Workspace
-
-# The commands whose specs name installed packages.
-_TAKES_INSTALLED = re.compile("buildcache|find|(un)?load|location|module|run|test|uninstall|verify")
 
 
 def completions(workspace: Workspace, line: str, replaced: str | None = None) -> list[str]:
@@ -95,7 +93,7 @@ def _values(workspace: Workspace, action: Action, at: _Position, word: str) -> I
     if action.choices:
         return map(str, action.choices)
     if action.dest == "specs":
-        is_installed = bool(_TAKES_INSTALLED.fullmatch(at.command))
+        is_installed = bool(re.fullmatch(TAKES_INSTALLED, at.command))
         return SpecCompleter(workspace, is_installed).complete(" ".join(at.values), word)
     if action.dest in ("package", "packages"):
         return workspace.catalog.names()

@@ -6,6 +6,7 @@ import atexit
 import gc
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -54,6 +55,8 @@ def _run(words: list[str], umask: int) -> int:
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
+        if getattr(args, "specs", None):
+            _refuse_foreign_request(args, workspace)
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -68,7 +71,9 @@ def _run(words: list[str], umask: int) -> int:
     except Exception as error:
         if debug:
             raise
-        failure = _as_hpcpkg_error(error)
+        from hpcpkg.cli.hints.failures import with_translation
+
+        failure = with_translation(_as_hpcpkg_error(error), words, args, workspace)
         if args and workspace and failure.command:
             from hpcpkg.cli.suggestions import with_usable_command
 
@@ -76,6 +81,24 @@ def _run(words: list[str], umask: int) -> int:
         print_error(failure)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
+
+
+def _refuse_foreign_request(args: Namespace, workspace: Workspace) -> None:
+    """Raise for what was written for pip or conda, where the command would go on with it."""
+    output = ""
+    with suppress(OSError):
+        output = os.readlink("/proc/self/fd/1")
+    file = os.path.basename(output)
+    if file[:1] == "=" and file[1:2].isdecimal():
+        from hpcpkg.cli.hints.redirection import redirection_error
+
+        raise redirection_error(args, workspace, file)
+    # `add zlib torch==2.10` is a spec to the parser, and nothing would solve it before it is kept.
+    if args.command_name == "add" and args.list_name == "specs" and not getattr(args, "pip", False):
+        from hpcpkg.cli.hints.specs import request_error
+
+        if error := request_error(args, workspace, args.specs):
+            raise error
 
 
 def _as_hpcpkg_error(error: Exception) -> HpcpkgError:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import sys
 from argparse import REMAINDER, Action, ArgumentParser, HelpFormatter, Namespace, _SubParsersAction
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from hpcpkg import __version__
 from hpcpkg.base.errors import Command, HpcpkgError, UsageError
@@ -34,6 +35,17 @@ class Parser(ArgumentParser):
 
     def error(self, message: str, hint: str = "") -> NoReturn:
         raise UsageError(message, hint=hint, command=Command(*self.prog.split()[1:], "--help"))
+
+    def format_help(self) -> str:
+        from hpcpkg.cli.examples import example_lines, examples_of
+        from hpcpkg.cli.terminal import styled
+
+        self.color = False  # Python 3.14 has colours of its own, and other rules for them
+        lines = super().format_help().splitlines()
+        if examples := examples_of(self.prog):
+            lines += ["", "examples:", *example_lines(examples, sys.stdout)]
+        headings = r"(?m)^(?:usage:|[a-z ]+:$)"
+        return re.sub(headings, lambda m: styled(m[0], "bold", sys.stdout), "\n".join(lines)) + "\n"
 
     def parsers_for(self, words: Sequence[str]) -> Iterator[Parser]:
         """This parser, and then that of the action that ``words`` name."""
@@ -171,6 +183,13 @@ def command_parser(name: str, command: ModuleType) -> Parser:
     return parser
 
 
+def split_at_command(words: Sequence[str]) -> Namespace:
+    """The global options before the command. The rest, up to any ``--``, is in ``words``."""
+    top = global_parser()
+    top.add_argument("words", nargs=REMAINDER)
+    return top.parse_args(words[: words.index("--")] if "--" in words else words)
+
+
 def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     """The command that ``argv`` names, and its arguments.
 
@@ -178,17 +197,18 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     """
     words = list(argv)
     split = words.index("--") if "--" in words else len(words)
-    top = global_parser()
-    top.add_argument("words", nargs=REMAINDER)
-    args = top.parse_args(words[:split])
+    args = split_at_command(words)
     if args.words[:1] == ["help"]:
-        args.words = [*args.words[1:], "--help"] if args.words[1:] else []
-        args.help = True
-    if not args.words:
-        if not args.help:
-            top.error("no command was given")
-        _print_help()
-        top.exit()
+        topic = [word for word in args.words[1:] if word != "help" and not word.startswith("-")]
+        if not topic:
+            _print_help(sys.stdout, is_long=bool({"-a", "--all"} & {*args.words}))
+            sys.exit()
+        args.words = [*topic, "--help"]
+    elif not args.words:
+        _print_help(sys.stdout if args.help else sys.stderr)
+        sys.exit(0 if args.help else 2)
+    elif args.help:
+        args.words.insert(1, "--help")
 
     name, *rest = vars(args).pop("words")
     command = load_command(name)
@@ -209,16 +229,21 @@ def parse_command_line(argv: Sequence[str]) -> tuple[ModuleType, Namespace]:
     elif unread:
         *_, innermost = parser.parsers_for(rest)
         innermost.reject_unknown(unread)
+    args.command_name = name
     args.typed_options = parser.typed_options(rest, getattr(args, "specs", None) or ())
     return command, args
 
 
-def _print_help() -> None:
-    print(global_parser().format_help())
-    print("commands:")
-    for name in command_names():
+def _print_help(stream: TextIO, is_long: bool = False) -> None:
+    from hpcpkg.cli.overview import overview, summaries
+
+    def summary_of(name: str) -> str:
         try:
-            summary = (load_command(name).__doc__ or "").partition("\n")[0]
+            return (load_command(name).__doc__ or "").partition("\n")[0]
         except HpcpkgError as error:
-            summary = error.cause
-        print(f"  {name:<13} {summary}")
+            return error.cause
+
+    if is_long:
+        print(global_parser().format_help(), end="", file=stream)
+    describe = summaries if is_long else overview
+    print(describe(command_names(), summary_of, stream), file=stream, flush=True)

@@ -6,8 +6,8 @@ from argparse import Namespace
 from contextlib import suppress
 
 from hpcpkg.base.errors import Command, HpcpkgError
-from hpcpkg.base.secrets import redact
 from hpcpkg.base.suggest import did_you_mean, nearest
+from hpcpkg.cli.arguments import global_options
 from hpcpkg.model.host import UnknownTarget
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import UnknownPackage
@@ -15,7 +15,6 @@ from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.store.errors import NotInstalled
 from hpcpkg.workspace import Workspace
 
-_MACHINE = "config:machine:"
 # The commands that carry on the user's work. Others are suggested to correct `-e` or `--machine`.
 _CONTINUING = {"add", "build-env", "find", "graph", "info", "install", "mirror", "sbom", "spec"}
 
@@ -31,21 +30,10 @@ def with_usable_command(error: HpcpkgError, args: Namespace, workspace: Workspac
         return error
     if command.words[-1] == "--help":
         return error
-    options = _global_options(args)
+    options = global_options(args)
     return error.replace(
         command=Command(*command.words, specs=command.specs, global_options=options)
     )
-
-
-def _global_options(args: Namespace) -> list[str]:
-    """The options in ``args`` that choose the environment, the machine and the settings."""
-    words = ["-E"] if args.no_env else []
-    if args.env:
-        words += ["-e", args.env]
-    for override in args.overrides:
-        is_machine = override.startswith(_MACHINE)
-        words += ["--machine" if is_machine else "-c", redact(override.removeprefix(_MACHINE))]
-    return words
 
 
 def _with_spelling_hints(workspace: Workspace, error: NotInstalled) -> NotInstalled:

@@ -122,6 +122,10 @@ class Repository:
         """Every package's name."""
         return self._files.keys()
 
+    def files(self) -> Mapping[str, str]:
+        """The path of each package's recipe."""
+        return self._files
+
     def info(self, name: str) -> RecipeInfo:
         """A recipe's directives."""
         if name not in self._entries:

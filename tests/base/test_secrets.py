@@ -89,7 +89,7 @@ def test_an_unrelated_edit_leaves_the_mode_that_the_owner_chose(site):
 def test_a_private_recipe_is_masked_and_has_no_open_copy(site):
     url = f"https://127.0.0.1:1/app.tar?private_token={SECRET}"
     site.recipe("app", f"has_code = True\nversion('1', url={url!r}, sha256='0' * 64)").chmod(0o600)
-    shown = site.run("info", "app", umask=0o022).stdout
+    shown = site.run("info", "--all", "app", umask=0o022).stdout
     assert "private_token=***" in shown
     assert SECRET not in shown
     assert open_copies(site.root) == []

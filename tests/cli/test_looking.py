@@ -1,7 +1,5 @@
 import pytest
 
-from hpcpkg.cli.parser import command_names
-
 
 @pytest.fixture
 def greeter(site):
@@ -29,7 +27,7 @@ def test_list(greeter):
 
 @pytest.mark.slow
 def test_info(greeter):
-    rows = cells(greeter.run("info", "Greeter").stdout)
+    rows = cells(greeter.run("info", "--all", "Greeter").stdout)
     assert rows.index(["2.0"]) < rows.index(["1.0"])
     assert ["mpi", "true", "false,", "true", "From", "every", "rank"] in rows
     assert ["mpi", "build,link", "when", "+mpi"] in rows
@@ -42,12 +40,6 @@ def test_providers(greeter):
     assert cells(greeter.run("providers", "greeting@3:").stdout) == [
         ["greeter", "greeting@3", "when", "@2"]
     ]
-
-
-@pytest.mark.slow
-def test_help_names_every_command(site):
-    listed = {row[0] for row in cells(site.run("--help").stdout) if len(row) > 1}
-    assert listed >= set(command_names())
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_install_zlib(origin, stack, tmp_path):
         environ = {**stack.environ, "HPCPKG_ROOT": str(tmp_path / "root")}
         return run(tmp_path / "venv/bin/hpcpkg", *words, cwd=tmp_path, env=environ)
 
-    assert str(tmp_path / "venv") in hpcpkg("info", "zlib")
+    assert str(tmp_path / "venv") in hpcpkg("info", "--all", "zlib")
     hpcpkg("install", "zlib")
     assert hpcpkg("test", "zlib").endswith(" passed\n")
     assert "hpcpkg" in hpcpkg("shell-init", "bash")

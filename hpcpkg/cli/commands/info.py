@@ -1,4 +1,7 @@
-"""Show a package's versions, variants and dependencies."""
+"""Show a package's versions, variants and dependencies.
+
+It fits one screen. With --all it also has each version's sources, and every condition.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,20 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.cli.arguments import add_specs, spec_of
+from hpcpkg.cli.fitting import screen_size
+from hpcpkg.cli.recipe_summary import summary
 from hpcpkg.cli.tables import print_table, when_text
-from hpcpkg.cli.terminal import styled
+from hpcpkg.cli.terminal import say, styled
 from hpcpkg.model.spec import Spec, value_words
 from hpcpkg.recipe.info import DefaultsDecl, RecipeInfo, VariantDecl, VersionDecl
 from hpcpkg.workspace import Workspace
 
+_WIDEST = 120  # longer lines are hard to read
+
 
 def configure(parser: ArgumentParser) -> None:
     add_specs(parser, "the package")
+    parser.add_argument("-a", "--all", action="store_true", help="show everything, at any length")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
@@ -24,6 +32,21 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if spec.name not in catalog and spec.name in catalog.providers:
         raise HpcpkgError(f"{spec.name} is a virtual", command=Command("providers", spec.name))
     info = catalog.info(spec.name, spec.namespace)
+    if args.all:
+        _print_all(info)
+        return
+    installed = [str(each.node.version) for each in reversed(workspace.store.named(info.name))]
+    columns, lines = screen_size()
+    # The last line of the screen is for the prompt, and the one before it points to the rest.
+    hidden = catalog.hidden.get(info.name)
+    other = f"{hidden.namespace}.{info.name}" if hidden and not spec.namespace else ""
+    text = summary(info, installed, other, min(columns, _WIDEST), lines - 2)
+    print("\n".join(text), flush=True)
+    rest = Command("info", "--all", f"{spec.namespace}.{info.name}".lstrip("."))
+    say(f"{'other defaults, ' if info.defaults else ''}sources and conditions: `{rest}`")
+
+
+def _print_all(info: RecipeInfo) -> None:
     print(f"{styled(info.name, 'bold', sys.stdout)}: {info.description}\n")
     licences = ", ".join(dict.fromkeys(decl.identifier for decl in info.licenses))
     facts = {"homepage": info.homepage, "licence": licences, "recipe": info.file}

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from hpcpkg.base.errors import Command
 from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.cli.arguments import global_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.formats import BrokenRecipe
@@ -36,6 +39,10 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print("\n".join(names))
     else:
         say(f"no package matches; {did_you_mean(''.join(words), catalog.names())}".rstrip("; "))
+    if not (args.filters or args.count) and workspace.environment:
+        sys.stdout.flush()
+        holding = Command("find", global_options=global_options(args))
+        say(f"these are all the recipes; `{holding}` lists what the environment holds")
 
 
 def _description(catalog: Catalog, name: str) -> str:
