@@ -12,11 +12,11 @@ from hpcpkg.base.locations import WRAPPERS_DIR
 from hpcpkg.base.report import Reporter
 from hpcpkg.environment_files.env_vars import expand_env_vars, read_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.environments.own_code.wrappers import wrapper_ops
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.view_venv import with_venv
 from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
-from hpcpkg.environments.wrappers import wrapper_ops
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell import journal

@@ -135,7 +135,7 @@ def _forget(args: Namespace, workspace: Workspace) -> None:
 
 def _kernel(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.cli.program import program_for_function
-    from hpcpkg.environments.kernels import register_kernel, remove_kernels
+    from hpcpkg.environments.own_code.kernels import register_kernel, remove_kernels
 
     environment = workspace.require_environment()
     if not args.remove:

@@ -20,7 +20,7 @@ from hpcpkg.base import ownership
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locations import WRAPPERS_DIR, shipped
 from hpcpkg.environment_files.environment import Environment
-from hpcpkg.environments.toolchain import (
+from hpcpkg.environments.own_code.toolchain import (
     Compiler,
     Folders,
     compilers_of,
