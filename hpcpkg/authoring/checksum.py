@@ -104,7 +104,6 @@ class Upstream:
             if url == self.example.location and not declared:
                 raise FetchError(f"the recipe's url has no place for a version: {url}")
         source = declared or upstream_source({"url": url})
-        self.workspace.reporter.note(f"fetching {self.info.name}@{version}")
         found = {source.algorithm: download(self.workspace, self.session, source).source.digest}
         return found if declared or url == recipe_url else {**found, "url": url}
 

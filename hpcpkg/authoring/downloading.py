@@ -6,12 +6,13 @@ import shutil
 from pathlib import Path
 
 from hpcpkg.base import ownership
+from hpcpkg.base.transfers import Transfer
 from hpcpkg.fetch import archive_formats
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.fetch.download_cache import adding_to_cache
 from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import FetchError, NotFound
-from hpcpkg.fetch.layout import stored_path
+from hpcpkg.fetch.layout import filename_of, stored_path
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Fetched, Source
 from hpcpkg.workspace import Workspace
@@ -23,7 +24,9 @@ def download(workspace: Workspace, session: Session, source: Source) -> Fetched:
         file, local = folder / "download", local_path(source.location)
         try:
             if local is None:
-                session.http.download(source.location, file)
+                transfer = Transfer(filename_of(source), None, folder)
+                with workspace.reporter.downloads([None]) as watcher, watcher.watching(transfer):
+                    session.http.download(source.location, file)
             elif local.is_file():
                 shutil.copyfile(local, file)
             else:

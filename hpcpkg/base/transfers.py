@@ -14,54 +14,62 @@ from hpcpkg.base.files import entries_below
 from hpcpkg.base.units import format_size
 
 _RATE_SECONDS = 5.0  # the rate is the mean over this long
+_NOTE_BYTES = 8000  # beside the download, a client keeps files of its own up to this size
 _MOST_ENTRIES = 1000  # a folder with more is being unpacked into, and is not worth walking
+
+
+class RateMeter:
+    """The recent rate of a count of bytes that starts at nothing."""
+
+    def __init__(self) -> None:
+        self._samples = deque([(0.0, 0)])
+
+    def add(self, seconds: float, received: int) -> None:
+        """Record the count, ``seconds`` after the start."""
+        self._samples.append((seconds, received))
+        while self._samples[1][0] <= seconds - _RATE_SECONDS:
+            self._samples.popleft()
+
+    @property
+    def rate(self) -> float:
+        """Bytes a second."""
+        (then, before), (now, received) = self._samples[0], self._samples[-1]
+        return max(0, received - before) / (now - then) if now > then else 0.0
 
 
 class Transfer:
     """A download into ``folder``: of one file, or of ``files`` in one call."""
 
-    def __init__(
-        self,
-        title: str,
-        size: int | None,
-        folder: Path,
-        files: int = 1,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, title: str, size: int | None, folder: Path, files: int = 1) -> None:
         self.title, self.size, self.files = title, size, files
         self.received = 0  # bytes, as of the last ``measure``
-        self._folder, self._clock = folder, clock
-        self._started = clock()
-        self._samples = deque([(self._started, 0)])
+        self._folder, self._meter, self._started = folder, RateMeter(), time.monotonic()
 
     @property
     def seconds(self) -> float:
         """The time since the start."""
-        return self._clock() - self._started
+        return time.monotonic() - self._started
 
     @property
     def rate(self) -> float:
         """Bytes a second, of late."""
-        (then, before), (now, received) = self._samples[0], self._samples[-1]
-        return max(0, received - before) / (now - then) if now > then else 0.0
+        return self._meter.rate
 
     def finish(self, file: Path) -> None:
         """Take the size from the whole ``file``, whatever was announced."""
         self.size = self.received = file.stat().st_size
 
     def measure(self) -> None:
-        """Update ``received`` and ``rate``. Beside the download, a client keeps small files."""
+        """Update ``received`` and ``rate``."""
         sizes = []
         with suppress(OSError):  # the client renames and removes files meanwhile
             for _, entry in islice(entries_below(self._folder), _MOST_ENTRIES):
                 if entry.is_file(follow_symlinks=False):
                     sizes.append(entry.stat(follow_symlinks=False).st_size)
-        found = max(self.received, sum(sorted(sizes)[-self.files :]))
+        largest = sorted(size for size in sizes if size > _NOTE_BYTES)[-self.files :]
+        found = max(self.received, sum(largest))
         self.received = found if self.size is None else min(found, self.size)
-        now = self._clock()
-        self._samples.append((now, self.received))
-        while self._samples[1][0] <= now - _RATE_SECONDS:
-            self._samples.popleft()
+        self._meter.add(self.seconds, self.received)
 
 
 class TransferWatcher:
@@ -78,6 +86,9 @@ class TransferWatcher:
         with self.lock:
             self.show_start(transfer)
         yield
+
+    def locating(self, done: int, total: int) -> None:
+        """``done`` of ``total`` files have been looked for, before any is downloaded."""
 
     def show_start(self, transfer: Transfer) -> None:
         """Show that a transfer begins."""

@@ -11,7 +11,6 @@ from pathlib import Path
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.secrets import redact
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.buildcache.archive import UnpackedArchive, unpack
@@ -24,7 +23,7 @@ from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.store import Store
-from hpcpkg.store.home import ATTEMPT, LOG
+from hpcpkg.store.home import ATTEMPT, LOG, PULL
 from hpcpkg.store.previous import clear_prefix
 from hpcpkg.store.receipts import decode_receipt
 
@@ -106,7 +105,7 @@ def _without_ops(receipt: Receipt, unwanted: list[EnvOp]) -> Receipt:
 @contextmanager
 def _scratch_in(home: Path) -> Iterator[Path]:
     """An empty scratch folder in ``home``. A failure also removes ``home`` if it is empty."""
-    scratch = home / METADATA_DIR / "pull"
+    scratch = home / PULL
     scratch.mkdir(parents=True, exist_ok=True)
     ownership.remove_owned(scratch, lambda name, entry: True)  # what a killed pull left
     try:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec, VariantRequest, value_words
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.info import IMPLICIT_GPU_VARIANTS
@@ -46,6 +46,7 @@ class BriefSpecs:
             yield ("" if variant.is_boolean else " ") + str(variant), style
         for name, flags in sorted(node.flags.items()):
             yield f" {FlagRequest(name, flags)}", "yellow"
+        yield from git_words(node)
         if node.external:
             return
         if node.platform.target != self._target:
@@ -93,6 +94,14 @@ class BriefSpecs:
             is_default = decl is not None and value_words(decl.default) == words
             if name in asked or not is_default or (is_for_gpu and is_on):
                 yield VariantRequest(name, words)
+
+
+def git_words(node: Node) -> Iterator[Word]:
+    """The commit that a branch or tag was resolved to, or that it is unresolved."""
+    if node.is_unresolved:
+        yield " (unresolved)", "yellow"
+    elif node.git and node.git.ref:
+        yield f" commit={node.git.commit[:SHORT_HASH_LENGTH]}", "yellow"
 
 
 def compilers_of(graph: Graph, node: Node) -> dict[str, str]:

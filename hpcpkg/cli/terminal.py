@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.secrets import mask, mask_assignments
 from hpcpkg.cli.program import with_typed_name
+
+if TYPE_CHECKING:
+    from hpcpkg.base.transfers import TransferWatcher
 
 _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
 _STYLES = {"bold": 1, "dim": 2, **{name: code for code, name in enumerate(_COLOURS, 31)}}
@@ -39,7 +42,8 @@ def screen_width(stream: TextIO | None = None) -> int:
 def say(text: str) -> None:
     """Print a line on stderr, with passwords masked. A closed pipe is ignored."""
     try:
-        print(mask(with_typed_name(text)), file=sys.stderr, flush=True)
+        # In one write, since the threads of downloads print too.
+        print(mask(with_typed_name(text)) + "\n", end="", file=sys.stderr, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
@@ -112,3 +116,10 @@ class TerminalReporter(Reporter):
         with Progress(console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(escape(label), total=total or None)
             yield lambda steps: bar.advance(task, steps)
+
+    @contextmanager
+    def downloads(self, sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:
+        from hpcpkg.cli.download_progress import download_progress
+
+        with download_progress(sizes) as watcher:
+            yield watcher

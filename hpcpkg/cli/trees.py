@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hpcpkg.base.units import counted
-from hpcpkg.cli.brief_specs import BriefSpecs, Word, compiler_words, compilers_of
-from hpcpkg.cli.pip_lists import is_from_pip, pip_lines
+from hpcpkg.cli.brief_specs import BriefSpecs, Word, compiler_words, compilers_of, git_words
+from hpcpkg.cli.pip_lists import pip_lines
 from hpcpkg.cli.program import with_typed_name
 from hpcpkg.cli.terminal import screen_width, styled
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace
 
@@ -56,7 +57,7 @@ def print_graph(
         key: "[e]" if node.external else "[+]" if store.receipt(node) else " - "
         for key, node in graph.nodes.items()
     }
-    from_pip = sorted(filter(is_from_pip, graph.nodes.values()), key=lambda node: node.name)
+    from_pip = sorted(filter(is_pip, graph.nodes.values()), key=lambda node: node.name)
     rows = [row for root in _tree_roots(graph, from_pip) for row in spanning_tree(graph, root)]
     drawn = {node.hash: node for _, node, _ in rows}
     brief = BriefSpecs(graph, drawn.values(), workspace.catalog, requests)
@@ -66,7 +67,7 @@ def print_graph(
         words = _full_words(graph, node) if detail.full else brief.words(node)
         lead = _columns(marks[node.hash], node, edge, detail)
         lead.append(("    " * depth + ("^" if depth else ""), ""))
-        _print_words([*lead, (node.name, "bold"), (f"@{node.version}", "cyan")], words, lead)
+        _print_words([*lead, (node.name, "bold"), (f"@{node.version_text}", "cyan")], words, lead)
     if graph.nodes and not detail.full:
         _print_pip_packages(from_pip, marks)
         _print_summary(brief, marks)
@@ -86,10 +87,10 @@ def spec_lines(
 
 def _tree_roots(graph: Graph, from_pip: Sequence[Node]) -> list[Node]:
     """The roots that are not pip's, and then whatever only pip's packages need."""
-    roots = [root for root in graph.root_nodes if not is_from_pip(root)]
+    roots = [root for root in graph.root_nodes if not is_pip(root)]
     reached = {node.hash for node in graph.closure(roots)}
     for node in reversed(graph.closure(from_pip)):
-        if node.hash not in reached and not is_from_pip(node):
+        if node.hash not in reached and not is_pip(node):
             roots.append(node)
             reached.update(each.hash for each in graph.closure([node]))
     return roots
@@ -109,7 +110,8 @@ def _columns(mark: str, node: Node, edge: Dependency | None, detail: Detail) -> 
 
 def _full_words(graph: Graph, node: Node) -> Iterator[Word]:
     """What follows the version in a spec that matches ``node``."""
-    yield str(node).removeprefix(f"{node.name}@{node.version}"), ""
+    yield str(node).removeprefix(f"{node.name}@{node.version_text}"), ""
+    yield from git_words(node)
     if not node.external:
         words = [f"target={node.platform.target}", *compiler_words(compilers_of(graph, node))]
         yield from ((f" {word}", "magenta") for word in words)
@@ -135,7 +137,7 @@ def _print_pip_packages(nodes: Sequence[Node], marks: Mapping[str, str]) -> None
         if group := [node for node in nodes if marks[node.hash] == mark]:
             heading = f"{counted(len(group), 'package')} from pip:"
             _print_words([(mark, style), ("  ", ""), (heading, "bold")], ())
-            print(*pip_lines(group, " " * 9), sep="\n")
+            print(*pip_lines(group, " " * 9, screen_width()), sep="\n")
 
 
 def _print_summary(brief: BriefSpecs, marks: Mapping[str, str]) -> None:

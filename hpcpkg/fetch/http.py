@@ -116,7 +116,7 @@ class HttpClient:
                 file.truncate()
             response.raw.enforce_content_length = True
             # Servers label a .tar.gz "Content-Encoding: gzip", and decoding would change it.
-            for chunk in response.raw.stream(1 << 18, decode_content=False):
+            for chunk in response.raw.stream(1 << 16, decode_content=False):
                 if self._stopping.is_set():
                     raise KeyboardInterrupt
                 file.write(chunk)

@@ -8,13 +8,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.secrets import redact
-from hpcpkg.base.units import format_size
+from hpcpkg.base.transfers import Transfer, TransferWatcher
 from hpcpkg.fetch.download_cache import adding_to_cache
 from hpcpkg.fetch.download_session import Session
 from hpcpkg.fetch.errors import (
@@ -59,8 +60,7 @@ class Retriever:
         """Find each artifact's location and size, or why it is unavailable, without fetching."""
         wanted = [artifact for artifact in dict.fromkeys(artifacts) if artifact.sources]
         new = [each for each in wanted if each not in self.located and each not in self.unavailable]
-        locate = partial(self.prober.locate, upstream_last=self.prober.is_upstream_silent)
-        for artifact, found in self._in_threads(locate, new, _MAX_PROBES).items():
+        for artifact, found in self._probe_all(new).items() if new else ():
             if found:
                 self.located[artifact] = found
             else:
@@ -76,7 +76,12 @@ class Retriever:
         pending = [artifact for artifact in wanted if artifact not in self.unavailable]
         if pending:
             self.session.remove_abandoned_scratch()
-        results = self._in_threads(lambda each: _Fetch(self, each).run(), pending, _MAX_DOWNLOADS)
+        located = filter(None, map(self.located.get, pending))
+        sizes = {each.candidate.source.digest: each.size for each in located if not each.is_local}
+        with self.locations.reporter.downloads(list(sizes.values())) as watcher:
+            results = self._in_threads(
+                lambda each: _Fetch(self, each).run(watcher), pending, _MAX_DOWNLOADS
+            )
         fetched = {}
         for artifact, result in results.items():
             if isinstance(result, Fetched):
@@ -101,6 +106,18 @@ class Retriever:
             artifact, is_reachable=lambda url: not self.session.http.is_unreachable(url)
         )
 
+    def _probe_all(self, artifacts: Sequence[Artifact]) -> dict[Artifact, Located | None]:
+        upstream_last, done = self.prober.is_upstream_silent, count(1)
+
+        def locate(artifact: Artifact) -> Located | None:
+            found = self.prober.locate(artifact, upstream_last=upstream_last)
+            watcher.locating(next(done), len(artifacts))
+            return found
+
+        with self.locations.reporter.downloads([]) as watcher:
+            watcher.locating(0, len(artifacts))
+            return self._in_threads(locate, artifacts, _MAX_PROBES)
+
     def _in_threads(
         self, function: Callable[[Artifact], T], artifacts: Sequence[Artifact], limit: int
     ) -> dict[Artifact, T]:
@@ -119,8 +136,9 @@ class Retriever:
                     stopping.set()
 
         # Daemons, so that Ctrl-C need not wait for a stalled connection to time out.
-        count = min(limit, len(artifacts))
-        threads = [threading.Thread(target=work, name="fetch", daemon=True) for _ in range(count)]
+        threads = [
+            threading.Thread(target=work, name="fetch", daemon=True) for _ in artifacts[:limit]
+        ]
         try:
             for thread in threads:
                 thread.start()
@@ -150,16 +168,15 @@ class _Fetch:
         self._is_absent = True
         self._rejected: list[str] = []  # files that failed verification
         self._failing_mirrors: set[str] = set()
-        self._announced = False
 
-    def run(self) -> Fetched | Unavailable:
+    def run(self, watcher: TransferWatcher) -> Fetched | Unavailable:
         primary = self._artifact.sources[0]
         reporter, title = self._locations.reporter, self._title
         waiting = partial(self._report, reporter.note, f"waiting for another run to fetch {title}")
         with self._session.lock(primary.digest or "unverified", waiting):
             upstream_last = bool(self._located and self._located.candidate.place == "index")
             for candidate in self._locations.candidates(self._artifact, upstream_last):
-                if path := self._try(candidate):
+                if path := self._try(candidate, watcher):
                     for failure in self._rejected:
                         self._report(reporter.warn, f"{title}: {failure}")
                     return Fetched(without_credentials(candidate.source), str(path))
@@ -181,7 +198,7 @@ class _Fetch:
         folder = str(self._locations.by_hand)
         return Unavailable(self._artifact, redacted, failures, folder, is_absent)
 
-    def _try(self, candidate: Candidate) -> Path | None:
+    def _try(self, candidate: Candidate, watcher: TransferWatcher) -> Path | None:
         if candidate.mirror in self._failing_mirrors:
             return None
         try:
@@ -189,7 +206,7 @@ class _Fetch:
                 return self._use_in_place(candidate)
             if failure := self._prober.failure_of(candidate):
                 raise failure
-            return self._download(candidate)
+            return self._download(candidate, watcher)
         except HpcpkgError as error:
             self._note_failure(candidate, error)
             return None
@@ -214,7 +231,7 @@ class _Fetch:
             raise
         return path
 
-    def _download(self, candidate: Candidate) -> Path:
+    def _download(self, candidate: Candidate, watcher: TransferWatcher) -> Path:
         source = candidate.source
         local = local_path(candidate.url) if candidate.place == "file" else None
         if local and not os.path.exists(local):
@@ -229,11 +246,19 @@ class _Fetch:
         with self._session.scratch() as folder:
             if local:
                 file = Path(shutil.copyfile(local, folder / "download"))
+                self._verify(file, candidate)
             else:
-                self._announce()
                 kind = kind_named("url" if candidate.mirror else source.kind)
-                file = kind.download(source._replace(location=candidate.url), folder, self._session)
-            self._verify(file, candidate)
+                located = self._located
+                # An equivalent source is another file, of another size.
+                is_probed = located and located.candidate.source.digest == source.digest
+                size = located.size if located and is_probed else None
+                transfer = Transfer(self._title, size, folder)
+                with watcher.watching(transfer):
+                    remote = source._replace(location=candidate.url)
+                    file = kind.download(remote, folder, self._session)
+                    self._verify(file, candidate)
+                    transfer.finish(file)
             with adding_to_cache(self._locations.downloads, source, candidate.url) as draft:
                 file.chmod(0o600)
                 ownership.move(file, draft)
@@ -251,12 +276,6 @@ class _Fetch:
                 kind = FetchError if is_this_file and not isinstance(error, NotFound) else NotFound
                 raise kind(f"{candidate.url}: {error.cause}") from None
             raise
-
-    def _announce(self) -> None:
-        if not self._announced:
-            self._announced = True
-            size = f": {format_size(self._located.size)}" if self._located else ""
-            self._report(self._locations.reporter.note, f"fetching {self._title}{size}")
 
     def _report(self, report: Callable[[str], None], message: str) -> None:
         with self._session.report_lock:

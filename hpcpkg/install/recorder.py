@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from hpcpkg.base.plugins import load_plugin, plugin_names
+from hpcpkg.base.transfers import Transfer
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules.refresh import write_modules
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
+from hpcpkg.store.home import PULL
 from hpcpkg.workspace import Workspace
 
 
@@ -21,10 +23,12 @@ class Recorder(Observer):
         self.workspace, self.explicit, self.observer = workspace, explicit, observer
         self.outcomes: list[Event] = []
         self.hooks: dict[str, Any] = {}
+        self.pulls: dict[str, int] = {}  # the size of each archive, by its package's hash
 
     def planned(self, plan: Plan) -> None:
         names = plugin_names("hpcpkg.install_hooks") if plan.steps else []
         self.hooks = {name: load_plugin("hpcpkg.install_hooks", name) for name in names}
+        self.pulls = {s.node.hash: s.binary.signed.entry.size for s in plan.steps if s.binary}
         self.observer.planned(plan)
 
     def happened(self, event: Event) -> None:
@@ -36,6 +40,10 @@ class Recorder(Observer):
         """Keep and forward an event, without writing modules or running hooks."""
         if event.kind in ("installed", "failed", "skipped"):
             self.outcomes.append(event)
+        node = event.node
+        if (event.kind, event.text) == ("phase", "download") and node.hash in self.pulls:
+            folder = self.workspace.store.home(node) / PULL
+            event = event._replace(transfer=Transfer(node.label, self.pulls[node.hash], folder))
         self.observer.happened(event)
 
     def tick(self) -> None:

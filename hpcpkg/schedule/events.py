@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.transfers import Transfer
 from hpcpkg.model.node import Node
 from hpcpkg.schedule.plan import Plan
 
@@ -19,6 +20,7 @@ class Event(NamedTuple):
     text: str = ""  # what is waited for, the phase, the warning, the prefix, or why it is skipped
     seconds: float = 0.0  # since the step started
     error: HpcpkgError | None = None
+    transfer: Transfer | None = None  # what the phase downloads, from a binary cache
 
 
 class Observer:

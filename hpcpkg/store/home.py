@@ -16,6 +16,8 @@ MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
 ORIGINS = f"{METADATA_DIR}/origins.json"
 LOG = f"{METADATA_DIR}/build.log"
+# Where a package from a binary cache is downloaded and unpacked.
+PULL = f"{METADATA_DIR}/pull"
 # The credentials that an external's modules set, which its receipt leaves out.
 CREDENTIALS = f"{METADATA_DIR}/credentials.json"
 # The graph of a build that has begun. It is removed when the receipt is written.

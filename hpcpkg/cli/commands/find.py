@@ -14,10 +14,11 @@ from collections.abc import Mapping, Sequence
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.units import counted, format_size
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.pip_lists import is_from_pip, pip_lines
+from hpcpkg.cli.pip_lists import pip_lines
 from hpcpkg.cli.terminal import screen_width, styled
 from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
+from hpcpkg.model.pip import PREFIX, is_pip
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.shell.loading import loaded
@@ -78,15 +79,15 @@ def run(args: Namespace, workspace: Workspace) -> None:
         return
     has_detail = args.long or args.very_long or args.variants or args.paths or args.deps
     is_compact = workspace.environment and not (has_detail or args.specs)
-    from_pip = [each for each in receipts if is_compact and is_from_pip(each.node)]
-    listed = [each for each in receipts if not (is_compact and is_from_pip(each.node))]
+    from_pip = [each for each in receipts if is_compact and is_pip(each.node)]
+    listed = [each for each in receipts if not (is_compact and is_pip(each.node))]
     rows = [row for each in listed for row in (_tree(each) if args.deps else [(0, each.node)])]
     _print_rows(args, store, rows, use.sizes)
     if from_pip:
         size = format_size(disk_use(store, from_pip, workspace.cache_dir).total)
         heading = f"{counted(len(from_pip), 'package')} from pip, {size}:"
         print(styled(heading, "bold", sys.stdout))
-        print(*pip_lines((each.node for each in from_pip), "    "), sep="\n")
+        print(*pip_lines((each.node for each in from_pip), "    ", screen_width()), sep="\n")
     sys.stdout.flush()
     workspace.reporter.note(_total(store, list(nodes.values()), use))
 
@@ -146,7 +147,7 @@ def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
 
 def _under_pip_name(workspace: Workspace, spec: Spec) -> Spec:
     """``spec``; or, if only a package of a ``pip:`` list has its name, the spec of that."""
-    from_pip = spec._replace(name="pip-" + re.sub(r"[-_.]+", "-", spec.name))
+    from_pip = spec._replace(name=PREFIX + re.sub(r"[-_.]+", "-", spec.name))
 
     def is_known(name: str) -> bool:
         if workspace.environment:
@@ -188,7 +189,9 @@ def _tree(receipt: Receipt) -> list[tuple[int, Node]]:
 def _line(args: Namespace, store: Store, depth: int, node: Node) -> str:
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
     head = f"{node.hash[:length]} " if args.long or args.very_long else ""
-    text = str(node) if args.variants else f"{node.name}@{node.version}"
+    text = str(node) if args.variants else f"{node.name}@{node.version_text}"
+    if node.git and node.git.ref:
+        text += f" commit={node.git.commit[:SHORT_HASH_LENGTH]}"
     if node.external:
         text += " (external)"
     elif upstream := store.upstream_of(node):
