@@ -78,7 +78,7 @@ class TransferWatcher:
     def __init__(self, note: Callable[[str], None]) -> None:
         self.lock = threading.Lock()
         self.announced: set[str] = set()  # titles; a file may be tried in several places
-        self._note = note
+        self.note = note
 
     @contextmanager
     def watching(self, transfer: Transfer) -> Iterator[None]:
@@ -95,4 +95,4 @@ class TransferWatcher:
         if transfer.title not in self.announced:
             self.announced.add(transfer.title)
             size = "" if transfer.size is None else f": {format_size(transfer.size)}"
-            self._note(f"fetching {transfer.title}{size}")
+            self.note(f"fetching {transfer.title}{size}")

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hpcpkg.base.secrets import mask
 from hpcpkg.base.transfers import RateMeter, Transfer, TransferWatcher
 from hpcpkg.base.units import counted, format_duration, format_size
-from hpcpkg.cli.terminal import is_live, say, screen_width
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -27,9 +26,11 @@ _BAR_WIDTH = 10
 
 
 @contextmanager
-def download_progress(sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:
+def download_progress(
+    sizes: Sequence[int | None], say: Callable[[str], None], live: bool
+) -> Iterator[TransferWatcher]:
     """A watcher that shows the download of files with ``sizes``, and at the end a summary."""
-    progress = (LiveDownloads if is_live(sys.stderr) else PlainDownloads)(sizes)
+    progress = (LiveDownloads if live else PlainDownloads)(sizes, say)
     finished = threading.Event()
 
     def keep_ticking() -> None:
@@ -87,7 +88,7 @@ class SignsOfLife:
 class _Downloads(TransferWatcher):
     """Keeps count of a batch of downloads. Subclasses show it, with the lock held."""
 
-    def __init__(self, sizes: Sequence[int | None]) -> None:
+    def __init__(self, sizes: Sequence[int | None], say: Callable[[str], None]) -> None:
         super().__init__(say)
         self.expected = sizes
         self.running: list[Transfer] = []
@@ -142,7 +143,7 @@ class _Downloads(TransferWatcher):
         """Print what was downloaded, and how quickly."""
         if self.files and self.started:
             seconds = time.monotonic() - self.started
-            say(f"fetched {counted(self.files, 'file')}: {outcome(self.received, seconds)}")
+            self.note(f"fetched {counted(self.files, 'file')}: {outcome(self.received, seconds)}")
 
     def show_end(self, transfer: Transfer) -> None:
         """Show that a transfer is whole."""
@@ -160,8 +161,8 @@ class _Downloads(TransferWatcher):
 class PlainDownloads(_Downloads):
     """Prints a line when a download starts and ends, and now and then while it lasts."""
 
-    def __init__(self, sizes: Sequence[int | None]) -> None:
-        super().__init__(sizes)
+    def __init__(self, sizes: Sequence[int | None], say: Callable[[str], None]) -> None:
+        super().__init__(sizes, say)
         self._signs = SignsOfLife()
         self._ends = 0
 
@@ -173,20 +174,22 @@ class PlainDownloads(_Downloads):
     def show_end(self, transfer: Transfer) -> None:
         if transfer.title in self.announced:
             self._ends += 1
-            say(f"fetched {transfer.title}: {outcome(transfer.received, transfer.seconds)}")
+            self.note(f"fetched {transfer.title}: {outcome(transfer.received, transfer.seconds)}")
 
     def show_state(self, seconds: float) -> None:
         if self.running and self._signs.is_due(seconds):
             lasting = [each for each in self.running if each.seconds > _FIRST_PAUSE / 2]
             for transfer in lasting:
-                say(f"fetching {transfer.title}: {state_of(transfer)}")
+                self.note(f"fetching {transfer.title}: {state_of(transfer)}")
             if len(self.expected) > 1 or not lasting:
                 title, received, size, rate = self.total()
-                say(f"so far {title}: {', '.join(filter(None, figures(received, size, rate)))}")
+                self.note(
+                    f"so far {title}: {', '.join(filter(None, figures(received, size, rate)))}"
+                )
 
     def show_search(self, state: str, seconds: float) -> None:
         if self._signs.is_due(seconds - _QUIET_SEARCH):
-            say(state)
+            self.note(state)
 
     def summarize(self) -> None:
         if not self.files == self._ends == 1:
@@ -196,17 +199,18 @@ class PlainDownloads(_Downloads):
 class LiveDownloads(_Downloads):
     """Keeps a row for each download, and one for the total, at the bottom of the terminal."""
 
-    def __init__(self, sizes: Sequence[int | None]) -> None:
-        super().__init__(sizes)
+    def __init__(self, sizes: Sequence[int | None], say: Callable[[str], None]) -> None:
+        super().__init__(sizes, say)
         self._live: Live | None = None
 
     def show_start(self, transfer: Transfer) -> None:
         """Its row appears at the next tick."""
 
     def show_state(self, seconds: float) -> None:
-        rows = [_row(each.title, each.received, each.size, each.rate, "") for each in self.running]
+        row = partial(_row, self._started_display().console.width)
+        rows = [row(each.title, each.received, each.size, each.rate, "") for each in self.running]
         if len(self.expected) > 1 or not rows:
-            rows.append(_row(*self.total(), "bold"))
+            rows.append(row(*self.total(), "bold"))
         self._draw(rows)
 
     def show_search(self, state: str, seconds: float) -> None:
@@ -214,15 +218,19 @@ class LiveDownloads(_Downloads):
             self._draw([[(state, ""), (f"  {format_duration(seconds)}", "dim")]])
 
     def _draw(self, rows: Sequence[Sequence[tuple[str, str]]]) -> None:
+        from rich.text import Text
+
+        text = Text("\n", no_wrap=True, overflow="crop").join(Text.assemble(*row) for row in rows)
+        self._started_display().update(text, refresh=True)
+
+    def _started_display(self) -> Live:
         from rich.console import Console
         from rich.live import Live
-        from rich.text import Text
 
         if not self._live:
             self._live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
             self._live.start()
-        lines = Text("\n", no_wrap=True, overflow="crop")
-        self._live.update(lines.join(Text.assemble(*row) for row in rows), refresh=True)
+        return self._live
 
     def stop(self) -> None:
         if self._live:
@@ -230,11 +238,13 @@ class LiveDownloads(_Downloads):
 
 
 def _row(
-    title: str, received: int, size: int | None, rate: float, style: str
+    width: int, title: str, received: int, size: int | None, rate: float, style: str
 ) -> list[tuple[str, str]]:
     """A title, a bar and the figures, in columns that do not move: texts, each with its style."""
-    room = max(8, min(screen_width(sys.stderr), 110) - _FIGURES_WIDTH - _BAR_WIDTH - 2)
+    room = max(8, min(width, 110) - _FIGURES_WIDTH - _BAR_WIDTH - 2)
     title = mask(title)
+    if len(title) > room and title.endswith(")"):
+        title = title[:-1].partition("(")[2]  # the part, which tells a package's files apart
     title = title if len(title) <= room else title[: room - 3] + "..."
     filled = _BAR_WIDTH * received // size if size else 0
     amount, speed, left = figures(received, size, rate)

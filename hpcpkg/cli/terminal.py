@@ -121,5 +121,5 @@ class TerminalReporter(Reporter):
     def downloads(self, sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:
         from hpcpkg.cli.download_progress import download_progress
 
-        with download_progress(sizes) as watcher:
+        with download_progress(sizes, say, is_live(sys.stderr)) as watcher:
             yield watcher

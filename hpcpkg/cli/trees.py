@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hpcpkg.base.units import counted
@@ -71,18 +71,6 @@ def print_graph(
     if graph.nodes and not detail.full:
         _print_pip_packages(from_pip, marks)
         _print_summary(brief, marks)
-
-
-def spec_lines(
-    graph: Graph, is_installed: Callable[[Node], bool], hash_length: int, types: bool
-) -> Iterator[str]:
-    """Each node's status, hash, variants, target and compilers."""
-    for root in graph.root_nodes:
-        for depth, node, edge in spanning_tree(graph, root):
-            mark = "[e]" if node.external else "[+]" if is_installed(node) else " - "
-            words = _columns(mark, node, edge, Detail(hash_length, types))
-            words += [("    " * depth + "^" * bool(depth) + f"{node.name}@{node.version}", "")]
-            yield "".join(text for text, _ in (*words, *_full_words(graph, node)))
 
 
 def _tree_roots(graph: Graph, from_pip: Sequence[Node]) -> list[Node]:
