@@ -50,6 +50,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
     info = info._replace(
         homepage=info.homepage or "",
         versions=tuple(_version_decl(package, each) for each in versions.values()),
+        git=info.git and checkout_source({"git": info.git.location}, package),
         resources=tuple(_with_url(each, package) for each in info.resources),
         dependencies=(*info.dependencies, *_venv_dependencies(cls, info)),
     )
@@ -76,13 +77,14 @@ def _with_url(resource: ResourceDecl, package: PackageBase) -> ResourceDecl:
 
 
 def _version_decl(package: PackageBase, declared: DeclaredVersion) -> VersionDecl:
-    options = declared.options
+    options, sources = declared.options, version_sources(type(package), declared.version)
     return VersionDecl(
         CoreVersion(declared.version.text),
-        version_sources(type(package), declared.version),
+        sources,
         bool(options.get("preferred")),
         bool(options.get("deprecated")),
         declared.origin,
+        from_branch=bool(sources) and sources[0].kind == "git" and not options.get("tag"),
     )
 
 

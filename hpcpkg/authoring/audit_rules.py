@@ -141,6 +141,8 @@ class Rules:
         for decl in info.versions:
             command = Command("checksum", info.name, str(decl.version))
             for source in decl.sources:
+                if decl.follows_branch:
+                    continue  # it is meant to move, and each solve pins it
                 if not source.digest:
                     fix = _how_to_pin(source) if decl.version.is_branch else f"run `{command}`"
                     yield Finding(decl.origin, f"version {decl.version} has no checksum", fix)

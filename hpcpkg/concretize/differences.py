@@ -24,7 +24,8 @@ class Difference(NamedTuple):
 def _attributes(node: Node) -> dict[tuple[str, str], str]:
     """All that the hash covers, as text, by kind and name."""
     inputs, site = node.inputs, node.external
-    found = {("version", ""): f"@{node.version}"}
+    found = {("version", ""): f"@{node.version_text}"}
+    found["commit", ""] = (node.git.commit[:SHORT_HASH_LENGTH] or "unresolved") if node.git else ""
     for name, value in node.variants.items():
         found["variant", name] = str(VariantRequest(name, value_words(value)))
     for name, words in node.flags.items():
@@ -55,6 +56,8 @@ def node_differences(old: Node, new: Node) -> list[Difference]:
         keys = [key for key in keys if key[0] in ("external", "version")]
     if ("version", "") in keys:
         keys = [key for key in keys if key[0] not in ("source", "patches", "resources")]
+    if ("commit", "") in keys:
+        keys = [key for key in keys if key[0] != "source"]
     found = (Difference(new.name, k[0], before.get(k, ""), after.get(k, "")) for k in keys)
     return list(dict.fromkeys(found))
 

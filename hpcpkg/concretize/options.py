@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
 
 if TYPE_CHECKING:
     from hpcpkg.buildcache.lookup import BinaryCaches
@@ -20,6 +21,7 @@ class SolveOptions(NamedTuple):
     caches: BinaryCaches | None = None  # to reuse from; by default, the configured ones
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
+    kept_commits: Collection[Node] = ()  # nodes whose git refs keep their commits, even if rebuilt
 
 
 DEFAULT_OPTIONS = SolveOptions()

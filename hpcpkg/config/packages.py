@@ -83,6 +83,7 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         buildable_origin=buildable.origin,
         preference_origins=tuple(_soft_preferences(versions, variants, targets)),
         changed_attributes=tuple(value.origin for value in changes.values()),
+        git=attributes.mapping()["git"].text() if "git" in attributes.mapping() else "",
     )
 
 

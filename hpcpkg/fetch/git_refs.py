@@ -56,9 +56,12 @@ def _ask(locations: SourceLocations, url: str, refs: Collection[str]) -> Listing
     limit = locations.settings.connect_timeout
     # It runs with no terminal, so ssh cannot ask for anything there either.
     silent = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
-    environ = {**silent, **locations.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    status, output, errors = run_briefly([*command, "--", url, *patterns], environ, limit)
+    environ = {**locations.environ, **silent, "LC_ALL": "C"}
+    status, output, errors = None, "", ""
+    if url not in locations.silent_repositories:
+        status, output, errors = run_briefly([*command, "--", url, *patterns], environ, limit)
     if status is None:
+        locations.silent_repositories.add(url)
         return Listing(failure=f"no answer in {limit:g} s (config:connect_timeout)")
     if status:
         lines = [line for line in errors.splitlines() if line.strip()]

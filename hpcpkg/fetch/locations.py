@@ -37,6 +37,7 @@ class SourceLocations:
         mirrors: Sequence[Mirror],
         environ: Mapping[str, str],
         reporter: Reporter,
+        site_repository: Callable[[str], str] = lambda package: "",
     ) -> None:
         self.downloads = downloads
         self.by_hand = by_hand  # outside the cache, since these cannot be downloaded again
@@ -44,6 +45,8 @@ class SourceLocations:
         self.mirrors = [mirror for mirror in mirrors if mirror.source]
         self.environ = environ
         self.reporter = reporter
+        self.silent_repositories: set[str] = set()  # those that timed out are not asked again
+        self._site_repository = site_repository  # the git URL that packages.yaml gives, if any
         self._has_client = cache(lambda kind: kind_named(kind).has_client(environ))
 
     @property
@@ -60,6 +63,8 @@ class SourceLocations:
         """
         if not artifact.sources:
             return True
+        if any(s.kind == "git" and local_path(s.location) for s in self.sources_of(artifact)):
+            return True  # also where a tag has yet to be resolved
         for place, source, url, _ in self.candidates(artifact):
             if place == "file" or (place == "index" and self._has_client(source.kind)):
                 return True
@@ -72,7 +77,11 @@ class SourceLocations:
         declared = self.settings.equivalent_sources.get(artifact.key, ())
         expand = all(source.expand for source in artifact.sources[:1])
         extra = (source._replace(expand=expand) for source in declared)
-        return tuple(dict.fromkeys((*artifact.sources, *extra)))
+        own = artifact.sources
+        is_checkout = not artifact.name and any(source.kind == "git" for source in own[:1])
+        if is_checkout and (url := self._site_repository(artifact.package)):
+            own = (own[0]._replace(location=url), *(each for each in own if each.location))
+        return tuple(dict.fromkeys((*own, *extra)))
 
     def candidates(self, artifact: Artifact, upstream_last: bool = False) -> Iterator[Candidate]:
         """The allowed locations, in the configured order. A source with no checksum has none."""

@@ -11,6 +11,7 @@ from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.modes import without_world_write
 from hpcpkg.base.units import counted
 from hpcpkg.buildcache.lookup import BinaryCaches
+from hpcpkg.concretize.git_refs import UnresolvedRefs
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import Solver, concretize, solve_request
 from hpcpkg.externals.version_checks import check_externals
@@ -124,6 +125,8 @@ def install_graph(
     with without_world_write(), workspace.store.pin(graph), ExitStack() as rebuilds:
         caches = caches or caches_for(workspace, options)
         plan = plan_install(workspace, graph, options, caches)
+        if unresolved := [step.node for step in plan.steps if step.node.is_unresolved]:
+            raise UnresolvedRefs(unresolved)
         if broken := list(_with_lost_upstream(workspace, plan)):
             for node in broken:
                 workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")

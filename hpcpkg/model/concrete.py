@@ -85,6 +85,7 @@ class Concrete:
         return (
             self._matches_name(spec)
             and node.hash.startswith(spec.hash)
+            and (not (spec.ref or spec.commit) or self._has_git(spec))
             and spec.namespace in ("", node.namespace)
             and self._has_variants(spec)
             and all(set(f.words).issubset(node.flags.get(f.name, ())) for f in spec.flags)
@@ -97,6 +98,9 @@ class Concrete:
             return self.version in spec.versions
         provided = self.node.provides.get(spec.name)
         return provided is not None and bool(VersionSet.parse(provided) & spec.versions)
+
+    def _has_git(self, spec: Spec) -> bool:
+        return spec.accepts_git(self.node.git.ref if self.node.git else "", self.node.commit)
 
     def _has_variants(self, spec: Spec) -> bool:
         for request in spec.variants:

@@ -99,6 +99,12 @@ class Node(NamedTuple):
         return self.git is not None and not self.git.commit
 
     @property
+    def commit(self) -> str:
+        """The git commit that this is built from, whoever named it; empty if there is none."""
+        declared = self.inputs.source.partition(":")[0]
+        return self.git.commit if self.git else declared if is_commit(declared) else ""
+
+    @property
     def version_text(self) -> str:
         """The version as a spec writes it after ``@``: ``2.1``, or ``git.main=2.1``."""
         git = self.requested_git
@@ -217,7 +223,7 @@ def _is_well_typed(node: Node) -> bool:
 
 def _is_valid_checkout(git: Checkout) -> bool:
     has_name = is_commit(git.commit) if git.commit else bool(git.ref)
-    return has_name and type(git.declared) is bool
+    return has_name and git.ref.isprintable() and type(git.declared) is bool
 
 
 def _tuples_as_lists(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,8 +19,9 @@ from hpcpkg.model.spec import (
     MachineRequest,
     Spec,
     VariantRequest,
+    is_commit,
 )
-from hpcpkg.model.version import InvalidVersion, VersionSet
+from hpcpkg.model.version import InvalidVersion, Version, VersionSet
 
 _HARDWARE_VALUES = {"host_gpu": ("nvidia", "none"), "host_fabric": (*FABRICS, "none")}
 
@@ -36,8 +37,14 @@ COMPILER_ALIASES = {
 _WORD = r"\w[\w.-]*"
 _RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.][\w.-]*(?![\w.=-]))?|{_WORD})"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
+# A + begins a variant, unless the = of a version shows that the ref goes on.
+_REF = r"[^\s=^%~]*(?==)|[^\s=^%~+]*"
+_MAX_REF_LENGTH = 255
+# What `git check-ref-format` forbids.
+_BAD_REF = r"[:?*\[\\]|\.\.|@\{|//|(?:^|/)\.|^/|\.lock(?:/|$)|[/.]$"
 _TOKEN = (
-    rf"(?a)@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"
+    rf"(?a)@\s*git\.(?P<ref>{_REF})(?:=(?P<counts_as>[^\s^%~+/]*))?"
+    rf"|@\s*(?P<versions>{_RANGE}(?:\s*,\s*{_RANGE})*)"
     rf"|(?P<sign>\+\+|~~|--|[+~-])\s*(?P<switch>{_WORD})"
     rf"|(?P<key>{_WORD})(?P<operator>:?==?)"
     rf"|/(?P<hash>\w+)"
@@ -219,13 +226,17 @@ class _Parser:
             if token["name"] and not first:
                 break
             first, self.position = False, token.end()
-            if token["switch"] or token["key"]:
+            if token["key"] == "commit":
+                spec = self.with_commit(spec, token)
+            elif token["switch"] or token["key"]:
                 for request in self.requests(token):
                     earlier = requests.setdefault(request[0], request)
                     if earlier != request:
                         raise self.error(f"{request} contradicts {earlier}", start)
             else:
                 spec = self.with_identity(spec, token)
+        if spec.commit and not spec.git_names[1].startswith(spec.commit):
+            raise self.error(f"commit={spec.commit} contradicts @git.{spec.ref}")
         if not requests:
             return spec
         ordered = [requests[name] for name in sorted(requests)]
@@ -240,9 +251,6 @@ class _Parser:
         wanted = {"@": "a version", "/": "a hash", **dict.fromkeys("+~-", "a variant's name")}
         if character in wanted:
             return self.error(f"{character} must be followed by {wanted[character]}")
-        if character == "=" and re.search(r"@git\.\S*$", self.text[: self.position]):
-            advice = "declare the commit as a version in the recipe, or use `hpcpkg develop`"
-            return self.error("@git.REF=VERSION is not supported", hint=advice)
         hint = {
             "=": "write name=value with no spaces around the =",
             ",": "separate specs with spaces, and values with a comma and no space",
@@ -260,14 +268,46 @@ class _Parser:
             if spec.hash:
                 raise self.error("a package can have only one hash", token.start())
             return spec._replace(hash=token["hash"].lower())
-        if not spec.versions.is_any:
+        if spec.ref or not spec.versions.is_any:
             raise self.error(
                 "a package can have only one @", token.start(), "write alternatives as @1.8,2.1"
             )
+        if token["ref"] is not None:
+            return self.with_ref(spec, token)
         try:
             return spec._replace(versions=_versions(token["versions"]))
         except InvalidVersion as error:
             raise self.error(error.cause, token.start("versions"), error.hint) from None
+
+    def with_ref(self, spec: Spec, token: re.Match[str]) -> Spec:
+        """``spec`` with the ``@git.REF`` or ``@git.REF=VERSION`` of ``token``."""
+        ref, version, start = token["ref"], token["counts_as"], token.start("ref")
+        form = "write @git.REF=VERSION, as in @git.main=2.1"
+        if not ref:
+            raise self.error("@git. must be followed by a branch, a tag or a commit", start, form)
+        if len(ref) > _MAX_REF_LENGTH:
+            raise self.error(f"a git ref may be at most {_MAX_REF_LENGTH} characters", start)
+        if not ref.isprintable() or re.search(_BAD_REF, ref):
+            raise self.error(f"git allows no branch or tag named {ref!r}", start, form)
+        spec = spec._replace(ref=ref.lower() if is_commit(ref.lower()) else ref)
+        if version is None:
+            return spec
+        try:
+            return spec._replace(versions=VersionSet.exactly(Version(version)))
+        except InvalidVersion:
+            cause = "a git ref counts as one version, which follows the ="
+            raise self.error(cause, token.start("counts_as"), form) from None
+
+    def with_commit(self, spec: Spec, token: re.Match[str]) -> Spec:
+        """``spec`` with the value of the ``commit=`` that ``token`` begins."""
+        start, found = self.position, self.take(rf"{_QUOTED}|[^\s^%@~+/]+")
+        commit = _unquoted(found[0]).lower() if found else ""
+        if token["operator"] != "=" or not re.fullmatch("[0-9a-f]{7,40}", commit):
+            hint = "a branch or a tag is written @git.REF=VERSION"
+            raise self.error("commit= takes the 40 hexadecimal digits of a commit", start, hint)
+        if spec.commit not in ("", commit):
+            raise self.error("a package can have only one commit", token.start())
+        return spec._replace(commit=commit)
 
     def requests(self, token: re.Match[str]) -> list[VariantRequest | FlagRequest | MachineRequest]:
         if token["switch"]:

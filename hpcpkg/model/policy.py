@@ -86,6 +86,7 @@ class PackagePolicy(NamedTuple):
     buildable_origin: Origin = Origin()
     preference_origins: tuple[tuple[Spec, Origin], ...] = ()  # of the first three fields
     changed_attributes: tuple[Origin, ...] = ()  # `package_attributes` that would change a build
+    git: str = ""  # of `package_attributes`: the repository to use in place of the recipe's
 
     @property
     def required_specs(self) -> list[Spec]:

@@ -123,6 +123,23 @@ class Spec(NamedTuple):
     hash: str = ""  # a prefix of one
     namespace: str = ""
     edges: tuple[Edge, ...] = ()  # direct ones first
+    ref: str = ""  # after "@git.": a branch, a tag or a whole commit
+    commit: str = ""  # a prefix of one
+
+    @property
+    def has_git(self) -> bool:
+        """Whether this asks for a git ref or commit."""
+        return bool(self.ref or self.commit)
+
+    @property
+    def git_names(self) -> tuple[str, str]:
+        """The branch or tag and the commit that this asks for. Either may be empty."""
+        return ("", self.ref) if is_commit(self.ref) else (self.ref, self.commit)
+
+    def accepts_git(self, ref: str, commit: str) -> bool:
+        """Whether a node with this ``ref`` and ``commit`` has what this asks of git."""
+        wanted_ref, wanted_commit = self.git_names
+        return wanted_ref in ("", ref) and commit.startswith(wanted_commit)
 
     def variant(self, name: str) -> VariantRequest | None:
         """What this asks of the variant ``name``, if anything."""
@@ -136,11 +153,16 @@ class Spec(NamedTuple):
 
     def __str__(self) -> str:
         head = f"{self.namespace}.{self.name}" if self.namespace else self.name
-        if not self.versions.is_any:
+        if self.ref:
+            head += f"@git.{self.ref}" + (
+                "" if self.versions.is_any else f"={self.versions.single}"
+            )
+        elif not self.versions.is_any:
             head += f"@{self.versions}"
         head += "".join(str(request) for request in self.variants if request.is_boolean)
         words = [
             head,
+            f"commit={self.commit}" if self.commit else "",
             *(str(request) for request in self.variants if not request.is_boolean),
             *map(str, self.flags),
             *map(str, self.machine),

@@ -126,7 +126,7 @@ def variant(
 
     ``validator`` is ignored: a solver cannot call Python.
     """
-    if name in (*FLAG_NAMES, *MACHINE_KEYS, "arch", "architecture"):
+    if name in (*FLAG_NAMES, *MACHINE_KEYS, "arch", "architecture", "commit"):
         raise DirectiveError(f"{name} has a meaning in specs, and cannot name a variant")
     if gpu not in ("", *GPU_KINDS):
         raise DirectiveError(f"gpu must be {' or '.join(GPU_KINDS)}, not {gpu!r}")

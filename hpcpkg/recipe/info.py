@@ -22,8 +22,18 @@ class VersionDecl(NamedTuple):
     preferred: bool = False
     deprecated: bool = False
     origin: Origin = Origin()
-    follows_branch: bool = False  # whether its source is the tip of a git branch
+    from_branch: bool = False  # whether its source is in git, and names no tag
     requested: Optional[Checkout] = None  # in a solve: what a spec puts in place of the source
+
+    @property
+    def follows_branch(self) -> bool:
+        """Whether its source is whatever commit a git branch is at."""
+        return self.from_branch and not any(source.digest for source in self.sources[:1])
+
+    @property
+    def is_unreleased(self) -> bool:
+        """Whether this is a branch, by its source or by its name."""
+        return self.version.is_branch or self.follows_branch
 
     @property
     def checkout(self) -> Optional[Checkout]:

@@ -121,7 +121,7 @@ def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:
         return decl
     if is_git_source(options):
         primary = upstream_source({"git": package.git, **options})
-        decl = decl._replace(follows_branch=not (primary.digest or options.get("tag")))
+        decl = decl._replace(from_branch=not options.get("tag"))
     else:
         url = options.get("url") or package.url_for_version(decl.version)
         primary = upstream_source({**options, "url": url.replace("{version}", decl.version.text)})

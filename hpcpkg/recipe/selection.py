@@ -84,10 +84,11 @@ def sources_of(catalog: Catalog, graph: Graph, node: Node) -> BuildSources:
             hint="solve again with --fresh, or go back to the recipe as it was",
         )
 
-    version, decl = node.version.text, info.declared(node.version)
-    has_code = decl and decl.sources and not node.dev_path
+    version, code = node.version.text, code_sources(info, node)
+    # What the site declares equivalent to a release must not stand in for a commit.
+    title = f"git.{node.git.ref or node.git.commit}={version}" if node.git else version
     return BuildSources(
-        Artifact(node.name, version, decl.sources) if decl and has_code else None,
+        Artifact(node.name, title, code) if code and not node.dev_path else None,
         tuple(
             (resource, Artifact(node.name, version, resource.sources, resource.name))
             for resource in _resources(info, spec)
@@ -104,15 +105,31 @@ def all_artifacts(catalog: Catalog, graph: Graph) -> list[Artifact]:
     return [a for node in graph.in_order() for a in sources_of(catalog, graph, node).artifacts]
 
 
+def code_sources(info: RecipeInfo, node: Node) -> tuple[Source, ...]:
+    """The equivalent sources of a node's own code. That of an unresolved ref has no digest."""
+    if node.git:
+        return (info.repository(node.version, node.git.ref)._replace(digest=node.git.commit),)
+    decl = info.declared(node.version)
+    return decl.sources if decl else ()
+
+
+def with_commit(node: Node, commit: str) -> Node:
+    """An unresolved node with the commit of its ref. Its hash has yet to be computed again."""
+    assert node.git is not None
+    # The identity of a source begins with its digest, which was empty.
+    inputs = node.inputs._replace(source=commit + node.inputs.source)
+    return node._replace(git=node.git._replace(commit=commit), inputs=inputs)
+
+
 def _resources(info: RecipeInfo, spec: Concrete) -> list[ResourceDecl]:
     return [resource for resource in info.resources if spec.holds(resource.when)]
 
 
 def _inputs(info: RecipeInfo, spec: Concrete, patches: list[PatchDecl]) -> Inputs:
-    decl = info.declared(spec.version)
+    code = code_sources(info, spec.node)
     return Inputs(
         recipe=info.digest,
-        source=_source_identity(decl.sources[0]) if decl and decl.sources else "",
+        source=_source_identity(code[0]) if code else "",
         patches=tuple(map(_patch_identity, _distinct(patches))),
         resources=tuple(map(_resource_identity, _resources(info, spec))),
     )

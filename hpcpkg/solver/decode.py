@@ -76,9 +76,10 @@ class _Reader:
     def _draft(self, slot: Slot, edges: list[Dependency]) -> Node:
         problem = self.pool.problem
         target = self.pool.target_order[self.model.targets[slot.built]]
+        decl = next(decl for chosen, decl in slot.versions.items() if chosen in self.true)
         return Node(
             slot.name,
-            next(decl.version for chosen, decl in slot.versions.items() if chosen in self.true),
+            decl.version,
             problem.host.platform._replace(target=target),
             slot.package.info.namespace,
             self._variants(slot),
@@ -86,6 +87,7 @@ class _Reader:
             tuple(sorted(edges)),
             dev_path=problem.develop.get(slot.name, ""),
             hash=self._key(slot),
+            git=slot.package.checkout_of(decl),
         )
 
     def _variants(self, slot: Slot) -> dict[str, VariantValue]:

@@ -32,11 +32,21 @@ class PackagePool(RequestContext):
         self.external_nodes = ExternalNodes(self, lambda name: self[name].info)
         self._packages: dict[str, Package] = {}
         self._providers: dict[str, list[str]] = {}
+        self.git_requests: dict[tuple[str, Spec], None] = {}  # those met in recipes, by package
 
     def __getitem__(self, name: str) -> Package:
         if name not in self._packages:
             self._packages[name] = Package(self, name)
         return self._packages[name]
+
+    def add_git_requests(self) -> bool:
+        """Give the packages the versions that ``git_requests`` need. False if none was new."""
+        new = [(name, spec) for name, spec in self.git_requests if spec not in self[name].git_specs]
+        for name, spec in new:
+            known = self[name].git_specs
+            self._packages[name] = Package(self, name)
+            self[name].git_specs = [*known, spec]
+        return bool(new)
 
     def providers(self, virtual: str) -> list[str]:
         """The packages that may provide ``virtual``, the most preferred first."""
@@ -101,6 +111,17 @@ class PackagePool(RequestContext):
             for name in self.known_providers("mpi")
             for stored in self.problem.reusable(name)
             if self[name].is_installed_by_name(stored.node)
+        )
+
+    @cached_property
+    def below_named_hashes(self) -> frozenset[str]:
+        """The hashes of the nodes that the request names by hash, and of all that they need."""
+        return _runtime_hashes(
+            stored
+            for name, specs in self.requested.items()
+            if any(spec.hash for spec in specs)
+            for stored in self.problem.reusable(name)
+            if self[name].is_named_by_hash(stored.node)
         )
 
     @cached_property
@@ -221,6 +242,8 @@ class Package(ConfiguredRecipe):
                 return ""
             known = (why for _, old, why in self.site_installs if is_still_declared(stored, [old]))
             return next(known, "the configuration no longer lists this external")
+        if node.hash not in self.pool.below_named_hashes and self.is_unwanted_checkout(node):
+            return f"it was built from git ({node.git}), which nothing asks for"
         if self.site_ban:
             return f"only externals may be used ({self.site_ban})"
         if fault := self.blocking_fault(node.version):
@@ -231,6 +254,27 @@ class Package(ConfiguredRecipe):
             return forbidden
         host, lineage = self.problem.host, self.pool.lineage
         return why_incompatible(node, host, lineage) or self.why_wrong_gpu(node)
+
+    def is_unwanted_checkout(self, node: Node) -> bool:
+        """Whether a spec gave ``node`` its ref or commit, and no spec of this solve does."""
+        git = node.requested_git
+        wanted = (
+            (d.requested for d in self.git_versions if d.version == node.version) if git else ()
+        )
+        return git is not None and not any(
+            each and each.ref in ("", git.ref) and each.commit in ("", git.commit)
+            for each in wanted
+        )
+
+    def checkout_rank(self, node: Node) -> int:
+        """What the version of a node of a branch costs to build. Reusing it is no cheaper."""
+        if node.git is None:
+            return 0
+        decls = [self.versions[position] for position in self.version_order]
+        for rank, decl in enumerate(decls):
+            if decl.version == node.version and (decl.requested is None) == node.git.declared:
+                return rank if decl.follows_branch or decl.requested else 0
+        return len(decls)
 
     def _why_hardware_unused(self, node: Node) -> str:
         """Why ``node`` would leave the GPUs or the fabric unused; empty if the user chose it."""

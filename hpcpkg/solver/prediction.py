@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec, When
 from hpcpkg.model.version import Version
+from hpcpkg.solver.git_versions import offers_git
 from hpcpkg.solver.pool import Package, PackagePool
 
 
@@ -54,6 +55,8 @@ class LikelyNode:
 def _likely_version(package: Package, specs: list[Spec]) -> Version | None:
     versions = [package.versions[index].version for index in package.version_order]
     for spec in specs:
+        if spec.has_git:
+            versions = [d.version for d in package.versions if offers_git(d, spec)] or versions
         if not spec.versions.is_any:
             versions = [version for version in versions if version in spec.versions] or versions
     return versions[0] if versions else None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import Checkout, Node
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
@@ -22,7 +23,9 @@ from hpcpkg.recipe.info import (
 )
 from hpcpkg.solver.candidates import allows_value
 from hpcpkg.solver.context import RequestContext
+from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.solver.explain.reasons import BuiltinRule
+from hpcpkg.solver.git_versions import git_version
 
 TOOL_TAGS = ("build-tools", "compiler")
 NO_VALUE = "none"
@@ -40,6 +43,7 @@ class ConfiguredRecipe:
         self.recipe_of = recipe_of
         self.policy = self.problem.policy.of(name)
         self.requested = context.requested.get(name, [])
+        self.git_specs = [spec for spec in context.named.get(name, ()) if spec.has_git]
         self.read_error = ""  # why there is no recipe; set when `info` is first read
 
     @cached_property
@@ -162,7 +166,37 @@ class ConfiguredRecipe:
             # A working tree may have any version.
             for version in filter(None, (spec.versions.single for spec in self.requested)):
                 declared.setdefault(version, VersionDecl(version))
-        return sorted(declared.values(), key=lambda decl: decl.version.key)
+        checkouts = (decl for decl in self.git_versions if decl.requested)
+        return sorted([*declared.values(), *checkouts], key=lambda decl: decl.version.key)
+
+    @cached_property
+    def git_versions(self) -> list[VersionDecl]:
+        """The versions that meet ``git_specs``. Those that are not the recipe's are `requested`."""
+        others = self.context.named.get(self.name, ()) if self.git_specs else ()
+        # One spec may give the commit, and another the version or the ref.
+        merged = (
+            Spec(versions=other.versions, ref=other.ref, commit=spec.commit)
+            for spec in self.git_specs
+            for other in others
+            if spec.commit and not spec.ref and spec.versions.is_any
+            if other.ref or not other.versions.is_any
+        )
+        found = []
+        for spec in (*merged, *self.git_specs):
+            with suppress(InvalidRequest):
+                found.append(self.git_version(spec))
+        return list(dict.fromkeys(found))
+
+    def git_version(self, spec: Spec) -> VersionDecl:
+        """The version that has the ref or commit of ``spec``. Raises if there can be none."""
+        decl = git_version(self.info, spec, bool(self.policy.git))
+        if self.name in self.problem.develop and decl.checkout and not decl.requested:
+            return VersionDecl(decl.version, requested=decl.checkout._replace(declared=False))
+        return decl
+
+    def checkout_of(self, decl: VersionDecl) -> Checkout | None:
+        """The git ref of a new node. A working tree takes the place of the recipe's own."""
+        return decl.requested if self.name in self.problem.develop else decl.checkout
 
     def has_version(self, wanted: VersionSet) -> bool:
         """Whether one of ``versions`` is in ``wanted``."""
@@ -177,15 +211,19 @@ class ConfiguredRecipe:
     def version_order(self) -> list[int]:
         """The positions in ``versions``, the most preferred first."""
         newest_first = range(len(self.versions) - 1, -1, -1)
-        return sorted(newest_first, key=lambda index: self.version_rank(self.versions[index]))
+        order = sorted(newest_first, key=lambda index: self.version_rank(self.versions[index]))
+        return sorted(order, key=lambda index: self.versions[index].requested is not None)
 
     def version_rank(self, decl: VersionDecl) -> tuple[int, ...]:
         """The key that ranks a version, lowest first. Among equals, the newest is preferred."""
         version, preferred, available = decl.version, self.policy.versions, self.problem.available
         site_rank = next((n for n, each in enumerate(preferred) if version in each), len(preferred))
         artifact = Artifact(self.name, version.text, decl.sources)
-        no_source = bool(available and decl.sources and not available(artifact))
-        unreleased = (version.is_branch, version.is_prerelease)
+        # That a branch is in reach is no reason to prefer it to a release.
+        no_source = bool(
+            available and decl.sources and (decl.follows_branch or not available(artifact))
+        )
+        unreleased = (decl.is_unreleased, version.is_prerelease)
         faulty = self.info.fault_of(version) is not None
         return (faulty, decl.deprecated, no_source, site_rank, not decl.preferred, *unreleased)
 
@@ -195,7 +233,7 @@ class ConfiguredRecipe:
         A range names a faulty version if it contains no sound version of the recipe.
         """
         fault = self.info.fault_of(version)
-        if fault is None:
+        if fault is None or any(decl.version == version for decl in self.git_versions):
             return None
         sound = [decl.version for decl in self.versions if not self.info.fault_of(decl.version)]
         named = (spec.versions for spec in self.context.named.get(self.name, ()))
@@ -207,6 +245,7 @@ class ConfiguredRecipe:
         """Whether deprecated versions are allowed, or a requested range contains no others."""
         current = [decl.version for decl in self.versions if not decl.deprecated]
         ranges = [spec.versions for spec in self.requested if not spec.versions.is_any]
+        ranges += [VersionSet.exactly(decl.version) for decl in self.git_versions]
         return self.problem.deprecated or any(
             not any(version in wanted for version in current) for wanted in ranges
         )

@@ -29,6 +29,11 @@ def check_request(pool: PackagePool) -> None:
                 _check_machine(pool, wanted)
             if not pool.is_virtual(spec.name):
                 check_package(pool[spec.name], spec)
+            elif spec.has_git:
+                raise InvalidRequest(
+                    f"{spec.name} is a virtual package, and has no git repository",
+                    hint=f"name one of its providers: {_listed(pool.providers(spec.name))}",
+                )
         for edge in (edge for spec in root.walk() for edge in spec.edges):
             for virtual in edge.virtuals:
                 _check_provider(pool, virtual, edge.spec.name)
@@ -51,7 +56,10 @@ def check_package(package: Package, spec: Spec) -> None:
 
     if not exists(Spec(namespace=spec.namespace)):
         package.problem.catalog.info(package.name, spec.namespace)
-    if not (spec.versions.is_any or exists(Spec(versions=spec.versions))):
+    if spec.has_git:
+        if not exists(Spec(versions=spec.versions, ref=spec.ref, commit=spec.commit)):
+            package.git_version(spec)
+    elif not (spec.versions.is_any or exists(Spec(versions=spec.versions))):
         _check_version(package, spec.versions)
     for request in spec.variants:
         is_own = request.name in package.variants

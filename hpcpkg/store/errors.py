@@ -47,7 +47,7 @@ def difference_table(receipts: Sequence[Receipt]) -> list[str]:
     differing = [key for key in keys if len({each.get(key) for each in attributes}) > 1]
     # The hashes of dependencies and recipes are unreadable, so they are the last resort.
     readable = [key for key in differing if not key.startswith("#")]
-    names = [f"{receipt.node.name}@{receipt.node.version}" for receipt in receipts]
+    names = [f"{receipt.node.name}@{receipt.node.version_text}" for receipt in receipts]
     distinct_rows = {(name, *map(each.get, readable)) for name, each in zip(names, attributes)}
     shown = readable if len(distinct_rows) == len(receipts) else differing
     rows = [
@@ -65,10 +65,12 @@ def _attributes(receipt: Receipt) -> dict[str, str]:
     attributes.update({key: f"{key}={value}" for key, value in node.platform._asdict().items()})
     if node.external:
         attributes["external"] = f"external in {node.external.prefix}"
+    if node.git:
+        attributes["commit"] = f"commit={node.git.commit[:7]}"
     if node.dev_path:
         attributes["dev_path"] = f"developed in {node.dev_path}"
     for child in receipt.graph.children(node):
-        attributes[f"^{child.name}"] = f"^{child.name}@{child.version}"
+        attributes[f"^{child.name}"] = f"^{child.name}@{child.version_text}"
         attributes[f"#^{child.name}"] = f"^{child.name}/{child.short_hash}"
     for key, digests in node.inputs._asdict().items():
         if digests:

@@ -177,8 +177,9 @@ class Store:
         return list(found.values()) if specs else self.all()
 
     def one_matching(self, spec: Spec) -> Receipt:
-        """The one install that matches ``spec``."""
+        """The one install that matches ``spec``. A release comes before what git stands in for."""
         found = self.matching(spec)
+        found = [each for each in found if not each.node.requested_git] or found
         if len(found) == 1:
             return found[0]
         from hpcpkg.store.errors import AmbiguousSpec

@@ -41,7 +41,19 @@ def _by_name(requests):
     return st.lists(requests, max_size=2, unique_by=lambda r: r[0]).map(lambda r: tuple(sorted(r)))
 
 
+def _with_ref(spec, ref):
+    """A ref counts as one version, or leaves it open."""
+    single = spec.versions.single
+    versions = VersionSet.exactly(single) if single else ANY_VERSION
+    return spec._replace(ref=ref, versions=versions) if ref else spec
+
+
 def _nodes(name, edges):
+    refs = st.sampled_from(["", "", "", "main", "fix/a-b", "v1.0", "$(x)", "ab12cd34" * 5])
+    return st.builds(_with_ref, _nodes_without_ref(name, edges), refs)
+
+
+def _nodes_without_ref(name, edges):
     return st.builds(
         Spec,
         name=name,
@@ -52,6 +64,8 @@ def _nodes(name, edges):
         hash=st.sampled_from(["", "", "ab12"]),
         namespace=st.just(""),
         edges=edges,
+        ref=st.just(""),
+        commit=st.sampled_from(["", "", "ab12cd3", "ab12cd34" * 5]),
     )
 
 

@@ -144,7 +144,7 @@ def _require(
     if possible[1:] and by is Requester.DEFAULT:
         by = Requester.OTHER  # the alternative that is nearest to the defaults must win
     for spec, test in possible:
-        if spec.variants or spec.flags or spec.edges:
+        if spec.variants or spec.flags or spec.edges or spec.has_git:
             chosen = facts.maybe(cause) if possible[1:] else cause
             facts.demand(chosen, test)
             request_spec(matcher, chosen, place, spec, by)

@@ -11,6 +11,7 @@ from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.candidates import override_conditions
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
+from hpcpkg.solver.git_versions import offers_git
 
 
 class Matcher:
@@ -90,6 +91,8 @@ class Matcher:
             yield self._provides(slot, spec)
         elif not spec.versions.is_any:
             yield self._has_version(slot, spec.versions)
+        if spec.ref or spec.commit:
+            yield self._has_git(slot, spec)
         for edge in spec.edges:
             yield self._has_edge(slot, edge, request)
         for variant in spec.variants:
@@ -116,6 +119,14 @@ class Matcher:
             if span[0] < span[1]:
                 found.append(slot.spans[span])
         return found[0] if len(found) == 1 else self.facts.any_of(found)
+
+    def _has_git(self, slot: Slot, spec: Spec) -> int:
+        package = slot.package
+        return self.facts.any_of(
+            slot.spans[position, position + 1]
+            for position, decl in enumerate(package.versions)
+            if offers_git(decl, spec) and package.checkout_of(decl) == decl.checkout
+        )
 
     def _on_machine(self, slot: Slot, wanted: MachineRequest) -> int:
         problem, lineage = self.pool.problem, self.pool.lineage

@@ -40,6 +40,14 @@ class Program(NamedTuple):
 
 def encode(expansion: Expansion, deadline: Deadline, explaining: bool = False) -> Program:
     """The program for the packages that are expanded so far."""
+    program = _encode(expansion, deadline, explaining)
+    # A recipe that depends on a git ref gives that dependency one more version.
+    while expansion.pool.add_git_requests():
+        program = _encode(expansion, deadline, explaining)
+    return program
+
+
+def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Program:
     pool, facts = expansion.pool, Facts(explaining)
     slots = Slots(pool, facts, expansion.expanded)
     matcher = Matcher(slots, expansion.tools, expansion.searched)

@@ -24,7 +24,7 @@ def request_spec(
     matcher: Matcher, cause: int, place: Slot | Virtual, spec: Spec, by: Requester
 ) -> None:
     """Record that ``spec`` is requested of ``place`` wherever ``cause`` holds."""
-    if not cause or not (spec.variants or spec.flags or spec.edges):
+    if not cause or not (spec.variants or spec.flags or spec.edges or spec.ref or spec.commit):
         return
     facts, slots = matcher.facts, matcher.slots
     if isinstance(place, Virtual):
@@ -32,6 +32,8 @@ def request_spec(
             if spec.name in ("", place.name, slot.name) and not slot.is_leaf:
                 request_spec(matcher, facts.both(cause, offer), slot, spec, by)
         return
+    if spec.has_git and spec.name in ("", place.name):
+        slots.pool.git_requests[place.name, spec] = None
     requests: list[VariantRequest | FlagRequest] = [*spec.variants, *spec.flags]
     for request in requests:
         if request.propagate:

@@ -63,6 +63,7 @@ def _rank(slots: Slots, slot: Slot) -> None:
     imported = {spec.node.hash for _, spec in package.imported_externals}
     for position, (pick, candidate) in enumerate(slot.picks):
         facts.penalize(pick, f"reused_{slot.scope}_version", versions.index(candidate.version))
+        facts.penalize(pick, f"{slot.scope}_version", package.checkout_rank(candidate.node))
         facts.penalize(pick, "order", position)
         if not candidate.node.external or candidate.node.hash in imported:
             facts.penalize(pick, f"reused_{slot.scope}_variants", _non_defaults(package, candidate))

@@ -68,8 +68,10 @@ def _step(pool: PackagePool, user: Concrete, edge: Dependency) -> Line:
 
 def why_this_version(pool: PackagePool, solution: Solution, node: Node) -> Statement:
     """Why ``node`` does not have the newest version, found by solving for that version."""
-    package, mine = pool[node.name], f"{node.name}@{node.version}"
-    releases = [d for d in package.versions if not (d.version.is_branch or d.version.is_prerelease)]
+    package, mine = pool[node.name], f"{node.name}@{node.version_text}"
+    if node.requested_git:
+        return f"{mine} is built from git ({node.git}), as was asked for", []
+    releases = [d for d in package.versions if not (d.is_unreleased or d.version.is_prerelease)]
     if not releases or releases[-1].version <= node.version:
         return f"{mine} is the newest version", []
     newest = releases[-1]

@@ -11,9 +11,10 @@ from hpcpkg.solver.explain.reasons import RequestPart
 
 def parts_of(root: int, spec: Spec, path: tuple[int, ...] = ()) -> Iterator[RequestPart]:
     """Each attribute that ``spec`` asks for, in the order in which it is printed."""
+    version = Spec(versions=spec.versions, ref=spec.ref, commit=spec.commit)
     parts = [
         *([Spec()] if path else []),
-        *([] if spec.versions.is_any else [Spec(versions=spec.versions)]),
+        *([] if version == Spec() else [version]),
         *(Spec(variants=(request,)) for request in spec.variants),
         *(Spec(flags=(request,)) for request in spec.flags),
         *(Spec(machine=(request,)) for request in spec.machine),
@@ -61,4 +62,6 @@ def without_part(node: Spec, part: Spec) -> Spec | None:
         flags=tuple(each for each in node.flags if each not in part.flags),
         machine=tuple(each for each in node.machine if each not in part.machine),
         hash="" if part.hash else node.hash,
+        ref="" if part.has_git else node.ref,
+        commit="" if part.has_git else node.commit,
     )

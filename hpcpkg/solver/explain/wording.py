@@ -13,6 +13,7 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
+from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
 from hpcpkg.solver.explain.request_parts import edge_at, parts_of
 from hpcpkg.solver.pool import PackagePool
@@ -68,7 +69,11 @@ def part_text(pool: PackagePool, asked: RequestPart) -> str:
     named = asked.part._replace(name=edge.spec.name)
     if asked.path:
         return str(edge._replace(spec=named)) if asked.is_edge or edge.direct else str(named)
-    return str(named if len(specs) > 1 or not asked.part.versions.is_any else asked.part)
+    return str(
+        named
+        if len(specs) > 1 or asked.part.has_git or not asked.part.versions.is_any
+        else asked.part
+    )
 
 
 def describe(pool: PackagePool, reason: Reason) -> Line:
@@ -89,7 +94,9 @@ def describe(pool: PackagePool, reason: Reason) -> Line:
     else:
         text = _requirement(what)
         if what.policy != "none_of" and len(what.specs) == 1 and not what.specs[0].name:
-            text += _missing(pool, Spec(name, variants=what.specs[0].variants))
+            only = what.specs[0]
+            git = only._replace(name=name) if only.has_git else None
+            text += _missing(pool, git or Spec(name, variants=only.variants))
         if what.policy != "none_of" and pool.is_virtual(name):
             text += _no_provider(pool, name, what.specs)
         text = _with_reason(text, what.message)
@@ -124,6 +131,11 @@ def _missing(pool: PackagePool, spec: Spec) -> str:
     package = pool[spec.name]
     if pool.is_virtual(spec.name) or not package.versions:
         return ""
+    if spec.has_git:
+        try:
+            package.git_version(spec)
+        except InvalidRequest as error:
+            return f", but {error.cause}: {error.hint}"
     if not package.has_version(spec.versions):
         return ", and its recipe has no such version"
     unknown = [r.name for r in spec.variants if r.name not in package.variants and not r.propagate]
@@ -200,4 +212,4 @@ def actual_value(node: Concrete, part: Spec) -> str:
     if part.flags:
         words = node.node.flags.get(part.flags[0].name, ())
         return f"built with {' '.join(words) or 'no such flags'}"
-    return f"/{node.node.short_hash}" if part.hash else f"@{node.version}"
+    return f"/{node.node.short_hash}" if part.hash else f"@{node.node.version_text}"
