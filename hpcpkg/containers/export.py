@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
+from hpcpkg.environments.view_venv import with_venv
 from hpcpkg.model.envops import EnvOp, check_variable
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
@@ -34,6 +35,7 @@ def export(workspace: Workspace, output: Path) -> None:
 
     # What is loaded last goes first on the paths.
     ops = runtime_ops(store, (receipts[root] for root in reversed(graph.roots)))
+    ops = with_venv(prefix / "view", ops)
     # In the final image, the folder with the lockfile stands for $env.
     manifest, context = environment.manifest, environment.context
     context = context._replace(environ={**context.environ, "env": str(prefix)})

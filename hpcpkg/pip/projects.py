@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -56,7 +57,8 @@ def build_requirements(
     install = ["install", f"--target={tools}", f"--constraints={constraints}", "--requirements"]
     uv.run(folder, install, sorted(stated), env)
     # A backend that cannot answer here gets what the project states, and the build shows the rest.
-    with suppress(BuildBackendException, BuildException):
+    with suppress(BuildBackendException, BuildException), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the backend's, which the log of the build will have
         return sorted(stated | builder.get_requires_for_build("editable" if editable else "wheel"))
     return sorted(stated)
 

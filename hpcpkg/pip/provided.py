@@ -71,19 +71,23 @@ def _projects_of(catalog: Catalog, graph: Graph, node: Node) -> Iterator[tuple[s
     is_extension = "python" in extends and uses_python and node.name != "python-venv"
     if not (is_extension or node.name.startswith("py-")):
         return
-    released = {a.name: s for a in artifacts for s in a.sources if _is_distribution(s, a.name)}
+    released = {
+        a.name: found for a in artifacts for s in a.sources if (found := _release(s, a.name))
+    }
     if "" not in released:
         yield name, node.version.text
-    yield from ((normalized(each.location), each.ref) for each in released.values())
+    yield from ((normalized(project), version) for project, version in released.values())
     if node.external and (folder := node.external.attributes.get("site_packages")):
         for each in distributions(path=[str(folder)]):
             if re.fullmatch("nvidia-.*|triton", project := normalized(each.metadata["Name"] or "")):
                 yield project, each.version
 
 
-def _is_distribution(source: Source, resource: str) -> bool:
-    """Whether ``source`` is a package's own code on the index, or a wheel that it installs."""
-    return source.kind == "pypi" and (not resource or source.filename.endswith(".whl"))
+def _release(source: Source, resource: str) -> tuple[str, str] | None:
+    """The project and version of a wheel, or of a package's own code on the index."""
+    if wheel := re.fullmatch(r"([^-]+)-([^-]+)-.+\.whl", source.filename):
+        return wheel[1], wheel[2]
+    return (source.location, source.ref) if source.kind == "pypi" and not resource else None
 
 
 def _nccl_projects(nodes: Sequence[Node], found: Mapping[str, Provided]) -> dict[str, Provided]:

@@ -9,6 +9,7 @@ from hpcpkg.cli.pip_arguments import add_pip_options, pip_items_of
 from hpcpkg.cli.terminal import say
 from hpcpkg.environments.editing import remove_specs
 from hpcpkg.environments.pip_editing import remove_requirements
+from hpcpkg.environments.written_items import remove_as_written
 from hpcpkg.workspace import Workspace
 
 
@@ -23,6 +24,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if items := pip_items_of(args):
         for line in remove_requirements(workspace.require_environment(), items):
             say(f"removed {line}")
+        return
+    if args.list_name == "specs" and remove_as_written(workspace.require_environment(), args.specs):
+        say("\n".join(f"removed {text}" for text in args.specs))
         return
     for spec in remove_specs(workspace, specs_of(args), args.list_name):
         say(f"removed {spec}")
