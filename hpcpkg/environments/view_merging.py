@@ -7,7 +7,8 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,13 +42,17 @@ def merge(
     link_type: str,
     hidden: Callable[[Member], Collection[str]] = lambda member: (),
     redirects: Mapping[str, str] = {},
+    earlier: Path | None = None,
 ) -> list[str]:
     """Fill ``tree`` with the files of ``members``, and return the clashes between them.
 
     ``hidden`` gives the paths in a member's prefix that are left out. ``redirects`` has the
-    folders of the tree whose contents go to another.
+    folders of the tree whose contents go to another. ``earlier`` is the tree that this one is
+    to replace.
     """
     merged = _Merge(link_type, {f"{tree}/{old}": f"{tree}/{new}" for old, new in redirects.items()})
+    if earlier and link_type == "symlink":
+        merged.place = partial(_reuse_link, merged.place, str(tree), str(earlier))
     for member in members:
         merged.hidden = {*_UNSHARED, *hidden(member)}
         target, prefix = tree / member.folder, os.path.realpath(member.receipt.prefix)
@@ -109,6 +114,20 @@ class _Merge:
                 owner, original = self.owners.get(target, ("a projection", target))
                 if not is_bytecode(path) and not have_same_content(original, entry.path):
                     self.clashes[owner, receipt.node.label].append(path)
+
+
+def _reuse_link(
+    make: Callable[[str, str], object], tree: str, earlier: str, origin: str, target: str
+) -> None:
+    """Link ``target`` to ``origin``, if possible by another name for the earlier tree's link.
+
+    Each link takes an inode and a block, which some file systems are slow to free.
+    """
+    with suppress(OSError):
+        if os.readlink(same := earlier + target[len(tree) :]) == origin:
+            os.link(same, target, follow_symlinks=False)
+            return
+    make(origin, target)
 
 
 def _abridged(paths: Sequence[str]) -> str:

@@ -85,7 +85,7 @@ def publish(
         for member in contents.members if contents.link_type != "symlink" else ():
             mode &= 0o7000 | max_copy_mode(member.receipt.prefix, tree)
         tree.chmod(mode | 0o700)
-        problems = _fill(tree, contents, additions)
+        problems = _fill(tree, old, contents, additions)
         fields = additions.carry_into(tree, root, warn)
     except BaseException:
         ownership.remove_claimed(tree)
@@ -100,17 +100,17 @@ def publish(
     return [*problems, *additions.reports(root)]
 
 
-def _fill(tree: Path, contents: Contents, additions: Additions) -> list[str]:
+def _fill(tree: Path, old: Path, contents: Contents, additions: Additions) -> list[str]:
     """Put hpcpkg's own files in a new tree, and return what is amiss in it."""
     members, link_type, venv = contents
     if venv is None:
-        return merge(members, tree, link_type)
+        return merge(members, tree, link_type, earlier=old)
     from hpcpkg.environments.view_pip import add_pip
 
     def hidden(member: Member) -> set[str]:
         return additions.hidden_files(member) | (set() if member.folder else venv.own_files)
 
-    problems = merge(members, tree, link_type, hidden, {venv.site64: venv.site})
+    problems = merge(members, tree, link_type, hidden, {venv.site64: venv.site}, old)
     write_venv(venv, tree, members)
     if not additions.has("pip") and not add_pip(venv, tree):
         problems.append(f"no pip is at hand for Python {venv.version}: add pip to the `pip:` list")
