@@ -27,6 +27,15 @@ def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Recei
 
 def resolve_in_environment(workspace: Workspace, spec: Spec) -> Spec:
     """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is."""
+    found = _locked_and_installed(workspace, spec)
+    if len(found) > 1:
+        from hpcpkg.store.errors import AmbiguousSpec
+
+        raise AmbiguousSpec(spec, found)
+    return by_hash(found[0]) if found else spec
+
+
+def _locked_and_installed(workspace: Workspace, spec: Spec) -> list[Receipt]:
     found = installed_in(workspace, [spec])
     if not found and workspace.environment and (locked := workspace.locked_subgraph(spec)):
         raise HpcpkgError(
@@ -34,11 +43,7 @@ def resolve_in_environment(workspace: Workspace, spec: Spec) -> Spec:
             hint="put -E before the command to reach what is installed outside the environment",
             command=workspace.environment.command("install"),
         )
-    if len(found) > 1:
-        from hpcpkg.store.errors import AmbiguousSpec
-
-        raise AmbiguousSpec(spec, found)
-    return by_hash(found[0]) if found else spec
+    return found
 
 
 def by_hash(receipt: Receipt) -> Spec:
@@ -49,10 +54,8 @@ def by_hash(receipt: Receipt) -> Spec:
 def receipts_to_load(
     workspace: Workspace, specs: Sequence[Spec], environ: Mapping[str, str]
 ) -> list[Receipt]:
-    """The one install of each spec. They must agree with the environment that ``environ`` has."""
-    receipts = [
-        workspace.store.one_matching(resolve_in_environment(workspace, spec)) for spec in specs
-    ]
+    """The one or default install of each spec. They must agree with the active environment."""
+    receipts = [_receipt_to_load(workspace, spec, environ) for spec in specs]
     if workspace.environment:
         from hpcpkg.environments.registry import ensure_registered
 
@@ -62,3 +65,14 @@ def receipts_to_load(
 
         check_beside_view(workspace, receipts, environ)
     return receipts
+
+
+def _receipt_to_load(workspace: Workspace, spec: Spec, environ: Mapping[str, str]) -> Receipt:
+    found = _locked_and_installed(workspace, spec) or workspace.store.matching(spec)
+    if not found:
+        raise workspace.store.not_installed(spec)
+    if len(found) == 1:
+        return found[0]
+    from hpcpkg.environments.defaults import default_among
+
+    return default_among(workspace, spec, found, environ)

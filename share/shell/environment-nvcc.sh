@@ -17,6 +17,7 @@ _scan() {
             -ptx | --ptx | -cubin | --cubin | -dlto | --dlink-time-opt | -ltoir | --ltoir | \
                 -optix-ir | --optix-ir) _one_arch=yes ;;
             -optf | --options-file)
+                [ -f "${_word#*=}" ] || continue
                 grep -qsE -e '(^|[[:space:]])(-arch|--gpu-arch|-gencode|--generate-code)' \
                     "${_word#*=}" && _has_arch=yes
                 grep -qsE -e '(^|[[:space:]])(-ccbin|--compiler-bindir)' \
