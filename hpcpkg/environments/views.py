@@ -15,6 +15,7 @@ from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.environments.own_code.wrappers import write_wrappers
 from hpcpkg.environments.registry import is_registered, register
 from hpcpkg.environments.view_choice import compatible_members
 from hpcpkg.environments.view_merging import LINK_TYPES, Member
@@ -80,10 +81,11 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
     environment.reload()  # another command may have changed the lockfile since this one began
     graph = environment.graph
     check_views(workspace)
-    for view in read_views(environment).values():
+    for name, view in read_views(environment).items():
         contents, _ = contents_of(workspace, view)
         if force or restore or not is_current(view.root, contents):
             contents = _update(workspace, view, restore)
+        write_wrappers(workspace, name, view.root, split_by_clashes(workspace, view)[0])
         viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)
     locked = Graph.union([graph, environment.graph])
     for root in register(workspace.store, environment.folder, locked, viewed):
@@ -141,6 +143,17 @@ def selection_of(workspace: Workspace, view: View) -> tuple[list[Member], list[s
     return compatible_members(
         selected, graph._replace(roots=tuple(r.hash for r in roots)), _LINKS[view.link]
     )
+
+
+def split_by_clashes(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
+    """A view's members in two lists: those that can be on the paths, and those that clash."""
+    members, _ = selection_of(workspace, view)
+    if not view.projections:
+        return members, []
+    flat, _ = selection_of(workspace, view._replace(projections=()))
+    agreeing = {member.receipt.node.hash for member in flat}
+    on_paths = [member for member in members if member.receipt.node.hash in agreeing]
+    return on_paths, [member for member in members if member.receipt.node.hash not in agreeing]
 
 
 def _view(environment: Environment, entry: Entry) -> View:

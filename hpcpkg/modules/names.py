@@ -56,4 +56,6 @@ def _value(field: re.Match[str], node: Node) -> str:
     if field["variant"]:
         return "-".join(value_words(node.variants.get(field["variant"], ())))
     version = node.version.text
+    if (git := node.requested_git) and not field["parts"]:  # not to be taken for the release
+        return f"{version}-git.{git.ref or git.commit[:SHORT_HASH_LENGTH]}"
     return ".".join(version.split(".")[: int(field["parts"])]) if field["parts"] else version
