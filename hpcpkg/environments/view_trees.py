@@ -22,7 +22,7 @@ from hpcpkg.environments.view_venv import Venv, write_venv
 from hpcpkg.model.node import HASH_LENGTH
 
 if TYPE_CHECKING:
-    from hpcpkg.environments.view_additions import Additions
+    from hpcpkg.environments.venv.additions import Additions
 
 Warn = Callable[[str], None]
 
@@ -69,7 +69,7 @@ def publish(
 
     With ``restore``, it gets back the locked packages that pip has replaced or removed.
     """
-    from hpcpkg.environments.view_additions import Additions
+    from hpcpkg.environments.venv.additions import Additions
 
     old = _latest_tree(root)
     _remove_other_trees(root, old, warn)
@@ -105,7 +105,7 @@ def _fill(tree: Path, old: Path, contents: Contents, additions: Additions) -> li
     members, link_type, venv = contents
     if venv is None:
         return merge(members, tree, link_type, earlier=old)
-    from hpcpkg.environments.view_pip import add_pip
+    from hpcpkg.environments.venv.seeding import add_pip
 
     def hidden(member: Member) -> set[str]:
         return additions.hidden_files(member) | (set() if member.folder else venv.own_files)

@@ -11,9 +11,10 @@ import pytest
 from uv import find_uv_bin
 
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
-from hpcpkg.environments import view_pip, views
+from hpcpkg.environments import views
 from hpcpkg.environments.activation import activate, deactivate
-from hpcpkg.environments.view_scripts import read_script
+from hpcpkg.environments.venv import seeding
+from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.view_trees import remove_view
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
@@ -112,7 +113,7 @@ class Stack:
 @pytest.fixture
 def few_files(monkeypatch):
     """Leaves pip out of views, for tests that make many."""
-    monkeypatch.setattr(view_pip, "add_pip", lambda venv, tree: True)
+    monkeypatch.setattr(seeding, "add_pip", lambda venv, tree: True)
 
 
 @pytest.mark.usefixtures("python_with_headers")
@@ -152,7 +153,7 @@ def test_an_environment_is_a_venv_whose_commands_run_without_activation(site):
 
 @pytest.mark.first_run
 def test_python_alone_gets_hpcpkgs_pip_if_it_has_none_of_its_own(site, monkeypatch):
-    monkeypatch.setattr(view_pip, "_WHEEL_FOLDERS", ())
+    monkeypatch.setattr(seeding, "_WHEEL_FOLDERS", ())
     stack = Stack(site)
     assert not stack.show(stack.python)
     assert f"from {stack.view}/{SITE}/pip" in output(stack.view / "bin/pip3", "--version")

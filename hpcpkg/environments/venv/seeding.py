@@ -14,7 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import folder_mode_in
-from hpcpkg.environments.view_scripts import Script
+from hpcpkg.environments.venv.scripts import Script
 from hpcpkg.environments.view_venv import Venv
 
 _COMMAND = b"""\

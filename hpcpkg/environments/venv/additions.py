@@ -18,9 +18,9 @@ from typing import Any
 
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.files import entries_below, write_atomically
-from hpcpkg.environments.view_distributions import Distribution, distribution_at, distributions_in
+from hpcpkg.environments.venv.distributions import Distribution, distribution_at, distributions_in
 from hpcpkg.environments.view_merging import Member, restrict_like
-from hpcpkg.environments.view_scripts import read_script
+from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.view_venv import Venv, venv_series
 
 SHELF = ".pip-set-aside"
