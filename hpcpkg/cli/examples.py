@@ -109,7 +109,8 @@ hpcpkg repo add ./recipes  # your own, ahead of the others
 hpcpkg repo add ~/spack-packages  # Spack's, behind the others
 hpcpkg repo list  # in order of precedence
 hpcpkg -e ml rollback  # undo the last change
-hpcpkg -e ml rollback && hpcpkg -e ml find  # and see what it holds now
+hpcpkg -e ml rollback --list  # the states that are kept
+hpcpkg -e ml rollback --to 2  # go to one of them
 hpcpkg run hwloc -- lstopo  # with one package loaded
 hpcpkg -e ml run -- python train.py  # in a whole environment
 hpcpkg sbom hdf5 -o hdf5.spdx.json  # one package, and what it needs

@@ -94,10 +94,11 @@ def _refuse_foreign_request(args: Namespace, workspace: Workspace) -> None:
 
         raise redirection_error(args, workspace, file)
     # `add zlib torch==2.10` is a spec to the parser, and nothing would solve it before it is kept.
-    if args.command_name == "add" and args.list_name == "specs" and not getattr(args, "pip", False):
+    if args.command_name == "add" and args.list_name == "specs":
+        from hpcpkg.cli.hints.pip_list import is_for_pip
         from hpcpkg.cli.hints.specs import request_error
 
-        if error := request_error(args, workspace, args.specs):
+        if not is_for_pip(args) and (error := request_error(args, workspace, args.specs)):
             raise error
 
 

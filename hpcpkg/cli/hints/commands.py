@@ -126,7 +126,7 @@ def _renamed(
 
 
 def _pip_arguments(item: str) -> list[str]:
-    return item.split(" ", 1) if item.startswith("-") else [item]
+    return re.sub("^-e ", "--editable ", item).split(" ", 1) if item.startswith("-") else [item]
 
 
 def _split(rest: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -170,7 +170,12 @@ def _installing(
     """The error for ``install`` or ``add`` with an option of pip's or conda's."""
     items, options = _split(rest)
     editable = [each[3:] for each in items if each.startswith("-e ")]
-    is_ours = "--pip" in options or ":" in options.get("-c", "") or options.keys() - _OPTIONS.keys()
+    if name == "add" and {"--pip", "-r", "--requirement", "--editable"} & {*rest}:
+        if "-e" not in rest or not all(map(_is_python_project, editable)):
+            return None
+        error = UsageError("-e names the environment, and --editable a project of your own")
+        return _renamed(args, workspace, error, _OURS["pip install"], rest)
+    is_ours = ":" in options.get("-c", "") or options.keys() - _OPTIONS.keys()
     if is_ours or not all(map(_is_python_project, editable)) or not items:
         return None
     if not options and not any(each.startswith("-") for each in items):

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.cli.hints.commands import command_error
+from hpcpkg.cli.hints.pip_list import is_for_pip
 from hpcpkg.cli.hints.redirection import Redirected
 from hpcpkg.cli.hints.specs import manifest_error, request_error
 from hpcpkg.cli.parser import split_at_command
@@ -41,7 +42,7 @@ def with_translation(
     if args is None or workspace is None:
         return error
     with suppress(Exception, KeyboardInterrupt):
-        specs = [] if getattr(args, "pip", False) else getattr(args, "specs", [])
+        specs = [] if is_for_pip(args) else getattr(args, "specs", [])
         if specs and is_of_specs and (better := request_error(args, workspace, specs)):
             return better
         if isinstance(error, _OF_MANIFESTS) and workspace.environment:
@@ -52,6 +53,11 @@ def with_translation(
 def _of_command(error: HpcpkgError, words: Sequence[str]) -> HpcpkgError | None:
     args = split_at_command(words)
     command = vars(args).pop("words")
+    # As after any command, -e names the environment, except where it is pip's own.
+    if "-e" in command[1:-1] and not {"add", "install"} & {*command}:
+        place = command.index("-e")
+        args.env = command[place + 1]
+        del command[place : place + 2]
     workspace = Workspace(overrides=args.overrides)
     if args.env is not None or args.no_env:
         workspace = workspace.in_environment(args.env)

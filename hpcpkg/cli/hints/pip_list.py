@@ -13,6 +13,11 @@ from hpcpkg.workspace import Workspace
 _NEW_ENVIRONMENT = "myenv"
 
 
+def is_for_pip(args: Namespace) -> bool:
+    """Whether the command's arguments are for the pip list, and so are not specs."""
+    return any(getattr(args, name, None) for name in ("pip", "requirement", "editable"))
+
+
 def in_environment(args: Namespace, workspace: Workspace, *lines: Sequence[str]) -> Command:
     """The commands ``lines``, for the environment in use. If there is none, the first makes one."""
     place = environment_of(args, workspace)

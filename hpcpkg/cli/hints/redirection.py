@@ -6,7 +6,7 @@ import shlex
 from argparse import Namespace
 
 from hpcpkg.base.errors import Command, UsageError
-from hpcpkg.cli.hints.pip_list import in_environment
+from hpcpkg.cli.hints.pip_list import in_environment, is_for_pip
 from hpcpkg.cli.hints.requirements import read_requirement
 from hpcpkg.cli.hints.specs import NEXT_LINE, request_error
 from hpcpkg.cli.hints.translation import translate
@@ -23,11 +23,11 @@ def redirection_error(args: Namespace, workspace: Workspace, file: str) -> Redir
     # The shell leaves no trace of which name the bound stood beside.
     named = [n for n, each in enumerate(arguments) if (r := read_requirement(each)) and r.is_name]
     hint = f"a spec writes {bound} as @{file[1:]}:"
-    if getattr(args, "pip", False):
+    if is_for_pip(args):
         hint = "put a requirement in quotes"
         if len(named) == 1:
             arguments[named[0]] += bound
-            command = in_environment(args, workspace, [args.command_name, "--pip", *arguments])
+            command = in_environment(args, workspace, [args.command_name, *args.typed_options, *arguments])
     elif named:
         fitting = [n for n in named if _has_series(workspace, arguments[n], file[1:])]
         arguments[(fitting or named)[-1]] += bound

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import Path
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -31,6 +33,9 @@ def request_error(
     words = translate(workspace, arguments)
     if not re.fullmatch(f"{TAKES_INSTALLED}|info|log|remove", args.command_name):
         words = _with_gpu(workspace, words)
+    if args.command_name == "remove" and (listed := _in_pip_list(workspace, words)):
+        command = in_environment(args, workspace, ["remove", "--pip", *listed])
+        return HpcpkgError(f"{listed[0]} is in the pip list, and not in specs", command=command)
     if args.command_name not in _WANTING:
         words = [_without_pip(workspace, word) for word in words]
     elif args.command_name == "info":
@@ -65,9 +70,16 @@ def manifest_error(args: Namespace, workspace: Workspace, error: HpcpkgError) ->
         and all(w.pip or not w.lacking for w in foreign)
         and not _has_typo(workspace, foreign)
     ):
-        adding = _adding([word for _, words in found for word in words])
+        adding = _adding([_from(environment.folder, w) for _, words in found for w in words])
         command = in_environment(args, workspace, ["remove", *map(Entry.text, items)], *adding)
     return HpcpkgError(cause, hint=_hint(args, workspace, foreign), command=command)
+
+
+def _from(folder: Path, word: Word) -> Word:
+    """``word``, with its path, if it has one, taken from ``folder``."""
+    if len(word.pip) < 2:
+        return word
+    return word._replace(pip=(word.pip[0], os.path.relpath(folder / word.pip[1])))
 
 
 def _spec_entries(items: Iterable[Entry]) -> Iterator[list[Entry]]:
@@ -84,6 +96,13 @@ def _spec_entries(items: Iterable[Entry]) -> Iterator[list[Entry]]:
         elif item.value:
             texts.append([item])
     yield from texts
+
+
+def _in_pip_list(workspace: Workspace, words: Iterable[Word]) -> list[str]:
+    """The names among ``words`` that the environment's pip list asks for."""
+    listed = workspace.environment and workspace.environment.pip_list
+    projects = {each.project for each in listed.requirements} if listed else set()
+    return [name for word in words if word.name and (name := pypi_name(word.name)) in projects]
 
 
 def _without_pip(workspace: Workspace, word: Word) -> Word:

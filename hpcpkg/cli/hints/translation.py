@@ -19,6 +19,7 @@ from hpcpkg.workspace import Workspace
 
 _TOKEN = r"""(?:[^\s'"]|'[^']*'|"(?:[^"\\]|\\.)*"|['"])+"""
 _LOCATION = r"(?:git\+)?(?:https?|ssh|file)://\S+|\S+\.whl|\.|\.\.?/\S*"
+_FLAGS = {"-r": "-r", "-e": "--editable"}  # as `add` takes them, since its -e is the environment
 _NEVER_PACKAGES = {*FLAG_NAMES, *MACHINE_KEYS, *IMPLICIT_GPU_VARIANTS, "arch", "commit"}
 
 
@@ -67,10 +68,10 @@ class _Translator:
 
     def word(self, token: str) -> Word:
         if option := re.fullmatch(r"(-[re]) +(\S+)|(\S+\.txt)", token):
-            return Word(token, "", (option[1] or "-r", option[2] or option[3]))
+            return Word(token, "", (_FLAGS[option[1] or "-r"], option[2] or option[3]))
         if re.fullmatch(_LOCATION, token):
             return Word(
-                token, "", ("-e", token) if re.match(r"\.(?!.*\.whl$)", token) else (token,)
+                token, "", (_FLAGS["-e"], token) if re.match(r"\.(?!.*\.whl$)", token) else (token,)
             )
         sigil = token[:1] if token[:1] in "^%" else ""
         wanted = read_requirement(token.removeprefix(sigil))
