@@ -6,13 +6,13 @@ import atexit
 import gc
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.modes import without_world_write
+from hpcpkg.cli.foreign_requests import advise_after, check_before
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
 from hpcpkg.workspace import Workspace
@@ -55,10 +55,10 @@ def _run(words: list[str], umask: int) -> int:
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
-        if getattr(args, "specs", None):
-            _refuse_foreign_request(args, workspace)
+        check_before(args, workspace)
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
+        advise_after(args, workspace)
     except BrokenPipeError:
         # The reader, such as `head`, closed the pipe. Keep Python's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -81,25 +81,6 @@ def _run(words: list[str], umask: int) -> int:
         print_error(failure)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
-
-
-def _refuse_foreign_request(args: Namespace, workspace: Workspace) -> None:
-    """Raise for what was written for pip or conda, where the command would go on with it."""
-    output = ""
-    with suppress(OSError):
-        output = os.readlink("/proc/self/fd/1")
-    file = os.path.basename(output)
-    if file[:1] == "=" and file[1:2].isdecimal():
-        from hpcpkg.cli.hints.redirection import redirection_error
-
-        raise redirection_error(args, workspace, file)
-    # `add zlib torch==2.10` is a spec to the parser, and nothing would solve it before it is kept.
-    if args.command_name == "add" and args.list_name == "specs":
-        from hpcpkg.cli.hints.pip_list import is_for_pip
-        from hpcpkg.cli.hints.specs import request_error
-
-        if not is_for_pip(args) and (error := request_error(args, workspace, args.specs)):
-            raise error
 
 
 def _as_hpcpkg_error(error: Exception) -> HpcpkgError:

@@ -1,10 +1,9 @@
 """What users of pip, conda and uv type ends in a command that works."""
 
 import subprocess
+from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
 from hpcpkg.cli.hints.requirements import read_requirement
@@ -25,16 +24,13 @@ def follow(hpcpkg, printed):
         hpcpkg(line)
 
 
-RELEASES = st.lists(st.integers(0, 2), min_size=1, max_size=3).map(lambda n: ".".join(map(str, n)))
-
-
-@given(st.sampled_from(["<", ">", ">=", "!=", "~="]), RELEASES, st.booleans())
-def test_a_bound_allows_what_pip_allows(operator, bound, is_series):
-    clause = operator + bound + ".*" * (is_series and operator == "!=")
-    clause += ".0" * (operator == "~=" and "." not in bound)
-    allowed = read_requirement(f"a{clause}").versions or ()
-    for text in (f"{a}.{b}.{c}" for a in range(4) for b in range(4) for c in range(4)):
-        assert (Version(text) in allowed) == (text in SpecifierSet(clause)), text
+@pytest.mark.parametrize("form", ["<{}", ">{}", ">={}", "!={}", "!={}.*", "=={}.*", "~={}.0"])
+def test_a_bound_allows_what_pip_allows(form):
+    releases = [".".join(numbers) for numbers in product("012", repeat=3)]
+    for clause in map(form.format, ["0", "1", "0.1", "1.0", "1.1", "1.0.0", "1.0.1", "1.1.0"]):
+        allowed = read_requirement(f"a{clause}").versions or ()
+        ours = [text for text in releases if Version(text) in allowed]
+        assert ours == list(SpecifierSet(clause).filter(releases)), clause
 
 
 def test_requirements_become_specs(hpcpkg):
@@ -74,7 +70,6 @@ def test_every_kind_of_command_keeps_its_arguments(site, hpcpkg):
     put(site.workspace().store, "py-torch")
     for typed, meant in {
         "load --sh torch==1.0": "load --sh py-torch@1.0",
-        "find -l pytorch": "find -l py-torch",
         "run torch -- python -c 'print(1)'": "run py-torch -- python -c 'print(1)'",
         "info --all torch": "info --all py-torch",
         "why horovod torch": "why horovod py-torch",
@@ -83,6 +78,8 @@ def test_every_kind_of_command_keeps_its_arguments(site, hpcpkg):
         ),
     }.items():
         assert suggested(hpcpkg(typed, 1)) == meant
+    assert suggested(hpcpkg("find -l pytorch")) == "find -l py-torch"
+    assert hpcpkg("find --json torch==1.0").out == "[]\n"
 
 
 def test_valid_specs_keep_their_meaning(site, hpcpkg):

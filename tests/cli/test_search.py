@@ -64,8 +64,12 @@ def test_descriptions_are_the_recipes_own_and_are_read_once(site, monkeypatch):
 
 @pytest.mark.slow
 def test_info_fits_a_screen_with_the_prompt(site, hpcpkg):
-    many = (f'variant("option{n}", default={n % 2 == 0}, description="x " * 90)' for n in range(300))
-    site.recipe("huge", "\n".join(['__doc__ = "word " * 900', *many]), versions=map(str, range(400)))
+    many = (
+        f'variant("option{n}", default={n % 2 == 0}, description="x " * 90)' for n in range(300)
+    )
+    site.recipe(
+        "huge", "\n".join(['__doc__ = "word " * 900', *many]), versions=map(str, range(400))
+    )
     put(site.workspace().store, "horovod")
     shown = {}
     for name in ("huge", "horovod", "py-torch", "openmpi", "lbann", "cuda", "python", "gmake"):

@@ -27,7 +27,9 @@ def redirection_error(args: Namespace, workspace: Workspace, file: str) -> Redir
         hint = "put a requirement in quotes"
         if len(named) == 1:
             arguments[named[0]] += bound
-            command = in_environment(args, workspace, [args.command_name, *args.typed_options, *arguments])
+            command = in_environment(
+                args, workspace, [args.command_name, *args.typed_options, *arguments]
+            )
     elif named:
         fitting = [n for n in named if _has_series(workspace, arguments[n], file[1:])]
         arguments[(fitting or named)[-1]] += bound

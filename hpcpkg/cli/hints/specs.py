@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import NEAR_MISS, nearest
@@ -71,7 +71,9 @@ def manifest_error(args: Namespace, workspace: Workspace, error: HpcpkgError) ->
         and not _has_typo(workspace, foreign)
     ):
         adding = _adding([_from(environment.folder, w) for _, words in found for w in words])
-        command = in_environment(args, workspace, ["remove", *map(Entry.text, items)], *adding)
+        texts = [entry.text() for entry in items]
+        removing = ["remove", *["--"] * any(text.startswith("-") for text in texts), *texts]
+        command = in_environment(args, workspace, removing, *adding)
     return HpcpkgError(cause, hint=_hint(args, workspace, foreign), command=command)
 
 
