@@ -27,8 +27,11 @@ def check_before(args: Namespace, workspace: Workspace) -> None:
         from hpcpkg.cli.hints.redirection import redirection_error
 
         raise redirection_error(args, workspace, file)
-    # `add zlib torch==2.10` is a spec to the parser, and nothing solves it before it is kept.
-    if args.command_name == "add" and args.list_name == "specs":
+    # To the parser torch==2.10 is a variant for every node that has it, so any install matches.
+    has_pin = any(word.partition("==")[2][:1].isdecimal() for word in args.specs)
+    # Nothing solves what is added before it is kept. A definition may hold variants alone.
+    is_suspect = args.list_name == "specs" if args.command_name == "add" else has_pin
+    if is_suspect:
         from hpcpkg.cli.hints.pip_list import is_for_pip
         from hpcpkg.cli.hints.specs import request_error
 

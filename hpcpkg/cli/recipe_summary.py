@@ -55,8 +55,8 @@ def _head(info: RecipeInfo, facts: dict[str, list[str]], columns: int, most: int
 
 def _facts(info: RecipeInfo, installed: Sequence[str], width: int) -> dict[str, list[str]]:
     newest_first = sorted(info.versions, key=lambda decl: decl.version, reverse=True)
-    # Deprecated versions go last, so they are the first to be left out.
-    newest_first.sort(key=lambda decl: decl.deprecated)
+    # Branches and deprecated versions go last, so they are the first to be left out.
+    newest_first.sort(key=lambda decl: (decl.deprecated, decl.version.is_branch))
     always = {decl.spec.name for decl in info.dependencies if _holds_by_default(info, decl.when)}
     at_run_time = {decl.spec.name for decl in info.dependencies if set(decl.types) != {"build"}}
     names = sorted({decl.spec.name for decl in info.dependencies})

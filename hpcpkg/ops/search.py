@@ -10,7 +10,7 @@ from hpcpkg.ops.descriptions import descriptions
 from hpcpkg.workspace import Workspace
 
 # What a word scores, by the best place in which it is found.
-_NAME, _BARE_NAME, _PROVIDED, _NAME_PART, _IN_NAME, _WORD, _IN_WORD = 100, 80, 50, 40, 20, 10, 3
+_NAME, _BARE_NAME, _PROVIDED, _NAME_PART, _IN_NAME, _WORD, _IN_WORD = 100, 80, 60, 40, 20, 10, 3
 _PHRASE, _EARLY = 15, 5
 _EARLY_LENGTH = 80  # the start of a description says what a package is, and the rest what it uses
 _LANGUAGE_PREFIX = re.compile(r"^(?:py|r|perl|ruby|lua)-")
@@ -62,7 +62,7 @@ class _Term:
 
     def score(self, name: str, description: str) -> int:
         in_text = self._score_in_text(description) if self.stem in description else 0
-        return in_text + max(self._score_in_name(name), _PROVIDED * (name in self.providers))
+        return max(in_text + self._score_in_name(name), _PROVIDED * (name in self.providers))
 
     def _score_in_name(self, name: str) -> int:
         if self.as_name not in name:

@@ -79,7 +79,9 @@ def test_every_kind_of_command_keeps_its_arguments(site, hpcpkg):
     }.items():
         assert suggested(hpcpkg(typed, 1)) == meant
     assert suggested(hpcpkg("find -l pytorch")) == "find -l py-torch"
-    assert hpcpkg("find --json torch==1.0").out == "[]\n"
+    assert hpcpkg("find --json torch").out == "[]\n"
+    assert suggested(hpcpkg("uninstall -y --all lightning==2.4", 1)) == "find"
+    assert site.workspace().store.named("py-torch")
 
 
 def test_valid_specs_keep_their_meaning(site, hpcpkg):

@@ -20,7 +20,7 @@ from hpcpkg.cli.terminal import say, styled
 from hpcpkg.ops.search import Match, search
 from hpcpkg.workspace import Workspace
 
-_WIDEST_NAME = 24  # a longer name shortens its own description, and not every one
+_WIDEST_NAME = 28  # a longer name shortens its own description, and not every one
 
 
 def configure(parser: ArgumentParser) -> None:

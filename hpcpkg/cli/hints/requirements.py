@@ -76,11 +76,14 @@ def _series(version: str) -> str:
 def _ranges(operator: str, typed: str) -> str:
     """One clause as ranges. A spec's upper bound is inclusive, and covers a whole series."""
     version = _series(typed)
-    if operator in ("=", "==", "===", ">=", "<="):
-        return {"===": "={}", ">=": "{}:", "<=": ":{}"}.get(operator, "{}").format(version)
+    lowest = re.sub(r"^(\d+\.\d+[\d.]*?)(\.0)+$", r"\1", version)  # 2.1 is below 2.1.0
+    if operator == ">=":
+        return f"{lowest}:"
+    if operator in ("=", "==", "===", "<="):
+        return {"===": "=", "<=": ":"}.get(operator, "") + version
     numbers = [int(part) for part in version.split(".")]
     if operator == "~=":
-        return f"{version}:{_joined(numbers[:-1])}"
+        return f"{lowest}:{_joined(numbers[:-1])}"
     # To pip 2.1 is 2.1.0, so that 2.1.1 is above it.
     padded = numbers if typed.endswith("*") else [*numbers, 0, 0][: max(len(numbers), 3)]
     above = f"{_joined([*padded[:-1], padded[-1] + 1])}:"

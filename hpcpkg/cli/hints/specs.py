@@ -113,7 +113,10 @@ def _without_pip(workspace: Workspace, word: Word) -> Word:
     homes = workspace.store.homes
     if word.name and homes(from_pip) and not (recipe and homes(recipe)):
         return Word(word.typed, from_pip, name=word.name)
-    return word._replace(pip=()) if word.spec else Word(word.typed, word.typed)
+    if word.spec:
+        return word._replace(pip=())
+    # Left as it is, a pin would be a variant that every install matches.
+    return word if "==" in word.typed else Word(word.typed, word.typed)
 
 
 def _cause(word: Word) -> str:
@@ -161,6 +164,8 @@ def _command(args: Namespace, workspace: Workspace, words: Sequence[Word]) -> Co
     if _has_typo(workspace, words):
         return None
     if any(word.pip for word in words):
+        if args.command_name not in _WANTING:
+            return Command("find", global_options=options)
         installing = [["install"]] if args.command_name == "install" and not args.dry_run else []
         return in_environment(args, workspace, *_adding(words), *installing)
     text = " ".join(word.spec for word in words)
