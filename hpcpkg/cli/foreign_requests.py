@@ -16,7 +16,7 @@ from hpcpkg.cli.terminal import say, styled
 from hpcpkg.workspace import Workspace
 
 
-def check_before(args: Namespace, workspace: Workspace) -> None:
+def refuse_foreign_request(args: Namespace, workspace: Workspace) -> None:
     """Raise if the command would go on, and do something else than was meant."""
     if not getattr(args, "specs", None):
         return
@@ -31,24 +31,10 @@ def check_before(args: Namespace, workspace: Workspace) -> None:
     has_pin = any(word.partition("==")[2][:1].isdecimal() for word in args.specs)
     # Nothing solves what is added before it is kept. A definition may hold variants alone.
     is_suspect = args.list_name == "specs" if args.command_name == "add" else has_pin
-    if is_suspect:
+    # `remove` is how such a pin leaves a manifest.
+    if is_suspect and args.command_name != "remove":
         from hpcpkg.cli.hints.pip_list import is_for_pip
         from hpcpkg.cli.hints.specs import request_error
 
         if not is_for_pip(args) and (error := request_error(args, workspace, args.specs)):
             raise error
-
-
-def advise_after(args: Namespace, workspace: Workspace) -> None:
-    """Name the package that `find` was meant for. It succeeds even if it finds nothing."""
-    if args.command_name != "find":
-        return
-    names = (re.match(r"[A-Za-z][\w-]*", word) for word in args.specs)
-    if all(workspace.store.homes(name[0].lower()) for name in names if name):
-        return
-    from hpcpkg.cli.hints.specs import request_error
-
-    with suppress(HpcpkgError):
-        if error := request_error(args, workspace, args.specs):
-            for label, text in (("hint:", error.hint), ("try:", error.command)):
-                say(f"{styled(label, 'cyan', sys.stderr)} {text}")

@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.modes import without_world_write
-from hpcpkg.cli.foreign_requests import advise_after, check_before
+from hpcpkg.cli.foreign_requests import refuse_foreign_request
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
 from hpcpkg.workspace import Workspace
@@ -55,10 +55,9 @@ def _run(words: list[str], umask: int) -> int:
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
-        check_before(args, workspace)
+        refuse_foreign_request(args, workspace)
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
-        advise_after(args, workspace)
     except BrokenPipeError:
         # The reader, such as `head`, closed the pipe. Keep Python's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

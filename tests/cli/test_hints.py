@@ -68,9 +68,12 @@ def test_requirements_become_specs(hpcpkg):
 def test_every_kind_of_command_keeps_its_arguments(site, hpcpkg):
     assert suggested(hpcpkg("load --sh torch", 1)) == "install py-torch"
     put(site.workspace().store, "py-torch")
+    put(site.workspace().store, "pip-tqdm")
     for typed, meant in {
+        "location -i tqdm": "location -i pip-tqdm",
         "load --sh torch==1.0": "load --sh py-torch@1.0",
         "run torch -- python -c 'print(1)'": "run py-torch -- python -c 'print(1)'",
+        "find -l pytorch": "find -l py-torch",
         "info --all torch": "info --all py-torch",
         "why horovod torch": "why horovod py-torch",
         "-c config:build_jobs:1 mirror create -d m numpy": (
@@ -78,7 +81,6 @@ def test_every_kind_of_command_keeps_its_arguments(site, hpcpkg):
         ),
     }.items():
         assert suggested(hpcpkg(typed, 1)) == meant
-    assert suggested(hpcpkg("find -l pytorch")) == "find -l py-torch"
     assert hpcpkg("find --json torch").out == "[]\n"
     assert suggested(hpcpkg("uninstall -y --all lightning==2.4", 1)) == "find"
     assert site.workspace().store.named("py-torch")

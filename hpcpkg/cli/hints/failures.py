@@ -23,14 +23,14 @@ from hpcpkg.workspace import Workspace
 _OF_MANIFESTS = (ConfigError, UnknownPackage, InvalidRequest)
 _OF_SPECS = (SpecSyntaxError, UnknownPackage, InvalidRequest, NotInstalled, UsageError)
 # These commands have errors of their own for a name that they do not find.
-_LOOKING_UP = ("add", "create", "log", "providers", "remove", "undevelop", "unload", "why")
+_LOOKING_UP = "add|create|find|log|providers|remove|undevelop|unload|upgrade|why"
 
 
 def with_translation(
     error: HpcpkgError, words: Sequence[str], args: Namespace | None, workspace: Workspace | None
 ) -> HpcpkgError:
     """``error``, or one with what to type instead. ``args`` is None if ``words`` did not parse."""
-    is_lookup = args is not None and args.command_name in _LOOKING_UP
+    is_lookup = args is not None and args.command_name in _LOOKING_UP.split("|")
     is_of_specs = is_lookup or isinstance(error, _OF_SPECS)
     if isinstance(error, Redirected):
         return error

@@ -17,6 +17,7 @@ from hpcpkg.cli.hints.requirements import OPERATOR
 from hpcpkg.cli.hints.translation import Word, translate
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.parser import parse_specs
+from hpcpkg.model.pip import PREFIX
 from hpcpkg.workspace import Workspace
 
 NEXT_LINE = "\n      "  # of a hint, under the text of its first
@@ -37,7 +38,7 @@ def request_error(
         command = in_environment(args, workspace, ["remove", "--pip", *listed])
         return HpcpkgError(f"{listed[0]} is in the pip list, and not in specs", command=command)
     if args.command_name not in _WANTING:
-        words = [_without_pip(workspace, word) for word in words]
+        words = [_without_pip(args, workspace, word) for word in words]
     elif args.command_name == "info":
         words = [w._replace(lacking="", pip=()) if w.lacking else w for w in words]
     foreign = [word for word in words if word.is_foreign]
@@ -107,12 +108,16 @@ def _in_pip_list(workspace: Workspace, words: Iterable[Word]) -> list[str]:
     return [name for word in words if word.name and (name := pypi_name(word.name)) in projects]
 
 
-def _without_pip(workspace: Workspace, word: Word) -> Word:
-    """``word`` for a command that adds nothing. It may name what a pip list has installed."""
-    recipe, from_pip = re.split(r"[@+~ ]", word.spec)[0], f"pip-{pypi_name(word.name)}"
-    homes = workspace.store.homes
-    if word.name and homes(from_pip) and not (recipe and homes(recipe)):
-        return Word(word.typed, from_pip, name=word.name)
+def _without_pip(args: Namespace, workspace: Workspace, word: Word) -> Word:
+    """``word`` for a command that adds nothing. It may name what a pip list has brought."""
+    lockfile = workspace.environment and workspace.environment.lockfile
+    locked = {node.name for node in lockfile.graph.nodes.values()} if lockfile else set()
+    recipe, from_pip = re.split(r"[@+~ ]", word.spec)[0], PREFIX + pypi_name(word.name)
+    names = (name for name in (recipe, from_pip) if name)
+    present = next((name for name in names if name in locked or workspace.store.homes(name)), "")
+    if word.name and present == from_pip and word.typed == word.name:
+        takes_projects = args.command_name in ("find", "upgrade")
+        return Word(word.typed, word.typed if takes_projects else from_pip, name=word.name)
     if word.spec:
         return word._replace(pip=())
     # Left as it is, a pin would be a variant that every install matches.
@@ -169,7 +174,9 @@ def _command(args: Namespace, workspace: Workspace, words: Sequence[Word]) -> Co
         installing = [["install"]] if args.command_name == "install" and not args.dry_run else []
         return in_environment(args, workspace, *_adding(words), *installing)
     text = " ".join(word.spec for word in words)
-    if re.fullmatch(TAKES_INSTALLED, args.command_name) and not _is_installed(workspace, text):
+    is_absent = re.fullmatch(TAKES_INSTALLED, args.command_name) and not _is_installed(workspace, text)
+    # `upgrade` takes names alone.
+    if is_absent or (args.command_name == "upgrade" and re.search("[@+~]", text)):
         head = ["install", "--add"] if workspace.environment else ["install"]
         return Command(*head, specs=[text], global_options=options)
     head = [args.command_name, *args.typed_options]
