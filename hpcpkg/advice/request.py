@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import Command
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
@@ -42,7 +42,9 @@ class SolvedRequest:
     def pool(self) -> PackagePool:
         """The recipes and the site's installs, as the solver saw them."""
         named = [_without_hashes(spec, node.name) for spec, node in self.roots]
-        return PackagePool(build_problem(self.workspace, named, SolveOptions(fresh=True)))
+        return PackagePool(
+            problem_behind(self.workspace, named, SolveOptions(fresh=True), self.graph)
+        )
 
     def mpis_in_use(self) -> list[tuple[Spec, Node, Node]]:
         """For each MPI in use: the spec and node of the first root that uses it, and its node."""

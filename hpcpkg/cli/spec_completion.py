@@ -52,12 +52,13 @@ class SpecCompleter:
             return {home.name for home in self._workspace.store.homes()}
         catalog = self._workspace.catalog
         catalog.begin_quick_checks()
-        return [*catalog.names(), *catalog.providers]
+        return [*catalog.names(), *catalog.all_providers]
 
     def _versions(self, name: str) -> Iterable[str]:
         if self._installed:
             return {home.version for home in self._workspace.store.homes(name)}
-        return (decl.version.text for decl in self._workspace.catalog.info(name).versions)
+        recipes = self._workspace.catalog.recipes(name)
+        return {decl.version.text: None for info in recipes for decl in info.versions}
 
     def _variants(self, name: str) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
@@ -66,6 +67,7 @@ class SpecCompleter:
                 for variant, value in receipt.node.variants.items():
                     found.setdefault(variant, set()).update(value_words(value))
         elif name and name in self._workspace.catalog:
-            for decl in self._workspace.catalog.info(name).variants:
+            recipes = self._workspace.catalog.recipes(name)
+            for decl in (decl for info in recipes for decl in info.variants):
                 found.setdefault(decl.name, set()).update(each.value for each in decl.values or ())
         return found

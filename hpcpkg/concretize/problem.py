@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.externals.dependencies import node_of
+from hpcpkg.externals.hidden_variants import with_hidden_variants
 from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.externals.site_stack import with_declared_fabrics
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.policy import ExternalDecl, Policy, Reuse
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
@@ -44,7 +46,9 @@ def build_problem(
     def reusable(name: str) -> list[Concrete]:
         if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
             return named.get(name, [])
-        stored = [receipt.spec for receipt in workspace.store.named(name)]
+        stored = [
+            receipt.spec for receipt in workspace.store.named(name) if not is_pip(receipt.node)
+        ]
         # A binary with compiler flags that were not requested is not reused.
         binaries = (
             each for each in cached.specs_named(name) if set(each.node.flags.items()) <= flags
@@ -75,6 +79,7 @@ def build_problem(
         command=options.command,
         environment=workspace.environment_digest,
         target_rules=workspace.config.concretizer.targets,
+        reexamine=partial(with_hidden_variants, workspace),
     )
 
 

@@ -17,8 +17,10 @@ from hpcpkg.workspace import Workspace
 class Finder:
     """Searches for packages, listing each folder once. ``reporter`` gets detection's warnings."""
 
-    def __init__(self, workspace: Workspace, reporter: Reporter | None = None) -> None:
-        self.workspace = workspace
+    def __init__(
+        self, workspace: Workspace, reporter: Reporter | None = None, namespace: str = ""
+    ) -> None:
+        self.workspace, self._namespace = workspace, namespace
         self.detector = Detector(workspace.environ, reporter or workspace.reporter)
         # The store is excluded from searches, though `load` puts its packages on the PATH.
         self._store = workspace.config.settings.install_tree
@@ -60,7 +62,7 @@ class Finder:
 
     def _recipe(self, name: str) -> Package | None:
         try:
-            return self.workspace.catalog.load(name)
+            return self.workspace.catalog.load(name, self._namespace)
         except BrokenRecipe as error:
             self.workspace.reporter.warn(f"{error.cause}, so it is left out of the search")
             return None

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 COMPILER, BUILD_TOOL = "compiler", "build-tools"  # tags of recipes
+FOUND_HERE = "found on this host"  # in the origin of each recorded install
 
 # One install, with the stamps of the files that it was detected from.
 Entry = dict[str, Any]
@@ -81,7 +82,7 @@ class HostRecord:
     def declaration(self, entry: Entry) -> ExternalDecl:
         """The external that ``entry`` describes."""
         external = External(entry["prefix"], tuple(entry.get("modules", ())), entry["attributes"])
-        origin = Origin(str(self.path), 0, "found on this host")
+        origin = Origin(str(self.path), 0, FOUND_HERE)
         return ExternalDecl(parse_spec(entry["spec"]), external, origin)
 
     def entries(self, installs: Sequence[DetectedInstall], before: Sequence[Entry]) -> list[Entry]:

@@ -67,7 +67,7 @@ def declared_externals(workspace: Workspace) -> Externals:
     for key, entry in workspace.config.packages.packages.items():
         for decl in entry.externals:
             name = decl.spec.name
-            if name != key and name not in catalog.providers.get(key, ()):
+            if name != key and name not in catalog.all_providers.get(key, ()):
                 hint = f"correct the spec, or move it under packages:{name}"
                 raise ConfigError(decl.origin, f"{decl.spec} is not an install of {key}", hint=hint)
             declared.append(with_options_moved(decl, catalog))
@@ -147,14 +147,16 @@ def _unknown_names(
     """For each unknown word in the entry ``name``: what is wrong, the word, and the known ones."""
     entry = policy.of(name)
     for virtual, providers in entry.providers.items():
-        if virtual not in catalog.providers:
+        if virtual not in catalog.providers and virtual not in catalog.hidden_providers:
             yield "there is no virtual package named", virtual, list(catalog.providers)
         for word in (each for each in providers if each not in catalog):
             yield "there is no package named", word, catalog.providers.get(virtual, ())
     requests = [*entry.variants, *(each for decl in entry.externals for each in decl.spec.variants)]
     if name in catalog and requests:
-        known = sorted(variant_names(name, catalog))
+        known = sorted(
+            variant_names(name, catalog) | variant_names(name, catalog.revealing([name]))
+        )
         for word in sorted({request.name for request in requests}.difference(known)):
             yield f"{name} has no variant", word, known
-    elif name != "all" and name not in catalog and name not in catalog.providers:
+    elif name != "all" and name not in catalog and name not in catalog.all_providers:
         yield "there is no package named", name, ["all", *catalog.names(), *catalog.providers]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.pip import names_pip_package
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 
 if TYPE_CHECKING:
@@ -94,6 +96,23 @@ class Catalog:
                     if self.hidden.get(name) is repository:
                         found.setdefault(virtual, []).append(name)
         return {virtual: tuple(sorted(names)) for virtual, names in found.items()}
+
+    @property
+    def all_providers(self) -> Mapping[str, tuple[str, ...]]:
+        """``providers``, together with ``hidden_providers``."""
+        found = dict(self.providers)
+        for virtual, names in self.hidden_providers.items():
+            found[virtual] = tuple(sorted([*found.get(virtual, ()), *names]))
+        return found
+
+    def recipes(self, name: str) -> list[RecipeInfo]:
+        """The recipes that a solve may use for ``name``: the first, and one that it hides."""
+        found = [self.info(name)]
+        if name in self.hidden:
+            other = SHIPPED if name in self.revealed else self.hidden[name].namespace
+            with suppress(BrokenRecipe):
+                found.append(self.info(name, other))
+        return found
 
     def revealing(self, names: Iterable[str]) -> Catalog:
         """This catalog, with the hidden recipes of ``names`` in place of the shipped ones."""

@@ -15,6 +15,7 @@ from hpcpkg.model.host import UnknownTarget
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import PackagePolicy, UnusableExternal
 from hpcpkg.model.spec import Spec, VariantRequest
+from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.solver.errors import InvalidRequest, SolveError
 from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.problem import Problem
@@ -78,7 +79,35 @@ def _typos(package: Package, part: Spec) -> Iterator[HpcpkgError]:
     try:
         check_package(package, part)
     except InvalidRequest as error:
-        yield error.replace(hint=error.hint or "".join(error.details))
+        name, catalog = package.name, package.problem.catalog
+        if not _other_recipe_has(package, part):
+            yield error.replace(hint=error.hint or "".join(error.details))
+        elif name not in catalog.revealed and _is_own_preference(package, part):
+            other = f"{catalog.hidden[name].namespace}.{name}"
+            yield InvalidRequest(
+                f"only {other} has {part}, and a preference does not pass over the shipped recipe",
+                hint="put it under `require` to use that one",
+            )
+
+
+def _is_own_preference(package: Package, part: Spec) -> bool:
+    return any(
+        part.versions == spec.versions if not part.variants else part.variants[0] in spec.variants
+        for spec, _ in package.policy.preference_origins
+    )
+
+
+def _other_recipe_has(package: Package, part: Spec) -> bool:
+    """Whether ``part`` fits the shipped or hidden recipe that this solve does not use."""
+    name, problem = package.name, package.problem
+    if name not in problem.catalog.hidden:
+        return False
+    other = Catalog(problem.catalog.repositories, {name} - problem.catalog.revealed)
+    try:
+        check_package(PackagePool(problem._replace(catalog=other))[name], part)
+    except InvalidRequest:
+        return False
+    return True
 
 
 def _typos_under_all(

@@ -47,7 +47,9 @@ class ExternalNodes:
             elif is_runtime(need.types):
                 return None
         platform = self.problem.host.platform._replace(target=self.context.lineage[-1])
-        node = external_node(decl, self.info_of(decl.spec.name), platform).node
+        is_revealed = decl.spec.name in self.problem.catalog.revealed
+        described = self.problem.reexamine(decl) if is_revealed else decl
+        node = external_node(described, self.info_of(decl.spec.name), platform).node
         if edges:
             node = node._replace(dependencies=tuple(edges.values())).with_hash()
         for virtual, ids in self.policy.external_providers.items():

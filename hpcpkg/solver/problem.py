@@ -10,7 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
-from hpcpkg.model.policy import Policy, TargetRules
+from hpcpkg.model.policy import ExternalDecl, Policy, TargetRules
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
@@ -37,6 +37,8 @@ class Problem(NamedTuple):
     command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
     environment: str = ""  # the digest of what the site adds to the environment of builds
     target_rules: TargetRules = TargetRules()
+    # An external of a package whose hidden recipe is in use, as that recipe sees it.
+    reexamine: Callable[[ExternalDecl], ExternalDecl] = lambda decl: decl
 
     def as_command(self) -> Command:
         """The command that asks for this problem's specs."""

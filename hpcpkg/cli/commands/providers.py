@@ -17,16 +17,18 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     catalog = workspace.catalog
+    providers = catalog.all_providers
     if not args.specs:
-        print_table([name, " ".join(names)] for name, names in sorted(catalog.providers.items()))
+        print_table([name, " ".join(names)] for name, names in sorted(providers.items()))
     for wanted in specs_of(args):
-        if wanted.name not in catalog.providers:
-            hint = did_you_mean(wanted.name, catalog.providers)
+        if wanted.name not in providers:
+            hint = did_you_mean(wanted.name, providers)
             raise HpcpkgError(f"nothing provides {wanted}", hint=hint, command=Command("providers"))
+        revealed = catalog.revealing(catalog.hidden_providers.get(wanted.name, ()))
         print_table(
             [name, str(virtual), when_text(decl.when)]
-            for name in catalog.providers[wanted.name]
-            for decl in catalog.info(name).provides
+            for name in providers[wanted.name]
+            for decl in revealed.info(name).provides
             for virtual in decl.virtuals
             if virtual.name == wanted.name and virtual.versions & wanted.versions
         )
