@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
+from hpcpkg.concretize.git_refs import solve_with_commits
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.config.concretizer import Unify
@@ -78,13 +80,20 @@ def find_solution(
     # Solve first with the index as it is, and again if recipes turn out to have changed.
     workspace.catalog.begin_quick_checks()
     try:
-        solution = _solve_and_check(workspace, build_problem(workspace, specs, options))
+        solution = _solve_with_commits(workspace, specs, options)
         if not workspace.catalog.end_quick_checks(thorough=False):
             return solution
     except (SolveError, UnknownPackage) as error:
         if isinstance(error, SolveTimeout) or not workspace.catalog.end_quick_checks(thorough=True):
             raise
-    return _solve_and_check(workspace, build_problem(workspace, specs, options))
+    return _solve_with_commits(workspace, specs, options)
+
+
+def _solve_with_commits(
+    workspace: Workspace, specs: Sequence[Spec | str], options: SolveOptions
+) -> Solution:
+    problem = build_problem(workspace, specs, options)
+    return solve_with_commits(workspace, problem, options, partial(_solve_and_check, workspace))
 
 
 def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:

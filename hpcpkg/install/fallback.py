@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from hpcpkg.buildcache.lookup import BinaryCaches
+from hpcpkg.concretize.git_refs import at_commits_of, with_commits_of
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import concretize
@@ -91,6 +92,7 @@ class _FallbackSearch:
 
     def best_graph(self, problem: Problem) -> Graph:
         """The graph in which as many absent versions as possible are replaced."""
+        problem = at_commits_of(self._workspace, problem, self._graph)
         locked = self._first.keys() & _by_name_and_version(problem.pinned).keys()
         self._rules += _same_versions(self._graph, {self._first[each].name for each in locked})
         absent = [node for name, node in self._first.items() if name in self.absent.keys() - locked]
@@ -113,6 +115,7 @@ class _FallbackSearch:
             graph = _solve(problem, rules)
             if graph is None:
                 return False
+            graph = with_commits_of(graph, self._graph)
             missing = self._missing(graph)
             rejected = [
                 node
@@ -125,6 +128,8 @@ class _FallbackSearch:
     def _is_rejected(self, node: Node, missing: Unavailable | None) -> bool:
         if _name_and_version(node) in self.absent or node.external:
             return False  # missing versions are replaced one by one
+        if node.git:  # another version from git would have to be resolved first
+            return _name_and_version(node) not in self._first
         if _name_and_version(node) not in self._first and not self._is_usable_release(
             node.name, node.version
         ):

@@ -112,7 +112,7 @@ class _NodeCheck:
         self.policy = policy
 
     def faults(self) -> Iterator[str]:
-        if not (self.info.declared(self.node.version) or self.node.dev_path):
+        if not (self.info.declared(self.node.version) or self.node.dev_path or self.node.git):
             yield f"{self.node.version} is not a declared version"
         if not self.info.buildable or self.policy.of(self.node.name).buildable is False:
             yield "is built, though it is not buildable"
