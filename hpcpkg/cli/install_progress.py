@@ -15,13 +15,14 @@ from hpcpkg.cli.download_progress import SignsOfLife, figures, outcome, state_of
 from hpcpkg.cli.pip_lists import pip_lines
 from hpcpkg.cli.terminal import is_live, say, screen_width, styled
 from hpcpkg.model.node import Node
-from hpcpkg.model.pip import is_pip
+from hpcpkg.model.pip import distribution_of, is_pip
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
 
 _ENDS = ("installed", "failed", "skipped")
-# A pip list brings wheels by the hundred. One is named only if it takes longer than this.
+# A pip list brings wheels by the hundred. One gets a live row only after this long.
 _QUICK_SECONDS = 3.0
+_MOST_NAMED = 20  # in the summary; `find` lists them all
 _FRAME_SECONDS = 0.1
 
 
@@ -35,6 +36,10 @@ def install_progress() -> Iterator[Observer]:
         progress.finish()
 
 
+def _is_wheel(node: Node) -> bool:
+    return is_pip(node) and distribution_of(node).is_wheel
+
+
 class _Running(NamedTuple):
     node: Node
     state: str
@@ -44,7 +49,7 @@ class _Running(NamedTuple):
 
 
 class PlainProgress(Observer):
-    """Prints a line for each event, but only a summary for the packages from pip."""
+    """Prints a line for each event, but only a summary for the wheels from pip."""
 
     def __init__(self) -> None:
         self.total: Counter[bool] = Counter()  # by whether the steps are from pip
@@ -54,7 +59,7 @@ class PlainProgress(Observer):
         self.running: dict[str, _Running] = {}
         self.caches: dict[str, str] = {}  # by hash, where each pull is from
         self.roots: tuple[str, ...] = ()
-        self.started = 0.0
+        self.started, self.signs = 0.0, SignsOfLife()
 
     def planned(self, plan: Plan) -> None:
         self.started, self.roots = self.started or time.monotonic(), plan.graph.roots
@@ -87,17 +92,18 @@ class PlainProgress(Observer):
             self.show_state(event, before.transfer if before else None)
 
     def tick(self) -> None:
-        for node, state, since, transfer, signs in self.running.values():
+        for node, state, _, transfer, signs in self.running.values():
             if transfer:
                 transfer.measure()
                 if signs.is_due(transfer.seconds):
                     self.print(f"{node.label}: {state}: {state_of(transfer)}")
-            elif state and is_pip(node) and signs.is_due(time.monotonic() - since):
-                self.print(f"{node.label}: {state}")
+        is_busy_with_pip = any(is_pip(each.node) for each in self.running.values())
+        if is_busy_with_pip and self.signs.is_due(time.monotonic() - self.started):
+            self.print(f"so far {self.ended[True]} of {self.total[True]} from pip")
 
     def show_state(self, event: Event, finished: Transfer | None) -> None:
         """Show that a step waits, starts, or begins a phase, after the download ``finished``."""
-        if is_pip(event.node) and event.kind != "waiting":
+        if _is_wheel(event.node) and event.kind != "waiting":
             return
         if finished and finished.size:
             self.print(f"{event.node.label}: fetched {outcome(finished.size, finished.seconds)}")
@@ -120,9 +126,12 @@ class PlainProgress(Observer):
         if from_pip or len(self.installed) > 1:
             took = format_duration(time.monotonic() - self.started)
             summary = f"installed {counted(len(self.installed), 'package')} in {took}"
-            share = "" if len(from_pip) == len(self.installed) else f"{len(from_pip)} of them "
-            say(styled(f"{summary}, {share}from pip:" if from_pip else summary, "bold", sys.stderr))
-            for line in pip_lines(from_pip, "  ", screen_width(sys.stderr)):
+            if from_pip:
+                share = "" if from_pip == self.installed else f"{len(from_pip)} of them "
+                summary += f", {share}from pip"
+            named = from_pip if len(from_pip) <= _MOST_NAMED else []
+            say(styled(summary + (":" if named else ""), "bold", sys.stderr))
+            for line in pip_lines(named, "  ", screen_width(sys.stderr)):
                 say(line)
 
     def _show_end(self, event: Event) -> None:
@@ -133,7 +142,7 @@ class PlainProgress(Observer):
         if from_pip and event.kind == "skipped":
             self.skipped_from_pip += 1
             return
-        if from_pip and is_installed and event.seconds < _QUICK_SECONDS:
+        if is_installed and _is_wheel(node):
             return
         word = styled(event.kind, "green" if is_installed else "red", sys.stderr)
         took = "" if event.kind == "skipped" else f" in {format_duration(event.seconds)}"
@@ -197,7 +206,7 @@ class LiveProgress(PlainProgress):
                 transfer.measure()
                 amount, rate, last = figures(transfer.received, transfer.size, transfer.rate)
                 state = f"{amount}  {rate}"
-            if not is_pip(node) or now - since > _QUICK_SECONDS:
+            if not _is_wheel(node) or now - since > _QUICK_SECONDS:
                 table.add_row(
                     self.spinner, Text(node.label, "bold"), Text(state), Text(last, "dim")
                 )

@@ -70,3 +70,17 @@ def dropping():
 
 def reply(status, body=b"", headers=None):
     return lambda handler: handler.reply(status, body, headers)
+
+
+def held_halfway(body, release):
+    """An answer that stops after half of ``body``, until the event ``release`` is set."""
+
+    def answer(handler):
+        if "Range" in handler.headers:  # a probe
+            handler.reply(200, body[:1024], {"Content-Length": len(body)})
+            return
+        handler.reply(200, body[: len(body) // 2], {"Content-Length": len(body)})
+        release.wait(25)
+        handler.wfile.write(body[len(body) // 2 :])
+
+    return answer
