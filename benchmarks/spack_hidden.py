@@ -1,7 +1,7 @@
 """Whether the shipped recipes stand in the way of Spack's, over a seeded sample of 500.
 
-Each package is solved with Spack's repository first, with it last, and with it last but no hidden
-recipe revealed. Both roots have default settings, so they use the host's compilers and tools.
+Each package is solved with Spack's repository first, and with it last. If that reveals a hidden
+recipe, it is also solved without. Both roots have default settings, and use the host's tools.
 It exits with 1 if a package solves only with --first, or if the checker refuses an answer.
 """
 
@@ -53,9 +53,6 @@ def compare(name, first, last, counts, revealed, seconds):
     if best is None:
         return
     counts["solve with --first"] += 1
-    plain = plain_root(problem)
-    counts["solve with no recipe revealed"] += bool(plain)
-    counts["of those, with an older root or a variant off"] += bool(plain and setbacks(plain, best))
     start = time.process_time()
     try:
         _, solution, reasons = solve_revealing(problem)
@@ -65,10 +62,16 @@ def compare(name, first, last, counts, revealed, seconds):
         return
     seconds[name] = time.process_time() - start
     counts["solve without --first"] += 1
-    counts["with a hidden recipe"] += bool(reasons)
+    if reasons:
+        plain = plain_root(problem)
+        counts["with a hidden recipe"] += 1
+        counts["that have no answer without one"] += not plain
+        if worse := plain and setbacks(plain, solution.graph.root_nodes[0]):
+            counts["that have an older root, or a variant off, without one"] += 1
+            print(f"without a hidden recipe, {name} would have {', '.join(worse)}", flush=True)
     revealed.update(list(reasons))
     if worse := setbacks(solution.graph.root_nodes[0], best):
-        counts["with an older root or a variant off"] += 1
+        counts["with an older root than with --first, or a variant off"] += 1
         print(f"{name} has {', '.join(worse)}", flush=True)
     site = (problem.catalog, problem.host, problem.policy)
     if faults := check_graph(solution.graph, problem.specs, *site):
@@ -88,8 +91,10 @@ def main():
     sample = random.Random(SEED).sample(sorted(first.catalog.repositories[0].names()), SAMPLE)
     names = args.only or sample[: args.count]
     counts, revealed, seconds = Counter(), Counter(), {}
-    for name in names:
+    for done, name in enumerate(names, 1):
         compare(name, first, last, counts, revealed, seconds)
+        if done % 50 == 0:
+            print(f"{done} of {len(names)}: {dict(counts)}", file=sys.stderr, flush=True)
     print(f"Of {len(names)} packages:", *(f"{n:4} {what}" for what, n in counts.items()), sep="\n")
     print("Revealed:", ", ".join(f"{name} {count}" for name, count in revealed.most_common()))
     slowest = ", ".join(f"{n} {seconds[n]:.1f} s" for n in sorted(seconds, key=seconds.get)[-3:])

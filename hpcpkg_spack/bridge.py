@@ -33,10 +33,15 @@ class SpackRecipe(Package):
     def __init__(self, recipe: type[PackageBase]) -> None:
         self.recipe = recipe
         vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
-        vars(self)["optional_libraries"] = tuple(getattr(recipe, "unresolved_libraries", ()))
+        self._allow_unresolved(recipe)
         self.keep_werror = recipe.keep_werror or ""
         self._graph: BuildGraph | None = None
         self._done: set[str] = set()
+
+    def _allow_unresolved(self, recipe: object) -> None:
+        names = getattr(recipe, "unresolved_libraries", ())
+        if not isinstance(names, property):  # that needs the package of a build
+            vars(self)["optional_libraries"] = tuple(names)
 
     @contextmanager
     def running(self, ctx: Context) -> Iterator[PackageBase]:
@@ -70,6 +75,7 @@ class SpackRecipe(Package):
         """Run the flag handler and the hooks. They change ``ctx.env``, since some remove flags."""
         with self.running(ctx) as package:
             refuse_unsupported(package)
+            self._allow_unresolved(package)
             spec, changes = package.spec, EnvironmentModifications()
             inject_into_wrappers(handle_flags(package, changes), ctx.stage)
             linked = {*spec.dependencies(), *spec.traverse(root=False, deptype="link")}

@@ -138,7 +138,7 @@ class _Choice:
         for need in self.needs.of_graph(best.solution.graph) if reasons and best.solution else ():
             if reasons.get(need.package) == "":
                 reasons[need.package] = str(need)
-        return {name: text or "the shipped one conflicts" for name, text in reasons.items()}
+        return {name: text or "there is no answer without it" for name, text in reasons.items()}
 
     def error(self) -> SolveError | UnknownPackage:
         """The error of the failure that no hidden recipe mends, with a request that solves."""

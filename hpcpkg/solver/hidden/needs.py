@@ -12,6 +12,7 @@ from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.catalog import SHIPPED
 from hpcpkg.recipe.info import DependencyDecl
+from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.solver.explain.reasons import Reason
 from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.prediction import LikelyNode, Prediction
@@ -168,27 +169,34 @@ class Needs:
         """The part of ``spec`` that only the hidden recipe has; None if there is none."""
         shipped = self.shipped[spec.name]
         variants = [v for v in spec.variants if not v.propagate]
-        bare = Spec(spec.name, spec.versions, tuple(variants))
+        release = Spec(spec.name, spec.versions, ref=spec.ref, commit=spec.commit)
+        bare = release._replace(variants=tuple(variants))
         if spec.hash or any(external.satisfies(bare) for external in shipped.externals):
             return None
         variants = [v for v in variants if not _has_variant(shipped, v)]
-        has_version = _has_version(shipped, spec.versions)
+        has_version = _has_release(shipped, release)
         if has_version and not variants:
             return None
         hidden = self._hidden[spec.name]
         lacking = Spec(spec.name, variants=tuple(v for v in variants if _has_variant(hidden, v)))
-        if not has_version and _has_version(hidden, spec.versions):
-            return lacking._replace(versions=spec.versions)
+        if not has_version and _has_release(hidden, release):
+            return release._replace(variants=lacking.variants)
         return lacking if lacking.variants else None
 
 
-def _has_version(package: Package, wanted: VersionSet) -> bool:
-    """Whether a version in ``wanted`` may be built."""
+def _has_release(package: Package, wanted: Spec) -> bool:
+    """Whether a version in the range of ``wanted``, or its git ref, may be built."""
+    if wanted.has_git:
+        try:
+            package.git_version(wanted)
+        except InvalidRequest:
+            return False
+        return not package.build_blocker()
     return not package.build_blocker() and any(
         (package.may_be_deprecated or not decl.deprecated)
         and not package.blocking_fault(decl.version)
         for decl in package.versions
-        if decl.version in wanted
+        if decl.version in wanted.versions
     )
 
 
