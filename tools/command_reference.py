@@ -8,12 +8,13 @@ tests/docs/test_command_reference.py fails while they are out of date.
 from __future__ import annotations
 
 import inspect
-from argparse import SUPPRESS, Action, ArgumentParser, _HelpAction, _SubParsersAction
+from argparse import ArgumentParser, _SubParsersAction
 from collections.abc import Iterator
 from pathlib import Path
 
 from argparse_manpage.manpage import Manpage
 
+from hpcpkg.cli.command_help import placeholder, shown_arguments, usage_line
 from hpcpkg.cli.examples import FIRST_STEPS, Example, example_lines, examples_of, read_examples
 from hpcpkg.cli.overview import by_job
 from hpcpkg.cli.parser import builtin_commands, command_parser, global_parser, load_command
@@ -100,45 +101,18 @@ def _subcommands(parser: ArgumentParser) -> Iterator[tuple[ArgumentParser, str, 
             yield action, listed.help or "", names[1:]
 
 
-def _usage(parser: ArgumentParser) -> str:
-    """One line that is the same under every Python, which argparse's own is not."""
-    if parser.usage:
-        return parser.usage
-    words = ["[options]"] if any(each.option_strings for each in _arguments(parser)) else []
-    for action in parser._actions:
-        if isinstance(action, _SubParsersAction):
-            words.append("ACTION ...")
-        elif not action.option_strings:
-            forms = {"?": "[{}]", "*": "[{} ...]", "+": "{} ..."}
-            words.append(forms.get(str(action.nargs), "{}").format(_placeholder(action)))
-        elif action.required:
-            words.append(f"{action.option_strings[0]} {_placeholder(action)}")
-    return " ".join([parser.prog, *words])
-
-
 def _usage_block(parser: ArgumentParser) -> list[str]:
-    return ["```text", _usage(parser), "```", ""]
+    return ["```text", usage_line(parser), "```", ""]
 
 
 def _table(parser: ArgumentParser) -> Iterator[str]:
-    if arguments := _arguments(parser):
+    if arguments := shown_arguments(parser):
         yield from ("| Argument | Meaning |", "|---|---|")
         for action in arguments:
-            value = [] if action.nargs == 0 else [_placeholder(action)]
+            value = [] if action.nargs == 0 else [placeholder(action)]
             name = " ".join([", ".join(action.option_strings), *value]).strip()
             yield f"| `{name.replace('|', ' or ')}` | {action.help} |"
         yield ""
-
-
-def _arguments(parser: ArgumentParser) -> list[Action]:
-    shown = (each for each in parser._actions if each.help != SUPPRESS)
-    return [each for each in shown if not isinstance(each, (_HelpAction, _SubParsersAction))]
-
-
-def _placeholder(action: Action) -> str:
-    if action.metavar or not action.choices:
-        return str(action.metavar or action.dest.upper())
-    return "{" + ",".join(action.choices) + "}"
 
 
 def _summary(parser: ArgumentParser) -> str:
@@ -147,7 +121,7 @@ def _summary(parser: ArgumentParser) -> str:
 
 def _man_page(parser: ArgumentParser, summary: str) -> str:
     for each in (parser, *(action for action, _, _ in _subcommands(parser))):
-        each.usage = _usage(each)
+        each.usage = usage_line(each)
         each.description = parser.description if each is parser else None  # an action has its help
     data = {"project_name": "hpcpkg", "manual_title": "hpcpkg manual", "description": summary}
     page = Manpage(parser, {**data, "date": " "}, format="single-commands-section")

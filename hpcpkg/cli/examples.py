@@ -78,7 +78,7 @@ hpcpkg import spack --dry-run  # see what would change
 hpcpkg import spack --root ~/spack  # from this checkout
 hpcpkg info openmpi  # one screen
 hpcpkg info --all openmpi  # with every source and condition
-hpcpkg install hwloc@2.9  # one package, and what it needs
+hpcpkg install hwloc@2.9  # with all that it needs
 hpcpkg install horovod +cuda cuda_arch=80 ^mpich  # for A100s, with MPICH
 hpcpkg -e ml install  # a whole environment
 hpcpkg key create  # make your own

@@ -6,13 +6,13 @@ import atexit
 import gc
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.modes import without_world_write
-from hpcpkg.cli.foreign_requests import refuse_foreign_request
 from hpcpkg.cli.parser import parse_command_line
 from hpcpkg.cli.terminal import TerminalReporter, print_error
 from hpcpkg.workspace import Workspace
@@ -55,7 +55,7 @@ def _run(words: list[str], umask: int) -> int:
         workspace = Workspace(overrides=args.overrides, reporter=TerminalReporter())
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
-        refuse_foreign_request(args, workspace)
+        _refuse_foreign_request(args, workspace)
         status: int | None = command.run(args, workspace)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -80,6 +80,30 @@ def _run(words: list[str], umask: int) -> int:
         print_error(failure)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0
+
+
+def _refuse_foreign_request(args: Namespace, workspace: Workspace) -> None:
+    """Raise for what was written for pip or conda, if the command itself would not fail on it."""
+    if not getattr(args, "specs", None):
+        return
+    file = ""
+    with suppress(OSError):
+        file = os.path.basename(os.readlink("/proc/self/fd/1"))
+    if file[:1] == "=" and file[1:2].isdecimal():
+        from hpcpkg.cli.hints.redirection import redirection_error
+
+        raise redirection_error(args, workspace, file)
+    # To the parser torch==2.10 is a variant for every node that has it, so any install matches.
+    has_pin = any(word.partition("==")[2][:1].isdecimal() for word in args.specs)
+    # Nothing solves what is added before it is kept. A definition may hold variants alone.
+    is_suspect = args.list_name == "specs" if args.command_name == "add" else has_pin
+    # `remove` is how such a pin leaves a manifest.
+    if is_suspect and args.command_name != "remove":
+        from hpcpkg.cli.hints.pip_list import is_for_pip
+        from hpcpkg.cli.hints.specs import request_error
+
+        if not is_for_pip(args) and (error := request_error(args, workspace, args.specs)):
+            raise error
 
 
 def _as_hpcpkg_error(error: Exception) -> HpcpkgError:

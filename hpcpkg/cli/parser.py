@@ -37,15 +37,9 @@ class Parser(ArgumentParser):
         raise UsageError(message, hint=hint, command=Command(*self.prog.split()[1:], "--help"))
 
     def format_help(self) -> str:
-        from hpcpkg.cli.examples import example_lines, examples_of
-        from hpcpkg.cli.terminal import styled
+        from hpcpkg.cli.command_help import command_help
 
-        self.color = False  # Python 3.14 has colours of its own, and other rules for them
-        lines = super().format_help().splitlines()
-        if examples := examples_of(self.prog):
-            lines += ["", "examples:", *example_lines(examples, sys.stdout)]
-        headings = r"(?m)^(?:usage:|[a-z ]+:$)"
-        return re.sub(headings, lambda m: styled(m[0], "bold", sys.stdout), "\n".join(lines)) + "\n"
+        return command_help(self)
 
     def parsers_for(self, words: Sequence[str]) -> Iterator[Parser]:
         """This parser, and then that of the action that ``words`` name."""

@@ -57,7 +57,7 @@ def _facts(info: RecipeInfo, installed: Sequence[str], width: int) -> dict[str, 
     newest_first = sorted(info.versions, key=lambda decl: decl.version, reverse=True)
     # Branches and deprecated versions go last, so they are the first to be left out.
     newest_first.sort(key=lambda decl: (decl.deprecated, decl.version.is_branch))
-    always = {decl.spec.name for decl in info.dependencies if _holds_by_default(info, decl.when)}
+    always = _needed_by_default(info)
     at_run_time = {decl.spec.name for decl in info.dependencies if set(decl.types) != {"build"}}
     names = sorted({decl.spec.name for decl in info.dependencies})
     facts: dict[str, Iterable[str]] = {
@@ -76,17 +76,25 @@ def _facts(info: RecipeInfo, installed: Sequence[str], width: int) -> dict[str, 
     return {label: list(dict.fromkeys(map(mask, items))) for label, items in facts.items()}
 
 
-def _holds_by_default(info: RecipeInfo, when: When) -> bool:
-    """Whether ``when`` asks for no more than the newest release and the variants' defaults."""
+def _needed_by_default(info: RecipeInfo) -> set[str]:
+    """The dependencies of the newest release, with the variants at their defaults."""
     releases = [d for d in info.versions if not d.version.is_branch and not d.deprecated]
     newest = max(releases, key=lambda decl: (decl.preferred, decl.version), default=None)
-    defaults = {decl.name: set(value_words(decl.default)) for decl in info.variants}
-    return all(
-        spec == Spec(versions=spec.versions, variants=spec.variants)
-        and (newest is None or newest.version in spec.versions)
-        and all(set(each.values) <= defaults.get(each.name, set()) for each in spec.variants)
-        for spec in when
-    )
+    defaults: dict[str, set[str]] = {}
+
+    def holds(when: When) -> bool:
+        return all(
+            spec == Spec(versions=spec.versions, variants=spec.variants)
+            and (newest is None or newest.version in spec.versions)
+            and all(set(each.values) <= defaults.get(each.name, set()) for each in spec.variants)
+            for spec in when
+        )
+
+    # A variant may exist only under another, which may be declared after it.
+    for decl in info.variants * 2:
+        if holds(decl.when):
+            defaults[decl.name] = set(value_words(decl.default))
+    return {decl.spec.name for decl in info.dependencies if holds(decl.when)}
 
 
 def _labelled(label: str, lines: Sequence[str]) -> list[str]:

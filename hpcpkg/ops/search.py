@@ -69,7 +69,10 @@ class _Term:
             return 0
         if self.as_name in (name, _LANGUAGE_PREFIX.sub("", name)):
             return _NAME if self.as_name == name else _BARE_NAME
-        return _NAME_PART if f"-{self.as_name}-" in f"-{name}-" else _IN_NAME
+        if f"-{self.as_name}-" in f"-{name}-":
+            return _NAME_PART
+        is_at_edge = f"-{self.as_name}" in f"-{name}" or f"{self.as_name}-" in f"{name}-"
+        return _IN_NAME if is_at_edge else _IN_WORD
 
     def _score_in_text(self, description: str) -> int:
         if found := self.pattern.search(description):

@@ -82,7 +82,7 @@ def test_info_fits_a_screen_with_the_prompt(site, hpcpkg):
     assert shown["huge"].endswith(" more")
     assert "installed 1.0" in shown["horovod"] and "any of pytorch, tensorflow" in shown["horovod"]
     needs, _, optional = shown["horovod"].partition("may need")
-    assert "py-torch" in needs and "py-tensorflow" in optional
+    assert "py-torch" in needs and "nccl, py-tensorflow" in optional
     assert "faulty @4.0.7" in shown["openmpi"] and "cuda false Use NVIDIA GPUs" in shown["openmpi"]
     for decl in site.workspace().catalog.info("lbann").variants:
         assert decl.name in shown["lbann"]

@@ -174,7 +174,9 @@ def _command(args: Namespace, workspace: Workspace, words: Sequence[Word]) -> Co
         installing = [["install"]] if args.command_name == "install" and not args.dry_run else []
         return in_environment(args, workspace, *_adding(words), *installing)
     text = " ".join(word.spec for word in words)
-    is_absent = re.fullmatch(TAKES_INSTALLED, args.command_name) and not _is_installed(workspace, text)
+    is_absent = re.fullmatch(TAKES_INSTALLED, args.command_name) and not _is_installed(
+        workspace, text
+    )
     # `upgrade` takes names alone.
     if is_absent or (args.command_name == "upgrade" and re.search("[@+~]", text)):
         head = ["install", "--add"] if workspace.environment else ["install"]
