@@ -96,6 +96,8 @@ def test_valid_specs_keep_their_meaning(site, hpcpkg):
         folder.write("specs: []")
         hpcpkg(f"-e env add {spec}")
         assert folder.roots() == [spec]
+    hpcpkg("install base python=3.11")
+    assert hpcpkg("find python==3.11").out.startswith("base@1.0")
     assert "base has no variant pyhton" in hpcpkg("spec base pyhton=3.11", 1).err
     assert "app has no variant other" in hpcpkg("spec app python==3.11 +other", 1).err
     assert "pip" not in hpcpkg("spec cuda_arch=80 app", 1).err

@@ -110,6 +110,8 @@ def _in_pip_list(workspace: Workspace, words: Iterable[Word]) -> list[str]:
 
 def _without_pip(args: Namespace, workspace: Workspace, word: Word) -> Word:
     """``word`` for a command that adds nothing. It may name what a pip list has brought."""
+    if not word.is_foreign:
+        return word
     lockfile = workspace.environment and workspace.environment.lockfile
     locked = {node.name for node in lockfile.graph.nodes.values()} if lockfile else set()
     recipe, from_pip = re.split(r"[@+~ ]", word.spec)[0], PREFIX + pypi_name(word.name)

@@ -12,7 +12,7 @@ from hpcpkg.base.suggest import NEAR_MISS, nearest
 from hpcpkg.cli.hints.names import is_known, pypi_name, recipe_for
 from hpcpkg.cli.hints.requirements import LONGEST_REQUEST, OPERATOR, Requirement, read_requirement
 from hpcpkg.model.parser import join_arguments, parse_spec
-from hpcpkg.model.spec import FLAG_NAMES, MACHINE_KEYS, Spec
+from hpcpkg.model.spec import FLAG_NAMES, MACHINE_KEYS, Spec, value_words
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.info import IMPLICIT_GPU_VARIANTS, RecipeInfo
 from hpcpkg.workspace import Workspace
@@ -146,9 +146,12 @@ class _Translator:
         if not recipe_for(self._catalog, wanted.name):
             # A misspelt variant is likelier, unless this looks like a pin of pip's.
             own = (d.name for info in self._recipes(self._package) for d in info.variants)
-            is_pin = not self._package or (operator == "==" and "." in value)
+            is_pin = "." in value and (operator == "==" or not self._package)
             if not is_pin or nearest(wanted.name, own, cutoff=NEAR_MISS):
                 return True
+        if not self._package:  # such a spec picks among the installs
+            found = (each.node.variants.get(wanted.name) for each in self._workspace.store.all())
+            return any(each is not None and value in value_words(each) for each in found)
         return any(
             decl.name == wanted.name
             and (decl.values is None or value in (each.value for each in decl.values))
