@@ -12,6 +12,7 @@ from hpcpkg.workspace import Workspace
 # What a word scores, by the best place in which it is found.
 _NAME, _BARE_NAME, _PROVIDED, _NAME_PART, _IN_NAME, _WORD, _IN_WORD = 100, 80, 60, 40, 20, 10, 3
 _PHRASE, _EARLY = 15, 5
+_SHORT = 3  # a word of this length is inside too many others: "mpi" in "compiler"
 _EARLY_LENGTH = 80  # the start of a description says what a package is, and the rest what it uses
 _LANGUAGE_PREFIX = re.compile(r"^(?:py|r|perl|ruby|lua)-")
 
@@ -72,13 +73,12 @@ class _Term:
         if f"-{self.as_name}-" in f"-{name}-":
             return _NAME_PART
         is_at_edge = f"-{self.as_name}" in f"-{name}" or f"{self.as_name}-" in f"{name}-"
-        return _IN_NAME if is_at_edge else _IN_WORD
+        return _IN_NAME if is_at_edge or len(self.text) > _SHORT else _IN_WORD
 
     def _score_in_text(self, description: str) -> int:
         if found := self.pattern.search(description):
             return _WORD + _EARLY * (found.start() < _EARLY_LENGTH)
-        # A short word is inside too many others: "mpi" in "compiler".
-        return _IN_WORD if len(self.stem) > 3 else 0
+        return _IN_WORD if len(self.stem) > _SHORT else 0
 
 
 def _score(terms: Sequence[_Term], name: str, description: str) -> int:
