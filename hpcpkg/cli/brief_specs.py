@@ -9,6 +9,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec, VariantRequest, value_words
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.info import IMPLICIT_GPU_VARIANTS
@@ -39,6 +40,8 @@ class BriefSpecs:
 
     def words(self, node: Node) -> Iterator[Word]:
         """What follows the name and version. A word that needs a space before it has one."""
+        if is_pip(node):  # its variants only say where its file is
+            return
         shown = sorted(self._notable_variants(node), key=lambda each: (not each.is_boolean, each))
         for variant in shown:
             is_off = variant.is_boolean and variant.values == ("false",)

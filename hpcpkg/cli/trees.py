@@ -61,7 +61,8 @@ def print_graph(
     rows = [row for root in _tree_roots(graph, from_pip) for row in spanning_tree(graph, root)]
     drawn = {node.hash: node for _, node, _ in rows}
     brief = BriefSpecs(graph, drawn.values(), workspace.catalog, requests)
-    if detail.full:
+    is_compact = detail == Detail()
+    if not is_compact:
         rows += [(0, node, None) for node in from_pip]
     for depth, node, edge in rows:
         words = _full_words(graph, node) if detail.full else brief.words(node)
@@ -69,7 +70,7 @@ def print_graph(
         lead.append(("    " * depth + ("^" if depth else ""), ""))
         _print_words([*lead, (node.name, "bold"), (f"@{node.version_text}", "cyan")], words, lead)
     if graph.nodes and not detail.full:
-        _print_pip_packages(from_pip, marks)
+        _print_pip_packages(from_pip if is_compact else (), marks)
         _print_summary(brief, marks)
 
 

@@ -79,6 +79,8 @@ def test_pips_packages_follow_the_trees_under_their_own_names(site, capsys):
     ]
     assert len(lines) == 20 and max(map(len, lines)) <= 80
     assert len(printed(site, capsys, nodes, [venv], full=True)) == 42
+    listed = printed(site, capsys, nodes, [venv], hash_length=7)
+    assert listed[1] == f" -   {nodes[0].short_hash}  pip-mine@0.1"
 
 
 @pytest.mark.slow

@@ -82,20 +82,26 @@ def run(args: Namespace, workspace: Workspace) -> None:
     from_pip = [each for each in receipts if is_compact and is_pip(each.node)]
     listed = [each for each in receipts if not (is_compact and is_pip(each.node))]
     rows = [row for each in listed for row in (_tree(each) if args.deps else [(0, each.node)])]
-    _print_rows(args, store, rows, use.sizes)
+    # Each look at an upstream store reads a receipt.
+    upstreams = {key: up.name for key, node in nodes.items() if (up := store.upstream_of(node))}
+    _print_rows(args, store, rows, use.sizes, upstreams)
     if from_pip:
         size = format_size(disk_use(store, from_pip, workspace.cache_dir).total)
         heading = f"{counted(len(from_pip), 'package')} from pip, {size}:"
         print(styled(heading, "bold", sys.stdout))
         print(*pip_lines((each.node for each in from_pip), "    ", screen_width()), sep="\n")
     sys.stdout.flush()
-    workspace.reporter.note(_total(store, list(nodes.values()), use))
+    workspace.reporter.note(_total(list(nodes.values()), use, upstreams))
 
 
 def _print_rows(
-    args: Namespace, store: Store, rows: Sequence[tuple[int, Node]], sizes: Mapping[str, int]
+    args: Namespace,
+    store: Store,
+    rows: Sequence[tuple[int, Node]],
+    sizes: Mapping[str, int],
+    upstreams: Mapping[str, str],
 ) -> None:
-    lines = [_line(args, store, depth, node) for depth, node in rows]
+    lines = [_line(args, depth, node, upstreams.get(node.hash, "")) for depth, node in rows]
     if args.paths:
         width = max(map(len, lines), default=0)
         for line, (_, node) in zip(lines, rows):
@@ -109,11 +115,11 @@ def _print_rows(
         print(line if size is None else f"{line:<{width}}{format_size(size):>{_SIZE_WIDTH}}")
 
 
-def _total(store: Store, nodes: Sequence[Node], use: DiskUse) -> str:
+def _total(nodes: Sequence[Node], use: DiskUse, upstreams: Mapping[str, str]) -> str:
     """``24 packages (6 external), 7.1 GB on disk``."""
     kinds = {
         "external": sum(bool(node.external) for node in nodes),
-        "upstream": sum(not node.external and bool(store.upstream_of(node)) for node in nodes),
+        "upstream": sum(not node.external and node.hash in upstreams for node in nodes),
         "of unknown size": sum(not node.external and node.hash not in use.sizes for node in nodes),
     }
     among = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
@@ -186,7 +192,7 @@ def _tree(receipt: Receipt) -> list[tuple[int, Node]]:
     return list(rows.values())
 
 
-def _line(args: Namespace, store: Store, depth: int, node: Node) -> str:
+def _line(args: Namespace, depth: int, node: Node, upstream: str) -> str:
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
     head = f"{node.hash[:length]} " if args.long or args.very_long else ""
     text = str(node) if args.variants else f"{node.name}@{node.version_text}"
@@ -194,6 +200,6 @@ def _line(args: Namespace, store: Store, depth: int, node: Node) -> str:
         text += f" commit={node.git.commit[:SHORT_HASH_LENGTH]}"
     if node.external:
         text += " (external)"
-    elif upstream := store.upstream_of(node):
-        text += f" (upstream {upstream.name})"
+    elif upstream:
+        text += f" (upstream {upstream})"
     return head + "    " * depth + text
