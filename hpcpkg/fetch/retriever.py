@@ -284,7 +284,10 @@ class _Fetch:
     def _why_untried(self, source: Source) -> Iterator[str]:
         place = place_of(source, source.location)
         if source.kind == "git" and not source.digest and not self._artifact.name:
-            yield f"{source.location}: the git ref {source.ref} is unresolved, so it is never built"
+            yield (
+                f"{source.location}: the git ref {source.ref} is unresolved, so it is never built"
+                " unverified; solve where the repository can be reached, or give commit="
+            )
         elif not source.digest:
             pin = "commit=, as `git ls-remote` shows it" if source.kind == "git" else "sha256="
             what = f"{source.location} {source.ref}".strip()
