@@ -10,13 +10,13 @@ from pathlib import Path
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import WRAPPERS_DIR
 from hpcpkg.base.report import Reporter
-from hpcpkg.environment_files.env_vars import expand_env_vars, read_env_vars
+from hpcpkg.environment_files.env_vars import expand_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.own_code.wrappers import wrapper_ops
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.view_venv import with_venv
-from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, selection_of
+from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, split_by_clashes
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell import journal
@@ -91,13 +91,12 @@ def _activation(
     ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
     if view_name and view_name in views:
         view = views[view_name]
-        members, clashing = _split_by_clashes(workspace, view)
+        members, clashing = split_by_clashes(workspace, view)
         if labels := ", ".join(member.receipt.node.label for member in clashing):
             workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
         ops += _view_ops(workspace, view, members)
         ops += wrapper_ops(workspace, view_name, view.root, members, shell)
-    changes = read_env_vars(environment.manifest.get("env_vars"), environment.context)
-    ops += expand_env_vars(changes, apply_ops(shell, ops))
+    ops += expand_env_vars(environment.manifest.env_vars, apply_ops(shell, ops))
     return journal.Load("environment", "active", ACTIVATION, tuple(with_default_manpath(ops)))
 
 
@@ -143,19 +142,8 @@ def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt
     environment = active.require_environment()
     for view in read_views(environment).values() if environment.lockfile else ():
         if _is_on_paths(view, ops):
-            shown = (member.receipt for member in _split_by_clashes(active, view)[0])
+            shown = (member.receipt for member in split_by_clashes(active, view)[0])
             yield from (each for each in shown if each.node.hash in environment.graph.roots)
-
-
-def _split_by_clashes(workspace: Workspace, view: View) -> tuple[list[Member], list[Member]]:
-    """A view's members in two lists: those that can be on the paths, and those that clash."""
-    members, _ = selection_of(workspace, view)
-    if not view.projections:
-        return members, []
-    flat, _ = selection_of(workspace, view._replace(projections=()))
-    agreeing = {member.receipt.node.hash for member in flat}
-    on_paths = [member for member in members if member.receipt.node.hash in agreeing]
-    return on_paths, [member for member in members if member.receipt.node.hash not in agreeing]
 
 
 def deactivate(environ: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environment_files.env_vars import read_env_vars
 from hpcpkg.environments.activation import activate, deactivate
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.running import run_environ
@@ -90,8 +89,7 @@ def test_env_vars_are_expanded(site):
     assert deactivate(active) == before
 
     # An image's script gives the same, when it runs.
-    environment = workspace.environment
-    code = env_vars_code(read_env_vars(environment.manifest.get("env_vars"), environment.context))
+    code = env_vars_code(workspace.environment.manifest.env_vars)
     command = ["/bin/sh", "-euc", f"{code}{SNAPSHOT}"]
     (in_image,) = snapshots(subprocess.run(command, env=before, capture_output=True, text=True))
     assert {name: in_image.get(name) for name in expected} == expected

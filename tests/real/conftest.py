@@ -5,16 +5,28 @@ import os
 
 import pytest
 
-from support import Stack
+from support import Stack, require
+
+
+def shared_folder(tmp_path_factory):
+    """A folder that the workers share. hpcpkg's locks keep them in order."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
 
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     """The shared site. It is kept in HPCPKG_TEST_ROOT, if that is set."""
-    folder = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        folder = folder.parent  # the workers share it, and hpcpkg's locks keep them in order
-    return Stack(os.environ.get("HPCPKG_TEST_ROOT") or folder / "stack")
+    return Stack(os.environ.get("HPCPKG_TEST_ROOT") or shared_folder(tmp_path_factory) / "stack")
+
+
+@pytest.fixture(scope="session")
+def cuda_store(tmp_path_factory):
+    """A site with CUDA 12 alone, for an upstream. In ``stack`` it would sway other solves."""
+    require("micromamba")
+    site = Stack(shared_folder(tmp_path_factory) / "cuda")
+    site.run("install", "cuda@12~math")
+    return site
 
 
 @pytest.fixture(scope="session")

@@ -35,9 +35,9 @@ SAXPY = {
 
 @pytest.mark.real
 @pytest.mark.timeout(1800)
-def test_a_kernel_is_built_for_sm_70(site):
-    require("micromamba")
+def test_a_kernel_is_built_for_sm_70(site, cuda_store):
     require("ccache")
+    site.configure("upstreams", f"upstreams: {{cuda: {{install_tree: {cuda_store.root}/store}}}}")
     site.recipe("saxpy", base="CMakePackage, CudaPackage", files=SAXPY)
     site.configure("config", "config: {ccache: true}")
     site.environ["CCACHE_DIR"] = str(site.folder / "ccache")
@@ -52,7 +52,8 @@ def test_a_kernel_is_built_for_sm_70(site):
     assert "[libcuda.so.1]" in dynamic
     assert "[libnvidia-ml.so.1]" in dynamic
     assert "stubs" not in dynamic + site.run("load", "--sh", "saxpy").stdout
-    site.run("test", "cuda")
+    cuda_store.run("test", "cuda")
+    cuda_store.run("verify")
     site.run("verify")
 
     site.run("uninstall", "-y", "saxpy")
