@@ -82,7 +82,8 @@ def _pinned(node: Node) -> Spec:
         for name, value in sorted(node.variants.items())
     )
     flags = (FlagRequest(name, words) for name, words in sorted(node.flags.items()))
-    return Spec(node.name, VersionSet.exactly(node.version), tuple(variants), tuple(flags))
+    spec = Spec(node.name, VersionSet.exactly(node.version), tuple(variants), tuple(flags))
+    return spec._replace(ref=node.git.ref, commit=node.git.commit) if node.git else spec
 
 
 def _plain(entry: Entry) -> Any:
