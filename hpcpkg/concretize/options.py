@@ -10,6 +10,7 @@ from hpcpkg.model.node import Node
 
 if TYPE_CHECKING:
     from hpcpkg.buildcache.lookup import BinaryCaches
+    from hpcpkg.solver.upgrade import Upgrade
 
 
 class SolveOptions(NamedTuple):
@@ -22,6 +23,7 @@ class SolveOptions(NamedTuple):
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     kept_commits: Collection[Node] = ()  # nodes whose git refs keep their commits, even if rebuilt
+    upgrade: Upgrade | None = None  # what is to move, in spite of its pin
 
 
 DEFAULT_OPTIONS = SolveOptions()

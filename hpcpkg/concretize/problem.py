@@ -72,6 +72,7 @@ def build_problem(
         is_explicit=workspace.store.is_explicit,
         pinned=options.pinned,
         develop=options.develop,
+        upgrade=options.upgrade,
         available=cache(workspace.sources.might_have) if workspace.sources.offline else None,
         deprecated=options.deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,

@@ -45,6 +45,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "find_stack": ("find_stack", Entry.flag),
         "machine": ("machine", Entry.text),
         "deprecated": ("deprecated", Entry.flag),
+        "rollback_states": ("rollback_states", Entry.number),
     }
     build: Readers = {
         "build_environment": ("environment", read_environment),

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     find_stack: bool = True  # whether the site's MPI, CUDA and fabric libraries are too
     machine: str = "local"  # the profile in machines.yaml to build for
     deprecated: bool = False  # whether deprecated versions may be built
+    rollback_states: int = 3  # how many earlier states of an environment are kept
 
     @property
     def finds_stack(self) -> bool:

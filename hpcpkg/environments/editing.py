@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.changes import inside_manifest
 from hpcpkg.config.context import escape_path
@@ -15,6 +18,7 @@ from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.matrices import implies
+from hpcpkg.environments.changes.rivals import must_replace
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
@@ -29,43 +33,75 @@ def edit_manifest(environment: Environment, change: Callable[[Document], None]) 
 
 
 def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs") -> list[Spec]:
-    """Append ``specs`` to the roots, or to a definition or group. Return those that were new."""
+    """Add ``specs`` to the roots, or to a definition or group. Return those that were new.
+
+    A spec takes the place of the roots of its name that cannot be solved together with it.
+    """
     for spec in specs:
         if list_name == "specs" or spec.name:
             check_known(workspace, spec)
     added: list[Spec] = []
+    replaced: list[tuple[Spec, Spec]] = []
 
     def change(keys: Document) -> None:
-        items = _list_named(keys, list_name)
+        items = list_named(keys, list_name)
         for spec in specs:
-            if spec not in map(_plain_spec, items):
-                if not items and hasattr(items, "fa"):
-                    items.fa.set_block_style()  # `[]` grows into a line for each spec
+            written = list(map(plain_spec, items))
+            if spec in written:
+                continue
+            rivals = {
+                position: old
+                for position, old in enumerate(written)
+                if old and old not in specs and must_replace(workspace, list_name, old, spec)
+            }
+            if not items and hasattr(items, "fa"):
+                items.fa.set_block_style()  # `[]` grows into a line for each spec
+            if rivals:
+                first, *others = rivals
+                items[first] = str(spec)
+                for position in reversed(others):
+                    del items[position]
+            else:
                 items.append(str(spec))
-                added.append(spec)
+            added.append(spec)
+            replaced.extend((old, spec) for old in rivals.values())
 
     edit_manifest(workspace.require_environment(), change)
+    for old, new in replaced:
+        workspace.reporter.note(f"replaced {old} with {new}, since both cannot stay")
     return added
 
 
 @contextmanager
 def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[None]:
-    """Make ``specs`` roots, and take them out again if the block fails."""
+    """Make ``specs`` roots, and put the manifest back as it was if the block fails."""
     # Read first, so that a damaged lockfile raises before the manifest is changed.
-    _ = workspace.require_environment().lockfile
+    environment = workspace.require_environment()
+    _ = environment.lockfile
+    manifest = Path(os.path.realpath(environment.manifest_path))
+    before = manifest.read_bytes()
     added = add_specs(workspace, specs) if specs else []
+    after = manifest.read_bytes()
     try:
         yield
     except BaseException as error:
-        if added:
+        if added and not _restore(environment, manifest, before, after):
             remove_specs(workspace, added)
         if isinstance(error, UnsatisfiableRoot) and error.root in added and error.alternative:
             flags = ["--deprecated"] if error.needs_deprecated else []
             roots = [*error.alternative.specs, *(spec for spec in specs if spec != error.root)]
-            environment = workspace.require_environment()
             command = environment.command("install", "--add", *flags, specs=roots)
             raise error.replace(command=command) from None
         raise
+
+
+def _restore(environment: Environment, manifest: Path, before: bytes, after: bytes) -> bool:
+    """Write ``before`` back, unless someone else has changed the file. Say whether it was."""
+    with exclusive(manifest):
+        if is_unchanged := manifest.read_bytes() == after:
+            write_atomically(manifest, before, durable=True)
+    environment.reload()
+    return is_unchanged
 
 
 def remove_specs(
@@ -75,14 +111,14 @@ def remove_specs(
     environment, removed = workspace.require_environment(), []
 
     def change(keys: Document) -> None:
-        items = _list_named(keys, list_name)
+        items = list_named(keys, list_name)
         for spec in specs:
-            written = [each for each in map(_plain_spec, items) if each is not None]
+            written = [each for each in map(plain_spec, items) if each is not None]
             found = [spec] if spec in written else [s for s in written if implies(s, spec)]
             if not found:
                 raise _not_listed(environment, spec, list_name)
             for position in reversed(range(len(items))):
-                if _plain_spec(items[position]) in found:
+                if plain_spec(items[position]) in found:
                     del items[position]
             removed.extend(found)
         if not items and hasattr(items, "fa"):
@@ -138,7 +174,7 @@ def check_known(workspace: Workspace, spec: Spec) -> None:
         catalog.info(spec.name)  # raises, with the nearest names
 
 
-def _list_named(keys: Document, name: str) -> list[Any]:
+def list_named(keys: Document, name: str) -> list[Any]:
     """The list ``specs``, or that of the unconditional definition or the group ``name``."""
     holder, key = keys, "specs"
     if name != "specs":
@@ -161,7 +197,7 @@ def _mappings(keys: Document, key: str) -> list[Document]:
     ]
 
 
-def _plain_spec(item: object) -> Spec | None:
+def plain_spec(item: object) -> Spec | None:
     """The spec that an item is, unless it is a matrix, a reference or the like."""
     try:
         return parse_spec(item) if isinstance(item, str) else None

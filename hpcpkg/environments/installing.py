@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.environment import Environment
+from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding
 from hpcpkg.environments.lockfile_check import check_lockfile
+from hpcpkg.environments.locking import is_current
 from hpcpkg.environments.registry import register
 from hpcpkg.environments.rehashing import rehash_lockfile
 from hpcpkg.environments.views import check_views, update_views
@@ -46,6 +48,8 @@ def install_environment(
             hint="go back to the recipe as it was, or solve anew",
             command=environment.command("concretize", "--force"),
         ) from None
+    environment.reload()
+    record_state(workspace, with_manifest=is_current(environment))
     update_views(workspace)
 
 

@@ -24,7 +24,10 @@ from hpcpkg.environment_files.environment import (
 )
 from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
+from hpcpkg.environments.changes.history import History
 from hpcpkg.environments.editing import edit_manifest, write_develop_paths
+from hpcpkg.environments.own_code.kernels import remove_kernels
+from hpcpkg.environments.own_code.wrappers import remove_wrappers
 from hpcpkg.environments.registry import (
     TOKEN,
     forget,
@@ -36,6 +39,7 @@ from hpcpkg.environments.registry import (
 from hpcpkg.environments.view_merging import have_same_content
 from hpcpkg.environments.view_trees import remove_view
 from hpcpkg.environments.views import read_views
+from hpcpkg.model.pip import is_pip
 from hpcpkg.workspace import Workspace
 
 _EMPTY = """\
@@ -95,7 +99,8 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
-    _copy_relative(workspace, [*included, *_own_repos(workspace, source.manifest)], home, folder)
+    needed = [*included, *_own_repos(workspace, source.manifest), *_pip_files(source)]
+    _copy_relative(workspace, needed, home, folder)
     if lockfile_to_copy:
         mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile_to_copy, mode)
@@ -112,6 +117,8 @@ def remove(workspace: Workspace, name: str) -> None:
     if ownership.remove_if(folder, Path.is_symlink):  # the link's target stays
         return
     environment, identity = Environment(real, workspace), identity_of(real)
+    remove_kernels(real, workspace.environ)
+    remove_wrappers(environment)
     roots = [environment.state_folder / "view"]
     with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
         roots += [view.root for view in read_views(environment).values()]
@@ -121,6 +128,8 @@ def remove(workspace: Workspace, name: str) -> None:
             ownership.remove_if_empty(parent)
     if (manifest := environment.manifest_path).name != MANIFESTS[0]:  # it was written for Spack
         ownership.move(manifest, ownership.backup_name(manifest))
+    with suppress(ownership.NotOwned):
+        ownership.remove_claimed(History(real).folder)
     locks = (f".{manifest.name}.lock", f"{STATE_FOLDER}/.solve.lock")
     own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, TOKEN, *locks}
     if left := ownership.remove_owned(real, lambda name, entry: name in own):
@@ -134,6 +143,8 @@ def forget_environment(workspace: Workspace, place: str) -> Path:
     given = Path(os.path.abspath(os.path.expanduser(place)))
     for folder in (given, given.resolve(), (named_folder(workspace.root) / place).resolve()):
         if forget(workspace.store, folder):
+            if not manifest_in(folder):
+                remove_kernels(folder, workspace.environ)
             return folder
     raise HpcpkgError(
         f"the store {workspace.store.root} knows no environment in {given}",
@@ -158,6 +169,16 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
     )
     repos = config.repo_entries
     return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
+
+
+def _pip_files(source: Environment) -> list[Path]:
+    """The requirements files, wheels and folders of wheels that the pip list has in ``source``."""
+    if (pip_list := source.pip_list) is None:
+        return []
+    items = (item for item in pip_list.items if item.path and not item.is_requirement)
+    files = (item for item in pip_list.requirements if item.path and item.path.is_file())
+    paths = [*pip_list.files, *(item.path for item in (*items, *files) if item.path)]
+    return [path for path in paths if source.folder in path.parents]
 
 
 def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:
@@ -201,7 +222,10 @@ def _manifest_for(lockfile: Lockfile) -> str:
         linked = graph.closure(graph.root_nodes, ("link", "run"))
         is_unified &= len({node.name for node in linked}) == len(linked)
     lines += [] if is_unified else ["  concretizer:", "    unify: false"]
-    trees = {node.name: node.dev_path for node in lockfile.graph.in_order() if node.dev_path}
+    lines += ["  pip:"] if lockfile.pip.requirements else []
+    lines += [f"  - {json.dumps(line)}" for line in lockfile.pip.requirements]
+    nodes = lockfile.graph.in_order()
+    trees = {node.name: node.dev_path for node in nodes if node.dev_path and not is_pip(node)}
     lines += ["  develop:"] if trees else []
     lines += [
         f"    {name}: {{path: {json.dumps(escape_path(path))}}}" for name, path in trees.items()

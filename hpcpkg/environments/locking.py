@@ -15,6 +15,7 @@ from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.speclists import Group
+from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.environments.pins import Change, changes, develop_mismatch, stale_pins, usable_pins
 from hpcpkg.environments.pip_pins import PipChange, is_pip_current, pip_changes
@@ -75,6 +76,7 @@ def lock(
             old = NO_LOCKFILE
         with suppress(FormatError):  # keep the old lockfile's packages from gc meanwhile
             if environment.lockfile:
+                record_state(workspace)
                 register(workspace.store, environment.folder, environment.graph)
         result = solve_environment(workspace, options, old=old, solver=solver)
         if force or result.lockfile != environment.lockfile:
@@ -90,6 +92,7 @@ def solve_environment(
     *,
     old: Lockfile | None = None,
     solver: Solver = concretize,
+    with_pip: bool = True,
 ) -> LockResult:
     """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written."""
     environment = workspace.require_environment()
@@ -107,7 +110,7 @@ def solve_environment(
         changed += group_solver.changes
     graph = Graph.union(graphs.values())
     new = Lockfile(tuple(roots), graph).trimmed()
-    if pip_list:
+    if pip_list and with_pip:
         from hpcpkg.environments.pip_locking import with_pip_list
 
         new = with_pip_list(workspace, pip_list, new, old, options, solver)
@@ -148,9 +151,10 @@ class _GroupSolver:
 
     def root_graphs(self) -> Iterator[tuple[Spec, Graph]]:
         for specs, graph in self._batches():
-            before = self._pinned(specs)
-            stale = stale_pins(self.workspace, specs, before, self.develop)
-            self.changes += changes(self.workspace, specs, before, graph, stale)
+            if not self.options.upgrade:  # whose changes need no reason
+                before = self._pinned(specs)
+                stale = stale_pins(self.workspace, specs, before, self.develop)
+                self.changes += changes(self.workspace, specs, before, graph, stale)
             for spec, root in zip(specs, graph.root_nodes):
                 yield spec, graph.below(root)
 

@@ -44,6 +44,7 @@ def stale_pins(
     for node in old.nodes.values():
         spec = Concrete(old, node)
         faults = [develop_mismatch(spec, develop), lost_external(pool, spec)]
+        faults.append(unwanted_checkout(pool, spec))
         faults += machine_faults(pool, spec)
         faults += site_faults(pool, spec) if node.hash in needed else ()
         if reason := next(filter(None, faults), ""):
@@ -96,6 +97,24 @@ def develop_mismatch(spec: Concrete, develop: Mapping[str, Develop]) -> str:
     return ""
 
 
+def unwanted_checkout(pool: PackagePool, spec: Concrete) -> str:
+    """Why a locked node's git ref has to go; empty if a spec or a dependent still asks for it."""
+    if not pool[spec.name].is_unwanted_checkout(spec.node):
+        return ""
+    for user in spec.graph.nodes.values():
+        if any(edge.hash == spec.node.hash for edge in user.dependencies):
+            for decl in pool[user.name].dependencies.get(spec.name, ()):
+                if decl.spec.has_git and spec.satisfies(decl.spec):
+                    return ""
+    return f"nothing asks for {spec.name}@{spec.node.version_text} any more"
+
+
+def _moved_ref(old: Node, new: Node) -> str:
+    if not (old.git and new.git and old.git.ref == new.git.ref != "") or old.git == new.git:
+        return ""
+    return f"its git ref {old.git.ref} " + ("is resolved" if old.is_unresolved else "has moved")
+
+
 def lost_external(pool: PackagePool, spec: Concrete) -> str:
     """Why a locked external is not available at this site; empty if it is, or is a build."""
     node = spec.node
@@ -124,6 +143,7 @@ def changes(
         lost = [edge.name for edge in node.dependencies if edge.hash not in new.nodes]
         pin = Concrete(old, node)
         reason = stale.get(node.hash) or next(_conflicts(workspace, specs, pin, new), "")
+        reason = reason or _moved_ref(node, successors[node.name])
         if lost and not reason:
             reason = f"it depends on {', '.join(lost)}"
         reason = reason or _error_if_kept(workspace, specs, pin)

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -19,6 +19,7 @@ from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.records import read_record, texts
 from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
+from hpcpkg.environments.changes.history import History
 from hpcpkg.model.graph import Graph
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
@@ -27,6 +28,7 @@ from hpcpkg.workspace import Workspace
 
 RECORD_FORMAT = 1
 HOLDER = "the environment"
+ROLLBACK_HOLDER = "a state for rollback of"
 TOKEN = f"{STATE_FOLDER}/token"
 
 
@@ -38,6 +40,7 @@ class Record(NamedTuple):
     viewed: list[str]  # what its views link to, which after a solve is not yet what is locked
     identity: str = ""  # distinguishes the folder from a later one at the same path
     views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
+    earlier: Sequence[str] = ()  # what its states for rollback need; used while they cannot be read
 
     @property
     def is_in_place(self) -> bool:
@@ -82,7 +85,8 @@ def register(
         if old.identity not in ("", identity):  # that one was moved away, and may still exist
             _write(store, path.with_suffix(f".{old.identity}.json"), old)
             old = Record("", [], [])
-        new = old._replace(folder=str(folder), locked=held, identity=identity)
+        earlier = sorted(_earlier_hashes(folder, old.earlier))
+        new = old._replace(folder=str(folder), locked=held, identity=identity, earlier=earlier)
         if views is not None:
             former = {k: v for k, v in old.views.items() if k not in views and os.path.islink(k)}
             shown = {**former, **views}
@@ -147,9 +151,28 @@ def holders(store: Store) -> list[Holder]:
     return found
 
 
+def holders_for_rollback(store: Store) -> dict[str, Holder]:
+    """By an environment's folder, the nodes that its recorded states keep installed."""
+    found: dict[str, Holder] = {}
+    for record in _all_records(store):
+        hashes = _earlier_hashes(Path(record.folder), record.earlier)
+        hashes.update(() if record.is_in_place else record.earlier)
+        hashes.update(found[record.folder].hashes if record.folder in found else ())
+        if hashes:
+            found[record.folder] = Holder(f"{ROLLBACK_HOLDER} {record.folder}", frozenset(hashes))
+    return found
+
+
+def _earlier_hashes(folder: Path, recorded: Sequence[str]) -> set[str]:
+    hashes, is_whole = History(folder).held_hashes()
+    return hashes if is_whole else hashes.union(recorded)
+
+
 def missing_environments(store: Store) -> list[str]:
     """The recorded folders of moved or missing environments that keep packages installed."""
-    holding = (record for record in _all_records(store) if record.locked or record.viewed)
+    holding = (
+        record for record in _all_records(store) if record.locked or record.viewed or record.earlier
+    )
     return sorted({record.folder for record in holding if not record.is_in_place})
 
 
@@ -194,4 +217,6 @@ def _read(path: Path) -> Record:
         views = {root: texts(hashes) for root, hashes in dict(data.get("views", {})).items()}
         if not re.fullmatch("[-0-9a-f]*", identity := data.get("identity", "")):
             raise ValueError("it has no identity")
-        return Record(data["folder"], locked, viewed, identity, views)
+        return Record(
+            data["folder"], locked, viewed, identity, views, texts(data.get("earlier", []))
+        )

@@ -6,12 +6,13 @@ installer can begin to rely on a package.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.ownership import remove_if_empty
-from hpcpkg.environments.registry import holders
+from hpcpkg.base.units import format_size
+from hpcpkg.environments.registry import holders, holders_for_rollback
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.modules.refresh import compilers_in_hierarchy, remove_modules
@@ -92,13 +93,35 @@ def plan_gc(workspace: Workspace, *, keep_build_dependencies: bool = False) -> l
     return garbage
 
 
-def collect(workspace: Workspace, homes: Collection[Home]) -> None:
-    """Remove those of ``homes`` that are still unneeded, and finish interrupted removals."""
-    store = workspace.store.own
+def kept_for_rollback(workspace: Workspace) -> dict[str, list[Home]]:
+    """By an environment's folder, the packages that only states for `rollback` keep."""
+    store, states = workspace.store.own, holders_for_rollback(workspace.store)
+    if not states:
+        return {}
+    with _locked_store(workspace) as (held, entries):
+        names = {holder.name for holder in states.values()}
+        others = [holder for holder in held if holder.name not in names]
+        free = _garbage(store, {each.home for each in entries}, others, entries)
+    found = {
+        folder: [home for home in free if home.hash in holder.hashes]
+        for folder, holder in states.items()
+    }
+    return {folder: homes for folder, homes in sorted(found.items()) if homes}
+
+
+def collect(
+    workspace: Workspace, homes: Collection[Home], sizes: Mapping[str, int] | None = None
+) -> list[Home]:
+    """Remove those of ``homes`` that are still unneeded, and finish interrupted removals.
+
+    Returns what it removed. ``sizes``, by hash, are for the messages.
+    """
+    store, removed = workspace.store.own, []
     if homes:
         with _locked_store(workspace) as (held, entries):
-            _remove(workspace, _garbage(store, set(homes), held, entries))
+            _remove(workspace, removed := _garbage(store, set(homes), held, entries), sizes)
     empty_trash(store, workspace.reporter.warn)
+    return removed
 
 
 @contextmanager
@@ -113,7 +136,11 @@ def _locked_store(
     with store.coordination.store_lock():
         # Read pins first: an installer that ends meanwhile has written its receipts by then.
         held = [*store.coordination.live_pins(), *holders_among_runs(store, workspace.environ)]
-        held += [] if force else holders(workspace.store)
+        if not force:
+            held += holders(workspace.store)
+            present = {node_hash for holder in held for node_hash in holder.hashes}
+            for holder in holders_for_rollback(workspace.store).values():
+                held.append(holder._replace(hashes=holder.hashes - present))
         yield held, scan_store(store, needs)
 
 
@@ -205,7 +232,9 @@ def _running_build(store: Store, home: Home) -> str:
     return f"a running build, {lock.holder()}"
 
 
-def _remove(workspace: Workspace, homes: Sequence[Home]) -> None:
+def _remove(
+    workspace: Workspace, homes: Sequence[Home], sizes: Mapping[str, int] | None = None
+) -> None:
     store = workspace.store.own
     for home in homes:
         lock = store.coordination.lock(home.hash)
@@ -216,7 +245,8 @@ def _remove(workspace: Workspace, homes: Sequence[Home]) -> None:
             discard(store, home, workspace.reporter.warn)
         finally:
             lock.release()
-        workspace.reporter.note(f"removed {home.label}")
+        size = f" ({format_size(sizes[home.hash])})" if sizes else ""
+        workspace.reporter.note(f"removed {home.label}{size}")
     # An installer may be about to make a home in a folder that is empty now.
     if not store.coordination.live_pins():
         for name in {home.name for home in homes}:

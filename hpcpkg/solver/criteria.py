@@ -6,7 +6,18 @@ To add one, list it here and give it a cost: with ``Facts.penalize`` in ``encode
 
 TIE_BREAKER = "be no better"
 
+# These cost nothing, except in `hpcpkg upgrade`.
+UPGRADE_CRITERIA = {
+    "losses": "lose a feature, a provider or the site's library, or take a package down",
+    "upgraded_first": "leave a named package behind",
+    "downgrades": "take a dependency down",
+    "upgraded_others": "leave a dependency behind",
+    "changed_versions": "move more packages",
+    "changed_choices": "change more variants, compilers or targets",
+}
+
 CRITERIA = {
+    **UPGRADE_CRITERIA,
     "pinned": "change a pinned node",
     "deprecated": "need a deprecated version",
     "compiler_builds": "need a compiler to be built",

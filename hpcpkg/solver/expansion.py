@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from hpcpkg.model.graph import is_runtime
+from hpcpkg.model.graph import RUNTIME_TYPES, is_runtime
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.dependency_paths import packages_between, shortest_path
 from hpcpkg.solver.encode.slots import SlotKey
@@ -30,6 +30,10 @@ class Expansion:
         self.defaults = frozenset(self.prediction.likely)
         self.expanded: set[SlotKey] | None = set() if problem.lazy else None
         self.expand((spec.name, False) for spec in problem.specs)
+        if problem.upgrade:  # a leaf would hide the packages below it that are to move
+            old = problem.upgrade.old
+            used = old.closure(old.root_nodes, RUNTIME_TYPES)
+            self.expand((node.name, False) for node in used if not node.external)
         self.searched: set[str] = set()
         self.search_for(unlikely)
 

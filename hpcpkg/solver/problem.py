@@ -15,6 +15,7 @@ from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.solver.targets import Targets
+from hpcpkg.solver.upgrade import Upgrade
 
 
 class Problem(NamedTuple):
@@ -30,6 +31,7 @@ class Problem(NamedTuple):
     is_explicit: Callable[[Node], bool] = lambda node: False  # whether it was installed by name
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
+    upgrade: Upgrade | None = None
     available: Callable[[Artifact], bool] | None = None  # None where upstream can be reached
     deprecated: bool = False  # whether deprecated versions may be built
     lazy: bool = True

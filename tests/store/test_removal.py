@@ -105,7 +105,7 @@ def test_gc_keeps_what_explicit_packages_link_and_run(site, store):
     lib = put(store, "lib", on=[put(store, "cmake")], types=("build",))
     put(store, "app", on=[lib], explicit=True)
     stray = put(store, "stray", on=[lib])
-    assert site.run("gc", "--dry-run", "-b").stdout == f"{stray.node.label}\n"
+    assert site.run("gc", "--dry-run", "-b").stdout.split() == [stray.node.label, "25", "B"]
     assert len(store.all()) == 4
     site.run("gc", "-y")
     assert names(store.all()) == ["app", "lib"]

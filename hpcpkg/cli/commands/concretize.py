@@ -10,6 +10,8 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.cli.solving import add_solve_options, say_what_changed, solve_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import Detail, print_graph
+from hpcpkg.environments.changes.history import record_state
+from hpcpkg.environments.changes.rollback import finish_rollback
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.views import update_views
 from hpcpkg.model.node import SHORT_HASH_LENGTH
@@ -23,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
+    finish_rollback(workspace)
     result = lock(workspace, solve_options(args), force=args.force)
     store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
     print_graph(workspace, new, [root.spec for root in result.added], Detail(SHORT_HASH_LENGTH))
@@ -32,4 +35,5 @@ def run(args: Namespace, workspace: Workspace) -> None:
     # Otherwise the views go on showing what works, until the install.
     roots = result.lockfile.graph.root_nodes
     if all(root.external or store.receipt(root) for root in roots):
+        record_state(workspace, with_manifest=True)
         update_views(workspace)

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
+from hpcpkg.base.errors import Command
+from hpcpkg.base.units import counted, format_size
 from hpcpkg.cli.arguments import add_yes
-from hpcpkg.cli.terminal import confirm_removal
+from hpcpkg.cli.terminal import confirm_removal, say
 from hpcpkg.environments.registry import missing_environments
-from hpcpkg.ops.uninstall import collect, plan_gc
+from hpcpkg.ops.uninstall import collect, kept_for_rollback, plan_gc
+from hpcpkg.store import Home
+from hpcpkg.store.disk_use import DiskUse, freed_by_removing
 from hpcpkg.workspace import Workspace
 
 
@@ -32,12 +37,27 @@ def run(args: Namespace, workspace: Workspace) -> None:
             f"the environment {folder} is moved or out of reach, and its packages stay\n"
             f"  if it is gone for good, run: hpcpkg env forget {shlex.quote(folder)}"
         )
+    use = freed_by_removing(workspace.store.own, homes)
     if not homes:
         workspace.reporter.note("there is nothing to remove")
-    if args.dry_run:
-        for home in homes:
-            print(home.label)
-        return
-    if homes:
-        confirm_removal(args, (home.label for home in homes))
-    collect(workspace, homes)
+    elif args.dry_run:
+        print("\n".join(_lines(homes, use)), flush=True)
+        say(f"would free {_amount(use.total, homes)}")
+    else:
+        confirm_removal(args, [*_lines(homes, use), f"in all: {_amount(use.total, homes)}"])
+    if not args.dry_run and (removed := collect(workspace, homes, use.sizes)):
+        spared = sum(use.sizes[home.hash] for home in set(homes).difference(removed))
+        say(f"freed {_amount(max(use.total - spared, 0), removed)}")
+    for folder, kept in kept_for_rollback(workspace).items():
+        size = freed_by_removing(workspace.store.own, kept).total
+        say(f"kept only for rollback: {_amount(size, kept)}; to let gc free that:")
+        say(f"  {Command('rollback', '--forget', global_options=['-e', folder])}")
+
+
+def _amount(size: int, homes: Sequence[Home]) -> str:
+    return f"{format_size(size)} in {counted(len(homes), 'package')}"
+
+
+def _lines(homes: Sequence[Home], use: DiskUse) -> list[str]:
+    width = max(len(home.label) for home in homes)
+    return [f"{home.label:<{width}}  {format_size(use.sizes[home.hash]):>8}" for home in homes]

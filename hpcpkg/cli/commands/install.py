@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any
 
 from hpcpkg.advice.checks import warn_of_unused
 from hpcpkg.base.errors import UsageError
-from hpcpkg.cli.arguments import add_specs, positive_int, specs_of
+from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.solving import (
     add_solve_options,
@@ -36,46 +36,19 @@ def configure(parser: ArgumentParser) -> None:
         parser, "the packages, solved together; in an environment, all by default", required=False
     )
     add = parser.add_argument
-    add("-j", "--jobs", type=positive_int, default=0, help="the most jobs at once, over all builds")
     add(
         "--dry-run", action="store_true", help="show the plan and its downloads, and change nothing"
     )
     add("--only", choices=["dependencies"], help="leave out the packages themselves")
-    add("--executor", default="local", help="where the builds run: local, or slurm")
     add("-k", "--keep-going", action="store_true", help="if sources are missing, build the rest")
-    add("--fail-fast", action="store_true", help="stop every build when one fails")
-    add("--keep-stage", action="store_true", help="keep the build tree after success too")
     add("--add", action="store_true", help="make the packages roots of the environment")
     add("--only-concrete", action="store_true", help="install the lockfile as it is; never solve")
-    add = parser.add_mutually_exclusive_group().add_argument
-    cache: dict[str, Any] = {"dest": "cache", "action": "store_const", "default": "auto"}
-    add("--no-cache", const="never", help="use no binary cache", **cache)
-    add("--cache-only", const="only", help="build nothing: pull from binary caches", **cache)
-    purpose = "auto (the default), only or never"
-    add("--use-buildcache", dest="cache", type=_parse_cache_use, metavar="WHEN", help=purpose)
+    add_install_options(parser)
     add_solve_options(parser)
 
 
-def _parse_cache_use(text: str) -> str:
-    """Parse ``only``, or Spack's longer form, ``package:only,dependencies:only``."""
-    uses = dict.fromkeys(("package", "dependencies"), "auto")
-    for part in text.lower().split(","):
-        whose, _, use = part.strip().rpartition(":")
-        if use not in ("auto", "only", "never") or whose not in ("", *uses):
-            raise ArgumentTypeError(f"{part!r} is not auto, only or never")
-        uses.update(dict.fromkeys([whose] if whose else uses, use))
-    own, others = uses.values()
-    if own != others:
-        raise ArgumentTypeError(
-            "one install treats all its packages alike; run it first with `--only dependencies"
-            f" --use-buildcache {others}`, then with `--use-buildcache {own}`"
-        )
-    return own
-
-
 def run(args: Namespace, workspace: Workspace) -> None:
-    given = {name: value for name, value in vars(args).items() if name in InstallOptions._fields}
-    options = InstallOptions(**given)
+    options = install_options(args)
     if workspace.environment or args.add or args.only_concrete:
         _run_in_environment(args, workspace, options)
         return
@@ -96,6 +69,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import develop, editing, installing, locking
+    from hpcpkg.environments.changes.rollback import finish_rollback
     from hpcpkg.environments.errors import SpecsNeeded
     from hpcpkg.environments.rehashing import buildable_graph
 
@@ -104,6 +78,8 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         raise UsageError(
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
+    if not args.dry_run:
+        finish_rollback(workspace)
     retriever = Retriever(workspace.sources)
 
     def relock(old: Lockfile | None = None) -> Graph:

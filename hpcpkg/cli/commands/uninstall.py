@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.cli.arguments import add_specs, add_yes, specs_of
 from hpcpkg.cli.terminal import confirm_removal
-from hpcpkg.environments.registry import HOLDER
+from hpcpkg.environments.registry import HOLDER, ROLLBACK_HOLDER
 from hpcpkg.environments.spec_lookup import by_hash, installed_in, resolve_in_environment
 from hpcpkg.model.spec import Spec
 from hpcpkg.ops.uninstall import InUse, plan_uninstall, uninstall
@@ -39,6 +39,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     except InUse as error:
         if any(HOLDER in line for line in error.details):
             hint = "`remove` it there and `concretize`, `env forget` that, or pass --force"
+            raise error.replace(hint=hint) from None
+        if any(ROLLBACK_HOLDER in line for line in error.details):
+            hint = "run `rollback --forget` in that environment, or pass --force"
             raise error.replace(hint=hint) from None
         raise
     if not homes:

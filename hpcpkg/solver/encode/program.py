@@ -16,6 +16,7 @@ from hpcpkg.solver.encode.requested_values import Requester
 from hpcpkg.solver.encode.reuse import encode_candidates
 from hpcpkg.solver.encode.runtimes import encode_runtimes
 from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
+from hpcpkg.solver.encode.upgrade import UpgradeCosts
 from hpcpkg.solver.encode.virtuals import Providers
 from hpcpkg.solver.engine import Deadline
 from hpcpkg.solver.expansion import Expansion
@@ -61,6 +62,11 @@ def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Progr
         else:
             _encode_slot(matcher, place, place.name in expansion.defaults)
         encode_site_rules(matcher, place)
+    upgrade = (
+        pool.problem.upgrade and not explaining and UpgradeCosts(matcher, pool.problem.upgrade)
+    )
+    if upgrade:
+        upgrade.keep_choices()
     for step in matcher.deferred:
         step()
     providers.rank()
@@ -75,6 +81,8 @@ def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Progr
         if slot.has_versions:
             choices.encode_versions(matcher, slot)
         _encode_runtime_edges(facts, slot)
+    if upgrade:
+        upgrade.rank_versions()
     return Program(facts, slots, roots, matcher.leaf_guesses)
 
 

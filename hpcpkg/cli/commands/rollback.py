@@ -1,0 +1,118 @@
+"""Return the environment to the state before its last change.
+
+The lockfile and the view go back at once: nothing is solved, built or
+downloaded. Run it again to go further back.
+"""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+import time
+from argparse import ArgumentParser, Namespace
+
+from hpcpkg.base.errors import FormatError, UsageError
+from hpcpkg.base.units import counted
+from hpcpkg.cli.arguments import positive_int
+from hpcpkg.cli.moves import print_moves
+from hpcpkg.cli.terminal import say, screen_width, styled
+from hpcpkg.concretize.moves import moves_between, version_of
+from hpcpkg.environment_files.lockfile import Lockfile
+from hpcpkg.environments.activation import note_outdated_shell
+from hpcpkg.environments.changes import rollback
+from hpcpkg.environments.changes.history import History, State, missing_nodes
+from hpcpkg.environments.changes.reverting import edits_between
+from hpcpkg.environments.locking import NO_LOCKFILE, is_current
+from hpcpkg.workspace import Workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-n", "--dry-run", action="store_true", help="show the difference, and change nothing")
+    add("-f", "--force", action="store_true", help="even if that state is no longer installed")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--to", type=positive_int, default=0, metavar="N", help="go to this state of --list")
+    add("-l", "--list", action="store_true", help="list the states that are kept")
+    add("--forget", action="store_true", help="drop the other states, so that gc can free them")
+
+
+def run(args: Namespace, workspace: Workspace) -> None:
+    environment = workspace.require_environment()
+    if args.list:
+        _print_states(workspace)
+        return
+    if args.forget:
+        if args.dry_run:
+            raise UsageError(
+                "--forget has no dry run", command=environment.command("rollback", "-l")
+            )
+        count = rollback.forget_states(workspace)
+        say(f"forgot {counted(count, 'state')}; `hpcpkg gc` removes what only they needed")
+        return
+    move = rollback.plan_rollback if args.dry_run else rollback.roll_back
+    plan = move(workspace, args.to, force=args.force)
+    print_moves(moves_between((plan.old or NO_LOCKFILE).graph, plan.new.graph))
+    undone = [] if args.dry_run else edits_between(environment, plan.old or plan.new, plan.new)
+    for edit in (each for each in plan.edits if each not in undone):
+        verbs = ("put", "would put") if edit.is_added else ("took", "would take")
+        say(f"{verbs[args.dry_run]} {edit} in {environment.manifest_path.name}")
+    went = "would roll" if args.dry_run else "rolled"
+    say(f"{went} back to state {plan.number}, of {_time_of(plan.state)}")
+    if not args.dry_run:
+        note_outdated_shell(workspace)
+    if undone:
+        lines = (f"  {'put' if each.is_added else 'take'} {each}" for each in undone)
+        remark = (
+            "the next install will redo the change, unless you edit the manifest or its includes"
+        )
+        workspace.reporter.warn("\n".join([f"{remark}:", *lines]))
+    elif not args.dry_run and not is_current(environment):
+        say("the manifest keeps edits that are not locked; the next install applies them")
+
+
+def _print_states(workspace: Workspace) -> None:
+    environment = workspace.require_environment()
+    history, lockfile = History(environment.folder), rollback.readable_lockfile(environment)
+    numbers, present, before = history.numbers(), history.position().number, None
+    for number in numbers:
+        try:
+            state = history.read(number)
+            locked = state.parsed()
+        except FormatError as error:
+            print(f"  {number:>3}  damaged")
+            workspace.reporter.warn(error.cause)
+            continue
+        is_present = number == present and locked == lockfile
+        words = _summary(before, locked) + (["(undone)"] if number > present else [])
+        words += ["(not installed)"] if missing_nodes(workspace.store, locked.graph) else []
+        head = f"{'*' if is_present else ' '} {number:>3}  {_time_of(state)}  "
+        line = textwrap.fill(
+            " ".join(words), screen_width(), initial_indent=head, subsequent_indent=" " * len(head)
+        )
+        print(styled(line, "bold", sys.stdout) if is_present else line)
+        before = locked
+    if not numbers:
+        say("no state is kept yet; an install keeps the first")
+
+
+def _summary(old: Lockfile | None, new: Lockfile) -> list[str]:
+    """A few words on how a state differs from the one before, or on its roots."""
+    if old is None:
+        return [counted(len(new.graph.roots), "root")]
+    moves = moves_between(old.graph, new.graph)
+    roots = {*old.graph.roots, *new.graph.roots}
+    moves.sort(
+        key=lambda move: (move.is_same_version, not any(n and n.hash in roots for n in move))
+    )
+    words = [
+        f"{'' if move.old else '+'}{move.name}@{version_of(move.new)}"
+        if move.new
+        else f"-{move.name}"
+        for move in moves[:3]
+    ]
+    more = f" and {len(moves) - 3} more" if moves[3:] else ""
+    return [(", ".join(words) or "the same packages") + more]
+
+
+def _time_of(state: State) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(state.time))

@@ -1,0 +1,1 @@
+"""Changes an environment and undoes that: `outdated`, `upgrade`, `rollback`, and replaced roots."""

@@ -1,0 +1,147 @@
+"""Finds the packages that have newer versions or commits, or a faulty or deprecated version."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.report import Reporter
+from hpcpkg.concretize.faulty_versions import known_fault
+from hpcpkg.concretize.git_refs import RefState, current_commits
+from hpcpkg.concretize.moves import moves_between
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.environment_files.lockfile import Lockfile
+from hpcpkg.environments.changes.holding_back import Obstacles
+from hpcpkg.environments.changes.upgrading import has_moved, locked, plan_upgrade
+from hpcpkg.environments.locking import workspace_for
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.pip import is_pip
+from hpcpkg.model.spec import Spec
+from hpcpkg.solver.encode.upgrade import versions_by_rank
+from hpcpkg.workspace import Workspace
+
+
+class Finding(NamedTuple):
+    """A package that is out of date. The fields are those of `outdated --json`."""
+
+    name: str
+    hash: str
+    version: str
+    upgrade: str  # the version that an upgrade gives
+    newest: str
+    held_back: str = ""  # why that is not the newest
+    faulty: str = ""  # the fault
+    deprecated: bool = False
+    ref: str = ""  # its branch or tag
+    commit: str = ""
+    new_commit: str = ""  # what the ref names now, if it has moved
+    pip: bool = False
+
+
+def outdated_in_environment(workspace: Workspace, *, externals: bool = False) -> list[Finding]:
+    """The locked packages that are out of date. Sound externals count only with ``externals``."""
+    old = locked(workspace)
+    refs = _refs(workspace, old.graph.in_order())
+    try:
+        quiet = workspace.replace(reporter=Reporter())
+        new = plan_upgrade(quiet, frozenset(), SolveOptions(), refs=refs).new
+    except HpcpkgError as error:
+        workspace.reporter.warn(f"an upgrade would fail, so no version is given: {error.cause}")
+        new = old
+    successors = {m.old.hash: m.new for m in moves_between(old.graph, new.graph) if m.old}
+    obstacles = obstacles_by_hash(workspace, new)
+    fallback = Obstacles(workspace, (), old.graph)
+    findings = []
+    for node in old.graph.in_order():
+        if is_pip(node):
+            continue
+        after = successors.get(node.hash) or node
+        judge = obstacles.get(after.hash, fallback)
+        finding = _finding(judge, Concrete(old.graph, node), after, refs.get(node.hash))
+        if finding.newest != finding.upgrade:
+            if after.hash not in judge.used:
+                reason = judge.reason(after) or f"a build tool, which `upgrade {node.name}` moves"
+            else:
+                reason = judge.explain(after) if new is not old else judge.reason(after)
+            finding = (
+                finding._replace(held_back=reason)
+                if _is_shown(node, finding, externals)
+                else finding
+            )
+        if _is_shown(node, finding, externals):
+            findings.append(finding)
+    return sorted(findings)
+
+
+def outdated_in_store(workspace: Workspace, *, externals: bool = False) -> list[Finding]:
+    """The packages that were installed by name and are out of date, each taken by itself."""
+    store = workspace.store
+    receipts = [each for each in store.matching(Spec()) if store.is_explicit(each.node)]
+    refs = _refs(workspace, [each.node for each in receipts])
+    judge = Obstacles(workspace, (), Graph((), {}))
+    findings = []
+    for receipt in receipts:
+        node, package = receipt.node, judge.pool[receipt.node.name]
+        best = next(iter(versions_by_rank(package)), node.version)
+        finding = _finding(judge, receipt.spec, node, refs.get(node.hash))
+        moves = best > node.version or finding.faulty or finding.deprecated
+        after = node._replace(version=best) if moves and not (node.git or node.external) else node
+        finding = finding._replace(upgrade=after.version.text)
+        if finding.newest != finding.upgrade:
+            finding = finding._replace(held_back=judge.reason(after))
+        if _is_shown(node, finding, externals):
+            findings.append(finding)
+    return sorted(findings)
+
+
+def obstacles_by_hash(workspace: Workspace, lockfile: Lockfile) -> dict[str, Obstacles]:
+    """For each node of ``specs``, the obstacles of the roots that it was solved for."""
+    found: dict[str, Obstacles] = {}
+    for group in workspace.require_environment().groups:
+        scoped = workspace_for(workspace, group)
+        roots = [root for root in lockfile.roots if root.group == group.name]
+        is_together = scoped.config.concretizer.unify == "together"
+        for batch in [roots] if is_together else ([root] for root in roots):
+            graph = lockfile.below(batch)
+            obstacles = Obstacles(scoped, [root.spec for root in batch], graph)
+            found = {**dict.fromkeys(graph.nodes, obstacles), **found}
+    return found
+
+
+def _refs(workspace: Workspace, nodes: list[Node]) -> dict[str, RefState]:
+    refs = current_commits(workspace, nodes)
+    for message in _ref_problems(nodes, refs):
+        workspace.reporter.warn(message)
+    return refs
+
+
+def _ref_problems(nodes: list[Node], refs: dict[str, RefState]) -> Iterator[str]:
+    for node in nodes:
+        if problem := refs.get(node.hash, RefState()).problem:
+            yield f"cannot tell whether {node.name} has new commits: {problem}"
+
+
+def _finding(judge: Obstacles, spec: Concrete, after: Node, ref: RefState | None) -> Finding:
+    node = spec.node
+    decl = judge.pool[node.name].info.declared(node.version)
+    return Finding(
+        node.name,
+        node.hash,
+        node.version.text,
+        upgrade=after.version.text,
+        newest=judge.newest(after).text,
+        faulty=known_fault(judge.workspace.catalog, spec),
+        deprecated=bool(decl and decl.deprecated and not node.external),
+        ref=node.git.ref if node.git else "",
+        commit=node.git.commit if node.git else "",
+        new_commit=ref.commit if ref and has_moved(node, ref) else "",
+    )
+
+
+def _is_shown(node: Node, finding: Finding, externals: bool) -> bool:
+    is_behind = finding.newest != finding.version and (externals or not node.external)
+    moves = finding.upgrade != finding.version or finding.new_commit
+    return bool(is_behind or moves or finding.faulty or finding.deprecated)

@@ -1,0 +1,188 @@
+"""Returns an environment to an earlier state, with no solve, build or download.
+
+The history says where a rollback is going before anything else changes, and that it has arrived
+after all else has. Each step between can be repeated, so the next command finishes a killed one.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.base.files import write_atomically
+from hpcpkg.base.locks.exclusive import exclusive
+from hpcpkg.base.records import read_bounded
+from hpcpkg.environment_files.environment import Environment
+from hpcpkg.environment_files.lockfile import Lockfile, refuse_newer
+from hpcpkg.environments.changes.history import (
+    History,
+    Position,
+    State,
+    as_bytes,
+    missing_nodes,
+    record_state,
+)
+from hpcpkg.environments.changes.reverting import ManifestEdit, edits_between, revert_manifest
+from hpcpkg.environments.locking import is_current
+from hpcpkg.environments.registry import register
+from hpcpkg.environments.views import check_views, update_views
+from hpcpkg.workspace import Workspace
+
+
+class Rollback(NamedTuple):
+    """A move to a recorded state."""
+
+    number: int
+    state: State
+    old: Lockfile | None  # None if it is missing or damaged
+    new: Lockfile
+    edits: list[ManifestEdit]
+
+
+def plan_rollback(workspace: Workspace, number: int = 0, *, force: bool = False) -> Rollback:
+    """The move to the state ``number``, or to the one before the present. Nothing is written.
+
+    Without ``force``, the packages of that state must still be installed.
+    """
+    environment = workspace.require_environment()
+    history, old = History(environment.folder), readable_lockfile(environment)
+    number = number or _unfinished(environment) or _previous(environment, old)
+    if number not in history.numbers():
+        raise HpcpkgError(
+            f"the environment {environment.name} has no state {number}",
+            command=environment.command("rollback", "--list"),
+        )
+    state = history.read(number)
+    new = state.parsed()
+    if not force and (missing := missing_nodes(workspace.store, new.graph)):
+        install = environment.command("install")
+        raise HpcpkgError(
+            f"state {number} is no longer wholly installed",
+            details=[f"{node.label} is missing" for node in missing],
+            hint="take its lockfile all the same, and build what is missing",
+            command=environment.command("rollback", "--force", "--to", str(number), then=install),
+        )
+    check_views(workspace)
+    return Rollback(number, state, old, new, edits_between(environment, old or new, new))
+
+
+def roll_back(workspace: Workspace, number: int = 0, *, force: bool = False) -> Rollback:
+    """Carry out ``plan_rollback``."""
+    environment = workspace.require_environment()
+    history = History(environment.folder)
+    with exclusive(environment.state_folder / "solve"):
+        environment.reload()
+        plan = plan_rollback(workspace, number, force=force)
+        with workspace.store.pin(plan.new.graph):
+            _keep_present(workspace, plan)
+            with history.lock():
+                history.move_to(Position(plan.number, _digest(_content(environment))))
+            revert_manifest(workspace, plan.edits, plan.new, plan.state.manifest)
+            real = Path(os.path.realpath(environment.lockfile_path))
+            write_atomically(real, as_bytes(plan.state.lockfile), durable=True)
+            environment.reload()
+            if missing_nodes(workspace.store, plan.new.graph):  # the views go on working
+                register(workspace.store, environment.folder, plan.new.graph)
+            else:
+                update_views(workspace)
+            with history.lock():
+                history.move_to(Position(plan.number))
+    return plan
+
+
+def finish_rollback(workspace: Workspace) -> None:
+    """Finish a rollback that was interrupted, if there is one."""
+    environment = workspace.require_environment()
+    history = History(environment.folder)
+    try:
+        number, position = _unfinished(environment), history.position()
+    except (OSError, FormatError):
+        return  # `rollback` reports that
+    if not position.leaving or not os.access(history.folder, os.W_OK):
+        return
+    if number:
+        workspace.reporter.note(f"finishing the interrupted rollback to state {number}")
+        roll_back(workspace, number, force=True)
+    else:
+        with history.lock():
+            history.move_to(Position(position.number))
+
+
+def forget_states(workspace: Workspace) -> int:
+    """Drop every state but the present one, so that gc may take their packages. Count them."""
+    environment = workspace.require_environment()
+    history, lockfile = History(environment.folder), readable_lockfile(environment)
+    if not (numbers := history.numbers()):
+        return 0
+    with history.lock():
+        kept = [number for number in numbers if _is_state(history, number, lockfile)][-1:]
+        history.keep_only(kept)
+    if lockfile:
+        register(workspace.store, environment.folder, lockfile.graph)
+    return len(numbers) - len(kept)
+
+
+def readable_lockfile(environment: Environment) -> Lockfile | None:
+    """The lockfile, or None if it is missing or damaged. One of a later release is an error."""
+    refuse_newer(environment.lockfile_path)
+    with suppress(FormatError, FileNotFoundError):
+        return environment.lockfile
+    return None
+
+
+def _previous(environment: Environment, lockfile: Lockfile | None) -> int:
+    """The state before the present. That is the last recorded, if the lockfile has left it."""
+    history = History(environment.folder)
+    present = history.position().number
+    if present and history.read(present).parsed() != lockfile:
+        return present
+    if earlier := [number for number in history.numbers() if number < present]:
+        return earlier[-1]
+    raise HpcpkgError(
+        f"the environment {environment.name} has no earlier state",
+        hint="a state is kept when an install finishes; config:rollback_states says how many",
+    )
+
+
+def _unfinished(environment: Environment) -> int:
+    """The state that an interrupted rollback was going to; 0 if none, or if it was overtaken."""
+    history = History(environment.folder)
+    number, leaving = history.position()
+    if not leaving:
+        return 0
+    content = _content(environment)
+    is_on_the_way = _digest(content) == leaving
+    return number if is_on_the_way or content == as_bytes(history.read(number).lockfile) else 0
+
+
+def _keep_present(workspace: Workspace, plan: Rollback) -> None:
+    """Keep a lockfile that is in no state, as one from version control or of a failed install."""
+    environment = workspace.require_environment()
+    history = History(environment.folder)
+    if any(_is_state(history, number, plan.old) for number in reversed(history.numbers())):
+        return
+    if plan.old and not missing_nodes(workspace.store, plan.old.graph):
+        record_state(workspace, with_manifest=is_current(environment), keep_all=True)
+    elif environment.lockfile_path.exists():
+        copy = history.keep_copy(environment.lockfile_path)
+        workspace.reporter.note(f"the lockfile that was not installed is kept as {copy}")
+
+
+def _is_state(history: History, number: int, lockfile: Lockfile | None) -> bool:
+    with suppress(OSError, FormatError):
+        return history.read(number).parsed() == lockfile
+    return False
+
+
+def _content(environment: Environment) -> bytes:
+    with suppress(FileNotFoundError):
+        return read_bounded(environment.lockfile_path)
+    return b""
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

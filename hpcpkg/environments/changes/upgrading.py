@@ -1,0 +1,186 @@
+"""Moves an environment's packages to newer versions and commits, and installs the result.
+
+The lockfile and the views change only once all of the new graph is installed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.locks.exclusive import exclusive
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.concretize.git_refs import RefState, current_commits
+from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.concretize.solving import Solver, concretize
+from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
+from hpcpkg.environments.changes.history import record_state
+from hpcpkg.environments.develop import rebuilding
+from hpcpkg.environments.locking import is_current, solve_environment
+from hpcpkg.environments.pins import usable_pins
+from hpcpkg.environments.pip_pins import without_pip_pins
+from hpcpkg.environments.registry import register
+from hpcpkg.environments.views import check_views, update_views
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.install.installer import install_graph
+from hpcpkg.install.options import InstallOptions
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.node import Node
+from hpcpkg.model.pip import is_pip, normalized
+from hpcpkg.model.spec import Spec
+from hpcpkg.pip.resolver import NotResolved
+from hpcpkg.schedule.events import Observer
+from hpcpkg.solver.upgrade import Upgrade
+from hpcpkg.workspace import Workspace
+
+
+class UpgradePlan(NamedTuple):
+    """The lockfile before an upgrade, and after it."""
+
+    names: frozenset[str]  # of the packages that were to move; none for all
+    old: Lockfile
+    new: Lockfile
+    refs: dict[str, RefState]  # what the branches and tags name now, by the hash of the old node
+
+
+def names_to_upgrade(workspace: Workspace, words: Sequence[str]) -> frozenset[str]:
+    """The locked packages that ``words`` name: themselves, a virtual, or a Python project."""
+    environment, lockfile = workspace.require_environment(), locked(workspace)
+    nodes = lockfile.graph.nodes
+    projects = {pin.project: nodes[pin.hash].name for pin in lockfile.pip.packages}
+    known = {node.name for node in nodes.values()}
+    names: set[str] = set()
+    for word in (each.lower() for text in words for each in text.split()):
+        if not re.fullmatch(r"\w[\w.-]*", word):
+            raise UsageError(
+                f"upgrade takes the names of packages, and {word} is more than a name",
+                hint="a version or a variant of your choice belongs in the manifest:"
+                " `add` it, or edit the pip list, and then `install`",
+            )
+        found = known & {word, projects.get(normalized(word))}
+        found = found or {node.name for node in nodes.values() if word in node.provides}
+        if not found:
+            shown = {node.name for node in nodes.values() if not is_pip(node)} | projects.keys()
+            close = shown & {f"py-{word}", word.removeprefix("py-")}
+            raise HpcpkgError(
+                f"the environment {environment.name} has no package {word}",
+                hint=f"did you mean {min(close)}?" if close else did_you_mean(word, shown),
+                command=environment.command("outdated"),
+            )
+        names |= found
+    return frozenset(names)
+
+
+def plan_upgrade(
+    workspace: Workspace,
+    names: frozenset[str],
+    options: SolveOptions,
+    solver: Solver = concretize,
+    *,
+    refs: dict[str, RefState] | None = None,
+    with_pip: bool = True,
+) -> UpgradePlan:
+    """Solve the environment so that ``names`` move, or all that it runs. Nothing is written.
+
+    ``refs`` is the answer of ``current_commits``, if the caller has it already.
+    """
+    old = locked(workspace)
+    moving = moving_nodes(old.graph, names)
+    known = current_commits(workspace, moving) if refs is None else refs
+    now = {node.hash: known[node.hash] for node in moving if node.hash in known}
+
+    def solve(scoped: Workspace, specs: Sequence[Spec], given: SolveOptions) -> Graph:
+        return solver(scoped, specs, _upgrade_options(given, _locked_for(old, specs), names, now))
+
+    pip_nodes = {node.name for node in old.graph.nodes.values() if is_pip(node)}
+    unpinned = without_pip_pins(old, names & pip_nodes if names else None)
+    options = options._replace(upgrade=Upgrade(names))
+    solved = partial(solve_environment, workspace, options, solver=solve, with_pip=with_pip)
+    try:
+        result = solved(old=unpinned)
+    except NotResolved as error:
+        if names or not error.is_unreachable or unpinned == old:
+            raise
+        workspace.reporter.warn("the Python index is out of reach, so the pip packages stay")
+        result = solved(old=old)
+    return UpgradePlan(names, old, result.lockfile, now)
+
+
+def _locked_for(old: Lockfile, specs: Sequence[Spec]) -> Graph:
+    """The part of ``old`` that answered ``specs``, which may be what only the pip list needs."""
+    if roots := [root for root in old.roots if root.spec in specs]:
+        return old.below(roots)
+    of_specs, asked = old.below(old.roots), {spec.name for spec in specs}
+    has_python = any(node.name == "python" for node in moving_nodes(of_specs, ()))
+    tops = set() if has_python else asked & {"python", "python-venv"}
+    return old.graph.below(*(node for node in old.graph.nodes.values() if node.name in tops))
+
+
+def _upgrade_options(
+    options: SolveOptions, graph: Graph, names: frozenset[str], refs: dict[str, RefState]
+) -> SolveOptions:
+    """``options`` for a solve that starts from ``graph``, and pins no branch that has moved."""
+    pinned = options.pinned
+    moved = {h: "" for h, node in pinned.nodes.items() if has_moved(node, refs.get(h))}
+    old = Graph(graph.roots, {**pinned.nodes, **graph.nodes})
+    upgrade = Upgrade(names, old) if graph.roots else None
+    kept = [node for node in old.nodes.values() if not has_moved(node, refs.get(node.hash))]
+    return options._replace(pinned=usable_pins(pinned, moved), upgrade=upgrade, kept_commits=kept)
+
+
+def moving_nodes(graph: Graph, names: Collection[str]) -> list[Node]:
+    """The nodes that an upgrade of ``names`` is about."""
+    if names:
+        return [node for node in graph.in_order() if node.name in names]
+    return graph.closure(graph.root_nodes, RUNTIME_TYPES)
+
+
+def has_moved(node: Node, ref: RefState | None) -> bool:
+    """Whether the branch or tag of ``node`` names another commit now."""
+    return bool(node.git and ref and ref.commit and ref.commit != node.git.commit)
+
+
+def install_upgrade(
+    workspace: Workspace,
+    plan: UpgradePlan,
+    options: InstallOptions,
+    observer: Observer,
+    retriever: Retriever,
+) -> None:
+    """Install the new graph, and then make it the environment's."""
+    environment, graph = workspace.require_environment(), plan.new.graph
+    options = options._replace(explicit=False)
+    check_views(workspace)
+    with workspace.store.pin(graph):
+        with rebuilding(workspace, graph):
+            install_graph(workspace, graph, options, observer, retriever=retriever)
+        with exclusive(environment.state_folder / "solve"):
+            environment.reload()
+            if environment.lockfile not in (plan.old, plan.new):
+                raise HpcpkgError(
+                    f"another command changed {environment.lockfile_path} during the upgrade",
+                    hint="what was built is kept",
+                    command=environment.command("upgrade", *sorted(plan.names)),
+                )
+            record_state(workspace, with_manifest=is_current(environment))
+            register(workspace.store, environment.folder, environment.graph)
+            if environment.lockfile != plan.new:
+                write_lockfile(environment.lockfile_path, plan.new)
+                environment.reload()
+            record_state(workspace, with_manifest=is_current(environment))
+        update_views(workspace)
+
+
+def locked(workspace: Workspace) -> Lockfile:
+    """The lockfile that an upgrade starts from."""
+    environment = workspace.require_environment()
+    if environment.lockfile is None:
+        raise HpcpkgError(
+            f"the environment {environment.name} has no lockfile yet",
+            hint="the first install takes the best versions",
+            command=environment.command("install"),
+        )
+    return environment.lockfile

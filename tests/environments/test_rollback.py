@@ -1,0 +1,207 @@
+import json
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.environments.changes.history import History, parse_state
+from hpcpkg.environments.changes.rollback import forget_states, plan_rollback, roll_back
+from hpcpkg.environments.editing import add_specs, remove_specs, tentatively_added
+from hpcpkg.environments.installing import install_environment
+from hpcpkg.environments.locking import is_current, lock
+from hpcpkg.environments.registry import ensure_registered, forget
+from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.install.options import InstallOptions
+from hpcpkg.model.parser import parse_spec
+from hpcpkg.ops.uninstall import InUse, plan_gc, plan_uninstall, uninstall
+from hpcpkg.schedule.events import Observer
+from support.environments import Folder
+from support.recipes import script, toy
+
+pytestmark = pytest.mark.slow
+
+MANIFEST = """\
+# My stack
+hpcpkg:
+  specs:
+  - lib@1.0   # the paper used this
+  - "other"
+"""
+
+
+@pytest.fixture
+def folder(site):
+    toy(
+        site,
+        "lib",
+        'variant("kind", default="a", values=("a", "b"))',
+        versions=("1.0", "2.0", "3.0"),
+    )
+    toy(site, "other")
+    toy(site, "extra")
+    folder = Folder(site)
+    folder.manifest.write_text(MANIFEST)
+    return folder
+
+
+def install(folder):
+    workspace = folder.workspace()
+    if not is_current(workspace.environment):
+        lock(workspace)
+    install_environment(workspace, (), InstallOptions(), Observer(), Retriever(workspace.sources))
+    return folder.lockfile.read_bytes()
+
+
+def add(folder, *texts):
+    add_specs(folder.workspace(), list(map(parse_spec, texts)))
+
+
+def shown(folder, name="lib"):
+    return subprocess.check_output([folder.view / "bin" / name], text=True).split()[0]
+
+
+def garbage(site):
+    return sorted(home.label.partition("/")[0] for home in plan_gc(site.workspace()))
+
+
+def test_an_upgrade_and_its_rollback(site):
+    toy(site, "lib")
+    toy(site, "app", 'depends_on("lib")')
+    folder = Folder(site, "specs: [app]")
+    first = install(folder)
+    shutil.rmtree(History(folder.path).folder)  # as an earlier release left it
+    script(site, "lib", "exit 1", versions=("1.0", "2.0"))
+    dry = folder.run("upgrade", "--dry-run", "lib")
+    assert dry.stdout == "^ lib  1.0 -> 2.0\n~ app  1.0, another build, for lib\n"
+    assert "would build 2 packages: lib, app" in dry.stderr
+    assert "the lockfile and the view are as they were" in folder.run("upgrade", status=1).stderr
+    assert folder.lockfile.read_bytes() == first and shown(folder) == "lib@1.0"
+
+    toy(site, "lib", versions=("1.0", "2.0"))
+    folder.run("upgrade", "-j1")
+    assert shown(folder) == "lib@2.0"
+    said = site.run("gc", "-y").stderr
+    assert "kept only for rollback: 44 B in 2 packages" in said and "rollback --forget" in said
+    assert "rollback --forget" in site.run("uninstall", "-yR", "lib@1", status=1).stderr
+    assert [line[:5] for line in folder.run("rollback", "-l").stdout.splitlines()] == [
+        "    1",
+        "*   2",
+    ]
+
+    shutil.rmtree(site.repo / "packages")  # so nothing can be solved or built
+    assert folder.run("rollback").stdout.startswith("v lib  2.0 -> 1.0\n")
+    assert folder.lockfile.read_bytes() == first and shown(folder) == "lib@1.0"
+    with pytest.raises(HpcpkgError, match="has no earlier state"):
+        roll_back(folder.workspace())
+    roll_back(folder.workspace(), 2)
+    assert shown(folder) == "lib@2.0" and forget_states(folder.workspace()) == 1
+    said = site.run("gc", "-y").stderr
+    assert "(22 B)" in said and "freed 44 B in 2 packages" in said
+
+
+def test_the_manifest_goes_back_too_and_keeps_what_the_user_wrote(site, folder):
+    first = install(folder)
+    add(folder, "lib@2.0", "extra")
+    assert "- lib@2.0   # the paper used this\n" in folder.manifest.read_text()
+    second, text = install(folder), folder.manifest.read_text()
+    remove_specs(folder.workspace(), [parse_spec("lib")])
+    install(folder)
+    roll_back(folder.workspace())
+    assert (folder.manifest.read_text(), folder.lockfile.read_bytes()) == (text, second)
+
+    toy(site, "later")
+    edits = "  - later  # not installed yet\n  env_vars: {set: {A: b}}\n"
+    folder.manifest.write_text(text + edits)
+    assert list(map(str, plan_rollback(folder.workspace()).edits)) == [
+        "lib@2.0 out of specs",
+        "extra out of specs",
+        "lib@1.0 back in specs",
+    ]
+    roll_back(folder.workspace())
+    assert (folder.manifest.read_text(), folder.lockfile.read_bytes()) == (MANIFEST + edits, first)
+    kept = History(folder.path).folder.glob("hpcpkg.yaml.kept*")
+    assert text + edits in [path.read_text() for path in kept]
+
+    # A matrix goes back whole. An install that failed is undone, and is no state.
+    folder.manifest.write_text(MANIFEST)
+    script(site, "broken", "exit 1")
+    folder.write("specs: [other, {matrix: [[lib, broken], ['@1.0']]}]")
+    with pytest.raises(HpcpkgError):
+        install(folder)
+    assert roll_back(folder.workspace()).number == 1
+    assert folder.roots() == ["lib@1.0", "other"] and install(folder) == first
+
+
+def test_the_last_states_are_private_move_with_the_environment_and_outlast_damage(site, folder):
+    site.configure("config", "config: {rollback_states: 1}")
+    install(folder)
+    folder.manifest.chmod(0o600)
+    for version in ("2.0", "3.0"):
+        add(folder, f"lib@{version}")
+        install(folder)
+    history = History(folder.path)
+    assert history.numbers() == [2, 3] and garbage(site) == ["lib@1.0"]
+    assert stat.S_IMODE(history.path(2).stat().st_mode) == 0o600
+
+    whole = history.path(2).read_bytes()
+    history.path(2).write_bytes(whole[:50])
+    install(folder)
+    assert garbage(site) == ["lib@1.0"]
+    with pytest.raises(FormatError, match=r"2\.json is damaged"):
+        roll_back(folder.workspace())
+    history.path(2).write_bytes(whole)
+
+    folder.path.rename(site.folder / "moved")
+    moved = Folder(site, "specs: [lib@3.0, other]", name="moved")
+    ensure_registered(moved.workspace())
+    forget(site.workspace().store, folder.path)
+    assert garbage(site) == ["lib@1.0"]
+    with pytest.raises(InUse):
+        plan_uninstall(site.workspace(), [parse_spec("lib@2")])
+    moved.lockfile.write_text("<<<<<<< ours\n")
+    assert roll_back(moved.workspace()).number == 3
+
+    homes = plan_uninstall(site.workspace(), [parse_spec("lib@2")], force=True)
+    uninstall(site.workspace(), homes, force=True)
+    with pytest.raises(HpcpkgError, match="no longer wholly installed"):
+        roll_back(moved.workspace())
+    roll_back(moved.workspace(), force=True)
+    assert shown(moved) == "lib@3.0"
+    install(moved)
+    assert shown(moved) == "lib@2.0"
+
+
+@pytest.mark.parametrize(
+    ("keys", "new", "roots"),
+    [
+        ("specs: [lib@1.0, other]", "lib@2.0", ["lib@2.0", "other"]),
+        ("specs: [lib kind=a, lib@1.0]", "lib kind=b", ["lib kind=b", "lib@1.0"]),
+        ("specs: ['lib@1:']", "lib@:2", ["lib@1:", "lib@:2"]),
+        ("specs: [lib@1.0]\nconcretizer: {unify: false}", "lib@2.0", ["lib@1.0", "lib@2.0"]),
+    ],
+)
+def test_a_new_root_replaces_only_what_cannot_stay_beside_it(folder, keys, new, roots):
+    folder.write(keys)
+    add(folder, new)
+    assert folder.roots() == roots
+
+
+def test_a_failed_install_puts_a_replaced_root_back(folder):
+    workspace = folder.workspace()
+    with pytest.raises(HpcpkgError), tentatively_added(workspace, [parse_spec("lib@9")]):
+        lock(workspace)
+    assert folder.manifest.read_text() == MANIFEST
+
+
+def test_the_stored_formats_open(tmp_path):
+    samples = Path(__file__).parents[1] / "formats/history-1"
+    history = History(tmp_path)
+    shutil.copytree(samples, history.folder)
+    assert history.position() == (1, "")
+    state = parse_state(history.path(1).read_bytes(), "the sample")
+    assert [str(root.spec) for root in state.parsed().roots] == ["lib@1.0", "other"]
+    assert state.manifest == MANIFEST
+    assert history.held_hashes() == (set(json.loads(history.path(1).read_text())["hashes"]), True)
