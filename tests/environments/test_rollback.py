@@ -203,5 +203,5 @@ def test_the_stored_formats_open(tmp_path):
     assert history.position() == (1, "")
     state = parse_state(history.path(1).read_bytes(), "the sample")
     assert [str(root.spec) for root in state.parsed().roots] == ["lib@1.0", "other"]
-    assert state.manifest == MANIFEST
+    assert state.manifest == "hpcpkg:\n  specs:\n  - lib@1.0\n  - other\n"
     assert history.held_hashes() == (set(json.loads(history.path(1).read_text())["hashes"]), True)
