@@ -40,13 +40,17 @@ class LockResult(NamedTuple):
 
 
 def is_current(environment: Environment) -> bool:
-    """Whether the lockfile's roots, working trees and pip list are those of the manifest."""
+    """Whether the lockfile's roots, working trees and pip list are those of the manifest.
+
+    One with an unresolved git ref is not current: a solve may resolve it.
+    """
     lockfile, develop = environment.lockfile, environment.manifest.develop
     wanted = {(group.name, spec) for group in environment.groups for spec in group.specs}
     return (
         lockfile is not None
         and wanted == {(root.group, root.spec) for root in lockfile.roots}
         and _matches_develop(lockfile.below(lockfile.roots), develop)
+        and not any(node.is_unresolved for node in lockfile.graph.nodes.values())
         and is_pip_current(environment, lockfile)
     )
 
@@ -147,6 +151,8 @@ class _GroupSolver:
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
         trees = {name: str(each.path) for name, each in self.develop.items()}
         self.options = options._replace(develop=trees)
+        if not options.fresh:  # a branch stays at its commit even where its node has to change
+            self.options = self.options._replace(kept_commits=tuple(old.graph.nodes.values()))
         self.changes: list[Change] = []
 
     def root_graphs(self) -> Iterator[tuple[Spec, Graph]]:
