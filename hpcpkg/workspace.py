@@ -151,7 +151,12 @@ class Workspace:
         config = self.config
         folders = (self.downloads_dir, self.root / "sources")
         return SourceLocations(
-            *folders, config.settings, config.mirrors, self.environ, self.reporter
+            *folders,
+            config.settings,
+            config.mirrors,
+            self.environ,
+            self.reporter,
+            lambda name: config.packages.of(name).git,
         )
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from hpcpkg.config.values import BuildSettings
 from hpcpkg.host.site_modules import module_environment
 from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
 from hpcpkg.model.graph import RUNTIME_TYPES
+from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
@@ -52,7 +54,7 @@ def prepare_environment(job: BuildJob, tested: Receipt | None = None) -> dict[st
     write_wrappers(job, sorted(linked, key=lambda r: not r.node.external)[::-1], launcher)
 
     ops = [*(with_site_modules(job).module_ops or ()), *job.settings.environment]
-    ops += _dependency_ops(job)
+    ops += [*_checkout_ops(job.node), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
     base = base_environment(job.stage, job.settings, job.user_environ)
     return build_with_python_hook(apply_ops(base, [*ops, *_compiler_ops(job, launcher)]))
@@ -81,6 +83,15 @@ def with_site_modules(job: BuildJob) -> BuildJob:
     if job.module_ops is not None:
         return job
     return job._replace(module_ops=module_environment(job.settings.modules, job.user_environ))
+
+
+def _checkout_ops(node: Node) -> list[EnvOp]:
+    """Tell setuptools-scm and hatch-vcs the version: they would ask a .git folder."""
+    if node.git is None or node.dev_path:
+        return []
+    number = re.match(r"\d+(\.\d+)*", node.version.text)
+    version = (number[0] if number else "0") + ("" if node.git.declared else f"+g{node.commit[:7]}")
+    return [EnvOp("set", "SETUPTOOLS_SCM_PRETEND_VERSION", version)]
 
 
 def _dependency_ops(job: BuildJob) -> list[EnvOp]:

@@ -211,7 +211,7 @@ class RecipeInfo(NamedTuple):
         found = [(d.version, s) for d in decls for s in d.sources[:1] if s.kind == "git"]
         same = [source for number, source in found if number == version or source.ref == ref != ""]
         own = [s for _, s in found if self.git is None or s.location == self.git.location]
-        source = next(iter((*same, *own)), self.git or Source("git", "", ""))
+        source = next(iter((*same, *own)), self.git or Source("git", "", "", submodules=True))
         return Source("git", source.location, "", "commit", ref=ref, submodules=source.submodules)
 
     def declared(self, version: Version) -> Optional[VersionDecl]:

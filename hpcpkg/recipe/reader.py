@@ -106,7 +106,9 @@ def describe_recipe(
 
 def _repository(package: Package) -> Source | None:
     url = getattr(package, "git", "")
-    return upstream_source({"git": url}) if url and isinstance(url, str) else None
+    # An archive of a release holds what the submodules do, so a checkout in its place needs them.
+    options = {"git": url, "submodules": True}
+    return upstream_source(options) if url and isinstance(url, str) else None
 
 
 def _with_sources(package: Package, pending: PendingVersion) -> VersionDecl:

@@ -18,6 +18,7 @@ from hpcpkg.model.source import Source
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
+from hpcpkg.recipe.selection import code_sources
 from hpcpkg.sbom.pip_packages import pip_info
 from hpcpkg.workspace import Workspace
 
@@ -73,6 +74,8 @@ class Component(NamedTuple):
             "prefix": node.external.prefix if node.external else "",
             "modules": " ".join(node.external.modules) if node.external else "",
             "working-tree": node.dev_path,
+            "git-ref": node.git.ref if node.git else "",
+            "git-commit": (node.git.commit or "unresolved") if node.git else "",
         }
         return {key: value for key, value in fields.items() if value}
 
@@ -110,6 +113,8 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
         return described
 
     known = _known_sources(info)
+    if node.git:
+        known[node.git.commit] = without_credentials(code_sources(info, node)[0])
     code = [node.inputs.source] if node.inputs.source and not node.dev_path else []
     used = [_source_for(identity, known) for identity in (*code, *node.inputs.resources)]
     # A receipt lists the code, the resources and the downloaded patches, in that order.

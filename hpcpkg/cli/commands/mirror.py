@@ -126,7 +126,8 @@ def _locked_graph(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
     environment = workspace.environment
     if environment is None:
         raise UsageError("give specs, --lockfile, or an environment with -e")
-    if environment.lockfile is None:
+    locked = environment.lockfile
+    if locked is None or any(node.is_unresolved for node in locked.graph.nodes.values()):
         options = SolveOptions(deprecated=args.deprecated, command=("add",))
         say_what_changed(lock(workspace, options))
     elif not is_current(environment):
