@@ -10,6 +10,7 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.cli.solving import add_solve_options, say_what_changed, solve_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import Detail, print_graph
+from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.changes.rollback import finish_rollback
 from hpcpkg.environments.locking import lock
@@ -37,3 +38,4 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if all(root.external or store.receipt(root) for root in roots):
         record_state(workspace, with_manifest=True)
         update_views(workspace)
+        note_outdated_shell(workspace)

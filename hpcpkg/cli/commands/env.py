@@ -163,3 +163,4 @@ def _view(args: Namespace, workspace: Workspace) -> None:
     if not views.read_views(workspace.require_environment()):
         say("the environment has no view")
     views.update_views(workspace, force=True, restore=args.restore)
+    activation.note_outdated_shell(workspace)

@@ -68,7 +68,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.environment_files.lockfile import Lockfile
-    from hpcpkg.environments import develop, editing, installing, locking
+    from hpcpkg.environments import activation, develop, editing, installing, locking
     from hpcpkg.environments.changes.rollback import finish_rollback
     from hpcpkg.environments.errors import SpecsNeeded
     from hpcpkg.environments.rehashing import buildable_graph
@@ -118,6 +118,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         try:
             with install_progress() as observer:
                 installing.install_environment(workspace, specs, options, observer, retriever)
+            activation.note_outdated_shell(workspace)
             return
         except MissingSources as error:
             if is_locked and any(each.is_absent for each in error.unavailable):
