@@ -91,7 +91,6 @@ class _Merge:
             real = _folder_to_merge(entry, above, is_for_pip="/site-packages/" in f"{path}/")
             if target in self.redirects:
                 if real and not os.path.islink(receipt.prefix / path.partition("/")[0]):
-                    os.makedirs(self.redirects[target], exist_ok=True)
                     self.add_folder(receipt, path, self.redirects[target], (*above, real))
                 continue
             holder = self.placed.get(target)

@@ -18,7 +18,7 @@ from hpcpkg.base import listings, ownership
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
 from hpcpkg.environments.view_merging import Member, merge
-from hpcpkg.environments.view_venv import Venv, write_venv
+from hpcpkg.environments.view_venv import Venv, make_venv_folders, write_venv
 from hpcpkg.model.node import HASH_LENGTH
 
 if TYPE_CHECKING:
@@ -110,6 +110,7 @@ def _fill(tree: Path, old: Path, contents: Contents, additions: Additions) -> li
     def hidden(member: Member) -> set[str]:
         return additions.hidden_files(member) | (set() if member.folder else venv.own_files)
 
+    make_venv_folders(venv, tree)
     problems = merge(members, tree, link_type, hidden, {venv.site64: venv.site}, old)
     write_venv(venv, tree, members)
     if not additions.has("pip") and not add_pip(venv, tree):

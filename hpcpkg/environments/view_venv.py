@@ -22,6 +22,7 @@ from hpcpkg.store import Store
 from hpcpkg.store.python_hook import without_python_path
 
 # Python reads such files in the order of their names, and the user's own go first.
+# share/python/sitecustomize.py knows a view by this one.
 _PATH_FILE = "zz-hpcpkg.pth"
 _ACTIVATE = """\
 # Puts this view's commands on PATH. `hpcpkg env activate` also sets its packages' variables.
@@ -122,15 +123,21 @@ def _other_folders(store: Store, venv: Venv, members: Sequence[Member]) -> Itera
     for entry in filter(None, apply_ops({}, ops).get("PYTHONPATH", "").split(":")):
         path = Path(entry)
         if prefix := next((each for each in (path, *path.parents) if each in places), None):
+            if not path.exists():
+                continue
             path = places[prefix] / path.relative_to(prefix)
         if path not in (venv.root / venv.site, venv.root / venv.site64):
             yield str(path)
 
 
+def make_venv_folders(venv: Venv, tree: Path) -> None:
+    """Create the venv's folders before the merge, so that none is a package's link to elsewhere."""
+    for folder in ("bin", venv.site, os.path.dirname(venv.site64)):
+        (tree / folder).mkdir(parents=True)
+
+
 def write_venv(venv: Venv, tree: Path, members: Sequence[Member]) -> None:
     """Add the venv's own files to the merge of ``members``, and point their commands at it."""
-    for folder in ("bin", venv.site, os.path.dirname(venv.site64)):
-        make_folder(tree, folder)
     (tree / venv.site64).symlink_to(f"../../{venv.site}")
     for name in venv.commands("python"):
         (tree / "bin" / name).symlink_to(venv.python)
@@ -147,13 +154,6 @@ def write_venv(venv: Venv, tree: Path, members: Sequence[Member]) -> None:
     for member in members:
         if member.receipt.node.hash in venv.users:
             _redirect_commands(venv, tree, member)
-
-
-def make_folder(tree: Path, folder: str) -> None:
-    """Create ``folder`` in a new tree. What is in the way is refused, as it may lead elsewhere."""
-    for part in (*reversed(Path(folder).parents), Path(folder)):
-        if (tree / part).is_symlink() or not (tree / part).is_dir():
-            (tree / part).mkdir()
 
 
 def _redirect_commands(venv: Venv, tree: Path, member: Member) -> None:

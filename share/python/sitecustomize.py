@@ -10,10 +10,20 @@ import site
 import sys
 
 
-def _is_users_venv():
-    """Whether this is a virtual environment, other than the empty one in hpcpkg's store."""
-    is_venv = getattr(sys, "base_prefix", sys.prefix) != sys.prefix
-    return is_venv and not os.path.isdir(os.path.join(sys.prefix, ".hpcpkg"))
+def _is_in_store():
+    """Whether this interpreter is one of hpcpkg's packages, such as the empty python-venv."""
+    return os.path.isdir(os.path.join(sys.prefix, ".hpcpkg"))
+
+
+def _join_active_view():
+    """Act as the Python of the active environment, which a load has pushed back on PATH."""
+    view = os.environ.get("VIRTUAL_ENV", "")
+    packages = os.path.join(view, "lib", "python{}.{}".format(*sys.version_info), "site-packages")
+    if os.path.isabs(view) and os.path.exists(os.path.join(packages, "zz-hpcpkg.pth")):
+        sys.prefix = sys.exec_prefix = view
+        sys.executable = os.path.join(view, "bin", "python")
+        site.PREFIXES[:] = [view]
+        site.addsitedir(packages)
 
 
 def _path_files(folder):
@@ -59,7 +69,10 @@ def _arrange():
     named = filter(None, os.environ.get("HPCPKG_PYTHONPATH", "").split(os.pathsep))
     named = set(map(os.path.abspath, named))
     folders = [entry for entry in sys.path if entry in named]
-    if not _is_users_venv():
+    is_in_store = _is_in_store()
+    if is_in_store:
+        _join_active_view()
+    if is_in_store or getattr(sys, "base_prefix", sys.prefix) == sys.prefix:
         _read_path_files(folders, set())
         return
     own = site.getsitepackages([sys.prefix])

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from hpcpkg.base.listings import read_listing
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
 from hpcpkg.environments import views
 from hpcpkg.environments.activation import activate, deactivate
@@ -21,9 +23,11 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.receipt import Offer, Receipt
+from hpcpkg.shell.loading import load
 from support import make_graph, make_node
 from support.environments import Folder
 from support.reporting import WarningCollector
+from support.site import CHECKOUT
 from support.wheels import make_wheel, wheel_recipe
 
 pytestmark = pytest.mark.slow
@@ -148,6 +152,11 @@ def test_an_environment_is_a_venv_whose_commands_run_without_activation(site):
     listed = json.loads(output(python, "-m", "pip", "list", "--no-index", "--format=json"))
     names = {each["name"].replace("_", "-") for each in listed}
     assert names == {"mine", "pip", "py-helper", "py-tool"}
+
+    # A load puts the store's Python first on PATH, which must not be taken for another venv.
+    loaded = load(site.workspace().store, [parse_spec("py-helper")], active)
+    code = "import mine, sysconfig; print(sysconfig.get_path('purelib'))"
+    assert output("python", "-c", code, env=loaded).startswith(f"{view}/lib/")
     site.run("verify")
 
 
@@ -336,3 +345,12 @@ def test_links_and_scripts_of_other_kinds(site):
     output(stack.view / "bin/python", "-c", "import compiled")
     stack.uv("install", stack.wheel("mine", "1.0", {"data/file": "mine", "data/more": ""}))
     assert contents(elsewhere) == {elsewhere / "file": b"theirs"}
+    shutil.rmtree(stack.view / "lib")
+    stack.show(base, force=True)
+    assert stack.versions() == ["base==1.0"]
+
+
+def test_a_listing_of_a_venv_still_opens():
+    listing = read_listing(CHECKOUT / "tests/formats/listing-1-venv.json")
+    assert (listing.root, listing.displaced) == ("/env/view", (("3.13", "six"),))
+    assert listing.source == "0123456789abcdef-012345" and "bin/mine" in listing.carried

@@ -76,7 +76,9 @@ class Additions:
         for path in self._listing.files:
             if given := distribution_at(self._old, path):
                 pair = given.series, given.name
-                if pair in installed or not os.path.lexists(self._old / path):
+                # If all of site-packages is missing, that is damage and not pip's doing.
+                is_removed = not os.path.lexists(self._old / path)
+                if pair in installed or (is_removed and (self._old / path).parent.is_dir()):
                     displaced.add(pair)
         return displaced
 
