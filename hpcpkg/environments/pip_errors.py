@@ -51,7 +51,7 @@ def explained(
     hint = ""
     if "index" not in listed.workspace.config.settings.sources:
         hint = "only local mirrors and earlier downloads were searched: config:sources lacks index"
-    elif re.search("depends on Python|Python (ABI|version)", reasoning):
+    elif re.search(r"(depends? on|requires?) Python\b|Python (ABI|version)", reasoning):
         hint = f"the environment has Python {listed.target.python}; add another to `specs`"
     own = [line for line in lines[1:] if not line.startswith("hint: The `--python-version`")]
     return error.replace(details=[*asked, *_abridged(own)], hint=hint, command=command)

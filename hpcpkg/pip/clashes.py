@@ -15,7 +15,7 @@ from hpcpkg.pip.provided import Provided
 # As uv writes a requirement: torch, torch>=2.11,<3, fsspec[http]==1, or mpi{marker}>=4.
 _TERM = (
     r"([a-z0-9][\w.-]*?)(?:\[[^\]]*\]|\{[^}]*\})?"
-    r"((?:[<>=!~]=?[\w.*+!-]*[\w*],?)*?)(?=[,.]?(?:\s|$))"
+    r"((?:,?[<>=!~]=?[\w.*+!-]*[\w*])*)(?=[,.]?(?:\s|$))"
 )
 _MAX_STEPS = 8
 

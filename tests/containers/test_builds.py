@@ -14,6 +14,9 @@ import pytest
 
 from support import Site, require
 from support.containers import TEXT, write_environment
+from support.environments import Folder
+from support.offline import without_network
+from support.python_index import write_wheel
 from support.sbom import validate_sbom
 
 # hpcpkg's wheels come from the site's index.
@@ -84,6 +87,28 @@ def test_the_scripts_under_dash(tmp_path):
     assert run("sh", prefix / "entrypoint.sh", "app", "a b", env=env).stdout == f"{TEXT}\na b\n"
     (prefix / "externals").write_text("perl /no such/perl\n")
     assert "lacks /no such/perl" in run("sh", prefix / "check.sh", env=env, status=1).stderr
+
+
+def test_an_image_gets_the_locked_pip_packages_for_its_own_python(tmp_path):
+    site, prefix, output = Site(tmp_path), tmp_path / "opt", tmp_path / "final"
+    version = Path(require(PYTHON)).resolve().name.removeprefix("python")
+    env = Folder(site, "pip: [markupsafe==3.0.2, docopt, ./mine-1.0-py3-none-any.whl]")
+    write_wheel(env.path, "mine", "1.0")
+    with env.manifest.open("a") as file:
+        file.write(f"  container: {{python: '{version}', prefix: '{prefix}'}}\n")
+    env.run("containerize", "-d", tmp_path / "build")
+    shutil.rmtree(env.path)
+
+    environ = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    script = tmp_path / "build/hpcpkg-context/build.sh"
+    run(*without_network(), "sh", script, prefix, output, env=environ)
+    shutil.rmtree(prefix)
+    output.rename(prefix)
+    code = "import docopt, markupsafe._speedups, mine; print(docopt.__version__, mine.VERSION)"
+    started = run("sh", prefix / "entrypoint.sh", "python", "-c", code, env=environ)
+    assert started.stdout == "0.6.2 1.0\n"
+    assert "pkg:pypi/markupsafe@3.0.2" in (prefix / "sbom.spdx.json").read_text()
+    assert not (prefix / "software/pip-setuptools").exists()
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,18 @@ def test_format_1_opens_and_is_written_as_it_was():
     assert lockfile_text(lockfile._replace(graph=shuffled)).encode() == SAMPLE
 
 
+def test_format_2_opens_with_its_pip_list_and_is_written_as_it_was():
+    content = (CHECKOUT / "tests/formats/lockfile-2.json").read_bytes()
+    lockfile = parse_lockfile(content, "sample")
+    assert lockfile.pip.requirements == ("autograd", "docopt")
+    assert [(pin.project, pin.via, pin.is_provided) for pin in lockfile.pip.packages] == [
+        ("autograd", ("",), False),
+        ("docopt", ("",), False),
+        ("numpy", ("autograd",), True),
+    ]
+    assert lockfile_text(lockfile).encode() == content
+
+
 def test_a_record_of_format_1_opens(tmp_path):
     record = json.loads((CHECKOUT / "tests/formats/environment-record-1.json").read_text())
     (tmp_path / ".hpcpkg/environments").mkdir(parents=True)

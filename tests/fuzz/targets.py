@@ -89,11 +89,22 @@ def read_environment(folder, data):
     return (
         environment.groups,
         read_views(environment),
+        environment.pip_list,
         manifest.develop,
         manifest.env_vars,
         read_container(manifest, "", ()),
         [workspace_for(workspace, group).config.packages for group in environment.groups],
     )
+
+
+def read_requirements(folder, data):
+    (folder / "requirements.txt").write_bytes(data)
+    (folder / "limits.txt").write_text("numpy<3")
+    (folder / "setup.py").touch()
+    (folder / "hpcpkg.yaml").write_text("hpcpkg: {pip: [rich, -r requirements.txt]}")
+    pip_list = Environment(folder, Workspace(folder / "root", environ={})).pip_list
+    allowed = [item.allows("1.0") for item in pip_list.constraints if item.project]
+    return pip_list.lines(folder), pip_list.hashes, pip_list.projects_digest, allowed
 
 
 def resealed(data):
@@ -201,11 +212,18 @@ SPECS = [
     b"app cflags=='-O2 -DA=\"b c\"' %c,cxx=clang@17 ^[virtuals=mpi deptypes=link] mpich zlib",
     b"app arch=linux-debian12-zen3 ^[when='+a %[when=@2] gcc'] lib host_glibc=2.28: a=\"b c\"",
 ]
+REQUIREMENTS = [
+    b"# All.\nfsspec[http]>=2024,!=2025.1 ; python_version >= '3.9'\n-c limits.txt\n-e .[test]\n",
+    b"--extra-index-url https://${USER}:${TOKEN}@example.org/simple\n--no-binary mpi4py\n-f .\n",
+    b"six==1.16.0 \\\n  --hash=sha256:" + b"0" * 64 + b"\na @ git+https://example.org/a@main\n",
+]
 TARGETS = {
     "spec": Target(read_specs, mutated_spec, SPECS),
     **{n: _document(partial(read_section, n), SAMPLES / f"{n}.yaml") for n in SECTIONS},
     "environment": _document(read_environment, SAMPLES / "environment.yaml"),
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
+    "pip-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-2.json"),
+    "requirements": Target(read_requirements, mutated_spec, REQUIREMENTS),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),
     "credentials": _document(
         read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"

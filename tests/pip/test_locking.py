@@ -11,6 +11,7 @@ from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environments.locking import is_current, lock, solve_environment
 from hpcpkg.environments.pip_pins import locked_distributions, without_pip_pins
 from hpcpkg.fetch.retriever import Retriever
+from hpcpkg.ops.why_pip import why_in_pip_list
 from hpcpkg.pip.newest import newest_releases
 from hpcpkg.recipe.selection import all_artifacts
 from support.environments import Folder
@@ -65,7 +66,7 @@ def test_a_clash_with_specs_is_a_chain_with_a_checked_way_out(site, index):
         lock(env.workspace())
     assert [" ".join(line.split()) for line in caught.value.details] == [
         f"you asked for vision<2 ({env.manifest}:4)",
-        "vision==1.0 needs torch==1.0",
+        "vision<=1.0 needs torch==1.0",
         "specs has py-torch@2.0, for trainer",
     ]
     assert caught.value.command.endswith(" add py-torch@1.0")
@@ -75,6 +76,23 @@ def test_a_clash_with_specs_is_a_chain_with_a_checked_way_out(site, index):
         lock(env.workspace())
     assert caught.value.command.endswith(" add --pip vision==2.0")
     assert not env.lockfile.exists()
+
+
+def test_why_follows_the_list(site, index):
+    wheel_versions(site, "torch", ["2.0"])
+    index.wheel("generator")
+    index.wheel("lightning", requires=["metrics", "torch"])
+    index.sdist("metrics", requires=["torch"], tools=["generator"])
+    workspace = Folder(site, "specs: [py-torch]\npip: [lightning]").workspace()
+    lock(workspace)
+
+    (answer,) = why_in_pip_list(workspace, "Metrics")
+    assert answer.evidence == ["the pip list asks for lightning", "lightning==1.0 needs metrics"]
+    needed, origin = why_in_pip_list(workspace, "torch")
+    assert needed.evidence[1:] == ["lightning==1.0 needs torch", "it is also needed by metrics"]
+    assert "`specs` has it, as py-torch@2.0" in origin.claim
+    assert why_in_pip_list(workspace, "generator")[0].evidence == ["metrics"]
+    assert why_in_pip_list(workspace, "py-torch") == why_in_pip_list(workspace, "nosuch") == []
 
 
 def test_no_second_nccl_is_locked(site, index):

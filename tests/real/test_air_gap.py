@@ -1,26 +1,12 @@
 """An environment is locked and mirrored here, and installed where there is no network at all."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from support import Site, require, skip_outside_ci
-
-# The far side has the folder, a Python and the system's compilers.
-SCRIPT = """\
-set -eu
-"$PYTHON" -c 'import socket; print(*(name for _, name in socket.if_nameindex()))' > interfaces
-PATH=$(sh "$1/setup.sh"):$PATH
-hpcpkg env create stack "$1/environment"
-hpcpkg -e stack install
-hpcpkg -e stack find --json > found.json
-eval "$(hpcpkg env activate --sh stack)"
-"""
+from support import Site
+from support.offline import install_offline
 
 SMALL = """\
 echo '#include <event2/event.h>
@@ -46,14 +32,6 @@ test -s ping.pb.cc
 """
 
 
-def without_network():
-    """The start of a command line that runs in a network namespace of its own."""
-    command = [require("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    if subprocess.run([*command, "true"], capture_output=True).returncode:
-        skip_outside_ci("no network namespace can be made")
-    return command
-
-
 @pytest.mark.parametrize(
     ("specs", "check"),
     [
@@ -67,7 +45,6 @@ def without_network():
     ],
 )
 def test_the_folder_alone_installs_the_same_hashes(tmp_path, stack, specs, check):
-    isolated = without_network()
     near, far = Site(tmp_path / "near"), tmp_path / "far"
     # What other tests have downloaded need not be downloaded again.
     near.run("mirror", "add", "downloaded", stack.root / "cache/downloads")
@@ -80,17 +57,7 @@ def test_the_folder_alone_installs_the_same_hashes(tmp_path, stack, specs, check
     (near.folder / "mirror").rename(far / "carried")
     shutil.rmtree(near.folder)
 
-    python = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    subprocess.run(
-        [*isolated, "sh", "-c", SCRIPT + check, "sh", far / "carried"],
-        env={"HOME": str(far), "TMPDIR": str(far), "PATH": "/usr/bin:/bin", "PYTHON": str(python)},
-        cwd=far,
-        stdin=subprocess.DEVNULL,
-        check=True,
-    )
-
-    # Some kernels put tunnels, which are down and lead nowhere, in every namespace.
-    assert not [name for name in (far / "interfaces").read_text().split() if name[0] in "ew"]
+    install_offline(far, far / "carried", check)
     assert (far / ".hpcpkg/environments/stack/hpcpkg.lock").read_bytes() == locked
     found = json.loads((far / "found.json").read_text())
     wanted = json.loads(locked)["graph"]["nodes"]

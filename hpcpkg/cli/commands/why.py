@@ -26,13 +26,16 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     from hpcpkg.ops.why import why, why_rebuild
+    from hpcpkg.ops.why_pip import why_in_pip_list
 
     specs, options = specs_of(args), solve_options(args, "spec")
     require_specs_or_environment(args, workspace)
     fewest_specs = 0 if workspace.environment else 1
     names_package = len(specs) > fewest_specs and specs[-1] == Spec(specs[-1].name)
     if names_package and not args.rebuild:
-        answers = why(workspace, specs[:-1], specs[-1].name, options)
+        request, name = specs[:-1], specs[-1].name
+        answers = [] if request else why_in_pip_list(workspace, name)
+        answers = answers or why(workspace, request, name, options)
     elif args.rebuild or len(specs) <= 1:
         answers = why_rebuild(workspace, specs, options)
     else:

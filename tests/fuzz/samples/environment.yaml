@@ -23,6 +23,7 @@ hpcpkg:
   - group: tools
     needs: [gpu]
     specs: [cmake]
+  pip: ["lightning>=2.4,<3", --pre]
   concretizer:
     unify: when_possible
     reuse: false
