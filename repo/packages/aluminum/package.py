@@ -45,6 +45,7 @@ class Aluminum(CMakePackage, CudaPackage):
     """Collective communication for deep learning, over MPI and NCCL, in step with GPU streams."""
 
     homepage = "https://github.com/LLNL/Aluminum"
+    git = "https://github.com/LLNL/Aluminum.git"
     url = "https://github.com/LLNL/Aluminum/archive/v{version}.tar.gz"
     link_libraries = ("libAl",)
 

@@ -7,6 +7,7 @@ class Ccache(CMakePackage):
     """Keeps a compiler's output, and hands it back when the same file is compiled again."""
 
     homepage = "https://ccache.dev"
+    git = "https://github.com/ccache/ccache.git"
     url = "https://github.com/ccache/ccache/releases/download/v{version}/ccache-{version}.tar.gz"
     executables = (r"^ccache$",)
 

@@ -23,6 +23,7 @@ class Cereal(Package):
     """C++ headers that save objects as binary, XML or JSON, and load them again."""
 
     homepage = "https://uscilab.github.io/cereal/"
+    git = "https://github.com/USCiLab/cereal.git"
     url = "https://github.com/USCiLab/cereal/archive/v{version}.tar.gz"
 
     license("BSD-3-Clause")

@@ -5,6 +5,7 @@ class Clara(Package):
     """A command-line parser in one C++ header."""
 
     homepage = "https://github.com/catchorg/Clara"
+    git = "https://github.com/catchorg/Clara.git"
     url = "https://github.com/catchorg/Clara/archive/v{version}.tar.gz"
 
     license("BSL-1.0")

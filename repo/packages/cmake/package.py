@@ -7,6 +7,7 @@ class Cmake(Package):
     """Generates build files from a portable description of a project."""
 
     homepage = "https://cmake.org"
+    git = "https://gitlab.kitware.com/cmake/cmake.git"
     url = "https://github.com/Kitware/CMake/releases/download/v{version}/cmake-{version}.tar.gz"
     tags = ("build-tools",)
     executables = (r"^cmake$",)

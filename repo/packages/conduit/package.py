@@ -5,6 +5,7 @@ class Conduit(CMakePackage):
     """Describes hierarchical scientific data, and passes it between codes, ranks and files."""
 
     homepage = "https://software.llnl.gov/conduit"
+    git = "https://github.com/LLNL/conduit.git"
     url = (
         "https://github.com/LLNL/conduit/releases/download/"
         "v{version}/conduit-v{version}-src-with-blt.tar.gz"

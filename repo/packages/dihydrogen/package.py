@@ -28,6 +28,7 @@ class Dihydrogen(CMakePackage, CudaPackage):
     """Tensors spread over many nodes and GPUs, and convolutions on them, for LBANN."""
 
     homepage = "https://github.com/LLNL/DiHydrogen"
+    git = "https://github.com/LLNL/DiHydrogen.git"
     url = "https://github.com/LLNL/DiHydrogen/archive/v{version}.tar.gz"
     link_libraries = ("libH2Core",)
 

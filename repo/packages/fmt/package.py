@@ -14,6 +14,7 @@ class Fmt(CMakePackage):
     """Formats text in C++, safely and fast."""
 
     homepage = "https://fmt.dev"
+    git = "https://github.com/fmtlib/fmt.git"
     url = "https://github.com/fmtlib/fmt/releases/download/{version}/fmt-{version}.zip"
 
     license("MIT")

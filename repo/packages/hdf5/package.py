@@ -20,6 +20,7 @@ class Hdf5(CMakePackage):
     """A file format and library for large, structured scientific data."""
 
     homepage = "https://www.hdfgroup.org/solutions/hdf5/"
+    git = "https://github.com/HDFGroup/hdf5.git"
     executables = (r"^h5p?cc$",)
     link_libraries = ("libhdf5_hl", "libhdf5")
 

@@ -23,6 +23,7 @@ class Horovod(PythonPackage, CudaPackage):
     """Trains PyTorch and TensorFlow models on many GPUs or nodes, by allreduce."""
 
     homepage = "https://horovod.ai"
+    git = "https://github.com/horovod/horovod.git"
 
     license("Apache-2.0")
 

@@ -26,6 +26,7 @@ class Hydrogen(CMakePackage, CudaPackage):
     """Dense linear algebra over many nodes and GPUs; LLNL's fork of Elemental."""
 
     homepage = "https://github.com/LLNL/Elemental"
+    git = "https://github.com/LLNL/Elemental.git"
     url = "https://github.com/LLNL/Elemental/archive/v{version}.tar.gz"
 
     license("BSD-2-Clause")

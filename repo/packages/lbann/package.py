@@ -43,6 +43,7 @@ class Lbann(CMakePackage, CudaPackage):
     """The Livermore Big Artificial Neural Network toolkit, which trains on thousands of GPUs."""
 
     homepage = "https://lbann.readthedocs.io"
+    git = "https://github.com/LLNL/lbann.git"
     url = "https://github.com/LLNL/lbann/archive/v{version}.tar.gz"
     link_libraries = ("liblbann",)
 

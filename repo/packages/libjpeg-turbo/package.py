@@ -5,6 +5,7 @@ class LibjpegTurbo(CMakePackage):
     """Reads and writes JPEG images."""
 
     homepage = "https://libjpeg-turbo.org"
+    git = "https://github.com/libjpeg-turbo/libjpeg-turbo.git"
     url = "https://github.com/libjpeg-turbo/libjpeg-turbo/archive/{version}.tar.gz"
     link_libraries = ("libjpeg",)
 

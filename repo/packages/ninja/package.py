@@ -5,6 +5,7 @@ class Ninja(CMakePackage):
     """A small build tool, made to run generated build files fast."""
 
     homepage = "https://ninja-build.org"
+    git = "https://github.com/ninja-build/ninja.git"
     url = "https://github.com/ninja-build/ninja/archive/v{version}.tar.gz"
     tags = ("build-tools",)
     executables = (r"^ninja$",)

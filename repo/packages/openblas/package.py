@@ -36,6 +36,7 @@ class Openblas(MakefilePackage):
     """BLAS and LAPACK, with kernels tuned for each kind of CPU."""
 
     homepage = "https://www.openblas.net"
+    git = "https://github.com/OpenMathLib/OpenBLAS.git"
     url = "https://github.com/OpenMathLib/OpenBLAS/releases/download/v{version}/OpenBLAS-{version}.tar.gz"
     link_libraries = ("libopenblas",)
 

@@ -11,6 +11,7 @@ class Opencv(CMakePackage):
     """Computer vision: the modules that read, transform and write images."""
 
     homepage = "https://opencv.org"
+    git = "https://github.com/opencv/opencv.git"
     url = "https://github.com/opencv/opencv/archive/{version}.tar.gz"
     link_libraries = ("libopencv_imgcodecs", "libopencv_imgproc", "libopencv_core")
 

@@ -16,6 +16,7 @@ class Protobuf(CMakePackage):
     """Protocol Buffers: compiles schemas into code that reads and writes messages."""
 
     homepage = "https://protobuf.dev"
+    git = "https://github.com/protocolbuffers/protobuf.git"
     url = "https://github.com/protocolbuffers/protobuf/archive/v{version}.tar.gz"
     executables = (r"^protoc$",)
     link_libraries = ("libprotobuf",)

@@ -15,6 +15,7 @@ class PyMpi4py(PythonPackage):
     """Python bindings for MPI, compiled against the MPI of the graph."""
 
     homepage = "https://mpi4py.github.io"
+    git = "https://github.com/mpi4py/mpi4py.git"
 
     license("BSD-3-Clause")
 

@@ -17,6 +17,7 @@ class Spdlog(CMakePackage):
     """A fast logging library for C++."""
 
     homepage = "https://github.com/gabime/spdlog"
+    git = "https://github.com/gabime/spdlog.git"
     url = "https://github.com/gabime/spdlog/archive/v{version}.tar.gz"
 
     license("MIT")

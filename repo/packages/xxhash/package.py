@@ -5,6 +5,7 @@ class Xxhash(MakefilePackage):
     """Fast hash functions that are not for cryptography, and the xxhsum command."""
 
     homepage = "https://xxhash.com"
+    git = "https://github.com/Cyan4973/xxHash.git"
     url = "https://github.com/Cyan4973/xxHash/archive/v{version}.tar.gz"
 
     license("BSD-2-Clause AND GPL-2.0-or-later")

@@ -14,6 +14,7 @@ class Zlib(AutotoolsPackage):
     """The deflate compression library."""
 
     homepage = "https://zlib.net"
+    git = "https://github.com/madler/zlib.git"
     url = "https://zlib.net/fossils/zlib-{version}.tar.gz"
     link_libraries = ("libz",)
 

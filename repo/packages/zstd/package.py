@@ -5,6 +5,7 @@ class Zstd(MakefilePackage):
     """The Zstandard compression library and the zstd command."""
 
     homepage = "https://facebook.github.io/zstd/"
+    git = "https://github.com/facebook/zstd.git"
     url = "https://github.com/facebook/zstd/archive/v{version}.tar.gz"
     link_libraries = ("libzstd",)
 

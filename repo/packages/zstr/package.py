@@ -5,6 +5,7 @@ class Zstr(Package):
     """C++ headers for streams that zlib compresses."""
 
     homepage = "https://github.com/mateidavid/zstr"
+    git = "https://github.com/mateidavid/zstr.git"
     url = "https://github.com/mateidavid/zstr/archive/v{version}.tar.gz"
 
     license("MIT")
