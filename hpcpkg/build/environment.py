@@ -89,8 +89,9 @@ def _checkout_ops(node: Node) -> list[EnvOp]:
     """Tell setuptools-scm and hatch-vcs the version: they would ask a .git folder."""
     if node.git is None or node.dev_path:
         return []
-    number = re.match(r"\d+(\.\d+)*", node.version.text)
-    version = (number[0] if number else "0") + ("" if node.git.declared else f"+g{node.commit[:7]}")
+    number = re.match(r"\d+(\.\d+)*((a|b|rc)\d+)?", node.version.text)
+    is_release = number and node.git.declared
+    version = (number[0] if number else "0") + ("" if is_release else f"+g{node.commit[:7]}")
     return [EnvOp("set", "SETUPTOOLS_SCM_PRETEND_VERSION", version)]
 
 

@@ -73,6 +73,7 @@ def build_problem(
         pinned=options.pinned,
         develop=options.develop,
         upgrade=options.upgrade,
+        site_sources=frozenset(settings.equivalent_sources),
         available=cache(workspace.sources.might_have) if workspace.sources.offline else None,
         deprecated=options.deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,

@@ -27,8 +27,11 @@ _ABANDONED_AFTER = 7 * 24 * 3600  # seconds
 class Session:
     """The ``session`` argument of each kind of source. Its methods are thread-safe."""
 
-    def __init__(self, downloads: Path, environ: Mapping[str, str], timeout: float) -> None:
+    def __init__(
+        self, downloads: Path, environ: Mapping[str, str], timeout: float, offline: bool = False
+    ) -> None:
         self.environ = environ
+        self.offline = offline  # whether the site forbids upstream's URLs
         self.timeout = timeout  # seconds, for a connection or a stall
         self.stopping = threading.Event()
         self.report_lock = threading.Lock()  # held while a message is printed

@@ -31,6 +31,9 @@ def download(source: Source, folder: Path, session: Session) -> Path:
         for path, entry in parent.entries.items():
             if entry.kind == "submodule" and snapshot.wants_submodule(source, parent.prefix + path):
                 url, prefix = parent.submodule_url(path), f"{parent.prefix}{path}/"
+                if session.offline and not local_path(url):
+                    reason = "not tried, as config:sources lacks upstream"
+                    raise FetchError(f"submodule {prefix[:-1]}: {url}: {reason}")
                 commits.append(_Commit(session, folder / f"{len(commits)}.git", url, prefix))
                 try:
                     commits[-1].fetch(entry.id, "")

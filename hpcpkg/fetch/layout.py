@@ -13,9 +13,9 @@ _EXTENSION = r"\.(tar(\.\w+)?|t[gbx]z2?|zip|whl|gz|bz2|xz|zst|Z)$"
 
 def filename_of(source: Source) -> str:
     """The name of a source's file. It has no folder part, whatever the recipe says."""
-    if source.kind == "git":
+    if source.kind == "git" and not source.filename:
         project = re.split("[/:]", source.location.rstrip("/"))[-1].removesuffix(".git")
-        return f"{project}.tar.gz"
+        return f"{project or 'checkout'}.tar.gz"
     name = source.filename.rpartition("/")[2]
     return name if name.strip(".") else "download"
 

@@ -80,7 +80,9 @@ class SourceLocations:
         own = artifact.sources
         is_checkout = not artifact.name and any(source.kind == "git" for source in own[:1])
         if is_checkout and (url := self._site_repository(artifact.package)):
-            own = (own[0]._replace(location=url), *(each for each in own if each.location))
+            # Under the recipe's file name, a mirror also serves sites that lack this setting.
+            fork = own[0]._replace(location=url, filename=layout.filename_of(own[0]))
+            own = (fork, *(each for each in own if each.location))
         return tuple(dict.fromkeys((*own, *extra)))
 
     def candidates(self, artifact: Artifact, upstream_last: bool = False) -> Iterator[Candidate]:

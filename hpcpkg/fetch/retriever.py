@@ -48,7 +48,7 @@ class Retriever:
     def __init__(self, locations: SourceLocations) -> None:
         self.locations = locations
         timeout = locations.settings.connect_timeout
-        self.session = Session(locations.downloads, locations.environ, timeout)
+        self.session = Session(locations.downloads, locations.environ, timeout, locations.offline)
         self.prober = Prober(locations, self.session)
         self.located: dict[Artifact, Located] = {}
         self.unavailable: dict[Artifact, Unavailable] = {}

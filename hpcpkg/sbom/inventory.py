@@ -114,7 +114,9 @@ def component_of(workspace: Workspace, graph: Graph, node: Node) -> Component:
 
     known = _known_sources(info)
     if node.git:
-        known[node.git.commit] = without_credentials(code_sources(info, node)[0])
+        (source,) = code_sources(info, node)
+        url = workspace.config.packages.of(node.name).git or source.location
+        known[node.git.commit] = without_credentials(source._replace(location=url))
     code = [node.inputs.source] if node.inputs.source and not node.dev_path else []
     used = [_source_for(identity, known) for identity in (*code, *node.inputs.resources)]
     # A receipt lists the code, the resources and the downloaded patches, in that order.

@@ -21,6 +21,12 @@ def git_version(info: RecipeInfo, spec: Spec, has_site_url: bool = False) -> Ver
     for decl in sorted(info.versions, key=lambda decl: decl.version.key, reverse=True):
         if decl.version in spec.versions and offers_git(decl, spec):
             return decl
+    if info.versions and not (info.git or any(decl.sources for decl in info.versions)):
+        raise InvalidRequest(
+            f"{_written(info, spec)} cannot be built: the recipe would not use the checkout",
+            details=[info.file] if info.file else [],
+            hint="its versions have no source of their own, as with wheels and vendors' binaries",
+        )
     if not (has_site_url or info.repository(Version("0")).location):
         raise InvalidRequest(
             f"{_written(info, spec)} needs a git repository, and the recipe names none",

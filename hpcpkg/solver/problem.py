@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from hpcpkg.base.errors import Command
@@ -32,6 +32,7 @@ class Problem(NamedTuple):
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     upgrade: Upgrade | None = None
+    site_sources: Collection[str] = ()  # each NAME@VERSION that config:equivalent_sources has
     available: Callable[[Artifact], bool] | None = None  # None where upstream can be reached
     deprecated: bool = False  # whether deprecated versions may be built
     lazy: bool = True

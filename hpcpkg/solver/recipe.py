@@ -190,13 +190,15 @@ class ConfiguredRecipe:
     def git_version(self, spec: Spec) -> VersionDecl:
         """The version that has the ref or commit of ``spec``. Raises if there can be none."""
         decl = git_version(self.info, spec, bool(self.policy.git))
-        if self.name in self.problem.develop and decl.checkout and not decl.requested:
+        if decl.checkout and not self.checkout_of(decl):
             return VersionDecl(decl.version, requested=decl.checkout._replace(declared=False))
         return decl
 
     def checkout_of(self, decl: VersionDecl) -> Checkout | None:
-        """The git ref of a new node. A working tree takes the place of the recipe's own."""
-        return decl.requested if self.name in self.problem.develop else decl.checkout
+        """The git ref of a new node. A working tree or a site's source replaces the recipe's."""
+        problem, key = self.problem, f"{self.name}@{decl.version}"
+        is_replaced = self.name in problem.develop or key in problem.site_sources
+        return decl.requested if is_replaced else decl.checkout
 
     def has_version(self, wanted: VersionSet) -> bool:
         """Whether one of ``versions`` is in ``wanted``."""

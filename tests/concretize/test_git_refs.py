@@ -1,6 +1,7 @@
 """Branches, tags and commits: from a spec or a recipe to the commit that is built."""
 
 import json
+import shutil
 import socket
 
 import pytest
@@ -9,11 +10,16 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.git_refs import NoSuchRef, UnresolvedRefs, current_commits
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
+from hpcpkg.containers.context import plan_image
+from hpcpkg.containers.manifest import image_manifest
 from hpcpkg.environments.locking import lock
-from hpcpkg.install.installer import install
+from hpcpkg.install.installer import install, install_graph
+from hpcpkg.mirrors.create import mirror_graph
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.sbom.inventory import component_of
 from hpcpkg.solver.checker import check_graph
 from hpcpkg.solver.errors import SolveError
+from support.archives import make_tarball
 from support.files import write
 from support.git import commit, git
 from support.reporting import WarningCollector
@@ -115,6 +121,8 @@ def test_a_ref_counts_as_its_version_wherever_it_is_asked_for(project, site):
 
 def test_bad_requests_name_their_cause(project, site):
     site.recipe("plain", files={"a": "b"})
+    site.recipe("binary")
+    site.configure("packages", "packages: {binary: {package_attributes: {git: /src/binary}}}")
     for text, cause, hint in [
         ("lib@git.feature/x", "which version", "lib@git.feature/x=VERSION"),
         (f"lib@git.{project.first}", "which version", "=VERSION"),
@@ -123,6 +131,7 @@ def test_bad_requests_name_their_cause(project, site):
         (f"lib@git.{project.first[:8]}=2", "no branch or tag", "40 digits"),
         (f"lib commit={project.first[:8]}", "too short", "40 digits"),
         ("plain@git.main=2", "needs a git repository", "package_attributes:git"),
+        ("binary@git.main=2", "would not use the checkout", "no source of their own"),
         ("mpi@git.main=2", "virtual", "providers"),
     ]:
         with pytest.raises(HpcpkgError, match=cause) as caught:
@@ -231,6 +240,72 @@ def test_upstream_is_asked_only_where_allowed_briefly_and_with_its_password_hidd
     assert "hunter22" not in "".join(reporter.messages)
 
 
+def test_a_submodule_on_a_server_is_not_fetched_without_upstream(project):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"git://127.0.0.1:{server.getsockname()[1]}/inner.git"
+        commit(project.folder, {}, {"sub": (url, project.first)})
+        project.recipe(project.folder.as_uri(), 'version("4", branch="main", submodules=True)\n')
+        with pytest.raises(HpcpkgError, match="cannot be fetched") as caught:
+            project.install("lib@4")
+        assert f"sub: {url}: not tried, as config:sources lacks" in "".join(caught.value.details)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_solve_whose_answer_has_no_ref_runs_no_git(project, site):
+    witness = site.folder / "ran"
+    script = f'#!/bin/sh\ntouch "{witness}"\nexec "{shutil.which("git")}" "$@"\n'
+    write(site.folder / "bin/git", script).chmod(0o755)
+    site.environ.update(PATH=f"{site.folder}/bin:{site.environ['PATH']}", HPCPKG_SOURCES="upstream")
+    for text in ("app", f"lib commit={project.first}"):
+        project.solve(text)
+    assert not witness.exists()
+    project.solve("lib@3.0")
+    assert witness.exists()
+
+
+def test_a_sites_equivalent_source_stands_in_for_a_recipes_tag(project, site):
+    archive = site.folder / "vetted.tar.gz"
+    source = {"url": archive.as_uri(), "sha256": make_tarball(archive, {"says": "vetted"})}
+    site.configure("config", json.dumps({"config": {"equivalent_sources": {"lib@0.9": [source]}}}))
+    assert project.install("lib@git.v0.9") == "first"
+    project.hide()
+    assert project.install("lib@0.9") == "vetted"
+
+
+def test_a_forks_mirror_serves_a_site_that_does_not_know_the_fork(project, site):
+    site.recipe("bare", COPY, files={"says": "release"})
+    project.recipe("file:///nowhere/upstream.git")
+    fork = {"package_attributes": {"git": project.folder.as_uri()}}
+    setting = site.configure("packages", json.dumps({"packages": {"lib": fork, "bare": fork}}))
+    workspace = site.workspace()
+    graph = concretize(workspace, [parse_spec("lib@3.0"), parse_spec("bare@git.feature/x=2")])
+    code = component_of(workspace, graph, graph.root_nodes[0]).code
+    assert (code.location, code.digest) == (project.folder.as_uri(), project.tip)
+    assert mirror_graph(workspace, graph, site.folder / "mirror").added == 2
+
+    setting.unlink()
+    project.hide()
+    shutil.rmtree(site.root / "cache/downloads")
+    site.configure("mirrors", json.dumps({"mirrors": {"here": str(site.folder / "mirror")}}))
+    workspace = site.workspace()
+    install_graph(workspace, graph)
+    prefixes = map(workspace.store.prefix_for, graph.root_nodes)
+    assert [(prefix / "share/says").read_text() for prefix in prefixes] == ["second", "first"]
+
+
+@pytest.mark.parametrize("root", ["app ^lib@3.0", "app ^lib@git.main=2.1", "app ^lib@0.9"])
+def test_an_image_solves_to_the_locked_commit_without_the_repository(project, site, root):
+    workspace = site.workspace().in_environment(environment(site, root))
+    locked = lock(workspace).lockfile.graph.in_order()[0]
+    image = plan_image(workspace)
+    (spec,) = image_manifest(workspace, image.lockfile, image.container, [])["hpcpkg"]["specs"]
+    project.hide()
+    inside = project.solve(spec)
+    assert (inside.version, inside.inputs) == (locked.version, locked.inputs)
+
+
 def test_refs_and_urls_stay_text(project, site):
     witness = site.folder / "ran"
     for ref in ("--upload-pack", "a;$(id)&`id`|'b", "v1+build"):
@@ -277,9 +352,12 @@ def test_a_recipe_of_spacks_builds_its_branch_and_any_ref(project, site):
     site.configure("repos", json.dumps({"repos": [str(repo.root)]}))
     workspace = site.workspace()
     for text, says, version in [
-        ("theirs@develop", "second", "develop 0"),
+        ("theirs@develop", "second", f"develop 0+g{project.tip[:7]}"),
         ("theirs", "first", "0.9 0.9"),
         ("theirs@git.main=4.2", "second", f"4.2 4.2+g{project.tip[:7]}"),
     ]:
         prefix = workspace.store.prefix_for(install(workspace, [parse_spec(text)]).root_nodes[0])
-        assert [(prefix / name).read_text() for name in ("share/says", "version")] == [says, version]
+        assert [(prefix / name).read_text() for name in ("share/says", "version")] == [
+            says,
+            version,
+        ]
