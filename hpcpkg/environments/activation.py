@@ -12,6 +12,7 @@ from hpcpkg.base.locations import WRAPPERS_DIR
 from hpcpkg.base.report import Reporter
 from hpcpkg.environment_files.env_vars import expand_env_vars
 from hpcpkg.environment_files.manifest import manifest_in
+from hpcpkg.environments.last_installed import as_last_installed
 from hpcpkg.environments.own_code.wrappers import wrapper_ops
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
@@ -91,6 +92,9 @@ def _activation(
     ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
     if view_name and view_name in views:
         view = views[view_name]
+        if (earlier := as_last_installed(workspace, view)) is not workspace:
+            warn_of_pending_install(workspace)
+            workspace = earlier
         members, clashing = split_by_clashes(workspace, view)
         if labels := ", ".join(member.receipt.node.label for member in clashing):
             workspace.reporter.warn(f"not on this shell's paths, where they would clash: {labels}")
@@ -98,6 +102,14 @@ def _activation(
         ops += wrapper_ops(workspace, view_name, view.root, members, shell)
     ops += expand_env_vars(environment.manifest.env_vars, apply_ops(shell, ops))
     return journal.Load("environment", "active", ACTIVATION, tuple(with_default_manpath(ops)))
+
+
+def warn_of_pending_install(workspace: Workspace) -> None:
+    """Say that the environment is used as it was, since its lockfile is not installed."""
+    name = workspace.require_environment().name
+    workspace.reporter.warn(
+        f"the new lockfile of {name} is not installed yet, so its last install is used"
+    )
 
 
 def _check_beside_loaded(workspace: Workspace, environ: Mapping[str, str]) -> None:
@@ -142,8 +154,10 @@ def _roots_on_paths(active: Workspace, ops: Sequence[EnvOp]) -> Iterator[Receipt
     environment = active.require_environment()
     for view in read_views(environment).values() if environment.lockfile else ():
         if _is_on_paths(view, ops):
-            shown = (member.receipt for member in split_by_clashes(active, view)[0])
-            yield from (each for each in shown if each.node.hash in environment.graph.roots)
+            used = as_last_installed(active, view)
+            roots = used.require_environment().graph.roots
+            shown = (member.receipt for member in split_by_clashes(used, view)[0])
+            yield from (each for each in shown if each.node.hash in roots)
 
 
 def deactivate(environ: Mapping[str, str]) -> dict[str, str]:

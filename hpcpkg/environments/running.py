@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environments.activation import activate, active_view, is_active, refresh
+from hpcpkg.environments.activation import (
+    activate,
+    active_view,
+    is_active,
+    refresh,
+    warn_of_pending_install,
+)
+from hpcpkg.environments.last_installed import as_last_installed
 from hpcpkg.environments.views import DEFAULT_VIEW, read_views
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell.loading import cpu_mismatch, load_receipts
@@ -23,9 +30,10 @@ def run_environ(
     loaded from the store.
     """
     environment = workspace.require_environment()
-    roots = installed_roots(workspace)
     views = read_views(environment)
     name = view_name or active_view(views, environ) or DEFAULT_VIEW
+    used = as_last_installed(workspace, views.get(name))
+    roots = installed_roots(used)
     if roots and name in views and not views[name].root.is_dir():
         raise HpcpkgError(
             f"the view of the environment {environment.name} has not been made",
@@ -36,6 +44,8 @@ def run_environ(
     if name == active_view(views, environ) and is_active(workspace, environ):
         return refresh(workspace, environ)
     if name == DEFAULT_VIEW and name not in views:
+        if used is not workspace:
+            warn_of_pending_install(workspace)
         environ = load_receipts(workspace.store, roots[::-1], environ)
     return activate(workspace, environ, name)
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.environments.activation import activate, deactivate
+from hpcpkg.environments.activation import activate, deactivate, refresh
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.running import run_environ
 from hpcpkg.shell.env_vars import env_vars_code
@@ -42,6 +42,30 @@ def test_run_needs_no_spec(site):
     with pytest.raises(HpcpkgError, match="has not been made"):
         run_environ(folder.workspace(), {}, "other")
     assert folder.run("run", "--", "app").stdout == "app@1.0\n"  # from the store
+
+
+@pytest.mark.slow
+def test_jobs_and_shells_use_the_last_install_while_the_next_is_pending(site):
+    body = 'def run_environment(self, ctx, env):\n    env.set("APP", str(ctx.spec.version))'
+    toy(site, "app", body, versions=("2.0", "1.0"))
+    toy(site, "other")
+    folder = Folder(site, "specs: [app@1.0]")
+    folder.run("install")
+    active = activate(folder.workspace(), site.environ)
+    folder.write("specs: [app@2.0, other]")
+    lock(folder.workspace())
+
+    job = folder.run("run", "--", "sh", "-c", 'app; echo "$APP"')
+    assert job.stdout == "app@1.0\n1.0\n" and job.stderr.count("not installed yet") == 1
+    assert refresh(folder.workspace(), active) == active
+    folder.write("specs: [app@2.0, other]\nview: false")
+    assert run_environ(folder.workspace(), {})["APP"] == "1.0"
+
+    # After an install of a part, the view no longer shows the earlier state.
+    folder.write("specs: [app@2.0, other]")
+    folder.run("install", "other")
+    with pytest.raises(HpcpkgError, match="is locked, but not installed"):
+        run_environ(folder.workspace(), {})
 
 
 ENV_VARS = """
