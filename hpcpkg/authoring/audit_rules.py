@@ -16,7 +16,7 @@ from hpcpkg.model.host import UnknownTarget, target_lineage
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest
-from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.catalog import SHIPPED, Catalog
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 from hpcpkg.recipe.variants import invalid_default_error
@@ -46,12 +46,22 @@ class Rules:
             yield from unknown or self._check_possible(condition)
         for decl in self.info.dependencies:
             if is_in_recipe(decl.origin):
-                unknown = list(self._check_names(decl.spec, "", decl.origin))
-                yield from unknown or self._check_version(decl.spec, decl.origin)
+                faults = self._check_dependency(decl.spec, decl.origin)
+                if faults and self._with_hidden._check_dependency(decl.spec, decl.origin):
+                    yield from faults
         for variant in self.info.variants:
             if fault := invalid_default_error(variant):
                 yield Finding(variant.origin, fault.cause, fault.hint)
         yield from self._check_checksums()
+
+    @cached_property
+    def _with_hidden(self) -> Rules:
+        """These rules, with the hidden recipes. A shipped recipe has to do without them."""
+        names = () if self.info.namespace == SHIPPED else self.catalog.hidden
+        return Rules(self.catalog.revealing(names), self.info)
+
+    def _check_dependency(self, spec: Spec, origin: Origin) -> list[Finding]:
+        return list(self._check_names(spec, "", origin)) or list(self._check_version(spec, origin))
 
     def _check_names(self, spec: Spec, default: str, origin: Origin) -> Iterator[Finding]:
         name, catalog = spec.name or default, self.catalog

@@ -16,12 +16,13 @@ from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy
 from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest
 from hpcpkg.model.version import Version, VersionSet
-from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.catalog import SHIPPED, Catalog
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo, VersionDecl
 from hpcpkg.solver.engine import Deadline
 from hpcpkg.solver.errors import SolveError, SolveTimeout
 from hpcpkg.solver.expansion import Expansion
+from hpcpkg.solver.hidden.choice import any_graph
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.solve import search, solve
@@ -69,11 +70,16 @@ class _SimulatedSite:
 
     def first_graph(self, spec: Spec, machines: Sequence[Host]) -> Graph | None:
         """A graph for ``spec`` on the first of ``machines`` that has one."""
+        catalog = self._problem.catalog
+        may_reveal = catalog.hidden and catalog.info(spec.name).namespace != SHIPPED
         for host in machines:
             problem = self._problem._replace(specs=(spec,), host=host)
+            deadline = Deadline(problem.time_limit)
             try:
+                if may_reveal and (graph := any_graph(problem, deadline)):
+                    return graph
                 expansion = Expansion(PackagePool(problem))
-                if solution := search(expansion, Deadline(problem.time_limit)):
+                if solution := search(expansion, deadline):
                     return solution.graph
             except SolveTimeout:
                 raise

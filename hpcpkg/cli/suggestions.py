@@ -42,15 +42,14 @@ def _with_spelling_hints(workspace: Workspace, error: NotInstalled) -> NotInstal
     if not spec.name:
         return error
     catalog.begin_quick_checks()
-    if spec.name not in catalog and spec.name not in catalog.providers:
-        return _with_nearest_name(error, {*catalog.names(), *catalog.providers})
+    if spec.name not in catalog and spec.name not in catalog.all_providers:
+        return _with_nearest_name(error, {*catalog.names(), *catalog.all_providers})
     if spec != Spec(spec.name):
         from hpcpkg.concretize.problem import build_problem
-        from hpcpkg.solver.pool import PackagePool
-        from hpcpkg.solver.request_checks import check_request
+        from hpcpkg.solver.hidden.choice import check_request_revealing
 
         try:
-            check_request(PackagePool(build_problem(workspace, [spec])))
+            check_request_revealing(build_problem(workspace, [spec]))
         except (InvalidRequest, UnknownPackage, UnknownTarget) as typo:
             hint = "; ".join(filter(None, [typo.cause, typo.hint]))
             return error.replace(hint=hint, command=typo.suggestion)

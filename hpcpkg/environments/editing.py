@@ -170,7 +170,7 @@ def check_known(workspace: Workspace, spec: Spec) -> None:
     catalog = workspace.catalog
     if not spec.name and not spec.hash:
         raise UsageError(f"'{spec}' names no package")
-    if spec.name and spec.name not in catalog and spec.name not in catalog.providers:
+    if spec.name and spec.name not in catalog and spec.name not in catalog.all_providers:
         catalog.info(spec.name)  # raises, with the nearest names
 
 

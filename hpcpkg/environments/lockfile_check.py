@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.config.machines import LOCAL
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.locking import workspace_for
@@ -61,7 +61,7 @@ def _faults(
     has_rules = has_rules or any(map(site_flags, externals))
     if not (has_machine or has_rules or digests - {workspace.environment_digest}):
         return
-    problem = build_problem(scoped, specs, SolveOptions(pinned=graph))
+    problem = problem_behind(scoped, specs, SolveOptions(pinned=graph), graph)
     pool = PackagePool(problem)
     for node in nodes:
         spec = Concrete(graph, node)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.model.concrete import Concrete
@@ -38,7 +38,7 @@ def stale_pins(
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    pool = PackagePool(build_problem(workspace, specs, SolveOptions(pinned=old)))
+    pool = PackagePool(problem_behind(workspace, specs, SolveOptions(pinned=old), old))
     needed = {node.hash for node in needed_nodes(workspace, old)}
     reasons = {}
     for node in old.nodes.values():

@@ -56,7 +56,7 @@ class _Term:
     def __init__(self, workspace: Workspace, text: str) -> None:
         self.text, self.as_name = text, text.replace("_", "-")
         workspace.catalog.begin_quick_checks()
-        self.providers = workspace.catalog.providers.get(text, ())
+        self.providers = workspace.catalog.all_providers.get(text, ())
         # "solvers" finds "solver", and the other way round.
         self.stem = text[:-1] if len(text) > 4 and re.search(r"[^s]s$", text) else text
         self.pattern = re.compile(rf"(?<![a-z0-9]){re.escape(self.stem)}s?(?![a-z0-9])")

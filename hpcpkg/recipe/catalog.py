@@ -49,9 +49,7 @@ class Catalog:
         repository = self._repository_of(name, namespace)
         info = repository.info(name)
         if repository is self.hidden.get(name):
-            # A release gives its wrong result whichever recipe builds it.
-            faults = (each for each in self.info(name, SHIPPED).faults if not each.built_by)
-            return info._replace(faults=(*info.faults, *faults))
+            return _with_shipped_advice(info, self.info(name, SHIPPED))
         return info
 
     def load(self, name: str, namespace: str = "") -> Package:
@@ -119,7 +117,7 @@ class Catalog:
         revealed = self.revealed.union(name for name in names if name in self.hidden)
         if revealed == self.revealed:
             return self
-        other = Catalog(self.repositories, revealed)
+        other = type(self)(self.repositories, revealed)
         vars(other)["hidden"] = self.hidden
         return other
 
@@ -173,6 +171,17 @@ class Catalog:
             )
         raise UnknownPackage(
             f"there is no package named {name}",
-            hint=did_you_mean(name, [*self.names(), *self.providers])
+            hint=did_you_mean(name, [*self.names(), *self.all_providers])
             or "`hpcpkg list` shows the known packages",
         )
+
+
+def _with_shipped_advice(hidden: RecipeInfo, shipped: RecipeInfo) -> RecipeInfo:
+    """``hidden``, with the shipped recipe's faulty versions, and its defaults for GPUs and fabrics.
+
+    A release gives its wrong result, and an MPI leaves a fabric unused, whichever recipe builds it.
+    """
+    faults = (each for each in shipped.faults if not each.built_by)
+    names = {variant.name for variant in hidden.variants}
+    defaults = (decl for decl in shipped.defaults if all(v.name in names for v in decl.variants))
+    return hidden._replace(faults=(*hidden.faults, *faults), defaults=(*hidden.defaults, *defaults))

@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     spec, catalog = spec_of(args), workspace.catalog
-    if spec.name not in catalog and spec.name in catalog.providers:
+    if spec.name not in catalog and spec.name in catalog.all_providers:
         raise HpcpkgError(f"{spec.name} is a virtual", command=Command("providers", spec.name))
     info = catalog.info(spec.name, spec.namespace)
     if args.all:

@@ -9,7 +9,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.concretize.moves import moves_between, version_of
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import build_problem
+from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -30,7 +30,7 @@ class Obstacles:
 
     def __init__(self, workspace: Workspace, specs: Sequence[Spec], graph: Graph) -> None:
         self.workspace, self.specs, self.graph = workspace, specs, graph
-        self.pool = PackagePool(build_problem(workspace, (), SolveOptions(pinned=graph)))
+        self.pool = PackagePool(problem_behind(workspace, (), SolveOptions(pinned=graph), graph))
         self.used = {node.hash for node in graph.closure(graph.root_nodes, RUNTIME_TYPES)}
 
     def newest(self, node: Node) -> Version:

@@ -34,12 +34,10 @@ def must_replace(workspace: Workspace, list_name: str, old: Spec, new: Spec) -> 
 def _solves(workspace: Workspace, specs: list[Spec]) -> bool:
     from hpcpkg.concretize.problem import build_problem
     from hpcpkg.solver.engine import Deadline
-    from hpcpkg.solver.expansion import Expansion
-    from hpcpkg.solver.pool import PackagePool
-    from hpcpkg.solver.solve import search
+    from hpcpkg.solver.hidden.choice import any_graph
 
     try:
         problem = build_problem(workspace, specs)._replace(deprecated=True)
-        return search(Expansion(PackagePool(problem)), Deadline(problem.time_limit)) is not None
+        return any_graph(problem, Deadline(problem.time_limit)) is not None
     except HpcpkgError:
         return False

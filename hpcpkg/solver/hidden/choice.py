@@ -12,10 +12,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.graph import Graph
 from hpcpkg.recipe.catalog import SHIPPED, UnknownPackage
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.solver.engine import Deadline
-from hpcpkg.solver.errors import InvalidRequest, SolveError, SolveTimeout, UnreachableDependency
+from hpcpkg.solver.errors import InvalidRequest, SolveTimeout, UnreachableDependency
 from hpcpkg.solver.expansion import Expansion
 from hpcpkg.solver.hidden.needs import Need, Needs
 from hpcpkg.solver.pool import PackagePool
@@ -48,19 +50,31 @@ def solve_revealing(problem: Problem) -> tuple[Problem, Solution, Mapping[str, s
         return best.pool.problem, best.solution, choice.reasons(best)
 
 
+def any_graph(problem: Problem, deadline: Deadline) -> Graph | None:
+    """The first graph found, which may take more hidden recipes than it needs; None if none."""
+    found = _Choice(problem, deadline).any_answer()
+    return found.solution.graph if found and found.solution else None
+
+
+def check_request_revealing(problem: Problem) -> None:
+    """As ``check_request``, with the hidden recipes that the request needs."""
+    needed = _packages(Needs(PackagePool(problem)).of_request())
+    check_request(PackagePool(problem._replace(catalog=problem.catalog.revealing(needed))))
+
+
 class _Attempt:
     """A solve with the hidden recipes of ``names``. Each step is taken on first use."""
 
     def __init__(self, pool: PackagePool, names: Names, deadline: Deadline) -> None:
         self.pool, self.names, self.deadline = pool, names, deadline
-        self.refusal: SolveError | UnknownPackage | None = None  # a failure with no conflict
+        self.refusal: HpcpkgError | None = None  # a failure with no conflict
 
     @cached_property
     def expansion(self) -> Expansion | None:
         try:
             check_request(self.pool)
             return Expansion(self.pool)
-        except (InvalidRequest, UnknownPackage, UnreachableDependency) as error:
+        except (BrokenRecipe, InvalidRequest, UnknownPackage, UnreachableDependency) as error:
             self.refusal = error
             return None
 
@@ -115,7 +129,8 @@ class _Choice:
 
     def any_answer(self) -> _Attempt | None:
         """An attempt that solves; None if there is none."""
-        for names in dict.fromkeys([self._predicted(self.requested), self.requested]):
+        starts = [self._predicted(self.requested), self.requested] if self.needs.names else []
+        for names in dict.fromkeys(starts):
             if found := self._past_conflicts(names):
                 return found
         last = self._attempt(self.needs.names)
@@ -140,25 +155,34 @@ class _Choice:
                 reasons[need.package] = str(need)
         return {name: text or "there is no answer without it" for name, text in reasons.items()}
 
-    def error(self) -> SolveError | UnknownPackage:
+    def error(self) -> HpcpkgError:
         """The error of the failure that no hidden recipe mends, with a request that solves."""
         failed = self._failure or self._attempt(self.requested)
         if isinstance(failed.refusal, UnreachableDependency):
             return unreachable(failed.refusal, self.problem, self._graph_of)
         if failed.refusal is None:
-            return unsatisfiable(failed.finder, failed.conflict, self._graph_of)
+            error = unsatisfiable(failed.finder, failed.conflict, self._graph_of)
+            return self._naming(error, failed.names & self.needs.involved(failed.conflict))
         # A misspelt name may be nearer to one of the hidden recipe's.
         other = self._attempt(self.needs.names).refusal
         is_nearer = other and other.hint.startswith("did") > failed.refusal.hint.startswith("did")
-        return other if other and is_nearer else failed.refusal
+        if other and is_nearer:
+            return other
+        named = failed.names.intersection(failed.pool.requested)
+        return self._naming(failed.refusal, named)
+
+    def _naming(self, error: HpcpkgError, names: Names) -> HpcpkgError:
+        """``error``, saying that it is about the hidden recipes of ``names``."""
+        if not names:
+            return error
+        hidden = self.problem.catalog.hidden
+        listed = ", ".join(f"{hidden[name].namespace}.{name}" for name in sorted(names))
+        line = f"in place of shipped recipes that lack what is needed, this is with {listed}"
+        return error.replace(details=[*error.details, line])
 
     def _graph_of(self, other: Problem) -> Graph | None:
         with suppress(SolveTimeout):
-            found = _Choice(
-                other._replace(catalog=self.problem.catalog), self.deadline
-            ).any_answer()
-            if found and found.solution:
-                return found.solution.graph
+            return any_graph(other._replace(catalog=self.problem.catalog), self.deadline)
         return None
 
     def _attempt(self, names: Names) -> _Attempt:
