@@ -166,6 +166,11 @@ def parse_item(entry: Entry, context: Context) -> Item:
             f"{mask(text)} holds a password or a token, which the lockfile would publish",
             "put the login in ~/.netrc, or write it as https://${USER}:${TOKEN}@host",
         )
+    try:
+        for url in re.findall(r"\w+://.*", text):
+            urlsplit(url)
+    except ValueError as error:
+        raise entry.error(f"{text[:80]!r} has a faulty URL: {error}") from None
     text, *hashes = re.split(r"\s+--hash[= ]\s*", text)
     if not all(re.fullmatch("sha256:[0-9a-f]{64}", each) for each in hashes):
         raise entry.error("--hash takes sha256: and 64 hexadecimal digits")
