@@ -31,7 +31,7 @@ _KEYS = (
 _COMPILER_KEYS = ("compilers", "flags", "extra_rpaths")
 EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "dependencies")
 # Of Spack's `package_attributes`, those that cannot change a build: every source is verified.
-_HARMLESS_ATTRIBUTES = ("url", "urls", "git", "homepage", "list_url", "list_depth", "maintainers")
+_HARMLESS_ATTRIBUTES = ("url", "urls", "homepage", "list_url", "list_depth", "maintainers")
 
 
 def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
@@ -63,7 +63,9 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         given.get(key, Entry()) for key in _KEYS
     )
     attributes = given.get("package_attributes", Entry())
-    changes = context.open_fields(attributes, _HARMLESS_ATTRIBUTES)
+    ignored = (*_HARMLESS_ATTRIBUTES, "git") if name == "all" else _HARMLESS_ATTRIBUTES
+    changes = dict(context.open_fields(attributes, ignored))
+    git = _repository(changes.pop("git"), context) if "git" in changes else ""
     orders = _provider_orders(entry)
     return PackagePolicy(
         versions=tuple(map(_versions, versions.items())),
@@ -83,8 +85,14 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         buildable_origin=buildable.origin,
         preference_origins=tuple(_soft_preferences(versions, variants, targets)),
         changed_attributes=tuple(value.origin for value in changes.values()),
-        git=attributes.mapping()["git"].text() if "git" in attributes.mapping() else "",
+        git=git,
     )
+
+
+def _repository(entry: Entry, context: Context) -> str:
+    """A git address as it is written, or the path of a repository on disk."""
+    text = entry.text()
+    return text if ":" in text.partition("/")[0] else str(context.path(entry))
 
 
 def _soft_preferences(

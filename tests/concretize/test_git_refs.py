@@ -326,11 +326,12 @@ def test_a_site_names_the_repository_and_submodules_follow_the_recipe(project, s
     git(project.folder, "tag", "main", project.first)  # a recipe's branch= means the branch
     body = 'git = "file:///nowhere"\nversion("main", branch="main", submodules=True)\n' + COPY
     site.recipe("lib", body, files={"says": "release"})
-    attributes = {"package_attributes": {"git": project.folder.as_uri()}}
+    attributes = {"package_attributes": {"git": "../../lib.git"}}
     site.configure("packages", json.dumps({"packages": {"lib": attributes, "bare": attributes}}))
     site.recipe("bare", COPY, files={"says": "release"})
-    workspace = site.workspace()
+    workspace = site.workspace(reporter=WarningCollector())
     graph = install(workspace, [parse_spec("lib@git.main=2"), parse_spec("bare@git.feature/x=2")])
+    assert not workspace.reporter.messages
     lib, bare = map(workspace.store.prefix_for, graph.root_nodes)
     assert (lib / "share/sub/part").read_text() == "inner"
     assert (bare / "share/says").read_text() == "first"
@@ -357,7 +358,5 @@ def test_a_recipe_of_spacks_builds_its_branch_and_any_ref(project, site):
         ("theirs@git.main=4.2", "second", f"4.2 4.2+g{project.tip[:7]}"),
     ]:
         prefix = workspace.store.prefix_for(install(workspace, [parse_spec(text)]).root_nodes[0])
-        assert [(prefix / name).read_text() for name in ("share/says", "version")] == [
-            says,
-            version,
-        ]
+        assert (prefix / "share/says").read_text() == says
+        assert (prefix / "version").read_text() == version
