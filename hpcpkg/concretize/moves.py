@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, node_differences
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Node
-from hpcpkg.model.pip import is_pip
+from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.model.pip import distribution_of, is_pip
 
 
 class Move(NamedTuple):
@@ -21,6 +21,11 @@ class Move(NamedTuple):
         """The package's name."""
         node = self.new or self.old
         return node.name if node else ""
+
+    @property
+    def is_from_pip(self) -> bool:
+        """Whether it is a package of the pip list."""
+        return any(is_pip(node) for node in self if node)
 
     @property
     def is_same_version(self) -> bool:
@@ -38,17 +43,22 @@ class Move(NamedTuple):
         own = [f"{each.old or 'none'} -> {each.new or 'none'}" for each in listed]
         if own or not self.is_same_version:
             return own
-        names = dict.fromkeys((each.new or each.old).partition("/")[0] for each in edges)
-        return [f"for {', '.join(names)}"] if names else [f"new {d.attribute}" for d in found]
+        if names := dict.fromkeys((each.new or each.old).partition("/")[0] for each in edges):
+            return [f"for {', '.join(names)}"]
+        return list(dict.fromkeys(f"new {each.attribute}" for each in found))
 
 
 def version_of(node: Node) -> str:
     """A node's version, or its branch and commit."""
+    if is_pip(node):
+        release = distribution_of(node)
+        is_commit = release.url and not release.file
+        return release.version + (f"@{release.digest[:SHORT_HASH_LENGTH]}" if is_commit else "")
     return str(node.git) if node.git and node.git.ref else node.version_text
 
 
 def moves_between(old: Graph, new: Graph) -> list[Move]:
-    """The nodes that only one graph has, paired by name: new versions first, then by name."""
+    """The nodes that only one graph has, paired by name: new versions first, pip's last."""
     gone = [node for node in old.in_order() if node.hash not in new.nodes]
     come = [node for node in new.in_order() if node.hash not in old.nodes]
     moves = []
@@ -59,4 +69,4 @@ def moves_between(old: Graph, new: Graph) -> list[Move]:
                 gone.remove(before)
                 come.remove(node)
     moves += [*(Move(None, node) for node in come), *(Move(node, None) for node in gone)]
-    return sorted(moves, key=lambda move: (move.is_same_version, move.name))
+    return sorted(moves, key=lambda move: (move.is_same_version, move.is_from_pip, move.name))

@@ -25,6 +25,7 @@ from hpcpkg.environment_files.environment import (
 from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.environments.changes.history import History
+from hpcpkg.environments.copied_paths import copy_of_list, copy_of_lockfile
 from hpcpkg.environments.editing import edit_manifest, write_develop_paths
 from hpcpkg.environments.own_code.kernels import remove_kernels
 from hpcpkg.environments.own_code.wrappers import remove_wrappers
@@ -90,7 +91,8 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     if path.suffix in (".lock", ".json", ".yaml") and not path.exists():
         raise HpcpkgError(f"there is no file {path}")
     if path.is_file() and path.suffix in (".lock", ".json"):
-        lockfile = read_lockfile(path)
+        context = Environment(folder, workspace).context
+        lockfile = copy_of_lockfile(read_lockfile(path), path.resolve().parent, folder, context)
         mode = copy_mode(path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile, mode)
         write_atomically(folder / MANIFESTS[0], _manifest_for(lockfile), mode=mode)
@@ -99,13 +101,15 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
-    needed = [*included, *_own_repos(workspace, source.manifest), *_pip_files(source)]
+    pip = copy_of_list(source, folder)
+    needed = [*included, *_own_repos(workspace, source.manifest), *pip.files]
     _copy_relative(workspace, needed, home, folder)
     if lockfile_to_copy:
         mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
-        write_lockfile(folder / LOCKFILE, lockfile_to_copy, mode)
+        write_lockfile(folder / LOCKFILE, pip.lockfile(lockfile_to_copy), mode)
     copy = folder / MANIFESTS[0]
     write_atomically(copy, manifest.read_bytes(), mode=copy_mode(manifest, copy))
+    pip.edit(copy)
     if trees := [each for each in source.manifest.develop.values() if each.path.is_dir()]:
         write_develop_paths(folder / MANIFESTS[0], trees)
 
@@ -169,16 +173,6 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
     )
     repos = config.repo_entries
     return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
-
-
-def _pip_files(source: Environment) -> list[Path]:
-    """The requirements files, wheels and folders of wheels that the pip list has in ``source``."""
-    if (pip_list := source.pip_list) is None:
-        return []
-    items = (item for item in pip_list.items if item.path and not item.is_requirement)
-    files = (item for item in pip_list.requirements if item.path and item.path.is_file())
-    paths = [*pip_list.files, *(item.path for item in (*items, *files) if item.path)]
-    return [path for path in paths if source.folder in path.parents]
 
 
 def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.environments.pins import Change, changes, develop_mismatch, stale_pins, usable_pins
-from hpcpkg.environments.pip_pins import PipChange, is_pip_current, pip_changes
+from hpcpkg.environments.pip_pins import PipChange, is_pip_current, pip_changes, without_pip_pins
 from hpcpkg.environments.registry import register
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
@@ -97,8 +97,12 @@ def solve_environment(
     old: Lockfile | None = None,
     solver: Solver = concretize,
     with_pip: bool = True,
+    moving_pip: Collection[str] | None = (),
 ) -> LockResult:
-    """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written."""
+    """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written.
+
+    The pip packages ``moving_pip`` lose their pins; with None, all do.
+    """
     environment = workspace.require_environment()
     old = old or environment.lockfile or NO_LOCKFILE
     pip_list = environment.pip_list  # a faulty list fails before the solve
@@ -117,7 +121,8 @@ def solve_environment(
     if pip_list and with_pip:
         from hpcpkg.environments.pip_locking import with_pip_list
 
-        new = with_pip_list(workspace, pip_list, new, old, options, solver)
+        pins = without_pip_pins(old, moving_pip)
+        new = with_pip_list(workspace, pip_list, new, pins, options, solver)
     before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
     return LockResult(
         new,

@@ -12,3 +12,4 @@ class Upgrade(NamedTuple):
 
     names: frozenset[str] = frozenset()  # none: all that the roots link or run, but no external
     old: Graph = Graph((), {})
+    held: frozenset[str] = frozenset()  # packages that keep their versions, though all others move

@@ -93,9 +93,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
         except SpecsNeeded as needed:
             if args.dry_run:
                 raise
-            say(
-                "installing `specs` first, since a project in the pip list may need them to resolve"
-            )
+            say("installing `specs` first, since a project in the pip list may need them")
             with install_progress() as observer:
                 whole = options._replace(explicit=False, only=None)
                 install_graph(workspace, needed.graph, whole, observer, caches, retriever)

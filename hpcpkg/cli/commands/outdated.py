@@ -36,20 +36,25 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print(json.dumps([each._asdict() for each in findings], indent=2))
         return
     if not findings:
-        say("everything is up to date")
+        say("nothing is known to be out of date")
         return
-    _print_table(findings, "Upgrade" if environment else "Default")
+    for title, is_pip in (("Package", False), ("Pip package", True)):
+        if part := [each for each in findings if each.pip == is_pip]:
+            print(end="" if part[0] is findings[0] else "\n")
+            _print_table(part, title, "Upgrade" if environment else "Default")
     sys.stdout.flush()
     movable = [each for each in findings if each.upgrade != each.version or each.new_commit]
     if movable and environment:
         say(f"to move them: {environment.command('upgrade')}")
     elif movable:
-        first = f"{movable[0].name}@{movable[0].upgrade}"
+        name, version, ref = movable[0].name, movable[0].upgrade, movable[0].ref
+        is_branch = movable[0].new_commit and ref != version
+        first = f"{name}@git.{ref}={version}" if is_branch else f"{name}@{version}"
         say(f"to install the first: {Command('install', '--fresh', specs=[first])}")
 
 
-def _print_table(findings: Sequence[Finding], third: str) -> None:
-    header = ("Package", "Version", third, "Newest")
+def _print_table(findings: Sequence[Finding], first: str, third: str) -> None:
+    header = (first, "Version", third, "Newest")
     rows = [(each.name, *_versions(each)) for each in findings]
     widths = [max(map(len, column)) + 2 for column in zip(header, *rows)]
     room = screen_width() - sum(widths)
@@ -81,7 +86,5 @@ def _notes(finding: Finding) -> Iterator[tuple[str, str]]:
     if finding.deprecated:
         yield "deprecated", "yellow"
     if finding.new_commit:
-        yield f"{finding.ref} has moved", ""
+        yield f"{finding.ref or 'its branch'} has moved", ""
     yield from ((mask(line), "dim") for line in finding.held_back.splitlines())
-    if finding.pip and not finding.held_back:
-        yield "from pip", "dim"

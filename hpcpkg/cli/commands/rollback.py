@@ -14,7 +14,7 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import FormatError, UsageError
 from hpcpkg.base.units import counted
 from hpcpkg.cli.arguments import positive_int
-from hpcpkg.cli.moves import print_moves
+from hpcpkg.cli.moves import print_moves, say_wrapped
 from hpcpkg.cli.terminal import say, screen_width, styled
 from hpcpkg.concretize.moves import moves_between, version_of
 from hpcpkg.environment_files.lockfile import Lockfile
@@ -55,16 +55,14 @@ def run(args: Namespace, workspace: Workspace) -> None:
     undone = [] if args.dry_run else edits_between(environment, plan.old or plan.new, plan.new)
     for edit in (each for each in plan.edits if each not in undone):
         verbs = ("put", "would put") if edit.is_added else ("took", "would take")
-        say(f"{verbs[args.dry_run]} {edit} in {environment.manifest_path.name}")
+        say_wrapped(f"{verbs[args.dry_run]} {edit} in {environment.manifest_path.name}")
     went = "would roll" if args.dry_run else "rolled"
     say(f"{went} back to state {plan.number}, of {_time_of(plan.state)}")
     if not args.dry_run:
         note_outdated_shell(workspace)
     if undone:
         lines = (f"  {'put' if each.is_added else 'take'} {each}" for each in undone)
-        remark = (
-            "the next install will redo the change, unless you edit the manifest or its includes"
-        )
+        remark = "the next install redoes the change, unless you edit your files"
         workspace.reporter.warn("\n".join([f"{remark}:", *lines]))
     elif not args.dry_run and not is_current(environment):
         say("the manifest keeps edits that are not locked; the next install applies them")

@@ -15,6 +15,7 @@ from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_options
 from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
+from hpcpkg.solver.criteria import UPGRADE_CRITERIA
 from hpcpkg.workspace import Workspace
 
 
@@ -45,7 +46,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
         if specs_of(args)[1:] and workspace.config.concretizer.unify != "together":
             raise UsageError("--cost is that of one solve, so it needs one spec, or unify:true")
         solution = find_solution(workspace, specs_of(args), solve_options(args))
-        graph, cost = solution.graph, solution.cost
+        graph = solution.graph
+        cost = {name: n for name, n in solution.cost.items() if name not in UPGRADE_CRITERIA}
     elif args.specs:
         graph = solve_request(workspace, specs_of(args), concretize, solve_options(args))
     else:

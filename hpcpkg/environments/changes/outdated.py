@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.concretize.faulty_versions import known_fault
@@ -13,8 +15,16 @@ from hpcpkg.concretize.moves import moves_between
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.changes.holding_back import Obstacles
-from hpcpkg.environments.changes.upgrading import has_moved, locked, plan_upgrade
+from hpcpkg.environments.changes.pip_releases import HELD_FOR_PIP, newer_releases, why_not
+from hpcpkg.environments.changes.upgrading import (
+    PIP_LEFT_OUT,
+    UpgradePlan,
+    has_moved,
+    locked,
+    plan_upgrade,
+)
 from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.pip_pins import locked_distributions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
@@ -22,6 +32,8 @@ from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.encode.upgrade import versions_by_rank
 from hpcpkg.workspace import Workspace
+
+_DROPPED = "an upgrade no longer needs it"
 
 
 class Finding(NamedTuple):
@@ -45,35 +57,65 @@ def outdated_in_environment(workspace: Workspace, *, externals: bool = False) ->
     """The locked packages that are out of date. Sound externals count only with ``externals``."""
     old = locked(workspace)
     refs = _refs(workspace, old.graph.in_order())
+    plan, is_solved = UpgradePlan(frozenset(), old, old, refs), False
     try:
         quiet = workspace.replace(reporter=Reporter())
-        new = plan_upgrade(quiet, frozenset(), SolveOptions(), refs=refs).new
+        plan, is_solved = plan_upgrade(quiet, frozenset(), SolveOptions(), refs=refs), True
     except HpcpkgError as error:
-        workspace.reporter.warn(f"an upgrade would fail, so no version is given: {error.cause}")
-        new = old
-    successors = {m.old.hash: m.new for m in moves_between(old.graph, new.graph) if m.old}
-    obstacles = obstacles_by_hash(workspace, new)
-    fallback = Obstacles(workspace, (), old.graph)
+        workspace.reporter.warn(
+            f"an upgrade would fail, so nothing shows as moving:\n  {error.cause}"
+        )
+    successors = {m.old.hash: m.new for m in moves_between(plan.old.graph, plan.new.graph) if m.old}
+    obstacles = obstacles_by_hash(workspace, plan.new)
+    fallback = Obstacles(workspace, (), Graph.union([plan.new.graph, old.graph]))
     findings = []
-    for node in old.graph.in_order():
-        if is_pip(node):
-            continue
+    for node in (node for node in old.graph.in_order() if not is_pip(node)):
         after = successors.get(node.hash) or node
         judge = obstacles.get(after.hash, fallback)
         finding = _finding(judge, Concrete(old.graph, node), after, refs.get(node.hash))
-        if finding.newest != finding.upgrade:
-            if after.hash not in judge.used:
-                reason = judge.reason(after) or f"a build tool, which `upgrade {node.name}` moves"
-            else:
-                reason = judge.explain(after) if new is not old else judge.reason(after)
-            finding = (
-                finding._replace(held_back=reason)
-                if _is_shown(node, finding, externals)
-                else finding
-            )
-        if _is_shown(node, finding, externals):
-            findings.append(finding)
-    return sorted(findings)
+        if not _is_shown(node, finding, externals):
+            continue
+        if finding.newest == finding.upgrade:
+            reason = ""
+        elif node.hash in successors and not successors[node.hash]:
+            reason = _DROPPED
+        elif node.name in plan.held:
+            reason = HELD_FOR_PIP
+        elif after.hash not in judge.used:
+            reason = judge.reason(after) or f"only `upgrade {node.name}` moves a build tool"
+        else:
+            reason = judge.explain(after) if is_solved and judge.specs else judge.reason(after)
+        findings.append(finding._replace(held_back=reason))
+    if plan.old != old:
+        workspace.reporter.warn(PIP_LEFT_OUT)
+    new = plan.new if is_solved and plan.old == old else None
+    return [*sorted(findings), *_pip_findings(workspace, old, new)]
+
+
+def _pip_findings(workspace: Workspace, old: Lockfile, new: Lockfile | None) -> Iterator[Finding]:
+    """The pip packages that are out of date. ``new`` is what an upgrade locks, if that is known."""
+    newer = newer_releases(workspace, old) or {}
+    before, after = locked_distributions(old), locked_distributions(new or old)
+    for pin in (pin for pin in old.pip.packages if not pin.is_provided):
+        now, then = before[pin.project], after.get(pin.project, before[pin.project])
+        commit = now.digest if now.url and not now.file else ""
+        finding = Finding(
+            pin.project,
+            pin.hash,
+            now.version,
+            upgrade=then.version,
+            newest=newer.get(pin.project) or max(now.version, then.version, key=Version),
+            commit=commit,
+            new_commit=then.digest if commit and not then.file and then.digest != commit else "",
+            pip=True,
+        )
+        if pin.project not in after:
+            finding = finding._replace(held_back=_DROPPED)
+        elif new and finding.newest != finding.upgrade:
+            reason = why_not(workspace, new, pin.project, finding.newest)
+            finding = finding._replace(held_back=reason)
+        if {finding.newest, finding.upgrade} != {now.version} or finding.new_commit:
+            yield finding
 
 
 def outdated_in_store(workspace: Workspace, *, externals: bool = False) -> list[Finding]:

@@ -103,7 +103,7 @@ def revert_manifest(
     if earlier == _keys_of(as_text(real.read_bytes())) and _has_comments_of(snapshot, before):
         write_atomically(real, as_bytes(snapshot), durable=True)
         environment.reload()
-    workspace.reporter.note(f"the manifest as it was is kept as {copy}")
+    workspace.reporter.note(f"the manifest as it was is kept as\n  {copy}")
 
 
 def _working_trees(lockfile: Lockfile) -> dict[str, str]:

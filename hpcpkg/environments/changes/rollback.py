@@ -144,7 +144,7 @@ def _previous(environment: Environment, lockfile: Lockfile | None) -> int:
         return earlier[-1]
     raise HpcpkgError(
         f"the environment {environment.name} has no earlier state",
-        hint="a state is kept when an install finishes; config:rollback_states says how many",
+        hint="each install keeps a state, and config:rollback_states says how many",
     )
 
 
@@ -169,7 +169,7 @@ def _keep_present(workspace: Workspace, plan: Rollback) -> None:
         record_state(workspace, with_manifest=is_current(environment), keep_all=True)
     elif environment.lockfile_path.exists():
         copy = history.keep_copy(environment.lockfile_path)
-        workspace.reporter.note(f"the lockfile that was not installed is kept as {copy}")
+        workspace.reporter.note(f"the lockfile was not installed, and is kept as\n  {copy}")
 
 
 def _is_state(history: History, number: int, lockfile: Lockfile | None) -> bool:

@@ -6,8 +6,8 @@ The lockfile and the views change only once all of the new graph is installed.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
@@ -16,12 +16,12 @@ from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.git_refs import RefState, current_commits
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import Solver, concretize
-from hpcpkg.environment_files.lockfile import Lockfile, write_lockfile
+from hpcpkg.environment_files.lockfile import Lockfile, PipLock, write_lockfile
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding
+from hpcpkg.environments.errors import SpecsNeeded
 from hpcpkg.environments.locking import is_current, solve_environment
 from hpcpkg.environments.pins import usable_pins
-from hpcpkg.environments.pip_pins import without_pip_pins
 from hpcpkg.environments.registry import register
 from hpcpkg.environments.views import check_views, update_views
 from hpcpkg.fetch.retriever import Retriever
@@ -36,6 +36,8 @@ from hpcpkg.schedule.events import Observer
 from hpcpkg.solver.upgrade import Upgrade
 from hpcpkg.workspace import Workspace
 
+PIP_LEFT_OUT = "how the pip list moves is known only once `specs` is upgraded"
+
 
 class UpgradePlan(NamedTuple):
     """The lockfile before an upgrade, and after it."""
@@ -44,6 +46,7 @@ class UpgradePlan(NamedTuple):
     old: Lockfile
     new: Lockfile
     refs: dict[str, RefState]  # what the branches and tags name now, by the hash of the old node
+    held: frozenset[str] = frozenset()  # what stays, since the pip list needs that
 
 
 def names_to_upgrade(workspace: Workspace, words: Sequence[str]) -> frozenset[str]:
@@ -81,32 +84,95 @@ def plan_upgrade(
     solver: Solver = concretize,
     *,
     refs: dict[str, RefState] | None = None,
-    with_pip: bool = True,
+    install: Callable[[Graph], object] | None = None,
 ) -> UpgradePlan:
-    """Solve the environment so that ``names`` move, or all that it runs. Nothing is written.
+    """Solve the environment so that ``names`` move, or all that it runs. It is not changed.
 
-    ``refs`` is the answer of ``current_commits``, if the caller has it already.
+    ``refs`` is the answer of ``current_commits``, if the caller has it already. ``install`` is
+    called if a project of the pip list needs the new packages in order to tell its requirements.
+    Without it, such a plan leaves the pip list out on both sides, and is only to be shown.
     """
     old = locked(workspace)
     moving = moving_nodes(old.graph, names)
     known = current_commits(workspace, moving) if refs is None else refs
     now = {node.hash: known[node.hash] for node in moving if node.hash in known}
-
-    def solve(scoped: Workspace, specs: Sequence[Spec], given: SolveOptions) -> Graph:
-        return solver(scoped, specs, _upgrade_options(given, _locked_for(old, specs), names, now))
-
-    pip_nodes = {node.name for node in old.graph.nodes.values() if is_pip(node)}
-    unpinned = without_pip_pins(old, names & pip_nodes if names else None)
-    options = options._replace(upgrade=Upgrade(names))
-    solved = partial(solve_environment, workspace, options, solver=solve, with_pip=with_pip)
+    planner = _Planner(workspace, UpgradePlan(names, old, old, now), options, solver)
     try:
-        result = solved(old=unpinned)
-    except NotResolved as error:
-        if names or not error.is_unreachable or unpinned == old:
-            raise
-        workspace.reporter.warn("the Python index is out of reach, so the pip packages stay")
-        result = solved(old=old)
-    return UpgradePlan(names, old, result.lockfile, now)
+        return planner.plan()
+    except SpecsNeeded as needed:
+        if install is None:
+            return planner.plan_without_pip()
+        install(needed.graph)
+        return planner.plan()
+
+
+class _Planner:
+    """Solves an upgrade, and gives up as little of it as the pip list demands."""
+
+    def __init__(
+        self, workspace: Workspace, start: UpgradePlan, options: SolveOptions, solver: Solver
+    ) -> None:
+        self.workspace, self.start, self.options, self.solver = workspace, start, options, solver
+        self.solved: dict[str, Node] = {}  # what the solves for ``specs`` and Python have given
+        listed = {node.name for node in start.old.graph.nodes.values() if is_pip(node)}
+        self.moving_pip = start.names & listed if start.names else None
+
+    def plan(self) -> UpgradePlan:
+        try:
+            return self._attempt()
+        except NotResolved as error:
+            if self.start.names:
+                raise
+            if not error.is_unreachable:
+                return self._holding_back(error)
+            self.moving_pip = frozenset()
+            plan = self._attempt()
+            self.workspace.reporter.warn(
+                "the Python index is out of reach, so the pip packages stay"
+            )
+            return plan
+
+    def plan_without_pip(self) -> UpgradePlan:
+        self.workspace.reporter.warn(PIP_LEFT_OUT)
+        old = self.start.old._replace(pip=PipLock()).trimmed()
+        return self._attempt(with_pip=False)._replace(old=old)
+
+    def _holding_back(self, error: NotResolved) -> UpgradePlan:
+        """A plan in which those packages stay whose new versions the pip list cannot have."""
+        old = self.start.old
+        provided = (pin for pin in old.pip.packages if pin.is_provided)
+        needed = {"python", *(old.graph.nodes[pin.hash].name for pin in provided)}
+        before = {(node.name, node.version) for node in old.graph.nodes.values()}
+        moved = (n for n in self.solved.values() if (n.name, n.version) not in before)
+        suspects = frozenset(node.name for node in moved if node.name in needed)
+        with suppress(NotResolved):
+            if suspects:
+                plan = self._attempt(suspects)
+                for name in sorted(suspects):
+                    with suppress(NotResolved):
+                        plan = self._attempt(rest) if (rest := plan.held - {name}) else plan
+                return plan
+        raise error
+
+    def _attempt(self, held: frozenset[str] = frozenset(), with_pip: bool = True) -> UpgradePlan:
+        names, old, _, refs, _ = self.start
+        upgrade = Upgrade(names, held=held)
+
+        def solve(scoped: Workspace, specs: Sequence[Spec], given: SolveOptions) -> Graph:
+            options = _upgrade_options(given, upgrade._replace(old=_locked_for(old, specs)), refs)
+            graph = self.solver(scoped, specs, options)
+            self.solved.update(graph.nodes)
+            return graph
+
+        result = solve_environment(
+            self.workspace,
+            self.options._replace(upgrade=upgrade),
+            old=old,
+            solver=solve,
+            with_pip=with_pip,
+            moving_pip=self.moving_pip,
+        )
+        return self.start._replace(new=result.lockfile, held=held)
 
 
 def _locked_for(old: Lockfile, specs: Sequence[Spec]) -> Graph:
@@ -120,15 +186,18 @@ def _locked_for(old: Lockfile, specs: Sequence[Spec]) -> Graph:
 
 
 def _upgrade_options(
-    options: SolveOptions, graph: Graph, names: frozenset[str], refs: dict[str, RefState]
+    options: SolveOptions, upgrade: Upgrade, refs: dict[str, RefState]
 ) -> SolveOptions:
-    """``options`` for a solve that starts from ``graph``, and pins no branch that has moved."""
-    pinned = options.pinned
+    """``options`` for a solve that makes ``upgrade``, and pins no branch that has moved."""
+    pinned, graph = options.pinned, upgrade.old
     moved = {h: "" for h, node in pinned.nodes.items() if has_moved(node, refs.get(h))}
     old = Graph(graph.roots, {**pinned.nodes, **graph.nodes})
-    upgrade = Upgrade(names, old) if graph.roots else None
     kept = [node for node in old.nodes.values() if not has_moved(node, refs.get(node.hash))]
-    return options._replace(pinned=usable_pins(pinned, moved), upgrade=upgrade, kept_commits=kept)
+    return options._replace(
+        pinned=usable_pins(pinned, moved),
+        upgrade=upgrade._replace(old=old) if graph.roots else None,
+        kept_commits=kept,
+    )
 
 
 def moving_nodes(graph: Graph, names: Collection[str]) -> list[Node]:

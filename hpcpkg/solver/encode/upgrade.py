@@ -40,7 +40,8 @@ class UpgradeCosts:
             self.old.setdefault(node.name, []).append(node)
         self.used = {node.name: node for node in old.closure(old.root_nodes, RUNTIME_TYPES)}
         self.roots = {node.name for node in old.root_nodes}
-        built = {name for name, node in self.used.items() if not node.external}
+        self.held = upgrade.held
+        built = {name for name, node in self.used.items() if not node.external} - self.held
         self.moving = upgrade.names or built
         self.first = upgrade.names or self.roots & built
         tops = [node for node in old.nodes.values() if node.name in self.first]
@@ -71,7 +72,8 @@ class UpgradeCosts:
                     is_allowed = slot.name in self.may_go_down
                     self.facts.penalize(chosen, "downgrades" if is_allowed else "losses")
                 if version not in olds:
-                    self.facts.penalize(chosen, "changed_versions")
+                    is_held = slot.name in self.held
+                    self.facts.penalize(chosen, "losses" if is_held else "changed_versions")
             if slot.name in self.moving:
                 self._move(slot, choices)
         if tools := self.moving - self.used.keys():
