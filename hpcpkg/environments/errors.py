@@ -12,6 +12,10 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
 
 
+class NotLocked(HpcpkgError):
+    """A command names a package that the lockfile does not have."""
+
+
 class SpecsNeeded(HpcpkgError):
     """A project's build backend failed, perhaps for want of ``graph``, which is not installed."""
 

@@ -10,7 +10,7 @@ from hpcpkg.environments import lifecycle
 from hpcpkg.environments.locking import is_current, lock, solve_environment
 from support.environments import Folder
 from support.forked import run_forked
-from support.python_index import PythonIndex, wheel_versions, write_project, write_wheel
+from support.python_index import PYPROJECT, PythonIndex, wheel_versions, write_project, write_wheel
 from support.recipes import toy
 from support.servers import refusing
 
@@ -74,7 +74,7 @@ def test_the_pip_list_holds_back_only_what_it_must(site, index):
     moves = [line.split()[1] for line in dry.stdout.splitlines() if line[0] == "^"]
     assert moves == ["lib", "py-einsum", "base"] and "py-torch stays" in dry.stderr
     refusal = run(env, "upgrade", "torch", status=1).stderr
-    assert "vision==1.0 needs torch==1.0" in " ".join(refusal.split())
+    assert "needs torch==1.0 specs has py-torch@2.0" in " ".join(refusal.split())
     said = run(env, "upgrade", "-n", "Needy", "vision").stderr
     assert "needy stays at 1.0, though there is 2.0" in said and "vision is up to date" in said
 
@@ -106,10 +106,12 @@ def test_one_pip_package_moves_and_comes_back(site, index):
     assert moved == "+ fonts (pip)  1.0\n^ plots (pip)  1.0 -> 2.0\n"
     assert (imported(env, "plots"), imported(env, "other")) == ("2.0", "1.0")
     wheel_versions(site, "torch", ["1.0", "2.0"])
-    # The project imports torch in order to tell its requirements.
+    # The project imports torch in order to tell its requirements, and uv has to ask it again.
+    (env.path / "mine/pyproject.toml").write_text(PYPROJECT + "# edited\n")
     dry = run(env, "upgrade", "-n", "py-torch")
     assert dry.stdout == "^ py-torch  1.0 -> 2.0\n" and "known only once" in dry.stderr
     run(env, "upgrade", "py-torch")
+    (env.path / "mine/pyproject.toml").write_text(PYPROJECT)
     assert imported(env, "torch") == "2.0"
     run(env, "add", "--pip", "other>=2")
     run(env, "remove", "--pip", "plots")

@@ -14,6 +14,7 @@ from hpcpkg.cli.hints.specs import manifest_error, request_error
 from hpcpkg.cli.parser import split_at_command
 from hpcpkg.config.entry import ConfigError
 from hpcpkg.environment_files.environment import NoEnvironment
+from hpcpkg.environments.errors import NotLocked
 from hpcpkg.model.parser import SpecSyntaxError
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.solver.errors import InvalidRequest
@@ -21,9 +22,9 @@ from hpcpkg.store.errors import NotInstalled
 from hpcpkg.workspace import Workspace
 
 _OF_MANIFESTS = (ConfigError, UnknownPackage, InvalidRequest)
-_OF_SPECS = (SpecSyntaxError, UnknownPackage, InvalidRequest, NotInstalled, UsageError)
+_OF_SPECS = (SpecSyntaxError, UnknownPackage, InvalidRequest, NotInstalled, NotLocked, UsageError)
 # These commands have errors of their own for a name that they do not find.
-_LOOKING_UP = "add|create|find|log|providers|remove|undevelop|unload|upgrade|why"
+_LOOKING_UP = "add|create|find|log|providers|remove|undevelop|unload|why"
 
 
 def with_translation(

@@ -19,7 +19,7 @@ from hpcpkg.concretize.solving import Solver, concretize
 from hpcpkg.environment_files.lockfile import Lockfile, PipLock, write_lockfile
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding
-from hpcpkg.environments.errors import SpecsNeeded
+from hpcpkg.environments.errors import NotLocked, SpecsNeeded
 from hpcpkg.environments.locking import is_current, solve_environment
 from hpcpkg.environments.pins import usable_pins
 from hpcpkg.environments.registry import register
@@ -68,7 +68,7 @@ def names_to_upgrade(workspace: Workspace, words: Sequence[str]) -> frozenset[st
         if not found:
             shown = {node.name for node in nodes.values() if not is_pip(node)} | projects.keys()
             close = shown & {f"py-{word}", word.removeprefix("py-")}
-            raise HpcpkgError(
+            raise NotLocked(
                 f"the environment {environment.name} has no package {word}",
                 hint=f"did you mean {min(close)}?" if close else did_you_mean(word, shown),
                 command=environment.command("outdated"),
