@@ -16,8 +16,8 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.solver.config_checks import check_required_targets, check_supported, config_typos
 from hpcpkg.solver.errors import SolveError, SolveTimeout, Unsatisfiable
-from hpcpkg.solver.hidden.choice import solve_revealing
 from hpcpkg.solver.problem import Problem, Solution
+from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
 
 Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`
@@ -105,7 +105,7 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
 
     check_required_targets(problem)
     try:
-        problem, solution, reasons = solve_revealing(problem)
+        problem, solution, reasons = _solve(problem)
     except Unsatisfiable:
         warn_of_typos(spec.name for root in problem.specs for spec in root.walk())
         raise
@@ -115,6 +115,14 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
     warn_of_typos(node.name for node in solution.graph.nodes.values())
     warn_of_faulty_versions(workspace, solution.graph)
     return solution
+
+
+def _solve(problem: Problem) -> tuple[Problem, Solution, Mapping[str, str]]:
+    if not problem.catalog.hidden:
+        return problem, solve(problem), {}
+    from hpcpkg.solver.hidden.choice import solve_revealing
+
+    return solve_revealing(problem)
 
 
 def _describe_revealed(catalog: Catalog, reasons: Mapping[str, str]) -> str:

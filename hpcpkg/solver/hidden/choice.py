@@ -23,7 +23,7 @@ from hpcpkg.solver.hidden.needs import Need, Needs
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.request_checks import check_propagated, check_request
-from hpcpkg.solver.solve import gc_paused, search, solve, unreachable, unsatisfiable
+from hpcpkg.solver.solve import gc_paused, search, unreachable, unsatisfiable
 
 if TYPE_CHECKING:
     from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
@@ -38,8 +38,6 @@ def solve_revealing(problem: Problem) -> tuple[Problem, Solution, Mapping[str, s
     Returns the problem with the recipes that were used, its solution, and for each package that
     the solution newly takes from a hidden recipe, the reason.
     """
-    if not problem.catalog.hidden:
-        return problem, solve(problem), {}
     with gc_paused():
         choice = _Choice(problem, Deadline(problem.time_limit))
         found = choice.any_answer()
