@@ -10,7 +10,15 @@ from hpcpkg.environments import lifecycle
 from hpcpkg.environments.locking import is_current, lock, solve_environment
 from support.environments import Folder
 from support.forked import run_forked
-from support.python_index import PYPROJECT, PythonIndex, wheel_versions, write_project, write_wheel
+from support.git import commit
+from support.python_index import (
+    PYPROJECT,
+    PythonIndex,
+    project_files,
+    wheel_versions,
+    write_project,
+    write_wheel,
+)
 from support.recipes import toy
 from support.servers import refusing
 
@@ -38,7 +46,9 @@ def index(site, server, python_with_headers):
 
 def run(env, *args, **options):
     result = run_forked(env.site, "-e", env.path, *args, **options)
-    for line in (result.stdout + result.stderr).splitlines():
+    # The lists of missing sources, and lines with a path, may be as long as they need.
+    screen = result.stdout + result.stderr.partition("cannot be fetched")[0]
+    for line in screen.splitlines():
         assert len(line) <= 80 or str(env.site.folder) in line or result.returncode, line
     return result
 
@@ -123,6 +133,19 @@ def test_one_pip_package_moves_and_comes_back(site, index):
     assert (env.lockfile.read_bytes(), env.manifest.read_text()) == (first, manifest)
     assert [imported(env, name) for name in ("plots", "other", "torch")] == ["1.0"] * 3
     assert not (env.view / "bin/fonts").exists() and not index.server.requests
+
+
+def test_a_branch_in_the_pip_list_moves_only_in_an_upgrade(site, index):
+    repository = site.folder / "tools.git"
+    first = commit(repository, project_files("tools"))
+    env = Folder(site, f"pip: ['tools @ git+{repository.as_uri()}@main']")
+    lock(env.workspace())
+    second = commit(repository, {"tools.py": "VERSION = 'later'"})
+    assert not lock(env.workspace()).pip_changes
+    listed = run(env, "outdated").stdout.splitlines()[1].split()
+    assert listed[:3] == ["tools", first[:7], second[:7]]
+    moved = run(env, "upgrade", "-n", "tools").stdout
+    assert moved == f"^ tools (pip)  1.0@{first[:7]} -> 1.0@{second[:7]}\n"
 
 
 def test_a_copy_keeps_the_pip_list(site, index):
