@@ -34,6 +34,7 @@ nav:
 - Home: index.md
 - Tutorials:
   - tutorial/first-hour.md
+  - tutorial/batch-job.md
   - tutorial/first-recipe.md
 - How-to:
   - Researchers:
@@ -88,6 +89,7 @@ nav:
     - reference/loading.md
     - reference/modules.md
     - reference/environments.md
+    - reference/pip.md
     - reference/develop.md
     - reference/containers.md
     - reference/sbom.md
