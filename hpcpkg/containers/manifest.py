@@ -34,8 +34,8 @@ def image_manifest(
     # It is not known yet which tools the image lacks, so every version is set to the locked one.
     for node in graph.in_order():
         if not node.external and not is_pip(node):
-            settings = packages.get(node.name) or {}
-            packages[node.name] = {**settings, "version": [f"={node.version}"]}
+            has_fork = bool(workspace.config.packages.of(node.name).git)
+            packages[node.name] = _preferring(node, packages.get(node.name) or {}, has_fork)
     machine = {"target": target_of(graph), "cuda_arch": list(workspace.host.cuda_arch)}
     keys = {
         "specs": list(dict.fromkeys(str(_pinned_root(graph, root)) for root in lockfile.roots)),
@@ -62,6 +62,19 @@ def target_of(graph: Graph) -> str:
     """The most specific CPU that a node is locked for, whichever machine builds the image."""
     targets = sorted({node.platform.target for node in graph.nodes.values()})
     return max(targets, key=lambda target: len(target_lineage(target)))
+
+
+def _preferring(node: Node, settings: dict[str, Any], has_fork: bool) -> dict[str, Any]:
+    """The package's ``settings``, with the version and commit of ``node`` preferred."""
+    settings = {**settings, "version": [f"={node.version}"]}
+    if node.git:
+        pin = Spec("", VersionSet.exactly(node.version), ref=node.git.ref, commit=node.git.commit)
+        earlier = settings.get("prefer") or []
+        settings["prefer"] = [str(pin), *([earlier] if isinstance(earlier, str) else earlier)]
+    if has_fork:  # whose URL may be private. The context's mirror has the commit
+        attributes = settings.get("package_attributes") or {}
+        settings["package_attributes"] = {**attributes, "git": "/not-in-the-image"}
+    return settings
 
 
 def _pinned_root(graph: Graph, root: Root) -> Spec:

@@ -45,7 +45,7 @@ def findings(site, body):
         ('conflicts("lib@1")', "it is about demo", "write ^lib"),
         ('variant("size", default="xl", values=("s", "m"))', "default xl is not a value", "s, m"),
         (f'version("3", {URL})', "version 3 has no checksum", "hpcpkg checksum demo 3"),
-        ('version("main", git="file:///x", branch="main")', "has no checksum", "commit="),
+        ('version("3", git="file:///x", tag="v3")', "has no checksum", "hpcpkg checksum demo 3"),
         (f'resource(name="data", {URL})', "the resource data has no checksum", "sha256="),
         (
             f'version("3", {URL}, sha256="{"a" * 64}")\n'

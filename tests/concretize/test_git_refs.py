@@ -306,6 +306,22 @@ def test_an_image_solves_to_the_locked_commit_without_the_repository(project, si
     assert (inside.version, inside.inputs) == (locked.version, locked.inputs)
 
 
+def test_an_image_keeps_the_commit_of_a_build_tool_from_a_fork(project, site):
+    site.recipe("lib", COPY, files={"says": "release"})
+    site.recipe("app", 'depends_on("lib@2:", type="build")')
+    fork = {"package_attributes": {"git": project.folder.as_uri()}}
+    setting = site.configure("packages", json.dumps({"packages": {"lib": fork}}))
+    workspace = site.workspace().in_environment(environment(site, "app ^lib@git.main=2.1"))
+    lock(workspace)
+    image = plan_image(workspace)
+    manifest = image_manifest(workspace, image.lockfile, image.container, [])["hpcpkg"]
+    assert str(project.folder) not in json.dumps(manifest)
+
+    setting.write_text(json.dumps({"packages": manifest["packages"]}))
+    project.hide()
+    assert project.solve(*manifest["specs"]).commit == project.tip
+
+
 def test_refs_and_urls_stay_text(project, site):
     witness = site.folder / "ran"
     for ref in ("--upload-pack", "a;$(id)&`id`|'b", "v1+build"):

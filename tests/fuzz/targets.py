@@ -208,6 +208,7 @@ def _document(read, path):
 
 
 SPECS = [
+    b"app@git.fix/x=2.1 ^lib commit=abcdef0",
     b"site.hwloc@2.4:2.9,=3 +cuda ~~pci cuda_arch:=sm_70,8.0 target=x86_64: /ab12",
     b"app cflags=='-O2 -DA=\"b c\"' %c,cxx=clang@17 ^[virtuals=mpi deptypes=link] mpich zlib",
     b"app arch=linux-debian12-zen3 ^[when='+a %[when=@2] gcc'] lib host_glibc=2.28: a=\"b c\"",
