@@ -54,7 +54,7 @@ EXTENSION = {
         #include <torch/extension.h>
         #include <zlib.h>
         PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
-            module.def("zlib_version", zlibVersion);
+            module.def("zlib_version", [] { return zlibVersion() ? ZLIB_VERSION : ""; });
             module.def("twice", [](torch::Tensor x) { return x + x; });
         }
     """,
@@ -189,5 +189,7 @@ def test_a_pytorch_extension_needs_no_flags(site, stack):
     assert folder.run("run", "--", "python", "build.py", cwd=work).stdout == f"{zlib} 2.0\n"
     toolkit = folder.run("location", "-i", "cuda").stdout.strip()
     assert listed_by_cuobjdump(toolkit, work / "own.so") == {"sm_80", "compute_80"}
+    # Asked of ldd, since the site's Python may have loaded the system's zlib before any extension.
+    assert f"libz.so.1 => {folder.view}/lib/" in in_clean_shell("ldd own.so", work)
     use = f"{folder.view}/bin/python -c 'import torch, own; print(own.zlib_version())'"
     assert in_clean_shell(use, work) == f"{zlib}\n"
