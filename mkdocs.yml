@@ -38,6 +38,10 @@ nav:
   - tutorial/first-recipe.md
 - How-to:
   - Researchers:
+    - how-to/researchers/come-from-pip-or-conda.md
+    - how-to/researchers/use-python-and-jupyter.md
+    - how-to/researchers/build-your-own-code.md
+    - how-to/researchers/upgrade-and-roll-back.md
     - how-to/researchers/build-for-gpus.md
     - how-to/researchers/use-in-a-job.md
     - how-to/researchers/explain-a-solve.md
@@ -47,6 +51,7 @@ nav:
     - how-to/researchers/start-from-an-example.md
     - how-to/researchers/cpu-and-cuda-builds.md
     - how-to/researchers/develop-a-package.md
+    - how-to/researchers/build-a-branch.md
     - how-to/researchers/build-a-container.md
     - how-to/researchers/install-offline.md
     - how-to/researchers/free-disk-space.md
@@ -71,6 +76,7 @@ nav:
     - reference/glossary.md
     - reference/installing.md
     - reference/commands.md
+    - reference/output.md
     - reference/specs.md
     - reference/configuration.md
     - reference/troubleshooting.md
@@ -80,6 +86,7 @@ nav:
   - Installing packages:
     - reference/solving.md
     - reference/sources.md
+    - reference/git.md
     - reference/building.md
     - reference/build-environment.md
     - reference/store.md
@@ -90,6 +97,8 @@ nav:
     - reference/modules.md
     - reference/environments.md
     - reference/pip.md
+    - reference/own-code.md
+    - reference/upgrades.md
     - reference/develop.md
     - reference/containers.md
     - reference/sbom.md

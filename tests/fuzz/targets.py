@@ -25,6 +25,7 @@ from hpcpkg.config.show import yaml_lines
 from hpcpkg.containers.settings import read_container
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
+from hpcpkg.environments.changes.history import parse_state
 from hpcpkg.environments.locking import workspace_for
 from hpcpkg.environments.views import read_views
 from hpcpkg.fetch.unpacking import unpack
@@ -129,6 +130,10 @@ def read_lockfile(folder, data):
             Concrete(lockfile.graph, node).matches(parse_spec(text))
 
 
+def read_state(folder, data):
+    return parse_state(data, "fuzzed").parsed()
+
+
 def read_archive(folder, data):
     (folder / "archive").write_bytes(data)
     remove_tree(folder / "stage")
@@ -225,6 +230,7 @@ TARGETS = {
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
     "pip-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-2.json"),
     "requirements": Target(read_requirements, mutated_spec, REQUIREMENTS),
+    "state": _document(read_state, CHECKOUT / "tests/formats/history-1/1.json"),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),
     "credentials": _document(
         read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"
