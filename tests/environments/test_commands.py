@@ -107,6 +107,7 @@ def test_gc_and_uninstall_respect_every_locked_folder(site):
     lock(first.workspace())
     assert site.run("gc", "-n").stdout == ""  # its view still shows them
     first.run("concretize")
+    first.run("rollback", "--forget")
     site.run("gc", "-y")
     assert site.installed() == ["lib"]
     shutil.rmtree(second.path)

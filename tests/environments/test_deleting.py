@@ -234,6 +234,7 @@ def test_an_earlier_view_keeps_its_packages_until_it_is_deleted(site):
     folder.run("install")
     folder.write("{specs: [new], view: second}")
     assert f"the earlier view {folder.path}/first" in folder.run("install").stderr
+    folder.run("rollback", "--forget")
     site.run("gc", "-y")
     assert (folder.path / "first/bin/old").exists()
     (folder.path / "first").unlink()
@@ -249,5 +250,6 @@ def test_an_environment_that_lost_its_hidden_folder_is_the_same(site):
     shutil.rmtree(folder.path / ".hpcpkg-env")
     folder.write("specs: [app@2.0]")
     folder.run("install")
+    folder.run("rollback", "--forget")
     assert "env forget" not in site.run("gc", "-y").stderr
     assert site.installed() == ["app"]

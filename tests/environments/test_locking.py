@@ -131,7 +131,7 @@ def test_a_lockfile_installs_with_no_solver_or_names_the_changed_recipe(site):
 
 
 def newer(text):
-    return text.replace('"format": 1', '"format": 2', 1)
+    return text.replace('"format": 1', '"format": 99', 1)
 
 
 def conflicted(text):
@@ -141,7 +141,10 @@ def conflicted(text):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "words"),
-    [(newer, "has format 2"), (conflicted, "hpcpkg.lock:3: the lockfile has merge-conflict marks")],
+    [
+        (newer, "has format 99"),
+        (conflicted, "hpcpkg.lock:3: the lockfile has merge-conflict marks"),
+    ],
 )
 def test_a_lockfile_that_cannot_be_trusted_is_refused_and_nothing_changes(site, spoil, words):
     folder = Folder(site, "specs: [app]")
