@@ -128,7 +128,8 @@ def test_one_pip_package_moves_and_comes_back(site, index):
     run(env, "install")
 
     index.server.requests.clear()
-    run(env, "rollback", "--list")
+    listed = [line[25:] for line in run(env, "rollback", "--list").stdout.splitlines()]
+    assert listed[:2] == ["1 root, 3 pip packages", "plots==2.0, +fonts==1.0"]
     run(env, "rollback", "--to", 1)
     assert (env.lockfile.read_bytes(), env.manifest.read_text()) == (first, manifest)
     assert [imported(env, name) for name in ("plots", "other", "torch")] == ["1.0"] * 3

@@ -16,13 +16,14 @@ from hpcpkg.base.units import counted
 from hpcpkg.cli.arguments import positive_int
 from hpcpkg.cli.moves import print_moves, say_wrapped
 from hpcpkg.cli.terminal import say, screen_width, styled
-from hpcpkg.concretize.moves import moves_between, version_of
+from hpcpkg.concretize.moves import Move, moves_between, version_of
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes import rollback
 from hpcpkg.environments.changes.history import History, State, missing_nodes
 from hpcpkg.environments.changes.reverting import edits_between
 from hpcpkg.environments.locking import NO_LOCKFILE, is_current
+from hpcpkg.model.pip import PREFIX
 from hpcpkg.workspace import Workspace
 
 
@@ -96,20 +97,24 @@ def _print_states(workspace: Workspace) -> None:
 def _summary(old: Lockfile | None, new: Lockfile) -> list[str]:
     """A few words on how a state differs from the one before, or on its roots."""
     if old is None:
-        return [counted(len(new.graph.roots), "root")]
+        pip = f", {counted(len(new.pip.installs), 'pip package')}" if new.pip.installs else ""
+        return [counted(len(new.roots), "root") + pip]
+    asked = {root.hash for each in (old, new) for root in each.roots}
+    asked.update(pin.hash for each in (old, new) for pin in each.pip.packages if "" in pin.via)
     moves = moves_between(old.graph, new.graph)
-    roots = {*old.graph.roots, *new.graph.roots}
     moves.sort(
-        key=lambda move: (move.is_same_version, not any(n and n.hash in roots for n in move))
+        key=lambda move: (move.is_same_version, not any(n and n.hash in asked for n in move))
     )
-    words = [
-        f"{'' if move.old else '+'}{move.name}@{version_of(move.new)}"
-        if move.new
-        else f"-{move.name}"
-        for move in moves[:3]
-    ]
+    words = list(map(_word_for, moves[:3]))
     more = f" and {len(moves) - 3} more" if moves[3:] else ""
     return [(", ".join(words) or "the same packages") + more]
+
+
+def _word_for(move: Move) -> str:
+    name, sign = (move.name.removeprefix(PREFIX), "==") if move.is_from_pip else (move.name, "@")
+    if move.new is None:
+        return f"-{name}"
+    return f"{'' if move.old else '+'}{name}{sign}{version_of(move.new)}"
 
 
 def _time_of(state: State) -> str:
