@@ -49,13 +49,16 @@ class PipCopy(NamedTuple):
             edit_file(manifest, inside_manifest(change), lambda document: None)
 
 
-def copy_of_list(source: Environment, folder: Path) -> PipCopy:
-    """What the pip list of ``source`` needs in order to work in ``folder``."""
+def copy_of_list(source: Environment, folder: Path, is_leaving: bool = False) -> PipCopy:
+    """What the pip list of ``source`` needs in order to work in ``folder``.
+
+    A copy that ``is_leaving`` this machine cannot name the original of a project.
+    """
     home, copy = source.folder, PipCopy([], {}, {})
 
     def is_carried(path: Path, is_project: bool) -> bool:
         return path.is_relative_to(home) and (
-            not is_project or _has_project(folder / path.relative_to(home), path)
+            not is_project or is_leaving or _has_project(folder / path.relative_to(home), path)
         )
 
     for entry in source.manifest.items("pip") if home != folder else ():

@@ -85,14 +85,19 @@ def create(
     return environment
 
 
-def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
-    """Fill ``folder`` from a lockfile, from a manifest alone, or from a whole environment."""
+def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool = False) -> None:
+    """Fill ``folder`` from a lockfile, from a manifest alone, or from a whole environment.
+
+    ``is_leaving`` says that the copy is for another machine.
+    """
     path = Path(origin).expanduser()
     if path.suffix in (".lock", ".json", ".yaml") and not path.exists():
         raise HpcpkgError(f"there is no file {path}")
     if path.is_file() and path.suffix in (".lock", ".json"):
         context = Environment(folder, workspace).context
-        lockfile = copy_of_lockfile(read_lockfile(path), path.resolve().parent, folder, context)
+        lockfile = read_lockfile(path)
+        if not is_leaving:
+            lockfile = copy_of_lockfile(lockfile, path.resolve().parent, folder, context)
         mode = copy_mode(path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile, mode)
         write_atomically(folder / MANIFESTS[0], _manifest_for(lockfile), mode=mode)
@@ -101,7 +106,7 @@ def copy_from(workspace: Workspace, origin: str, folder: Path) -> None:
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
-    pip = copy_of_list(source, folder)
+    pip = copy_of_list(source, folder, is_leaving)
     needed = [*included, *_own_repos(workspace, source.manifest), *pip.files]
     _copy_relative(workspace, needed, home, folder)
     if lockfile_to_copy:

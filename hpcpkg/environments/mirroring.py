@@ -13,6 +13,7 @@ from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.editing import edit_manifest
 from hpcpkg.environments.lifecycle import copy_from
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.pip import is_pip
 from hpcpkg.recipe.repository import Repository
 from hpcpkg.workspace import Workspace
 
@@ -27,11 +28,11 @@ def add_environment(workspace: Workspace, origin: Path, graph: Graph, mirror: Pa
     if folder.exists() and not (folder / _MARK).exists():
         raise HpcpkgError(f"{folder} is in the way", hint="move it, or choose another folder")
     with replacing_folder(folder, workspace.reporter.warn) as new:
-        copy_from(workspace, str(origin), new)
+        copy_from(workspace, str(origin), new, is_leaving=True)
         if origin.is_dir():
             _keep_unify(workspace.in_environment(origin), Environment(new, workspace))
         write_atomically(new / _MARK, "")
-    _warn_of_uncopied_inputs(workspace, graph, origin)
+    _warn_of_uncopied_inputs(workspace, graph, origin, folder)
     return folder
 
 
@@ -48,9 +49,14 @@ def _keep_unify(original: Workspace, copy: Environment) -> None:
         edit_manifest(copy, change)
 
 
-def _warn_of_uncopied_inputs(workspace: Workspace, graph: Graph, origin: Path) -> None:
+def _warn_of_uncopied_inputs(workspace: Workspace, graph: Graph, origin: Path, copy: Path) -> None:
     built = [node for node in graph.in_order() if not node.external]
-    needs = [f"the working tree {node.dev_path}" for node in built if node.dev_path]
+    home, needs = origin if origin.is_dir() else origin.resolve().parent, []
+    for node in (node for node in built if node.dev_path):
+        if is_pip(node) and (tree := Path(node.dev_path)).is_relative_to(home):
+            needs.append(f"your project {tree}: copy it to {copy / tree.relative_to(home)}")
+        else:
+            needs.append(f"the working tree {node.dev_path}")
     for repo in workspace.catalog.repositories:
         if isinstance(repo, Repository) and any(node.namespace == repo.namespace for node in built):
             is_included = repo.path == shipped("repo") or origin in repo.path.parents

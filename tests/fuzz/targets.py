@@ -23,10 +23,12 @@ from hpcpkg.build.inspection.provenance import compilers_of
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
 from hpcpkg.containers.settings import read_container
+from hpcpkg.environment_files.env_vars import expand_env_vars
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
 from hpcpkg.environments.changes.history import parse_state
 from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.views import read_views
 from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.host.cluster_gpus import parse_sinfo
@@ -36,6 +38,7 @@ from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.source import Fetched, Source
+from hpcpkg.shell.env_vars import env_vars_code
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
 from hpcpkg.workspace import Workspace
@@ -92,7 +95,8 @@ def read_environment(folder, data):
         read_views(environment),
         environment.pip_list,
         manifest.develop,
-        manifest.env_vars,
+        expand_env_vars(manifest.env_vars, {}),
+        env_vars_code(manifest.env_vars),
         read_container(manifest, "", ()),
         [workspace_for(workspace, group).config.packages for group in environment.groups],
     )
@@ -132,6 +136,12 @@ def read_lockfile(folder, data):
 
 def read_state(folder, data):
     return parse_state(data, "fuzzed").parsed()
+
+
+def read_python_script(folder, data):
+    (folder / "script").write_bytes(data)
+    if read_script(folder / "script") is None:
+        raise HpcpkgError("not Python's")
 
 
 def read_archive(folder, data):
@@ -237,6 +247,7 @@ TARGETS = {
     ),
     "applied": _document(read_applied_patches, CHECKOUT / "tests/formats/applied-1.json"),
     "archive": Target(read_archive, mutated_archive, sample_archives()),
+    "script": Target(read_python_script, mutated_spec, [b"#!/usr/bin/env -S python3 -O\npass\n"]),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),
     "library": Target(read_library, mutated_bytes, [sample_library()]),
 }

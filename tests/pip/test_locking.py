@@ -157,6 +157,20 @@ def test_an_index_from_pips_file_with_a_login_and_no_checksums(site, server, pyt
     assert ([each.source.kind for each in fetched.values()], missing) == (["uv"], [])
 
 
+def test_a_mirror_leaves_out_a_project_and_says_where_it_goes(site, index):
+    site.configure("concretizer", "concretizer: {unify: false}")
+    env, copy = Folder(site, "pip: [-e ./code]"), site.folder / "mirror/environment"
+    project = write_project(env.path / "code", "mine")
+    warning = env.run("mirror", "create", "-d", copy.parent).stderr
+    assert f"your project {project}: copy it to {copy}/code" in warning
+    assert not list(copy.parent.rglob("mine.py"))
+
+    project.rename(copy / "code")
+    site.run("env", "create", "there", copy)
+    lockfile = lock(site.workspace().in_environment(site.root / "environments/there")).lockfile
+    assert locked_distributions(lockfile)["mine"].folder == str(copy / "code")
+
+
 def test_local_files_and_git_commits_are_pinned(site, index):
     env = Folder(site, name="stack")
     wheel = write_wheel(env.path / "files", "single", "1.0")

@@ -59,7 +59,8 @@ def settings_for(stack):
     """Commands that have a root use the builds of ``stack``, and compile quickly."""
     return f"""
         hpcpkg config add 'upstreams:stack:install_tree:{stack.root}/store'
-        hpcpkg config add 'config:build_environment:CFLAGS:-O0 -g0'
+        hpcpkg config add 'config:unhashed_variables:[CFLAGS]'
+        hpcpkg config add 'config:build_environment:set:CFLAGS:-O0 -g0'
     """
 
 
@@ -88,9 +89,9 @@ def test_the_tutorial_ends_in_a_batch_job_and_is_rebuilt_with_no_network(tmp_pat
     names = [each.partition("==")[0] for each in versions.split()]
     assert names == ["autograd", "fit", "mpi4py", "numpy", "pip"]
 
-    (near / "study/fit").rename(far / "fit")
+    (near / "study/fit").rename(far / "carried/environment/fit")
     shutil.rmtree(near)
-    prepare = settings_for(stack) + "mv fit .hpcpkg/environments/stack"
+    prepare = settings_for(stack)
     check = f'cat > versions.py <<"EOF"{VERSIONS}EOF\npython versions.py; mpirun -n 2 python -m fit'
     assert install_offline(far, far / "carried", check, prepare).splitlines() == [versions, in_job]
 

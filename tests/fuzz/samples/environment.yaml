@@ -38,7 +38,7 @@ hpcpkg:
   develop:
     hwloc: {spec: hwloc@=3, path: $env/hwloc}
   env_vars:
-    set: {OMP_NUM_THREADS: 4}
+    set: {OMP_NUM_THREADS: 4, A: "${B:-~/x}:$env/y:$$", PATH: "a:$PATH:b"}
   container:
     format: docker
     images: {os: "debian:12"}
