@@ -95,7 +95,7 @@ def read_environment(folder, data):
         read_views(environment),
         environment.pip_list,
         manifest.develop,
-        expand_env_vars(manifest.env_vars, {}),
+        expand_env_vars(manifest.env_vars, {"HOME": "/home/ann"}),
         env_vars_code(manifest.env_vars),
         read_container(manifest, "", ()),
         [workspace_for(workspace, group).config.packages for group in environment.groups],
