@@ -10,11 +10,10 @@ from pathlib import Path
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.environments.view_venv import with_venv
-from hpcpkg.model.envops import EnvOp, check_variable
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.sbom.document import bill_of_materials
-from hpcpkg.shell.code import quote
+from hpcpkg.shell.code import op_code
 from hpcpkg.shell.env_vars import env_vars_code
 from hpcpkg.shell.loading import runtime_ops
 from hpcpkg.store.needs import needed_hashes
@@ -40,7 +39,7 @@ def export(workspace: Workspace, output: Path) -> None:
     manifest, context = environment.manifest, environment.context
     context = context._replace(environ={**context.environ, "env": str(prefix)})
     own = env_vars_code(manifest._replace(context=context).env_vars)
-    write_atomically(output / "activate.sh", "".join(map(_shell_line, ops)) + own)
+    write_atomically(output / "activate.sh", "".join(map(op_code, ops)) + own)
     write_atomically(output / "externals", "".join(_external_files(receipts.values())))
     shutil.copyfile(environment.lockfile_path, output / environment.lockfile_path.name)
     document = bill_of_materials(workspace, graph, "spdx")
@@ -62,21 +61,6 @@ def _leads_to_stubs(path: Path) -> bool:
     real = Path(os.path.realpath(path))
     # Python's type stubs have folders of that name too.
     return any(f.name == "stubs" and any(f.glob("lib*.so*")) for f in (real, real.parent))
-
-
-def _shell_line(op: EnvOp) -> str:
-    """``op`` as a line of sh. It expands variables at run time, when their values are known."""
-    check_variable(op.name, op.value)
-    name, value, separator = op.name, quote("sh", op.value), quote("sh", op.separator)
-    lines = {
-        "set": f"export {name}={value}",
-        "unset": f"unset {name}",
-        "prepend_path": f'{name}={value}${{{name}:+{separator}"${name}"}}; export {name}',
-        "append_path": f'{name}=${{{name}:+"${name}"{separator}}}{value}; export {name}',
-    }
-    if op.action == "append_path" and not op.value:  # an empty entry stands for man's own path
-        return f"{name}=${{{name}-}}{separator}; export {name}\n"
-    return f"{lines[op.action]}\n"
 
 
 def _external_files(receipts: Iterable[Receipt]) -> Iterable[str]:
