@@ -13,6 +13,9 @@ from hpcpkg.model.source import Artifact
 from hpcpkg.pip.projects import build_requirements
 from hpcpkg.pip.resolver import NotResolved, Request, Resolver
 
+# Slow to build, and known to need nothing of a graph but its Python and MPI.
+MPI_BINDINGS = ("mpi4py",)
+
 Tools = Mapping[Distribution, Sequence[Distribution]]  # for each distribution that is built
 
 
@@ -47,6 +50,8 @@ def resolve_tools(
 def _resolve(resolver: Resolver, request: Request, built: Distribution) -> list[Distribution]:
     """Use the graph's packages as tools where they fit, and otherwise private copies."""
     single = {name: each for name, each in resolver.provided.items() if each.is_single}
+    if built.project in MPI_BINDINGS:
+        resolver = resolver._replace(provided=single)
     try:
         return resolver.resolve(request).distributions if request.requirements else []
     except NotResolved as error:

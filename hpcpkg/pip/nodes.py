@@ -9,7 +9,7 @@ from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.pip import Distribution, distribution_of, is_pip
 from hpcpkg.model.spec import LANGUAGES
-from hpcpkg.pip.build_tools import Tools
+from hpcpkg.pip.build_tools import MPI_BINDINGS, Tools
 from hpcpkg.pip.provided import Provided, runtime_nodes
 
 Solve = Callable[[Sequence[str]], Graph]  # for more roots, reusing the environment's nodes
@@ -59,7 +59,7 @@ class NodeMaker:
             if all(chosen.get(name, node) == node for name, node in named.items()):
                 chosen |= named
                 roots.append(root)
-        if distribution.project == "mpi4py":  # slow to build, and known to need nothing else
+        if distribution.project in MPI_BINDINGS:
             return [chosen[name] for name in ("mpi",) if name in chosen]
         stack = [*roots, *(chosen[name] for name in ("mpi", "cuda", "nccl") if name in chosen)]
         return [node for node in stack if not {"c", "cxx"} & node.provides.keys()]
