@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 _ERROR = re.compile(
@@ -46,7 +47,11 @@ def first_error(output: str) -> list[str]:
     for pattern in (_CONFIGURE_ERROR, _ERROR, _MAKE_ERROR):
         found = next((i for i, line in enumerate(lines) if i and pattern.search(line)), None)
         if found is not None:
-            shown = range(max(0, found - _BEFORE), min(len(lines), found + _AFTER))
+            before, after = _BEFORE, _AFTER
+            if lines[found].startswith("Traceback ("):  # whose cause follows its frames
+                frames = takewhile(lambda line: line.startswith(" "), lines[found + 1 : -1])
+                found, before, after = found + 1 + len(list(frames)), _AFTER, _BEFORE
+            shown = range(max(0, found - before), min(len(lines), found + after))
             return [_format_line(lines[i], marked=i == found) for i in shown]
     return [_format_line(line, marked=False) for line in lines[-_BEFORE - _AFTER :]]
 

@@ -1,0 +1,14 @@
+import subprocess
+import sys
+
+from hpcpkg.build.log_parser import first_error
+
+
+def test_a_long_traceback_is_shown_by_its_exception():
+    calls = "".join(f"def f{n}(): f{n + 1}()\n" for n in range(20))
+    code = f"{calls}def f20(): import nosuch\nf0()"
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    for ending in ("", "more\n"):
+        shown = first_error(f"\n==> python setup.py\n{output}{ending}")
+        marked = [line for line in shown if line.startswith(">")]
+        assert marked == ["> ModuleNotFoundError: No module named 'nosuch'"]
