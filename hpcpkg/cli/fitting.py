@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,6 +27,21 @@ def shortened(text: str, width: int) -> str:
         return text
     start = text[: max(width - 2, 0)]
     return (start.rpartition(" ")[0] or start[:-1]).rstrip(",;:.") + "..."
+
+
+def wrapped(text: str, width: int) -> str:
+    """``text`` with long lines broken between words. A path, or `code`, stays on one line."""
+    lines = []
+    for line in text.split("\n"):
+        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
+        row = ""
+        for word in re.findall(r" *(?:`[^`]*`|[^ ])+", line):
+            if row and len(row + word) > width:
+                lines.append(row)
+                row, word = indent, word.lstrip(" ")
+            row += word
+        lines.append(row)
+    return "\n".join(lines)
 
 
 def packed(items: Sequence[str], width: int, most: int, separator: str = ", ") -> list[str]:

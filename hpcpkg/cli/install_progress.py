@@ -13,7 +13,7 @@ from hpcpkg.base.transfers import Transfer
 from hpcpkg.base.units import counted, format_duration
 from hpcpkg.cli.download_progress import SignsOfLife, figures, outcome, state_of
 from hpcpkg.cli.pip_lists import pip_lines
-from hpcpkg.cli.terminal import is_live, say, screen_width, styled
+from hpcpkg.cli.terminal import is_live, say, styled
 from hpcpkg.model.node import Node
 from hpcpkg.model.pip import distribution_of, is_pip
 from hpcpkg.schedule.events import Event, Observer
@@ -131,7 +131,7 @@ class PlainProgress(Observer):
                 summary += f", {share}from pip"
             named = from_pip if len(from_pip) <= _MOST_NAMED else []
             say(styled(summary + (":" if named else ""), "bold", sys.stderr))
-            for line in pip_lines(named, "  ", screen_width(sys.stderr)):
+            for line in pip_lines(named, "  ", sys.stderr):
                 say(line)
 
     def _show_end(self, event: Event) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import textwrap
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import Command, UsageError
 from hpcpkg.base.units import counted
+from hpcpkg.cli.pip_lists import paragraph
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.model.graph import Graph
@@ -77,12 +78,10 @@ def say_pip_changes(changes: Sequence[PipChange], verb: str) -> None:
     dropped = [f"{each.project}=={each.old}" for each in changes if not each.new]
     for title, names in ((verb, added), ("no longer needs", dropped)):
         if names:
-            head = f"{title} {counted(len(names), 'pip package')}: "
-            say(
-                textwrap.fill(
-                    head + " ".join(names), 80, subsequent_indent="  ", break_on_hyphens=False
-                )
+            lines = paragraph(
+                names, "  ", sys.stderr, "the lockfile has all" if names is added else ""
             )
+            say("\n".join([f"{title} {counted(len(names), 'pip package')}:", *lines]))
     for each in (each for each in changes if each.old and each.new):
         say(f"pip package {each.project}: {each.old} -> {each.new}")
 

@@ -48,6 +48,16 @@ def say(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
+def say_prose(text: str, label: str = "", style: str = "") -> None:
+    """As ``say``, after a label. On a terminal, lines break between words, but not in `code`."""
+    text = mask(with_typed_name(f"{label} {text}" if label else text))
+    if sys.stderr.isatty():
+        from hpcpkg.cli.fitting import wrapped
+
+        text = wrapped(text, screen_width(sys.stderr))
+    say(styled(label, style, sys.stderr) + text.removeprefix(label))
+
+
 def confirm_removal(args: Namespace, labels: Iterable[str]) -> None:
     """Ask whether to remove ``labels``, and raise unless the user agrees."""
     if args.yes_to_all:
@@ -79,11 +89,12 @@ def print_error(error: HpcpkgError) -> None:
     # In a batch job both streams go to one file, where the results have to come first.
     with suppress(OSError):
         sys.stdout.flush()
-    say(f"{styled('error:', 'red', sys.stderr)} {mask_assignments(error.cause)}")
+    say_prose(mask_assignments(error.cause), "error:", "red")
     for line in error.details:
-        say(f"  {line}".rstrip())
+        is_quoted = line.lstrip().startswith(("|", ">", "^")) or "  " in line.strip()
+        (say if is_quoted else say_prose)(f"  {line}".rstrip())
     if error.hint:
-        say(f"{styled('hint:', 'cyan', sys.stderr)} {mask_assignments(error.hint)}")
+        say_prose(mask_assignments(error.hint), "hint:", "cyan")
     if error.command:
         say(f"{styled('try:', 'cyan', sys.stderr)} {mask_assignments(error.command)}")
 
@@ -95,13 +106,13 @@ class TerminalReporter(Reporter):
         self._warned: set[str] = set()
 
     def note(self, message: str) -> None:
-        say(message)
+        say_prose(message)
 
     def warn(self, message: str) -> None:
         # Each solve of an environment reads the same configuration.
         if message not in self._warned:
             self._warned.add(message)
-            say(f"{styled('warning:', 'yellow', sys.stderr)} {message}")
+            say_prose(message, "warning:", "yellow")
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -99,7 +100,8 @@ def _columns(mark: str, node: Node, edge: Dependency | None, detail: Detail) -> 
 
 def _full_words(graph: Graph, node: Node) -> Iterator[Word]:
     """What follows the version in a spec that matches ``node``."""
-    yield str(node).removeprefix(f"{node.name}@{node.version_text}"), ""
+    text = str(node).removeprefix(f"{node.name}@{node.version_text}")
+    yield from ((word, "") for word in re.split(r"(?= \w+=)", text))
     yield from git_words(node)
     if not node.external:
         words = [f"target={node.platform.target}", *compiler_words(compilers_of(graph, node))]
@@ -126,7 +128,7 @@ def _print_pip_packages(nodes: Sequence[Node], marks: Mapping[str, str]) -> None
         if group := [node for node in nodes if marks[node.hash] == mark]:
             heading = f"{counted(len(group), 'package')} from pip:"
             _print_words([(mark, style), ("  ", ""), (heading, "bold")], ())
-            print(*pip_lines(group, " " * 9, screen_width()), sep="\n")
+            print(*pip_lines(group, " " * 9, sys.stdout, "-l lists all"), sep="\n")
 
 
 def _print_summary(brief: BriefSpecs, marks: Mapping[str, str]) -> None:

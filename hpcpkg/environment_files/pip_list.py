@@ -130,6 +130,9 @@ class _Reader:
             return
         if item.path is None:
             raise entry.error("a requirements file cannot be a URL", "save it, and give its path")
+        if item.path.suffix in (".yml", ".yaml", ".toml"):
+            hint = "copy its Python packages into the list, or name a project's folder with -e"
+            raise entry.error(f"{item.path.name} is not a requirements file", hint)
         if item.path in including:
             raise entry.error(f"{item.path} includes itself")
         if len(including) >= limits.INCLUDE_DEPTH:
@@ -164,7 +167,7 @@ def parse_item(entry: Entry, context: Context) -> Item:
     if has_credential(re.sub(rf"(?<=://)(?:[^/\s@]*:)?{_VARIABLE}@", "", text)):
         raise entry.error(
             f"{mask(text)} holds a password or a token, which the lockfile would publish",
-            "put the login in ~/.netrc, or write it as https://${USER}:${TOKEN}@host",
+            "put the login in ~/.netrc, or write ${USER}:${TOKEN} in its place",
         )
     try:
         for url in re.findall(r"\w+://.*", text):
@@ -232,7 +235,7 @@ def _with_path(entry: Entry, context: Context, item: Item) -> Item:
 
 def _check_requirement(entry: Entry, text: str) -> None:
     try:
-        Requirement(text)
+        url = Requirement(text).url
     except (InvalidRequirement, RecursionError) as error:
         hint = str(error).partition("\n")[0]
         if re.match("[<>=!~]|[\\w-]+\\]", text):
@@ -243,5 +246,12 @@ def _check_requirement(entry: Entry, text: str) -> None:
     if as_spec := re.fullmatch(r"([\w.-]+)\s*@\s*([^/\s]+)", text):
         hint = f"pip writes it {as_spec[1]}=={as_spec[2]}; a spec belongs in `specs`"
         raise entry.error(f"{text[:80]!r} is not a pip requirement", hint)
+    if (
+        url
+        and re.fullmatch("file://[^$]*", url)
+        and not os.path.exists(unquote(urlsplit(url).path))
+    ):
+        hint = "if `pip freeze` wrote this under conda, use `pip list --format=freeze`"
+        raise entry.error(f"there is no {unquote(urlsplit(url).path)}", hint)
     if text.endswith((".txt", ".in")) and "@" not in text:
         raise entry.error(f"{text} is a file's name", f"write `-r {text}`")

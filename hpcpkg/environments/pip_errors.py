@@ -44,7 +44,14 @@ def explained(
     command = next(_suggestions(clash, listed, specs, options), None)
     if clash.unmet:
         cause = "the pip list cannot be satisfied with the packages of `specs`"
-        return error.replace(cause=cause, details=clash.lines(listed.graph), command=command)
+        need, provided = clash.unmet[0]
+        hint = f"`specs` needs a {provided.node.name} that fits {need.project}{need.versions}"
+        return error.replace(
+            cause=cause,
+            details=clash.lines(listed.graph),
+            hint="" if command else f"relax the pip list, or {hint}",
+            command=command,
+        )
     asked = [
         f"you asked for {item.line()}  ({item.origin._replace(key='')})" for item in clash.items
     ]
@@ -86,7 +93,7 @@ def _suggestions(
         items = tuple(bare if each == item else each for each in listed.pip_list.items)
         is_own = item.origin.file == str(environment.manifest_path)
         with suppress(HpcpkgError):
-            if bare != item and is_own:
+            if bare != item and is_own and item.project not in listed.provided:
                 pip_list = listed.pip_list._replace(items=items)
                 found = _resolution(ListResolver(quiet, pip_list, listed.graph, listed.python))
                 pins = (f"=={d.version}" for d in found.distributions if d.project == item.project)

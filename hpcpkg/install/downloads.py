@@ -28,7 +28,8 @@ def source_downloads(located: Mapping[Artifact, Located]) -> list[Download]:
     """The files of the ``located`` sources. One that serves several parts is listed once."""
     files: dict[str, Download] = {}
     for artifact, ((place, source, url, mirror), size, is_local) in located.items():
-        origin = f"the {source.kind} index" if place == "index" else redact(url)
+        kind = "Python" if source.kind == "uv" else source.kind
+        origin = f"the {kind} index" if place == "index" else redact(url)
         origin = f"the mirror {mirror}" if mirror else origin
         files.setdefault(source.digest, Download(title_of(artifact), origin, size, is_local))
     return list(files.values())

@@ -39,10 +39,13 @@ def _why_pinned(lockfile: Lockfile, pin: PipPin) -> list[Answer]:
     shown = {"", *(each.project for each in chain)}
     if others := [project for project in pin.via if project not in shown]:
         steps.append(f"it is also needed by {', '.join(others)}")
-    answers = [Answer(f"{pin.project}=={pin.version} is in the environment because:", steps)]
+    role = "is used by the pip list" if pin.is_provided else "is in the environment"
+    answers = [Answer(f"{pin.project}=={pin.version} {role} because:", steps)]
     if pin.is_provided:
         node = lockfile.graph.nodes[pin.hash]
-        answers.append(Answer(f"it is not pip's: `specs` has it, as {node.label}"))
+        roots = (r for r in lockfile.roots if node.hash in lockfile.below([r]).nodes)
+        brought = f"`specs` brings it for {', '.join(str(root.spec) for root in roots)}"
+        answers.insert(0, Answer(f"{pin.project} is the package {node.label}:", [brought]))
     return answers
 
 

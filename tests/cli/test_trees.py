@@ -1,7 +1,11 @@
 """What ``spec`` shows of a graph, and what it leaves out."""
 
+import sys
+
 import pytest
 
+from hpcpkg.cli.pip_lists import paragraph
+from hpcpkg.cli.terminal import say_prose
 from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Checkout, Dependency, External
@@ -81,6 +85,22 @@ def test_pips_packages_follow_the_trees_under_their_own_names(site, capsys):
     assert len(printed(site, capsys, nodes, [venv], full=True)) == 42
     listed = printed(site, capsys, nodes, [venv], hash_length=7)
     assert listed[1] == f" -   {nodes[0].short_hash}  pip-mine@0.1"
+
+
+def test_a_terminal_gets_a_few_lines_of_pips_packages_and_whole_words(capsys, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    lines = paragraph([f"wheel-{n:02}==1.0" for n in range(90)], "  ", sys.stderr, "-l lists all")
+    assert lines[3:] == [
+        "  wheel-15==1.0  wheel-16==1.0  wheel-17==1.0  wheel-18==1.0  and 71 more",
+        "  (-l lists all)",
+    ]
+
+    say_prose(f"{'word ' * 12}then `run this command`, with https://ann:hunter22@host", "hint:")
+    assert capsys.readouterr().err.splitlines() == [
+        f"hint: {'word ' * 12}then",
+        "  `run this command`, with https://***@host",
+    ]
 
 
 @pytest.mark.slow

@@ -63,6 +63,8 @@ def test_requirements_files_are_read_as_people_save_them(env):
         ("['-r https://example.org/r.txt']", "cannot be a URL"),
         ("[-e .]", "is not a folder with a pyproject.toml"),
         ("['-e git+https://example.org/a']", "-e takes a folder"),
+        ("[-r hpcpkg.yaml]", "hpcpkg.yaml is not a requirements file"),
+        ("['certifi @ file:///croot/certifi/work']", "use `pip list --format=freeze`"),
         ("[--user]", "cannot have --user"),
         ("[-i]", "--index-url takes a value"),
         ("['-i https://ann:hunter22@example.org']", "which the lockfile would publish"),

@@ -75,6 +75,12 @@ def test_a_clash_with_specs_is_a_chain_with_a_checked_way_out(site, index):
     with pytest.raises(HpcpkgError) as caught:
         lock(env.workspace())
     assert caught.value.command.endswith(" add --pip vision==2.0")
+
+    env.write("specs: [trainer]\npip: [torch<1]")
+    with pytest.raises(HpcpkgError) as caught:
+        lock(env.workspace())
+    assert not caught.value.command
+    assert caught.value.hint.endswith("needs a py-torch that fits torch<1")
     assert not env.lockfile.exists()
 
 
@@ -88,9 +94,10 @@ def test_why_follows_the_list(site, index):
 
     (answer,) = why_in_pip_list(workspace, "Metrics")
     assert answer.evidence == ["the pip list asks for lightning", "lightning==1.0 needs metrics"]
-    needed, origin = why_in_pip_list(workspace, "torch")
+    origin, needed = why_in_pip_list(workspace, "torch")
     assert needed.evidence[1:] == ["lightning==1.0 needs torch", "it is also needed by metrics"]
-    assert "`specs` has it, as py-torch@2.0" in origin.claim
+    assert origin.claim.startswith("torch is the package py-torch@2.0")
+    assert origin.evidence == ["`specs` brings it for py-torch"]
     assert why_in_pip_list(workspace, "generator")[0].evidence == ["metrics"]
     assert why_in_pip_list(workspace, "py-torch") == why_in_pip_list(workspace, "nosuch") == []
 

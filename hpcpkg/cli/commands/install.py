@@ -11,6 +11,7 @@ from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
+from hpcpkg.cli.pip_lists import pip_name
 from hpcpkg.cli.solving import (
     add_solve_options,
     require_specs_or_environment,
@@ -27,6 +28,7 @@ from hpcpkg.install.installer import caches_for, install, install_graph, plan_in
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
+from hpcpkg.model.pip import distribution_of, is_pip
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
@@ -132,7 +134,9 @@ def _print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ())
     actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
     actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
     for action, node in actions:
-        print(f"{'external' if node.external else action:<10} {node.short_hash}  {node}")
+        is_wheel = action == "build" and is_pip(node) and distribution_of(node).is_wheel
+        verb = "external" if node.external else "unpack" if is_wheel else action
+        print(f"{verb:<10} {node.short_hash}  {pip_name(node) if is_pip(node) else node}")
     sys.stdout.flush()
     located, missing = retriever.locate_all(plan.artifacts)
     if downloads := downloads_of(plan, located):

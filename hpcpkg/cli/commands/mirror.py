@@ -13,7 +13,7 @@ from hpcpkg.base.secrets import redact
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.solving import say_what_changed
 from hpcpkg.cli.tables import print_table
-from hpcpkg.cli.terminal import say
+from hpcpkg.cli.terminal import say, say_prose
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS
@@ -110,7 +110,7 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         script = add_hpcpkg(workspace, folder, platform, args.python_version)
         say(f"on the other machine, run: sh {shlex.quote(str(script))}")
     if copy:
-        say(f"the environment is in {copy}: there, give that folder to `hpcpkg env create NAME`")
+        say_prose(f"the environment is in {copy}: there, give it to `hpcpkg env create NAME`")
     if result.unavailable:
         raise MissingSources(result.unavailable)
 
