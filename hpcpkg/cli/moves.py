@@ -14,13 +14,16 @@ from hpcpkg.model.pip import PREFIX
 _LISTED_PIP_BUILDS = 5  # a new Python installs every pip package again
 
 
-def print_moves(moves: Sequence[Move]) -> None:
-    """Print a line for each package: + comes, - goes, ^ and v move, and ~ is another build."""
+def print_moves(moves: Sequence[Move], *, is_back: bool = False) -> None:
+    """Print a line for each package: + comes, - goes, ^ and v move, and ~ is another build.
+
+    Another commit of one version counts as a move up, unless the change ``is_back`` in time.
+    """
     again = [move for move in moves if move.is_from_pip and move.is_same_version]
     moves = [move for move in moves if not (again[_LISTED_PIP_BUILDS:] and move in again)]
     width = max((len(_name(move)) for move in moves), default=0)
     for move in moves:
-        sign, colour, text = _described(move)
+        sign, colour, text = _described(move, is_back)
         head = f"{sign} {_name(move):<{width}}  "
         text = ", ".join([text, *move.other_changes()])
         lines = textwrap.wrap(text, max(screen_width() - len(head), 30), break_on_hyphens=False)
@@ -41,10 +44,11 @@ def _name(move: Move) -> str:
     return f"{move.name.removeprefix(PREFIX)} (pip)" if move.is_from_pip else move.name
 
 
-def _described(move: Move) -> tuple[str, str, str]:
+def _described(move: Move, is_back: bool) -> tuple[str, str, str]:
     old, new = move
     if old and new and not move.is_same_version:
-        sign, colour = ("v", "yellow") if new.version < old.version else ("^", "green")
+        is_down = is_back if new.version == old.version else new.version < old.version
+        sign, colour = ("v", "yellow") if is_down else ("^", "green")
         return sign, colour, f"{version_of(old)} -> {version_of(new)}"
     if old and new:
         return "~", "dim", f"{version_of(new)}, another build"

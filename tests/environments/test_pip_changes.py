@@ -136,6 +136,21 @@ def test_one_pip_package_moves_and_comes_back(site, index):
     assert not (env.view / "bin/fonts").exists() and not index.server.requests
 
 
+def test_a_state_from_before_a_move_needs_its_projects_installed_again(site, index):
+    index.wheel("plots")
+    env = Folder(site, "pip: [-e ./mine]")
+    write_project(env.path / "mine", "mine")
+    run(env, "install")
+    env.path.rename(site.folder / "moved")
+    env = Folder(site, "pip: [-e ./mine, plots]", name="moved")
+    run(env, "install")
+    assert f"mine was in {site.folder}/env/mine" in run(env, "rollback", status=1).stderr
+    for words in (["rollback", "--force", "--to", 1], ["install"]):
+        run(env, *words)
+        subprocess.run([env.view / "bin/python", "-c", "import mine"], env={}, check=True)
+    assert "plots" not in env.lockfile.read_text()
+
+
 def test_a_branch_in_the_pip_list_moves_only_in_an_upgrade(site, index):
     repository = site.folder / "tools.git"
     first = commit(repository, project_files("tools"))

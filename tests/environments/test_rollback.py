@@ -115,12 +115,12 @@ def test_the_manifest_goes_back_too_and_keeps_what_the_user_wrote(site, folder):
     toy(site, "later")
     edits = "  - later  # not installed yet\n  env_vars: {set: {A: b}}\n"
     folder.manifest.write_text(text + edits)
-    assert list(map(str, plan_rollback(folder.workspace()).edits)) == [
+    assert list(map(str, plan_rollback(folder.workspace(), 1).edits)) == [
         "lib@2.0 out of specs",
         "extra out of specs",
         "lib@1.0 back in specs",
     ]
-    roll_back(folder.workspace())
+    roll_back(folder.workspace(), 1)
     assert (folder.manifest.read_text(), folder.lockfile.read_bytes()) == (MANIFEST + edits, first)
     kept = History(folder.path).folder.glob("hpcpkg.yaml.kept*")
     assert text + edits in [path.read_text() for path in kept]
@@ -133,6 +133,33 @@ def test_the_manifest_goes_back_too_and_keeps_what_the_user_wrote(site, folder):
         install(folder)
     assert roll_back(folder.workspace()).number == 1
     assert folder.roots() == ["lib@1.0", "other"] and install(folder) == first
+
+
+def test_edits_that_were_never_locked_are_the_last_change(site, folder):
+    install(folder)
+    add(folder, "extra")
+    second, text = install(folder), folder.manifest.read_text()
+    bad = text.replace("lib@1.0", "lib@9").replace('  - "other"\n', "") + "  pip: [six==99]\n"
+    folder.manifest.write_text(bad)
+    said = folder.run("rollback").stderr
+    assert "put lib@1.0 back in place of lib@9 in" in said and "took six==99 out of pip" in said
+    assert (folder.manifest.read_text(), folder.lockfile.read_bytes()) == (text, second)
+    assert bad in [path.read_text() for path in History(folder.path).folder.glob("*.kept*")]
+    roll_back(folder.workspace())
+    assert folder.manifest.read_text() == MANIFEST
+
+
+def test_an_edit_of_another_file_does_not_cost_the_change_before_it(site, folder):
+    included = folder.path / "more.yaml"
+    folder.write("include: [more.yaml]\nspecs: [$more]")
+    for names in ("lib", "lib, other", "lib, other, extra"):
+        included.write_text(f"definitions: [{{more: [{names}]}}]")
+        last = install(folder)
+    included.write_text("definitions: [{more: [lib@9, other, extra]}]")
+    assert "take lib@9 out of specs" in folder.run("rollback", status=1).stderr
+    assert folder.lockfile.read_bytes() == last
+    included.write_text(f"definitions: [{{more: [{names}]}}]")
+    assert [roll_back(folder.workspace()).number for _ in range(2)] == [2, 1]
 
 
 def test_the_last_states_are_private_move_with_the_environment_and_outlast_damage(site, folder):

@@ -6,12 +6,14 @@ downloaded. Run it again to go further back.
 
 from __future__ import annotations
 
+import re
 import sys
 import textwrap
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
 
-from hpcpkg.base.errors import FormatError, UsageError
+from hpcpkg.base.errors import FormatError, HpcpkgError, UsageError
 from hpcpkg.base.units import counted
 from hpcpkg.cli.arguments import positive_int
 from hpcpkg.cli.moves import print_moves, say_wrapped
@@ -21,7 +23,7 @@ from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes import rollback
 from hpcpkg.environments.changes.history import History, State, missing_nodes
-from hpcpkg.environments.changes.reverting import edits_between
+from hpcpkg.environments.changes.reverting import ManifestEdit
 from hpcpkg.environments.locking import NO_LOCKFILE, is_current
 from hpcpkg.model.pip import PREFIX
 from hpcpkg.workspace import Workspace
@@ -50,15 +52,26 @@ def run(args: Namespace, workspace: Workspace) -> None:
         count = rollback.forget_states(workspace)
         say(f"forgot {counted(count, 'state')}; `hpcpkg gc` removes what only they needed")
         return
-    move = rollback.plan_rollback if args.dry_run else rollback.roll_back
-    plan = move(workspace, args.to, force=args.force)
-    print_moves(moves_between((plan.old or NO_LOCKFILE).graph, plan.new.graph))
-    undone = [] if args.dry_run else edits_between(environment, plan.old or plan.new, plan.new)
-    for edit in (each for each in plan.edits if each not in undone):
-        verbs = ("put", "would put") if edit.is_added else ("took", "would take")
-        say_wrapped(f"{verbs[args.dry_run]} {edit} in {environment.manifest_path.name}")
-    went = "would roll" if args.dry_run else "rolled"
-    say(f"{went} back to state {plan.number}, of {_time_of(plan.state)}")
+    if args.dry_run:
+        _print_difference(plan := rollback.plan_rollback(workspace, args.to, force=args.force))
+    else:
+        plan = rollback.roll_back(workspace, args.to, force=args.force, announce=_print_difference)
+    undone = [] if args.dry_run else plan.edits_left(environment)
+    made = [each for each in plan.edits if each not in undone]
+    for sentence in _sentences(made, args.dry_run):
+        say_wrapped(f"{sentence} in {environment.manifest_path.name}")
+    if not plan.is_of_edits:
+        went = "would roll" if args.dry_run else "rolled"
+        say(f"{went} back to state {plan.number}, of {_time_of(plan.state)}")
+    elif undone:
+        raise HpcpkgError(
+            "the last change is not locked, and is in files that rollback does not edit",
+            details=[f"{'put' if each.is_added else 'take'} {each}" for each in undone],
+            hint="edit them yourself; `rollback --to N` goes to an earlier state all the same",
+            command=environment.command("rollback", "--list"),
+        )
+    else:
+        say(f"that change was never locked; what is installed stays, as state {plan.number}")
     if not args.dry_run:
         note_outdated_shell(workspace)
     if undone:
@@ -66,7 +79,30 @@ def run(args: Namespace, workspace: Workspace) -> None:
         remark = "the next install redoes the change, unless you edit your files"
         workspace.reporter.warn("\n".join([f"{remark}:", *lines]))
     elif not args.dry_run and not is_current(environment):
-        say("the manifest keeps edits that are not locked; the next install applies them")
+        say("the manifest asks for what is not locked; the next install applies that")
+
+
+def _print_difference(plan: rollback.Rollback) -> None:
+    moves = moves_between((plan.old or NO_LOCKFILE).graph, plan.new.graph)
+    print_moves(moves, is_back=not plan.is_forward)
+
+
+def _sentences(edits: Sequence[ManifestEdit], dry_run: bool) -> Iterator[str]:
+    """The edits in words. Two that are of one package are one replacement."""
+
+    def subject(edit: ManifestEdit) -> tuple[str, str, str]:
+        return edit.key, edit.group, re.split(r"(?<=\w)[@+~%^=<>!;\[ ]", edit.text.lower())[0]
+
+    put, took = ("would put", "would take") if dry_run else ("put", "took")
+    leaving = [edit for edit in edits if not edit.is_added]
+    for edit in (each for each in edits if each.is_added):
+        same = (each for each in leaving if subject(each) == subject(edit))
+        if edit.text[0] != "-" and (replaced := next(same, None)):
+            leaving.remove(replaced)
+            yield f"{put} {edit.text} back in place of {replaced.text}"
+        else:
+            yield f"{put} {edit}"
+    yield from (f"{took} {edit}" for edit in leaving)
 
 
 def _print_states(workspace: Workspace) -> None:

@@ -1,7 +1,7 @@
 """Takes a change of roots back out of the manifest, so that `install` does not make it again.
 
-Only what the two lockfiles differ in is undone. Settings, comments and roots that were never
-locked stay as the user wrote them.
+Only what two lockfiles differ in is undone, or else what was never locked. Settings and comments
+stay as the user wrote them.
 """
 
 from __future__ import annotations
@@ -71,8 +71,40 @@ def edits_between(environment: Environment, old: Lockfile, new: Lockfile) -> lis
         ManifestEdit(name in wanted, "develop", name)
         for name in sorted(locked)
         if now.get(name) == left.get(name) != wanted.get(name)
+        if not _has_moved(wanted.get(name), now.get(name))
     ]
     return edits
+
+
+def unlocked_edits(environment: Environment, lockfile: Lockfile) -> list[ManifestEdit]:
+    """What takes back all that the manifest asks for differently from ``lockfile``."""
+    asked = [(group.name, spec) for group in environment.groups for spec in group.specs]
+    roots = [(root.group, root.spec) for root in lockfile.roots]
+    edits = [ManifestEdit(False, "specs", str(s), g) for g, s in asked if (g, s) not in roots]
+    edits += [ManifestEdit(True, "specs", str(s), g) for g, s in roots if (g, s) not in asked]
+    listed = environment.pip_list.lines(environment.folder) if environment.pip_list else ()
+    lines = lockfile.pip.requirements
+    edits += [ManifestEdit(False, "pip", line) for line in listed if line not in lines]
+    edits += [ManifestEdit(True, "pip", line) for line in lines if line not in listed]
+    now = {name: str(each.path) for name, each in environment.manifest.develop.items()}
+    wanted = _working_trees(lockfile)
+    return edits + [
+        ManifestEdit(name in wanted, "develop", name)
+        for name in sorted({node.name for node in lockfile.graph.nodes.values()})
+        if now.get(name) != wanted.get(name) and not _has_moved(wanted.get(name), now.get(name))
+    ]
+
+
+def asks_as(environment: Environment, snapshot: str) -> bool:
+    """Whether the manifest's own file has the requests of ``snapshot``."""
+    now, earlier = _keys_of(as_text(environment.manifest_path.read_bytes())), _keys_of(snapshot)
+    names = ("definitions", "specs", "pip", "develop")
+    return all((now.get(name) or None) == (earlier.get(name) or None) for name in names)
+
+
+def _has_moved(locked: str | None, now: str | None) -> bool:
+    """Whether a working tree is gone from where it was locked, and the manifest has another."""
+    return bool(locked and now and not os.path.isdir(locked))
 
 
 def revert_manifest(
@@ -103,7 +135,8 @@ def revert_manifest(
     if earlier == _keys_of(as_text(real.read_bytes())) and _has_comments_of(snapshot, before):
         write_atomically(real, as_bytes(snapshot), durable=True)
         environment.reload()
-    workspace.reporter.note(f"the manifest as it was is kept as\n  {copy}")
+    if as_text(real.read_bytes()) != before:
+        workspace.reporter.note(f"the manifest as it was is kept as\n  {copy}")
 
 
 def _working_trees(lockfile: Lockfile) -> dict[str, str]:
