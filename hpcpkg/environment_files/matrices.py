@@ -12,6 +12,12 @@ def merge_specs(first: Spec, second: Spec) -> Spec:
     versions = first.versions & second.versions
     if not versions or (first.name and second.name and first.name != second.name):
         raise _conflict(first, second)
+    commit = max(first.commit, second.commit, key=len)
+    ref = first.ref or second.ref
+    if second.ref not in ("", ref) or not all(
+        map(commit.startswith, (first.commit, second.commit))
+    ):
+        raise _conflict(first, second)
     variants = {request.name: request for request in first.variants}
     for request in second.variants:
         earlier = variants.setdefault(request.name, request)
@@ -30,6 +36,8 @@ def merge_specs(first: Spec, second: Spec) -> Spec:
     return Spec(
         name=first.name or second.name,
         versions=versions,
+        ref=ref,
+        commit=commit,
         variants=tuple(sorted(variants.values())),
         flags=tuple(sorted(flags.values())),
         machine=tuple(sorted(machine.values())),
@@ -46,6 +54,7 @@ def implies(request: Spec, part: Spec) -> bool:
         part.name in ("", request.name)
         and request.versions <= part.versions
         and request.hash.startswith(part.hash)
+        and part.accepts_git(*request.git_names)
         and all(each.name in values and each.accepts(values[each.name]) for each in part.variants)
         and set(part.flags) <= set(request.flags)
         and set(part.machine) <= set(request.machine)

@@ -18,7 +18,7 @@ from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.environment_files.matrices import implies
-from hpcpkg.environments.changes.rivals import must_replace
+from hpcpkg.environments.changes.rivals import check_exists, check_successor, must_replace
 from hpcpkg.environments.errors import UnsatisfiableRoot
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
@@ -32,14 +32,19 @@ def edit_manifest(environment: Environment, change: Callable[[Document], None]) 
     environment.reload()
 
 
-def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs") -> list[Spec]:
+def add_specs(
+    workspace: Workspace, specs: Sequence[Spec], list_name: str = "specs", *, check: bool = True
+) -> list[Spec]:
     """Add ``specs`` to the roots, or to a definition or group. Return those that were new.
 
     A spec takes the place of the roots of its name that cannot be solved together with it.
+    Without ``check`` only names are checked, for a caller that solves them next.
     """
     for spec in specs:
         if list_name == "specs" or spec.name:
             check_known(workspace, spec)
+        if check and spec.name:
+            check_exists(workspace, list_name, spec)
     added: list[Spec] = []
     replaced: list[tuple[Spec, Spec]] = []
 
@@ -54,6 +59,8 @@ def add_specs(workspace: Workspace, specs: Sequence[Spec], list_name: str = "spe
                 for position, old in enumerate(written)
                 if old and old not in specs and must_replace(workspace, list_name, old, spec)
             }
+            for old in rivals.values() if check else ():
+                check_successor(workspace, list_name, old, spec)
             if not items and hasattr(items, "fa"):
                 items.fa.set_block_style()  # `[]` grows into a line for each spec
             if rivals:
@@ -80,7 +87,7 @@ def tentatively_added(workspace: Workspace, specs: Sequence[Spec]) -> Iterator[N
     _ = environment.lockfile
     manifest = Path(os.path.realpath(environment.manifest_path))
     before = manifest.read_bytes()
-    added = add_specs(workspace, specs) if specs else []
+    added = add_specs(workspace, specs, check=False) if specs else []
     after = manifest.read_bytes()
     try:
         yield

@@ -19,6 +19,7 @@ from hpcpkg.model.parser import parse_spec
 from hpcpkg.ops.uninstall import InUse, plan_gc, plan_uninstall, uninstall
 from hpcpkg.schedule.events import Observer
 from support.environments import Folder
+from support.git import commit, git
 from support.recipes import script, toy
 
 pytestmark = pytest.mark.slow
@@ -214,6 +215,43 @@ def test_a_new_root_replaces_only_what_cannot_stay_beside_it(folder, keys, new, 
     folder.write(keys)
     add(folder, new)
     assert folder.roots() == roots
+
+
+@pytest.mark.parametrize(
+    ("new", "cause"),
+    [
+        ("lib@1.33", "lib has no version 1.33"),
+        ("extra+sharde", "extra has no variant sharde"),
+        ("lib kind=c", "c is not a value"),
+        ("extra ^lbi", "lbi"),
+        ("lib@2.0 ^other", "cannot be solved, so it does not replace lib@1.0"),
+    ],
+)
+def test_a_spec_that_nothing_meets_is_not_added(folder, new, cause):
+    with pytest.raises(HpcpkgError, match=cause):
+        add(folder, "extra", new)
+    assert folder.manifest.read_text() == MANIFEST
+
+
+def test_the_version_of_an_external_can_be_added(site, folder):
+    external = f"{{spec: lib@7, prefix: {site.folder}}}"
+    folder.write(f"specs: [lib@1.0]\npackages: {{lib: {{externals: [{external}]}}}}")
+    add(folder, "lib@7")
+    assert folder.roots() == ["lib@7"]
+
+
+def test_a_ref_replaces_another_and_the_release_replaces_it(site, folder):
+    repository = site.folder / "lib.git"
+    commit(repository, {"a": "1"})
+    git(repository, "branch", "feat/y")
+    toy(site, "lib", f'git = "{repository.as_uri()}"')
+    folder.write("specs: [lib@1.0]")
+    for text, ref in (("git.main=1.0", "main"), ("git.feat/y=1.0", "feat/y"), ("1.0", None)):
+        add(folder, f"lib@{text}")
+        (node,) = lock(folder.workspace()).lockfile.graph.root_nodes
+        assert folder.roots() == [f"lib@{text}"] and (node.git and node.git.ref) == ref
+    folder.write("specs: [{matrix: [[lib], ['@git.main=1.0'], [kind=b]]}]")
+    assert folder.roots() == ["lib@git.main=1.0 kind=b"]
 
 
 def test_a_failed_install_puts_a_replaced_root_back(folder):
