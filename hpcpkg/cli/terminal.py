@@ -41,9 +41,13 @@ def screen_width(stream: TextIO | None = None) -> int:
 
 def say(text: str) -> None:
     """Print a line on stderr, with passwords masked. A closed pipe is ignored."""
+    _write(mask(with_typed_name(text)))
+
+
+def _write(line: str) -> None:
     try:
         # In one write, since the threads of downloads print too.
-        print(mask(with_typed_name(text)) + "\n", end="", file=sys.stderr, flush=True)
+        print(line + "\n", end="", file=sys.stderr, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
@@ -55,7 +59,7 @@ def say_prose(text: str, label: str = "", style: str = "") -> None:
         from hpcpkg.cli.fitting import wrapped
 
         text = wrapped(text, screen_width(sys.stderr))
-    say(styled(label, style, sys.stderr) + text.removeprefix(label))
+    _write(styled(label, style, sys.stderr) + text.removeprefix(label))
 
 
 def confirm_removal(args: Namespace, labels: Iterable[str]) -> None:

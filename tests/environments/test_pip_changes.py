@@ -70,7 +70,7 @@ def test_the_pip_list_holds_back_only_what_it_must(site, index):
         index.wheel(name)
     env = Folder(site, "specs: [lib, py-torch, py-einsum]\npip: [vision, capped<2, needy]")
     said = run(env, "concretize").stderr
-    assert "locked 4 pip packages: base==1.0 capped==1.0 needy==1.0 vision==1.0" in said
+    assert "locked 4 pip packages:\n  base==1.0  capped==1.0  needy==1.0  vision==1.0" in said
     before = env.lockfile.read_bytes()
     recipes("1.0", "2.0")
     index.wheel("base", "2.0")

@@ -89,8 +89,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
         size = format_size(disk_use(store, from_pip, workspace.cache_dir).total)
         heading = f"{counted(len(from_pip), 'package')} from pip, {size}:"
         print(styled(heading, "bold", sys.stdout))
-        nodes = (each.node for each in from_pip)
-        print(*pip_lines(nodes, "    ", sys.stdout, "-l lists all"), sep="\n")
+        own = (each.node for each in from_pip)
+        print(*pip_lines(own, "    ", sys.stdout, "-l lists all"), sep="\n")
     sys.stdout.flush()
     workspace.reporter.note(_total(list(nodes.values()), use, upstreams))
 
