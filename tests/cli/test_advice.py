@@ -260,7 +260,7 @@ def test_a_locale_that_cannot_write_a_setting_is_named(site):
     ("line", "status", "said", "unsaid"),
     [
         ("import", 2, "required: tool", "SPEC"),
-        ("spec app@git.main=1.0", 1, "@git.REF=VERSION is not supported", "name=value"),
+        ("spec app@git.main=1.0", 1, "the recipe would not use the checkout", "name=value"),
         ("spec app debgu=full", 1, "its variants are debug", "debug=full"),
         ("external find py-torch --path /usr", 1, "no install of py-torch", "Traceback"),
     ],
