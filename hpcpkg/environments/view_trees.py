@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
+from hpcpkg.environments.venv.distributions import distributions_in
 from hpcpkg.environments.view_merging import Member, merge
 from hpcpkg.environments.view_venv import Venv, make_venv_folders, write_venv
 from hpcpkg.model.node import HASH_LENGTH
@@ -62,6 +64,19 @@ def is_current(root: Path, contents: Contents) -> bool:
     return is_equal and _trees(root) == [tree]
 
 
+def has_mixed_builds(root: Path) -> bool:
+    """Whether pip has installed a distribution over the view's own, and left the rest of that."""
+    found = defaultdict(list)
+    for each in distributions_in(root):
+        found[each.series, each.name].append(each.metadata)
+    doubles = [paths for paths in found.values() if paths[1:]]
+    tree = _trees_folder(root) / _current_tree(root)
+    listing = listings.read_listing(_listing_of(tree)) if doubles else None
+    return listing is not None and any(
+        len({path in listing.files for path in paths}) > 1 for paths in doubles
+    )
+
+
 def publish(
     root: Path, contents: Contents, environment: Path, warn: Warn, restore: bool = False
 ) -> list[str]:
@@ -70,6 +85,7 @@ def publish(
     With ``restore``, it gets back the locked packages that pip has replaced or removed.
     """
     from hpcpkg.environments.venv.additions import Additions
+    from hpcpkg.environments.venv.seeding import old_pip_warnings
 
     old = _latest_tree(root)
     _remove_other_trees(root, old, warn)
@@ -97,6 +113,8 @@ def publish(
     with ownership.replacing(root) as link:
         link.symlink_to(tree.relative_to(root.parent))
     _remove_other_trees(root, tree, warn)
+    if contents.venv and contents.link_type == "symlink":
+        problems += old_pip_warnings(tree)
     return [*problems, *additions.reports(root)]
 
 

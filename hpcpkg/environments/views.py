@@ -19,7 +19,14 @@ from hpcpkg.environments.own_code.wrappers import write_wrappers
 from hpcpkg.environments.registry import is_registered, register
 from hpcpkg.environments.view_choice import compatible_members
 from hpcpkg.environments.view_merging import LINK_TYPES, Member
-from hpcpkg.environments.view_trees import Contents, is_current, publish, view_lock, view_owner
+from hpcpkg.environments.view_trees import (
+    Contents,
+    has_mixed_builds,
+    is_current,
+    publish,
+    view_lock,
+    view_owner,
+)
 from hpcpkg.environments.view_venv import venv_of
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -83,7 +90,7 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
     check_views(workspace)
     for name, view in read_views(environment).items():
         contents, _ = contents_of(workspace, view)
-        if force or restore or not is_current(view.root, contents):
+        if force or restore or not is_current(view.root, contents) or has_mixed_builds(view.root):
             contents = _update(workspace, view, restore)
         write_wrappers(workspace, name, view.root, split_by_clashes(workspace, view)[0])
         viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)

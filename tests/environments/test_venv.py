@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -348,6 +349,30 @@ def test_links_and_scripts_of_other_kinds(site):
     shutil.rmtree(stack.view / "lib")
     stack.show(base, force=True)
     assert stack.versions() == ["base==1.0"]
+
+
+@pytest.mark.first_run
+def test_an_old_pip_is_passed_over_or_named_and_its_mix_is_mended(site, monkeypatch):
+    stack = Stack(site)
+    info = "pip-23.0.1.dist-info"
+    stand_in = {"pip/__init__.py": b"", f"{info}/METADATA": b"Name: pip"}
+    newer = {name.replace("23.0.1", "24.0"): text for name, text in stand_in.items()}
+    monkeypatch.setattr(seeding, "_copies", lambda venv: iter([stand_in, newer]))
+    base = stack.package("base", "2.0")
+    assert not stack.show(base)
+    assert (stack.view / SITE / "pip-24.0.dist-info").is_dir()
+
+    # Unpacked over the locked one, as by a pip that cannot uninstall links.
+    with zipfile.ZipFile(stack.wheel("base", "1.0")) as wheel:
+        (stack.view / SITE / "base/__init__.py").unlink()
+        wheel.extractall(stack.view / SITE)
+        record = "".join(f"{name},,\n" for name in wheel.namelist())
+    (stack.view / SITE / "base-1.0.dist-info/RECORD").write_text(record)
+    assert "base==1.0 replaces 2.0" in stack.show(base)
+    assert stack.versions() == ["base==1.0"]
+    assert not (stack.view / SITE / "base/only_in_2.py").exists()
+    assert not stack.show(base)
+    assert "pip 23.0.1 may fail to remove" in stack.show(base, stack.package("pip", "23.0.1"))
 
 
 def test_a_listing_of_a_venv_still_opens():

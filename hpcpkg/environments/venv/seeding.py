@@ -11,12 +11,17 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
+from packaging.version import InvalidVersion, Version
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import folder_mode_in
+from hpcpkg.environments.venv.distributions import distributions_in
 from hpcpkg.environments.venv.scripts import Script
 from hpcpkg.environments.view_venv import Venv
 
+# Debian's builds of earlier ones follow a view's links, and then refuse to uninstall them. And on
+# Python 3.12, which lacks pkgutil.ImpImporter, no earlier one starts.
+_OLDEST_GOOD = "23.1.2"
 _COMMAND = b"""\
 import sys
 
@@ -36,8 +41,13 @@ _WHEEL_FOLDERS = (
 
 def add_pip(venv: Venv, tree: Path) -> bool:
     """Install pip in a new tree, and return whether one was found that suits its Python."""
-    files = next((each for each in _copies(venv) if _suits(each, venv)), None)
-    if files is None:
+    files: dict[str, bytes] = {}
+    for copy in (each for each in _copies(venv) if _suits(each, venv)):
+        if not _is_old(_version(copy)):
+            files = copy
+            break
+        files = files or copy
+    if not files:
         return False
     metadata = _metadata_folder(files)
     files = {**files, f"{metadata}/INSTALLER": b"hpcpkg\n", f"{metadata}/RECORD": b""}
@@ -50,6 +60,26 @@ def add_pip(venv: Venv, tree: Path) -> bool:
     for command in commands:
         write_atomically(tree / command, text, mode=folder_mode_in(tree / "bin") & 0o775)
     return True
+
+
+def old_pip_warnings(tree: Path) -> list[str]:
+    """What to say if the pip of a tree of links, whoever put it there, may not remove them."""
+    return [
+        f"pip {each.version} may fail to remove or replace locked packages: "
+        f"use pip {_OLDEST_GOOD} or later, or uv"
+        for each in distributions_in(tree)
+        if each.name == "pip" and _is_old(each.version)
+    ]
+
+
+def _is_old(version: str) -> bool:
+    with suppress(InvalidVersion):
+        return Version(version) < Version(_OLDEST_GOOD)
+    return False
+
+
+def _version(files: dict[str, bytes]) -> str:
+    return _metadata_folder(files).removeprefix("pip-").removesuffix(".dist-info")
 
 
 def _copies(venv: Venv) -> Iterator[dict[str, bytes]]:
@@ -85,7 +115,5 @@ def _suits(files: dict[str, bytes], venv: Venv) -> bool:
         return False
     lines = files[f"{folder}/METADATA"].decode(errors="replace").splitlines()
     fields = (line.partition(":")[2] for line in lines if line.startswith("Requires-Python:"))
-    # Python 3.12 removed pkgutil.ImpImporter, without which pip before 23.1.2 does not start.
-    is_too_old = SpecifierSet("<23.1.2").contains(folder[4:].removesuffix(".dist-info"))
-    needed = SpecifierSet(next(fields, "")) & ("<3.12" if is_too_old else "")
+    needed = SpecifierSet(next(fields, "")) & ("<3.12" if _is_old(_version(files)) else "")
     return needed.contains(venv.version, prereleases=True)
