@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from hpcpkg.base.records import read_record
 
 LISTING = ".hpcpkg-files.json"
 LISTING_FORMAT = 1
+_START = rb'\{"format": %d, "owner": ("(?:[^"\\]|\\.)*"),' % LISTING_FORMAT
 
 
 class Listing(NamedTuple):
@@ -49,6 +51,15 @@ def read_listing(path: Path) -> Listing | None:
             dict(data.get("carried", {})),
         )
     return None
+
+
+def read_owner(path: Path) -> str | None:
+    """The owner in the listing ``path``, if possible without reading its many files."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        if found := re.match(_START, file.read(1 << 15)):
+            return str(json.loads(found[1]))
+    listing = read_listing(path)
+    return listing.owner if listing else None
 
 
 def write_listing(

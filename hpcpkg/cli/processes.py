@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 from collections.abc import Mapping
 from typing import NoReturn
@@ -20,6 +21,12 @@ def replace_process(command_line: list[str], environ: Mapping[str, str], umask: 
     try:
         os.execvpe(program, command_line, dict(environ))
     except OSError as error:
+        found = shutil.which(program, path=environ.get("PATH"))
+        if found and isinstance(error, FileNotFoundError):
+            raise HpcpkgError(
+                f"cannot run {found}: the interpreter or loader that it names does not exist",
+                hint="if it was moved here, install it again",
+            ) from error
         raise HpcpkgError(
             f"cannot run {program}: {error.strerror}",
             hint="`hpcpkg location -i SPEC` shows where a package's programs are",

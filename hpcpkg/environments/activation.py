@@ -17,7 +17,7 @@ from hpcpkg.environments.own_code.wrappers import wrapper_ops
 from hpcpkg.environments.registry import ensure_registered
 from hpcpkg.environments.view_merging import Member
 from hpcpkg.environments.view_venv import with_venv
-from hpcpkg.environments.views import DEFAULT_VIEW, View, read_views, split_by_clashes
+from hpcpkg.environments.views import DEFAULT_VIEW, View, check_usable, read_views, split_by_clashes
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.shell import journal
@@ -92,6 +92,7 @@ def _activation(
     ops = [EnvOp("set", ENVIRONMENT_VARIABLE, str(environment.folder))]
     if view_name and view_name in views:
         view = views[view_name]
+        check_usable(workspace, view)
         if (earlier := as_last_installed(workspace, view)) is not workspace:
             warn_of_pending_install(workspace)
             workspace = earlier

@@ -53,8 +53,8 @@ def view_owner(root: Path) -> Path | None:
     if os.path.lexists(root) and not _current_tree(root) and not is_empty_folder:
         raise ownership.NotOwned(root, "move it away, or give the view another root")
     tree = _current_tree(root)
-    listing = listings.read_listing(_listing_of(_trees_folder(root) / tree)) if tree else None
-    return listing and Path(os.path.normpath(root / listing.owner))
+    owner = listings.read_owner(_listing_of(_trees_folder(root) / tree)) if tree else None
+    return None if owner is None else Path(os.path.normpath(root / owner))
 
 
 def is_current(root: Path, contents: Contents) -> bool:

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ _OLD_VIRTUAL_PATH=$PATH
 export VIRTUAL_ENV={root}
 export PATH="$VIRTUAL_ENV/bin:$PATH"
 """
+_ROOT_LINE = r"(?s)\n_OLD_VIRTUAL_PATH=\$PATH\nexport VIRTUAL_ENV=(.+)\nexport PATH="
 
 
 class Venv(NamedTuple):
@@ -175,6 +177,15 @@ def venv_series(root: Path) -> str:
     """The series of Python for which the view at ``root`` is a venv; empty if it is none."""
     found = next(root.glob(f"lib/python*/site-packages/{_PATH_FILE}"), None)
     return re.sub("^python", "", found.parent.parent.name) if found else ""
+
+
+def former_root(root: Path) -> Path | None:
+    """The path by which the commands of a copied or moved venv still name it; else None."""
+    with suppress(OSError, ValueError):
+        if found := re.search(_ROOT_LINE, os.fsdecode((root / "bin/activate").read_bytes())):
+            named = Path(*shlex.split(found[1]))
+            return None if os.path.exists(named) and named.samefile(root) else named
+    return None
 
 
 def with_venv(root: Path, ops: Sequence[EnvOp]) -> list[EnvOp]:

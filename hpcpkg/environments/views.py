@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import NotOwned
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.packages import read_spec
@@ -27,7 +29,7 @@ from hpcpkg.environments.view_trees import (
     view_lock,
     view_owner,
 )
-from hpcpkg.environments.view_venv import venv_of
+from hpcpkg.environments.view_venv import former_root, venv_of, venv_series
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.spec import LANGUAGES, Spec
@@ -67,16 +69,33 @@ def read_views(environment: Environment) -> dict[str, View]:
 
 def check_views(workspace: Workspace) -> None:
     """Raise if a view's root is another environment's, or holds something else."""
+    for view in read_views(workspace.require_environment()).values():
+        _check_owner(workspace, view)
+
+
+def check_usable(workspace: Workspace, view: View) -> None:
+    """Raise if the commands of ``view`` would run, and its pip change, another environment."""
     environment = workspace.require_environment()
-    for view in read_views(environment).values():
-        owner = view_owner(view.root)
-        is_other = owner and owner.resolve() != environment.folder.resolve()
-        if owner and is_other and _still_uses(workspace, owner, view.root):
-            raise HpcpkgError(
-                f"{view.root} is the view of the environment {owner}",
-                hint="give this view another root; if that environment is gone, run"
-                f" `hpcpkg env forget {shlex.quote(str(owner))}`",
-            )
+    if former := former_root(view.root):
+        raise HpcpkgError(
+            f"the view of the environment {environment.name} was copied or moved",
+            details=[f"its commands still use {former}"],
+            command=environment.command("install"),
+        )
+    if venv_series(view.root):
+        with suppress(NotOwned):  # that matters only to an update
+            _check_owner(workspace, view)
+
+
+def _check_owner(workspace: Workspace, view: View) -> None:
+    owner, folder = view_owner(view.root), workspace.require_environment().folder
+    is_other = owner and owner.resolve() != folder.resolve()
+    if owner and is_other and _still_uses(workspace, owner, view.root):
+        raise HpcpkgError(
+            f"{view.root} is the view of the environment {owner}",
+            hint="give this view another root; if that environment is gone, run"
+            f" `hpcpkg env forget {shlex.quote(str(owner))}`",
+        )
 
 
 def update_views(workspace: Workspace, *, force: bool = False, restore: bool = False) -> None:

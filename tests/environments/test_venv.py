@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.listings import read_listing
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
 from hpcpkg.environments import views
 from hpcpkg.environments.activation import activate, deactivate
+from hpcpkg.environments.running import run_environ
 from hpcpkg.environments.venv import seeding
 from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.view_trees import remove_view
@@ -373,6 +375,31 @@ def test_an_old_pip_is_passed_over_or_named_and_its_mix_is_mended(site, monkeypa
     assert not (stack.view / SITE / "base/only_in_2.py").exists()
     assert not stack.show(base)
     assert "pip 23.0.1 may fail to remove" in stack.show(base, stack.package("pip", "23.0.1"))
+
+
+@pytest.mark.first_run
+@pytest.mark.usefixtures("few_files")
+def test_a_copied_or_moved_view_is_refused_until_it_is_mended(site):
+    stack = Stack(site, name="it's here")
+    base = stack.package("base", "1.0")
+    stack.show(base)
+    shutil.copytree(stack.folder.path, site.folder / "copy", symlinks=True)
+    for name in ("copy", "moved"):
+        if name == "moved":
+            stack.folder.path.rename(site.folder / name)
+        other = Stack(site, name=name)
+        for use in (activate, run_environ):
+            with pytest.raises(HpcpkgError, match="was copied or moved"):
+                use(other.folder.workspace(), {})
+        other.show(base)
+        assert run_environ(other.folder.workspace(), {})["VIRTUAL_ENV"] == str(other.view)
+        assert read_script(other.view / "bin/base").interpreter == f"{other.view}/bin/python"
+
+    # A view outside the folder is not copied with it.
+    keys = f"view: {site.folder}/outside"
+    Stack(site, keys, "first").show(base)
+    with pytest.raises(HpcpkgError, match=r"is the view of the environment .*first"):
+        activate(Folder(site, keys, "second").workspace(), {})
 
 
 def test_a_listing_of_a_venv_still_opens():
