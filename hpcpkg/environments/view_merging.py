@@ -84,8 +84,10 @@ class _Merge:
 
     def add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
         """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
-        for entry in sorted(os.scandir(receipt.prefix / folder), key=lambda each: each.name):
-            path, target = os.path.join(folder, entry.name), f"{into}/{entry.name}"
+        label, below = receipt.node.label, f"{folder}/" if folder else ""
+        was_empty = not os.listdir(into)  # as most are, which saves a look for each file
+        for entry in sorted(os.scandir(f"{receipt.prefix}/{folder}"), key=lambda each: each.name):
+            path, target = below + entry.name, f"{into}/{entry.name}"
             if path in self.hidden:
                 continue
             real = _folder_to_merge(entry, above, is_for_pip="/site-packages/" in f"{path}/")
@@ -97,22 +99,24 @@ class _Merge:
             if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
                 remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
                 del self.placed[target]
-                self.clashes[receipt.node.label, self.owners[target][0]].append(path)
-            if real and not os.path.lexists(target):
+                self.clashes[label, self.owners[target][0]].append(path)
+            is_free = was_empty or not os.path.lexists(target)
+            if real and is_free:
                 os.mkdir(target)
-                self.owners[target] = receipt.node.label, entry.path
-            if real and os.path.isdir(target) and not os.path.islink(target):
+                self.owners[target] = label, entry.path
+            if real and (is_free or (os.path.isdir(target) and not os.path.islink(target))):
                 if self.copies:
                     restrict_like(real, target)
                 self.add_folder(receipt, path, target, (*above, real))
-            elif not os.path.lexists(target):
-                (self.place if os.path.isfile(entry.path) else os.symlink)(entry.path, target)
+            elif is_free:
+                is_file = os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+                (self.place if is_file else os.symlink)(entry.path, target)
                 self.placed[target] = receipt.prefix, path
-                self.owners[target] = receipt.node.label, entry.path
+                self.owners[target] = label, entry.path
             else:
                 owner, original = self.owners.get(target, ("a projection", target))
                 if not is_bytecode(path) and not have_same_content(original, entry.path):
-                    self.clashes[owner, receipt.node.label].append(path)
+                    self.clashes[owner, label].append(path)
 
 
 def _reuse_link(
@@ -147,7 +151,7 @@ def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...], is_for_pip
 
     Where pip installs, an escape is one too, or pip would write through it.
     """
-    if not os.path.isdir(entry.path):
+    if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
         return ""
     real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
     is_loop = entry.is_symlink() and any(f"{each}/".startswith(f"{real}/") for each in above)

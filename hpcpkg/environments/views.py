@@ -124,7 +124,8 @@ def _update(workspace: Workspace, view: View, restore: bool) -> Contents:
         environment.reload()
         check_views(workspace)
         contents, left_out = contents_of(workspace, view)
-        problems = publish(view.root, contents, environment.folder, reporter.warn, restore)
+        with reporter.progress(f"updating the view {view.root}", 0):
+            problems = publish(view.root, contents, environment.folder, reporter.warn, restore)
     reporter.note(f"updated the view {view.root}")
     for problem in (*left_out, *problems):
         reporter.warn(f"in the view {view.root}, {problem}")

@@ -150,7 +150,8 @@ def test_an_environment_is_a_venv_whose_commands_run_without_activation(site):
     wheel = site.folder / "mine-1.0-py3-none-any.whl"
     make_wheel(site.folder, wheel.name, files_of("mine", "1.0"), "mine = mine:main")
     output("pip", "install", "--no-index", wheel, "py-helper", env=active)
-    assert "warning" not in folder.run("env", "view", "regenerate").stderr
+    said = folder.run("env", "view", "regenerate").stderr
+    assert f"updating the view {view}" in said and "warning" not in said
     assert output(view / "bin/mine") == "mine 1.0"
     listed = json.loads(output(python, "-m", "pip", "list", "--no-index", "--format=json"))
     names = {each["name"].replace("_", "-") for each in listed}
