@@ -20,6 +20,7 @@ from hpcpkg.base.records import read_record, texts
 from hpcpkg.environment_files.environment import STATE_FOLDER
 from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
 from hpcpkg.environments.changes.history import History
+from hpcpkg.environments.git_ignore import hide_from_git
 from hpcpkg.model.graph import Graph
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
@@ -77,6 +78,7 @@ def register(
     old = _read(path) if path.exists() else Record("", [], [])
     if not os.path.lexists(folder / TOKEN):
         renew_token(folder)
+    hide_from_git(folder)
     identity, former = identity_of(folder), {}
     # With the same inode and the same lockfile, it has only lost its token, as by `git clean`.
     if (old.identity.partition("-")[0], old.locked) == (identity.partition("-")[0], held):

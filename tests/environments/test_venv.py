@@ -403,6 +403,19 @@ def test_a_copied_or_moved_view_is_refused_until_it_is_mended(site):
         activate(Folder(site, keys, "second").workspace(), {})
 
 
+@pytest.mark.first_run
+@pytest.mark.usefixtures("few_files")
+def test_git_sees_nothing_of_the_state_folder(site):
+    stack = Stack(site)
+    stack.show(stack.package("base", "1.0"))
+    git = (shutil.which("git"), "-C", stack.folder.path)
+    output(*git, "init", "-q")
+    assert output(*git, "ls-files", "-o", "--exclude-standard").split() == [
+        "hpcpkg.lock",
+        "hpcpkg.yaml",
+    ]
+
+
 def test_a_listing_of_a_venv_still_opens():
     listing = read_listing(CHECKOUT / "tests/formats/listing-1-venv.json")
     assert (listing.root, listing.displaced) == ("/env/view", (("3.13", "six"),))
