@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
-from hpcpkg.environments.venv.distributions import distributions_in
+from hpcpkg.environments.venv.distributions import distributions_in_view
 from hpcpkg.environments.view_merging import Member, merge
 from hpcpkg.environments.view_venv import Venv, make_venv_folders, write_venv
 from hpcpkg.model.node import HASH_LENGTH
@@ -67,7 +67,7 @@ def is_current(root: Path, contents: Contents) -> bool:
 def has_mixed_builds(root: Path) -> bool:
     """Whether pip has installed a distribution over the view's own, and left the rest of that."""
     found = defaultdict(list)
-    for each in distributions_in(root):
+    for each in distributions_in_view(root):
         found[each.series, each.name].append(each.metadata)
     doubles = [paths for paths in found.values() if paths[1:]]
     tree = _trees_folder(root) / _current_tree(root)

@@ -60,3 +60,8 @@ def distributions_in(top: Path) -> list[Distribution]:
     paths = sorted(top.glob("lib*/python*/site-packages/*-info"))
     real = (path for path in paths if not path.parents[2].is_symlink())  # as lib64 may be
     return list(filter(None, (distribution_at(top, str(path.relative_to(top))) for path in real)))
+
+
+def distributions_in_view(top: Path) -> list[Distribution]:
+    """The distributions in a view's venv, each once: its ``lib64`` leads to the same ones."""
+    return [each for each in distributions_in(top) if each.metadata.startswith("lib/")]

@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import folder_mode_in
-from hpcpkg.environments.venv.distributions import distributions_in
+from hpcpkg.environments.venv.distributions import distributions_in_view
 from hpcpkg.environments.venv.scripts import Script
 from hpcpkg.environments.view_venv import Venv
 
@@ -67,7 +67,7 @@ def old_pip_warnings(tree: Path) -> list[str]:
     return [
         f"pip {each.version} may fail to remove or replace locked packages: "
         f"use pip {_OLDEST_GOOD} or later, or uv"
-        for each in distributions_in(tree)
+        for each in distributions_in_view(tree)
         if each.name == "pip" and _is_old(each.version)
     ]
 
