@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from hpcpkg.base.errors import HpcpkgError, quote_spec
+from hpcpkg.base.errors import HpcpkgError, UsageError, quote_spec
 from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.model.graph import Graph
@@ -14,6 +14,10 @@ from hpcpkg.solver.errors import Unsatisfiable
 
 class NotLocked(HpcpkgError):
     """A command names a package that the lockfile does not have."""
+
+
+class MoreThanName(UsageError):
+    """A command that takes names was given a version or a variant."""
 
 
 class SpecsNeeded(HpcpkgError):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding
+from hpcpkg.environments.errors import NotLocked
 from hpcpkg.environments.lockfile_check import check_lockfile
 from hpcpkg.environments.locking import is_current
 from hpcpkg.environments.registry import register
@@ -59,7 +59,7 @@ def part_of(environment: Environment, specs: Sequence[Spec], graph: Graph | None
     nodes = []
     for spec in specs:
         if not (found := matching_nodes(graph, spec)):
-            raise HpcpkgError(
+            raise NotLocked(
                 f"nothing in the environment {environment.name} matches {spec}",
                 hint="pass --add to make it a root, or put -E before the command to leave it out",
             )

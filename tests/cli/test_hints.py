@@ -58,7 +58,9 @@ def test_requirements_become_specs(hpcpkg):
     assert "py-numpy@1.26:1, but no recipe has" in old.err
     assert suggested(old) == "env create myenv && -e myenv add --pip 'numpy>=1.26,<2'"
     follow(hpcpkg, old)
-    assert suggested(hpcpkg("spec sklearn", 1)) == "-e myenv add --pip scikit-learn"
+    absent = hpcpkg("spec sklearn", 1)
+    assert suggested(absent) == "-e myenv add --pip scikit-learn"
+    assert absent.err.count("add --pip") == 1
     assert suggested(hpcpkg("spec python=2.7", 1)) == "info python"
     typo = hpcpkg("spec nmupy", 1).err
     assert "did you mean py-numpy" in typo and "-e ENV add --pip nmupy" in typo
@@ -101,6 +103,11 @@ def test_valid_specs_keep_their_meaning(site, hpcpkg):
     assert "base has no variant pyhton" in hpcpkg("spec base pyhton=3.11", 1).err
     assert "app has no variant other" in hpcpkg("spec app python==3.11 +other", 1).err
     assert "pip" not in hpcpkg("spec cuda_arch=80 app", 1).err
+
+
+def test_install_in_an_environment_translates_a_name(site, hpcpkg):
+    Folder(site)
+    assert suggested(hpcpkg("-e env install pytorch", 1)) == "-e env install --add py-torch"
 
 
 def test_add_sorts_requirements_into_the_two_lists(site, hpcpkg):

@@ -160,8 +160,18 @@ def test_a_branch_in_the_pip_list_moves_only_in_an_upgrade(site, index):
     assert not lock(env.workspace()).pip_changes
     listed = run(env, "outdated").stdout.splitlines()[1].split()
     assert listed[:3] == ["tools", first[:7], second[:7]]
+    refusal = run(env, "upgrade", "tools==1.0", status=2).stderr
+    assert "more than a name" in refusal and "add --pip tools==1.0 &&" in refusal
     moved = run(env, "upgrade", "-n", "tools").stdout
     assert moved == f"^ tools (pip)  1.0@{first[:7]} -> 1.0@{second[:7]}\n"
+
+
+def test_a_pin_with_a_marker_is_named_as_what_holds_a_package_back(site, index):
+    for version in ("1.0", "2.0"):
+        index.wheel("plots", version)
+    env = Folder(site, """pip: ['plots==1.0 ; python_version>"3"']""")
+    lock(env.workspace())
+    assert "the pip list asks for plots==1.0" in run(env, "outdated").stdout
 
 
 def test_a_copy_keeps_the_pip_list(site, index):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
+from hpcpkg.cli.moves import print_moves
+from hpcpkg.concretize.moves import moves_between
 from hpcpkg.environments.changes.history import History, parse_state
 from hpcpkg.environments.changes.rollback import forget_states, plan_rollback, roll_back
 from hpcpkg.environments.editing import add_specs, remove_specs, tentatively_added
@@ -270,3 +272,15 @@ def test_the_stored_formats_open(tmp_path):
     assert [str(root.spec) for root in state.parsed().roots] == ["lib@1.0", "other"]
     assert state.manifest == "hpcpkg:\n  specs:\n  - lib@1.0\n  - other\n"
     assert history.held_hashes() == (set(json.loads(history.path(1).read_text())["hashes"]), True)
+
+
+def test_a_branch_moves_down_in_a_rollback(site, folder, capsys):
+    repository, graphs = site.folder / "lib.git", []
+    toy(site, "lib", f'git = "{repository.as_uri()}"')
+    folder.write("specs: [lib@git.main=1.0]")
+    for text in "12":
+        commit(repository, {"a": text})
+        graphs.append(lock(folder.workspace(), force=True).lockfile.graph)
+    print_moves(moves_between(*graphs))
+    print_moves(moves_between(*reversed(graphs)), is_back=True)
+    assert [line[0] for line in capsys.readouterr().out.splitlines()] == ["^", "v"]

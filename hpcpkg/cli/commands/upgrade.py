@@ -10,7 +10,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from hpcpkg.base.units import counted
-from hpcpkg.cli.arguments import add_specs
 from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
 from hpcpkg.cli.moves import print_moves, say_wrapped
@@ -34,8 +33,9 @@ from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "the names of packages; by default, all that the roots use", required=False)
     add = parser.add_argument
+    purpose = "the names of packages; by default, all that the roots use"
+    add("specs", metavar="NAME", nargs="*", default=[], help=purpose)
     add("-n", "--dry-run", action="store_true", help="show the difference, and change nothing")
     add_install_options(parser)
     add("--deprecated", action="store_true", help="allow deprecated versions")

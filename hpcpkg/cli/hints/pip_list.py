@@ -34,11 +34,16 @@ def environment_of(args: Namespace, workspace: Workspace) -> str:
     return str(args.env or (workspace.environment.name if workspace.environment else ""))
 
 
-def elsewhere(args: Namespace, workspace: Workspace, requirement: str) -> list[str]:
-    """Advice on where else to look for a package that has no recipe."""
+def elsewhere(
+    args: Namespace, workspace: Workspace, requirement: str, suggestion: Command | None = None
+) -> list[str]:
+    """Advice on where else to look for a package that has no recipe, beside a ``suggestion``."""
     options = ["-e", environment_of(args, workspace) or "ENV"]
     adding = Command("add", "--pip", requirement, global_options=options)
-    advice = [f"if it is on PyPI: `{adding}`"]
+    if suggestion and "add --pip" in str(suggestion):
+        advice = ["if it is on PyPI, it goes in an environment's pip list"]
+    else:
+        advice = [f"if it is on PyPI: `{adding}`"]
     if all(each.format.name == NATIVE for each in workspace.catalog.repositories):
         advice.append("Spack's recipes may have it: clone spack-packages, then `hpcpkg repo add`")
     return advice

@@ -16,6 +16,7 @@ from hpcpkg.cli.hints.pip_list import elsewhere, in_environment
 from hpcpkg.cli.hints.requirements import OPERATOR
 from hpcpkg.cli.hints.translation import Word, translate
 from hpcpkg.config.entry import Entry
+from hpcpkg.environments.errors import MoreThanName
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.model.pip import PREFIX
 from hpcpkg.workspace import Workspace
@@ -44,8 +45,18 @@ def request_error(
     foreign = [word for word in words if word.is_foreign]
     if not foreign:
         return None
-    hint = _hint(args, workspace, foreign)
-    return HpcpkgError(_cause(foreign[0]), hint=hint, command=_command(args, workspace, words))
+    if args.command_name == "upgrade":
+        from hpcpkg.environments.changes.upgrading import names_to_upgrade
+
+        try:
+            names_to_upgrade(workspace, arguments)
+        except MoreThanName as error:  # which is the cause, whatever the name
+            return error.replace(command=error.suggestion or _command(args, workspace, words))
+        except HpcpkgError:
+            pass  # a name is wrong, or nothing is locked
+    suggestion = _command(args, workspace, words)
+    hint = _hint(args, workspace, foreign, suggestion)
+    return HpcpkgError(_cause(foreign[0]), hint=hint, command=suggestion)
 
 
 def manifest_error(args: Namespace, workspace: Workspace, error: HpcpkgError) -> HpcpkgError | None:
@@ -75,7 +86,7 @@ def manifest_error(args: Namespace, workspace: Workspace, error: HpcpkgError) ->
         texts = [entry.text() for entry in items]
         removing = ["remove", *["--"] * any(text.startswith("-") for text in texts), *texts]
         command = in_environment(args, workspace, removing, *adding)
-    return HpcpkgError(cause, hint=_hint(args, workspace, foreign), command=command)
+    return HpcpkgError(cause, hint=_hint(args, workspace, foreign, command), command=command)
 
 
 def _from(folder: Path, word: Word) -> Word:
@@ -132,7 +143,9 @@ def _cause(word: Word) -> str:
     return f"{word.typed} is written for pip or conda, and is not a spec"
 
 
-def _hint(args: Namespace, workspace: Workspace, foreign: Sequence[Word]) -> str:
+def _hint(
+    args: Namespace, workspace: Workspace, foreign: Sequence[Word], command: Command | None
+) -> str:
     parts = []
     for word in foreign[:_MOST_EXPLAINED]:
         subject = "it" if len(foreign) == 1 else word.typed
@@ -142,7 +155,7 @@ def _hint(args: Namespace, workspace: Workspace, foreign: Sequence[Word]) -> str
         elif word.name:
             if near := _near_names(workspace, word, _WORTH_NAMING):
                 parts.append(f"did you mean {' or '.join(near)}?")
-            parts += elsewhere(args, workspace, word.pip[0])
+            parts += elsewhere(args, workspace, word.pip[0], command)
         else:
             parts.append(f"{subject} goes in an environment's pip list")
     return NEXT_LINE.join(dict.fromkeys(parts))

@@ -88,11 +88,10 @@ class Obstacles:
             ):
                 yield f"no cache or mirror has the source of {newest}"
             listed = next((each for each in package.policy.versions if node.version in each), None)
-            yield (
-                f"packages.yaml prefers {listed}"
-                if listed
-                else f"{node.version} is its recipe's default"
-            )
+            default = f"{node.version} is its recipe's default"
+            why = f"packages.yaml prefers {listed}" if listed else default
+            verb = "add" if self.workspace.environment else "install"
+            yield f"{why}; `{verb} {node.name}@{newest}` asks for the newer"
 
     def _cost_of(self, node: Node, newest: Version) -> str:
         wanted = Spec(node.name, VersionSet.exactly(newest))

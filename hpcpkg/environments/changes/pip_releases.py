@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from hpcpkg.base.errors import HpcpkgError
@@ -68,6 +69,13 @@ def why_not(workspace: Workspace, lockfile: Lockfile, project: str, version: str
                 return reason
         else:
             return f"{version} needs other pip packages to move, or to go down"
+    # An item with a marker may be for other machines, so it is blamed last.
+    now = locked_distributions(lockfile).get(project)
+    for item in (*pip_list.requirements, *pip_list.constraints):
+        if now and item.project == project:
+            allowed = Requirement(item.text).specifier.filter([now.version, version], True)
+            if list(allowed) == [now.version]:
+                return f"the pip list asks for {item.line()}"
     return f"{version} does not resolve with the rest of the environment"
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError, UsageError
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.git_refs import RefState, current_commits
@@ -19,7 +19,7 @@ from hpcpkg.concretize.solving import Solver, concretize
 from hpcpkg.environment_files.lockfile import Lockfile, PipLock, write_lockfile
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding
-from hpcpkg.environments.errors import NotLocked, SpecsNeeded
+from hpcpkg.environments.errors import MoreThanName, NotLocked, SpecsNeeded
 from hpcpkg.environments.locking import is_current, solve_environment
 from hpcpkg.environments.pins import usable_pins
 from hpcpkg.environments.registry import register
@@ -58,10 +58,15 @@ def names_to_upgrade(workspace: Workspace, words: Sequence[str]) -> frozenset[st
     names: set[str] = set()
     for word in (each.lower() for text in words for each in text.split()):
         if not re.fullmatch(r"\w[\w.-]*", word):
-            raise UsageError(
+            pinned = re.match(r"([\w.-]+)(\[.*\])?([<>]|[=!~]=)", word)
+            name = projects.get(normalized(pinned[1])) if pinned else None
+            is_from_pip = any(is_pip(node) and node.name == name for node in nodes.values())
+            adding = environment.command("add", "--pip", word, then=environment.command("install"))
+            raise MoreThanName(
                 f"upgrade takes the names of packages, and {word} is more than a name",
                 hint="a version or a variant of your choice belongs in the manifest:"
-                " `add` it, or edit the pip list, and then `install`",
+                " `add` it, or `add --pip` it, and then `install`",
+                command=adding if is_from_pip else None,
             )
         found = known & {word, projects.get(normalized(word))}
         found = found or {node.name for node in nodes.values() if word in node.provides}
