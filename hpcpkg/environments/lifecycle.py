@@ -27,6 +27,7 @@ from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.environments.changes.history import History
 from hpcpkg.environments.copied_paths import copy_of_list, copy_of_lockfile
 from hpcpkg.environments.editing import edit_manifest, write_develop_paths
+from hpcpkg.environments.git_ignore import remove_git_ignore
 from hpcpkg.environments.own_code.kernels import remove_kernels
 from hpcpkg.environments.own_code.wrappers import remove_wrappers
 from hpcpkg.environments.registry import (
@@ -128,6 +129,7 @@ def remove(workspace: Workspace, name: str) -> None:
     environment, identity = Environment(real, workspace), identity_of(real)
     remove_kernels(real, workspace.environ)
     remove_wrappers(environment)
+    remove_git_ignore(real)
     roots = [environment.state_folder / "view"]
     with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
         roots += [view.root for view in read_views(environment).values()]

@@ -20,7 +20,6 @@ from hpcpkg.base import ownership
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.locations import WRAPPERS_DIR, shipped
 from hpcpkg.environment_files.environment import Environment
-from hpcpkg.environments.git_ignore import remove_git_ignore
 from hpcpkg.environments.own_code.toolchain import (
     Compiler,
     Folders,
@@ -110,10 +109,9 @@ def write_wrappers(workspace: Workspace, name: str, root: Path, members: Sequenc
 
 
 def remove_wrappers(environment: Environment) -> None:
-    """Remove the wrappers of all the environment's views, and the file that hides them from git."""
+    """Remove the wrappers of all the environment's views."""
     with suppress(ownership.NotOwned):
         ownership.remove_claimed(environment.state_folder / WRAPPERS_DIR)
-    remove_git_ignore(environment.folder)
 
 
 def _folder(environment: Environment, view_name: str) -> Path:
