@@ -15,9 +15,11 @@ from support.offline import install_offline
 from support.slurm import running_cluster
 
 TUTORIAL = (CHECKOUT / "docs/tutorial/batch-job.md").read_text("utf-8")
+# The pip of a view is the installer's, and is not locked.
 VERSIONS = """
 from importlib.metadata import distributions
-print(*sorted(f"{each.metadata['Name'].lower()}=={each.version}" for each in distributions()))
+found = sorted(f"{each.metadata['Name'].lower()}=={each.version}" for each in distributions())
+print(*(each for each in found if not each.startswith("pip==")))
 """
 # The gradients of the two ranks differ, so the weights stay equal only if they are averaged.
 TRAINING = """
@@ -87,7 +89,7 @@ def test_the_tutorial_ends_in_a_batch_job_and_is_rebuilt_with_no_network(tmp_pat
     alone, in_job = (block.strip() for block in blocks("text"))
     assert [line for line in printed if " ranks: " in line] == [alone, in_job]
     names = [each.partition("==")[0] for each in versions.split()]
-    assert names == ["autograd", "fit", "mpi4py", "numpy", "pip"]
+    assert names == ["autograd", "fit", "mpi4py", "numpy"]
 
     (near / "study/fit").rename(far / "carried/environment/fit")
     shutil.rmtree(near)

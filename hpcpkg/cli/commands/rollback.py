@@ -1,6 +1,6 @@
 """Return the environment to the state before its last change.
 
-The lockfile and the view go back at once: nothing is solved, built or
+The lockfile and the view go back in seconds: nothing is solved, built or
 downloaded. Run it again to go further back.
 """
 
