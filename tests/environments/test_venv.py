@@ -41,7 +41,8 @@ SITE = f"lib/python{SERIES}/site-packages"
 PKGUTIL = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)"
 VERSIONS = """
 import importlib.metadata as m
-print(*sorted(d.name + "==" + d.version for d in m.distributions() if d.name != "pip"))
+found = ((d.metadata["Name"], d.version) for d in m.distributions())
+print(*sorted(name + "==" + version for name, version in found if name != "pip"))
 """
 
 

@@ -9,7 +9,7 @@ import pytest
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environments.locking import is_current, lock, solve_environment
-from hpcpkg.environments.pip_pins import locked_distributions, without_pip_pins
+from hpcpkg.environments.pip_pins import locked_distributions
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.ops.why_pip import why_in_pip_list
 from hpcpkg.pip.newest import newest_releases
@@ -45,8 +45,7 @@ def test_pins_stay_until_they_are_dropped_or_must_move(site, index):
     result = lock(env.workspace())
     assert result.pip_changes == [("c", "", "1!1.0+local")]
     assert "manylinux" in locked_distributions(result.lockfile)["c"].file
-    old = without_pip_pins(result.lockfile, ["B"])
-    moved = solve_environment(env.workspace(), SolveOptions(), old=old).lockfile
+    moved = solve_environment(env.workspace(), SolveOptions(), moving_pip=["B"]).lockfile
     assert versions(moved) == {"a": "1.0", "b": "2.0", "c": "1!1.0+local"}
 
     (env.path / "limits.txt").write_text("a>=2\n")
@@ -203,7 +202,7 @@ def test_local_files_and_git_commits_are_pinned(site, index):
     assert not Retriever(workspace.sources).fetch_all(
         all_artifacts(workspace.catalog, lockfile.graph)
     )[1]
-    moved = solve_environment(workspace, SolveOptions(), old=without_pip_pins(lockfile))
+    moved = solve_environment(workspace, SolveOptions(), old=lockfile, moving_pip=None)
     assert moved.pip_changes == [("tracked", f"1.0@{first[:7]}", f"1.0@{second[:7]}")]
 
     write_wheel(env.path / "files", "single", "1.0", extras=["rebuilt"])
