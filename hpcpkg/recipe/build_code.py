@@ -31,6 +31,8 @@ _PURE_METHODS = frozenset(
 )
 _PLAIN_DECORATORS = ("classmethod", "staticmethod", "property", "classproperty", "when")
 _IGNORED_FIELDS = frozenset({"annotation", "returns", "type_comment", "kind", "ctx"})
+# Their 0 or False is hashed. Any other field that is empty or 0 counts as absent.
+_FIELDS_WITH_ZERO = frozenset({"level", "simple", "is_async", "value"})
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -192,7 +194,7 @@ def _summarise(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool =
 
 
 def _canonical(value: object) -> str:
-    # Newer Pythons add fields that are empty for old syntax, so empty ones are left out.
+    # Newer Pythons add fields that are empty or 0 for old syntax, so those are left out.
     if isinstance(value, ast.Constant):
         return ascii(value.value)
     if isinstance(value, ast.JoinedStr):
@@ -202,7 +204,8 @@ def _canonical(value: object) -> str:
         fields = (
             f"{field}={_canonical(item)}"
             for field, item in sorted(ast.iter_fields(value))
-            if field not in _IGNORED_FIELDS and item is not None and item != []
+            if field not in _IGNORED_FIELDS
+            if item or (item is not None and field in _FIELDS_WITH_ZERO)
         )
         return f"{type(value).__name__}({','.join(fields)})"
     if isinstance(value, list):
