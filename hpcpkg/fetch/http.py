@@ -120,6 +120,7 @@ class HttpClient:
                 if self._stopping.is_set():
                     raise KeyboardInterrupt
                 file.write(chunk)
+                file.flush()  # progress is read from the size of the file
 
     def _send(self, method: str, url: str, probing: bool = False, **options: Any) -> Response:
         import ssl
