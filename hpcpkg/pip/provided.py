@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from email import message_from_string
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
@@ -79,8 +80,9 @@ def _projects_of(catalog: Catalog, graph: Graph, node: Node) -> Iterator[tuple[s
     yield from ((normalized(project), version) for project, version in released.values())
     if node.external and (folder := node.external.attributes.get("site_packages")):
         for each in distributions(path=[str(folder)]):
-            if re.fullmatch("nvidia-.*|triton", project := normalized(each.metadata["Name"] or "")):
-                yield project, each.version
+            fields = message_from_string(each.read_text("METADATA") or "")  # it may be a leftover
+            if re.fullmatch("nvidia-.*|triton", project := normalized(fields.get("Name", ""))):
+                yield project, fields.get("Version", "")
 
 
 def _release(source: Source, resource: str) -> tuple[str, str] | None:

@@ -41,8 +41,8 @@ SITE = f"lib/python{SERIES}/site-packages"
 PKGUTIL = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)"
 VERSIONS = """
 import importlib.metadata as m
-found = ((d.metadata["Name"], d.version) for d in m.distributions())
-print(*sorted(name + "==" + version for name, version in found if name != "pip"))
+found = (d.metadata for d in m.distributions())
+print(*sorted(each["Name"] + "==" + each["Version"] for each in found if each["Name"] != "pip"))
 """
 
 

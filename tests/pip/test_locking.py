@@ -112,6 +112,22 @@ def test_no_second_nccl_is_locked(site, index):
     assert [each.name for each in lockfile.graph.children(node, ["link"])] == ["nccl"]
 
 
+def test_a_sites_pytorch_provides_the_wheels_beside_it_even_among_leftovers(site, index):
+    folder = site.folder / "site-packages"
+    (folder / "~orch-1.0.dist-info").mkdir(parents=True)
+    (folder / "triton-3.1.dist-info").mkdir()
+    (folder / "triton-3.1.dist-info/METADATA").write_text("Name: triton\nVersion: 3.1\n")
+    site.recipe("py-torch", versions=["2.0"])
+    attributes = f"extra_attributes: {{site_packages: '{folder}'}}"
+    external = f"{{spec: py-torch@2.0, prefix: '{site.folder}', {attributes}}}"
+    site.configure("packages", f"packages: {{py-torch: {{externals: [{external}]}}}}")
+    index.wheel("triton", "3.2")
+    index.wheel("kernels", "2.0", requires=["triton>=3.2"])
+    index.wheel("kernels", "1.0", requires=["triton"])
+    lockfile = lock(Folder(site, "specs: [py-torch]\npip: [kernels]").workspace()).lockfile
+    assert versions(lockfile) == {"kernels": "1.0"}
+
+
 @pytest.mark.parametrize(
     ("item", "message"),
     [
