@@ -20,7 +20,7 @@ FRAMEWORKS = {"pytorch": "py-torch", "tensorflow": "py-tensorflow"}
 
 
 class Horovod(PythonPackage, CudaPackage):
-    """Trains PyTorch and TensorFlow models on many GPUs or nodes, by allreduce."""
+    """Distributed training of deep learning models in PyTorch or TensorFlow."""
 
     homepage = "https://horovod.ai"
     git = "https://github.com/horovod/horovod.git"

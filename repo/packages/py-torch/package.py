@@ -20,7 +20,7 @@ from . import files
 
 
 class PyTorch(PythonPackage, CudaPrebuiltPackage):
-    """Tensors and neural networks, as the wheels that the PyTorch project publishes.
+    """Tensors and neural networks for deep learning, as the wheels of the PyTorch project.
 
     Most of these are CUDA builds, which load NVIDIA's libraries even on a CPU. With +cuda, the
     CUDA runtime and NCCL are those of the graph; with ~cuda, they are private copies.
