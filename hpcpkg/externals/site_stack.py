@@ -125,9 +125,9 @@ class _StackRecord(HostRecord):
         if decls:
             self.workspace.reporter.note(
                 f"found the site's {', '.join(map(_describe, decls))}\n"
-                "  Packages are built on these where they fit. For others, load their modules and "
-                "run `hpcpkg external find`;\n"
-                "  for none, `hpcpkg config add config:find_stack:false`."
+                "  Packages are built on these where they fit.\n"
+                "  For others, load their modules and run `hpcpkg external find`.\n"
+                "  For none, `hpcpkg config add config:find_stack:false`."
             )
 
 
