@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 
 from support import HPCPKG, make_tarball, require, require_user_namespaces
 from support.recipes import library, program, script
+from support.terminals import on_terminal
 
 
 def test_a_program_finds_its_library_by_rpath(site, tmp_path):
@@ -223,20 +223,9 @@ def test_noexec_and_full_stages_are_found_before_the_build(site, tmp_path):
 @pytest.mark.slow
 def test_a_terminal_gets_live_progress(site):
     script(site, "slow", "sleep 1")
-    ours, theirs = pty.openpty()
-    env = {**site.environ, "TERM": "xterm", "NO_COLOR": ""}
-    process = subprocess.Popen([*HPCPKG, "install", "slow"], env=env, stderr=theirs)
-    os.close(theirs)
-    screen = b""
-    with open(ours, "rb", buffering=0) as terminal:
-        try:
-            while chunk := terminal.read(4096):
-                screen += chunk
-        except OSError:
-            pass  # Linux reports the other end's closing as an error
-    assert process.wait() == 0
-    assert b"0 of 1 done" in screen
-    assert b"\x1b[" in screen
+    screen = on_terminal(site, "install", "slow")
+    assert "0 of 1 done" in screen
+    assert "\x1b[" in screen
 
 
 @pytest.mark.slow
