@@ -36,7 +36,7 @@ class Parser(ArgumentParser):
     def error(self, message: str, hint: str = "") -> NoReturn:
         raise UsageError(message, hint=hint, command=Command(*self.prog.split()[1:], "--help"))
 
-    def format_help(self) -> str:
+    def format_help(self, formatter: HelpFormatter | None = None) -> str:
         from hpcpkg.cli.command_help import command_help
 
         return command_help(self)
