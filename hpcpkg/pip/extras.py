@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from email import message_from_string
-from importlib.metadata import distributions
 from pathlib import Path
 
 from hpcpkg.fetch import MissingSources
@@ -12,7 +11,7 @@ from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.pip import normalized
-from hpcpkg.pip.provided import Provided
+from hpcpkg.pip.provided import Provided, metadata_texts
 from hpcpkg.recipe.selection import sources_of
 from hpcpkg.workspace import Workspace
 
@@ -42,7 +41,7 @@ def _metadata_texts(
     node = provided.node
     if node.external or workspace.store.receipt(node):
         prefix = Path(node.external.prefix) if node.external else workspace.store.prefix_for(node)
-        yield from _installed_texts(prefix, *prefix.glob("lib*/python3*/*-packages"))
+        yield from metadata_texts(prefix, *prefix.glob("lib*/python3*/*-packages"))
         return
     artifacts = sources_of(workspace.catalog, graph, node).artifacts
     own = [each for each in artifacts if normalized(each.name) in ("", provided.project)]
@@ -51,15 +50,9 @@ def _metadata_texts(
         raise MissingSources(missing)
     for each in fetched.values():
         if not each.source.expand:
-            yield from _installed_texts(Path(each.path))
+            yield from metadata_texts(Path(each.path))
             continue
         with retriever.session.scratch() as folder:
             unpack(each, folder / "source")
             texts = [file.read_text("utf-8", "replace") for file in folder.glob("source/PKG-INFO")]
         yield from texts
-
-
-def _installed_texts(*places: Path) -> Iterator[str]:
-    """The metadata of the distributions in folders or wheels."""
-    for each in distributions(path=list(map(str, places))):
-        yield each.read_text("METADATA") or each.read_text("PKG-INFO") or ""

@@ -61,6 +61,12 @@ def provided_by(catalog: Catalog, graph: Graph) -> dict[str, Provided]:
     return found | _nccl_projects(nodes, found)
 
 
+def metadata_texts(*places: Path) -> Iterator[str]:
+    """The metadata of the distributions in folders or wheels; empty where one has none."""
+    for each in distributions(path=list(map(str, places))):
+        yield each.read_text("METADATA") or each.read_text("PKG-INFO") or ""
+
+
 def _projects_of(catalog: Catalog, graph: Graph, node: Node) -> Iterator[tuple[str, str]]:
     name = normalized(node.name.removeprefix("py-"))
     try:
@@ -79,8 +85,7 @@ def _projects_of(catalog: Catalog, graph: Graph, node: Node) -> Iterator[tuple[s
         yield name, node.version.text
     yield from ((normalized(project), version) for project, version in released.values())
     if node.external and (folder := node.external.attributes.get("site_packages")):
-        for each in distributions(path=[str(folder)]):
-            fields = message_from_string(each.read_text("METADATA") or "")  # it may be a leftover
+        for fields in map(message_from_string, metadata_texts(Path(str(folder)))):
             if re.fullmatch("nvidia-.*|triton", project := normalized(fields.get("Name", ""))):
                 yield project, fields.get("Version", "")
 
