@@ -15,7 +15,7 @@ from hpcpkg.cli.download_progress import SignsOfLife, figures, outcome, state_of
 from hpcpkg.cli.pip_lists import pip_lines
 from hpcpkg.cli.terminal import is_live, say, styled
 from hpcpkg.model.node import Node
-from hpcpkg.model.pip import distribution_of, is_pip
+from hpcpkg.model.pip import is_pip, is_pip_wheel
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
 
@@ -34,10 +34,6 @@ def install_progress() -> Iterator[Observer]:
         yield progress
     finally:
         progress.finish()
-
-
-def _is_wheel(node: Node) -> bool:
-    return is_pip(node) and distribution_of(node).is_wheel
 
 
 class _Running(NamedTuple):
@@ -103,7 +99,7 @@ class PlainProgress(Observer):
 
     def show_state(self, event: Event, finished: Transfer | None) -> None:
         """Show that a step waits, starts, or begins a phase, after the download ``finished``."""
-        if _is_wheel(event.node) and event.kind != "waiting":
+        if is_pip_wheel(event.node) and event.kind != "waiting":
             return
         if finished and finished.size:
             self.print(f"{event.node.label}: fetched {outcome(finished.size, finished.seconds)}")
@@ -142,7 +138,7 @@ class PlainProgress(Observer):
         if from_pip and event.kind == "skipped":
             self.skipped_from_pip += 1
             return
-        if is_installed and _is_wheel(node):
+        if is_installed and is_pip_wheel(node):
             return
         word = styled(event.kind, "green" if is_installed else "red", sys.stderr)
         took = "" if event.kind == "skipped" else f" in {format_duration(event.seconds)}"
@@ -206,7 +202,7 @@ class LiveProgress(PlainProgress):
                 transfer.measure()
                 amount, rate, last = figures(transfer.received, transfer.size, transfer.rate)
                 state = f"{amount}  {rate}"
-            if not _is_wheel(node) or now - since > _QUICK_SECONDS:
+            if not is_pip_wheel(node) or now - since > _QUICK_SECONDS:
                 table.add_row(
                     self.spinner, Text(node.label, "bold"), Text(state), Text(last, "dim")
                 )

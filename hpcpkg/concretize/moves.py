@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, node_differences
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.model.node import Node
 from hpcpkg.model.pip import distribution_of, is_pip
 
 
@@ -51,9 +51,7 @@ class Move(NamedTuple):
 def version_of(node: Node) -> str:
     """A node's version, or its branch and commit."""
     if is_pip(node):
-        release = distribution_of(node)
-        is_commit = release.url and not release.file
-        return release.version + (f"@{release.digest[:SHORT_HASH_LENGTH]}" if is_commit else "")
+        return distribution_of(node).version_text
     return str(node.git) if node.git and node.git.ref else node.version_text
 
 

@@ -77,6 +77,12 @@ class Lockfile(NamedTuple):
     graph: Graph  # its roots are those of ``roots``, and then the pip list's
     pip: PipLock = PipLock()
 
+    @property
+    def working_trees(self) -> dict[str, str]:
+        """The folder of each package that was locked in develop mode."""
+        nodes = self.graph.in_order()
+        return {node.name: node.dev_path for node in nodes if node.dev_path and not is_pip(node)}
+
     def below(self, roots: Iterable[Root]) -> Graph:
         """The part of the graph that ``roots`` need."""
         hashes = dict.fromkeys(root.hash for root in roots)

@@ -83,6 +83,11 @@ class Manifest(NamedTuple):
         return {name.lower(): self._develop_entry(name.lower(), entries[name]) for name in entries}
 
     @property
+    def working_trees(self) -> dict[str, str]:
+        """The folder of each package in develop mode."""
+        return {name: str(each.path) for name, each in self.develop.items()}
+
+    @property
     def env_vars(self) -> tuple[Change, ...]:
         """What activation does to variables, beside what the packages ask for."""
         return read_env_vars(self.get("env_vars"), self.context)

@@ -41,7 +41,6 @@ from hpcpkg.environments.registry import (
 from hpcpkg.environments.view_merging import have_same_content
 from hpcpkg.environments.view_trees import remove_view
 from hpcpkg.environments.views import read_views
-from hpcpkg.model.pip import is_pip
 from hpcpkg.workspace import Workspace
 
 _EMPTY = """\
@@ -225,8 +224,7 @@ def _manifest_for(lockfile: Lockfile) -> str:
     lines += [] if is_unified else ["  concretizer:", "    unify: false"]
     lines += ["  pip:"] if lockfile.pip.requirements else []
     lines += [f"  - {json.dumps(line)}" for line in lockfile.pip.requirements]
-    nodes = lockfile.graph.in_order()
-    trees = {node.name: node.dev_path for node in nodes if node.dev_path and not is_pip(node)}
+    trees = lockfile.working_trees
     lines += ["  develop:"] if trees else []
     lines += [
         f"    {name}: {{path: {json.dumps(escape_path(path))}}}" for name, path in trees.items()

@@ -154,8 +154,7 @@ class _GroupSolver:
         manifest = self.environment.manifest
         self.workspace = workspace_for(workspace, group)
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
-        trees = {name: str(each.path) for name, each in self.develop.items()}
-        self.options = options._replace(develop=trees)
+        self.options = options._replace(develop=manifest.working_trees)
         if not options.fresh:  # a branch stays at its commit even where its node has to change
             self.options = self.options._replace(kept_commits=tuple(old.graph.nodes.values()))
         self.changes: list[Change] = []

@@ -62,13 +62,8 @@ def without_pip_pins(lockfile: Lockfile, names: Collection[str] | None = None) -
 def pip_changes(old: Lockfile, new: Lockfile) -> list[PipChange]:
     """The pip packages that were added or dropped, or have another version or commit."""
     before, after = (
-        {project: _release(each) for project, each in locked_distributions(lockfile).items()}
+        {project: each.version_text for project, each in locked_distributions(lockfile).items()}
         for lockfile in (old, new)
     )
     found = (PipChange(p, before.get(p, ""), after.get(p, "")) for p in sorted({*before, *after}))
     return [change for change in found if change.old != change.new]
-
-
-def _release(distribution: Distribution) -> str:
-    is_commit = distribution.url and not distribution.file
-    return distribution.version + (f"@{distribution.digest[:7]}" if is_commit else "")

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from hpcpkg.model.host import Platform
-from hpcpkg.model.node import DIGEST_SCHEME, Dependency, Inputs, Node
+from hpcpkg.model.node import DIGEST_SCHEME, SHORT_HASH_LENGTH, Dependency, Inputs, Node
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import VariantValue
 from hpcpkg.model.version import Version
@@ -34,6 +34,16 @@ class Distribution(NamedTuple):
     def is_wheel(self) -> bool:
         """Whether it installs without a build."""
         return self.file.endswith(".whl")
+
+    @property
+    def is_from_git(self) -> bool:
+        """Whether it is a commit of a repository."""
+        return bool(self.url and not self.file)
+
+    @property
+    def version_text(self) -> str:
+        """Its version as users see it: with the commit, if it is from git."""
+        return self.version + (f"@{self.digest[:SHORT_HASH_LENGTH]}" if self.is_from_git else "")
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -75,6 +85,11 @@ _VARIANTS = ("file", "indexes", "url", "subdirectory", "editable")
 def is_pip(node: Node) -> bool:
     """Whether ``node`` comes from a pip list, and not from a recipe."""
     return names_pip_package(node.name, node.namespace)
+
+
+def is_pip_wheel(node: Node) -> bool:
+    """Whether ``node`` comes from a pip list, and installs without a build."""
+    return is_pip(node) and distribution_of(node).is_wheel
 
 
 def names_pip_package(name: str, namespace: str) -> bool:

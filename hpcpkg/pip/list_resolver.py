@@ -62,7 +62,7 @@ class ListResolver:
             if self.workspace.sources.offline and re.search(r"\b(https?|ssh|git)://", line):
                 cause = f"{line} is not tried, as config:sources lacks upstream"
                 raise HpcpkgError(f"{item.origin}: {cause}")
-            for each in (each for each in kept.values() if each.url and not each.file):
+            for each in (each for each in kept.values() if each.is_from_git):
                 pinned = f"git+{each.url}@{each.digest}".replace("\\", r"\\")
                 line = re.sub(rf"git\+{re.escape(each.url)}(@[^#\s;]+)?(?![^#\s;])", pinned, line)
             lines.append(line)

@@ -28,7 +28,7 @@ from hpcpkg.install.installer import caches_for, install, install_graph, plan_in
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.pip import distribution_of, is_pip
+from hpcpkg.model.pip import is_pip, is_pip_wheel
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
@@ -134,7 +134,7 @@ def _print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ())
     actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
     actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
     for action, node in actions:
-        is_wheel = action == "build" and is_pip(node) and distribution_of(node).is_wheel
+        is_wheel = action == "build" and is_pip_wheel(node)
         verb = "external" if node.external else "unpack" if is_wheel else action
         print(f"{verb:<10} {node.short_hash}  {pip_name(node) if is_pip(node) else node}")
     sys.stdout.flush()

@@ -27,7 +27,7 @@ from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import caches_for, install_graph, plan_install, solver_for
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.pip import distribution_of, is_pip
+from hpcpkg.model.pip import distribution_of, is_pip, is_pip_wheel
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
@@ -125,7 +125,7 @@ def _named_packages(
 
 def _say_steps(plan: Plan, verb: str) -> None:
     steps = [step for step in plan.steps if not step.node.external]
-    wheels = [s for s in steps if is_pip(s.node) and distribution_of(s.node).is_wheel]
+    wheels = [s for s in steps if is_pip_wheel(s.node)]
     steps = [step for step in steps if step not in wheels]
     for action, is_pulled in (("build", False), ("pull", True)):
         if names := [step.node.name for step in steps if bool(step.binary) == is_pulled]:

@@ -98,7 +98,7 @@ def _pip_findings(workspace: Workspace, old: Lockfile, new: Lockfile | None) -> 
     before, after = locked_distributions(old), locked_distributions(new or old)
     for pin in (pin for pin in old.pip.packages if not pin.is_provided):
         now, then = before[pin.project], after.get(pin.project, before[pin.project])
-        commit = now.digest if now.url and not now.file else ""
+        commit = now.digest if now.is_from_git else ""
         finding = Finding(
             pin.project,
             pin.hash,

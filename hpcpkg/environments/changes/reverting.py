@@ -27,7 +27,6 @@ from hpcpkg.environments.changes.history import History, as_bytes, as_text
 from hpcpkg.environments.editing import edit_manifest, list_named, plain_spec
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.model.pip import is_pip
 from hpcpkg.workspace import Workspace
 
 
@@ -64,8 +63,8 @@ def edits_between(environment: Environment, old: Lockfile, new: Lockfile) -> lis
         ManifestEdit(False, "pip", line) for line in had if line in listed and line not in has
     ]
     edits += [ManifestEdit(True, "pip", line) for line in has if line not in (*had, *listed)]
-    now = {name: str(each.path) for name, each in environment.manifest.develop.items()}
-    left, wanted = _working_trees(old), _working_trees(new)
+    now = environment.manifest.working_trees
+    left, wanted = old.working_trees, new.working_trees
     locked = {node.name for node in new.graph.nodes.values()}
     edits += [
         ManifestEdit(name in wanted, "develop", name)
@@ -86,8 +85,8 @@ def unlocked_edits(environment: Environment, lockfile: Lockfile) -> list[Manifes
     lines = lockfile.pip.requirements
     edits += [ManifestEdit(False, "pip", line) for line in listed if line not in lines]
     edits += [ManifestEdit(True, "pip", line) for line in lines if line not in listed]
-    now = {name: str(each.path) for name, each in environment.manifest.develop.items()}
-    wanted = _working_trees(lockfile)
+    now = environment.manifest.working_trees
+    wanted = lockfile.working_trees
     return edits + [
         ManifestEdit(name in wanted, "develop", name)
         for name in sorted({node.name for node in lockfile.graph.nodes.values()})
@@ -137,11 +136,6 @@ def revert_manifest(
         environment.reload()
     if as_text(real.read_bytes()) != before:
         workspace.reporter.note(f"the manifest as it was is kept as\n  {copy}")
-
-
-def _working_trees(lockfile: Lockfile) -> dict[str, str]:
-    nodes = lockfile.graph.nodes.values()
-    return {node.name: node.dev_path for node in nodes if node.dev_path and not is_pip(node)}
 
 
 def _keys_of(manifest: str) -> Document:
@@ -250,7 +244,7 @@ def _edit_develop(
     for key in [key for key in trees if key.lower() == edit.text]:
         del trees[key]
     if edit.is_added:
-        path = escape_path(_working_trees(lockfile)[edit.text])
+        path = escape_path(lockfile.working_trees[edit.text])
         trees[edit.text] = (earlier.get("develop") or {}).get(edit.text, {"path": path})
     _copy_keys({"develop": trees} if trees else {}, keys, ["develop"])
 

@@ -91,7 +91,7 @@ def _problem(workspace: Workspace, specs: list[Spec]) -> Problem:
     with suppress(FormatError):
         if environment.lockfile:
             options = options._replace(pinned=environment.graph)
-    trees = {name: str(each.path) for name, each in environment.manifest.develop.items()}
+    trees = environment.manifest.working_trees
     return build_problem(workspace, specs, options._replace(develop=trees))
 
 
