@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from hpcpkg.base.files import write_atomically
 
@@ -65,10 +65,14 @@ class CacheEntry:
         """
         # A damaged pickle can raise nearly anything.
         with suppress(Exception), open(self._path, "rb") as file:
-            if file.readline() == self._key:
-                sources = json.loads(file.readline())
-                if all(stamp_of(path) == old for path, old in sources.items()):
-                    return convert(self._codec.loads(file.read()))
+            if self._fresh_sources(file, stamp_of) is not None:
+                return convert(self._codec.loads(file.read()))
+        return None
+
+    def sources(self, stamp_of: Callable[[str], str] = stamp) -> dict[str, str] | None:
+        """The stamps that ``put`` was given, without decoding the value; None if it is stale."""
+        with suppress(Exception), open(self._path, "rb") as file:
+            return self._fresh_sources(file, stamp_of)
         return None
 
     def put(self, value: Any, sources: Mapping[str, str] | None = None) -> None:
@@ -77,3 +81,11 @@ class CacheEntry:
         head = self._key + json.dumps(sources or {}).encode() + b"\n"
         with suppress(OSError):
             write_atomically(Path(self._path), head + os.fsencode(body), mode=0o600)
+
+    def _fresh_sources(
+        self, file: BinaryIO, stamp_of: Callable[[str], str]
+    ) -> dict[str, str] | None:
+        if file.readline() != self._key:
+            return None
+        sources: dict[str, str] = json.loads(file.readline())
+        return sources if all(stamp_of(path) == old for path, old in sources.items()) else None

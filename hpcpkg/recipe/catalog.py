@@ -52,6 +52,22 @@ class Catalog:
             return _with_shipped_advice(info, self.info(name, SHIPPED))
         return info
 
+    def fingerprint(self, name: str, namespace: str = "") -> str:
+        """Short text that changes whenever ``info(name, namespace)`` could, or starts to fail.
+
+        It covers every file that the recipe is read from, and which repositories have the name.
+        A recipe that is in the index is neither imported nor decoded.
+        """
+        import hashlib
+
+        state: list[object] = [name, namespace]
+        state += (each.namespace for each in self.repositories if name in each)
+        if not names_pip_package(name, namespace) and (owner := self._find(name, namespace)):
+            state += (owner.namespace, owner.state(name))
+            if owner is self.hidden.get(name):
+                state.append(self.fingerprint(name, SHIPPED))
+        return hashlib.sha256(ascii(state).encode()).hexdigest()[:20]
+
     def load(self, name: str, namespace: str = "") -> Package:
         """Import the recipe for ``name``."""
         if names_pip_package(name, namespace):
@@ -158,12 +174,17 @@ class Catalog:
             vars(self).pop("hidden_providers", None)
         return any(changed)
 
-    def _repository_of(self, name: str, namespace: str = "") -> Repository:
+    def _find(self, name: str, namespace: str) -> Repository | None:
         if name in self.revealed and not namespace:
             return self.hidden[name]
         for repository in self.repositories:
             if namespace in ("", repository.namespace) and name in repository:
                 return repository
+        return None
+
+    def _repository_of(self, name: str, namespace: str = "") -> Repository:
+        if repository := self._find(name, namespace):
+            return repository
         if namespace:
             raise UnknownPackage(
                 f"no repository named {namespace} has a package named {name}",

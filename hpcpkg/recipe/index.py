@@ -55,7 +55,7 @@ class Index:
     """Cached values by name. ``format_checksum`` identifies the code of a format's plugin."""
 
     def __init__(self, folder: Path, format_checksum: int = 0) -> None:
-        self._folder, self._key = folder, (_core_checksum(), format_checksum)
+        self._folder, self.key = folder, (_core_checksum(), format_checksum)
         self._stamp = cache(stamp)  # each file is checked once in a run
 
     def get(self, name: str) -> Any:
@@ -66,9 +66,13 @@ class Index:
         """Store ``value``, to be valid while ``sources`` are unchanged."""
         self._entry(name).put(value, sources)
 
+    def sources(self, name: str) -> Stamps | None:
+        """What ``name`` was stored with, without decoding it; None if it is missing or stale."""
+        return self._entry(name).sources(self._stamp)
+
     def is_fresh(self, sources: Mapping[str, str]) -> bool:
         """Whether every file still has its stamp."""
         return all(self._stamp(path) == old for path, old in sources.items())
 
     def _entry(self, name: str) -> disk_cache.CacheEntry:
-        return disk_cache.CacheEntry(self._folder, self._key, name, pickle)
+        return disk_cache.CacheEntry(self._folder, self.key, name, pickle)

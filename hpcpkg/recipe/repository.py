@@ -94,6 +94,7 @@ class Repository:
         folder = index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}"
         self._reporter = reporter or Reporter()
         self._entries: dict[str, RecipeInfo | BrokenRecipe] = {}
+        self._sources: dict[str, Stamps] = {}  # of the recipes that were looked at
         self._quick_checks = self._outdated = False
         # The listing identifies the format's code, so that a warm run need not import the plugin.
         self._listing_index = Index(folder)
@@ -128,15 +129,21 @@ class Repository:
 
     def info(self, name: str) -> RecipeInfo:
         """A recipe's directives."""
-        if name not in self._entries:
-            cached = self._index.get(f"recipes/{name}")
-            read = self._entries[name] = (cached or self._read(name))[0]
-            if not cached and isinstance(read, RecipeInfo):
-                self._check_summary(name, read)
-        entry = self._entries[name]
+        entry = self._entry(name)
         if isinstance(entry, BrokenRecipe):
             raise entry
         return entry
+
+    def state(self, name: str) -> object:
+        """Plain data that changes whenever ``info(name)`` could. It decodes no indexed recipe."""
+        if name not in self._sources:
+            if sources := self._index.sources(f"recipes/{name}"):
+                self._sources[name] = sources
+            else:
+                self._entry(name)
+        entry = self._entries.get(name)
+        fault = entry.details if isinstance(entry, BrokenRecipe) else None
+        return self._index.key, self._sources[name], fault
 
     def load(self, name: str) -> Package:
         """Import a recipe for a build."""
@@ -177,6 +184,15 @@ class Repository:
             self._list()
             return self._files
         return files
+
+    def _entry(self, name: str) -> RecipeInfo | BrokenRecipe:
+        if name not in self._entries:
+            cached = self._index.get(f"recipes/{name}")
+            read, self._sources[name] = cached or self._read(name)
+            self._entries[name] = read
+            if not cached and isinstance(read, RecipeInfo):
+                self._check_summary(name, read)
+        return self._entries[name]
 
     def _list(self) -> _Listing:
         self.format, location = _detect_format(self.path)
