@@ -15,7 +15,7 @@ from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.last_installed import as_last_installed
 from hpcpkg.environments.own_code.wrappers import wrapper_ops
 from hpcpkg.environments.registry import ensure_registered
-from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.trees.merging import Member
 from hpcpkg.environments.view_venv import with_venv
 from hpcpkg.environments.views import DEFAULT_VIEW, View, check_usable, read_views, split_by_clashes
 from hpcpkg.model.envops import EnvOp, apply_ops, with_default_manpath

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.environment_files.lockfile import Lockfile
-from hpcpkg.environments.view_trees import is_current
+from hpcpkg.environments.trees.publishing import is_current
 from hpcpkg.environments.views import View, contents_of
 from hpcpkg.workspace import Workspace
 

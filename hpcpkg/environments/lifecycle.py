@@ -38,8 +38,8 @@ from hpcpkg.environments.registry import (
     renew_token,
     unregister,
 )
-from hpcpkg.environments.view_merging import have_same_content
-from hpcpkg.environments.view_trees import remove_view
+from hpcpkg.environments.trees.merging import have_same_content
+from hpcpkg.environments.trees.publishing import remove_view
 from hpcpkg.environments.views import read_views
 from hpcpkg.workspace import Workspace
 

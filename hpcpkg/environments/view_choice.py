@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.trees.merging import Member
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.shell.clashes import identity_of, shared_dependencies

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
+from hpcpkg.environments.trees.merging import Member
 from hpcpkg.environments.venv.scripts import read_script
-from hpcpkg.environments.view_merging import Member
 from hpcpkg.model.envops import EnvOp, apply_ops
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node

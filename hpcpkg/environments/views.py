@@ -19,9 +19,8 @@ from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environment_files.manifest import manifest_in
 from hpcpkg.environments.own_code.wrappers import write_wrappers
 from hpcpkg.environments.registry import is_registered, register
-from hpcpkg.environments.view_choice import compatible_members
-from hpcpkg.environments.view_merging import LINK_TYPES, Member
-from hpcpkg.environments.view_trees import (
+from hpcpkg.environments.trees.merging import LINK_TYPES, Member
+from hpcpkg.environments.trees.publishing import (
     Contents,
     has_mixed_builds,
     is_current,
@@ -29,6 +28,7 @@ from hpcpkg.environments.view_trees import (
     view_lock,
     view_owner,
 )
+from hpcpkg.environments.view_choice import compatible_members
 from hpcpkg.environments.view_venv import former_root, venv_of, venv_series
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph

@@ -18,9 +18,9 @@ from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
 from hpcpkg.environments import views
 from hpcpkg.environments.activation import activate, deactivate
 from hpcpkg.environments.running import run_environ
+from hpcpkg.environments.trees.publishing import remove_view
 from hpcpkg.environments.venv import seeding
 from hpcpkg.environments.venv.scripts import read_script
-from hpcpkg.environments.view_trees import remove_view
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import External

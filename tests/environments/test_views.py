@@ -4,7 +4,7 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.lockfile import Lockfile, Root, write_lockfile
-from hpcpkg.environments import view_merging as merging
+from hpcpkg.environments.trees import merging
 from hpcpkg.environments.views import update_views
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec

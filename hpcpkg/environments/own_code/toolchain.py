@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import is_system_path
-from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.trees.merging import Member
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node

@@ -28,7 +28,7 @@ from hpcpkg.environments.own_code.toolchain import (
     folders_of,
     toolkit_of,
 )
-from hpcpkg.environments.view_merging import Member
+from hpcpkg.environments.trees.merging import Member
 from hpcpkg.host.commands import find_command
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.shell.code import op_code

@@ -19,7 +19,7 @@ from typing import Any
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.files import entries_below, write_atomically
 from hpcpkg.environments.venv.distributions import Distribution, distribution_at, distributions_in
-from hpcpkg.environments.view_merging import Member, restrict_like
+from hpcpkg.environments.trees.merging import Member, restrict_like
 from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.view_venv import Venv, venv_series
 

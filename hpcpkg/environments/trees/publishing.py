@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from hpcpkg.base import listings, ownership
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
+from hpcpkg.environments.trees.merging import Member, merge
 from hpcpkg.environments.venv.distributions import distributions_in_view
-from hpcpkg.environments.view_merging import Member, merge
 from hpcpkg.environments.view_venv import Venv, make_venv_folders, write_venv
 from hpcpkg.model.node import HASH_LENGTH
 
