@@ -58,7 +58,8 @@ def _matching_files(recipe: Any, path: Path) -> list[str]:
     """The matching files in the folder of ``path``, since recipes examine them together."""
     kind = "executables" if path.parent.name.endswith("bin") else "libraries"
     patterns = detection_patterns(recipe)[kind]
-    names = (n for n in os.listdir(path.parent) if any(re.search(each, n) for each in patterns))
+    listed = os.listdir(path.parent)
+    names = (name for each in patterns for name in filter(re.compile(each).search, listed))
     return sorted({str(path), *(str(path.parent / name) for name in names)})
 
 

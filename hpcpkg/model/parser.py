@@ -52,6 +52,8 @@ _TOKEN = (
 )
 # Most specs in recipes are no more than this, and indexing reads a hundred thousand.
 _NAME_AND_RANGE = re.compile(r"([a-z0-9][a-z0-9-]*)?(?:@([0-9.:]+))?")
+# Loops over GPU architectures give the same variants to many names.
+_HEAD_AND_VARIANTS = r"(?a)([a-z0-9@][a-z0-9@.:-]*)((?: *[+~]| +\w+=)[\w +~=.,-]+)"
 _versions = lru_cache(maxsize=16384)(VersionSet.parse)
 _compiled = cache(re.compile)  # on first use: most specs need none of the other patterns
 _VALUE = rf"""(?s){_QUOTED}|[^\s'"^%@][^\s'"^%@~]*"""
@@ -85,6 +87,11 @@ def parse_spec(text: str) -> Spec:
     if len(text) <= limits.SPEC_LENGTH and (plain := _NAME_AND_RANGE.fullmatch(text)):
         with suppress(InvalidVersion):
             return Spec(plain[1] or "", _versions(plain[2] or ":"))
+    parts = _compiled(_HEAD_AND_VARIANTS).fullmatch(text)
+    if parts and len(text) <= limits.SPEC_LENGTH and _NAME_AND_RANGE.fullmatch(parts[1]):
+        with suppress(SpecSyntaxError):  # it is raised again below, with the whole text
+            head = parse_spec(parts[1])
+            return Spec(head.name, head.versions, *parse_spec(parts[2])[2:])
     return _Parser(text).only_spec()
 
 

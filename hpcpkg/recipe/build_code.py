@@ -7,7 +7,8 @@ import hashlib
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 # Not hashed as code: the declarations that apply to a node are in the node's other fields.
 _DIRECTIVES = frozenset(
@@ -34,6 +35,9 @@ _IGNORED_FIELDS = frozenset({"annotation", "returns", "type_comment", "kind", "c
 # Their 0 or False is hashed. Any other field that is empty or 0 counts as absent.
 _FIELDS_WITH_ZERO = frozenset({"level", "simple", "is_async", "value"})
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# These hold no name, attribute, string or call, and a walk has no need to look at them.
+_LEAF_FIELDS = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment"})
+_BLOCK_FIELDS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class Code(NamedTuple):
@@ -128,7 +132,7 @@ class _Splitter:
         return self._is_pure(call) and not is_map and not has_data
 
     def _is_pure(self, expression: ast.expr) -> bool:
-        for node in ast.walk(expression):
+        for node in _nodes([expression]):
             if isinstance(node, ast.NamedExpr):
                 return False
             if isinstance(node, ast.Call):
@@ -144,7 +148,7 @@ def _defined_by(statement: ast.stmt) -> frozenset[str]:
         decorators = (getattr(each, "func", each) for each in statement.decorator_list)
         is_plain = all(getattr(each, "id", "") in _PLAIN_DECORATORS for each in decorators)
         return frozenset([statement.name] if is_plain else ())
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    names = (node for node in _nodes([statement]) if isinstance(node, ast.Name))
     return frozenset(node.id for node in names if isinstance(node.ctx, ast.Store))
 
 
@@ -158,7 +162,10 @@ def _imports_directives(statement: ast.stmt) -> bool:
 
 def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
     """Each module that ``tree`` may import. In ``from a import b``, ``a.b`` may be one too."""
-    for node in ast.walk(tree):
+    statements: list[Any] = [tree]
+    for node in statements:  # breadth first: digests depend on the order
+        for field in _block_fields(node.__class__):
+            statements += getattr(node, field)
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -167,50 +174,77 @@ def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
             yield from ((node.level, f"{module}.{each.name}".lstrip(".")) for each in node.names)
 
 
+@cache
+def _block_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    return tuple(field for field in kind._fields if field in _BLOCK_FIELDS)
+
+
+@cache
+def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
+    return tuple(field for field in fields if field not in _LEAF_FIELDS)
+
+
+def _nodes(tops: Iterable[ast.AST], closed: tuple[type, ...] = ()) -> list[Any]:
+    """``tops`` and all below them, except below nodes of the types ``closed``.
+
+    This is several times faster than ``ast.walk``. The list also holds values that are not nodes.
+    """
+    found: list[Any] = list(tops)
+    for node in found:
+        if (kind := node.__class__) not in closed:
+            for field in _child_fields(kind):
+                if type(child := getattr(node, field, None)) is list:
+                    found += child
+                elif child:
+                    found.append(child)
+    return found
+
+
 def _summarise(body: list[ast.stmt], defines: Iterable[str] = (), hashed: bool = True) -> Code:
-    members: set[str] = set()
+    outside = _nodes(body, closed=_FUNCTIONS)
+    # The body of a class sees its members by their bare names.
+    members = {each.id for each in outside if type(each) is ast.Name and type(each.ctx) is ast.Load}
     words: set[str] = set()
     computes_names = False  # then any string may name a member
-    pending: list[tuple[ast.AST, bool]] = [(statement, False) for statement in body]
-    while pending:
-        node, is_in_function = pending.pop()
-        if isinstance(node, ast.Attribute):
-            members.add(node.attr)
-        elif isinstance(node, ast.Name):
+    for node in outside + _nodes([each for each in outside if type(each) in _FUNCTIONS]):
+        if (kind := type(node)) is ast.Constant:
+            if isinstance(node.value, str):
+                words.add(node.value)
+        elif kind is ast.Name:
             words.add(node.id)
-            if not is_in_function and isinstance(node.ctx, ast.Load):
-                members.add(node.id)  # the body of a class sees its members by their bare names
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            words.add(node.value)
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "getattr":
+        elif kind is ast.Attribute:
+            members.add(node.attr)
+        elif kind is ast.Call and getattr(node.func, "id", "") == "getattr":
             names = [each.value for each in node.args[1:2] if isinstance(each, ast.Constant)]
             members.update(map(str, names))
             computes_names |= not names
-        inner = is_in_function or isinstance(node, _FUNCTIONS)
-        pending += ((child, inner) for child in ast.iter_child_nodes(node))
     members |= words if computes_names else set()
     digest = hashlib.sha256(_canonical(body).encode()).hexdigest() if hashed else ""
     return Code(digest, frozenset(members), frozenset(words), frozenset(defines))
 
 
-def _canonical(value: object) -> str:
-    # Newer Pythons add fields that are empty or 0 for old syntax, so those are left out.
-    if isinstance(value, ast.Constant):
+@cache
+def _hashed_fields(kind: type[ast.AST]) -> list[str]:
+    return sorted(set(kind._fields) - _IGNORED_FIELDS)
+
+
+def _canonical(value: Any) -> str:
+    if (kind := value.__class__) is ast.Constant:
         return ascii(value.value)
-    if isinstance(value, ast.JoinedStr):
-        pieces = (_text_piece(piece) for piece in value.values)
-        return f"f<{''.join(pieces)}>"
-    if isinstance(value, ast.AST):
-        fields = (
-            f"{field}={_canonical(item)}"
-            for field, item in sorted(ast.iter_fields(value))
-            if field not in _IGNORED_FIELDS
-            if item or (item is not None and field in _FIELDS_WITH_ZERO)
-        )
-        return f"{type(value).__name__}({','.join(fields)})"
-    if isinstance(value, list):
-        return f"[{','.join(_canonical(item) for item in value if not _is_docstring(item))}]"
-    return ascii(value)
+    if kind is list:
+        return f"[{','.join([_canonical(item) for item in value if not _is_docstring(item)])}]"
+    if kind is ast.JoinedStr:
+        return f"f<{''.join(map(_text_piece, value.values))}>"
+    if not isinstance(value, ast.AST):
+        return ascii(value)
+    fields = []
+    for field in _hashed_fields(kind):
+        # Newer Pythons add fields that are empty or 0 for old syntax, so those are left out.
+        item = getattr(value, field, None)
+        if item or (item is not None and field in _FIELDS_WITH_ZERO):
+            fields.append(f"{field}={_canonical(item)}")
+    return f"{kind.__name__}({','.join(fields)})"
 
 
 def _text_piece(piece: ast.expr) -> str:

@@ -39,13 +39,17 @@ class DirectiveMeta(type):
         return {_KEY: Collector()}
 
 
-def enclosing_class() -> tuple[Collector, Origin]:
-    """The collector of the class body that is running, and its current line."""
-    frame: FrameType | None = sys._getframe(1)
+def enclosing_class() -> Collector:
+    """The collector of the class body that is running."""
+    return _class_body()[0]
+
+
+def _class_body() -> tuple[Collector, FrameType]:
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None:
         # Only a function has CO_OPTIMIZED, and reading its locals would copy them all.
-        if not frame.f_code.co_flags & 1 and _KEY in frame.f_locals:
-            return frame.f_locals[_KEY], Origin(frame.f_code.co_filename, frame.f_lineno)
+        if not frame.f_code.co_flags & 1 and _KEY in (names := frame.f_locals):
+            return names[_KEY], frame
         frame = frame.f_back
     raise DirectiveError("a directive belongs in the body of a package's class")
 
@@ -66,13 +70,14 @@ def as_condition(when: Spec | str | bool | None) -> When:
 
 def directive_scope(when: Spec | str | bool | None = None) -> tuple[When, Origin]:
     """The conditions of the open ``with when`` blocks and of ``when``, and the current line."""
-    collector, origin = enclosing_class()
+    collector, frame = _class_body()
+    origin = Origin(frame.f_code.co_filename, frame.f_lineno)
     return (*collector.conditions, *as_condition(when)), origin
 
 
 def declare(declaration: object) -> None:
     """Record ``declaration`` in the class whose body is running."""
-    enclosing_class()[0].declared.append(declaration)
+    enclosing_class().declared.append(declaration)
 
 
 def declarations(cls: type, kind: type[_T], *, inherited: bool = True) -> Iterator[_T]:

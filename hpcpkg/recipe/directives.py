@@ -60,7 +60,7 @@ def directive(function: Directive) -> Directive:
 
     @wraps(function)
     def call(*args: Any, **arguments: Any) -> Any:
-        for defaults in reversed(enclosing_class()[0].default_arguments):
+        for defaults in reversed(enclosing_class().default_arguments):
             arguments = {**defaults, **arguments}
         return function(*args, **arguments)
 
@@ -75,7 +75,7 @@ def _check_source_keys(options: Mapping[str, Any]) -> None:
 @contextmanager
 def when(condition: Condition) -> Iterator[None]:
     """Add ``condition`` to every directive in the block."""
-    collector = enclosing_class()[0]
+    collector = enclosing_class()
     outer = collector.conditions
     collector.conditions = [*outer, *as_condition(condition)]
     yield
@@ -85,7 +85,7 @@ def when(condition: Condition) -> Iterator[None]:
 @contextmanager
 def default_args(**arguments: Any) -> Iterator[None]:
     """Pass ``arguments`` to every directive in the block that does not give its own."""
-    stack = enclosing_class()[0].default_arguments
+    stack = enclosing_class().default_arguments
     stack.append(arguments)
     yield
     stack.pop()
@@ -172,14 +172,14 @@ def _depend(
     if not types or not set(types).issubset(DEPENDENCY_TYPES):
         raise DirectiveError(f"type must be among {', '.join(DEPENDENCY_TYPES)}, not {kinds!r}")
     conditions, origin = directive_scope(when)
-    collector = enclosing_class()[0]
+    collector = enclosing_class()
     given: Sequence[Any] = [patches] if isinstance(patches, (str, PatchDecl)) else patches or ()
     decls = [patch(each, when=None) if isinstance(each, str) else each for each in given]
     # `patch` has declared these for this package, under its conditions; they are the dependency's.
     if decls:
         collector.declared = [d for d in collector.declared if not any(d is p for p in decls)]
     theirs = tuple(decl._replace(when=decl.when[len(collector.conditions) :]) for decl in decls)
-    declare(DependencyDecl(wanted, types, conditions, theirs, reason, origin))
+    collector.declared.append(DependencyDecl(wanted, types, conditions, theirs, reason, origin))
 
 
 @directive

@@ -91,3 +91,11 @@ def test_any_text_is_a_spec_or_a_syntax_error(text):
     except SpecSyntaxError:
         return
     assert [parse_spec(str(spec)) for spec in parsed] == parsed
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a+b", "a@1.2: +b~c d=70,80", "@:2~b", "a b=c", "a++b d==e", "a@1 commit=abcdef0", "a os=x"],
+)
+def test_the_shortcut_for_variants_agrees_with_the_grammar(text):
+    assert [parse_spec(text)] == parse_specs(text)
