@@ -62,6 +62,15 @@ class SpackFormat:
         with temporary_import(location, name) as recipe:
             return read_recipe(recipe)
 
+    def outline(self, location: Location, name: str) -> RecipeInfo:
+        """Read what a recipe provides and detects."""
+        from hpcpkg_spack.importer import temporary_import
+        from hpcpkg_spack.reading import outline_recipe
+
+        self._register(location.neighbours)
+        with temporary_import(location, name) as recipe:
+            return outline_recipe(recipe)
+
     def load(self, location: Location, name: str) -> Package:
         """Import a recipe for a build."""
         from hpcpkg_spack.bridge import SpackRecipe

@@ -37,16 +37,8 @@ _NOT_BUILD_CODE = (
 def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
     """Collect what ``cls`` and its bases declare."""
     versions = {each.version: each for each in declarations(cls, DeclaredVersion)}
-    package = cls.uninitialised(bare_spec(cls.name, next(iter(versions), None)))
-    vars(package).update(detection_patterns(cls))
-    info = describe_recipe(
-        cast(Package, package),
-        cls.name,
-        cls.namespace,
-        helpers=builder_classes(cls),
-        ignored=_NOT_BUILD_CODE,
-        plugin="hpcpkg_spack",
-    )
+    package = _bare_package(cls)
+    info = _describe(package, outline=False)
     info = info._replace(
         homepage=info.homepage or "",
         versions=tuple(_version_decl(package, each) for each in versions.values()),
@@ -55,6 +47,31 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
         dependencies=(*info.dependencies, *_venv_dependencies(cls, info)),
     )
     return translate_recipe(info)
+
+
+def outline_recipe(cls: type[PackageBase]) -> RecipeInfo:
+    """As ``read_recipe``, as far as the virtuals, the detection and the tags go."""
+    return _describe(_bare_package(cls), outline=True)
+
+
+def _bare_package(cls: type[PackageBase]) -> PackageBase:
+    first = next((each.version for each in declarations(cls, DeclaredVersion)), None)
+    package = cls.uninitialised(bare_spec(cls.name, first))
+    vars(package).update(detection_patterns(cls))
+    return package
+
+
+def _describe(package: PackageBase, outline: bool) -> RecipeInfo:
+    cls = type(package)
+    return describe_recipe(
+        cast(Package, package),
+        cls.name,
+        cls.namespace,
+        helpers=builder_classes(cls),
+        ignored=_NOT_BUILD_CODE,
+        plugin="hpcpkg_spack",
+        outline=outline,
+    )
 
 
 def _venv_dependencies(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:

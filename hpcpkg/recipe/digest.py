@@ -12,18 +12,19 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hpcpkg.base import limits
 from hpcpkg.model.node import DIGEST_SCHEME
 from hpcpkg.recipe.build_code import Code, ModuleCode, read_module
 from hpcpkg.recipe.collector import DirectiveError
-from hpcpkg.recipe.index import stamp
+from hpcpkg.recipe.indexing.imports import Import, imports_in
+from hpcpkg.recipe.indexing.index import stamp
 
 NOT_BUILD_CODE = frozenset(
     {"homepage", "url", "git", "url_for_version", "manual_download", "tags", "buildable", "test"}
@@ -38,6 +39,7 @@ _FOLDER_ACCESS_NAMES = frozenset(
 # What Python, version control, editors and file managers leave in a folder.
 _JUNK_FILES = re.compile(r"__pycache__|\.(git|svn|hg|DS_Store|nfs\w+)|\.[_#].*|\..*\.sw.|#.*#|.*~")
 _Names = frozenset[str]
+_T = TypeVar("_T")
 
 
 class RecipeDigest(NamedTuple):
@@ -63,14 +65,11 @@ def recipe_digest(classes: Iterable[type], ignored: _Names, tools: _Names) -> Re
     ``tools`` are the Python packages of hpcpkg and of the recipe's format. An upgrade of
     those must not change hashes, so their classes count only by name and ``_revision``.
     """
-    parts: list[str] = []
-    files: list[str] = []
-    for cls in classes:
-        if cls.__module__.partition(".")[0] not in tools:
-            files += filter(_is_in_a_repository, [source_file(cls)])
-        elif "_revision" in vars(cls):
-            parts.append(f"{cls.__name__} {vars(cls)['_revision']}")
-    modules = _with_imports(files, ignored, tools)
+    classes = list(classes)
+    own = (cls for cls in classes if _is_of(cls, tools) and "_revision" in vars(cls))
+    parts = [f"{cls.__name__} {vars(cls)['_revision']}" for cls in own]
+    files = _recipe_files(classes, tools)
+    modules = _with_imports(files, lambda file: _read(file, stamp(file), ignored, tools))
     hashed, unhashed = _split_hashed(modules.values())
     parts += [code.digest for code in hashed]
 
@@ -87,13 +86,28 @@ def recipe_digest(classes: Iterable[type], ignored: _Names, tools: _Names) -> Re
     return RecipeDigest(content_digest(text), frozenset(watched))
 
 
-def _with_imports(files: list[str], ignored: _Names, tools: _Names) -> dict[str, ModuleCode]:
-    """The code of ``files`` and of the recipe code that they import, at any depth."""
-    modules: dict[str, ModuleCode] = {}
+def code_files(classes: Iterable[type], tools: _Names) -> Collection[str]:
+    """The modules that ``recipe_digest`` would hash."""
+    files = _recipe_files(classes, tools)
+    return _with_imports(files, lambda file: (None, _read_imported(file, stamp(file), tools)))
+
+
+def _is_of(cls: type, packages: _Names) -> bool:
+    return cls.__module__.partition(".")[0] in packages
+
+
+def _recipe_files(classes: Iterable[type], tools: _Names) -> list[str]:
+    files = (source_file(cls) for cls in classes if not _is_of(cls, tools))
+    return list(filter(_is_in_a_repository, files))
+
+
+def _with_imports(files: list[str], read: Callable[[str], tuple[_T, list[str]]]) -> dict[str, _T]:
+    """What ``read`` makes of ``files``, and of the files that it says they import, at any depth."""
+    modules: dict[str, _T] = {}
     pending = files[::-1]
     while pending:
         if (file := pending.pop()) not in modules:
-            modules[file], imported = _read(file, stamp(file), ignored, tools)
+            modules[file], imported = read(file)
             pending += imported
     return modules
 
@@ -101,8 +115,17 @@ def _with_imports(files: list[str], ignored: _Names, tools: _Names) -> dict[str,
 @lru_cache(maxsize=256)
 def _read(file: str, _stamp: str, ignored: _Names, tools: _Names) -> tuple[ModuleCode, list[str]]:
     code = read_module(Path(file).read_bytes(), ignored)
-    imports = ((n, name) for n, name in code.imports if n or name.split(".")[0] not in tools)
-    return code, [found for n, name in imports if (found := _imported_file(file, n, name))]
+    return code, _imported_files(file, code.imports, tools)
+
+
+@lru_cache(maxsize=256)
+def _read_imported(file: str, _stamp: str, tools: _Names) -> list[str]:
+    return _imported_files(file, imports_in(Path(file).read_bytes()), tools)
+
+
+def _imported_files(file: str, imports: Iterable[Import], tools: _Names) -> list[str]:
+    outside = ((n, name) for n, name in imports if n or name.split(".")[0] not in tools)
+    return [found for n, name in outside if (found := _imported_file(file, n, name))]
 
 
 def _imported_file(importer: str, level: int, name: str) -> str:
@@ -162,8 +185,8 @@ def _files_outside(folder: Path, modules: Collection[str], hashed: list[Code]) -
     names = {
         part for word in words for part in word.split("/") if re.fullmatch(r"\w[\w.-]{,99}", part)
     }
-    siblings = (folder.parent / name for name in sorted(names - {folder.name}))
-    inside = (path for each in siblings if each.is_dir() for path in _walk(each))
+    siblings = (f"{folder.parent}/{name}" for name in sorted(names - {folder.name}))
+    inside = (path for each in filter(os.path.isdir, siblings) for path in _walk(Path(each)))
     found = [path for path in inside if path.name in names and path.is_file()]
     tops = sorted({folder.parent.parent, *(Path(file).parent for file in modules)} - {folder})
     named = (path for top in tops for path in _named_in(top, names - {folder.parent.name}))

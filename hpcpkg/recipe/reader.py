@@ -15,7 +15,13 @@ from typing import Any
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.source import Source
 from hpcpkg.recipe.collector import DirectiveError, declarations
-from hpcpkg.recipe.digest import NOT_BUILD_CODE, recipe_digest, source_file
+from hpcpkg.recipe.digest import (
+    NOT_BUILD_CODE,
+    RecipeDigest,
+    code_files,
+    recipe_digest,
+    source_file,
+)
 from hpcpkg.recipe.directives import Extension, PendingVersion
 from hpcpkg.recipe.info import (
     ConflictDecl,
@@ -52,15 +58,20 @@ def describe_recipe(
     helpers: Iterable[type] = (),
     ignored: Iterable[str] = (),
     plugin: str = "",
+    outline: bool = False,
 ) -> RecipeInfo:
     """Collect what the class of ``package`` and its bases declare, with a digest of their code.
 
     The digest also covers the classes ``helpers``, and omits the members ``ignored``. ``plugin`` is
-    the format's Python package, whose classes count only by their ``_revision``.
+    the format's Python package, whose classes count only by their ``_revision``. An ``outline``
+    has no digest, which is most of the work, and inherits only from code and patches.
     """
     cls, tool_packages = type(package), frozenset({"hpcpkg", "spack", plugin})
     classes = dict.fromkeys(base for top in (cls, *helpers) for base in top.__mro__)
-    digest = recipe_digest(classes, NOT_BUILD_CODE.union(ignored), tool_packages)
+    if outline:
+        digest = RecipeDigest("", frozenset(code_files(classes, tool_packages)))
+    else:
+        digest = recipe_digest(classes, NOT_BUILD_CODE.union(ignored), tool_packages)
     declared: dict[type, list[Any]] = defaultdict(list)
     for declaration in declarations(cls, object):
         declared[type(declaration)].append(declaration)

@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,15 +15,15 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.base.report import Reporter
 from hpcpkg.recipe.formats import NATIVE, BrokenRecipe, Location, NotARepository, RecipeFormat
-from hpcpkg.recipe.index import Index, Stamps, checksum, module_files, stamps
+from hpcpkg.recipe.indexing.index import Index, Stamps, checksum, module_files, stamps
+from hpcpkg.recipe.indexing.scan import RecipeFacts, scan_recipes
 from hpcpkg.recipe.info import RecipeInfo
-from hpcpkg.recipe.scan import RecipeFacts, scan_recipes
 
 if TYPE_CHECKING:
     from hpcpkg.recipe.package import Package
 
-# Below this many recipes, starting processes costs more than it saves.
-_PARALLEL_FROM = 200
+# Below this many recipes, indexing is over before a progress bar could be read.
+_PROGRESS_FROM = 200
 # Below this many, checking every file for changes is too cheap to be worth skipping.
 _QUICK_CHECKS_FROM = 500
 _BUCKETS = 512
@@ -72,6 +72,7 @@ class _Listing(NamedTuple):
 class _Summary(NamedTuple):
     providers: dict[str, list[str]]
     detectable: dict[str, tuple[str, ...]]
+    corrected: list[str]  # the recipes that were found to contradict an earlier summary
 
     def agrees_with(self, name: str, facts: RecipeFacts) -> bool:
         virtuals = tuple(sorted(v for v, names in self.providers.items() if name in names))
@@ -90,7 +91,6 @@ class Repository:
     ) -> None:
         self.path = Path(path)
         self._neighbours = neighbours
-        self._index_dir = index_dir
         folder = index_dir / f"{self.path.name}-{zlib.crc32(bytes(self.path)):08x}"
         self._reporter = reporter or Reporter()
         self._entries: dict[str, RecipeInfo | BrokenRecipe] = {}
@@ -171,7 +171,7 @@ class Repository:
         if not (self._outdated or (was_quick and thorough)):
             return False
         before, self._outdated = vars(self).pop("_summary", None), False
-        return before is not None and before != self._summary
+        return before is not None and before[:2] != self._summary[:2]
 
     @property
     def _location(self) -> Location:
@@ -198,9 +198,9 @@ class Repository:
         self.format, location = _detect_format(self.path)
         watched = stamps([location.root / "repo.yaml", location.packages])
         self._files = {}
-        for name, path in sorted(self.format.recipe_files(location)):
+        for name, path in sorted((n, str(p)) for n, p in self.format.recipe_files(location)):
             if os.path.isfile(path):
-                self._files[name] = str(path)
+                self._files[name] = path
             else:
                 watched.update(stamps([path]))
         buckets = ["\n"] * _BUCKETS
@@ -213,30 +213,33 @@ class Repository:
         self._listing_index.put("listing", listing, {**watched, **code})
         return listing
 
-    def _read(self, name: str) -> tuple[RecipeInfo | BrokenRecipe, Stamps]:
+    def _read(self, name: str, outline: bool = False) -> tuple[RecipeInfo | BrokenRecipe, Stamps]:
+        """Import a recipe. With ``outline``, only what the summary needs has to be right."""
         file = self._files[name]
         sources = stamps([file])
+        quicker = getattr(self.format, "outline", None) if outline else None
         try:
             with _clean_environ():
-                info = self.format.read(self._location, name)
+                info = (quicker or self.format.read)(self._location, name)
         except (Exception, SystemExit) as error:
             # Never cached: the cause may be in a file that is not among the known sources.
             return _as_broken_recipe(name, file, error), sources
         sources = {**stamps(info.inherited_files), **sources}
-        self._index.put(f"recipes/{name}", (info, sources), sources)
+        if not quicker:
+            self._index.put(f"recipes/{name}", (info, sources), sources)
         return info, sources
 
     def _check_summary(self, name: str, info: RecipeInfo) -> None:
         """Invalidate the summary if a recipe that was just read contradicts it."""
         summary = vars(self).get("_summary") or self._index.get("summary")
         if summary and not summary.agrees_with(name, RecipeFacts.of(info, {}, "")):
-            facts = self._index.get("facts") or {}
-            self._index.put("facts", {**facts, name: self._facts_of(name)}, {})
+            # A file of its own, so that what other processes find at the same time is kept too.
+            self._index.put(f"corrections/{name}", True, {})
             self._index.put("summary", None, {})
             self._outdated = True
 
     def _facts_of(self, name: str) -> RecipeFacts:
-        info, sources = self._index.get(f"recipes/{name}") or self._read(name)
+        info, sources = self._index.get(f"recipes/{name}") or self._read(name, outline=True)
         if isinstance(info, BrokenRecipe):
             return RecipeFacts(sources[self._files[name]], is_broken=True)
         return RecipeFacts.of(info, sources, self._files[name])
@@ -244,20 +247,15 @@ class Repository:
     @cached_property
     def _summary(self) -> _Summary:
         cached: _Summary | None = self._index.get("summary")
-        if cached and (self._quick_checks or self._index.get("unchanged")):
+        corrected = self._index.names("corrections")
+        is_current = cached and cached.corrected == corrected
+        if cached and is_current and (self._quick_checks or self._index.get("unchanged")):
             return cached
-        known: dict[str, RecipeFacts] = self._index.get("facts") or {}
-        facts = {
-            name: known[name]
-            for name, file in self._files.items()
-            if name in known
-            and self._index.is_fresh({file: known[name].own_stamp, **known[name].inherited})
-        }
-        stale = {name: file for name, file in self._files.items() if name not in facts}
-        facts.update(scan_recipes(stale, self._read_facts))
-        summary, sources = _Summary({}, {}), dict(self._listing.sources)
+        facts = self._all_facts(corrected)
+        summary, sources = _Summary({}, {}, corrected), dict(self._listing.sources)
         for name, each in sorted(facts.items()):
-            sources.update({self._files[name]: each.own_stamp, **each.inherited})
+            sources[self._files[name]] = each.own_stamp
+            sources.update(each.inherited)
             for virtual in each.virtuals:
                 summary.providers.setdefault(virtual, []).append(name)
             if each.detection_tags is not None:
@@ -271,37 +269,27 @@ class Repository:
         self._index.put("unchanged", True, sources)
         return summary
 
-    def _read_facts(self, names: list[str]) -> Iterator[tuple[str, RecipeFacts]]:
-        if len(names) < _PARALLEL_FROM:
-            yield from ((name, self._facts_of(name)) for name in names)
-            return
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        batches = [names[start : start + 50] for start in range(0, len(names), 50)]
-        workers = min(len(os.sched_getaffinity(0)), 16)
-        with ProcessPoolExecutor(workers, get_context("fork")) as pool:
-            try:
-                read = partial(_read_batch, self.path, self._index_dir, self._neighbours)
-                work = pool.map(read, batches)
-                label = f"indexing the recipes of {self.namespace}"
-                with self._reporter.progress(label, len(names)) as advance:
-                    for batch in work:
-                        yield from batch.items()
-                        advance(len(batch))
-            finally:
-                pool.shutdown(cancel_futures=True)
+    def _all_facts(self, corrected: Collection[str]) -> dict[str, RecipeFacts]:
+        """The facts of every recipe. Those of ``corrected`` are not guessed from their text."""
+        known: dict[str, RecipeFacts] = self._index.get("facts") or {}
+        facts = {
+            name: known[name]
+            for name, file in self._files.items()
+            if name in known
+            and self._index.is_fresh({file: known[name].own_stamp, **known[name].inherited})
+        }
+        facts.update((name, self._facts_of(name)) for name in corrected if name in self._files)
+        stale = {name: file for name, file in self._files.items() if name not in facts}
+        reporter = self._reporter if len(stale) >= _PROGRESS_FROM else Reporter()
+        with reporter.progress(f"indexing the recipes of {self.namespace}", len(stale)) as advance:
+            for name, each in scan_recipes(stale, self._facts_of):
+                facts[name] = each
+                advance(1)
+        return facts
 
 
 def _bucket(name: str) -> int:
     return zlib.crc32(name.encode("utf-8", "surrogateescape")) % _BUCKETS
-
-
-def _read_batch(
-    path: Path, index_dir: Path, neighbours: tuple[Path, ...], names: list[str]
-) -> dict[str, RecipeFacts]:
-    repository = Repository(path, index_dir, neighbours=neighbours)
-    return {name: repository._facts_of(name) for name in names}
 
 
 def _as_broken_recipe(name: str, file: str, error: BaseException) -> BrokenRecipe:
@@ -325,12 +313,14 @@ def _as_broken_recipe(name: str, file: str, error: BaseException) -> BrokenRecip
 def _clean_environ() -> Iterator[None]:
     """Hide the user's variables while a recipe is imported, since no hash covers them."""
     saved = dict(os.environ)
-    os.environ.clear()
-    os.environ.update(
-        {name: saved[name] for name in ("USER", "HOME") if name in saved}, PATH=os.defpath
-    )
+    _set_environ({**{n: saved[n] for n in ("USER", "HOME") if n in saved}, "PATH": os.defpath})
     try:
         yield
     finally:
-        os.environ.clear()
-        os.environ.update(saved)
+        _set_environ(saved)
+
+
+def _set_environ(variables: Mapping[str, str]) -> None:
+    for name in set(os.environ).difference(variables):  # `clear` takes quadratic time
+        del os.environ[name]
+    os.environ.update(variables)

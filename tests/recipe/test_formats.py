@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hpcpkg import api, formats
-from hpcpkg.recipe.index import checksum, module_files, stamps
+from hpcpkg.recipe.indexing.index import checksum, module_files, stamps
 from support import CHECKOUT
 
 PAGE = (CHECKOUT / "docs/reference/recipe-formats.md").read_text()

@@ -128,7 +128,7 @@ def test_only_a_changed_recipe_is_read_again(site, tmp_path):
         catalog = site.workspace().catalog
         providers = catalog.providers.get("api")
         assert catalog.info("a").name == "a"
-        return trace.read_text().split(), providers
+        return sorted(trace.read_text().split()), providers
 
     write("a")
     write("b", "provides('other')")

@@ -3,6 +3,8 @@
 import pytest
 
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.recipe import reader
+from hpcpkg.recipe.repository import Repository
 from hpcpkg_spack.format import SpackFormat, UnsupportedRepository
 from hpcpkg_spack.urls import substitute_version_in_url
 from support.spack_recipes import SpackRepo
@@ -200,3 +202,13 @@ def test_a_repository_given_for_one_run_can_be_imported_from(site, repo, tmp_pat
         "build_system=script"
         in site.run("-c", f"repos:{repo.top}", "spec", "--full", "mine").stdout
     )
+
+
+def test_indexing_hashes_no_recipe_and_keeps_no_outline(repo, tmp_path, monkeypatch):
+    repo.recipe("talker", 'provides("talk")')
+    repo.recipe("unpatched", 'provides("talk"); patch("absent.patch")')
+    with monkeypatch.context() as patch:
+        patch.delattr(reader, "recipe_digest")
+        repository = Repository(repo.root, tmp_path / "index")
+        assert repository.providers() == {"talk": ["talker"]}
+    assert repository.info("talker").digest == repo.read("talker").digest != ""

@@ -70,6 +70,13 @@ class Index:
         """What ``name`` was stored with, without decoding it; None if it is missing or stale."""
         return self._entry(name).sources(self._stamp)
 
+    def names(self, folder: str) -> list[str]:
+        """The sorted names of the values that were stored as ``folder/NAME``."""
+        try:
+            return sorted(name for name in os.listdir(self._folder / folder) if name[0] != ".")
+        except OSError:
+            return []
+
     def is_fresh(self, sources: Mapping[str, str]) -> bool:
         """Whether every file still has its stamp."""
         return all(self._stamp(path) == old for path, old in sources.items())

@@ -1,0 +1,1 @@
+"""The on-disk index of a repository, and the scan that first fills it."""
