@@ -1,5 +1,5 @@
 """``python -m hpcpkg``."""
 
-from hpcpkg.cli.main import main
+from hpcpkg.cli.main import main_and_exit
 
-raise SystemExit(main())
+main_and_exit()

@@ -45,9 +45,9 @@ def start() -> int:
         entries = (entry.partition(b"=") for entry in a2b_base64(encoded).split(b"\0"))
         os.environb.update({name: value for name, _, value in entries if name})
 
-    from hpcpkg.cli.main import main
+    from hpcpkg.cli.main import main_and_exit
 
-    return main()
+    return main_and_exit()
 
 
 try:

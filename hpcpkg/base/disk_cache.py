@@ -45,7 +45,7 @@ class CacheEntry:
     """One cached value, in a private file in ``folder``. ``key`` is any JSON value.
 
     Each key has its own file, unless a file ``name`` is given: then a new key replaces the old.
-    ``codec`` is the module that encodes the value, ``json`` or ``pickle``.
+    ``codec`` encodes the value with its ``dumps`` and ``loads``, as ``json`` and ``pickle`` do.
     """
 
     def __init__(self, folder: Path, key: Any, name: str = "", codec: Any = json) -> None:

@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
+from typing import NoReturn
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.modes import without_world_write
@@ -21,7 +22,7 @@ from hpcpkg.workspace import Workspace
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
     atexit.register(gc.freeze)  # or Python's exit scans all that a solve has left in memory
-    gc.set_threshold(20_000)  # most objects of a short command live to its end
+    gc.set_threshold(200_000)  # most objects of a short command live to its end
     words = list(sys.argv[1:] if argv is None else argv)
     _reopen_closed_streams()
     with without_world_write() as umask:
@@ -30,6 +31,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         with suppress(OSError):
             print("false", flush=True)  # or `eval` would succeed, and a job would carry on
     return status
+
+
+def main_and_exit() -> NoReturn:
+    """Run the process's command line, and exit without freeing each object that is left."""
+    statuses: list[int] = []
+
+    def exit_at_once() -> None:
+        for status in statuses:
+            with suppress(OSError, ValueError):  # Python's own exit then reports it
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(status)
+
+    atexit.register(exit_at_once)  # it runs after every handler that the command registers
+    statuses.append(main())
+    sys.exit(statuses[0])
 
 
 def _wants_shell_code(words: list[str]) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,10 +63,15 @@ class SourceLocations:
         """
         if not artifact.sources:
             return True
-        if any(s.kind == "git" and local_path(s.location) for s in self.sources_of(artifact)):
-            return True  # also where a tag has yet to be resolved
-        for place, source, url, _ in self.candidates(artifact):
-            if place == "file" or (place == "index" and self._has_client(source.kind)):
+        sources = self.sources_of(artifact)
+        # A solve asks this of every version, so what needs no file comes first.
+        for source in sources:
+            if source.kind == "git" and local_path(source.location):
+                return True  # also where a tag has yet to be resolved
+            if source.kind != "url" and source.digest and self._is_in_an_index(artifact, source):
+                return True
+        for place, _, url, _ in self._candidates(artifact, sources, self._places):
+            if place == "file":
                 return True
             if place != "index" and (os.path.isfile(url) if url[0] == "/" else is_reachable(url)):
                 return True
@@ -75,9 +80,11 @@ class SourceLocations:
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
         """The recipe's sources, then those that the site declares equivalent."""
         declared = self.settings.equivalent_sources.get(artifact.key, ())
-        expand = all(source.expand for source in artifact.sources[:1])
-        extra = (source._replace(expand=expand) for source in declared)
         own = artifact.sources
+        if len(own) == 1 and own[0].kind != "git" and not declared:
+            return own
+        expand = all(source.expand for source in own[:1])
+        extra = (source._replace(expand=expand) for source in declared)
         is_checkout = not artifact.name and any(source.kind == "git" for source in own[:1])
         if is_checkout and (url := self._site_repository(artifact.package)):
             # Under the recipe's file name, a mirror also serves sites that lack this setting.
@@ -87,11 +94,23 @@ class SourceLocations:
 
     def candidates(self, artifact: Artifact, upstream_last: bool = False) -> Iterator[Candidate]:
         """The allowed locations, in the configured order. A source with no checksum has none."""
-        sources = [source for source in self.sources_of(artifact) if source.digest]
+        places = sorted(self._places, key=lambda place: upstream_last and place == "upstream")
+        return self._candidates(artifact, self.sources_of(artifact), places)
+
+    @cached_property
+    def _places(self) -> list[str]:
         places = list(self.settings.sources)
         places.insert(1 if places[:1] == ["cache"] else 0, "file")
-        if upstream_last:
-            places.sort(key=lambda place: place == "upstream")
+        return places
+
+    def _is_in_an_index(self, artifact: Artifact, source: Source) -> bool:
+        urls = self._urls("index", artifact, source) if "index" in self._places else ()
+        return bool(urls) and self._has_client(source.kind)
+
+    def _candidates(
+        self, artifact: Artifact, sources: Sequence[Source], places: Sequence[str]
+    ) -> Iterator[Candidate]:
+        sources = [source for source in sources if source.digest]
         for place in places:
             if place == "mirror":
                 for mirror in self.mirrors:
@@ -105,9 +124,11 @@ class SourceLocations:
     def _urls(self, place: str, artifact: Artifact, source: Source) -> list[str]:
         if place == "cache":
             return [f"{self.downloads}/{layout.stored_path(source)}"]
-        urls = [url for url in (source.location, *source.alternates) if url]
-        urls = [url for url in urls if place_of(source, url) == place]
-        if place == "file":
+        if place == "index" and source.kind == "url":
+            return []
+        given = (source.location, *source.alternates)
+        urls = [url for url in given if url and place_of(source, url) == place]
+        if place == "file" and os.access(self.by_hand, os.F_OK):
             by_hand = [f"{self.by_hand}/{p}" for p in layout.plain_paths(artifact, source)]
             return [*filter(os.path.isfile, by_hand), *urls]
         return urls

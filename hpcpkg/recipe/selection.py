@@ -46,7 +46,9 @@ def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "
         return Inputs()
     info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     patches = [patch for patch in info.patches if spec.holds(patch.when)]
-    for dependent in sorted(graph.nodes.values(), key=lambda each: each.name):
+    key, nodes = node.hash, graph.nodes.items()
+    dependents = {k: each for k, each in nodes for edge in each.dependencies if edge.hash == key}
+    for dependent in sorted(dependents.values(), key=lambda each: each.name):
         patches += _patches_from(catalog, Concrete(graph, dependent), spec)
     return _inputs(info, spec, patches)._replace(environment=environment)
 
@@ -158,12 +160,9 @@ def _distinct(patches: list[PatchDecl]) -> list[PatchDecl]:
 
 def _patches_from(catalog: Catalog, dependent: Concrete, spec: Concrete) -> list[PatchDecl]:
     """The patches that ``dependent`` wants applied to its dependency ``spec``."""
-    node = dependent.node
-    if all(edge.hash != spec.node.hash for edge in node.dependencies):
-        return []
     return [
         patch
-        for decl in _dependencies_with_patches(catalog, node)
+        for decl in _dependencies_with_patches(catalog, dependent.node)
         if decl.spec.name == spec.name and dependent.holds(decl.when)
         for patch in decl.patches
         if spec.holds(patch.when)

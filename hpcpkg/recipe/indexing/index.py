@@ -5,6 +5,7 @@ An entry is valid while the files that it was read from, and the code that read 
 
 from __future__ import annotations
 
+import io
 import os
 import pickle
 import zlib
@@ -51,6 +52,22 @@ def _core_checksum() -> int:
     return checksum(stamps(file for folder in folders for file in module_files(folder)))
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A named tuple's own constructor is Python code, which makes loading a third slower.
+        is_record = isinstance(value, tuple) and hasattr(value, "_fields")
+        return (tuple.__new__, (type(value), tuple(value))) if is_record else NotImplemented
+
+
+class _Codec:
+    loads = staticmethod(pickle.loads)
+
+    @staticmethod
+    def dumps(value: Any) -> bytes:
+        _Pickler(stream := io.BytesIO()).dump(value)
+        return stream.getvalue()
+
+
 class Index:
     """Cached values by name. ``format_checksum`` identifies the code of a format's plugin."""
 
@@ -82,4 +99,4 @@ class Index:
         return all(self._stamp(path) == old for path, old in sources.items())
 
     def _entry(self, name: str) -> disk_cache.CacheEntry:
-        return disk_cache.CacheEntry(self._folder, self.key, name, pickle)
+        return disk_cache.CacheEntry(self._folder, self.key, name, _Codec)
