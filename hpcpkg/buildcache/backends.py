@@ -6,7 +6,10 @@ import io
 import json
 import os
 import shutil
+import stat
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -25,6 +28,7 @@ from hpcpkg.fetch.urls import local_path
 LAYOUT = "binaries-v1"
 INDEX_FORMAT = 1
 _INDEX = "index.json"
+_UNCACHED = {"Cache-Control": "no-cache"}
 
 
 class Readers(NamedTuple):
@@ -43,6 +47,9 @@ class Backend(Protocol):
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
 
+    def read_summary(self, key_id: str) -> bytes | None:
+        """The content of a key's summary; None if it has none."""
+
     def download(self, archive: str, path: Path) -> None:
         """Write the archive with the sha256 ``archive`` to ``path``."""
 
@@ -55,6 +62,12 @@ class WritableBackend(Backend, Protocol):
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
         """Store an archive and then its entry."""
+
+    def is_public(self, name: str) -> bool:
+        """Whether all who may read a summary may read this entry."""
+
+    def write_summary(self, key_id: str, content: bytes) -> None:
+        """Replace a key's summary."""
 
     def update_index(self) -> None:
         """Update the index of entries, if the backend has one."""
@@ -85,12 +98,16 @@ def _entry_file(name: str) -> str:
     return f"entries/{name}.json"
 
 
+def _summary_file(key_id: str) -> str:
+    return f"entries/{key_id}.summary"
+
+
 def _archive_file(archive: str) -> str:
     return f"archives/{archive}.tar.zst"
 
 
 class FolderBackend:
-    """A cache in a folder. Files are only added, each atomically, so there is no lock."""
+    """A cache in a folder. Entries are only added, each atomically, so there is no lock."""
 
     def __init__(self, folder: Path) -> None:
         self._top = folder / LAYOUT
@@ -107,6 +124,12 @@ class FolderBackend:
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
         return read_bounded(self._top / _entry_file(name))
+
+    def read_summary(self, key_id: str) -> bytes | None:
+        """The content of a key's summary; None if it has none."""
+        with suppress(FileNotFoundError):
+            return read_bounded(self._top / _summary_file(key_id))
+        return None
 
     def download(self, archive: str, path: Path) -> None:
         """Copy an archive, so that what is unpacked is what was checked."""
@@ -127,6 +150,25 @@ class FolderBackend:
         with open(archive, "rb") as source:
             self._store(_archive_file(signed.entry.archive), source, readers)
         self._store(_entry_file(signed.name), io.BytesIO(signed.encode()), readers)
+
+    def is_public(self, name: str) -> bool:
+        """Whether all who may read a summary may read this entry."""
+        entry, (mode, group) = os.stat(f"{self._top}/{_entry_file(name)}"), self._new_file_access
+        is_for_group = entry.st_mode & stat.S_IRGRP and entry.st_gid == group
+        if mode & stat.S_IROTH or entry.st_mode & stat.S_IROTH:
+            return bool(entry.st_mode & stat.S_IROTH)
+        return bool(is_for_group or not mode & stat.S_IRGRP)
+
+    def write_summary(self, key_id: str, content: bytes) -> None:
+        """Replace a key's summary."""
+        self._store(_summary_file(key_id), io.BytesIO(content), Readers())
+
+    @cached_property
+    def _new_file_access(self) -> tuple[int, int]:
+        """The mode and the group of a new file among the entries."""
+        status = (folder := self._top / "entries").stat()
+        group = status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
+        return file_mode_in(folder), group
 
     def _store(self, name: str, content: BinaryIO, readers: Readers) -> None:
         mode = file_mode_in((self._top / name).parent) & readers.limit
@@ -160,7 +202,7 @@ class HttpBackend:
     def names(self) -> list[str]:
         """The name of every entry in the index."""
         try:
-            content = self._client.read(self._url(_INDEX), {"Cache-Control": "no-cache"})
+            content = self._client.read(self._url(_INDEX), _UNCACHED)
         except NotFound:
             return []  # a mirror of sources alone
         with decode_record(content, f"its {LAYOUT}/{_INDEX}", INDEX_FORMAT) as index:
@@ -169,6 +211,12 @@ class HttpBackend:
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
         return self._client.read(self._url(_entry_file(name)))
+
+    def read_summary(self, key_id: str) -> bytes | None:
+        """The content of a key's summary; None if it has none."""
+        with suppress(NotFound):
+            return self._client.read(self._url(_summary_file(key_id)), _UNCACHED)
+        return None
 
     def download(self, archive: str, path: Path) -> None:
         """Write an archive to ``path``."""

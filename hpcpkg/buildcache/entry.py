@@ -23,6 +23,7 @@ MAX_NAME_LENGTH = 64  # of a package, in the name of an entry
 # Short enough for a registry's tag. It ends in a digest of the content, so nothing is ever
 # overwritten, and a copy of an entry is never stale.
 ENTRY_NAME = re.compile(rf"({_WORD})-({_HASH})-([0-9a-f]{{{_ID_LENGTH}}})", re.ASCII)
+_PREFIX = re.compile(f"{_WORD}/{_WORD}/{_HASH}")
 
 
 class CompiledIn(NamedTuple):
@@ -53,6 +54,26 @@ class Entry(NamedTuple):
         fields = {**self._asdict(), "graph": self.graph.to_json()}
         record = json.dumps({"format": ENTRY_FORMAT, **fields}, separators=(",", ":"))
         return Signed(self, key.public, record, key.sign(record.encode()))
+
+
+class Build(NamedTuple):
+    """The part of an entry that a solve needs."""
+
+    name: str  # the entry's
+    graph: Graph
+    compiled_in: Mapping[str, CompiledIn]
+    external_folders: tuple[str, ...]
+    pushed_at: float
+
+    @classmethod
+    def of(cls, name: str, entry: Entry) -> Build:
+        """The build that the entry ``name`` describes."""
+        return cls(name, entry.graph, entry.compiled_in, entry.external_folders, entry.pushed_at)
+
+    @property
+    def node(self) -> Node:
+        """The package itself."""
+        return self.graph.nodes[self.graph.roots[0]]
 
 
 class Signed(NamedTuple):
@@ -101,6 +122,17 @@ def content_id(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:_ID_LENGTH]
 
 
+def id_in(name: str) -> str:
+    """The ``content_id`` in the name of an entry."""
+    return name[-_ID_LENGTH:]
+
+
+def check_paths(node: Node) -> None:
+    """Raise ``Refused`` unless a node's name, version and hash are safe as parts of a path."""
+    if not _PREFIX.fullmatch(f"{node.name}/{node.version}/{node.hash}"):
+        raise Refused(f"{node.label!r} would be installed outside the store")
+
+
 def _parse_entry(data: Any) -> Entry:
     entry = Entry(
         graph=Graph.from_json(data["graph"], "its graph"),
@@ -111,10 +143,8 @@ def _parse_entry(data: Any) -> Entry:
         external_folders=tuple(map(str, data["external_folders"])),
         pushed_at=float(data["pushed_at"]),
     )
-    # These become parts of paths.
     for node in entry.graph.nodes.values():
-        if not re.fullmatch(f"{_WORD}/{_WORD}/{_HASH}", f"{node.name}/{node.version}/{node.hash}"):
-            raise Refused(f"{node.label!r} would be installed outside the store")
+        check_paths(node)
     mentioned = {entry.node.hash, *entry.compiled_in, *(p[-HASH_LENGTH:] for p in entry.prefixes)}
     if not (re.fullmatch("[0-9a-f]{64}", entry.archive) and mentioned <= set(entry.graph.nodes)):
         raise ValueError("its fields are inconsistent")

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import getpass
-import hashlib
 import os
-import socket
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,10 +29,16 @@ def own_key(workspace: Workspace) -> SigningKey:
     return SigningKey.at(workspace.root / _SIGNING)
 
 
+def existing_key(workspace: Workspace, path: Path | None = None) -> SigningKey | None:
+    """The key in ``path``, or else the user's own if there is one."""
+    exists = path or (workspace.root / _SIGNING).exists()
+    return SigningKey.at(path or workspace.root / _SIGNING) if exists else None
+
+
 def key_for_push(workspace: Workspace, path: Path | None = None) -> SigningKey:
     """The key in ``path``, or else the user's own, which is made on first use."""
-    if path or (workspace.root / _SIGNING).exists():
-        return SigningKey.at(path or workspace.root / _SIGNING)
+    if key := existing_key(workspace, path):
+        return key
     key = _create(workspace, _default_comment())
     advice = "users of the cache must trust the key that `hpcpkg key export` prints"
     workspace.reporter.note(f"made the signing key {key.public.label}; {advice}")
@@ -53,8 +55,7 @@ def trusted_keys(workspace: Workspace) -> dict[Path, PublicKey]:
 
 def trust_key(workspace: Workspace, key: PublicKey) -> None:
     """Accept the packages that ``key`` signs."""
-    name = hashlib.sha256(key.blob.encode()).hexdigest()[:16]
-    write_atomically(workspace.root / _TRUSTED / f"{name}.pub", f"{key}\n")
+    write_atomically(workspace.root / _TRUSTED / f"{key.id}.pub", f"{key}\n")
 
 
 def trust_keys(workspace: Workspace, text: str, origin: str) -> list[PublicKey]:
@@ -96,6 +97,8 @@ def untrust_key(workspace: Workspace, name: str) -> PublicKey:
 
 def _create(workspace: Workspace, comment: str) -> SigningKey:
     """Make and trust the signing key. If another process makes one first, use that."""
+    import tempfile
+
     path = workspace.root / _SIGNING
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -108,6 +111,9 @@ def _create(workspace: Workspace, comment: str) -> SigningKey:
 
 
 def _default_comment() -> str:
+    import getpass
+    import socket
+
     try:
         return f"{getpass.getuser()}@{socket.gethostname()}"
     except (KeyError, OSError):  # a user without a name, as in some containers

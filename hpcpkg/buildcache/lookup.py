@@ -17,6 +17,7 @@ from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
     from hpcpkg.buildcache.caches import Binary, Cache, Listing
+    from hpcpkg.buildcache.stock import Stock
 
 
 class BinaryCaches:
@@ -24,17 +25,13 @@ class BinaryCaches:
 
     def __init__(self, workspace: Workspace, *, enabled: bool = True) -> None:
         self._workspace, self._enabled = workspace, enabled
+        self._named: dict[str, list[Concrete]] = {}
 
     def specs_named(self, name: str) -> list[Concrete]:
         """For the solver: the nodes of a package that can be pulled, or that pulled ones need."""
-        found = {spec.node.hash: spec for spec in self._specs(self._listings(name))}
-        for cache in self._caches:
-            for node_hash, users in cache.dependents(name).items():
-                user = None if node_hash in found else next(self._specs(users), None)
-                node = user and user.graph.nodes.get(node_hash)
-                if user and node and self._is_installable(user.graph, node):
-                    found[node_hash] = Concrete(user.graph, node)
-        return list(found.values())
+        if name not in self._named:
+            self._named[name] = self._find_named(name)
+        return list(self._named[name])
 
     def specs_with_hash(self, start: str) -> list[Concrete]:
         """The nodes that can be pulled, and whose hashes begin with ``start``."""
@@ -58,9 +55,9 @@ class BinaryCaches:
         missing = [node for node in nodes if not self._needs_no_build(node)]
         details = []
         for node in missing:
-            same, same_name = self._listings(node_hash=node.hash), self._listings(node.name)
-            absent = "the caches have only other builds of it" if same_name else "no cache has it"
-            reasons = self._refusals(same or same_name) or [absent]
+            listings = self._listings(node_hash=node.hash) or self._listings(node.name)
+            absent = "the caches have only other builds of it" if listings else "no cache has it"
+            reasons = self._refusals(listings) or [absent]
             details += [f"{node.label}: {reason}" for reason in reasons]
         if missing:
             raise HpcpkgError(
@@ -77,6 +74,24 @@ class BinaryCaches:
         from hpcpkg.buildcache.opening import open_caches
 
         return open_caches(self._workspace)
+
+    @cached_property
+    def _stocks(self) -> list[Stock]:
+        if not self._caches:
+            return []
+        from hpcpkg.buildcache.stock import Stock
+
+        return [Stock(cache, self._workspace.store) for cache in self._caches]
+
+    def _find_named(self, name: str) -> list[Concrete]:
+        found: dict[str, Concrete] = {}
+        for build in (build for stock in self._stocks for build in stock.builds(name)):
+            found.setdefault(build.node.hash, Concrete(build.graph, build.node))
+        for stock in self._stocks:
+            for node_hash, graph in stock.users(name, found).items():
+                if self._is_installable(graph, graph.nodes[node_hash]):
+                    found[node_hash] = Concrete(graph, graph.nodes[node_hash])
+        return list(found.values())
 
     def _listings(self, package: str = "", node_hash: str = "") -> list[Listing]:
         return [each for cache in self._caches for each in cache.listings(package, node_hash)]

@@ -26,8 +26,7 @@ _LIST_MIRRORS = Command("mirror", "list")
 def open_cache(workspace: Workspace, mirror: Mirror) -> Cache:
     """Open the cache at ``mirror``, with the user's trusted keys."""
     backend = open_backend(mirror, workspace.environ, workspace.config.settings.connect_timeout)
-    trusted = {key.fingerprint for key in trusted_keys(workspace).values()}
-    return Cache(mirror, backend, trusted, workspace.cache_dir / "binaries")
+    return Cache(mirror, backend, trusted_keys(workspace).values(), workspace.cache_dir)
 
 
 def open_caches(workspace: Workspace) -> list[Cache]:

@@ -17,9 +17,10 @@ from hpcpkg.buildcache.backends import Readers, WritableBackend, open_writable
 from hpcpkg.buildcache.caches import Cache, spare_bytes
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import cache_failure
-from hpcpkg.buildcache.keys import key_for_push
+from hpcpkg.buildcache.keys import existing_key, key_for_push
 from hpcpkg.buildcache.opening import open_cache, require_folder
 from hpcpkg.buildcache.signatures import SigningKey
+from hpcpkg.buildcache.summarising import update_summary
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.fetch.urls import local_path
@@ -53,9 +54,12 @@ class Pushed(NamedTuple):
     present: int
 
 
-def update_index(workspace: Workspace, mirror: Mirror) -> None:
-    """Rebuild a folder's index, after entries were added or removed by other means."""
-    _open_backend(workspace, require_folder(mirror)).update_index()
+def update_index(workspace: Workspace, mirror: Mirror, key_path: Path | None = None) -> None:
+    """Rebuild a folder's index, and the summary of the user's key if there is one."""
+    backend = _open_backend(workspace, require_folder(mirror))
+    backend.update_index()
+    if key := existing_key(workspace, key_path):
+        update_summary(workspace, mirror, backend, key)
 
 
 def graph_to_push(workspace: Workspace, specs: Sequence[Spec]) -> Graph:
@@ -109,6 +113,7 @@ def push(workspace: Workspace, mirror: Mirror, graph: Graph, options: PushOption
                 errors.append(cache_failure(what, error))
     if added or present:
         backend.update_index()
+        update_summary(workspace, mirror, backend, key)
     if errors:
         first, *others = errors
         details = [*first.details, *(f"also {other.cause}" for other in others)]

@@ -60,12 +60,14 @@ class RegistryBackend:
 
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
-        response = self._session.request("GET", f"manifests/{name}", headers={"Accept": _MANIFEST})
-        config = _parse_response(_checked(response).content).get("config")
-        digest = str(config.get("digest")) if isinstance(config, dict) else ""
-        if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
-            raise CacheFailed("its manifest has no valid config digest")
-        return _checked(self._session.request("GET", f"blobs/{digest}")).content
+        return self._read_blob(self._manifest(name).get("config"), "config")
+
+    def read_summary(self, key_id: str) -> bytes | None:
+        """The content of a key's summary; None if it has none."""
+        with suppress(NotFound):
+            layers = self._manifest(f"summary-{key_id}").get("layers")
+            return self._read_blob(layers[0] if layers and type(layers) is list else None, "layer")
+        return None
 
     def download(self, archive: str, path: Path) -> None:
         """Write an archive to ``path``."""
@@ -89,22 +91,44 @@ class RegistryBackend:
                 time.sleep(attempt / 2)
         return self._add(signed, archive)
 
+    def is_public(self, name: str) -> bool:
+        """True: the registry has the same rules for all of a repository."""
+        return True
+
+    def write_summary(self, key_id: str, content: bytes) -> None:
+        """Replace a key's summary, which is the one layer of a tag."""
+        digest = hashlib.sha256(content).hexdigest()
+        layer = self._upload(io.BytesIO(content), _ARCHIVE, digest, len(content))
+        self._tag(f"summary-{key_id}", b"{}", layer, "a summary of hpcpkg's entries")
+
     def update_index(self) -> None:
         """Do nothing: the registry lists its tags."""
 
+    def _manifest(self, tag: str) -> dict[str, Any]:
+        response = self._session.request("GET", f"manifests/{tag}", headers={"Accept": _MANIFEST})
+        return _parse_response(_checked(response).content)
+
+    def _read_blob(self, descriptor: object, role: str) -> bytes:
+        digest = str(descriptor.get("digest")) if isinstance(descriptor, dict) else ""
+        if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
+            raise CacheFailed(f"its manifest has no valid {role} digest")
+        return _checked(self._session.request("GET", f"blobs/{digest}")).content
+
     def _add(self, signed: Signed, archive: Path) -> None:
-        entry, content = signed.entry, signed.encode()
         with open(archive, "rb") as file:
-            layer = self._upload(file, _ARCHIVE, entry.archive, entry.size)
-        digest = hashlib.sha256(content).hexdigest()
+            layer = self._upload(file, _ARCHIVE, signed.entry.archive, signed.entry.size)
+        self._tag(signed.name, signed.encode(), layer, str(signed.entry.node))
+
+    def _tag(self, tag: str, config: bytes, layer: dict[str, Any], description: str) -> None:
+        digest = hashlib.sha256(config).hexdigest()
         manifest = {
             "schemaVersion": 2,
             "mediaType": _MANIFEST,
-            "config": self._upload(io.BytesIO(content), _ENTRY, digest, len(content)),
+            "config": self._upload(io.BytesIO(config), _ENTRY, digest, len(config)),
             "layers": [layer],
-            "annotations": {"org.opencontainers.image.description": str(entry.node)},
+            "annotations": {"org.opencontainers.image.description": description},
         }
-        self._put(f"manifests/{signed.name}", json.dumps(manifest).encode(), _MANIFEST)
+        self._put(f"manifests/{tag}", json.dumps(manifest).encode(), _MANIFEST)
 
     def _upload(self, file: IO[bytes], kind: str, sha256: str, size: int) -> dict[str, Any]:
         """Store a blob unless it is there, and return its descriptor."""

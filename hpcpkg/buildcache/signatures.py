@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from hpcpkg.base.programs import run_program
 from hpcpkg.buildcache.errors import Refused
 
 # Signatures that the same key made for another purpose, such as git, are not valid here.
-_NAMESPACE = "hpcpkg-binary"
+ENTRIES, SUMMARIES = "hpcpkg-binary", "hpcpkg-summary"
 _PUBLIC_KEY = re.compile(
     r"((?:ssh|ecdsa|sk)-[\w@.-]+) +((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?)"
     r"(?: +([^\n]*))?"
@@ -41,6 +40,11 @@ class PublicKey(NamedTuple):
         """As ``ssh-keygen -l`` prints it."""
         digest = hashlib.sha256(base64.b64decode(self.blob)).digest()
         return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
+
+    @property
+    def id(self) -> str:
+        """The key's name in the names of files."""
+        return hashlib.sha256(self.blob.encode()).hexdigest()[:16]
 
     @property
     def label(self) -> str:
@@ -71,11 +75,11 @@ class SigningKey(NamedTuple):
             return cls(path, public)
         raise HpcpkgError(f"{public_path} is not an OpenSSH public key")
 
-    def sign(self, message: bytes) -> str:
+    def sign(self, message: bytes, namespace: str = ENTRIES) -> str:
         """Sign ``message``, and check that the signature verifies."""
-        signature = _ssh_keygen("-Y", "sign", "-n", _NAMESPACE, "-f", self.path, stdin=message)
+        signature = _ssh_keygen("-Y", "sign", "-n", namespace, "-f", self.path, stdin=message)
         try:
-            verify(message, signature, self.public)
+            verify(message, signature, self.public, namespace)
         except Refused:
             raise HpcpkgError(f"{self.path}.pub is not the public half of {self.path}") from None
         return signature
@@ -86,13 +90,15 @@ def generate_key(path: Path, comment: str) -> None:
     _ssh_keygen("-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path)
 
 
-def verify(message: bytes, signature: str, key: PublicKey) -> None:
+def verify(message: bytes, signature: str, key: PublicKey, namespace: str = ENTRIES) -> None:
     """Raise ``Refused`` unless ``key`` signed ``message``. Trust in the key is not checked."""
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="hpcpkg-verify-") as folder:
         signers, signed = Path(folder, "signers"), Path(folder, "signature")
         signers.write_text(f"signer {key.kind} {key.blob}\n")
         signed.write_bytes(signature.encode(errors="replace"))
-        arguments = ("-n", _NAMESPACE, "-I", "signer", "-f", signers, "-s", signed)
+        arguments = ("-n", namespace, "-I", "signer", "-f", signers, "-s", signed)
         _ssh_keygen("-Y", "verify", *arguments, stdin=message)
 
 

@@ -129,6 +129,10 @@ def test_pull_over_http(puller, cache):
         puller.run("install", "--cache-only", "app")
         assert output_of(prefix_of(puller, "app") / "bin/app") == "hello"
 
+        entries = [path for path, _ in server.requests if "/entries/" in path]
+        assert len(entries) == 3  # the summary, and the two packages that were pulled
+
+        list_binaries(puller.workspace())
         server.requests.clear()
         assert len(list_binaries(puller.workspace())) == 4
         assert [path for path, _ in server.requests] == ["/pub/binaries-v1/index.json"]

@@ -13,7 +13,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.buildcache import keys
 from hpcpkg.buildcache.backends import open_backend
 from hpcpkg.buildcache.errors import CacheFailed
-from hpcpkg.buildcache.opening import list_binaries
+from hpcpkg.buildcache.opening import list_binaries, open_cache
 from hpcpkg.config.values import Mirror
 from support import require
 from support.processes import output_of
@@ -69,6 +69,8 @@ def test_two_pushers_at_once_and_a_pull(pusher, puller, tmp_path):
             assert process.returncode == 0, said
         usable = [each.package for each in list_binaries(puller.workspace()) if not each.refusal]
         assert usable == ["app", "app", "fixed", "greet", "greet", "handled"]
+        cache = open_cache(puller.workspace(), Mirror("registry", url))
+        assert [len(cache.summary(key).ids) for key in cache.trusted.values()] == [3, 3]
         again = pusher.site.run("buildcache", "push", url, "app")
         assert "0 added, 2 there already" in again.stderr
 

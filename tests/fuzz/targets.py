@@ -7,6 +7,7 @@ import os
 import struct
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,9 +18,11 @@ from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
+from hpcpkg.base.records import parse_json, reading_fields
 from hpcpkg.build.develop.patches import read_applied
 from hpcpkg.build.inspection.fatbin import ptx_version
 from hpcpkg.build.inspection.provenance import compilers_of
+from hpcpkg.buildcache.summary import Summary, pack_summary
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
 from hpcpkg.containers.settings import read_container
@@ -47,6 +50,7 @@ from support.archives import link, member, tar_bytes
 from support.cuda import fatbin
 
 SAMPLES = Path(__file__).with_name("samples")
+(SUMMARY,) = CHECKOUT.glob("tests/formats/cache-summary-1/*/entries/*.summary")
 
 
 class Target(NamedTuple):
@@ -218,6 +222,29 @@ def sample_library():
     return header + body + b"".join(struct.pack("<II16xQQ24x", *each) for each in sections)
 
 
+def read_summary(folder, data):
+    summary = Summary(data, lambda message, signature: None)
+    for name in summary.packages:
+        summary.builds(name)
+        for node_hash in summary.needed(name):
+            list(summary.users(name, node_hash))
+
+
+def summary_parts():
+    """The sample's parts, as one JSON document."""
+    first, _, body = SUMMARY.read_bytes().partition(b"\n")
+    places = json.loads(json.loads(first)["record"])["parts"]
+    parts = {name: json.loads(zlib.decompress(body[a:b])) for name, (a, b) in places.items()}
+    return json.dumps(parts).encode()
+
+
+def read_summary_parts(folder, data):
+    """Parts that are damaged, though they are signed."""
+    with reading_fields("the parts"):
+        parts = {k: json.dumps(v).encode() for k, v in parse_json(data, "the parts").items()}
+    read_summary(folder, pack_summary([], {}, parts, lambda message: ""))
+
+
 def _document(read, path):
     return Target(read, mutated_document, [path.read_bytes()])
 
@@ -246,6 +273,8 @@ TARGETS = {
         read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"
     ),
     "applied": _document(read_applied_patches, CHECKOUT / "tests/formats/applied-1.json"),
+    "summary": Target(read_summary, mutated_bytes, [SUMMARY.read_bytes()]),
+    "summary-parts": Target(read_summary_parts, mutated_document, [summary_parts()]),
     "archive": Target(read_archive, mutated_archive, sample_archives()),
     "script": Target(read_python_script, mutated_spec, [b"#!/usr/bin/env -S python3 -O\npass\n"]),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),

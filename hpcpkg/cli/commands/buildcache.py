@@ -47,15 +47,17 @@ def configure(parser: ArgumentParser) -> None:
     keys.add_argument("mirror", metavar="MIRROR", nargs="?", help=f"{_MIRROR} (default: all)")
     keys.add_argument("-t", "--trust", action="store_true", help="trust them all")
     keys.add_argument("-i", "--install", action="store_true", help="has no effect: see --trust")
-    index = actions.add_parser("update-index", help="rewrite a folder's index, which HTTP needs")
+    purpose = "rewrite a folder's index, which HTTP needs, and the summary of your entries"
+    index = actions.add_parser("update-index", help=purpose)
     index.add_argument("mirror", metavar="MIRROR", help=_MIRROR)
+    index.add_argument("-k", "--key", type=Path, metavar="FILE", help="the ssh key to sign with")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("push", "create"):
         _push(args, workspace)
     elif args.action == "update-index":
-        update_index(workspace, mirror_for(workspace, args.mirror))
+        update_index(workspace, mirror_for(workspace, args.mirror), args.key)
     else:
         mirror = mirror_for(workspace, args.mirror) if args.mirror else None
         if args.action == "list":
