@@ -13,8 +13,9 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import unquote, urljoin, urlsplit
@@ -82,14 +83,7 @@ class RegistryBackend:
 
     def add(self, signed: Signed, archive: Path, readers: object) -> None:
         """Upload an archive and its entry, and then tag them. The registry decides who reads."""
-        # A blob that another pusher is uploading too can vanish for a moment, and an upload that
-        # was interrupted has to start again.
-        for attempt in range(1, _ATTEMPTS):
-            try:
-                return self._add(signed, archive)
-            except FetchError:
-                time.sleep(attempt / 2)
-        return self._add(signed, archive)
+        _with_retries(partial(self._add, signed, archive))
 
     def is_public(self, name: str) -> bool:
         """True: the registry has the same rules for all of a repository."""
@@ -97,9 +91,7 @@ class RegistryBackend:
 
     def write_summary(self, key_id: str, content: bytes) -> None:
         """Replace a key's summary, which is the one layer of a tag."""
-        digest = hashlib.sha256(content).hexdigest()
-        layer = self._upload(io.BytesIO(content), _ARCHIVE, digest, len(content))
-        self._tag(f"summary-{key_id}", b"{}", layer, "a summary of hpcpkg's entries")
+        _with_retries(partial(self._write_summary, key_id, content))
 
     def update_index(self) -> None:
         """Do nothing: the registry lists its tags."""
@@ -118,6 +110,12 @@ class RegistryBackend:
         with open(archive, "rb") as file:
             layer = self._upload(file, _ARCHIVE, signed.entry.archive, signed.entry.size)
         self._tag(signed.name, signed.encode(), layer, str(signed.entry.node))
+
+    def _write_summary(self, key_id: str, content: bytes) -> None:
+        digest = hashlib.sha256(content).hexdigest()
+        layer = self._upload(io.BytesIO(content), _ARCHIVE, digest, len(content))
+        config = json.dumps({"summary": digest}).encode()
+        self._tag(f"summary-{key_id}", config, layer, "a summary of hpcpkg's entries")
 
     def _tag(self, tag: str, config: bytes, layer: dict[str, Any], description: str) -> None:
         digest = hashlib.sha256(config).hexdigest()
@@ -141,6 +139,17 @@ class RegistryBackend:
 
     def _put(self, url: str, data: bytes | IO[bytes], kind: str) -> None:
         _checked(self._session.request("PUT", url, data=data, headers={"Content-Type": kind}))
+
+
+def _with_retries(push: Callable[[], None]) -> None:
+    # A blob that another pusher is uploading too can vanish for a moment, and an upload that was
+    # interrupted has to start again.
+    for attempt in range(1, _ATTEMPTS):
+        try:
+            return push()
+        except FetchError:
+            time.sleep(attempt / 2)
+    return push()
 
 
 def _parse_response(content: bytes) -> dict[str, Any]:

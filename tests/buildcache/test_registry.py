@@ -66,7 +66,7 @@ def test_two_pushers_at_once_and_a_pull(pusher, puller, tmp_path):
         second = pusher.site.start(*command, "handled", "--key", other.path)
         for process in (first, second):
             said = process.communicate()[0]
-            assert process.returncode == 0, said
+            assert process.returncode == 0 and "cannot be written" not in said, said
         usable = [each.package for each in list_binaries(puller.workspace()) if not each.refusal]
         assert usable == ["app", "app", "fixed", "greet", "greet", "handled"]
         cache = open_cache(puller.workspace(), Mirror("registry", url))
