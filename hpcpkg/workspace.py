@@ -130,10 +130,12 @@ class Workspace:
     def store(self) -> Store:
         """The installed packages, those of the upstream stores too."""
         from hpcpkg.store import Store
+        from hpcpkg.store.receipt_reader import ReceiptReader
 
         config = self.config
         root, locks = config.settings.install_tree, config.settings.locks
-        own = Store(root, locks, lambda: config.permissions, config.credentials_of)
+        reader = ReceiptReader(root, lambda: self.cache_dir)
+        own = Store(root, locks, lambda: config.permissions, config.credentials_of, reader)
         if not config.upstreams:
             return own
         from hpcpkg.store.upstreams import ChainedStore

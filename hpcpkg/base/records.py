@@ -88,9 +88,14 @@ def check_format(what: object, found: object, newest: int, hint: str = "") -> No
         raise NewerFormat(cause, hint="upgrade hpcpkg")
 
 
-def read_bounded(path: Path, max_bytes: int = limits.JSON_BYTES) -> bytes:
-    """The content of a regular file of at most ``max_bytes``. A pipe is refused, not opened."""
-    status = os.stat(path)
+def read_bounded(
+    path: Path | str, max_bytes: int = limits.JSON_BYTES, status: os.stat_result | None = None
+) -> bytes:
+    """The content of a regular file of at most ``max_bytes``. A pipe is refused, not opened.
+
+    ``status`` is the file's, if the caller has just taken it.
+    """
+    status = status or os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable(path, "this is not a regular file")
     if status.st_size <= max_bytes:
@@ -98,7 +103,10 @@ def read_bounded(path: Path, max_bytes: int = limits.JSON_BYTES) -> bytes:
         try:
             # A read reserves all the memory that it asks for, which `ulimit -v` may not allow.
             data = os.read(descriptor, status.st_size + 1)
-            while len(data) <= max_bytes and (more := os.read(descriptor, len(data))):
+            is_whole = len(data) == status.st_size
+            while (
+                not is_whole and len(data) <= max_bytes and (more := os.read(descriptor, len(data)))
+            ):
                 data += more
         finally:
             os.close(descriptor)

@@ -74,8 +74,9 @@ def install(
     solve_options = (solve_options or SolveOptions(command=("install",)))._replace(caches=caches)
     solver = solver_for(options, retriever)
     while True:
-        graph = solve_request(workspace, specs, solver, solve_options)
-        warn_of_unused(workspace, graph, specs)
+        with workspace.store.snapshot():
+            graph = solve_request(workspace, specs, solver, solve_options)
+            warn_of_unused(workspace, graph, specs)
         try:
             install_graph(workspace, graph, options, observer, caches, retriever)
         except MissingSources as error:
@@ -124,10 +125,12 @@ def install_graph(
     _check_store_path(workspace)
     with without_world_write(), workspace.store.pin(graph), ExitStack() as rebuilds:
         caches = caches or caches_for(workspace, options)
-        plan = plan_install(workspace, graph, options, caches)
-        if unresolved := [step.node for step in plan.steps if step.node.is_unresolved]:
-            raise UnresolvedRefs(unresolved)
-        if broken := list(_with_lost_upstream(workspace, plan)):
+        with workspace.store.snapshot():
+            plan = plan_install(workspace, graph, options, caches)
+            if unresolved := [step.node for step in plan.steps if step.node.is_unresolved]:
+                raise UnresolvedRefs(unresolved)
+            broken = list(_with_lost_upstream(workspace, plan))
+        if broken:
             for node in broken:
                 workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")
                 rebuilds.enter_context(replaceable(workspace, node))
@@ -142,9 +145,8 @@ def install_graph(
         recorder.planned(plan)
         if plan.steps:
             run_plan(Execution(workspace, plan, fetched, options, recorder))
-        # An earlier installer may have been killed between a receipt and its module files.
-        for node in plan.present:
-            recorder.publish(node)
+        with workspace.store.snapshot():
+            recorder.finish(plan.present)
     if any(event.error for event in recorder.outcomes):
         raise InstallFailed(recorder.outcomes, missing)
     if missing:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from hpcpkg.base.plugins import load_plugin, plugin_names
 from hpcpkg.base.transfers import Transfer
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.modules.refresh import write_modules
+from hpcpkg.modules.ledger import ModuleLedger
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.store.home import PULL
@@ -56,11 +57,23 @@ class Recorder(Observer):
             if node.hash in self.explicit:
                 store.mark_explicit(node)
             if receipt:
-                write_modules(self.workspace, receipt)
+                self._modules.update(receipt)
         except OSError as error:
             problem = f"{error.filename}: {error.strerror}"
             self.workspace.reporter.warn(f"{node.label} is installed, but cannot write {problem}")
         return receipt
+
+    def finish(self, present: Sequence[Node]) -> None:
+        """Publish the nodes that were already installed, and save the caches for later installs."""
+        # An earlier installer may have been killed between a receipt and its module files.
+        for node in present:
+            self.publish(node)
+        self._modules.save()
+        self.workspace.store.reader.save_index()
+
+    @cached_property
+    def _modules(self) -> ModuleLedger:
+        return ModuleLedger(self.workspace)
 
     def _run_hooks(self, receipt: Receipt) -> None:
         for name, hook in self.hooks.items():

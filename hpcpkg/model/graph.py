@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
@@ -37,25 +37,38 @@ class Graph(NamedTuple):
 
     def children(self, node: Node, types: Collection[str] = DEPENDENCY_TYPES) -> list[Node]:
         """The direct dependencies of ``node`` that have one of ``types``."""
-        edges = (edge for edge in node.dependencies if any(kind in types for kind in edge.types))
-        return [self.nodes[edge.hash] for edge in edges]
+        wanted = frozenset(types)
+        return [self.nodes[e.hash] for e in node.dependencies if not wanted.isdisjoint(e.types)]
 
     def closure(
         self, starts: Iterable[Node], types: Collection[str] = DEPENDENCY_TYPES
     ) -> list[Node]:
         """``starts`` and the nodes that they reach through ``types``, dependencies first."""
-        ordered: list[Node] = []
-        seen: set[str] = set()
-        stack = [(node, False) for node in reversed(list(starts))]
-        while stack:
-            node, expanded = stack.pop()
-            if expanded:
-                ordered.append(node)
-            elif node.hash not in seen:
-                seen.add(node.hash)
-                stack.append((node, True))
-                stack.extend((child, False) for child in reversed(self.children(node, types)))
-        return ordered
+        return list(self._walk(starts, frozenset(types), set()))
+
+    @staticmethod
+    def joint_closure(graphs: Iterable[Graph], types: Collection[str]) -> list[Node]:
+        """The ``closure`` of the roots of all ``graphs``. What they share is visited once."""
+        wanted, seen = frozenset(types), set[str]()
+        return [node for graph in graphs for node in graph._walk(graph.root_nodes, wanted, seen)]
+
+    def _walk(
+        self, starts: Iterable[Node], types: frozenset[str], seen: set[str]
+    ) -> Iterator[Node]:
+        """The nodes reached from ``starts`` that are not yet ``seen``, dependencies first."""
+        nodes = self.nodes
+        for start in starts:
+            stack = [] if start.hash in seen else [(start, iter(start.dependencies))]
+            seen.add(start.hash)
+            while stack:
+                for edge in stack[-1][1]:
+                    if edge.hash not in seen and not types.isdisjoint(edge.types):
+                        seen.add(edge.hash)
+                        child = nodes[edge.hash]
+                        stack.append((child, iter(child.dependencies)))
+                        break
+                else:
+                    yield stack.pop()[0]
 
     def in_order(self) -> list[Node]:
         """Every node, dependencies before dependents."""
@@ -72,11 +85,13 @@ class Graph(NamedTuple):
         return {"format": GRAPH_FORMAT, "roots": list(self.roots), "nodes": nodes}
 
     @classmethod
-    def from_json(cls, data: Any, what: str = "the graph") -> Graph:
+    def from_json(
+        cls, data: Any, what: str = "the graph", decode_node: Callable[[Any], Node] = Node.from_json
+    ) -> Graph:
         """The inverse of ``to_json``. ``what`` names the data in errors."""
         check_format(what, data.get("format") if isinstance(data, dict) else None, GRAPH_FORMAT)
         try:
-            nodes = {node.hash: node for node in map(Node.from_json, data["nodes"])}
+            nodes = {node.hash: node for node in map(decode_node, data["nodes"])}
             edges = {edge.hash for node in nodes.values() for edge in node.dependencies}
             missing = edges.union(data["roots"]).difference(nodes)
         except KeyError as error:

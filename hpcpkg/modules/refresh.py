@@ -64,13 +64,14 @@ def write_modules(workspace: Workspace, receipt: Receipt, kinds: Sequence[str] =
     If one cannot be written, warn and return False, since the package is still installed.
     """
     failures = {}
-    for kind in kinds or workspace.config.modules.enable:
-        try:
-            _write(ModuleTree(workspace, kind), receipt)
-        except (UnsafeValue, MissingDependency) as error:
-            failures[error.cause] = error.cause
-        except NameClash as error:
-            failures[error.cause] = f"{error.cause}; {error.hint}"
+    with workspace.store.snapshot():
+        for kind in kinds or workspace.config.modules.enable:
+            try:
+                _write(ModuleTree(workspace, kind), receipt)
+            except (UnsafeValue, MissingDependency) as error:
+                failures[error.cause] = error.cause
+            except NameClash as error:
+                failures[error.cause] = f"{error.cause}; {error.hint}"
     for failure in failures.values():
         workspace.reporter.warn(f"{receipt.node.label} gets no module file: {failure}")
     return not failures
@@ -107,7 +108,8 @@ def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ())
     # If two packages want the same name, a default gets it first, then an explicit install.
     receipts.sort(key=lambda r: (tree.default_rank(r.spec) is None, not store.is_explicit(r.node)))
     wanted = (receipt for receipt in receipts if tree.location(receipt))
-    return [write_modules(workspace, receipt, [kind]) for receipt in wanted]
+    with store.snapshot():
+        return [write_modules(workspace, receipt, [kind]) for receipt in wanted]
 
 
 def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
@@ -119,6 +121,11 @@ def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
     nodes = graph.closure(graph.root_nodes, RUNTIME_TYPES)
     compilers = (level_of(hierarchy, Concrete(graph, node)).compiler for node in nodes)
     return {compiler.hash for compiler in compilers if compiler}
+
+
+def uses_python(receipt: Receipt) -> bool:
+    """Whether a package's module may need the store's copy of the hook for Python."""
+    return any(each.name == "python" for each in receipt.graph.nodes.values())
 
 
 def _owner_id(package: Node | Home) -> str:
@@ -150,7 +157,7 @@ def _write(tree: ModuleTree, receipt: Receipt) -> None:
 
 def _text_of(tree: ModuleTree, receipt: Receipt) -> str:
     node = receipt.node
-    if any(each.name == "python" for each in receipt.graph.nodes.values()):
+    if uses_python(receipt):
         with suppress(OSError):  # in a store that is not this user's, hpcpkg's own copy serves
             copy_hook_into(tree.store)
     summary, ops = f"{node} in {receipt.prefix}", runtime_ops(tree.store, [receipt])

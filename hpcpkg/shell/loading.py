@@ -40,9 +40,8 @@ class MissingDependency(HpcpkgError):
 def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
     """The environment changes of ``receipts`` and their run-time closure, dependencies first."""
     given = {receipt.node.hash: receipt for receipt in receipts}
-    graph = Graph.union(receipt.graph for receipt in given.values())
     ops: list[EnvOp] = []
-    for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
+    for node in Graph.joint_closure((each.graph for each in given.values()), RUNTIME_TYPES):
         own = given[node.hash].environment if node.hash in given else store.environment(node)
         if own is None:
             user = next(each for each in given.values() if node.hash in each.graph.nodes)
@@ -82,8 +81,8 @@ def load_receipts(
 
 def cpu_mismatch(receipts: Sequence[Receipt], cache_dir: Path) -> str:
     """A message if this node's CPU cannot run ``receipts`` or their dependencies; else ""."""
-    graph = Graph.union(receipt.graph for receipt in receipts)
-    nodes = [n for n in reversed(graph.closure(graph.root_nodes, RUNTIME_TYPES)) if not n.external]
+    used = Graph.joint_closure((receipt.graph for receipt in receipts), RUNTIME_TYPES)
+    nodes = [node for node in reversed(used) if not node.external]
     if {node.platform.target for node in nodes} <= {os.uname().machine}:
         return ""
     here, unrunnable = unrunnable_targets(cache_dir)

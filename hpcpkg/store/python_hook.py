@@ -56,6 +56,11 @@ def copy_hook_into(store: Store) -> None:
         share(file, access)
 
 
+def hook_files(store: Store) -> list[Path]:
+    """The hook that hpcpkg comes with, and the store's copy of it."""
+    return [_shipped_folder() / _FILE, _copy_in(store) / _FILE]
+
+
 def _copy_in(store: Store) -> Path:
     return store.root / METADATA_DIR / "python"
 

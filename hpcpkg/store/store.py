@@ -22,7 +22,8 @@ from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.store.home import CLAIM, CREDENTIALS, EXPLICIT, MANIFEST, RECEIPT, Home
-from hpcpkg.store.receipts import DamagedReceipt, decode_environment, decode_receipt, encode_receipt
+from hpcpkg.store.receipt_reader import ReceiptReader
+from hpcpkg.store.receipts import DamagedReceipt, encode_receipt
 
 if TYPE_CHECKING:
     from hpcpkg.base.locks.inheritable import Lock
@@ -46,7 +47,7 @@ class Upstream(NamedTuple):
 
 
 class Store:
-    """The packages under ``root``. Reading takes no lock and writes nothing.
+    """The packages under ``root``. Reading takes no lock and writes nothing there.
 
     A search skips an unreadable receipt, and records the reason in ``unreadable``. ``permissions``
     is not called until the first write, so that reading parses no configuration.
@@ -59,12 +60,14 @@ class Store:
         locks: str = "flock",
         permissions: Callable[[], Permissions] | None = None,
         declared_credentials: Callable[[Node], Sequence[tuple[EnvOp, Path]]] = lambda node: (),
+        reader: ReceiptReader | None = None,
     ) -> None:
         self.root = Path(root)
         self.locks = locks
         self.unreadable: dict[Home, FormatError] = {}
         self.upstreams: tuple[Upstream, ...] = ()
         self.declared_credentials = declared_credentials
+        self.reader = reader or ReceiptReader(self.root)
         self._permissions = permissions
 
     @property
@@ -93,7 +96,7 @@ class Store:
 
     def has_record(self, home: Home) -> bool:
         """Whether the user's own store has a receipt in ``home``, even a damaged one."""
-        return os.path.lexists(self._receipt_path(home))
+        return os.path.lexists(_receipt_path(self.root, home))
 
     def prefix_for(self, node: Node) -> Path:
         """Where the files of ``node`` are, or will be."""
@@ -101,7 +104,11 @@ class Store:
 
     def receipt(self, node: Node) -> Receipt | None:
         """The receipt of ``node``; None if it has none, or a damaged one."""
-        return self._read(Home.of(node), decode_receipt)
+        return self._read(Home.of(node), self.reader.receipt)
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Look for each installed package only once during the block, which changes none."""
+        return self.reader.snapshot()
 
     def credentials_of(self, node: Node) -> list[tuple[EnvOp, Path]]:
         """The changes of variables that an external's receipt omits, each with its source file."""
@@ -128,7 +135,7 @@ class Store:
 
     def environment(self, node: Node) -> tuple[EnvOp, ...] | None:
         """As ``receipt(node).environment``, at a fraction of the cost."""
-        return self._read(Home.of(node), decode_environment)
+        return self._read(Home.of(node), self.reader.environment)
 
     def homes(self, name: str = "") -> list[Home]:
         """The folders of the package ``name``, or of all, with a receipt or without."""
@@ -144,7 +151,7 @@ class Store:
         found = []
         for home in homes:
             try:
-                if receipt := self._read(home, decode_receipt):
+                if receipt := self._read(home, self.reader.receipt):
                     found.append(receipt)
             except FormatError as error:
                 self.unreadable[home] = error
@@ -156,7 +163,10 @@ class Store:
 
     def all(self) -> list[Receipt]:
         """Everything that is installed, by name and version."""
-        return self.receipts_of(self.homes())
+        receipts = self.receipts_of(homes := self.homes())
+        roots = (self.root, *(upstream.root for upstream in self.upstreams))
+        self.reader.save_index({_receipt_path(root, home) for root in roots for home in homes})
+        return receipts
 
     def matching(self, spec: Spec) -> list[Receipt]:
         """The installs that match ``spec``, which may name a virtual or have no name."""
@@ -282,22 +292,21 @@ class Store:
     def _names(self) -> list[str]:
         return [name for name in _entries(str(self.root)) if not name.startswith(".")]
 
-    def _receipt_path(self, home: Home) -> Path:
-        return self.root / f"{home.name}/{home.version}-{home.hash}/{RECEIPT}"
-
     def _has_key(self, home: Home, word: str) -> bool:
         """Whether a receipt has the JSON key ``word``: a quick test for a virtual's providers."""
         try:
-            return f'"{word}":'.encode() in read_bounded(self._receipt_path(home), LISTING_BYTES)
+            return f'"{word}":'.encode() in read_bounded(
+                _receipt_path(self.root, home), LISTING_BYTES
+            )
         except (OSError, FormatError):
             return False
 
-    def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
-        """Decode a receipt; None if missing or damaged. A newer or unreadable one raises."""
-        path = self._receipt_path(home)
+    def _read(self, home: Home, read: Callable[[str, str], T]) -> T | None:
+        """Read a receipt; None if missing or damaged. A newer or unreadable one raises."""
+        path = _receipt_path(self.root, home)
         self.unreadable.pop(home, None)
         try:
-            return decode(read_bounded(path, LISTING_BYTES), path, home.hash)
+            return read(path, home.hash)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except DamagedReceipt as error:
@@ -305,6 +314,10 @@ class Store:
             return None
         except OSError as error:
             raise FormatError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _receipt_path(root: Path, home: Home) -> str:
+    return f"{root}/{home.name}/{home.version}-{home.hash}/{RECEIPT}"
 
 
 def _entries(folder: str) -> list[str]:

@@ -20,14 +20,18 @@ class ChainedStore(Store):
     """Reads from the user's own store and then from each upstream. It writes only to the first."""
 
     def __init__(self, own: Store, trees: Mapping[str, Path]) -> None:
-        super().__init__(own.root, own.locks, lambda: own.permissions, own.declared_credentials)
+        super().__init__(
+            own.root, own.locks, lambda: own.permissions, own.declared_credentials, own.reader
+        )
         self._own = own
         # A site's configuration also reaches those who install into the store that it names.
         others = {n: t for n, t in trees.items() if t.resolve() != own.root.resolve()}
         self.upstreams = tuple(
             Upstream(name, tree, _access_problem(tree)) for name, tree in others.items()
         )
-        self._stores = {each: Store(each.root) for each in self.upstreams if not each.fault}
+        self._stores = {
+            each: Store(each.root, reader=own.reader) for each in self.upstreams if not each.fault
+        }
 
     @property
     def own(self) -> Store:
@@ -47,12 +51,12 @@ class ChainedStore(Store):
     def _has_key(self, home: Home, word: str) -> bool:
         return any(store._has_key(home, word) for store in (self._own, *self._stores.values()))
 
-    def _read(self, home: Home, decode: Callable[[bytes, Path, str], T]) -> T | None:
-        found = super()._read(home, decode)
+    def _read(self, home: Home, read: Callable[[str, str], T]) -> T | None:
+        found = super()._read(home, read)
         # Dependents were built against the user's own copy, so no upstream replaces a damaged one.
         if found is not None or home in self.unreadable:
             return found
-        return self._from_upstream(home, lambda store, home: store._read(home, decode))[1]
+        return self._from_upstream(home, lambda store, home: store._read(home, read))[1]
 
     def _from_upstream(
         self, home: Home, read: Callable[[Store, Home], T | None]
