@@ -22,16 +22,26 @@ LISTING_FORMAT = 1
 _START = rb'\{"format": %d, "owner": ("(?:[^"\\]|\\.)*"),' % LISTING_FORMAT
 
 
+class Folder(NamedTuple):
+    """What the listing of a view's tree has for each folder, so that an update can pass it by."""
+
+    stamp: int = 0  # its change time, in nanoseconds; 0 if it also has entries of the user's
+    signature: str = ""  # a digest of the packages merged in it; empty if it is always made again
+    names: str = ""  # of hpcpkg's entries, with slashes between them
+    clashes: Sequence[Sequence[str]] = ()  # the package that keeps a path, the other, the path
+
+
 class Listing(NamedTuple):
     """The files that hpcpkg put in a folder, and the owner that it made the folder for."""
 
     owner: str
     files: dict[str, Any]  # by path: a link's target, a file's size and time, None for a folder
-    # The rest is only for the tree of a view that is or was a virtual environment.
+    # The next four are only for the tree of a view that is or was a virtual environment.
     root: str = ""  # the path by which its scripts name it
     displaced: Sequence[Sequence[str]] = ()  # series and name of what pip has replaced or removed
     source: str = ""  # the tree from which it took over the user's files
     carried: Mapping[str, Any] = {}  # those files, as they were there
+    folders: Mapping[str, Folder] = {}  # by path, for the tree of any view
 
     def covers(self, name: str, entry: os.DirEntry[str]) -> bool:
         """Whether an entry is listed and unchanged, or is Python bytecode."""
@@ -49,8 +59,14 @@ def read_listing(path: Path) -> Listing | None:
             tuple((str(series), str(name)) for series, name in data.get("displaced", ())),
             str(data.get("source", "")),
             dict(data.get("carried", {})),
+            {path: _folder(*fields) for path, fields in data.get("folders", {}).items()},
         )
     return None
+
+
+def _folder(stamp: int, signature: str, names: str, clashes: Any) -> Folder:
+    rows = [(str(keeper), str(other), str(path)) for keeper, other, path in clashes]
+    return Folder(int(stamp), str(signature), str(names), rows)
 
 
 def read_owner(path: Path) -> str | None:
@@ -63,14 +79,14 @@ def read_owner(path: Path) -> str | None:
 
 
 def write_listing(
-    folder: Path, path: Path, owner: str = "", unlisted: Collection[str] = (), **fields: Any
+    folder: Path, path: Path, owner: str = "", files: Mapping[str, Any] | None = None, **fields: Any
 ) -> None:
     """List a marked folder in the file ``path``, and unmark it, since users may now add files.
 
-    ``unlisted`` are the user's paths in it, and ``fields`` are further ones of ``Listing``.
+    ``files`` are its entries, if they are known, and ``fields`` are further ones of ``Listing``.
     """
-    entries = entries_below(folder, {MARKER, *unlisted})
-    files = {name: listed_value(entry) for name, entry in entries}
+    if files is None:
+        files = {name: listed_value(entry) for name, entry in entries_below(folder, [MARKER])}
     data = {"format": LISTING_FORMAT, "owner": owner, "files": files, **fields}
     write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)

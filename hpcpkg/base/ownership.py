@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -103,16 +103,20 @@ def remove_if(path: Path, is_ours: Callable[[Path], bool]) -> bool:
     return False
 
 
-def remove_owned(folder: Path, is_owned: OwnershipTest, below: str = "") -> list[str]:
+def remove_owned(
+    folder: Path, is_owned: OwnershipTest, below: str = "", only: Container[str] | None = None
+) -> list[str]:
     """Remove the entries of ``folder`` that pass ``is_owned``, and return the paths that are left.
 
     A subfolder that passes is searched, and removed if it ends up empty. Links are not followed.
+    ``only`` limits this to some names in the subfolder ``below``.
     """
     here, left = folder / below, []
     with suppress(FileNotFoundError):  # another process may be removing the same files
         if not os.access(here, os.R_OK | os.W_OK | os.X_OK) and here.stat().st_uid == os.geteuid():
             here.chmod(here.stat().st_mode | 0o700)
-        for entry in sorted(os.scandir(here), key=lambda each: each.name):
+        chosen = (entry for entry in os.scandir(here) if only is None or entry.name in only)
+        for entry in sorted(chosen, key=lambda each: each.name):
             name = os.path.join(below, entry.name)
             with suppress(FileNotFoundError):
                 if not is_owned(name, entry):
@@ -159,14 +163,18 @@ def move(origin: Path, target: Path) -> None:
     os.rename(origin, target)
 
 
-def move_into(origin: Path, target: Path, below: str = "") -> list[str]:
+def move_into(
+    origin: Path, target: Path, below: str = "", only: Container[str] | None = None
+) -> list[str]:
     """Move each entry of ``origin`` whose path is free in ``target``, and return those paths.
 
     An entry that moves from a private folder to a public one loses permissions, to stay private.
+    ``only`` limits this to some names in the subfolder ``below``.
     """
     moved, parents = [], [Path(below), *Path(below).parents]
     before, after = (_access_mask([top / each for each in parents]) for top in (origin, target))
-    for name in (os.path.join(below, each) for each in sorted(os.listdir(origin / below))):
+    chosen = (each for each in os.listdir(origin / below) if only is None or each in only)
+    for name in (os.path.join(below, each) for each in sorted(chosen)):
         if _is_folder(origin / name) and _is_folder(target / name):
             moved += move_into(origin, target, name)
             remove_if_empty(origin / name)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.records import read_bounded
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
-from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile
+from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, parse_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in, read_manifest
 from hpcpkg.model.graph import Graph
 
@@ -53,6 +54,7 @@ class Environment:
         self.manifest_path = manifest or manifest_in(folder) or folder / MANIFESTS[0]
         self.lockfile_path = folder / LOCKFILE
         self.state_folder = folder / STATE_FOLDER
+        self._parsed: tuple[bytes, Lockfile] | None = None
         self._workspace = workspace
 
     @property
@@ -93,7 +95,14 @@ class Environment:
     @cached_property
     def lockfile(self) -> Lockfile | None:
         """hpcpkg.lock; None before the first solve."""
-        return read_lockfile(self.lockfile_path) if os.path.lexists(self.lockfile_path) else None
+        path = self.lockfile_path
+        return self.parse_lockfile(read_bounded(path)) if os.path.lexists(path) else None
+
+    def parse_lockfile(self, content: bytes) -> Lockfile:
+        """Parse the ``content`` of hpcpkg.lock. The last result is used again for equal content."""
+        if self._parsed is None or self._parsed[0] != content:
+            self._parsed = content, parse_lockfile(content, str(self.lockfile_path))
+        return self._parsed[1]
 
     @property
     def graph(self) -> Graph:

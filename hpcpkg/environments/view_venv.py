@@ -15,7 +15,7 @@ from hpcpkg.base.modes import copy_mode
 from hpcpkg.environments.trees.merging import Member
 from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.model.envops import EnvOp, apply_ops
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import RUNTIME_TYPES, Graph, is_runtime
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
@@ -61,6 +61,11 @@ class Venv(NamedTuple):
         return f"lib64/python{self.series}/site-packages"
 
     @property
+    def own_folders(self) -> tuple[str, ...]:
+        """The folders that it needs, none of which may be a package's link to elsewhere."""
+        return "bin", self.site, os.path.dirname(self.site64)
+
+    @property
     def own_files(self) -> set[str]:
         """The paths that no package may have: python-venv's name its own prefix."""
         scripts = ("activate", "activate.csh", "activate.fish", "Activate.ps1")
@@ -78,7 +83,7 @@ def venv_of(
 
     The site's Python does not count where only a program that has no modules runs it.
     """
-    pythons = {member.receipt.node.hash: _python_of(member.receipt) for member in shown}
+    pythons = _pythons_of([member.receipt for member in shown])
     wanted = (pythons[each.receipt.node.hash] for each in shown if _is_python(each.receipt, roots))
     node = next(filter(None, wanted), None)
     receipt = store.receipt(node) if node else None
@@ -100,9 +105,13 @@ def _is_python(receipt: Receipt, roots: Sequence[str]) -> bool:
     return node.name == "python-venv" or any(op.name == "PYTHONPATH" for op in receipt.environment)
 
 
-def _python_of(receipt: Receipt) -> Node | None:
-    nodes = reversed(receipt.graph.closure([receipt.node], RUNTIME_TYPES))
-    return next((node for node in nodes if node.name == "python"), None)
+def _pythons_of(receipts: Sequence[Receipt]) -> dict[str, Node | None]:
+    """The Python that each package links or runs, by hash. Of several, its last dependency's."""
+    found: dict[str, Node | None] = {}
+    for node in Graph.joint_closure((receipt.graph for receipt in receipts), RUNTIME_TYPES):
+        below = (found.get(e.hash) for e in reversed(node.dependencies) if is_runtime(e.types))
+        found[node.hash] = node if node.name == "python" else next(filter(None, below), None)
+    return {receipt.node.hash: found[receipt.node.hash] for receipt in receipts}
 
 
 def _interpreter(receipt: Receipt) -> Path | None:
@@ -116,8 +125,7 @@ def _interpreter(receipt: Receipt) -> Path | None:
 
 def _other_folders(store: Store, venv: Venv, members: Sequence[Member]) -> Iterable[str]:
     """What loading ``members`` puts on PYTHONPATH, and the venv's ``site-packages`` lacks."""
-    graph = Graph.union(member.receipt.graph for member in reversed(members))
-    nodes = graph.closure(graph.root_nodes, RUNTIME_TYPES)
+    nodes = Graph.joint_closure((each.receipt.graph for each in reversed(members)), RUNTIME_TYPES)
     ops = [op for node in nodes for op in store.environment(node) or () if op.name == "PYTHONPATH"]
     places = {
         m.receipt.prefix: venv.root / m.folder for m in members if not m.receipt.node.external
@@ -130,12 +138,6 @@ def _other_folders(store: Store, venv: Venv, members: Sequence[Member]) -> Itera
             path = places[prefix] / path.relative_to(prefix)
         if path not in (venv.root / venv.site, venv.root / venv.site64):
             yield str(path)
-
-
-def make_venv_folders(venv: Venv, tree: Path) -> None:
-    """Create the venv's folders before the merge, so that none is a package's link to elsewhere."""
-    for folder in ("bin", venv.site, os.path.dirname(venv.site64)):
-        (tree / folder).mkdir(parents=True)
 
 
 def write_venv(venv: Venv, tree: Path, members: Sequence[Member]) -> None:

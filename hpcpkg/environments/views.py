@@ -110,7 +110,7 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
     for name, view in read_views(environment).items():
         contents, _ = contents_of(workspace, view)
         if force or restore or not is_current(view.root, contents) or has_mixed_builds(view.root):
-            contents = _update(workspace, view, restore)
+            contents = _update(workspace, view, force, restore)
         write_wrappers(workspace, name, view.root, split_by_clashes(workspace, view)[0])
         viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)
     locked = Graph.union([graph, environment.graph])
@@ -118,14 +118,16 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
         workspace.reporter.note(f"the earlier view {root} keeps its packages until you delete it")
 
 
-def _update(workspace: Workspace, view: View, restore: bool) -> Contents:
+def _update(workspace: Workspace, view: View, force: bool, restore: bool) -> Contents:
     environment, reporter = workspace.require_environment(), workspace.reporter
     with view_lock(view.root):
         environment.reload()
         check_views(workspace)
         contents, left_out = contents_of(workspace, view)
         with reporter.progress(f"updating the view {view.root}", 0):
-            problems = publish(view.root, contents, environment.folder, reporter.warn, restore)
+            problems = publish(
+                view.root, contents, environment.folder, reporter.warn, whole=force, restore=restore
+            )
     reporter.note(f"updated the view {view.root}")
     for problem in (*left_out, *problems):
         reporter.warn(f"in the view {view.root}, {problem}")
@@ -145,9 +147,10 @@ def _still_uses(workspace: Workspace, folder: Path, root: Path) -> bool:
 
 def contents_of(workspace: Workspace, view: View) -> tuple[Contents, list[str]]:
     """What the tree of ``view`` is to hold, and why other packages are left out."""
-    shown, left_out = selection_of(workspace, view)
-    roots = workspace.require_environment().graph.roots if shown else ()
-    venv = venv_of(workspace.store, view.root, shown, roots, view.exclude)
+    with workspace.store.snapshot():
+        shown, left_out = selection_of(workspace, view)
+        roots = workspace.require_environment().graph.roots if shown else ()
+        venv = venv_of(workspace.store, view.root, shown, roots, view.exclude)
     built = [member for member in shown if not member.receipt.node.external]
     return Contents(built, view.link_type, venv), left_out
 

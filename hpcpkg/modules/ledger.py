@@ -40,7 +40,7 @@ class ModuleLedger:
         self._entries: dict[str, tuple[str, dict[str, str]]] = self._file.get(_entries_from) or {}
         self._is_changed = False
         self._digests: dict[str, str] = {}  # by hash, of what loading a package does
-        code = [*sorted(Path(__file__).parent.glob("*.py")), loading.__file__]
+        code = [*sorted(Path(__file__).parent.glob("*.py")), Path(loading.__file__)]
         settings = [(tree.kind, tree.root, tree.scheme, tree.store_id) for tree in self._trees]
         self._settings = _digest(__version__, stamps(code, exact=True), settings)
 

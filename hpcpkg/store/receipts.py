@@ -90,7 +90,7 @@ def decode_environment(content: bytes, path: str, node_hash: str) -> tuple[EnvOp
 
 
 def read_without_nodes(path: str) -> bytes:
-    """The content of a receipt's file. A long one that ends as it should is cut before its nodes."""
+    """The content of a receipt's file. If it is long and ends whole, its nodes are left out."""
     status = os.stat(path)
     if stat.S_ISREG(status.st_mode) and _HEAD_BYTES < status.st_size <= LISTING_BYTES:
         descriptor = os.open(path, os.O_RDONLY)

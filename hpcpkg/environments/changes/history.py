@@ -181,7 +181,7 @@ def record_state(
             return
         content = read_bounded(environment.lockfile_path)
         try:
-            lockfile = parse_lockfile(content, str(environment.lockfile_path))
+            lockfile = environment.parse_lockfile(content)
         except FormatError:
             return
         if missing_nodes(workspace.store, lockfile.graph):

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import filecmp
+import hashlib
 import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
+from hpcpkg.base.listings import listed_value
 from hpcpkg.base.locations import METADATA_DIR
-from hpcpkg.base.ownership import is_bytecode, remove_if
+from hpcpkg.base.ownership import MARKER, is_bytecode, remove_within
+from hpcpkg.environments.trees.inventory import Inventory, join, with_parents
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest
@@ -36,98 +39,235 @@ class Member(NamedTuple):
     folder: str  # relative to the view's root
 
 
-def merge(
-    members: Sequence[Member],
-    tree: Path,
-    link_type: str,
-    hidden: Callable[[Member], Collection[str]] = lambda member: (),
-    redirects: Mapping[str, str] = {},
-    earlier: Path | None = None,
-) -> list[str]:
-    """Fill ``tree`` with the files of ``members``, and return the clashes between them.
+class Layout(NamedTuple):
+    """What a tree is merged from."""
 
-    ``hidden`` gives the paths in a member's prefix that are left out. ``redirects`` has the
-    folders of the tree whose contents go to another. ``earlier`` is the tree that this one is
-    to replace.
+    members: Sequence[Member]
+    link_type: str
+    hidden: Sequence[Collection[str]]  # for each member, the paths in its prefix to leave out
+    folders: Collection[str] = ()  # that the tree has whatever its members have there
+    redirects: Mapping[str, str] = {}  # the folders of the tree whose contents go to another
+
+
+class _Source(NamedTuple):
+    """A folder of a member, to be merged into one of the tree."""
+
+    member: int  # its position
+    folder: str  # relative to the prefix
+    above: tuple[str, ...]  # the real path of each folder down to this one, from the prefix's "."
+
+
+_Offer = tuple[_Source, "os.DirEntry[str]"]
+
+
+def merge(layout: Layout, inventory: Inventory, twin: Path | None = None) -> list[str]:
+    """Make a marked tree hold the files of ``layout``, and return the clashes between members.
+
+    What is already right stays. ``twin`` is another tree that may have some of the same links.
     """
-    merged = _Merge(link_type, {f"{tree}/{old}": f"{tree}/{new}" for old, new in redirects.items()})
-    if earlier and link_type == "symlink":
-        merged.place = partial(_reuse_link, merged.place, str(tree), str(earlier))
-    for member in members:
-        merged.hidden = {*_UNSHARED, *hidden(member)}
-        target, prefix = tree / member.folder, os.path.realpath(member.receipt.prefix)
-        target.mkdir(parents=True, exist_ok=True)
-        merged.add_folder(member.receipt, "", str(target), (prefix,))
-    clashes = merged.clashes.items()
-    return [f"{first} hides {_abridged(paths)} of {second}" for (first, second), paths in clashes]
+    _Merge(layout, inventory, twin).fill_tree()
+    order = {each.receipt.node.label: number for number, each in enumerate(layout.members)}
+    found = (clash for folder in inventory.folders.values() for clash in folder.clashes)
+    clashes = defaultdict(list)
+    for first, second, path in sorted(found, key=lambda c: (order.get(c[1], 0), c[2].split("/"))):
+        clashes[first, second].append(path)
+    return [
+        f"{first} hides {_abridged(paths)} of {second}"
+        for (first, second), paths in clashes.items()
+    ]
 
 
 class _Merge:
-    """Where two packages have different files at one path, the first keeps it.
+    """Merges folder by folder, and passes by each that was last merged from the same sources.
 
-    A file that someone has added to a prefix is replaced by one that a package installed.
+    Where two packages have different files at one path, the first keeps it. A file that someone
+    has added to a prefix is replaced by one that a package installed.
     """
 
-    def __init__(self, link_type: str, redirects: Mapping[str, str]) -> None:
-        self.redirects = redirects
-        self.hidden: Collection[str] = ()  # of the member that is being added
-        self.place, self.copies = LINK_TYPES[link_type], link_type != "symlink"
-        self.owners: dict[str, tuple[str, str]] = {}  # by path in the view: label, original
-        self.placed: dict[str, tuple[Path, str]] = {}  # of each file: its prefix, its path there
-        self.installed = cache(_installed_files)
-        self.clashes: dict[tuple[str, str], list[str]] = defaultdict(list)
+    def __init__(self, layout: Layout, inventory: Inventory, twin: Path | None) -> None:
+        self.inventory, self.tree = inventory, str(inventory.tree)
+        self.place, self.copies = LINK_TYPES[layout.link_type], layout.link_type != "symlink"
+        if twin and not self.copies:
+            self.place = partial(_reuse_link, self.place, self.tree, str(twin))
+        self.receipts = [member.receipt for member in layout.members]
+        self.prefixes = [str(receipt.prefix) for receipt in self.receipts]
+        self.hidden = [{*_UNSHARED, *paths} for paths in layout.hidden]
+        self.real_path, self.installed = cache(os.path.realpath), cache(_installed_files)
+        self.access = _access_of_new_folder(inventory.tree)
+        self.keys = [
+            _digest(prefix, receipt.installed_at, sorted(hidden), layout.link_type, self.access)
+            for prefix, receipt, hidden in zip(self.prefixes, self.receipts, self.hidden)
+        ]
+        self.reserved = {MARKER, *layout.redirects}
+        # By folder of the tree: the sources that do not come from the folder above it.
+        self.starts: dict[str, list[_Source]] = defaultdict(list)
+        for number, member in enumerate(layout.members):
+            top = "/".join(PurePosixPath(member.folder).parts)
+            self.starts[top].append(_Source(number, "", (".",)))
+            for old, new in layout.redirects.items():
+                if old.startswith(below := join(top, "")):
+                    self.starts[new] += self._source_at(number, old.removeprefix(below))
+        # By folder: the names of its subfolders that exist whatever the members have.
+        self.fixed: dict[str, set[str]] = defaultdict(set)
+        for path in with_parents([*self.starts, *layout.folders]) - {""}:
+            self.fixed[os.path.dirname(path)].add(os.path.basename(path))
 
-    def _is_added(self, prefix: Path, path: str) -> bool:
-        real = os.path.realpath((prefix / path).parent)  # as for lib64, a link to lib
-        name = os.path.join(os.path.relpath(real, os.path.realpath(prefix)), os.path.basename(path))
+    def fill_tree(self) -> None:
+        self._fill("", self.starts[""], "", is_new=False)
+
+    def _fill(self, folder: str, sources: Sequence[_Source], signature: str, is_new: bool) -> None:
+        offers, fixed = self._offers(folder, sources), self.fixed.get(folder, ())
+        present = {} if is_new else {e.name: e for e in os.scandir(f"{self.tree}/{folder}")}
+        names = sorted({*offers, *fixed})
+        clashes: list[tuple[str, str, str]] = []
+        for name in names:
+            path, there = join(folder, name), present.pop(name, None)
+            file, below = self._choose(offers.get(name, ()), name in fixed, clashes)
+            if file:
+                self._put_file(path, file, there)
+            else:
+                self._put_folder(path, below, name in fixed, there)
+        for path in {join(folder, name) for name in present} - {MARKER}:
+            self._remove(path)
+        self.inventory.record(folder, names, signature, clashes)
+
+    def _offers(self, folder: str, sources: Sequence[_Source]) -> dict[str, list[_Offer]]:
+        """The entries of ``sources`` by name, each list in the members' order."""
+        offers = defaultdict(list)
+        for source in sources:
+            hidden, below = self.hidden[source.member], join(source.folder, "")
+            for entry in os.scandir(f"{self.prefixes[source.member]}/{source.folder}"):
+                if below + entry.name not in hidden:
+                    offers[entry.name].append((source, entry))
+        for parent, name in map(os.path.split, self.reserved):
+            if parent == folder:
+                offers.pop(name, None)
+        return offers
+
+    def _choose(
+        self,
+        offers: Sequence[_Offer],
+        is_fixed: bool,
+        clashes: list[tuple[str, str, str]],
+    ) -> tuple[os.DirEntry[str] | None, list[_Source]]:
+        """Of the ``offers`` for one path, the file that gets it, or the sources of its folder."""
+        if len(offers) == 1 and not is_fixed and offers[0][1].is_file(follow_symlinks=False):
+            return offers[0][1], []
+        file: _Offer | None = None
+        sources: list[_Source] = []
+        owner, original = "a projection" if is_fixed else "", ""
+        for source, entry in offers:
+            label, path = self.receipts[source.member].node.label, join(source.folder, entry.name)
+            if file and self._is_added(*file) and not self._is_added(source, entry):
+                clashes.append((label, owner, path))
+                file, owner = None, ""
+            inner = self._inner(source, entry)
+            if not owner:
+                owner, original, file = label, entry.path, None if inner else (source, entry)
+            elif (file or not inner) and _differs(original, entry.path):
+                clashes.append((owner, label, path))
+            if inner and not file:
+                sources.append(inner)
+        return (file[1] if file else None), sources
+
+    def _put_file(self, path: str, file: os.DirEntry[str], there: os.DirEntry[str] | None) -> None:
+        files = self.inventory.files
+        if there and not self.copies and there.is_symlink() and files.get(path) == file.path:
+            return
+        if there or path in files:
+            self._remove(path)
+        is_file = os.path.isfile(file) if file.is_symlink() else file.is_file()
+        (self.place if is_file else os.symlink)(file.path, target := f"{self.tree}/{path}")
+        files[path] = listed_value(Path(target)) if self.copies else file.path
+
+    def _put_folder(
+        self, path: str, sources: list[_Source], is_fixed: bool, there: os.DirEntry[str] | None
+    ) -> None:
+        signature = "" if is_fixed else _digest([(self.keys[s.member], s.folder) for s in sources])
+        is_there = there is not None and there.is_dir(follow_symlinks=False)
+        if is_there and signature and self.inventory.is_merged(path, signature):
+            return
+        target = f"{self.tree}/{path}"
+        if is_new := not is_there or _access(target) != self.access:
+            if there or path in self.inventory.files:
+                self._remove(path)
+            os.mkdir(target)
+        for source in sources if self.copies else ():
+            restrict_like(f"{self.prefixes[source.member]}/{source.folder}", target)
+        self.inventory.files[path] = None
+        sources = sorted([*sources, *self.starts.get(path, ())], key=lambda each: each.member)
+        self._fill(path, sources, signature, is_new)
+
+    def _remove(self, path: str) -> None:
+        remove_within(self.inventory.tree, self.inventory.tree / path)
+        self.inventory.forget(path)
+
+    def _source_at(self, member: int, folder: str) -> list[_Source]:
+        """The source for a member's ``folder``, unless it has none or begins with a link."""
+        source, prefix = _Source(member, "", (".",)), Path(self.prefixes[member])
+        for name in folder.split("/"):
+            inner = self._inner(source, entry := prefix / source.folder / name)
+            is_link = inner and not source.folder and entry.is_symlink()
+            if not inner or is_link or inner.folder in self.hidden[member]:
+                return []
+            source = inner
+        return [source]
+
+    def _inner(self, source: _Source, entry: os.DirEntry[str] | Path) -> _Source | None:
+        """The source for a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not.
+
+        Where pip installs, an escape is one too, or pip would write through it.
+        """
+        path, real = join(source.folder, entry.name), f"{source.above[-1]}/{entry.name}"
+        if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
+            return None
+        if entry.is_symlink():
+            real, top = os.path.realpath(entry), self.real_path(self.prefixes[source.member])
+            above = (os.path.normpath(os.path.join(top, each)) for each in source.above)
+            is_loop = any(f"{each}/".startswith(f"{real}/") for each in above)
+            if is_loop or not (real.startswith(f"{top}/") or "/site-packages/" in f"{path}/"):
+                return None
+        return _Source(source.member, path, (*source.above, real))
+
+    def _is_added(self, source: _Source, entry: os.DirEntry[str]) -> bool:
+        prefix = self.prefixes[source.member]
+        real = self.real_path(os.path.dirname(entry.path))  # as for lib64, a link to lib
+        name = os.path.join(os.path.relpath(real, self.real_path(prefix)), entry.name)
         return bool(self.installed(prefix)) and os.path.normpath(name) not in self.installed(prefix)
 
-    def add_folder(self, receipt: Receipt, folder: str, into: str, above: tuple[str, ...]) -> None:
-        """``above`` has the real path of the prefix, and of each folder down to ``folder``."""
-        label, below = receipt.node.label, f"{folder}/" if folder else ""
-        was_empty = not os.listdir(into)  # as most are, which saves a look for each file
-        for entry in sorted(os.scandir(f"{receipt.prefix}/{folder}"), key=lambda each: each.name):
-            path, target = below + entry.name, f"{into}/{entry.name}"
-            if path in self.hidden:
-                continue
-            real = _folder_to_merge(entry, above, is_for_pip="/site-packages/" in f"{path}/")
-            if target in self.redirects:
-                if real and not os.path.islink(receipt.prefix / path.partition("/")[0]):
-                    self.add_folder(receipt, path, self.redirects[target], (*above, real))
-                continue
-            holder = self.placed.get(target)
-            if holder and self._is_added(*holder) and not self._is_added(receipt.prefix, path):
-                remove_if(Path(target), os.path.lexists)  # it was placed a moment ago
-                del self.placed[target]
-                self.clashes[label, self.owners[target][0]].append(path)
-            is_free = was_empty or not os.path.lexists(target)
-            if real and is_free:
-                os.mkdir(target)
-                self.owners[target] = label, entry.path
-            if real and (is_free or (os.path.isdir(target) and not os.path.islink(target))):
-                if self.copies:
-                    restrict_like(real, target)
-                self.add_folder(receipt, path, target, (*above, real))
-            elif is_free:
-                is_file = os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
-                (self.place if is_file else os.symlink)(entry.path, target)
-                self.placed[target] = receipt.prefix, path
-                self.owners[target] = label, entry.path
-            else:
-                owner, original = self.owners.get(target, ("a projection", target))
-                if not is_bytecode(path) and not have_same_content(original, entry.path):
-                    self.clashes[owner, label].append(path)
+
+def _differs(kept: str, other: str) -> bool:
+    """Whether a package loses anything without its file ``other``. ``kept`` may be empty."""
+    return not is_bytecode(other) and not (kept and have_same_content(kept, other))
+
+
+def _access_of_new_folder(tree: Path) -> tuple[int, int]:
+    """The mode and group that the umask and the file system give to a new folder in ``tree``."""
+    probe = tree / f".{os.urandom(8).hex()}"
+    probe.mkdir()
+    access = _access(str(probe))
+    remove_within(tree, probe)
+    return access
+
+
+def _access(folder: str) -> tuple[int, int]:
+    status = os.lstat(folder)
+    return status.st_mode, status.st_gid
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 
 def _reuse_link(
-    make: Callable[[str, str], object], tree: str, earlier: str, origin: str, target: str
+    make: Callable[[str, str], object], tree: str, twin: str, origin: str, target: str
 ) -> None:
-    """Link ``target`` to ``origin``, if possible by another name for the earlier tree's link.
+    """Link ``target`` to ``origin``, if possible by another name for the twin tree's link.
 
     Each link takes an inode and a block, which some file systems are slow to free.
     """
     with suppress(OSError):
-        if os.readlink(same := earlier + target[len(tree) :]) == origin:
+        if os.readlink(same := twin + target[len(tree) :]) == origin:
             os.link(same, target, follow_symlinks=False)
             return
     make(origin, target)
@@ -138,24 +278,12 @@ def _abridged(paths: Sequence[str]) -> str:
     return f"{shown} and {more} more" if more > 0 else shown
 
 
-def _installed_files(prefix: Path) -> Collection[str]:
+def _installed_files(prefix: str) -> Collection[str]:
     """The paths in a package's manifest; none if that cannot be read."""
     try:
-        return Manifest.read(prefix / MANIFEST).files
+        return Manifest.read(Path(prefix, MANIFEST)).files
     except FormatError:
         return ()
-
-
-def _folder_to_merge(entry: os.DirEntry[str], above: tuple[str, ...], is_for_pip: bool) -> str:
-    """The real path of a folder to merge. ``lib64 -> lib`` is one; loops and escapes are not.
-
-    Where pip installs, an escape is one too, or pip would write through it.
-    """
-    if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
-        return ""
-    real = os.path.realpath(entry.path) if entry.is_symlink() else f"{above[-1]}/{entry.name}"
-    is_loop = entry.is_symlink() and any(f"{each}/".startswith(f"{real}/") for each in above)
-    return real if (is_for_pip or real.startswith(f"{above[0]}/")) and not is_loop else ""
 
 
 def restrict_like(folder: str, copy: str) -> None:

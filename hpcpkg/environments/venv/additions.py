@@ -12,12 +12,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hpcpkg.base import listings, ownership
-from hpcpkg.base.files import entries_below, write_atomically
+from hpcpkg.base.files import write_atomically
 from hpcpkg.environments.venv.distributions import Distribution, distribution_at, distributions_in
 from hpcpkg.environments.trees.merging import Member, restrict_like
 from hpcpkg.environments.venv.scripts import read_script
@@ -29,22 +29,22 @@ SHELF = ".pip-set-aside"
 class Additions:
     """The user's changes to the tree ``old``, and their place in a new tree of ``members``.
 
-    With ``restore``, the graph's build of each distribution is used.
+    ``theirs`` are the entries that hpcpkg did not write. With ``restore``, the graph's build of
+    each distribution is used.
     """
 
     def __init__(
         self,
         old: Path,
         listing: listings.Listing,
-        is_ours: ownership.OwnershipTest,
+        theirs: Mapping[str, os.DirEntry[str]],
         venv: Venv | None,
         members: Sequence[Member],
         restore: bool = False,
     ) -> None:
         self._old, self._listing, self._venv = old, listing, venv
         self._series, self._old_series = venv.series if venv else "", venv_series(old)
-        entries = entries_below(old, skip_unreadable=True) if old.is_dir() else ()
-        self._theirs = {name: entry for name, entry in entries if not is_ours(name, entry)}
+        self._theirs = theirs
         self._offered = {
             member.receipt.node.hash: distributions_in(member.receipt.prefix)
             for member in members
