@@ -47,10 +47,10 @@ def is_confined(job: BuildJob) -> bool:
 
 def can_harm_dependencies(job: BuildJob) -> bool:
     """Whether the build is able to change the files in its dependencies' prefixes."""
-    folders = {folder.resolve() for folder in _writable_folders(job)}
-    prefixes = (receipt.prefix.resolve() for receipt in job.receipts.values())
-    is_exposed = any(not folders.isdisjoint(prefix.parents) for prefix in prefixes)
-    return is_exposed or not is_confined(job) or landlock_abi() < _TRUNCATE_ABI
+    if not is_confined(job) or landlock_abi() < _TRUNCATE_ABI:
+        return True
+    folders = tuple(os.path.join(os.path.realpath(each), "") for each in _writable_folders(job))
+    return any(os.path.realpath(each.prefix).startswith(folders) for each in job.receipts.values())
 
 
 def with_confinement(job: BuildJob, slot: BuildSlot, build: Callable[[BuildSlot], None]) -> None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 import shlex
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +35,6 @@ HEADER_MARK = "/././"
 _HAS_MACRO_PREFIX_MAP_SINCE = {"gcc": "8", "llvm": "10", "intel-oneapi-compilers": "2021"}
 _GENERIC_NAMES = {"c": ("cc",), "cxx": ("c++",), "fortran": ("f77", "f95")}
 _GNU_NAMES = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
-_SYSTEM_LIBRARIES = ("lib", "lib64", "lib/*-linux-*")
 
 
 class Wrapper(NamedTuple):
@@ -40,7 +42,6 @@ class Wrapper(NamedTuple):
 
     path: Path
     compiler: str
-    aliases: tuple[Path, ...]
     package: Receipt  # that provides the compiler
 
 
@@ -62,19 +63,24 @@ def compiler_nodes(graph: Graph, node: Node) -> dict[str, Node]:
 def wrappers_of(job: BuildJob) -> dict[str, Wrapper]:
     """The wrapper of each language, whether or not it has been written."""
     wrappers, folder = {}, job.stage / "wrappers"
-    declared = compiler_nodes(job.graph, job.node)
     for language, receipt in _compilers(job).items():
         compiler = receipt.offer.commands.get(language)
         if not compiler:
             cause = f"{receipt.node.label} has no {language} compiler"
             raise RecipeError(cause, command=Command("compiler", "list"))
         # Libtool and others identify a compiler by its name, so the wrapper keeps it.
-        name = Path(compiler).name
-        others = _other_names(receipt.node, language, Path(compiler))
-        others |= set(_GENERIC_NAMES[language] if language in (*declared, "cxx") else ())
-        aliases = tuple(folder / other for other in sorted(others - {name}))
-        wrappers[language] = Wrapper(folder / name, compiler, aliases, receipt)
+        wrappers[language] = Wrapper(folder / Path(compiler).name, compiler, receipt)
     return wrappers
+
+
+def wrapper_paths(job: BuildJob) -> dict[str, list[Path]]:
+    """The path of each language's wrapper, and then those of its copies under other names."""
+    paths, declared, names_in = {}, compiler_nodes(job.graph, job.node), cache(_names_in)
+    for language, (path, compiler, receipt) in wrappers_of(job).items():
+        others = _other_names(receipt.node, language, Path(compiler), names_in)
+        others |= set(_GENERIC_NAMES[language] if language in (*declared, "cxx") else ())
+        paths[language] = [path, *map(path.with_name, sorted(others - {path.name}))]
+    return paths
 
 
 def _compilers(job: BuildJob) -> dict[str, Receipt]:
@@ -90,43 +96,67 @@ def _compilers(job: BuildJob) -> dict[str, Receipt]:
     return {**others, **declared}
 
 
-def _other_names(compiler: Node, language: str, command: Path) -> set[str]:
+def _other_names(
+    compiler: Node, language: str, command: Path, names_in: Callable[[Path], list[str]]
+) -> set[str]:
     """The other names, such as ``gcc`` or ``gcc-12``, that should lead to ``command``."""
     usual = _GNU_NAMES[language]
     if compiler.name == "gcc":
-        siblings = list(command.parent.glob(f"*{usual}*"))
+        siblings = [name for name in names_in(command.parent) if usual in name]
     elif compiler.name == "llvm" and language != "fortran":
         own = "clang++" if language == "cxx" else "clang"
-        siblings = [command.with_name(own), *command.parent.glob(f"{own}-[0-9]*")]
+        siblings = [own, *fnmatch.filter(names_in(command.parent), f"{own}-[0-9]*")]
     else:
         return set()  # with a vendor's compiler, a Makefile that names gcc really wants gcc
-    return {usual, *(each.name for each in siblings if each.resolve() == command.resolve())}
+    return {usual, *(name for name in siblings if _leads_to(f"{command.parent}/{name}", command))}
+
+
+def _names_in(folder: Path) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)
+    return []
+
+
+def _leads_to(path: str, command: Path) -> bool:
+    with suppress(OSError):
+        # The first test is the cheaper, and a hard link passes only that one.
+        return os.path.samefile(path, command) and os.path.realpath(path) == os.path.realpath(
+            command
+        )
+    return False
 
 
 def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
     """Write the wrappers, which search the packages ``linked`` and compile through ``launcher``."""
-    for language, wrapper in wrappers_of(job).items():
-        wrapper.path.parent.mkdir(parents=True, exist_ok=True)
-        arguments = _wrapper_fields(job, language, wrapper.package, linked)
+    if not (wrappers := wrappers_of(job)):
+        return
+    template = (shipped("share") / "shell" / "compiler-wrapper.sh").read_text(encoding="utf-8")
+    (folder := job.stage / "wrappers").mkdir(parents=True, exist_ok=True)
+    common = {
+        "folder": shlex.quote(str(folder)),
+        "launcher": f"{shlex.quote(launcher)} " if launcher else "",
+        "system_folders": shlex.join(_system_folders()),
+    }
+    for language, paths in wrapper_paths(job).items():
+        arguments = _wrapper_fields(job, language, wrappers[language].package, linked)
         fields = {name: shlex.join(words) for name, words in arguments.items()}
-        fields["compiler"] = shlex.quote(wrapper.compiler)
-        fields["folder"] = shlex.quote(str(wrapper.path.parent))
-        fields["launcher"] = f"{shlex.quote(launcher)} " if launcher else ""
-        script = _render_script(fields)
-        for path in (wrapper.path, *wrapper.aliases):
+        fields["compiler"] = shlex.quote(wrappers[language].compiler)
+        script = _render_script(template, {**common, **fields})
+        for path in paths:
             path.write_text(script, encoding="utf-8")
             path.chmod(0o755)
 
 
-def _render_script(fields: Mapping[str, str]) -> str:
-    text = (shipped("share") / "shell" / "compiler-wrapper.sh").read_text(encoding="utf-8")
-    return re.sub(r"@([a-z_]+)", lambda field: fields.get(field[1], field[0]), text)
+def _render_script(template: str, fields: Mapping[str, str]) -> str:
+    return re.sub(r"@([a-z_]+)", lambda field: fields.get(field[1], field[0]), template)
 
 
 def _system_folders() -> list[str]:
-    tops = map(Path, SYSTEM_PREFIXES)
-    found = (path for top in tops for pattern in _SYSTEM_LIBRARIES for path in top.glob(pattern))
-    return list(dict.fromkeys(str(path.resolve()) for path in found if path.is_dir()))
+    found = []
+    for top in (prefix.rstrip("/") for prefix in SYSTEM_PREFIXES):
+        multiarch = (name for name in _names_in(Path(f"{top}/lib")) if "-linux-" in name)
+        found += [f"{top}/lib", f"{top}/lib64", *(f"{top}/lib/{name}" for name in multiarch)]
+    return list(dict.fromkeys(map(os.path.realpath, filter(os.path.isdir, found))))
 
 
 def _runtime_folders(compiler: Receipt) -> list[str]:
@@ -175,7 +205,6 @@ def _wrapper_fields(
         "run_paths": [f"-Wl,-rpath,{folder}" for folder in run_path],
         "fortran_runtime": _fortran_runtime(job, compiler),
         "prefix": [str(job.prefix)],
-        "system_folders": _system_folders(),
         "keep_werror": [job.settings.keep_werror],
         "library_folders": [f"-L{folder}" for folder in libraries],
         "libraries": flags("ldlibs"),

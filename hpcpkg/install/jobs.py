@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip  # noqa: F401  (preloaded for the forked builds)
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -69,8 +69,6 @@ class _Linkage:
         self._usable = [receipt, *(receipts[n.hash] for n in usable if n.hash in receipts)]
         self._linked = {each.hash for each in graph.closure([node], RUNTIME_TYPES)}
         self._exempt = (*host_libraries, *receipt.optional_libraries)
-        prefixes = (each.prefix for each in self._usable if not is_system_path(each.prefix))
-        self._prefixes = [prefix.resolve() for prefix in prefixes]
 
     def problems(self, path: Path, dynamic: DynamicSection, stage: Path | None) -> Iterator[str]:
         folders = [
@@ -91,6 +89,10 @@ class _Linkage:
         # A library or plugin also uses its program's run path, and the libraries already loaded.
         is_nearby = ".so" in binary.suffixes and name in self._names_in_graph
         return is_nearby or name in self._names_on_host
+
+    @cached_property
+    def _prefixes(self) -> list[Path]:
+        return [each.prefix.resolve() for each in self._usable if not is_system_path(each.prefix)]
 
     @cached_property
     def _names_in_graph(self) -> set[str]:
