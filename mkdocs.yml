@@ -134,5 +134,6 @@ nav:
   - design/hashes.md
   - design/ownership.md
   - design/locks.md
+  - design/views.md
   - design/builds.md
   - design/performance.md

@@ -41,7 +41,8 @@ def activate(
     workspace: Workspace, environ: Mapping[str, str], view_name: str | None = DEFAULT_VIEW
 ) -> dict[str, str]:
     """``environ`` with the workspace's environment in place of any other, and one of its views."""
-    result = journal.with_loaded(environ, [_activation(workspace, environ, view_name)])
+    with workspace.store.snapshot():
+        result = journal.with_loaded(environ, [_activation(workspace, environ, view_name)])
     _check_beside_loaded(workspace, result)
     ensure_registered(workspace)
     return result

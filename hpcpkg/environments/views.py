@@ -108,10 +108,13 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
     graph = environment.graph
     check_views(workspace)
     for name, view in read_views(environment).items():
-        contents, _ = contents_of(workspace, view)
+        with workspace.store.snapshot():
+            contents, _ = contents_of(workspace, view)
+            on_paths, _ = split_by_clashes(workspace, view)
         if force or restore or not is_current(view.root, contents) or has_mixed_builds(view.root):
             contents = _update(workspace, view, force, restore)
-        write_wrappers(workspace, name, view.root, split_by_clashes(workspace, view)[0])
+            on_paths, _ = split_by_clashes(workspace, view)
+        write_wrappers(workspace, name, view.root, on_paths)
         viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)
     locked = Graph.union([graph, environment.graph])
     for root in register(workspace.store, environment.folder, locked, viewed):

@@ -45,6 +45,7 @@ def verify(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Damage]:
     Of an upstream store, only what is named or needed is looked at.
     """
     store = workspace.store
+    store.reader.drop_index()
     chosen = store.all_matching(specs) if specs else store.own.all()
     graph = Graph.union(receipt.graph for receipt in chosen)
     receipts = {n.hash: r for n in graph.nodes.values() if (r := store.receipt(n))}

@@ -63,6 +63,11 @@ class ReceiptReader:
         finally:
             self._trusted = outer
 
+    def drop_index(self) -> None:
+        """Read the files themselves from now on, as a check for damage has to."""
+        self._index = self._cache_dir = None
+        self._known.clear()
+
     def save_index(self, existing: Collection[str] | None = None) -> None:
         """Keep what was read for later commands. ``existing`` is every receipt's path, if known."""
         if self._index:

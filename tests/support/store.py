@@ -42,3 +42,11 @@ def store_files(site):
 def prefix_of(site, name):
     (receipt,) = site.workspace().store.named(name)
     return receipt.prefix
+
+
+def put_dense_graph(store, count):
+    """Install p0, p1 and so on, each of which needs the ten before it."""
+    receipts = []
+    for number in range(count):
+        receipts.append(put(store, f"p{number}", on=receipts[-10:]))
+    return receipts
