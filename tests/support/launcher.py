@@ -43,7 +43,7 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
 MAIN = """\
 import importlib.util, json, os, sys
 
-def main():
+def main_and_exit():
     import clingo
     facts = {
         "arguments": sys.argv[1:],
