@@ -40,6 +40,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "build_jobs": ("build_jobs", Entry.number),
         "locks": ("locks", _locks),
         "solve_time_limit": ("solve_time_limit", Entry.time_limit),
+        "solve_cache": ("solve_cache", Entry.flag),
         "lazy_expansion": ("lazy_expansion", Entry.flag),
         "find_tools": ("find_tools", Entry.flag),
         "find_stack": ("find_stack", Entry.flag),
@@ -59,20 +60,22 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "unconfined_builds": ("unconfined", lambda entry: tuple(map(str.lower, entry.words()))),
     }
     given = context.fields(section, [*general, *build, "shared_linking"], _IGNORED)
-    linking = given.get("shared_linking", Entry())
-    if linking.plain() not in (
-        None,
-        "rpath",
-        {"type": "rpath"},
-        {"type": "rpath", "bind": "false"},
-    ):
-        raise linking.error("hpcpkg links only with RPATHs, and binds nothing", "remove this key")
+    _check_linking(given.get("shared_linking", Entry()), context)
 
     def values(readers: Readers) -> dict[str, Any]:
         return {field: read(given[key]) for key, (field, read) in readers.items() if key in given}
 
     fallback = Settings(context.root / "store", (context.root / "stage",))
     return fallback._replace(**values(general), build=BuildSettings(**values(build)))
+
+
+def _check_linking(entry: Entry, context: Context) -> None:
+    """Refuse a ``shared_linking`` that asks for other binaries than hpcpkg makes."""
+    given = {"type": entry} if entry.value and not isinstance(entry.value, dict) else None
+    given = given or context.fields(entry, ["type", "bind"], ["missing_library_policy"])
+    is_rpath = "type" not in given or given["type"].text() == "rpath"
+    if not is_rpath or ("bind" in given and given["bind"].flag()):
+        raise entry.error("hpcpkg links only with RPATHs, and binds nothing", "remove this key")
 
 
 def read_environment(entry: Entry) -> tuple[EnvOp, ...]:

@@ -33,6 +33,7 @@ class Settings(NamedTuple):
     build_jobs: int = 0  # 0: as many as the CPU affinity and cgroup limits allow
     locks: str = "flock"
     solve_time_limit: float = 300.0  # seconds
+    solve_cache: bool = True
     lazy_expansion: bool = True
     build: BuildSettings = BuildSettings()
     find_tools: bool = True  # whether compilers and build tools are looked for on first use
