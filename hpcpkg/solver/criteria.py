@@ -44,3 +44,6 @@ CRITERIA = {
     "reused_target": TIE_BREAKER,
     "order": TIE_BREAKER,
 }
+
+# As clingo counts them, the highest first. Priority 0 is left for the number of leaves.
+PRIORITIES = {criterion: number for number, criterion in enumerate(reversed(CRITERIA), 1)}

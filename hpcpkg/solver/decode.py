@@ -41,7 +41,6 @@ class _Reader:
 
     def __init__(self, program: Program, model: Model) -> None:
         self.pool = program.slots.pool
-        self.model = model
         self.true = model.true
         self.nodes: dict[str, Node] = {}
         self.drafts: dict[str, Slot] = {}
@@ -58,7 +57,7 @@ class _Reader:
             key = self._key(slot)
             if key in self.nodes:
                 continue
-            if reused := self._reused(slot):
+            if reused := slot.reused(self.true):
                 self.nodes.update(reused.graph.below(reused.node).nodes)
             else:
                 edges = self._edges(slot)
@@ -66,21 +65,18 @@ class _Reader:
                 waiting.extend(edges)
         return self._key(root)
 
-    def _reused(self, slot: Slot) -> Concrete | None:
-        return next((candidate for pick, candidate in slot.picks if pick in self.true), None)
-
     def _key(self, slot: Slot) -> str:
-        reused = self._reused(slot)
+        reused = slot.reused(self.true)
         return reused.node.hash if reused else f"draft {slot.present}"
 
     def _draft(self, slot: Slot, edges: list[Dependency]) -> Node:
         problem = self.pool.problem
-        target = self.pool.target_order[self.model.targets[slot.built]]
-        decl = next(decl for chosen, decl in slot.versions.items() if chosen in self.true)
+        assert slot.version and slot.target
+        decl = slot.package.versions[slot.version.taken(self.true)]
         return Node(
             slot.name,
             decl.version,
-            problem.host.platform._replace(target=target),
+            problem.host.platform._replace(target=slot.target.taken(self.true)),
             slot.package.info.namespace,
             self._variants(slot),
             self._flags(slot),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from hpcpkg.solver.criteria import CRITERIA
+from hpcpkg.solver.criteria import CRITERIA, PRIORITIES
+from hpcpkg.solver.encode.facts import Facts
 from hpcpkg.solver.errors import SolveTimeout
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 RULES = os.path.join(os.path.dirname(__file__), "rules")
 
-_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one", "--eq=1")
+_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one,disjoint", "--eq=1")
 _POLL_SECONDS = 0.05
 
 
@@ -37,56 +38,48 @@ class Model(NamedTuple):
     """An answer set of clingo's, with its cost by criterion."""
 
     true: frozenset[int]  # the conditions that hold
-    targets: dict[int, int]  # the target's rank, by the condition that a node is built
     cost: dict[str, int]
 
 
 class Engine:
     """A grounded program, which can be searched several times."""
 
-    def __init__(self, facts: Sequence[str], deadline: Deadline, optimize: bool = True) -> None:
+    def __init__(self, facts: Facts, deadline: Deadline, optimize: bool = True) -> None:
         import clingo
 
         self.deadline = deadline
         deadline.check()
-        self.control = clingo.Control(_OPTIONS)
-        self.control.add("base", [], "\n".join(facts))
+        self._conditions = range(1, facts.last + 1)
+        self._control = clingo.Control(_OPTIONS)
+        self._control.add("base", [], facts.ground_text(with_costs=optimize))
+        priorities = (f"priority({name},{number})." for name, number in PRIORITIES.items())
+        self._control.add("base", [], "\n".join([*facts.lines, *priorities]))
         for name in sorted(os.listdir(RULES)):
             if optimize or name != "criteria.lp":
-                self.control.load(os.path.join(RULES, name))
-        ranked = enumerate(reversed(CRITERIA), 1)
-        self.control.add("base", [], "".join(f"priority({c},{n})." for n, c in ranked))
-        self.control.ground([("base", [])])
-        self.core: list[int] = []  # the assumptions that made the last failed search fail
+                self._control.load(os.path.join(RULES, name))
+        self._control.ground([("base", [])])
 
-    def literal(self, condition: int) -> int:
-        """clingo's literal for a condition, for use as an assumption."""
-        import clingo
+    def search(self) -> Model | None:
+        """The best model; None if there is none."""
+        with self._finished_search(()) as search:
+            if model := search.last():
+                true = frozenset(filter(model.is_true, self._conditions))
+                return Model(true, dict(zip(CRITERIA, model.cost)))
+        return None
 
-        atom = self.control.symbolic_atoms[clingo.Function("holds", [clingo.Number(condition)])]
-        assert atom is not None
-        return atom.literal
+    def conflict_in(self, conditions: Sequence[int]) -> list[int] | None:
+        """Some of ``conditions`` that no model has all of; None if a model has all of them."""
+        with self._finished_search(conditions) as search:
+            if search.get().satisfiable:
+                return None
+            core = set(search.core())
+        return [condition for condition in conditions if condition in core]
 
-    def search(self, assumed: Sequence[int] = (), read: bool = True) -> Model | None:
-        """The best model in which the literals ``assumed`` hold. It is empty unless ``read``."""
-        found: list[tuple[str, list[int]]] = []
-
-        def keep(model: clingo.Model) -> None:
-            found[:] = [(str(model), model.cost) if read else ("", [])]
-
+    @contextmanager
+    def _finished_search(self, assumed: Sequence[int]) -> Iterator[clingo.SolveHandle]:
         self.deadline.check()
         # In the background, so that this thread stays free to take Ctrl-C and to watch the clock.
-        with self.control.solve(assumed, on_model=keep, async_=True) as search:
+        with self._control.solve(assumed, async_=True) as search:
             while not search.wait(_POLL_SECONDS):
                 self.deadline.check()
-            if search.get().unsatisfiable:
-                self.core = search.core()
-        return _model(*found[0]) if found else None
-
-
-def _model(text: str, cost: list[int]) -> Model:
-    true = frozenset(map(int, re.findall(r"holds\((\d+)\)", text)))
-    targets = {
-        int(node): int(rank) for node, rank in re.findall(r"has_target\((\d+),(\d+)\)", text)
-    }
-    return Model(true, targets, dict(zip(CRITERIA, cost)))
+            yield search

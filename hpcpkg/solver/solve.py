@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
 from hpcpkg.model.graph import Graph
 from hpcpkg.solver.decode import read_graph
+from hpcpkg.solver.encode.cpu_targets import has_unsupported_target
 from hpcpkg.solver.encode.program import encode
+from hpcpkg.solver.encode.runtimes import mixes_runtimes
+from hpcpkg.solver.encode.slots import Slots
 from hpcpkg.solver.engine import Deadline, Engine
 from hpcpkg.solver.errors import SolveError, UnreachableDependency, Unsatisfiable
 from hpcpkg.solver.expansion import Expansion
@@ -60,11 +63,11 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
     """
     for rounds in count(1):
         program = encode(expansion, deadline)
-        model = Engine(program.facts.lines, deadline).search()
+        model = Engine(program.facts, deadline).search()
         if model is None:
             break
         leaves = program.leaves(model.true)
-        if not leaves:
+        if not (_add_missing_rules(expansion, program.slots, model.true) or leaves):
             graph, built = read_graph(program, model)
             return Solution(graph, model.cost, built)
         if names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
@@ -72,6 +75,15 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
         else:
             expansion.expand(leaves if rounds < _LAZY_ROUNDS else list(program.slots.nodes))
     return None
+
+
+def _add_missing_rules(expansion: Expansion, slots: Slots, true: Container[int]) -> bool:
+    """Add the rules that were left out and that a model may break. False if there are none."""
+    runtimes = not expansion.limits_runtimes and mixes_runtimes(slots, true)
+    targets = not expansion.limits_built_compilers and has_unsupported_target(slots, true)
+    expansion.limits_runtimes |= runtimes
+    expansion.limits_built_compilers |= targets
+    return runtimes or targets
 
 
 def unreachable(

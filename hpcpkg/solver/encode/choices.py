@@ -1,4 +1,4 @@
-"""The facts of a built node's own choices: version, variants, flags and target.
+"""The facts of a built node's own choices: version, variants and flags.
 
 These are added last, when every condition on them is known. Among options that no condition
 distinguishes, only the best is offered to the solver.
@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 
-from hpcpkg.model.graph import is_runtime
-from hpcpkg.model.spec import MachineRequest, Spec
 from hpcpkg.recipe.info import FaultDecl, VariantDecl
 from hpcpkg.solver.candidates import allows_value
-from hpcpkg.solver.encode.facts import FALSE, TRUE
+from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.matching import Matcher
-from hpcpkg.solver.encode.slots import Slot, Variant, Virtual
+from hpcpkg.solver.encode.ranked_choice import RankedChoice
+from hpcpkg.solver.encode.slots import Slot, Variant
 from hpcpkg.solver.recipe import NO_VALUE
 
 
@@ -105,30 +104,26 @@ def _groups(decl: VariantDecl, words: list[str]) -> list[list[str]]:
 def encode_versions(matcher: Matcher, slot: Slot) -> None:
     """Add the choice of a version: the best one in each interval between the tested bounds."""
     facts, package = matcher.facts, slot.package
-    bounds = sorted({0, len(package.versions)}.union(*slot.spans))
-    taken = set()
-    faulty: dict[FaultDecl, list[int]] = {}
+    bounds, decls = sorted({0}.union(*slot.spans)), package.versions
+    best: dict[int, tuple[int, int]] = {}  # by interval, a version's position and its rank
     for rank, position in enumerate(package.version_order):
-        interval, decl = bisect_right(bounds, position) - 1, package.versions[position]
-        if interval not in taken:
-            taken.add(interval)
-            chosen = facts.new()
-            slot.versions[chosen] = decl
-            cost = f"rank({slot.scope}_version,{rank})"
-            facts.add(f"version({slot.built},{interval},{chosen},{cost}).")
-            if decl.deprecated:
-                facts.penalize(chosen, "deprecated")
-            if fault := package.blocking_fault(decl.version):
-                faulty.setdefault(fault, []).append(chosen)
-    for fault, choices in faulty.items():
-        text = f"would have to be @{fault.versions}, which is faulty: {fault.message}"
-        facts.forbid(facts.builtin(slot.name, "faulty", text, fault.origin), facts.any_of(choices))
-    if not package.may_be_deprecated:
-        old = facts.any_of(chosen for chosen, decl in slot.versions.items() if decl.deprecated)
-        facts.forbid(facts.builtin(slot.name, "deprecated", when=old))
-    intervals = {bound: interval for interval, bound in enumerate(bounds)}
+        best.setdefault(bisect_right(bounds, position), (position, rank))
+    choice = RankedChoice(facts, slot.built, [*best.values()], f"{slot.scope}_version")
+    slot.version = choice
     for (start, end), test in slot.spans.items():
-        facts.add(f"span({test},{slot.built},{intervals[start]},{intervals[end]}).")
+        choice.define(test, range(start, end).__contains__)
+    if deprecated := choice.among(lambda position: decls[position].deprecated):
+        facts.penalize(deprecated, "deprecated")
+        if not package.may_be_deprecated:
+            facts.forbid(facts.builtin(slot.name, "deprecated", when=deprecated))
+    faulty: dict[FaultDecl, list[int]] = {}
+    for position in choice.options if package.info.faults else ():
+        if fault := package.blocking_fault(decls[position].version):
+            faulty.setdefault(fault, []).append(position)
+    for fault, positions in faulty.items():
+        text = f"would have to be @{fault.versions}, which is faulty: {fault.message}"
+        enforced = facts.builtin(slot.name, "faulty", text, fault.origin)
+        facts.forbid(enforced, choice.among(positions.__contains__))
 
 
 def encode_flags(matcher: Matcher, slot: Slot) -> None:
@@ -145,79 +140,3 @@ def encode_flags(matcher: Matcher, slot: Slot) -> None:
         for cause, flags in slot.flags:
             if flags.name == name and word in flags.words:
                 matcher.facts.follows(test, matcher.facts.both(cause, slot.built))
-
-
-def encode_targets(matcher: Matcher, built: list[Slot]) -> None:
-    """Add the choice of a target for each built node, among those that its compilers support."""
-    facts, pool = matcher.facts, matcher.pool
-    compilers: dict[Slot, None] = {}
-    for slot in built:
-        facts.add(f"needs_target({slot.built}).")
-        _prefer_target(matcher, slot)
-        for language, compiler, offer in slot.compilers():
-            facts.add(f"compiled_by({offer},{slot.built},{language},{compiler.present}).")
-            compilers[compiler] = None
-    tested = sorted({targets for slot in built for targets in slot.target_tests}, key=sorted)
-    known, offered = set(), []
-    for rank, target in enumerate(pool.target_order):
-        support = [_supports(matcher, compiler, target) for compiler in compilers]
-        signature = (*support, *(target in targets for targets in tested))
-        if signature in known:
-            continue
-        known.add(signature)
-        offered.append(target)
-        facts.add(f"target({rank}).")
-        for compiler, supports in zip(compilers, support):
-            if supports != TRUE:
-                text = f"is too old for target={target}"
-                enforced = facts.builtin(compiler.name, "target", text)
-                lacks = facts.unless(enforced, supports)
-                facts.add(f"unsupported({lacks},{compiler.present},{rank}).")
-        for slot in built:
-            for targets, test in slot.target_tests.items():
-                if target in targets:
-                    facts.add(f"target_test({test},{slot.built},{rank}).")
-    if offered != [pool.lineage[0]]:
-        _limit_targets_below(matcher, built, offered)
-
-
-def _limit_targets_below(matcher: Matcher, built: list[Slot], offered: list[str]) -> None:
-    """Keep each built node from linking or running code for a newer CPU than its own."""
-    facts, pool = matcher.facts, matcher.pool
-    ranks = {target: rank for rank, target in enumerate(pool.target_order)}
-    for target in offered:
-        for runnable in filter(ranks.__contains__, pool.problem.targets.lineage(target)):
-            facts.add(f"target_runs({ranks[target]},{ranks[runnable]}).")
-    text = "cannot link or run what is built for a newer target than its own"
-    for slot in built:
-        for link in slot.links.values():
-            kinds = (kind for types, kind in link.kinds.items() if is_runtime(types))
-            used = facts.both(slot.built, facts.any_of(kinds))
-            used = facts.builtin(slot.name, "target", text, when=used)
-            for place, end in link.ends.items() if used else ():
-                offers = place.offers if isinstance(place, Virtual) else {place: end}
-                for other, offer in offers.items():
-                    edge = facts.all_of([used, end, offer])
-                    if other.built and not other.is_leaf:
-                        facts.add(f"uses_built({edge},{slot.built},{other.built}).")
-                    for pick, each in other.picks:
-                        if not each.node.external and each.target in ranks:
-                            taken = facts.both(edge, pick)
-                            facts.add(f"uses_target({taken},{slot.built},{ranks[each.target]}).")
-
-
-def _prefer_target(matcher: Matcher, slot: Slot) -> None:
-    lineage = matcher.pool.lineage
-    if best := next((target for target in slot.package.policy.targets if target in lineage), ""):
-        met = matcher.built(slot, Spec(machine=(MachineRequest("target", best),)))
-        missed = matcher.facts.unless(slot.built, met)
-        matcher.facts.penalize(missed, "target", len(lineage))
-
-
-def _supports(matcher: Matcher, compiler: Slot, target: str) -> int:
-    versions = matcher.pool.problem.targets.supporting(compiler.name, target)
-    picks = [pick for pick, candidate in compiler.picks if candidate.version in versions]
-    built = compiler.built if compiler.is_leaf else matcher.built(compiler, Spec(versions=versions))
-    if len(picks) == len(compiler.picks) and built == compiler.built:
-        return TRUE
-    return matcher.facts.any_of([*picks, built])

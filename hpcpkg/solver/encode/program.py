@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Container
 from typing import NamedTuple
 
 from hpcpkg.model.graph import is_runtime
 from hpcpkg.solver.encode import choices
+from hpcpkg.solver.encode.cpu_targets import encode_targets
 from hpcpkg.solver.encode.directives import encode_provides, encode_recipe, encode_site_rules
-from hpcpkg.solver.encode.facts import Facts
+from hpcpkg.solver.encode.facts import TRUE, Facts
 from hpcpkg.solver.encode.library_ranking import encode_library_ranking
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.request import encode_request
@@ -28,9 +29,10 @@ class Program(NamedTuple):
     facts: Facts
     slots: Slots
     roots: list[Slot | Virtual]
+    root_switches: list[int]  # the condition under which each root is required
     leaf_guesses: list[tuple[int, str]]  # the guesses that a leaf leads to a request's ^name
 
-    def leaves(self, true: Collection[int]) -> list[SlotKey]:
+    def leaves(self, true: Container[int]) -> list[SlotKey]:
         """The slots that a model uses although their recipes were not in the program."""
         return [
             slot.key
@@ -39,21 +41,30 @@ class Program(NamedTuple):
         ]
 
 
-def encode(expansion: Expansion, deadline: Deadline, explaining: bool = False) -> Program:
-    """The program for the packages that are expanded so far."""
-    program = _encode(expansion, deadline, explaining)
-    # A recipe that depends on a git ref gives that dependency one more version.
-    while expansion.pool.add_git_requests():
-        program = _encode(expansion, deadline, explaining)
-    return program
+def encode(
+    expansion: Expansion, deadline: Deadline, explaining: bool = False, optional_roots: bool = False
+) -> Program:
+    """The program for the packages that are expanded so far.
+
+    With ``explaining`` each constraint has a switch, and with ``optional_roots`` each root.
+    """
+    while True:
+        program = _encode(expansion, deadline, explaining, optional_roots)
+        # A recipe that depends on a git ref gives that dependency one more version.
+        if not expansion.pool.add_git_requests():
+            return program
 
 
-def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Program:
+def _encode(
+    expansion: Expansion, deadline: Deadline, explaining: bool, optional_roots: bool
+) -> Program:
     pool, facts = expansion.pool, Facts(explaining)
     slots = Slots(pool, facts, expansion.expanded)
     matcher = Matcher(slots, expansion.tools, expansion.searched)
     providers = Providers(matcher)
-    roots = [encode_request(matcher, n, spec) for n, spec in enumerate(pool.problem.specs)]
+    specs = pool.problem.specs
+    switches = [facts.maybe(TRUE) if optional_roots else TRUE for _ in specs]
+    roots = [encode_request(matcher, n, spec, switches[n]) for n, spec in enumerate(specs)]
     while slots.waiting:
         deadline.check()
         place = slots.waiting.popleft()
@@ -71,9 +82,10 @@ def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Progr
         step()
     providers.rank()
     encode_library_ranking(matcher)
-    encode_runtimes(matcher)
+    if expansion.limits_runtimes:
+        encode_runtimes(matcher)
     built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
-    choices.encode_targets(matcher, built)
+    encode_targets(matcher, built, expansion.limits_built_compilers)
     for slot in built:
         choices.encode_variants(matcher, slot)
         choices.encode_flags(matcher, slot)
@@ -83,7 +95,7 @@ def _encode(expansion: Expansion, deadline: Deadline, explaining: bool) -> Progr
         _encode_runtime_edges(facts, slot)
     if upgrade:
         upgrade.rank_versions()
-    return Program(facts, slots, roots, matcher.leaf_guesses)
+    return Program(facts, slots, roots, switches, matcher.leaf_guesses)
 
 
 def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
@@ -91,6 +103,7 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
     encode_candidates(matcher.slots, slot)
     if slot.built:
         facts.add(f"{'leaf' if slot.is_leaf else 'recipe'}({slot.built},{slot.present}).")
+        facts.penalize(slot.built, "builds")
     if slot.key[1]:
         first = matcher.slots.node(slot.name)
         single = facts.builtin(slot.name, "single", "can have only one node that is linked or run")

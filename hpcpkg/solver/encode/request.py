@@ -13,13 +13,13 @@ from hpcpkg.solver.explain.request_parts import parts_of, with_only_part
 from hpcpkg.solver.recipe import NO_VALUE
 
 
-def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtual:
-    """Add one root, and return its place."""
+def encode_request(matcher: Matcher, position: int, spec: Spec, wanted: int) -> Slot | Virtual:
+    """Add a root that is required where ``wanted`` holds, and return its place."""
     facts, slots = matcher.facts, matcher.slots
     is_virtual = matcher.pool.is_virtual(spec.name)
     place = slots.virtual(spec.name) if is_virtual else slots.node(spec.name)
-    facts.add(f"root({place.present}).")
-    whole = TRUE
+    facts.add(f"root({wanted},{place.present}).")
+    whole = wanted
     for part in parts_of(position, spec) if facts.explaining else ():
         alone, enforced = with_only_part(spec, part), facts.enforced(spec.name, part)
         _demand(matcher, enforced, place, alone)
@@ -27,7 +27,7 @@ def encode_request(matcher: Matcher, position: int, spec: Spec) -> Slot | Virtua
     _demand(matcher, whole, place, spec)
     for slot, cause in (place.offers if isinstance(place, Virtual) else {place: TRUE}).items():
         for name in () if slot.is_leaf else slot.package.variants:
-            _propagate_archs(matcher, cause, slot, spec, name)
+            _propagate_archs(matcher, facts.both(wanted, cause), slot, spec, name)
     return place
 
 

@@ -14,10 +14,9 @@ from hpcpkg.solver.pool import Package
 def encode_candidates(slots: Slots, slot: Slot) -> None:
     """Add the choice among a slot's candidates, with the dependencies and the cost of each."""
     facts, package = slots.facts, slot.package
-    for option in (*(pick for pick, _ in slot.picks), slot.built):
-        if option not in (FALSE, slot.present):
-            facts.add(f"candidate({slot.present},{option}).")
-    if not (slot.picks or slot.built):
+    if slot.picks:
+        facts.choose_one(slot.present, [*slot.pick_of.values(), *filter(None, [slot.built])])
+    elif not slot.built:
         facts.forbid(slot.present)
     if slot.build_blocker:
         facts.forbid(facts.enforced(slot.name, slot.build_blocker, slot.built))

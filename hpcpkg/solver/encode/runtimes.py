@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solver.encode.matching import Matcher
-from hpcpkg.solver.encode.slots import Slot
+from hpcpkg.solver.encode.slots import Slot, Slots
 
 # C's runtime is the host's glibc, which a node's platform records.
 _LANGUAGES = ("cxx", "fortran")
@@ -33,18 +33,14 @@ def encode_runtimes(matcher: Matcher) -> None:
     uses: list[_Use] = []
     for slot in slots:
         uses += (*_built_uses(matcher, slot, releases), *_reused_uses(slot))
-    majors: dict[tuple[str, str], set[Version]] = {}
-    for use in uses:
-        majors.setdefault((use.language, use.compiler), set()).add(use.major)
-    mixes_fortran = len({compiler for language, compiler in majors if language == "fortran"}) > 1
-    relevant = {k for k, v in majors.items() if len(v) > 1 or (mixes_fortran and k[0] == "fortran")}
-    if not relevant:
+    majors = _mixed_majors(use[:3] for use in uses)
+    if not majors:
         return
-    for compiler in sorted({compiler for _, compiler in relevant}):
+    for compiler in sorted({compiler for _, compiler in majors}):
         text = "cannot link what a newer release of it compiled: its runtime libraries are too old"
         facts.add(f'compatible("{compiler}",{facts.builtin(compiler, "runtime", text)}).')
     for use in uses:
-        if (use.language, use.compiler) in relevant:
+        if (use.language, use.compiler) in majors:
             age = sorted(majors[use.language, use.compiler]).index(use.major)
             runtime = f'runtime({use.language},"{use.compiler}",{age})'
             relation = "was_compiled" if use.is_reused else "is_compiled"
@@ -54,6 +50,26 @@ def encode_runtimes(matcher: Matcher) -> None:
             linked = facts.any_of(kind for types, kind in link.kinds.items() if "link" in types)
             for place, end in link.ends.items() if linked else ():
                 facts.add(f"link_edge({facts.both(end, linked)},{slot.present},{place.present}).")
+
+
+def mixes_runtimes(slots: Slots, true: Container[int]) -> bool:
+    """Whether a model has several runtimes of a language, so that ``encode_runtimes`` matters."""
+    used = []
+    for slot in slots.nodes.values():
+        used += [use[:3] for use in _reused_uses(slot) if use.causes[0] in true]
+        for language, compiler, offer in slot.compilers():
+            if language in _LANGUAGES and offer in true and (version := compiler.version_in(true)):
+                used.append((language, compiler.name, version.up_to(1)))
+    return bool(_mixed_majors(used))
+
+
+def _mixed_majors(uses: Iterable[tuple[str, str, Version]]) -> dict[tuple[str, str], set[Version]]:
+    """By language and compiler, the major releases, wherever one may meet another runtime."""
+    majors: dict[tuple[str, str], set[Version]] = {}
+    for language, compiler, major in uses:
+        majors.setdefault((language, compiler), set()).add(major)
+    mixes_fortran = len({compiler for language, compiler in majors if language == "fortran"}) > 1
+    return {k: v for k, v in majors.items() if len(v) > 1 or (mixes_fortran and k[0] == "fortran")}
 
 
 def _built_uses(

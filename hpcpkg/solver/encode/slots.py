@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from typing import NamedTuple
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec
-from hpcpkg.recipe.info import VariantDecl, VersionDecl
+from hpcpkg.model.version import Version
+from hpcpkg.recipe.info import VariantDecl
 from hpcpkg.solver.encode.facts import FALSE, Facts
+from hpcpkg.solver.encode.ranked_choice import RankedChoice
 from hpcpkg.solver.pool import Package, PackagePool
 
 SlotKey = tuple[str, bool]  # a package's name, and whether this is its second node
@@ -49,7 +51,9 @@ class Slot:
         self.has_versions = not self.is_leaf or (is_second and not self.build_blocker)
         self.matches_anything = not (self.has_versions or self.picks)
         self.links: dict[str, Link] = {}
-        self.versions: dict[int, VersionDecl] = {}
+        # Made last: the choice of a position in the package's versions, and that of a target.
+        self.version: RankedChoice[int] | None = None
+        self.target: RankedChoice[str] | None = None
         self.flags: list[tuple[int, FlagRequest]] = []
         self.variants: dict[str, Variant] = defaultdict(lambda: Variant(facts))
         # Made on first use: the conditions that the version is between two positions, that the
@@ -60,6 +64,16 @@ class Slot:
         # By the id of a spec, which is kept alive here: hashing one costs more than most tests.
         self.built_tests: dict[int, tuple[int, Spec]] = {}
         self.tests: dict[int, tuple[int, Spec]] = {}
+
+    def reused(self, true: Container[int]) -> Concrete | None:
+        """The candidate that a model takes, if any."""
+        return next((candidate for pick, candidate in self.picks if pick in true), None)
+
+    def version_in(self, true: Container[int]) -> Version | None:
+        """The version of the node in a model; None for a leaf that may have any."""
+        if reused := self.reused(true):
+            return reused.version
+        return self.package.versions[self.version.taken(true)].version if self.version else None
 
     def compilers(self) -> Iterator[tuple[str, Slot, int]]:
         """Each language and compiler that the node may use, with the condition that it does."""
@@ -148,8 +162,8 @@ class Slots:
             for place in places:
                 link.ends[place] = end = needed if len(places) == 1 else facts.new()
                 facts.add(f"edge({end},{user.present},{place.present}).")
-                if end != needed:
-                    facts.add(f"alternative({needed},{end}).")
+            if len(places) > 1:
+                facts.choose_one(needed, link.ends.values())
         return user.links[name]
 
     def kind(self, link: Link, types: tuple[str, ...]) -> int:

@@ -65,7 +65,8 @@ class UpgradeCosts:
         for slot in self._old_slots():
             package, olds = slot.package, {node.version for node in self.old[slot.name]}
             choices = [(pick, each.version) for pick, each in slot.picks]
-            choices += [(chosen, decl.version) for chosen, decl in slot.versions.items()]
+            built = slot.version.each() if slot.version else ()
+            choices += [(chosen, package.versions[position].version) for chosen, position in built]
             is_sound = not any(_is_unsound(package, version) for version in olds)
             for chosen, version in choices:
                 if is_sound and version < min(olds):

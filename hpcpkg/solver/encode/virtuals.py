@@ -73,6 +73,9 @@ class Providers:
             if slot.name in self.pool.roots and slot.name not in self.pool.chosen_compilers:
                 self._rank_versions(slot, used)
         self._match_externals(compiles)
+        for slot in self.matcher.slots.nodes.values() if len(compiles) > 1 else ():
+            for language, compiler, offer in () if slot.is_leaf else slot.compilers():
+                facts.add(f"compiled_by({offer},{slot.built},{language},{compiler.present}).")
 
     def _rank_versions(self, compiler: Slot, used: int) -> None:
         """Prefer to compile with a compiler's best version, even if another version is a root."""

@@ -15,9 +15,9 @@ class ConflictFinder:
 
     def __init__(self, expansion: Expansion, deadline: Deadline) -> None:
         facts = encode(expansion, deadline, explaining=True).facts
-        self._engine = Engine(facts.lines, deadline, optimize=False)
+        self._engine = Engine(facts, deadline, optimize=False)
         self.pool = expansion.pool
-        self._reasons = {self._engine.literal(c): reason for c, reason in facts.reasons.items()}
+        self._reasons = facts.reasons
 
     def minimal_conflict(self) -> list[Reason]:
         """Constraints that together rule out every graph, none of which can be left out."""
@@ -46,10 +46,7 @@ class ConflictFinder:
         return package in self.pool.roots or isinstance(constraint, (RequestPart, BuiltinRule))
 
     def _conflict_in(self, literals: list[int]) -> list[int] | None:
-        if self._engine.search(literals, read=False):
-            return None
-        core = set(self._engine.core)
-        return [literal for literal in literals if literal in core]
+        return self._engine.conflict_in(literals)
 
 
 def _among(reason: Reason, others: Collection[Reason]) -> bool:

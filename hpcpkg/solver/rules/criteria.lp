@@ -2,15 +2,11 @@
 %
 % cost(Criterion, Weight, Key) counts against a graph. priority/2 orders the criteria; it comes
 % from CRITERIA in ../criteria.py. No weight is negative, and a leaf pays only what any node built
-% in its place would: its rank as a provider, and one build.
+% in its place would: its rank as a provider, and one build. Costs that need no rule, such as those
+% of versions, targets and providers, come from Facts.penalize.
 
 #minimize { W@P, Key : cost(Criterion, W, Key), priority(Criterion, P) }.
 #minimize { 0@P : priority(_, P) }.
-
-% The costs from Facts.penalize: providers, candidates, site preferences, deprecated versions.
-cost(Criterion, W, Key) :- penalty(Key, C, Criterion, W), holds(C).
-
-cost(Criterion, W, version(C)) :- version(B, I, C, rank(Criterion, W)), W > 0, holds(C).
 
 cost(Criterion, 1, extra(X)) :- definition(D, _, _, Criterion), extra(D, X), not free(X).
 cost(Criterion, 1, dropped(X)) :- definition(D, _, _, Criterion), dropped(D, X).
@@ -29,13 +25,8 @@ cost(one_compiler, 1, unlike_root(O)) :-
     root_compiler(Language, _), not root_compiler(Language, N).
 cost(one_compiler, 1, modules(P)) :- foreign_modules(P).
 
-root_compiler(Language, N) :- root(R), recipe(B, R), compiled_by(O, B, Language, N), holds(O).
+root_compiler(Language, N) :- root(_, R), recipe(B, R), compiled_by(O, B, Language, N), holds(O).
 bootstraps(M, N) :- other_node(M, N), recipe(B, N), holds(B).
-
-cost(target, T, has_target(B)) :- has_target(B, T), T > 0.
-
-cost(builds, 1, built(B)) :- recipe(B, _), holds(B).
-cost(builds, 1, built(B)) :- leaf(B, _), holds(B).
 
 cost(duplicates, 1, second_node(N)) :- second_node(_, N, _), holds(N).
 

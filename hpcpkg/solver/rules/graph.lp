@@ -1,13 +1,13 @@
 % The shape of the graph.
 %
+% Every statement about a graph is a numbered condition C, and holds(C) says that it is true.
+% Python (encode/) turns each spec into such a number, and decides all that it can by itself.
+%
 % A node N is the condition that it is in the graph. edge(E, P, N) says that P depends on N where
 % E holds. A virtual is a node too, with an edge to its provider.
 
-holds(N) :- root(N).
+holds(N) :- root(C, N), holds(C).
 holds(N) :- edge(E, P, N), holds(E).
-
-% A dependency on a tool leads to one of the tool's two nodes.
-1 { holds(E) : alternative(Needed, E) } 1 :- alternative(Needed, _), holds(Needed).
 
 #edge (P, N) : edge(E, P, N), holds(E).
 
@@ -15,7 +15,7 @@ holds(N) :- edge(E, P, N), holds(E).
 runs(P, N) :- runtime_edge(E, P, N), holds(E).
 
 % What the roots link or run, at any depth, and the roots.
-in_use(N) :- root(N).
+in_use(N) :- root(C, N), holds(C).
 in_use(N) :- in_use(P), runs(P, N).
 
 % path(C, Kind, P, N) makes C the condition that P leads to N. Closures are costly to ground, so
