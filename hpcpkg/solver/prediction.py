@@ -23,11 +23,12 @@ class LikelyNode:
         for request in (request for spec in specs for request in spec.variants):
             if request.values != (ANY_VALUE,):
                 given[request.name] = (*given.get(request.name, ()), *request.values)
+        wished = _site_wishes(package)
         # Twice, since a variant may be declared before the one that it is conditional on.
         for decl in package.info.variants * 2:
             if all(map(self._satisfies, decl.when)):
                 words = given.get(decl.name) or prediction.root_archs.get(decl.gpu)
-                words = words or prediction.propagated.get(decl.name)
+                words = words or prediction.propagated.get(decl.name) or wished.get(decl.name)
                 self.variants[decl.name] = words or package.default(decl)
 
     def holds(self, when: When) -> bool:
@@ -50,6 +51,22 @@ class LikelyNode:
             and all(map(self.prediction.pool.meets, spec.machine))
             and all(map(self.prediction.expects, spec.edges))
         )
+
+
+def _site_wishes(package: Package) -> dict[str, tuple[str, ...]]:
+    """The values that the site prefers for ``package``, or requires of all packages."""
+    own, shared = package.policy, package.problem.policy.of("all")
+    rules = [
+        *(own.preferences or shared.preferences),
+        *(() if own.requirements else shared.requirements),
+    ]
+    firsts = (rule.specs[0] for rule in rules if rule.policy != "none_of" and not rule.when)
+    return {
+        request.name: request.values
+        for spec in firsts
+        for request in spec.variants
+        if all(package.has_value(request.name, word) for word in request.values)
+    }
 
 
 def _likely_version(package: Package, specs: list[Spec]) -> Version | None:

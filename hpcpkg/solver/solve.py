@@ -67,13 +67,16 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
         if model is None:
             break
         leaves = program.leaves(model.true)
-        if not (_add_missing_rules(expansion, program.slots, model.true) or leaves):
-            graph, built = read_graph(program, model)
-            return Solution(graph, model.cost, built)
-        if names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
+        if not leaves:
+            if not _add_missing_rules(expansion, program.slots, model.true):
+                graph, built = read_graph(program, model)
+                return Solution(graph, model.cost, built)
+        elif names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
             expansion.search_for(names)
+        elif rounds < _LAZY_ROUNDS:
+            expansion.expand(leaves)
         else:
-            expansion.expand(leaves if rounds < _LAZY_ROUNDS else list(program.slots.nodes))
+            expansion.expanded = None
     return None
 
 

@@ -93,7 +93,7 @@ class Facts:
         return known
 
     def follows(self, effect: int, cause: int, unless: int = FALSE) -> None:
-        """Make ``effect``, which came from ``new``, hold where ``cause`` does, but for ``unless``."""
+        """Make ``effect``, from ``new``, hold where ``cause`` does and ``unless`` does not."""
         if cause:
             body = f"2 {cause} -{unless}" if unless else f"1 {cause}"
             self._rule(f"1 0 1 {effect} 0 {body}")
