@@ -20,6 +20,7 @@ config:
   ccache: false
   locks: flock
   solve_time_limit: 300
+  solve_cache: true
   lazy_expansion: true
 
   # Whether the host's compilers and build tools are looked for on first use.

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hpcpkg.base.transfers import TransferWatcher
 
+MANY_STEPS = 8  # work of this many steps is announced
+
 
 class Reporter:
     """Discards all messages. The command line has a subclass that prints them."""
@@ -30,6 +32,11 @@ class Reporter:
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield a function to call with each number of steps finished, out of ``total``."""
         yield lambda steps: None
+
+    @contextmanager
+    def steps(self, verb: str, noun: str, total: int) -> Iterator[Callable[[str], None]]:
+        """Yield a function to call with a line about each of ``total`` steps, as it finishes."""
+        yield lambda line: None
 
     @contextmanager
     def downloads(self, sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:

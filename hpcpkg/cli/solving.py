@@ -35,7 +35,7 @@ def solve_options(args: Namespace, *command: str) -> SolveOptions:
     """The options that were given. A failure suggests ``command``, by default the one typed."""
     typed = (word for word in args.typed_options if word != "--deprecated")
     command = command or (*args.solving_command.split(), *typed)
-    return SolveOptions(args.fresh, args.deprecated, command)
+    return SolveOptions(args.fresh, args.deprecated, command, jobs=vars(args).get("jobs") or 0)
 
 
 def require_specs_or_environment(args: Namespace, workspace: Workspace) -> None:

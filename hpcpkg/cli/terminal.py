@@ -133,6 +133,13 @@ class TerminalReporter(Reporter):
             yield lambda steps: bar.advance(task, steps)
 
     @contextmanager
+    def steps(self, verb: str, noun: str, total: int) -> Iterator[Callable[[str], None]]:
+        from hpcpkg.cli.step_progress import step_progress
+
+        with step_progress(verb, noun, total, say, is_live(sys.stderr)) as report:
+            yield report
+
+    @contextmanager
     def downloads(self, sizes: Sequence[int | None]) -> Iterator[TransferWatcher]:
         from hpcpkg.cli.download_progress import download_progress
 

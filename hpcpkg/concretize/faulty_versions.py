@@ -21,11 +21,15 @@ def known_fault(catalog: Catalog, spec: Concrete) -> str:
     return ""
 
 
+def fault_warning(catalog: Catalog, spec: Concrete) -> str:
+    """The sentence that tells of a node's known fault; empty if it has none."""
+    fault = known_fault(catalog, spec)
+    return fault and f"{spec.name}@{spec.version} is faulty: {fault}"
+
+
 def fault_warnings(catalog: Catalog, graph: Graph) -> Iterator[str]:
     """A sentence for each node of ``graph`` that has a known fault."""
-    for node in graph.in_order():
-        if fault := known_fault(catalog, Concrete(graph, node)):
-            yield f"{node.name}@{node.version} is faulty: {fault}"
+    return filter(None, (fault_warning(catalog, Concrete(graph, n)) for n in graph.in_order()))
 
 
 def warn_of_faulty_versions(workspace: Workspace, graph: Graph) -> None:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
+from hpcpkg.model.spec import Spec
+from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
     from hpcpkg.buildcache.lookup import BinaryCaches
+    from hpcpkg.concretize.shared import SharedWork
     from hpcpkg.solver.upgrade import Upgrade
 
 
@@ -24,6 +27,11 @@ class SolveOptions(NamedTuple):
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     kept_commits: Collection[Node] = ()  # nodes whose git refs keep their commits, even if rebuilt
     upgrade: Upgrade | None = None  # what is to move, in spite of its pin
+    explain: bool = True  # if not, a failure says only which roots clash
+    jobs: int = 0  # the most roots to solve at once; 0 for config:build_jobs
+    shared: SharedWork | None = None  # with other solves in the same workspace
 
 
 DEFAULT_OPTIONS = SolveOptions()
+
+Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`

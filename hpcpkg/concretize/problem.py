@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from importlib.util import find_spec
 
-from hpcpkg.base.disk_cache import CacheEntry, stamp
-from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
-from hpcpkg.externals.dependencies import node_of
+from hpcpkg.concretize.shared import SharedWork
 from hpcpkg.externals.hidden_variants import with_hidden_variants
-from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.externals.site_stack import with_declared_fabrics
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.pip import is_pip
-from hpcpkg.model.policy import ExternalDecl, Policy, Reuse
+from hpcpkg.model.policy import Policy
 from hpcpkg.model.spec import Spec
-from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.solver.problem import Problem
-from hpcpkg.solver.targets import Targets
 from hpcpkg.workspace import Workspace
 
 
@@ -31,7 +25,8 @@ def build_problem(
     """The problem of solving ``specs`` together in ``workspace``."""
     settings, reuse = workspace.config.settings, workspace.config.concretizer.reuse
     fresh = options.fresh or not reuse.filters
-    cached = options.caches or BinaryCaches(workspace)
+    shared = shared_work(workspace, options)
+    cached = options.caches or shared.caches
     # The nodes that the request names by hash, with their dependencies. A fresh solve has them too.
     named: dict[str, list[Concrete]] = {}
 
@@ -46,9 +41,7 @@ def build_problem(
     def reusable(name: str) -> list[Concrete]:
         if fresh or not (reuse.roots or all(name != spec.name for spec in parsed)):
             return named.get(name, [])
-        stored = [
-            receipt.spec for receipt in workspace.store.named(name) if not is_pip(receipt.node)
-        ]
+        stored = [receipt.spec for receipt in shared.installed(name) if not is_pip(receipt.node)]
         # A binary with compiler flags that were not requested is not reused.
         binaries = (
             each for each in cached.specs_named(name) if set(each.node.flags.items()) <= flags
@@ -59,26 +52,27 @@ def build_problem(
         )
         return [*named.get(name, ()), *allowed]
 
-    policy = _with_reusable_externals(site_policy(workspace), reuse, workspace.catalog)
+    policy = shared.policy
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
     flags = _requested_flags(parsed, policy)
     return Problem(
         specs=tuple(_resolve_hashes(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,
         host=with_declared_fabrics(workspace.host, policy),
-        targets=_cpu_targets(workspace),
+        targets=shared.targets,
         policy=policy._replace(installs={}) if fresh else policy,
-        reusable=reusable,
+        reusable=cache(reusable),
         is_explicit=workspace.store.is_explicit,
         pinned=options.pinned,
         develop=options.develop,
         upgrade=options.upgrade,
         site_sources=frozenset(settings.equivalent_sources),
-        available=cache(workspace.sources.might_have) if workspace.sources.offline else None,
+        available=shared.might_have if workspace.sources.offline else None,
         deprecated=options.deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,
-        time_limit=settings.solve_time_limit,
+        time_limit=settings.solve_time_limit * max(len(specs), 1),
         command=options.command,
+        explain=options.explain,
         environment=workspace.environment_digest,
         target_rules=workspace.config.concretizer.targets,
         reexamine=partial(with_hidden_variants, workspace),
@@ -93,20 +87,10 @@ def problem_behind(
     return problem._replace(catalog=problem.catalog.as_in(graph))
 
 
-def _with_reusable_externals(policy: Policy, reuse: Reuse, catalog: Catalog) -> Policy:
-    """``policy`` without the externals that ``concretizer:reuse`` filters out."""
-    if all(each.source != "external" for each in reuse.filters):
-        return policy
-
-    def allowed(decls: Iterable[ExternalDecl]) -> tuple[ExternalDecl, ...]:
-        return tuple(d for d in decls if reuse.allows("external", node_of(d, catalog).satisfies))
-
-    return policy._replace(
-        packages={
-            n: p._replace(externals=allowed(p.externals)) for n, p in policy.packages.items()
-        },
-        installs={name: allowed(decls) for name, decls in policy.installs.items()},
-    )
+def shared_work(workspace: Workspace, options: SolveOptions) -> SharedWork:
+    """What ``options`` shares with other solves in ``workspace``, or else a new ``SharedWork``."""
+    shared = options.shared
+    return shared if shared and shared.workspace is workspace else SharedWork(workspace)
 
 
 def _requested_flags(specs: Sequence[Spec], policy: Policy) -> set[tuple[str, tuple[str, ...]]]:
@@ -128,14 +112,3 @@ def _resolve_hashes(spec: Spec, by_hash: Callable[[Spec], Concrete]) -> Spec:
         spec = spec._replace(name=by_hash(Spec(spec.name, hash=spec.hash)).name)
     edges = tuple(edge._replace(spec=_resolve_hashes(edge.spec, by_hash)) for edge in spec.edges)
     return spec._replace(edges=edges)
-
-
-def _cpu_targets(workspace: Workspace) -> Targets:
-    """archspec's table, from the cache for as long as archspec is not replaced."""
-    module = find_spec("archspec")
-    key = stamp(module.origin or "", exact=True) if module else ""
-    entry = CacheEntry(workspace.cache_dir, key, name="targets")
-    targets: Targets | None = entry.get(lambda table: Targets(*table))
-    if targets is None:
-        entry.put(targets := Targets.from_archspec())
-    return targets

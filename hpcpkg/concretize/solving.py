@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from hpcpkg.concretize.answers import Answers
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.git_refs import solve_with_commits
-from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
-from hpcpkg.concretize.problem import build_problem
-from hpcpkg.config.concretizer import Unify
+from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions, Solver
+from hpcpkg.concretize.problem import build_problem, shared_work
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog, UnknownPackage
 from hpcpkg.solver.config_checks import check_required_targets, check_supported, config_typos
 from hpcpkg.solver.errors import SolveError, SolveTimeout, Unsatisfiable
 from hpcpkg.solver.problem import Problem, Solution
-from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
-
-Solver = Callable[[Workspace, Sequence[Spec], SolveOptions], Graph]  # such as `concretize`
 
 
 def concretize(
@@ -33,32 +29,20 @@ def concretize(
     return find_solution(workspace, specs, options).graph
 
 
-def solve_in_batches(
-    unify: Unify, specs: Sequence[Spec], solve: Callable[[Sequence[Spec]], Graph]
-) -> list[tuple[Sequence[Spec], Graph]]:
-    """Solve ``specs`` in batches. With "when_possible", each joins the first batch it can."""
-    if unify == "together":
-        return [(specs, solve(specs))]
-    batches: list[tuple[Sequence[Spec], Graph]] = []
-    for spec in specs:
-        for position, (others, _) in enumerate(batches if unify == "when_possible" else ()):
-            with suppress(Unsatisfiable):
-                batches[position] = [*others, spec], solve([*others, spec])
-                break
-        else:
-            batches.append(([spec], solve([spec])))
-    return batches
-
-
 def solve_request(
     workspace: Workspace, specs: Sequence[Spec], solver: Solver, options: SolveOptions
 ) -> Graph:
     """Solve a command line's specs as ``concretizer:unify`` says. The roots keep their order."""
-    batches = solve_in_batches(
-        workspace.config.concretizer.unify, specs, lambda some: solver(workspace, some, options)
-    )
-    if len(batches) == 1:
-        return batches[0][1]
+    unify = workspace.config.concretizer.unify
+    if unify == "together" or len(specs) == 1:
+        return solver(workspace, specs, options)
+    from hpcpkg.concretize.batches import BatchSolver
+    from hpcpkg.concretize.failures import combined_error
+
+    batcher = BatchSolver(workspace, solver, options)
+    batches = batcher.apart(specs) if unify == "apart" else batcher.when_possible(specs)
+    if batcher.failures:
+        raise combined_error(workspace, batcher.failures)
     roots = {spec: root for some, graph in batches for spec, root in zip(some, graph.roots)}
     whole = Graph.union(graph for _, graph in batches)
     return whole._replace(roots=tuple(roots[spec] for spec in specs))
@@ -92,11 +76,13 @@ def find_solution(
 def _solve_with_commits(
     workspace: Workspace, specs: Sequence[Spec | str], options: SolveOptions
 ) -> Solution:
-    problem = build_problem(workspace, specs, options)
-    return solve_with_commits(workspace, problem, options, partial(_solve_and_check, workspace))
+    shared = shared_work(workspace, options)
+    problem = build_problem(workspace, specs, options._replace(shared=shared))
+    solve = partial(_solve_and_check, workspace, shared.answers)
+    return solve_with_commits(workspace, problem, options, solve)
 
 
-def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
+def _solve_and_check(workspace: Workspace, answers: Answers, problem: Problem) -> Solution:
     """Solve, and warn of faulty versions and of entries in packages.yaml that have no effect."""
 
     def warn_of_typos(names: Iterable[str]) -> None:
@@ -105,24 +91,17 @@ def _solve_and_check(workspace: Workspace, problem: Problem) -> Solution:
 
     check_required_targets(problem)
     try:
-        problem, solution, reasons = _solve(problem)
+        solution, revealed, reasons = answers.to(problem)
     except Unsatisfiable:
         warn_of_typos(spec.name for root in problem.specs for spec in root.walk())
         raise
+    problem = problem._replace(catalog=problem.catalog.revealing(revealed))
     check_supported(problem, solution.graph)
     if reasons:
         workspace.reporter.note_once(_describe_revealed(problem.catalog, reasons))
     warn_of_typos(node.name for node in solution.graph.nodes.values())
     warn_of_faulty_versions(workspace, solution.graph)
     return solution
-
-
-def _solve(problem: Problem) -> tuple[Problem, Solution, Mapping[str, str]]:
-    if not problem.catalog.hidden:
-        return problem, solve(problem), {}
-    from hpcpkg.solver.hidden.choice import solve_revealing
-
-    return solve_revealing(problem)
 
 
 def _describe_revealed(catalog: Catalog, reasons: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.config.machines import LOCAL
 from hpcpkg.environment_files.speclists import Group
-from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.group_solving import workspace_for
 from hpcpkg.environments.pins import lost_external, machine_faults, needed_nodes, site_faults
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph

@@ -10,6 +10,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import problem_behind
+from hpcpkg.concretize.shared import SharedWork
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.manifest import Develop
 from hpcpkg.model.concrete import Concrete
@@ -33,12 +34,17 @@ class Change(NamedTuple):
 
 
 def stale_pins(
-    workspace: Workspace, specs: Sequence[Spec], old: Graph, develop: Mapping[str, Develop]
+    workspace: Workspace,
+    specs: Sequence[Spec],
+    old: Graph,
+    develop: Mapping[str, Develop],
+    shared: SharedWork | None = None,
 ) -> dict[str, str]:
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
-    pool = PackagePool(problem_behind(workspace, specs, SolveOptions(pinned=old), old))
+    options = SolveOptions(pinned=old, shared=shared)
+    pool = PackagePool(problem_behind(workspace, specs, options, old))
     needed = {node.hash for node in needed_nodes(workspace, old)}
     reasons = {}
     for node in old.nodes.values():

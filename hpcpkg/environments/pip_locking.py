@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.solving import Solver
+from hpcpkg.concretize.options import SolveOptions, Solver
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile, PipLock, PipPin
 from hpcpkg.environment_files.pip_list import PipList

@@ -12,8 +12,8 @@ from hpcpkg.base.modes import without_world_write
 from hpcpkg.base.units import counted
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.git_refs import UnresolvedRefs
-from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.solving import Solver, concretize, solve_request
+from hpcpkg.concretize.options import SolveOptions, Solver
+from hpcpkg.concretize.solving import concretize, solve_request
 from hpcpkg.externals.version_checks import check_externals
 from hpcpkg.fetch import MissingSources, Unavailable
 from hpcpkg.fetch.retriever import Retriever

@@ -13,7 +13,8 @@ from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.concretize.solving import find_solution
 from hpcpkg.environment_files.lockfile import Root
 from hpcpkg.environments.develop import outdated
-from hpcpkg.environments.locking import NO_LOCKFILE, current_graph, workspace_for
+from hpcpkg.environments.group_solving import workspace_for
+from hpcpkg.environments.locking import NO_LOCKFILE, current_graph
 from hpcpkg.model.concrete import Concrete, matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node

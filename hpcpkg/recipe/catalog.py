@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ class Catalog:
     def __init__(self, repositories: Sequence[Repository], revealed: Iterable[str] = ()) -> None:
         self.repositories = tuple(repositories)
         self.revealed = frozenset(revealed)
+        self._watcher: Callable[[str, str], None] | None = None
 
     def __contains__(self, name: str) -> bool:
         return any(name in repository for repository in self.repositories)
@@ -47,6 +49,8 @@ class Catalog:
         if names_pip_package(name, namespace):
             return RecipeInfo(name, namespace)
         repository = self._repository_of(name, namespace)
+        if self._watcher:
+            self._watcher(name, repository.namespace)
         info = repository.info(name)
         if repository is self.hidden.get(name):
             return _with_shipped_advice(info, self.info(name, SHIPPED))
@@ -67,6 +71,17 @@ class Catalog:
             if owner is self.hidden.get(name):
                 state.append(self.fingerprint(name, SHIPPED))
         return hashlib.sha256(ascii(state).encode()).hexdigest()[:20]
+
+    @property
+    def names_checksum(self) -> list[tuple[str, int]]:
+        """For each repository, its namespace and a number that changes with its list of names."""
+        return [(each.namespace, each.names_checksum) for each in self.repositories]
+
+    def watched(self, watcher: Callable[[str, str], None]) -> Catalog:
+        """This catalog, calling ``watcher`` with the name and namespace of each recipe it reads."""
+        other = copy(self)
+        other._watcher = watcher
+        return other
 
     def load(self, name: str, namespace: str = "") -> Package:
         """Import the recipe for ``name``."""
@@ -134,7 +149,7 @@ class Catalog:
         if revealed == self.revealed:
             return self
         other = type(self)(self.repositories, revealed)
-        vars(other)["hidden"] = self.hidden
+        vars(other).update(hidden=self.hidden, _watcher=self._watcher)
         return other
 
     def as_in(self, graph: Graph) -> Catalog:

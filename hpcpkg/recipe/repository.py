@@ -123,6 +123,11 @@ class Repository:
         """Every package's name."""
         return self._files.keys()
 
+    @cached_property
+    def names_checksum(self) -> int:
+        """A number that changes when a recipe is added or removed."""
+        return zlib.crc32(ascii(self._listing.buckets).encode())
+
     def files(self) -> Mapping[str, str]:
         """The path of each package's recipe."""
         return self._files

@@ -75,6 +75,21 @@ class Engine:
             core = set(search.core())
         return [condition for condition in conditions if condition in core]
 
+    def minimal_conflict_in(self, conditions: Sequence[int]) -> list[int] | None:
+        """As ``conflict_in``, but a model has all of the others if any one is left out."""
+        untested = self.conflict_in(conditions)
+        if untested is None:
+            return None
+        needed: list[int] = []
+        while untested:
+            last = untested.pop()
+            smaller = self.conflict_in([*needed, *untested])
+            if smaller is None:
+                needed.append(last)
+            else:
+                untested = [condition for condition in smaller if condition not in needed]
+        return needed
+
     @contextmanager
     def _finished_search(self, assumed: Sequence[int]) -> Iterator[clingo.SolveHandle]:
         self.deadline.check()

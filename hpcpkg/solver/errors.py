@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.spec import Spec
 
@@ -16,6 +18,9 @@ class InvalidRequest(SolveError):
 
 class Unsatisfiable(SolveError):
     """No graph meets the request, the recipes and the site's configuration at once."""
+
+    # Where no explanation was wanted: sets of roots, by position, that no graph has all of.
+    clashes: Sequence[tuple[int, ...]] = ()
 
 
 class UnreachableDependency(Unsatisfiable):

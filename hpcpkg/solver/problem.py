@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     lazy: bool = True
     time_limit: float = 0.0  # in seconds; 0 for none
     command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
+    explain: bool = True  # if not, a failure says only which roots clash
     environment: str = ""  # the digest of what the site adds to the environment of builds
     target_rules: TargetRules = TargetRules()
     # An external of a package whose hidden recipe is in use, as that recipe sees it.

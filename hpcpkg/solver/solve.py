@@ -46,6 +46,8 @@ def solve(problem: Problem) -> Solution:
         except UnreachableDependency as error:
             raise unreachable(error, problem, attempt) from None
         solution = search(expansion, deadline)
+        if solution is None and not problem.explain:
+            raise clashing(expansion, deadline)
         if solution is None:
             from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
 
@@ -93,9 +95,21 @@ def unreachable(
     error: UnreachableDependency, problem: Problem, attempt: Callable[[Problem], Graph | None]
 ) -> UnreachableDependency:
     """``error``, suggesting the request without that dependency if that solves."""
+    if not problem.explain:
+        error.clashes = [(problem.specs.index(error.root),)]
+        return error
     specs = tuple(error.rest if spec == error.root else spec for spec in problem.specs)
     rest = problem._replace(specs=specs)
     return error.replace(command=rest.as_command()) if attempt(rest) else error
+
+
+def clashing(expansion: Expansion, deadline: Deadline) -> Unsatisfiable:
+    """The error for a failed search, with no explanation but the roots that clash."""
+    from hpcpkg.solver.explain.clashes import find_clashes
+
+    error = Unsatisfiable(f"{' '.join(map(str, expansion.pool.problem.specs))} cannot be satisfied")
+    error.clashes = find_clashes(expansion, deadline)
+    return error
 
 
 def unsatisfiable(

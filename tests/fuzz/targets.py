@@ -30,7 +30,7 @@ from hpcpkg.environment_files.env_vars import expand_env_vars
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
 from hpcpkg.environments.changes.history import parse_state
-from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.group_solving import workspace_for
 from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.views import read_views
 from hpcpkg.fetch.unpacking import unpack

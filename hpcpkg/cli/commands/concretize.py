@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.cli.arguments import positive_int
 from hpcpkg.cli.solving import add_solve_options, say_what_changed, solve_options
 from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import Detail, print_graph
@@ -22,6 +23,9 @@ from hpcpkg.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--force", action="store_true", help="keep nothing that is pinned")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not print the new roots")
+    parser.add_argument(
+        "-j", "--jobs", type=positive_int, default=0, help="the most roots to solve at once"
+    )
     add_solve_options(parser)
 
 

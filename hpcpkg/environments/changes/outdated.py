@@ -23,7 +23,7 @@ from hpcpkg.environments.changes.upgrading import (
     locked,
     plan_upgrade,
 )
-from hpcpkg.environments.locking import workspace_for
+from hpcpkg.environments.group_solving import workspace_for
 from hpcpkg.environments.pip_pins import locked_distributions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph

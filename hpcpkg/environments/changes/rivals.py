@@ -74,7 +74,7 @@ def _for_any_machine(spec: Spec) -> Spec:
 
 def _scoped(workspace: Workspace, list_name: str) -> Workspace | None:
     """A quiet workspace in which the list is solved; None for a definition."""
-    from hpcpkg.environments.locking import workspace_for
+    from hpcpkg.environments.group_solving import workspace_for
 
     quiet = workspace.replace(reporter=Reporter())
     wanted = "" if list_name == "specs" else list_name

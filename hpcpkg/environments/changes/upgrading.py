@@ -14,8 +14,8 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.git_refs import RefState, current_commits
-from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.solving import Solver, concretize
+from hpcpkg.concretize.options import SolveOptions, Solver
+from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.lockfile import Lockfile, PipLock, write_lockfile
 from hpcpkg.environments.changes.history import record_state
 from hpcpkg.environments.develop import rebuilding

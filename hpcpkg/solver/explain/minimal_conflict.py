@@ -23,30 +23,19 @@ class ConflictFinder:
         """Constraints that together rule out every graph, none of which can be left out."""
         # A conflict that is near the request has a shorter explanation.
         near = [literal for literal, reason in self._reasons.items() if self._is_near(reason)]
-        untested = self._conflict_in(near)
-        if untested is None:
-            untested = self._conflict_in(list(self._reasons)) or []
-        needed: list[int] = []
-        while untested:
-            last = untested.pop()
-            smaller = self._conflict_in([*needed, *untested])
-            if smaller is None:
-                needed.append(last)
-            else:
-                untested = [literal for literal in smaller if literal not in needed]
+        needed = self._engine.minimal_conflict_in(near)
+        if needed is None:
+            needed = self._engine.minimal_conflict_in(list(self._reasons)) or []
         return [reason for literal, reason in self._reasons.items() if literal in needed]
 
     def may_solve_without(self, dropped: Collection[Reason]) -> bool:
         """Whether the program has a model with the constraints ``dropped`` switched off."""
         kept = [literal for literal, reason in self._reasons.items() if not _among(reason, dropped)]
-        return self._conflict_in(kept) is None
+        return self._engine.conflict_in(kept) is None
 
     def _is_near(self, reason: Reason) -> bool:
         package, constraint = reason
         return package in self.pool.roots or isinstance(constraint, (RequestPart, BuiltinRule))
-
-    def _conflict_in(self, literals: list[int]) -> list[int] | None:
-        return self._engine.conflict_in(literals)
 
 
 def _among(reason: Reason, others: Collection[Reason]) -> bool:

@@ -23,7 +23,7 @@ from hpcpkg.solver.hidden.needs import Need, Needs
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.request_checks import check_propagated, check_request
-from hpcpkg.solver.solve import gc_paused, search, unreachable, unsatisfiable
+from hpcpkg.solver.solve import clashing, gc_paused, search, unreachable, unsatisfiable
 
 if TYPE_CHECKING:
     from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
@@ -155,6 +155,8 @@ class _Choice:
 
     def error(self) -> HpcpkgError:
         """The error of the failure that no hidden recipe mends, with a request that solves."""
+        if not self.problem.explain and (widest := self._attempt(self.needs.names).expansion):
+            return clashing(widest, self.deadline)
         failed = self._failure or self._attempt(self.requested)
         if isinstance(failed.refusal, UnreachableDependency):
             return unreachable(failed.refusal, self.problem, self._graph_of)

@@ -1,0 +1,117 @@
+"""Solves problems, and keeps their answers for this run and for later ones."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.solver.problem import Problem, Solution
+from hpcpkg.solver.solve import solve
+from hpcpkg.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hpcpkg.concretize.answer_keys import Inputs, Observations
+
+MAX_BYTES = 128 << 20  # of kept answers; those that were used longest ago go first
+
+
+class Answer(NamedTuple):
+    """A solution, and the hidden recipes that it was found with."""
+
+    solution: Solution
+    revealed: frozenset[str]
+    reasons: Mapping[str, str]  # why it takes a package from a hidden recipe
+
+
+class Answers:
+    """The answers to the problems of one workspace, while its store does not change."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.is_kept = workspace.config.settings.solve_cache
+        self._folder = workspace.cache_dir / "solves"
+        self._is_pruned = False
+        self.ahead: dict[str, Answer | HpcpkgError] = {}  # found before its turn, by key
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What tells one problem from another."""
+        from hpcpkg.concretize.answer_keys import Inputs
+
+        return Inputs(self._workspace.catalog)
+
+    def to(self, problem: Problem) -> Answer:
+        """The answer that was found ahead, one that was kept, or a new one."""
+        if self.ahead:
+            found = self.ahead.get(self.inputs.key(problem))
+            if isinstance(found, HpcpkgError):
+                raise found
+            if found:
+                return found
+        return self.kept(problem) or self.solved(problem)
+
+    def kept(self, problem: Problem) -> Answer | None:
+        """The answer of an earlier run, if nothing that it depends on has changed."""
+        kept: tuple[Answer, Observations] | None
+        kept = self.read(self.inputs.key(problem)) if self.is_kept else None
+        return kept[0] if kept and self.inputs.are_unchanged(problem, kept[1]) else None
+
+    def solved(self, problem: Problem) -> Answer:
+        """Solve ``problem``, and keep the answer."""
+        if not self.is_kept:
+            return _solve(problem)
+        observed: Observations = {}
+        key = self.inputs.key(problem)
+        answer = _solve(self.inputs.recording(problem, observed))
+        self.write(key, (answer, observed))
+        return answer
+
+    def read(self, key: str) -> Any:
+        """What was written under ``key``; None if it is gone or damaged."""
+        value = CacheEntry(self._folder, key, key, _Packed).get()
+        if value is not None:
+            with suppress(OSError):
+                os.utime(self._folder / key)
+        return value
+
+    def write(self, key: str, value: object) -> None:
+        """Keep ``value`` for later runs, under a key that is fit for a file's name."""
+        if not self._is_pruned:
+            self._is_pruned = True
+            self._prune()
+        CacheEntry(self._folder, key, key, _Packed).put(value)
+
+    def _prune(self) -> None:
+        with suppress(OSError):  # another process may be pruning too
+            files = {entry.path: entry.stat() for entry in os.scandir(self._folder)}
+            room = MAX_BYTES
+            for path in sorted(files, key=lambda path: -files[path].st_mtime):
+                room -= files[path].st_size
+                if room < 0:
+                    os.unlink(path)
+
+
+class _Packed:
+    @staticmethod
+    def dumps(value: object) -> bytes:
+        return zlib.compress(pickle.dumps(value), 1)
+
+    @staticmethod
+    def loads(data: bytes) -> object:
+        return pickle.loads(zlib.decompress(data))
+
+
+def _solve(problem: Problem) -> Answer:
+    if not problem.catalog.hidden:
+        return Answer(solve(problem), problem.catalog.revealed, {})
+    from hpcpkg.solver.hidden.choice import solve_revealing
+
+    used, solution, reasons = solve_revealing(problem)
+    return Answer(solution, used.catalog.revealed, reasons)

@@ -1,0 +1,58 @@
+"""What the solves of one command have in common, read once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+from importlib.util import find_spec
+
+from hpcpkg.base.disk_cache import CacheEntry, stamp
+from hpcpkg.buildcache.lookup import BinaryCaches
+from hpcpkg.concretize.answers import Answers
+from hpcpkg.externals.dependencies import node_of
+from hpcpkg.externals.site_policy import site_policy
+from hpcpkg.model.policy import ExternalDecl, Policy
+from hpcpkg.solver.targets import Targets
+from hpcpkg.workspace import Workspace
+
+
+class SharedWork:
+    """The site's policy, installs, sources and answers. It must not outlast a change to them."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.answers = Answers(workspace)
+        self.caches = BinaryCaches(workspace)
+        self.installed = cache(workspace.store.named)
+        self.might_have = cache(workspace.sources.might_have)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The site's policy, without the externals that ``concretizer:reuse`` filters out."""
+        catalog, reuse = self.workspace.catalog, self.workspace.config.concretizer.reuse
+        policy = site_policy(self.workspace)
+        if all(each.source != "external" for each in reuse.filters):
+            return policy
+
+        def allowed(decls: Iterable[ExternalDecl]) -> tuple[ExternalDecl, ...]:
+            return tuple(
+                d for d in decls if reuse.allows("external", node_of(d, catalog).satisfies)
+            )
+
+        return policy._replace(
+            packages={
+                n: p._replace(externals=allowed(p.externals)) for n, p in policy.packages.items()
+            },
+            installs={name: allowed(decls) for name, decls in policy.installs.items()},
+        )
+
+    @cached_property
+    def targets(self) -> Targets:
+        """archspec's table, from the cache for as long as archspec is not replaced."""
+        module = find_spec("archspec")
+        key = stamp(module.origin or "", exact=True) if module else ""
+        entry = CacheEntry(self.workspace.cache_dir, key, name="targets")
+        targets: Targets | None = entry.get(lambda table: Targets(*table))
+        if targets is None:
+            entry.put(targets := Targets.from_archspec())
+        return targets
