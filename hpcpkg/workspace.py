@@ -226,13 +226,16 @@ class Workspace:
         vars(workspace).update(config=config)
         return workspace
 
-    def with_layers(self, layers: Sequence[Layer]) -> Workspace:
+    def with_layers(self, layers: Sequence[Layer], shares_recipes: bool = False) -> Workspace:
         """A workspace for solving, with ``layers`` in place of the environment's configuration.
 
         Its hashes cover the build environment of this workspace, which will run the builds.
+        With ``shares_recipes``, it has this one's catalog if the repositories are the same.
         """
         workspace = self.in_environment(None)
         vars(workspace).update(config=self._config_with(layers), _builder=self)
+        if shares_recipes and workspace.config.repos == self.config.repos:
+            vars(workspace).update(catalog=self.catalog)
         return workspace
 
     def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host:

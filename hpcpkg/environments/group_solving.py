@@ -25,7 +25,7 @@ from hpcpkg.workspace import Workspace
 def workspace_for(workspace: Workspace, group: Group) -> Workspace:
     """The workspace in which ``group`` is solved."""
     layers = [*workspace.require_environment().manifest.layers, EntryLayer(group.override)]
-    return workspace.with_layers(layers) if group.override.value else workspace
+    return workspace.with_layers(layers, shares_recipes=True) if group.override.value else workspace
 
 
 class GroupSolver(BatchSolver):
@@ -54,7 +54,8 @@ class GroupSolver(BatchSolver):
     def solve(self) -> tuple[dict[Spec, str], Graph]:
         """The hash of each root and their graph, without the roots that are in ``failures``."""
         settled = SettledRoots(self.environment, self.group, self.needed, self.options)
-        hashes = settled.among(self._locked, self.old.graph)
+        with self.workspace.catalog.quick_checks():
+            hashes = settled.among(self._locked, self.old.graph)
         graphs = [self.old.below(self._locked[spec] for spec in hashes)]
         unsettled = [spec for spec in self.group.specs if spec not in hashes]
         for specs, graph in self._batches(unsettled):
@@ -65,7 +66,8 @@ class GroupSolver(BatchSolver):
             graphs.append(graph)
         whole = Graph.union(graphs)
         if unsettled:
-            settled.record(hashes, whole)
+            with self.workspace.catalog.quick_checks():
+                settled.record(hashes, whole)
         roots = dict.fromkeys(hashes[spec] for spec in self.group.specs if spec in hashes)
         return hashes, whole.below(*(whole.nodes[root] for root in roots))
 

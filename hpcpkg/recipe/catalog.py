@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -172,6 +172,15 @@ class Catalog:
             for name, tags in sorted(repository.detectable().items())
             if self._repository_of(name) is repository
         }
+
+    @contextmanager
+    def quick_checks(self) -> Iterator[None]:
+        """``begin_quick_checks``, for work that is not repeated if ``providers`` changes."""
+        self.begin_quick_checks()
+        try:
+            yield
+        finally:
+            self.end_quick_checks(thorough=False)
 
     def begin_quick_checks(self) -> None:
         """Let large repositories check only the recipes in use, until ``end_quick_checks``.

@@ -34,6 +34,8 @@ class Expansion:
             old = problem.upgrade.old
             used = old.closure(old.root_nodes, RUNTIME_TYPES)
             self.expand((node.name, False) for node in used if not node.external)
+        # With this, the recipes of leaves are encoded too, except for what they test with ^.
+        self.reads_all = False
         # Large rules that few answers would break are left out, until a model needs them.
         self.limits_runtimes = self.limits_built_compilers = not problem.lazy
         self.searched: set[str] = set()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from hpcpkg.solver.explain.minimal_conflict import ConflictFinder
     from hpcpkg.solver.explain.reasons import Reason
 
-# After this many rounds the solver is trying one leaf after another, so all are expanded at once.
+# After this many rounds the solver is trying one leaf after another, so all are read at once.
 _LAZY_ROUNDS = 12
 
 
@@ -75,10 +75,9 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
                 return Solution(graph, model.cost, built)
         elif names := sorted({name for guess, name in program.leaf_guesses if guess in model.true}):
             expansion.search_for(names)
-        elif rounds < _LAZY_ROUNDS:
-            expansion.expand(leaves)
         else:
-            expansion.expanded = None
+            expansion.expand(leaves)
+            expansion.reads_all |= rounds >= _LAZY_ROUNDS
     return None
 
 

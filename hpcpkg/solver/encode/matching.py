@@ -236,6 +236,9 @@ class Matcher:
     def _reaches(self, slot: Slot, name: str, spec: Spec, request: bool) -> int:
         """That ``slot`` links or runs a matching ``name``, or may do so behind a leaf."""
         facts = self.facts
+        if self.slots.may_guess_paths(slot):
+            places = self.slots.places(name)
+            return facts.maybe(facts.any_of(self.test(place, spec, request) for place in places))
         has_leaf = self._has_leaf("reaches_leaf", slot, spec, request)
         if not (self.pool.is_virtual(name) or self.slots.is_known(name)):
             return facts.maybe(has_leaf)

@@ -33,11 +33,11 @@ class Program(NamedTuple):
     leaf_guesses: list[tuple[int, str]]  # the guesses that a leaf leads to a request's ^name
 
     def leaves(self, true: Container[int]) -> list[SlotKey]:
-        """The slots that a model uses although their recipes were not in the program."""
+        """The slots that a model uses although their recipes were not all in the program."""
         return [
             slot.key
             for slot in self.slots.nodes.values()
-            if not slot.is_expanded and (slot.present if slot.key[1] else slot.built) in true
+            if slot.has_guesses and (slot.present if slot.key[1] else slot.built) in true
         ]
 
 
@@ -59,7 +59,7 @@ def _encode(
     expansion: Expansion, deadline: Deadline, explaining: bool, optional_roots: bool
 ) -> Program:
     pool, facts = expansion.pool, Facts(explaining)
-    slots = Slots(pool, facts, expansion.expanded)
+    slots = Slots(pool, facts, expansion.expanded, expansion.reads_all)
     matcher = Matcher(slots, expansion.tools, expansion.searched)
     providers = Providers(matcher)
     specs = pool.problem.specs
@@ -108,7 +108,7 @@ def _encode_slot(matcher: Matcher, slot: Slot, is_default: bool) -> None:
         first = matcher.slots.node(slot.name)
         single = facts.builtin(slot.name, "single", "can have only one node that is linked or run")
         facts.add(f"second_node({first.present},{slot.present},{single}).")
-        if slot.is_expanded:
+        if not matcher.slots.may_guess_paths(slot):
             facts.add(f"distinct({first.present},{slot.present},{single}).")
         for candidate, pick in slot.pick_of.items():
             facts.forbid(pick, first.pick_of[candidate])

@@ -36,7 +36,7 @@ class Slot:
         self.name = package.name
         self.key: SlotKey = (package.name, is_second)
         self.scope = "root" if self.name in package.pool.roots and not is_second else "other"
-        self.is_expanded = expanded
+        self.has_guesses = not expanded  # a model that uses it may be no real graph
         self.build_blocker = package.build_blocker(read=expanded or is_second)
         # A leaf is a slot whose recipe is left unread: if it is built, it may be anything.
         self.is_leaf = not expanded or self.build_blocker is not None
@@ -104,10 +104,13 @@ class Link(NamedTuple):
 class Slots:
     """Makes each slot on first use, and queues it to be encoded."""
 
-    def __init__(self, pool: PackagePool, facts: Facts, expanded: Collection[SlotKey] | None):
+    def __init__(
+        self, pool: PackagePool, facts: Facts, expanded: Collection[SlotKey] | None, reads_all: bool
+    ) -> None:
         self.pool = pool
         self.facts = facts
-        self.expanded = expanded  # None for all
+        self.expanded = None if reads_all else expanded  # None for all
+        self._exact = expanded
         self.nodes: dict[SlotKey, Slot] = {}
         self.virtuals: dict[tuple[str, int], Virtual] = {}
         self.waiting: deque[Slot | Virtual] = deque()
@@ -117,6 +120,15 @@ class Slots:
         if self.expanded is None or (name, False) in self.expanded:
             return True
         return bool(self.pool[name].candidates)
+
+    def may_guess_paths(self, slot: Slot) -> bool:
+        """Whether what lies below ``slot`` is left to guesses, since only ``reads_all`` read it.
+
+        Among all recipes, the paths between nodes take most of a solve. If this is true, the slot
+        is marked, so that a model that uses it has it expanded as a leaf would be.
+        """
+        slot.has_guesses = self._exact is not None and slot.key not in self._exact
+        return slot.has_guesses
 
     def node(self, name: str, is_second: bool = False) -> Slot:
         """The first or the second slot of a package."""
