@@ -122,7 +122,7 @@ class Bench:
         preferences = {"all": {"providers": {"zlib-api": ["zlib-ng", "zlib"]}}}
         _write_sections(
             root / "config",
-            config={"find_tools": False},
+            config={"find_tools": False, "solve_cache": False},
             packages={**preferences, **_host_gcc()},
             repos=[str(self.builtin)],
         )
