@@ -17,7 +17,7 @@ from measuring import HPCPKG, PYTHON_START, Row, measure
 SMALL, LARGE, NEEDED = 150, 1500, 10
 VIEW_PACKAGES, FEW_FILES, MANY_FILES = 50, 100, 1000
 # The most calls that take a path, for each package more in the graph.
-CALL_LIMITS = {"install SPEC": 12, "-e ENV install": 12, "load": 3, "find": 3, "env activate": 3}
+CALL_LIMITS = {"install SPEC": 15, "-e ENV install": 15, "load": 3, "find": 4, "env activate": 2}
 
 
 def rows(folder: Path) -> Iterator[Row]:

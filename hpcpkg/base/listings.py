@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 from hpcpkg.base import ownership
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import entries_below, write_atomically
+from hpcpkg.base.listed_files import ListedFiles
 from hpcpkg.base.modes import file_mode_in, folder_mode_in
 from hpcpkg.base.ownership import MARKER, OwnershipTest
 from hpcpkg.base.records import read_record
 
 LISTING = ".hpcpkg-files.json"
-LISTING_FORMAT = 1
-_START = rb'\{"format": %d, "owner": ("(?:[^"\\]|\\.)*"),' % LISTING_FORMAT
+LISTING_FORMAT = 2
+_START = rb'\{"format": [1-%d], "owner": ("(?:[^"\\]|\\.)*"),' % LISTING_FORMAT
 
 
 class Folder(NamedTuple):
@@ -35,7 +36,7 @@ class Listing(NamedTuple):
     """The files that hpcpkg put in a folder, and the owner that it made the folder for."""
 
     owner: str
-    files: dict[str, Any]  # by path: a link's target, a file's size and time, None for a folder
+    files: ListedFiles
     # The next four are only for the tree of a view that is or was a virtual environment.
     root: str = ""  # the path by which its scripts name it
     displaced: Sequence[Sequence[str]] = ()  # series and name of what pip has replaced or removed
@@ -54,7 +55,7 @@ def read_listing(path: Path) -> Listing | None:
     with suppress(OSError, FormatError), read_record(path, LISTING_FORMAT) as data:
         return Listing(
             str(data["owner"]),
-            dict(data["files"]),
+            ListedFiles(dict(data["files"]), _links(data.get("links", {}))),
             str(data.get("root", "")),
             tuple((str(series), str(name)) for series, name in data.get("displaced", ())),
             str(data.get("source", "")),
@@ -62,6 +63,13 @@ def read_listing(path: Path) -> Listing | None:
             {path: _folder(*fields) for path, fields in data.get("folders", {}).items()},
         )
     return None
+
+
+def _links(data: Any) -> dict[str, dict[str, str]]:
+    return {
+        folder: {origin: str(names) for origin, names in origins.items()}
+        for folder, origins in data.items()
+    }
 
 
 def _folder(stamp: int, signature: str, names: str, clashes: Any) -> Folder:
@@ -79,15 +87,17 @@ def read_owner(path: Path) -> str | None:
 
 
 def write_listing(
-    folder: Path, path: Path, owner: str = "", files: Mapping[str, Any] | None = None, **fields: Any
+    folder: Path, path: Path, owner: str = "", files: ListedFiles | None = None, **fields: Any
 ) -> None:
     """List a marked folder in the file ``path``, and unmark it, since users may now add files.
 
     ``files`` are its entries, if they are known, and ``fields`` are further ones of ``Listing``.
     """
     if files is None:
-        files = {name: listed_value(entry) for name, entry in entries_below(folder, [MARKER])}
-    data = {"format": LISTING_FORMAT, "owner": owner, "files": files, **fields}
+        files = ListedFiles({name: listed_value(e) for name, e in entries_below(folder, [MARKER])})
+    entries = files.to_json()
+    data = {"format": LISTING_FORMAT if "links" in entries else 1, "owner": owner}
+    data.update(entries, **fields)
     write_atomically(path, json.dumps(data), mode=file_mode_in(folder))
     ownership.remove_if(folder / MARKER, Path.is_file)
 
@@ -111,7 +121,7 @@ def remove_listed(
         ownership.remove_claimed(folder)
         return
     is_owned = listing.covers if listing else unlisted
-    is_copied = Listing("", dict(copied)).covers if copied else is_owned
+    is_copied = Listing("", ListedFiles(dict(copied))).covers if copied else is_owned
     left = ownership.remove_owned(
         folder, lambda name, e: name != LISTING and (is_owned(name, e) or is_copied(name, e))
     )

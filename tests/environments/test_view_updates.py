@@ -211,7 +211,8 @@ def test_a_kill_at_any_step_leaves_a_whole_view_and_the_users_files(tmp_path):
     assert moment > 15
 
 
-def test_a_listing_with_folders_still_opens():
-    found = read_listing(CHECKOUT / "tests/formats/listing-1-folders.json")
+def test_a_listing_of_format_2_still_opens():
+    found = read_listing(CHECKOUT / "tests/formats/listing-2.json")
+    assert found.files == {"bin": None, "bin/a": "/store/one/bin/a", "bin/b": "/store/two/bin/b"}
     assert found.folders["bin"].names == "a/b"
     assert found.folders["bin"].clashes == [("one@1.0/aaaaaaa", "two@1.0/bbbbbbb", "bin/a")]

@@ -269,7 +269,7 @@ TARGETS = {
     "requirements": Target(read_requirements, mutated_spec, REQUIREMENTS),
     "state": _document(read_state, CHECKOUT / "tests/formats/history-1/1.json"),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),
-    "tree-listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1-folders.json"),
+    "tree-listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-2.json"),
     "credentials": _document(
         read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"
     ),

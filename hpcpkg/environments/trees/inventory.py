@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcpkg.base import listings
+from hpcpkg.base.listed_files import ListedFiles
 from hpcpkg.base.listings import Folder, Listing, listed_value
 from hpcpkg.base.ownership import MARKER, OwnershipTest
 
@@ -35,7 +36,7 @@ class Inventory:
         self, tree: Path, listing: Listing | None = None, touched: Iterable[str] = ()
     ) -> None:
         self.tree = tree
-        self.files: dict[str, Any] = listing.files if listing else {}
+        self.files = listing.files if listing else ListedFiles()
         self.folders: dict[str, Folder] = dict(listing.folders) if listing else {}
         unmerged = (path for path, folder in self.folders.items() if not folder.signature)
         self._outdated = with_parents([*touched, *unmerged])
@@ -133,11 +134,11 @@ def _suspect_folders(tree: Path, listing: Listing) -> set[str]:
     written = os.stat(listing_of(tree)).st_mtime_ns
     suspect = {path for path, folder in listing.folders.items() if folder.stamp >= written}
     suspect |= _restamped(tree, listing.folders)
-    for path in [path for path, value in listing.files.items() if type(value) is list]:
+    for path, listed in listing.files.regular_files().items():
         if (folder := os.path.dirname(path)) not in suspect:
             with suppress(OSError):
                 status = os.lstat(f"{tree}/{path}")
-                if [status.st_size, status.st_mtime_ns] == listing.files[path]:
+                if [status.st_size, status.st_mtime_ns] == listed:
                     continue
             suspect.add(folder)
     return suspect

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base import listings, ownership
+from hpcpkg.base.listed_files import ListedFiles
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
 from hpcpkg.environments.trees.inventory import Inventory, find_changes, listing_of
@@ -102,7 +103,7 @@ def publish(
     if spare is None:
         _remove_spare(root, warn)
     found = listings.read_listing(listing_of(old))
-    listing = found or listings.Listing("", {})
+    listing = found or listings.Listing("", ListedFiles())
     theirs = find_changes(old, listing, found.covers if found else _is_link_into_a_store).theirs
     additions = Additions(old, listing, theirs, contents.venv, contents.members, restore)
     layout = _layout(contents, additions)

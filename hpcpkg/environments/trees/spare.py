@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.base import listings, ownership
+from hpcpkg.base.listed_files import ListedFiles
 from hpcpkg.environments.trees.inventory import Inventory, find_changes, listing_of
 
 SPARE = ".spare"
@@ -61,7 +62,7 @@ def vacate(
     if not (listing.folders and old.is_dir()):
         return None
     changes, view = find_changes(old, listing, listing.covers), root.resolve()
-    is_copied, moved = listings.Listing("", dict(copied)).covers, []
+    is_copied, moved = listings.Listing("", ListedFiles(dict(copied))).covers, []
     outermost = [path for path in changes.theirs if os.path.dirname(path) not in changes.theirs]
     by_folder = defaultdict(set)
     for folder, name in map(os.path.split, sorted(outermost)):

@@ -73,7 +73,7 @@ class Additions:
         """The series and name of each of the graph's distributions that the user took away."""
         displaced = {(series, name) for series, name in self._listing.displaced}
         installed = {(each.series, each.name) for each in self._live}
-        for path in self._listing.files:
+        for path in self._listing.files.paths_in("/site-packages"):
             if given := distribution_at(self._old, path):
                 pair = given.series, given.name
                 # If all of site-packages is missing, that is damage and not pip's doing.
