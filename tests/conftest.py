@@ -73,3 +73,17 @@ def python_with_headers(tmp_path_factory):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("as_root") and os.geteuid() != 0:
         pytest.skip("needs root")
+
+
+@pytest.fixture
+def solves(monkeypatch):
+    """The request of each problem that this process solves, as it is not one with a kept answer."""
+    from hpcpkg.concretize import answers
+
+    def solve(problem):
+        requests.append(" ".join(map(str, problem.specs)))
+        return real(problem)
+
+    requests, real = [], answers._solve
+    monkeypatch.setattr(answers, "_solve", solve)
+    return requests

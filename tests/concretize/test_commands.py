@@ -13,6 +13,7 @@ import pytest
 from hpcpkg.cli.main import main
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
+from support.recipes import write_pigeons
 
 
 @pytest.fixture
@@ -305,19 +306,6 @@ def test_hashes_do_not_follow_the_hash_seed_or_the_locale(site):
     answers = {site.run("spec", "--json", "app", env=env).stdout for env in settings}
 
     assert len(answers) == 1
-
-
-def write_pigeons(site, count=14):
-    """More pigeons than holes: small to state, and out of reach for any search."""
-    holes = tuple(str(hole) for hole in range(count - 1))
-    lines = [f'variant("p{pigeon}", default="0", values={holes})' for pigeon in range(count)]
-    lines += [
-        f'conflicts("p{one}={hole} p{other}={hole}")'
-        for hole in holes
-        for one in range(count)
-        for other in range(one)
-    ]
-    site.recipe("pigeons", "\n".join(lines))
 
 
 @pytest.mark.slow

@@ -151,3 +151,22 @@ def test_in_tests_a_spec_as_it_does_in_spacks_recipes(site):
     site.recipe("app", body)
     site.run("install", "app")
     assert (site.prefix("app") / "held").read_text().split() == texts[:5]
+
+
+@pytest.mark.parametrize(
+    ("linking", "status"),
+    [
+        ("rpath", 0),
+        ("{type: rpath, bind: false, missing_library_policy: warn}", 0),
+        ("runpath", 1),
+        ("{type: runpath}", 1),
+        ("{bind: true}", 1),
+    ],
+)
+def test_shared_linking_is_refused_only_if_it_would_change_binaries(site, linking, status):
+    site.recipe("plain")
+    site.configure("config", f"config: {{shared_linking: {linking}}}")
+
+    said = site.run("spec", "plain", status=status).stderr
+
+    assert ("links only with RPATHs" in said) == bool(status)

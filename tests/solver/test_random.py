@@ -12,6 +12,7 @@ from hpcpkg.model.node import Dependency, External, Node
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, PackagePolicy, Policy, Requirement
 from hpcpkg.model.spec import value_words
+from hpcpkg.solver import solve
 from hpcpkg.solver.checker import check_graph
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.solver.expansion import Expansion
@@ -167,7 +168,7 @@ def test_the_answer_is_the_best_of_all_graphs(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_lazy_and_full_expansion_cost_the_same(tmp_path, seed):
+def test_lazy_and_full_expansion_cost_the_same(tmp_path, seed, monkeypatch):
     maker = Maker(seed, count=12, rich=True)
     catalog = catalog_of(tmp_path, maker.recipes())
     installed, policy = [], maker.policy()
@@ -176,4 +177,7 @@ def test_lazy_and_full_expansion_cost_the_same(tmp_path, seed):
         installed += [solve_and_check(problem).graph] if cost_or_none(problem) else []
     problem = problem_for(catalog, maker.request(), installed, policy=policy)
 
-    assert cost_or_none(problem) == cost_or_none(problem._replace(lazy=False))
+    cost = cost_or_none(problem._replace(lazy=False))
+    assert cost_or_none(problem) == cost
+    monkeypatch.setattr(solve, "_LAZY_ROUNDS", 1)  # all recipes are read after the first leaf
+    assert cost_or_none(problem) == cost

@@ -59,3 +59,16 @@ def write_clashing_toys(site):
     toy(site, "lib", versions=("1.0", "2.0"))
     for name, version in (("old", "1.0"), ("new", "2.0")):
         toy(site, name, f'depends_on("lib@{version}", type="run")')
+
+
+def write_pigeons(site, count=14):
+    """More pigeons than holes: small to state, and out of reach for any search."""
+    holes = tuple(str(hole) for hole in range(count - 1))
+    lines = [f'variant("p{pigeon}", default="0", values={holes})' for pigeon in range(count)]
+    lines += [
+        f'conflicts("p{one}={hole} p{other}={hole}")'
+        for hole in holes
+        for one in range(count)
+        for other in range(one)
+    ]
+    site.recipe("pigeons", "\n".join(lines))
