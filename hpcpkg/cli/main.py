@@ -22,7 +22,7 @@ from hpcpkg.workspace import Workspace
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
     atexit.register(gc.freeze)  # or Python's exit scans all that a solve has left in memory
-    gc.set_threshold(200_000)  # most objects of a short command live to its end
+    gc.set_threshold(1_000_000)  # most objects of a short command live to its end
     words = list(sys.argv[1:] if argv is None else argv)
     _reopen_closed_streams()
     with without_world_write() as umask:

@@ -6,6 +6,7 @@ the order of the roots, so nothing depends on how many workers there were.
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -79,6 +80,7 @@ def _outcomes(
             found = answers.solved(problem)
         except HpcpkgError as error:
             found = error.replace().with_traceback(None)  # whose frames hold the whole program
+        gc.collect(1)  # the program's slots, which refer to each other
         has_changed = problem.catalog.end_quick_checks(thorough=False)
         problem.catalog.begin_quick_checks()
         return _Outcome(key, found, time.monotonic() - start, has_changed)

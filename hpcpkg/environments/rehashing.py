@@ -72,7 +72,8 @@ def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Gr
         edges = tuple(each._replace(hash=successors[each.hash].hash) for each in node.dependencies)
         successor = node._replace(dependencies=edges)
         if node.has_old_digest:
-            inputs = node_inputs(workspace.catalog, graph, node, workspace.environment_digest)
+            others, environment = graph.nodes.values(), workspace.environment_digest
+            inputs = node_inputs(workspace.catalog, graph, node, others, environment)
             if inputs.source.partition(":")[0] != node.inputs.source:
                 raise RecipeChanged(f"the source of {node.label} has changed since it was locked")
             successor = successor._replace(inputs=inputs)

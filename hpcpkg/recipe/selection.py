@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
@@ -37,18 +38,19 @@ class BuildSources(NamedTuple):
         return [artifact for artifact in (self.code, *extras) if artifact]
 
 
-def node_inputs(catalog: Catalog, graph: Graph, node: Node, environment: str = "") -> Inputs:
+def node_inputs(
+    catalog: Catalog, graph: Graph, node: Node, dependents: Iterable[Node], environment: str = ""
+) -> Inputs:
     """The digests that the hash of ``node`` covers. The graph's hashes may be placeholders.
 
+    ``dependents`` has every node that depends on it, since those may patch it.
     ``environment`` is the digest of the site's additions to the build environment.
     """
     if node.external:
         return Inputs()
     info, spec = catalog.info(node.name, node.namespace), Concrete(graph, node)
     patches = [patch for patch in info.patches if spec.holds(patch.when)]
-    key, nodes = node.hash, graph.nodes.items()
-    dependents = {k: each for k, each in nodes for edge in each.dependencies if edge.hash == key}
-    for dependent in sorted(dependents.values(), key=lambda each: each.name):
+    for dependent in sorted(dependents, key=lambda each: each.name):
         patches += _patches_from(catalog, Concrete(graph, dependent), spec)
     return _inputs(info, spec, patches)._replace(environment=environment)
 

@@ -23,11 +23,16 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
         provides = provided_by(slot.package.info, Concrete(draft, reader.nodes[key]))
         reader.nodes[key] = reader.nodes[key]._replace(provides=provides)
 
+    dependents: dict[str, list[Node]] = {key: [] for key in reader.nodes}
+    for node in reader.nodes.values():
+        for edge in node.dependencies:
+            dependents[edge.hash].append(node)
     hashed: dict[str, Node] = {}
     for node in draft.in_order():
         if node.hash in reader.drafts:
             edges = tuple(edge._replace(hash=hashed[edge.hash].hash) for edge in node.dependencies)
-            inputs = node_inputs(problem.catalog, draft, node, problem.environment)
+            users = dependents[node.hash]
+            inputs = node_inputs(problem.catalog, draft, node, users, problem.environment)
             hashed[node.hash] = node._replace(dependencies=edges, inputs=inputs).with_hash()
         else:
             hashed[node.hash] = node

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 RULES = os.path.join(os.path.dirname(__file__), "rules")
 
-_OPTIONS = ("--warn=none", "--configuration=tweety", "--opt-strategy=usc,one,disjoint", "--eq=1")
+_OPTIONS = (
+    "--warn=none",
+    "--configuration=tweety",
+    "--eq=1",
+    # Without "disjoint", a graph that builds its compiler can take minutes to prove the best.
+    "--opt-strategy=usc,one,disjoint",
+    "--opt-heuristic=sign,model",
+)
 _POLL_SECONDS = 0.05
 
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec, When
-from hpcpkg.model.version import Version
+from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solver.git_versions import offers_git
 from hpcpkg.solver.pool import Package, PackagePool
 
@@ -53,6 +53,10 @@ class LikelyNode:
         )
 
 
+def _needs_of(package: Package, node: LikelyNode) -> list[Spec]:
+    return [d.spec for decls in package.dependencies.values() for d in decls if node.holds(d.when)]
+
+
 def _site_wishes(package: Package) -> dict[str, tuple[str, ...]]:
     """The values that the site prefers for ``package``, or requires of all packages."""
     own, shared = package.policy, package.problem.policy.of("all")
@@ -93,7 +97,7 @@ class Prediction:
             for root, each in requests
             if (gpu := pool[root.name].gpu_of(each.name))
         }
-        self._needs: dict[str, set[str]] = {}
+        self._needs: dict[str, list[Spec]] = {}  # what each likely package depends on
         self._specs: dict[str, list[Spec]] = {}
 
     def follow(self, specs: Iterable[Spec]) -> None:
@@ -148,9 +152,37 @@ class Prediction:
         new = self.likely[name] = LikelyNode(self, package, specs)
         if guess and (guess.version, guess.variants) == (new.version, new.variants):
             return []
-        needed = [d for decls in package.dependencies.values() for d in decls if new.holds(d.when)]
-        self._needs[name] = {decl.spec.name for decl in needed}
-        return [changed for decl in needed for changed in self._add(decl.spec)]
+        self._needs[name] = _needs_of(package, new)
+        return [changed for spec in self._needs[name] for changed in self._add(spec)]
+
+    def likely_detours(self) -> set[str]:
+        """What the next older version needs, of each package that alone holds another back.
+
+        The solver is likely to weigh one against the other.
+        """
+        found: set[str] = set()
+        for name, needs in self._needs.items():
+            package, version = self.pool[name], self.likely[name].version
+            if version and any(map(self._is_only_bound, needs)):
+                older = [each.version for each in package.versions if each.version < version]
+                specs = [Spec(versions=VersionSet.exactly(each)) for each in older[-1:]]
+                node = LikelyNode(self, package, [*specs, *self._specs[name]])
+                found.update(spec.name for spec in _needs_of(package, node))
+        return found - self.reached
+
+    def _is_only_bound(self, spec: Spec) -> bool:
+        """Whether a package would be likely to get a better version without ``spec``."""
+        node = self.likely.get(spec.name)
+        if node is None or spec.versions.is_any:
+            return False
+        package = self.pool[spec.name]
+        if (
+            node.version is None
+            or package.versions[package.version_order[0]].version in spec.versions
+        ):
+            return False
+        others = [each for each in self._specs[spec.name] if each != spec]
+        return _likely_version(package, others) != node.version
 
     def needs_second_node(self, name: str) -> bool:
         """Whether a tool is likely to be needed twice: at two versions, or to build itself."""
@@ -162,7 +194,7 @@ class Prediction:
         seen: set[str] = set()
         waiting = [name]
         while waiting and name not in seen:
-            fresh = self._needs.get(waiting.pop(), set()) - seen
+            fresh = {spec.name for spec in self._needs.get(waiting.pop(), ())} - seen
             seen |= fresh
             waiting += fresh
         return name in seen

@@ -63,6 +63,7 @@ def search(expansion: Expansion, deadline: Deadline) -> Solution | None:
     A leaf allows all that its recipe would, at no greater cost. So a best model without leaves is
     optimal among all graphs, and if there is no model even with leaves, no graph exists.
     """
+    expansion.expand((name, False) for name in sorted(expansion.prediction.likely_detours()))
     for rounds in count(1):
         program = encode(expansion, deadline)
         model = Engine(program.facts, deadline).search()
@@ -136,5 +137,4 @@ def gc_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
-            gc.collect(1)  # one scan, where the collector would make one for each generation
             gc.enable()

@@ -18,8 +18,11 @@ def encode_recipe(matcher: Matcher, slot: Slot, by: Requester) -> None:
     """Add the dependencies, conflicts and requirements of the node built in ``slot``."""
     facts, info = matcher.facts, slot.package.info
     for name, decls in slot.package.dependencies.items():
-        whens = ((decl, matcher.when(slot, decl.when)) for decl in decls)
-        causes = [(d, when, facts.enforced(slot.name, d, when)) for d, when in whens if when]
+        causes = [
+            (decl, when, facts.enforced(slot.name, decl, when))
+            for decl in decls
+            if (when := matcher.when(slot, decl.when))
+        ]
         if causes:
             link = matcher.slots.link(slot, name)
             _add_edge(matcher, slot, link, causes)

@@ -43,6 +43,8 @@ class Matcher:
                 for slot, offer in place.offers.items()
                 if spec.name in ("", place.name, slot.name)
             )
+        elif not place.picks:
+            found = self.built(place, spec, request)
         else:
             matches = Concrete.matches if request else Concrete.satisfies
             picked = [pick for pick, candidate in place.picks if matches(candidate, spec)]
@@ -67,7 +69,10 @@ class Matcher:
         elif slot.is_leaf:
             found = self._leaf_matches(slot, spec)
         else:
-            found = self.facts.all_of(self._parts(slot, spec, request))
+            if spec.name in ("", slot.name) and not any(spec[2:]):  # as most conditions are
+                found = self._has_version(slot, spec.versions)
+            else:
+                found = self.facts.all_of(self._parts(slot, spec, request))
             found = slot.built if found == TRUE else found
         if not request:
             slot.built_tests[id(spec)] = (found, spec)
