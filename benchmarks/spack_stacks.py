@@ -1,8 +1,12 @@
-"""The stacks of spack-packages, copied to where their lockfiles can be written."""
+"""The stacks of spack-packages, copied to where their lockfiles can be written.
+
+Run with a locked stack's folder, it has the independent checker pass the graph of each root.
+"""
 
 import json
 import random
 import shutil
+import sys
 
 import yaml
 
@@ -56,3 +60,25 @@ def write_tenth_of_e4s(recipes, folder):
     folder.mkdir(parents=True)
     (folder / "spack.yaml").write_text(json.dumps({"spack": {**kept, "specs": roots}}))
     return folder
+
+
+def faults_of(folder):
+    """What the checker finds wrong with the lockfile of the environment in ``folder``."""
+    # Imported late: the size of a process is a floor under the peak of each that it starts.
+    from hpcpkg.concretize.problem import build_problem
+    from hpcpkg.environments.group_solving import workspace_for
+    from hpcpkg.solver.checker import check_graph
+    from hpcpkg.workspace import Workspace
+
+    workspace = Workspace().in_environment(folder)
+    lockfile = workspace.environment.lockfile
+    for group in workspace.environment.groups:
+        problem = build_problem(workspace_for(workspace, group), [])
+        site = (problem.catalog, problem.host, problem.policy)
+        reused = lockfile.below(root for root in lockfile.roots if root.group in group.needs).nodes
+        for root in (root for root in lockfile.roots if root.group == group.name):
+            yield from check_graph(lockfile.below([root]), [root.spec], *site, reused)
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(dict.fromkeys(faults_of(sys.argv[1]))) or None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import combinations
 
 from hpcpkg.model.policy import Requirement
-from hpcpkg.model.spec import Spec
+from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.recipe.info import DependencyDecl
 from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher, is_bare
@@ -104,12 +104,30 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
             enforced = facts.enforced(place.name, rule, cause)
             _require(matcher, place, rule, enforced, tests, Requester.USER)
         elif any(tests):
+            at_hand = (_has_compilers(matcher, place, spec) for spec in rule.specs)
+            cause = cause if rule.policy == "none_of" else facts.both(cause, facts.any_of(at_hand))
             met = facts.maybe(cause)
             _require(matcher, place, rule, met, tests, Requester.USER)
             facts.penalize(facts.unless(cause, met), "site_wishes", len(tests))
             cause = met
         if rule.policy != "none_of":
             _rank(matcher, cause, [test for test in tests if test], "site_wishes")
+
+
+def _has_compilers(matcher: Matcher, place: Slot | Virtual, wish: Spec) -> int:
+    """That each compiler which a preference names exists, or is built in any case.
+
+    No preference gets a compiler built. If each node paid for missing it, the solver would turn
+    features off to have fewer nodes.
+    """
+    pool, facts, found = matcher.pool, matcher.facts, []
+    named = [wish] if place.name in LANGUAGES else [each.spec for each in wish.edges if each.direct]
+    for spec in named:
+        is_compiler = not set(pool.virtuals_of(spec.name)).isdisjoint(LANGUAGES)
+        if is_compiler and not any(each.satisfies(spec) for each in pool[spec.name].candidates):
+            slots = (matcher.slots.nodes.get((spec.name, second)) for second in (False, True))
+            found.append(facts.any_of(slot.built for slot in slots if slot))
+    return facts.all_of(found)
 
 
 def _site_test(matcher: Matcher, place: Slot | Virtual, rule: Requirement, spec: Spec) -> int:

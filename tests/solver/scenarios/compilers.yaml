@@ -29,6 +29,10 @@ recipes:
     depends_on("cxx", type="build")
     conflicts("%cxx=gcc@9:", msg="too new")
   boost: depends_on("cxx", type="build")
+  featured: |
+    variant("bignum", default=True)
+    depends_on("c", type="build")
+    depends_on("gmp", when="+bignum")
   game: |
     depends_on("cxx", type="build")
     depends_on("boost")
@@ -103,3 +107,9 @@ cases:
     request: "gmp %c,cxx=gcc"
     fails: [gmp has no direct dependency on cxx]
     omits: [provider of c]
+  a preferred compiler that is installed:
+    {request: featured, packages: {c: {prefer: [gcc@8]}}, gives: [featured %gcc@8, gmp %gcc@8]}
+  one that is not installed costs no feature:
+    {request: featured, packages: {c: {prefer: [gcc@14]}}, gives: [featured+bignum %gcc@12]}
+  nor does it under all:
+    {request: featured, packages: {all: {prefer: ["%gcc@14"]}}, gives: [featured+bignum %gcc@12]}
