@@ -8,10 +8,12 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hpcpkg.base.disk_cache import CacheEntry
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.ownership import remove_within
 from hpcpkg.solver.problem import Problem, Solution
 from hpcpkg.solver.solve import solve
 from hpcpkg.workspace import Workspace
@@ -89,13 +91,13 @@ class Answers:
         CacheEntry(self._folder, key, key, _Packed).put(value)
 
     def _prune(self) -> None:
-        with suppress(OSError):  # another process may be pruning too
+        with suppress(OSError, HpcpkgError):  # another process may be pruning too
             files = {entry.path: entry.stat() for entry in os.scandir(self._folder)}
             room = MAX_BYTES
             for path in sorted(files, key=lambda path: -files[path].st_mtime):
                 room -= files[path].st_size
                 if room < 0:
-                    os.unlink(path)
+                    remove_within(self._workspace.cache_dir, Path(path))
 
 
 class _Packed:
