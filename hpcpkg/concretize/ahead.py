@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.concretize.answers import Answer, Answers
+from hpcpkg.concretize.answers import Answer, Answers, Outcome
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.concretize.shared import SharedWork
@@ -24,9 +24,9 @@ from hpcpkg.workspace import Workspace
 _ROOTS_FOR_EACH_WORKER = 2  # at the least: a worker has to import clingo and decode its recipes
 
 
-class _Outcome(NamedTuple):
+class _Result(NamedTuple):
     key: str
-    found: Answer | HpcpkgError
+    outcome: Outcome
     seconds: float
     providers_changed: bool  # a recipe that was read contradicted the index
 
@@ -36,16 +36,23 @@ def solve_ahead(shared: SharedWork, roots: Sequence[tuple[Spec, SolveOptions]], 
     workspace, answers = shared.workspace, shared.answers
     workspace.catalog.begin_quick_checks()
     problems = _unanswered(shared, roots)
-    is_outdated = False
-    with (
-        _outcomes(answers, problems, _worker_count(workspace, problems, jobs)) as outcomes,
-        workspace.reporter.steps("solving", "root", len(problems)) as report,
-    ):
-        for number, outcome in outcomes:
-            answers.ahead[outcome.key] = outcome.found
-            is_outdated |= outcome.providers_changed
-            state = "failed" if isinstance(outcome.found, HpcpkgError) else "solved"
-            report(f"{state} {problems[number].specs[0]} in {outcome.seconds:.1f} s")
+    is_outdated, solved = False, 0
+    try:
+        with (
+            _results(answers, problems, _worker_count(workspace, len(problems), jobs)) as results,
+            workspace.reporter.steps("solving", "root", len(problems)) as report,
+        ):
+            for number, (key, outcome, seconds, providers_changed) in results:
+                answers.ahead[key] = outcome
+                is_outdated |= providers_changed
+                is_solved = isinstance(outcome.found, Answer)
+                solved += is_solved
+                state = "solved" if is_solved else "failed"
+                report(f"{state} {problems[number].specs[0]} in {seconds:.1f} s")
+    except KeyboardInterrupt:
+        if solved and answers.is_kept:
+            workspace.reporter.note(f"{solved} of {len(problems)} roots are kept for the next run")
+        raise
     workspace.catalog.end_quick_checks(thorough=is_outdated)
 
 
@@ -55,35 +62,31 @@ def _unanswered(shared: SharedWork, roots: Sequence[tuple[Spec, SolveOptions]]) 
         with suppress(HpcpkgError):  # it is raised again in the root's turn
             problem = build_problem(shared.workspace, [spec], options)
             key = answers.inputs.key(problem)
-            if found := answers.ahead.get(key) or answers.kept(problem):
-                answers.ahead[key] = found
+            if known := answers.known(problem):
+                answers.ahead[key] = known
             else:
                 problems[key] = problem
     return list(problems.values())
 
 
-def _worker_count(workspace: Workspace, problems: Sequence[Problem], jobs: int) -> int:
+def _worker_count(workspace: Workspace, problems: int, jobs: int) -> int:
     from hpcpkg.host.jobs import default_jobs
 
-    most = min(default_jobs(), len(problems) // _ROOTS_FOR_EACH_WORKER)
-    return min(most, jobs or workspace.config.settings.build_jobs or most)
+    # The job limit may be meant for a compute node, so this host's own limits count too.
+    limits = [jobs or workspace.config.settings.build_jobs or problems, default_jobs()]
+    return min(*limits, problems // _ROOTS_FOR_EACH_WORKER)
 
 
-def _outcomes(
+def _results(
     answers: Answers, problems: Sequence[Problem], workers: int
-) -> AbstractContextManager[Iterator[tuple[int, _Outcome]]]:
-    def work(number: int) -> _Outcome:
+) -> AbstractContextManager[Iterator[tuple[int, _Result]]]:
+    def work(number: int) -> _Result:
         problem, start = problems[number], time.monotonic()
-        key = answers.inputs.key(problem)
-        found: Answer | HpcpkgError
-        try:
-            found = answers.solved(problem)
-        except HpcpkgError as error:
-            found = error.replace().with_traceback(None)  # whose frames hold the whole program
+        key, outcome = answers.inputs.key(problem), answers.solved(problem)
         gc.collect(1)  # the program's slots, which refer to each other
         has_changed = problem.catalog.end_quick_checks(thorough=False)
         problem.catalog.begin_quick_checks()
-        return _Outcome(key, found, time.monotonic() - start, has_changed)
+        return _Result(key, outcome, time.monotonic() - start, has_changed)
 
     if workers < 2:
         return nullcontext(enumerate(map(work, range(len(problems)))))

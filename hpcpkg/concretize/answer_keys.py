@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any
 
 from hpcpkg.base.disk_cache import stamp
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import ExternalDecl
 from hpcpkg.model.version import Version, VersionSet
@@ -54,7 +55,7 @@ class Inputs:
         if kind == "recipe":
             return self._fingerprint(*subject)
         if kind == "reusable":
-            return digest([each.node.hash for each in problem.reusable(subject)])
+            return _digest_of_nodes(each.node for each in problem.reusable(subject))
         if kind == "explicit":
             nodes = [*problem.pinned.nodes.values(), *(s.node for s in problem.reusable(subject))]
             return [
@@ -138,13 +139,18 @@ def digest(value: object) -> str:
     return hashlib.sha256(ascii(_plain(value)).encode()).hexdigest()[:32]
 
 
+def _digest_of_nodes(nodes: Iterable[Node]) -> str:
+    """A digest of the hashes, and of the fields that those do not cover."""
+    return digest(ascii([(n.hash, n.namespace, n.provides, n.compiler) for n in nodes]))
+
+
 def _plain(value: object) -> object:
     if value is None or isinstance(value, (str, int, float, Version, VersionSet, Path)):
         return value
     if isinstance(value, Origin):
         return None
     if isinstance(value, Graph):
-        return value.roots, sorted(value.nodes)
+        return value.roots, _digest_of_nodes(node for _, node in sorted(value.nodes.items()))
     if isinstance(value, (tuple, list)):
         return [_plain(each) for each in value]
     if isinstance(value, Mapping):

@@ -32,6 +32,13 @@ class Answer(NamedTuple):
     reasons: Mapping[str, str]  # why it takes a package from a hidden recipe
 
 
+class Outcome(NamedTuple):
+    """What a solve gave, and what it looked at beyond its key."""
+
+    found: Answer | HpcpkgError
+    observed: Observations
+
+
 class Answers:
     """The answers to the problems of one workspace, while its store does not change."""
 
@@ -40,7 +47,7 @@ class Answers:
         self.is_kept = workspace.config.settings.solve_cache
         self._folder = workspace.cache_dir / "solves"
         self._is_pruned = False
-        self.ahead: dict[str, Answer | HpcpkgError] = {}  # found before its turn, by key
+        self.ahead: dict[str, Outcome] = {}  # found before its turn, by key
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -51,29 +58,31 @@ class Answers:
 
     def to(self, problem: Problem) -> Answer:
         """The answer that was found ahead, one that was kept, or a new one."""
-        if self.ahead:
-            found = self.ahead.get(self.inputs.key(problem))
-            if isinstance(found, HpcpkgError):
-                raise found
-            if found:
-                return found
-        return self.kept(problem) or self.solved(problem)
-
-    def kept(self, problem: Problem) -> Answer | None:
-        """The answer of an earlier run, if nothing that it depends on has changed."""
-        kept: tuple[Answer, Observations] | None
-        kept = self.read(self.inputs.key(problem)) if self.is_kept else None
-        return kept[0] if kept and self.inputs.are_unchanged(problem, kept[1]) else None
-
-    def solved(self, problem: Problem) -> Answer:
-        """Solve ``problem``, and keep the answer."""
-        if not self.is_kept:
+        if not (self.is_kept or self.ahead):
             return _solve(problem)
+        found = (self.known(problem) or self.solved(problem)).found
+        if isinstance(found, HpcpkgError):
+            raise found
+        return found
+
+    def known(self, problem: Problem) -> Outcome | None:
+        """The outcome of this run or an earlier one, if nothing that it depends on has changed."""
+        key = self.inputs.key(problem)
+        known: Outcome | None = self.ahead.get(key) or (self.read(key) if self.is_kept else None)
+        return known if known and self.inputs.are_unchanged(problem, known.observed) else None
+
+    def solved(self, problem: Problem) -> Outcome:
+        """Solve ``problem``, and keep the answer if there is one."""
         observed: Observations = {}
         key = self.inputs.key(problem)
-        answer = _solve(self.inputs.recording(problem, observed))
-        self.write(key, (answer, observed))
-        return answer
+        try:
+            outcome = Outcome(_solve(self.inputs.recording(problem, observed)), observed)
+        except HpcpkgError as error:
+            # Without its traceback, whose frames hold the whole program.
+            return Outcome(error.replace().with_traceback(None), observed)
+        if self.is_kept:
+            self.write(key, outcome)
+        return outcome
 
     def read(self, key: str) -> Any:
         """What was written under ``key``; None if it is gone or damaged."""

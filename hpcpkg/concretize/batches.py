@@ -8,11 +8,12 @@ from hpcpkg.base.report import MANY_STEPS
 from hpcpkg.concretize.ahead import solve_ahead
 from hpcpkg.concretize.failures import ROOT_ERRORS, Failure
 from hpcpkg.concretize.options import SolveOptions, Solver
-from hpcpkg.concretize.problem import shared_work
+from hpcpkg.concretize.problem import build_problem, shared_work
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import Unsatisfiable
 from hpcpkg.solver.explain.clashes import Clash, first_fit
+from hpcpkg.solver.hidden.choice import check_request_revealing
 from hpcpkg.workspace import Workspace
 
 Batch = tuple[Sequence[Spec], Graph]  # roots that were solved together, and their graph
@@ -44,14 +45,15 @@ class BatchSolver:
     def apart(self, specs: Sequence[Spec]) -> list[Batch]:
         """A batch for each root, but for those that fail: they are added to ``failures``."""
         if specs[1:]:
-            roots = [(spec, self.options_for([spec])) for spec in specs]
+            foresee = self.options.foresee
+            roots = [(spec, foresee([spec], self.options_for([spec]))) for spec in specs]
             solve_ahead(self.shared, roots, self.options.jobs)
         batches: list[Batch] = []
         for spec in specs:
             try:
                 batches.append(([spec], self.alone(spec)))
             except ROOT_ERRORS as error:
-                self.failures.append((spec, error))
+                self.failures.append(Failure(str(spec), error))
         return batches
 
     def when_possible(self, specs: Sequence[Spec]) -> list[Batch]:
@@ -63,23 +65,39 @@ class BatchSolver:
         clashes: set[Clash] = set()
         waiting = list(range(len(specs)))
         while waiting:
-            taken = [position for position in waiting if (position,) in clashes]
-            batch = [] if taken else first_fit(waiting, clashes)
-            if not batch[1:]:
-                batches += self.apart([specs[position] for position in taken or batch])
+            hopeless = [position for position in waiting if (position,) in clashes]
+            batch = hopeless or first_fit(waiting, clashes)
+            some = [specs[position] for position in batch]
+            if hopeless or not some[1:]:
+                batches += self.apart(some)
             else:
-                some = [specs[position] for position in batch]
-                try:
-                    batches.append((some, self.together(some, explain=False)))
-                except Unsatisfiable as error:
-                    found = clashes_of(error, len(batch)) or [(0, len(batch) - 1)]
-                    clashes.update(tuple(batch[each] for each in clash) for clash in found)
+                graph, found = self.graph_or_clashes(some)
+                clashes.update(tuple(batch[each] for each in clash) for clash in found)
+                if found:
                     continue
-            waiting = sorted(set(waiting).difference(taken, batch))
+                batches += [(some, graph)] if graph else []
+            waiting = sorted(set(waiting).difference(batch))
         return batches
 
+    def graph_or_clashes(self, specs: Sequence[Spec]) -> tuple[Graph | None, list[Clash]]:
+        """One graph for ``specs``, or which of them clash. With neither, ``failures`` tells why."""
+        try:
+            return self.together(specs, explain=False), []
+        except ROOT_ERRORS as error:
+            clashes = error.clashes if isinstance(error, Unsatisfiable) else self._invalid(specs)
+            # A solver may add specs of its own after these, which follow from them.
+            own = (tuple(each for each in clash if each < len(specs)) for clash in clashes)
+            if found := list(dict.fromkeys(filter(None, own))):
+                return None, found
+            self.failures.append(Failure(f"{len(specs)} roots together", error))
+            return None, []
 
-def clashes_of(error: Unsatisfiable, roots: int) -> list[Clash]:
-    """The clashes of ``error`` among the first ``roots`` specs, which the others follow from."""
-    clashes = (tuple(each for each in clash if each < roots) for clash in error.clashes)
-    return list(dict.fromkeys(filter(None, clashes)))
+    def _invalid(self, specs: Sequence[Spec]) -> Sequence[Clash]:
+        """Each root that names a package, version or variant that does not exist."""
+        found = []
+        for position, spec in enumerate(specs):
+            try:
+                check_request_revealing(build_problem(self.workspace, [spec], self.options))
+            except ROOT_ERRORS:
+                found.append((position,))
+        return found

@@ -30,6 +30,8 @@ class SolveOptions(NamedTuple):
     explain: bool = True  # if not, a failure says only which roots clash
     jobs: int = 0  # the most roots to solve at once; 0 for config:build_jobs
     shared: SharedWork | None = None  # with other solves in the same workspace
+    # For a `Solver` that changes its options: what it makes of them, for solving ahead of it.
+    foresee: Callable[[Sequence[Spec], SolveOptions], SolveOptions] = lambda specs, given: given
 
 
 DEFAULT_OPTIONS = SolveOptions()

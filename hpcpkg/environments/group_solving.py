@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.concretize.batches import Batch, BatchSolver, clashes_of
+from hpcpkg.concretize.batches import Batch, BatchSolver
+from hpcpkg.concretize.failures import Failure
 from hpcpkg.concretize.options import SolveOptions, Solver
 from hpcpkg.config.layers import EntryLayer
 from hpcpkg.environment_files.lockfile import Lockfile, Root
@@ -98,32 +98,37 @@ class GroupSolver(BatchSolver):
         if unify == "apart" or len(specs) < 2:
             return self.apart(specs)
         if unify == "when_possible":
-            return self.when_possible(specs)
-        try:
-            return [(specs, self.together(specs, explain=False))]
-        except Unsatisfiable as error:
-            clashes = clashes_of(error, len(specs)) or [tuple(range(len(specs)))]
-        self._report_clashes([[specs[position] for position in clash] for clash in clashes])
-        return []
+            # With pins, fewer roots clash, and larger batches would drop pins for no reason.
+            return self.apart(specs) if self._can_keep_all(specs) else self.when_possible(specs)
+        graph, clashes = self.graph_or_clashes(specs)
+        if clashes:
+            self._report_clashes([[specs[position] for position in clash] for clash in clashes])
+        return [(specs, graph)] if graph else []
+
+    def _can_keep_all(self, specs: Sequence[Spec]) -> bool:
+        return not (self.options.upgrade or self.options.fresh) and all(
+            spec in self._locked and not self._pins_of([spec])[1] for spec in specs
+        )
 
     def _report_clashes(self, clashes: Sequence[Sequence[Spec]]) -> None:
-        """Add the roots that fail by themselves to ``failures``, or else the first clash."""
+        """Add to ``failures`` the roots that fail by themselves, and the other roots' clashes."""
         suspects = dict.fromkeys([*(clash[0] for clash in clashes if not clash[1:]), *clashes[0]])
         self.apart(sorted(suspects, key=lambda spec: spec in self._locked))
-        if self.failures:
-            return
-        error: HpcpkgError = Unsatisfiable(f"{' '.join(map(str, clashes[0]))} cannot be satisfied")
-        try:
-            self.together(clashes[0])
-            self.together(self.group.specs)  # they fail only with what the other roots ask for
-        except Unsatisfiable as explained:
-            error = explained
-        error = error.replace(
-            details=[*error.details, *_further_clashes(clashes[1:])],
-            hint="each of these roots can be solved by itself, with `concretizer: {unify: false}`",
-            command=self.environment.command("config", "add", "concretizer:unify:false"),
-        )
-        self.failures.append((clashes[0][0], error))
+        failed = {failure.roots for failure in self.failures}
+        clashes = [clash for clash in clashes if clash[1:] and failed.isdisjoint(map(str, clash))]
+        # A few roots may solve, where they failed for what the others ask of the same packages.
+        for specs in [*clashes[:1], *([] if failed else [self.group.specs])]:
+            try:
+                self.together(specs)
+            except Unsatisfiable as error:
+                explained = error.replace(
+                    details=[*error.details, *_further_clashes(clashes[1:])],
+                    hint="with `concretizer: {unify: false}`, each root is solved by itself",
+                    command=self.environment.command("config", "add", "concretizer:unify:false"),
+                )
+                self.failures.append(Failure(" ".join(map(str, specs)), explained))
+                return
+        assert failed, "roots that clash cannot be solved together"
 
     def _pins_of(self, specs: Sequence[Spec]) -> tuple[Graph, dict[str, str]]:
         """What was locked for ``specs`` and below the roots they replace, and its stale nodes."""
@@ -157,9 +162,4 @@ def _further_clashes(clashes: Sequence[Sequence[Spec]]) -> list[str]:
     later: dict[str, list[str]] = {}
     for *earlier, last in clashes:
         later.setdefault(" and ".join(map(str, earlier)), []).append(str(last))
-    return [
-        f"also, {first} cannot go with {', nor '.join(others)}"
-        if first
-        else f"also, {', '.join(others)} cannot be solved"
-        for first, others in later.items()
-    ]
+    return [f"also, {first} cannot go with {', nor '.join(rest)}" for first, rest in later.items()]

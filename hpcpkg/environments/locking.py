@@ -107,7 +107,10 @@ def solve_environment(
     failures: list[Failure] = []
     for group in environment.groups:
         if not graphs.keys() >= set(group.needs):
-            continue  # a group that it needs has failed
+            workspace.reporter.warn(
+                f"the group {group.name} is not solved: one that it needs failed"
+            )
+            continue
         needed = Graph.union(graphs[name] for name in group.needs)
         group_solver = GroupSolver(workspace, group, old, needed, solver, options)
         hashes, graph = group_solver.solve()

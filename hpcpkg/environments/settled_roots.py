@@ -1,13 +1,13 @@
 """Remembers which locked roots a solve would keep, so that they need not be solved again.
 
-A solve keeps the pins that it has made, for as long as the settings, the recipes of the pinned
-nodes and the store's part in them are the same. Only then is a root settled.
+A solve keeps the pins that it has made, unless they are stale. They stay so for as long as the
+settings, the recipes of the pinned nodes and the store's part in them are the same.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,10 +18,12 @@ from hpcpkg.concretize.problem import build_problem
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Root
 from hpcpkg.environment_files.speclists import Group
+from hpcpkg.environments.pins import stale_pins
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
+from hpcpkg.solver.config_checks import config_typos
 from hpcpkg.solver.problem import Problem
 
 
@@ -30,7 +32,9 @@ class _Record(NamedTuple):
     roots: Mapping[Spec, str]  # the hash of each, in the manifest's order
     observed: Observations
     installed: frozenset[str]  # the build tools of what is not installed must suit the site too
+    stale: frozenset[str]  # below a reused node, such as a tool that the site has since dropped
     warnings: Mapping[str, str]  # by hash
+    has_typos: bool  # in packages.yaml, whose lines may have moved since
 
 
 class SettledRoots:
@@ -69,29 +73,39 @@ class SettledRoots:
         for node in nodes:
             if node.hash in record.warnings and node.hash not in unsettled:
                 self._workspace.reporter.warn(record.warnings[node.hash])
+        for typo in self._typos(nodes) if record.has_typos else ():
+            self._workspace.reporter.warn(typo)
         return roots
 
     def record(self, hashes: Mapping[Spec, str], graph: Graph) -> None:
         """Remember that a solve has given the roots ``hashes``, whose nodes ``graph`` has."""
         if not self._is_used:
             return
+        specs = [spec for spec in self._group.specs if spec in hashes]
         nodes, catalog = graph.nodes.values(), self._workspace.catalog
         warnings = {node.hash: fault_warning(catalog, Concrete(graph, node)) for node in nodes}
+        develop, shared = self._environment.manifest.develop, self._options.shared
         record = _Record(
             self._key,
-            {spec: hashes[spec] for spec in self._group.specs if spec in hashes},
+            {spec: hashes[spec] for spec in specs},
             {question: self._observe(question) for node in nodes for question in _questions(node)},
             frozenset(node.hash for node in nodes if self._is_installed(node)),
+            frozenset(stale_pins(self._workspace, specs, graph, develop, shared)),
             {node_hash: text for node_hash, text in warnings.items() if text},
+            any(self._typos(nodes)),
         )
         self._answers.write(self._name, record)
 
     def _has_changed(self, node: Node, record: _Record) -> bool:
         return (
-            bool(node.git and (node.is_unresolved or self._options.fresh))  # its ref is looked up
+            node.hash in record.stale
+            or bool(node.git and (node.is_unresolved or self._options.fresh))  # a look-up is due
             or any(self._observe(each) != record.observed.get(each) for each in _questions(node))
             or (node.hash in record.installed and not self._is_installed(node))
         )
+
+    def _typos(self, nodes: Iterable[Node]) -> Iterator[str]:
+        return config_typos(self._problem, {node.name for node in nodes})
 
     def _observe(self, question: Question) -> object:
         return self._answers.inputs.observe(self._problem, question)

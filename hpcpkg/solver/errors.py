@@ -45,5 +45,5 @@ class SolveTimeout(SolveError):
                 "narrow the request: name versions (@1.2), providers (^openmpi) and variants",
                 "(~cuda), ask for fewer packages at once, or leave out what is installed (--fresh)",
             ],
-            hint="config:solve_time_limit raises the limit, and 0 removes it",
+            hint="config:solve_time_limit raises the limit for each root, and 0 removes it",
         )

@@ -376,3 +376,13 @@ def test_a_recipe_of_spacks_builds_its_branch_and_any_ref(project, site):
         prefix = workspace.store.prefix_for(install(workspace, [parse_spec(text)]).root_nodes[0])
         assert (prefix / "share/says").read_text() == says
         assert (prefix / "version").read_text() == version
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_moved_branch_is_followed_among_roots_that_are_solved_apart(project, site, is_kept):
+    project.install("lib@3.0")
+    third = commit(project.folder, {"says": "third"})
+    site.recipe("other")
+    settings = ["-c", "concretizer:unify:false", "-c", f"config:solve_cache:{is_kept}"]
+
+    assert third in site.run(*settings, "spec", "--json", "lib@3.0", "other", timeout=300).stdout

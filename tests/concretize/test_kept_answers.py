@@ -177,3 +177,13 @@ def test_the_answers_used_longest_ago_make_room(site, solves, monkeypatch):
 
     assert solves[0] == "unrelated"
     assert solves[1:] == ["lib@2"]
+
+
+def test_an_install_that_comes_back_with_its_hash_gives_the_answer_of_a_new_solve(site):
+    install(site, "second-mpi")
+    toy(site, "second-mpi", 'provides("toy-mpi@:3")')
+    before = solve(site)
+    shutil.rmtree(site.root / "store/second-mpi")
+    install(site, "second-mpi")
+
+    assert solve(site) == solve(site, *UNKEPT) != before

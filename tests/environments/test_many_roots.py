@@ -13,6 +13,7 @@ from hpcpkg.cli.terminal import TerminalReporter
 from hpcpkg.concretize.batches import BatchSolver
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.solving import concretize
+from hpcpkg.environments.changes.upgrading import plan_upgrade
 from hpcpkg.environments.locking import lock
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.solver.engine import Engine
@@ -20,6 +21,7 @@ from hpcpkg.solver.errors import SolveError, Unsatisfiable
 from support.environments import Folder
 from support.processes import is_alive, wait_for
 from support.recipes import toy, write_pigeons
+from support.reporting import WarningCollector
 from support.terminals import on_terminal, without_escapes
 
 HERE = SolveOptions(jobs=1)  # where `solves` sees them
@@ -112,7 +114,7 @@ def test_all_failures_are_told_at_once_and_the_other_answers_kept(site, solves):
     told = "\n".join(failure.value.details)
     assert all(spec in told for spec in [*bad, "app0 ^lib@9"])
     assert len(failure.value.details) <= 9
-    assert "did you mean fast?" in Path(told.split()[-1]).read_text()
+    assert "did you mean +fast?" in Path(told.split()[-1]).read_text()
     assert not folder.lockfile.exists()
     solves.clear()
     lock(environment(site, good).workspace(), HERE)
@@ -237,3 +239,75 @@ def test_when_possible_puts_each_root_in_the_first_batch_that_it_fits(site, seed
 
     assert [list(some) for some, _ in batches] == expected
     assert len(expected) > 1
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_when_possible_keeps_its_pins_though_pinned_roots_would_fit(site, is_kept):
+    site.recipe("lib", versions=("2", "1"))
+    site.recipe("tool", versions=("2", "1"))
+    site.recipe("x", 'depends_on("lib@1")\ndepends_on("tool@1", type="build")')
+    site.recipe("y", 'depends_on("lib")\ndepends_on("tool@2", type="build")')
+    folder = environment(site, "xy", "when_possible", f"config: {{solve_cache: {is_kept}}}")
+    first = lock(folder.workspace()).lockfile
+
+    assert lock(folder.workspace()).lockfile == first
+
+
+@pytest.mark.parametrize("unify", ["false", "true", "when_possible"])
+def test_each_misspelt_root_is_named_whatever_unify_says(site, unify):
+    bad = ["lib+fastt", "app1 ^lib@9", "app2 ^lib@9"]
+    folder = environment(site, [apps(site, 3)[0], *bad], unify)
+
+    with pytest.raises(SolveError, match="3 roots cannot be solved") as failure:
+        lock(folder.workspace())
+
+    assert all(spec in "\n".join(failure.value.details) for spec in bad)
+
+
+def test_a_root_that_fails_alone_does_not_hide_a_clash_of_others(site):
+    apps(site, 2)
+    site.recipe("needy", 'depends_on("lib@1")')
+    folder = environment(site, ["needy ^lib@2", "app0 ^lib@1", "app1 ^lib@3"], "true")
+
+    with pytest.raises(SolveError) as failure:
+        lock(folder.workspace())
+
+    assert failure.value.details[0] == "needy ^lib@2 cannot be satisfied"
+    assert any(line.startswith("app0 ^lib@1 app1 ^lib@3: ") for line in failure.value.details)
+
+
+def test_a_settled_root_still_warns_of_typos(site, solves):
+    folder = environment(site, apps(site, 1), more="packages: {lib: {version: [9]}}")
+    reporters = [WarningCollector(), WarningCollector()]
+    for reporter in reporters:
+        lock(folder.workspace(reporter=reporter))
+
+    assert reporters[0].messages == reporters[1].messages != []
+    assert solves == ["app0"]
+
+
+def test_a_root_whose_tool_the_site_has_dropped_is_not_settled(site):
+    site.recipe("gen")
+    site.recipe("app", 'depends_on("gen", type="build")')
+    listed = site.configure(
+        "packages", "packages: {gen: {externals: [{spec: gen@1.0, prefix: /usr}]}}"
+    )
+    site.run("install", "app")
+    listed.unlink()
+    folder = environment(site, ["app"])
+    lock(folder.workspace())
+
+    changes = lock(folder.workspace(), SolveOptions(fresh=True)).changes
+
+    assert changes[0].reason == "this site lists no gen@1.0 in /usr"
+
+
+def test_an_upgrade_solves_each_root_once(site, solves):
+    folder = environment(site, specs := apps(site, 3))
+    lock(folder.workspace())
+    toy(site, "lib", versions=("4.0", "3.0"))
+    solves.clear()
+
+    plan_upgrade(folder.workspace(), frozenset(), HERE)
+
+    assert solves == specs

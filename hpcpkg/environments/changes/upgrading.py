@@ -163,15 +163,17 @@ class _Planner:
         names, old, _, refs, _ = self.start
         upgrade = Upgrade(names, held=held)
 
+        def options_for(specs: Sequence[Spec], given: SolveOptions) -> SolveOptions:
+            return _upgrade_options(given, upgrade._replace(old=_locked_for(old, specs)), refs)
+
         def solve(scoped: Workspace, specs: Sequence[Spec], given: SolveOptions) -> Graph:
-            options = _upgrade_options(given, upgrade._replace(old=_locked_for(old, specs)), refs)
-            graph = self.solver(scoped, specs, options)
+            graph = self.solver(scoped, specs, options_for(specs, given))
             self.solved.update(graph.nodes)
             return graph
 
         result = solve_environment(
             self.workspace,
-            self.options._replace(upgrade=upgrade),
+            self.options._replace(upgrade=upgrade, foresee=options_for),
             old=old,
             solver=solve,
             with_pip=with_pip,
