@@ -31,6 +31,15 @@ BEFORE = {
 MOST_LINES = 12
 FEW_ROOTS, MANY_ROOTS = 20, 200
 
+INDEX_ALL = """\
+import sys
+from hpcpkg.workspace import Workspace
+
+catalog = Workspace().in_environment(sys.argv[1]).catalog
+for name in (*catalog.providers, *catalog.names()):
+    catalog.fingerprint(name)
+"""
+
 RECIPE = """\
 from hpcpkg.package import Package, depends_on, version
 
@@ -46,13 +55,12 @@ class Made(Package):
 def stack_rows(recipes: Path, folder: Path, names=STACKS) -> Iterator[Row]:
     """Solve each stack with no lockfile and no kept answers, and have the checker pass its graphs.
 
-    A recipe's first import, into the index, counts for the first stack that needs it.
+    Every recipe is in the index, as after some use.
     """
     stacks, root = copy_stacks(recipes, folder), folder / "root"
     measure([*HPCPKG, "repo", "add", "--first", recipes / "repos/spack_repo/builtin"], root)
 
-    for place in (["-e", stacks / "build_systems"], []):  # a stack has its own path to the recipes
-        measure([*HPCPKG, *place, "providers"], root)
+    measure([sys.executable, "-c", INDEX_ALL, stacks / "build_systems"], root)
 
     def row(what, name, limit, *options, again=False):
         if not again:

@@ -21,7 +21,7 @@ from hpcpkg.model.spec import Spec
 from hpcpkg.solver.problem import Problem
 from hpcpkg.workspace import Workspace
 
-_ROOTS_FOR_EACH_WORKER = 2  # at the least: a worker has to import clingo and decode its recipes
+_ROOTS_FOR_EACH_WORKER = 2  # at the least: each worker has to decode its recipes
 
 
 class _Result(NamedTuple):
@@ -90,6 +90,8 @@ def _results(
 
     if workers < 2:
         return nullcontext(enumerate(map(work, range(len(problems)))))
+    import clingo  # noqa: F401 (once, and not in each worker)
+
     from hpcpkg.base.workers import forked_workers
 
     return forked_workers(work, len(problems), workers)

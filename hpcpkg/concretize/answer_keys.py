@@ -27,7 +27,7 @@ Question = tuple[str, Hashable]  # a kind of input, and which one
 Observations = dict[Question, object]
 
 # The fields of a problem that are observed, or that change only whether and how it fails.
-_NOT_IN_KEY = {"catalog", "policy", "reusable", "is_explicit", "available", "reexamine"}
+_NOT_IN_KEY = {"catalog", "policy", "reusable", "is_explicit", "sourceless", "reexamine"}
 _NOT_IN_KEY |= {"time_limit", "command", "explain"}
 
 
@@ -44,7 +44,7 @@ class Inputs:
         values = [value for name, value in problem._asdict().items() if name not in _NOT_IN_KEY]
         values += [value for name, value in policy._asdict().items() if name != "installs"]
         values += [catalog.providers, catalog.hidden_providers, catalog.revealed, self._code]
-        rest = [catalog.names_checksum, "\n".join(policy.installs), problem.available is None]
+        rest = [catalog.names_checksum, "\n".join(policy.installs), problem.sourceless is None]
         return digest([*map(self._digest_once, values), rest])
 
     def observe(self, problem: Problem, question: Question) -> object:
@@ -65,7 +65,7 @@ class Inputs:
             return digest(problem.policy.installs.get(subject))
         if kind == "reexamined":
             return digest([*map(problem.reexamine, problem.policy.externals_of(subject))])
-        return problem.available is not None and problem.available(subject)
+        return problem.sourceless and self._digest_once(problem.sourceless(*subject))
 
     def are_unchanged(self, problem: Problem, observed: Observations) -> bool:
         """Whether ``problem`` still has all that was ``observed``."""
@@ -78,10 +78,10 @@ class Inputs:
             if (kind, subject) not in observed:
                 observed[kind, subject] = self.observe(problem, (kind, subject))
 
-        def noting(kind: str, look: Callable[[Any], Any], subject: Callable[[Any], Any]) -> Any:
-            def noted(argument: Any) -> Any:
-                note(kind, subject(argument))
-                return look(argument)
+        def noting(kind: str, look: Callable[..., Any], subject: Callable[..., Hashable]) -> Any:
+            def noted(*arguments: Any) -> Any:
+                note(kind, subject(*arguments))
+                return look(*arguments)
 
             return noted
 
@@ -93,7 +93,7 @@ class Inputs:
             ),
             reusable=noting("reusable", problem.reusable, str),
             is_explicit=noting("explicit", problem.is_explicit, lambda node: node.name),
-            available=problem.available and noting("source", problem.available, lambda a: a),
+            sourceless=problem.sourceless and noting("sources", problem.sourceless, lambda *r: r),
             reexamine=noting("reexamined", problem.reexamine, lambda decl: decl.spec.name),
         )
 
@@ -156,5 +156,5 @@ def _plain(value: object) -> object:
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, Set):
-        return sorted(value)
+        return sorted(map(str, value))
     raise TypeError(f"a {type(value).__name__} cannot be part of a key")

@@ -67,7 +67,7 @@ def build_problem(
         develop=options.develop,
         upgrade=options.upgrade,
         site_sources=frozenset(settings.equivalent_sources),
-        available=shared.might_have if workspace.sources.offline else None,
+        sourceless=shared.sourceless if workspace.sources.offline else None,
         deprecated=options.deprecated or settings.deprecated,
         lazy=settings.lazy_expansion,
         time_limit=settings.solve_time_limit * max(len(specs), 1),

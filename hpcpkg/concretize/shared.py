@@ -12,6 +12,8 @@ from hpcpkg.concretize.answers import Answers
 from hpcpkg.externals.dependencies import node_of
 from hpcpkg.externals.site_policy import site_policy
 from hpcpkg.model.policy import ExternalDecl, Policy
+from hpcpkg.model.source import Artifact
+from hpcpkg.model.version import Version
 from hpcpkg.solver.targets import Targets
 from hpcpkg.workspace import Workspace
 
@@ -24,7 +26,16 @@ class SharedWork:
         self.answers = Answers(workspace)
         self.caches = BinaryCaches(workspace)
         self.installed = cache(workspace.store.named)
-        self.might_have = cache(workspace.sources.might_have)
+        self.sourceless = cache(self._sourceless)
+
+    def _sourceless(self, name: str, namespace: str) -> frozenset[Version]:
+        decls = self.workspace.catalog.info(name, namespace).versions
+        might_have = self.workspace.sources.might_have
+        return frozenset(
+            decl.version
+            for decl in {each.version: each for each in reversed(decls)}.values()
+            if not might_have(Artifact(name, decl.version.text, decl.sources))
+        )
 
     @cached_property
     def policy(self) -> Policy:

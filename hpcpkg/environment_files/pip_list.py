@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from hpcpkg.base import limits
 from hpcpkg.base.secrets import has_credential, mask
 from hpcpkg.config.context import Context, escape_path
@@ -56,6 +54,8 @@ class Item(NamedTuple):
 
     def allows(self, version: str) -> bool:
         """Whether this constraint accepts ``version``, or holds only on some machines."""
+        from packaging.requirements import Requirement
+
         parsed = Requirement(self.text)
         return bool(parsed.marker) or parsed.specifier.contains(version, prereleases=True)
 
@@ -234,6 +234,8 @@ def _with_path(entry: Entry, context: Context, item: Item) -> Item:
 
 
 def _check_requirement(entry: Entry, text: str) -> None:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         url = Requirement(text).url
     except (InvalidRequirement, RecursionError) as error:

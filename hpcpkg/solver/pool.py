@@ -9,7 +9,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import SITE_STACK, ExternalDecl
-from hpcpkg.model.spec import LANGUAGES, Spec, value_words
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, value_words
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.info import VersionDecl
 from hpcpkg.solver.candidates import is_still_declared, why_incompatible
@@ -17,7 +17,7 @@ from hpcpkg.solver.context import RequestContext
 from hpcpkg.solver.externals import ExternalNodes
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.recipe import NO_VALUE, ConfiguredRecipe
-from hpcpkg.solver.requirements import build_violations
+from hpcpkg.solver.requirements import applicable_rules, build_violations
 from hpcpkg.solver.site_libraries import why_passed_over
 
 
@@ -33,6 +33,9 @@ class PackagePool(RequestContext):
         self._packages: dict[str, Package] = {}
         self._providers: dict[str, list[str]] = {}
         self.git_requests: dict[tuple[str, Spec], None] = {}  # those met in recipes, by package
+        # The values that a sticky variant may be asked for, and those that it has been.
+        self.askable = _named_values(self)
+        self.sticky_requests: set[str] = set()
 
     def __getitem__(self, name: str) -> Package:
         if name not in self._packages:
@@ -47,6 +50,14 @@ class PackagePool(RequestContext):
             self._packages[name] = Package(self, name)
             self[name].git_specs = [*known, spec]
         return bool(new)
+
+    def add_sticky_requests(self) -> bool:
+        """Make the values of ``sticky_requests`` possible. False if none was new."""
+        if is_new := not self.sticky_requests <= self.askable:
+            self.askable |= self.sticky_requests
+            for package in self._packages.values():
+                vars(package).pop("possible_values", None)
+        return is_new
 
     def providers(self, virtual: str) -> list[str]:
         """The packages that may provide ``virtual``, the most preferred first."""
@@ -147,6 +158,25 @@ class Package(ConfiguredRecipe):
             providers = self.pool.providers(name) if self.pool.is_virtual(name) else ()
             for end in (name, *providers):
                 found.setdefault(end, []).append(name)
+        return found
+
+    @cached_property
+    def possible_values(self) -> dict[str, set[str]]:
+        """The values that a built node can have, for the variants where only a few are left.
+
+        A sticky variant has its default or what is asked for, and the site may require one value.
+        """
+        found = {}
+        for name, decls in self.variants.items():
+            if all(d.sticky and not any(each.when for each in d.values or ()) for d in decls):
+                found[name] = self.pool.askable.union(*map(self.default, decls))
+        shared = self.problem.policy.of("all").requirements
+        for rule in applicable_rules(self, self.policy.requirements, shared):
+            is_fixed = rule.policy != "none_of" and not (rule.when or rule.specs[1:])
+            for request in rule.specs[0].variants if is_fixed else ():
+                decls = self.variants.get(request.name, [])
+                if request.values != (ANY_VALUE,) and not any(decl.multi for decl in decls):
+                    found[request.name] = {ANY_VALUE, *request.values}
         return found
 
     @cached_property
@@ -285,6 +315,16 @@ class Package(ConfiguredRecipe):
         if unmet and not is_root and node.hash in pool.below_existing_roots | pool.below_named_mpis:
             return ""
         return f"it lacks {unmet[0]}, which is the default here" if unmet else ""
+
+
+def _named_values(context: RequestContext) -> set[str]:
+    """The values of any variant that the request, the site or the machine names."""
+    problem = context.problem
+    requests = [each for specs in context.named.values() for s in specs for each in s.variants]
+    requests += (each for entry in problem.policy.packages.values() for each in entry.variants)
+    return {ANY_VALUE, "true", "false"}.union(
+        *problem.host.gpus.values(), *(request.values for request in requests)
+    )
 
 
 def _runtime_hashes(tops: Iterable[Concrete]) -> frozenset[str]:

@@ -11,8 +11,8 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
 from hpcpkg.model.policy import ExternalDecl, Policy, TargetRules
-from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec
+from hpcpkg.model.version import Version
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.solver.targets import Targets
 from hpcpkg.solver.upgrade import Upgrade
@@ -33,7 +33,8 @@ class Problem(NamedTuple):
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     upgrade: Upgrade | None = None
     site_sources: Collection[str] = ()  # each NAME@VERSION that config:equivalent_sources has
-    available: Callable[[Artifact], bool] | None = None  # None where upstream can be reached
+    # By name and namespace, the versions whose source is nowhere. None where upstream is in reach.
+    sourceless: Callable[[str, str], Collection[Version]] | None = None
     deprecated: bool = False  # whether deprecated versions may be built
     lazy: bool = True
     time_limit: float = 0.0  # in seconds; 0 for none

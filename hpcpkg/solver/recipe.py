@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 
 from hpcpkg.model.node import Checkout, Node
 from hpcpkg.model.origin import Origin
-from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec, VariantRequest, value_words
 from hpcpkg.model.version import Key, Version, VersionSet
 from hpcpkg.recipe.catalog import UnknownPackage
@@ -218,16 +217,21 @@ class ConfiguredRecipe:
 
     def version_rank(self, decl: VersionDecl) -> tuple[int, ...]:
         """The key that ranks a version, lowest first. Among equals, the newest is preferred."""
-        version, preferred, available = decl.version, self.policy.versions, self.problem.available
-        site_rank = next((n for n, each in enumerate(preferred) if version in each), len(preferred))
-        artifact = Artifact(self.name, version.text, decl.sources)
+        version, preferred = decl.version, self.policy.versions
+        ranks = (n for n, each in enumerate(preferred) if version in each)
+        site_rank = next(ranks, len(preferred)) if preferred else 0
+        is_offline = self.problem.sourceless is not None and bool(decl.sources)
         # That a branch is in reach is no reason to prefer it to a release.
-        no_source = bool(
-            available and decl.sources and (decl.follows_branch or not available(artifact))
-        )
+        no_source = is_offline and (decl.follows_branch or version in self.sourceless)
         unreleased = (decl.is_unreleased, version.is_prerelease)
-        faulty = self.info.fault_of(version) is not None
+        faulty = bool(self.info.faults and self.info.fault_of(version))
         return (faulty, decl.deprecated, no_source, site_rank, not decl.preferred, *unreleased)
+
+    @cached_property
+    def sourceless(self) -> Collection[Version]:
+        """The versions whose source no cache, mirror or index has, if upstream is not allowed."""
+        look_up = self.problem.sourceless
+        return look_up(self.name, self.info.namespace) if look_up and self.info.versions else ()
 
     def blocking_fault(self, version: Version) -> FaultDecl | None:
         """The ``faulty`` directive that rules ``version`` out, unless the request or site names it.

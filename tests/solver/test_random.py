@@ -115,7 +115,8 @@ def all_graphs(catalog, names):
 
 def completed(info, node, nodes, provider):
     """``node`` with its edges. Later packages come first, as only they appear in conditions."""
-    for decl in sorted(info.dependencies, key=lambda decl: decl.spec.name, reverse=True):
+    # Twice, since a condition may be about what lies below another directive's package.
+    for decl in 2 * sorted(info.dependencies, key=lambda decl: decl.spec.name, reverse=True):
         if Concrete(Graph((), {**nodes, node.name: node}), node).holds(decl.when):
             name, virtuals = (provider, ("v",)) if decl.spec.name == "v" else (decl.spec.name, ())
             types = {t for edge in node.dependencies if edge.name == name for t in edge.types}
@@ -134,6 +135,9 @@ def cost_of(graph, problem, defaults, last):
         for decl in catalog.info(node.name).dependencies if node.name in defaults else ():
             if Concrete(graph, node).holds(decl.when):
                 given.update((decl.spec.name, request.values) for request in decl.spec.variants)
+        for rule in catalog.info(node.name).requirements if node.name in defaults else ():
+            if not rule.specs[1:] and Concrete(graph, node).holds(rule.when):
+                given.update((node.name, request.values) for request in rule.specs[0].variants)
     cost = dict.fromkeys(CRITERIA, 0)
     for node in graph.nodes.values():
         scope, x = "root" if node.name == "p0" else "other", node.variants["x"]

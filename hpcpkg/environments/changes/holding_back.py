@@ -14,7 +14,6 @@ from hpcpkg.concretize.solving import concretize
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
-from hpcpkg.model.source import Artifact
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.solver.errors import SolveError
@@ -80,12 +79,7 @@ class Obstacles:
             and other
             and package.version_rank(own._replace(sources=())) < package.version_rank(other)
         ):
-            available = self.pool.problem.available
-            if (
-                available
-                and other.sources
-                and not available(Artifact(node.name, newest.text, other.sources))
-            ):
+            if newest in package.sourceless:
                 yield f"no cache or mirror has the source of {newest}"
             listed = next((each for each in package.policy.versions if node.version in each), None)
             default = f"{node.version} is its recipe's default"

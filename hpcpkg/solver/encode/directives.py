@@ -30,6 +30,8 @@ def encode_recipe(matcher: Matcher, slot: Slot, by: Requester) -> None:
                 if decl.patches or not is_bare(decl.spec):
                     _constrain(matcher, link, decl, enforced, by)
     for conflict in info.conflicts:
+        if matcher.is_ruled_out(slot, (conflict.spec, *conflict.when)):
+            continue
         matched = matcher.built(slot, conflict.spec)
         if condition := matched and matcher.when(slot, conflict.when):
             facts.forbid(facts.enforced(slot.name, conflict, matched), condition)

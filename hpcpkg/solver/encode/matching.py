@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, MachineRequest, Spec, VariantRequest, When
@@ -55,9 +55,32 @@ class Matcher:
 
     def when(self, slot: Slot, when: When) -> int:
         """That the node in ``slot`` is built, and meets the conditions of a directive."""
-        if len(when) == 1:
-            return self.built(slot, when[0])
-        return self.facts.all_of(self.built(slot, spec) for spec in when) if when else slot.built
+        if len(when) < 2:
+            return self.built(slot, when[0]) if when else slot.built
+        if self.is_ruled_out(slot, when):
+            return FALSE
+        return self.facts.all_of(self.built(slot, spec) for spec in when)
+
+    def is_ruled_out(self, slot: Slot, specs: Iterable[Spec]) -> bool:
+        """Whether it is plain, with no condition made, that a built node fails one of ``specs``.
+
+        Most directives of a large recipe are about other GPUs and other compilers.
+        """
+        if slot.is_leaf:
+            return False
+        package = slot.package
+        for spec in specs:
+            for request in spec.variants if not self.facts.explaining else ():
+                possible = package.possible_values.get(request.name)
+                if not (
+                    possible is None or request.propagate or possible.issuperset(request.values)
+                ):
+                    return True
+            for edge in spec.edges:
+                is_plain = edge.direct and edge.when is None and not edge.virtuals
+                if is_plain and edge.spec.name not in package.dependency_names:
+                    return True
+        return False
 
     def built(self, slot: Slot, spec: Spec, request: bool = False) -> int:
         """That the node in ``slot`` is built from its recipe, and matches ``spec``."""
@@ -71,6 +94,8 @@ class Matcher:
         else:
             if spec.name in ("", slot.name) and not any(spec[2:]):  # as most conditions are
                 found = self._has_version(slot, spec.versions)
+            elif self.is_ruled_out(slot, (spec,)):
+                found = FALSE
             else:
                 found = self.facts.all_of(self._parts(slot, spec, request))
             found = slot.built if found == TRUE else found

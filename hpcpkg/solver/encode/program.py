@@ -48,10 +48,15 @@ def encode(
 
     With ``explaining`` each constraint has a switch, and with ``optional_roots`` each root.
     """
+    pool = expansion.pool
+    for name in expansion.prediction.likely:  # finding these while encoding would take two passes
+        needed = (decl.spec for decl in pool[name].info.dependencies if decl.types != ("test",))
+        pool.git_requests.update({(s.name, s): None for s in needed if s.ref or s.commit})
+    pool.add_git_requests()
     while True:
         program = _encode(expansion, deadline, explaining, optional_roots)
-        # A recipe that depends on a git ref gives that dependency one more version.
-        if not expansion.pool.add_git_requests():
+        # A recipe may ask a dependency for a git ref, or for a value that seemed out of reach.
+        if not pool.add_git_requests() | pool.add_sticky_requests():
             return program
 
 

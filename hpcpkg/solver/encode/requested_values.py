@@ -93,6 +93,8 @@ def request_values(
         return
     facts, variant = matcher.facts, slot.variants[request.name]
     variant.asked.update(words)
+    if any(decl.sticky for decl in decls):
+        matcher.pool.sticky_requests.update(words)
     relation = "requests" if by is Requester.OTHER else "requests_free"
     for word in words:
         facts.add(f"{relation}({cause},{variant.values[word]}).")

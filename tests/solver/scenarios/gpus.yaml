@@ -14,6 +14,11 @@ recipes:
   glue: depends_on("nccl+cuda")
   nccl: "# cuda"
   profiler: "# cuda"
+  kernels: |
+    # cuda
+    depends_on("tables", when="cuda_arch=86")
+  tables: ""
+  tuned: depends_on("kernels+cuda cuda_arch=86")
 packages:
   gcc:
     externals:
@@ -43,4 +48,5 @@ cases:
     {request: nccl+cuda cuda_arch=70 ^cuda@12.2, fails: [nvcc], try: nccl+cuda cuda_arch=70 ^cuda@12.8}
   the driver bounds the toolkit:
     {request: nccl+cuda cuda_arch=80, host: {cuda_driver: "535.104.05"}, gives: [cuda@12.8.1]}
+  a GPU that only a recipe names: {request: tuned, gives: [kernels cuda_arch=86, tables]}
   an unknown GPU: {request: nccl+cuda cuda_arch=71, fails: [did you mean 70 or 72]}
