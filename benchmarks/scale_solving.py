@@ -13,20 +13,21 @@ from pathlib import Path
 from measuring import HPCPKG, Row, measure, python_start
 from spack_stacks import STACKS, copy_stacks
 
-# In U. For the stacks in BEFORE, the limit is half of what they took at commit bd2288f.
+# In U. For the stacks in BEFORE, the limit is half of what they took at commit bd2288f, as the
+# median of three runs.
 LIMITS = {"e4s": 400, "ml-linux-x86_64": 600, "data-vis-sdk": 150, "hep": 150}
 BEFORE = {
-    "aws-pcluster-x86_64_v4": 26.6,
-    "bootstrap-x86_64-linux-gnu": 8.8,
-    "build_systems": 2.4,
-    "developer-tools-x86_64_v3-linux-gnu": 9.1,
-    "e4s-cray-rhel": 9.2,
-    "e4s-cray-sles": 41.1,
-    "e4s-oneapi": 99.4,
-    "e4s-rocm-external": 15.7,
-    "radiuss": 29.1,
-    "tools-sdk": 2.4,
-    "tutorial": 7.4,
+    "aws-pcluster-x86_64_v4": 12.2,
+    "bootstrap-x86_64-linux-gnu": 8.6,
+    "build_systems": 1.9,
+    "developer-tools-x86_64_v3-linux-gnu": 7.8,
+    "e4s-cray-rhel": 7.9,
+    "e4s-cray-sles": 40.5,
+    "e4s-oneapi": 102.0,
+    "e4s-rocm-external": 14.5,
+    "radiuss": 30.5,
+    "tools-sdk": 2.6,
+    "tutorial": 7.3,
 }
 MOST_LINES = 12
 FEW_ROOTS, MANY_ROOTS = 20, 200
