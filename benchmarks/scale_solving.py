@@ -62,6 +62,8 @@ def stack_rows(recipes: Path, folder: Path, names=STACKS) -> Iterator[Row]:
     measure([*HPCPKG, "repo", "add", "--first", recipes / "repos/spack_repo/builtin"], root)
 
     measure([sys.executable, "-c", INDEX_ALL, stacks / "build_systems"], root)
+    # The first solve also looks for the host's tools.
+    measure([*HPCPKG, "-e", stacks / "build_systems", "spec"], root)
 
     def row(what, name, limit, *options, again=False):
         if not again:
