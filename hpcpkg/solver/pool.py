@@ -70,7 +70,15 @@ class PackagePool(RequestContext):
             if virtual in LANGUAGES:
                 names = [n for n in names if n in self.buildable_compilers or self[n].candidates]
             # Drop impossible providers, or the best possible one would count as a second choice.
-            while names[1:] and names[0] not in requested and self[names[0]].is_impossible:
+            # One that is asked for stays, so that the failure can say what is wrong with it.
+            rules = self.problem.policy.of(virtual).requirements
+            sole = (
+                r.specs[0].name
+                for r in rules
+                if r.policy != "none_of" and not (r.when or r.specs[1:])
+            )
+            asked = {*requested, *sole}
+            while names[1:] and names[0] not in asked and self[names[0]].is_impossible:
                 del names[0]
             self._providers[virtual] = names
         return self._providers[virtual]

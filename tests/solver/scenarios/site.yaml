@@ -65,3 +65,7 @@ cases:
   a conflict: {request: hwloc, packages: {hwloc: {conflict: ["@2.9"]}}, gives: [hwloc@2.4]}
   a dependency without a recipe: {request: orphan, fails: [nowhere has no recipe]}
   a dependency with a broken recipe: {request: patient, fails: [cannot be read]}
+  a required provider that only its vendor has:
+    request: app
+    packages: {all: {providers: {mpi: [vendor-mpi]}}, mpi: {require: vendor-mpi}}
+    fails: [comes only from its vendor]
