@@ -18,6 +18,7 @@ from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.concretize.problem import build_problem
 from hpcpkg.concretize.shared import SharedWork
 from hpcpkg.model.spec import Spec
+from hpcpkg.solver.engine import import_clingo
 from hpcpkg.solver.problem import Problem
 from hpcpkg.workspace import Workspace
 
@@ -90,8 +91,7 @@ def _results(
 
     if workers < 2:
         return nullcontext(enumerate(map(work, range(len(problems)))))
-    import clingo  # noqa: F401 (once, and not in each worker)
-
     from hpcpkg.base.workers import forked_workers
 
+    import_clingo()
     return forked_workers(work, len(problems), workers)

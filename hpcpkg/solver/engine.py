@@ -28,6 +28,11 @@ _OPTIONS = (
 _POLL_SECONDS = 0.05
 
 
+def import_clingo() -> None:
+    """Import clingo ahead of the first solve, so that forked processes need not each do so."""
+    import clingo  # noqa: F401
+
+
 class Deadline:
     """The time limit of a solve, shared by all its rounds."""
 
