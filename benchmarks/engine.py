@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HPCPKG, PYTHON_START, measure
+from measuring import HPCPKG, PYTHON_START, SPEC, measure
 
 ROUNDS, CHAIN = 11, 30
 LBANN = "lbann+cuda cuda_arch=70"
@@ -53,9 +53,9 @@ def one_round(root):
 
     return {
         "start": measure(PYTHON_START, root),
-        "openmpi": measure([*HPCPKG, "spec", "openmpi"], root),
-        "lbann": measure([*HPCPKG, "spec", LBANN], root),
-        "refusal": measure([*HPCPKG, "spec", f"{LBANN} ^cuda@13"], root, status=1),
+        "openmpi": measure([*SPEC, "openmpi"], root),
+        "lbann": measure([*SPEC, LBANN], root),
+        "refusal": measure([*SPEC, f"{LBANN} ^cuda@13"], root, status=1),
         "one": installed("link0"),
         "chain": installed(f"link{CHAIN}"),
     }

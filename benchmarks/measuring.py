@@ -8,6 +8,7 @@ import tempfile
 from typing import NamedTuple
 
 HPCPKG = [sys.executable, "-m", "hpcpkg"]
+SPEC = [*HPCPKG, "-c", "config:solve_cache:false", "spec"]  # solves each time
 PYTHON_START = [sys.executable, "-c", "pass"]
 
 

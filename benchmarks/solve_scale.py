@@ -13,7 +13,7 @@ from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.version import Version
 from hpcpkg.workspace import Workspace
-from measuring import HPCPKG, measure
+from measuring import HPCPKG, SPEC, measure
 
 ROUNDS, INSTALLS, MOST = 9, 10_000, 1.5
 
@@ -61,7 +61,7 @@ def main(count):
             f"{INSTALLS} installs": root_with_recipes(Path(name, "full"), count),
         }
         fill_store(roots[f"{INSTALLS} installs"])
-        command = [*HPCPKG, "spec", "openmpi"]
+        command = [*SPEC, "openmpi"]
         # The first round warms the index. The cases take turns, so a busy machine slows all alike.
         _, *rounds = (
             [measure(command, r).seconds for r in roots.values()] for _ in range(ROUNDS + 1)
