@@ -61,7 +61,7 @@ def _with_hashes(lockfile: Lockfile, graph: Graph, roots: Mapping[str, str]) -> 
 
 
 def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:
-    caches = caches_for(workspace, options)
+    caches, dependents = caches_for(workspace, options), graph.dependents()
     successors: dict[str, Node] = {}
     for node in graph.in_order():
         needs = graph.children(node, RUNTIME_TYPES)
@@ -72,8 +72,8 @@ def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Gr
         edges = tuple(each._replace(hash=successors[each.hash].hash) for each in node.dependencies)
         successor = node._replace(dependencies=edges)
         if node.has_old_digest:
-            others, environment = graph.nodes.values(), workspace.environment_digest
-            inputs = node_inputs(workspace.catalog, graph, node, others, environment)
+            users, environment = dependents[node.hash], workspace.environment_digest
+            inputs = node_inputs(workspace.catalog, graph, node, users, environment)
             if inputs.source.partition(":")[0] != node.inputs.source:
                 raise RecipeChanged(f"the source of {node.label} has changed since it was locked")
             successor = successor._replace(inputs=inputs)

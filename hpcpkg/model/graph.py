@@ -40,6 +40,14 @@ class Graph(NamedTuple):
         wanted = frozenset(types)
         return [self.nodes[e.hash] for e in node.dependencies if not wanted.isdisjoint(e.types)]
 
+    def dependents(self) -> dict[str, list[Node]]:
+        """For the hash of each node, the nodes that depend on it directly."""
+        found: dict[str, list[Node]] = {key: [] for key in self.nodes}
+        for node in self.nodes.values():
+            for edge in node.dependencies:
+                found[edge.hash].append(node)
+        return found
+
     def closure(
         self, starts: Iterable[Node], types: Collection[str] = DEPENDENCY_TYPES
     ) -> list[Node]:

@@ -43,7 +43,7 @@ def node_inputs(
 ) -> Inputs:
     """The digests that the hash of ``node`` covers. The graph's hashes may be placeholders.
 
-    ``dependents`` has every node that depends on it, since those may patch it.
+    ``dependents`` are the nodes that depend on it directly, and no others: each may patch it.
     ``environment`` is the digest of the site's additions to the build environment.
     """
     if node.external:

@@ -23,10 +23,7 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
         provides = provided_by(slot.package.info, Concrete(draft, reader.nodes[key]))
         reader.nodes[key] = reader.nodes[key]._replace(provides=provides)
 
-    dependents: dict[str, list[Node]] = {key: [] for key in reader.nodes}
-    for node in reader.nodes.values():
-        for edge in node.dependencies:
-            dependents[edge.hash].append(node)
+    dependents = draft.dependents()
     hashed: dict[str, Node] = {}
     for node in draft.in_order():
         if node.hash in reader.drafts:
