@@ -41,6 +41,28 @@ def stamps(paths: Iterable[str | Path], *, exact: bool = False) -> dict[str, str
     return {str(path): stamp(path, exact=exact) for path in paths}
 
 
+def digest_of(value: object, length: int = 32) -> str:
+    """A short digest of plain data, for telling whether it has changed."""
+    import hashlib
+
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+
+
+class Compressed:
+    """A codec that puts zlib around another. Its checksum shows damage before a value is used."""
+
+    def __init__(self, codec: Any) -> None:
+        self._codec = codec
+
+    def dumps(self, value: Any) -> bytes:
+        """Encode and compress ``value``."""
+        return zlib.compress(os.fsencode(self._codec.dumps(value)), 1)
+
+    def loads(self, content: bytes) -> Any:
+        """The inverse of ``dumps``."""
+        return self._codec.loads(zlib.decompress(content))
+
+
 class CacheEntry:
     """One cached value, in a private file in ``folder``. ``key`` is any JSON value.
 

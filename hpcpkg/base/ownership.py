@@ -16,6 +16,7 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.locations import METADATA_DIR
+from hpcpkg.base.units import abridged
 
 MARKER = ".hpcpkg-owned"
 _SHOWN_NAMES = 5
@@ -216,8 +217,7 @@ def set_aside(path: Path, warn: Callable[[str], None], kept: Path | None = None)
 
 def kept_message(names: list[str], folder: Path) -> str:
     """A message that lists the user's files that were kept in ``folder``."""
-    more = f" and {len(names) - _SHOWN_NAMES} more" if len(names) > _SHOWN_NAMES else ""
-    return f"kept in {folder} what hpcpkg did not write: {', '.join(names[:_SHOWN_NAMES])}{more}"
+    return f"kept in {folder} what hpcpkg did not write: {abridged(names, _SHOWN_NAMES)}"
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 
 def format_size(size: int | None) -> str:
     """``512 B``, ``4.2 MB`` or ``1.3 GB``, in powers of 1,000; "size unknown" for None."""
@@ -19,6 +21,13 @@ def format_duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}m"
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def abridged(items: Iterable[str], most: int) -> str:
+    """``a, b and 3 more``: the first ``most`` of ``items``, and the number of the others."""
+    listed = list(items)
+    more = len(listed) - most
+    return ", ".join(listed[:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,6 @@ many for that, so the ones that a solve looks at are recorded, and looked at aga
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache, cached_property
@@ -14,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.disk_cache import stamp
+from hpcpkg.base.disk_cache import digest_of, stamp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.origin import Origin
@@ -136,12 +135,12 @@ class _Imported(Mapping[str, Sequence[ExternalDecl]]):
 
 def digest(value: object) -> str:
     """A digest of plain data and the model's values. Where a setting was written does not count."""
-    return hashlib.sha256(ascii(_plain(value)).encode()).hexdigest()[:32]
+    return digest_of(_plain(value))
 
 
 def _digest_of_nodes(nodes: Iterable[Node]) -> str:
     """A digest of the hashes, and of the fields that those do not cover."""
-    return digest(ascii([(n.hash, n.namespace, n.provides, n.compiler) for n in nodes]))
+    return digest_of([(n.hash, n.namespace, n.provides, n.compiler) for n in nodes])
 
 
 def _plain(value: object) -> object:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import pickle
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.disk_cache import CacheEntry, Compressed
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.ownership import remove_within
 from hpcpkg.solver.problem import Problem, Solution
@@ -86,7 +85,7 @@ class Answers:
 
     def read(self, key: str) -> Any:
         """What was written under ``key``; None if it is gone or damaged."""
-        value = CacheEntry(self._folder, key, key, _Packed).get()
+        value = CacheEntry(self._folder, key, key, Compressed(pickle)).get()
         if value is not None:
             with suppress(OSError):
                 os.utime(self._folder / key)
@@ -97,7 +96,7 @@ class Answers:
         if not self._is_pruned:
             self._is_pruned = True
             self._prune()
-        CacheEntry(self._folder, key, key, _Packed).put(value)
+        CacheEntry(self._folder, key, key, Compressed(pickle)).put(value)
 
     def _prune(self) -> None:
         with suppress(OSError, HpcpkgError):  # another process may be pruning too
@@ -107,16 +106,6 @@ class Answers:
                 room -= files[path].st_size
                 if room < 0:
                     remove_within(self._workspace.cache_dir, Path(path))
-
-
-class _Packed:
-    @staticmethod
-    def dumps(value: object) -> bytes:
-        return zlib.compress(pickle.dumps(value), 1)
-
-    @staticmethod
-    def loads(data: bytes) -> object:
-        return pickle.loads(zlib.decompress(data))
 
 
 def _solve(problem: Problem) -> Answer:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
+from hpcpkg.base.units import abridged
 from hpcpkg.concretize.git_refs import NoSuchRef
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
@@ -73,12 +74,7 @@ def _summary(failures: Sequence[Failure]) -> list[str]:
     by_gist: dict[str, list[str]] = {}
     for failure in failures[1:]:
         by_gist.setdefault(failure.gist, []).append(failure.roots)
-    others = [f"{_listed(roots)}: {gist}" for gist, roots in by_gist.items()]
+    others = [f"{abridged(roots, _MAX_NAMED)}: {gist}" for gist, roots in by_gist.items()]
     room = _MAX_DETAILS - 1
     lines = failures[0].lines()[: max(room - len(others), room // 2)]
     return [*lines, *others][:room]
-
-
-def _listed(roots: Sequence[str]) -> str:
-    more = len(roots) - _MAX_NAMED
-    return ", ".join(roots[:_MAX_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -21,6 +21,12 @@ class Requirement(NamedTuple):
     message: str = ""
     origin: Origin = Origin()
 
+    @property
+    def sole_spec(self) -> Optional[Spec]:
+        """The spec that this always asks for; None if it has a condition or alternatives."""
+        is_sole = self.policy != "none_of" and not self.when and len(self.specs) == 1
+        return self.specs[0] if is_sole else None
+
 
 class ExternalEdge(NamedTuple):
     """An external's dependency on another. A solve requires its name, id and types."""

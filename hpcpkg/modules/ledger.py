@@ -6,14 +6,13 @@ digest of those and of the settings, and the stamps of the files that were writt
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from hpcpkg import __version__
-from hpcpkg.base.disk_cache import CacheEntry, stamp, stamps
+from hpcpkg.base.disk_cache import CacheEntry, digest_of, stamp, stamps
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules.refresh import uses_python, write_modules
@@ -42,7 +41,7 @@ class ModuleLedger:
         self._digests: dict[str, str] = {}  # by hash, of what loading a package does
         code = [*sorted(Path(__file__).parent.glob("*.py")), Path(loading.__file__)]
         settings = [(tree.kind, tree.root, tree.scheme, tree.store_id) for tree in self._trees]
-        self._settings = _digest(__version__, stamps(code, exact=True), settings)
+        self._settings = digest_of((__version__, stamps(code, exact=True), settings))
 
     def update(self, receipt: Receipt) -> None:
         """As ``write_modules``, unless the files are as it last left them, from the same inputs."""
@@ -66,7 +65,7 @@ class ModuleLedger:
         counts = any(scheme.hide_implicits or scheme.exclude_implicits for scheme in schemes)
         is_explicit = counts and self._store.is_explicit(node)
         access = self._store.permissions.of(node)
-        return _digest(self._settings, is_explicit, access, self._closure_digest(receipt))
+        return digest_of((self._settings, is_explicit, access, self._closure_digest(receipt)))
 
     def _closure_digest(self, receipt: Receipt) -> str:
         """A digest of the receipts of a package and its run-time closure, each digested once."""
@@ -80,11 +79,12 @@ class ModuleLedger:
                 pending += (child for child in below if child.hash not in digests)
             elif pending.pop() is receipt.node or node.hash not in digests:
                 own = receipt if node is receipt.node else self._store.receipt(node)
-                digests[node.hash] = _digest(
+                inputs = (
                     own and (str(own.prefix), own.installed_at, own.environment),
                     self._store.credentials_of(node),
                     [digests.get(child.hash) for child in below],
                 )
+                digests[node.hash] = digest_of(inputs)
         return digests[receipt.node.hash]
 
     def _files(self, receipt: Receipt) -> list[Path] | None:
@@ -103,7 +103,3 @@ class ModuleLedger:
 
 def _entries_from(data: Mapping[str, Any]) -> dict[str, tuple[str, dict[str, str]]]:
     return {key: (digest, {**files}) for key, (digest, files) in data.items()}
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]

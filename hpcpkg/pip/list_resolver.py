@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
+from hpcpkg.base.disk_cache import digest_of
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.environment_files.pip_list import INDEX_OPTIONS, PipList
 from hpcpkg.fetch.layout import LAYOUT
@@ -46,7 +46,7 @@ class ListResolver:
     def graph_digest(self) -> str:
         """A digest of all that the answer depends on in the graph."""
         versions = sorted((each.project, each.version) for each in self.provided.values())
-        return hashlib.sha256(ascii([*self.target, versions]).encode()).hexdigest()[:16]
+        return digest_of([*self.target, versions], 16)
 
     @property
     def is_graph_installed(self) -> bool:

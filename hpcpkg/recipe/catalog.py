@@ -8,6 +8,7 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from hpcpkg.base.disk_cache import digest_of
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.pip import names_pip_package
@@ -62,15 +63,13 @@ class Catalog:
         It covers every file that the recipe is read from, and which repositories have the name.
         A recipe that is in the index is neither imported nor decoded.
         """
-        import hashlib
-
         state: list[object] = [name, namespace]
         state += (each.namespace for each in self.repositories if name in each)
         if not names_pip_package(name, namespace) and (owner := self._find(name, namespace)):
             state += (owner.namespace, owner.state(name))
             if owner is self.hidden.get(name):
                 state.append(self.fingerprint(name, SHIPPED))
-        return hashlib.sha256(ascii(state).encode()).hexdigest()[:20]
+        return digest_of(state, 20)
 
     @property
     def names_checksum(self) -> list[tuple[str, int]]:

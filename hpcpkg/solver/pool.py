@@ -72,12 +72,7 @@ class PackagePool(RequestContext):
             # Drop impossible providers, or the best possible one would count as a second choice.
             # One that is asked for stays, so that the failure can say what is wrong with it.
             rules = self.problem.policy.of(virtual).requirements
-            sole = (
-                r.specs[0].name
-                for r in rules
-                if r.policy != "none_of" and not (r.when or r.specs[1:])
-            )
-            asked = {*requested, *sole}
+            asked = {*requested, *(rule.sole_spec.name for rule in rules if rule.sole_spec)}
             while names[1:] and names[0] not in asked and self[names[0]].is_impossible:
                 del names[0]
             self._providers[virtual] = names
@@ -180,8 +175,7 @@ class Package(ConfiguredRecipe):
                 found[name] = self.pool.askable.union(*map(self.default, decls))
         shared = self.problem.policy.of("all").requirements
         for rule in applicable_rules(self, self.policy.requirements, shared):
-            is_fixed = rule.policy != "none_of" and not (rule.when or rule.specs[1:])
-            for request in rule.specs[0].variants if is_fixed else ():
+            for request in rule.sole_spec.variants if rule.sole_spec else ():
                 decls = self.variants.get(request.name, [])
                 if request.values != (ANY_VALUE,) and not any(decl.multi for decl in decls):
                     found[request.name] = {ANY_VALUE, *request.values}

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from hpcpkg.base.errors import Command
 from hpcpkg.base.suggest import did_you_mean, nearest
+from hpcpkg.base.units import abridged
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import ANY_VALUE, MachineRequest, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
@@ -156,6 +157,4 @@ def _check_provider(pool: PackagePool, virtual: str, name: str) -> None:
 
 
 def _listed(words: Iterable[str], most: int = _MAX_LISTED) -> str:
-    words = list(words)
-    more = f" and {len(words) - most} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    return abridged(words, most)

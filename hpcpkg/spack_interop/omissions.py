@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from hpcpkg.base.units import abridged
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 
@@ -35,5 +36,4 @@ def supported_keys(context: Context, entry: Entry, known: Collection[str]) -> di
 
 def short_list(names: Collection[str]) -> str:
     """Join ``names`` for a message, listing only the first few."""
-    more = len(names) - _MOST_LISTED
-    return ", ".join(sorted(names)[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    return abridged(sorted(names), _MOST_LISTED)

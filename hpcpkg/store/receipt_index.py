@@ -7,12 +7,11 @@ The index has one copy of each node, and for each receipt its other fields and i
 from __future__ import annotations
 
 import json
-import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hpcpkg.base.disk_cache import CacheEntry
+from hpcpkg.base.disk_cache import CacheEntry, Compressed
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -26,7 +25,7 @@ class ReceiptIndex:
 
     def __init__(self, folder: Path, root: Path) -> None:
         key = [_CACHE_FORMAT, RECEIPT_FORMAT, Node._fields, Receipt._fields, str(root)]
-        self._file = CacheEntry(folder, key, codec=_Compressed)
+        self._file = CacheEntry(folder, key, codec=Compressed(json))
         stored = self._file.get() or {"nodes": {}, "receipts": {}}
         self._nodes = _NodePool(stored["nodes"])
         # By path: the stamp, the hash, and as JSON the fields and the nodes unlike the pool's.
@@ -131,15 +130,3 @@ class _Closure(Mapping[str, Node]):
             self._visited = {node.hash: node for node in reversed(nodes)}
             self._reached, self._is_whole = set(), True
         return self._visited
-
-
-class _Compressed:
-    """JSON in zlib's format, whose checksum shows damage before any entry is used."""
-
-    @staticmethod
-    def dumps(value: Any) -> bytes:
-        return zlib.compress(json.dumps(value).encode(), 1)
-
-    @staticmethod
-    def loads(content: bytes) -> Any:
-        return json.loads(zlib.decompress(content))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import hashlib
 import os
 import shutil
 from collections import defaultdict
@@ -13,10 +12,12 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from hpcpkg.base.disk_cache import digest_of
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.listings import listed_value
 from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.ownership import MARKER, is_bytecode, remove_within
+from hpcpkg.base.units import abridged
 from hpcpkg.environments.trees.inventory import Inventory, join, with_parents
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.store.home import MANIFEST
@@ -72,7 +73,7 @@ def merge(layout: Layout, inventory: Inventory, twin: Path | None = None) -> lis
     for first, second, path in sorted(found, key=lambda c: (order.get(c[1], 0), c[2].split("/"))):
         clashes[first, second].append(path)
     return [
-        f"{first} hides {_abridged(paths)} of {second}"
+        f"{first} hides {abridged(paths, _SHOWN_CLASHES)} of {second}"
         for (first, second), paths in clashes.items()
     ]
 
@@ -95,8 +96,10 @@ class _Merge:
         self.real_path, self.installed = cache(os.path.realpath), cache(_installed_files)
         self.access = _access_of_new_folder(inventory.tree)
         self.keys = [
-            _digest(prefix, receipt.installed_at, sorted(hidden), layout.link_type, self.access)
-            for prefix, receipt, hidden in zip(self.prefixes, self.receipts, self.hidden)
+            digest_of(
+                (prefix, each.installed_at, sorted(hidden), layout.link_type, self.access), 16
+            )
+            for prefix, each, hidden in zip(self.prefixes, self.receipts, self.hidden)
         ]
         self.reserved = {MARKER, *layout.redirects}
         # By folder of the tree: the sources that do not come from the folder above it.
@@ -183,7 +186,8 @@ class _Merge:
     def _put_folder(
         self, path: str, sources: list[_Source], is_fixed: bool, there: os.DirEntry[str] | None
     ) -> None:
-        signature = "" if is_fixed else _digest([(self.keys[s.member], s.folder) for s in sources])
+        merged = [(self.keys[source.member], source.folder) for source in sources]
+        signature = "" if is_fixed else digest_of(merged, 16)
         is_there = there is not None and there.is_dir(follow_symlinks=False)
         if is_there and signature and self.inventory.is_merged(path, signature):
             return
@@ -255,10 +259,6 @@ def _access(folder: str) -> tuple[int, int]:
     return status.st_mode, status.st_gid
 
 
-def _digest(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
-
-
 def _reuse_link(
     make: Callable[[str, str], object], tree: str, twin: str, origin: str, target: str
 ) -> None:
@@ -271,11 +271,6 @@ def _reuse_link(
             os.link(same, target, follow_symlinks=False)
             return
     make(origin, target)
-
-
-def _abridged(paths: Sequence[str]) -> str:
-    shown, more = ", ".join(paths[:_SHOWN_CLASHES]), len(paths) - _SHOWN_CLASHES
-    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def _installed_files(prefix: str) -> Collection[str]:

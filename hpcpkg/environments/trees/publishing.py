@@ -6,7 +6,6 @@ made there and the link replaced, so that a reader sees the old view or the new,
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections import defaultdict
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.base import listings, ownership
+from hpcpkg.base.disk_cache import digest_of
 from hpcpkg.base.listed_files import ListedFiles
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.modes import max_copy_mode
@@ -216,8 +216,7 @@ def _remove_other_trees(root: Path, latest: Path, warn: Warn) -> None:
 def _digest(contents: Contents) -> str:
     members, link_type, venv = contents
     identity = [(str(m.receipt.prefix), m.receipt.installed_at, m.folder) for m in members]
-    parts = [link_type, identity, *map(str, venv or ())]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+    return digest_of([link_type, identity, *map(str, venv or ())], 16)
 
 
 def _trees_folder(root: Path) -> Path:
