@@ -41,6 +41,7 @@ from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec, parse_specs
 from hpcpkg.model.source import Fetched, Source
+from hpcpkg.model.template import Template
 from hpcpkg.shell.env_vars import env_vars_code
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
@@ -48,6 +49,7 @@ from hpcpkg.workspace import Workspace
 from support import CHECKOUT, PLATFORM
 from support.archives import link, member, tar_bytes
 from support.cuda import fatbin
+from support.graphs import make_graph, make_node
 
 SAMPLES = Path(__file__).with_name("samples")
 (SUMMARY,) = CHECKOUT.glob("tests/formats/cache-summary-1/*/entries/*.summary")
@@ -73,6 +75,13 @@ def read_specs(folder, data):
         except HpcpkgError as error:
             raise AssertionError(f"{spec} cannot be read back: {error}") from None
         assert again == spec, spec
+
+
+def read_template(folder, data):
+    template, node = Template(os.fsdecode(data)), make_node("app", variants={"a": "../b"})
+    spec = Concrete(make_graph(node), node)
+    template.expand(spec, lambda node: folder)
+    assert template.expand_path(spec).count("/") == template.substitute(lambda _: "").count("/")
 
 
 def read_section(name, folder, data):
@@ -255,6 +264,7 @@ SPECS = [
     b"app cflags=='-O2 -DA=\"b c\"' %c,cxx=clang@17 ^[virtuals=mpi deptypes=link] mpich zlib",
     b"app arch=linux-debian12-zen3 ^[when='+a %[when=@2] gcc'] lib host_glibc=2.28: a=\"b c\"",
 ]
+TEMPLATES = [b"{name}/{@version.up_to_2}{%compiler}-{^mpi.name}\\{{variants.a.value}{/hash:7}"]
 REQUIREMENTS = [
     b"# All.\nfsspec[http]>=2024,!=2025.1 ; python_version >= '3.9'\n-c limits.txt\n-e .[test]\n",
     b"--extra-index-url https://${USER}:${TOKEN}@example.org/simple\n--no-binary mpi4py\n-f .\n",
@@ -262,6 +272,7 @@ REQUIREMENTS = [
 ]
 TARGETS = {
     "spec": Target(read_specs, mutated_spec, SPECS),
+    "template": Target(read_template, mutated_spec, TEMPLATES),
     **{n: _document(partial(read_section, n), SAMPLES / f"{n}.yaml") for n in SECTIONS},
     "environment": _document(read_environment, SAMPLES / "environment.yaml"),
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
