@@ -28,6 +28,20 @@ class Reporter:
     def warn(self, message: str) -> None:
         """Report a problem that does not stop the work."""
 
+    def ignore_key(self, key: str, file: str, line: int) -> None:
+        """Remember a key of the configuration that has no effect, for ``warn_of_ignored_keys``."""
+        vars(self).setdefault("_ignored", {}).setdefault(file, {}).setdefault(key, set()).add(line)
+
+    def warn_of_ignored_keys(self) -> None:
+        """Give one warning for all the keys that were ignored since the last call."""
+        files = []
+        for file, keys in vars(self).pop("_ignored", {}).items():
+            ordered = sorted((sorted(lines), key) for key, lines in keys.items())
+            names = (f"{key} ({','.join(map(str, at))})" if file else key for at, key in ordered)
+            files.append(f"in {file or 'the command line'}, {', '.join(names)}")
+        if files:
+            self.warn(f"ignored keys, which cannot change a result: {'; '.join(files)}")
+
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yield a function to call with each number of steps finished, out of ``total``."""

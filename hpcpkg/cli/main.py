@@ -73,8 +73,11 @@ def _run(words: list[str], umask: int) -> int:
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
         _refuse_foreign_request(args, workspace)
-        status: int | None = command.run(args, workspace)
-        sys.stdout.flush()
+        try:
+            status: int | None = command.run(args, workspace)
+            sys.stdout.flush()
+        finally:
+            workspace.reporter.warn_of_ignored_keys()  # only now, since sections are read lazily
     except BrokenPipeError:
         # The reader, such as `head`, closed the pipe. Keep Python's last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

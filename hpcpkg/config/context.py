@@ -1,4 +1,4 @@
-"""Expands the variables and paths in configuration, and warns of ignored keys."""
+"""Expands the variables and paths in configuration, and reports ignored keys."""
 
 from __future__ import annotations
 
@@ -53,11 +53,11 @@ class Context(NamedTuple):
     def fields(
         self, entry: Entry, known: Collection[str], ignored: Collection[str]
     ) -> dict[str, Entry]:
-        """As ``Entry.fields``, with a warning for each key of Spack's that has no effect here."""
+        """As ``Entry.fields``, less Spack's keys that cannot change a result, which are reported."""
         if not isinstance(entry.value, dict):
             return entry.fields(known)
         for key in entry.value.keys() & set(ignored):
-            self.reporter.warn(f"{entry.value[key].origin}: hpcpkg ignores the key {key!r}")
+            self.reporter.ignore_key(key, *entry.value[key].origin[:2])
         kept = {key: value for key, value in entry.value.items() if key not in ignored}
         return entry._replace(value=kept).fields(known)
 

@@ -121,7 +121,8 @@ def test_externals(site):
 def test_a_key_of_spacks_that_has_no_effect_is_named(site):
     warnings = WarningCollector()
     policy_of(site, "packages:\n  all:\n    package_attributes: {url: b}", reporter=warnings)
-    assert "packages.yaml:3" in warnings.messages[0]
+    warnings.warn_of_ignored_keys()
+    assert warnings.messages[0].endswith("packages.yaml, url (3)")
     assert "'url'" in warnings.messages[0]
 
 

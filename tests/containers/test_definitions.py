@@ -38,7 +38,7 @@ def test_the_defaults_and_a_dry_run(stack):
     assert build.startswith("debian:12 AS build")
     assert "gfortran " in build and "--mount=type=cache" in build
     assert "libgfortran5" in final and "vim" in final and "gcc" not in final
-    assert "ignores the key 'strip'" in result.stderr
+    assert "strip (" in result.stderr
     assert not (stack.folder / "stack/hpcpkg-context").exists()
 
 

@@ -122,11 +122,9 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
     workspace = folder.workspace(reporter=warnings)
     assert workspace.config.concretizer.unify == "when_possible"
     assert read_views(workspace.environment) == {}
-    assert sorted(message.split()[-1] for message in warnings.messages) == [
-        "'cdash'",
-        "'default'",
-        "'static_analysis'",
-    ]
+    warnings.warn_of_ignored_keys()
+    (message,) = warnings.messages
+    assert "spack.yaml, cdash (4), static_analysis (5)" in message
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,8 @@ def test_names_follow_projections_and_suffixes(site):
         "data/1.0-none",
         "mpich/4.0-gcc",
     ]
-    assert "ignores the key 'autoload'" in workspace.reporter.messages[0]
+    workspace.reporter.warn_of_ignored_keys()
+    assert "autoload (" in workspace.reporter.messages[0]
     with pytest.raises(HpcpkgError, match="excluded"):
         find_module(workspace, "tcl", gcc)
 

@@ -29,6 +29,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         graph = concretize(workspace, [spec], solve_options(args))
     environ = build_environment(workspace, graph).env
     if args.command_line:
+        workspace.reporter.warn_of_ignored_keys()
         replace_process(
             args.command_line, {**environ, "TERM": workspace.environ.get("TERM", "")}, args.umask
         )

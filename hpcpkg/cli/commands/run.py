@@ -27,6 +27,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         example = "run -- python train.py" if workspace.environment else "run hwloc -- lstopo"
         raise UsageError("the command goes after --", hint=f"as in `hpcpkg {example}`")
     environ = _with_packages(args, workspace) if args.specs else _with_environment(args, workspace)
+    workspace.reporter.warn_of_ignored_keys()
     replace_process(args.command_line, environ, args.umask)
 
 
