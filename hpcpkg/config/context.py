@@ -53,7 +53,7 @@ class Context(NamedTuple):
     def fields(
         self, entry: Entry, known: Collection[str], ignored: Collection[str]
     ) -> dict[str, Entry]:
-        """As ``Entry.fields``, less Spack's keys that cannot change a result, which are reported."""
+        """As ``Entry.fields``, less the ``ignored`` keys, which cannot change a result."""
         if not isinstance(entry.value, dict):
             return entry.fields(known)
         for key in entry.value.keys() & set(ignored):

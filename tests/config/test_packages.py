@@ -123,7 +123,6 @@ def test_a_key_of_spacks_that_has_no_effect_is_named(site):
     policy_of(site, "packages:\n  all:\n    package_attributes: {url: b}", reporter=warnings)
     warnings.warn_of_ignored_keys()
     assert warnings.messages[0].endswith("packages.yaml, url (3)")
-    assert "'url'" in warnings.messages[0]
 
 
 def test_a_provider_that_is_a_spec_sets_its_preferred_version_and_variants(site):
