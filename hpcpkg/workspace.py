@@ -159,6 +159,7 @@ class Workspace:
             self.environ,
             self.reporter,
             lambda name: config.packages.of(name).git,
+            self.cache_dir,
         )
 
     @cached_property

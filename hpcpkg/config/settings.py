@@ -36,6 +36,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "build_stage": ("build_stage", lambda entry: _stages(entry, context)),
         "sources": ("sources", lambda entry: entry.choices(SOURCE_PLACES)),
         "equivalent_sources": ("equivalent_sources", _equivalent_sources),
+        "debian_suites": ("debian_suites", _debian_suites),
         "connect_timeout": ("connect_timeout", Entry.seconds),
         "build_jobs": ("build_jobs", Entry.number),
         "locks": ("locks", _locks),
@@ -143,6 +144,13 @@ def _keep_werror(entry: Entry) -> str:
 
 def _locks(entry: Entry) -> str:
     return LOCK_KINDS[0] if entry.text().lower() == "true" else entry.choice(LOCK_KINDS)
+
+
+def _debian_suites(entry: Entry) -> tuple[str, ...]:
+    for suite in entry.words():
+        if not re.fullmatch(r"[a-z0-9][\w.-]*", suite):
+            raise entry.error(f"{suite!r} is not the name of a suite")
+    return entry.words()
 
 
 def _equivalent_sources(entry: Entry) -> dict[str, tuple[Source, ...]]:

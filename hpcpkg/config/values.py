@@ -22,6 +22,9 @@ class BuildSettings(NamedTuple):
     unconfined: tuple[str, ...] = ()  # config:unconfined_builds: names of packages
 
 
+DEBIAN_SUITES = ("local", "stable", "testing", "unstable", "oldstable", "oldoldstable")
+
+
 class Settings(NamedTuple):
     """config.yaml."""
 
@@ -29,6 +32,7 @@ class Settings(NamedTuple):
     build_stage: tuple[Path, ...]  # the first usable one is taken
     sources: tuple[str, ...] = ("cache", "mirror", "upstream", "index")
     equivalent_sources: Mapping[str, tuple[Source, ...]] = {}  # by Artifact.key
+    debian_suites: tuple[str, ...] = DEBIAN_SUITES  # whose lists are searched by checksum
     connect_timeout: float = 30.0  # seconds; also the longest stall
     build_jobs: int = 0  # 0: as many as the CPU affinity and cgroup limits allow
     locks: str = "flock"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from hpcpkg.base.files import write_atomically
 from hpcpkg.fetch.download_session import Session
@@ -18,6 +19,7 @@ from hpcpkg.model.source import Source
 
 Stanza = dict[str, str]  # by field name, in lower case
 
+_APT_HELPER = "/usr/lib/apt/apt-helper"
 # The machine's apt hooks are disabled, since they act on its own lists and cache.
 _NO_HOOKS = "".join(
     f"#clear APT::Update::{hook};\n"
@@ -38,28 +40,105 @@ def probe(source: Source, session: Session) -> int | None:
 
 
 def _fetch(source: Source, folder: Path, session: Session, complete: bool) -> int | None:
+    if source.alternates:  # found by its checksum
+        _fetch_listed(source, folder, session, complete)
+        return None
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*", source.location):
         raise FetchError("that is not the name of a Debian package")
     if not re.fullmatch(r"([a-z0-9][\w.-]*)?", source.ref):
         raise FetchError(f"{source.ref!r} is not the name of a suite")
     try:
-        return _Apt(session, source.ref, complete).download(source, folder)
+        return _Suite(session, source.ref, complete).download(source, folder)
     except FetchError:
         if source.ref:
             with suppress(FetchError):
-                return _Apt(session, "", complete).download(source, folder)
+                return _Suite(session, "", complete).download(source, folder)
         raise
 
 
-class _Apt:
-    """Runs apt without root on the source lists of one suite, by default the machine's own."""
+def _fetch_listed(source: Source, folder: Path, session: Session, complete: bool) -> None:
+    """Download a file whose URL is known, with apt's proxies and credentials and no list."""
+    file, url = folder / filename_of(source), urlsplit(source.alternates[0])
+    # For `file:`, apt would leave the file where it is.
+    public = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+    public = re.sub("^file:", "copy:", public)
+    with session.scratch() as state:
+        options = [_timeout_option(session)]
+        if url.username:  # other users can read a command line
+            login = f"login {unquote(url.username)} password {unquote(url.password or '')}"
+            machine = f"{url.scheme}://{urlsplit(public).netloc}"
+            write_atomically(state / "auth.conf", f"machine {machine} {login}\n", mode=0o600)
+            options.append(f"-oDir::Etc::netrc={state}/auth.conf")
+        command = [_APT_HELPER, "-q", *options, "download-file", public, str(file)]
+        try:
+            session.run(command, cwd=state, until=lambda: not complete and _has_started(file))
+        except FetchError as error:
+            if re.search("404 +Not Found|Failed to stat", error.cause):
+                raise NotFound(f"{public.rpartition('/')[2]} is listed, but absent") from None
+            raise
+
+
+def _has_started(download: Path) -> bool:
+    return download.exists() and download.stat().st_size > 0
+
+
+def _timeout_option(session: Session) -> str:
+    return f"-oAcquire::http::Timeout={max(1, round(session.timeout))}"
+
+
+class Apt:
+    """Runs apt without root on the source lists of one suite; for "", of the machine's own."""
+
+    def __init__(self, session: Session, suite: str, state: Path) -> None:
+        self._session, self._suite, self._state = session, suite, state
+
+    def update(self, *options: str) -> None:
+        """Fetch the lists. Some may have arrived although it raises."""
+        stanzas = source_stanzas(list(machine_stanzas(self._session, self._state)), self._suite)
+        if not stanzas:
+            raise FetchError("this machine's apt has no sources")
+        for name in ("lists/partial", "cache/archives/partial"):
+            (self._state / name).mkdir(parents=True, exist_ok=True)
+        (self._state / "sources").mkdir(mode=0o700, exist_ok=True)  # URLs may hold passwords
+        text = "\n".join("".join(f"{k}: {v}\n" for k, v in entry.items()) for entry in stanzas)
+        write_atomically(self._state / "sources" / "hpcpkg.sources", text)
+        write_atomically(self._state / "apt.conf", _NO_HOOKS)
+        self.run("apt-get", "update", "-o", "APT::Update::Error-Mode=any", *options)
+
+    def source_lists(self) -> list[tuple[str, str]]:
+        """The repository's URL and the local path of each list that has arrived."""
+        if not (self._state / "apt.conf").exists():
+            return []
+        targets = parse_stanzas(self.run("apt-get", "indextargets", "Created-By: Sources"))
+        return [(target["repo-uri"], target["filename"]) for target in targets]
+
+    def run(self, program: str, *arguments: str, cwd: Path | None = None, **options: Any) -> str:
+        """Run one of apt's programs, and return its output."""
+        settings = {
+            "Dir::State::Lists": self._state / "lists",
+            "Dir::State::status": os.devnull,
+            "Dir::Cache": self._state / "cache",
+            "Dir::Cache::pkgcache": "",
+            "Dir::Cache::srcpkgcache": "",
+            "Dir::Etc::SourceList": os.devnull,
+            "Dir::Etc::SourceParts": self._state / "sources",
+            "Acquire::Languages": "none",
+        }
+        overrides = [f"-o{key}={value}" for key, value in settings.items()]
+        overrides.append(_timeout_option(self._session))
+        command = [program, "-q", "-c", str(self._state / "apt.conf"), *overrides, *arguments]
+        return self._session.run(command, cwd=cwd or self._state, **options)
+
+
+class _Suite:
+    """Gets files by the name of their package, from lists that are kept between runs."""
 
     def __init__(self, session: Session, suite: str, complete: bool) -> None:
         self._session = session
         self._complete = complete  # otherwise a download stops at its first bytes
-        self._suite = suite
         self._name = f"apt-{suite}" if suite else "apt"
         self._state = session.state(self._name)
+        self._apt = Apt(session, suite, self._state)
 
     def download(self, source: Source, folder: Path) -> int | None:
         """Put the file in ``folder``, and return the size that the lists give it."""
@@ -90,10 +169,10 @@ class _Apt:
         command = ["apt-get", "source", "--download-only", "--only-source", "--tar-only"]
 
         def may_stop() -> bool:
-            return not self._complete and file.exists() and file.stat().st_size > 0
+            return not self._complete and _has_started(file)
 
         try:
-            self._run(*command, f"{name}={version}", cwd=folder, until=may_stop)
+            self._apt.run(*command, f"{name}={version}", cwd=folder, until=may_stop)
         except FetchError:
             if not file.exists():  # apt may have failed on another file of the package
                 raise
@@ -107,7 +186,7 @@ class _Apt:
         key = (self._name, name, stamp.exists() and stamp.stat().st_mtime_ns)
         if key not in query_cache:
             with suppress(FetchError):
-                query_cache[key] = self._run("apt-cache", "showsrc", "--only-source", name)
+                query_cache[key] = self._apt.run("apt-cache", "showsrc", "--only-source", name)
         return parse_stanzas(query_cache.get(key, ""))
 
     def _update(self) -> str:
@@ -116,43 +195,16 @@ class _Apt:
             stamp = self._state / "updated"
             if self._name not in self._session.query_cache:
                 self._session.query_cache[self._name] = "updated"
-                self._configure()
                 try:
-                    self._run("apt-get", "update", "-o", "APT::Update::Error-Mode=any")
+                    self._apt.update()
                     write_atomically(stamp, "")
                 except FetchError as error:  # the lists that did arrive may be enough
                     write_atomically(stamp, error.cause)
             return stamp.read_text() if stamp.exists() else ""
 
-    def _configure(self) -> None:
-        stanzas = source_stanzas(list(_machine_stanzas(self._session, self._state)), self._suite)
-        if not stanzas:
-            raise FetchError("this machine's apt has no sources")
-        for name in ("lists/partial", "cache/archives/partial"):
-            (self._state / name).mkdir(parents=True, exist_ok=True)
-        (self._state / "sources").mkdir(mode=0o700, exist_ok=True)  # URLs may hold passwords
-        text = "\n".join("".join(f"{k}: {v}\n" for k, v in entry.items()) for entry in stanzas)
-        write_atomically(self._state / "sources" / "hpcpkg.sources", text)
-        write_atomically(self._state / "apt.conf", _NO_HOOKS)
 
-    def _run(self, program: str, *arguments: str, cwd: Path | None = None, **options: Any) -> str:
-        settings = {
-            "Dir::State::Lists": self._state / "lists",
-            "Dir::State::status": os.devnull,
-            "Dir::Cache": self._state / "cache",
-            "Dir::Cache::pkgcache": "",
-            "Dir::Cache::srcpkgcache": "",
-            "Dir::Etc::SourceList": os.devnull,
-            "Dir::Etc::SourceParts": self._state / "sources",
-            "Acquire::Languages": "none",
-            "Acquire::http::Timeout": max(1, round(self._session.timeout)),
-        }
-        overrides = [f"-o{key}={value}" for key, value in settings.items()]
-        command = [program, "-q", "-c", str(self._state / "apt.conf"), *overrides, *arguments]
-        return self._session.run(command, cwd=cwd or self._state, **options)
-
-
-def _machine_stanzas(session: Session, cwd: Path) -> Iterator[Stanza]:
+def machine_stanzas(session: Session, cwd: Path) -> Iterator[Stanza]:
+    """The entries of the machine's own apt sources."""
     query = ["apt-config", "shell", "a", "Dir::Etc::SourceList/f", "b", "Dir::Etc::SourceParts/d"]
     for assignment in shlex.split(session.run(query, cwd=cwd)):
         place = Path(assignment.partition("=")[2])
@@ -193,7 +245,8 @@ def source_stanzas(machine: list[Stanza], suite: str) -> list[Stanza]:
         changed = {**stanza, "types": "deb-src"}
         if suite:
             # Free software that needs something unfree, as NCCL needs CUDA, is in contrib.
-            components = dict.fromkeys([*stanza.get("components", "").split(), "contrib"])
+            own = stanza.get("components", "").split()
+            components = dict.fromkeys([*own, "contrib", "non-free"])
             changed.update(suites=suite, components=" ".join(components))
         stanzas.append({key: value for key, value in changed.items() if value})
     return stanzas

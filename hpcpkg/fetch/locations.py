@@ -12,6 +12,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config.values import Mirror, Settings
 from hpcpkg.fetch import layout
+from hpcpkg.fetch.debian_lists import DebianLists, Listed
 from hpcpkg.fetch.kinds import kind_named
 from hpcpkg.fetch.urls import local_path
 from hpcpkg.model.source import Artifact, Source
@@ -38,6 +39,7 @@ class SourceLocations:
         environ: Mapping[str, str],
         reporter: Reporter,
         site_repository: Callable[[str], str] = lambda package: "",
+        cache_dir: Path | None = None,
     ) -> None:
         self.downloads = downloads
         self.by_hand = by_hand  # outside the cache, since these cannot be downloaded again
@@ -47,6 +49,9 @@ class SourceLocations:
         self.reporter = reporter
         self.silent_repositories: set[str] = set()  # those that timed out are not asked again
         self._site_repository = site_repository  # the git URL that packages.yaml gives, if any
+        self.debian_lists: DebianLists | None = None  # None if they are not searched
+        if cache_dir and settings.debian_suites and "index" in settings.sources:
+            self.debian_lists = DebianLists(cache_dir / "debian", settings.debian_suites)
         self._has_client = cache(lambda kind: kind_named(kind).has_client(environ))
 
     @property
@@ -63,19 +68,35 @@ class SourceLocations:
         """
         if not artifact.sources:
             return True
-        sources = self.sources_of(artifact)
+        sources, lists = self.sources_of(artifact), self.debian_lists
         # A solve asks this of every version, so what needs no file comes first.
         for source in sources:
             if source.kind == "git" and local_path(source.location):
                 return True  # also where a tag has yet to be resolved
             if source.kind != "url" and source.digest and self._is_in_an_index(artifact, source):
                 return True
-        for place, _, url, _ in self._candidates(artifact, sources, self._places):
+            if lists and lists.has(source.digest) and self.may_be_in_debian(source):
+                return True
+        places = [place for place in self._places if place != "index"]
+        for place, _, url, _ in self._candidates(artifact, sources, places):
             if place == "file":
                 return True
-            if place != "index" and (os.path.isfile(url) if url[0] == "/" else is_reachable(url)):
+            if os.path.isfile(url) if url[0] == "/" else is_reachable(url):
                 return True
         return False
+
+    def may_be_in_debian(self, source: Source) -> bool:
+        """Whether ``source`` is a published file to look for in Debian's lists, by its checksum."""
+        if not self.debian_lists or source.kind not in ("url", "debian"):
+            return False
+        is_published = not source.location.startswith(("/", "file://"))
+        has_sha256 = source.algorithm == "sha256" and bool(source.digest)
+        return is_published and has_sha256 and self._has_client("debian")
+
+    def listed_in_debian(self, source: Source) -> list[Listed]:
+        """The files in Debian's lists that have the checksum of ``source``."""
+        lists = self.debian_lists
+        return lists.find(source.digest) if lists and self.may_be_in_debian(source) else []
 
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
         """The recipe's sources, then those that the site declares equivalent."""
@@ -120,6 +141,11 @@ class SourceLocations:
             for source in sources:
                 for url in self._urls(place, artifact, source):
                     yield Candidate(place, source, url)
+            for source in sources if place == "index" else ():
+                for _, _, package, url in self.listed_in_debian(source):
+                    # It keeps the recipe's file name, under which builds and mirrors know it.
+                    found = source._replace(kind="debian", location=package, alternates=(url,))
+                    yield Candidate(place, found, package)
 
     def _urls(self, place: str, artifact: Artifact, source: Source) -> list[str]:
         if place == "cache":

@@ -107,4 +107,6 @@ class Prober:
             return FetchError("interrupted")
         except OSError:  # a cache that cannot be written; the download will say so
             size = None
+        if size is None and place == "index":
+            size = next((each.size for each in self._locations.listed_in_debian(source)), None)
         return Located(candidate, size, False)

@@ -11,21 +11,44 @@ from hpcpkg.fetch.errors import FetchError, NotFound
 from hpcpkg.fetch.layout import filename_of
 from hpcpkg.model.source import Source
 
+# A project may spell its name with any case and any of "-", "_" and ".", from file to file.
+_PRELUDE = """
+import hashlib, os, re, runpy, shutil, sys
+
+def normal(path):
+    return re.sub(r"[-_.]+", "-", os.path.basename(path)).lower()
+
+def is_distribution(path):
+    return re.search(r"[.](whl|tar[.]\\w+|tgz|zip)$", os.fspath(path))
+
+target, digest = sys.argv.pop(1), sys.argv.pop(1)
+"""
+
 # pip has no way to download a source archive without running its build backend, which may compile
 # the whole project. But it must read a file before it can unpack it, and Python's audit hooks see
 # that: this script takes the file at that moment, and stops pip. It uses none of pip's private API.
 _PIP_UNTIL_DOWNLOADED = """
-import os, runpy, shutil, sys
-target = sys.argv.pop(1)
 taken = []
+
+def has_digest(path):
+    algorithm, _, wanted = digest.partition(":")
+    actual = hashlib.new(algorithm)
+    with open(path, "rb") as file:
+        while chunk := file.read(1 << 20):
+            actual.update(chunk)
+    return actual.hexdigest() == wanted
 
 def take(event, arguments):
     if event != "open" or taken or not isinstance(arguments[0], (str, os.PathLike)):
         return
     path, _, flags = arguments
-    is_wanted = os.path.basename(path).lower() == os.path.basename(target).lower()
-    if is_wanted and flags & os.O_ACCMODE == os.O_RDONLY and os.path.isfile(path):
+    is_named = normal(path) == normal(target)
+    if not (is_named or is_distribution(path)):
+        return
+    if flags & os.O_ACCMODE == os.O_RDONLY and os.path.isfile(path):
         taken.append(path)
+        if not (is_named or has_digest(path)):
+            return taken.clear()
         is_download = os.fspath(path).startswith(os.environ["TMPDIR"] + os.sep)
         (os.rename if is_download else shutil.copyfile)(path, target)
         os._exit(0)
@@ -37,8 +60,8 @@ runpy.run_module("pip", run_name="__main__", alter_sys=True)
 # pip cannot report a size either. This watches its requests through the standard library's HTTP
 # client, and stops it at the headers of the answer that holds the file.
 _PIP_UNTIL_ANSWERED = """
-import http.client, os, re, runpy, sys, urllib.parse
-wanted = os.path.basename(sys.argv.pop(1)).lower()
+import http.client, urllib.parse
+wanted = normal(target)
 Connection, asked = http.client.HTTPConnection, []
 put, get = Connection.putrequest, Connection.getresponse
 
@@ -47,10 +70,10 @@ def finish(size):
     os._exit(0)
 
 def putrequest(self, method, url, *arguments, **options):
-    name = urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2]).lower()
-    if name == wanted:
+    name = urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2])
+    if normal(name) == wanted:
         asked.append(url)
-    elif not asked and re.search(r"[.](whl|tar[.]\\w+|tgz|zip)$", name):
+    elif not asked and is_distribution(name):
         os._exit(0)
     return put(self, method, url, *arguments, **options)
 
@@ -63,7 +86,7 @@ def getresponse(self):
     return response
 
 def local_file(event, arguments):
-    if event == "open" and os.path.basename(str(arguments[0])).lower() == wanted:
+    if event == "open" and normal(str(arguments[0])) == wanted:
         finish(os.path.getsize(arguments[0]))
 
 Connection.putrequest, Connection.getresponse = putrequest, getresponse
@@ -77,17 +100,21 @@ def download(source: Source, folder: Path, session: Session) -> Path:
     _run_pip(_PIP_UNTIL_DOWNLOADED, source, folder, session)
     file = folder / filename_of(source)
     if not file.exists():
-        raise NotFound(f"the file with this checksum is not named {file.name}")
+        raise NotFound(f"pip: this release has no {file.name}")
     return file
 
 
 def probe(source: Source, session: Session) -> int | None:
-    """The size of the file, as the index's server announces it."""
+    """The size of the file, as the index's server announces it.
+
+    If pip chooses a file of another name, only a download shows whether it has the checksum.
+    """
     with session.scratch() as folder:
         printed = _run_pip(_PIP_UNTIL_ANSWERED, source, folder, session)
     size = re.search(r"(?m)^size (\d*)", printed)
     if not size:
-        raise NotFound(f"pip: this release has no {filename_of(source)}")
+        with session.scratch() as folder:
+            return download(source, folder, session).stat().st_size
     return int(size[1]) if size[1] else None
 
 
@@ -104,7 +131,7 @@ def _run_pip(script: str, source: Source, folder: Path, session: Session) -> str
     (folder / "wanted.txt").write_text(f"{pin} --hash={digest}\n")
     (folder / "tmp").mkdir()
     file = folder / filename_of(source)
-    command = [python, "-c", script, str(file), "download", "-r", "wanted.txt"]
+    command = [python, "-c", _PRELUDE + script, str(file), digest, "download", "-r", "wanted.txt"]
     command += ["--no-deps", "--no-cache-dir", "--no-input", "--disable-pip-version-check"]
     command += ["--ignore-requires-python", "--dest", "tmp", *selection_options(file.name)]
     try:

@@ -52,6 +52,8 @@ class Retriever:
         self.prober = Prober(locations, self.session)
         self.located: dict[Artifact, Located] = {}
         self.unavailable: dict[Artifact, Unavailable] = {}
+        self.has_new_lists = False  # whether Debian's lists have changed during this run
+        self._has_checked_lists = False
         self._has_download_miss = False
 
     def locate_all(
@@ -60,7 +62,10 @@ class Retriever:
         """Find each artifact's location and size, or why it is unavailable, without fetching."""
         wanted = [artifact for artifact in dict.fromkeys(artifacts) if artifact.sources]
         new = [each for each in wanted if each not in self.located and each not in self.unavailable]
-        for artifact, found in self._probe_all(new).items() if new else ():
+        results = self._probe_all(new) if new else {}
+        if self._update_lists_for(lacking := [each for each in new if not results[each]]):
+            results.update(self._probe_all(lacking))
+        for artifact, found in results.items():
             if found:
                 self.located[artifact] = found
             else:
@@ -79,9 +84,14 @@ class Retriever:
         located = filter(None, map(self.located.get, pending))
         sizes = {each.candidate.source.digest: each.size for each in located if not each.is_local}
         with self.locations.reporter.downloads(list(sizes.values())) as watcher:
-            results = self._in_threads(
-                lambda each: _Fetch(self, each).run(watcher), pending, _MAX_DOWNLOADS
-            )
+
+            def fetch(artifact: Artifact) -> Fetched | Unavailable:
+                return _Fetch(self, artifact).run(watcher)
+
+            results = self._in_threads(fetch, pending, _MAX_DOWNLOADS)
+            lacking = [each for each in pending if isinstance(results[each], Unavailable)]
+            if self._update_lists_for(lacking):
+                results.update(self._in_threads(fetch, lacking, _MAX_DOWNLOADS))
         fetched = {}
         for artifact, result in results.items():
             if isinstance(result, Fetched):
@@ -105,6 +115,22 @@ class Retriever:
         return artifact not in self.unavailable and self.locations.might_have(
             artifact, is_reachable=lambda url: not self.session.http.is_unreachable(url)
         )
+
+    def _update_lists_for(self, lacking: Sequence[Artifact]) -> bool:
+        """Update Debian's lists if they could help, once in a run. True if they changed."""
+        locations, lists = self.locations, self.locations.debian_lists
+        sources = (source for artifact in lacking for source in locations.sources_of(artifact))
+        if (
+            self._has_checked_lists
+            or not lists
+            or not any(map(locations.may_be_in_debian, sources))
+        ):
+            return False
+        from hpcpkg.fetch.debian_update import update_lists
+
+        self._has_checked_lists = True
+        self.has_new_lists = update_lists(lists, self.session, locations.reporter)
+        return self.has_new_lists
 
     def _probe_all(self, artifacts: Sequence[Artifact]) -> dict[Artifact, Located | None]:
         upstream_last, done = self.prober.is_upstream_silent, count(1)

@@ -56,7 +56,13 @@ def concretize_with_fallback(
     """
     first = concretize(workspace, specs, options)
     caches = options.caches or BinaryCaches(workspace)
+    had_new_lists = retriever.has_new_lists
     fallback = _FallbackSearch(workspace, first, retriever, caches, needed)
+    if workspace.sources.offline and retriever.has_new_lists != had_new_lists:
+        # The lists decide which versions come first, so this gives what every later solve will.
+        options = options._replace(shared=None)
+        first = concretize(workspace, specs, options)
+        fallback = _FallbackSearch(workspace, first, retriever, caches, needed)
     if not fallback.absent:
         return first
     graph = fallback.best_graph(problem_behind(workspace, specs, options, first))

@@ -85,7 +85,7 @@ def test_another_suite_goes_only_to_the_servers_of_releases():
     ) + parse_one_line_sources("# deb http://a/no old\ndeb [arch=amd64] http://a/flat ./ # note")
     uris = [stanza["uris"] for stanza in source_stanzas(machine, "")]
     assert uris == ["http://a/debian", "http://a/security", "http://a/flat"]
-    release = {"uris": "http://a/debian", "suites": "new", "components": "main contrib"}
+    release = {"uris": "http://a/debian", "suites": "new", "components": "main contrib non-free"}
     assert source_stanzas(machine, "new") == [
         {"types": "deb-src", **release, "signed-by": "\n key\n ."}
     ]
@@ -114,6 +114,12 @@ def test_pip_takes_one_file_for_any_platform_and_runs_nothing(server, tmp_path):
     assert probed(locations, pypi("busy", "1.0", "busy-1.0.zip", sha256=sha256(b""))) == "error"
     for source in sources:
         assert Path(fetch_one(locations, source).path).read_bytes() == files[source.filename]
+    # The recipe's spelling is not the index's; and a name that is nothing like it.
+    for number, name in enumerate(["Demo_1.0.tar.gz", "other-1.0.tar.gz"]):
+        renamed = sources[0]._replace(location="DEMO", filename=name)
+        clean = make_locations(tmp_path / str(number), environ=environ)
+        assert probed(clean, renamed) == len(files["demo-1.0.tar.gz"])
+        assert Path(fetch_one(clean, renamed).path).name == name
     absent = pypi("demo", "1.0", "demo-1.0.zip", sha256=sha256(b""))
     assert "has no demo-1.0.zip" in fetch_error(locations, absent)
     assert "demo==2.0" in fetch_error(locations, absent._replace(ref="2.0"))

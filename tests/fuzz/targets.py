@@ -33,6 +33,7 @@ from hpcpkg.environments.changes.history import parse_state
 from hpcpkg.environments.group_solving import workspace_for
 from hpcpkg.environments.venv.scripts import read_script
 from hpcpkg.environments.views import read_views
+from hpcpkg.fetch.debian_update import listed_files
 from hpcpkg.fetch.unpacking import unpack
 from hpcpkg.host.cluster_gpus import parse_sinfo
 from hpcpkg.model.concrete import Concrete
@@ -208,6 +209,11 @@ def read_applied_patches(folder, data):
     return read_applied(folder / "applied")
 
 
+def read_debian_list(folder, data):
+    if not list(listed_files(data.decode(errors="replace").splitlines(keepends=True), "http://h")):
+        raise HpcpkgError("no files")
+
+
 def read_sinfo(folder, data):
     if not parse_sinfo(data.decode(errors="replace")):
         raise HpcpkgError("no GPUs")
@@ -270,6 +276,7 @@ REQUIREMENTS = [
     b"--extra-index-url https://${USER}:${TOKEN}@example.org/simple\n--no-binary mpi4py\n-f .\n",
     b"six==1.16.0 \\\n  --hash=sha256:" + b"0" * 64 + b"\na @ git+https://example.org/a@main\n",
 ]
+DEBIAN_LIST = b"Package: a\nChecksums-Sha256:\n " + b"0" * 64 + b" 12 a.tgz\nDirectory: pool/a\n\n"
 TARGETS = {
     "spec": Target(read_specs, mutated_spec, SPECS),
     "template": Target(read_template, mutated_spec, TEMPLATES),
@@ -290,5 +297,6 @@ TARGETS = {
     "archive": Target(read_archive, mutated_archive, sample_archives()),
     "script": Target(read_python_script, mutated_spec, [b"#!/usr/bin/env -S python3 -O\npass\n"]),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),
+    "debian-list": Target(read_debian_list, mutated_bytes, [DEBIAN_LIST]),
     "library": Target(read_library, mutated_bytes, [sample_library()]),
 }

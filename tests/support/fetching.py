@@ -24,8 +24,9 @@ def make_locations(folder, *, mirrors=(), environ=None, **settings):
     environ = {"PATH": os.environ["PATH"], "HOME": str(folder), **(environ or {})}
     named = [Mirror(f"m{number}", url) for number, url in enumerate(mirrors)]
     folders = (folder / "downloads", folder / "by-hand")
+    values = Settings(folder, (), **{"debian_suites": (), **settings})
     return SourceLocations(
-        *folders, Settings(folder, (), **settings), named, environ, WarningCollector()
+        *folders, values, named, environ, WarningCollector(), cache_dir=folder / "cache"
     )
 
 

@@ -35,6 +35,8 @@ class Site:
         # Toy packages write into the test's folder. `confine` removes this setting.
         writable = json.dumps({"config": {"build_writable": [str(self.folder).replace("$", "$$")]}})
         self._writable_setting = self.configure("imported/tests/config", writable)
+        # A source that is missing must not make a test fetch the lists of this machine's apt.
+        self.configure("imported/no-debian/config", "config: {debian_suites: []}")
 
     def copy_caches(self, used_root):
         """Take the host's tools and the recipe index from another root, which saves a second."""
