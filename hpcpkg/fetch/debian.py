@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -93,17 +94,27 @@ class Apt:
         self._session, self._suite, self._state = session, suite, state
 
     def update(self, *options: str) -> None:
-        """Fetch the lists. Some may have arrived although it raises."""
+        """Fetch the lists. It raises ``NotFound`` if a server lacks them; others may have come."""
         stanzas = source_stanzas(list(machine_stanzas(self._session, self._state)), self._suite)
         if not stanzas:
-            raise FetchError("this machine's apt has no sources")
+            raise NotFound("this machine's apt has no sources")
         for name in ("lists/partial", "cache/archives/partial"):
             (self._state / name).mkdir(parents=True, exist_ok=True)
         (self._state / "sources").mkdir(mode=0o700, exist_ok=True)  # URLs may hold passwords
         text = "\n".join("".join(f"{k}: {v}\n" for k, v in entry.items()) for entry in stanzas)
         write_atomically(self._state / "sources" / "hpcpkg.sources", text)
         write_atomically(self._state / "apt.conf", _NO_HOOKS)
-        self.run("apt-get", "update", "-o", "APT::Update::Error-Mode=any", *options)
+        with TemporaryFile(dir=self._state) as log:
+            try:
+                self.run("apt-get", "update", "-oAPT::Update::Error-Mode=any", *options, stdout=log)
+            except FetchError as error:
+                # Whatever a server answered, apt's error says that there is no Release file.
+                log.seek(0)
+                reasons = re.findall(r"(?m)^Err:.*\n +(.*)", log.read().decode(errors="replace"))
+                others = [each for each in reasons if not re.match("404 |File not found", each)]
+                if others:
+                    raise client_failure(f"{error.cause} ({others[0]})") from None
+                raise NotFound(error.cause) if reasons else error from None
 
     def source_lists(self) -> list[tuple[str, str]]:
         """The repository's URL and the local path of each list that has arrived."""

@@ -12,12 +12,11 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.fetch.debian import Apt, machine_stanzas
 from hpcpkg.fetch.debian_lists import DebianLists, Listed
 from hpcpkg.fetch.download_session import Session
-from hpcpkg.fetch.errors import FetchError, ServerFailed
+from hpcpkg.fetch.errors import FetchError, NotFound
 
 LOCAL = "local"  # among the suites: the machine's own
 _LIFETIME = 7 * 24 * 3600  # seconds
 _LIFETIME_AFTER_FAILURE = 3600
-_NO_SUCH_SUITE = r"404 +Not Found|File not found|not have a Release file|has no sources"
 _CHECKSUM_LINE = re.compile(r" ([0-9a-f]{64}) +(\d{1,18}) +([^\s/]+)\s*")
 
 
@@ -47,9 +46,10 @@ def _fetch_lists(lists: DebianLists, session: Session, origin: str, reporter: Re
             apt = Apt(session, "" if suite == LOCAL else suite, folder)
             try:
                 apt.update("-oAcquire::GzipIndexes=false")
+            except NotFound:
+                pass
             except FetchError as error:
-                if isinstance(error, ServerFailed) or not re.search(_NO_SUCH_SUITE, error.cause):
-                    failure = error.cause
+                failure = error.cause
             for repository, path in apt.source_lists():
                 with open(path, encoding="utf-8", errors="replace") as lines:
                     files += listed_files(lines, repository)

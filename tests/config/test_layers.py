@@ -34,6 +34,7 @@ def config_of(site, *overrides, environ=(), **options):
 
 
 def test_the_shipped_file_and_the_code_have_the_same_defaults(site, system):
+    (site.root / "config/imported/no-debian/config.yaml").unlink()
     settings = config_of(site, environ={"TMPDIR": "/fast"}).settings
     first, second = settings.build_stage
     assert str(first).startswith(f"/fast/hpcpkg-{USER}-") and second == site.root / "stage"

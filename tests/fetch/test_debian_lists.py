@@ -91,7 +91,8 @@ def test_the_lists_follow_the_machines_sources_and_outlive_damage(server, tmp_pa
 
 
 def test_a_failed_update_warns_and_keeps_the_old_lists(server, tmp_path):
-    server.files.update({"/dists/own/InRelease": reply(503), "/dists/own/Release": reply(503)})
+    server.files.update(suite_files("own", {}))
+    server.files["/dists/own/main/source/Sources"] = reply(503)
     locations = locations_for(tmp_path, server.url)
     locations.debian_lists.store([Listed(sha256(b"a"), 1, "a", f"{server.url}/a")], "", -1)
     fetch_error(locations, url_source(f"{NOWHERE}/b", b"b"))
@@ -128,7 +129,7 @@ def test_install_spec_and_mirror_create_use_the_lists(site, server):
         def install(self, ctx):
             ctx.run("cp", "data", "extra/file", ctx.prefix)
         """,
-        files={},
+        files={"unused": ""},
         versions=(),
     )
 
