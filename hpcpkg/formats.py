@@ -33,6 +33,7 @@ from hpcpkg.recipe.directives import directive
 from hpcpkg.recipe.formats import PLATFORM_PACKAGES, Location, RecipeFormat, read_repo_yaml
 from hpcpkg.recipe.info import DependencyDecl, RecipeInfo, ResourceDecl, VariantDecl, VersionDecl
 from hpcpkg.recipe.reader import SourceLoader, describe_recipe
+from hpcpkg.recipe.wrappers import Wrappers
 
 __all__ = [
     "COMPILER_ALIASES",
@@ -58,6 +59,7 @@ __all__ = [
     "VariantDecl",
     "VersionDecl",
     "VersionSet",
+    "Wrappers",
     "as_condition",
     "content_digest",
     "declarations",

@@ -20,9 +20,10 @@ from hpcpkg_spack.api.sbang import SBANG
 from hpcpkg_spack.api.spec import RUNTIME_TYPES
 from hpcpkg_spack.build_graph import BuildGraph
 from hpcpkg_spack.detection import detect_install, detection_patterns
-from hpcpkg_spack.flags import handle_flags, inject_into_wrappers, keep_run_paths
+from hpcpkg_spack.flags import handle_flags, keep_run_paths
 from hpcpkg_spack.offers import recipe_offer
 from hpcpkg_spack.precheck import refuse_unsupported
+from hpcpkg_spack.wrappers import adapt_wrappers, wrapper_variables
 
 
 class SpackRecipe(Package):
@@ -77,20 +78,25 @@ class SpackRecipe(Package):
             refuse_unsupported(package)
             self._allow_unresolved(package)
             spec, changes = package.spec, EnvironmentModifications()
-            inject_into_wrappers(handle_flags(package, changes), ctx.stage)
+            injected = handle_flags(package, changes)
+            os.environ.update(wrapper_variables(ctx.wrappers, spec, injected))
             linked = {*spec.dependencies(), *spec.traverse(root=False, deptype="link")}
             for each in (each for each in spec.build_graph.visible_dependencies if each in linked):
                 builder_of(each.package).setup_dependent_build_environment(changes, spec)
             builder_of(package).setup_build_environment(changes)
             keep_run_paths(package, changes)
             changes.apply_modifications()
+            adapt_wrappers(ctx.wrappers, injected)
 
     def patch(self, ctx: Context) -> None:
-        """Move the files of resources that have several targets, and run the recipe's ``patch``."""
+        """Place the resources that have several targets, and run ``do_stage`` and ``patch``."""
         with self.running(ctx) as package:
             for each in declarations(self.recipe, Placement):
                 if package.spec.holds(each.when):
                     _place_files(each, ctx.source)
+            package.do_fetch()
+            package.do_stage()
+            os.chdir(ctx.source)
             if callable(method := getattr(package, "patch", None)):
                 method()
 

@@ -19,9 +19,9 @@ from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.prefix import Prefix, Resource, Stage
 from hpcpkg_spack.api.spec import RUNTIME_TYPES, ConcreteSpec
 from hpcpkg_spack.api.testing import Suite, install_test_root
-from hpcpkg_spack.flags import COMPILER_VARIABLES
 from hpcpkg_spack.importer import find_recipe, is_known_namespace
 from hpcpkg_spack.reading import version_sources
+from hpcpkg_spack.wrappers import COMPILER_VARIABLES
 
 if TYPE_CHECKING:
     from hpcpkg.api import Node
@@ -99,7 +99,7 @@ class BuildGraph:
         """A stand-in for Spack's compiler-wrapper node, which points at hpcpkg's wrappers."""
         wrappers = {
             language: Path(self.ctx.env[variable])
-            for language, variable in COMPILER_VARIABLES.items()
+            for language, (variable, *_) in COMPILER_VARIABLES.items()
             if self.root.has_virtual_dependency(language) and variable in self.ctx.env
         }
         for language, path in wrappers.items():

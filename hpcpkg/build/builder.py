@@ -27,7 +27,7 @@ from hpcpkg.build.receipts import describe_external, describe_prefix
 from hpcpkg.build.source_tree import download_dir
 from hpcpkg.build.stage import remove_stage, unsafe_character
 from hpcpkg.build.text_files import fix_text_files
-from hpcpkg.build.toolchain import check_can_compile, compiler_nodes, wrapper_paths, wrappers_of
+from hpcpkg.build.toolchain import check_can_compile, compiler_nodes
 from hpcpkg.config.site_environment import build_credentials
 from hpcpkg.host.site_modules import load_modules
 from hpcpkg.model.node import External
@@ -141,13 +141,7 @@ def _build_and_inspect(job: BuildJob, package: Package, slot: BuildSlot) -> Rece
     finally:
         check_dependencies(job, started_ns, modes_only=not can_harm_dependencies(job))
     slot.report_phase("inspect")
-    wrappers = wrappers_of(job)
-    compilers = {
-        str(path): wrappers[language].compiler
-        for language, paths in wrapper_paths(job).items()
-        for path in paths
-    }
-    fix_text_files(job.prefix, compilers)
+    fix_text_files(job.prefix, ctx.wrappers.unwrapped)
     receipt: Receipt = slot.run_confined(lambda: describe_prefix(job, package, ctx))
     receipt = receipt._replace(log=str(job.prefix / LOG))
 

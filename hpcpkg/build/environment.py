@@ -16,7 +16,7 @@ from hpcpkg.base.locations import is_system_path
 from hpcpkg.build.job import BuildJob, BuildSlot
 from hpcpkg.build.source_tree import archives, resource_dirs, source_dir
 from hpcpkg.build.stage import claim_stage
-from hpcpkg.build.toolchain import compiler_nodes, wrappers_of, write_wrappers
+from hpcpkg.build.toolchain import compiler_nodes, describe_wrappers, wrappers_of, write_wrappers
 from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.host.site_modules import module_environment
@@ -46,18 +46,23 @@ def prepare_environment(job: BuildJob, tested: Receipt | None = None) -> dict[st
     A smoke test passes the package's own receipt as ``tested``, to compile and run against it.
     """
     own = [tested] if tested else []
-    linked = job.receipts_of(job.graph.closure([job.node], ["link"])[:-1]) + own
     launcher = _find_ccache(job)
     for folder in ("home", "tmp"):
         (job.stage / folder).mkdir(parents=True, exist_ok=True)
-    # An external's folders may hold other software too, so they are searched last.
-    write_wrappers(job, sorted(linked, key=lambda r: not r.node.external)[::-1], launcher)
+    write_wrappers(job, _linked(job, own), launcher)
 
     ops = [*(with_site_modules(job).module_ops or ()), *job.settings.environment]
     ops += [*_checkout_ops(job.node), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
     base = base_environment(job.stage, job.settings, job.user_environ)
     return build_with_python_hook(apply_ops(base, [*ops, *_compiler_ops(job, launcher)]))
+
+
+def _linked(job: BuildJob, own: list[Receipt]) -> list[Receipt]:
+    """The packages whose headers and libraries the wrappers search, in that order."""
+    linked = job.receipts_of(job.graph.closure([job.node], ["link"])[:-1]) + own
+    # An external's folders may hold other software too, so they are searched last.
+    return sorted(linked, key=lambda r: not r.node.external)[::-1]
 
 
 def base_environment(
@@ -169,6 +174,7 @@ def build_context(job: BuildJob, package: Package, slot: BuildSlot) -> Context:
         inherited_fds=slot.lock_fds,
         archives=archives(job),
         twins=job.twins,
+        wrappers=describe_wrappers(job, _linked(job, [])),
     )
     if job.twins:
         # Landlock refuses hard links from another prefix, so an unrestricted thread makes them.

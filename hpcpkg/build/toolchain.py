@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.context import RecipeError
+from hpcpkg.recipe.wrappers import WrappedCompiler, Wrappers
 
 FLAG_NAMES = {"c": "cflags", "cxx": "cxxflags", "fortran": "fflags"}
 # Added to a header's path without changing its meaning. It lets a push to a binary cache
@@ -134,6 +136,7 @@ def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
     (folder := job.stage / "wrappers").mkdir(parents=True, exist_ok=True)
     common = {
         "folder": shlex.quote(str(folder)),
+        "temporary": shlex.quote(str(job.stage / "tmp")),
         "launcher": f"{shlex.quote(launcher)} " if launcher else "",
         "system_folders": shlex.join(_system_folders()),
     }
@@ -141,10 +144,56 @@ def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
         arguments = _wrapper_fields(job, language, wrappers[language].package, linked)
         fields = {name: shlex.join(words) for name, words in arguments.items()}
         fields["compiler"] = shlex.quote(wrappers[language].compiler)
+        fields["hook"] = shlex.quote(str(_hook_path(job, language)))
         script = _render_script(template, {**common, **fields})
         for path in paths:
             path.write_text(script, encoding="utf-8")
             path.chmod(0o755)
+
+
+def describe_wrappers(job: BuildJob, linked: list[Receipt]) -> Wrappers:
+    """What the wrappers of the languages that the package declares add to a command."""
+    wrappers, declared = wrappers_of(job), compiler_nodes(job.graph, job.node)
+    includes, libraries = _search_folders(linked)
+    runtimes = [_runtime_folders(wrappers[language].package) for language in declared]
+    return Wrappers(
+        folder=job.stage / "wrappers",
+        compilers={
+            language: WrappedCompiler(
+                wrappers[language].path,
+                wrappers[language].compiler,
+                target_flags(job.node.platform.target, node),
+                _hook_path(job, language),
+            )
+            for language, node in declared.items()
+        },
+        include_dirs=includes,
+        library_dirs=libraries,
+        run_path=_run_path(job, libraries + list(chain(*runtimes))),
+        runtime_dirs=_non_system(chain(*runtimes)),
+        unwrapped={
+            str(path): wrappers[language].compiler
+            for language, paths in wrapper_paths(job).items()
+            for path in paths
+        },
+    )
+
+
+def _hook_path(job: BuildJob, language: str) -> Path:
+    return job.stage / "wrappers" / "hooks" / f"{language}.sh"
+
+
+def _search_folders(linked: list[Receipt]) -> tuple[list[str], list[str]]:
+    """The folders of headers, and those of libraries."""
+    return (
+        _non_system(folder for receipt in linked for folder in receipt.offer.include_dirs),
+        _non_system(folder for receipt in linked for folder in receipt.offer.library_dirs),
+    )
+
+
+def _run_path(job: BuildJob, folders: list[str]) -> list[str]:
+    own = [str(job.prefix / "lib"), str(job.prefix / "lib64")]
+    return [folder for folder in _non_system([*own, *folders]) if not is_stub_dir(folder)]
 
 
 def _render_script(template: str, fields: Mapping[str, str]) -> str:
@@ -185,11 +234,8 @@ def _wrapper_fields(
     def flags(name: str) -> list[str]:
         return [*shlex.split(site.get("flags", {}).get(name, "")), *job.node.flags.get(name, ())]
 
-    includes = _non_system(folder for receipt in linked for folder in receipt.offer.include_dirs)
-    libraries = _non_system(folder for receipt in linked for folder in receipt.offer.library_dirs)
-    prefix = [str(job.prefix / "lib"), str(job.prefix / "lib64")]
-    runtimes = _runtime_folders(compiler)
-    run_path = (f for f in _non_system([*prefix, *libraries, *runtimes]) if not is_stub_dir(f))
+    includes, libraries = _search_folders(linked)
+    run_path = _run_path(job, [*libraries, *_runtime_folders(compiler)])
     target = target_flags(job.node.platform.target, compiler.node)
     return {
         "target": target,

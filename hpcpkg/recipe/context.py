@@ -18,6 +18,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import Text
 from hpcpkg.model.receipt import Offer, Receipt
 from hpcpkg.recipe.hard_links import link_tree
+from hpcpkg.recipe.wrappers import Wrappers
 
 
 class RecipeError(HpcpkgError):
@@ -81,6 +82,7 @@ class Context:
     archives: Mapping[str, Path] = field(default_factory=dict)  # by resource; "" is the code's
     twins: tuple[Path, ...] = ()  # prefixes built from the same files, in the same way
     link_from_twin: Callable[[Path, Path], None] = field(default_factory=lambda: os.link)
+    wrappers: Wrappers = field(default_factory=Wrappers)  # of a build; otherwise there are none
 
     @property
     def build_dir(self) -> Path:

@@ -251,6 +251,12 @@ class PackageBase(metaclass=DirectiveMeta):
         text = str(self.url_version(version))
         return [text.join(_url_pieces(type(self), url)) for url in patterns]
 
+    def do_fetch(self, mirror_only: bool = False) -> None:
+        """Do nothing: the source is there when this is called. A recipe may extend it."""
+
+    def do_stage(self, mirror_only: bool = False) -> None:
+        """Do nothing: the source is unpacked when this is called. A recipe may extend it."""
+
     def flags_to_build_system_args(self, flags: dict[str, list[str]]) -> None:
         """Take the flags that the flag handler gives to the build system."""
         if any(flags.values()):

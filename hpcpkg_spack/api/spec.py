@@ -167,6 +167,11 @@ class ConcreteSpec(Spec):
         aliases = {name: alias for alias, name in COMPILER_ALIASES.items()}
         return CompilerName(aliases.get(found.name, found.name), found.version) if found else None
 
+    @property
+    def short_spec(self) -> str:
+        """The node on one line, with the start of its hash."""
+        return self.format("{name}{@version} {variants} arch={architecture} {/hash:7}")
+
     def dag_hash(self, length: int | None = None) -> str:
         """The hash, or its first characters."""
         return self.node.hash[:length]

@@ -9,7 +9,14 @@ done
 path=${path#:}
 PATH=${path%:}
 
-[ $# = 0 ] || [ "$*" = -v ] && exec @compiler "$@"
+# SCons and others drop the build's variables, and a confined compiler cannot write in /tmp.
+[ "$TMPDIR" ] || export TMPDIR=@temporary
+
+# A recipe format may change these two, and the arguments.
+compiler=@compiler with_includes=yes
+[ -f @hook ] && . @hook
+
+[ $# = 0 ] || [ "$*" = -v ] && exec "$compiler" "$@"
 
 # Whether one of the folders in a list such as "-rpath,A:B" is the system's, in any spelling.
 has_system_folder() {
@@ -54,7 +61,7 @@ for word do
     case $word in
         -c | -S | -E | -M | -MM | -fsyntax-only | c-header | c++-header) linking= ;;
         --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
-            exec @compiler "$@" ;;
+            exec "$compiler" "$@" ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) filter=yes ;;
         -I/usr/* | /usr/*include*) is_system_include "${word#-I}" && filter=yes ;;
         --enable-new-dtags | -Wl,*--enable-new-dtags*)
@@ -94,7 +101,8 @@ late_includes= previous=
 done
 # The last -march counts.
 [ "$hides_native" ] && set -- "$@" @target
-[ "$linking" ] || exec @launcher@compiler @flags "$@" @includes $late_includes
+[ "$linking" ] || exec @launcher"$compiler" @flags "$@" \
+    ${with_includes:+@includes} $late_includes
 
 # Searched early, the system's folders would hide the graph's libraries, so they go last.
 last=
@@ -145,5 +153,5 @@ if [ "$reorder" ]; then
 fi
 
 [ "$uses_fortran" ] && set -- "$@" @fortran_runtime
-exec @compiler @flags @link_flags "$@" @includes $late_includes \
+exec "$compiler" @flags @link_flags "$@" ${with_includes:+@includes} $late_includes \
     @library_folders @run_paths $last @libraries

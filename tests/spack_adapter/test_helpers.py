@@ -129,3 +129,21 @@ def test_link_tree_links_files_and_replaces_none(tmp_path):
     assert os.readlink("dest/alias") == str(tmp_path / "src/alias")
     with pytest.raises(api.InstallError, match="exists"):
         api.LinkTree("src").merge("dest")
+
+
+def test_every_attribute_of_a_version():
+    Version, ver = api.Version, api.ver
+    version = Version("1.2-3rc1")
+    assert (version.version, version.version[0]) == ((1, 2, 3), 1)
+    assert Version("2024a").version == (2024, "a")
+    assert version.separators == (".", "-", "", "", "")
+    assert [str(version.up_to_1), str(version.up_to_2), str(version.up_to_3)] == [
+        "1",
+        "1.2",
+        "1.2-3",
+    ]
+    assert version.is_prerelease() and not Version("1.2").is_prerelease()
+    assert version.intersects(ver("1:2")) and not version.overlaps(ver("2:"))
+    assert version.intersection(ver("1:2")) == version and not version.intersection(ver("2:"))
+    assert Version("1.4") in version.union(Version("1.4")) and version in version.union(ver("3:"))
+    assert str(Version("develop")[1:]) == ""
