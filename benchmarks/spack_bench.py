@@ -62,7 +62,7 @@ class Bench:
         self.root = self.folder / "hpcpkg"
         with self.claim("settings", wait=True):
             self._configure_spack()
-            self.configure_hpcpkg(self.root)
+            configure_hpcpkg(self.root, self.builtin)
 
     def sample(self):
         """The seeded sample of package names."""
@@ -117,16 +117,6 @@ class Bench:
                 claimed = True
             yield claimed
 
-    def configure_hpcpkg(self, root):
-        # Spack's default zlib is the one preference in which the shipped files differ.
-        preferences = {"all": {"providers": {"zlib-api": ["zlib-ng", "zlib"]}}}
-        _write_sections(
-            root / "config",
-            config={"find_tools": False, "solve_cache": False},
-            packages={**preferences, **_host_gcc()},
-            repos=[str(self.builtin)],
-        )
-
     def _configure_spack(self):
         home = self.folder / "spack"
         _write_sections(
@@ -141,6 +131,18 @@ class Bench:
 
     def _path(self, kind, request):
         return self.folder / "kept" / kind / f"{quote(request, safe='+= ')}.json"
+
+
+def configure_hpcpkg(root, builtin):
+    """Give ``root`` the recipes in ``builtin``, and the host's GCC as its only external."""
+    # Spack's default zlib is the one preference in which the shipped files differ.
+    preferences = {"all": {"providers": {"zlib-api": ["zlib-ng", "zlib"]}}}
+    _write_sections(
+        root / "config",
+        config={"find_tools": False, "solve_cache": False},
+        packages={**preferences, **_host_gcc()},
+        repos=[str(builtin)],
+    )
 
 
 def spec_words(request):

@@ -17,7 +17,7 @@ from hpcpkg.build.environment import build_context
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.workspace import Workspace
-from spack_bench import Bench, parser_for
+from spack_bench import Bench, configure_hpcpkg, parser_for
 from spack_peer import SpackGraph, spack_arguments
 from stand_ins import stand_ins
 
@@ -37,7 +37,7 @@ OWN, SHARED = "# Differences from Spack's recipe", "# Differences of all four re
 def own_workspace(bench):
     """A workspace like the bench's, with only hpcpkg's own recipes."""
     root = bench.folder / "hpcpkg-own"
-    bench.configure_hpcpkg(root)
+    configure_hpcpkg(root, bench.builtin)
     (root / "config/repos.yaml").unlink()
     return Workspace(root)
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from spack_bench import Bench, parser_for, spec_words
+from spack_bench import Bench, configure_hpcpkg, parser_for, spec_words
 from spack_stacks import write_tenth_of_e4s
 
 MEAN_SPEEDUP, LEAST_SPEEDUP, FIRST_SPEEDUP, STACK_SPEEDUP, MEMORY_SHARE = 100, 30, 15, 50, 0.25
@@ -24,7 +24,7 @@ def first_runs(bench, again):
     if again or not bench.kept("hpcpkg", FIRST):
         bench.hpcpkg("spec", "--help")
         with tempfile.TemporaryDirectory(dir=bench.folder) as name:
-            bench.configure_hpcpkg(Path(name))
+            configure_hpcpkg(Path(name), bench.builtin)
             bench.keep("hpcpkg", FIRST, bench.hpcpkg(*spec_words("zlib"), root=name))
 
 

@@ -1,0 +1,1 @@
+"""The parts of ``spack_audit.py``."""
