@@ -24,6 +24,7 @@ class SolveOptions(NamedTuple):
     command: tuple[str, ...] = ("spec",)  # the first words of the command that a failure suggests
     caches: BinaryCaches | None = None  # to reuse from; by default, the configured ones
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
+    other_roots: tuple[Spec, ...] = ()  # of the same command or group, if each is solved apart
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     kept_commits: Collection[Node] = ()  # nodes whose git refs keep their commits, even if rebuilt
     upgrade: Upgrade | None = None  # what is to move, in spite of its pin

@@ -14,7 +14,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.pip import is_pip
 from hpcpkg.model.policy import Policy
-from hpcpkg.model.spec import Spec
+from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.solver.problem import Problem
 from hpcpkg.workspace import Workspace
 
@@ -55,6 +55,8 @@ def build_problem(
     policy = shared.policy
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
     flags = _requested_flags(parsed, policy)
+    providers = workspace.catalog.providers if options.other_roots else {}
+    compilers = {name for language in LANGUAGES for name in providers.get(language, ())}
     return Problem(
         specs=tuple(_resolve_hashes(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,
@@ -64,6 +66,7 @@ def build_problem(
         reusable=cache(reusable),
         is_explicit=workspace.store.is_explicit,
         pinned=options.pinned,
+        other_roots=tuple(spec for spec in options.other_roots if spec.name in compilers),
         develop=options.develop,
         upgrade=options.upgrade,
         site_sources=frozenset(settings.equivalent_sources),

@@ -39,7 +39,7 @@ def solve_request(
     from hpcpkg.concretize.batches import BatchSolver
     from hpcpkg.concretize.failures import combined_error
 
-    batcher = BatchSolver(workspace, solver, options)
+    batcher = BatchSolver(workspace, solver, options._replace(other_roots=tuple(specs)))
     batches = batcher.apart(specs) if unify == "apart" else batcher.when_possible(specs)
     if batcher.failures:
         raise combined_error(workspace, batcher.failures)

@@ -43,7 +43,7 @@ class GroupSolver(BatchSolver):
         self.environment = workspace.require_environment()
         manifest = self.environment.manifest
         self.group, self.old, self.needed, self.develop = group, old, needed, manifest.develop
-        options = options._replace(develop=manifest.working_trees)
+        options = options._replace(develop=manifest.working_trees, other_roots=tuple(group.specs))
         if not options.fresh:  # a branch stays at its commit even where its node has to change
             options = options._replace(kept_commits=tuple(old.graph.nodes.values()))
         super().__init__(workspace_for(workspace, group), solver, options)

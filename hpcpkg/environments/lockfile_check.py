@@ -10,9 +10,15 @@ from hpcpkg.concretize.problem import problem_behind
 from hpcpkg.config.machines import LOCAL
 from hpcpkg.environment_files.speclists import Group
 from hpcpkg.environments.group_solving import workspace_for
-from hpcpkg.environments.pins import lost_external, machine_faults, needed_nodes, site_faults
+from hpcpkg.environments.pins import (
+    judges_of,
+    lost_external,
+    machine_faults,
+    needed_nodes,
+    site_faults,
+)
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
+from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.solver.pool import PackagePool
@@ -47,7 +53,7 @@ def _faults(
     scoped = workspace_for(workspace, group)
     if scoped.config.concretizer.unify == "together":
         linked: dict[str, Node] = {}
-        for node in graph.closure(graph.root_nodes, RUNTIME_TYPES):
+        for node in graph.unified():
             if (first := linked.setdefault(node.name, node)) is not node:
                 yield node, f"{first.label} is locked too, against concretizer:unify:true"
     # Without a profile, the lockfile may be for other nodes than the one that builds it.
@@ -63,9 +69,10 @@ def _faults(
         return
     problem = problem_behind(scoped, specs, SolveOptions(pinned=graph), graph)
     pool = PackagePool(problem)
+    judges = judges_of(pool, graph)
     for node in nodes:
         spec = Concrete(graph, node)
-        yield from ((node, fault) for fault in site_faults(pool, spec))
+        yield from ((node, fault) for fault in site_faults(judges[node.hash], spec))
         yield from ((node, fault) for fault in machine_faults(pool, spec) if has_machine)
         if pool[node.name].site_ban and (fault := lost_external(pool, spec)):
             yield node, fault

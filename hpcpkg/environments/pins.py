@@ -46,13 +46,13 @@ def stale_pins(
     options = SolveOptions(pinned=old, shared=shared)
     pool = PackagePool(problem_behind(workspace, specs, options, old))
     needed = {node.hash for node in needed_nodes(workspace, old)}
-    reasons = {}
+    judges, reasons = judges_of(pool, old), {}
     for node in old.nodes.values():
         spec = Concrete(old, node)
         faults = [develop_mismatch(spec, develop), lost_external(pool, spec)]
         faults.append(unwanted_checkout(pool, spec))
         faults += machine_faults(pool, spec)
-        faults += site_faults(pool, spec) if node.hash in needed else ()
+        faults += site_faults(judges[node.hash], spec) if node.hash in needed else ()
         if reason := next(filter(None, faults), ""):
             reasons[node.hash] = reason
     return reasons
@@ -68,6 +68,22 @@ def needed_nodes(workspace: Workspace, graph: Graph) -> list[Node]:
             exists = node.external or workspace.store.receipt(node)
             pending += graph.children(node, RUNTIME_TYPES) if exists else graph.children(node)
     return list(found.values())
+
+
+def judges_of(pool: PackagePool, graph: Graph) -> dict[str, PackagePool]:
+    """By hash, the pool whose requirements apply to each node of ``graph``.
+
+    What serves only to make a required compiler does not have to be built with it.
+    """
+    judges = {key: pool.judge_of(Concrete(graph, node)) for key, node in graph.nodes.items()}
+    if lenient := next((each for each in judges.values() if each is not pool), None):
+        held = set(graph.roots)
+        for node in reversed(graph.in_order()):
+            if node.hash not in held:
+                judges[node.hash] = lenient
+            if judges[node.hash] is pool:
+                held.update(edge.hash for edge in node.dependencies)
+    return judges
 
 
 def site_faults(pool: PackagePool, spec: Concrete) -> Iterator[str]:

@@ -40,16 +40,16 @@ def compatible_members(
         staying.append(root)
         for node in needs:
             slots.take(node, folder)
-    shown = set()
-    for node in graph.closure(staying, link):
+    shown, unified = set(), {node.hash for node in graph.unified()}
+    for node in sorted(graph.closure(staying, link), key=lambda node: node.hash not in unified):
         if node.external and slots.holds(node):
             shown.add(node.hash)
             continue
         slots.take(node)
-        if conflict := slots.conflict(node):
-            left_out.append(f"{conflict} hides {node.label}; {_ADVICE}")
-        else:
+        if not (conflict := slots.conflict(node)):
             shown.add(node.hash)
+        elif node.hash in unified:  # a compiler finds its own libraries by RPATH
+            left_out.append(f"{conflict} hides {node.label}; {_ADVICE}")
     return [member for key, member in selected.items() if key in shown], left_out
 
 

@@ -27,11 +27,10 @@ from hpcpkg.recipe.selection import RecipeChanged, all_artifacts
 from hpcpkg.schedule.plan import make_plan
 from hpcpkg.solver.engine import Deadline
 from hpcpkg.solver.errors import UnreachableDependency
-from hpcpkg.solver.expansion import Expansion
 from hpcpkg.solver.pool import PackagePool
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.requirements import applicable_rules
-from hpcpkg.solver.solve import search
+from hpcpkg.solver.solve import best_solution
 from hpcpkg.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -258,6 +257,6 @@ def _solve(problem: Problem, rules: Rules) -> Graph | None:
         entries[name] = entry._replace(requirements=(*held, rule))
     narrowed = problem._replace(policy=policy._replace(packages=entries))
     with suppress(UnreachableDependency):
-        if solution := search(Expansion(PackagePool(narrowed)), Deadline(problem.time_limit)):
+        if solution := best_solution(narrowed, Deadline(problem.time_limit)):
             return solution.graph
     return None

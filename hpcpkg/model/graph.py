@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.records import check_format
 from hpcpkg.model.node import Node
-from hpcpkg.model.spec import DEPENDENCY_TYPES
+from hpcpkg.model.spec import DEPENDENCY_TYPES, LANGUAGES
 
 GRAPH_FORMAT = 1
 RUNTIME_TYPES = ("link", "run")
@@ -77,6 +77,16 @@ class Graph(NamedTuple):
                         break
                 else:
                     yield stack.pop()[0]
+
+    def unified(self) -> list[Node]:
+        """The nodes of which roots that are solved together have one for each package.
+
+        Those are the roots and what they link or run, but for the libraries of a root that is a
+        compiler: it may have compiled other builds of them.
+        """
+        others = (root for root in self.root_nodes if root.provides.keys().isdisjoint(LANGUAGES))
+        nodes = (*self.closure(others, RUNTIME_TYPES), *self.root_nodes)
+        return list({node.hash: node for node in nodes}.values())
 
     def in_order(self) -> list[Node]:
         """Every node, dependencies before dependents."""

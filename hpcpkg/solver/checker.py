@@ -43,15 +43,15 @@ def check_graph(
     for spec, root in zip(specs, graph.root_nodes):
         if not Concrete(graph, root).matches(spec):
             found.append(f"{root} does not match the request {spec}")
-    found += _unification(graph, graph.root_nodes, "the roots")
+    found += _unification(graph.unified(), "the roots")
     for node in graph.in_order():
         if not (node.external or node.hash in reused):
             check = _NodeCheck(Concrete(graph, node), catalog, host, policy)
             found += (f"{node.name}: {fault}" for fault in check.faults())
-            found += _unification(graph, [node], node.name)
+            found += _unification(graph.closure([node], RUNTIME_TYPES), node.name)
     for node in _externals_in_use(graph, reused):
         found += _external_links(graph, node, policy)
-        found += _unification(graph, [node], node.name)
+        found += _unification(graph.closure([node], RUNTIME_TYPES), node.name)
     return found
 
 
@@ -83,8 +83,8 @@ def _external_links(graph: Graph, node: Node, policy: Policy) -> Iterator[str]:
         yield f"{node.name}: does not link and run the externals that {decls[0].origin} names"
 
 
-def _unification(graph: Graph, starts: list[Node], who: str) -> Iterator[str]:
-    together = graph.closure(starts, RUNTIME_TYPES)
+def _unification(together: list[Node], who: str) -> Iterator[str]:
+    hashes = {node.hash for node in together}
     for name, count in Counter(node.name for node in together).items():
         if count > 1:
             yield f"{count} nodes of {name} are linked or run by {who}"
@@ -93,7 +93,7 @@ def _unification(graph: Graph, starts: list[Node], who: str) -> Iterator[str]:
         for node in together
         for edge in node.dependencies
         for virtual in edge.virtuals
-        if virtual not in LANGUAGES and set(edge.types) & set(RUNTIME_TYPES)
+        if virtual not in LANGUAGES and set(edge.types) & set(RUNTIME_TYPES) and edge.hash in hashes
     }
     for virtual, count in Counter(virtual for virtual, _ in served).items():
         if count > 1:
@@ -124,9 +124,21 @@ class _NodeCheck:
         for conflict in self.info.conflicts:
             if self._holds((conflict.spec, *conflict.when)):
                 yield f"meets the conflict at {conflict.origin}"
-        for rule in (*self.info.requirements, *self.policy.of(self.node.name).requirements):
+        site = (r for r in self.policy.of(self.node.name).requirements if not self._makes(r))
+        for rule in (*self.info.requirements, *site):
             if self._holds(rule.when) and not self._meets(rule):
                 yield f"breaks the requirement at {rule.origin}"
+
+    def _makes(self, rule: Requirement) -> bool:
+        """Whether the node goes into a built compiler that ``rule`` asks for."""
+        graph = self.spec.graph
+        return any(
+            Concrete(graph, other).satisfies(edge.spec) and self.node in graph.closure([other])
+            for spec in rule.specs
+            for edge in spec.edges
+            for other in graph.nodes.values()
+            if other.name == edge.spec.name and set(other.provides) & set(LANGUAGES)
+        )
 
     def _holds(self, when: When) -> bool:
         return all(satisfies_on_host(self.host, self.spec, condition) for condition in when)

@@ -41,12 +41,22 @@ class RequestContext:
             if name in others.values() and virtual not in found and self.is_virtual(virtual)
         ]
 
+    def is_compiler(self, name: str) -> bool:
+        """Whether the package ``name`` may provide a language."""
+        return any(name in self.known_providers(language) for language in LANGUAGES)
+
     @cached_property
     def chosen_compilers(self) -> Collection[str]:
         """The packages that the request chooses as compilers. A root or a ``^`` chooses none."""
         edges = (e for specs in self.requested.values() for spec in specs for e in spec.edges)
         meant = (edge for edge in edges if edge.direct or set(edge.virtuals) & set(LANGUAGES))
         return dict.fromkeys(edge.spec.name for edge in meant)
+
+    @cached_property
+    def named_compilers(self) -> frozenset[str]:
+        """The ``chosen_compilers``, and those that the site requires or prefers."""
+        required = (spec.name or key for key, spec in self._required())
+        return frozenset(filter(self.is_compiler, [*self.chosen_compilers, *required]))
 
     @cached_property
     def buildable_compilers(self) -> frozenset[str]:

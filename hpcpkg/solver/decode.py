@@ -35,6 +35,7 @@ def read_graph(program: Program, model: Model) -> tuple[Graph, frozenset[str]]:
             hashed[node.hash] = node
     nodes = {node.hash: node for node in hashed.values()}
     built = frozenset(hashed[key].hash for key in reader.drafts)
+    built |= nodes.keys() & program.slots.pool.planned.keys()
     return Graph(tuple(hashed[root].hash for root in roots), nodes), built
 
 

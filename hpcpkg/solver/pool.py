@@ -17,7 +17,8 @@ from hpcpkg.solver.context import RequestContext
 from hpcpkg.solver.externals import ExternalNodes
 from hpcpkg.solver.problem import Problem
 from hpcpkg.solver.recipe import NO_VALUE, ConfiguredRecipe
-from hpcpkg.solver.requirements import applicable_rules, build_violations
+from hpcpkg.solver.required_compilers import CompilerRule, compiler_rules, without_rules
+from hpcpkg.solver.requirements import applicable_rules, build_violations, requirement_violations
 from hpcpkg.solver.site_libraries import why_passed_over
 
 
@@ -29,6 +30,12 @@ class PackagePool(RequestContext):
         self.pinned: dict[str, list[Concrete]] = {}
         for _, node in sorted(problem.pinned.nodes.items()):
             self.pinned.setdefault(node.name, []).append(Concrete(problem.pinned, node))
+        # The nodes that count as existing, and are yet to be built with a compiler.
+        self.planned = {
+            key: Concrete(each.graph, each.graph.nodes[key])
+            for each in problem.planned
+            for key in sorted(each.built)
+        }
         self.external_nodes = ExternalNodes(self, lambda name: self[name].info)
         self._packages: dict[str, Package] = {}
         self._providers: dict[str, list[str]] = {}
@@ -101,6 +108,35 @@ class PackagePool(RequestContext):
     def _requested_providers(self, virtual: str) -> Collection[str]:
         """The requested names that count as choices of a provider for ``virtual``."""
         return self.chosen_compilers if virtual in LANGUAGES else self.requested
+
+    @cached_property
+    def compiler_rules(self) -> list[CompilerRule]:
+        """The site's requirements that only a built compiler can meet."""
+        return compiler_rules(self, lambda name: self[name].externals)
+
+    def judge_of(self, top: Concrete) -> PackagePool:
+        """The pool whose rules apply to ``top`` and to what it is made from.
+
+        That is this one, unless ``top`` is a compiler that ``compiler_rules`` ask for.
+        """
+        rules = self.compiler_rules if self.is_compiler(top.name) else ()
+        is_required = any(top.satisfies(spec) for rule in rules for spec in rule.compilers)
+        return self._without_compiler_rules if is_required else self
+
+    @cached_property
+    def _without_compiler_rules(self) -> PackagePool:
+        policy = without_rules(self.problem.policy, self.compiler_rules)
+        return PackagePool(self.problem._replace(policy=policy))
+
+    def is_usable_compiler(self, compiler: Concrete) -> bool:
+        """Whether the site allows ``compiler``, and all that it links or runs."""
+        graph, judge = compiler.graph, self.judge_of(compiler)
+        nodes = (Concrete(graph, node) for node in graph.closure([compiler.node], RUNTIME_TYPES))
+        return compiler.node.hash in self.planned or not any(
+            judge[each.name].why_unusable(each)
+            or any(requirement_violations(judge[each.name], each))
+            for each in nodes
+        )
 
     @cached_property
     def below_existing_roots(self) -> frozenset[str]:
@@ -241,6 +277,7 @@ class Package(ConfiguredRecipe):
     def candidates(self) -> list[Concrete]:
         """The nodes that can be reused. Where all else is equal, the first is chosen."""
         stored = sorted(self.problem.reusable(self.name), key=lambda spec: spec.node.hash)
+        stored += (spec for spec in self.pool.planned.values() if spec.name == self.name)
         fitting = [spec for spec in stored if not self.why_not_reusable(spec)]
         found: dict[str, Concrete] = {}
         first = [spec for _, spec in self.site_externals]
@@ -282,7 +319,7 @@ class Package(ConfiguredRecipe):
             return f"its version is faulty: {fault.message}"
         if fix := self.info.missing_fix(stored):
             return f"it was built before its recipe fixed a fault: {fix}"
-        if forbidden := next(build_violations(self.problem, stored), ""):
+        if forbidden := next(build_violations(self.pool.judge_of(stored).problem, stored), ""):
             return forbidden
         host, lineage = self.problem.host, self.pool.lineage
         return why_incompatible(node, host, lineage) or self.why_wrong_gpu(node)

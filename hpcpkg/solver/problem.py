@@ -30,6 +30,9 @@ class Problem(NamedTuple):
     reusable: Callable[[str], Iterable[Concrete]] = lambda name: ()
     is_explicit: Callable[[Node], bool] = lambda node: False  # whether it was installed by name
     pinned: Graph = Graph((), {})  # nodes to keep, unless the request rules them out
+    # The solutions for compilers that are to be built first. Their nodes count as existing.
+    planned: tuple[Solution, ...] = ()
+    other_roots: tuple[Spec, ...] = ()  # the compilers among the roots that are solved apart
     develop: Mapping[str, str] = {}  # the working tree of each package in develop mode
     upgrade: Upgrade | None = None
     site_sources: Collection[str] = ()  # each NAME@VERSION that config:equivalent_sources has

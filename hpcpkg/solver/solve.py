@@ -5,10 +5,12 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
 from hpcpkg.model.graph import Graph
+from hpcpkg.solver.bootstrap import with_planned_compilers
 from hpcpkg.solver.decode import read_graph
 from hpcpkg.solver.encode.cpu_targets import has_unsupported_target
 from hpcpkg.solver.encode.program import encode
@@ -31,16 +33,18 @@ _LAZY_ROUNDS = 12
 
 def solve(problem: Problem) -> Solution:
     """The best graph for ``problem``. Raises a ``SolveError`` that says why if there is none."""
-    deadline, pool = Deadline(problem.time_limit), PackagePool(problem)
+    deadline = Deadline(problem.time_limit)
 
     def attempt(other: Problem) -> Graph | None:
         with suppress(SolveError):
-            if found := search(Expansion(PackagePool(other)), deadline):
+            if found := best_solution(other, deadline):
                 return found.graph
         return None
 
     with gc_paused():
+        pool = PackagePool(problem)
         check_request(pool)
+        pool = with_compilers(pool, deadline)
         try:
             expansion = Expansion(pool)
         except UnreachableDependency as error:
@@ -55,6 +59,16 @@ def solve(problem: Problem) -> Solution:
             raise unsatisfiable(finder, finder.minimal_conflict(), attempt)
     check_propagated(problem.specs, solution.graph)
     return solution
+
+
+def best_solution(problem: Problem, deadline: Deadline) -> Solution | None:
+    """What ``solve`` gives, or None without the cost of saying why there is no graph."""
+    return search(Expansion(with_compilers(PackagePool(problem), deadline)), deadline)
+
+
+def with_compilers(pool: PackagePool, deadline: Deadline) -> PackagePool:
+    """``pool`` with the compilers that it needs built, each solved for by itself."""
+    return with_planned_compilers(pool, partial(best_solution, deadline=deadline))
 
 
 def search(expansion: Expansion, deadline: Deadline) -> Solution | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import combinations
 
+from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.recipe.info import DependencyDecl
@@ -11,6 +12,8 @@ from hpcpkg.solver.encode.facts import FALSE, TRUE
 from hpcpkg.solver.encode.matching import Matcher, is_bare
 from hpcpkg.solver.encode.requested_values import Requester, request_spec
 from hpcpkg.solver.encode.slots import Link, Slot, Virtual
+from hpcpkg.solver.pool import PackagePool
+from hpcpkg.solver.required_compilers import without_compilers
 from hpcpkg.solver.requirements import applicable_rules, relaxed_for_external
 
 
@@ -125,8 +128,8 @@ def _has_compilers(matcher: Matcher, place: Slot | Virtual, wish: Spec) -> int:
     pool, facts, found = matcher.pool, matcher.facts, []
     named = [wish] if place.name in LANGUAGES else [each.spec for each in wish.edges if each.direct]
     for spec in named:
-        is_compiler = not set(pool.virtuals_of(spec.name)).isdisjoint(LANGUAGES)
-        if is_compiler and not any(each.satisfies(spec) for each in pool[spec.name].candidates):
+        existing = pool[spec.name].candidates if pool.is_compiler(spec.name) else None
+        if existing is not None and not any(each.satisfies(spec) for each in existing):
             slots = (matcher.slots.nodes.get((spec.name, second)) for second in (False, True))
             found.append(facts.any_of(slot.built for slot in slots if slot))
     return facts.all_of(found)
@@ -137,14 +140,25 @@ def _site_test(matcher: Matcher, place: Slot | Virtual, rule: Requirement, spec:
     if rule.policy == "none_of":
         return matcher.test(place, spec)
     offers = place.offers if isinstance(place, Virtual) else {place: TRUE}
-    externals = (
+    excused = (
         facts.both(offer, pick)
         for slot, offer in offers.items()
         for pick, candidate in slot.picks
-        if candidate.node.external
-        and candidate.satisfies(relaxed_for_external(spec, candidate.node))
+        if _is_excused(matcher.pool, candidate, spec)
     )
-    return facts.any_of([matcher.test(place, spec), *externals])
+    return facts.any_of([matcher.test(place, spec), *excused])
+
+
+def _is_excused(pool: PackagePool, candidate: Concrete, spec: Spec) -> bool:
+    """Whether an external or a compiler meets as much of a site's rule as it could."""
+    if candidate.node.external:
+        return candidate.satisfies(relaxed_for_external(spec, candidate.node))
+    if not (spec.edges and pool.is_compiler(candidate.name)):
+        return False
+    exempt = [edge.spec for edge in spec.edges if candidate.satisfies(edge.spec)]
+    if pool.judge_of(candidate) is not pool:
+        exempt += (each for rule in pool.compiler_rules for each in rule.compilers)
+    return candidate.satisfies(without_compilers(spec, exempt))
 
 
 def _require(

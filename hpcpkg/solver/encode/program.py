@@ -14,7 +14,7 @@ from hpcpkg.solver.encode.library_ranking import encode_library_ranking
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.request import encode_request
 from hpcpkg.solver.encode.requested_values import Requester
-from hpcpkg.solver.encode.reuse import encode_candidates
+from hpcpkg.solver.encode.reuse import encode_candidates, encode_planned
 from hpcpkg.solver.encode.runtimes import encode_runtimes
 from hpcpkg.solver.encode.slots import Slot, SlotKey, Slots, Virtual
 from hpcpkg.solver.encode.upgrade import UpgradeCosts
@@ -85,6 +85,7 @@ def _encode(
         upgrade.keep_choices()
     for step in matcher.deferred:
         step()
+    encode_planned(slots)
     providers.rank()
     encode_library_ranking(matcher)
     if expansion.limits_runtimes:

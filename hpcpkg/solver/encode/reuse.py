@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import RUNTIME_TYPES
-from hpcpkg.model.node import Dependency
+from hpcpkg.model.graph import RUNTIME_TYPES, is_runtime
+from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.spec import LANGUAGES, value_words
 from hpcpkg.solver.encode.facts import FALSE
 from hpcpkg.solver.encode.slots import Slot, Slots, Virtual
@@ -21,13 +21,40 @@ def encode_candidates(slots: Slots, slot: Slot) -> None:
     if slot.build_blocker:
         facts.forbid(facts.enforced(slot.name, slot.build_blocker, slot.built))
     for pick, candidate in slot.picks:
+        shares = facts.unless(pick, _stands_alone(slots, slot, pick, candidate))
         for edge in candidate.node.dependencies:
-            _require_dependency(slots, slot, pick, edge)
+            _require_dependency(slots, slot, shares, edge)
     if slot.picks:
         _rank(slots, slot)
     if pinned := {spec.node.hash for spec in package.pool.pinned.get(slot.name, ())}:
         kept = facts.any_of(pick for pick, each in slot.picks if each.node.hash in pinned)
         facts.penalize(facts.unless(slot.present, kept), "pinned")
+
+
+def _stands_alone(slots: Slots, slot: Slot, pick: int, candidate: Concrete) -> int:
+    """That a compiler keeps its libraries to itself, so that the graph may have other builds."""
+    pool = slots.pool
+    has_libraries = any(is_runtime(edge.types) for edge in candidate.node.dependencies)
+    if not (has_libraries and pool.is_compiler(slot.name) and pool.is_usable_compiler(candidate)):
+        return FALSE
+    if slot.scope == "root" and slot.name not in pool.named_compilers:
+        return FALSE  # it is asked for as a package, and shares libraries as other roots do
+    alone = slots.facts.maybe(pick)
+    slots.facts.add(f"stands_alone({alone},{slot.present}).")
+    return alone
+
+
+def encode_planned(slots: Slots) -> None:
+    """Offer what a planned compiler is made from only with it. Every slot must be known."""
+    facts, pool = slots.facts, slots.pool
+
+    def is_taken(node: Node) -> int:
+        copies = (slots.nodes.get((node.name, second)) for second in (False, True))
+        return facts.any_of(slot.pick_of.get(node.hash, FALSE) for slot in copies if slot)
+
+    for key, each in pool.planned.items():
+        compilers = (one.graph.root_nodes[0] for one in pool.problem.planned if key in one.built)
+        facts.demand(is_taken(each.node), facts.any_of(map(is_taken, compilers)))
 
 
 def _require_dependency(slots: Slots, slot: Slot, pick: int, edge: Dependency) -> None:

@@ -69,7 +69,9 @@ class Providers:
                 facts.penalize(reused, "reused_providers", rank)
         compiles = {slot: facts.any_of(uses) for slot, uses in compiling.items()}
         for slot, used in compiles.items():
-            facts.penalize(facts.both(used, slot.built), "compiler_builds")
+            planned = (pick for key, pick in slot.pick_of.items() if key in self.pool.planned)
+            is_new = facts.any_of([slot.built, *planned])
+            facts.penalize(facts.both(used, is_new), "compiler_builds")
             if slot.name in self.pool.roots and slot.name not in self.pool.chosen_compilers:
                 self._rank_versions(slot, used)
         self._match_externals(compiles)

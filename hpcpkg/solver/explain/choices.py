@@ -22,7 +22,7 @@ from hpcpkg.solver.explain.request_parts import parts_of
 from hpcpkg.solver.explain.wording import Line, describe, format_lines, join_words
 from hpcpkg.solver.pool import Package, PackagePool
 from hpcpkg.solver.problem import Solution
-from hpcpkg.solver.solve import search
+from hpcpkg.solver.solve import search, with_compilers
 
 Statement = tuple[str, list[str]]  # a claim, and its evidence
 
@@ -106,6 +106,7 @@ def solve_with(
     added = wanted if root == node else Spec(root.name, edges=(Edge(wanted),))
     other = PackagePool(pool.problem._replace(specs=(*pool.problem.specs, added)))
     deadline = Deadline(pool.problem.time_limit)
+    other = with_compilers(other, deadline)
     try:
         expansion = Expansion(other)
     except UnreachableDependency:

@@ -16,6 +16,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.graph import Graph
 from hpcpkg.recipe.catalog import SHIPPED, UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
+from hpcpkg.solver.bootstrap import with_planned_compilers
 from hpcpkg.solver.engine import Deadline
 from hpcpkg.solver.errors import InvalidRequest, SolveTimeout, UnreachableDependency
 from hpcpkg.solver.expansion import Expansion
@@ -114,6 +115,8 @@ class _Choice:
     """The search for the smallest set of hidden recipes that serves one problem."""
 
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
+        pool = with_planned_compilers(PackagePool(problem), lambda one: solve_revealing(one)[1])
+        problem = pool.problem
         # A package that the request names with a namespace provides what that recipe provides.
         named = (
             s for root in problem.specs for s in root.walk() if s.namespace not in ("", SHIPPED)

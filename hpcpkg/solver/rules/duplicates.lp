@@ -14,6 +14,11 @@ path_end(Second) :- distinct(_, Second, _).
 :- distinct(First, Second, On), holds(On), reaches(First, Second).
 :- distinct(First, Second, On), holds(On), reaches(Second, First).
 
+% stands_alone(C, N) says that the reused compiler N keeps its libraries out of the graph's nodes.
+% Then no package may link or run it, directly or through a virtual.
+:- stands_alone(C, N), holds(C), runs(P, N), not virtual(P, _).
+:- stands_alone(C, N), holds(C), runs(V, N), virtual(V, _), runs(_, V).
+
 % A node and the extensions that it depends on agree on what they extend: one python for a
 % package and for the setuptools that builds it.
 other_node(First, Second) :- second_node(First, Second, _).
