@@ -56,3 +56,16 @@ def test_gcc_is_built_and_compiles_a_package(stack, site, languages):
         assert f"GCC: (GNU) {VERSION}" in subprocess.check_output(comment, text=True)
         loaded = subprocess.check_output([require("ldd"), program], env={}, text=True)
         assert f"{stack.prefix(gcc)}/lib64/{runtime}.so" in loaded
+
+
+def test_one_manifest_builds_gcc_and_with_it_zstd_and_a_library_of_gcc(stack, tmp_path):
+    specs = [f"gcc@{VERSION} languages:=c", "zstd %gcc@14", "mpc %gcc@14"]
+    (tmp_path / "hpcpkg.yaml").write_text(json.dumps({"hpcpkg": {"specs": specs}}))
+    stack.run("-e", tmp_path, "install")
+
+    view = tmp_path / ".hpcpkg-env/view"
+    for built in ("bin/zstd", "lib/libmpc.so"):
+        comment = [require("readelf"), "--string-dump=.comment", view / built]
+        assert f"GCC: (GNU) {VERSION}" in subprocess.check_output(comment, text=True)
+    packed = subprocess.check_output([view / "bin/zstd"], input=b"round trip", env={})
+    assert subprocess.check_output([view / "bin/zstd", "-d"], input=packed, env={}) == b"round trip"
