@@ -59,6 +59,7 @@ nav:
     - how-to/administrators/use-site-software.md
     - how-to/administrators/describe-compute-nodes.md
     - how-to/administrators/build-through-slurm.md
+    - how-to/administrators/build-a-compiler.md
     - how-to/administrators/share-a-store.md
     - how-to/administrators/publish-modules.md
     - how-to/administrators/publish-a-binary-cache.md

@@ -22,3 +22,7 @@ machines:
     target: neoverse_v2
     cuda_arch: [90]
     cuda_driver: 580.65.06
+  example-mi250x:
+    description: EPYC Trento with MI250X
+    target: zen3
+    amdgpu_target: [gfx90a]

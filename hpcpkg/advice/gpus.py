@@ -10,22 +10,28 @@ from hpcpkg.base.locations import shipped
 from hpcpkg.host.cluster_gpus import PartitionGpus, cluster_gpus
 from hpcpkg.host.commands import find_command
 from hpcpkg.model.spec import Spec, VariantRequest
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.workspace import Workspace
 
 _CUDA = VariantRequest("cuda", ("true",))
 
 
 def check(request: SolvedRequest) -> Iterator[Advice]:
-    """Advice for each root that could use GPUs and does not, unless ``~cuda`` was asked for."""
+    """Advice for each root that could use GPUs and does not, unless the user turned that off."""
+    host = request.workspace.host
     for spec, root in request.roots:
-        is_off = root.variants.get("cuda") is False and not root.external
-        if is_off and not spec.hash and _is_cuda_unspecified(request, root.name):
-            package = request.pool[root.name]
-            if "cuda_arch" in package.variants or "mpi" in root.provides:
-                yield from _idle_gpus(request, spec._replace(name=root.name))
+        for name, kind in GPU_KINDS.items():
+            is_off = root.variants.get(kind.switch) is False and not (root.external or spec.hash)
+            if not (is_off and _is_unspecified(request, root.name, kind.switch)):
+                continue
+            if kind.variant in request.pool[root.name].variants or "mpi" in root.provides:
+                if name in host.gpus:
+                    yield _idle_gpus(request, spec._replace(name=root.name), name)
+                elif name == "nvidia" and not (host.gpus or host.profile):
+                    yield from _gpus_elsewhere(request, spec._replace(name=root.name))
     for spec, root, mpi in request.mpis_in_use():
         lacks_cuda = root.variants.get("cuda") is True and mpi.variants.get("cuda") is False
-        if lacks_cuda and not mpi.external and _is_cuda_unspecified(request, mpi.name):
+        if lacks_cuda and not mpi.external and _is_unspecified(request, mpi.name, "cuda"):
             text = f"{root.name} is +cuda, and its MPI, {mpi.label}, cannot take GPU buffers"
             yield Advice(text, request.how_to_ask(spec, Spec(mpi.name, variants=(_CUDA,))))
 
@@ -33,7 +39,7 @@ def check(request: SolvedRequest) -> Iterator[Advice]:
 def check_cluster(workspace: Workspace) -> Iterator[Advice]:
     """Advice for a login node whose cluster has GPUs that no profile describes."""
     host = workspace.host
-    if not (host.cuda_arch or host.profile):
+    if not (host.gpus or host.profile):
         if profile := _gpu_profile(workspace):
             text = f"the profile {profile} has GPUs, and packages are built without them"
             yield Advice(text, f"run `hpcpkg config add config:machine:{profile}`")
@@ -42,26 +48,31 @@ def check_cluster(workspace: Workspace) -> Iterator[Advice]:
             yield Advice(text, _how_to_save_profile(listed[0]))
 
 
-def _is_cuda_unspecified(request: SolvedRequest, name: str) -> bool:
-    """Whether neither the request nor packages.yaml says if the package ``name`` is ``+cuda``."""
+def _is_unspecified(request: SolvedRequest, name: str, variant: str) -> bool:
+    """Whether neither the request nor packages.yaml sets ``variant`` of the package ``name``."""
     pool = request.pool
     keys = (name, "all", *pool.virtuals_of(name))
     asked = [each for key in keys for spec in pool.named.get(key, ()) for each in spec.variants]
     asked += (each for key in keys for each in pool.problem.policy.of(key).variants)
     asked += (each for spec, _ in request.roots for each in spec.variants if each.propagate)
-    return all(each.name != "cuda" for each in asked)
+    return all(each.name != variant for each in asked)
 
 
-def _idle_gpus(request: SolvedRequest, spec: Spec) -> Iterator[Advice]:
+def _idle_gpus(request: SolvedRequest, spec: Spec, gpu: str) -> Advice:
+    host, kind = request.workspace.host, GPU_KINDS[gpu]
+    where = f"the profile {host.profile}" if host.profile else "this node"
+    text = f"{where} has GPUs ({kind.variant}={','.join(host.gpus[gpu])})"
+    wanted = Spec(spec.name, variants=(VariantRequest(kind.switch, ("true",)),))
+    return Advice(
+        f"{text}, and {spec.name} is built without them", request.how_to_ask(spec, wanted)
+    )
+
+
+def _gpus_elsewhere(request: SolvedRequest, spec: Spec) -> Iterator[Advice]:
+    """Advice on a node with no GPU, if there is a sign that the cluster has NVIDIA's."""
     workspace, with_cuda = request.workspace, Spec(spec.name, variants=(_CUDA,))
-    host, without = workspace.host, f"and {spec.name} is built without them"
-    if host.cuda_arch:
-        where = f"the profile {host.profile}" if host.profile else "this node"
-        text = f"{where} has GPUs (cuda_arch={','.join(host.cuda_arch)}), {without}"
-        yield Advice(text, request.how_to_ask(spec, with_cuda))
-    elif host.profile:
-        return  # the user has said what the compute nodes are
-    elif profile := _gpu_profile(workspace):
+    without = f"and {spec.name} is built without them"
+    if profile := _gpu_profile(workspace):
         fix = request.how_to_ask(spec, with_cuda, machine=profile)
         yield Advice(f"the profile {profile} has GPUs, {without}", fix)
     elif listed := cluster_gpus(workspace.cache_dir, workspace.environ):

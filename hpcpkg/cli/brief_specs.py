@@ -12,12 +12,13 @@ from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
 from hpcpkg.model.pip import is_pip
 from hpcpkg.model.spec import LANGUAGES, FlagRequest, Spec, VariantRequest, value_words
 from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.recipe.info import IMPLICIT_GPU_VARIANTS
 
 Word = tuple[str, str]  # text, and the name of its style; empty for none
 
 _SHIPPED = "hpcpkg"  # the namespace of the shipped recipes
-_GPU_SWITCHES = ("cuda", "rocm")
+_GPU_SWITCHES = [kind.switch for kind in GPU_KINDS.values()]
 
 
 class BriefSpecs:

@@ -51,6 +51,7 @@ class Machine(NamedTuple):
     origin: Origin = Origin()
     slurm: SlurmSettings = SlurmSettings()
     fabric: tuple[str, ...] | None = None
+    amdgpu_target: tuple[str, ...] = ()
 
     def as_host(self, local: Host) -> Host:
         """The host that this profile describes, completed from ``local``."""
@@ -64,7 +65,9 @@ class Machine(NamedTuple):
             os=self.os or here.os, libc=self.glibc or here.libc, target=self.target or here.target
         )
         fabrics = local.fabrics if self.fabric is None else self.fabric
-        return Host(platform, self.cuda_arch, self.cuda_driver, self.name, fabrics)
+        return Host(
+            platform, self.cuda_arch, self.cuda_driver, self.name, fabrics, self.amdgpu_target
+        )
 
 
 def read_machines(section: Entry) -> dict[str, Machine]:
@@ -78,6 +81,7 @@ def read_machines(section: Entry) -> dict[str, Machine]:
         "cuda_driver": lambda entry: _validated(
             entry, r"\d{3,4}(\.\d+)*", "the driver's version, such as 535.104.05, not CUDA's"
         ),
+        "amdgpu_target": _amdgpu_target,
         "fabric": _fabric,
         "slurm": _slurm,
     }
@@ -112,6 +116,12 @@ def _cuda_arch(entry: Entry) -> tuple[str, ...]:
     pattern, wanted = r"(?i)(sm_?|compute_)?\d{1,2}\.?\d[a-z]?", "a compute capability, such as 80"
     words = [_validated(entry._replace(value=word), pattern, wanted) for word in entry.words()]
     return parse_spec(f"cuda_arch={','.join(words)}").variants[0].values if words else ()
+
+
+def _amdgpu_target(entry: Entry) -> tuple[str, ...]:
+    pattern, wanted = r"(?i)gfx\d[\da-f]{2,3}(:xnack[+-])?", "an LLVM target, such as gfx90a"
+    words = {_validated(entry._replace(value=word), pattern, wanted) for word in entry.words()}
+    return tuple(sorted(words))
 
 
 def _fabric(entry: Entry) -> tuple[str, ...]:

@@ -37,6 +37,8 @@ def image_manifest(
             has_fork = bool(workspace.config.packages.of(node.name).git)
             packages[node.name] = _preferring(node, packages.get(node.name) or {}, has_fork)
     machine = {"target": target_of(graph), "cuda_arch": list(workspace.host.cuda_arch)}
+    if workspace.host.amdgpu_target:
+        machine["amdgpu_target"] = list(workspace.host.amdgpu_target)
     keys = {
         "specs": list(dict.fromkeys(str(_pinned_root(graph, root)) for root in lockfile.roots)),
         "pip": image_pip_list(lockfile),

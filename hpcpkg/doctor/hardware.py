@@ -16,6 +16,7 @@ from hpcpkg.model.node import Node
 from hpcpkg.model.spec import value_words
 from hpcpkg.model.version import Version, VersionSet
 from hpcpkg.recipe.cuda_table import DRIVERS
+from hpcpkg.recipe.gpus import GPU_KINDS
 
 
 def check_machine(ctx: CheckContext) -> Iterator[Finding]:
@@ -75,7 +76,8 @@ def check_unused(ctx: CheckContext) -> Iterator[Finding]:
 
 
 def _gpus_of(host: Host) -> str:
-    gpus = f"cuda_arch={','.join(host.cuda_arch)}" if host.cuda_arch else "no GPU"
+    kinds = (f"{GPU_KINDS[kind].variant}={','.join(archs)}" for kind, archs in host.gpus.items())
+    gpus = " ".join(kinds) or "no GPU"
     return gpus + (f" and driver {host.cuda_driver}" if host.cuda_driver else "")
 
 
@@ -103,6 +105,14 @@ def _incompatibilities(node: Node, host: Host) -> Iterator[Finding]:
     if built and unsupported and node.variants.get("cuda", True):
         text = f"{node.label} has cuda_arch={','.join(built)}, not for {_gpus_of(host)}"
         fix = f"ask for cuda_arch={','.join(unsupported)}, or choose a profile with --machine"
+        yield problem(text, fix)
+    # An AMD GPU runs only the code for its own target, whatever features follow the colon.
+    targets = value_words(node.variants.get("amdgpu_target", ()))
+    covered = {word.partition(":")[0] for word in targets if word.startswith("gfx")}
+    lacking = [gpu for gpu in host.amdgpu_target if gpu.partition(":")[0] not in covered]
+    if covered and lacking and node.variants.get("rocm", True):
+        text = f"{node.label} has amdgpu_target={','.join(targets)}, not for {_gpus_of(host)}"
+        fix = f"ask for amdgpu_target={','.join(lacking)}, or choose a profile with --machine"
         yield problem(text, fix)
 
 

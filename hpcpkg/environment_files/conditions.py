@@ -19,6 +19,7 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import ANY_VALUE, MACHINE_KEYS, Spec, VariantRequest
+from hpcpkg.recipe.gpus import GPU_KINDS
 
 _COMPARISONS: Mapping[type[ast.cmpop], Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
@@ -27,7 +28,10 @@ _COMPARISONS: Mapping[type[ast.cmpop], Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda item, group: item not in group,
 }
 _TEXT_METHODS = ("startswith", "endswith", "lower", "upper")
-_SPEC_HINT = f"a condition may name +cuda, ~cuda, cuda_arch, machine, {', '.join(MACHINE_KEYS)}"
+_GPU_NAMES = [name for kind in GPU_KINDS.values() for name in (kind.switch, kind.variant)]
+_SPEC_HINT = "a condition may name +cuda, cuda_arch, +rocm, amdgpu_target, machine, " + ", ".join(
+    MACHINE_KEYS
+)
 
 
 def holds(when: Entry, host: Host, environ: Mapping[str, str]) -> bool:
@@ -59,13 +63,15 @@ def _host_satisfies(host: Host, text: str) -> bool:
 
 
 def _host_has_variant(host: Host, request: VariantRequest) -> bool:
-    if request.name == "cuda":
-        return request.accepts(bool(host.cuda_arch))
-    if request.name == "cuda_arch":
-        return bool(host.cuda_arch) and request.accepts(host.cuda_arch)
+    for name, kind in GPU_KINDS.items():
+        archs = host.gpus.get(name, ())
+        if request.name == kind.switch:
+            return request.accepts(bool(archs))
+        if request.name == kind.variant:
+            return bool(archs) and request.accepts(archs)
     if request.name == "machine":
         return (host.profile or "local") in request.values
-    hint = did_you_mean(request.name, ["cuda", "cuda_arch", "machine", *MACHINE_KEYS])
+    hint = did_you_mean(request.name, [*_GPU_NAMES, "machine", *MACHINE_KEYS])
     raise HpcpkgError(f"a machine has no {request.name!r}", hint=hint or _SPEC_HINT)
 
 
@@ -80,6 +86,7 @@ class _Expression:
             "hostname": os.uname().nodename,
             "machine": host.profile or "local",
             "cuda_arch": host.cuda_arch,
+            "amdgpu_target": host.amdgpu_target,
             "env": environ,
             "true": True,
             "false": False,

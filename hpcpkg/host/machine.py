@@ -31,7 +31,8 @@ def detect_host(cache_dir: Path, environ: Mapping[str, str]) -> Host:
     cached = CacheEntry(cache_dir / "hosts", key)
 
     def describe(target: str, cuda_arch: Sequence[str], driver: str) -> Host:
-        return Host(system._replace(target=target), tuple(cuda_arch), driver, fabrics=fabrics)
+        platform, amd = system._replace(target=target), node_amd_gpus()
+        return Host(platform, tuple(cuda_arch), driver, fabrics=fabrics, amdgpu_target=amd)
 
     known: Host | None = cached.get(lambda fields: describe(*fields))
     if known:
@@ -54,6 +55,17 @@ def node_fabrics(sysfs: Path = Path("/sys")) -> tuple[str, ...]:
     for driver in sysfs.glob("class/infiniband/*/device/driver"):
         if not driver.parent.parent.name.startswith(("rxe", "siw")):
             found.add(_FABRIC_OF_DRIVER.get(driver.resolve().name, "verbs"))
+    return tuple(sorted(found))
+
+
+def node_amd_gpus(sysfs: Path = Path("/sys")) -> tuple[str, ...]:
+    """The LLVM targets of the AMD GPUs that the kernel's driver lists, sorted."""
+    found = set()
+    for agent in sysfs.glob("class/kfd/kfd/topology/nodes/*/properties"):
+        # The number is 0 for a CPU, and 90010 for gfx90a.
+        if number := re.search(r"(?m)^gfx_target_version (\d+)(\d\d)(\d\d)$", read_start(agent)):
+            major, minor, step = map(int, number.groups())
+            found.add(f"gfx{major}{minor:x}{step:x}")
     return tuple(sorted(found))
 
 

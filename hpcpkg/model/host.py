@@ -34,11 +34,13 @@ class Host(NamedTuple):
     cuda_driver: str = ""  # the driver's version, such as "535.104.05"; empty if unknown
     profile: str = ""  # the name in machines.yaml; empty for this machine
     fabrics: tuple[str, ...] = ()  # of FABRICS
+    amdgpu_target: tuple[str, ...] = ()  # such as "gfx90a"
 
     @property
     def gpus(self) -> dict[str, tuple[str, ...]]:
         """The architectures of the machine's GPUs, for each kind of GPU that it has."""
-        return {"nvidia": self.cuda_arch} if self.cuda_arch else {}
+        kinds = {"nvidia": self.cuda_arch, "amd": self.amdgpu_target}
+        return {kind: archs for kind, archs in kinds.items() if archs}
 
     def meets(self, request: MachineRequest) -> bool:
         """Whether ``request`` holds. A condition on an unknown glibc or driver version does not."""

@@ -23,7 +23,7 @@ from hpcpkg.model.spec import (
 )
 from hpcpkg.model.version import InvalidVersion, Version, VersionSet
 
-_HARDWARE_VALUES = {"host_gpu": ("nvidia", "none"), "host_fabric": (*FABRICS, "none")}
+_HARDWARE_VALUES = {"host_gpu": ("nvidia", "amd", "none"), "host_fabric": (*FABRICS, "none")}
 
 # After %, some compilers go by other names than their packages do.
 COMPILER_ALIASES = {

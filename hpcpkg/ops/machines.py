@@ -9,13 +9,13 @@ from hpcpkg.config.edit import Document
 from hpcpkg.model.host import Host
 from hpcpkg.workspace import Workspace
 
-_DETECTED = ("target", "os", "glibc", "cuda_arch", "cuda_driver", "fabric")
+_DETECTED = ("target", "os", "glibc", "cuda_arch", "cuda_driver", "amdgpu_target", "fabric")
 
 
 def profile_of(host: Host) -> dict[str, Any]:
     """``host`` as an entry of machines.yaml."""
     platform = host.platform
-    gpus = (list(host.cuda_arch), host.cuda_driver)
+    gpus = (list(host.cuda_arch), host.cuda_driver, list(host.amdgpu_target))
     values = (platform.target, platform.os, platform.libc, *gpus, list(host.fabrics) or "none")
     return {key: value for key, value in zip(_DETECTED, values) if value}
 

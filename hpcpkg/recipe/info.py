@@ -9,9 +9,10 @@ from hpcpkg.model.policy import Requirement
 from hpcpkg.model.source import Source
 from hpcpkg.model.spec import MachineRequest, Spec, VariantRequest, VariantValue, When
 from hpcpkg.model.version import Version, VersionSet
+from hpcpkg.recipe.gpus import GPU_KINDS
 
 # The variants that choose a GPU architecture without declaring it, as in Spack's recipes.
-IMPLICIT_GPU_VARIANTS = {"cuda_arch": "nvidia"}
+IMPLICIT_GPU_VARIANTS = {kind.variant: name for name, kind in GPU_KINDS.items()}
 
 
 class VersionDecl(NamedTuple):

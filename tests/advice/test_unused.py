@@ -64,6 +64,22 @@ def test_the_gpus_of_the_node(site, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_amd_gpus_of_a_profile(site):
+    rocm = TRAINER.replace("cuda_arch", "amdgpu_target").replace("cuda", "rocm")
+    site.recipe("both", TRAINER + rocm.replace('"70", "80"', '"gfx90a", "gfx942"'))
+    site.configure("machines", "machines: {mi: {amdgpu_target: GFX90A}, a100: {cuda_arch: 80}}")
+    site.configure("config", "config: {machine: mi}")
+    warnings = told(site, "both")
+    assert warnings.count("warning") == 1
+    assert "mi has GPUs (amdgpu_target=gfx90a), and both is built without them" in warnings
+    assert nodes_of(site, *suggested(warnings))["both"]["variants"]["amdgpu_target"] == ["gfx90a"]
+    assert "warning" not in told(site, "both~rocm")
+
+    site.configure("machines", "machines:\n  mi: {amdgpu_target: MI250}")
+    assert re.search(r"machines.yaml:2.*gfx90a", site.run("spec", "both", status=1).stderr, re.S)
+
+
+@pytest.mark.slow
 def test_the_gpus_of_a_profile_that_is_not_chosen(site):
     site.configure("machines", "machines: {volta: {cuda_arch: 70}}")
     command = suggested(told(site, "trainer"))

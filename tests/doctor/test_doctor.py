@@ -226,6 +226,19 @@ def test_a_plan_that_the_gpus_could_not_run(site):
     assert "ask for cuda_arch=90," in kernels
 
 
+@pytest.mark.parametrize(
+    ("built", "runs"), [("gfx90a:xnack-", True), ("auto", True), ("gfx908", False)]
+)
+def test_a_plan_for_amd_gpus(site, built, runs):
+    workspace = site.workspace()
+    host = Host(PLATFORM, amdgpu_target=("gfx90a",))
+    vars(workspace).update(host=host, local_host=host)
+    app = make_node("app", variants={"rocm": True, "amdgpu_target": (built,)})
+    plan = Plan(make_graph(app), (Step(app, frozenset()),), ())
+    found = faults(hardware.check_gpu(CheckContext(workspace, plan)))
+    assert ["ask for amdgpu_target=gfx90a," in fault for fault in found] == [True] * (not runs)
+
+
 def test_a_profile_that_this_node_cannot_build_for(site):
     workspace = site.workspace()
     arm = Host(PLATFORM._replace(target="neoverse_v2"), profile="arm")

@@ -5,7 +5,7 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.host.jobs import default_jobs
-from hpcpkg.host.machine import detect_host, os_name
+from hpcpkg.host.machine import detect_host, node_amd_gpus, os_name
 from support.programs import stand_in, write_script
 
 pytestmark = pytest.mark.first_run
@@ -18,6 +18,14 @@ def test_this_node(tmp_path):
     assert host.platform.target == archspec.cpu.host().name
     assert f"glibc {host.platform.libc}" == os.confstr("CS_GNU_LIBC_VERSION")
     assert (host.cuda_arch, host.cuda_driver) == ((), "")
+
+
+def test_amd_gpus_in_a_stand_in_for_sysfs(tmp_path):
+    for agent, number in enumerate(["0", "90010", "90010", "90402", "110000"]):
+        folder = tmp_path / f"class/kfd/kfd/topology/nodes/{agent}"
+        folder.mkdir(parents=True)
+        (folder / "properties").write_text(f"simd_count 0\ngfx_target_version {number}\ndomain 0\n")
+    assert node_amd_gpus(tmp_path) == ("gfx1100", "gfx90a", "gfx942")
 
 
 def test_each_kind_of_node_has_its_own_cached_answer(tmp_path, monkeypatch):

@@ -12,7 +12,8 @@ def gpu_variant(name, gpu="", values=("70", "80", "90")):
 
 @pytest.fixture
 def catalog(tmp_path):
-    amd = gpu_variant("amdgpu_target", "amd", ("gfx90a", "gfx942"))
+    amd = gpu_variant("amdgpu_target", values=("gfx90a", "gfx942", "gfx90a:xnack+"))
+    auto = 'variant("amdgpu_target", default="auto", values=("auto", "gfx90a"), multi=True)\n'
     needs = "".join(f"depends_on({name!r})\n" for name in ("lib", "implicit", "plain", "rocblas"))
     recipes = {
         "app": gpu_variant("sm", "nvidia") + amd + needs,
@@ -20,6 +21,8 @@ def catalog(tmp_path):
         "implicit": gpu_variant("cuda_arch"),
         "plain": gpu_variant("sm"),
         "rocblas": amd,
+        "rocfft": auto,
+        "hipfft": auto + 'depends_on("rocfft")',
         "strict": amd + 'conflicts("amdgpu_target=none")',
     }
     return catalog_of(tmp_path, recipes)
@@ -44,6 +47,20 @@ def test_the_machines_gpus_are_the_default_and_limit_reuse(catalog):
     assert archs(problem_for(catalog, "lib", installed)) == {("lib", "70")}
     assert archs(problem_for(catalog, "lib", installed, host)) == {("lib", "90")}
     assert archs(problem_for(catalog, "plain", host=host)) == set()
+
+
+def test_amds_gpus_are_the_default_and_limit_reuse_too(catalog):
+    installed = [solve_and_check(problem_for(catalog, "rocblas amdgpu_target=gfx942")).graph]
+    host = HOST._replace(amdgpu_target=("gfx90a:xnack+",))
+
+    assert archs(problem_for(catalog, "rocblas", installed)) == {("rocblas", "gfx942")}
+    found = archs(problem_for(catalog, "app", installed, host))
+    assert found == {("app", "gfx90a:xnack+"), ("rocblas", "gfx90a:xnack+")}
+
+
+def test_a_value_that_names_no_gpu_stays_with_its_root(catalog):
+    found = archs(problem_for(catalog, "hipfft ^rocfft amdgpu_target=gfx90a"))
+    assert found == {("hipfft", "auto"), ("rocfft", "gfx90a")}
 
 
 @pytest.mark.parametrize(

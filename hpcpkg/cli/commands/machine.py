@@ -27,8 +27,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.save:
         save_profile(workspace, args.name)
     print(as_yaml("machines", {args.name: profile_of(workspace.local_host)}))
-    if not workspace.local_host.cuda_arch:
-        say("no NVIDIA GPU is visible here; for GPU nodes, run this inside a job that has one")
+    if not workspace.local_host.gpus:
+        say("no GPU is visible here; for GPU nodes, run this inside a job that has one")
     if args.save:
         say(f"saved; build for it with --machine {args.name}, or set config:machine")
 
@@ -40,9 +40,10 @@ def _list(workspace: Workspace) -> None:
         hosts.append((name, machine.as_host(local), machine.description))
     rows = []
     for name, host, description in hosts:
-        platform, gpus = host.platform, (",".join(host.cuda_arch), host.cuda_driver)
+        archs = ",".join((*host.cuda_arch, *host.amdgpu_target))
+        platform, gpus = host.platform, (archs, host.cuda_driver)
         cells = [platform.target, platform.os, platform.libc, *gpus, ",".join(host.fabrics)]
         rows.append(
             ["*" if name == chosen else "", name, *(cell or "-" for cell in cells), description]
         )
-    print_table(rows, ["", "NAME", "TARGET", "OS", "GLIBC", "CUDA_ARCH", "DRIVER", "FABRIC", ""])
+    print_table(rows, ["", "NAME", "TARGET", "OS", "GLIBC", "GPU", "DRIVER", "FABRIC", ""])

@@ -217,7 +217,9 @@ def _with_gpu(workspace: Workspace, words: Sequence[Word]) -> list[Word]:
     note = "this machine has no GPU, so cuda_arch has to name one: 80 is the A100"
     return [
         word._replace(spec=f"{word.spec} cuda_arch=80", notes=(*word.notes, note))
-        if word.spec.endswith("+cuda") and "+cuda" not in word.typed and not workspace.host.gpus
+        if word.spec.endswith("+cuda")
+        and "+cuda" not in word.typed
+        and not workspace.host.cuda_arch
         else word
         for word in words
     ]

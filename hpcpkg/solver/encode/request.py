@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from hpcpkg.model.spec import Spec, VariantRequest
+from hpcpkg.recipe.gpus import GPU_KINDS
 from hpcpkg.solver.encode.facts import TRUE
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.requested_values import Requester, request_spec, request_values
 from hpcpkg.solver.encode.slots import Slot, Virtual
 from hpcpkg.solver.explain.request_parts import parts_of, with_only_part
-from hpcpkg.solver.recipe import NO_VALUE
 
 
 def encode_request(matcher: Matcher, position: int, spec: Spec, wanted: int) -> Slot | Virtual:
@@ -45,7 +46,8 @@ def _propagate_archs(matcher: Matcher, cause: int, root: Slot, spec: Spec, name:
     rules = (*package.policy.requirements, *package.policy.preferences)
     specs = [spec, *(each for rule in rules for each in rule.specs)]
     words.update(*(asked.values for each in specs if (asked := each.variant(name))))
-    for word in sorted(words - {NO_VALUE}):
+    # Values such as "none" and "auto" name no GPU.
+    for word in sorted(word for word in words if re.match(GPU_KINDS[gpu].pattern, word)):
         request = VariantRequest(name, (word,))
         text = f"passes {request} on to all that it links"
         has_it = facts.both(cause, matcher.built(root, Spec(variants=(request,))))
