@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 
 from hpcpkg.advice.checks import warn_of_unused
 from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
-from hpcpkg.cli.pip_lists import pip_name
+from hpcpkg.cli.screens.plan import print_plan
 from hpcpkg.cli.solving import (
     add_solve_options,
     require_specs_or_environment,
@@ -23,13 +21,9 @@ from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.solving import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
-from hpcpkg.install.downloads import download_table, download_total, downloads_of
 from hpcpkg.install.installer import caches_for, install, install_graph, plan_install, solver_for
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Node
-from hpcpkg.model.pip import is_pip, is_pip_wheel
-from hpcpkg.schedule.plan import Plan
 from hpcpkg.workspace import Workspace
 
 
@@ -62,7 +56,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
             workspace, specs_of(args), solver, solve_options(args)._replace(caches=caches)
         )
         warn_of_unused(workspace, graph, specs_of(args))
-        _print_plan(plan_install(workspace, graph, options, caches), retriever)
+        print_plan(plan_install(workspace, graph, options, caches), retriever)
         return
     with install_progress() as observer:
         install(workspace, specs_of(args), options, observer, solve_options(args))
@@ -112,7 +106,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
     if args.dry_run:
         graph = installing.part_of(environment, specs, buildable_graph(workspace, graph, options))
         outdated = [node for node, _ in develop.outdated(workspace.store, graph)]
-        _print_plan(plan_install(workspace, graph, options), retriever, outdated)
+        print_plan(plan_install(workspace, graph, options), retriever, outdated)
         return
     while True:
         try:
@@ -127,21 +121,3 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
             if is_locked or not retriever.take_download_miss():
                 raise
         relock(old=before)
-
-
-def _print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ()) -> None:
-    """Print the steps on stdout, and their downloads and missing sources on stderr."""
-    actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
-    actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
-    for action, node in actions:
-        is_wheel = action == "build" and is_pip_wheel(node)
-        verb = "external" if node.external else "unpack" if is_wheel else action
-        print(f"{verb:<10} {node.short_hash}  {pip_name(node) if is_pip(node) else node}")
-    sys.stdout.flush()
-    located, missing = retriever.locate_all(plan.artifacts)
-    if downloads := downloads_of(plan, located):
-        for line in (*download_table(downloads), download_total(downloads)):
-            say(line)
-    if missing:
-        error = MissingSources(missing)
-        retriever.locations.reporter.warn("\n  ".join([error.cause, *error.details, error.hint]))
