@@ -100,6 +100,10 @@ class SpackRecipe(Package):
             if callable(method := getattr(package, "patch", None)):
                 method()
 
+    def has_patch(self) -> bool:
+        """Whether the recipe has a ``patch`` method, or a resource with several targets."""
+        return hasattr(self.recipe, "patch") or any(declarations(self.recipe, Placement))
+
     def run_phase(self, name: str, ctx: Context) -> None:
         """Run the builder's phases up to ``name``.
 

@@ -54,8 +54,8 @@ class Upstream:
         self.newest = releases[0]
         self.example = self.declared[self.newest]  # the sources of new versions follow its form
 
-    def to_pin(self, *, older: bool = False) -> list[Version]:
-        """The versions that lack a checksum, and the newer releases; newest first."""
+    def listed(self) -> set[Version]:
+        """The versions that upstream has. It is an error if none is found."""
         self._check_allowed(self.example.location)
         if self.example.kind == "git":
             found = set(self._tags)
@@ -68,7 +68,16 @@ class Upstream:
                 f"no version of {self.info.name} is listed beside {self.example.location}",
                 hint=f"name the versions: hpcpkg checksum {self.info.name} VERSION...",
             )
-        new = {v for v in found if not self.info.declared(v) and (older or self.newest < v)}
+        return found
+
+    def undeclared(self, *, older: bool = False) -> list[Version]:
+        """The newer versions that the recipe lacks, or with ``older`` all; newest first."""
+        lacking = (version for version in self.listed() if not self.info.declared(version))
+        return sorted((v for v in lacking if older or self.newest < v), reverse=True)
+
+    def to_pin(self, *, older: bool = False) -> list[Version]:
+        """The versions that lack a checksum, and the newer releases; newest first."""
+        new = self.undeclared(older=older)
         unpinned = {v for v, source in self.declared.items() if not (source.digest or v.is_branch)}
         return sorted(unpinned | set(filter(_is_release, new)), reverse=True)
 
@@ -132,7 +141,7 @@ class Upstream:
     def _check_allowed(self, url: str) -> None:
         if self.workspace.sources.offline and local_path(url) is None:
             raise HpcpkgError(
-                f"the checksums of {self.info.name} come from upstream, which config:sources lacks",
+                f"new versions of {self.info.name} come from upstream, which config:sources lacks",
                 hint="where upstream can be reached, run this with HPCPKG_SOURCES=upstream",
             )
 

@@ -27,6 +27,8 @@ _EXAMPLES = """
 hpcpkg -e ml add horovod py-torch@2.10  # `install` then builds them
 hpcpkg -e ml add --pip 'lightning>=2.4'  # from PyPI; quote < and >
 hpcpkg -e ml add --pip -r requirements.txt  # all that a file lists
+hpcpkg arch  # such as linux-rhel9-zen3
+hpcpkg arch --machine gpu -t  # the target of a profile's compute nodes
 hpcpkg audit zlib  # one recipe
 hpcpkg audit --repo mylab --no-solve  # a whole repository, quickly
 hpcpkg build-env hdf5  # print the variables
@@ -48,16 +50,24 @@ hpcpkg -e ml concretize --force --fresh  # solve everything again
 hpcpkg config get packages  # one section, merged
 hpcpkg config blame config  # where each value is set
 hpcpkg config add packages:all:providers:mpi:[mpich]  # prefer MPICH
+hpcpkg config edit packages  # your packages.yaml
+hpcpkg -e ml config edit  # an environment's manifest
 hpcpkg -e ml containerize -d image  # a Dockerfile, with all that it copies
 hpcpkg -e ml containerize --format apptainer -d image  # the same for Apptainer
 hpcpkg create https://example.org/tool-1.2.tar.gz  # from a release
 hpcpkg create --repo ./recipes tool-1.2.tar.gz  # in your own repository
+hpcpkg dependencies -t hdf5  # all that its recipe may need
+hpcpkg dependencies -i --deptype link hdf5  # what the install links
+hpcpkg dependents zlib  # the recipes that may need it
+hpcpkg dependents -it /ab12cd  # every install above this one
 hpcpkg -e ml develop hwloc@2.9  # from hwloc/ in the environment
 hpcpkg -e ml develop --path ~/src/hwloc hwloc@2.9  # from another folder
 hpcpkg diff openmpi@4 openmpi@5  # two requests
 hpcpkg diff /ab12cd /ef34gh  # two installs
 hpcpkg doctor  # this machine
 hpcpkg doctor horovod +cuda  # what one install would need
+hpcpkg edit hwloc  # in $VISUAL or $EDITOR
+hpcpkg edit --print-file builtin.hwloc  # where another repository has it
 hpcpkg env create ml  # a named environment
 hpcpkg env create -d . hpcpkg.lock  # here, from a colleague's lockfile
 hpcpkg env activate ml  # use it in this shell
@@ -67,8 +77,11 @@ hpcpkg export spack hdf5 -o packages.yaml  # write one, with what it needs
 hpcpkg external find  # compilers, tools, Python, MPI and CUDA
 hpcpkg external find mpi --path /opt/ompi  # one kind, in one place
 hpcpkg external list  # those that solves can use
+hpcpkg fetch -m hdf5  # all that an install would download
+hpcpkg -e ml fetch  # the sources of a whole environment
 hpcpkg find  # all that is installed
 hpcpkg find -lv openmpi  # with hashes and variants
+hpcpkg find --format '{name} {compiler} {prefix}'  # for a script
 hpcpkg -e ml find  # what an environment holds
 hpcpkg gc --dry-run  # see what would go
 hpcpkg gc -y  # remove it without a question
@@ -125,6 +138,8 @@ hpcpkg slurm attach  # follow the one in the queue
 hpcpkg spec horovod  # with the defaults
 hpcpkg spec horovod +cuda cuda_arch=80 ^mpich  # for A100s, with MPICH
 hpcpkg -e ml spec  # an environment
+hpcpkg stage hwloc  # prints the folder
+hpcpkg stage -p ~/src/hwloc hwloc@2.9  # in a folder of your own
 hpcpkg test openmpi  # one package
 hpcpkg test  # all that hpcpkg built
 hpcpkg -e ml undevelop hwloc  # back to its release
@@ -138,6 +153,8 @@ hpcpkg -e ml upgrade py-torch  # one package, and only what must move with it
 hpcpkg -e ml upgrade  # everything; `rollback` undoes it
 hpcpkg verify  # the whole store
 hpcpkg verify --repair hdf5  # install it again if it is damaged
+hpcpkg versions hwloc  # the recipe's, and upstream's others
+hpcpkg versions --new hwloc  # only what is newer than the recipe
 hpcpkg why horovod hwloc  # what pulls hwloc in
 hpcpkg -e ml why py-numpy  # the same, in an environment
 hpcpkg why --rebuild hdf5  # why what is installed is not reused

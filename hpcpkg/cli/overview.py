@@ -12,15 +12,15 @@ from hpcpkg.cli.terminal import styled
 WIDTH = 80
 OTHER = "Other"
 JOBS = {
-    "Look": "search list info providers spec why graph diff",
-    "Change the store": "install uninstall gc clean",
+    "Look": "search list info providers spec why graph diff dependents dependencies versions",
+    "Change the store": "install uninstall gc clean fetch",
     "Use": "find location load unload run module",
     "Environments": "env add remove concretize develop undevelop",
     "Keep up to date": "outdated upgrade rollback",
     "Diagnose": "log build-env verify test doctor",
     "Share": "mirror buildcache key containerize sbom import export",
-    "Site": "config compiler external machine repo slurm",
-    "Write recipes": "create checksum audit",
+    "Site": "config arch compiler external machine repo slurm",
+    "Write recipes": "create edit stage checksum audit",
     "Set up a shell": "shell-init completion",
 }
 _USAGE = "hpcpkg [-e ENV] [-c SECTION:KEY:VALUE] [--machine NAME] COMMAND ..."

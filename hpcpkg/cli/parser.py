@@ -152,11 +152,11 @@ def global_parser() -> Parser:
     add = parser.add_mutually_exclusive_group().add_argument
     add("-e", "--env", metavar="NAME|DIR", help="work in this environment")
     add("-E", "--no-env", action="store_true", help="leave the active environment out")
-    _add_machine(parser)
+    add_machine(parser)
     return parser
 
 
-def _add_machine(parser: ArgumentParser) -> None:
+def add_machine(parser: ArgumentParser) -> None:
     """Add ``--machine NAME``, which is stored as the override ``config:machine:NAME``."""
     parser.add_argument(
         "--machine",
@@ -173,7 +173,7 @@ def command_parser(name: str, command: ModuleType) -> Parser:
     parser = Parser(prog=f"hpcpkg {name}", description=command.__doc__)
     command.configure(parser)
     if parser.takes_spec():
-        _add_machine(parser)
+        add_machine(parser)
     return parser
 
 

@@ -10,13 +10,15 @@ from hpcpkg.base import ownership
 from hpcpkg.base.private_cache import remove_legacy_caches
 from hpcpkg.build.stage import remove_stage, stages_of
 from hpcpkg.fetch.download_cache import clear_downloads
+from hpcpkg.ops.staging import remove_unedited_sources
 from hpcpkg.workspace import Workspace
 
 
 def clean_stages(workspace: Workspace) -> Iterator[Path]:
-    """Remove this store's build trees that no build is using, and yield each."""
+    """Remove this store's unused build trees and the unedited staged sources, and yield each."""
     store = workspace.store
     for root in workspace.config.settings.build_stage:
+        yield from remove_unedited_sources(root, workspace.reporter)
         for stage, node_hash in stages_of(root, store.root):
             if (lock := store.coordination.lock(node_hash)).try_acquire():
                 try:

@@ -57,6 +57,10 @@ class Catalog:
             return _with_shipped_advice(info, self.info(name, SHIPPED))
         return info
 
+    def file_of(self, name: str, namespace: str = "") -> str:
+        """The path of the recipe for ``name``, which is not read and so may be broken."""
+        return self._repository_of(name, namespace).files()[name]
+
     def fingerprint(self, name: str, namespace: str = "") -> str:
         """Short text that changes whenever ``info(name, namespace)`` could, or starts to fail.
 

@@ -77,6 +77,10 @@ class Package(metaclass=DirectiveMeta):
     def patch(self, ctx: Context) -> None:
         """Edit the fresh source tree, after the patch files have been applied."""
 
+    def has_patch(self) -> bool:
+        """Whether ``patch`` may change anything."""
+        return type(self).patch is not Package.patch
+
     def run_phase(self, name: str, ctx: Context) -> None:
         """Run one of ``phases``."""
         getattr(self, name)(ctx)

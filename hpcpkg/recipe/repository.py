@@ -128,6 +128,11 @@ class Repository:
         """A number that changes when a recipe is added or removed."""
         return zlib.crc32(ascii(self._listing.buckets).encode())
 
+    @property
+    def index(self) -> Index:
+        """The cache of what is read from the recipes."""
+        return self._index
+
     def files(self) -> Mapping[str, str]:
         """The path of each package's recipe."""
         return self._files
@@ -149,6 +154,11 @@ class Repository:
         entry = self._entries.get(name)
         fault = entry.details if isinstance(entry, BrokenRecipe) else None
         return self._index.key, self._sources[name], fault
+
+    def sources_of(self, name: str) -> Stamps:
+        """The files that ``info(name)`` was read from."""
+        self._entry(name)
+        return self._sources[name]
 
     def load(self, name: str) -> Package:
         """Import a recipe for a build."""

@@ -126,3 +126,23 @@ def test_a_block_gets_no_line():
     text = b'class A:\n with default_args(deprecated=True):\n  version("1")\n'
     with pytest.raises(NotEditable):
         with_version(text, Version("2"), {"sha256": "f"})
+
+
+@pytest.mark.slow
+def test_versions_lists_the_recipes_and_upstreams(site, server):
+    publish(site, server, *(f"/demo-{version}.tgz" for version in ("1.1", "1.2", "1.10", "2.0")))
+    lines = (f'version("{version}", sha256="{"a" * 64}")' for version in ("1.2", "1.9"))
+    recipe(site, "\n".join([f'url = "{server.url}/demo-{{version}}.tgz"', *lines]))
+
+    def versions(*words):
+        return site.run("versions", *words, env=UPSTREAM).stdout.split()
+
+    assert versions("demo") == ["1.9", "1.2", "2.0", "1.10", "1.1"]
+    assert versions("-s", "demo") == ["1.9", "1.2"]
+    assert versions("-r", "demo@1") == ["1.10", "1.1"]
+    assert versions("-n", "demo") == ["2.0", "1.10"]
+    server.requests.clear()
+    offline = site.run("versions", "demo")
+    assert offline.stdout.split() == ["1.9", "1.2"] and "config:sources lacks" in offline.stderr
+    assert "config:sources lacks" in site.run("versions", "-n", "demo", status=1).stderr
+    assert not server.requests

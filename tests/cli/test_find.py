@@ -3,10 +3,12 @@ import os
 
 import pytest
 
-from hpcpkg.model.node import External
+from hpcpkg.model.node import Dependency, External
 from hpcpkg.model.parser import parse_specs
 from hpcpkg.shell.loading import load
+from support.graphs import PLATFORM
 from support.store import put, receipt_file
+from support.terminals import on_terminal
 
 
 @pytest.fixture
@@ -91,3 +93,49 @@ def test_spec_and_load_work_on_a_read_only_root(site):
     finally:
         for path in paths:
             path.chmod(path.stat().st_mode | 0o200)
+
+
+def compiled(store, name, compiler, target="x86_64"):
+    """Install ``name``, with ``compiler`` as that of C."""
+    edge = Dependency(compiler.node.name, compiler.node.hash, ("build",), ("c",))
+    platform = PLATFORM._replace(target=target)
+    return put(store, name, on=[compiler], dependencies=(edge,), platform=platform)
+
+
+@pytest.fixture
+def stack(store):
+    gcc, llvm = (
+        put(store, n, v, external=External("/usr")) for n, v in [("gcc", "12"), ("llvm", "17")]
+    )
+    return [
+        compiled(store, "b", gcc),
+        compiled(store, "a", llvm),
+        compiled(store, "c", gcc, "zen3"),
+    ]
+
+
+def test_find_fills_in_a_template(hpcpkg, app):
+    printed = hpcpkg("find --format '{name}{@version}{variants} {^zlib.name} {prefix}' app")
+    assert printed == (f"app@2.0+cuda zlib {app.prefix}\n", "")
+    assert hpcpkg("find -xH").out == f"/{app.node.hash}\n"
+    assert hpcpkg("find -d --format {name} app").out == "app\n    ssl\n    zlib\n"
+    assert "did you mean version" in hpcpkg("find --format {verison}", status=2).err
+    assert "not allowed with" in hpcpkg("find --json --format {name}", status=2).err
+
+
+def test_find_groups_by_target_and_compiler(hpcpkg, stack):
+    lines = hpcpkg("find --groups --format {name}").out.splitlines()
+    assert [line.strip("- ").removeprefix("linux-debian12-") for line in lines] == [
+        *("x86_64 / gcc@12", "b", ""),
+        *("x86_64 / llvm@17", "a", ""),
+        *("x86_64 / no compiler", "gcc", "llvm", ""),
+        *("zen3 / gcc@12", "c"),
+    ]
+    assert "--" not in hpcpkg("find").out  # which is not a terminal
+
+
+@pytest.mark.slow
+def test_a_terminal_gets_groups_if_there_are_several(site, stack):
+    assert "-- linux-debian12-zen3 / gcc@12 --" in on_terminal(site, "find")
+    assert "--" not in on_terminal(site, "find", "--no-groups")
+    assert "--" not in on_terminal(site, "find", "b", "gcc")

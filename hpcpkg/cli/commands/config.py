@@ -24,17 +24,36 @@ def configure(parser: ArgumentParser) -> None:
     add.add_argument("setting", metavar="SECTION:KEY:VALUE", help="KEY::VALUE hides other layers")
     remove = actions.add_parser("remove", aliases=["rm"], help="remove a key, or a list's value")
     remove.add_argument("setting", metavar="SECTION:KEY[:VALUE]", help="what to remove")
+    summary = "open your file of a section, or the environment's manifest, and check it afterwards"
+    edit = actions.add_parser("edit", help=summary, description=summary)
+    names, purpose = [*SECTIONS, *MANIFEST_SETTINGS], "not needed in an environment"
+    edit.add_argument("section", metavar="SECTION", nargs="?", choices=names, help=purpose)
+    edit.add_argument("--print-file", action="store_true", help="only print the file's path")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("get", "blame"):
         _show(args, workspace)
         return
+    if args.action == "edit":
+        _edit(args, workspace)
+        return
 
     from hpcpkg.config.changes import add_setting, remove_setting
 
     edit = add_setting if args.action == "add" else remove_setting
     edit(workspace.config, args.setting, _manifest_validator(workspace, args.setting))
+
+
+def _edit(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.cli.editor import open_editor, wants_to_edit_again
+    from hpcpkg.ops.config_editing import config_file, edit_config
+
+    if args.print_file:
+        print(config_file(workspace, args.section))
+    else:
+        editor = partial(open_editor, workspace.environ)
+        edit_config(workspace, args.section, editor, wants_to_edit_again)
 
 
 def _manifest_validator(workspace: Workspace, path: str) -> Callable[[Config, str], None] | None:

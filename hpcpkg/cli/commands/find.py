@@ -1,6 +1,7 @@
 """List installed packages: in an environment, those that it has locked.
 
-Each has its disk use, except with --paths. The total counts a file that packages share once.
+Each has its disk use, except with --paths or --format.
+The total counts a file that packages share once.
 """
 
 from __future__ import annotations
@@ -9,25 +10,24 @@ import json
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping, Sequence
 
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.units import counted, format_size
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.pip_lists import pip_lines
-from hpcpkg.cli.terminal import screen_width, styled
+from hpcpkg.cli.screens.installs import Layout, print_installs, total_of
+from hpcpkg.cli.terminal import styled
 from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.pip import PREFIX, is_pip
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
+from hpcpkg.model.template import Template, TemplateError
 from hpcpkg.shell.loading import loaded
 from hpcpkg.store import Store
-from hpcpkg.store.disk_use import DiskUse, disk_use
+from hpcpkg.store.disk_use import disk_use
 from hpcpkg.store.home import Home
 from hpcpkg.workspace import Workspace
-
-_SIZE_WIDTH = len("  999.9 MB")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,9 +39,17 @@ def configure(parser: ArgumentParser) -> None:
         (("-p", "--paths"), "show prefixes"),
         (("-d", "--deps"), "show dependencies"),
         (("--loaded",), "only what is loaded"),
-        (("--json",), "print a list of nodes as JSON"),
     ]:
         parser.add_argument(*flags, action="store_true", help=purpose)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print a list of nodes as JSON")
+    add("--format", metavar="TEMPLATE", help="a line such as '{name}{@version} {prefix}' for each")
+    purpose = "the same as --format '{/hash}'"
+    add("-H", "--hashes", dest="format", action="store_const", const="{/hash}", help=purpose)
+    add = parser.add_argument
+    purpose = "group by target and compiler (the default on a terminal)"
+    add("--groups", action="store_true", default=None, help=purpose)
+    add("--no-groups", dest="groups", action="store_false", help="print one list")
     purpose = "only this store's: local, upstream, an upstream's name, or all (the default)"
     parser.add_argument("--install-tree", metavar="STORE", default="all", help=purpose)
     origin = parser.add_mutually_exclusive_group()
@@ -50,10 +58,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    store = workspace.store
+    store, layout = workspace.store, _layout(args)
     receipts = _in_store(store, args.install_tree, _selected_receipts(args, workspace))
     for error in store.unreadable.values():
         workspace.reporter.warn(error.cause)
+    if layout.template:
+        print_installs(store, receipts, layout, {}, {})
+        return
     nodes = {each.node.hash: each.node for each in receipts}
     below = {
         k: n for r in receipts if args.deps for k, n in r.graph.nodes.items() if k not in nodes
@@ -81,10 +92,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     is_compact = workspace.environment and not (has_detail or args.specs)
     from_pip = [each for each in receipts if is_compact and is_pip(each.node)]
     listed = [each for each in receipts if not (is_compact and is_pip(each.node))]
-    rows = [row for each in listed for row in (_tree(each) if args.deps else [(0, each.node)])]
     # Each look at an upstream store reads a receipt.
     upstreams = {key: up.name for key, node in nodes.items() if (up := store.upstream_of(node))}
-    _print_rows(args, store, rows, use.sizes, upstreams)
+    print_installs(store, listed, layout, use.sizes, upstreams)
     if from_pip:
         size = format_size(disk_use(store, from_pip, workspace.cache_dir).total)
         heading = f"{counted(len(from_pip), 'package')} from pip, {size}:"
@@ -92,43 +102,16 @@ def run(args: Namespace, workspace: Workspace) -> None:
         own = (each.node for each in from_pip)
         print(*pip_lines(own, "    ", sys.stdout, "-l lists all"), sep="\n")
     sys.stdout.flush()
-    workspace.reporter.note(_total(list(nodes.values()), use, upstreams))
+    workspace.reporter.note(total_of(list(nodes.values()), use, upstreams))
 
 
-def _print_rows(
-    args: Namespace,
-    store: Store,
-    rows: Sequence[tuple[int, Node]],
-    sizes: Mapping[str, int],
-    upstreams: Mapping[str, str],
-) -> None:
-    lines = [_line(args, depth, node, upstreams.get(node.hash, "")) for depth, node in rows]
-    if args.paths:
-        width = max(map(len, lines), default=0)
-        for line, (_, node) in zip(lines, rows):
-            print(f"{line:<{width}}  {store.prefix_for(node)}")
-        return
-    # A line that is too long pushes its own size to the right, and not every size.
-    room = screen_width() - _SIZE_WIDTH
-    width = max((len(line) for line in lines if len(line) <= room), default=0)
-    for line, (_, node) in zip(lines, rows):
-        size = sizes.get(node.hash)
-        print(line if size is None else f"{line:<{width}}{format_size(size):>{_SIZE_WIDTH}}")
-
-
-def _total(nodes: Sequence[Node], use: DiskUse, upstreams: Mapping[str, str]) -> str:
-    """``24 packages (6 external), 7.1 GB on disk``."""
-    kinds = {
-        "external": sum(bool(node.external) for node in nodes),
-        "upstream": sum(not node.external and node.hash in upstreams for node in nodes),
-        "of unknown size": sum(not node.external and node.hash not in use.sizes for node in nodes),
-    }
-    among = ", ".join(f"{count} {kind}" for kind, count in kinds.items() if count)
-    text = counted(len(nodes), "package") + (f" ({among})" if among else "")
-    if use.sizes:
-        text += f", {format_size(use.total)} on disk"
-    saved = sum(use.sizes.values()) - use.total
-    return f"{text}; shared files save {format_size(saved)}" if saved > 0 else text
+def _layout(args: Namespace) -> Layout:
+    try:
+        template = None if args.format is None else Template(args.format)
+    except TemplateError as error:
+        raise UsageError(f"--format: {error.cause}", hint=error.hint) from None
+    length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0
+    return Layout(length, args.variants, args.paths, args.deps, template, args.groups)
 
 
 def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
@@ -179,28 +162,3 @@ def _in_store(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]
 def _is_explicit(workspace: Workspace, node: Node) -> bool:
     lockfile = workspace.environment and workspace.environment.lockfile
     return node.hash in lockfile.graph.roots if lockfile else workspace.store.is_explicit(node)
-
-
-def _tree(receipt: Receipt) -> list[tuple[int, Node]]:
-    """Each node of the receipt's graph once, with its depth."""
-    rows: dict[str, tuple[int, Node]] = {}
-    stack = [(0, receipt.node)]
-    while stack:
-        depth, node = stack.pop()
-        if node.hash not in rows:
-            rows[node.hash] = depth, node
-            stack += [(depth + 1, child) for child in reversed(receipt.graph.children(node))]
-    return list(rows.values())
-
-
-def _line(args: Namespace, depth: int, node: Node, upstream: str) -> str:
-    length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH
-    head = f"{node.hash[:length]} " if args.long or args.very_long else ""
-    text = str(node) if args.variants else f"{node.name}@{node.version_text}"
-    if node.git and node.git.ref:
-        text += f" commit={node.git.commit[:SHORT_HASH_LENGTH]}"
-    if node.external:
-        text += " (external)"
-    elif upstream:
-        text += f" (upstream {upstream})"
-    return head + "    " * depth + text
