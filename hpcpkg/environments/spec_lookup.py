@@ -25,9 +25,15 @@ def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Recei
     return [receipt for receipt in map(workspace.store.receipt, ordered) if receipt]
 
 
-def resolve_in_environment(workspace: Workspace, spec: Spec) -> Spec:
-    """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is."""
+def resolve_in_environment(workspace: Workspace, spec: Spec, *, strict: bool = False) -> Spec:
+    """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is.
+
+    Unless ``strict``, what the roots link or run comes before a build tool or a compiler's library.
+    """
     found = _locked_and_installed(workspace, spec)
+    if len(found) > 1 and not strict:
+        used = {node.hash for node in workspace.require_environment().graph.unified()}
+        found = [receipt for receipt in found if receipt.node.hash in used] or found
     if len(found) > 1:
         from hpcpkg.store.errors import AmbiguousSpec
 

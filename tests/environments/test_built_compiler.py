@@ -86,6 +86,8 @@ def test_the_compiler_is_built_once_and_builds_its_own_library(site, write_compi
     assert "warning" not in env.run("install").stderr
     assert built_by(env) == "toycc 1.0 on host"
     assert site.installed() == ["pack", "pack", "toycc"]
+    prefix = env.run("location", "-i", "pack").stdout.strip()
+    assert str((env.view / "bin/pack").resolve()) == f"{prefix}/bin/pack"
 
     locked = env.lockfile.read_text()
     env.run("-c", "config:solve_cache:false", "concretize")
@@ -93,10 +95,17 @@ def test_the_compiler_is_built_once_and_builds_its_own_library(site, write_compi
     assert env.lockfile.read_text() == locked
 
 
-def test_an_upgrade_moves_the_compiler(site, write_compiler):
-    env = Folder(site, "specs: [toycc, pack %toycc]")
+def test_upgrades_move_the_library_and_the_compiler(site, write_compiler):
+    env = Folder(site, "specs: [pack %toycc, toycc]")
     env.run("install")
+    compiler = env.locked()["toycc@1.0"]
+
+    site.recipe("pack", PACK, files=PACK_FILES, versions=("1.1", "1.0"))
+    env.run("upgrade", "pack")
+    assert "1.1-" in str((env.view / "bin/pack").resolve())
+    assert env.locked()["toycc@1.0"] == compiler
+
     write_compiler("2.0", "1.0")
-    env.run("upgrade", "toycc")
-    assert "toycc@2.0" in env.locked()
-    assert built_by(env).startswith("toycc ")
+    env.run("upgrade")
+    assert "2.0-" in str((env.view / "bin/toycc").resolve())
+    env.run("run", "--", "pack")

@@ -31,7 +31,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if workspace.environment and args.all:
         specs = [by_hash(receipt) for receipt in installed_in(workspace, specs)]
     else:
-        specs = [resolve_in_environment(workspace, spec) for spec in specs] or [Spec()]
+        specs = [resolve_in_environment(workspace, spec, strict=True) for spec in specs] or [Spec()]
     try:
         homes = plan_uninstall(
             workspace, specs, every_match=args.all, dependents=args.dependents, force=args.force

@@ -38,7 +38,8 @@ class UpgradeCosts:
         self.old: dict[str, list[Node]] = {}
         for node in old.nodes.values():
             self.old.setdefault(node.name, []).append(node)
-        self.used = {node.name: node for node in old.closure(old.root_nodes, RUNTIME_TYPES)}
+        used = (*old.closure(old.root_nodes, RUNTIME_TYPES), *old.unified())
+        self.used = {node.name: node for node in used}  # a compiler's own build gives way
         self.roots = {node.name for node in old.root_nodes}
         self.held = upgrade.held
         built = {name for name, node in self.used.items() if not node.external} - self.held
