@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import wraps
 from types import MethodType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from hpcpkg import package as core
-from hpcpkg.formats import as_condition, declarations, declare
+from hpcpkg.formats import HpcpkgError, as_condition, declarations, declare, directive_scope
 from hpcpkg_spack.api.directives import Condition
 from hpcpkg_spack.translation import When
 
@@ -55,13 +56,17 @@ class when:
 
     def __init__(self, condition: Condition) -> None:
         self._condition = condition
-        self._block = core.when(condition)
+        self._block = ExitStack()
 
     def __enter__(self) -> None:
-        self._block.__enter__()
+        try:
+            directive_scope()
+        except HpcpkgError:
+            return  # in a method of a build, the block runs whatever the condition
+        self._block.enter_context(core.when(self._condition))
 
     def __exit__(self, *error: Any) -> None:
-        self._block.__exit__(*error)
+        self._block.close()
 
     def __call__(self, method: Method) -> MultiMethod:
         earlier = sys._getframe(1).f_locals.get(method.__name__)

@@ -23,8 +23,13 @@ def test_build_code_in_the_package_class(site, repo):
         patch("greet.patch", when="+fast")
         product = "result"
 
+        def do_stage(self, mirror_only=False):
+            super().do_stage(mirror_only)
+            filter_file(r"(hello)", r"\\1 here", join_path(self.stage.source_path, "setup"))
+
         def patch(self):
-            filter_file(r"(hello)", r"\\1 there", "setup")
+            with when("~fast"):  # outside a class body it holds nothing back, as in Spack
+                filter_file("here", "there", "setup")
 
         def flag_handler(self, name, flags):
             return None, None, [*flags, "-lextra"] if name == "ldlibs" else flags
