@@ -135,6 +135,8 @@ class SpackRecipe(Package):
     def test(self, ctx: Context) -> None:
         """Run the recipe's ``test_*`` methods."""
         with self.running(ctx) as package:
+            # Tests call `which` for the programs that they have just compiled.
+            os.environ["PATH"] = f".{os.pathsep}{os.environ['PATH']}"
             for name in self._tests():
                 print(f"==> {name}", flush=True)
                 try:

@@ -64,6 +64,10 @@ def test_build_code_in_the_package_class(site, repo):
         def test_result(self):
             check_outputs("hello", open(self.prefix.result).read())
 
+        def test_a_program_that_the_test_makes(self):
+            install(which("true").path, "made")
+            which("made", required=True)()
+
         def test_skipped(self):
             raise SkipTest("needs a GPU")
     """
