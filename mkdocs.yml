@@ -80,6 +80,7 @@ nav:
     - reference/output.md
     - reference/specs.md
     - reference/configuration.md
+    - reference/spack-settings.md
     - reference/troubleshooting.md
     - reference/doctor.md
     - reference/limits.md

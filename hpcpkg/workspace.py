@@ -14,6 +14,7 @@ from hpcpkg.base.report import Reporter
 
 if TYPE_CHECKING:
     from hpcpkg.config import Config
+    from hpcpkg.config.entry import Entry
     from hpcpkg.config.layers import Layer
     from hpcpkg.environment_files.environment import Environment
     from hpcpkg.fetch.locations import SourceLocations
@@ -179,6 +180,27 @@ class Workspace:
 
         return detect_host(self.cache_dir, self.environ)
 
+    def expand_root(self, spec: Spec, override: Entry) -> Spec:
+        """A manifest's root with its toolchains expanded, and Spack's older order understood.
+
+        ``override`` has the sections of the root's group.
+        """
+        if not spec.edges:
+            return spec
+        from hpcpkg.config.layers import merge
+        from hpcpkg.config.toolchains import expand_toolchains, read_toolchains
+        from hpcpkg.model.spec import has_options_after_percent
+
+        toolchains = self.config.toolchains
+        if own := override.mapping().get("toolchains"):
+            toolchains = read_toolchains(merge(self.config.section("toolchains"), own))
+        spec = expand_toolchains(spec, toolchains)
+        if not has_options_after_percent(spec):
+            return spec
+        from hpcpkg.recipe.older_specs import with_compiler_options_moved
+
+        return with_compiler_options_moved(spec, self.catalog)
+
     def locked_subgraph(self, spec: Spec) -> Graph | None:
         """The environment's locked nodes that match ``spec``, with their dependencies, if any."""
         from hpcpkg.model.concrete import matching_nodes
@@ -249,5 +271,10 @@ class Workspace:
 
         environ = self.environment.context.environ if self.environment else self.environ
         return load_config(
-            self.root, self.overrides, environ, reporter=self.reporter, environment=layers
+            self.root,
+            self.overrides,
+            environ,
+            reporter=self.reporter,
+            environment=layers,
+            platform=lambda: self.local_host.platform,
         )

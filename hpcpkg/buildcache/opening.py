@@ -53,6 +53,12 @@ def mirror_for(workspace: Workspace, name: str) -> Mirror:
     raise HpcpkgError(f"no mirror is named {name}", hint=hint, command=_LIST_MIRRORS)
 
 
+def mirror_to_write(workspace: Workspace, name: str) -> Mirror:
+    """As ``mirror_for``, with the URL that is pushed to."""
+    mirror = mirror_for(workspace, name)
+    return mirror._replace(url=mirror.push_url or mirror.url)
+
+
 def require_folder(mirror: Mirror) -> Mirror:
     """Return ``mirror``, or raise an error if it is a folder that does not exist."""
     if (folder := local_path(mirror.url)) and not folder.is_dir():

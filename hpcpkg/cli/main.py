@@ -73,6 +73,10 @@ def _run(words: list[str], umask: int) -> int:
         if args.env is not None or args.no_env:
             workspace = workspace.in_environment(args.env)
         _refuse_foreign_request(args, workspace)
+        if any("%" in word for word in getattr(args, "specs", ())):
+            from hpcpkg.cli.toolchains import expand_arguments
+
+            expand_arguments(args, workspace)
         try:
             status: int | None = command.run(args, workspace)
             sys.stdout.flush()

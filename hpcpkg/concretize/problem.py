@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.shared import SharedWork
+from hpcpkg.config.toolchains import expand_toolchains
 from hpcpkg.externals.hidden_variants import with_hidden_variants
 from hpcpkg.externals.site_stack import with_declared_fabrics
 from hpcpkg.model.concrete import Concrete
@@ -50,10 +51,11 @@ def build_problem(
         allowed = (
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
         )
-        return [*named.get(name, ()), *allowed]
+        return [*named.get(name, ()), *allowed, *shared.locked_elsewhere.get(name, ())]
 
     policy = shared.policy
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
+    parsed = [expand_toolchains(spec, workspace.config.toolchains) for spec in parsed]
     flags = _requested_flags(parsed, policy)
     providers = workspace.catalog.providers if options.other_roots else {}
     compilers = {name for language in LANGUAGES for name in providers.get(language, ())}

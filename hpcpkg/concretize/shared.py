@@ -9,8 +9,11 @@ from importlib.util import find_spec
 from hpcpkg.base.disk_cache import CacheEntry, stamp
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.answers import Answers
+from hpcpkg.config.entry import Entry
 from hpcpkg.externals.dependencies import node_of
 from hpcpkg.externals.site_policy import site_policy
+from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.policy import ExternalDecl, Policy
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.version import Version
@@ -56,6 +59,20 @@ class SharedWork:
             },
             installs={name: allowed(decls) for name, decls in policy.installs.items()},
         )
+
+    @cached_property
+    def locked_elsewhere(self) -> dict[str, list[Concrete]]:
+        """By name, the nodes of the environments that ``concretizer:reuse:from`` lists."""
+        found: dict[str, list[Concrete]] = {}
+        for source in (f for f in self.workspace.config.concretizer.reuse.filters if f.environment):
+            with Entry(origin=source.origin).locating_errors():
+                graph = (
+                    self.workspace.in_environment(source.environment).require_environment().graph
+                )
+            for node in (n for n in graph.nodes.values() if not (n.external or is_pip(n))):
+                if source.allows((spec := Concrete(graph, node)).satisfies):
+                    found.setdefault(node.name, []).append(spec)
+        return found
 
     @cached_property
     def targets(self) -> Targets:

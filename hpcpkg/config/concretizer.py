@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.packages import read_spec
+from hpcpkg.config.packages import SpecReader, read_spec
+from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Reuse, ReuseFilter, TargetRules
-from hpcpkg.model.spec import Spec
 
 Unify = Literal["together", "apart", "when_possible"]
 
-# These tune Spack's own solver. hpcpkg reuses across systems by their glibc, and needs no list.
-_IGNORED = (
-    *("static_analysis", "timeout", "error_on_timeout", "concretization_cache", "force"),
-    "os_compatible",
-)
-# Keys of Spack's for which hpcpkg supports only one value.
-_SUPPORTED_VALUES: dict[str, dict[str, object]] = {
-    "duplicates": {"strategy": "minimal"},
-    "splice": {"automatic": "false", "explicit": []},
-}
-_SOURCES = ("local", "buildcache", "external")
+# These only make Spack's own solver faster, or stop it.
+_IGNORED = ("static_analysis", "timeout", "error_on_timeout", "concretization_cache")
+_SOURCES = ("local", "buildcache", "external", "environment")
+
+
+class NodeLimit(NamedTuple):
+    """The most nodes of one name that a root's graph may have."""
+
+    most: int
+    origin: Origin
+
+
+class CompilerMixing(NamedTuple):
+    """That what is linked or run together has one compiler for each language."""
+
+    allowed: tuple[str, ...]  # the packages that may have another
+    origin: Origin
 
 
 class SolveSettings(NamedTuple):
@@ -31,23 +38,29 @@ class SolveSettings(NamedTuple):
     unify: Unify = "together"
     reuse: Reuse = Reuse()
     targets: TargetRules = TargetRules()
+    force: bool = False  # whether `concretize` keeps no pins
+    max_dupes: Mapping[str, NodeLimit] = {}  # by package or virtual, or "default"
+    compiler_mixing: CompilerMixing | None = None  # None allows any mixture
+    os_compatible: Mapping[str, tuple[str, ...]] = {}  # the systems whose externals each can use
 
 
-def read_solve_settings(entry: Entry, context: Context) -> SolveSettings:
-    """Read the ``concretizer`` section."""
-    readers = {"unify": _unify, "reuse": _reuse, "targets": _targets}
-    given = context.fields(entry, [*readers, *_SUPPORTED_VALUES, "compiler_mixing"], _IGNORED)
-    if "compiler_mixing" in given and str(given["compiler_mixing"].value).lower() != "true":
-        raise given["compiler_mixing"].error(
-            "hpcpkg cannot forbid mixing compilers", "name one with packages:all:require"
-        )
-    for key in _SUPPORTED_VALUES.keys() & given.keys():
-        # Spack's own file lists the tools that may appear twice. Here, recipes' tags say so.
-        for name, value in context.open_fields(given[key], ["max_dupes"]).items():
-            if str(value.plain()).lower() != str(_SUPPORTED_VALUES[key].get(name)):
-                raise value.error(f"hpcpkg cannot solve with this {key}:{name}", "remove it")
+def read_solve_settings(
+    entry: Entry, context: Context, spec_of: SpecReader = read_spec
+) -> SolveSettings:
+    """Read the ``concretizer`` section. ``spec_of`` reads the specs of its filters."""
+    readers: dict[str, Callable[[Entry], Any]] = {
+        "unify": _unify,
+        "reuse": lambda reuse: _reuse(reuse, context, spec_of),
+        "targets": _targets,
+        "force": Entry.flag,
+        "compiler_mixing": _compiler_mixing,
+        "os_compatible": lambda systems: {k: v.words() for k, v in systems.mapping().items()},
+    }
+    given = context.fields(entry, [*readers, "duplicates", "splice", "externals"], _IGNORED)
+    _check_splice(given.get("splice", Entry()))
+    _check_externals(given.get("externals", Entry()))
     values = {key: read(given[key]) for key, read in readers.items() if key in given}
-    return SolveSettings(**values)  # type: ignore[arg-type]
+    return SolveSettings(**values, max_dupes=_max_dupes(given.get("duplicates", Entry())))
 
 
 def _unify(entry: Entry) -> Unify:
@@ -65,27 +78,58 @@ def _targets(entry: Entry) -> TargetRules:
     )
 
 
-def _reuse(entry: Entry) -> Reuse:
+def _compiler_mixing(entry: Entry) -> CompilerMixing | None:
+    if isinstance(entry.value, list):
+        return CompilerMixing(tuple(map(str.lower, entry.words())), entry.origin)
+    return None if entry.flag() else CompilerMixing((), entry.origin)
+
+
+def _max_dupes(entry: Entry) -> dict[str, NodeLimit]:
+    given = entry.fields(["strategy", "max_dupes"])
+    if "strategy" in given and given["strategy"].choice(["none", "minimal", "full"]) == "none":
+        return {"default": NodeLimit(1, given["strategy"].origin)}
+    limits = given.get("max_dupes", Entry()).mapping()
+    return {name.lower(): NodeLimit(most.number(), most.origin) for name, most in limits.items()}
+
+
+def _check_splice(entry: Entry) -> None:
+    for key, value in entry.fields(["automatic", "explicit"]).items():
+        if value.flag() if key == "automatic" else value.items():
+            hint = "remove it; `hpcpkg replace OLD NEW` relinks what is installed"
+            raise value.error("hpcpkg does not splice during a solve", hint)
+
+
+def _check_externals(entry: Entry) -> None:
+    for value in entry.fields(["completion"]).values():
+        if value.choice(["default_variants", "architecture_only"]) != "default_variants":
+            hint = "remove it, and write the variants that differ into each external's spec"
+            raise value.error("hpcpkg gives an external its recipe's default variants", hint)
+
+
+def _reuse(entry: Entry, context: Context, spec_of: SpecReader) -> Reuse:
     if entry.value == "dependencies":
         return Reuse(roots=False)
     if not isinstance(entry.value, dict):
         return Reuse() if entry.flag() else Reuse(filters=())
     given = entry.fields(["roots", "include", "exclude", "from"])
-    include, exclude = _specs(given, "include"), _specs(given, "exclude")
+
+    def filter_of(source: str, own: Mapping[str, Entry]) -> ReuseFilter:
+        lists = (own.get(key) or given.get(key, Entry()) for key in ("include", "exclude"))
+        include, exclude = (tuple(map(spec_of, each.items())) for each in lists)
+        return ReuseFilter(source, include, exclude)
+
+    def listed(item: Entry) -> ReuseFilter:
+        source = item.required("type").choice(_SOURCES)
+        own = item.fields(["type", "include", "exclude", *["path"] * (source == "environment")])
+        if source != "environment":
+            return filter_of(source, own)
+        path = item.required("path")
+        is_name = not set("/$~.") & set(path.text())
+        place = path.text() if is_name else str(context.path(path))
+        return filter_of(source, own)._replace(environment=place, origin=path.origin)
+
     # As in Spack, externals are filtered only where `from` lists them.
-    filters = [ReuseFilter(source, include, exclude) for source in ("local", "buildcache")]
+    filters = [filter_of(source, {}) for source in ("local", "buildcache")]
     if "from" in given:
-        filters = [
-            ReuseFilter(
-                item.required("type").choice(_SOURCES),
-                _specs(own, "include") if "include" in own else include,
-                _specs(own, "exclude") if "exclude" in own else exclude,
-            )
-            for item in given["from"].items()
-            for own in [item.fields(["type", "include", "exclude"])]
-        ]
+        filters = list(map(listed, given["from"].items()))
     return Reuse("roots" not in given or given["roots"].flag(), tuple(filters))
-
-
-def _specs(given: dict[str, Entry], key: str) -> tuple[Spec, ...]:
-    return tuple(map(read_spec, given.get(key, Entry()).items()))

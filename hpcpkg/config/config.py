@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,8 @@ from hpcpkg.base.secrets import MASK, credentials_in
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.layers import (
-    UNSUPPORTED_SECTIONS,
+    IGNORED_SECTIONS,
+    MANIFEST_SETTINGS,
     EntryLayer,
     FolderLayer,
     Layer,
@@ -36,12 +37,17 @@ if TYPE_CHECKING:
     from hpcpkg.config.modules import ModuleSettings
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.config.places import RepoEntry
+    from hpcpkg.config.toolchains import Toolchains
+    from hpcpkg.model.host import Platform
     from hpcpkg.model.node import Node
     from hpcpkg.model.policy import ExternalDecl, Policy
+    from hpcpkg.model.spec import Spec
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
 _IMPORTED = "config/imported"
-_UNSUPPORTED_FILES = {**UNSUPPORTED_SECTIONS, "include": "copy what it names into this folder"}
+_UNSUPPORTED_FILES = {"include": "copy what it names into this folder"}
+# Spack applies such a file to every environment.
+_MANIFEST_FILES = (*MANIFEST_SETTINGS, "definitions", "develop")
 
 
 class Config:
@@ -74,11 +80,13 @@ class Config:
             from hpcpkg.config.places import repos_as_list
 
             entries = [repos_as_list(entry) for entry in entries]
+        if name == "modules":
+            entries = list(map(_with_module_roots, self.layers[0 if shipped else 1 :], entries))
         return reduce(merge, entries, Entry())
 
     def check(self, name: str) -> None:
         """Raise ``ConfigError`` if the section ``name`` is invalid."""
-        getattr(self, "settings" if name == "config" else name)
+        getattr(self, {"config": "settings", "compilers": "packages"}.get(name, name))
         if name == "packages":
             _ = self.permissions
 
@@ -99,16 +107,33 @@ class Config:
         """The ``permissions`` in packages.yaml."""
         from hpcpkg.config.permissions import read_permissions
 
-        return read_permissions(self.section("packages", shipped=False))
+        return read_permissions(self.section("packages", shipped=False), self.settings.allow_sgid)
 
     @cached_property
     def packages(self) -> Policy:
-        """packages.yaml as written, without the externals that are detected on the host."""
+        """packages.yaml and compilers.yaml, without the externals that are detected on the host."""
+        from hpcpkg.config.compilers import as_packages
         from hpcpkg.config.packages import read_policy
 
         self._refuse_unsupported_files()
-        site = self.section("packages", shipped=False)
-        return read_policy(site, self.layers[0].section("packages"), self.context)
+        site = self.section("packages", shipped=False)._replace(overrides=False)
+        site = merge(as_packages(self.section("compilers"), self.context), site)
+        return read_policy(site, self.layers[0].section("packages"), self.context, self._spec_of)
+
+    @cached_property
+    def toolchains(self) -> Toolchains:
+        """toolchains.yaml."""
+        from hpcpkg.config.toolchains import read_toolchains
+
+        return read_toolchains(self.section("toolchains"))
+
+    def _spec_of(self, entry: Entry) -> Spec:
+        """The spec at ``entry``, with its toolchains expanded."""
+        from hpcpkg.config.packages import read_spec
+        from hpcpkg.config.toolchains import expand_toolchains
+
+        with entry.locating_errors():
+            return expand_toolchains(read_spec(entry), self.toolchains)
 
     def private_declaration(self, node: Node) -> ExternalDecl | None:
         """The entry of packages.yaml that holds the credentials which are masked in an external."""
@@ -138,6 +163,12 @@ class Config:
     def _refuse_unsupported_files(self) -> None:
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))
         for path in (path for layer in folders for path in layer.stray_files):
+            if path.stem in _MANIFEST_FILES and self.manifest_layer:
+                raise ConfigError(
+                    Origin(str(path)),
+                    f"hpcpkg takes {path.stem} only from a manifest and what that includes",
+                    hint="move the file out of this folder, and name it under `include`",
+                )
             if advice := _UNSUPPORTED_FILES.get(path.stem):
                 raise ConfigError(
                     Origin(str(path)),
@@ -150,7 +181,7 @@ class Config:
         """concretizer.yaml."""
         from hpcpkg.config.concretizer import read_solve_settings
 
-        return read_solve_settings(self.section("concretizer"), self.context)
+        return read_solve_settings(self.section("concretizer"), self.context, self._spec_of)
 
     @cached_property
     def installs(self) -> ImportedInstalls:
@@ -198,10 +229,24 @@ class Config:
         return read_machines(self.section("machines"))
 
 
+def _with_module_roots(layer: Layer, modules: Entry) -> Entry:
+    """A layer's ``modules`` with its ``config:module_roots``, as Spack had it before 0.18."""
+    config = layer.section("config").value
+    roots = config.get("module_roots") if isinstance(config, dict) else None
+    if not roots:
+        return modules
+    merged = merge(roots._replace(value={"roots": roots}), modules._replace(overrides=False))
+    return merged._replace(overrides=modules.overrides)
+
+
 def _imported_layers(root: Path) -> list[Path]:
     folder = root / _IMPORTED
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [folder / name for name in names if name[0] != "." and (folder / name).is_dir()]
+
+
+def _with_platform_folder(folder: Path) -> list[Path]:
+    return [folder, folder / "linux"] if os.path.isdir(folder / "linux") else [folder]
 
 
 def load_config(
@@ -211,10 +256,13 @@ def load_config(
     *,
     reporter: Reporter | None = None,
     environment: Sequence[Layer] = (),
+    platform: Callable[[], Platform] | None = None,
 ) -> Config:
     """The configuration of ``root``. ``environment`` has the layers of an environment."""
-    context = Context(root, environ, reporter or Reporter())
+    context = Context(root, environ, reporter or Reporter(), platform)
     folders = [shipped("config"), SYSTEM_FOLDER, *_imported_layers(root), root / "config"]
+    # Before Spack 1.0, a folder had one more for each platform, where `compiler find` wrote.
+    folders[1:] = [each for top in folders[1:] for each in _with_platform_folder(top)]
     layers: list[Layer] = []
     cache_dir = private_cache(root)
     for folder in folders:
@@ -222,7 +270,9 @@ def load_config(
         for path in layer.stray_files:
             if meant := section_meant_by(path):
                 context.reporter.warn(f"{path} is read as {meant}.yaml; give it that name")
-            elif path.stem not in _UNSUPPORTED_FILES:
+            elif path.stem in IGNORED_SECTIONS:
+                context.reporter.ignore_key(path.stem, str(path), 1)
+            elif path.stem not in (*_UNSUPPORTED_FILES, *_MANIFEST_FILES):
                 context.reporter.warn(f"{path} is not read, since it names no section")
     layers += environment
     if environ.get("HPCPKG_SOURCES", "").strip():

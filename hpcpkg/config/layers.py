@@ -17,13 +17,10 @@ from hpcpkg.config.files import read_file
 
 SECTIONS = (
     *("config", "packages", "concretizer", "modules"),
-    *("mirrors", "repos", "upstreams", "machines"),
+    *("mirrors", "repos", "upstreams", "machines", "toolchains", "compilers"),
 )
-# Sections of Spack's that would change what is installed, with what to write instead.
-UNSUPPORTED_SECTIONS = {
-    "compilers": "declare each compiler as an external under packages",
-    "toolchains": "write the compilers into the specs, or into a matrix",
-}
+# Sections of Spack's that cannot change a result.
+IGNORED_SECTIONS = ("ci", "cdash", "gitlab-ci", "bootstrap")
 # An environment's file has its sections under one of these.
 MANIFEST_KEYS = ("hpcpkg", "spack")
 # What only such a file may set, beside the sections.

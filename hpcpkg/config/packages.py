@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from hpcpkg.base.secrets import masked_tree
@@ -32,16 +32,32 @@ _COMPILER_KEYS = ("compilers", "flags", "extra_rpaths")
 EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "dependencies")
 # Of Spack's `package_attributes`, those that cannot change a build: every source is verified.
 _HARMLESS_ATTRIBUTES = ("url", "urls", "homepage", "list_url", "list_depth", "maintainers")
+_LANGUAGE_KEYS = {**{name: name for name in LANGUAGES}, "cc": "c", "c++": "cxx", "fc": "fortran"}
+
+SpecReader = Callable[[Entry], Spec]
 
 
-def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
-    """Read the site's packages.yaml. The shipped order of providers is kept separately."""
+def read_spec(entry: Entry) -> Spec:
+    """The spec that is written at ``entry``."""
+    if not entry.text():
+        raise entry.expected("a spec")
+    with entry.locating_errors():
+        return parse_spec(entry.text())
+
+
+def read_policy(
+    site: Entry, shipped: Entry, context: Context, spec_of: SpecReader = read_spec
+) -> Policy:
+    """Read the site's packages.yaml. The shipped order of providers is kept separately.
+
+    ``spec_of`` reads the specs that may name a toolchain.
+    """
     packages: dict[str, PackagePolicy] = {}
     for written, entry in site.mapping().items():
         name = written.lower()
         if name in packages:
             raise entry.error(f"{name} has two entries, whose names differ only in case")
-        packages[name] = _package(name, entry, context)
+        packages[name] = _package(name, entry, context, spec_of)
     for spec in _preferred_providers(site):
         own = packages.get(spec.name, PackagePolicy())
         versions = () if spec.versions.is_any else (spec.versions,)
@@ -50,11 +66,11 @@ def read_policy(site: Entry, shipped: Entry, context: Context) -> Policy:
         packages[spec.name] = own._replace(
             versions=(*own.versions, *versions), variants=(*own.variants, *variants)
         )
-    defaults = _package("all", shipped.mapping().get("all", Entry()), context)
+    defaults = _package("all", shipped.mapping().get("all", Entry()), context, spec_of)
     return Policy(packages, defaults.providers)
 
 
-def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
+def _package(name: str, entry: Entry, context: Context, spec_of: SpecReader) -> PackagePolicy:
     given = entry.fields((*_KEYS, "providers", "permissions", "compiler", "package_attributes"))
     for key in ("version", "externals"):
         if name == "all" and key in given:
@@ -73,14 +89,14 @@ def _package(name: str, entry: Entry, context: Context) -> PackagePolicy:
         targets=targets.words(),
         providers={key: tuple(dict.fromkeys(s.name for s in orders[key])) for key in orders},
         requirements=(
-            *(_requirement(item, "one_of") for item in require.items()),
-            *(_requirement(item, "none_of") for item in conflict.items()),
+            *(_requirement(item, "one_of", spec_of) for item in require.items()),
+            *(_requirement(item, "none_of", spec_of) for item in conflict.items()),
         ),
         preferences=(
-            *(_requirement(item, "any_of") for item in prefer.items()),
+            *(_requirement(item, "any_of", spec_of) for item in prefer.items()),
             *(_as_preference(key, orders[key], entry.origin) for key in orders if name != "all"),
         ),
-        externals=_externals(name, externals, context),
+        externals=_externals(name, externals, context, spec_of),
         buildable=buildable.flag() if "buildable" in given else None,
         buildable_origin=buildable.origin,
         preference_origins=tuple(_soft_preferences(versions, variants, targets)),
@@ -106,14 +122,6 @@ def _soft_preferences(
     for item in targets.items():
         for word in item.words():
             yield Spec(machine=(MachineRequest("target", word),)), item.origin
-
-
-def read_spec(entry: Entry) -> Spec:
-    """The spec that is written at ``entry``."""
-    if not entry.text():
-        raise entry.expected("a spec")
-    with entry.locating_errors():
-        return parse_spec(entry.text())
 
 
 def _versions(entry: Entry) -> VersionSet:
@@ -158,6 +166,7 @@ def read_providers(entry: Entry) -> list[Spec]:
     for item in entry.items():
         with item.locating_errors():
             listed = parse_specs(item.text() if "=" in item.text() else item.words())
+        listed = [spec._replace(namespace="") for spec in listed]  # repos.yaml decides that
         if not all(
             spec.name and spec == Spec(spec.name, spec.versions, spec.variants) for spec in listed
         ):
@@ -175,9 +184,11 @@ def _as_preference(virtual: str, order: Sequence[Spec], origin: Origin) -> Requi
     return Requirement(tuple(Spec(edges=(edge,)) for edge in edges), "any_of", origin=origin)
 
 
-def _requirement(entry: Entry, policy: Literal["one_of", "any_of", "none_of"]) -> Requirement:
+def _requirement(
+    entry: Entry, policy: Literal["one_of", "any_of", "none_of"], spec_of: SpecReader
+) -> Requirement:
     if not isinstance(entry.value, dict):
-        return Requirement((read_spec(entry),), policy, origin=entry.origin)
+        return Requirement((spec_of(entry),), policy, origin=entry.origin)
     forms = ("spec", "one_of", "any_of") if policy == "one_of" else ("spec",)
     given = entry.fields([*forms, "when", "message"])
     used = [form for form in forms if form in given]
@@ -187,26 +198,28 @@ def _requirement(entry: Entry, policy: Literal["one_of", "any_of", "none_of"]) -
     if not items:
         raise given[used[0]].error("this needs at least one spec")
     return Requirement(
-        tuple(dict.fromkeys(map(read_spec, items))),
+        tuple(dict.fromkeys(map(spec_of, items))),
         "any_of" if used == ["any_of"] else policy,
-        (read_spec(given["when"]),) if "when" in given else (),
+        (spec_of(given["when"]),) if "when" in given else (),
         given["message"].text() if "message" in given else "",
         entry.origin,
     )
 
 
-def _externals(name: str, entry: Entry, context: Context) -> tuple[ExternalDecl, ...]:
+def _externals(
+    name: str, entry: Entry, context: Context, spec_of: SpecReader
+) -> tuple[ExternalDecl, ...]:
     distinct: dict[object, ExternalDecl] = {}
     for item in entry.items():
-        decl = _external(name, item, context)
+        decl = _external(name, item, context, spec_of)
         key = (decl.spec, decl.external.prefix, decl.external.modules, decl.id)
         distinct.setdefault(key, decl)
     return tuple(distinct.values())
 
 
-def _external(name: str, entry: Entry, context: Context) -> ExternalDecl:
+def _external(name: str, entry: Entry, context: Context, spec_of: SpecReader) -> ExternalDecl:
     given = entry.fields(EXTERNAL_KEYS)
-    spec = read_spec(entry.required("spec"))
+    spec = spec_of(entry.required("spec"))
     spec = spec._replace(name=spec.name or name)
     if spec.versions.single is None:
         raise given["spec"].error("an external needs one version", f"write {spec.name}@VERSION")
@@ -239,7 +252,7 @@ def _attributes(entry: Entry, context: Context) -> dict[str, Any]:
     given = entry.mapping()
     attributes = {key: value.plain() for key, value in given.items()}
     if "compilers" in given:
-        roles = {**{language: language for language in LANGUAGES}, "c++": "cxx"}
+        roles = _LANGUAGE_KEYS
         attributes["compilers"] = {
             roles[language]: str(context.path(path)) if "/" in path.text() else path.text()
             for language, path in given["compilers"].fields(roles).items()

@@ -21,6 +21,7 @@ class Access(NamedTuple):
     group: str = ""  # a name or a number; empty leaves it to the file system
     origin: Origin = Origin()  # of the group
     is_read_set: bool = False  # False where ``read`` is the default
+    allow_sgid: bool = True  # whether folders may have the set-group-ID bit
 
     @property
     def mode(self) -> int:
@@ -44,14 +45,14 @@ class Permissions(NamedTuple):
         return next((self.entries[name] for name in names if name in self.entries), None)
 
 
-def read_permissions(section: Entry) -> Permissions:
+def read_permissions(section: Entry, allow_sgid: bool = True) -> Permissions:
     """The ``permissions`` of every entry of packages.yaml."""
     given = {
         name.lower(): entry.mapping()["permissions"]
         for name, entry in section.mapping().items()
         if "permissions" in entry.mapping()
     }
-    base = _access(given["all"], Access()) if "all" in given else Access()
+    base = _access(given.get("all", Entry()), Access(allow_sgid=allow_sgid))
     return Permissions({name: _access(entry, base) for name, entry in given.items()})
 
 

@@ -10,6 +10,12 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.values import Mirror
 from hpcpkg.model.origin import Origin
 
+# How Spack signs, pushes and logs in. None of it changes what a mirror holds.
+_IGNORED_IN_MIRROR = (
+    *("signed", "autopush", "profile", "endpoint_url"),
+    *("access_pair", "access_token", "access_token_variable"),
+)
+
 
 class RepoEntry(NamedTuple):
     """An entry of repos.yaml."""
@@ -21,15 +27,25 @@ class RepoEntry(NamedTuple):
 
 def read_mirrors(section: Entry, context: Context) -> tuple[Mirror, ...]:
     """mirrors.yaml, in the order to try."""
-    mirrors = []
-    for name, entry in section.mapping().items():
-        uses = {}
-        if isinstance(entry.value, dict):
-            given = context.fields(entry, ["url", "source", "binary"], ["signed", "autopush"])
-            uses = {use: given[use].flag() for use in ("source", "binary") if use in given}
-            entry = entry.required("url")
-        mirrors.append(Mirror(name, _url(entry, context), **uses))
-    return tuple(mirrors)
+    return tuple(_mirror(name, entry, context) for name, entry in section.mapping().items())
+
+
+def _mirror(name: str, entry: Entry, context: Context) -> Mirror:
+    if not isinstance(entry.value, dict):
+        return Mirror(name, _url(entry, context))
+    given = context.fields(entry, ["url", "fetch", "push", "source", "binary"], _IGNORED_IN_MIRROR)
+    source, binary = (use not in given or given[use].flag() for use in ("source", "binary"))
+
+    def url_for(direction: str) -> str:
+        own = given.get(direction, entry._replace(value={}))
+        if not isinstance(own.value, dict):
+            return _url(own, context)
+        keys = context.fields(own, ["url"], _IGNORED_IN_MIRROR)
+        return _url(keys.get("url") or entry.required("url"), context)
+
+    fetch = url_for("fetch")
+    push = url_for("push") if given.keys() & {"push", "url"} else fetch
+    return Mirror(name, fetch, source, binary, "" if push == fetch else push)
 
 
 def _url(entry: Entry, context: Context) -> str:

@@ -21,8 +21,15 @@ _IGNORED = (
     *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
     *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
     *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
-    "installer",
+    *("installer", "concretizer", "install_missing_compilers", "environments_root", "extensions"),
+    *("debug", "develop_stage_link", "additional_external_search_paths", "concretization_cache"),
+    # Every source is held to its checksum, and every server to its certificate.
+    *("checksum", "verify_ssl", "ssl_certs"),
+    # Sites' files have these here, where they do nothing in Spack either.
+    *("missing_library_policy", "target"),
 )
+
+_READ_ELSEWHERE = ("shared_linking", "dirty", "module_roots")
 
 _DEFAULT_PADDING, _MAX_PADDING = 128, 1024
 
@@ -48,6 +55,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "machine": ("machine", Entry.text),
         "deprecated": ("deprecated", Entry.flag),
         "rollback_states": ("rollback_states", Entry.number),
+        "allow_sgid": ("allow_sgid", Entry.flag),
     }
     build: Readers = {
         "build_environment": ("environment", read_environment),
@@ -60,7 +68,10 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "build_writable": ("writable", lambda entry: tuple(map(context.path, entry.items()))),
         "unconfined_builds": ("unconfined", lambda entry: tuple(map(str.lower, entry.words()))),
     }
-    given = context.fields(section, [*general, *build, "shared_linking"], _IGNORED)
+    given = context.fields(section, [*general, *build, *_READ_ELSEWHERE], _IGNORED)
+    if "dirty" in given and given["dirty"].flag():
+        hint = "list the variables that builds need under config:keep_variables"
+        raise given["dirty"].error("hpcpkg builds only in a clean environment", hint)
     _check_linking(given.get("shared_linking", Entry()), context)
 
     def values(readers: Readers) -> dict[str, Any]:
@@ -143,7 +154,10 @@ def _keep_werror(entry: Entry) -> str:
 
 
 def _locks(entry: Entry) -> str:
-    return LOCK_KINDS[0] if entry.text().lower() == "true" else entry.choice(LOCK_KINDS)
+    """Sites turn Spack's locks off where flock does not work, and folders lock there too."""
+    if entry.is_flag:
+        return "flock" if entry.flag() else "mkdir"
+    return entry.choice(LOCK_KINDS)
 
 
 def _debian_suites(entry: Entry) -> tuple[str, ...]:

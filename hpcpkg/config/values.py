@@ -45,6 +45,7 @@ class Settings(NamedTuple):
     machine: str = "local"  # the profile in machines.yaml to build for
     deprecated: bool = False  # whether deprecated versions may be built
     rollback_states: int = 3  # how many earlier states of an environment are kept
+    allow_sgid: bool = True
 
     @property
     def finds_stack(self) -> bool:
@@ -59,3 +60,4 @@ class Mirror(NamedTuple):
     url: str  # a folder is given as a file:// URL
     source: bool = True
     binary: bool = True
+    push_url: str = ""  # where binaries are pushed, if that is not `url`

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hpcpkg.environment_files.pip_list import PipList
     from hpcpkg.environment_files.speclists import Group
     from hpcpkg.model.host import Host
+    from hpcpkg.model.spec import Spec
 
 STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
 
@@ -40,6 +41,11 @@ class WorkspaceView(Protocol):
 
     @property
     def host(self) -> Host: ...
+
+    @property
+    def local_host(self) -> Host: ...
+
+    def expand_root(self, spec: Spec, override: Entry) -> Spec: ...
 
     def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host: ...
 
@@ -68,7 +74,9 @@ class Environment:
         """The context for reading the manifest, in which ``$env`` is the folder."""
         workspace = self._workspace
         environ = {**workspace.environ, "env": str(self.folder)}
-        return Context(workspace.root, environ, workspace.reporter)
+        return Context(
+            workspace.root, environ, workspace.reporter, lambda: workspace.local_host.platform
+        )
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -80,7 +88,10 @@ class Environment:
         """The roots that the manifest asks for on this machine."""
         from hpcpkg.environment_files.speclists import read_groups
 
-        return read_groups(self.manifest, lambda when: self._holds(when, self._workspace.host))
+        workspace = self._workspace
+        return read_groups(
+            self.manifest, lambda when: self._holds(when, workspace.host), workspace.expand_root
+        )
 
     @cached_property
     def pip_list(self) -> PipList | None:

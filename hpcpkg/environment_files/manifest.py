@@ -16,9 +16,9 @@ from hpcpkg.config.context import Context
 from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.files import read_file
 from hpcpkg.config.layers import (
+    IGNORED_SECTIONS,
     MANIFEST_KEYS,
     SECTIONS,
-    UNSUPPORTED_SECTIONS,
     EntryLayer,
     as_top_level,
     merge,
@@ -34,10 +34,7 @@ _KEYS = (
     *("specs", "pip", "definitions", "include", "view", "develop", "env_vars", "container"),
     *SECTIONS,
 )
-# Spack's keys. Those that cannot affect what is installed are ignored, and the others refused.
-_IGNORED = ("ci", "cdash", "gitlab-ci", "bootstrap")
 _UNSUPPORTED = {
-    **UNSUPPORTED_SECTIONS,
     "include_concrete": "include the other environment's manifest",
 }
 
@@ -161,11 +158,24 @@ def _documents(
     yield document._replace(value=keys, origin=document.origin._replace(file=str(path)))
 
 
+def _with_unify(document: Entry) -> Entry:
+    """``document`` with ``concretization``, as Spack had it before 0.19, as ``concretizer``."""
+    if (old := document.mapping().get("concretization")) is None:
+        return document
+    unify = old._replace(value=str(old.choice(["together", "separately"]) == "together").lower())
+    keys = {key: entry for key, entry in document.value.items() if entry is not old}
+    keys["concretizer"] = merge(
+        old._replace(value={"unify": unify}), keys.get("concretizer", Entry())
+    )
+    return document._replace(value=keys)
+
+
 def _validated_keys(document: Entry, context: Context) -> dict[str, Entry]:
+    document = _with_unify(document)
     for key, entry in document.mapping().items():
         if key in _UNSUPPORTED and entry.value:
             raise entry.error(f"hpcpkg does not support the key {key!r}", _UNSUPPORTED[key])
-    context.fields(document, _KEYS, (*_IGNORED, *_UNSUPPORTED))
+    context.fields(document, _KEYS, (*IGNORED_SECTIONS, *_UNSUPPORTED))
     keys = {key: entry for key, entry in (document.value or {}).items() if key in _KEYS}
     if "modules" in keys:
         own = context.fields(

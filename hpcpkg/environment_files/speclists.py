@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import product
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, as_top_level
 from hpcpkg.config.packages import read_spec
 from hpcpkg.environment_files.manifest import Holds, Manifest
-from hpcpkg.environment_files.matrices import implies, merge_specs
+from hpcpkg.model.merging import implies, merge_specs
 from hpcpkg.model.spec import Spec
 
 
@@ -27,13 +27,16 @@ class Group(NamedTuple):
     override: Entry  # sections of the configuration
 
 
-def read_groups(manifest: Manifest, holds: Holds) -> list[Group]:
+Expand = Callable[[Spec, Entry], Spec]  # gives a root its meaning, under a group's `override`
+
+
+def read_groups(manifest: Manifest, holds: Holds, expand_root: Expand) -> list[Group]:
     """The groups whose conditions hold, each after those that it needs."""
-    lists = _ListExpander(holds)
+    lists = _ListExpander(holds, expand_root)
     for definition in manifest.items("definitions"):
         lists.define(definition)
     items = manifest.items("specs")
-    loose = lists.roots(item for item in items if not _has_key(item, "group"))
+    loose = lists.roots((item for item in items if not _has_key(item, "group")), Entry())
     groups = {"": Group("", loose, (), Entry())}
     written = [item for item in items if _has_key(item, "group") and lists.applies(item)]
     for item in written:
@@ -55,7 +58,7 @@ def _group(item: Entry, manifest: Manifest, lists: _ListExpander) -> Group:
     content = {key: given[key] for key in ("specs", "matrix", "exclude") if key in given}
     return Group(
         item.required("group").text(),
-        lists.roots([item._replace(value=content)]),
+        lists.roots([item._replace(value=content)], override),
         tuple(each.text() for each in given.get("needs", Entry()).items()),
         as_top_level(override),
     )
@@ -84,8 +87,8 @@ def _has_key(item: Entry, key: str) -> bool:
 class _ListExpander:
     """Expands items into specs, and keeps the named lists that they may refer to."""
 
-    def __init__(self, holds: Holds) -> None:
-        self.holds = holds
+    def __init__(self, holds: Holds, expand_root: Expand) -> None:
+        self.holds, self.expand_root = holds, expand_root
         self.named: dict[str, list[Spec]] = {}
         self.steps = 0
 
@@ -108,13 +111,14 @@ class _ListExpander:
                 specs = self.expand(listed.items()) if applies else []
                 self.named.setdefault(name, []).extend(specs)
 
-    def roots(self, items: Iterable[Entry]) -> tuple[Spec, ...]:
+    def roots(self, items: Iterable[Entry], override: Entry) -> tuple[Spec, ...]:
         found: dict[Spec, None] = {}
         for item in items:
             for spec in self.expand([item]):
                 if not (spec.name or spec.hash):
                     raise item.error(f"'{spec}' names no package")
-                found[spec] = None
+                with item.locating_errors():
+                    found[self.expand_root(spec, override)] = None
             _check_count(item, len(found))
         return tuple(found)
 

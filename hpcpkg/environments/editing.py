@@ -17,9 +17,9 @@ from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.manifest import Develop
-from hpcpkg.environment_files.matrices import implies
 from hpcpkg.environments.changes.rivals import check_exists, check_successor, must_replace
 from hpcpkg.environments.errors import UnsatisfiableRoot
+from hpcpkg.model.merging import implies
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace

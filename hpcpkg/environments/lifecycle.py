@@ -175,7 +175,12 @@ def removable(workspace: Workspace, name: str) -> Path:
 def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
     environ = manifest.context.environ  # in which $env is the manifest's folder
     config = load_config(
-        workspace.root, (), environ, reporter=workspace.reporter, environment=manifest.layers
+        workspace.root,
+        (),
+        environ,
+        reporter=workspace.reporter,
+        environment=manifest.layers,
+        platform=manifest.context.platform,
     )
     repos = config.repo_entries
     return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
@@ -17,12 +18,14 @@ from hpcpkg.externals.dependencies import (
 from hpcpkg.externals.from_modules import with_paths
 from hpcpkg.externals.host_tools import host_tools
 from hpcpkg.externals.library_inspection import with_facts
+from hpcpkg.externals.other_machines import for_this_machine
 from hpcpkg.externals.site_stack import found_stack
 from hpcpkg.externals.version_checks import with_real_version
 from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.policy import ExternalDecl, Policy, UnusableExternal, providers_used_by
 from hpcpkg.model.spec import VariantRequest
 from hpcpkg.recipe.catalog import Catalog
+from hpcpkg.recipe.older_specs import with_compiler_options_moved
 from hpcpkg.workspace import Workspace
 
 _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
@@ -30,7 +33,8 @@ _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
 
 def site_policy(workspace: Workspace) -> Policy:
     """The policy of packages.yaml, with its externals completed and the host's installs added."""
-    written = workspace.config.packages
+    moved = partial(with_compiler_options_moved, catalog=workspace.catalog)
+    written = workspace.config.packages.with_rules_changed(moved)
     _warn_of_misspellings(workspace)
     declared = declared_externals(workspace)
     usable, unusable = _inspect_all(workspace, declared)
@@ -62,7 +66,10 @@ def site_policy(workspace: Workspace) -> Policy:
 
 
 def declared_externals(workspace: Workspace) -> Externals:
-    """The externals of packages.yaml by package, including those listed under a virtual."""
+    """The externals of packages.yaml by package, including those listed under a virtual.
+
+    Those for another machine are left out.
+    """
     declared, catalog = [], workspace.catalog
     for key, entry in workspace.config.packages.packages.items():
         for decl in entry.externals:
@@ -71,6 +78,7 @@ def declared_externals(workspace: Workspace) -> Externals:
                 hint = f"correct the spec, or move it under packages:{name}"
                 raise ConfigError(decl.origin, f"{decl.spec} is not an install of {key}", hint=hint)
             declared.append(with_options_moved(decl, catalog))
+    declared = for_this_machine(workspace, declared)
     return by_package(with_caret_dependencies(decl, declared, catalog) for decl in declared)
 
 

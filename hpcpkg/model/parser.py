@@ -191,7 +191,8 @@ class _Parser:
 
     def edge(self) -> Edge:
         start, sigil = self.position, self.peek()
-        self.position += 1
+        # Spack's %% also asks that of dependencies, as a preference. The solver has it for any %.
+        self.position += 2 if self.text.startswith("%%", start) else 1
         attributes = self.edge_attributes() if self.peek() == "[" else {}
         virtuals = set(filter(None, attributes.get("virtuals", "").lower().split(",")))
         types = set(filter(None, attributes.get("deptypes", "").split(",")))

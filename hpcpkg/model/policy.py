@@ -122,6 +122,23 @@ class Policy(NamedTuple):
         """The externals that are declared for ``name``, and then those that were imported."""
         return (*self.of(name).externals, *self.installs.get(name, ()))
 
+    def with_rules_changed(self, change: Callable[[Spec], Spec]) -> "Policy":
+        """This policy with ``change`` applied to each spec of a requirement or a preference."""
+
+        def changed(rules: Sequence[Requirement]) -> tuple[Requirement, ...]:
+            return tuple(
+                rule._replace(specs=(*map(change, rule.specs),), when=(*map(change, rule.when),))
+                for rule in rules
+            )
+
+        packages = {
+            name: own._replace(
+                requirements=changed(own.requirements), preferences=changed(own.preferences)
+            )
+            for name, own in self.packages.items()
+        }
+        return self._replace(packages=packages)
+
 
 class TargetRules(NamedTuple):
     """Spack's ``concretizer:targets``."""
@@ -133,9 +150,16 @@ class TargetRules(NamedTuple):
 class ReuseFilter(NamedTuple):
     """Which nodes of one source may be reused."""
 
-    source: str  # "local", "buildcache" or "external"
+    source: str  # "local", "buildcache", "external" or "environment"
     include: tuple[Spec, ...] = ()  # none: all
     exclude: tuple[Spec, ...] = ()
+    environment: str = ""  # the name or folder of the one whose lockfile has the nodes
+    origin: Origin = Origin()  # of `environment`
+
+    def allows(self, satisfies: Callable[[Spec], bool]) -> bool:
+        """Whether a node passes this filter. ``satisfies`` matches it to a spec."""
+        is_included = not self.include or any(map(satisfies, self.include))
+        return is_included and not any(map(satisfies, self.exclude))
 
 
 class Reuse(NamedTuple):
@@ -146,12 +170,7 @@ class Reuse(NamedTuple):
 
     def allows(self, source: str, satisfies: Callable[[Spec], bool]) -> bool:
         """Whether a node from ``source`` may be reused. ``satisfies`` matches it to a spec."""
-        return any(
-            (not each.include or any(map(satisfies, each.include)))
-            and not any(map(satisfies, each.exclude))
-            for each in self.filters
-            if each.source == source
-        )
+        return any(each.allows(satisfies) for each in self.filters if each.source == source)
 
 
 def providers_used_by(decls: Iterable[ExternalDecl]) -> dict[str, dict[str, str]]:

@@ -172,5 +172,11 @@ class Spec(NamedTuple):
         return " ".join(filter(None, words))
 
 
+def has_options_after_percent(spec: Spec) -> bool:
+    """Whether a direct dependency, at any depth, is given variants or flags."""
+    edges = (edge for part in spec.walk() for edge in part.edges if edge.direct)
+    return any(edge.spec.variants or edge.spec.flags for edge in edges)
+
+
 # Conditions that must all hold; the empty tuple always does.
 When = tuple[Spec, ...]

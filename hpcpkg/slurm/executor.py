@@ -109,6 +109,7 @@ class _SlurmBuilds:
             explicit=self.recorder.explicit,
             borrowed=[job.name for job in borrowed],
             fail_fast=options.fail_fast,
+            variables=config.context.variables_for_other_nodes(),
             keep_stage=options.keep_stage,
         )
         # Jobs inherit the PYTHONPATH and PYTHONHOME that this process may have been told to ignore.

@@ -63,7 +63,7 @@ def run_job(root: Path, folder: Path, number: int) -> bool:
     writer = _JournalWriter(journal := job.journal())
     workspace = Workspace(root, reporter=writer)
     # The configuration's warnings were printed at submission.
-    context = Context(workspace.root, workspace.environ, Reporter())
+    context = Context(workspace.root, workspace.environ, Reporter(), variables=work.variables)
     workspace = workspace.with_config(Config(work.layers, context))
 
     remove_record(job.file("end"))  # a job that has ended can be requeued

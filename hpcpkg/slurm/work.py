@@ -27,6 +27,7 @@ class Work(NamedTuple):
     borrowed: Sequence[str] = ()  # the names of the jobs of earlier runs that build some steps
     fail_fast: bool = False
     keep_stage: bool = False
+    variables: Mapping[str, str] = {}  # of the paths in `layers`, as at submission
 
     def save(self, folder: Path) -> None:
         """Write this into the folder of a run."""
@@ -57,7 +58,7 @@ class Work(NamedTuple):
                 {key: _fetched(**fields) for key, fields in data["sources"].items()},
                 [EntryLayer(_entry_from_json(*tree)) for tree in data["layers"]],
                 *(data[name] for name in ("explicit", "borrowed", "fail_fast", "keep_stage")),
-            )
+            )._replace(variables=dict(data.get("variables", {})))
 
 
 def source_key(artifact: Artifact) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hpcpkg.config.context import Context, UnsetVariable, escape_path
+from hpcpkg.config.compilers import COMPILER_KEYS, as_external, expanded
+from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry, entry_of
-from hpcpkg.config.packages import EXTERNAL_KEYS, read_spec
+from hpcpkg.config.packages import EXTERNAL_KEYS
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.externals.dependencies import (
     by_package,
@@ -19,7 +19,6 @@ from hpcpkg.externals.dependencies import (
     with_options_moved,
 )
 from hpcpkg.model.host import Host, target_lineage
-from hpcpkg.model.parser import COMPILER_ALIASES
 from hpcpkg.model.policy import ExternalDecl, ExternalEdge
 from hpcpkg.model.spec import FLAG_NAMES, MachineRequest
 from hpcpkg.recipe.formats import PLATFORM_PACKAGES
@@ -32,9 +31,6 @@ _ATTRIBUTES = {
     "flags": FLAG_NAMES,
     "environment": ("set", "unset", "prepend_path", "append_path"),
 }
-_COMPILER_ATTRIBUTES = ("flags", "environment", "extra_rpaths")
-_COMPILER_KEYS = ("spec", "paths", "modules", "operating_system", "target", *_COMPILER_ATTRIBUTES)
-_LANGUAGE_OF = {"cc": "c", "cxx": "cxx", "f77": "fortran", "fc": "fortran"}
 
 
 def import_externals(workspace: Workspace, spack: SpackConfig) -> list[ExternalDecl]:
@@ -118,55 +114,15 @@ def _supported_attributes(entry: Entry, context: Context) -> Entry:
         kept = supported_keys(context, given[key], _ATTRIBUTES[key])
         given[key] = given[key]._replace(value=kept)
     if "environment" in given:
-        given["environment"] = _expanded(given["environment"], context)
+        given["environment"] = expanded(given["environment"], context)
     return entry._replace(value=given)
-
-
-def _expanded(entry: Entry, context: Context) -> Entry:
-    """Expand the variables in ``entry``, since hpcpkg takes an ``environment`` literally."""
-    if isinstance(entry.value, dict):
-        return entry._replace(value={k: _expanded(v, context) for k, v in entry.mapping().items()})
-    if isinstance(entry.value, str):
-        with suppress(UnsetVariable):
-            return entry._replace(value=context.expand(entry))
-    return entry
 
 
 def _as_external(item: Entry, context: Context) -> Entry:
     """Convert an item of compilers.yaml to an item of ``externals``."""
     entry = item.required("compiler")
-    given = supported_keys(context, entry, _COMPILER_KEYS)
-    spec = read_spec(entry.required("spec"))
-    words = [str(spec._replace(name=COMPILER_ALIASES.get(spec.name, spec.name)))]
-    for key, word in (("operating_system", "os"), ("target", "target")):
-        if key in given and given[key].text() != "any":
-            words.append(f"{word}={given[key].text()}")
-    commands = dict(_commands(entry.required("paths"), context))
-    if not commands:
-        raise given["paths"].error(f"{spec} has no command")
-    attributes = {key: given[key] for key in _COMPILER_ATTRIBUTES if key in given}
-    keys = {
-        "spec": given["spec"]._replace(value=" ".join(words)),
-        "modules": given.get("modules", Entry()),
-        "extra_attributes": entry._replace(
-            value={"compilers": given["paths"]._replace(value=commands), **attributes}
-        ),
-    }
-    first = next(iter(commands.values()))
-    if "/" in first.text():
-        folder = context.path(first).parent
-        keys["prefix"] = first._replace(
-            value=escape_path(folder.parent if folder.name == "bin" else folder)
-        )
-    return entry._replace(value=keys)
-
-
-def _commands(paths: Entry, context: Context) -> Iterator[tuple[str, Entry]]:
-    given = supported_keys(context, paths, _LANGUAGE_OF)
-    given = {key: path for key, path in given.items() if path.text() != "None"}
-    if {"f77", "fc"} <= given.keys() and given["f77"].text() != given["fc"].text():
-        warn_skipped(context, given["f77"], "fc compiles all Fortran")
-    return ((language, given[key]) for key, language in _LANGUAGE_OF.items() if key in given)
+    given = supported_keys(context, entry, COMPILER_KEYS)
+    return as_external(entry._replace(value=given), context)[1]
 
 
 def _with_inline_dependencies(

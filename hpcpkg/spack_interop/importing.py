@@ -20,19 +20,21 @@ from hpcpkg.spack_interop.preferences import (
     import_mirrors,
     import_preferences,
     import_solve_settings,
+    import_toolchains,
 )
 from hpcpkg.spack_interop.scopes import SpackConfig
 from hpcpkg.workspace import Workspace
 
 
 class Imported(NamedTuple):
-    """The result of an import: three sections of the configuration, and the installs."""
+    """The result of an import: four sections of the configuration, and the installs."""
 
     packages: Mapping[str, Any] = {}
     mirrors: Mapping[str, Any] = {}
     installs: Sequence[ExternalDecl] = ()
     sources: Sequence[str] = ()  # the settings files that were read
     concretizer: Mapping[str, Any] = {}
+    toolchains: Mapping[str, Any] = {}
 
 
 def import_spack(
@@ -48,7 +50,9 @@ def import_spack(
     for place in (*spack.files, *trees):
         reporter.note(f"reading {place}")
     _warn_of_other_sections(spack)
-    preferences = import_preferences(spack.section("packages"), catalog, context)
+    toolchains = import_toolchains(spack.section("toolchains"), context)
+    names = {*catalog.names(), *catalog.providers, *map(str.lower, toolchains)}
+    preferences = import_preferences(spack.section("packages"), names, context)
     declared = import_externals(workspace, spack)
     records: dict[str, Record] = {}
     for tree in reversed(trees):
@@ -58,7 +62,8 @@ def import_spack(
         reporter.note(f"offered as they are, with no recipe here: {short_list(unknown)}")
     mirrors = import_mirrors(spack.section("mirrors"), context)
     solving = import_solve_settings(spack.section("concretizer"), context)
-    return Imported(with_externals(preferences, declared), mirrors, installs, spack.files, solving)
+    packages = with_externals(preferences, declared)
+    return Imported(packages, mirrors, installs, spack.files, solving, toolchains)
 
 
 def install_trees(spack: SpackConfig) -> Iterator[Path]:

@@ -38,7 +38,8 @@ class Change(NamedTuple):
 def plan_changes(workspace: Workspace, imported: Imported, command: str) -> list[Change]:
     """The changes that make the layer hold ``imported``, the result of ``command``."""
     comment = f"Your own settings go in the folder above imported/. This file is from\n{command}"
-    sections = {name: getattr(imported, name) for name in ("packages", "mirrors", "concretizer")}
+    names = ("packages", "mirrors", "concretizer", "toolchains")
+    sections = {name: getattr(imported, name) for name in names}
     texts = {
         f"{name}.yaml": generated_text({name: section}, comment) if section else ""
         for name, section in sections.items()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from hpcpkg.config.concretizer import SolveSettings, read_solve_settings
@@ -12,8 +12,8 @@ from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.packages import read_policy, read_providers
 from hpcpkg.config.permissions import read_permissions
 from hpcpkg.config.places import read_mirrors
+from hpcpkg.config.toolchains import read_toolchains
 from hpcpkg.model.policy import PackagePolicy
-from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.spack_interop.omissions import skip_if_invalid, supported_keys, warn_skipped
 from hpcpkg.store.sharing import group_id
 
@@ -28,9 +28,12 @@ def read_single_setting(name: str, key: str, value: Entry, context: Context) -> 
 
 
 def import_preferences(
-    section: Entry, catalog: Catalog, context: Context
+    section: Entry, names: Collection[str], context: Context
 ) -> dict[str, dict[str, Any]]:
-    """The entries of ``section`` without their externals, in the form of hpcpkg's packages.yaml."""
+    """The entries of ``section`` without their externals, in the form of hpcpkg's packages.yaml.
+
+    ``names`` are the packages, virtuals and toolchains that a requirement may name.
+    """
     packages: dict[str, dict[str, Any]] = {}
     for name, entry in section.mapping().items():
         kept = packages.setdefault(name.lower(), {})
@@ -46,24 +49,23 @@ def import_preferences(
                         v: _providers(each, context) for v, each in value.mapping().items()
                     }
                 elif key != "externals":
-                    kept[key] = list(_valid_items(name, key, value, catalog, context))
+                    kept[key] = list(_valid_items(name, key, value, names, context))
             if kept.get(key) in ([], {}):
                 del kept[key]
     return {name: kept for name, kept in packages.items() if kept}
 
 
 def _valid_items(
-    name: str, key: str, value: Entry, catalog: Catalog, context: Context
+    name: str, key: str, value: Entry, names: Collection[str], context: Context
 ) -> Iterator[Any]:
     for item in value.items():
         with skip_if_invalid(context):
             policy = read_single_setting(name, key, item, context)
             rules = (*policy.requirements, *policy.preferences)
-            named = {e.spec.name for rule in rules for spec in rule.specs for e in spec.edges}
-            for other in sorted(named.difference(catalog.providers)):
-                if other not in catalog:
-                    cause = f"{other} has no recipe here; toolchains are not expanded"
-                    context.reporter.warn(f"{item.origin}: {cause}")
+            edges = (edge for rule in rules for spec in rule.specs for edge in spec.edges)
+            named = {f"{e.spec.namespace}.{e.spec.name}".lstrip(".") for e in edges}
+            for other in sorted(named.difference(names)):
+                context.reporter.warn(f"{item.origin}: {other} is no recipe or toolchain here")
             yield item.plain()
 
 
@@ -94,6 +96,16 @@ def import_solve_settings(section: Entry, context: Context) -> dict[str, Any]:
         with skip_if_invalid(context):
             if read_solve_settings(Entry({key: value}), context) != SolveSettings():
                 kept[key] = value.plain()
+    return kept
+
+
+def import_toolchains(section: Entry, context: Context) -> dict[str, Any]:
+    """The toolchains that are valid, as they were written."""
+    kept = {}
+    for name, entry in section.mapping().items():
+        with skip_if_invalid(context):
+            read_toolchains(Entry({name: entry}))
+            kept[name] = entry.plain()
     return kept
 
 

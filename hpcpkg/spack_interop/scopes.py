@@ -15,11 +15,10 @@ from hpcpkg.config.files import read_bytes
 from hpcpkg.config.layers import EntryLayer, as_top_level, merge, section_of
 from hpcpkg.config.reader import read_yaml
 from hpcpkg.environment_files.conditions import holds
-from hpcpkg.model.host import Host, target_lineage
 from hpcpkg.workspace import Workspace
 
 _SECTIONS = (
-    *("include", "packages", "compilers", "concretizer"),
+    *("include", "packages", "compilers", "toolchains", "concretizer"),
     *("mirrors", "config", "upstreams", "repos"),
 )
 _MANIFEST = "spack.yaml"
@@ -36,13 +35,17 @@ class SpackConfig:
     ) -> None:
         self.host, environ = workspace.host, workspace.environ
         self.checkout = _checkout(checkout, environ)
-        variables = _variables(self.checkout, self.host, environ)
-        self.context = Context(workspace.root, {**environ, **variables}, workspace.reporter)
+        # Unlike in hpcpkg's own settings, these always lead into Spack's trees.
+        cache = environ.get("SPACK_USER_CACHE_PATH") or _home(environ) / ".spack"
+        variables = {"spack": str(self.checkout or ""), "user_cache_path": str(cache)}
+        self.context = Context(
+            workspace.root, environ, workspace.reporter, lambda: self.host.platform, variables
+        )
         self.extra = [self._locate(name) for name in extra]
         if environ.get("SPACK_ENV") and not any(map(_manifest_at, self.extra)):
             self.extra.insert(0, self._locate(environ["SPACK_ENV"]))
         for manifest in filter(None, map(_manifest_at, self.extra)):
-            folder = dict.fromkeys(["env", "ENV"], str(manifest.parent))
+            folder = {"env": str(manifest.parent)}
             self.context = self.context._replace(environ={**self.context.environ, **folder})
         self.unread: list[str] = []  # the files and the keys of other sections
         self._names: set[str] = set()
@@ -177,21 +180,6 @@ def _checkout(given: Path | None, environ: Mapping[str, str]) -> Path | None:
 
 def _home(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("HOME") or Path.home())
-
-
-def _variables(checkout: Path | None, host: Host, environ: Mapping[str, str]) -> dict[str, str]:
-    """The path variables of Spack that ``Context`` lacks."""
-    platform = host.platform
-    values = {
-        "spack": checkout or "",
-        "user_cache_path": environ.get("SPACK_USER_CACHE_PATH") or _home(environ) / ".spack",
-        **dict.fromkeys(["architecture", "arch"], platform),
-        **dict.fromkeys(["operating_system", "os"], platform.os),
-        "platform": platform.system,
-        "target": platform.target,
-        "target_family": target_lineage(platform.target)[-1],
-    }
-    return {each: str(value) for name, value in values.items() for each in (name, name.upper())}
 
 
 def _manifest_at(path: Path) -> Path | None:

@@ -121,7 +121,8 @@ def share_tree(folder: Path, access: Access | None) -> None:
 
 def _folder_mode(access: Access) -> int:
     """A folder's mode. Its set-group-ID bit makes new entries inherit its group."""
-    return access.mode | (stat.S_ISGID if access.group or access.write == "group" else 0)
+    is_shared = access.group or access.write == "group"
+    return access.mode | (stat.S_ISGID if is_shared and access.allow_sgid else 0)
 
 
 def _mode(status: os.stat_result, access: Access) -> int:

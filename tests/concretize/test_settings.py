@@ -59,7 +59,7 @@ def test_a_misnamed_file_is_read_and_a_copy_is_not(site, name, version):
     assert name in site.run("spec", "app").stderr
 
 
-@pytest.mark.parametrize("section", ["compilers", "toolchains", "include"])
+@pytest.mark.parametrize("section", ["include"])
 def test_a_file_of_spacks_that_would_change_the_result_stops_a_solve(site, section):
     path = site.configure(section, f"{section}: []")
     assert str(path) in site.run("spec", "zlib", status=1).stderr

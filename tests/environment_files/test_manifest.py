@@ -133,7 +133,6 @@ def test_a_spack_manifest_is_read_and_what_has_no_effect_is_named(site):
     ("keys", "line", "words"),
     [
         ("spec: [zlib]", 2, "unknown key 'spec'"),
-        ("toolchains: {a: b}", 2, "does not support the key 'toolchains'"),
         ("specs:\n- zlib\n- zlib@@1", 4, "@"),
         ("specs:\n- zlib@1.2:", 3, "YAML takes 'zlib@1.2:' for a key"),
         ("specs:\n- +cuda", 3, "names no package"),

@@ -401,3 +401,13 @@ def test_what_steers_spacks_solver_is_taken_as_far_as_it_can_be(site):
     assert config.section("concretizer").plain()["targets"] == {"granularity": "generic"}
     assert config.packages.of("all").providers == {"mpi": ("mpich", "openmpi")}
     assert config.permissions.common.group == "nosuch"
+
+
+@pytest.mark.slow
+def test_toolchains_are_imported_with_the_requirements_that_name_them(site, spack):
+    spack.configure("toolchains", "toolchains: {tc: [{spec: '%c=gcc', when: '%c'}], bad: gcc}")
+    spack.configure("packages", "packages: {zlib: {require: '%tc'}}")
+    warnings = site.run("import", "spack").stderr
+    assert "toolchains:bad: left out" in warnings and "no recipe" not in warnings
+    (rule,) = site.workspace().config.packages.of("zlib").requirements
+    assert rule.specs[0].edges[0].spec.name == "gcc"

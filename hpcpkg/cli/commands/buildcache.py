@@ -8,7 +8,7 @@ from pathlib import Path
 from hpcpkg.base.errors import UsageError
 from hpcpkg.buildcache.caches import Listing
 from hpcpkg.buildcache.keys import trust_key
-from hpcpkg.buildcache.opening import list_binaries, mirror_for, signers
+from hpcpkg.buildcache.opening import list_binaries, mirror_for, mirror_to_write, signers
 from hpcpkg.buildcache.push import PushOptions, graph_to_push, push, update_index
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.tables import print_table
@@ -57,7 +57,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("push", "create"):
         _push(args, workspace)
     elif args.action == "update-index":
-        update_index(workspace, mirror_for(workspace, args.mirror), args.key)
+        update_index(workspace, mirror_to_write(workspace, args.mirror), args.key)
     else:
         mirror = mirror_for(workspace, args.mirror) if args.mirror else None
         if args.action == "list":
@@ -84,7 +84,7 @@ def _push(args: Namespace, workspace: Workspace) -> None:
     if args.unsigned:
         hint = "leave out --unsigned: the first push makes a key by itself"
         raise UsageError("every package in a cache is signed", hint=hint)
-    mirror = mirror_for(workspace, args.mirror)
+    mirror = mirror_to_write(workspace, args.mirror)
     options = PushOptions(*(vars(args)[name] for name in PushOptions._fields))
     graph = graph_to_push(workspace, specs_of(args))
     pushed = push(workspace, mirror, graph, options)

@@ -31,7 +31,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     finish_rollback(workspace)
-    result = lock(workspace, solve_options(args), force=args.force)
+    result = lock(
+        workspace, solve_options(args), force=args.force or workspace.config.concretizer.force
+    )
     store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
     print_graph(workspace, new, [root.spec for root in result.added], Detail(SHORT_HASH_LENGTH))
     say_what_changed(result)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.report import Reporter
-from hpcpkg.environment_files.matrices import implies, merge_specs
+from hpcpkg.model.merging import implies, merge_specs
 from hpcpkg.model.spec import Spec
 from hpcpkg.workspace import Workspace
 

@@ -1,0 +1,171 @@
+"""Toolchains, old compilers and Spack's solver settings, as they act on solves and builds."""
+
+import json
+import shutil
+
+import pytest
+
+from hpcpkg.concretize.solving import concretize
+from hpcpkg.solver.errors import SolveError
+from support import require
+from support.environments import Folder
+from support.recipes import toy
+from support.site import nodes_of
+
+pytestmark = pytest.mark.slow
+
+NEEDS_C = 'depends_on("c", type="build")\nvariant("loud", default=False, description="")\n'
+TOOLCHAINS = """
+    toolchains:
+      fast:
+      - spec: cflags=-O3
+      - {spec: "%c=clang", when: "%c"}
+      - {spec: "%fortran=gcc", when: "%fortran"}
+    """
+
+
+def compilers_of(graph):
+    return {
+        n.name: e.name for n in graph.nodes.values() for e in n.dependencies if "c" in e.virtuals
+    }
+
+
+def test_a_toolchain_serves_installs_searches_and_requirements(site):
+    require("clang")
+    site.recipe("app", NEEDS_C)
+    site.recipe("data")
+    site.configure("toolchains", TOOLCHAINS)
+    site.run("install", "app", "%fast", "data", "%fast")
+    site.run("install", "app", "%gcc")
+    (found,) = json.loads(site.run("find", "--json", "app", "%fast").stdout)
+    assert [edge["name"] for edge in found["dependencies"]] == ["llvm"]
+    site.configure("packages", "packages: {all: {require: ['%fast']}}")
+    assert nodes_of(site, "app")["app"]["hash"] == found["hash"]
+
+
+def test_a_matrix_of_toolchains_and_old_specs_is_locked_and_follows_a_change(site):
+    require("clang")
+    site.recipe("app", NEEDS_C)
+    folder = Folder(site)
+    folder.manifest.unlink()
+    text = """\
+spack:
+  concretization: separately
+  toolchains:
+    tc: [{spec: cflags=FLAG}, {spec: "%c=llvm", when: "%c"}]
+  definitions: [{compilers: [tc, gcc+loud]}]
+  specs:
+  - matrix: [[app], [$%compilers]]
+"""
+    for flag in ("-O1", "-O2"):
+        (folder.path / "spack.yaml").write_text(text.replace("FLAG", flag))
+        folder.run("concretize")
+        first, second = folder.workspace().environment.graph.root_nodes
+        assert (first.flags, first.variants["loud"]) == ({"cflags": (flag,)}, False)
+        assert (second.flags, second.variants["loud"]) == ({}, True)
+    assert "nothing has changed" in folder.run("concretize").stderr
+
+
+def test_a_requirement_may_have_options_after_its_compiler(site):
+    site.recipe("app", NEEDS_C)
+    site.configure("packages", "packages: {app: {require: '%gcc +loud'}}")
+    assert concretize(site.workspace(), ["app"]).root_nodes[0].variants["loud"] is True
+
+
+def test_an_old_compiler_builds_with_its_flags_and_variables(site):
+    script = site.folder / "old/bin/gcc"
+    script.parent.mkdir(parents=True)
+    script.write_text(f'#!/bin/sh\nexec {shutil.which("gcc")} -DWORD=${{WORD:-0}} "$@"\n')
+    script.chmod(0o755)
+    version = concretize(site.workspace(), ["gcc"]).root_nodes[0].version
+    body = """
+        depends_on("c", type="build")
+        def install(self, ctx):
+            ctx.run("sh", "-c", f"$CC -E -P main.c > {ctx.prefix}/seen")
+        """
+    site.recipe("app", body, files={"main.c": "WORD FLAG\n"})
+    compiler = {"spec": f"gcc@={version}", "paths": {"cc": str(script)}, "target": "any"}
+    compiler.update(flags={"cppflags": "-DFLAG=7"}, environment={"set": {"WORD": "5"}})
+    site.configure("compilers", json.dumps({"compilers": [{"compiler": compiler}]}))
+    site.run("install", "app")
+    assert (site.prefix("app") / "seen").read_text().split() == ["5", "7"]
+
+
+def test_an_external_for_another_system_is_left_out_unless_that_is_compatible(site):
+    toy(site, "lib")
+    specs = {"lib@0.3 target=a64fx": "/arm", "lib@0.2 arch=linux-rhel8-x86_64": "/8"}
+    externals = [{"spec": s, "prefix": p} for s, p in {**specs, "lib@0.1 os=rhel9": "/9"}.items()]
+    site.configure("packages", json.dumps({"packages": {"lib": {"externals": externals}}}))
+    site.configure("machines", "machines: {new: {os: rhel9, target: zen3}}")
+    site.configure("config", "config: {machine: new}")
+    assert "are left out: lib@0.3" in site.run("spec", "lib").stderr
+    assert concretize(site.workspace(), ["lib"]).root_nodes[0].external.prefix == "/9"
+    site.configure("concretizer", "concretizer: {os_compatible: {rhel9: [rhel8]}}")
+    assert concretize(site.workspace(), ["lib"]).root_nodes[0].external.prefix == "/8"
+
+
+def test_reuse_from_another_environment(site):
+    toy(site, "lib", versions=("1.0", "2.0"))
+    toy(site, "app", 'depends_on("lib")')
+    base = Folder(site, "{specs: [lib@1.0]}", name="base")
+    reuse = "{specs: [app], concretizer: {reuse: {from: [{type: environment, path: %s}]}}}"
+    folder = Folder(site, reuse % base.path)
+    refused = folder.run("concretize", status=1).stderr
+    assert f"{folder.manifest}:2" in refused and "has no lockfile" in refused
+    base.run("concretize")
+    folder.run("install")
+    assert "lib@1.0" in folder.locked()
+    other = Folder(site, reuse % f"{base.path}, exclude: [lib]", name="other")
+    other.run("concretize")
+    assert "lib@2.0" in other.locked()
+
+
+def test_force_keeps_no_pin(site):
+    toy(site, "app")
+    folder = Folder(site, "{specs: [app], concretizer: {force: true}}")
+    folder.run("concretize")
+    toy(site, "app", versions=("1.0", "2.0"))
+    folder.run("concretize")
+    assert list(folder.locked()) == ["app@2.0"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_allowed"),
+    [
+        ("{strategy: none}", False),
+        ("{max_dupes: {default: 1}}", False),
+        ("{strategy: minimal, max_dupes: {default: 1, tool: 2}}", True),
+        ("{strategy: full}", True),
+    ],
+)
+def test_an_answer_with_too_many_duplicates_is_refused(site, setting, is_allowed):
+    site.recipe("tool", 'tags = ["build-tools"]', versions=("1.0", "2.0"))
+    site.recipe("lib", 'depends_on("tool@1", type="build")')
+    site.recipe("app", 'depends_on("tool@2", type="build")\ndepends_on("lib")')
+    site.configure("concretizer", f"concretizer:\n  duplicates: {setting}")
+    assert concretize(site.workspace(), ["lib"]).roots
+    if is_allowed:
+        assert len(concretize(site.workspace(), ["app"]).nodes) == 4
+    else:
+        with pytest.raises(SolveError, match=r"concretizer.yaml:2.* has 2 of tool"):
+            concretize(site.workspace(), ["app"])
+
+
+def test_compilers_are_mixed_only_where_that_is_allowed(site):
+    require("clang")
+    site.recipe("lib", NEEDS_C)
+    site.recipe("app", NEEDS_C + 'depends_on("lib")')
+    site.configure("concretizer", "concretizer: {compiler_mixing: false}")
+    graph = concretize(site.workspace(), ["app %%clang"])
+    assert compilers_of(graph) == {"app": "llvm", "lib": "llvm"}
+    with pytest.raises(SolveError, match="mixes compilers of c"):
+        concretize(site.workspace(), ["app %clang ^lib %gcc"])
+    site.configure("concretizer", "concretizer: {compiler_mixing: [lib]}")
+    assert compilers_of(concretize(site.workspace(), ["app %clang ^lib %gcc"]))["lib"] == "gcc"
+
+
+def test_a_view_yaml_stops_only_the_solves_of_environments(site):
+    toy(site, "app")
+    path = site.configure("view", "view: false")
+    assert concretize(site.workspace(), ["app"]).roots
+    assert str(path) in Folder(site, "{specs: [app]}").run("concretize", status=1).stderr
