@@ -27,7 +27,7 @@ def for_this_machine(workspace: Workspace, decls: Sequence[ExternalDecl]) -> lis
     family = [name for name, target in TARGETS.items() if target.family.name == lineage[-1]]
 
     def fits(decl: ExternalDecl, targets: Iterable[str]) -> bool:
-        wanted = {"os": "*", "target": "*", **{key: value for key, value in decl.spec.machine}}
+        wanted = {"os": "*", "target": "*", **{each.key: each.value for each in decl.spec.machine}}
         is_for_system = wanted["os"] in (platform.os, "*", *compatible)
         return is_for_system and any(target_matches(each, wanted["target"]) for each in targets)
 
