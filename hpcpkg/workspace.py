@@ -197,7 +197,7 @@ class Workspace:
         spec = expand_toolchains(spec, toolchains)
         if not has_options_after_percent(spec):
             return spec
-        from hpcpkg.recipe.older_specs import with_compiler_options_moved
+        from hpcpkg.environment_files.older_specs import with_compiler_options_moved
 
         return with_compiler_options_moved(spec, self.catalog)
 

@@ -26,7 +26,7 @@ _IGNORED = (
     # Every source is held to its checksum, and every server to its certificate.
     *("checksum", "verify_ssl", "ssl_certs"),
     # Sites' files have these here, where they do nothing in Spack either.
-    *("missing_library_policy", "target"),
+    *("missing_library_policy", "target", "concretization"),
 )
 
 _READ_ELSEWHERE = ("shared_linking", "dirty", "module_roots")

@@ -7,6 +7,7 @@ from functools import partial
 
 from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config import ConfigError
+from hpcpkg.environment_files.older_specs import with_compiler_options_moved
 from hpcpkg.externals.dependencies import (
     Externals,
     by_package,
@@ -25,7 +26,6 @@ from hpcpkg.host.site_modules import SiteModuleError
 from hpcpkg.model.policy import ExternalDecl, Policy, UnusableExternal, providers_used_by
 from hpcpkg.model.spec import VariantRequest
 from hpcpkg.recipe.catalog import Catalog
-from hpcpkg.recipe.older_specs import with_compiler_options_moved
 from hpcpkg.workspace import Workspace
 
 _LANGUAGE_VALUES = {"c": "c", "cxx": "c++", "fortran": "fortran"}
