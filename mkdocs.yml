@@ -81,6 +81,7 @@ nav:
     - reference/specs.md
     - reference/configuration.md
     - reference/spack-settings.md
+    - reference/remotes.md
     - reference/troubleshooting.md
     - reference/doctor.md
     - reference/limits.md

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
 
@@ -16,12 +17,14 @@ if TYPE_CHECKING:
     from hpcpkg.config import Config
     from hpcpkg.config.entry import Entry
     from hpcpkg.config.layers import Layer
+    from hpcpkg.config.remotes import Fetcher, Remote
     from hpcpkg.environment_files.environment import Environment
     from hpcpkg.fetch.locations import SourceLocations
     from hpcpkg.model.graph import Graph
     from hpcpkg.model.host import Host
     from hpcpkg.model.spec import Spec
     from hpcpkg.recipe.catalog import Catalog
+    from hpcpkg.remotes.copies import Choice, Copies
     from hpcpkg.store import Store
 
 ENVIRONMENT_VARIABLE = "HPCPKG_ENV"
@@ -42,6 +45,8 @@ class Workspace:
     reporter: Reporter
     # The workspace that will build what this one solves, if that is another.
     _builder: Workspace | None = None
+    # Copies that the workspaces made from this one share, in the same environment.
+    _remotes: Copies | None = None
 
     def __init__(
         self,
@@ -93,6 +98,30 @@ class Workspace:
     def config(self) -> Config:
         """The configuration, with all layers merged."""
         return self._config_with(self.environment.manifest.layers if self.environment else ())
+
+    @cached_property
+    def remotes(self) -> Copies:
+        """The copies of the repositories and includes that settings give by git or URL."""
+        from hpcpkg.remotes.copies import Choice
+
+        pins = self.environment.remote_pins if self.environment else None
+        return self._remotes or self._copies(Choice(pins))
+
+    def fetcher_for(self, environment: Environment) -> Fetcher:
+        """The remotes of ``environment``. Of another than the one in use, nothing is fetched."""
+        from hpcpkg.remotes.copies import Choice
+
+        if self.environment and self.environment.folder == environment.folder:
+            return self.remotes
+        return self._copies(Choice(environment.remote_pins, may_fetch=False))
+
+    def named_remotes(self) -> list[Remote]:
+        """The remotes that the settings name and that can be pinned. No repository is fetched."""
+        from hpcpkg.remotes.copies import is_plain_folder
+
+        decls = (each for each in self.config.repo_decls if not is_plain_folder(each.folder))
+        repos = [decl.git for decl in decls if decl.git]
+        return [*repos, *(each.remote for each in self.remotes.used.values())]
 
     @cached_property
     def environment_digest(self) -> str:
@@ -225,12 +254,21 @@ class Workspace:
         reporter: Reporter | None = None,
     ) -> Workspace:
         """A new workspace like this one. It reads all files again, and so sees edits to them."""
-        return Workspace(
+        workspace = Workspace(
             self.root,
             overrides=self.overrides if overrides is None else overrides,
             environ=self.environ if environ is None else environ,
             reporter=reporter or self.reporter,
         )
+        places = (each.environ.get(ENVIRONMENT_VARIABLE) for each in (self, workspace))
+        vars(workspace).update(_remotes=self._remotes if len(set(places)) == 1 else None)
+        return workspace
+
+    def with_remotes(self, choice: Choice) -> Workspace:
+        """A workspace like this one, in which ``choice`` decides the commits of remotes."""
+        workspace = self.replace()
+        vars(workspace).update(_remotes=workspace._copies(choice))
+        return workspace
 
     def in_environment(self, place: Path | str | None) -> Workspace:
         """A workspace like this one, in the environment of that name or folder, or in none."""
@@ -256,7 +294,9 @@ class Workspace:
         With ``shares_recipes``, it has this one's catalog if the repositories are the same.
         """
         workspace = self.in_environment(None)
-        vars(workspace).update(config=self._config_with(layers), _builder=self)
+        vars(workspace).update(
+            config=self._config_with(layers), _builder=self, _remotes=self.remotes
+        )
         if shares_recipes and workspace.config.repos == self.config.repos:
             vars(workspace).update(catalog=self.catalog)
         return workspace
@@ -264,17 +304,53 @@ class Workspace:
     def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host:
         """The machine that the environment in ``folder`` builds for, given only ``layers``."""
         # Reading the whole configuration gives the same warnings.
-        return self.replace(reporter=Reporter()).in_environment(folder).with_layers(layers).host
+        quiet = self.replace(reporter=Reporter()).in_environment(folder)
+        is_in_use = self.environment and self.environment.folder == folder
+        vars(quiet).update(_remotes=self.remotes if is_in_use else None)
+        return self._host_of(quiet.with_layers(layers))
+
+    def _host_of(self, incomplete: Workspace) -> Host:
+        """The machine of a workspace that has a part of the settings."""
+        if self.remotes.choice.may_fetch:
+            return incomplete.host
+        with suppress(HpcpkgError):  # its profile may be in an include that has yet to be fetched
+            return incomplete.host
+        return self.local_host
 
     def _config_with(self, layers: Sequence[Layer]) -> Config:
         from hpcpkg.config import load_config
 
         environ = self.environment.context.environ if self.environment else self.environ
-        return load_config(
+        load = partial(
+            load_config,
             self.root,
             self.overrides,
             environ,
-            reporter=self.reporter,
             environment=layers,
             platform=lambda: self.local_host.platform,
+            fetcher=lambda: self.remotes,
         )
+
+        @cache
+        def host() -> Host:  # for the conditions of includes. Conditional files cannot choose it
+            return self._host_of(self.with_config(load()))
+
+        def holds(when: Entry) -> bool:
+            from hpcpkg.environment_files.conditions import holds
+
+            return holds(when, host(), self.environ)
+
+        return load(reporter=self.reporter, holds=holds)
+
+    def _copies(self, choice: Choice) -> Copies:
+        from hpcpkg.remotes.copies import Copies
+
+        def locations() -> SourceLocations:
+            """Where to fetch from, by the settings that need no fetching themselves."""
+            on_disk = self.replace(reporter=Reporter())
+            vars(on_disk).update(_remotes=copies.without_fetching())
+            on_disk.sources.reporter = self.reporter
+            return on_disk.sources
+
+        copies: Copies = Copies(self.root, self.reporter, locations, choice)
+        return copies

@@ -15,6 +15,7 @@ LAYERS = [
     ["config", "recipe"],
     ["package"],
     ["solver", "store", "fetch", "host", "environment_files"],
+    ["remotes"],
     ["workspace", "build"],
     ["buildcache", "shell"],
     ["schedule", "modules"],

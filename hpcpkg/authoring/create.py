@@ -121,10 +121,14 @@ def _repository_folder(workspace: Workspace, wanted: str) -> Path:
             folder = repositories[0].root
         if any(each.root == folder and each.format.name != NATIVE for each in repositories):
             raise HpcpkgError(f"{folder} holds recipes of another format", hint="leave out --repo")
+        if workspace.remotes.storage.holds(folder):
+            hint = "give its entry in repos.yaml a `destination`, which is a clone of your own"
+            raise HpcpkgError(f"{folder} is hpcpkg's copy of one commit", hint=hint)
         return folder
     for each in repositories:
         is_shipped = each.root.resolve() == shipped("repo").resolve()
-        if each.format.name == NATIVE and not is_shipped and os.access(each.root, os.W_OK):
+        is_users = not (is_shipped or workspace.remotes.storage.holds(each.root))
+        if each.format.name == NATIVE and is_users and os.access(each.root, os.W_OK):
             return each.root
     return workspace.root / "repo"
 

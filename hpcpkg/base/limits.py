@@ -12,6 +12,8 @@ YAML_VALUES = 200_000  # with every alias counted in full
 
 INCLUDE_DEPTH = 32
 INCLUDED_FILES = 1_000  # a file counts each time that it is included
+URL_LENGTH = 4_000  # of a repository or an include
+GIT_REF_LENGTH = 255
 LISTED_SPECS = 20_000
 EXPANSION_STEPS = 500_000  # specs copied, cells of matrices joined and exclusions compared
 CONDITION_LENGTH = 2_000

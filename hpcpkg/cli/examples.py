@@ -120,6 +120,7 @@ hpcpkg -e ml remove horovod  # `install` then takes it out of the view
 hpcpkg -e ml remove --pip lightning  # from the pip list
 hpcpkg repo add ./recipes  # your own, ahead of the others
 hpcpkg repo add ~/spack-packages  # Spack's, behind the others
+hpcpkg repo add --tag v2 https://example.org/lab.git  # from git
 hpcpkg repo list  # in order of precedence
 hpcpkg -e ml rollback  # undo the last change
 hpcpkg -e ml rollback --list  # the states that are kept

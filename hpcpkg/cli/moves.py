@@ -5,11 +5,14 @@ from __future__ import annotations
 import sys
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hpcpkg.cli.terminal import say, screen_width, styled
 from hpcpkg.concretize.moves import Move, version_of
 from hpcpkg.model.pip import PREFIX
+
+if TYPE_CHECKING:
+    from hpcpkg.environments.changes.remote_pins import RemoteMove
 
 _LISTED_PIP_BUILDS = 5  # a new Python installs every pip package again
 
@@ -31,6 +34,12 @@ def print_moves(moves: Sequence[Move], *, is_back: bool = False) -> None:
     if again[_LISTED_PIP_BUILDS:]:
         print(styled("~", "dim", sys.stdout), f"{len(again)} pip packages keep their versions")
     sys.stdout.flush()
+
+
+def print_remote_moves(moves: Sequence[RemoteMove]) -> None:
+    """Print a line for each repository or include whose pin changes."""
+    for move in moves:
+        print(styled(f"* {move.name}", "bold", sys.stdout), "", move)
 
 
 def say_wrapped(text: str) -> None:

@@ -60,6 +60,8 @@ def say_what_changed(result: LockResult, *, dry_run: bool = False) -> None:
     """Print the added and removed roots, and each pinned node that changed, with the reason."""
     done, planned = ("dropped", "locked", "changed"), ("would drop", "would lock", "would change")
     dropped, locked, changed = planned if dry_run else done
+    for move in result.remote_moves:
+        say(f"{changed if move.old else locked} {move.name}: {move}")
     for root in result.removed:
         say(f"{dropped} {_root_label(root)}")
     for root in result.added:

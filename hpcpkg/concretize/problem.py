@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import filterfalse
 
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions
 from hpcpkg.concretize.shared import SharedWork
@@ -51,7 +52,8 @@ def build_problem(
         allowed = (
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
         )
-        return [*named.get(name, ()), *allowed, *shared.locked_elsewhere.get(name, ())]
+        existing = (*allowed, *shared.locked_elsewhere.get(name, ()))
+        return [*named.get(name, ()), *filterfalse(shared.has_changed_recipes, existing)]
 
     policy = shared.policy
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]

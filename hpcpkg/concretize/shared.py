@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from importlib.util import find_spec
 
 from hpcpkg.base.disk_cache import CacheEntry, stamp
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.concretize.answers import Answers
 from hpcpkg.config.entry import Entry
@@ -17,6 +18,7 @@ from hpcpkg.model.pip import is_pip
 from hpcpkg.model.policy import ExternalDecl, Policy
 from hpcpkg.model.source import Artifact
 from hpcpkg.model.version import Version
+from hpcpkg.recipe.selection import sources_of
 from hpcpkg.solver.targets import Targets
 from hpcpkg.workspace import Workspace
 
@@ -30,6 +32,36 @@ class SharedWork:
         self.caches = BinaryCaches(workspace)
         self.installed = cache(workspace.store.named)
         self.sourceless = cache(self._sourceless)
+        self._buildable: set[str] = set()
+
+    def recipe_change(self, spec: Concrete) -> str:
+        """Why a node cannot be built from the commit that the lockfile is to pin, if it cannot.
+
+        Keeping such a node would give a lockfile that installs only where it is installed already.
+        """
+        node, commit = spec.node, self._pinned_commits.get(spec.node.namespace)
+        if commit and node.hash not in self._buildable:
+            try:
+                sources_of(self.workspace.catalog, spec.graph, node)
+            except HpcpkgError:
+                return f"its recipe has changed, at commit {commit[:7]} of {node.namespace}"
+            self._buildable.add(node.hash)
+        return ""
+
+    def has_changed_recipes(self, spec: Concrete) -> bool:
+        """Whether a node, or one that it needs, has a ``recipe_change``."""
+        nodes = spec.graph.closure([spec.node]) if self._pinned_commits else ()
+        return any(self.recipe_change(Concrete(spec.graph, node)) for node in nodes)
+
+    @cached_property
+    def _pinned_commits(self) -> dict[str, str]:
+        """In an environment, the commit of each repository that is given by git, by namespace."""
+        workspace = self.workspace
+        commits = {each.path: each.commit for each in workspace.config.repo_entries if each.commit}
+        if not (commits and workspace.remotes.choice.pins):
+            return {}
+        repositories = (each for each in workspace.catalog.repositories if each.path in commits)
+        return {each.namespace: commits[each.path] for each in repositories}
 
     def _sourceless(self, name: str, namespace: str) -> frozenset[Version]:
         decls = self.workspace.catalog.info(name, namespace).versions

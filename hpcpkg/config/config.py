@@ -17,6 +17,7 @@ from hpcpkg.config.entry import ConfigError, Entry
 from hpcpkg.config.layers import (
     IGNORED_SECTIONS,
     MANIFEST_SETTINGS,
+    SECTIONS,
     EntryLayer,
     FolderLayer,
     Layer,
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
     from hpcpkg.config.machines import Machine
     from hpcpkg.config.modules import ModuleSettings
     from hpcpkg.config.permissions import Permissions
-    from hpcpkg.config.places import RepoEntry
+    from hpcpkg.config.remotes import Fetcher
+    from hpcpkg.config.repos import RepoDecl, RepoEntry
     from hpcpkg.config.toolchains import Toolchains
     from hpcpkg.model.host import Platform
     from hpcpkg.model.node import Node
@@ -45,15 +47,26 @@ if TYPE_CHECKING:
 
 SYSTEM_FOLDER = Path("/etc/hpcpkg")
 _IMPORTED = "config/imported"
-_UNSUPPORTED_FILES = {"include": "copy what it names into this folder"}
 # Spack applies such a file to every environment.
 _MANIFEST_FILES = (*MANIFEST_SETTINGS, "definitions", "develop")
+
+
+def _no_fetcher() -> Fetcher:
+    from hpcpkg.config.remotes import NoFetcher
+
+    return NoFetcher()
 
 
 class Config:
     """The merged layers. The first is the shipped one, and later ones override earlier ones."""
 
-    def __init__(self, layers: Sequence[Layer], context: Context) -> None:
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        context: Context,
+        fetcher: Callable[[], Fetcher] = _no_fetcher,
+    ) -> None:
+        self._fetcher = fetcher
         self.layers = tuple(layers)
         self.context = context
 
@@ -77,7 +90,7 @@ class Config:
         """A section as it was written, merged over the layers."""
         entries = [layer.section(name) for layer in self.layers[0 if shipped else 1 :]]
         if name == "repos":
-            from hpcpkg.config.places import repos_as_list
+            from hpcpkg.config.repos import repos_as_list
 
             entries = [repos_as_list(entry) for entry in entries]
         if name == "modules":
@@ -86,7 +99,8 @@ class Config:
 
     def check(self, name: str) -> None:
         """Raise ``ConfigError`` if the section ``name`` is invalid."""
-        getattr(self, {"config": "settings", "compilers": "packages"}.get(name, name))
+        readers = {"config": "settings", "compilers": "packages", "repos": "repo_decls"}
+        getattr(self, readers.get(name, name))
         if name == "packages":
             _ = self.permissions
 
@@ -169,12 +183,6 @@ class Config:
                     f"hpcpkg takes {path.stem} only from a manifest and what that includes",
                     hint="move the file out of this folder, and name it under `include`",
                 )
-            if advice := _UNSUPPORTED_FILES.get(path.stem):
-                raise ConfigError(
-                    Origin(str(path)),
-                    f"hpcpkg does not support {path.name}, and would solve without it",
-                    hint=f"{advice}, or use `hpcpkg import spack`; then remove the file",
-                )
 
     @cached_property
     def concretizer(self) -> SolveSettings:
@@ -200,11 +208,18 @@ class Config:
         return read_mirrors(self.section("mirrors"), self.context)
 
     @cached_property
-    def repo_entries(self) -> list[RepoEntry]:
+    def repo_decls(self) -> list[RepoDecl]:
         """repos.yaml, highest priority first."""
-        from hpcpkg.config.places import read_repos
+        from hpcpkg.config.repos import read_repos
 
         return read_repos(self.section("repos"), self.context)
+
+    @cached_property
+    def repo_entries(self) -> list[RepoEntry]:
+        """The repositories on disk, highest priority first. Those by git are fetched if missing."""
+        from hpcpkg.config.repos import locate_repos
+
+        return locate_repos(self.repo_decls, self.context, self._fetcher())
 
     @property
     def repos(self) -> tuple[Path, ...]:
@@ -257,8 +272,14 @@ def load_config(
     reporter: Reporter | None = None,
     environment: Sequence[Layer] = (),
     platform: Callable[[], Platform] | None = None,
+    holds: Callable[[Entry], bool] = lambda when: False,
+    fetcher: Callable[[], Fetcher] = _no_fetcher,
 ) -> Config:
-    """The configuration of ``root``. ``environment`` has the layers of an environment."""
+    """The configuration of ``root``. ``environment`` has the layers of an environment.
+
+    ``holds`` decides the conditions of includes. ``fetcher`` is called if a setting may name a
+    git repository or a URL.
+    """
     context = Context(root, environ, reporter or Reporter(), platform)
     folders = [shipped("config"), SYSTEM_FOLDER, *_imported_layers(root), root / "config"]
     # Before Spack 1.0, a folder had one more for each platform, where `compiler find` wrote.
@@ -266,17 +287,43 @@ def load_config(
     layers: list[Layer] = []
     cache_dir = private_cache(root)
     for folder in folders:
-        layers.append(layer := FolderLayer.of(folder, cache_dir))
-        for path in layer.stray_files:
+        layers += _with_includes(FolderLayer.of(folder, cache_dir), context, holds, fetcher)
+    for layer in (each for each in layers if isinstance(each, FolderLayer)):
+        for path in (each for each in layer.stray_files if each.stem != "include"):
             if meant := section_meant_by(path):
                 context.reporter.warn(f"{path} is read as {meant}.yaml; give it that name")
             elif path.stem in IGNORED_SECTIONS:
                 context.reporter.ignore_key(path.stem, str(path), 1)
-            elif path.stem not in (*_UNSUPPORTED_FILES, *_MANIFEST_FILES):
+            elif path.stem not in _MANIFEST_FILES:
                 context.reporter.warn(f"{path} is not read, since it names no section")
+    if any(layer.section("include").overrides for layer in environment):
+        layers.append(_hiding_layer(layers[0]))
     layers += environment
     if environ.get("HPCPKG_SOURCES", "").strip():
         sources = Entry(environ["HPCPKG_SOURCES"], Origin("$HPCPKG_SOURCES", 0, "config:sources"))
         layers.append(EntryLayer(Entry({"config": Entry({"sources": sources})})))
     layers += [setting_layer(*parse_setting(text)) for text in overrides]
-    return Config(layers, context)
+    return Config(layers, context, fetcher)
+
+
+def _with_includes(
+    layer: FolderLayer,
+    context: Context,
+    holds: Callable[[Entry], bool],
+    fetcher: Callable[[], Fetcher],
+) -> list[Layer]:
+    if all(path.stem != "include" for path in layer.stray_files):
+        return [layer]
+    from hpcpkg.config.includes import Includes
+
+    return list(Includes(context, holds, fetcher()).layers_of(layer.folder))
+
+
+def _hiding_layer(shipped: Layer) -> Layer:
+    """The layer for ``include::``, which hides what the site and the user have set.
+
+    Their recipes, store, sources and machines stay: Spack has those without any setting.
+    """
+    names = (name for name in SECTIONS if name not in ("repos", "config", "machines"))
+    sections = {name: Entry() if name == "packages" else shipped.section(name) for name in names}
+    return EntryLayer(Entry({name: e._replace(overrides=True) for name, e in sections.items()}))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.base.errors import Command, FormatError, HpcpkgError
 from hpcpkg.base.records import read_bounded
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.suggest import did_you_mean
@@ -20,9 +21,11 @@ from hpcpkg.model.graph import Graph
 
 if TYPE_CHECKING:
     from hpcpkg.config.layers import Layer
+    from hpcpkg.config.remotes import Fetcher, Remote
     from hpcpkg.environment_files.pip_list import PipList
     from hpcpkg.environment_files.speclists import Group
     from hpcpkg.model.host import Host
+    from hpcpkg.model.remote_pin import RemotePin
     from hpcpkg.model.spec import Spec
 
 STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
@@ -48,6 +51,10 @@ class WorkspaceView(Protocol):
     def expand_root(self, spec: Spec, override: Entry) -> Spec: ...
 
     def host_with_layers(self, folder: Path, layers: Sequence[Layer]) -> Host: ...
+
+    def fetcher_for(self, environment: Environment) -> Fetcher: ...
+
+    def named_remotes(self) -> list[Remote]: ...
 
 
 class Environment:
@@ -81,7 +88,7 @@ class Environment:
     @cached_property
     def manifest(self) -> Manifest:
         """hpcpkg.yaml, with what it includes."""
-        return read_manifest(self.manifest_path, self.context, self._is_included)
+        return read_manifest(self.manifest_path, self.context, self._is_included, self._fetcher)
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -108,6 +115,16 @@ class Environment:
         """hpcpkg.lock; None before the first solve."""
         path = self.lockfile_path
         return self.parse_lockfile(read_bounded(path)) if os.path.lexists(path) else None
+
+    def remote_pins(self) -> tuple[RemotePin, ...]:
+        """The lockfile's repositories and includes. Damage is left to what needs its graph."""
+        with suppress(FormatError):
+            return self.lockfile.remotes if self.lockfile else ()
+        return ()
+
+    def named_remotes(self) -> list[Remote]:
+        """The repositories and includes that the settings here give by git or URL."""
+        return self._workspace.named_remotes()
 
     def parse_lockfile(self, content: bytes) -> Lockfile:
         """Parse the ``content`` of hpcpkg.lock. The last result is used again for equal content."""
@@ -136,6 +153,9 @@ class Environment:
         for part in ("manifest", "groups", "pip_list", "lockfile"):
             vars(self).pop(part, None)
 
+    def _fetcher(self) -> Fetcher:
+        return self._workspace.fetcher_for(self)
+
     def _is_included(self, when: Entry) -> bool:
         return self._holds(when, self._host_for_includes)
 
@@ -143,7 +163,7 @@ class Environment:
     def _host_for_includes(self) -> Host:
         """The machine for the conditions of includes. Conditional files cannot choose it."""
         context = self.context._replace(reporter=Reporter())  # the full reading warns
-        certain = read_manifest(self.manifest_path, context, lambda when: False)
+        certain = read_manifest(self.manifest_path, context, lambda when: False, self._fetcher)
         return self._workspace.host_with_layers(self.folder, certain.layers)
 
     def _holds(self, when: Entry, host: Host) -> bool:

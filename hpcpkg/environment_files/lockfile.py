@@ -26,11 +26,13 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.pip import is_pip
+from hpcpkg.model.remote_pin import RemotePin, is_digest
 from hpcpkg.model.spec import DEPENDENCY_TYPES, Spec
 from hpcpkg.model.version import VersionSet
 
 LOCKFILE = "hpcpkg.lock"
-LOCKFILE_FORMAT = 2  # which adds the pip list. A lockfile without one has format 1
+# 2 adds the pip list, and 3 the remotes. A lockfile has the lowest format that can hold it.
+LOCKFILE_FORMAT = 3
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,199}"
 _NO_TEXT = "[\0\ud800-\udc7f\udd00-\udfff]"  # the other surrogates stand for a path's bytes
@@ -76,6 +78,7 @@ class Lockfile(NamedTuple):
     roots: tuple[Root, ...]
     graph: Graph  # its roots are those of ``roots``, and then the pip list's
     pip: PipLock = PipLock()
+    remotes: tuple[RemotePin, ...] = ()  # the repositories and includes given by git or URL
 
     @property
     def working_trees(self) -> dict[str, str]:
@@ -103,7 +106,9 @@ def lockfile_text(lockfile: Lockfile) -> str:
     if lockfile.pip.requirements:
         packages = [pin._asdict() for pin in lockfile.pip.packages]
         pip = {"requirements": list(lockfile.pip.requirements), "packages": packages}
-        head |= {"format": LOCKFILE_FORMAT, "pip": lockfile.pip._asdict() | pip}
+        head |= {"format": 2, "pip": lockfile.pip._asdict() | pip}
+    if lockfile.remotes:
+        head |= {"format": 3, "remotes": [pin._asdict() for pin in lockfile.remotes]}
     return _format_json({**head, "graph": graph}) + "\n"
 
 
@@ -142,7 +147,7 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
     except ValueError as error:
         raise DamagedRecord(file, f"it is not JSON: {error}", _REMEDY) from None
     if isinstance(data, dict) and "concrete_specs" in data:
-        hint = "its hashes mean nothing to hpcpkg; start from the spack.yaml"
+        hint = "`hpcpkg env create NAME FILE` starts an environment from it"
         raise FormatError(f"{file} is a lockfile of Spack's", hint=hint)
     check_format(file, data.get("format") if isinstance(data, dict) else None, LOCKFILE_FORMAT)
     graph = Graph.from_json(data.get("graph"), f"the graph in {file}")
@@ -152,9 +157,21 @@ def parse_lockfile(content: bytes, file: str) -> Lockfile:
                 _check_node(graph, node)
             roots = tuple(_root(graph, each) for each in data["roots"])
             pip = _pip_lock(graph, data["pip"]) if "pip" in data else PipLock()
+            remotes = tuple(map(_remote_pin, data.get("remotes", ())))
         except HpcpkgError as error:  # a spec or a version that does not parse
             raise ValueError(error) from None
-    return Lockfile(roots, graph, pip).trimmed()
+    return Lockfile(roots, graph, pip, remotes).trimmed()
+
+
+def _remote_pin(data: Any) -> RemotePin:
+    pin = RemotePin(**{**data, "paths": tuple(texts(data["paths"]))})
+    if any(re.search(_NO_TEXT, text) for text in texts([*pin[:5], *pin.paths])):
+        raise ValueError("a field of a repository or an include is not text")
+    if not is_digest(pin.kind, pin.digest) and pin.digest:
+        raise ValueError(f"{pin.digest!r:.80}, of {pin.url!r:.200}, is no commit or checksum")
+    if is_digest(pin.kind, pin.ref) and pin.digest not in ("", pin.ref):
+        raise ValueError(f"{pin.url!r:.200} is pinned to other content than it was asked for")
+    return pin._replace(last=pin.last is True)
 
 
 def _pip_lock(graph: Graph, data: Any) -> PipLock:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from functools import reduce
-from itertools import count
+from functools import cache, reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hpcpkg.base import limits
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
@@ -28,6 +26,10 @@ from hpcpkg.environment_files.env_vars import Change, read_env_vars
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.spec import Spec
 
+if TYPE_CHECKING:
+    from hpcpkg.config.includes import Includes
+    from hpcpkg.config.remotes import Fetcher
+
 MANIFESTS = ("hpcpkg.yaml", "spack.yaml")
 
 _KEYS = (
@@ -37,6 +39,7 @@ _KEYS = (
 _UNSUPPORTED = {
     "include_concrete": "include the other environment's manifest",
 }
+
 
 Holds = Callable[[Entry], bool]
 
@@ -105,7 +108,9 @@ def manifest_in(folder: Path) -> Path | None:
     return next((folder / name for name in MANIFESTS if os.path.isfile(folder / name)), None)
 
 
-def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
+def read_manifest(
+    path: Path, context: Context, holds: Holds, fetcher: Callable[[], Fetcher]
+) -> Manifest:
     """The manifest at ``path``. ``holds`` decides the conditions of its includes."""
     document = read_file(path, private_cache(context.root))
     if document.value is None:
@@ -119,7 +124,14 @@ def read_manifest(path: Path, context: Context, holds: Holds) -> Manifest:
             or "begin with `hpcpkg:`, and indent the rest"
         )
         raise document.error("the top-level key must be 'hpcpkg'", hint)
-    return Manifest(tuple(_documents(path, context, holds, (), count(1))), context)
+
+    @cache
+    def includes() -> Includes:
+        from hpcpkg.config.includes import Includes
+
+        return Includes(context, holds, fetcher())
+
+    return Manifest(tuple(_documents(path, context, includes, (path.resolve(),))), context)
 
 
 def _top_key(document: Entry) -> str:
@@ -128,11 +140,7 @@ def _top_key(document: Entry) -> str:
 
 
 def _documents(
-    path: Path,
-    context: Context,
-    holds: Holds,
-    including: tuple[Path, ...],
-    file_count: Iterator[int],
+    path: Path, context: Context, includes: Callable[[], Includes], including: tuple[Path, ...]
 ) -> Iterator[Entry]:
     """The documents that ``path`` includes, recursively, and then its own."""
     document = read_file(path, private_cache(context.root))
@@ -144,17 +152,9 @@ def _documents(
                 )
         document = as_top_level(document.value[top])
     keys = _validated_keys(document, context)
-    including += (path.resolve(),)
-    # The first of several includes wins.
-    for item in reversed(keys.get("include", Entry()).items()):
-        for file in _included_files(item, context, holds):
-            if file.resolve() in including:
-                raise item.error(f"{file} includes itself")
-            if len(including) > limits.INCLUDE_DEPTH:
-                raise item.error(f"includes may be nested at most {limits.INCLUDE_DEPTH} deep")
-            if next(file_count) > limits.INCLUDED_FILES:
-                raise item.error(f"a manifest may include at most {limits.INCLUDED_FILES:,} files")
-            yield from _documents(file, context, holds, including, file_count)
+    for item, place in includes().places(keys["include"]) if "include" in keys else ():
+        for file in _files_at(place):
+            yield from _documents(file, context, includes, includes().enter(item, file, including))
     yield document._replace(value=keys, origin=document.origin._replace(file=str(path)))
 
 
@@ -185,23 +185,11 @@ def _validated_keys(document: Entry, context: Context) -> dict[str, Entry]:
     return keys
 
 
-def _included_files(item: Entry, context: Context, holds: Holds) -> list[Path]:
-    given = item.mapping() if isinstance(item.value, dict) else {"path": item}
-    if "when" in given and not holds(given["when"]):
-        return []
-    if "git" in given or ("path" in given and "://" in given["path"].text()):
-        raise item.error("hpcpkg includes no URL", "save the files, and include them by their path")
-    if isinstance(item.value, dict):
-        context.fields(item, ["path", "when", "optional", "name"], ["sha256", "prefer_modify"])
-        item.required("path")
-    path = context.path(given["path"])
-    if path.is_dir():
-        manifest = manifest_in(path)
-        return (
-            [manifest] if manifest else sorted([*path.glob("[!.]*.yaml"), *path.glob("[!.]*.yml")])
-        )
-    if path.exists():
-        return [path]
-    if "optional" in given and given["optional"].flag():
-        return []
-    raise item.error(f"there is no {path}", "correct the path, or add `optional: true`")
+def _files_at(place: Path) -> list[Path]:
+    """An included file, or those of a folder. What its include.yaml names is below the others."""
+    if not place.is_dir():
+        return [place]
+    if manifest := manifest_in(place):
+        return [manifest]
+    files = [*place.glob("[!.]*.yaml"), *place.glob("[!.]*.yml")]
+    return sorted(files, key=lambda file: (file.stem != "include", file))

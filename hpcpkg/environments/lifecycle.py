@@ -25,6 +25,7 @@ from hpcpkg.environment_files.environment import (
 from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.environments.changes.history import History
+from hpcpkg.environments.changes.remote_pins import repos_section
 from hpcpkg.environments.copied_paths import copy_of_list, copy_of_lockfile
 from hpcpkg.environments.editing import edit_manifest, write_develop_paths
 from hpcpkg.environments.git_ignore import remove_git_ignore
@@ -107,6 +108,7 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
     lockfile_to_copy = None if path.is_file() else source.lockfile
     *included, manifest = source.manifest.files
     pip = copy_of_list(source, folder, is_leaving)
+    included = [file for file in included if not workspace.remotes.storage.holds(file)]
     needed = [*included, *_own_repos(workspace, source.manifest), *pip.files]
     _copy_relative(workspace, needed, home, folder)
     if lockfile_to_copy:
@@ -182,8 +184,8 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
         environment=manifest.layers,
         platform=manifest.context.platform,
     )
-    repos = config.repo_entries
-    return [repo.path for repo in repos if Path(repo.origin.file) in manifest.files]
+    own = (each for each in config.repo_decls if Path(each.origin.file) in manifest.files)
+    return [each.folder for each in own if each.folder and not each.git]
 
 
 def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:
@@ -227,6 +229,8 @@ def _manifest_for(lockfile: Lockfile) -> str:
         linked = graph.closure(graph.root_nodes, ("link", "run"))
         is_unified &= len({node.name for node in linked}) == len(linked)
     lines += [] if is_unified else ["  concretizer:", "    unify: false"]
+    repos = repos_section(lockfile.remotes)
+    lines += ["  repos:", *(f"  - {json.dumps(item)}" for item in repos)] if repos else []
     lines += ["  pip:"] if lockfile.pip.requirements else []
     lines += [f"  - {json.dumps(line)}" for line in lockfile.pip.requirements]
     trees = lockfile.working_trees

@@ -14,6 +14,12 @@ from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_newer, write_lockfile
 from hpcpkg.environments.changes.history import record_state
+from hpcpkg.environments.changes.remote_pins import (
+    RemoteMove,
+    lacks_pins,
+    pins_in_use,
+    remote_moves,
+)
 from hpcpkg.environments.group_solving import GroupSolver, matches_develop
 from hpcpkg.environments.pins import Change
 from hpcpkg.environments.pip_pins import PipChange, is_pip_current, pip_changes, without_pip_pins
@@ -32,10 +38,11 @@ class LockResult(NamedTuple):
     removed: list[Root]
     changes: list[Change]
     pip_changes: Sequence[PipChange] = ()
+    remote_moves: Sequence[RemoteMove] = ()
 
 
 def is_current(environment: Environment) -> bool:
-    """Whether the lockfile's roots, working trees and pip list are those of the manifest.
+    """Whether the lockfile's roots, working trees, pip list and remotes are those of the manifest.
 
     One with an unresolved git ref is not current: a solve may resolve it.
     """
@@ -47,6 +54,7 @@ def is_current(environment: Environment) -> bool:
         and matches_develop(lockfile.below(lockfile.roots), develop)
         and not any(node.is_unresolved for node in lockfile.graph.nodes.values())
         and is_pip_current(environment, lockfile)
+        and not lacks_pins(environment, lockfile)
     )
 
 
@@ -128,6 +136,7 @@ def solve_environment(
 
         pins = without_pip_pins(old, moving_pip)
         new = with_pip_list(workspace, pip_list, new, pins, options, solver)
+    new = new._replace(remotes=pins_in_use(workspace))
     before, after = ({(root.group, root.spec) for root in each.roots} for each in (old, new))
     return LockResult(
         new,
@@ -135,4 +144,5 @@ def solve_environment(
         removed=[root for root in old.roots if (root.group, root.spec) not in after],
         changes=list(dict.fromkeys(changed)),
         pip_changes=pip_changes(old, new),
+        remote_moves=remote_moves(environment.remote_pins(), new.remotes),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.concretize.differences import BUILD_DEPENDENCY, DEPENDENCY, Difference, node_differences
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.problem import problem_behind
+from hpcpkg.concretize.problem import problem_behind, shared_work
 from hpcpkg.concretize.shared import SharedWork
 from hpcpkg.concretize.solving import concretize
 from hpcpkg.environment_files.manifest import Develop
@@ -43,6 +43,7 @@ def stale_pins(
     """The nodes of ``old`` that no solve of ``specs`` may keep, by hash, with the reason."""
     if not old.nodes:
         return {}
+    shared = shared_work(workspace, SolveOptions(shared=shared))
     options = SolveOptions(pinned=old, shared=shared)
     pool = PackagePool(problem_behind(workspace, specs, options, old))
     needed = {node.hash for node in needed_nodes(workspace, old)}
@@ -50,7 +51,7 @@ def stale_pins(
     for node in old.nodes.values():
         spec = Concrete(old, node)
         faults = [develop_mismatch(spec, develop), lost_external(pool, spec)]
-        faults.append(unwanted_checkout(pool, spec))
+        faults += [unwanted_checkout(pool, spec), shared.recipe_change(spec)]
         faults += machine_faults(pool, spec)
         faults += site_faults(judges[node.hash], spec) if node.hash in needed else ()
         if reason := next(filter(None, faults), ""):

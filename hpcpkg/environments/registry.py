@@ -153,6 +153,11 @@ def holders(store: Store) -> list[Holder]:
     return found
 
 
+def known_folders(store: Store) -> list[Path]:
+    """The folder of each environment that the store knows, whether or not it is still there."""
+    return [Path(record.folder) for record in _all_records(store)]
+
+
 def holders_for_rollback(store: Store) -> dict[str, Holder]:
     """By an environment's folder, the nodes that its recorded states keep installed."""
     found: dict[str, Holder] = {}

@@ -57,7 +57,7 @@ def _with_hashes(lockfile: Lockfile, graph: Graph, roots: Mapping[str, str]) -> 
         for pin in lockfile.pip.packages
     )
     requests = tuple(root._replace(hash=roots[root.hash]) for root in lockfile.roots)
-    return Lockfile(requests, graph, lockfile.pip._replace(packages=pins))
+    return lockfile._replace(roots=requests, graph=graph, pip=lockfile.pip._replace(packages=pins))
 
 
 def _rehashed(workspace: Workspace, graph: Graph, options: InstallOptions) -> Graph:

@@ -39,7 +39,6 @@ _RANGE = rf"(?:=[\w.-]*|[\w.-]*:(?:[\w.][\w.-]*(?![\w.=-]))?|{_WORD})"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
 # A + begins a variant, unless the = of a version shows that the ref goes on.
 _REF = r"[^\s=^%~]*(?==)|[^\s=^%~+]*"
-_MAX_REF_LENGTH = 255
 # What `git check-ref-format` forbids.
 _BAD_REF = r"[:?*\[\\]|\.\.|@\{|//|(?:^|/)\.|^/|\.lock(?:/|$)|[/.]$"
 _TOKEN = (
@@ -293,8 +292,8 @@ class _Parser:
         form = "write @git.REF=VERSION, as in @git.main=2.1"
         if not ref:
             raise self.error("@git. must be followed by a branch, a tag or a commit", start, form)
-        if len(ref) > _MAX_REF_LENGTH:
-            raise self.error(f"a git ref may be at most {_MAX_REF_LENGTH} characters", start)
+        if len(ref) > limits.GIT_REF_LENGTH:
+            raise self.error(f"a git ref may be at most {limits.GIT_REF_LENGTH} characters", start)
         if not ref.isprintable() or re.search(_BAD_REF, ref):
             raise self.error(f"git allows no branch or tag named {ref!r}", start, form)
         spec = spec._replace(ref=ref.lower() if is_commit(ref.lower()) else ref)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hpcpkg.base import ownership
+from hpcpkg.base.errors import FormatError
 from hpcpkg.base.private_cache import remove_legacy_caches
 from hpcpkg.build.stage import remove_stage, stages_of
 from hpcpkg.fetch.download_cache import clear_downloads
@@ -29,6 +30,21 @@ def clean_stages(workspace: Workspace) -> Iterator[Path]:
                 yield stage
 
 
+def _clean_remotes(workspace: Workspace) -> Iterator[Path]:
+    """Remove the copies of repositories and includes that nothing is known to use."""
+    from hpcpkg.environments.changes.remote_pins import pinned_digests
+
+    storage = workspace.remotes.storage
+    try:
+        kept = pinned_digests(workspace.store)
+    except (OSError, FormatError) as error:
+        workspace.reporter.note(f"kept {storage.folder}, which an environment may need: {error}")
+        return
+    yield from storage.remove_unused(
+        kept | {used.digest for used in workspace.remotes.used.values()}
+    )
+
+
 def clean_caches(workspace: Workspace, *, downloads: bool, others: bool) -> Iterator[Path]:
     """Remove the downloaded sources, or the indexes and other caches, and yield each part."""
     if downloads and workspace.downloads_dir.is_dir():
@@ -36,6 +52,8 @@ def clean_caches(workspace: Workspace, *, downloads: bool, others: bool) -> Iter
             workspace.reporter.note(ownership.kept_message(left, workspace.downloads_dir))
         else:
             yield workspace.downloads_dir
+    if downloads and workspace.remotes.storage.folder.is_dir():
+        yield from _clean_remotes(workspace)
     if others:
         cache = workspace.downloads_dir.parent
         remove_legacy_caches(cache)

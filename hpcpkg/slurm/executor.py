@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hpcpkg.base.units import counted
 from hpcpkg.config.machines import LOCAL, SlurmSettings, machine_named
+from hpcpkg.config.repos import fixed_repos_layer
 from hpcpkg.fetch.download_cache import adding_to_cache, copy_privately
 from hpcpkg.fetch.layout import stored_path
 from hpcpkg.install.executors import Execution, execute
@@ -105,7 +106,7 @@ class _SlurmBuilds:
         work = Work(
             self.plan,
             sources,
-            config.layers,
+            [*config.layers, fixed_repos_layer(config.repos)],
             explicit=self.recorder.explicit,
             borrowed=[job.name for job in borrowed],
             fail_fast=options.fail_fast,

@@ -59,13 +59,6 @@ def test_a_misnamed_file_is_read_and_a_copy_is_not(site, name, version):
     assert name in site.run("spec", "app").stderr
 
 
-@pytest.mark.parametrize("section", ["include"])
-def test_a_file_of_spacks_that_would_change_the_result_stops_a_solve(site, section):
-    path = site.configure(section, f"{section}: []")
-    assert str(path) in site.run("spec", "zlib", status=1).stderr
-    site.run("find")
-
-
 @pytest.mark.parametrize("entry", ["all", "app"])
 def test_the_old_key_compiler_chooses_the_compiler(site, entry):
     require("clang")

@@ -162,7 +162,7 @@ def test_repositories_in_both_forms(site, system):
         ("config", "config:\n  install_tree: $NOWHERE/x", 2, "$NOWHERE is not set"),
         ("modules", "modules:\n  enable:\n  - tcl\n  - lua", 4, "one of tcl, lmod"),
         ("mirrors", "mirrors:\n  a: {source: true}", 2, "'url' is missing"),
-        ("repos", "repos:\n  a: {git: 'https://h/r.git'}", 2, "does not clone"),
+        ("repos", "repos:\n  a: {tag: v1}", 2, "needs the key"),
         ("machines", "machines:\n  a:\n    cuda_driver: 12.4", 3, "not CUDA's"),
         ("machines", "machines:\n  a:\n    cuda_arch: A100", 3, "compute capability"),
         ("machines", "machines:\n  local: {os: rhel9}", 2, "cannot name"),

@@ -2,16 +2,13 @@
 
 import gzip
 import socket
-import ssl
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from hpcpkg.base.secrets import redact
-from support import require
 from support.fetching import fetch_error, fetch_one, make_locations, url_source
-from support.servers import reply, serving
+from support.servers import reply, serving, with_certificate
 
 DATA = gzip.compress(b"content" * 100, mtime=0)
 
@@ -116,12 +113,7 @@ def test_the_proxy_gets_its_password_after_a_redirect(server, tmp_path):
 
 @pytest.mark.slow
 def test_a_private_authority_is_honoured(tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-    command += ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = with_certificate(tmp_path)
     with serving(tls) as server:
         source = offer(server, DATA)
         assert "SSL_CERT_FILE" in fetch_error(make_locations(tmp_path), source)

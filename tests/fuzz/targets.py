@@ -100,7 +100,7 @@ def read_section(name, folder, data):
 
 def read_environment(folder, data):
     (folder / "hpcpkg.yaml").write_bytes(data)
-    workspace = Workspace(folder / "root", environ={})
+    workspace = Workspace(folder / "root", environ={"HPCPKG_SOURCES": "cache"})  # no server
     environment = Environment(folder, workspace)
     vars(workspace).update(environment=environment, local_host=Host(PLATFORM))
     manifest = environment.manifest
@@ -284,6 +284,7 @@ TARGETS = {
     "environment": _document(read_environment, SAMPLES / "environment.yaml"),
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
     "pip-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-2.json"),
+    "remote-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-3.json"),
     "requirements": Target(read_requirements, mutated_spec, REQUIREMENTS),
     "state": _document(read_state, CHECKOUT / "tests/formats/history-1/1.json"),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),

@@ -1,10 +1,14 @@
 """HTTP servers on loopback, and ports that refuse or drop connections."""
 
 import socket
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
+
+from support import require
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -50,6 +54,17 @@ def serving(tls=None):
         server.shutdown()
         server.server_close()
         thread.join()
+
+
+def with_certificate(folder):
+    """The ``tls`` for a server on loopback, and the file of its self-signed certificate."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    command = [require("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
+    command += ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 @contextmanager

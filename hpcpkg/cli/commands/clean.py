@@ -13,7 +13,7 @@ from hpcpkg.workspace import Workspace
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-s", "--stage", action="store_true", help="the trees of unfinished builds (the default)")
-    add("-d", "--downloads", action="store_true", help="the downloaded sources")
+    add("-d", "--downloads", action="store_true", help="downloads, and unused copies of commits")
     add("-m", "--misc-cache", action="store_true", help="the indexes and the other caches")
     add("-a", "--all", action="store_true", help="all of these")
 

@@ -13,6 +13,7 @@ from hpcpkg.cli.terminal import say
 from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes.history import record_state
+from hpcpkg.environments.changes.remote_pins import for_solving
 from hpcpkg.environments.changes.rollback import finish_rollback
 from hpcpkg.environments.locking import lock
 from hpcpkg.environments.views import update_views
@@ -31,13 +32,14 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     finish_rollback(workspace)
-    result = lock(
-        workspace, solve_options(args), force=args.force or workspace.config.concretizer.force
-    )
+    workspace = for_solving(workspace, lambda remote: args.force)
+    force = args.force or workspace.config.concretizer.force
+    result = lock(workspace, solve_options(args), force=force)
     store, new = workspace.store, result.lockfile.below([] if args.quiet else result.added)
     print_graph(workspace, new, [root.spec for root in result.added], Detail(SHORT_HASH_LENGTH))
     say_what_changed(result)
-    if not (result.added or result.removed or result.changes or result.pip_changes):
+    changes = (result.changes, result.pip_changes, result.remote_moves)
+    if not (result.added or result.removed or any(changes)):
         say("nothing has changed")
     # Otherwise the views go on showing what works, until the install.
     roots = result.lockfile.graph.root_nodes

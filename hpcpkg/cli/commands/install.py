@@ -65,17 +65,19 @@ def run(args: Namespace, workspace: Workspace) -> None:
 def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
     from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import activation, develop, editing, installing, locking
+    from hpcpkg.environments.changes.remote_pins import for_solving
     from hpcpkg.environments.changes.rollback import finish_rollback
     from hpcpkg.environments.errors import SpecsNeeded
     from hpcpkg.environments.rehashing import buildable_graph
 
-    environment, specs = workspace.require_environment(), specs_of(args)
     if args.add and (args.dry_run or args.only_concrete):
         raise UsageError(
             "--add changes the environment, so it takes no --dry-run or --only-concrete"
         )
     if not args.dry_run:
         finish_rollback(workspace)
+    workspace = for_solving(workspace)
+    environment, specs = workspace.require_environment(), specs_of(args)
     retriever = Retriever(workspace.sources)
 
     def relock(old: Lockfile | None = None) -> Graph:

@@ -15,15 +15,17 @@ from hpcpkg.cli.solving import say_what_changed
 from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say, say_prose
 from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.environment_files.lockfile import LOCKFILE, read_lockfile
+from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS
+from hpcpkg.environments.changes.upgrading import locked
 from hpcpkg.environments.locking import is_current, lock
 from hpcpkg.environments.mirroring import add_environment
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.mirrors.configure import add_mirror, remove_mirror
 from hpcpkg.mirrors.create import MirrorSolver, mirror_graph
-from hpcpkg.model.graph import Graph
+from hpcpkg.mirrors.remotes import mirror_remotes
+from hpcpkg.model.remote_pin import RemotePin
 from hpcpkg.workspace import Workspace
 
 
@@ -89,13 +91,16 @@ def _create(args: Namespace, workspace: Workspace) -> None:
     solver = MirrorSolver(workspace, options, retriever)
     if specs and (args.lockfile or args.all):
         raise UsageError("give either specs, or --all or --lockfile")
+    pins: tuple[RemotePin, ...]
     if specs:
-        graph = solver.graph_for(specs)
+        graph, pins = solver.graph_for(specs), ()
     else:
-        origin, graph = _locked_graph(args, workspace)
+        origin, lockfile = _locked(args, workspace)
+        graph, pins = lockfile.graph, lockfile.remotes
     add = partial(mirror_graph, workspace, folder=folder, retriever=retriever, private=args.private)
     result = add(graph)
     say(f"sources in {folder}: {result.added} added, {result.present} there already")
+    unavailable = [*result.unavailable, *mirror_remotes(workspace, pins, folder, retriever)]
     if specs:
         solver.add_site_stack(specs, graph, add)
     copy = None if specs else add_environment(workspace, origin, graph, folder)
@@ -111,23 +116,23 @@ def _create(args: Namespace, workspace: Workspace) -> None:
         say(f"on the other machine, run: sh {shlex.quote(str(script))}")
     if copy:
         say_prose(f"the environment is in {copy}: there, give it to `hpcpkg env create NAME`")
-    if result.unavailable:
-        raise MissingSources(result.unavailable)
+    if unavailable:
+        raise MissingSources(unavailable)
 
 
-def _locked_graph(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
-    """The lockfile that was named, or the folder of the environment, and its graph."""
+def _locked(args: Namespace, workspace: Workspace) -> tuple[Path, Lockfile]:
+    """The lockfile that was named, or the folder of the environment, and what it pins."""
     if args.lockfile:
         path = args.lockfile.expanduser()
         if path.is_dir() or path.name in MANIFESTS:
             hint = f"name its {LOCKFILE}, or put `-e DIR` before the command"
             raise UsageError(f"{path} is not a lockfile", hint=hint)
-        return path, read_lockfile(path).graph
+        return path, read_lockfile(path)
     environment = workspace.environment
     if environment is None:
         raise UsageError("give specs, --lockfile, or an environment with -e")
-    locked = environment.lockfile
-    if locked is None or any(node.is_unresolved for node in locked.graph.nodes.values()):
+    old = environment.lockfile
+    if old is None or any(node.is_unresolved for node in old.graph.nodes.values()):
         options = SolveOptions(deprecated=args.deprecated, command=("add",))
         say_what_changed(lock(workspace, options))
     elif not is_current(environment):
@@ -135,7 +140,7 @@ def _locked_graph(args: Namespace, workspace: Workspace) -> tuple[Path, Graph]:
             "the manifest asks for other roots than the lockfile has, and only those that are"
             f" locked are gathered; `{environment.command('concretize')}` locks the rest"
         )
-    return environment.folder, environment.graph
+    return environment.folder, locked(workspace)
 
 
 def _python_version(text: str) -> str:

@@ -33,8 +33,9 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if not findings:
         say("nothing is known to be out of date")
         return
-    for title, is_pip in (("Package", False), ("Pip package", True)):
-        if part := [each for each in findings if each.pip == is_pip]:
+    titles = {"Package": (False, False), "Pip package": (True, False)}
+    for title, kind in {**titles, "Repository or include": (False, True)}.items():
+        if part := [each for each in findings if (each.pip, each.remote) == kind]:
             print(end="" if part[0] is findings[0] else "\n")
             print_findings(part, title, "Upgrade" if environment else "Default")
     sys.stdout.flush()

@@ -11,12 +11,13 @@ from argparse import ArgumentParser, Namespace
 from hpcpkg.base.errors import HpcpkgError, UsageError
 from hpcpkg.base.units import counted
 from hpcpkg.cli.arguments import positive_int
-from hpcpkg.cli.moves import print_moves, say_wrapped
+from hpcpkg.cli.moves import print_moves, print_remote_moves, say_wrapped
 from hpcpkg.cli.screens.history import edit_sentences, print_states, time_of
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.moves import moves_between
 from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes import rollback
+from hpcpkg.environments.changes.remote_pins import remote_moves
 from hpcpkg.environments.locking import NO_LOCKFILE, is_current
 from hpcpkg.workspace import Workspace
 
@@ -48,6 +49,8 @@ def run(args: Namespace, workspace: Workspace) -> None:
         _print_difference(plan := rollback.plan_rollback(workspace, args.to, force=args.force))
     else:
         plan = rollback.roll_back(workspace, args.to, force=args.force, announce=_print_difference)
+    workspace = workspace.replace()  # with the includes that the lockfile pins now
+    environment = workspace.require_environment()
     undone = [] if args.dry_run else plan.edits_left(environment)
     made = [each for each in plan.edits if each not in undone]
     for sentence in edit_sentences(made, args.dry_run):
@@ -75,5 +78,6 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
 
 def _print_difference(plan: rollback.Rollback) -> None:
+    print_remote_moves(remote_moves((plan.old or NO_LOCKFILE).remotes, plan.new.remotes))
     moves = moves_between((plan.old or NO_LOCKFILE).graph, plan.new.graph)
     print_moves(moves, is_back=not plan.is_forward)

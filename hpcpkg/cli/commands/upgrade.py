@@ -10,13 +10,14 @@ from argparse import ArgumentParser, Namespace
 
 from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
-from hpcpkg.cli.moves import print_moves
+from hpcpkg.cli.moves import print_moves, print_remote_moves
 from hpcpkg.cli.screens.upgrade import say_steps, say_what_stays
 from hpcpkg.cli.terminal import say
 from hpcpkg.concretize.moves import moves_between
 from hpcpkg.concretize.options import SolveOptions
 from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.environments.changes import upgrading
+from hpcpkg.environments.changes.remote_pins import for_upgrading, remote_moves
 from hpcpkg.environments.changes.rollback import finish_rollback
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
@@ -35,10 +36,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    environment, options = workspace.require_environment(), install_options(args)
+    options = install_options(args)
     if not args.dry_run:
         finish_rollback(workspace)
     names = upgrading.names_to_upgrade(workspace, args.specs)
+    workspace = for_upgrading(workspace, names)
+    environment = workspace.require_environment()
     retriever, caches = Retriever(workspace.sources), caches_for(workspace, options)
     solving = SolveOptions(deprecated=args.deprecated, caches=caches)
 
@@ -51,6 +54,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     while True:
         solver, install = solver_for(options, retriever), None if args.dry_run else install_first
         plan = upgrading.plan_upgrade(workspace, names, solving, solver, install=install)
+        print_remote_moves(remote_moves(plan.old.remotes, plan.new.remotes))
         print_moves(moves_between(plan.old.graph, plan.new.graph))
         say_what_stays(workspace, plan)
         steps = plan_install(workspace, plan.new.graph, options, caches)

@@ -15,6 +15,7 @@ from hpcpkg.concretize.moves import Move, moves_between, version_of
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.changes import rollback
 from hpcpkg.environments.changes.history import History, State, missing_nodes
+from hpcpkg.environments.changes.remote_pins import remote_moves
 from hpcpkg.environments.changes.reverting import ManifestEdit
 from hpcpkg.model.pip import PREFIX
 from hpcpkg.workspace import Workspace
@@ -76,6 +77,7 @@ def _summary(old: Lockfile | None, new: Lockfile) -> list[str]:
         key=lambda move: (move.is_same_version, not any(n and n.hash in asked for n in move))
     )
     words = list(map(_word_for, moves[:3]))
+    words = words or [f"{each.name} {each}" for each in remote_moves(old.remotes, new.remotes)[:1]]
     more = f" and {len(moves) - 3} more" if moves[3:] else ""
     return [(", ".join(words) or "the same packages") + more]
 

@@ -13,9 +13,11 @@ from hpcpkg.concretize.faulty_versions import known_fault
 from hpcpkg.concretize.git_refs import RefState, current_commits
 from hpcpkg.concretize.moves import moves_between
 from hpcpkg.concretize.options import SolveOptions
+from hpcpkg.config.remotes import ref_as_written
 from hpcpkg.environment_files.lockfile import Lockfile
 from hpcpkg.environments.changes.holding_back import Obstacles
 from hpcpkg.environments.changes.pip_releases import HELD_FOR_PIP, newer_releases, why_not
+from hpcpkg.environments.changes.remote_pins import for_upgrading, pins_in_use, remote_moves
 from hpcpkg.environments.changes.upgrading import (
     PIP_LEFT_OUT,
     UpgradePlan,
@@ -51,11 +53,12 @@ class Finding(NamedTuple):
     commit: str = ""
     new_commit: str = ""  # what the ref names now, if it has moved
     pip: bool = False
+    remote: bool = False  # it is a repository or an include, and no package
 
 
 def outdated_in_environment(workspace: Workspace, *, externals: bool = False) -> list[Finding]:
     """The locked packages that are out of date. Sound externals count only with ``externals``."""
-    old = locked(workspace)
+    old, workspace = locked(workspace), for_upgrading(workspace)
     refs = _refs(workspace, old.graph.in_order())
     plan, is_solved = UpgradePlan(frozenset(), old, old, refs), False
     try:
@@ -89,7 +92,19 @@ def outdated_in_environment(workspace: Workspace, *, externals: bool = False) ->
     if plan.old != old:
         workspace.reporter.warn(PIP_LEFT_OUT)
     new = plan.new if is_solved and plan.old == old else None
-    return [*sorted(findings), *_pip_findings(workspace, old, new)]
+    return [*sorted(findings), *_pip_findings(workspace, old, new), *_remote_findings(workspace)]
+
+
+def _remote_findings(workspace: Workspace) -> Iterator[Finding]:
+    """The repositories and includes that have other content than the lockfile pins."""
+    for move in remote_moves(locked(workspace).remotes, pins_in_use(workspace)):
+        if move.old and move.new and move.new.digest not in ("", move.old.digest):
+            key, name = ref_as_written(move.new.ref)
+            ref = (
+                name if key != "commit" else "its branch" if move.new.kind == "git" else "the file"
+            )
+            finding = Finding(move.name, hash="", version="", upgrade="", newest="", remote=True)
+            yield finding._replace(ref=ref, commit=move.old.digest, new_commit=move.new.digest)
 
 
 def _pip_findings(workspace: Workspace, old: Lockfile, new: Lockfile | None) -> Iterator[Finding]:

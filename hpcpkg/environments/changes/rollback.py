@@ -29,6 +29,7 @@ from hpcpkg.environments.changes.history import (
     missing_nodes,
     record_state,
 )
+from hpcpkg.environments.changes.remote_pins import at_pins
 from hpcpkg.environments.changes.reverting import (
     ManifestEdit,
     asks_as,
@@ -96,6 +97,8 @@ def plan_rollback(workspace: Workspace, number: int = 0, *, force: bool = False)
             hint="take its lockfile all the same, and install them from where they are now",
             command=forced,
         )
+    if old and old.remotes != new.remotes:  # the roots that an include brought go with it
+        environment = at_pins(workspace, new).require_environment()
     check_views(workspace)
     edits, is_forward = edits_between(environment, old or new, new), False
     with suppress(FormatError):  # `--to` passes over a damaged position
@@ -133,7 +136,7 @@ def roll_back(
             if missing or _lost_projects(environment, plan.new):  # the views go on working
                 register(workspace.store, environment.folder, plan.new.graph)
             else:
-                update_views(workspace)
+                update_views(at_pins(workspace, plan.new))
             with history.lock():
                 history.move_to(Position(plan.number))
     return plan
