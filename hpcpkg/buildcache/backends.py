@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from hpcpkg.base.files import create_file, write_atomically
 from hpcpkg.base.modes import file_mode_in, make_folders_like_parent
-from hpcpkg.base.ownership import replacing
+from hpcpkg.base.ownership import remove_if, replacing
 from hpcpkg.base.records import decode_record, read_bounded
 from hpcpkg.buildcache.entry import ENTRY_NAME, Signed
 from hpcpkg.buildcache.errors import CacheFailed
@@ -27,6 +27,7 @@ from hpcpkg.fetch.urls import local_path
 
 LAYOUT = "binaries-v1"
 INDEX_FORMAT = 1
+_ATTEMPTS = 3
 _INDEX = "index.json"
 _UNCACHED = {"Cache-Control": "no-cache"}
 
@@ -62,6 +63,9 @@ class WritableBackend(Backend, Protocol):
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
         """Store an archive and then its entry."""
+
+    def remove_entry(self, name: str) -> None:
+        """Remove an entry if it is there, and leave its archive."""
 
     def is_public(self, name: str) -> bool:
         """Whether all who may read a summary may read this entry."""
@@ -107,15 +111,15 @@ def _archive_file(archive: str) -> str:
 
 
 class FolderBackend:
-    """A cache in a folder. Entries are only added, each atomically, so there is no lock."""
+    """A cache in a folder. Each file is added atomically, so pushers take no lock."""
 
     def __init__(self, folder: Path) -> None:
-        self._top = folder / LAYOUT
+        self.top = folder / LAYOUT
 
     def names(self) -> list[str]:
         """The name of every entry. The index is not read."""
         try:
-            files = os.listdir(self._top / "entries")
+            files = os.listdir(self.top / "entries")
         except (FileNotFoundError, NotADirectoryError):
             return []
         stems = (file.removesuffix(".json") for file in files if file.endswith(".json"))
@@ -123,37 +127,46 @@ class FolderBackend:
 
     def read_entry(self, name: str) -> bytes:
         """The content of an entry."""
-        return read_bounded(self._top / _entry_file(name))
+        return read_bounded(self.top / _entry_file(name))
 
     def read_summary(self, key_id: str) -> bytes | None:
         """The content of a key's summary; None if it has none."""
         with suppress(FileNotFoundError):
-            return read_bounded(self._top / _summary_file(key_id))
+            return read_bounded(self.top / _summary_file(key_id))
         return None
 
     def download(self, archive: str, path: Path) -> None:
         """Copy an archive, so that what is unpacked is what was checked."""
         if self.size_of(archive) is None:
-            raise NotFound(f"there is no {self._top / _archive_file(archive)}")
-        shutil.copyfile(self._top / _archive_file(archive), path)
+            raise NotFound(f"there is no {self.top / _archive_file(archive)}")
+        shutil.copyfile(self.top / _archive_file(archive), path)
 
     def size_of(self, archive: str) -> int | None:
         """The size of an archive; None if it is not there."""
-        path = self._top / _archive_file(archive)
+        path = self.top / _archive_file(archive)
         return path.stat().st_size if path.is_file() else None
 
     def add(self, signed: Signed, archive: Path, readers: Readers) -> None:
         """Store an archive and then its entry, with the folder's permissions at most."""
-        self._top.parent.mkdir(parents=True, exist_ok=True)
-        for folder in (self._top / "entries", self._top / "archives"):
+        self.top.parent.mkdir(parents=True, exist_ok=True)
+        for folder in (self.top / "entries", self.top / "archives"):
             make_folders_like_parent(folder)  # so that a team can share them
-        with open(archive, "rb") as source:
-            self._store(_archive_file(signed.entry.archive), source, readers)
-        self._store(_entry_file(signed.name), io.BytesIO(signed.encode()), readers)
+        files = _archive_file(signed.entry.archive), _entry_file(signed.name)
+        for _ in range(_ATTEMPTS):  # a prune may take an archive that has no entry yet
+            with open(archive, "rb") as source:
+                self._store(files[0], source, readers)
+            self._store(files[1], io.BytesIO(signed.encode()), readers)
+            if all((self.top / file).exists() for file in files):
+                return
+        raise CacheFailed("its files are removed as soon as they are stored")
+
+    def remove_entry(self, name: str) -> None:
+        """Remove an entry if it is there, and leave its archive."""
+        remove_if(self.top / _entry_file(name), Path.is_file)
 
     def is_public(self, name: str) -> bool:
         """Whether all who may read a summary may read this entry."""
-        entry, (mode, group) = os.stat(f"{self._top}/{_entry_file(name)}"), self._new_file_access
+        entry, (mode, group) = os.stat(f"{self.top}/{_entry_file(name)}"), self._new_file_access
         is_for_group = entry.st_mode & stat.S_IRGRP and entry.st_gid == group
         if mode & stat.S_IROTH or entry.st_mode & stat.S_IROTH:
             return bool(entry.st_mode & stat.S_IROTH)
@@ -166,13 +179,13 @@ class FolderBackend:
     @cached_property
     def _new_file_access(self) -> tuple[int, int]:
         """The mode and the group of a new file among the entries."""
-        status = (folder := self._top / "entries").stat()
+        status = (folder := self.top / "entries").stat()
         group = status.st_gid if status.st_mode & stat.S_ISGID else os.getegid()
         return file_mode_in(folder), group
 
     def _store(self, name: str, content: BinaryIO, readers: Readers) -> None:
-        mode = file_mode_in((self._top / name).parent) & readers.limit
-        with replacing(self._top / name) as draft, create_file(draft, 0o600) as copy:
+        mode = file_mode_in((self.top / name).parent) & readers.limit
+        with replacing(self.top / name) as draft, create_file(draft, 0o600) as copy:
             shutil.copyfileobj(content, copy, 1 << 20)
             copy.flush()
             os.fsync(copy.fileno())
@@ -187,9 +200,9 @@ class FolderBackend:
         written: list[str] | None = None
         while (names := self.names()) != written:
             index = {"format": INDEX_FORMAT, "entries": names}
-            make_folders_like_parent(self._top)
+            make_folders_like_parent(self.top)
             text = json.dumps(index, indent=1) + "\n"
-            write_atomically(self._top / _INDEX, text, mode=file_mode_in(self._top))
+            write_atomically(self.top / _INDEX, text, mode=file_mode_in(self.top))
             written = names
 
 

@@ -124,7 +124,7 @@ class Cache:
         kept = CacheEntry(self._local_copies, ["claims", self._url_id])
         known = kept.get(lambda data: {name: Claim(*each) for name, each in data.items()}) or {}
         new = [name for name in wanted if name not in known]
-        read = {name: each for name, each in zip(new, _in_threads(self._claim, new)) if each}
+        read = {name: each for name, each in zip(new, in_threads(self._claim, new)) if each}
         known = {name: known[name] for name in wanted if name in known} | read
         if read:
             kept.put(known)
@@ -153,7 +153,7 @@ class Cache:
             if signed := self._read_local_copy(name):
                 self._loaded[name] = self._listing(name, signed)
         new = [name for name in wanted if name not in self._loaded]
-        self._loaded.update(zip(new, _in_threads(self._fetch, new)))
+        self._loaded.update(zip(new, in_threads(self._fetch, new)))
         return {name: self._loaded[name] for name in wanted}
 
     def _fetch(self, name: str) -> Listing:
@@ -191,7 +191,8 @@ class Cache:
         return signed
 
 
-def _in_threads(read: Callable[[str], _T], names: list[str]) -> list[_T]:
+def in_threads(read: Callable[[str], _T], names: list[str]) -> list[_T]:
+    """The result of ``read`` for each of ``names``, of which several are read at once."""
     if len(names) < 2:
         return list(map(read, names))
     from concurrent.futures import ThreadPoolExecutor

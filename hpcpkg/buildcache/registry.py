@@ -85,6 +85,16 @@ class RegistryBackend:
         """Upload an archive and its entry, and then tag them. The registry decides who reads."""
         _with_retries(partial(self._add, signed, archive))
 
+    def remove_entry(self, name: str) -> None:
+        """Delete an entry's manifest. Its blobs stay until the registry collects its garbage."""
+        with suppress(NotFound):
+            digest = hashlib.sha256(self._manifest_text(name)).hexdigest()
+            response = self._session.request("DELETE", f"manifests/sha256:{digest}")
+            if response.status_code == 405:
+                hint = "allow it in the registry's settings, or use its own clean-up policy"
+                raise CacheFailed("the registry does not allow deleting", hint=hint)
+            _checked(response)
+
     def is_public(self, name: str) -> bool:
         """True: the registry has the same rules for all of a repository."""
         return True
@@ -97,8 +107,11 @@ class RegistryBackend:
         """Do nothing: the registry lists its tags."""
 
     def _manifest(self, tag: str) -> dict[str, Any]:
+        return _parse_response(self._manifest_text(tag))
+
+    def _manifest_text(self, tag: str) -> bytes:
         response = self._session.request("GET", f"manifests/{tag}", headers={"Accept": _MANIFEST})
-        return _parse_response(_checked(response).content)
+        return _checked(response).content
 
     def _read_blob(self, descriptor: object, role: str) -> bytes:
         digest = str(descriptor.get("digest")) if isinstance(descriptor, dict) else ""

@@ -36,6 +36,8 @@ hpcpkg build-env hdf5 -- bash  # a shell in which to try the build by hand
 hpcpkg buildcache push /shared/cache hdf5  # with all that it needs to run
 hpcpkg -e ml buildcache push site  # an environment, to a named mirror
 hpcpkg buildcache list hdf5  # the builds that caches hold
+hpcpkg buildcache prune site --dry-run  # orphans and partial pushes
+hpcpkg buildcache prune site --keep-env ml  # all that ml does not need
 hpcpkg checksum zlib  # add the releases that are new
 hpcpkg checksum zlib 1.3.1 --dry-run  # only print one version's line
 hpcpkg clean  # the trees of unfinished builds

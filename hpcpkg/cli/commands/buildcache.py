@@ -1,4 +1,4 @@
-"""Push installed packages to a binary cache, or list what caches hold."""
+"""Push installed packages to a binary cache, list what caches hold, or prune one."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from hpcpkg.base.errors import UsageError
+from hpcpkg.base.units import counted, format_size
 from hpcpkg.buildcache.caches import Listing
 from hpcpkg.buildcache.keys import trust_key
 from hpcpkg.buildcache.opening import list_binaries, mirror_for, mirror_to_write, signers
@@ -15,6 +16,7 @@ from hpcpkg.cli.tables import print_table
 from hpcpkg.cli.terminal import say
 from hpcpkg.config.values import Mirror
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
+from hpcpkg.model.parser import parse_spec
 from hpcpkg.workspace import Workspace
 
 _MIRROR = "a mirror's name, a folder or a URL"
@@ -51,11 +53,23 @@ def configure(parser: ArgumentParser) -> None:
     index = actions.add_parser("update-index", help=purpose)
     index.add_argument("mirror", metavar="MIRROR", help=_MIRROR)
     index.add_argument("-k", "--key", type=Path, metavar="FILE", help="the ssh key to sign with")
+    purpose = "remove orphans and partial pushes; with --keep..., all but some packages"
+    prune = actions.add_parser("prune", help=purpose, description=purpose)
+    prune.add_argument("mirror", metavar="MIRROR", help=_MIRROR)
+    for flags, value, purpose in [
+        (("-k", "--keeplist"), "FILE", "keep the packages with these hashes, one to a line"),
+        (("--keep",), "SPEC", "keep the packages that match"),
+        (("--keep-env",), "ENV", "keep all that this environment or lockfile has locked"),
+    ]:
+        prune.add_argument(*flags, metavar=value, action="append", default=[], help=purpose)
+    prune.add_argument("--dry-run", action="store_true", help="only list what would go")
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
     if args.action in ("push", "create"):
         _push(args, workspace)
+    elif args.action == "prune":
+        _prune(args, workspace)
     elif args.action == "update-index":
         update_index(workspace, mirror_to_write(workspace, args.mirror), args.key)
     else:
@@ -89,6 +103,22 @@ def _push(args: Namespace, workspace: Workspace) -> None:
     graph = graph_to_push(workspace, specs_of(args))
     pushed = push(workspace, mirror, graph, options)
     say(f"packages in {mirror.name}: {pushed.added} added, {pushed.present} there already")
+
+
+def _prune(args: Namespace, workspace: Workspace) -> None:
+    from hpcpkg.buildcache.keeplist import locked_hashes, read_keeplist
+    from hpcpkg.buildcache.pruning import Keep, prune
+
+    mirror = mirror_for(workspace, args.mirror)
+    hashes = {each for file in args.keeplist for each in read_keeplist(Path(file))}
+    hashes.update(each for place in args.keep_env for each in locked_hashes(workspace, place))
+    keep, sizes = Keep(hashes, list(map(parse_spec, args.keep))), []
+    verb = "would remove" if args.dry_run else "removed"
+    for removal in prune(workspace, mirror, keep, args.dry_run):
+        print(f"{verb} {removal.what}: {removal.why}", flush=True)
+        sizes.append(removal.size)
+    freed = f", {format_size(sum(sizes))}" if any(sizes) else ""
+    say(f"{verb} {counted(len(sizes), 'item') if sizes else 'nothing'}{freed} from {mirror.name}")
 
 
 def _row(listing: Listing, length: int) -> tuple[str, ...]:
