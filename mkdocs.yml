@@ -63,6 +63,7 @@ nav:
     - how-to/administrators/share-a-store.md
     - how-to/administrators/publish-modules.md
     - how-to/administrators/publish-a-binary-cache.md
+    - how-to/administrators/check-a-stack-in-ci.md
     - how-to/administrators/mirror-sources.md
     - how-to/administrators/work-beside-spack.md
     - how-to/administrators/repair-a-store.md
@@ -91,6 +92,7 @@ nav:
     - reference/sources.md
     - reference/git.md
     - reference/building.md
+    - reference/testing.md
     - reference/build-environment.md
     - reference/store.md
     - reference/removal.md

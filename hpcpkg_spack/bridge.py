@@ -101,8 +101,11 @@ class SpackRecipe(Package):
                 method()
 
     def has_patch(self) -> bool:
-        """Whether the recipe has a ``patch`` method, or a resource with several targets."""
-        return hasattr(self.recipe, "patch") or any(declarations(self.recipe, Placement))
+        """Whether the recipe has a method that edits its source, or a resource to place."""
+        has_method = (
+            hasattr(self.recipe, "patch") or self.recipe.do_stage is not PackageBase.do_stage
+        )
+        return has_method or any(declarations(self.recipe, Placement))
 
     def run_phase(self, name: str, ctx: Context) -> None:
         """Run the builder's phases up to ``name``.

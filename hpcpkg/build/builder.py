@@ -8,11 +8,12 @@ import sys
 import tempfile
 import traceback
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.ownership import remove_record
+from hpcpkg.base.ownership import remove_record, remove_within
 from hpcpkg.base.secrets import credentials_in, mask
 from hpcpkg.build.confinement import can_harm_dependencies, with_confinement
 from hpcpkg.build.develop.incremental import IncrementalBuild
@@ -20,12 +21,13 @@ from hpcpkg.build.environment import with_site_modules
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.inspection.dependency_changes import check_dependencies
 from hpcpkg.build.inspection.prefix import fatal_findings, inspect_prefix
-from hpcpkg.build.job import BuildJob, BuildSlot
-from hpcpkg.build.phase_runner import PhaseFailed
+from hpcpkg.build.job import SMOKE_TEST, BuildJob, BuildSlot
+from hpcpkg.build.phase_runner import PhaseFailed, run_as_phase
 from hpcpkg.build.phases import run_phases
 from hpcpkg.build.receipts import describe_external, describe_prefix
 from hpcpkg.build.source_tree import download_dir
 from hpcpkg.build.stage import remove_stage, unsafe_character
+from hpcpkg.build.testing import smoke_test_context, with_test_dependencies
 from hpcpkg.build.text_files import fix_text_files
 from hpcpkg.build.toolchain import check_can_compile, compiler_nodes
 from hpcpkg.config.site_environment import build_credentials
@@ -137,11 +139,14 @@ def _build_and_inspect(job: BuildJob, package: Package, slot: BuildSlot) -> Rece
     tempfile.tempdir = str(job.stage / "tmp")
     started_ns = (job.prefix / ATTEMPT).stat().st_ctime_ns  # by the clock of the store's server
     try:
-        package, ctx = _run_all_phases(job, package, slot)
+        package, ctx = _run_all_phases(with_test_dependencies(job), package, slot)
     finally:
         check_dependencies(job, started_ns, modes_only=not can_harm_dependencies(job))
     slot.report_phase("inspect")
     fix_text_files(job.prefix, ctx.wrappers.unwrapped)
+    if job.tests and job.tests.edges:  # nothing that is stored may refer to them
+        ctx = copy(ctx)
+        ctx.spec, ctx.receipts = job.spec, job.receipts
     receipt: Receipt = slot.run_confined(lambda: describe_prefix(job, package, ctx))
     receipt = receipt._replace(log=str(job.prefix / LOG))
 
@@ -153,7 +158,19 @@ def _build_and_inspect(job: BuildJob, package: Package, slot: BuildSlot) -> Rece
         raise HpcpkgError("the prefix failed its inspection", details=fatal, hint=hint)
     for finding in findings:
         slot.warn(finding)
+    if job.tests:
+        _run_smoke_test(job, package, slot, receipt)
     return receipt
+
+
+def _run_smoke_test(job: BuildJob, package: Package, slot: BuildSlot, receipt: Receipt) -> None:
+    """Test the prefix as `hpcpkg test` would, before it counts as installed."""
+    folder = job.stage / "smoke-test"
+    remove_within(job.stage, folder)  # the stage of a working tree is kept
+    ctx = smoke_test_context(job, receipt, folder)
+    ctx.env.update(slot.marker_env)
+    ctx.inherited_fds = slot.lock_fds
+    run_as_phase(job, slot, SMOKE_TEST, package.test, ctx)
 
 
 def _run_all_phases(job: BuildJob, package: Package, slot: BuildSlot) -> tuple[Package, Context]:

@@ -174,6 +174,7 @@ def build_context(job: BuildJob, package: Package, slot: BuildSlot) -> Context:
         inherited_fds=slot.lock_fds,
         archives=archives(job),
         twins=job.twins,
+        run_tests=job.tests is not None,
         wrappers=describe_wrappers(job, _linked(job, [])),
     )
     if job.twins:

@@ -15,7 +15,7 @@ _SPACK_STYLE_ERROR = (
 )
 
 
-def explain_failure(error: Exception) -> HpcpkgError:
+def explain_failure(error: BaseException) -> HpcpkgError:
     """Convert ``error`` to an ``HpcpkgError`` that quotes the recipe's line that raised it."""
     if isinstance(error, HpcpkgError):
         return error

@@ -10,10 +10,20 @@ from hpcpkg.config.values import BuildSettings
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.selection import BuildSources
+
+SMOKE_TEST = "test"  # the last phase of every build that is tested
+
+
+class TestNeeds(NamedTuple):
+    """The packages that only the tests of a build need."""
+
+    edges: tuple[Dependency, ...]
+    nodes: Mapping[str, Node]  # those that the edges lead to, and all below them
+    receipts: Mapping[str, Receipt]
 
 
 class BuildJob(NamedTuple):
@@ -33,6 +43,7 @@ class BuildJob(NamedTuple):
     twins: tuple[Path, ...] = ()  # prefixes with the same files, which may be hard-linked
     private_attributes: Mapping[str, Mapping[str, Any]] = {}  # of externals with credentials
     module_ops: list[EnvOp] | None = None  # from config:build_modules; None if not loaded yet
+    tests: TestNeeds | None = None  # None if the build runs no tests
 
     @property
     def node(self) -> Node:

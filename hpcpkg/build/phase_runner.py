@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from hpcpkg.build import log_parser
 from hpcpkg.build.confinement import is_confined
 from hpcpkg.build.failures import explain_failure
 from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.testing import CHECKS
 from hpcpkg.model.node import Node
 from hpcpkg.recipe.context import CommandFailed, Context
 from hpcpkg.recipe.package import Package
@@ -51,17 +53,9 @@ class PhaseRunner(ABC):
 
     def run_phase(self, phase: str, ctx: Context) -> None:
         """Run one phase. Every failure is raised as ``PhaseFailed``."""
-        log = self.job.prefix / LOG
-        start = log.stat().st_size
-        self.slot.report_phase(phase)
-        print(f"==> phase: {phase}", flush=True)
         work = self.unpack if phase == UNPACK else partial(self.package.run_phase, phase)
-        try:
-            self.slot.run_confined(lambda: work(ctx))
-        except Exception as error:
-            raise _explain(self.job, phase, error, _read_from(log, start), ctx.jobs) from error
-        output = _read_from(log, start)
-        if ignored := log_parser.ignored_options(output):
+        output = run_as_phase(self.job, self.slot, phase, work, ctx)
+        if phase not in CHECKS and (ignored := log_parser.ignored_options(output)):
             lost = _variants_without_effect(self.job.node, ignored, output)
             if lost and self.package.strict_inspection:
                 raise PhaseFailed(
@@ -70,6 +64,21 @@ class PhaseRunner(ABC):
                     hint="correct the option in the recipe, or give the variant a `when=`",
                 )
             self.slot.warn(f"unknown build options were ignored: {' '.join(ignored)}")
+
+
+def run_as_phase(
+    job: BuildJob, slot: BuildSlot, phase: str, work: Callable[[Context], None], ctx: Context
+) -> str:
+    """Announce ``phase``, call ``work`` under confinement, and return what it printed."""
+    log = job.prefix / LOG
+    start = log.stat().st_size
+    slot.report_phase(phase)
+    print(f"==> phase: {phase}", flush=True)
+    try:
+        slot.run_confined(lambda: work(ctx))
+    except Exception as error:
+        raise _explain(job, phase, error, _read_from(log, start), ctx.jobs) from error
+    return _read_from(log, start)
 
 
 def _variants_without_effect(node: Node, ignored: list[str], output: str) -> dict[str, str]:

@@ -18,6 +18,7 @@ from hpcpkg.build.resume.checkpoint import CHECKPOINT, Checkpoint, state_of
 from hpcpkg.build.resume.rollback import roll_back
 from hpcpkg.build.source_tree import download_dir, prepare_source_tree, source_dir
 from hpcpkg.build.stage import claim_stage, empty_stage
+from hpcpkg.build.testing import phases_of
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.systems.python import PythonPackage
@@ -65,7 +66,7 @@ class _Attempt(PhaseRunner):
             clear_prefix(job.prefix, self.slot.warn)
             write_atomically(job.prefix / CLAIM, self.saved.token)
         ctx = build_context(job, self.package, self.slot)
-        phases, state = (UNPACK, *self.package.phases), state_of(self.package, ctx)
+        phases, state = (UNPACK, *phases_of(job, self.package)), state_of(self.package, ctx)
         for number in range(len(self.saved.done), len(phases)):
             self.run_phase(phases[number], ctx)
             # State that a phase keeps only in memory would be missing in a resumed build.
@@ -114,4 +115,5 @@ def _build_tree_inputs(job: BuildJob) -> list[str]:
         *map(str, dependency_times(job.graph, job.node, job.receipts).values()),
         *sorted(str(receipt.prefix) for receipt in direct),
         json.dumps([job.settings.environment, job.settings.modules]),
+        *(["tested"] if job.tests else []),
     ]

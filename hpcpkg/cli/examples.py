@@ -96,6 +96,7 @@ hpcpkg info --all openmpi  # with every source and condition
 hpcpkg install hwloc@2.9  # with all that it needs
 hpcpkg install horovod +cuda cuda_arch=80 ^mpich  # for A100s, with MPICH
 hpcpkg -e ml install  # a whole environment
+hpcpkg -e ml install --test root --log-file junit.xml  # in CI
 hpcpkg key create  # make your own
 hpcpkg key export > mine.pub  # to give to others
 hpcpkg key trust site.pub  # accept what this key has signed
@@ -145,6 +146,7 @@ hpcpkg stage hwloc  # prints the folder
 hpcpkg stage -p ~/src/hwloc hwloc@2.9  # in a folder of your own
 hpcpkg test openmpi  # one package
 hpcpkg test  # all that hpcpkg built
+hpcpkg -e ml test --log-file junit.xml  # an environment, with a report
 hpcpkg -e ml undevelop hwloc  # back to its release
 hpcpkg -e ml undevelop hwloc && hpcpkg -e ml install  # and build that
 hpcpkg uninstall hwloc@2.9  # one install

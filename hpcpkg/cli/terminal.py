@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING, TextIO
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
@@ -86,6 +86,20 @@ def stdout_as_stderr() -> Iterator[None]:
     finally:
         os.dup2(results, 1)
         os.close(results)
+
+
+@contextmanager
+def stderr_into(file: IO[bytes]) -> Iterator[None]:
+    """Redirect stderr to ``file`` during the block, for child processes too."""
+    sys.stderr.flush()
+    screen = os.dup(2)
+    try:
+        os.dup2(file.fileno(), 2)
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(screen, 2)
+        os.close(screen)
 
 
 def print_error(error: HpcpkgError) -> None:

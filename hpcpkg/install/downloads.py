@@ -38,10 +38,10 @@ def source_downloads(located: Mapping[Artifact, Located]) -> list[Download]:
 def downloads_of(plan: Plan, located: Mapping[Artifact, Located]) -> list[Download]:
     """The available files of ``plan``: its sources, and the packages that it pulls."""
     files = source_downloads({each: located[each] for each in plan.artifacts if each in located})
-    for node, _, _, binary in plan.steps:
-        if binary:
+    for step in plan.steps:
+        if binary := step.binary:
             origin = f"the binary cache {binary.mirror.name}"
-            files.append(Download(node.label, origin, binary.signed.entry.size))
+            files.append(Download(step.node.label, origin, binary.signed.entry.size))
     return files
 
 

@@ -24,6 +24,7 @@ from hpcpkg.install.options import InstallOptions
 from hpcpkg.install.rebuilding import replaceable
 from hpcpkg.install.recorder import Recorder
 from hpcpkg.install.suggestion import suggest_available_request
+from hpcpkg.install.testing import with_tests
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
@@ -40,6 +41,7 @@ class InstallFailed(HpcpkgError):
 
     def __init__(self, events: Sequence[Event], missing: Sequence[Unavailable] = ()) -> None:
         self.failures = [event.error for event in events if event.error]
+        self.is_of_builds_alone = not missing
         skipped = [event.node.name for event in events if event.kind == "skipped"]
         done = sum(event.kind == "installed" and not event.node.external for event in events)
         first, *others = self.failures
@@ -135,6 +137,7 @@ def install_graph(
                 workspace.reporter.note(f"rebuilding {node.label}: an upstream store has changed")
                 rebuilds.enter_context(replaceable(workspace, node))
             plan = plan_install(workspace, graph, options, caches)
+        plan = rebuilds.enter_context(with_tests(workspace, plan, options, caches))
         check_externals(workspace, plan)
         check_executor(plan, options)
         fetched, missing = _fetch(plan, retriever or Retriever(workspace.sources), options)

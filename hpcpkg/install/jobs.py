@@ -11,11 +11,11 @@ import hpcpkg.fetch.archive_formats
 import hpcpkg.package
 import hpcpkg.recipe.native  # noqa: F401  (all three are preloaded for the forked builds)
 from hpcpkg.build.builder import build
-from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.job import BuildJob, BuildSlot, TestNeeds
 from hpcpkg.build.source_tree import is_prebuilt
 from hpcpkg.build.stage import stage_name
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.recipe.package import Package
 from hpcpkg.recipe.selection import sources_for_build
@@ -82,6 +82,8 @@ def worker_for(
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.
         sources_for_build(workspace.open_catalog(), graph, step.node)
         job = job._replace(sources=step.sources, fetched=fetched, explicit=is_explicit)
+        if step.tests is not None:
+            job = job._replace(tests=_test_needs(workspace, graph, step.tests))
         if not keep_stage and is_prebuilt(graph, step.node, step.sources):
             job = job._replace(unpack_in_prefix=True)
         workspace.store.make_home(step.node)
@@ -89,6 +91,12 @@ def worker_for(
         build(job, package, workspace.store, slot, keep_stage)
 
     return work
+
+
+def _test_needs(workspace: Workspace, graph: Graph, edges: tuple[Dependency, ...]) -> TestNeeds:
+    nodes = graph.below(*(graph.nodes[edge.hash] for edge in edges)).nodes
+    receipts = filter(None, map(workspace.store.receipt, nodes.values()))
+    return TestNeeds(edges, nodes, {receipt.node.hash: receipt for receipt in receipts})
 
 
 def _pull(workspace: Workspace, binary: Binary, slot: BuildSlot, explicit: bool) -> None:

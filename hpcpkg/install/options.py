@@ -16,3 +16,4 @@ class InstallOptions(NamedTuple):
     keep_stage: bool = False
     explicit: bool = True  # whether gc has to keep the roots
     cache: Literal["auto", "never", "only"] = "auto"  # whether binary caches are used
+    test: Literal["root", "all"] | None = None  # the packages that are built with their tests

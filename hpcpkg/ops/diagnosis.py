@@ -1,24 +1,20 @@
-"""`hpcpkg log`, `build-env` and `test`: a build's log, its environment and its smoke test."""
+"""`hpcpkg log` and `build-env`: a build's log and its environment."""
 
 from __future__ import annotations
 
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.records import parse_json, read_bounded
-from hpcpkg.build.environment import build_context, prepare_environment
-from hpcpkg.build.failures import explain_failure
+from hpcpkg.build.environment import build_context
 from hpcpkg.build.job import BuildSlot
 from hpcpkg.build.stage import choose_stage_root
-from hpcpkg.build.toolchain import compiler_nodes
 from hpcpkg.install.installer import install_graph, plan_install
 from hpcpkg.install.jobs import job_for, recipe_of
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.context import Context
 from hpcpkg.store.home import ATTEMPT, LOG
@@ -57,32 +53,6 @@ def build_environment(workspace: Workspace, graph: Graph) -> Context:
             hint="install them with `hpcpkg install --only dependencies SPEC`",
         )
     install_graph(workspace, graph, options)
-    job = job_for(workspace, graph, node, _stage_root(workspace))
+    root = choose_stage_root(workspace.config.settings.build_stage, 0, workspace.reporter)
+    job = job_for(workspace, graph, node, root)
     return build_context(job, recipe_of(workspace, node), BuildSlot())
-
-
-def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
-    """Run the recipe's ``test`` against an install. Returns False if the recipe has none."""
-    graph, node = receipt.graph, receipt.node
-    package = recipe_of(workspace, node)
-    if not package.has_test():
-        return False
-    # gc may have removed the record of the compiler, which the test needs again.
-    compilers = graph.below(*compiler_nodes(graph, node).values())
-    install_graph(workspace, compilers, InstallOptions(explicit=False))
-    with tempfile.TemporaryDirectory(prefix=".test-", dir=_stage_root(workspace)) as folder:
-        job = job_for(workspace, graph, node, Path(folder))._replace(stage=Path(folder))
-        env = prepare_environment(job, receipt)
-        ctx = Context(job.spec, receipt.prefix, job.stage, job.stage / "test", job.receipts, env)
-        ctx.source.mkdir()
-        try:
-            package.test(ctx)
-        except Exception as error:
-            failure = explain_failure(error)
-            cause = f"{node.label} failed its test: {failure.cause}"
-            raise HpcpkgError(cause, details=failure.details, hint=failure.hint) from error
-    return True
-
-
-def _stage_root(workspace: Workspace) -> Path:
-    return choose_stage_root(workspace.config.settings.build_stage, 0, workspace.reporter)

@@ -82,6 +82,7 @@ class Context:
     archives: Mapping[str, Path] = field(default_factory=dict)  # by resource; "" is the code's
     twins: tuple[Path, ...] = ()  # prefixes built from the same files, in the same way
     link_from_twin: Callable[[Path, Path], None] = field(default_factory=lambda: os.link)
+    run_tests: bool = False  # whether this is a build that `install --test` tests
     wrappers: Wrappers = field(default_factory=Wrappers)  # of a build; otherwise there are none
 
     @property

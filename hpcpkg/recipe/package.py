@@ -94,6 +94,12 @@ class Package(metaclass=DirectiveMeta):
     def install(self, ctx: Context) -> None:
         """Put the result in ``ctx.prefix``."""
 
+    def check(self, ctx: Context) -> None:
+        """Test the build tree. Only ``install --test`` runs it, after ``build``."""
+
+    def installcheck(self, ctx: Context) -> None:
+        """Test the prefix from the build tree. Only ``install --test`` runs it."""
+
     def test(self, ctx: Context) -> None:
         """Check that the installed package works. Runs in an empty folder, with it loaded."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
-from hpcpkg.model.node import Node
+from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.source import Artifact
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.selection import BuildSources, sources_for_build
@@ -24,6 +24,7 @@ class Step(NamedTuple):
     after: frozenset[str]  # the hashes of the steps that have to finish first
     sources: BuildSources = BuildSources()
     binary: Binary | None = None  # if it is pulled from a cache, and needs no recipe or source
+    tests: tuple[Dependency, ...] | None = None  # what only its tests need; None if it runs none
 
 
 class Plan(NamedTuple):
@@ -32,6 +33,7 @@ class Plan(NamedTuple):
     graph: Graph
     steps: tuple[Step, ...]
     present: tuple[Node, ...]
+    tested: tuple[Node, ...] = ()  # those that are to be tested, whether they are built or not
 
     @property
     def artifacts(self) -> list[Artifact]:

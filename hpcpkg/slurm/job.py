@@ -117,7 +117,8 @@ def _prepare_step(workspace: Workspace, work: Work, step: Step, earlier: dict[st
     That the job has started proves nothing: Slurm ignores a dependency that it has forgotten.
     """
     graph, node = work.plan.graph, step.node
-    needs = graph.closure(graph.children(node), RUNTIME_TYPES)
+    for_tests = [graph.nodes[edge.hash] for edge in step.tests or ()]
+    needs = graph.closure([*graph.children(node), *for_tests], RUNTIME_TYPES)
     lacking = [n.label for n in needs if n.hash not in earlier and not workspace.store.receipt(n)]
     if lacking:
         raise HpcpkgError(
@@ -125,7 +126,7 @@ def _prepare_step(workspace: Workspace, work: Work, step: Step, earlier: dict[st
             hint=SUBMIT_AGAIN,
         )
     sources = sources_for_build(workspace.catalog, graph, node)
-    return Step(node, step.after.intersection(earlier), sources)
+    return step._replace(after=step.after.intersection(earlier), sources=sources)
 
 
 def _sources_of(work: Work, step: Step) -> dict[Artifact, Fetched]:

@@ -8,9 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpcpkg.base.records import lists_as_tuples
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import SECTIONS, EntryLayer, Layer
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Dependency
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.source import Artifact, Fetched, Source
 from hpcpkg.schedule.plan import Plan, Step
@@ -20,7 +22,7 @@ from hpcpkg.slurm.runs import RUN_FORMAT, read_run_file
 class Work(NamedTuple):
     """The input that all jobs of a run share. Only its owner can read the file."""
 
-    plan: Plan  # of its steps, only the node and the order are kept
+    plan: Plan  # of its steps, only the node, the order and the tests are kept
     sources: Mapping[str, Fetched]  # by `source_key`
     layers: Sequence[Layer]
     explicit: Sequence[str] = ()
@@ -31,11 +33,14 @@ class Work(NamedTuple):
 
     def save(self, folder: Path) -> None:
         """Write this into the folder of a run."""
+        tests = {step.node.hash: step.tests for step in self.plan.steps if step.tests is not None}
+        roots = (*self.plan.graph.roots, *(edge.hash for each in tests.values() for edge in each))
         data = {
             **self._asdict(),
             "format": RUN_FORMAT,
             "plan": {
-                "graph": self.plan.graph.to_json(),
+                "graph": self.plan.graph._replace(roots=roots).to_json(),
+                "tests": {key: [each._asdict() for each in tests[key]] for key in tests},
                 "steps": [[step.node.hash, sorted(step.after)] for step in self.plan.steps],
             },
             "sources": {
@@ -52,7 +57,14 @@ class Work(NamedTuple):
         """The work of the run in ``folder``."""
         with read_run_file(folder / "work.json") as data:
             graph = Graph.from_json(data["plan"]["graph"], str(folder / "work.json"))
-            steps = [Step(graph.nodes[h], frozenset(after)) for h, after in data["plan"]["steps"]]
+            tests = {
+                key: tuple(Dependency(**lists_as_tuples(edge)) for edge in edges)
+                for key, edges in data["plan"].get("tests", {}).items()
+            }
+            steps = [
+                Step(graph.nodes[key], frozenset(after), tests=tests.get(key))
+                for key, after in data["plan"]["steps"]
+            ]
             return cls(
                 Plan(graph, tuple(steps), ()),
                 {key: _fetched(**fields) for key, fields in data["sources"].items()},

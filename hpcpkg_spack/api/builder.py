@@ -77,7 +77,9 @@ def sanity_check_prefix(builder: BaseBuilder) -> None:
 
 
 def execute_install_time_tests(builder: Builder) -> None:
-    """Do nothing: hpcpkg builds with ``run_tests`` off, and tests installs with ``hpcpkg test``."""
+    """Run the builder's ``install_time_test_callbacks``, if the build is tested."""
+    if builder.pkg.run_tests:
+        builder.pkg.tester.phase_tests(builder, "install", builder.install_time_test_callbacks)
 
 
 def apply_macos_rpath_fixups(builder: Builder) -> None:
@@ -96,6 +98,8 @@ class GenericBuilder(BuilderWithDefaults):
 
     phases = ("install",)
     package_attributes = ("archive_files", "install_time_test_callbacks")
+
+    run_after("install")(execute_install_time_tests)
 
     def install(self, pkg: PackageBase, spec: Any, prefix: Any) -> None:
         """Build and install."""

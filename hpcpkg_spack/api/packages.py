@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
-from functools import lru_cache
-from types import ModuleType
+from functools import cached_property, lru_cache
+from types import ModuleType, SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, cast
 
 from hpcpkg.formats import METADATA_DIR, DirectiveMeta, VariantDecl, declarations
@@ -22,6 +23,7 @@ from hpcpkg_spack.api.errors import InstallError, Unsupported
 from hpcpkg_spack.api.methods import classproperty
 from hpcpkg_spack.api.prefix import Prefix, Stage
 from hpcpkg_spack.api.spec import ConcreteSpec
+from hpcpkg_spack.api.tester import phase_tests
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.names import package_name
 from hpcpkg_spack.urls import split_at_version
@@ -90,7 +92,6 @@ class PackageBase(metaclass=DirectiveMeta):
     virtual = False
     extendable = False
     parallel = True
-    run_tests = False
     license_required = False
     keep_werror: str | None = None
     default_buildsystem = "generic"
@@ -147,6 +148,17 @@ class PackageBase(metaclass=DirectiveMeta):
     def compiler(self) -> Compiler:
         """The compilers of all languages, as one object."""
         return Compiler(self.spec)
+
+    @cached_property
+    def run_tests(self) -> bool:
+        """Whether this package is being built by ``install --test``."""
+        graph = getattr(self.spec, "build_graph", None)
+        return bool(graph and graph.ctx.run_tests and self.spec == graph.root)
+
+    @property
+    def tester(self) -> Any:
+        """What a build system runs its test callbacks through."""
+        return SimpleNamespace(phase_tests=phase_tests)
 
     @property
     def test_suite(self) -> Any:
@@ -275,8 +287,9 @@ class PackageBase(metaclass=DirectiveMeta):
 
     def _if_make_target_execute(self, target: str, *args: str, **options: Any) -> None:
         make = self.module.make
-        make("-n", target, output=str, error=str, fail_on_error=False)
-        if make.returncode == 0:
+        # A dry run of a recursive make may fail, so only the lack of this very rule counts.
+        said = make("-n", target, output=str, error=str, fail_on_error=False)
+        if not re.search(rf"No rule to make target [`']{re.escape(target)}'\.", said):
             make(target, *args, **options)
 
     def _if_ninja_target_execute(self, target: str, *args: str, **options: Any) -> None:

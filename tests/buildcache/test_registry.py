@@ -26,13 +26,14 @@ LOGIN = {"HPCPKG_OCI_USERNAME": "ci", "HPCPKG_OCI_PASSWORD": PASSWORD}
 
 
 @contextmanager
-def running_registry(folder, http=None, **settings):
+def running_registry(folder, http=None, deletes=False, **settings):
     """Yield the host and port of a new registry."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
     host = "{}:{}".format(*address)
     storage = {"filesystem": {"rootdirectory": str(folder / "blobs")}}
+    storage["delete"] = {"enabled": deletes}
     config = {"version": 0.1, "storage": storage, "http": {"addr": host, **(http or {})}}
     (folder / "registry.yaml").write_text(json.dumps({**config, **settings}))
     command = [require("docker-registry"), "serve", folder / "registry.yaml"]
@@ -150,3 +151,19 @@ def test_a_registrys_refusal_is_shown_with_its_detail():
         server.files = {"/v2/r/tags/list": lambda h: h.reply(400, json.dumps(errors).encode())}
         with pytest.raises(HpcpkgError, match=r"manifest invalid.*unknown media type"):
             open_backend(Mirror("hub", f"oci+{server.url}/r"), {}, 30).names()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deletes", [True, False])
+def test_a_registry_is_pruned_if_it_allows_that(pusher, tmp_path, deletes):
+    with running_registry(tmp_path, deletes=deletes) as host:
+        url, workspace = f"oci+http://{host}/cache", pusher.site.workspace()
+        pusher.site.run("buildcache", "push", url, "app", "fixed")
+        result = pusher.site.run(
+            "buildcache", "prune", url, "--keep", "app", status=int(not deletes)
+        )
+        cache = open_cache(workspace, Mirror("registry", url))
+        assert ("fixed" in {each.package for each in cache.listings()}) != deletes
+        assert ("does not allow deleting" in result.stderr) != deletes
+        (key,) = cache.trusted.values()
+        assert len(cache.summary(key).ids) == len(cache.names) == (2 if deletes else 3)

@@ -22,6 +22,7 @@ from hpcpkg.base.records import parse_json, reading_fields
 from hpcpkg.build.develop.patches import read_applied
 from hpcpkg.build.inspection.fatbin import ptx_version
 from hpcpkg.build.inspection.provenance import compilers_of
+from hpcpkg.buildcache.keeplist import read_keeplist
 from hpcpkg.buildcache.summary import Summary, pack_summary
 from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.show import yaml_lines
@@ -83,6 +84,11 @@ def read_template(folder, data):
     spec = Concrete(make_graph(node), node)
     template.expand(spec, lambda node: folder)
     assert template.expand_path(spec).count("/") == template.substitute(lambda _: "").count("/")
+
+
+def read_hashes(folder, data):
+    (folder / "keeplist").write_bytes(data)
+    return read_keeplist(folder / "keeplist")
 
 
 def read_section(name, folder, data):
@@ -293,6 +299,7 @@ TARGETS = {
         read_module_credentials, CHECKOUT / "tests/formats/credentials-1.json"
     ),
     "applied": _document(read_applied_patches, CHECKOUT / "tests/formats/applied-1.json"),
+    "keeplist": Target(read_hashes, mutated_spec, [b"# kept\r\n/abcdefg2\nabcdefg # app\n"]),
     "summary": Target(read_summary, mutated_bytes, [SUMMARY.read_bytes()]),
     "summary-parts": Target(read_summary_parts, mutated_document, [summary_parts()]),
     "archive": Target(read_archive, mutated_archive, sample_archives()),

@@ -410,3 +410,22 @@ def test_a_job_that_reaches_its_time_limit(overrunning, cluster):
     job = read_runs(store)[0].jobs[0]
     job.file("end").unlink()
     assert final_state(job, None, store) == "TIMEOUT"
+
+
+def test_a_job_runs_the_tests_after_what_they_need(site):
+    package(site, "checker")
+    check = """
+depends_on("checker", type="test")
+def check(self, ctx):
+    print("checked with", ctx.dependency("checker").prefix.exists())
+"""
+    script(site, "good", "true", check)
+    script(site, "bad", "true", 'def test(self, ctx): ctx.run("false")')
+    report = site.folder / "report.xml"
+    result = site.run(*INSTALL, "--test", "root", "--log-file", report, "good", "bad", status=1)
+    assert "the test phase failed" in result.stderr and site.installed() == ["checker", "good"]
+    assert "checked with True" in site.run("log", "good").stdout
+    assert 'tests="3" failures="1" errors="0" skipped="0"' in report.read_text()
+    assert "==> phase: test" in report.read_text().replace("&gt;", ">")
+    site.run("uninstall", "-y", "good")
+    assert "were not run" not in site.run(*INSTALL, "--test", "root", "good").stderr

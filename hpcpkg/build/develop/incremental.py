@@ -21,6 +21,7 @@ from hpcpkg.build.environment import build_context
 from hpcpkg.build.phase_runner import UNPACK, PhaseRunner
 from hpcpkg.build.resume.checkpoint import state_of
 from hpcpkg.build.source_tree import add_missing_resources
+from hpcpkg.build.testing import phases_of
 from hpcpkg.recipe.context import Context
 from hpcpkg.store.previous import clear_prefix
 
@@ -42,7 +43,7 @@ class IncrementalBuild(PhaseRunner):
 
     def run(self) -> Context:
         """Run the phases, and return the context of the finished build."""
-        phases, tree = list(self.package.phases), Path(self.job.node.dev_path)
+        phases, tree = phases_of(self.job, self.package), Path(self.job.node.dev_path)
         build_at = phases.index("build") if "build" in phases else 0
         ctx = build_context(self.job, self.package, self.slot)
         move_stale_files(tree, self.job.node.hash, self.job.user_environ, self.slot.warn)
@@ -95,6 +96,7 @@ class IncrementalBuild(PhaseRunner):
         """
         job, notes = self.job, self.job.stage / _CONFIGURED
         dependencies = dependency_times(job.graph, job.node, job.receipts)
+        dependencies |= {"tests": 0.0} if job.tests else {}  # they may be switched on by configure
         last = _Configured(*self._read(notes) or ({}, dependencies, False))
         if last.dependency_times != dependencies:
             remove_within(job.stage, ctx.build_dir)  # CMake caches what it found in them

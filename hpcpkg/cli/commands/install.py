@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from hpcpkg.advice.checks import warn_of_unused
 from hpcpkg.base.errors import UsageError
+from hpcpkg.buildcache.lookup import BinaryCaches
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.install_options import add_install_options, install_options
 from hpcpkg.cli.install_progress import install_progress
@@ -17,13 +20,18 @@ from hpcpkg.cli.solving import (
     solve_options,
 )
 from hpcpkg.cli.terminal import say
+from hpcpkg.cli.testing import add_report_options, check_what_was_not_built, report_of
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.solving import solve_request
 from hpcpkg.fetch import MissingSources
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import caches_for, install, install_graph, plan_install, solver_for
 from hpcpkg.install.options import InstallOptions
+from hpcpkg.install.testing import with_tests
 from hpcpkg.model.graph import Graph
+from hpcpkg.model.node import Node
+from hpcpkg.ops.reports.installs import InstallWatcher
+from hpcpkg.schedule.events import Observer
 from hpcpkg.workspace import Workspace
 
 
@@ -39,15 +47,49 @@ def configure(parser: ArgumentParser) -> None:
     add("-k", "--keep-going", action="store_true", help="if sources are missing, build the rest")
     add("--add", action="store_true", help="make the packages roots of the environment")
     add("--only-concrete", action="store_true", help="install the lockfile as it is; never solve")
+    purpose = "run the tests of the packages that you name, or of all; a failure fails the install"
+    add("--test", choices=["root", "all"], help=purpose)
+    add_report_options(parser)
     add_install_options(parser)
     add_solve_options(parser)
 
 
-def run(args: Namespace, workspace: Workspace) -> None:
-    options = install_options(args)
-    if workspace.environment or args.add or args.only_concrete:
-        _run_in_environment(args, workspace, options)
-        return
+def run(args: Namespace, workspace: Workspace) -> int:
+    options, report = install_options(args), report_of(args, workspace)
+    if args.dry_run and report.path:
+        raise UsageError("--dry-run installs nothing, so it writes no report")
+    with report.writing():
+        watcher = InstallWatcher(report)
+        in_environment = args.add or args.only_concrete or workspace.environment
+        (_run_in_environment if in_environment else _run_alone)(args, workspace, options, watcher)
+        return 0 if check_what_was_not_built(watcher.untested, report) else 1
+
+
+@contextmanager
+def _progress(watcher: InstallWatcher) -> Iterator[Observer]:
+    with install_progress() as watcher.display:
+        try:
+            yield watcher
+        finally:
+            watcher.stopped()
+
+
+def _show_plan(
+    workspace: Workspace,
+    graph: Graph,
+    options: InstallOptions,
+    retriever: Retriever,
+    caches: BinaryCaches,
+    outdated: Sequence[Node] = (),
+) -> None:
+    plan = plan_install(workspace, graph, options, caches)
+    with with_tests(workspace, plan, options, caches) as whole:
+        print_plan(whole, retriever, outdated)
+
+
+def _run_alone(
+    args: Namespace, workspace: Workspace, options: InstallOptions, watcher: InstallWatcher
+) -> None:
     require_specs_or_environment(args, workspace)
     if args.dry_run:
         caches, retriever = caches_for(workspace, options), Retriever(workspace.sources)
@@ -56,13 +98,15 @@ def run(args: Namespace, workspace: Workspace) -> None:
             workspace, specs_of(args), solver, solve_options(args)._replace(caches=caches)
         )
         warn_of_unused(workspace, graph, specs_of(args))
-        print_plan(plan_install(workspace, graph, options, caches), retriever)
+        _show_plan(workspace, graph, options, retriever, caches)
         return
-    with install_progress() as observer:
+    with _progress(watcher) as observer:
         install(workspace, specs_of(args), options, observer, solve_options(args))
 
 
-def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallOptions) -> None:
+def _run_in_environment(
+    args: Namespace, workspace: Workspace, options: InstallOptions, watcher: InstallWatcher
+) -> None:
     from hpcpkg.environment_files.lockfile import Lockfile
     from hpcpkg.environments import activation, develop, editing, installing, locking
     from hpcpkg.environments.changes.remote_pins import for_solving
@@ -92,7 +136,7 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
             if args.dry_run:
                 raise
             say("installing `specs` first, since a project in the pip list may need them")
-            with install_progress() as observer:
+            with _progress(watcher) as observer:
                 whole = options._replace(explicit=False, only=None)
                 install_graph(workspace, needed.graph, whole, observer, caches, retriever)
             result = solve(workspace, settings._replace(fresh=False), old=old, solver=solver)
@@ -108,11 +152,11 @@ def _run_in_environment(args: Namespace, workspace: Workspace, options: InstallO
     if args.dry_run:
         graph = installing.part_of(environment, specs, buildable_graph(workspace, graph, options))
         outdated = [node for node, _ in develop.outdated(workspace.store, graph)]
-        print_plan(plan_install(workspace, graph, options), retriever, outdated)
+        _show_plan(workspace, graph, options, retriever, caches_for(workspace, options), outdated)
         return
     while True:
         try:
-            with install_progress() as observer:
+            with _progress(watcher) as observer:
                 installing.install_environment(workspace, specs, options, observer, retriever)
             activation.note_outdated_shell(workspace)
             return

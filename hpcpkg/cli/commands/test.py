@@ -1,32 +1,39 @@
-"""Run the smoke tests of installed packages."""
+"""Run the smoke tests of installed packages.
+
+A failure does not stop the other tests. `hpcpkg test run` is the same command.
+"""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.arguments import add_specs, specs_of
-from hpcpkg.cli.terminal import print_error, stdout_as_stderr
-from hpcpkg.environments.spec_lookup import installed_in
-from hpcpkg.ops.diagnosis import smoke_test
+from hpcpkg.cli.testing import add_report_options, report_of, run_smoke_tests
+from hpcpkg.ops.smoke_tests import nodes_to_test
 from hpcpkg.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_specs(parser, "the packages; by default, all that hpcpkg built", required=False)
+    purpose = "the packages; by default, the environment's, or all that hpcpkg built"
+    add_specs(parser, purpose, required=False)
+    add = parser.add_argument
+    add("-x", "--explicit", action="store_true", help="only what was asked for")
+    add("--externals", action="store_true", help="the site's own software too")
+    add("--fail-first", action="store_true", help="stop after the first package that fails")
+    add_report_options(parser)
 
 
 def run(args: Namespace, workspace: Workspace) -> int:
-    specs, failures = specs_of(args), 0
-    in_environment = installed_in(workspace, specs)
-    for receipt in in_environment or workspace.store.all_matching(specs):
-        if receipt.node.external and not args.specs:
-            continue
-        try:
-            with stdout_as_stderr():
-                outcome = "passed" if smoke_test(workspace, receipt) else "has no test"
-        except HpcpkgError as error:
-            print_error(error)
-            outcome, failures = "failed", failures + 1
-        print(f"{receipt.node.label} {outcome}", flush=True)
+    failures = 0
+    with report_of(args, workspace).writing() as report:
+        if args.specs[:1] == ["run"] and not workspace.store.homes("run"):
+            args.specs = args.specs[1:]
+        nodes = nodes_to_test(
+            workspace, specs_of(args), externals=args.externals, explicit=args.explicit
+        )
+        for node, outcome in run_smoke_tests(nodes, report):
+            print(f"{node.label} {outcome}", flush=True)
+            failures += outcome == "failed"
+            if failures and args.fail_first:
+                break
     return 1 if failures else 0

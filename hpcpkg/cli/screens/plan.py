@@ -24,6 +24,8 @@ def print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ()) 
         verb = "external" if node.external else "unpack" if is_wheel else action
         print(f"{verb:<10} {node.short_hash}  {pip_name(node) if is_pip(node) else node}")
     sys.stdout.flush()
+    if plan.tested:
+        say(f"to test: {', '.join(node.name for node in plan.tested)}")
     located, missing = retriever.locate_all(plan.artifacts)
     if downloads := downloads_of(plan, located):
         for line in (*download_table(downloads), download_total(downloads)):

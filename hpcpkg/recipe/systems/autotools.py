@@ -9,6 +9,7 @@ from typing import ClassVar
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.directives import depends_on
 from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.systems.checks import TEST_TARGETS, make_if_present
 
 
 class AutotoolsPackage(Package):
@@ -63,6 +64,12 @@ class AutotoolsPackage(Package):
 
     def build(self, ctx: Context) -> None:
         ctx.run("make", *self.build_targets, cwd=ctx.source / self.configure_directory)
+
+    def check(self, ctx: Context) -> None:
+        make_if_present(ctx, ctx.source / self.configure_directory, TEST_TARGETS)
+
+    def installcheck(self, ctx: Context) -> None:
+        make_if_present(ctx, ctx.source / self.configure_directory, ["installcheck"])
 
     def install(self, ctx: Context) -> None:
         ctx.run("make", *self.install_targets, cwd=ctx.source / self.configure_directory)

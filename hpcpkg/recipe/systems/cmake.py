@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import ClassVar
 
+from hpcpkg.base.programs import run_program
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.directives import depends_on, variant
 from hpcpkg.recipe.package import Package
@@ -71,6 +73,15 @@ class CMakePackage(Package):
 
     def install(self, ctx: Context) -> None:
         self._make(ctx, self.install_targets)
+
+    def check(self, ctx: Context) -> None:
+        # A project's own target comes first: it builds tests that `all` leaves out.
+        listing = ["cmake", "--build", ".", "--target", "help"]
+        targets = run_program(listing, {**ctx.env, "MAKEFLAGS": ""}, cwd=ctx.build_dir).stdout
+        if re.search(r"(?m)^(\.\.\. check$|check: )", targets):
+            self._make(ctx, ("check",))
+        if (ctx.build_dir / "CTestTestfile.cmake").exists():
+            ctx.run("ctest", "--output-on-failure", f"-j{ctx.jobs}", cwd=ctx.build_dir)
 
     def _make(self, ctx: Context, targets: tuple[str, ...]) -> None:
         if ctx.spec.satisfies("generator=ninja"):

@@ -7,6 +7,7 @@ from typing import ClassVar
 from hpcpkg.recipe.context import Context
 from hpcpkg.recipe.directives import depends_on
 from hpcpkg.recipe.package import Package
+from hpcpkg.recipe.systems.checks import TEST_TARGETS, make_if_present
 
 
 class MakefilePackage(Package):
@@ -34,3 +35,10 @@ class MakefilePackage(Package):
     def install(self, ctx: Context) -> None:
         folder = ctx.source / self.build_directory
         ctx.run("make", *self.make_args(ctx), *self.install_targets, cwd=folder)
+
+    def check(self, ctx: Context) -> None:
+        make_if_present(ctx, ctx.source / self.build_directory, TEST_TARGETS, *self.make_args(ctx))
+
+    def installcheck(self, ctx: Context) -> None:
+        folder = ctx.source / self.build_directory
+        make_if_present(ctx, folder, ["installcheck"], *self.make_args(ctx))

@@ -65,3 +65,7 @@ class MesonPackage(Package):
 
     def install(self, ctx: Context) -> None:
         run_ninja(ctx, "install")
+
+    def check(self, ctx: Context) -> None:
+        options = ("--print-errorlogs", f"--num-processes={ctx.jobs}")
+        ctx.run("meson", "test", *options, cwd=ctx.build_dir, env={"MAKEFLAGS": ""})

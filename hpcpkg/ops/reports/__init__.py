@@ -1,0 +1,1 @@
+"""Reports of installs and tests, for a site's CI."""
