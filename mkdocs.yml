@@ -100,6 +100,7 @@ nav:
   - Using packages:
     - reference/loading.md
     - reference/modules.md
+    - reference/module-contents.md
     - reference/environments.md
     - reference/pip.md
     - reference/own-code.md

@@ -1,4 +1,5 @@
-# docs/reference/modules.md describes names, defaults and the Lmod hierarchy.
+# docs/reference/modules.md describes names, sets and the Lmod hierarchy, and
+# module-contents.md beside it variables, autoloading and templates.
 modules:
   # The kinds of module file that an install writes.
   enable: [tcl, lmod]

@@ -128,7 +128,8 @@ def _undeclared_mpi(workspace: Workspace, mpicc: Path | None, outcome: str) -> I
 
 def _mpi_module(workspace: Workspace) -> str:
     """The name of an MPI's module on the MODULEPATH, other than hpcpkg's own; or empty."""
-    own_roots = [*workspace.config.modules.roots.values(), *workspace.config.upstreams.values()]
+    own_roots = [root for s in workspace.config.modules.sets.values() for root in s.roots.values()]
+    own_roots += workspace.config.upstreams.values()
     offered: dict[str, str] = {}
     for folder in search_path_folders("MODULEPATH", workspace.environ):
         if not any(map(folder.is_relative_to, own_roots)):

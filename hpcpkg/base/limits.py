@@ -18,6 +18,9 @@ LISTED_SPECS = 20_000
 EXPANSION_STEPS = 500_000  # specs copied, cells of matrices joined and exclusions compared
 CONDITION_LENGTH = 2_000
 
+TEMPLATE_BYTES = MIB  # of a template for module files
+HIERARCHY_LAYERS = 6  # each doubles the levels that a provider's module may unlock
+
 PIP_ITEMS = 10_000
 PIP_ITEM_LENGTH = 100_000  # with the hashes of every file of a release
 

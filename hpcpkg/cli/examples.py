@@ -113,7 +113,10 @@ hpcpkg machine list  # the names that --machine takes
 hpcpkg mirror create -d sources horovod  # on a machine with a network
 hpcpkg -e ml mirror create -d sources  # for a whole environment
 hpcpkg mirror add usb /media/sources  # on the machine without one
+hpcpkg mark --implicit hwloc@2.9  # let gc remove it once nothing needs it
+hpcpkg mark --explicit --all zlib  # keep every zlib, and show its module
 hpcpkg module lmod refresh  # write all Lua files again
+hpcpkg -e stack module lmod -n gpu refresh  # one set, for one environment
 hpcpkg module tcl find openmpi  # the name for `module load`
 hpcpkg -e ml outdated  # what could be newer
 hpcpkg -e ml outdated --json  # the same, for a script

@@ -13,7 +13,7 @@ WIDTH = 80
 OTHER = "Other"
 JOBS = {
     "Look": "search list info providers spec why graph diff dependents dependencies versions",
-    "Change the store": "install uninstall gc clean fetch",
+    "Change the store": "install uninstall mark gc clean fetch",
     "Use": "find location load unload run module",
     "Environments": "env add remove concretize develop undevelop",
     "Keep up to date": "outdated upgrade rollback",

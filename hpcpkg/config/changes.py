@@ -33,11 +33,13 @@ _LISTS = (
     r"repos|config:(build_stage|host_libraries|keep_variables|build_modules)"
     r"|config:equivalent_sources:[^:]+|concretizer:reuse:(include|exclude|from)"
     r"|packages:[^:]+:(version|variants|target|prefer|conflict|externals|providers:[^:]+)"
-    r"|modules:(default:)?(tcl|lmod):(defaults|exclude|include|core_compilers|core_specs)"
+    r"|modules:([^:]+:)?(tcl|lmod):(defaults|exclude|include|core_compilers|core_specs)"
+    r"|modules:([^:]+:)?(tcl|lmod):[^:]+:(load|conflict|filter:\w+|environment:unset)"
+    r"|modules:([^:]+:)?prefix_inspections:[^:]*|config:template_dirs"
     r"|view:[^:]+:(select|exclude|group)|env_vars:(unset|(prepend|append)_path:\w+)"
 )
 _PATHS = (
-    r"repos|config:(install_tree|build_stage)|modules:(default:)?roots:\w+|mirrors:[^:]+"
+    r"repos|config:(install_tree|build_stage|template_dirs)|modules:([^:]+:)?roots:\w+|mirrors:[^:]+"
     r"|upstreams:[^:]+(:install_tree)?|view(:[^:]+(:root)?)?"
 )
 

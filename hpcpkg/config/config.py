@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from hpcpkg.config.concretizer import SolveSettings
     from hpcpkg.config.installs import ImportedInstalls
     from hpcpkg.config.machines import Machine
-    from hpcpkg.config.modules import ModuleSettings
+    from hpcpkg.config.modules.sets import ModuleSettings
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.config.remotes import Fetcher
     from hpcpkg.config.repos import RepoDecl, RepoEntry
@@ -112,9 +112,15 @@ class Config:
     @cached_property
     def modules(self) -> ModuleSettings:
         """modules.yaml."""
-        from hpcpkg.config.modules import read_modules
+        from hpcpkg.config.modules.sets import read_modules
 
         return read_modules(self.section("modules"), self.context)
+
+    @cached_property
+    def template_dirs(self) -> tuple[Path, ...]:
+        """``config:template_dirs``: the folders with templates for module files, best first."""
+        listed = self.section("config").mapping().get("template_dirs", Entry())
+        return tuple(map(self.context.path, listed.items()))
 
     @cached_property
     def permissions(self) -> Permissions:

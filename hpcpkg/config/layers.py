@@ -28,7 +28,7 @@ MANIFEST_SETTINGS = ("view", "env_vars", "container")
 
 # Lists that replace an earlier layer's. If they were joined, no layer could leave an item out.
 _WHOLE_LISTS = (
-    r"config:sources|modules:(default:)?enable|machines:[^:]+:(cuda_arch|amdgpu_target|fabric)"
+    r"config:sources|modules:([^:]+:)?enable|machines:[^:]+:(cuda_arch|amdgpu_target|fabric)"
 )
 # After one of these keys the rest is the value, which may have colons of its own.
 _SPEC_KEYS = r"packages:[^:]+:(require|prefer|conflict|version|variants|target)"

@@ -18,7 +18,7 @@ LOCK_KINDS = ("flock", "mkdir")
 
 # Keys of Spack's that users copy over, and that have no effect on hpcpkg's builds.
 _IGNORED = (
-    *("source_cache", "misc_cache", "test_stage", "license_dir", "template_dirs", "build_language"),
+    *("source_cache", "misc_cache", "test_stage", "license_dir", "build_language"),
     *("db_lock_timeout", "package_lock_timeout", "url_fetch_method", "suppress_gpg_warnings"),
     *("concurrent_packages", "install_status", "binary_index_ttl", "aliases", "stage_name"),
     *("installer", "concretizer", "install_missing_compilers", "environments_root", "extensions"),
@@ -29,7 +29,7 @@ _IGNORED = (
     *("missing_library_policy", "target", "concretization"),
 )
 
-_READ_ELSEWHERE = ("shared_linking", "dirty", "module_roots")
+_READ_ELSEWHERE = ("shared_linking", "dirty", "module_roots", "template_dirs")
 
 _DEFAULT_PADDING, _MAX_PADDING = 128, 1024
 

@@ -68,9 +68,9 @@ def check_store(ctx: CheckContext) -> Iterator[Finding]:
         yield warning(f"most builds cannot cope with the {character} in {store.root}", move)
     else:
         yield ok(f"packages go in {store.root}")
-    for kind in modules.enable:
-        if not _is_writable(folder := _nearest_existing(modules.roots[kind])):
-            fix = f"move them with `hpcpkg config add modules:roots:{kind}:FOLDER`"
+    for each, kind in ((s, kind) for s in modules.sets.values() for kind in s.enable):
+        if not _is_writable(folder := _nearest_existing(each.roots[kind])):
+            fix = f"move them with `hpcpkg config add modules:{each.name}:roots:{kind}:FOLDER`"
             yield warning(f"no {kind} module can be written: {folder} is not writable", fix)
     yield from _check_sharing(ctx.workspace)
 

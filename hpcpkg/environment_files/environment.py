@@ -100,6 +100,18 @@ class Environment:
             self.manifest, lambda when: self._holds(when, workspace.host), workspace.expand_root
         )
 
+    @property
+    def explicit_roots(self) -> set[str]:
+        """The hashes of the locked roots, except those of groups with ``explicit: false``."""
+        items = (
+            each.mapping() for each in self.manifest.items("specs") if type(each.value) is dict
+        )
+        groups = (keys for keys in items if keys.keys() >= {"group", "explicit"})
+        implicit = {keys["group"].text() for keys in groups if not keys["explicit"].flag()}
+        roots = self.lockfile.roots if self.lockfile else ()
+        named = {root.hash for root in roots if root.group not in implicit}
+        return named | set(self.graph.roots).difference(root.hash for root in roots)
+
     @cached_property
     def pip_list(self) -> PipList | None:
         """The manifest's pip list; None if that asks for nothing."""

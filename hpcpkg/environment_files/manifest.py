@@ -176,13 +176,7 @@ def _validated_keys(document: Entry, context: Context) -> dict[str, Entry]:
         if key in _UNSUPPORTED and entry.value:
             raise entry.error(f"hpcpkg does not support the key {key!r}", _UNSUPPORTED[key])
     context.fields(document, _KEYS, (*IGNORED_SECTIONS, *_UNSUPPORTED))
-    keys = {key: entry for key, entry in (document.value or {}).items() if key in _KEYS}
-    if "modules" in keys:
-        own = context.fields(
-            keys["modules"], ["roots", "enable", "tcl", "lmod"], ["default", "prefix_inspections"]
-        )
-        keys["modules"] = keys["modules"]._replace(value=own)
-    return keys
+    return {key: entry for key, entry in (document.value or {}).items() if key in _KEYS}
 
 
 def _files_at(place: Path) -> list[Path]:

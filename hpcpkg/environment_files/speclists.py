@@ -40,15 +40,17 @@ def read_groups(manifest: Manifest, holds: Holds, expand_root: Expand) -> list[G
     groups = {"": Group("", loose, (), Entry())}
     written = [item for item in items if _has_key(item, "group") and lists.applies(item)]
     for item in written:
-        group = _group(item, manifest, lists)
+        group = _group(item, lists)
         if groups.setdefault(group.name, group) is not group:
             raise item.error(f"there is a group named {group.name!r} already")
     return _in_order(groups, written)
 
 
-def _group(item: Entry, manifest: Manifest, lists: _ListExpander) -> Group:
+def _group(item: Entry, lists: _ListExpander) -> Group:
     known = ["group", "specs", "matrix", "exclude", "when", "needs", "override"]
-    given = manifest.context.fields(item, known, ["explicit"])
+    given = item.fields([*known, "explicit"])
+    if "explicit" in given:
+        given["explicit"].flag()  # `Environment.explicit_roots` reads it
     override = given.get("override", Entry())
     if solving := override.fields(SECTIONS).get("concretizer"):
         # Merged with the manifest's, a group's `reuse` could never allow what that excludes.

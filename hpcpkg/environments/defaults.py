@@ -34,7 +34,7 @@ def _preferences(
     """Each preference with its source, the strongest first."""
     for hashes in _chosen_by_environment(workspace, environ):
         yield "the environment", _among(hashes)
-    modules = workspace.config.modules
+    modules = workspace.config.modules.default
     for kind in dict.fromkeys([*modules.enable, *modules.schemes]):
         yield "modules.yaml", _first_of(modules.schemes[kind].defaults, newest=True)
     names = dict.fromkeys([spec.name, *(receipt.node.name for receipt in found)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environments.changes.history import record_state
@@ -12,15 +13,17 @@ from hpcpkg.environments.lockfile_check import check_lockfile
 from hpcpkg.environments.locking import is_current
 from hpcpkg.environments.registry import register
 from hpcpkg.environments.rehashing import rehash_lockfile
-from hpcpkg.environments.views import check_views, update_views
+from hpcpkg.environments.views import check_views, prefixes_in_view, update_views
 from hpcpkg.fetch.retriever import Retriever
 from hpcpkg.install.installer import install_graph
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import matching_nodes
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
+from hpcpkg.modules.refresh import check_modules
 from hpcpkg.recipe.selection import RecipeChanged
 from hpcpkg.schedule.events import Observer
+from hpcpkg.store.explicit import clear_implicit_mark
 from hpcpkg.workspace import Workspace
 
 
@@ -33,14 +36,18 @@ def install_environment(
 ) -> None:
     """Install the locked graph, or its nodes that match ``specs``, and update the views."""
     environment = workspace.require_environment()
-    # Roots are not marked explicit: gc keeps them only while the environment has them.
+    # Roots count as explicit without the mark, so gc keeps them only while they are roots.
     options = options._replace(explicit=False)
     check_views(workspace)  # fail now, and not after the builds
+    check_modules(workspace, partial(prefixes_in_view, workspace))
     check_lockfile(workspace)
     try:
         rehash_lockfile(workspace, options)
         graph = part_of(environment, specs)
-        register(workspace.store, environment.folder, environment.graph)
+        roots = environment.explicit_roots
+        register(workspace.store, environment.folder, environment.graph, roots=roots)
+        for root in graph.root_nodes:
+            clear_implicit_mark(workspace.store, root)
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
     except RecipeChanged as error:

@@ -42,6 +42,8 @@ from hpcpkg.environments.registry import (
 from hpcpkg.environments.trees.merging import have_same_content
 from hpcpkg.environments.trees.publishing import remove_view
 from hpcpkg.environments.views import read_views
+from hpcpkg.modules.removal import remove_trees_within
+from hpcpkg.modules.root_changes import releasing_roots
 from hpcpkg.workspace import Workspace
 
 _EMPTY = """\
@@ -131,6 +133,7 @@ def remove(workspace: Workspace, name: str) -> None:
     remove_kernels(real, workspace.environ)
     remove_wrappers(environment)
     remove_git_ignore(real)
+    remove_trees_within(workspace, real)
     roots = [environment.state_folder / "view"]
     with suppress(HpcpkgError):  # a faulty manifest is a reason to delete it
         roots += [view.root for view in read_views(environment).values()]
@@ -147,14 +150,17 @@ def remove(workspace: Workspace, name: str) -> None:
     if left := ownership.remove_owned(real, lambda name, entry: name in own):
         warn(ownership.kept_message(left, real))
     ownership.remove_if_empty(real)
-    unregister(workspace.store, real, identity)
+    with releasing_roots(workspace):
+        unregister(workspace.store, real, identity)
 
 
 def forget_environment(workspace: Workspace, place: str) -> Path:
     """Drop the store's record of the environment that was at ``place``, and return that folder."""
     given = Path(os.path.abspath(os.path.expanduser(place)))
     for folder in (given, given.resolve(), (named_folder(workspace.root) / place).resolve()):
-        if forget(workspace.store, folder):
+        with releasing_roots(workspace):
+            was_known = forget(workspace.store, folder)
+        if was_known:
             if not manifest_in(folder):
                 remove_kernels(folder, workspace.environ)
             return folder

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
-from hpcpkg.base.locations import METADATA_DIR
 from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.records import read_record, texts
 from hpcpkg.environment_files.environment import STATE_FOLDER
@@ -24,10 +23,10 @@ from hpcpkg.environments.git_ignore import hide_from_git
 from hpcpkg.model.graph import Graph
 from hpcpkg.store import Store
 from hpcpkg.store.coordination import Holder, is_read_only
+from hpcpkg.store.explicit import ENVIRONMENT_RECORD_FORMAT, ENVIRONMENT_RECORDS
 from hpcpkg.store.needs import hashes_used_as_externals
 from hpcpkg.workspace import Workspace
 
-RECORD_FORMAT = 1
 HOLDER = "the environment"
 ROLLBACK_HOLDER = "a state for rollback of"
 TOKEN = f"{STATE_FOLDER}/token"
@@ -42,6 +41,7 @@ class Record(NamedTuple):
     identity: str = ""  # distinguishes the folder from a later one at the same path
     views: Mapping[str, list[str]] = {}  # ``viewed``, by the root of each view
     earlier: Sequence[str] = ()  # what its states for rollback need; used while they cannot be read
+    roots: Sequence[str] = ()  # they count as explicit; former ones too, until the views follow
 
     @property
     def is_in_place(self) -> bool:
@@ -67,12 +67,17 @@ def renew_token(folder: Path) -> None:
 
 
 def register(
-    store: Store, folder: Path, locked: Graph, views: Mapping[str, list[str]] | None = None
+    store: Store,
+    folder: Path,
+    locked: Graph,
+    views: Mapping[str, list[str]] | None = None,
+    roots: Collection[str] = (),
 ) -> list[str]:
     """Record what the environment in ``folder`` needs, unless the store is read-only.
 
     ``views`` has the hashes in each view, by its root. Views that the environment had earlier
-    keep their packages for as long as they exist, and their roots are returned.
+    keep their packages for as long as they exist, and their roots are returned. ``roots`` count as
+    explicit from now on: with ``views`` in place of the earlier ones, and else beside them.
     """
     path, held = _path(store, folder), _needed_hashes(locked)
     old = _read(path) if path.exists() else Record("", [], [])
@@ -89,6 +94,7 @@ def register(
             old = Record("", [], [])
         earlier = sorted(_earlier_hashes(folder, old.earlier))
         new = old._replace(folder=str(folder), locked=held, identity=identity, earlier=earlier)
+        new = new._replace(roots=sorted({*roots, *(old.roots if views is None else ())}))
         if views is not None:
             former = {k: v for k, v in old.views.items() if k not in views and os.path.islink(k)}
             shown = {**former, **views}
@@ -107,6 +113,14 @@ def ensure_registered(workspace: Workspace) -> None:
     environment, store = workspace.environment, workspace.store
     if environment and environment.lockfile and not is_registered(store, environment.folder):
         _register_as_found(store, environment.folder, environment.graph)
+
+
+def record_roots(workspace: Workspace) -> None:
+    """Make sure that the roots of the active environment count as explicit."""
+    environment, store = workspace.require_environment(), workspace.store
+    ensure_registered(workspace)
+    if environment.lockfile:
+        register(store, environment.folder, environment.graph, roots=environment.explicit_roots)
 
 
 def _register_as_found(store: Store, folder: Path, locked: Graph) -> None:
@@ -203,7 +217,7 @@ def _all_records(store: Store) -> list[Record]:
 
 
 def _records(store: Store) -> Path:
-    return store.root / METADATA_DIR / "environments"
+    return store.root / ENVIRONMENT_RECORDS
 
 
 def _path(store: Store, folder: Path) -> Path:
@@ -212,18 +226,19 @@ def _path(store: Store, folder: Path) -> Path:
 
 def _write(store: Store, path: Path, record: Record) -> None:
     with store.sharing():
-        write_atomically(path, json.dumps({"format": RECORD_FORMAT, **record._asdict()}))
+        write_atomically(
+            path, json.dumps({"format": ENVIRONMENT_RECORD_FORMAT, **record._asdict()})
+        )
 
 
 def _read(path: Path) -> Record:
     hint = "remove it, and run `hpcpkg install` in the environment that it recorded"
-    with read_record(path, RECORD_FORMAT, hint=hint) as data:
+    with read_record(path, ENVIRONMENT_RECORD_FORMAT, hint=hint) as data:
         if not os.path.isabs(data["folder"]):
             raise ValueError("it names no folder")
         locked, viewed = texts(data["locked"]), texts(data["viewed"])
         views = {root: texts(hashes) for root, hashes in dict(data.get("views", {})).items()}
         if not re.fullmatch("[-0-9a-f]*", identity := data.get("identity", "")):
             raise ValueError("it has no identity")
-        return Record(
-            data["folder"], locked, viewed, identity, views, texts(data.get("earlier", []))
-        )
+        earlier, roots = texts(data.get("earlier", [])), texts(data.get("roots", []))
+        return Record(data["folder"], locked, viewed, identity, views, earlier, roots)

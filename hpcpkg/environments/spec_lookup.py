@@ -25,6 +25,21 @@ def installed_in(workspace: Workspace, specs: Sequence[Spec] = ()) -> list[Recei
     return [receipt for receipt in map(workspace.store.receipt, ordered) if receipt]
 
 
+def installed_matching(workspace: Workspace, specs: Sequence[Spec]) -> list[Receipt]:
+    """The installs that match any of ``specs``, each of which must match; with none, all.
+
+    In an environment, they are those that it locks.
+    """
+    if not workspace.environment:
+        return workspace.store.all_matching(specs)
+    for spec in (spec for spec in specs if not _locked_and_installed(workspace, spec)):
+        raise HpcpkgError(
+            f"nothing in the environment {workspace.environment.name} matches {spec}",
+            hint="put -E before the command to reach what is installed outside the environment",
+        )
+    return installed_in(workspace, specs)
+
+
 def resolve_in_environment(workspace: Workspace, spec: Spec, *, strict: bool = False) -> Spec:
     """The hash of the environment's one match for ``spec``; if it locks none, ``spec`` as it is.
 

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,7 +102,8 @@ def _check_owner(workspace: Workspace, view: View) -> None:
 def update_views(workspace: Workspace, *, force: bool = False, restore: bool = False) -> None:
     """Make every view show what is locked and installed. ``force`` remakes current ones too.
 
-    ``restore`` also puts back the locked packages that pip has replaced or removed.
+    ``restore`` also puts back the locked packages that pip has replaced or removed. The
+    environment's modules follow.
     """
     environment, viewed = workspace.require_environment(), {}
     environment.reload()  # another command may have changed the lockfile since this one began
@@ -117,8 +119,24 @@ def update_views(workspace: Workspace, *, force: bool = False, restore: bool = F
         write_wrappers(workspace, name, view.root, on_paths)
         viewed[str(view.root)] = sorted(member.receipt.node.hash for member in contents.members)
     locked = Graph.union([graph, environment.graph])
-    for root in register(workspace.store, environment.folder, locked, viewed):
-        workspace.reporter.note(f"the earlier view {root} keeps its packages until you delete it")
+    from hpcpkg.modules.root_changes import updating_modules
+
+    explicit = environment.explicit_roots
+    with updating_modules(workspace, partial(prefixes_in_view, workspace)):
+        for root in register(workspace.store, environment.folder, locked, viewed, explicit):
+            workspace.reporter.note(
+                f"the earlier view {root} keeps its packages until you delete it"
+            )
+
+
+def prefixes_in_view(workspace: Workspace, name: Entry) -> dict[str, Path]:
+    """By hash, the folder in which the view ``name`` shows each package that hpcpkg built."""
+    views = read_views(workspace.require_environment())
+    if (view := views.get(name.text())) is None:
+        hint = did_you_mean(name.text(), views)
+        raise name.error(f"the environment has no view named {name.text()!r}", hint)
+    members = (each for each in selection_of(workspace, view)[0] if not each.receipt.node.external)
+    return {member.receipt.node.hash: view.root / member.folder for member in members}
 
 
 def _update(workspace: Workspace, view: View, force: bool, restore: bool) -> Contents:

@@ -29,6 +29,7 @@ from hpcpkg.model.graph import RUNTIME_TYPES, Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.source import Artifact, Fetched
 from hpcpkg.model.spec import Spec
+from hpcpkg.modules.refresh import check_modules
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan, make_plan
 from hpcpkg.store.home import MANIFEST
@@ -140,6 +141,7 @@ def install_graph(
         plan = rebuilds.enter_context(with_tests(workspace, plan, options, caches))
         check_externals(workspace, plan)
         check_executor(plan, options)
+        check_modules(workspace)
         fetched, missing = _fetch(plan, retriever or Retriever(workspace.sources), options)
         plan = _without_missing(plan, missing)
 

@@ -11,6 +11,7 @@ from hpcpkg.base.transfers import Transfer
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules.ledger import ModuleLedger
+from hpcpkg.modules.refresh import enabled_trees
 from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan
 from hpcpkg.store.home import PULL
@@ -73,7 +74,10 @@ class Recorder(Observer):
 
     @cached_property
     def _modules(self) -> ModuleLedger:
-        return ModuleLedger(self.workspace)
+        workspace, trees = self.workspace, enabled_trees(self.workspace)
+        # An environment settles names when all is installed, and its former roots give theirs up.
+        is_settled_later = workspace.environment and any(tree.depends_on_use for tree in trees)
+        return ModuleLedger(workspace, trees, reports_clashes=not is_settled_later)
 
     def _run_hooks(self, receipt: Receipt) -> None:
         for name, hook in self.hooks.items():

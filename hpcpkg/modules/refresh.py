@@ -1,266 +1,164 @@
-"""Writes, updates and removes the module files of installed packages."""
+"""Writes the module files of installed packages again, and finds them."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from hpcpkg.base import ownership
-from hpcpkg.base.checksummed import is_edited, with_checksum
 from hpcpkg.base.errors import Command, HpcpkgError
-from hpcpkg.base.files import write_atomically
-from hpcpkg.base.modes import copy_mode
-from hpcpkg.config.permissions import Access
-from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.envops import UnsafeValue
-from hpcpkg.model.graph import RUNTIME_TYPES, Graph
-from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.config.modules.sets import DEFAULT_SET
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.model.spec import Spec
-from hpcpkg.modules.hierarchy import level_of
-from hpcpkg.modules.rendering import Module, default_text, module_text
-from hpcpkg.modules.tree import ModuleLocation, ModuleTree
-from hpcpkg.shell.loading import MissingDependency, runtime_ops
-from hpcpkg.store import Home, Store
-from hpcpkg.store.python_hook import copy_hook_into
-from hpcpkg.store.sharing import creating_with, share, share_folders
+from hpcpkg.modules.files import remove_file
+from hpcpkg.modules.names import module_name
+from hpcpkg.modules.removal import site_sets
+from hpcpkg.modules.templates import BrokenTemplate
+from hpcpkg.modules.tree import ModuleLocation, ModuleTree, ViewPrefixes, owner_id
+from hpcpkg.modules.tree_records import recorded_trees
+from hpcpkg.modules.writing import ModuleWriter, NameClash
+from hpcpkg.store import Home
 from hpcpkg.workspace import Workspace
 
 
-class NameClash(HpcpkgError):
-    """The name that a package's module should have is taken."""
-
-    def __init__(self, kind: str, name: str, holder: str) -> None:
-        super().__init__(
-            f"its {kind} name, {name}, is taken by {holder}",
-            hint=f"make the names differ with modules:{kind}:projections or hash_length, "
-            "and give each store its own modules:roots",
-        )
+def enabled_trees(workspace: Workspace, views: ViewPrefixes | None = None) -> list[ModuleTree]:
+    """The trees that installs write. Those that use an environment's view need ``views``."""
+    sets = workspace.config.modules.sets.values()
+    ready = (each for each in sets if views or not (each.use_view and workspace.environment))
+    return [ModuleTree(workspace, kind, each, views) for each in ready for kind in each.enable]
 
 
-def module_name(package: Node | Home) -> str:
-    """A module's default name, such as ``hwloc/2.9.0-ab12cd3``."""
-    return f"{package.name}/{package.version}-{package.hash[:SHORT_HASH_LENGTH]}"
+def check_modules(workspace: Workspace, views: ViewPrefixes | None = None) -> None:
+    """Raise if the settings or the templates of the trees that installs write are faulty."""
+    for tree in enabled_trees(workspace, views):
+        tree.templates.check(tree.scheme.rules)
 
 
-def find_module(workspace: Workspace, kind: str, receipt: Receipt) -> ModuleLocation:
+def find_module(tree: ModuleTree, receipt: Receipt) -> ModuleLocation:
     """Where the module of an installed package is."""
-    node, tree = receipt.node, ModuleTree(workspace, kind)
-    location = tree.location(receipt)
-    cause = f"{node.label} has no {kind} module file"
+    node, location, own_set = receipt.node, tree.location(receipt), tree.module_set.name
+    cause = f"{node.label} has no {tree.kind} module file"
     if location is None:
         raise HpcpkgError(f"{cause}: it is excluded", command=Command("config", "blame", "modules"))
-    if tree.owner_of(location.path) not in ("", _owner_id(node)):
-        refresh = Command("module", kind, "refresh", specs=[f"{node.name}/{node.short_hash}"])
+    if tree.owner_of(location.path) not in ("", owner_id(node)):
+        words = ("module", tree.kind, *(() if own_set == DEFAULT_SET else ("-n", own_set)))
+        refresh = Command(*words, "refresh", specs=[f"{node.name}/{node.short_hash}"])
         raise HpcpkgError(cause, command=refresh)
     return location
 
 
-def write_modules(workspace: Workspace, receipt: Receipt, kinds: Sequence[str] = ()) -> bool:
-    """Write or update a package's module files, of ``kinds`` or of the enabled kinds.
+def write_modules(workspace: Workspace, receipt: Receipt) -> bool:
+    """Write or update a package's module files, in every tree that is enabled.
 
     If one cannot be written, warn and return False, since the package is still installed.
     """
-    failures = {}
     with workspace.store.snapshot():
-        for kind in kinds or workspace.config.modules.enable:
-            try:
-                _write(ModuleTree(workspace, kind), receipt)
-            except (UnsafeValue, MissingDependency) as error:
-                failures[error.cause] = error.cause
-            except NameClash as error:
-                failures[error.cause] = f"{error.cause}; {error.hint}"
-    for failure in failures.values():
-        workspace.reporter.warn(f"{receipt.node.label} gets no module file: {failure}")
-    return not failures
+        failures = [ModuleWriter(tree).write(receipt) for tree in enabled_trees(workspace)]
+    return warn_of_failures(workspace, receipt, failures)
 
 
-def remove_modules(workspace: Workspace, home: Home) -> None:
-    """Remove a package's module files, of every kind. Call it before the receipt is removed."""
-    store = workspace.store.own
-    receipts = store.receipts_of([home])
-    for tree in (ModuleTree(workspace, kind) for kind in workspace.config.modules.roots):
-        plain = tree.file(module_name(home))
-        if tree.owner_of(plain) in ("", _owner_id(home)):
-            _remove(tree, plain)
-        locations = (found for each in receipts for found in tree.possible_locations(each.spec))
-        expected = (path for each in locations for path in (each.default_file, each.path) if path)
-        for path in tree.owners() if home in store.unreadable else expected:
-            if tree.owner_of(path) == _owner_id(home):
-                _remove(tree, path)
+def warn_of_failures(
+    workspace: Workspace, receipt: Receipt, failures: Iterable[HpcpkgError | None]
+) -> bool:
+    """Warn once of each reason why a package's modules were not written; True if there is none."""
+    errors = list(filter(None, failures))
+    hinted = (NameClash, BrokenTemplate)
+    reasons = (
+        f"{e.cause}; {e.hint}" if isinstance(e, hinted) and e.hint else e.cause for e in errors
+    )
+    for reason in dict.fromkeys(reasons):
+        workspace.reporter.warn(f"{receipt.node.label} gets no module file: {reason}")
+    return not errors
 
 
-def refresh_modules(workspace: Workspace, kind: str, specs: Sequence[Spec] = ()) -> list[bool]:
-    """Write the modules of the packages that match ``specs``, and return whether each succeeded.
+def refresh_modules(
+    tree: ModuleTree, chosen: Sequence[Receipt] | None = None, *, delete_tree: bool = False
+) -> list[bool]:
+    """Write the modules of the ``chosen`` packages, and return whether each succeeded.
 
-    With no spec, write those of all packages, and remove stale files.
+    With none chosen, write those of all packages, and remove stale files. ``delete_tree`` also
+    removes the files of the packages that are not chosen, and decides anew who gets each name. In
+    an environment, only its own packages and files count.
     """
-    store, tree = workspace.store, ModuleTree(workspace, kind)
+    workspace, store, writer = tree.workspace, tree.store, ModuleWriter(tree)
+    tree.templates.check(tree.scheme.rules)
     # Files are listed before packages, so that one written meanwhile is not taken for stale.
-    present = {} if specs else tree.owners()
-    receipts = store.all_matching(specs)
+    present = tree.owners() if chosen is None or delete_tree else {}
+    installed = _installed(workspace)
+    if workspace.environment and not (delete_tree and _is_environments_own(tree)):
+        owners = {owner_id(receipt.node) for receipt in installed}
+        present = {path: owner for path, owner in present.items() if owner in owners}
+    receipts = sorted(installed if chosen is None else chosen, key=lambda each: _rank(tree, each))
     # The packages of an unavailable upstream store may return.
-    if present and not any(upstream.fault for upstream in store.upstreams):
-        for path in _stale_files(tree, receipts, present):
-            _remove(tree, path)
-    # If two packages want the same name, a default gets it first, then an explicit install.
-    receipts.sort(key=lambda r: (tree.default_rank(r.spec) is None, not store.is_explicit(r.node)))
-    wanted = (receipt for receipt in receipts if tree.location(receipt))
+    is_complete = not any(upstream.fault for upstream in store.upstreams)
+    stale = _stale_files(tree, receipts, present, delete_tree) if is_complete else []
+    for path in stale:
+        remove_file(tree, path)
+    wanted = [
+        receipt for receipt in receipts if tree.location(receipt) or tree.has_file(receipt.spec)
+    ]
     with store.snapshot():
-        return [write_modules(workspace, receipt, [kind]) for receipt in wanted]
+        failures = [(receipt, writer.write(receipt)) for receipt in wanted]
+        # Files of other packages may have named those that are gone.
+        if stale and (workspace.environment or chosen is not None):
+            writer.update_dependents(present[path].partition("/")[2] for path in stale)
+    _warn_of_empty_layers(tree, installed)
+    return [
+        warn_of_failures(workspace, receipt, [failure])
+        for receipt, failure in failures
+        if tree.location(receipt)
+    ]
 
 
-def compilers_in_hierarchy(workspace: Workspace, graph: Graph) -> set[str]:
-    """The hashes of the compilers whose modules unlock the modules of ``graph``."""
-    settings = workspace.config.modules
-    hierarchy = settings.schemes["lmod"].hierarchy
-    if hierarchy is None or "lmod" not in settings.enable:
-        return set()
-    nodes = graph.closure(graph.root_nodes, RUNTIME_TYPES)
-    compilers = (level_of(hierarchy, Concrete(graph, node)).compiler for node in nodes)
-    return {compiler.hash for compiler in compilers if compiler}
+def _installed(workspace: Workspace) -> list[Receipt]:
+    """All installed packages; in an environment, those that it locks."""
+    if not workspace.environment:
+        return workspace.store.all()
+    lockfile = workspace.environment.lockfile
+    nodes = lockfile.graph.nodes.values() if lockfile else ()
+    return workspace.store.receipts_of(map(Home.of, nodes))
 
 
-def uses_python(receipt: Receipt) -> bool:
-    """Whether a package's module may need the store's copy of the hook for Python."""
-    return any(each.name == "python" for each in receipt.graph.nodes.values())
+def _rank(tree: ModuleTree, receipt: Receipt) -> tuple[bool, bool]:
+    """Of two packages that want the same name, a default gets it first, then an explicit one."""
+    return tree.default_rank(receipt.spec) is None, receipt.node not in tree.explicit
 
 
-def _owner_id(package: Node | Home) -> str:
-    return f"{package.name}/{package.hash}"
-
-
-def _receipt_of(store: Store, owner: str | None) -> Receipt | None:
-    name, _, node_hash = (owner or "").partition("/")
-    homes = (home for home in store.homes(name) if home.hash == node_hash) if name else ()
-    return next(iter(store.receipts_of(homes)), None)
-
-
-def _write(tree: ModuleTree, receipt: Receipt) -> None:
-    store, node = tree.store, receipt.node
-    location = tree.location(receipt)
-    if location:
-        _check_name_is_free(tree, location, node)
-        _update(tree, location.path, _text_of(tree, receipt), receipt)
-        _write_default(tree, location, receipt)
-        if (compiler := location.level.compiler) and not store.receipt(compiler):
-            tree.warn(
-                f"the module of {node.label} needs that of {compiler.label}, "
-                f"which is not installed: run `hpcpkg install {compiler.name}@{compiler.version}`"
-            )
-    for other in tree.possible_locations(receipt.spec):
-        if other != location and tree.owner_of(other.path) == _owner_id(node):
-            _remove(tree, other.path)
-
-
-def _text_of(tree: ModuleTree, receipt: Receipt) -> str:
-    node = receipt.node
-    if uses_python(receipt):
-        with suppress(OSError):  # in a store that is not this user's, hpcpkg's own copy serves
-            copy_hook_into(tree.store)
-    summary, ops = f"{node} in {receipt.prefix}", runtime_ops(tree.store, [receipt])
-    module = Module(node.name, node.version.text, summary, ops, _owner_id(node))
-    module = module._replace(unlocked=tree.unlocked(receipt.spec), store=tree.store_id)
-    return module_text(tree.kind, module)
-
-
-def _check_name_is_free(tree: ModuleTree, location: ModuleLocation, node: Node) -> None:
-    name, path = location.name, location.path
-    owner = tree.owner_of(path)
-    if owner is None and os.path.lexists(path):
-        raise NameClash(tree.kind, name, f"{path}, which this store did not write")
-    if blocking := next(filter(os.path.isfile, path.parents), None):
-        raise NameClash(tree.kind, name, f"the file {blocking}")
-    holder = _receipt_of(tree.store, owner) if owner != _owner_id(node) else None
-    if holder and (theirs := tree.location(holder)) and theirs.path == path:
-        raise NameClash(tree.kind, name, holder.node.label)
-
-
-def _write_default(tree: ModuleTree, location: ModuleLocation, receipt: Receipt) -> None:
-    """Make the module the default of its folder, unless the current default ranks higher."""
-    store, path = tree.store, location.default_file
-    if path is None or tree.default_rank(receipt.spec) is None:
-        return
-    owner = tree.owner_of(path)
-    if owner is None and os.path.lexists(path):
-        tree.warn(f"{location.name} is not made the default: this store did not write {path}")
-        return
-    holder = _receipt_of(store, owner)
-    if holder and (theirs := tree.default_rank(holder.spec)) is not None:
-        ours = tree.default_rank(receipt.spec) or 0
-        if (-theirs, holder.node.version.key) > (-ours, receipt.node.version.key):
-            return
-    text = default_text(tree.kind, location.name, _owner_id(receipt.node), tree.store_id)
-    _update(tree, path, text, receipt)
+def _is_environments_own(tree: ModuleTree) -> bool:
+    """Whether only the active environment writes its set's files into the folder of ``tree``."""
+    workspace, name = tree.workspace, tree.module_set.name
+    folder = str(workspace.require_environment().folder)
+    roots = [each.roots[tree.kind] for each in site_sets(workspace) if each.name == name]
+    for record in recorded_trees(tree.store):
+        if (record.module_set, record.kind) == (name, tree.kind) and record.environment != folder:
+            roots.append(Path(record.root))
+    return not any(root.resolve().is_relative_to(tree.root.resolve()) for root in roots)
 
 
 def _stale_files(
-    tree: ModuleTree, receipts: Sequence[Receipt], present: dict[Path, str]
+    tree: ModuleTree, receipts: Sequence[Receipt], present: dict[Path, str], delete_tree: bool
 ) -> list[Path]:
+    """Those of the ``present`` files that none of ``receipts`` should have."""
+    if not present:
+        return []
     wanted: set[tuple[Path | None, str]] = set()
     for receipt in receipts:
-        if location := tree.location(receipt):
-            wanted |= {(location.path, _owner_id(receipt.node)), (location.path, "")}
+        location = tree.location(receipt)
+        if location and not (delete_tree and (location.path, "") in wanted):
+            wanted |= {(location.path, owner_id(receipt.node)), (location.path, "")}
             if tree.default_rank(receipt.spec) is not None:
-                wanted.add((location.default_file, _owner_id(receipt.node)))
+                wanted.add((location.default_file, owner_id(receipt.node)))
     # A package that is being repaired, or whose receipt is damaged, keeps its files.
-    unknown = set(tree.store.homes()) - {Home.of(receipt.node) for receipt in receipts}
+    unknown = set(tree.store.homes()) - {Home.of(receipt.node) for receipt in tree.store.all()}
     wanted |= {(tree.file(module_name(home)), "") for home in unknown}
-    kept = set(map(_owner_id, unknown))
+    kept = set(map(owner_id, unknown))
     return [p for p, owner in present.items() if (p, owner) not in wanted and owner not in kept]
 
 
-def _update(tree: ModuleTree, path: Path, text: str, receipt: Receipt) -> None:
-    store, text = tree.store, with_checksum(text, tree.relative_path(path))
-    access = store.permissions.of(receipt.node)
-    used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
-    secrets = {file for node in used for _, file in store.credentials_of(node)}
-    # A file with a credential is shared only with readers that the site has named.
-    own_access = None if secrets and access and not access.is_read_set else access
-
-    def write() -> None:
-        share_folders(tree.root, path.parent, access and (store.permissions.common or Access()))
-        _set_aside_if_edited(tree, path)
-        with creating_with(own_access):
-            mode = min((copy_mode(file, path) for file in secrets), default=None)
-            write_atomically(path, text, mode=mode)
-
-    if not (path.is_file() and path.read_bytes() == os.fsencode(text)):
-        try:
-            write()
-        except FileNotFoundError:
-            # A concurrent uninstall removed the new folder while it was still empty.
-            write()
-    share(path, own_access)
-
-
-def _set_aside_if_edited(tree: ModuleTree, path: Path) -> None:
-    """Set an edited file aside, under a name that no module system lists."""
-    with suppress(FileNotFoundError):
-        text = os.fsdecode(path.read_bytes())
-        edited = is_edited(text)
-        if edited is None:
-            edited = _has_foreign_lines(tree, path, text)
-        if edited:
-            hidden = path.with_name(f".{path.name.lstrip('.')}")
-            ownership.set_aside(path, tree.warn, hidden)
-
-
-def _has_foreign_lines(tree: ModuleTree, path: Path, text: str) -> bool:
-    """Whether a file without a checksum has a line that hpcpkg would not write for its package."""
-    receipt, own = _receipt_of(tree.store, tree.owner_of(path)), ""
-    if receipt and (location := tree.location(receipt)):
-        own = default_text(tree.kind, location.name, _owner_id(receipt.node), tree.store_id)
-        with suppress(UnsafeValue, MissingDependency):
-            own += _text_of(tree, receipt)
-    return bool(set(text.splitlines()).difference(own.splitlines()))
-
-
-def _remove(tree: ModuleTree, path: Path) -> None:
-    if tree.owner_of(path) is not None:
-        _set_aside_if_edited(tree, path)
-    ownership.remove_if(path, lambda file: tree.owner_of(file) is not None)
-    for folder in list(path.relative_to(tree.root).parents)[:-1]:
-        ownership.remove_if_empty(tree.root / folder)
+def _warn_of_empty_layers(tree: ModuleTree, installed: Collection[Receipt]) -> None:
+    """Warn of each name in ``hierarchy`` that has no provider, since it may be misspelt."""
+    hierarchy = tree.scheme.hierarchy
+    known = {name for each in installed for name in (each.node.name, *each.node.provides)}
+    for name in set(hierarchy.virtuals if hierarchy else ()) - known - {"mpi"}:
+        hint = did_you_mean(name, known)
+        cause = f"the hierarchy has the layer {name}, which nothing installed provides"
+        tree.warn(f"{cause}; {hint}" if hint else cause)

@@ -9,12 +9,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.config.modules.sets import DEFAULT_SET
 from hpcpkg.model.envops import DEFAULT_MANPATH, EnvOp, check_variable
-from hpcpkg.modules.hierarchy import UnlockedLevels
+from hpcpkg.modules.hierarchy import UnlockedLevels, Variable
+from hpcpkg.modules.variables import Removal
 
 SIGNATURE = "Written by hpcpkg, which replaces and removes this file."
 OWNER = "Package:"
 STORE = "Store:"
+BLOCKS = ("header", "provides", "autoloads", "prerequisite", "conflict", "environment", "footer")
 
 _IN_LMOD = "[info exists ::env(LMOD_VERSION)]"
 # With pushenv, unlike setenv, an unload keeps a variable that another loaded module also sets.
@@ -41,25 +44,68 @@ class Module(NamedTuple):
     owner: str  # NAME/HASH
     unlocked: UnlockedLevels = UnlockedLevels()
     store: str = ""  # as `store_id` gives it
+    removals: Sequence[Removal] = ()
+    autoloads: Sequence[str] = ()  # these three are names of modules
+    prerequisites: Sequence[str] = ()
+    conflicts: Sequence[str] = ()
+    verbose: bool = False  # whether it says what it loads
+    description: str = ""  # the recipe's
+    homepage: str = ""
+
+    @property
+    def short_description(self) -> str:
+        """The first paragraph of the description."""
+        return _prose(re.split(r"\n\s*\n", self.description.strip())[0])
+
+    @property
+    def long_description(self) -> str:
+        """The whole description, on one line."""
+        return _prose(self.description)
 
 
-def store_id(store: Path, modules: Path) -> str:
-    """The id by which a file under ``modules`` names the store that wrote it.
+def store_id(store: Path, modules: Path, module_set: str = DEFAULT_SET) -> str:
+    """The id by which a file under ``modules`` names the store and the module set that wrote it.
 
     It has a checksum of the store's absolute path and one of its path relative to ``modules``, so
     it still matches after both folders move together, or the modules alone.
     """
-    real = os.path.realpath(store)
+    real, suffix = os.path.realpath(store), "" if module_set == DEFAULT_SET else f"\0{module_set}"
     paths = (real, os.path.relpath(real, os.path.realpath(modules)))
-    return ",".join(f"{zlib.crc32(os.fsencode(path)):08x}" for path in paths)
+    return ",".join(f"{zlib.crc32(os.fsencode(path + suffix)):08x}" for path in paths)
 
 
-def module_text(kind: str, module: Module) -> str:
-    """The file of ``module`` for ``kind``, which is ``tcl`` or ``lmod``."""
+def module_text(kind: str, module: Module, body: str | None = None) -> str:
+    """The file of ``module`` for ``kind``, which is ``tcl`` or ``lmod``.
+
+    ``body`` is what a site's template has made of the ``blocks``.
+    """
     for op in module.ops:
         check_variable(op.name, op.value + op.separator, "\n\r", "a module file")
-    lines = _tcl(module) if kind == "tcl" else _lua(module)
-    return "\n".join(lines) + "\n"
+    for name, value in module.removals:
+        check_variable(name, value, "\n\r", "a module file")
+    guards = _tcl_guards(module) if kind == "tcl" else _lua_guards(module)
+    start = _text([*_heading(kind, module.owner, module.store), *guards])
+    return start + ("".join(blocks(kind, module).values()) if body is None else f"\n{body}")
+
+
+def blocks(kind: str, module: Module) -> dict[str, str]:
+    """The text of each part of a file that a template can replace, in the order of ``BLOCKS``."""
+    lines = _tcl_blocks(module) if kind == "tcl" else _lua_blocks(module)
+    return {name: _text(lines.get(name, ())) for name in BLOCKS}
+
+
+def escaped(kind: str, text: str) -> str:
+    """``text`` as it is written between double quotes."""
+    special = r'[\\"$\[\]{}]' if kind == "tcl" else r'[\\"]'
+    return re.sub(special, r"\\\g<0>", text)
+
+
+def lua_folder(parts: Sequence[str | Variable]) -> tuple[str, str]:
+    """A shared level's folder in Lua: the condition that it is known, and pathJoin's arguments."""
+    words = [f'os.getenv("{p.name}")' if isinstance(p, Variable) else _lua_string(p) for p in parts]
+    unknown = (word for word, part in zip(words, parts) if isinstance(part, Variable))
+    arguments = ", ".join(words)
+    return " and ".join([*unknown, f"isDir(pathJoin({arguments}))"]), arguments
 
 
 def default_text(kind: str, name: str, owner: str, store: str) -> str:
@@ -78,9 +124,29 @@ def _heading(kind: str, owner: str, store: str) -> list[str]:
     return [f"-- {line}" for line in comments]
 
 
+def _text(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
 def _whatis(module: Module) -> list[str]:
     summary = " ".join(module.summary.splitlines())
-    return [f"Name: {module.name}", f"Version: {module.version}", f"Description: {summary}"]
+    lines = [f"Name: {module.name}", f"Version: {module.version}"]
+    if module.description:
+        lines += [f"Description: {module.short_description}", f"Spec: {summary}"]
+    else:
+        lines.append(f"Description: {summary}")
+    return lines + ([f"URL: {_prose(module.homepage)}"] if module.homepage else [])
+
+
+def _help(module: Module) -> list[str]:
+    import textwrap
+
+    return textwrap.wrap(module.long_description, 72, break_long_words=False)
+
+
+def _prose(text: str) -> str:
+    """A recipe's text on one line, without what would end one of Lua's long strings."""
+    return re.sub(r"\](?==*\])", "] ", " ".join(text.replace("\0", "").split()))
 
 
 def _unsupported_message(ops: Iterable[EnvOp], where: str) -> str:
@@ -100,24 +166,40 @@ def _is_garbled_by_lmod(op: EnvOp) -> bool:
     return not op.value.isascii() or bool(re.search(pattern, op.value))
 
 
-def _tcl(module: Module) -> list[str]:
-    lines = _heading("tcl", module.owner, module.store)
-    lines += [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
-    lines.append(f"conflict {_tcl_string(module.name)}")
+def _tcl_guards(module: Module) -> list[str]:
     errors = {
         '[module-info shelltype] eq "csh"': _csh_error(module),
         _IN_LMOD: _unsupported_message(
             filter(_is_garbled_by_lmod, module.ops), "from Tcl into Lmod"
         ),
     }
-    lines += [
+    return [
         f"if {{[module-info mode load] && {condition}}} {{error {_tcl_string(error)}}}"
         for condition, error in errors.items()
         if error
     ]
-    if any(op.action == "set" for op in module.ops):
-        lines.append(_TCL_SET)
-    return lines + [_tcl_command(op) for op in module.ops]
+
+
+def _tcl_blocks(module: Module) -> dict[str, list[str]]:
+    header = [f"module-whatis {_tcl_string(line)}" for line in _whatis(module)]
+    if lines := [f"    puts stderr {_tcl_string(line)}" for line in _help(module)]:
+        header += ["proc ModulesHelp {} {", *lines, "}"]
+    autoloads = []
+    for name in map(_tcl_string, module.autoloads):
+        if module.verbose:
+            condition = f"[module-info mode load] && ![is-loaded {name}]"
+            autoloads.append(f'if {{{condition}}} {{puts stderr "Autoloading {name[1:]}}}')
+        # Each of these keeps the module loaded for as long as another one needs it.
+        autoloads.append(f"if {{{_IN_LMOD}}} {{depends-on {name}}} else {{module load {name}}}")
+    environment = [_TCL_SET] if any(op.action == "set" for op in module.ops) else []
+    environment += [f"remove-path {name} {_tcl_string(value)}" for name, value in module.removals]
+    return {
+        "header": header,
+        "autoloads": autoloads,
+        "prerequisite": [f"prereq {_tcl_string(name)}" for name in module.prerequisites],
+        "conflict": [f"conflict {_tcl_string(name)}" for name in module.conflicts],
+        "environment": environment + [_tcl_command(op) for op in module.ops],
+    }
 
 
 def _tcl_command(op: EnvOp) -> str:
@@ -134,25 +216,40 @@ def _tcl_command(op: EnvOp) -> str:
 
 
 def _tcl_string(text: str) -> str:
-    return '"' + re.sub(r'[\\"$\[\]{}]', r"\\\g<0>", text) + '"'
+    return f'"{escaped("tcl", text)}"'
 
 
-def _lua(module: Module) -> list[str]:
-    lines = _heading("lmod", module.owner, module.store)
-    lines += [f"whatis({_lua_string(line)})" for line in _whatis(module)]
-    if error := _csh_error(module):
-        condition = 'mode() == "load" and myShellType() == "csh"'
-        lines.append(f"if {condition} then LmodError({_lua_string(error)}) end")
-    return lines + _lua_hierarchy(module.unlocked) + [_lua_command(op) for op in module.ops]
+def _lua_guards(module: Module) -> list[str]:
+    condition, error = 'mode() == "load" and myShellType() == "csh"', _csh_error(module)
+    return [f"if {condition} then LmodError({_lua_string(error)}) end"] if error else []
+
+
+def _lua_blocks(module: Module) -> dict[str, list[str]]:
+    header = [f"whatis({_lua_string(line)})" for line in _whatis(module)]
+    if lines := [escaped("lmod", line) for line in _help(module)]:
+        header.append('help("{}")'.format("\\n".join(lines)))
+    autoloads = []
+    for name in map(_lua_string, module.autoloads):
+        if module.verbose:
+            condition = f'mode() == "load" and not isloaded({name})'
+            autoloads.append(f'if {condition} then LmodMessage("Autoloading {name[1:]}) end')
+        autoloads.append(f"depends_on({name})")
+    removals = [f'remove_path("{name}", {_lua_string(value)})' for name, value in module.removals]
+    return {
+        "header": header,
+        "provides": _lua_hierarchy(module.unlocked),
+        "autoloads": autoloads,
+        "prerequisite": [f"prereq({_lua_string(name)})" for name in module.prerequisites],
+        "conflict": [f"conflict({_lua_string(name)})" for name in module.conflicts],
+        "environment": removals + [_lua_command(op) for op in module.ops],
+    }
 
 
 def _lua_hierarchy(unlocked: UnlockedLevels) -> list[str]:
     lines = [f'family("{family}")' for family in unlocked.families]
     lines += [f'prepend_path("MODULEPATH", {_lua_string(path)})' for path in unlocked.folders]
-    for before, variable, after in unlocked.conditional_folders:
-        value = f'os.getenv("{variable}")'
-        folder = f"{_lua_string(before)} .. {value} .. {_lua_string(after)}"
-        lines.append(f'if {value} then prepend_path("MODULEPATH", {folder}) end')
+    for condition, arguments in map(lua_folder, unlocked.shared_folders):
+        lines.append(f'if {condition} then prepend_path("MODULEPATH", pathJoin({arguments})) end')
     return lines + [f'setenv("{name}", {_lua_string(value)})' for name, value in unlocked.variables]
 
 
@@ -171,4 +268,4 @@ def _lua_command(op: EnvOp) -> str:
 
 
 def _lua_string(text: str) -> str:
-    return '"' + re.sub(r'[\\"]', r"\\\g<0>", text) + '"'
+    return f'"{escaped("lmod", text)}"'

@@ -15,7 +15,7 @@ from hpcpkg.base.units import format_size
 from hpcpkg.environments.registry import holders, holders_for_rollback
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
-from hpcpkg.modules.refresh import compilers_in_hierarchy, remove_modules
+from hpcpkg.modules.removal import ModuleRemover, compilers_in_hierarchy
 from hpcpkg.slurm.runs import holders_among_runs
 from hpcpkg.store import Home, Store
 from hpcpkg.store.coordination import Holder
@@ -235,13 +235,13 @@ def _running_build(store: Store, home: Home) -> str:
 def _remove(
     workspace: Workspace, homes: Sequence[Home], sizes: Mapping[str, int] | None = None
 ) -> None:
-    store = workspace.store.own
+    store, modules = workspace.store.own, ModuleRemover(workspace)
     for home in homes:
         lock = store.coordination.lock(home.hash)
         if not lock.try_acquire():
             raise InUse([(home, lock.holder())], "try again when that has ended")
         try:
-            remove_modules(workspace, home)
+            modules.remove(home)
             discard(store, home, workspace.reporter.warn)
         finally:
             lock.release()

@@ -42,12 +42,22 @@ def runtime_ops(store: Store, receipts: Iterable[Receipt]) -> list[EnvOp]:
     given = {receipt.node.hash: receipt for receipt in receipts}
     ops: list[EnvOp] = []
     for node in Graph.joint_closure((each.graph for each in given.values()), RUNTIME_TYPES):
-        own = given[node.hash].environment if node.hash in given else store.environment(node)
-        if own is None:
-            user = next(each for each in given.values() if node.hash in each.graph.nodes)
-            raise MissingDependency(store, node, user.node)
-        ops += [op for op in own if not (node.external and _reorders_system(op))]
-        ops += [op for op, _ in store.credentials_of(node)]
+        users = (each for each in given.values() if node.hash in each.graph.nodes)
+        ops += package_ops(store, node, given.get(node.hash) or next(users))
+    return completed_ops(store, ops)
+
+
+def package_ops(store: Store, node: Node, user: Receipt) -> list[EnvOp]:
+    """The environment changes of ``node`` alone, which is ``user`` or one of its dependencies."""
+    own = user.environment if node.hash == user.node.hash else store.environment(node)
+    if own is None:
+        raise MissingDependency(store, node, user.node)
+    ops = [op for op in own if not (node.external and _reorders_system(op))]
+    return ops + [op for op, _ in store.credentials_of(node)]
+
+
+def completed_ops(store: Store, ops: Sequence[EnvOp]) -> list[EnvOp]:
+    """The changes of several packages without repeats, and with what man and Python need."""
     return with_default_manpath(with_python_hook(store, _without_repeats(ops)))
 
 

@@ -14,6 +14,8 @@ from hpcpkg.model.version import Version
 RECEIPT = f"{METADATA_DIR}/receipt.json"
 MANIFEST = f"{METADATA_DIR}/manifest.json"
 EXPLICIT = f"{METADATA_DIR}/explicit"
+# Left by `mark --implicit`, so that being the root of an environment does not count either.
+IMPLICIT = f"{METADATA_DIR}/implicit"
 ORIGINS = f"{METADATA_DIR}/origins.json"
 LOG = f"{METADATA_DIR}/build.log"
 # Where a package from a binary cache is downloaded and unpacked.

@@ -30,6 +30,8 @@ def release(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def confined(site):
     site.confine()
+    # The first release does not know this setting. No source is missing in these tests.
+    (site.root / "config/imported/no-debian/config.yaml").unlink(missing_ok=True)
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_the_shipped_file_and_the_code_have_the_same_defaults(site, system):
     first, second = settings.build_stage
     assert str(first).startswith(f"/fast/hpcpkg-{USER}-") and second == site.root / "stage"
     assert settings == Settings(site.root / "store", settings.build_stage, build=settings.build)
-    assert config_of(site).modules.roots["lmod"] == site.root / "modules/lmod"
+    assert config_of(site).modules.default.roots["lmod"] == site.root / "modules/lmod"
 
 
 def test_two_roots_do_not_share_a_stage(tmp_path):

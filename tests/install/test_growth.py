@@ -12,7 +12,7 @@ from hpcpkg.install.installer import install_graph
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.modules import refresh
+from hpcpkg.modules import writing
 from hpcpkg.shell.loading import load
 from hpcpkg.store import receipt_reader
 from support.counting import counting
@@ -30,18 +30,18 @@ def index_for_any_store(monkeypatch):
 @pytest.fixture
 def install(site, monkeypatch):
     """Installs a receipt's graph, and returns the packages whose modules were computed."""
-    computed, module_text = [], refresh.module_text
+    computed, module_text = [], writing.module_text
 
-    def spy(kind, module):
+    def spy(kind, module, body):
         computed.append(module.name)
-        return module_text(kind, module)
+        return module_text(kind, module, body)
 
     def run(receipt):
         computed.clear()
         install_graph(site.workspace(), receipt.graph)
         return sorted(set(computed))
 
-    monkeypatch.setattr(refresh, "module_text", spy)
+    monkeypatch.setattr(writing, "module_text", spy)
     return run
 
 

@@ -4,14 +4,12 @@ from pathlib import Path
 import pytest
 
 from hpcpkg.model.envops import EnvOp
-from hpcpkg.modules.refresh import module_name, write_modules
+from hpcpkg.modules.names import module_name
+from hpcpkg.modules.refresh import write_modules
 from support.module_files import module_path
-from support.module_systems import module_program
+from support.module_systems import every_system, module_program
 from support.shells import AWKWARD, BRACKETS, SHELLS, SNAPSHOT, evaluate, run_script, snapshots
 from support.store import put
-
-SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
-every_system = pytest.mark.parametrize(("system", "kind"), SYSTEMS)
 
 
 @pytest.fixture

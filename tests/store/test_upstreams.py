@@ -5,14 +5,13 @@ import pytest
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.parser import parse_spec, parse_specs
-from hpcpkg.modules.refresh import refresh_modules
 from hpcpkg.ops.uninstall import collect, plan_gc, plan_uninstall, uninstall
 from hpcpkg.ops.verify import verify
 from hpcpkg.shell.loading import load
 from hpcpkg.store import Store
 from hpcpkg.store.manifest import Manifest
 from support import CHECKOUT
-from support.module_files import module_path
+from support.module_files import module_path, refresh
 from support.store import names, put, receipt_file
 
 PROGRAM = """
@@ -122,14 +121,14 @@ def test_damage_upstream_is_reported_and_not_repaired(site, above):
 def test_a_vanished_upstream_is_named(site, above):
     base = put(above, "base")
     put(site.workspace().store, "app", on=[base])
-    refresh_modules(site.workspace(), "tcl")
+    refresh(site.workspace(), "tcl")
     module = module_path(site.workspace(), "tcl", base.node)
     above.root.rename(site.folder / "unmounted")
     error = site.run("load", "--sh", "app", status=1).stderr.partition("error:")[2]
     assert f"the upstream store site ({above.root}) is not there" in error
     [damage] = verify(site.workspace())
     assert str(base.prefix) in damage.faults[0] and not damage.files_are_intact
-    refresh_modules(site.workspace(), "tcl")
+    refresh(site.workspace(), "tcl")
     assert module.exists()
 
 

@@ -2,8 +2,14 @@
 
 import os
 
+import pytest
+
 from hpcpkg.host.site_modules import _evaluate
 from support.requirements import require
+from support.shells import SNAPSHOT, evaluate, run_script
+
+SYSTEMS = [("lmod", "lmod"), ("lmod", "tcl"), ("modulecmd", "tcl")]
+every_system = pytest.mark.parametrize(("system", "kind"), SYSTEMS)
 
 
 def module_program(system):
@@ -11,6 +17,21 @@ def module_program(system):
     if system == "lmod":
         return require(os.environ.get("LMOD_CMD") or "/usr/share/lmod/lmod/libexec/lmod")
     return require(os.environ.get("HPCPKG_TEST_MODULECMD") or "modulecmd")
+
+
+def module_session(site, system, folder, *commands, env=None):
+    """The variables after each module command, starting from ``folder``, and all that they said."""
+    module = f"{module_program(system)} bash"
+    lines = [f"{evaluate('bash', f'{module} {command}')}\n{SNAPSHOT}" for command in commands]
+    environ = {"MODULEPATH": str(site.root / "modules" / folder), "LMOD_TERM_WIDTH": "400"}
+    result = run_script(site, "bash", lines, {**environ, **(env or {})})
+    dumps = (dump.split("\0")[:-1] for dump in result.stdout.split("--snapshot--\n")[:-1])
+    return [dict(entry.split("=", 1) for entry in dump) for dump in dumps], result.stderr
+
+
+def loaded_names(environ):
+    """The names of the loaded modules, without their versions."""
+    return [each.split("/")[0] for each in environ.get("LOADEDMODULES", "").split(":") if each]
 
 
 class Modules:

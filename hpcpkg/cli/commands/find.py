@@ -26,6 +26,7 @@ from hpcpkg.model.template import Template, TemplateError
 from hpcpkg.shell.loading import loaded
 from hpcpkg.store import Store
 from hpcpkg.store.disk_use import disk_use
+from hpcpkg.store.explicit import ExplicitInstalls
 from hpcpkg.store.home import Home
 from hpcpkg.workspace import Workspace
 
@@ -73,11 +74,12 @@ def run(args: Namespace, workspace: Workspace) -> None:
     measured = [*receipts, *store.receipts_of(map(Home.of, below.values()))]
     use = disk_use(store, measured, workspace.cache_dir)
     if args.json:
+        explicit = _explicit(workspace)
         extended = [
             {
                 **n.to_json(),
                 "prefix": str(store.prefix_for(n)),
-                "explicit": _is_explicit(workspace, n),
+                "explicit": n in explicit,
                 "upstream": (upstream := store.upstream_of(n)) and upstream.name,
                 "size": use.sizes.get(n.hash),
             }
@@ -131,7 +133,8 @@ def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
         found = [spec for spec in specs if store.matching(spec)] if args.json else specs
         receipts = store.all_matching(found) if found or not specs else []
     if args.explicit or args.implicit:
-        return [each for each in receipts if _is_explicit(workspace, each.node) == args.explicit]
+        explicit = _explicit(workspace)
+        return [each for each in receipts if (each.node in explicit) == args.explicit]
     return receipts
 
 
@@ -159,6 +162,8 @@ def _in_store(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]
     return [each for each in receipts if tree == "all" or tree in names(each.node)]
 
 
-def _is_explicit(workspace: Workspace, node: Node) -> bool:
-    lockfile = workspace.environment and workspace.environment.lockfile
-    return node.hash in lockfile.graph.roots if lockfile else workspace.store.is_explicit(node)
+def _explicit(workspace: Workspace) -> ExplicitInstalls:
+    """What counts as asked for. In an environment, the roots of others do not."""
+    environment = workspace.environment
+    roots = environment.explicit_roots if environment and environment.lockfile else None
+    return ExplicitInstalls(workspace.store, roots)
