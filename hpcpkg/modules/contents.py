@@ -14,6 +14,7 @@ from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.model.concrete import Concrete
+from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -109,22 +110,31 @@ def _set_up_by(tree: ModuleTree, spec: Concrete) -> dict[str, Node]:
 
 
 def _changes_of(tree: ModuleTree, user: Receipt, node: Node) -> Changes:
-    """The changes for one package in the closure of ``user``.
-
-    The site's additions are for packages that have a module, so that excluding one keeps it out
-    of variables such as LD_LIBRARY_PATH.
-    """
+    """The changes for one package in the closure of ``user``."""
     ops = package_ops(tree.store, node, user)
     if not tree.has_policy:
         return Changes(ops)
-    spec, inspections = Concrete(user.graph, node), tree.module_set.inspections
-    installed, shown = tree.store.prefix_for(node), tree.prefix_of(node)
-    ops = variables.without_replaced(inspections, installed, ops)
-    rule, has_module = tree.rule(spec), tree.location_of(spec) is not None
-    parts = [Changes(ops)]
-    if has_module or inspections.replaces_all or inspections.replaced:
-        parts.insert(0, variables.inspected(inspections, spec, installed))
-    parts = [Changes(variables.moved(part.ops, installed, shown)) for part in parts]
+    spec = Concrete(user.graph, node)
+    has_module = tree.location_of(spec) is not None
+    if (key := (node.hash, has_module, *ops)) not in tree.known_changes:
+        tree.known_changes[key] = _with_policy(tree, spec, ops, has_module)
+    return tree.known_changes[key]
+
+
+def _with_policy(tree: ModuleTree, spec: Concrete, ops: list[EnvOp], has_module: bool) -> Changes:
+    """A package's own ``ops``, as the site changes them.
+
+    The site's additions are for packages that have a module, so that excluding one keeps it out
+    of variables such as LD_LIBRARY_PATH.
+    Without one, a package is inspected only for the variables that it changes anyway.
+    """
+    rule, inspections = tree.rule(spec), tree.module_set.inspections
+    installed, shown = tree.store.prefix_for(spec.node), tree.prefix_of(spec.node)
+    own = variables.without_replaced(inspections, installed, ops)
+    found = variables.inspected(inspections, spec, installed)
+    if not has_module:
+        found = [op for op in found if op.name in {each.name for each in ops}]
+    parts = [Changes(variables.moved([*found, *own], installed, shown))]
     parts += [variables.site_changes(rule, spec, tree.prefix_of)] if has_module else []
     return variables.joined(parts).without(variables.excluded_variables(rule, spec))
 

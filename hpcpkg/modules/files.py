@@ -11,6 +11,7 @@ from hpcpkg.base.checksummed import is_edited, with_checksum
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
 from hpcpkg.config.permissions import Access
+from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.envops import UnsafeValue
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.receipt import Receipt
@@ -27,6 +28,9 @@ def update_file(tree: ModuleTree, path: Path, text: str, receipt: Receipt) -> No
     access = store.permissions.of(receipt.node)
     used = receipt.graph.closure([receipt.node], RUNTIME_TYPES)
     secrets = {file for node in used for _, file in store.credentials_of(node)}
+    if any(change.secret_from for rule in tree.scheme.rules for change in rule.environment):
+        changes = (c for node in used for c in tree.rule(Concrete(receipt.graph, node)).environment)
+        secrets |= {Path(change.secret_from) for change in changes if change.secret_from}
     # A file with a credential is shared only with readers that the site has named.
     own_access = None if secrets and access and not access.is_read_set else access
 

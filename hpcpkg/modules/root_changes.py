@@ -9,7 +9,7 @@ from hpcpkg.modules.ledger import ModuleLedger
 from hpcpkg.modules.refresh import enabled_trees, warn_of_failures
 from hpcpkg.modules.tree import ViewPrefixes
 from hpcpkg.modules.writing import ModuleWriter
-from hpcpkg.store.explicit import recorded_roots
+from hpcpkg.store.explicit import recorded_hashes
 from hpcpkg.workspace import Workspace
 
 
@@ -36,9 +36,9 @@ def updating_modules(workspace: Workspace, views: ViewPrefixes) -> Iterator[None
 def releasing_roots(workspace: Workspace, views: ViewPrefixes | None = None) -> Iterator[None]:
     """Hide or remove the modules of the packages that stop being roots during the block."""
     store = workspace.store
-    before = recorded_roots(store)
+    before = recorded_hashes(store, "roots")
     yield
-    released = before - recorded_roots(store)
+    released = before - recorded_hashes(store, "roots")
     trees = [t for t in enabled_trees(workspace, views) if t.minds_implicits] if released else []
     if trees:
         receipts = store.receipts_of(home for home in store.homes() if home.hash in released)

@@ -24,6 +24,7 @@ from hpcpkg.modules.names import name_of
 from hpcpkg.modules.policy import rule_for
 from hpcpkg.modules.rendering import OWNER, SIGNATURE, STORE, store_id
 from hpcpkg.modules.templates import Templates
+from hpcpkg.modules.variables import Changes
 from hpcpkg.store import Home
 from hpcpkg.store.explicit import ExplicitInstalls
 from hpcpkg.workspace import Workspace
@@ -67,6 +68,7 @@ class ModuleTree:
         self.consulted: set[Path] = set()
         view = self.module_set.use_view
         self.view_prefixes = views(view) if views and view else {}
+        self.known_changes: dict[object, Changes] = {}  # a package is in the files of many
         self._rules: dict[str, Rule] = {}
         self._locations: dict[tuple[str, bool], ModuleLocation] = {}
 

@@ -46,16 +46,14 @@ def joined(parts: Iterable[Changes]) -> Changes:
     return Changes(ops, list(dict.fromkeys(removals)))
 
 
-def inspected(inspections: Inspections, spec: Concrete, prefix: Path) -> Changes:
+def inspected(inspections: Inspections, spec: Concrete, prefix: Path) -> list[EnvOp]:
     """The changes that list the folders of ``prefix`` which the site has named."""
     folders = ((prefix / folder, name) for folder, name in inspections.added)
-    return Changes(
-        [
-            EnvOp("prepend_path", variable_name(name, spec), str(folder))
-            for folder, name in folders
-            if os.path.isdir(folder) and not is_system_path(folder)
-        ]
-    )
+    return [
+        EnvOp("prepend_path", variable_name(name, spec), str(folder))
+        for folder, name in folders
+        if os.path.isdir(folder) and not is_system_path(folder)
+    ]
 
 
 def without_replaced(inspections: Inspections, prefix: Path, ops: Sequence[EnvOp]) -> list[EnvOp]:

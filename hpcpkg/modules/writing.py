@@ -22,6 +22,7 @@ from hpcpkg.modules.templates import BrokenTemplate
 from hpcpkg.modules.tree import ModuleLocation, ModuleTree, owner_id
 from hpcpkg.modules.tree_records import record_tree
 from hpcpkg.shell.loading import MissingDependency
+from hpcpkg.store.explicit import recorded_hashes
 
 
 class NameClash(HpcpkgError):
@@ -47,6 +48,7 @@ class ModuleWriter:
         self.tree = tree
         self._is_recorded = False
         self._tried: set[str] = set()  # the hashes of the dependencies that it has tried to write
+        self._written_early: set[str] = set()  # those that it has written
         self._displaced: set[str] = set()  # those of packages that a name no longer leads to
 
     def write(self, receipt: Receipt) -> HpcpkgError | None:
@@ -104,6 +106,7 @@ class ModuleWriter:
             ):
                 with suppress(*_FAULTS):  # its dependents then set it up themselves
                     self._write(own)
+                    self._written_early.add(node.hash)
 
     def _write(self, receipt: Receipt) -> None:
         tree, node = self.tree, receipt.node
@@ -151,13 +154,36 @@ class ModuleWriter:
             raise NameClash(tree, name, f"the file {blocking}")
         holder = tree.holder_of(path)
         if holder and (theirs := tree.location(holder)) and theirs.path == path:
-            if holder.node.hash in self._needed or node.hash not in self._needed:
+            if not self._gives_way(holder, node):
                 raise NameClash(tree, name, holder.node.label)
             if location.default_file:
                 self._drop_default(location.default_file, holder.node)
         if tree.names_dependencies:
             holders = filter(None, map(tree.holder_of, tree.namesakes(name, location)))
             self._displaced.update(each.node.hash for each in holders)
+
+    def _gives_way(self, holder: Receipt, node: Node) -> bool:
+        """Whether ``holder`` gives the name of its module to ``node``.
+
+        It does so for a stronger claim if nothing uses it, or if it is this command's own: in the
+        active environment, or written early for a dependent.
+        """
+        theirs = self._claim(holder.node)
+        if theirs == 0:
+            return self._claim(node) > 0
+        environment = self.tree.workspace.environment
+        locked = environment.graph.nodes if environment and environment.lockfile else ()
+        is_own = holder.node.hash in locked or holder.node.hash in self._written_early
+        return is_own and self._claim(node) > theirs and self.tree.default_rank(holder.spec) is None
+
+    def _claim(self, node: Node) -> int:
+        """3 for an explicit install, 2 for what one needs, 1 for other locked nodes, or else 0."""
+        uses = (node in self.tree.explicit, node.hash in self._needed, node.hash in self._locked)
+        return 3 - uses.index(True) if any(uses) else 0
+
+    @cached_property
+    def _locked(self) -> set[str]:
+        return recorded_hashes(self.tree.store, "locked")
 
     @cached_property
     def _needed(self) -> set[str]:

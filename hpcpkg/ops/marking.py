@@ -63,4 +63,6 @@ def mark(workspace: Workspace, receipts: Sequence[Receipt], explicit: bool) -> l
             for receipt in changed:
                 if explicit or tree.has_file(receipt.spec):
                     warn_of_failures(workspace, receipt, [writer.write(receipt)])
+            if tree.scheme.exclude_implicits:  # a new module can now be loaded by its dependents
+                writer.update_dependents(each.node.hash for each in changed)
     return changed

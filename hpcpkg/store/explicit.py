@@ -10,6 +10,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
+from typing import Literal
 
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.files import write_atomically
@@ -38,7 +39,7 @@ class ExplicitInstalls:
 
     @cached_property
     def _roots(self) -> set[str]:
-        return recorded_roots(self._store) if self._given is None else set(self._given)
+        return recorded_hashes(self._store, "roots") if self._given is None else set(self._given)
 
 
 def mark_implicit(store: Store, node: Node) -> None:
@@ -56,13 +57,13 @@ def clear_implicit_mark(store: Store, node: Node) -> None:
         remove_record(store.home(node) / IMPLICIT)
 
 
-def recorded_roots(store: Store) -> set[str]:
-    """The hashes of the roots of the environments that the store and its upstreams know."""
+def recorded_hashes(store: Store, field: Literal["roots", "locked"]) -> set[str]:
+    """The roots or all nodes of the environments that the store and its upstreams know."""
     stores = [store.root, *(each.root for each in store.upstreams if not each.fault)]
     folders = (root / ENVIRONMENT_RECORDS for root in stores)
-    roots: set[str] = set()
+    hashes: set[str] = set()
     for path in (path for folder in folders for path in folder.glob("[!.]*.json")):
         # gc reports a record that cannot be read, since there it matters.
         with suppress(OSError, FormatError), read_record(path, ENVIRONMENT_RECORD_FORMAT) as data:
-            roots.update(texts(data.get("roots", [])))
-    return roots
+            hashes.update(texts(data.get(field, [])))
+    return hashes

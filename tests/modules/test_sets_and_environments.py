@@ -11,7 +11,7 @@ from hpcpkg.modules.refresh import write_modules
 from hpcpkg.modules.tree_records import TreeRecord, recorded_trees
 from hpcpkg.ops.uninstall import plan_uninstall, uninstall
 from hpcpkg.store import Store
-from hpcpkg.store.explicit import recorded_roots
+from hpcpkg.store.explicit import recorded_hashes
 from support import CHECKOUT
 from support.environments import Folder
 from support.files import write
@@ -194,4 +194,4 @@ def test_the_stored_records_open(tmp_path):
         shutil.copy(CHECKOUT / f"tests/formats/{name}.json", tmp_path / ".hpcpkg" / folder)
     record = TreeRecord("/projects/stack", "default", "lmod", "/sw/modules")
     assert list(recorded_trees(Store(tmp_path))) == [record]
-    assert recorded_roots(Store(tmp_path)) == {"shfzxb3zfephmyokoq7w2hjtbrt75pkd"}
+    assert recorded_hashes(Store(tmp_path), "roots") == {"shfzxb3zfephmyokoq7w2hjtbrt75pkd"}

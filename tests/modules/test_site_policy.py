@@ -235,3 +235,34 @@ def test_an_install_notices_each_input_that_has_changed(site):
     for word in ("first", "later"):
         write(templates / "modules/modulefile.lua", f"-- the {word} template")
         assert f"the {word} template" in text_after_install(keys)
+
+
+def test_a_refresh_gives_a_name_to_the_explicit_build_before_a_dependency(site):
+    workspace = configured(site, "lmod", "{all: {autoload: direct}, hash_length: 0}")
+    store = workspace.store
+    used, asked = (put(store, "zlib", variants={"x": x}, explicit=x) for x in (False, True))
+    app = built(store, "app", links=[used], explicit=True)
+    assert sorted(refresh(workspace, "lmod")) == [False, True, True]
+    assert str(asked.prefix) in find(workspace, "lmod", asked).path.read_text()
+    text = find(workspace, "lmod", app).path.read_text()
+    assert "depends_on" not in text and f"{used.prefix}/bin" in text
+
+
+def test_a_credential_is_no_more_open_than_its_file(site):
+    workspace = configured(site, "lmod", "{base: {environment: {set: {API_TOKEN: s3cret-value}}}}")
+    (site.root / "config/modules.yaml").chmod(0o600)
+    *_, app = stack(workspace.store)
+    other = put(workspace.store, "other")
+    refresh(workspace, "lmod")
+    modes = [find(workspace, "lmod", each).path.stat().st_mode & 0o044 for each in (app, other)]
+    assert modes[0] == 0 and modes[1] != 0
+
+
+def test_an_excluded_dependency_stays_out_of_the_sites_variables(site):
+    inspections = "prefix_inspections:: {bin: [PATH, SITE_PATH]}"
+    workspace = configured(site, "lmod", "{exclude: [base]}", inspections)
+    base, lib, *_ = stack(workspace.store)
+    write_modules(workspace, lib)
+    (seen,), _ = module_session(site, "lmod", "lmod", "load lib")
+    assert seen["PATH"] == f"{lib.prefix}/bin:{base.prefix}/bin:/usr/bin:/bin"
+    assert seen["SITE_PATH"] == f"{lib.prefix}/bin"

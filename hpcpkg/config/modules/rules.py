@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from hpcpkg.base.secrets import credentials_in
 from hpcpkg.config.entry import Entry
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
@@ -27,6 +28,7 @@ class Change(NamedTuple):
     action: str  # "set", "unset", "prepend_path", "append_path" or "remove_path"
     name: Template
     value: Template
+    secret_from: str = ""  # the file that it is written in, if the value is a credential
 
 
 class Rule(NamedTuple):
@@ -152,7 +154,9 @@ def _environment(entry: Entry) -> tuple[Change, ...]:
             values = [value] if action == "set" else value.items()
             variable = _variable(value._replace(value=name))
             for each in reversed(values) if action == "prepend_path" else values:
-                changes.append(Change(action, variable, _template(each)))
+                template = _template(each)
+                file = each.origin.file if credentials_in(template.text, name) else ""
+                changes.append(Change(action, variable, template, file))
     return tuple(changes)
 
 
