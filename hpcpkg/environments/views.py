@@ -33,13 +33,13 @@ from hpcpkg.environments.view_choice import compatible_members
 from hpcpkg.environments.view_venv import former_root, venv_of, venv_series
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
-from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.model.spec import Spec
+from hpcpkg.model.template import Template
 from hpcpkg.workspace import Workspace
 
 DEFAULT_VIEW = "default"
 
 _LINKS: Mapping[str, tuple[str, ...]] = {"all": RUNTIME_TYPES, "run": ("run",), "roots": ()}
-_FIELD = r"\{(?:(compiler|\^[\w-]+)\.)?(name|version|hash|target|os|architecture)(?::(\d{1,9}))?\}"
 
 
 class View(NamedTuple):
@@ -51,7 +51,7 @@ class View(NamedTuple):
     groups: tuple[str, ...] = ()  # none: the roots of every group
     link: str = "all"
     link_type: str = "symlink"
-    projections: tuple[tuple[Spec, Entry], ...] = ()  # the first that matches is taken
+    projections: tuple[tuple[Spec, Template], ...] = ()  # the first that matches is taken
 
 
 def read_views(environment: Environment) -> dict[str, View]:
@@ -213,12 +213,6 @@ def _view(environment: Environment, entry: Entry) -> View:
     known = ["root", "select", "exclude", "group", "link", "link_type", "projections"]
     given = environment.context.fields(entry, known, ["link_dirs"])
     projections = given.get("projections", Entry()).mapping()
-    for pattern in projections.values():
-        if re.search(r"[{}$]|^/|(^|/)\.\.(/|$)", re.sub(_FIELD, "x", pattern.text())):
-            hint = (
-                "it is a relative path with {name}, {version}, {hash:7}, {^mpi.name} and the like"
-            )
-            raise pattern.error(f"{pattern.text()!r} is not a projection", hint)
     return View(
         root=environment.context.path(entry.required("root")),
         select=tuple(map(read_spec, given.get("select", Entry()).items())),
@@ -227,10 +221,23 @@ def _view(environment: Environment, entry: Entry) -> View:
         link=given["link"].choice(_LINKS) if "link" in given else "all",
         link_type=given["link_type"].choice(LINK_TYPES) if "link_type" in given else "symlink",
         projections=tuple(
-            (Spec() if key == "all" else read_spec(pattern._replace(value=key)), pattern)
+            (
+                Spec() if key == "all" else read_spec(pattern._replace(value=key)),
+                _projection(pattern),
+            )
             for key, pattern in sorted(projections.items(), key=lambda item: item[0] == "all")
         ),
     )
+
+
+def _projection(entry: Entry) -> Template:
+    with entry.locating_errors():
+        template = Template(entry.text())
+    shape = template.substitute(lambda token: "x")
+    if template.needs_prefix or re.search(r"[{}$]|^/|(^|/)\.\.(/|$)", shape):
+        hint = "it is a relative path with {name}, {version}, {hash:7}, {^mpi.name} and the like"
+        raise entry.error(f"{entry.text()!r} is not a projection", hint)
+    return template
 
 
 def _group(environment: Environment, entry: Entry) -> str:
@@ -244,16 +251,4 @@ def _group(environment: Environment, entry: Entry) -> str:
 
 def _projection_folder(view: View, spec: Concrete) -> str:
     pattern = next((each for wanted, each in view.projections if spec.satisfies(wanted)), None)
-    return re.sub(_FIELD, lambda field: _field(spec, field), pattern.text()) if pattern else ""
-
-
-def _field(spec: Concrete, field: re.Match[str]) -> str:
-    whose, attribute, length = field.groups()
-    names = LANGUAGES if whose == "compiler" else [whose[1:]] if whose else []
-    subject = next(filter(None, map(spec.find, names)), None) if names else spec
-    if subject is None:
-        return "none"
-    node = subject.node
-    values = {"name": node.name, "version": node.version, "hash": node.hash}
-    values.update(node.platform._asdict(), architecture=node.platform)
-    return str(values[attribute])[: int(length) if length else None]
+    return pattern.expand_path(spec) if pattern else ""

@@ -12,8 +12,7 @@ from graphlib import TopologicalSorter
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.buildcache.lookup import BinaryCaches
-from hpcpkg.concretize.options import SolveOptions
-from hpcpkg.concretize.solving import concretize
+from hpcpkg.concretize.options import SolveOptions, Solver
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES, Graph
@@ -27,7 +26,7 @@ _Edges = Mapping[str, tuple[Dependency, ...]]  # by the hash of a tested build: 
 
 @contextmanager
 def with_tests(
-    workspace: Workspace, plan: Plan, options: InstallOptions, caches: BinaryCaches
+    workspace: Workspace, plan: Plan, options: InstallOptions, caches: BinaryCaches, solver: Solver
 ) -> Iterator[Plan]:
     """Yield ``plan`` with the tests that ``options`` ask for, and pin what they need."""
     if not options.test:
@@ -40,7 +39,7 @@ def with_tests(
     builds = {step.node.hash for step in plan.steps if not step.binary}
     for node in (each for each in tested if each.hash in builds):
         specs = _test_specs(workspace, Concrete(plan.graph, node))
-        needs = _solve(workspace, graph, node, specs, caches) if specs else Graph((), {})
+        needs = _solve(workspace, graph, node, specs, caches, solver) if specs else Graph((), {})
         graph = graph._replace(nodes={**needs.nodes, **graph.nodes})
         if circular := [n for n in needs.root_nodes if _waits_for(graph, edges, n, node)]:
             workspace.reporter.warn(
@@ -66,13 +65,18 @@ def _test_specs(workspace: Workspace, spec: Concrete) -> list[Spec]:
 
 
 def _solve(
-    workspace: Workspace, graph: Graph, node: Node, specs: Sequence[Spec], caches: BinaryCaches
+    workspace: Workspace,
+    graph: Graph,
+    node: Node,
+    specs: Sequence[Spec],
+    caches: BinaryCaches,
+    solver: Solver,
 ) -> Graph:
     """A graph with a root for each of ``specs``, which can be loaded beside what ``node`` uses."""
     used = [Spec(each.name, hash=each.hash) for each in graph.children(node, RUNTIME_TYPES)]
     options = SolveOptions(caches=caches, pinned=graph.below(*graph.children(node)))
     try:
-        solved = concretize(workspace, [*specs, *used], options)
+        solved = solver(workspace, [*specs, *used], options)
     except HpcpkgError as error:
         cause = f"the tests of {node.label} need {', '.join(map(str, specs))}: {error.cause}"
         raise error.replace(cause=cause, command=None) from None

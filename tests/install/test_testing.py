@@ -1,6 +1,7 @@
 """`install --test`."""
 
 import json
+import re
 
 import pytest
 
@@ -118,6 +119,23 @@ def test_a_test_dependency_that_needs_the_package_is_left_out(site):
     assert "gets only its smoke test" in said and notes(site) == ["app.build", "app.test"]
 
 
+def test_a_test_dependency_falls_back_to_a_version_that_has_a_source(site):
+    site.recipe("checker", files={"a": ""}, versions=("1.0", "2.0"))
+    (site.folder / "sources/checker-2.0.tar.gz").unlink()
+    toy(site, "app", 'depends_on("checker", type="test")')
+    assert "installed checker@1.0" in run_forked(site, "install", "--test", "root", "app").stderr
+
+
+def test_a_working_tree_is_tested_each_time_that_it_is_built(site):
+    noting(site, "app")
+    (tree := site.folder / "tree").mkdir()
+    env = Folder(site, f"specs: [app]\ndevelop: {{app: {{spec: app@1.0, path: {tree}}}}}")
+    for edit in ("one", "two"):
+        (tree / edit).touch()
+        run_forked(site, "-e", env.path, "install", "--test", "root")
+        assert notes(site) == all_tests("app")
+
+
 def test_a_test_dependency_that_cannot_be_had_is_named(site):
     toy(site, "app", 'depends_on("checker@9", type="test")')
     toy(site, "checker")
@@ -135,19 +153,20 @@ SYSTEMS = {
         "in": MAKEFILE.replace("test: check\ncheck", "installcheck"),
     },
     "CMakePackage": {"CMakeLists.txt": CMAKE},
+    "MesonPackage": {"meson.build": "project('p')\ntest('t', find_program('{0}'))\n"},
 }
 
 
 @pytest.mark.parametrize("base", SYSTEMS)
 def test_the_build_systems_run_the_projects_tests(site, base):
-    require("cmake" if base == "CMakePackage" else "make")
+    require({"CMakePackage": "cmake", "MesonPackage": "meson"}.get(base, "make"))
     for name, command in (("good", "true"), ("bad", "false")):
         files = {path: text.format(command) for path, text in SYSTEMS[base].items()}
         site.recipe(name, base=base, files=files)
     error = run_forked(site, "install", "--test", "root", "good", "bad", status=1).stderr
     assert "error: bad@1.0" in error and "check phase failed" in error
     log = (site.workspace().store.named("good")[0].prefix / ".hpcpkg/build.log").read_text()
-    assert log.splitlines().count("checked") == 1 or "100% tests passed" in log
+    assert log.splitlines().count("checked") == 1 or re.search("100% tests passed|Ok: +1", log)
 
 
 def test_a_spack_recipe_runs_its_callbacks_only_when_it_is_tested(site):

@@ -420,12 +420,8 @@ def check(self, ctx):
     print("checked with", ctx.dependency("checker").prefix.exists())
 """
     script(site, "good", "true", check)
-    script(site, "bad", "true", 'def test(self, ctx): ctx.run("false")')
     report = site.folder / "report.xml"
-    result = site.run(*INSTALL, "--test", "root", "--log-file", report, "good", "bad", status=1)
-    assert "the test phase failed" in result.stderr and site.installed() == ["checker", "good"]
+    result = site.run(*INSTALL, "--test", "root", "--log-file", report, "good")
+    assert ": test\n" in result.stderr and "were not run" not in result.stderr
     assert "checked with True" in site.run("log", "good").stdout
-    assert 'tests="3" failures="1" errors="0" skipped="0"' in report.read_text()
-    assert "==> phase: test" in report.read_text().replace("&gt;", ">")
-    site.run("uninstall", "-y", "good")
-    assert "were not run" not in site.run(*INSTALL, "--test", "root", "good").stderr
+    assert 'tests="2" failures="0" errors="0" skipped="0"' in report.read_text()

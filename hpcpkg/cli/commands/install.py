@@ -83,7 +83,8 @@ def _show_plan(
     outdated: Sequence[Node] = (),
 ) -> None:
     plan = plan_install(workspace, graph, options, caches)
-    with with_tests(workspace, plan, options, caches) as whole:
+    solver = solver_for(options._replace(only=None), retriever)
+    with with_tests(workspace, plan, options, caches, solver) as whole:
         print_plan(whole, retriever, outdated)
 
 
