@@ -15,7 +15,7 @@ from hpcpkg.base.report import Reporter
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
-from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, parse_lockfile
+from hpcpkg.environment_files.lockfile import LOCKFILE, SPACK_LOCKFILE, Lockfile, parse_lockfile
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in, read_manifest
 from hpcpkg.model.graph import Graph
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hpcpkg.model.spec import Spec
 
 STATE_FOLDER = ".hpcpkg-env"  # the default view, and locks
+STARTING_PINS = f"{STATE_FOLDER}/starting-pins.json"  # a spack.lock that `env create` was given
 
 
 class NoEnvironment(HpcpkgError):
@@ -128,6 +129,12 @@ class Environment:
         path = self.lockfile_path
         return self.parse_lockfile(read_bounded(path)) if os.path.lexists(path) else None
 
+    @property
+    def spack_lock_path(self) -> Path | None:
+        """The lockfile of Spack's that a first solve starts from, if there is one."""
+        paths = (self.folder / name for name in (SPACK_LOCKFILE, STARTING_PINS))
+        return next(filter(os.path.lexists, paths), None)
+
     def remote_pins(self) -> tuple[RemotePin, ...]:
         """The lockfile's repositories and includes. Damage is left to what needs its graph."""
         with suppress(FormatError):
@@ -196,9 +203,9 @@ def names_in(root: Path) -> list[str]:
 
 
 def locate(root: Path, place: str) -> Path:
-    """The folder of the environment ``place``: a name, a folder, or one of its two files."""
+    """The folder of the environment ``place``: a name, a folder, or a manifest or lockfile."""
     path = Path(os.path.expanduser(place))
-    if path.name in (*MANIFESTS, LOCKFILE) and path.is_file():
+    if path.name in (*MANIFESTS, LOCKFILE, SPACK_LOCKFILE) and path.is_file():
         path = path.parent
     may_be_name = "/" not in place and not place.startswith(".")
     for folder in ([named_folder(root) / place] if may_be_name else []) + [path]:

@@ -31,6 +31,7 @@ from hpcpkg.model.spec import DEPENDENCY_TYPES, Spec
 from hpcpkg.model.version import VersionSet
 
 LOCKFILE = "hpcpkg.lock"
+SPACK_LOCKFILE = "spack.lock"
 # 2 adds the pip list, and 3 the remotes. A lockfile has the lowest format that can hold it.
 LOCKFILE_FORMAT = 3
 
@@ -134,14 +135,19 @@ def refuse_newer(path: Path) -> None:
         return
 
 
-def parse_lockfile(content: bytes, file: str) -> Lockfile:
-    """Parse a lockfile, and check that its names are safe in paths and its hashes are right."""
+def refuse_conflict_marks(content: bytes, file: str) -> None:
+    """Raise if a lockfile is in the middle of a merge."""
     if mark := re.search(_CONFLICT_MARK, content):
         line = content.count(b"\n", 0, mark.start()) + 1
         raise FormatError(
             f"{file}:{line}: the lockfile has merge-conflict marks",
             hint="take one side whole (git checkout --ours or --theirs), then `hpcpkg concretize`",
         )
+
+
+def parse_lockfile(content: bytes, file: str) -> Lockfile:
+    """Parse a lockfile, and check that its names are safe in paths and its hashes are right."""
+    refuse_conflict_marks(content, file)
     try:
         data = parse_json(content, file)
     except ValueError as error:

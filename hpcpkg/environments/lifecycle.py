@@ -13,17 +13,26 @@ from hpcpkg.base import ownership
 from hpcpkg.base.errors import Command, HpcpkgError, UsageError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.modes import copy_mode
+from hpcpkg.base.records import read_bounded
 from hpcpkg.config import load_config
 from hpcpkg.config.context import escape_path
 from hpcpkg.environment_files.environment import (
+    STARTING_PINS,
     STATE_FOLDER,
     Environment,
     locate,
     named_folder,
     names_in,
 )
-from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile, write_lockfile
+from hpcpkg.environment_files.lockfile import (
+    LOCKFILE,
+    SPACK_LOCKFILE,
+    Lockfile,
+    read_lockfile,
+    write_lockfile,
+)
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
+from hpcpkg.environment_files.spack_lock import is_spack_lock, read_spack_lock
 from hpcpkg.environments.changes.history import History
 from hpcpkg.environments.changes.remote_pins import repos_section
 from hpcpkg.environments.copied_paths import copy_of_list, copy_of_lockfile
@@ -96,7 +105,13 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
     path = Path(origin).expanduser()
     if path.suffix in (".lock", ".json", ".yaml") and not path.exists():
         raise HpcpkgError(f"there is no file {path}")
-    if path.is_file() and path.suffix in (".lock", ".json"):
+    is_lockfile = path.is_file() and path.suffix in (".lock", ".json")
+    if is_lockfile and is_spack_lock(read_bounded(path)):
+        text = _manifest_for(read_spack_lock(path))
+        _copy_spack_lock(path, folder)
+        write_atomically(folder / MANIFESTS[0], text, mode=copy_mode(path, folder / MANIFESTS[0]))
+        return
+    if is_lockfile:
         context = Environment(folder, workspace).context
         lockfile = read_lockfile(path)
         if not is_leaving:
@@ -116,11 +131,22 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
     if lockfile_to_copy:
         mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, pip.lockfile(lockfile_to_copy), mode)
+    elif not path.is_file() and source.spack_lock_path:
+        _copy_spack_lock(source.spack_lock_path, folder)
     copy = folder / MANIFESTS[0]
     write_atomically(copy, manifest.read_bytes(), mode=copy_mode(manifest, copy))
     pip.edit(copy)
     if trees := [each for each in source.manifest.develop.values() if each.path.is_dir()]:
         write_develop_paths(folder / MANIFESTS[0], trees)
+
+
+def _copy_spack_lock(path: Path, folder: Path) -> None:
+    """Have the first solve in ``folder`` start from ``path``."""
+    own, copy, content = folder / SPACK_LOCKFILE, folder / STARTING_PINS, read_bounded(path)
+    if not os.path.lexists(own):
+        write_atomically(copy, content, mode=copy_mode(path, copy))
+    elif read_bounded(own) != content:
+        raise HpcpkgError(f"{own} is in the way", hint="start from it, or move it away")
 
 
 def remove(workspace: Workspace, name: str) -> None:
@@ -146,7 +172,7 @@ def remove(workspace: Workspace, name: str) -> None:
     with suppress(ownership.NotOwned):
         ownership.remove_claimed(History(real).folder)
     locks = (f".{manifest.name}.lock", f"{STATE_FOLDER}/.solve.lock")
-    own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, TOKEN, *locks}
+    own = {MANIFESTS[0], LOCKFILE, STATE_FOLDER, STARTING_PINS, TOKEN, *locks}
     if left := ownership.remove_owned(real, lambda name, entry: name in own):
         warn(ownership.kept_message(left, real))
     ownership.remove_if_empty(real)

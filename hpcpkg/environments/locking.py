@@ -85,7 +85,7 @@ def lock(
             if environment.lockfile:
                 record_state(workspace)
                 register(workspace.store, environment.folder, environment.graph)
-        result = solve_environment(workspace, options, old=old, solver=solver)
+        result = solve_environment(workspace, options, old=old, solver=solver, force=force)
         if force or result.lockfile != environment.lockfile:
             write_lockfile(environment.lockfile_path, result.lockfile)
         environment.reload()
@@ -101,14 +101,21 @@ def solve_environment(
     solver: Solver = concretize,
     with_pip: bool = True,
     moving_pip: Collection[str] | None = (),
+    force: bool = False,
 ) -> LockResult:
     """Solve the manifest's roots, pinning ``old`` or else the lockfile. Nothing is written.
 
-    The pip packages ``moving_pip`` lose their pins; with None, all do.
+    The pip packages ``moving_pip`` lose their pins; with None, all do. With no lockfile, the
+    choices of a spack.lock are kept, unless ``force``.
     """
     environment = workspace.require_environment()
     old = old or environment.lockfile or NO_LOCKFILE
     pip_list = environment.pip_list  # a faulty list fails before the solve
+    start = None
+    if old is NO_LOCKFILE and not force and (path := environment.spack_lock_path):
+        from hpcpkg.environments.from_spack.starting_pins import StartingPins
+
+        start = StartingPins(path)
     roots: list[Root] = []
     graphs: dict[str, Graph] = {}
     changed: list[Change] = []
@@ -120,7 +127,8 @@ def solve_environment(
             )
             continue
         needed = Graph.union(graphs[name] for name in group.needs)
-        group_solver = GroupSolver(workspace, group, old, needed, solver, options)
+        solve, given = start.for_group(group.name, solver, options) if start else (solver, options)
+        group_solver = GroupSolver(workspace, group, old, needed, solve, given)
         hashes, graph = group_solver.solve()
         failures += group_solver.failures
         if not group_solver.failures:
@@ -131,6 +139,8 @@ def solve_environment(
         raise combined_error(workspace, failures)
     graph = Graph.union(graphs.values())
     new = Lockfile(tuple(roots), graph).trimmed()
+    if start and roots:
+        workspace.reporter.note(start.report(workspace, new, options))
     if pip_list and with_pip:
         from hpcpkg.environments.pip_locking import with_pip_list
 

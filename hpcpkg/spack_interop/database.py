@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,17 +11,13 @@ from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.records import parse_json, read_bounded
 from hpcpkg.base.report import Reporter
-from hpcpkg.model.host import Platform
-from hpcpkg.model.node import Dependency, External, Node
+from hpcpkg.model.node import Node
 from hpcpkg.model.parser import parse_spec
-from hpcpkg.model.spec import FLAG_NAMES, VariantValue
-from hpcpkg.model.version import Version
+from hpcpkg.model.spack_nodes import node_from_spack
 from hpcpkg.spack_interop.declarations import spec_of
 
 _INDEX, _SPEC = ".spack-db/index.json", ".spack/spec.json"
 _PADDING = "__spack_path_placeholder__"
-# Spack lists these among the variants, but they cannot be requested of an external.
-_NOT_VARIANTS = (*FLAG_NAMES, "patches", "dev_path", "commit")
 _READ_ERRORS = (OSError, ValueError, LookupError, TypeError, AttributeError, HpcpkgError)
 
 
@@ -38,7 +34,7 @@ def read_records(tree: Path, reporter: Reporter) -> dict[str, Record]:
     records = {}
     for spec, prefix, successor in _raw_records(tree, reporter):
         try:
-            record = Record(_node(spec, prefix), "external" not in spec, str(successor))
+            record = Record(node_from_spack(spec, prefix), "external" not in spec, str(successor))
             if parse_spec(str(spec_of(record.node))).name != record.node.name:
                 raise ValueError(f"{record.node.name!r} is not a valid package name")
             records[record.node.hash] = record
@@ -101,38 +97,3 @@ def _reason(error: Exception) -> str:
     if isinstance(error, KeyError):
         return f"the key {error} is missing"
     return getattr(error, "strerror", None) or str(error)
-
-
-def _node(spec: Mapping[str, Any], prefix: str) -> Node:
-    arch, site = spec["arch"], spec.get("external") or {}
-    target = arch["target"] if isinstance(arch["target"], str) else arch["target"]["name"]
-    modules = site.get("module") or ()
-    parameters = spec.get("parameters", {}).items()
-    return Node(
-        name=spec["name"],
-        version=Version(spec["version"].rpartition("=")[2]),  # git.REF=VERSION
-        platform=Platform(str(arch["platform"]), str(arch["platform_os"]), "", str(target)),
-        variants={k: _variant(v) for k, v in parameters if k not in _NOT_VARIANTS and v != []},
-        dependencies=tuple(map(_edge, spec.get("dependencies", ()))),
-        external=External(
-            os.path.normpath(place) if (place := site.get("path") or prefix) else "",
-            (modules,) if isinstance(modules, str) else tuple(map(str, modules)),
-            {key: value for key, value in (site.get("extra_attributes") or {}).items() if value},
-        ),
-        hash=str(spec["hash"]),
-    )
-
-
-def _variant(value: Any) -> VariantValue:
-    if isinstance(value, list):
-        return tuple(sorted(map(str, value)))
-    return value if isinstance(value, bool) else str(value)
-
-
-def _edge(edge: Mapping[str, Any]) -> Dependency:
-    # Before Spack 0.21, an edge had only its types.
-    given = edge.get("parameters") or {"deptypes": edge["type"]}
-    types, virtuals = (
-        tuple(sorted(map(str, given.get(key, ())))) for key in ("deptypes", "virtuals")
-    )
-    return Dependency(str(edge["name"]), str(edge["hash"]), types, virtuals)

@@ -30,6 +30,7 @@ from hpcpkg.containers.settings import read_container
 from hpcpkg.environment_files.env_vars import expand_env_vars
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
+from hpcpkg.environment_files.spack_lock import parse_spack_lock
 from hpcpkg.environments.changes.history import parse_state
 from hpcpkg.environments.group_solving import workspace_for
 from hpcpkg.environments.venv.scripts import read_script
@@ -52,6 +53,7 @@ from support import CHECKOUT, PLATFORM
 from support.archives import link, member, tar_bytes
 from support.cuda import fatbin
 from support.graphs import make_graph, make_node
+from support.spack_locks import spack_lock
 
 SAMPLES = Path(__file__).with_name("samples")
 (SUMMARY,) = CHECKOUT.glob("tests/formats/cache-summary-1/*/entries/*.summary")
@@ -120,6 +122,11 @@ def read_environment(folder, data):
         read_container(manifest, "", ()),
         [workspace_for(workspace, group).config.packages for group in environment.groups],
     )
+
+
+def read_spack_lockfile(folder, data):
+    lockfile = parse_spack_lock(data, "spack.lock")
+    return [str(node) for node in lockfile.graph.in_order()], [str(r.spec) for r in lockfile.roots]
 
 
 def read_requirements(folder, data):
@@ -277,6 +284,11 @@ SPECS = [
     b"app arch=linux-debian12-zen3 ^[when='+a %[when=@2] gcc'] lib host_glibc=2.28: a=\"b c\"",
 ]
 TEMPLATES = [b"{name}/{@version.up_to_2}{%compiler}-{^mpi.name}\\{{variants.a.value}{/hash:7}"]
+SPACK_NODES = {
+    "a": ("app@git.main=1.0", {"mpi": True, "libs": ["a"], "commit": "a" * 40}, ["mpi=m"]),
+    "m": ("mpich@4", {"external": "/opt/mpich"}, []),
+}
+SPACK_LOCKS = [spack_lock(n, {"app+mpi %gcc": "a"}, SPACK_NODES).encode() for n in (2, 3, 5, 7)]
 REQUIREMENTS = [
     b"# All.\nfsspec[http]>=2024,!=2025.1 ; python_version >= '3.9'\n-c limits.txt\n-e .[test]\n",
     b"--extra-index-url https://${USER}:${TOKEN}@example.org/simple\n--no-binary mpi4py\n-f .\n",
@@ -291,6 +303,7 @@ TARGETS = {
     "lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-1.json"),
     "pip-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-2.json"),
     "remote-lockfile": _document(read_lockfile, CHECKOUT / "tests/formats/lockfile-3.json"),
+    "spack-lock": Target(read_spack_lockfile, mutated_document, SPACK_LOCKS),
     "requirements": Target(read_requirements, mutated_spec, REQUIREMENTS),
     "state": _document(read_state, CHECKOUT / "tests/formats/history-1/1.json"),
     "listing": _document(read_view_listing, CHECKOUT / "tests/formats/listing-1.json"),

@@ -1,0 +1,1 @@
+"""Starts the first solve of an environment from the choices in its spack.lock."""
