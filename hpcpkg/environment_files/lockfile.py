@@ -135,23 +135,23 @@ def refuse_newer(path: Path) -> None:
         return
 
 
-def refuse_conflict_marks(content: bytes, file: str) -> None:
-    """Raise if a lockfile is in the middle of a merge."""
+def lockfile_json(content: bytes, file: str, remedy: str) -> Any:
+    """The JSON of a lockfile. ``remedy`` is the advice for damage other than a merge's."""
     if mark := re.search(_CONFLICT_MARK, content):
         line = content.count(b"\n", 0, mark.start()) + 1
         raise FormatError(
             f"{file}:{line}: the lockfile has merge-conflict marks",
             hint="take one side whole (git checkout --ours or --theirs), then `hpcpkg concretize`",
         )
+    try:
+        return parse_json(content, file)
+    except ValueError as error:
+        raise DamagedRecord(file, f"it is not JSON: {error}", remedy) from None
 
 
 def parse_lockfile(content: bytes, file: str) -> Lockfile:
     """Parse a lockfile, and check that its names are safe in paths and its hashes are right."""
-    refuse_conflict_marks(content, file)
-    try:
-        data = parse_json(content, file)
-    except ValueError as error:
-        raise DamagedRecord(file, f"it is not JSON: {error}", _REMEDY) from None
+    data = lockfile_json(content, file, _REMEDY)
     if isinstance(data, dict) and "concrete_specs" in data:
         hint = "`hpcpkg env create NAME FILE` starts an environment from it"
         raise FormatError(f"{file} is a lockfile of Spack's", hint=hint)

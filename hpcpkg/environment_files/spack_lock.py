@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from hpcpkg.base.errors import FormatError, HpcpkgError
-from hpcpkg.base.records import DamagedRecord, parse_json, read_bounded, reading_fields, texts
-from hpcpkg.environment_files.lockfile import Lockfile, Root, refuse_conflict_marks
+from hpcpkg.base.records import read_bounded, reading_fields, texts
+from hpcpkg.environment_files.lockfile import Lockfile, Root, lockfile_json
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Checkout, Node
 from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec
@@ -35,11 +35,7 @@ def read_spack_lock(path: Path) -> Lockfile:
 
 def parse_spack_lock(content: bytes, file: str) -> Lockfile:
     """As ``read_spack_lock``. Where a compiler is no dependency, it is its node's ``compiler``."""
-    refuse_conflict_marks(content, file)
-    try:
-        data = parse_json(content, file)
-    except ValueError as error:
-        raise DamagedRecord(file, f"it is not JSON: {error}", _REMEDY) from None
+    data = lockfile_json(content, file, _REMEDY)
     with reading_fields(file, _REMEDY):
         version = data["_meta"]["lockfile-version"]
         if not 1 <= version <= NEWEST_VERSION:

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from hpcpkg.base.errors import FormatError
+from hpcpkg.containers import context
 from hpcpkg.environment_files.lockfile import lockfile_text, parse_lockfile
+from hpcpkg.environments.locking import lock
 from support import CHECKOUT, Site
 from support.environments import Folder
 from support.forked import run_forked
@@ -152,6 +154,21 @@ def test_a_mirror_carries_them_to_a_machine_with_no_network(site, other, lab, se
         run_forked(other, "-e", name, "install")
         assert "1.0" in run_forked(other, "-e", name, "info", "app").stdout
     assert other.installed() == ["app"] and not server.requests
+
+
+def test_an_images_context_has_the_pinned_recipes_and_settings(site, lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(context, "add_hpcpkg", lambda *arguments: None)  # it needs an index
+    commit(tmp_path / "site", {"p.yaml": "packages: {app: {require: '@1.0'}}"})
+    folder = Folder(site, f"specs: [app]\nrepos: {{lab: '{lab.url}'}}\ninclude: [{{git: ../site}}]")
+    lock(folder.workspace())
+    lab.release("2.0")
+    context.write_context(folder.workspace(), context.plan_image(folder.workspace()), tmp_path)
+    shutil.rmtree(lab.folder), shutil.rmtree(tmp_path / "site")
+    image = (
+        Site(tmp_path / "image").workspace().in_environment(tmp_path / "hpcpkg-context/environment")
+    )
+    assert [str(each.version) for each in image.catalog.info("app").versions] == ["1.0"]
+    assert image.config.packages.of("app").requirements and not image.named_remotes()
 
 
 def test_a_file_by_https_needs_no_checksum_and_is_pinned(site, other, tmp_path):
