@@ -33,7 +33,10 @@ STACKS = (
 
 
 def copy_stacks(recipes, folder):
-    """Copy ``stacks`` and ``.ci`` to ``folder``, without the includes that need a network."""
+    """Copy ``stacks`` and ``.ci`` to ``folder``, without the includes by URL.
+
+    With those, a figure would depend on a server.
+    """
     for name in ("stacks", ".ci"):
         shutil.copytree(recipes / name, folder / name)
     (folder / "repos").symlink_to(recipes.resolve() / "repos")

@@ -121,9 +121,7 @@ def _repository_folder(workspace: Workspace, wanted: str) -> Path:
             folder = repositories[0].root
         if any(each.root == folder and each.format.name != NATIVE for each in repositories):
             raise HpcpkgError(f"{folder} holds recipes of another format", hint="leave out --repo")
-        if workspace.remotes.storage.holds(folder):
-            hint = "give its entry in repos.yaml a `destination`, which is a clone of your own"
-            raise HpcpkgError(f"{folder} is hpcpkg's copy of one commit", hint=hint)
+        workspace.remotes.storage.check_editable(folder / "packages")
         return folder
     for each in repositories:
         is_shipped = each.root.resolve() == shipped("repo").resolve()

@@ -31,6 +31,7 @@ from hpcpkg.config.remotes import (
 )
 
 _COMMON_KEYS = ("when", "optional", "name")
+_REPLACED_IN_SPACK = ("user", "system")  # by an include of that name
 _OVERRIDE_KEY = "path_override_env_var"
 
 
@@ -88,6 +89,12 @@ class Includes:
         own = ["git", "paths", *REF_KEYS] if "git" in given else ["path", "sha256", _OVERRIDE_KEY]
         if isinstance(item.value, dict):
             self._context.fields(item, [*own, *_COMMON_KEYS], ["prefer_modify"])
+        name = given["name"].text() if "name" in given else ""
+        if name in _REPLACED_IN_SPACK and Path(item.origin.file).stem != "include":
+            self._context.reporter.warn(
+                f"{item.origin}: this include does not replace the {name}'s settings, as in Spack"
+                " it would; `include::` hides them"
+            )
         optional = "optional" in given and given["optional"].flag()
         try:
             if "git" in given:

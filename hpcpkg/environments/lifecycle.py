@@ -53,6 +53,7 @@ from hpcpkg.environments.trees.publishing import remove_view
 from hpcpkg.environments.views import read_views
 from hpcpkg.modules.removal import remove_trees_within
 from hpcpkg.modules.root_changes import releasing_roots
+from hpcpkg.remotes.copies import is_plain_folder
 from hpcpkg.workspace import Workspace
 
 _EMPTY = """\
@@ -217,7 +218,7 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
         platform=manifest.context.platform,
     )
     own = (each for each in config.repo_decls if Path(each.origin.file) in manifest.files)
-    return [each.folder for each in own if each.folder and not each.git]
+    return [e.folder for e in own if e.folder and (not e.git or is_plain_folder(e.folder))]
 
 
 def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:

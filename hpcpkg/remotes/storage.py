@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hpcpkg.base import modes, ownership
 from hpcpkg.base.disk_cache import digest_of
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.records import read_record
 from hpcpkg.config.remotes import Remote, without_login
@@ -44,6 +45,12 @@ class Storage:
     def holds(self, path: Path) -> bool:
         """Whether ``path`` is in a copy."""
         return self.folder in path.parents
+
+    def check_editable(self, path: Path) -> None:
+        """Raise if ``path`` is in a copy, which has to stay what its commit has."""
+        if self.holds(path):
+            hint = "give its entry in repos.yaml a `destination`, which is a clone of your own"
+            raise HpcpkgError(f"{path} is in hpcpkg's copy of one commit", hint=hint)
 
     def folder_of(self, remote: Remote, digest: str) -> Path:
         """The folder of one copy."""

@@ -86,6 +86,6 @@ def _warn_of_other_sections(spack: SpackConfig) -> None:
     config = spack.section("config").mapping()
     places = [*spack.unread, *(str(v.origin) for k, v in config.items() if k != "install_tree")]
     if (repos := spack.section("repos")).value:
-        places.append(f"{repos.origin} (`hpcpkg repo add DIR` uses Spack's recipes)")
+        places.append(f"{repos.origin} (`hpcpkg repo add DIR_OR_URL` uses Spack's recipes)")
     if places:
         spack.context.reporter.warn("\n  ".join(["not imported:", *places]))

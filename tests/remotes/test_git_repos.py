@@ -197,10 +197,11 @@ def test_a_destination_that_is_no_clone_is_read_and_never_written(site, tmp_path
     assert sorted(os.listdir(site.repo)) == ["packages", "repo.yaml"]
 
 
-def test_create_writes_no_recipe_into_a_copy(site, lab):
+def test_no_recipe_is_created_or_edited_in_a_copy(site, lab):
     use(site, git=lab.url)
     make_tarball(archive := site.folder / "tool-1.0.tar.gz", {"Makefile": ""})
     assert "copy of one" in run_forked(site, "create", "--repo", "lab", archive, status=1).stderr
+    assert "copy of one" in run_forked(site, "edit", "app", status=1).stderr
     run_forked(site, "create", archive)
     assert (site.root / "repo/packages/tool/package.py").exists()
 

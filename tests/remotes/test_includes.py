@@ -138,6 +138,12 @@ def test_two_colons_hide_the_users_settings_but_not_their_recipes(site):
     assert site.repo in config.repos and config.packages.default_providers
 
 
+def test_a_name_that_would_replace_a_layer_in_spack_is_warned_of(site):
+    folder = Folder(site, "include: [{path: none, name: user, optional: true}]")
+    jobs(folder, reporter=(warnings := WarningCollector()))
+    assert "does not replace the user's settings" in warnings.messages[0]
+
+
 def test_includes_that_loop_are_refused(online, tmp_path):
     commit(tmp_path / "a", {"a.yaml": f"include: [{{git: {tmp_path}/b}}]"})
     commit(tmp_path / "b", {"b.yaml": f"include: [{{git: {tmp_path}/a}}]"})

@@ -12,6 +12,7 @@ import pytest
 from hpcpkg.slurm.runs import read_runs
 from hpcpkg.slurm.termination import final_state
 from support import Site
+from support.git import commit
 from support.recipes import library, program, script
 from support.slurm import CPUS, running_cluster, use_cluster
 
@@ -425,3 +426,13 @@ def check(self, ctx):
     assert ": test\n" in result.stderr and "were not run" not in result.stderr
     assert "checked with True" in site.run("log", "good").stdout
     assert 'tests="2" failures="0" errors="0" skipped="0"' in report.read_text()
+
+
+def test_a_job_reads_the_recipes_of_the_commit_that_was_solved(site):
+    package(site, "app")
+    commit(site.repo, {})
+    site.configure("repos", f"repos: {{test: '{site.repo.as_uri()}'}}")
+    site.run("repo", "list")
+    shutil.rmtree(site.repo)
+    site.run(*INSTALL, "app")
+    assert site.installed() == ["app"]

@@ -35,6 +35,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
         print(*files.values(), sep="\n")
         return
     for (_, namespace), file in files.items():
+        workspace.remotes.storage.check_editable(file)
         if namespace == SHIPPED or not os.access(file, os.W_OK):
             why = "is replaced by an upgrade of hpcpkg" if namespace == SHIPPED else "is read-only"
             workspace.reporter.warn(f"{file} {why}; copy its folder into a repository of your own")

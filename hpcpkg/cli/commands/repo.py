@@ -84,7 +84,7 @@ def _update(args: Namespace, workspace: Workspace, ref: dict[str, str]) -> None:
     moved, updated = update_repos(workspace, args.names, ref)
     if not updated:
         say("no repository or include is given by git or URL")
-    if moved.environment and moved.environment.lockfile:
+    elif moved.environment:
         say_what_changed(result := lock(moved, SolveOptions(command=("add",))))
         if result.remote_moves:
             return

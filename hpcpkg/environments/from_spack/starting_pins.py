@@ -122,8 +122,8 @@ def _changes(pool: PackagePool, old: Node, new: Node) -> Iterator[str]:
         was = VariantRequest(name, value_words(value))
         if name in new.variants and value_words(new.variants[name]) != was.values:
             yield f"{was} -> {VariantRequest(name, value_words(new.variants[name]))}"
-        elif name not in new.variants and value is True:
-            yield f"has no {was}"
+    if lost := [name for name, v in old.variants.items() if v is True and name not in new.variants]:
+        yield "has no " + "".join(f"+{name}" for name in lost)
     now = {virtual: edge.name for edge in new.dependencies for virtual in edge.virtuals}
     for edge in old.dependencies:
         for virtual in (each for each in edge.virtuals if each not in LANGUAGES):
