@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -24,19 +23,18 @@ from hpcpkg.environment_files.environment import (
     named_folder,
     names_in,
 )
+from hpcpkg.environment_files.generated_manifest import manifest_for
 from hpcpkg.environment_files.lockfile import (
     LOCKFILE,
-    SPACK_LOCKFILE,
-    Lockfile,
     read_lockfile,
     write_lockfile,
 )
 from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in
 from hpcpkg.environment_files.spack_lock import is_spack_lock, read_spack_lock
 from hpcpkg.environments.changes.history import History
-from hpcpkg.environments.changes.remote_pins import repos_section
 from hpcpkg.environments.copied_paths import copy_of_list, copy_of_lockfile
 from hpcpkg.environments.editing import edit_manifest, write_develop_paths
+from hpcpkg.environments.from_spack.copying import start_from
 from hpcpkg.environments.git_ignore import remove_git_ignore
 from hpcpkg.environments.own_code.kernels import remove_kernels
 from hpcpkg.environments.own_code.wrappers import remove_wrappers
@@ -108,8 +106,8 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
         raise HpcpkgError(f"there is no file {path}")
     is_lockfile = path.is_file() and path.suffix in (".lock", ".json")
     if is_lockfile and is_spack_lock(read_bounded(path)):
-        text = _manifest_for(read_spack_lock(path))
-        _copy_spack_lock(path, folder)
+        text = manifest_for(read_spack_lock(path))
+        start_from(path, folder)
         write_atomically(folder / MANIFESTS[0], text, mode=copy_mode(path, folder / MANIFESTS[0]))
         return
     if is_lockfile:
@@ -119,7 +117,7 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
             lockfile = copy_of_lockfile(lockfile, path.resolve().parent, folder, context)
         mode = copy_mode(path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile, mode)
-        write_atomically(folder / MANIFESTS[0], _manifest_for(lockfile), mode=mode)
+        write_atomically(folder / MANIFESTS[0], manifest_for(lockfile), mode=mode)
         return
     home = path.resolve().parent if path.is_file() else locate(workspace.root, origin)
     source = Environment(home, workspace, path.resolve() if path.is_file() else None)
@@ -133,21 +131,12 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
         mode = copy_mode(source.lockfile_path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, pip.lockfile(lockfile_to_copy), mode)
     elif not path.is_file() and source.spack_lock_path:
-        _copy_spack_lock(source.spack_lock_path, folder)
+        start_from(source.spack_lock_path, folder)
     copy = folder / MANIFESTS[0]
     write_atomically(copy, manifest.read_bytes(), mode=copy_mode(manifest, copy))
     pip.edit(copy)
     if trees := [each for each in source.manifest.develop.values() if each.path.is_dir()]:
         write_develop_paths(folder / MANIFESTS[0], trees)
-
-
-def _copy_spack_lock(path: Path, folder: Path) -> None:
-    """Have the first solve in ``folder`` start from ``path``."""
-    own, copy, content = folder / SPACK_LOCKFILE, folder / STARTING_PINS, read_bounded(path)
-    if not os.path.lexists(own):
-        write_atomically(copy, content, mode=copy_mode(path, copy))
-    elif read_bounded(own) != content:
-        raise HpcpkgError(f"{own} is in the way", hint="start from it, or move it away")
 
 
 def remove(workspace: Workspace, name: str) -> None:
@@ -247,28 +236,3 @@ def _files_in(path: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(path, followlinks=True):
         folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
         yield from (Path(parent, name) for name in files if name != ".git")
-
-
-def _manifest_for(lockfile: Lockfile) -> str:
-    """The text of a manifest whose specs are the roots of ``lockfile``."""
-    lines = ["hpcpkg:", "  specs:" if lockfile.roots else "  specs: []"]
-    is_unified = True
-    for group in dict.fromkeys(root.group for root in lockfile.roots):
-        roots = [root for root in lockfile.roots if root.group == group]
-        lines += [f"  - group: {json.dumps(group)}", "    specs:"] if group else []
-        indent = "    " if group else "  "
-        lines += [f"{indent}- {json.dumps(str(root.spec))}" for root in roots]
-        graph = lockfile.below(roots)
-        linked = graph.closure(graph.root_nodes, ("link", "run"))
-        is_unified &= len({node.name for node in linked}) == len(linked)
-    lines += [] if is_unified else ["  concretizer:", "    unify: false"]
-    repos = repos_section(lockfile.remotes)
-    lines += ["  repos:", *(f"  - {json.dumps(item)}" for item in repos)] if repos else []
-    lines += ["  pip:"] if lockfile.pip.requirements else []
-    lines += [f"  - {json.dumps(line)}" for line in lockfile.pip.requirements]
-    trees = lockfile.working_trees
-    lines += ["  develop:"] if trees else []
-    lines += [
-        f"    {name}: {{path: {json.dumps(escape_path(path))}}}" for name, path in trees.items()
-    ]
-    return "".join(f"{line}\n" for line in lines)

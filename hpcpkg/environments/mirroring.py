@@ -11,7 +11,7 @@ from hpcpkg.base.locations import shipped
 from hpcpkg.config.changes import inside_manifest, written_key
 from hpcpkg.config.edit import Document, edit_file
 from hpcpkg.environment_files.environment import Environment
-from hpcpkg.environments.changes.remote_pins import repos_section
+from hpcpkg.environment_files.generated_manifest import repos_section
 from hpcpkg.environments.editing import edit_manifest
 from hpcpkg.environments.lifecycle import copy_from
 from hpcpkg.model.graph import Graph

@@ -7,6 +7,7 @@ checksum. A checksum that the recipe has is compared, and never replaced.
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.cli.terminal import say
@@ -49,6 +50,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
             say(f"{info.name}@{pin.version} is as the recipe says")
     new = [pin for pin in pins if pin.arguments]
     if new and not (args.dry_run or args.verify):
+        workspace.remotes.storage.check_editable(Path(info.file))
         write_pins(info, new)
         say(f"wrote {', '.join(pin.version.text for pin in new)} into {info.file}")
     if faults := [f"{pin.version}: {pin.fault}" for pin in pins if pin.fault]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from hpcpkg.config.context import escape_path
-from hpcpkg.config.remotes import DEFAULT_BRANCH, Remote, is_url, ref_as_written
+from hpcpkg.config.remotes import Remote, ref_as_written
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile
 from hpcpkg.environments.changes.history import History
@@ -101,19 +100,6 @@ def remote_moves(old: Sequence[RemotePin], new: Sequence[RemotePin]) -> list[Rem
         if not before or (before.ref, before.digest) != (pin.ref, pin.digest):
             moves.append(RemoteMove(before, pin))
     return [*moves, *(RemoteMove(pin, None) for pin in gone)]
-
-
-def repos_section(pins: Sequence[RemotePin]) -> list[dict[str, Any]]:
-    """The items of ``repos`` that name the repositories among ``pins``."""
-    items = []
-    for pin in (pin for pin in pins if pin.name):
-        is_remote = is_url(pin.url) and not pin.url.startswith("file:")
-        item: dict[str, Any] = {} if pin.name == pin.url else {"name": pin.name}
-        item["git"] = escape_path(pin.url) if is_remote else pin.url
-        item.update([] if pin.ref == DEFAULT_BRANCH else [ref_as_written(pin.ref)])
-        item.update({"paths": list(map(escape_path, pin.paths))} if pin.paths else {})
-        items.append({**item, "last": "true"} if pin.last else item)
-    return items
 
 
 def pinned_digests(store: Store) -> set[str]:
