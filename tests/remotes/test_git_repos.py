@@ -48,7 +48,9 @@ def test_a_branch_stays_where_it_was_first_seen_until_it_is_updated(site, lab):
     lab.folder.rename(lab.folder.with_name("gone"))
     run_forked(site, "clean", "--all")
     assert newest(site) == "2.0"
-    assert [path.name for path in site.root.glob("remotes/lab-*/")] == [f"lab-{second}"]
+    assert [path.name for path in site.root.glob("remotes/lab-*") if path.is_dir()] == [
+        f"lab-{second}"
+    ]
     assert "cannot get" in run_forked(site, "repo", "update", status=1).stderr
 
 
