@@ -23,11 +23,6 @@ if TYPE_CHECKING:
 
 Key = tuple[str, str, str]
 
-_HINT = (
-    "check the address; where it is out of reach, add a mirror that"
-    " `hpcpkg -e ENV mirror create` has filled"
-)
-
 
 class Choice(NamedTuple):
     """How the commits and checksums of remotes are chosen."""
@@ -215,4 +210,7 @@ def is_plain_folder(destination: Path | None) -> bool:
 
 def _unavailable(remote: Remote, error: HpcpkgError) -> ConfigError:
     cause = f"cannot get {remote}: {error.cause}"
-    return ConfigError(remote.origin, cause, hint=error.hint or _HINT, details=error.details)
+    is_barred = "config:sources" in " ".join([error.cause, *error.details])
+    first = "list upstream in config:sources" if is_barred else "check the address"
+    hint = error.hint or f"{first}, or add a mirror that `hpcpkg -e ENV mirror create` has filled"
+    return ConfigError(remote.origin, cause, hint=hint, details=error.details)
