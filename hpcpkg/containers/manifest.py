@@ -55,6 +55,7 @@ def image_manifest(
         },
         "machines": {"image": {key: value for key, value in machine.items() if value}},
         "packages": packages,
+        "toolchains": _plain(workspace.config.section("toolchains")),
         "repos": list(repos),
     }
     return {"hpcpkg": {key: value for key, value in keys.items() if value}}

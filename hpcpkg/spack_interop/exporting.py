@@ -45,7 +45,7 @@ def _repository_folders(spack: SpackConfig) -> Iterator[Path]:
         if place.value:
             yield spack.context.path(place)
     # Where Spack clones a repository that has no destination, such as its builtin one.
-    yield from sorted(Path(spack.context.environ["user_cache_path"]).glob("package_repos/*/"))
+    yield from sorted(Path(spack.context.variables["user_cache_path"]).glob("package_repos/*/"))
 
 
 def export_externals(
