@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
-from hpcpkg.base.records import read_bounded
 from hpcpkg.base.yaml_text import encoding_of
 from hpcpkg.environment_files.lockfile import read_lockfile
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
@@ -18,7 +18,10 @@ _HINT = "it has one hash on each line, as `hpcpkg find -H` prints them"
 
 def read_keeplist(path: Path) -> set[str]:
     """The hashes in the file ``path``. Each may be cut short, and ``#`` begins a comment."""
-    data, hashes = read_bounded(path), set()
+    with open(path, "rb") as file:  # which may be a pipe
+        data, hashes = file.read(limits.JSON_BYTES + 1), set()
+    if len(data) > limits.JSON_BYTES:
+        raise HpcpkgError(f"{path} is larger than {limits.JSON_BYTES // limits.MIB} MiB")
     text = data.decode(encoding_of(data), "replace")
     for number, line in enumerate(text.splitlines(), 1):
         if word := line.partition("#")[0].replace("\ufeff", "").strip():

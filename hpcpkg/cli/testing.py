@@ -11,13 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.units import abridged
 from hpcpkg.cli.terminal import print_error, say, stderr_into, stdout_as_stderr
 from hpcpkg.model.host import target_lineage
 from hpcpkg.model.node import Node
+from hpcpkg.ops.reports.junit import Status
 from hpcpkg.ops.reports.report import Report, tail_of
 from hpcpkg.workspace import Workspace
 
-_SUITE = "test"
+_SUITE, _NO_TEST = "test", "has no test"
+_MOST_NAMED = 10
 
 
 def add_report_options(parser: ArgumentParser) -> None:
@@ -39,22 +42,7 @@ def run_smoke_tests(nodes: Sequence[Node], report: Report) -> Iterator[tuple[Nod
     for node in nodes:
         report.record(_SUITE, node, "skipped", "the tests ended before its turn")
     for node in nodes:
-        report.record(_SUITE, node, "error", f"the test of {node.label} was stopped")
-        report.save_if_due()
-        started, failure, output = time.monotonic(), None, list[str]()
-        try:
-            with _captured(output) if report.path else stdout_as_stderr():
-                has_test = _test(report, node)
-        except HpcpkgError as error:
-            print_error(failure := error)
-        seconds = time.monotonic() - started
-        if failure:
-            report.record(_SUITE, node, "failure", failure, seconds=seconds, output="".join(output))
-        elif has_test:
-            report.record(_SUITE, node, "passed", seconds=seconds)
-        else:
-            report.record(_SUITE, node, "skipped", "its recipe has no test")
-        yield node, "failed" if failure else "passed" if has_test else "has no test"
+        yield node, _test(node, report)
 
 
 def check_what_was_not_built(nodes: Sequence[Node], report: Report) -> bool:
@@ -66,27 +54,46 @@ def check_what_was_not_built(nodes: Sequence[Node], report: Report) -> bool:
         reason = f"this node cannot run code for {node.platform.target}"
         report.workspace.reporter.warn(f"{node.label} is not tested: {reason}")
         report.record(_SUITE, node, "skipped", reason)
-    failed = False
-    for node, outcome in run_smoke_tests(
-        [n for n in nodes if n.platform.target in lineage], report
-    ):
-        said = "has no smoke test" if outcome == "has no test" else f"{outcome} its smoke test"
+    outcomes = list(run_smoke_tests([n for n in nodes if n.platform.target in lineage], report))
+    for node, outcome in (each for each in outcomes if each[1] != _NO_TEST):
         stays = ", and stays installed" if outcome == "failed" else ""
-        say(f"{node.label} {said}{stays}; the tests of its build were not run")
-        failed |= outcome == "failed"
-    return not failed
+        say(f"{node.label} {outcome} its smoke test{stays}; the tests of its build were not run")
+    if names := [node.name for node, outcome in outcomes if outcome == _NO_TEST]:
+        say(f"not tested, with no build and no smoke test: {abridged(names, _MOST_NAMED)}")
+    return all(outcome != "failed" for _, outcome in outcomes)
 
 
-def _test(report: Report, node: Node) -> bool:
-    from hpcpkg.ops.smoke_tests import smoke_test
+def _test(node: Node, report: Report) -> str:
+    from hpcpkg.ops.smoke_tests import has_smoke_test, smoke_test
 
-    workspace = report.workspace
-    receipt = workspace.store.receipt(node)
-    if receipt is None:
-        command = workspace.require_environment().command("install")
-        raise HpcpkgError(f"{node.label} is locked, but not installed", command=command)
-    report.note_secrets_of(receipt.graph)
-    return smoke_test(workspace, receipt)
+    workspace, started, output = report.workspace, time.monotonic(), list[str]()
+    stopped = f"the test of {node.label} was stopped"
+
+    def record(status: Status, reason: str | HpcpkgError = "") -> None:
+        seconds, text = time.monotonic() - started, "".join(output) if reason else ""
+        report.record(_SUITE, node, status, reason, seconds=seconds, output=text)
+
+    try:
+        if not (receipt := workspace.store.receipt(node)):
+            command = workspace.environment.command("install") if workspace.environment else None
+            raise HpcpkgError(f"{node.label} is locked, but not installed", command=command)
+        if not has_smoke_test(workspace, node):
+            record("skipped", "its recipe has no test")
+            return _NO_TEST
+        report.note_secrets_of(receipt.graph)
+        record("error", stopped)
+        report.save()
+        with _captured(output) if report.path else stdout_as_stderr():
+            smoke_test(workspace, receipt)
+    except HpcpkgError as error:
+        print_error(error)
+        record("failure", error)
+        return "failed"
+    except KeyboardInterrupt:
+        record("error", stopped)
+        raise
+    record("passed")
+    return "passed"
 
 
 @contextmanager

@@ -49,12 +49,15 @@ def nodes_to_test(
     return list({n.hash: n for n in nodes if specs or externals or not n.external}.values())
 
 
-def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
-    """Run the recipe's ``test`` against an install. Returns False if the recipe has none."""
+def has_smoke_test(workspace: Workspace, node: Node) -> bool:
+    """Whether the recipe of ``node`` has a ``test``."""
+    return recipe_of(workspace, node).has_test()
+
+
+def smoke_test(workspace: Workspace, receipt: Receipt) -> None:
+    """Run the recipe's ``test`` against an install, and raise if it fails."""
     graph, node = receipt.graph, receipt.node
     package = recipe_of(workspace, node)
-    if not package.has_test():
-        return False
     # gc may have removed the record of the compiler, which the test needs again.
     compilers = graph.below(*compiler_nodes(graph, node).values())
     install_graph(workspace, compilers, InstallOptions(explicit=False))
@@ -68,4 +71,3 @@ def smoke_test(workspace: Workspace, receipt: Receipt) -> bool:
             failure = explain_failure(error)
             cause = f"{node.label} failed its test: {failure.cause}"
             raise HpcpkgError(cause, details=failure.details, hint=failure.hint) from error
-    return True

@@ -134,3 +134,11 @@ def test_what_a_killed_prune_set_aside_is_put_back(puller, cache):
     archive = archive_file(cache, "app")
     archive.rename(archive.with_name(f".{archive.name}.pruned"))
     assert pruned(puller) == [] and archive.exists()
+
+
+def test_a_keeplist_can_be_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, b"/abcdefg\n")
+    os.close(writing)
+    assert read_keeplist(f"/dev/fd/{reading}") == {"abcdefg"}
+    os.close(reading)

@@ -101,6 +101,9 @@ def test_a_path_of_the_users_gets_the_source_alone(site, patched):
     path = site.folder / "src/app"
     assert stage(site, "-p", path, "app") == path
     assert sorted(each.name for each in path.iterdir()) == ["text", "where"]
+    env = Folder(site, f"specs: [app]\ndevelop: {{app: {{spec: app@1.0, path: {path}}}}}")
+    run_forked(site, "-e", env.path, "install")  # which must not patch it again
+    assert (site.prefix("app") / "text").read_text() == "patched\n"
     (path / "text").write_text("mine")
     assert "not an empty folder" in run_forked(site, "stage", "-p", path, "app", status=1).stderr
     assert (path / "text").read_text() == "mine"

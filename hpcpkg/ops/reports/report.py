@@ -63,7 +63,7 @@ class Report:
     def save_if_due(self) -> None:
         """Write the file if it is out of date, but at most once a second."""
         if self._is_stale and time.monotonic() - self._written > _WRITE_SECONDS:
-            self._save()
+            self.save()
 
     @contextmanager
     def writing(self) -> Iterator[Report]:
@@ -117,9 +117,11 @@ class Report:
         except HpcpkgError:  # which is what the report is about to say
             return found
 
-    def _save(self) -> None:
+    def save(self) -> None:
+        """Write the file, if there is one. A failure is only a warning."""
         try:
-            self._write()
+            if self.path:
+                self._write()
         except HpcpkgError as error:  # no reason to stop the builds
             self.workspace.reporter.warn(error.cause)
 
