@@ -67,6 +67,7 @@ nav:
     - how-to/administrators/mirror-sources.md
     - how-to/administrators/work-beside-spack.md
     - how-to/administrators/repair-a-store.md
+    - how-to/administrators/patch-a-library.md
   - Recipe authors:
     - how-to/recipe-authors/update-a-recipe.md
     - how-to/recipe-authors/package-python.md
@@ -96,6 +97,7 @@ nav:
     - reference/build-environment.md
     - reference/store.md
     - reference/removal.md
+    - reference/replacing.md
     - reference/formats.md
   - Using packages:
     - reference/loading.md

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hpcpkg.fetch.locations import SourceLocations
     from hpcpkg.model.graph import Graph
     from hpcpkg.model.host import Host
+    from hpcpkg.model.node import Node
     from hpcpkg.model.spec import Spec
     from hpcpkg.recipe.catalog import Catalog
     from hpcpkg.remotes.copies import Choice, Copies
@@ -237,6 +238,12 @@ class Workspace:
         lockfile = self.environment and self.environment.lockfile
         found = matching_nodes(lockfile.graph, spec) if lockfile else []
         return lockfile.graph.below(*found) if lockfile and found else None
+
+    def is_superseded(self, node: Node) -> bool:
+        """Whether `replace` has superseded ``node``, and the environment does not lock it."""
+        lockfile = self.environment and self.environment.lockfile
+        is_locked = lockfile and node.hash in lockfile.graph.nodes
+        return not is_locked and self.store.replacements.of(node) is not None
 
     def require_environment(self) -> Environment:
         """The environment in use. Raises ``NoEnvironment`` if there is none."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import mmap
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -94,11 +96,19 @@ def is_truncated(path: Path) -> bool:
 
 
 def _is_complete_archive(file: BinaryIO, size: int) -> bool:
+    end = max((span.stop for span in archive_members(file)), default=len(ARCHIVE_MAGIC))
+    return size in (end, end + end % 2)
+
+
+def archive_members(file: BinaryIO | mmap.mmap) -> Iterator[range]:
+    """Where the content of each member of a static archive is, up to a damaged header."""
     position = len(ARCHIVE_MAGIC)
-    while position < size:
-        file.seek(position)
+    while True:
+        file.seek(0, os.SEEK_END)
+        file.seek(min(position, file.tell()))
         length = file.read(_ARCHIVE_HEADER_SIZE)[48:58].strip()
         if not length.isdigit():
-            return False
-        position += _ARCHIVE_HEADER_SIZE + int(length) + int(length) % 2
-    return position <= size + 1
+            return
+        start = position + _ARCHIVE_HEADER_SIZE
+        yield range(start, start + int(length))
+        position = start + int(length) + int(length) % 2

@@ -20,9 +20,10 @@ from hpcpkg.buildcache.errors import Refused, cache_failure, one_line
 from hpcpkg.buildcache.signatures import SUMMARIES, PublicKey, verify
 from hpcpkg.buildcache.summary import Summary
 from hpcpkg.config.values import Mirror
-from hpcpkg.model.node import HASH_LENGTH
+from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.short_links import short_link
 
 _READERS = 8
 _T = TypeVar("_T")
@@ -203,8 +204,13 @@ def in_threads(read: Callable[[str], _T], names: list[str]) -> list[_T]:
 
 def spare_bytes(entry: Entry | Build, store: Store) -> dict[str, tuple[int, str]]:
     """For each compiled-in prefix: the bytes to spare in ``store``, and the limiting file."""
+
+    def length(node: Node) -> int:
+        links = [short_link(store.root, node.hash)] if entry.node.relinked else []
+        return min(len(os.fsencode(path)) for path in (store.prefix_for(node), *links))
+
     return {
-        node.label: (room - len(os.fsencode(store.prefix_for(node))), file)
+        node.label: (room - length(node), file)
         for node_hash, (room, file) in entry.compiled_in.items()
         for node in [entry.graph.nodes[node_hash]]
     }

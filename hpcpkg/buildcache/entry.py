@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from hpcpkg.base.errors import FormatError
 from hpcpkg.base.records import DamagedRecord, decode_record
 from hpcpkg.buildcache.errors import Refused
+from hpcpkg.buildcache.relocation import hash_of_prefix
 from hpcpkg.buildcache.signatures import PublicKey, SigningKey, verify
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
@@ -39,7 +40,7 @@ class Entry(NamedTuple):
     graph: Graph  # with the package as its one root
     archive: str  # its sha256
     size: int
-    prefixes: tuple[str, ...]  # where the nodes were; each ends in its node's hash
+    prefixes: tuple[str, ...]  # where the nodes were; each ends in its hash, or is a short link
     compiled_in: Mapping[str, CompiledIn] = {}  # by hash
     external_folders: tuple[str, ...] = ()  # of externals, where its binaries look for libraries
     pushed_at: float = 0.0
@@ -145,7 +146,8 @@ def _parse_entry(data: Any) -> Entry:
     )
     for node in entry.graph.nodes.values():
         check_paths(node)
-    mentioned = {entry.node.hash, *entry.compiled_in, *(p[-HASH_LENGTH:] for p in entry.prefixes)}
+    owners = (hash_of_prefix(prefix, entry.graph.nodes) for prefix in entry.prefixes)
+    mentioned = {entry.node.hash, *entry.compiled_in, *owners}
     if not (re.fullmatch("[0-9a-f]{64}", entry.archive) and mentioned <= set(entry.graph.nodes)):
         raise ValueError("its fields are inconsistent")
     return entry

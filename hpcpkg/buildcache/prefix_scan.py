@@ -6,28 +6,28 @@ import io
 import mmap
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from hpcpkg.base.elf import ARCHIVE_MAGIC, ELF_ERRORS, ELF_MAGIC, read_dynamic
+from hpcpkg.base.elf import ARCHIVE_MAGIC, ELF_ERRORS, ELF_MAGIC, archive_members, read_dynamic
 from hpcpkg.build.toolchain import HEADER_MARK
 from hpcpkg.buildcache.entry import CompiledIn
-from hpcpkg.buildcache.relocation import PrefixReferences, hash_in, prefix_pattern
+from hpcpkg.buildcache.relocation import PathPattern, PrefixReferences, hash_of_prefix
 
 # What follows a prefix in the __FILE__ of an assertion in a dependency's or a compiler's header.
 _HEADER = re.compile(rb"/include(?:%s|/c\+\+/)" % re.escape(HEADER_MARK.encode()))
 _MAX_STRING_LENGTH = 1 << 14
-_MEMBER_HEADER = 60
 
 
 class PrefixScan:
     """Searches the files ``names`` of ``prefix`` for any of ``prefixes``.
 
-    A path that is compiled into a file matching ``relocatable`` need not be replaced.
+    A path that is compiled into a file matching ``relocatable`` need not be replaced. ``hashes``
+    are those that the short links among ``prefixes`` may stand for.
     """
 
     def __init__(
@@ -36,12 +36,15 @@ class PrefixScan:
         names: Iterable[str],
         prefixes: Iterable[str],
         relocatable: Sequence[str],
+        hashes: Collection[str] = (),
     ) -> None:
         self.mentions = PrefixReferences([], [], [], {})
         self.compiled_in: dict[str, CompiledIn] = {}
         self.in_relocatable: set[str] = set()  # hashes whose prefix is compiled into such a file
         self.run_path: set[str] = set()  # every folder in which a binary looks for libraries
-        self._pattern, self._relocatable = prefix_pattern(prefixes), relocatable
+        self.rooms: dict[str, CompiledIn] = {}  # as ``compiled_in``, by path, without reports
+        self._paths, self._relocatable, self._hashes = PathPattern(prefixes), relocatable, hashes
+        self._pattern = self._paths.regex
         for name in names:
             self._scan(name, prefix / name)
 
@@ -61,7 +64,7 @@ class PrefixScan:
                     self.mentions.texts.append(name)
 
     def _scan_binary(self, name: str, path: Path, data: mmap.mmap) -> None:
-        fields = list(_loader_fields(path)) if data[:4] == ELF_MAGIC else []
+        fields = list(loader_fields(path)) if data[:4] == ELF_MAGIC else []
         for field, value in fields:
             self.run_path.update(value.split(":") if field.endswith("path") else ())
         if with_prefix := [pair for pair in fields if self._pattern.search(os.fsencode(pair[1]))]:
@@ -73,12 +76,24 @@ class PrefixScan:
         if found:
             self.mentions.binaries.append(name)
         if any(fnmatchcase(name, pattern) for pattern in self._relocatable):
-            self.in_relocatable.update(map(hash_in, found))
+            self.in_relocatable.update(map(self._hash_in, found))
             return
         for each in found:
             if not _is_informational(data, each):
-                node_hash, here = hash_in(each), CompiledIn(len(each[0]), name)
+                node_hash, here = self._hash_in(each), CompiledIn(len(each[0]), name)
                 self.compiled_in[node_hash] = min(here, self.compiled_in.get(node_hash, here))
+                if not _is_in_report(data, each):
+                    prefix = self._paths.path_in(each)
+                    self.rooms[prefix] = min(here, self.rooms.get(prefix, here))
+
+    def _hash_in(self, found: re.Match[bytes]) -> str:
+        return hash_of_prefix(self._paths.path_in(found), self._hashes)
+
+
+def _is_in_report(data: mmap.mmap, found: re.Match[bytes]) -> bool:
+    """Whether a path is in a text of many lines such as ``C compiler: PATH``, which is printed."""
+    before = data[max(0, found.start() - _MAX_STRING_LENGTH) : found.start()].rpartition(b"\0")[2]
+    return bool(re.search(rb"\n *[A-Za-z][\w +/-]*: [^\n]*\Z", before))
 
 
 def _is_informational(data: mmap.mmap, found: re.Match[bytes]) -> bool:
@@ -88,7 +103,8 @@ def _is_informational(data: mmap.mmap, found: re.Match[bytes]) -> bool:
     return bool(_HEADER.match(after)) or b"--prefix=" in before + after
 
 
-def _loader_fields(path: Path) -> Iterator[tuple[str, str]]:
+def loader_fields(path: Path) -> Iterator[tuple[str, str]]:
+    """Each field of an ELF file that tells the loader of a path or a name, with its value."""
     dynamic = read_dynamic(path)
     if dynamic is None:
         return
@@ -106,14 +122,8 @@ def _metadata_ranges(data: mmap.mmap) -> Iterator[range]:
     """The parts of an ELF file or a static library that only debuggers and the loader read."""
     if data[:4] == ELF_MAGIC:
         yield from _metadata_sections(data, 0)
-    position = len(ARCHIVE_MAGIC)
-    while data[: len(ARCHIVE_MAGIC)] == ARCHIVE_MAGIC:
-        length = data[position : position + _MEMBER_HEADER][48:58].strip()
-        if not length.isdigit():
-            return
-        start, size = position + _MEMBER_HEADER, int(length)
-        yield from _metadata_sections(io.BytesIO(data[start : start + size]), start)
-        position = start + size + size % 2
+    for span in archive_members(data) if data[: len(ARCHIVE_MAGIC)] == ARCHIVE_MAGIC else ():
+        yield from _metadata_sections(io.BytesIO(data[span.start : span.stop]), span.start)
 
 
 def _metadata_sections(stream: mmap.mmap | io.BytesIO, base: int) -> list[range]:

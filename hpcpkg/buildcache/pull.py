@@ -18,7 +18,7 @@ from hpcpkg.buildcache.backends import Backend
 from hpcpkg.buildcache.caches import Binary
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import Refused
-from hpcpkg.buildcache.relocation import PrefixMap, relocate
+from hpcpkg.buildcache.relocation import PrefixMap, relocate, relocate_binaries
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.receipt import Receipt
@@ -26,6 +26,7 @@ from hpcpkg.store import Store
 from hpcpkg.store.home import ATTEMPT, LOG, PULL
 from hpcpkg.store.previous import clear_prefix
 from hpcpkg.store.receipts import decode_receipt
+from hpcpkg.store.short_links import make_short_link
 
 
 class PullFailed(HpcpkgError):
@@ -84,6 +85,11 @@ def _install_files(
         for path in list(unpacked.prefix.iterdir()):
             ownership.move(path, home / path.name)
         stale = relocate(home, unpacked.mentions, prefix_map)
+        if stale and entry.node.relinked:
+            links = {each: make_short_link(store, graph.nodes[each]) for each in stale}
+            short = PrefixMap(entry.prefixes, {**new_prefixes, **links})
+            left = relocate_binaries(home, unpacked.mentions.binaries, short)
+            stale = {short.hashes[each] for each in left}
     except Exception:
         clear_prefix(home, slot.warn)
         raise

@@ -17,6 +17,7 @@ from hpcpkg.buildcache.backends import Readers, WritableBackend, open_writable
 from hpcpkg.buildcache.caches import Cache, spare_bytes
 from hpcpkg.buildcache.entry import Entry
 from hpcpkg.buildcache.errors import cache_failure
+from hpcpkg.buildcache.installed import relocation_rules, spellings_of
 from hpcpkg.buildcache.keys import existing_key, key_for_push
 from hpcpkg.buildcache.opening import open_cache, require_folder
 from hpcpkg.buildcache.signatures import SigningKey
@@ -24,7 +25,6 @@ from hpcpkg.buildcache.summarising import update_summary
 from hpcpkg.config.values import Mirror
 from hpcpkg.fetch.checksums import file_digest
 from hpcpkg.fetch.urls import local_path
-from hpcpkg.model.envops import EnvChanges, EnvOp
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -34,6 +34,7 @@ from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest, describe_files
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.short_links import is_short_link
 from hpcpkg.workspace import Workspace
 
 
@@ -146,21 +147,6 @@ def _already_pushed(
     }
 
 
-def _relocation_rules(workspace: Workspace, receipt: Receipt) -> tuple[Sequence[str], list[EnvOp]]:
-    """The recipe's ``relocatable`` file patterns, and the variables that override their paths."""
-    from hpcpkg.recipe.context import Context
-
-    try:
-        recipe = workspace.catalog.load(receipt.node.name, receipt.node.namespace)
-    except (UnknownPackage, BrokenRecipe):
-        return (), []
-    env, prefix = EnvChanges(), receipt.prefix
-    found = map(workspace.store.receipt, receipt.graph.nodes.values())
-    receipts = {each.node.hash: each for each in found if each}
-    recipe.relocated_environment(Context(receipt.spec, prefix, prefix, prefix, receipts), env)
-    return recipe.relocatable, env.ops
-
-
 def _push_one(
     workspace: Workspace, backend: WritableBackend, receipt: Receipt, key: SigningKey
 ) -> None:
@@ -184,12 +170,15 @@ def _make_archive(workspace: Workspace, receipt: Receipt, path: Path) -> Entry:
     """Write the archive of an installed package to ``path``, and return its entry."""
     from hpcpkg.buildcache.prefix_scan import PrefixScan
 
-    relocatable, overrides = _relocation_rules(workspace, receipt)
+    relocatable, overrides = relocation_rules(workspace, receipt)
     graph, names = receipt.graph, _installed_files(receipt)
-    homes = [workspace.store.prefix_for(n) for n in graph.nodes.values() if not n.external]
-    # Some builds resolve symbolic links in the path of the store, and some do not.
-    prefixes = sorted({str(p) for home in homes for p in (home, home.parent.resolve() / home.name)})
-    scan = PrefixScan(receipt.prefix, names, prefixes, relocatable)
+    prefixes = sorted(
+        path
+        for node in graph.nodes.values()
+        for path in spellings_of(workspace.store, node)
+        if not node.external or is_short_link(os.fsencode(path))
+    )
+    scan = PrefixScan(receipt.prefix, names, prefixes, relocatable, graph.nodes)
     # A copy whose prefix is stale already has the overrides in its receipt, and always needs them.
     is_current = receipt.node.hash in scan.in_relocatable
     pack(path, receipt, names, scan.mentions, overrides if is_current else ())

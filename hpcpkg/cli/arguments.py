@@ -29,6 +29,14 @@ def specs_of(args: Namespace) -> list[Spec]:
     return specs
 
 
+def specs_apart(args: Namespace) -> list[Spec]:
+    """As ``specs_of``, for a command that takes two. Run together, /ab12 /cd34 would be one."""
+    first, last = args.specs[:-1], args.specs[-1:]
+    if first and last[0].startswith("/") and len(parse_specs(first)) == 1:
+        return [*parse_specs(first), *parse_specs(last)]
+    return specs_of(args)
+
+
 def spec_of(args: Namespace) -> Spec:
     """The spec of a command that takes exactly one."""
     if not specs_of(args):

@@ -124,6 +124,9 @@ hpcpkg providers  # every virtual
 hpcpkg providers mpi@3  # the packages that give MPI 3
 hpcpkg -e ml remove horovod  # `install` then takes it out of the view
 hpcpkg -e ml remove --pip lightning  # from the pip list
+hpcpkg replace zlib@1.3.1 zlib@1.3.2  # patch all that links zlib
+hpcpkg -e ml replace mpich cray-mpich  # move to the site's MPI
+hpcpkg replace --rebuild  # later, real builds for what was relinked
 hpcpkg repo add ./recipes  # your own, ahead of the others
 hpcpkg repo add ~/spack-packages  # Spack's, behind the others
 hpcpkg repo add --tag v2 https://example.org/lab.git  # from git

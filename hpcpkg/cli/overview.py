@@ -16,7 +16,7 @@ JOBS = {
     "Change the store": "install uninstall mark gc clean fetch",
     "Use": "find location load unload run module",
     "Environments": "env add remove concretize develop undevelop",
-    "Keep up to date": "outdated upgrade rollback",
+    "Keep up to date": "outdated upgrade rollback replace",
     "Diagnose": "log build-env verify test doctor",
     "Share": "mirror buildcache key containerize sbom import export",
     "Site": "config arch compiler external machine repo slurm",

@@ -64,14 +64,19 @@ def say_prose(text: str, label: str = "", style: str = "") -> None:
 
 def confirm_removal(args: Namespace, labels: Iterable[str]) -> None:
     """Ask whether to remove ``labels``, and raise unless the user agrees."""
+    confirm(args, "This removes:", labels, "nothing was removed")
+
+
+def confirm(args: Namespace, heading: str, lines: Iterable[str], refusal: str) -> None:
+    """Show a plan and ask, unless there is ``-y``. Without a yes, raise ``refusal``."""
     if args.yes_to_all:
         return
-    say("\n  ".join(["This removes:", *labels]))
+    say("\n  ".join([heading, *lines]))
     if not (sys.stdin and sys.stdin.isatty()):
-        raise HpcpkgError("nothing was removed: there is no terminal to ask on", hint="pass -y")
+        raise HpcpkgError(f"{refusal}: there is no terminal to ask on", hint="pass -y")
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise HpcpkgError("nothing was removed")
+        raise HpcpkgError(refusal)
 
 
 @contextmanager

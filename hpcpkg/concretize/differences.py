@@ -33,6 +33,7 @@ def _attributes(node: Node) -> dict[tuple[str, str], str]:
     found["external", ""] = " ".join([site.prefix, *site.modules]) if site else ""
     found["external's attributes", ""] = str(dict(site.attributes) or "") if site else ""
     found["working tree", ""] = node.dev_path
+    found["relinked from", ""] = f"/{node.build_hash[:SHORT_HASH_LENGTH]}" if node.relinked else ""
     found["target", ""] = node.platform.target
     found["os", ""] = f"{node.platform.system}-{node.platform.os}"
     found["glibc", ""] = node.platform.libc

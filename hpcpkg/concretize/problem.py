@@ -53,7 +53,8 @@ def build_problem(
             s for source in sources for s in sources[source] if reuse.allows(source, s.satisfies)
         )
         existing = (*allowed, *shared.locked_elsewhere.get(name, ()))
-        return [*named.get(name, ()), *filterfalse(shared.has_changed_recipes, existing)]
+        current = (each for each in existing if not workspace.store.replacements.of(each.node))
+        return [*named.get(name, ()), *filterfalse(shared.has_changed_recipes, current)]
 
     policy = shared.policy
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]

@@ -22,6 +22,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.spec import Spec
 from hpcpkg.modules.refresh import check_modules
 from hpcpkg.recipe.selection import RecipeChanged
+from hpcpkg.relink.lineage import NothingToRelink
 from hpcpkg.schedule.events import Observer
 from hpcpkg.store.explicit import clear_implicit_mark
 from hpcpkg.workspace import Workspace
@@ -50,6 +51,8 @@ def install_environment(
             clear_implicit_mark(workspace.store, root)
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
+    except NothingToRelink as error:
+        raise error.replace(command=environment.command("replace", "--rebuild")) from None
     except RecipeChanged as error:
         raise error.replace(
             hint="go back to the recipe as it was, or solve anew",

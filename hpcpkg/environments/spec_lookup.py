@@ -89,9 +89,10 @@ def receipts_to_load(
 
 
 def _receipt_to_load(workspace: Workspace, spec: Spec, environ: Mapping[str, str]) -> Receipt:
-    found = _locked_and_installed(workspace, spec) or workspace.store.matching(spec)
+    store = workspace.store
+    found = _locked_and_installed(workspace, spec) or store.unreplaced(store.matching(spec))
     if not found:
-        raise workspace.store.not_installed(spec)
+        raise store.not_installed(spec)
     if len(found) == 1:
         return found[0]
     from hpcpkg.environments.defaults import default_among

@@ -74,7 +74,7 @@ def check_executor(plan: Plan, options: InstallOptions) -> None:
         from hpcpkg.build.toolchain import check_can_compile, compiler_nodes
 
         for step in reversed(plan.steps):
-            if not (step.binary or step.node.external) and compiler_nodes(plan.graph, step.node):
+            if step.is_build and compiler_nodes(plan.graph, step.node):
                 check_can_compile(step.node)
 
 

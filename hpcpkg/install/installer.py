@@ -148,7 +148,7 @@ def install_graph(
         plan = _without_missing(plan, missing)
 
         explicit = graph.roots if options.explicit and not options.only else ()
-        recorder = Recorder(workspace, explicit, observer or Observer())
+        recorder = Recorder(workspace, explicit, observer or Observer(), options.modules)
         recorder.planned(plan)
         if plan.steps:
             run_plan(Execution(workspace, plan, fetched, options, recorder))

@@ -77,6 +77,11 @@ def worker_for(
         if step.binary:
             _pull(workspace, step.binary, slot, is_explicit)
             return
+        if step.node.relinked:
+            from hpcpkg.relink.copying import relink
+
+            relink(workspace, graph.below(step.node), slot, is_explicit)
+            return
         job = job_for(workspace, graph, step.node, stage_root)
         package = recipe_of(workspace, step.node)
         # Hours may have passed since the plan. A recipe that no longer fits the hash is refused.

@@ -15,5 +15,6 @@ class InstallOptions(NamedTuple):
     fail_fast: bool = False
     keep_stage: bool = False
     explicit: bool = True  # whether gc has to keep the roots
+    modules: bool = True  # whether module files are written
     cache: Literal["auto", "never", "only"] = "auto"  # whether binary caches are used
     test: Literal["root", "all"] | None = None  # the packages that are built with their tests

@@ -21,7 +21,14 @@ from hpcpkg.workspace import Workspace
 class Recorder(Observer):
     """Finishes each installed package, keeps the outcomes, and forwards events to ``observer``."""
 
-    def __init__(self, workspace: Workspace, explicit: Sequence[str], observer: Observer) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        explicit: Sequence[str],
+        observer: Observer,
+        writes_modules: bool = True,
+    ) -> None:
+        self.writes_modules = writes_modules
         self.workspace, self.explicit, self.observer = workspace, explicit, observer
         self.outcomes: list[Event] = []
         self.hooks: dict[str, Any] = {}
@@ -57,7 +64,9 @@ class Recorder(Observer):
         try:
             if node.hash in self.explicit:
                 store.mark_explicit(node)
-            if receipt:
+            if self.explicit:  # a request has led back to it
+                store.replacements.forget(node)
+            if receipt and self.writes_modules:
                 self._modules.update(receipt)
         except OSError as error:
             problem = f"{error.filename}: {error.strerror}"

@@ -36,7 +36,7 @@ def with_tests(
     roots = () if options.only else plan.graph.roots
     tested = [n for n in wanted if not n.external and (options.test == "all" or n.hash in roots)]
     graph, edges = plan.graph, dict[str, tuple[Dependency, ...]]()
-    builds = {step.node.hash for step in plan.steps if not step.binary}
+    builds = {step.node.hash for step in plan.steps if step.is_build}
     for node in (each for each in tested if each.hash in builds):
         specs = _test_specs(workspace, Concrete(plan.graph, node))
         needs = _solve(workspace, graph, node, specs, caches, solver) if specs else Graph((), {})

@@ -10,7 +10,7 @@ from hpcpkg.base.records import check_format
 from hpcpkg.model.node import Node
 from hpcpkg.model.spec import DEPENDENCY_TYPES, LANGUAGES
 
-GRAPH_FORMAT = 1
+GRAPH_FORMAT = 2  # which adds relinked nodes. A graph without one has format 1
 RUNTIME_TYPES = ("link", "run")
 
 
@@ -100,7 +100,8 @@ class Graph(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         """This graph as plain data, dependents first."""
         nodes = [node.to_json() for node in reversed(self.in_order())]
-        return {"format": GRAPH_FORMAT, "roots": list(self.roots), "nodes": nodes}
+        version = GRAPH_FORMAT if any("relinked" in node for node in nodes) else 1
+        return {"format": version, "roots": list(self.roots), "nodes": nodes}
 
     @classmethod
     def from_json(

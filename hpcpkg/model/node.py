@@ -70,6 +70,13 @@ class Inputs(NamedTuple):
         return all(a == b for a, b in zip(self.environment.split("+"), digest.split("+")))
 
 
+class Relinked(NamedTuple):
+    """The real build whose files a relinked install has. A further relink keeps this as it is."""
+
+    build: str  # its hash
+    built_against: tuple[str, ...]  # NAME@VERSION/HASH of each package that it needed directly
+
+
 class Node(NamedTuple):
     """A concrete package. Build one without a hash, and call ``with_hash``."""
 
@@ -87,6 +94,20 @@ class Node(NamedTuple):
     hash: str = ""
     compiler: str = ""  # of an external, where it is known: "gcc@12.2.0", or "gcc"
     git: Checkout | None = None
+    relinked: Relinked | None = None  # if it is a copy of a build, moved onto other dependencies
+
+    @property
+    def build_hash(self) -> str:
+        """The hash under which its code was compiled: its own, unless it is relinked."""
+        return self.relinked.build if self.relinked else self.hash
+
+    @property
+    def former_dependencies(self) -> list[str]:
+        """The labels of what it was built against and no longer depends on."""
+        present = {edge.hash for edge in self.dependencies}
+        built_against = self.relinked.built_against if self.relinked else ()
+        gone = (each for each in built_against if each[-HASH_LENGTH:] not in present)
+        return [each[: SHORT_HASH_LENGTH - HASH_LENGTH] for each in gone]
 
     @property
     def requested_git(self) -> Checkout | None:
@@ -170,6 +191,7 @@ class Node(NamedTuple):
             **({"dev_path": self.dev_path} if self.dev_path else {}),
             **({"compiler": self.compiler} if self.compiler else {}),
             **({"git": self.git._asdict()} if self.git else {}),
+            **({"relinked": _tuples_as_lists(self.relinked._asdict())} if self.relinked else {}),
         }
 
     @classmethod
@@ -192,6 +214,7 @@ class Node(NamedTuple):
             hash=data["hash"],
             compiler=data.get("compiler", ""),
             git=Checkout(**data["git"]) if "git" in data else None,
+            relinked=Relinked(**lists_as_tuples(data["relinked"])) if "relinked" in data else None,
         )
         if not _is_well_typed(node):
             raise TypeError(f"the node {node.name!r:.40} has a value of the wrong type")
@@ -212,6 +235,7 @@ def _is_well_typed(node: Node) -> bool:
     lists.append((*names, *node.platform, *node.inputs[:2], node.inputs.environment))
     lists.append(tuple(node.provides.values()))
     lists.append(node.git[:2] if node.git else ())
+    lists += [node.relinked[:1], node.relinked.built_against] if node.relinked else []
     return (
         all(type(words) is tuple for words in lists)
         and {type(word) for words in lists for word in words} == {str}

@@ -83,7 +83,8 @@ class ModuleLedger:
 
     def _inputs(self, receipt: Receipt) -> str:
         access = self._store.permissions.of(receipt.node)
-        return digest_of((self._settings, access, self._closure_digest(receipt)))
+        is_superseded = self._workspace.is_superseded(receipt.node)
+        return digest_of((self._settings, access, is_superseded, self._closure_digest(receipt)))
 
     def _closure_digest(self, receipt: Receipt) -> str:
         """A digest of the receipts of a package and its run-time closure, each digested once."""

@@ -129,6 +129,8 @@ class ModuleTree:
         """As ``location``, for a package in any graph."""
         if is_pip(spec.node):  # it is used through its environment
             return None
+        if self.workspace.is_superseded(spec.node):
+            return None
         scheme = self.scheme
         # Without the module of its compiler or another provider, a level could not be reached.
         unlocks = self.levels and self.levels.layers_of(spec)

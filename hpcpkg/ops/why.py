@@ -62,6 +62,9 @@ def why(
         answers.append(Answer(*why_present(pool, solution._replace(graph=graph), node)))
         answers.append(Answer(*why_this_version(pool, solution, node)))
         answers += (Answer(*each) for each in why_externals_unused(pool, solution, node))
+        if node.relinked:
+            former = [f"it was built against {each}" for each in node.former_dependencies]
+            answers.append(Answer(f"{node.label} was relinked by `replace`", former))
     return answers
 
 
@@ -109,6 +112,8 @@ def why_rebuild(workspace: Workspace, specs: Sequence[Spec], options: SolveOptio
         if installs:
             nearest = min(installs, key=lambda each: _distance(each.node, node))
             evidence = list(_reasons_not_reused(pool, nearest, Concrete(graph, node)))
+            if record := store.replacements.of(nearest.node):
+                evidence = [f"`replace` put {record.label} in its place"]
             answers.append(Answer(f"{nearest.node.label} is not reused:", evidence))
     new = sorted(node.name for node in missing if not store.named(node.name))
     if new:

@@ -76,6 +76,8 @@ class Component(NamedTuple):
             "working-tree": node.dev_path,
             "git-ref": node.git.ref if node.git else "",
             "git-commit": (node.git.commit or "unresolved") if node.git else "",
+            "relinked-from": node.relinked.build if node.relinked else "",
+            "built-against": " ".join(node.relinked.built_against) if node.relinked else "",
         }
         return {key: value for key, value in fields.items() if value}
 

@@ -10,6 +10,7 @@ from hpcpkg.model.node import Dependency, Node
 from hpcpkg.model.source import Artifact
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.selection import BuildSources, sources_for_build
+from hpcpkg.relink.lineage import source_of
 from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
 
@@ -25,6 +26,11 @@ class Step(NamedTuple):
     sources: BuildSources = BuildSources()
     binary: Binary | None = None  # if it is pulled from a cache, and needs no recipe or source
     tests: tuple[Dependency, ...] | None = None  # what only its tests need; None if it runs none
+
+    @property
+    def is_build(self) -> bool:
+        """Whether the node is made from its source, and not found, pulled or relinked."""
+        return not (self.node.external or self.binary or self.node.relinked)
 
 
 class Plan(NamedTuple):
@@ -74,7 +80,10 @@ def make_plan(
             needs[node.hash] = graph.children(node, RUNTIME_TYPES)
         else:
             binaries[node.hash] = binary = None if node.external else binary_of(node)
-            needed = needed_hashes(Graph((node.hash,), graph.nodes)) if binary else graph.nodes
+            if node.relinked and not binary:
+                source_of(store, node)
+            is_copied = binary or node.relinked
+            needed = needed_hashes(Graph((node.hash,), graph.nodes)) if is_copied else graph.nodes
             needs[node.hash] = [child for child in graph.children(node) if child.hash in needed]
         pending += needs[node.hash]
 
@@ -88,7 +97,8 @@ def make_plan(
             ready_after[node.hash] = after
         else:
             binary = binaries[node.hash]
-            sources = BuildSources() if binary else sources_for_build(catalog, graph, node)
+            is_copied = binary or node.relinked
+            sources = BuildSources() if is_copied else sources_for_build(catalog, graph, node)
             steps.append(Step(node, after, sources, binary))
             ready_after[node.hash] = frozenset([node.hash])
     return Plan(graph, tuple(steps), tuple(present))

@@ -35,7 +35,7 @@ def run_plan(execution: Execution) -> None:
     """
     plan, options = execution.plan, execution.options
     while plan.steps:
-        builds = {step.node.hash for step in plan.steps if not (step.node.external or step.binary)}
+        builds = {step.node.hash for step in plan.steps if step.is_build}
         if (here := plan.without(builds)).steps:
             execute(execution._replace(plan=here, options=options._replace(executor="local")))
         else:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from hpcpkg.model.graph import Graph, is_runtime
-from hpcpkg.model.node import HASH_LENGTH, Node
+from hpcpkg.model.node import HASH_LENGTH, Dependency, Node
 from hpcpkg.model.spec import LANGUAGES
 
 _HASH_IN_PATH = rf"-([a-z2-7]{{{HASH_LENGTH}}})(?:/|$)"
@@ -23,11 +23,16 @@ def needed_hashes(graph: Graph) -> set[str]:
     while unvisited:
         for edge in unvisited.pop().dependencies:
             child = graph.nodes[edge.hash]
-            is_own_compiler = not child.external and any(v in LANGUAGES for v in edge.virtuals)
-            if (is_runtime(edge.types) or is_own_compiler) and edge.hash not in needed:
+            if edge.hash not in needed and is_needed(edge, child):
                 needed.add(edge.hash)
                 unvisited.append(child)
     return needed
+
+
+def is_needed(edge: Dependency, child: Node) -> bool:
+    """Whether a package needs the ``child`` at the end of one of its edges at run time."""
+    is_own_compiler = not child.external and any(v in LANGUAGES for v in edge.virtuals)
+    return is_runtime(edge.types) or is_own_compiler
 
 
 def hashes_used_as_externals(nodes: Iterable[Node]) -> set[str]:

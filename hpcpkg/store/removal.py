@@ -19,6 +19,7 @@ from hpcpkg.store.manifest import Manifest
 from hpcpkg.store.needs import hashes_used_as_externals, needed_hashes
 from hpcpkg.store.receipts import DamagedReceipt, decode_receipt
 from hpcpkg.store.sharing import share_folders
+from hpcpkg.store.short_links import remove_short_link
 from hpcpkg.store.store import Store
 
 _TRASH = f"{METADATA_DIR}/trash"
@@ -126,6 +127,7 @@ def discard(store: Store, home: Home, warn: previous.Warn) -> None:
     """Move a package to the trash, in one step. The caller holds the node's lock."""
     folder, trash = home.under(store.root), store.root / _TRASH
     previous.finish_rebuild(folder, warn)
+    remove_short_link(store.root, home.hash)
     try:
         share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hpcpkg.base.locks.inheritable import Lock
     from hpcpkg.config.permissions import Permissions
     from hpcpkg.store.coordination import Coordination
+    from hpcpkg.store.replacements import Replacements
 
 T = TypeVar("T")
 
@@ -188,13 +189,27 @@ class Store:
 
     def one_matching(self, spec: Spec) -> Receipt:
         """The one install that matches ``spec``. A release comes before what git stands in for."""
-        found = self.matching(spec)
+        found = self.unreplaced(self.matching(spec))
         found = [each for each in found if not each.node.requested_git] or found
         if len(found) == 1:
             return found[0]
         from hpcpkg.store.errors import AmbiguousSpec
 
         raise AmbiguousSpec(spec, found) if found else self.not_installed(spec)
+
+    @cached_property
+    def replacements(self) -> Replacements:
+        """The records of the installs that `replace` has superseded, here and upstream."""
+        from hpcpkg.store.replacements import Replacements
+
+        def is_installed(name: str, node_hash: str) -> bool:
+            return bool(self.receipts_of(h for h in self.homes(name) if h.hash == node_hash))
+
+        return Replacements([self.root, *(each.root for each in self.upstreams)], is_installed)
+
+    def unreplaced(self, found: list[Receipt]) -> list[Receipt]:
+        """Of several matches, those that `replace` has not superseded, if there are any."""
+        return (found[1:] and [r for r in found if not self.replacements.of(r.node)]) or found
 
     def not_installed(self, spec: Spec) -> HpcpkgError:
         """The error for a spec that matches nothing, with the closest installs."""

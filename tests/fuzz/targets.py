@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from fuzz.mutation import mutated_bytes, mutated_document, mutated_spec
@@ -19,6 +20,7 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.listings import read_listing
 from hpcpkg.base.ownership import remove_tree
 from hpcpkg.base.records import parse_json, reading_fields
+from hpcpkg.base.symbols import read_functions, read_interface, read_object_code
 from hpcpkg.build.develop.patches import read_applied
 from hpcpkg.build.inspection.fatbin import ptx_version
 from hpcpkg.build.inspection.provenance import compilers_of
@@ -48,11 +50,13 @@ from hpcpkg.model.template import Template
 from hpcpkg.shell.env_vars import env_vars_code
 from hpcpkg.store import Store
 from hpcpkg.store.credentials import read_credentials
+from hpcpkg.store.replacements import read_replacement
 from hpcpkg.workspace import Workspace
 from support import CHECKOUT, PLATFORM
 from support.archives import link, member, tar_bytes
 from support.cuda import fatbin
 from support.graphs import make_graph, make_node
+from support.programs import compile_c
 from support.spack_locks import spack_lock
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -238,6 +242,34 @@ def read_library(folder, data):
         raise HpcpkgError("no kernels, or no compiler")
 
 
+def read_symbols(folder, data):
+    (path := folder / "binary").write_bytes(data)
+    if not any([*read_interface(path), read_functions(path), read_object_code(path)]):
+        raise HpcpkgError("no symbols")
+
+
+def compiled_samples():
+    """A small shared library with symbol versions, and a static one."""
+    with TemporaryDirectory() as folder:
+        code = "int puts(const char *); int f(void) { return puts(0); }"
+        shared = compile_c(
+            code,
+            Path(folder, "a.so"),
+            "-shared",
+            "-Wl,--default-symver,-soname,a.so,-z,noseparate-code",
+        )
+        member = compile_c(code, Path(folder, "a.o"), "-c").read_bytes()
+        return [
+            shared.read_bytes(),
+            b"!<arch>\n" + b"%-48s%-10d`\n" % (b"a.o/", len(member)) + member,
+        ]
+
+
+def read_replaced(folder, data):
+    (folder / "record").write_bytes(data)
+    return read_replacement(folder / "record")
+
+
 def sample_library():
     """An ELF file with nothing but a compiler's comment and an empty kernel."""
     kernel = bytearray(fatbin("compute_70", "sm_70"))
@@ -319,5 +351,10 @@ TARGETS = {
     "script": Target(read_python_script, mutated_spec, [b"#!/usr/bin/env -S python3 -O\npass\n"]),
     "sinfo": Target(read_sinfo, mutated_bytes, [b"big gpu:a100:4(S:0-1),gpu:2 milan,v100\n"]),
     "debian-list": Target(read_debian_list, mutated_bytes, [DEBIAN_LIST]),
+    "symbols": Target(read_symbols, mutated_bytes, [*compiled_samples()]),
+    "replacement": _document(read_replaced, CHECKOUT / "tests/formats/replacement-1.json"),
+    "relinked-lockfile": _document(
+        read_lockfile, CHECKOUT / "tests/formats/lockfile-1-relinked.json"
+    ),
     "library": Target(read_library, mutated_bytes, [sample_library()]),
 }

@@ -8,12 +8,11 @@ from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
 from hpcpkg.base.errors import Command, UsageError
-from hpcpkg.cli.arguments import add_specs, specs_of
+from hpcpkg.cli.arguments import add_specs, specs_apart
 from hpcpkg.cli.solving import add_solve_options, solve_options
 from hpcpkg.cli.terminal import say, styled
 from hpcpkg.concretize.differences import graph_differences
 from hpcpkg.concretize.solving import installed_or_solved
-from hpcpkg.model.parser import parse_specs
 from hpcpkg.workspace import Workspace
 
 
@@ -24,10 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> None:
-    # Run together, /ab12 /cd34 would read as one spec with two hashes.
-    *first, last = args.specs
-    apart = last.startswith("/") and len(parse_specs(first)) == 1
-    specs = [*parse_specs(first), *parse_specs([last])] if apart else specs_of(args)
+    specs = specs_apart(args)
     if len(specs) != 2:
         raise UsageError(
             f"diff takes two specs, not {len(specs)}",

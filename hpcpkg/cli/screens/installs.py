@@ -126,4 +126,8 @@ def _line(
         text += " (external)"
     elif node.hash in upstreams:
         text += f" (upstream {upstreams[node.hash]})"
+    if node.relinked:
+        text += " (relinked)"
+    if store.replacements.of(node):
+        text += " (replaced)"
     return head + text

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.locks.exclusive import exclusive
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.concretize.git_refs import RefState, current_commits
@@ -233,21 +233,31 @@ def install_upgrade(
     with workspace.store.pin(graph):
         with rebuilding(workspace, graph):
             install_graph(workspace, graph, options, observer, retriever=retriever)
-        with exclusive(environment.state_folder / "solve"):
+        again = environment.command("upgrade", *sorted(plan.names))
+        switch_lockfile(workspace, plan.old, plan.new, again)
+
+
+def switch_lockfile(workspace: Workspace, old: Lockfile, new: Lockfile, again: Command) -> None:
+    """Make ``new``, which is installed, the lockfile and the views. `rollback` returns to ``old``.
+
+    ``again`` is the command that does this, which has to be repeated if the lockfile has changed.
+    """
+    environment = workspace.require_environment()
+    with exclusive(environment.state_folder / "solve"):
+        environment.reload()
+        if environment.lockfile not in (old, new):
+            raise HpcpkgError(
+                f"another command changed {environment.lockfile_path} during the {again.words[0]}",
+                hint="what was built is kept",
+                command=again,
+            )
+        record_state(workspace, with_manifest=is_current(environment))
+        register(workspace.store, environment.folder, environment.graph)
+        if environment.lockfile != new:
+            write_lockfile(environment.lockfile_path, new)
             environment.reload()
-            if environment.lockfile not in (plan.old, plan.new):
-                raise HpcpkgError(
-                    f"another command changed {environment.lockfile_path} during the upgrade",
-                    hint="what was built is kept",
-                    command=environment.command("upgrade", *sorted(plan.names)),
-                )
-            record_state(workspace, with_manifest=is_current(environment))
-            register(workspace.store, environment.folder, environment.graph)
-            if environment.lockfile != plan.new:
-                write_lockfile(environment.lockfile_path, plan.new)
-                environment.reload()
-            record_state(workspace, with_manifest=is_current(environment))
-        update_views(workspace)
+        record_state(workspace, with_manifest=is_current(environment))
+    update_views(workspace)
 
 
 def locked(workspace: Workspace) -> Lockfile:

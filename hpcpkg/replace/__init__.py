@@ -1,0 +1,1 @@
+"""`hpcpkg replace`: moves a stack from one library to another, without compiling it."""
