@@ -7,7 +7,6 @@ The total counts a file that packages share once.
 from __future__ import annotations
 
 import json
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -18,15 +17,13 @@ from hpcpkg.cli.pip_lists import pip_lines
 from hpcpkg.cli.screens.installs import Layout, print_installs, total_of
 from hpcpkg.cli.terminal import styled
 from hpcpkg.environments.spec_lookup import installed_in
-from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
-from hpcpkg.model.pip import PREFIX, is_pip
+from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
+from hpcpkg.model.pip import is_pip
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.model.spec import Spec
 from hpcpkg.model.template import Template, TemplateError
+from hpcpkg.ops.finding import explicit_installs, in_store, under_pip_name
 from hpcpkg.shell.loading import loaded
-from hpcpkg.store import Store
 from hpcpkg.store.disk_use import disk_use
-from hpcpkg.store.explicit import ExplicitInstalls
 from hpcpkg.store.home import Home
 from hpcpkg.workspace import Workspace
 
@@ -60,7 +57,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, workspace: Workspace) -> None:
     store, layout = workspace.store, _layout(args)
-    receipts = _in_store(store, args.install_tree, _selected_receipts(args, workspace))
+    receipts = in_store(store, args.install_tree, _selected_receipts(args, workspace))
     for error in store.unreadable.values():
         workspace.reporter.warn(error.cause)
     if layout.template:
@@ -74,7 +71,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     measured = [*receipts, *store.receipts_of(map(Home.of, below.values()))]
     use = disk_use(store, measured, workspace.cache_dir)
     if args.json:
-        explicit = _explicit(workspace)
+        explicit = explicit_installs(workspace)
         extended = [
             {
                 **n.to_json(),
@@ -118,7 +115,7 @@ def _layout(args: Namespace) -> Layout:
 
 def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
     store = workspace.store
-    specs = [_under_pip_name(workspace, spec) for spec in specs_of(args)]
+    specs = [under_pip_name(workspace, spec) for spec in specs_of(args)]
     if args.loaded:
         receipts = store.receipts_of(loaded(workspace.environ))
         receipts = [each for each in receipts if not specs or any(map(each.spec.matches, specs))]
@@ -133,37 +130,6 @@ def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:
         found = [spec for spec in specs if store.matching(spec)] if args.json else specs
         receipts = store.all_matching(found) if found or not specs else []
     if args.explicit or args.implicit:
-        explicit = _explicit(workspace)
+        explicit = explicit_installs(workspace)
         return [each for each in receipts if (each.node in explicit) == args.explicit]
     return receipts
-
-
-def _under_pip_name(workspace: Workspace, spec: Spec) -> Spec:
-    """``spec``; or, if only a package of a ``pip:`` list has its name, the spec of that."""
-    from_pip = spec._replace(name=PREFIX + re.sub(r"[-_.]+", "-", spec.name))
-
-    def is_known(name: str) -> bool:
-        if workspace.environment:
-            return bool(installed_in(workspace, [Spec(name)]))
-        return bool(workspace.store.homes(name))
-
-    return from_pip if spec.name and is_known(from_pip.name) and not is_known(spec.name) else spec
-
-
-def _in_store(store: Store, tree: str, receipts: list[Receipt]) -> list[Receipt]:
-    known = ["all", "local", "upstream", *(upstream.name for upstream in store.upstreams)]
-    if tree not in known:
-        raise UsageError(f"there is no store named {tree}", hint=f"use one of {', '.join(known)}")
-
-    def names(node: Node) -> list[str]:
-        upstream = store.upstream_of(node)
-        return ["upstream", upstream.name] if upstream else ["local"]
-
-    return [each for each in receipts if tree == "all" or tree in names(each.node)]
-
-
-def _explicit(workspace: Workspace) -> ExplicitInstalls:
-    """What counts as asked for. In an environment, the roots of others do not."""
-    environment = workspace.environment
-    roots = environment.explicit_roots if environment and environment.lockfile else None
-    return ExplicitInstalls(workspace.store, roots)
