@@ -166,7 +166,14 @@ class Workspace:
         config = self.config
         root, locks = config.settings.install_tree, config.settings.locks
         reader = ReceiptReader(root, lambda: self.cache_dir)
-        own = Store(root, locks, lambda: config.permissions, config.credentials_of, reader)
+        own = Store(
+            root,
+            locks,
+            lambda: config.permissions,
+            config.credentials_of,
+            reader,
+            lambda: config.projections,
+        )
         if not config.upstreams:
             return own
         from hpcpkg.store.upstreams import ChainedStore

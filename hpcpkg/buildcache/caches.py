@@ -23,6 +23,7 @@ from hpcpkg.config.values import Mirror
 from hpcpkg.model.node import HASH_LENGTH, Node
 from hpcpkg.store import Store
 from hpcpkg.store.needs import needed_hashes
+from hpcpkg.store.placement import planned_prefix
 from hpcpkg.store.short_links import short_link
 
 _READERS = 8
@@ -207,7 +208,9 @@ def spare_bytes(entry: Entry | Build, store: Store) -> dict[str, tuple[int, str]
 
     def length(node: Node) -> int:
         links = [short_link(store.root, node.hash)] if entry.node.relinked else []
-        return min(len(os.fsencode(path)) for path in (store.prefix_for(node), *links))
+        return min(
+            len(os.fsencode(path)) for path in (planned_prefix(store, entry.graph, node), *links)
+        )
 
     return {
         node.label: (room - length(node), file)

@@ -51,7 +51,7 @@ def read_solve_settings(
     readers: dict[str, Callable[[Entry], Any]] = {
         "unify": _unify,
         "reuse": lambda reuse: _reuse(reuse, context, spec_of),
-        "targets": _targets,
+        "targets": lambda targets: _targets(targets, context),
         "force": Entry.flag,
         "compiler_mixing": _compiler_mixing,
         "os_compatible": lambda systems: {k: v.words() for k, v in systems.mapping().items()},
@@ -69,8 +69,9 @@ def _unify(entry: Entry) -> Unify:
     return "together" if entry.flag() else "apart"
 
 
-def _targets(entry: Entry) -> TargetRules:
-    given = entry.fields(["granularity", "host_compatible"])
+def _targets(entry: Entry, context: Context) -> TargetRules:
+    # Sites' files have `compiler_mixing` here, where it does nothing in Spack either.
+    given = context.fields(entry, ["granularity", "host_compatible"], ["compiler_mixing"])
     kinds = ["generic", "microarchitectures"]
     return TargetRules(
         generic="granularity" in given and given["granularity"].choice(kinds) == "generic",

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from hpcpkg.config.machines import Machine
     from hpcpkg.config.modules.sets import ModuleSettings
     from hpcpkg.config.permissions import Permissions
+    from hpcpkg.config.projections import Projection
     from hpcpkg.config.remotes import Fetcher
     from hpcpkg.config.repos import RepoDecl, RepoEntry
     from hpcpkg.config.toolchains import Toolchains
@@ -103,11 +104,25 @@ class Config:
         getattr(self, readers.get(name, name))
         if name == "packages":
             _ = self.permissions
+        if name == "config":
+            _ = self.projections
 
     @cached_property
     def settings(self) -> Settings:
         """config.yaml."""
-        return read_settings(self.section("config"), self.context)
+        section = self.section("config")
+        # Sites write `config::` to hide other layers, and nothing could link without these.
+        needed = self.layers[0].section("config").mapping().get("host_libraries")
+        if needed and "host_libraries" not in section.mapping():
+            section = section._replace(value={**(section.value or {}), "host_libraries": needed})
+        return read_settings(section, self.context)
+
+    @cached_property
+    def projections(self) -> tuple[Projection, ...]:
+        """``config:install_tree:projections``."""
+        from hpcpkg.config.projections import read_projections
+
+        return read_projections(self.section("config"), self._spec_of)
 
     @cached_property
     def modules(self) -> ModuleSettings:

@@ -29,8 +29,12 @@ _IGNORED = (
     *("missing_library_policy", "target", "concretization"),
 )
 
-_READ_ELSEWHERE = ("shared_linking", "dirty", "module_roots", "template_dirs")
+_READ_ELSEWHERE = (
+    *("shared_linking", "dirty", "module_roots", "template_dirs"),
+    *("install_path_scheme", "install_hash_length"),
+)
 
+_LONGEST_WAIT = 86400.0  # seconds; for a timeout of 0, which is none in Spack
 _DEFAULT_PADDING, _MAX_PADDING = 128, 1024
 
 Readers = dict[str, tuple[str, Callable[[Entry], Any]]]
@@ -44,7 +48,7 @@ def read_settings(section: Entry, context: Context) -> Settings:
         "sources": ("sources", lambda entry: entry.choices(SOURCE_PLACES)),
         "equivalent_sources": ("equivalent_sources", _equivalent_sources),
         "debian_suites": ("debian_suites", _debian_suites),
-        "connect_timeout": ("connect_timeout", Entry.seconds),
+        "connect_timeout": ("connect_timeout", lambda entry: entry.time_limit() or _LONGEST_WAIT),
         "build_jobs": ("build_jobs", Entry.number),
         "locks": ("locks", _locks),
         "solve_time_limit": ("solve_time_limit", Entry.time_limit),
@@ -117,7 +121,7 @@ def _paths(entry: Entry) -> list[str]:
 def _install_tree(entry: Entry, context: Context) -> Path:
     if not isinstance(entry.value, dict):
         return context.path(entry)
-    given = context.fields(entry, ["root", "padded_length"], ["projections"])
+    given = context.fields(entry, ["root", "padded_length", "projections"], ["concretizer"])
     root = context.path(given["root"]) if "root" in given else context.root / "store"
     return _padded(root, given["padded_length"]) if "padded_length" in given else root
 

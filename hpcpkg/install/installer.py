@@ -34,6 +34,7 @@ from hpcpkg.schedule.events import Event, Observer
 from hpcpkg.schedule.plan import Plan, make_plan
 from hpcpkg.store.home import MANIFEST
 from hpcpkg.store.manifest import Manifest
+from hpcpkg.store.placement import check_placement
 from hpcpkg.workspace import Workspace
 
 
@@ -112,7 +113,9 @@ def plan_install(
         wanted = [child for root in wanted for child in graph.children(root)]
     if options.cache == "only":
         caches.require_cached(graph, wanted)
-    return make_plan(graph, wanted, workspace.store, workspace.catalog, caches.find_or_warn)
+    plan = make_plan(graph, wanted, workspace.store, workspace.catalog, caches.find_or_warn)
+    check_placement(workspace.store, graph, (step.node for step in plan.steps))
+    return plan
 
 
 def install_graph(

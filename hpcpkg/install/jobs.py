@@ -67,7 +67,7 @@ def worker_for(
     """The function that an executor calls, in a child process, to install a step."""
 
     def work(step: Step, slot: BuildSlot) -> None:
-        with prepared_home(workspace.store, step.node, slot.warn):
+        with prepared_home(workspace.store, step.node, slot.warn, graph):
             build_or_pull(step, slot)
         if receipt := workspace.store.own.receipt(step.node):
             link_identical_files(workspace.store.own, receipt)

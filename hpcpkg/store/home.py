@@ -1,13 +1,19 @@
-"""A package's home: its folder ``NAME/VERSION-HASH`` in a store, and the records in it."""
+"""A package's home: its folder in a store, and the records in it.
+
+The folder is ``NAME/VERSION-HASH``, unless a projection placed it elsewhere. Then a link of that
+name in ``LINKS`` leads to it, and a marker in it names the package. Neither counts alone.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from hpcpkg.base.locations import METADATA_DIR
-from hpcpkg.model.node import SHORT_HASH_LENGTH, Node
+from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH, Node
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
 
@@ -28,6 +34,11 @@ ATTEMPT = f"{METADATA_DIR}/attempt.json"
 CLAIM = f"{METADATA_DIR}/claim"
 # The receipt of a package that is being rebuilt. It survives a kill, so the rebuild can resume.
 PREVIOUS_RECEIPT = f"{METADATA_DIR}/receipt.repairing"
+# The folder of the marker, in a prefix that a projection placed. The number is the format's.
+PLACED = f"{METADATA_DIR}/placed-1"
+# In a store: the links to those prefixes.
+LINKS = f"{METADATA_DIR}/prefixes-1"
+HOME_NAME = re.compile(rf"([A-Za-z0-9][\w.-]*)-([a-z2-7]{{{HASH_LENGTH}}})", re.ASCII)
 # hpcpkg writes one of these before anything else in a prefix, so they identify its prefixes.
 _FIRST_RECORDS = {
     "receipt.json",
@@ -36,6 +47,7 @@ _FIRST_RECORDS = {
     "attempt.json",
     "build.log",
     "pull",
+    "placed-1",
 }
 
 
@@ -70,7 +82,34 @@ class Home(NamedTuple):
 
     def under(self, root: Path) -> Path:
         """The folder, in the store at ``root``."""
-        return root / f"{self.name}/{self.version}-{self.hash}"
+        return Path(self.path_in(root))
+
+    def path_in(self, root: Path) -> str:
+        """As ``under``, as text."""
+        if self.is_placed_in(root):
+            link = self.link_in(root)
+            with suppress(FileNotFoundError):  # it is being removed
+                return os.path.normpath(f"{os.path.dirname(link)}/{os.readlink(link)}")
+        return f"{root}/{self.name}/{self.version}-{self.hash}"
+
+    @property
+    def marker(self) -> str:
+        """The name of the file in ``PLACED``."""
+        return f"{self.name}@{self.version}-{self.hash}"
+
+    def link_in(self, root: Path) -> str:
+        """Where the store at ``root`` has the link to the folder, if a projection placed it."""
+        return f"{root}/{LINKS}/{self.name}/{self.version}-{self.hash}"
+
+    def is_placed_in(self, root: Path) -> bool:
+        """Whether the link leads to this package's folder, or to one that this user cannot read."""
+        try:
+            os.stat(f"{self.link_in(root)}/{PLACED}/{self.marker}")
+        except PermissionError:
+            return os.path.islink(self.link_in(root))
+        except OSError:
+            return False
+        return True
 
     def may_match(self, spec: Spec) -> bool:
         """Whether the name, version and hash match ``spec``."""
@@ -79,3 +118,13 @@ class Home(NamedTuple):
             and self.hash.startswith(spec.hash)
             and (spec.versions.is_any or Version(self.version) in spec.versions)
         )
+
+
+def occupant_of(folder: Path | str) -> Home | None:
+    """The package that a projection placed in ``folder``, if any."""
+    with suppress(OSError):
+        for marker in os.listdir(f"{folder}/{PLACED}"):
+            name, _, rest = marker.partition("@")
+            if match := HOME_NAME.fullmatch(rest):
+                return Home(name, match[1], match[2])
+    return None

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from hpcpkg.model.graph import Graph, is_runtime
 from hpcpkg.model.node import HASH_LENGTH, Dependency, Node
 from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.store.home import occupant_of
 
 _HASH_IN_PATH = rf"-([a-z2-7]{{{HASH_LENGTH}}})(?:/|$)"
 
@@ -39,4 +41,6 @@ def hashes_used_as_externals(nodes: Iterable[Node]) -> set[str]:
     """The hashes of the installs in whose prefixes the externals among ``nodes`` are declared."""
     prefixes = {node.external.prefix for node in nodes if node.external}
     paths = prefixes.union(map(os.path.realpath, prefixes))
-    return {found for path in paths for found in re.findall(_HASH_IN_PATH, path)}
+    usual = {found for path in paths for found in re.findall(_HASH_IN_PATH, path)}
+    folders = {folder for path in map(Path, paths) for folder in (path, *path.parents)}
+    return usual | {home.hash for home in map(occupant_of, folders) if home}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -131,12 +132,21 @@ def discard(store: Store, home: Home, warn: previous.Warn) -> None:
     try:
         share_folders(store.root, trash, store.permissions.common)
         trash.mkdir(exist_ok=True)
-        ownership.move(folder, trash / f"{home.name}@{folder.name}@{os.urandom(4).hex()}")
+        ownership.move(folder, trash / f"{home.marker}@{os.urandom(4).hex()}")
     except OSError:
         # A full disk, a read-only prefix, or a store that spans file systems.
         is_owned = previous.ownership_test(folder)
         ownership.remove_record(folder / RECEIPT)
         _delete(folder, is_owned, folder, warn)
+    _remove_link(store, home, folder)
+
+
+def _remove_link(store: Store, home: Home, folder: Path) -> None:
+    """Remove the link to a projected ``folder`` that is gone, and the parents left empty."""
+    if ownership.remove_if(link := Path(home.link_in(store.root)), Path.is_symlink):
+        ownership.remove_if_empty(link.parent)
+        for parent in takewhile(lambda path: store.root in path.parents, folder.parents):
+            ownership.remove_if_empty(parent)
 
 
 def empty_trash(store: Store, warn: previous.Warn) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
@@ -18,22 +17,31 @@ from hpcpkg.base.ownership import remove_record
 from hpcpkg.base.records import read_bounded
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.graph import Graph
-from hpcpkg.model.node import HASH_LENGTH, Node
+from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
-from hpcpkg.store.home import CLAIM, CREDENTIALS, EXPLICIT, MANIFEST, RECEIPT, Home
+from hpcpkg.store.home import (
+    CLAIM,
+    CREDENTIALS,
+    EXPLICIT,
+    HOME_NAME,
+    LINKS,
+    MANIFEST,
+    PLACED,
+    RECEIPT,
+    Home,
+)
 from hpcpkg.store.receipt_reader import ReceiptReader
 from hpcpkg.store.receipts import DamagedReceipt, encode_receipt
 
 if TYPE_CHECKING:
     from hpcpkg.base.locks.inheritable import Lock
     from hpcpkg.config.permissions import Permissions
+    from hpcpkg.config.projections import Projection
     from hpcpkg.store.coordination import Coordination
     from hpcpkg.store.replacements import Replacements
 
 T = TypeVar("T")
-
-_HOME_NAME = re.compile(rf"([A-Za-z0-9][\w.-]*)-([a-z2-7]{{{HASH_LENGTH}}})", re.ASCII)
 
 
 class Upstream(NamedTuple):
@@ -51,7 +59,7 @@ class Store:
     """The packages under ``root``. Reading takes no lock and writes nothing there.
 
     A search skips an unreadable receipt, and records the reason in ``unreadable``. ``permissions``
-    is not called until the first write, so that reading parses no configuration.
+    and ``projections`` are not called until a write, so that reading parses no configuration.
     ``declared_credentials`` returns the credentials that the configuration has for an external.
     """
 
@@ -62,6 +70,7 @@ class Store:
         permissions: Callable[[], Permissions] | None = None,
         declared_credentials: Callable[[Node], Sequence[tuple[EnvOp, Path]]] = lambda node: (),
         reader: ReceiptReader | None = None,
+        projections: Callable[[], Sequence[Projection]] = tuple,
     ) -> None:
         self.root = Path(root)
         self.locks = locks
@@ -69,7 +78,7 @@ class Store:
         self.upstreams: tuple[Upstream, ...] = ()
         self.declared_credentials = declared_credentials
         self.reader = reader or ReceiptReader(self.root)
-        self._permissions = permissions
+        self._permissions, self._projections = permissions, projections
 
     @property
     def own(self) -> Store:
@@ -82,6 +91,11 @@ class Store:
         from hpcpkg.config.permissions import Permissions
 
         return self._permissions() if self._permissions else Permissions()
+
+    @cached_property
+    def projections(self) -> Sequence[Projection]:
+        """Where new installs go. See ``placement.py``."""
+        return self.own._projections()
 
     def home(self, node: Node) -> Path:
         """The folder that ``node`` is installed into. An external's holds only its receipt."""
@@ -140,12 +154,14 @@ class Store:
 
     def homes(self, name: str = "") -> list[Home]:
         """The folders of the package ``name``, or of all, with a receipt or without."""
-        return [
-            Home(package, match[1], match[2])
-            for package in ([name] if name else self._names())
-            for match in map(_HOME_NAME.fullmatch, _entries(f"{self.root}/{package}"))
-            if match
-        ]
+        homes = _homes_in(str(self.root), name)
+        if not os.path.isdir(links := f"{self.root}/{LINKS}"):
+            return homes
+        # A projected folder may have the form of another package's usual one.
+        usual = (f"{self.root}/{home.name}/{home.version}-{home.hash}" for home in homes)
+        homes = [home for home, path in zip(homes, usual) if not os.path.isdir(f"{path}/{PLACED}")]
+        placed = (home for home in _homes_in(links, name) if home.is_placed_in(self.root))
+        return list(dict.fromkeys([*homes, *placed]))
 
     def receipts_of(self, homes: Iterable[Home]) -> list[Receipt]:
         """The receipts that can be read in ``homes``, by name and version."""
@@ -304,9 +320,6 @@ class Store:
                     raise
             yield
 
-    def _names(self) -> list[str]:
-        return [name for name in _entries(str(self.root)) if not name.startswith(".")]
-
     def _has_key(self, home: Home, word: str) -> bool:
         """Whether a receipt has the JSON key ``word``: a quick test for a virtual's providers."""
         try:
@@ -332,7 +345,17 @@ class Store:
 
 
 def _receipt_path(root: Path, home: Home) -> str:
-    return f"{root}/{home.name}/{home.version}-{home.hash}/{RECEIPT}"
+    return f"{home.path_in(root)}/{RECEIPT}"
+
+
+def _homes_in(top: str, name: str) -> list[Home]:
+    """The entries ``NAME/VERSION-HASH`` of a folder, of the package ``name`` or of all."""
+    return [
+        Home(package, match[1], match[2])
+        for package in ([name] if name else (each for each in _entries(top) if each[0] != "."))
+        for match in map(HOME_NAME.fullmatch, _entries(f"{top}/{package}"))
+        if match
+    ]
 
 
 def _entries(folder: str) -> list[str]:
@@ -341,6 +364,13 @@ def _entries(folder: str) -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except PermissionError:
-        if os.path.basename(folder) == "lost+found":
+        # A projection may put a private prefix directly in the root. Its link still lists it.
+        if os.path.basename(folder) == "lost+found" or _is_linked(folder):
             return []
         raise
+
+
+def _is_linked(folder: str) -> bool:
+    """Whether a link of the store above ``folder`` leads to it."""
+    root = Path(folder).parent
+    return any(home.path_in(root) == folder for home in _homes_in(f"{root}/{LINKS}", ""))

@@ -68,6 +68,14 @@ def test_a_toolchain_in_two_layers_has_its_flags_once(site):
         ("concretizer", "reuse: {from: [{type: environment}]}", "'path' is missing"),
         ("concretizer", "reuse: {from: [{type: local, path: x}]}", "unknown key 'path'"),
         ("config", "dirty: true", "clean environment"),
+        ("config", "install_tree: {projections: {all: '../{name}'}}", "inside the install tree"),
+        ("config", "install_tree: {projections: {all: '/{name}'}}", "inside the install tree"),
+        ("config", "install_tree: {projections: {all: '.hpcpkg/{hash}'}}", "inside the install"),
+        ("config", "install_tree: {projections: {all: '{name}:{hash}'}}", "inside the install"),
+        ("config", "install_tree: {projections: {all: '{nmae}'}}", "not a known token"),
+        ("config", "install_tree: {projections: {all: '{prefix}'}}", "its own path"),
+        ("config", "install_tree: {projections: {all: {name}}}", "expected a template"),
+        ("config", "install_hash_length: 0", "from 1 to"),
     ],
 )
 def test_what_cannot_be_followed_is_refused_with_its_line(site, section, line, cause):
@@ -169,3 +177,8 @@ def test_keys_of_older_releases_and_files_of_other_sections(site):
     workspace.reporter.warn_of_ignored_keys()
     (message,) = workspace.reporter.messages
     assert "bootstrap (1)" in message and "concretizer (1)" in message
+
+
+def test_replacing_all_of_config_keeps_the_hosts_libraries(site):
+    settings = config_of(site, config="config:: {build_jobs: 2}").settings
+    assert "libc.so*" in settings.build.host_libraries

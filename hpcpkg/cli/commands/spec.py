@@ -16,6 +16,7 @@ from hpcpkg.cli.solving import add_solve_options, environment_graph, solve_optio
 from hpcpkg.cli.trees import Detail, print_graph
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
 from hpcpkg.solver.criteria import UPGRADE_CRITERIA
+from hpcpkg.store.placement import planned_prefix
 from hpcpkg.workspace import Workspace
 
 
@@ -56,7 +57,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
     if args.json:
         data = graph.to_json()
         for node in data["nodes"]:
-            node["prefix"] = str(store.prefix_for(graph.nodes[node["hash"]]))
+            node["prefix"] = str(planned_prefix(store, graph, graph.nodes[node["hash"]]))
         print(json.dumps({**data, "cost": cost} if cost else data, indent=2))
         return
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0

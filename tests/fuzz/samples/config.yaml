@@ -1,4 +1,5 @@
 config:
+  install_path_scheme: "${PACKAGE}/{^mpi.name}-{version}-{hash:7}"
   install_tree:
     root: /project/store
     padded_length: 128
