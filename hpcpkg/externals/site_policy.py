@@ -35,6 +35,7 @@ def site_policy(workspace: Workspace) -> Policy:
     """The policy of packages.yaml, with its externals completed and the host's installs added."""
     moved = partial(with_compiler_options_moved, catalog=workspace.catalog)
     written = workspace.config.packages.with_rules_changed(moved)
+    written = _without_rules_for_no_package(workspace, written)
     _warn_of_misspellings(workspace)
     declared = declared_externals(workspace)
     usable, unusable = _inspect_all(workspace, declared)
@@ -63,6 +64,22 @@ def site_policy(workspace: Workspace) -> Policy:
         declared_providers=_declared_providers(workspace.catalog, written, usable),
         unusable=tuple(unusable),
     )
+
+
+def _without_rules_for_no_package(workspace: Workspace, policy: Policy) -> Policy:
+    """Drop each requirement of ``all`` that names only unknown packages. Spack does so silently."""
+    catalog, kept = workspace.catalog, []
+    for rule in policy.of("all").requirements:
+        names = [spec.name for spec in rule.specs]
+        if any(not name or name in catalog or name in catalog.all_providers for name in names):
+            kept.append(rule)
+        else:
+            cause = f"there is no package named {names[0]}, so this applies to none"
+            workspace.reporter.warn(f"{rule.origin}: {cause}; a CPU is written as target=NAME")
+    if len(kept) == len(policy.of("all").requirements):
+        return policy
+    common = policy.of("all")._replace(requirements=tuple(kept))
+    return policy._replace(packages={**policy.packages, "all": common})
 
 
 def declared_externals(workspace: Workspace) -> Externals:

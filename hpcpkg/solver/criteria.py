@@ -36,6 +36,7 @@ CRITERIA = {
     "target": "lower the CPU target",
     "builds": "take more builds",
     "duplicates": "need a tool twice",
+    "external_compiler": "use an external that was built with another compiler",
     "reused_root_version": TIE_BREAKER,
     "reused_root_variants": TIE_BREAKER,
     "reused_providers": TIE_BREAKER,

@@ -169,3 +169,32 @@ def test_a_view_yaml_stops_only_the_solves_of_environments(site):
     path = site.configure("view", "view: false")
     assert concretize(site.workspace(), ["app"]).roots
     assert str(path) in Folder(site, "{specs: [app]}").run("concretize", status=1).stderr
+
+
+def test_a_requirement_of_all_that_names_no_package_is_warned_of(site):
+    toy(site, "app", versions=("1.0", "2.0"))
+    site.configure("packages", "packages: {all: {require: [zen4, '@1.0']}}")
+    result = site.run("spec", "app")
+    assert "no package named zen4" in result.stderr and "app@1.0" in result.stdout
+
+
+def test_of_externals_for_several_compilers_the_graphs_own_is_taken(site):
+    site.recipe("lib")
+    site.recipe("app", NEEDS_C + 'depends_on("lib")')
+    compilers = {"gcc": ["10.3.1", "12.1.1", "13.3.1"], "llvm": ["19.1.3"]}
+    packages = {
+        name: {
+            "externals": [
+                {"spec": f"@{v}", "prefix": f"/{v}", "extra_attributes": {"compilers": {"c": "cc"}}}
+                for v in versions
+            ]
+        }
+        for name, versions in compilers.items()
+    }
+    built_by = ["%gcc@10.3.1", "", "%gcc@=13.3.1"]
+    libs = [{"spec": f"lib@1.0 {by}", "prefix": f"/lib{n}"} for n, by in enumerate(built_by)]
+    site.configure("packages", json.dumps({"packages": {**packages, "lib": {"externals": libs}}}))
+    workspace = site.workspace(overrides=["machines:old:target:x86_64", "config:machine:old"])
+    for compiler, number in {"gcc@10": 0, "gcc@13": 2, "gcc@12": 0, "llvm": 1}.items():
+        nodes = concretize(workspace, [f"app %{compiler}"]).nodes.values()
+        assert [n.external.prefix for n in nodes if n.name == "lib"] == [f"/lib{number}"]

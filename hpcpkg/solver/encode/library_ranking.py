@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.policy import SITE_STACK
-from hpcpkg.model.spec import Spec
+from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.model.version import VersionSet
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.slots import Slot
@@ -17,13 +17,15 @@ PREVIOUSLY_CHOSEN, DECLARED, FOUND_FIRST, FOUND, BUILT_BY_HPCPKG = range(5)
 
 
 def encode_library_ranking(matcher: Matcher) -> None:
-    """Add the rank of each library and its CUDA release. Every slot must be known."""
+    """Add each library's rank, compiler and CUDA release. Every slot must be known."""
     slots = matcher.slots
     for name in SITE_STACK:
         if virtual := slots.virtuals.get((name, 0)):
             _rank(matcher, virtual.offers)
         elif slot := slots.nodes.get((name, False)):
             _rank(matcher, {slot: slot.present})
+    for slot in list(slots.nodes.values()):
+        _match_compilers(matcher, slot)
     if cuda := slots.nodes.get(("cuda", False)):
         for slot in slots.nodes.values():
             _match_cuda(matcher, slot, cuda)
@@ -53,6 +55,38 @@ def _candidate_rank(package: Package, candidate: Concrete) -> int:
         if (external.version, external.node.external) == (node.version, node.external):
             return DECLARED if not decl.found else FOUND_FIRST if decl.was_first else FOUND
     return BUILT_BY_HPCPKG
+
+
+def _match_compilers(matcher: Matcher, slot: Slot) -> None:
+    """Of externals that the site has for several compilers, prefer one for the graph's own.
+
+    Next come one for another release of that compiler, and then one that names no compiler.
+    """
+    facts = matcher.facts
+    externals = slot.package.site_externals if slot.picks else ()
+    stated = [_stated_compilers(matcher, decl.spec) for decl, _ in externals]
+    if len(set(stated)) < 2:
+        return
+
+    def has_any(compilers: Iterable[Spec]) -> int:
+        nodes = list(matcher.slots.nodes.values())
+        return facts.any_of(
+            matcher.test(s, c) for c in compilers for s in nodes if s.name == c.name
+        )
+
+    for (_, external), compilers in zip(externals, stated):
+        site = external.node.external
+        picked = facts.any_of(pick for pick, each in slot.picks if each.node.external == site)
+        by_name = has_any(Spec(each.name) for each in compilers)
+        facts.penalize(facts.unless(picked, has_any(compilers)), "external_compiler")
+        facts.penalize(facts.unless(picked, by_name), "external_compiler", 2 if compilers else 1)
+
+
+def _stated_compilers(matcher: Matcher, spec: Spec) -> tuple[Spec, ...]:
+    """The names and versions of the compilers that an external's ``spec`` gives."""
+    named = (edge.spec for edge in spec.edges if edge.direct)
+    compilers = (s for s in named if set(matcher.pool.virtuals_of(s.name)) & set(LANGUAGES))
+    return tuple(dict.fromkeys(Spec(each.name, each.versions) for each in compilers))
 
 
 def _match_cuda(matcher: Matcher, slot: Slot, cuda: Slot) -> None:
