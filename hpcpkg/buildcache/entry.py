@@ -17,6 +17,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import HASH_LENGTH, Node
 
 ENTRY_FORMAT = 1
+WITH_OWNERS_FORMAT = 2  # of the signed record, if it has `owners`
 _HASH = rf"[a-z2-7]{{{HASH_LENGTH}}}"
 _WORD = r"[A-Za-z0-9][\w.-]*"
 _ID_LENGTH = 16
@@ -40,10 +41,11 @@ class Entry(NamedTuple):
     graph: Graph  # with the package as its one root
     archive: str  # its sha256
     size: int
-    prefixes: tuple[str, ...]  # where the nodes were; each ends in its hash, or is a short link
+    prefixes: tuple[str, ...]  # where the nodes were, and their short links
     compiled_in: Mapping[str, CompiledIn] = {}  # by hash
     external_folders: tuple[str, ...] = ()  # of externals, where its binaries look for libraries
     pushed_at: float = 0.0
+    owners: Mapping[str, str] = {}  # the hash of each of `prefixes` that does not show it
 
     @property
     def node(self) -> Node:
@@ -53,7 +55,10 @@ class Entry(NamedTuple):
     def signed_by(self, key: SigningKey) -> Signed:
         """Sign this entry with ``key``."""
         fields = {**self._asdict(), "graph": self.graph.to_json()}
-        record = json.dumps({"format": ENTRY_FORMAT, **fields}, separators=(",", ":"))
+        if not self.owners:
+            del fields["owners"]
+        number = WITH_OWNERS_FORMAT if self.owners else ENTRY_FORMAT
+        record = json.dumps({"format": number, **fields}, separators=(",", ":"))
         return Signed(self, key.public, record, key.sign(record.encode()))
 
 
@@ -110,7 +115,7 @@ class Signed(NamedTuple):
                     raise Refused("it is not signed")
                 if not verified:
                     verify(record.encode(), data["signature"], key)
-            with decode_record(record, "its entry", ENTRY_FORMAT) as fields:
+            with decode_record(record, "its entry", WITH_OWNERS_FORMAT) as fields:
                 return cls(_parse_entry(fields), key, record, data["signature"])
         except DamagedRecord:
             raise Refused("its entry is damaged or cut short") from None
@@ -143,10 +148,11 @@ def _parse_entry(data: Any) -> Entry:
         compiled_in={h: CompiledIn(int(n), str(f)) for h, (n, f) in data["compiled_in"].items()},
         external_folders=tuple(map(str, data["external_folders"])),
         pushed_at=float(data["pushed_at"]),
+        owners={str(path): str(key) for path, key in data.get("owners", {}).items()},
     )
     for node in entry.graph.nodes.values():
         check_paths(node)
-    owners = (hash_of_prefix(prefix, entry.graph.nodes) for prefix in entry.prefixes)
+    owners = (hash_of_prefix(prefix, entry.graph.nodes, entry.owners) for prefix in entry.prefixes)
     mentioned = {entry.node.hash, *entry.compiled_in, *owners}
     if not (re.fullmatch("[0-9a-f]{64}", entry.archive) and mentioned <= set(entry.graph.nodes)):
         raise ValueError("its fields are inconsistent")

@@ -6,7 +6,7 @@ import io
 import mmap
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class PrefixScan:
     """Searches the files ``names`` of ``prefix`` for any of ``prefixes``.
 
     A path that is compiled into a file matching ``relocatable`` need not be replaced. ``hashes``
-    are those that the short links among ``prefixes`` may stand for.
+    and ``owners`` are as for ``hash_of_prefix``.
     """
 
     def __init__(
@@ -37,6 +37,7 @@ class PrefixScan:
         prefixes: Iterable[str],
         relocatable: Sequence[str],
         hashes: Collection[str] = (),
+        owners: Mapping[str, str] = {},
     ) -> None:
         self.mentions = PrefixReferences([], [], [], {})
         self.compiled_in: dict[str, CompiledIn] = {}
@@ -44,7 +45,7 @@ class PrefixScan:
         self.run_path: set[str] = set()  # every folder in which a binary looks for libraries
         self.rooms: dict[str, CompiledIn] = {}  # as ``compiled_in``, by path, without reports
         self._paths, self._relocatable, self._hashes = PathPattern(prefixes), relocatable, hashes
-        self._pattern = self._paths.regex
+        self._pattern, self._owners = self._paths.regex, owners
         for name in names:
             self._scan(name, prefix / name)
 
@@ -87,7 +88,7 @@ class PrefixScan:
                     self.rooms[prefix] = min(here, self.rooms.get(prefix, here))
 
     def _hash_in(self, found: re.Match[bytes]) -> str:
-        return hash_of_prefix(self._paths.path_in(found), self._hashes)
+        return hash_of_prefix(self._paths.path_in(found), self._hashes, self._owners)
 
 
 def _is_in_report(data: mmap.mmap, found: re.Match[bytes]) -> bool:

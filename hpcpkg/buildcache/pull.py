@@ -76,7 +76,7 @@ def _install_files(
     """Relocate the files, put them in the package's home, and return its receipt."""
     graph, home = entry.graph, store.home(entry.node)
     new_prefixes = {node.hash: store.prefix_for(node) for node in graph.nodes.values()}
-    prefix_map = PrefixMap(entry.prefixes, new_prefixes)
+    prefix_map = PrefixMap(entry.prefixes, new_prefixes, entry.owners)
     moved = json.dumps(prefix_map.apply_to_json(unpacked.receipt)).encode()
     receipt = decode_receipt(moved, Path("its receipt"), entry.node.hash)
 
@@ -87,7 +87,7 @@ def _install_files(
         stale = relocate(home, unpacked.mentions, prefix_map)
         if stale and entry.node.relinked:
             links = {each: make_short_link(store, graph.nodes[each]) for each in stale}
-            short = PrefixMap(entry.prefixes, {**new_prefixes, **links})
+            short = PrefixMap(entry.prefixes, {**new_prefixes, **links}, entry.owners)
             left = relocate_binaries(home, unpacked.mentions.binaries, short)
             stale = {short.hashes[each] for each in left}
     except Exception:

@@ -20,6 +20,7 @@ from hpcpkg.buildcache.errors import cache_failure
 from hpcpkg.buildcache.installed import relocation_rules, spellings_of
 from hpcpkg.buildcache.keys import existing_key, key_for_push
 from hpcpkg.buildcache.opening import open_cache, require_folder
+from hpcpkg.buildcache.relocation import hash_of_prefix
 from hpcpkg.buildcache.signatures import SigningKey
 from hpcpkg.buildcache.summarising import update_summary
 from hpcpkg.config.values import Mirror
@@ -172,13 +173,15 @@ def _make_archive(workspace: Workspace, receipt: Receipt, path: Path) -> Entry:
 
     relocatable, overrides = relocation_rules(workspace, receipt)
     graph, names = receipt.graph, _installed_files(receipt)
-    prefixes = sorted(
-        path
+    hashes = {
+        path: node.hash
         for node in graph.nodes.values()
         for path in spellings_of(workspace.store, node)
         if not node.external or is_short_link(os.fsencode(path))
-    )
-    scan = PrefixScan(receipt.prefix, names, prefixes, relocatable, graph.nodes)
+    }
+    prefixes = sorted(hashes)
+    owners = {path: key for path, key in hashes.items() if hash_of_prefix(path, graph.nodes) != key}
+    scan = PrefixScan(receipt.prefix, names, prefixes, relocatable, graph.nodes, owners)
     # A copy whose prefix is stale already has the overrides in its receipt, and always needs them.
     is_current = receipt.node.hash in scan.in_relocatable
     pack(path, receipt, names, scan.mentions, overrides if is_current else ())
@@ -194,6 +197,7 @@ def _make_archive(workspace: Workspace, receipt: Receipt, path: Path) -> Entry:
         compiled_in=scan.compiled_in,
         external_folders=tuple(filter(os.path.isdir, sorted(external_folders))),
         pushed_at=time.time(),
+        owners=owners,
     )
 
 

@@ -56,8 +56,13 @@ def _unpadded(path: bytes) -> bytes:
     return re.sub(b"//+", b"/", path)
 
 
-def hash_of_prefix(prefix: str, hashes: Iterable[str] = ()) -> str:
-    """The hash of the node that a prefix belongs to. A short link's is one of ``hashes``."""
+def hash_of_prefix(prefix: str, hashes: Iterable[str] = (), owners: Mapping[str, str] = {}) -> str:
+    """The hash of the node that a prefix belongs to. A short link's is one of ``hashes``.
+
+    ``owners`` has those of the projected prefixes that do not end in theirs.
+    """
+    if prefix in owners:
+        return owners[prefix]
     if is_short_link(os.fsencode(prefix)):
         return next((each for each in hashes if each.startswith(os.path.basename(prefix))), "")
     return prefix[-HASH_LENGTH:]
@@ -108,8 +113,10 @@ class PathMap:
 class PrefixMap(PathMap):
     """Replaces the prefixes ``old`` with those in ``new``, which are keyed by hash."""
 
-    def __init__(self, old: Iterable[str], new: Mapping[str, Path]) -> None:
-        self.hashes = {prefix: hash_of_prefix(prefix, new) for prefix in old}
+    def __init__(
+        self, old: Iterable[str], new: Mapping[str, Path], owners: Mapping[str, str] = {}
+    ) -> None:
+        self.hashes = {prefix: hash_of_prefix(prefix, new, owners) for prefix in old}
         super().__init__({prefix: str(new[key]) for prefix, key in self.hashes.items()})
 
 

@@ -201,9 +201,10 @@ def test_padding(site, setting, length):
     assert len(str(padded.config.settings.install_tree)) == length
 
 
-def test_a_cache_of_format_1_still_opens(site):
+@pytest.mark.parametrize("folder", ["binary-cache-1", "binary-cache-2"])
+def test_a_cache_of_each_format_still_opens(site, folder):
     require("ssh-keygen")
-    sample = CHECKOUT / "tests/formats/binary-cache-1"
+    sample = CHECKOUT / "tests/formats" / folder
     site.configure("mirrors", f"mirrors: {{old: {sample}}}")
     site.run("key", "trust", sample / "key.pub")
     workspace = site.workspace()

@@ -192,3 +192,14 @@ def test_an_upstream_is_only_read(stack, other_site):
         describe_files(stack.root / "store"),
         sorted((stack.root / "store").rglob("*")),
     )
+
+
+def test_a_stack_at_projected_paths_moves_to_others(stack):
+    tree = {"projections": {"all": "{name}-{version}-{hash:4}"}}
+    stack.configure("config", json.dumps({"config": {"install_tree": tree}}))
+    for old, new in (("1.1", "1.2"), ("1.2", "1.10")):
+        stack.run("replace", "-y", f"low@={old}", f"low@={new}")
+        app = receipt(stack, "app")
+        assert app.prefix.name == f"app-1.0-{app.node.hash[:4]}"
+        stack.run("gc", "-y")
+        assert run_app(stack) == f"{new}, data of {new}"
