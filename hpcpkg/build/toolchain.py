@@ -134,11 +134,18 @@ def write_wrappers(job: BuildJob, linked: list[Receipt], launcher: str) -> None:
         return
     template = (shipped("share") / "shell" / "compiler-wrapper.sh").read_text(encoding="utf-8")
     (folder := job.stage / "wrappers").mkdir(parents=True, exist_ok=True)
+    hiding = _hiding_externals(linked)
+    late_libraries = [*_system_folders(), *(f for each in hiding for f in each.offer.library_dirs)]
+    includes = _non_system(folder for each in hiding for folder in each.offer.include_dirs)
+    # The script keeps these in a list that it splits at spaces.
+    late_includes = [folder for folder in includes if shlex.quote(folder) == folder]
     common = {
         "folder": shlex.quote(str(folder)),
         "temporary": shlex.quote(str(job.stage / "tmp")),
         "launcher": f"{shlex.quote(launcher)} " if launcher else "",
-        "system_folders": shlex.join(_system_folders()),
+        "system_folders": shlex.join(late_libraries),
+        "system_includes": shlex.join(["/usr/include", "/usr/local/include", *late_includes]),
+        "include_words": "-I/* | /*" if late_includes else "-I/usr/* | /usr/*include*",
     }
     for language, paths in wrapper_paths(job).items():
         arguments = _wrapper_fields(job, language, wrappers[language].package, linked)
@@ -198,6 +205,21 @@ def _run_path(job: BuildJob, folders: list[str]) -> list[str]:
 
 def _render_script(template: str, fields: Mapping[str, str]) -> str:
     return re.sub(r"@([a-z_]+)", lambda field: fields.get(field[1], field[0]), template)
+
+
+def _hiding_externals(linked: list[Receipt]) -> list[Receipt]:
+    """The externals whose folders hold a copy of a library that hpcpkg built for this graph."""
+
+    def libraries(receipt: Receipt) -> set[str]:
+        folders = _non_system(receipt.offer.library_dirs)
+        names = (name for folder in folders for name in _names_in(Path(folder)))
+        return {name for name in names if re.match(r"lib.+\.(a|so(\.\d+)*)$", name)}
+
+    theirs = [(each, names) for each in linked if each.node.external if (names := libraries(each))]
+    ours = {
+        name for each in linked if theirs and not each.node.external for name in libraries(each)
+    }
+    return [each for each, names in theirs if not names.isdisjoint(ours)]
 
 
 def _system_folders() -> list[str]:

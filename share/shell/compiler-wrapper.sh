@@ -19,6 +19,7 @@ compiler=@compiler with_includes=yes
 [ $# = 0 ] || [ "$*" = -v ] && exec "$compiler" "$@"
 
 # Whether one of the folders in a list such as "-rpath,A:B" is the system's, in any spelling.
+# An external's folders count as the system's if they hold a copy of a library of the graph.
 has_system_folder() {
     rest=$1,
     while [ "$rest" ]; do
@@ -30,7 +31,12 @@ has_system_folder() {
     return 1
 }
 
-is_system_include() { [ "$1" -ef /usr/include ] || [ "$1" -ef /usr/local/include ]; }
+is_system_include() {
+    for system in @system_includes; do
+        [ "$1" -ef "$system" ] && return
+    done
+    return 1
+}
 
 # A response file that needs no quotes, and fits a command line, is read for the flags in it.
 case " $*" in *" @"*)
@@ -63,7 +69,6 @@ for word do
         --version | -V | --help | -dumpversion | -dumpfullversion | -dumpmachine | -print-*)
             exec "$compiler" "$@" ;;
         -m*=native* | -xHost | -xhost | -tp=native | -tp=host | -Werror*) filter=yes ;;
-        -I/usr/* | /usr/*include*) is_system_include "${word#-I}" && filter=yes ;;
         --enable-new-dtags | -Wl,*--enable-new-dtags*)
             filter=yes; has_system_folder "$word" && reorder=yes ;;
         @?*) grep -qs -e =native "${word#?}" && hides_native=yes ;;
@@ -72,6 +77,7 @@ for word do
         - | /dev/null | conftest.* | */conftest.* | *cmTC_* | */meson-private/*) keep_werror=all ;;
         -lgfortran | *libgfortran.* | -lifcore* | -lnvf | -lflang* | -lFortran*) uses_fortran=yes ;;
     esac
+    case $word in @include_words) is_system_include "${word#-I}" && filter=yes ;; esac
     previous=$word
 done
 

@@ -202,6 +202,30 @@ def test_a_build_cannot_turn_its_rpath_into_a_runpath(site, flags):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("include", ["-I", "-I "])
+def test_an_externals_own_flags_do_not_hide_a_library_of_the_graph(site, include):
+    def foo(value, prefix):
+        return f"""
+            mkdir -p {prefix}/lib {prefix}/include
+            echo '#define FOO {value}' > {prefix}/include/foo.h
+            echo 'int foo(void) {{ return {value}; }}' | gcc -xc -shared - -o {prefix}/lib/libfoo.so
+        """
+
+    theirs = site.folder / "conda"
+    subprocess.run(["sh", "-ec", foo(1, theirs)], check=True)
+    externals = [{"spec": "vendor@1", "prefix": str(theirs)}]
+    site.configure("packages", json.dumps({"packages": {"vendor": {"externals": externals}}}))
+    site.recipe("vendor")
+    script(site, "foo", foo(2, "$PREFIX"), C)
+    flags = f"{include}{theirs}/include -L{theirs}/lib -Wl,-rpath -Wl,{theirs}/lib"  # as mpicc's
+    main = "#include <foo.h>\nint foo(void); int main(void) { return 10 * FOO + foo(); }"
+    body = f'{C}\ndepends_on("foo")\ndepends_on("vendor")'
+    script(site, "app", f"$CC main.c {flags} -lfoo -o $PREFIX/app", body, files={"main.c": main})
+    site.run("install", "app")
+    assert subprocess.run([site.prefix("app") / "app"]).returncode == 22
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["aaa", "zzz"])
 def test_an_externals_folder_does_not_hide_a_library_of_the_graph(site, name):
     library(site, "foo", value=1)
