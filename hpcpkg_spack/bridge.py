@@ -36,6 +36,7 @@ class SpackRecipe(Package):
         vars(self).update(detection_patterns(recipe), parallel=recipe.parallel is not False)
         self._allow_unresolved(recipe)
         self.keep_werror = recipe.keep_werror or ""
+        self.list_url = recipe.list_url if isinstance(recipe.list_url, str) else ""
         self._graph: BuildGraph | None = None
         self._done: set[str] = set()
 

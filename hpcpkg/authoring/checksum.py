@@ -61,7 +61,8 @@ class Upstream:
             found = set(self._tags)
         else:
             template, separator = self._template
-            listed = listed_versions(self.session, template, self.info.homepage)
+            page = self.package.list_url or self.info.homepage
+            listed = listed_versions(self.session, template, page)
             found = {Version(version.text.replace(separator, ".")) for version in listed}
         if not found:
             raise HpcpkgError(

@@ -48,6 +48,7 @@ class Package(metaclass=DirectiveMeta):
     homepage: ClassVar[str] = ""
     url: ClassVar[str] = ""  # may hold {version} and {series}, its first two components
     urls: ClassVar[tuple[str, ...]] = ()  # more addresses of the same file, written like `url`
+    list_url: str = ""  # a page that links the releases, if not `homepage`
     git: ClassVar[str] = ""
     manual_download: ClassVar[bool] = False  # then `url` names the file, and `homepage` has it
     has_code: ClassVar[bool] = True

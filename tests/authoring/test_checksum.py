@@ -7,6 +7,7 @@ from hpcpkg.model.version import Version
 from support import make_tarball, require
 from support.archives import sha256
 from support.git import git
+from support.spack_recipes import SpackRepo
 
 UPSTREAM = {"HPCPKG_SOURCES": "cache,upstream"}
 
@@ -146,3 +147,12 @@ def test_versions_lists_the_recipes_and_upstreams(site, server):
     assert offline.stdout.split() == ["1.9", "1.2"] and "config:sources lacks" in offline.stderr
     assert "config:sources lacks" in site.run("versions", "-n", "demo", status=1).stderr
     assert not server.requests
+
+
+@pytest.mark.slow
+def test_versions_reads_the_list_url_of_a_spack_recipe(site, server):
+    server.files["/simple/"] = b'<a href="/a/b/demo-2.0.tgz#sha256=0">x</a>'
+    body = f'url = "{server.url}/files/demo-1.0.tgz"\nlist_url = "{server.url}/simple/"\n'
+    (repo := SpackRepo(site.folder)).recipe("demo", f'{body}version("1.0", sha256="{"a" * 64}")')
+    site.configure("repos", f"repos: ['{repo.top}']")
+    assert site.run("versions", "demo", env=UPSTREAM).stdout.split() == ["1.0", "2.0"]
