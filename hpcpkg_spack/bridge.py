@@ -15,6 +15,7 @@ from hpcpkg_spack.api.directives import Placement
 from hpcpkg_spack.api.environment import EnvironmentModifications
 from hpcpkg_spack.api.errors import ProcessError, SkipTest
 from hpcpkg_spack.api.executable import ECHO, JOBS
+from hpcpkg_spack.api.files import force_symlink
 from hpcpkg_spack.api.packages import PackageBase
 from hpcpkg_spack.api.sbang import SBANG
 from hpcpkg_spack.api.spec import RUNTIME_TYPES
@@ -92,6 +93,8 @@ class SpackRecipe(Package):
     def patch(self, ctx: Context) -> None:
         """Place the resources that have several targets, and run ``do_stage`` and ``patch``."""
         with self.running(ctx) as package:
+            if ctx.source.parent == ctx.stage:  # a few recipes spell out Spack's name for it
+                force_symlink(ctx.source.name, ctx.stage / "spack-src")
             for each in declarations(self.recipe, Placement):
                 if package.spec.holds(each.when):
                     _place_files(each, ctx.source)
@@ -162,7 +165,8 @@ class SpackRecipe(Package):
 
 
 def _set_environ(values: dict[str, str]) -> None:
-    os.environ.clear()
+    for name in os.environ.keys() - values.keys():
+        del os.environ[name]
     os.environ.update(values)
 
 

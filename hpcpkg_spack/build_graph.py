@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -80,9 +81,13 @@ class BuildGraph:
         sources = version_sources(self._recipe, self.root.version)
         if sources and not sources[0].expand:  # recipes run or chmod the staged copy
             archives[""] = str(ctx.source / download_name(sources[0]))
-        resources = tuple(
-            Stage(str(ctx.stage), str(folder), archives.get(name), Resource(name))
+        stages = {
+            name: Stage(str(ctx.stage), str(folder), archives.get(name))
             for name, folder in ctx.resources.items()
+        }
+        resources = tuple(
+            replace(stage, resource=Resource(name, SimpleNamespace(stage=stage)))
+            for name, stage in stages.items()
         )
         return Stage(str(ctx.stage), str(ctx.source), archives.get(""), resources=resources)
 

@@ -85,7 +85,7 @@ def _finder() -> _Finder:
 def recipe_class(location: Location, name: str) -> type[PackageBase]:
     """Import the recipe of ``name``."""
     _finder().add(location)
-    folders = location.packages.relative_to(location.root).parts
+    folders = location.packages.parts[len(location.root.parts) :]
     parts = (_TOP, location.namespace, *folders, folder_name(name), "package")
     cls = getattr(import_module(".".join(parts)), class_name(name), None)
     if not (isinstance(cls, type) and issubclass(cls, PackageBase)):
@@ -98,7 +98,7 @@ def find_recipe(name: str, namespace: str) -> type[PackageBase] | None:
     """The recipe of ``name`` in ``namespace``, or else in any repository of this format."""
     locations = sorted(_finder().locations.values(), key=lambda each: each.namespace != namespace)
     for location in locations:
-        if (location.packages / folder_name(name) / "package.py").is_file():
+        if os.path.isfile(f"{location.packages}/{folder_name(name)}/package.py"):
             return recipe_class(location, name)
     return None
 

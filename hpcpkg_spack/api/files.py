@@ -36,6 +36,12 @@ def can_access(path: Any) -> bool:
     return os.access(path, os.R_OK | os.W_OK)
 
 
+def mkdir(path: Any, mode: int = 0o777) -> None:
+    """Make a folder. hpcpkg has made the stage's ``tmp`` already, which Spack leaves to recipes."""
+    if str(path) != os.environ.get("TMPDIR"):
+        os.mkdir(path, mode)
+
+
 def mkdirp(*paths: Any, mode: int | None = None, **_: Any) -> None:
     """Make folders, with their parents."""
     for path in paths:

@@ -46,7 +46,7 @@ _INTERNAL = frozenset(
 )
 # They also get these names of other modules.
 _BORROWED = (
-    (os, ("chdir", "environ", "getcwd", "makedirs", "mkdir", "readlink", "remove", "removedirs")),
+    (os, ("chdir", "environ", "getcwd", "makedirs", "readlink", "remove", "removedirs")),
     (os, ("rename", "symlink")),
     (shutil, ("move", "rmtree")),
     (typing, ("Dict", "List", "Optional")),

@@ -144,6 +144,14 @@ class PackageBase(metaclass=DirectiveMeta):
         """Where the package is being built."""
         return self.spec.build_graph.stage
 
+    @cached_property
+    def resources(self) -> dict[ConcreteSpec, list[Any]]:
+        """The resources by their conditions. Only those that this build has are known."""
+        return {self.spec: self._get_needed_resources()}
+
+    def _get_needed_resources(self) -> list[Any]:
+        return [stage.resource for stage in self.stage.resources]
+
     @property
     def compiler(self) -> Compiler:
         """The compilers of all languages, as one object."""
@@ -268,6 +276,8 @@ class PackageBase(metaclass=DirectiveMeta):
 
     def do_stage(self, mirror_only: bool = False) -> None:
         """Do nothing: the source is unpacked when this is called. A recipe may extend it."""
+        if self.spec != self.spec.build_graph.root:
+            raise Unsupported("the source of a dependency")
 
     def flags_to_build_system_args(self, flags: dict[str, list[str]]) -> None:
         """Take the flags that the flag handler gives to the build system."""

@@ -37,9 +37,10 @@ def fish_completion_path(root: str) -> Path:
 
 
 class Resource(NamedTuple):
-    """The resource that a stage holds."""
+    """A resource of the build. ``fetcher.stage`` is where it was put."""
 
     name: str
+    fetcher: Any
 
 
 @dataclass(frozen=True)

@@ -209,6 +209,9 @@ def test_resources(site, repo):
         def install(self, spec, prefix):
             install_tree(".", prefix)
             assert [each.resource.name for each in self.stage[1:]] == ["whole", "parts"]
+            (needed,) = (found for when, found in self.resources.items() if spec.intersects(when))
+            assert needed == self._get_needed_resources()
+            assert needed[0].fetcher.stage.source_path == self.stage[1].source_path
             install(self.stage.archive_file, prefix.code)
             install(self.stage[1].archive_file, prefix.archive)
             install(join_path(self.stage[1].source_path, "a"), prefix.first)
@@ -222,6 +225,22 @@ def test_resources(site, repo):
     assert (prefix / "code").read_bytes() == (repo.top / "tool-1.0.tar.gz").read_bytes()
     assert (prefix / "archive").read_bytes() == archive.read_bytes()
     assert (prefix / "first").read_text() == "A"
+
+
+@pytest.mark.slow
+def test_the_stage_is_as_recipes_expect_it(site, repo):
+    body = """
+        depends_on("other")
+
+        def install(self, spec, prefix):
+            mkdir(join_path(self.stage.path, "tmp"))
+            install("../spack-src/setup", prefix)
+            assert find(self.stage.path, "setup") == [join_path(self.stage.source_path, "setup")]
+            self["other"].do_stage()
+    """
+    repo.recipe("other", base="ScriptPackage", files=SETUP)
+    repo.recipe("tool", body, files=SETUP)
+    assert "uses the source of a dependency" in site.run("install", "tool", status=1).stderr
 
 
 @pytest.mark.slow
