@@ -197,6 +197,12 @@ def _link_classes(
     def inherited(package: PackageBase, name: str) -> Any:
         return getattr(super(builder_class, builder_of(package)), name)
 
+    def helper(package: PackageBase, name: str) -> Any:
+        """Any other member of the builder, such as ``define_cmake_cache_from_variant``."""
+        if name.startswith("_") or hasattr(type(package), name) or not hasattr(base, name):
+            return object.__getattribute__(package, name)  # for its own error
+        return inherited(package, name)
+
     def shared(name: str) -> tuple[Any, Any]:
         return _Forward(lambda p: inherited(p, name)), _Forward(lambda b: getattr(b.pkg, name))
 
@@ -211,7 +217,8 @@ def _link_classes(
     own_phases = getattr(cls, "phases", ())
     for name in (*base.phases, *(own_phases if isinstance(own_phases, (list, tuple)) else ())):
         pairs[name] = phase(name)
-    fallbacks = type("Fallbacks", (), {name: pair[0] for name, pair in pairs.items()})
+    of_package = {name: pair[0] for name, pair in pairs.items()}
+    fallbacks = type("Fallbacks", (), {**of_package, "__getattr__": helper})
     members = {name: pair[1] for name, pair in pairs.items()}
     builder_class: Any = DirectiveMeta(base.__name__, (base, _ForwardsToPackage), members)
     package_class: Any = DirectiveMeta(

@@ -200,7 +200,9 @@ class ConcreteSpec(Spec):
         name, _, parameters = query.partition(":")
         if name == "compiler-wrapper":
             return cast(ConcreteSpec, self.build_graph.compiler_wrapper())
-        found = self._find(name)
+        if name in ("glibc", "libc"):
+            return cast(ConcreteSpec, Spec(f"glibc@={self.node.platform.libc}"))
+        found = self._find("gcc" if name == "gcc-runtime" else name)
         view = object.__new__(ConcreteSpec)
         view.__dict__ = found.__dict__
         view._query = Query(name, list(filter(None, parameters.split(","))), name != found.name)

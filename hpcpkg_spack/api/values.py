@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hpcpkg.formats import FLAG_NAMES, VariantDecl, declarations
+from hpcpkg.formats import COMPILER_ALIASES, FLAG_NAMES, VariantDecl, declarations, parse_spec
 from hpcpkg_spack.api.version import Version
 
 if TYPE_CHECKING:
@@ -79,6 +79,12 @@ class CompilerName(NamedTuple):
 
     name: str
     version: Version
+
+    def satisfies(self, other: object) -> bool:
+        """Whether this is the compiler ``other``, under either name, in one of its versions."""
+        wanted = parse_spec(str(other))
+        names = ("", self.name, COMPILER_ALIASES.get(self.name))
+        return wanted.name in names and self.version in wanted.versions
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"

@@ -6,7 +6,7 @@ import pytest
 
 from support import make_tarball
 from support.archives import sha256
-from support.spack_recipes import SETUP, SpackRepo
+from support.spack_recipes import SCRIPT, SETUP, SpackRepo
 
 
 @pytest.fixture
@@ -241,6 +241,33 @@ def test_the_stage_is_as_recipes_expect_it(site, repo):
     repo.recipe("other", base="ScriptPackage", files=SETUP)
     repo.recipe("tool", body, files=SETUP)
     assert "uses the source of a dependency" in site.run("install", "tool", status=1).stderr
+
+
+@pytest.mark.slow
+def test_what_a_package_class_may_ask_of_its_builder_and_its_platform(site, repo):
+    helper = "\n    def helper(self, word):\n        return f'{word} {self.pkg.name}'\n"
+    repo.write("build_systems/script.py", SCRIPT + helper)
+    body = """
+        depends_on("c", type="build")
+
+        @property
+        def broken(self):
+            return self.lacking
+
+        def setup_args(self):
+            compiler = self.spec.compiler
+            assert compiler.satisfies("gcc@4:") and not compiler.satisfies("gcc@:3")
+            assert not compiler.satisfies("clang")
+            assert self.spec["gcc-runtime"].prefix == self.spec["c"].prefix
+            assert self.spec["glibc"].satisfies("@2.5:") and not self.spec["libc"].satisfies("@:1")
+            try:
+                self.broken
+            except AttributeError as error:
+                return [self.helper("from"), "lacking" in str(error)]
+    """
+    repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
+    site.run("install", "tool")
+    assert (site.prefix("tool") / "out").read_text() == "from tool True\n"
 
 
 @pytest.mark.slow
