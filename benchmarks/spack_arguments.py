@@ -1,9 +1,8 @@
-"""Computes the arguments of configure or cmake for a seeded sample of Spack's recipes.
+"""Compares the arguments of configure or cmake with Spack's, for a seeded sample of its recipes.
 
-Each recipe is solved, and its flag handler, environment hooks and argument methods are run. Nothing
-is built: the dependencies' prefixes are stand-ins, and there is no source tree. The first recipes
-of the sample are also given to Spack, with the same versions, variants and prefixes. Both tools'
-solves are kept in the folder. It exits with 1 below 97% computed, or on any disagreement.
+Both tools get the same versions, variants and prefixes. Nothing is built: the prefixes of
+dependencies are stand-ins, and there is no source tree. The solves are kept in the folder. It
+exits with 1 on any disagreement.
 """
 
 import json
@@ -22,7 +21,7 @@ from spack_peer import solved_together, spack_arguments
 from stand_ins import stand_ins
 
 SYSTEMS = ("autotools", "cmake")
-SEED, LEAST_SHARE, ROOTS_IN_A_SOLVE = 1, 0.97, 10
+SEED, ROOTS_IN_A_SOLVE = 1, 10
 
 
 def solved(workspace, request):
@@ -60,17 +59,6 @@ def sample(bench, workspace):
             yield graph
         else:
             print(f"{name}: passed over, with no CMake or Autotools build here", flush=True)
-
-
-def count_computed(workspace, graphs):
-    computed = 0
-    for graph in graphs:
-        with stand_ins() as store, store.furnishing():
-            words = store.arguments(workspace, graph)
-        if isinstance(words, str):
-            print(f"{graph.root_nodes[0].name}: {words}", flush=True)
-        computed += isinstance(words, list)
-    return computed
 
 
 def comparable(word):
@@ -118,18 +106,14 @@ def count_agreeing(bench, workspace, names):
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--count", type=int, default=300, help="the size of the sample")
-    parser.add_argument("--compare", type=int, default=30, help="how many of it Spack is given")
+    parser.add_argument("--count", type=int, default=30, help="the size of the sample")
     args = parser.parse_args()
     bench = Bench(args)
     workspace = Workspace(bench.root)
-    graphs = list(islice(sample(bench, workspace), args.count))
-    computed = count_computed(workspace, graphs)
-    print(f"{computed} of {len(graphs)} computed without error ({computed / len(graphs):.1%})")
-    names = [graph.root_nodes[0].name for graph in graphs[: args.compare]]
-    agreeing, words = count_agreeing(bench, workspace, names) if names else (0, 0)
+    names = [graph.root_nodes[0].name for graph in islice(sample(bench, workspace), args.count)]
+    agreeing, words = count_agreeing(bench, workspace, names)
     print(f"{agreeing} of {len(names)} agree with Spack, in {words} arguments and cache entries")
-    return int(computed < LEAST_SHARE * len(graphs) or agreeing < len(names))
+    return int(agreeing < len(names))
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ import io
 import os
 import re
 import shutil
-import subprocess
 import sys
+import venv
 from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from unittest.mock import patch
@@ -17,11 +18,13 @@ from unittest.mock import patch
 from configure_call import configure_words
 from hpcpkg.build.environment import build_context
 from hpcpkg.build.job import BuildSlot
+from hpcpkg.build.stage import claim_stage
 from hpcpkg.install.jobs import job_for
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.layout import default_offer, search_path_ops
 from hpcpkg_spack.api import finding
 
+_TRUE = shutil.which("true")
 _REAL_COMMANDS = {"python": os.path.realpath(sys.executable), "perl": shutil.which("perl")}
 
 
@@ -32,21 +35,29 @@ def stand_ins():
 
 
 class StandIns:
-    """A store with one prefix for each name."""
+    """A store with one prefix for each name. ``environments`` has what some of them set."""
 
-    def __init__(self, folder):
-        self.folder, self.store = folder, folder / "store"
+    def __init__(self, folder, environments=None):
+        self.folder, self.store = Path(folder), Path(folder, "store")
+        self.environments, self._prefixes = {} if environments is None else environments, {}
 
     def prefix(self, name):
+        if name not in self._prefixes:
+            self._prefixes[name] = self._make(name)
+        return self._prefixes[name]
+
+    def discard(self, name):
+        """Remove the prefix of ``name``, so that it is made anew."""
+        shutil.rmtree(self._prefixes.pop(name, self.store / name), ignore_errors=True)
+
+    def _make(self, name):
         prefix = self.store / name
-        if prefix.exists():
-            return prefix
         if name == "python-venv":
-            subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+            venv.create(prefix, symlinks=True)
             return prefix
         for folder in ("bin", "lib", "include"):
             (prefix / folder).mkdir(parents=True)
-        (prefix / "bin" / name).symlink_to(_REAL_COMMANDS.get(name) or shutil.which("true"))
+        (prefix / "bin" / name).symlink_to(_REAL_COMMANDS.get(name, _TRUE))
         return prefix
 
     def put(self, *paths):
@@ -58,9 +69,10 @@ class StandIns:
     def job(self, workspace, graph, node):
         """The job that builds ``node``, in an empty source tree."""
         job = job_for(workspace, graph, node, Path(mkdtemp(dir=self.folder)))
-        (job.stage / "source").mkdir(parents=True)
+        claim_stage(job.stage)
+        (job.stage / "source").mkdir()
         below = (each for each in job.graph.nodes.values() if each is not node)
-        receipts = {each.hash: self._receipt(graph, each) for each in below}
+        receipts = {each.hash: self._receipt(job.graph, each) for each in below}
         return job._replace(prefix=self.prefix(node.name), receipts=receipts)
 
     def arguments(self, workspace, graph):
@@ -91,10 +103,19 @@ class StandIns:
         return patch.object(finding, "find", find)
 
     def _receipt(self, graph, node):
-        prefix = Path(node.external.prefix) if node.external else self.prefix(node.name)
-        compilers = node.external.attributes.get("compilers", {}) if node.external else {}
-        offer = default_offer(prefix)._replace(commands=compilers)
-        return Receipt(graph.below(node), prefix, tuple(search_path_ops(prefix)), offer=offer)
+        own = graph._replace(roots=(node.hash,))
+        if node.external:
+            prefix, attributes = Path(node.external.prefix), node.external.attributes
+            offer = _layout(prefix)[1]._replace(commands=attributes.get("compilers", {}))
+            return Receipt(own, prefix, _layout(prefix)[0], offer=offer)
+        prefix = self.prefix(node.name)
+        ops, offer = _layout(prefix)
+        return Receipt(own, prefix, (*ops, *self.environments.get(node.name, ())), offer=offer)
+
+
+@cache
+def _layout(prefix):
+    return tuple(search_path_ops(prefix)), default_offer(prefix)
 
 
 def _example(wildcard):
