@@ -70,6 +70,8 @@ def test_a_double_colon_hides_earlier_layers(site):
     assert config_of(site).settings.build_stage == (Path("/a"),)
     assert config_of(site, "config:build_stage::/b").settings.build_stage == (Path("/b"),)
     site.configure("config", "config::\n  build_jobs: 1")
+    assert config_of(site).settings.build_stage == (site.root / "stage",)
+    site.configure("config", "config:\n  host_libraries:: []")
     assert config_of(site).settings.build.host_libraries == ()
 
 
