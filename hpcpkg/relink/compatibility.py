@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hpcpkg.base.elf import is_compiled
 from hpcpkg.base.files import regular_files
-from hpcpkg.base.symbols import FUNCTION, Definition, Use
+from hpcpkg.base.symbols import FUNCTION, Definition, UnreadableSymbols, Use
 from hpcpkg.build.toolchain import is_stub_dir
 from hpcpkg.model.node import Node
 from hpcpkg.model.pip import is_pip
@@ -46,7 +46,7 @@ class Compatibility:
         static = [StaticCode(each) for each in self._relinking.swapped]
         places: dict[str, list[Path]] = {}
         for path in files:
-            for fault in dict.fromkeys([*self._lost(path), *self._static_links(path, static)]):
+            for fault in self._faults_of(path, static):
                 places.setdefault(fault, []).append(path.relative_to(self._source.prefix))
         for fault, (first, *others) in places.items():
             yield f"{first}{f' (and {len(others)} more)' if others else ''} {fault}"
@@ -58,6 +58,14 @@ class Compatibility:
                         f"it uses no shared library of {node.label}: "
                         "it has only its headers, or a static library, compiled in"
                     )
+
+    def _faults_of(self, path: Path, static: Iterable[StaticCode]) -> Iterable[str]:
+        try:
+            return dict.fromkeys([*self._lost(path), *self._static_links(path, static)])
+        except UnreadableSymbols:
+            if self._binaries.dynamic(path):
+                raise
+            return ()  # a sample of a damaged file, which nothing can load either
 
     @cached_property
     def _old(self) -> LibrarySet:

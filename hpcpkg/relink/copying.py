@@ -43,7 +43,10 @@ def relink(workspace: Workspace, graph: Graph, slot: BuildSlot, explicit: bool =
         slot.report_phase("check")
         survey = Survey(workspace, Relinking(store, source, graph), Binaries())
         if obstacles := survey.obstacles():
-            raise HpcpkgError(f"{source.node.label} cannot be relinked", details=obstacles)
+            hint = "`replace` with --rebuild builds it from source"
+            raise HpcpkgError(
+                f"{source.node.label} cannot be relinked", details=obstacles, hint=hint
+            )
         slot.report_phase("relink")
         store.make_home(node)
         write_atomically(home / ATTEMPT, "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ from hpcpkg.build.receipts import describe_external
 from hpcpkg.install.jobs import job_for, recipe_of
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.node import Dependency, Node
+from hpcpkg.model.pip import is_pip_wheel
 from hpcpkg.model.receipt import Receipt
-from hpcpkg.model.spec import LANGUAGES
+from hpcpkg.model.spec import LANGUAGES, Spec
 from hpcpkg.relink.checks import Survey
 from hpcpkg.relink.libraries import Binaries
 from hpcpkg.relink.lineage import Relinking, needed_nodes, relinked_node
@@ -89,6 +90,7 @@ class _Planner:
         self._graph, self._binaries = Graph((), self._nodes), Binaries()
         self._unrecorded = dict(_unrecorded_externals(workspace, new))
         self._developed: set[str] = set()  # the hashes of working trees' builds, and those above
+        self._tools: dict[str, Node] = {}  # by hash, what rebuilds use in place of a tool
         self.successors: dict[str, Node] = {}
         self._users: list[Successor] = []
 
@@ -107,8 +109,32 @@ class _Planner:
         return any(is_needed(edge, self._nodes[edge.hash]) for edge in edges)
 
     def rebuilt(self, node: Node) -> Node:
-        edges = tuple(map(self._redirected, node.dependencies))
-        return node._replace(dependencies=edges, relinked=None).with_hash()
+        """A real build like ``node``, on the successors of its dependencies and of its tools."""
+        edges = (
+            self._redirected(edge) if self.has_needed([edge]) else self._edge_to_tool(edge)
+            for edge in node.dependencies
+        )
+        return self._as_build(node, edges)
+
+    def _as_build(self, node: Node, edges: Iterable[Dependency]) -> Node:
+        digest = "" if is_pip_wheel(node) else self._workspace.environment_digest
+        inputs = node.inputs._replace(environment=digest)
+        return node._replace(dependencies=tuple(edges), inputs=inputs, relinked=None).with_hash()
+
+    def _edge_to_tool(self, edge: Dependency) -> Dependency:
+        """``edge``, so that no replaced library is built again for a tool that gc has removed."""
+        if edge.hash in self.successors or self._workspace.environment:
+            return self._redirected(edge)
+        if edge.hash not in self._tools:
+            tool = self._nodes[edge.hash]
+            if record := self._store.replacements.latest(tool):
+                graph = self._store.one_matching(Spec(record.name, hash=record.hash)).graph
+                self._nodes.update(graph.nodes)
+                tool = graph.root_nodes[0]
+            elif not (tool.external or self._store.receipt(tool)):
+                tool = self._as_build(tool, map(self._edge_to_tool, tool.dependencies))
+            self._nodes[tool.hash] = self._tools[edge.hash] = tool
+        return self._edge_to(edge, self._tools[edge.hash])
 
     def relink_or_rebuild(self, node: Node) -> None:
         if node.dev_path or any(edge.hash in self._developed for edge in node.dependencies):
@@ -156,8 +182,9 @@ class _Planner:
                 )
 
     def _redirected(self, edge: Dependency) -> Dependency:
-        if (new := self.successors.get(edge.hash)) is None:
-            return edge
+        return self._edge_to(edge, self.successors.get(edge.hash) or self._nodes[edge.hash])
+
+    def _edge_to(self, edge: Dependency, new: Node) -> Dependency:
         virtuals = edge.virtuals
         if new.name != edge.name:
             shared = new.provides.keys() & (virtuals or self._nodes[edge.hash].provides)

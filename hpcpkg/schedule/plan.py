@@ -28,9 +28,14 @@ class Step(NamedTuple):
     tests: tuple[Dependency, ...] | None = None  # what only its tests need; None if it runs none
 
     @property
+    def action(self) -> str:
+        """How the node's files are had, if it has any: pull, relink or build."""
+        return "pull" if self.binary else "relink" if self.node.relinked else "build"
+
+    @property
     def is_build(self) -> bool:
-        """Whether the node is made from its source, and not found, pulled or relinked."""
-        return not (self.node.external or self.binary or self.node.relinked)
+        """Whether the node is made from its source."""
+        return self.action == "build" and not self.node.external
 
 
 class Plan(NamedTuple):

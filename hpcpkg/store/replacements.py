@@ -49,14 +49,18 @@ class Replacements:
 
     def of(self, node: Node) -> Replacement | None:
         """The record of ``node``. It counts while its successor, or a later one, is installed."""
-        first = found = self._read(node.hash)
-        seen = {node.hash}
-        while found and found.hash not in seen:
-            if self._is_installed(found.name, found.hash):
-                return first
-            seen.add(found.hash)
+        return self._read(node.hash) if self.latest(node) else None
+
+    def latest(self, node: Node) -> Replacement | None:
+        """The record that names the last of the successors of ``node`` that is installed."""
+        chain: list[Replacement] = []
+        found = self._read(node.hash)
+        while found and found not in chain and found.hash != node.hash:
+            chain.append(found)
             found = self._read(found.hash)
-        return None
+        return next(
+            (each for each in chain[::-1] if self._is_installed(each.name, each.hash)), None
+        )
 
     def add(self, node: Node, replacement: Replacement) -> None:
         """Record that ``node`` is replaced."""

@@ -1,7 +1,12 @@
 import pytest
 
 from support import Site, require
-from support.replacing import compiled, write_stack
+from support.replacing import compiled, with_forked_commands, write_stack
+
+
+@pytest.fixture
+def site(site):
+    return with_forked_commands(site)
 
 
 @pytest.fixture
@@ -19,7 +24,7 @@ def other_site(site, used_root):
     """Makes another root, with the same recipes."""
 
     def make(name):
-        other = Site(site.folder / name).copy_caches(used_root)
+        other = with_forked_commands(Site(site.folder / name).copy_caches(used_root))
         other.configure("repos", f"repos: [{site.repo}]")
         other.configure("config", f"config: {{build_writable: [{site.folder}]}}")
         return other

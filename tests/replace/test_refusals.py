@@ -6,7 +6,7 @@ import pytest
 
 from support import Site, require
 from support.programs import compile_c
-from support.replacing import SHARED, c_package, compiled, nodes, output_of
+from support.replacing import SHARED, c_package, compiled, nodes, output_of, with_forked_commands
 
 pytestmark = pytest.mark.slow
 
@@ -77,7 +77,7 @@ USES_HEADER = {"a.c": "#include <lib.h>\nint main(void) { return RELEASE; }"}
 def broken(tmp_path_factory, used_root):
     """A site on lib 1, and what `replace` says of lib 2, by package."""
     require("gcc")
-    site = Site(tmp_path_factory.mktemp("broken")).copy_caches(used_root)
+    site = with_forked_commands(Site(tmp_path_factory.mktemp("broken")).copy_caches(used_root))
     c_package(site, "lib", BUILD_LIBRARY, {"lib.c": LIBRARY}, versions=("1", "2"))
     for name, programs in PACKAGES.items():
         script = "".join(f"$CC {p}.c {PROGRAMS[p][1]} -o $P/bin/{p}\n" for p in programs)

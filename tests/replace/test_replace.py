@@ -173,6 +173,31 @@ def test_only_the_named_environment_changes_and_its_lockfile_works_elsewhere(sta
     assert (puller.locked(), compiled(stack)) == (relinked, [])
 
 
+def test_an_environment_survives_a_kill_and_rolls_back(stack):
+    environment = Folder(stack, "specs: [app]")
+    environment.run("install")
+    before, words = environment.lockfile.read_text(), ("replace", "-y", "low@1.1", "low@1.2")
+    for moment in ("hpcpkg.lock", "view"):
+        environment.run(*words, kill_at=moment, status=-signal.SIGKILL)
+        assert output_of(environment.view / "bin/app") == "1.1, data of 1.1"
+    environment.run(*words)
+    assert output_of(environment.view / "bin/app") == "1.2, data of 1.2"
+    assert len(list((stack.root / "modules/tcl/app").iterdir())) == 1
+    environment.run("concretize")
+    assert "low@1.2" in environment.locked()
+    stack.run("gc", "-y")
+    environment.run("rollback")
+    assert environment.lockfile.read_text() == before
+    assert output_of(environment.view / "bin/app") == "1.1, data of 1.1"
+
+
+def test_a_patch_in_the_recipe_replaces_the_same_version(stack):
+    recipe = stack.repo / "packages/low/package.py"
+    recipe.write_text(recipe.read_text().replace("V={ctx.spec.version}", "V=patched"))
+    stack.run("replace", "-y", "low", "low@1.1")
+    assert run_app(stack) == "patched, data of patched"
+
+
 def test_an_upstream_is_only_read(stack, other_site):
     user = other_site("u")
     user.configure("upstreams", f"upstreams: {{site: {{install_tree: {stack.root}/store}}}}")

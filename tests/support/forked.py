@@ -14,7 +14,7 @@ from tempfile import TemporaryFile
 from hpcpkg.cli.main import main
 
 # Imported once here, and not in each child.
-for _name in ("upgrade", "rollback", "outdated", "install", "concretize"):
+for _name in ("upgrade", "rollback", "outdated", "install", "concretize", "replace"):
     import_module(f"hpcpkg.cli.commands.{_name}")
 
 _CHANGES = (

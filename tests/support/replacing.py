@@ -4,6 +4,9 @@ import json
 import os
 import subprocess
 import textwrap
+from functools import partial
+
+from support.forked import run_forked
 
 _INSTALL = """
 def install(self, ctx):
@@ -17,6 +20,12 @@ def install(self, ctx):
             (ctx.prefix / folder).rmdir()
 """
 SHARED = "$CC -shared -fPIC"
+
+
+def with_forked_commands(site):
+    """``site``, whose commands save their start-up."""
+    site.run = partial(run_forked, site)
+    return site
 
 
 def c_package(site, name, script, files=None, *, needs=(), more="", versions=("1.0",)):

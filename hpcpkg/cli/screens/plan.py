@@ -18,7 +18,7 @@ from hpcpkg.schedule.plan import Plan
 def print_plan(plan: Plan, retriever: Retriever, outdated: Sequence[Node] = ()) -> None:
     """Print the steps on stdout, and their downloads and missing sources on stderr."""
     actions = [("rebuild" if node in outdated else "installed", node) for node in plan.present]
-    actions += [("pull" if step.binary else "build", step.node) for step in plan.steps]
+    actions += [(step.action, step.node) for step in plan.steps]
     for action, node in actions:
         is_wheel = action == "build" and is_pip_wheel(node)
         verb = "external" if node.external else "unpack" if is_wheel else action

@@ -50,11 +50,7 @@ def plan_lines(workspace: Workspace, plan: ReplacePlan, options: InstallOptions)
     except RecipeChanged as error:
         hint = "`install --fresh` it, with ^NEW, and `uninstall` the old one; then replace again"
         raise error.replace(hint=hint) from None
-    verbs = {
-        step.node.hash: "pull" if step.binary else "relink" if step.node.relinked else "build"
-        for step in steps
-        if not step.node.external
-    }
+    verbs = {step.node.hash: step.action for step in steps if not step.node.external}
     lines, arrivals = [], {each.new.hash: each for each in plan.successors}
     for node in plan.after.in_order():
         if found := arrivals.get(node.hash):

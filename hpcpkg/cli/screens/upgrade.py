@@ -61,8 +61,8 @@ def say_steps(plan: Plan, verb: str) -> None:
     steps = [step for step in plan.steps if not step.node.external]
     wheels = [s for s in steps if is_pip_wheel(s.node)]
     steps = [step for step in steps if step not in wheels]
-    for action, is_pulled in (("build", False), ("pull", True)):
-        if names := [step.node.name for step in steps if bool(step.binary) == is_pulled]:
+    for action in ("build", "pull", "relink"):
+        if names := [step.node.name for step in steps if step.action == action]:
             say_wrapped(f"{verb} {action} {counted(len(names), 'package')}: {', '.join(names)}")
     if wheels:
         say(f"{verb} install {counted(len(wheels), 'wheel')} for the pip list")
