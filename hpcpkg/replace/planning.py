@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.receipts import describe_external
 from hpcpkg.install.jobs import job_for, recipe_of
 from hpcpkg.model.graph import Graph
@@ -56,6 +57,11 @@ def plan_replace(workspace: Workspace, old: Node, new: Graph) -> ReplacePlan:
     """
     library = Successor(old, new.root_nodes[0])
     stack = stack_of(workspace, _cause(library))
+    if workspace.environment and needed_hashes(stack).isdisjoint([old.hash, library.new.hash]):
+        raise HpcpkgError(
+            f"nothing in the environment {workspace.environment.name} links or runs {old.label}",
+            hint="put -E before the command to reach what is installed outside the environment",
+        )
     planner = _Planner(workspace, stack, new)
     planner.successors[old.hash] = library.new
     own = needed_hashes(new)

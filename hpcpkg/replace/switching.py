@@ -126,6 +126,8 @@ def _move_modules(workspace: Workspace, plan: ReplacePlan) -> None:
     records = ((each.node, store.replacements.of(each.node)) for each in store.all())
     # A replaced install gets no module, so writing its modules removes them.
     replaced = [node for node, record in records if record and record.cause == plan.cause]
-    for node in (*replaced, *reversed(needed_nodes(plan.after))):
+    # A run that was killed may have changed the lockfile already, so that the plan lacks some.
+    graph = workspace.environment.graph if workspace.environment else plan.after
+    for node in (*replaced, *reversed(needed_nodes(graph))):
         if receipt := store.receipt(node):
             write_modules(workspace, receipt)

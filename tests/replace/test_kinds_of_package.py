@@ -1,6 +1,5 @@
 """`replace` with externals, compilers, build tools, working trees and pip packages."""
 
-
 import pytest
 
 from support import require

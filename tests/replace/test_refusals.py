@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from support import Site, require
+from support.environments import Folder
 from support.programs import compile_c
 from support.replacing import SHARED, c_package, compiled, nodes, output_of, with_forked_commands
 
@@ -148,6 +149,9 @@ def test_wrong_requests_change_nothing(stack):
         (["low", "unrelated"], 1, "has to be the same package"),
     ]:
         assert message in stack.run("replace", "-y", *words, status=status).stderr
+    environment = Folder(stack, "specs: [unrelated]")
+    environment.run("concretize")
+    assert "links or runs low@1.1/" in environment.run("replace", "low", "low@1.2", status=1).stderr
     (stack.prefix("mid") / "lib/libmid.la").write_text("edited")
     refusal = stack.run("replace", "-y", "low", "low@1.2", status=1).stderr
     assert "files have changed since it was installed: lib/libmid.la" in refusal
