@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from hpcpkg.base.elf import DynamicSection
 from hpcpkg.base.locations import is_system_path
+from hpcpkg.build.toolchain import is_stub_dir
 from hpcpkg.buildcache.installed import spellings_of
 from hpcpkg.buildcache.relocation import PathMap, PathPattern
 from hpcpkg.model.node import Node
@@ -32,7 +33,7 @@ class NewPaths:
         for old in (each for each in relinking.old_receipts if self._is_left(each)):
             successor = relinking.successors[old.node.hash]
             new = successor or self._heir
-            spellings = [] if is_system_path(old.prefix) else spellings_of(store, old.node)
+            spellings = [] if self._is_shared(old) else spellings_of(store, old.node)
             found = dict.fromkeys(spellings, str(store.prefix_for(new)))
             dropped += () if successor else found
             receipt = relinking.successor_of(old)
@@ -81,17 +82,28 @@ class NewPaths:
         kept = (each for each in dynamic.run_path if not self.is_dropped(each))
         pairs = [(each, self.map.apply_to_text(each)) for each in kept]
         folders = [new for old, new in pairs if new == old or not is_system_path(new)]
-        needed = filter(None, map(self._arrived_libraries.find, dynamic.needed))
-        more = [str(library.path.parent) for library in needed]
-        if more:
-            more += (folder for each in self._arrived for folder in each.offer.library_dirs)
-        folders += (
-            each for each in more if not is_system_path(each) and not each.endswith("stubs")
+        needed = [each.path for each in map(self._arrived_libraries.find, dynamic.needed) if each]
+        offered = (folder for each in self._arrived if needed for folder in each.offer.library_dirs)
+        more = (*(str(path.parent) for path in needed), *offered)
+        folders += (each for each in more if not (is_system_path(each) or is_stub_dir(each)))
+        external = {f for f in folders for each in self._arrived if _is_in_external(f, each)}
+        folders = sorted(dict.fromkeys(folders), key=external.__contains__)
+        # The old library may be in a folder that stays, with the site's other software.
+        shared = [each for each in folders if self._has_old_library(each, needed)]
+        folders.sort(key=shared.__contains__)
+        is_same = folders == list(dict.fromkeys(dynamic.run_path))
+        return ":".join(dynamic.run_path if is_same else folders)
+
+    def _has_old_library(self, folder: str, libraries: Sequence[Path]) -> bool:
+        old = (path for each in self._relinking.swapped for path in self._binaries.public(each))
+        return bool(libraries) and not {Path(folder, each.name) for each in libraries}.isdisjoint(
+            old
         )
-        if tuple(dict.fromkeys(folders)) == tuple(dict.fromkeys(dynamic.run_path)):
-            return ":".join(dynamic.run_path)
-        external = {str(f) for f in folders for each in self._arrived if _is_in_external(f, each)}
-        return ":".join(sorted(dict.fromkeys(folders), key=external.__contains__))
+
+    def _is_shared(self, old: Receipt) -> bool:
+        """Whether the prefix of ``old`` holds other software too, whose paths have to stay."""
+        externals = (node.external for node in self._relinking.after if node.external)
+        return is_system_path(old.prefix) or any(Path(e.prefix) == old.prefix for e in externals)
 
     def _is_left(self, old: Receipt) -> bool:
         return old.node.hash in self._relinking.successors
@@ -119,7 +131,7 @@ class NewPaths:
                 continue
             same = new.prefix / os.path.relpath(path, old.prefix)
             is_command = path in old.offer.commands.values()
-            if is_system_path(old.prefix) or is_command or not same.exists():
+            if self._is_shared(old) or is_command or not same.exists():
                 yield path, counterpart
 
     def _counterparts(self, old: Receipt, new: Receipt) -> Iterator[tuple[str, str]]:
@@ -130,7 +142,7 @@ class NewPaths:
                 yield str(path), str(found)
         for role in old.offer.commands.keys() & new.offer.commands.keys():
             yield old.offer.commands[role], new.offer.commands[role]
-        for field in ("library_dirs", "include_dirs"):
+        for field in () if self._is_shared(old) else ("library_dirs", "include_dirs"):
             for first in getattr(new.offer, field)[:1]:
                 yield from ((folder, first) for folder in getattr(old.offer, field))
 

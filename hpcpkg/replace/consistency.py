@@ -33,6 +33,11 @@ def check_consistent(
         for theirs in (node for node in brought if node.hash in roles.keys() - earlier):
             rivals = (node for node in linked if roles[node.hash] & roles[theirs.hash])
             if ours := next((node for node in rivals if node not in brought), None):
+                if ours == library[0]:
+                    cause = (
+                        f"{old.label} would keep {ours.label}, through an external that needs it"
+                    )
+                    raise HpcpkgError(cause, hint="an external cannot be relinked")
                 needs = "" if theirs is new else f", which {new.label} needs"
                 raise HpcpkgError(
                     f"{old.label} would have both {ours.label} and {theirs.label}{needs}",

@@ -32,6 +32,25 @@ def test_an_external_is_replaced_by_a_build(site):
     assert output_of(site.prefix("app") / "bin/app") == "1.2, data of 1.2"
 
 
+def test_a_folder_that_old_shares_with_another_external_stays_behind_new(site):
+    opt, code = site.folder / "opt", "int {}() {{ return {}; }}".format
+    for name in ("low", "other"):
+        compile_c(code(name, 1), opt / f"lib/lib{name}.so", "-shared")
+    entries = {
+        name: {"externals": [{"spec": f"{name}@1", "prefix": str(opt)}]}
+        for name in ("low", "other")
+    }
+    site.configure("packages", f"packages: {entries}")
+    site.recipe("other", versions=("1",))
+    build = f"{SHARED} a.c -o $P/lib/liblow.so"
+    c_package(site, "low", build, {"a.c": code("low", 20)}, versions=("2",))
+    main = {"a.c": "int low(), other(); int main() { return low() + other(); }"}
+    c_package(site, "app", "$CC a.c -llow -lother -o $P/bin/app", main, needs=["low", "other"])
+    site.run("install", "app ^low@1")
+    site.run("replace", "-y", "low@1", "low@2")
+    site.run("run", "app", "--", "app", status=21)
+
+
 def test_an_external_must_not_be_given_a_library_of_the_stack_that_lacks_a_symbol(site):
     def library(name, flags=""):
         return f"{SHARED} a.c {flags} -o $P/lib/lib{name}.so"
