@@ -69,11 +69,21 @@ class Compatibility:
 
     @cached_property
     def _old(self) -> LibrarySet:
-        return LibrarySet(self._binaries, self._relinking.old_receipts)
+        receipts = self._relinking.old_receipts
+        return LibrarySet(self._binaries, sorted(receipts, key=self._is_kept_external))
 
     @cached_property
     def _new(self) -> LibrarySet:
-        return LibrarySet(self._binaries, self._relinking.new_receipts.values())
+        # Externals may share a folder, and then each offers all that is in it.
+        receipts = self._relinking.new_receipts.values()
+        return LibrarySet(self._binaries, sorted(receipts, key=self._is_kept_external))
+
+    def _is_kept_external(self, package: Receipt) -> bool:
+        return (
+            bool(package.node.external)
+            and package.node.hash not in self._swapped
+            and package.node in self._relinking.before
+        )
 
     def _lost(self, path: Path) -> Iterator[str]:
         """What a file takes from a swapped package, and would no longer find."""
@@ -190,7 +200,11 @@ class Compatibility:
         return (Library(path, each) for each in packages for path in self._binaries.public(each))
 
     def _is_swapped(self, library: Library) -> bool:
-        return library.package.node.hash in self._swapped
+        """Whether a library is a swapped package's, and no remaining external has the same file."""
+        if library.package.node.hash not in self._swapped:
+            return False
+        new = self._new.find(library.path.name)
+        return not (new and new.path == library.path and self._is_kept_external(new.package))
 
     def _machine(self, path: Path) -> str:
         dynamic = self._binaries.dynamic(path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.model.graph import Graph
@@ -11,6 +12,7 @@ from hpcpkg.model.node import SHORT_HASH_LENGTH, Dependency, Node, Relinked
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.store import Store
 from hpcpkg.store.needs import is_needed, needed_hashes
+from hpcpkg.store.placement import planned_prefix
 
 
 class NothingToRelink(HpcpkgError):
@@ -109,6 +111,10 @@ class Relinking:
             for key in [node.hash]
         )
         return {key: receipt for key, receipt in found if receipt}
+
+    def prefix_for(self, node: Node) -> Path:
+        """Where a node of the graph is, or will be."""
+        return planned_prefix(self.store, self.graph, node)
 
     def successor_of(self, old: Receipt) -> Receipt | None:
         """The receipt that takes the place of ``old``."""

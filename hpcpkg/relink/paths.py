@@ -34,7 +34,7 @@ class NewPaths:
             successor = relinking.successors[old.node.hash]
             new = successor or self._heir
             spellings = [] if self._is_shared(old) else spellings_of(store, old.node)
-            found = dict.fromkeys(spellings, str(store.prefix_for(new)))
+            found = dict.fromkeys(spellings, str(self._relinking.prefix_for(new)))
             dropped += () if successor else found
             receipt = relinking.successor_of(old)
             if old in relinking.swapped and receipt and receipt.node.hash == new.hash:
@@ -44,7 +44,7 @@ class NewPaths:
         # An external's prefix may have the store, or its own successor, inside it.
         tops = tuple(f"{path}/" for path in self.table)
         for node in relinking.after:
-            if (prefix := str(store.prefix_for(node))).startswith(tops):
+            if (prefix := str(self._relinking.prefix_for(node))).startswith(tops):
                 self.table.setdefault(prefix, prefix)
                 self.owners.setdefault(prefix, node)
         self.map, self._dropped = PathMap(self.table), PathPattern(dropped).regex
@@ -54,7 +54,7 @@ class NewPaths:
         """As ``table``, but each new path goes through the store's short link to its prefix."""
         store, found = self._relinking.store, {}
         for old, node in self.owners.items():
-            inside = os.path.relpath(self.table[old], store.prefix_for(node))
+            inside = os.path.relpath(self.table[old], self._relinking.prefix_for(node))
             short = (
                 self.table[old]
                 if inside.startswith("..")

@@ -12,7 +12,7 @@ from hpcpkg.replace.planning import plan_replace
 from hpcpkg.store.manifest import describe_files
 from support import require
 from support.environments import Folder
-from support.replacing import compiled, files_naming, nodes, output_of
+from support.replacing import compiled, files_naming, nodes, output_of, write_stack
 
 pytestmark = pytest.mark.slow
 
@@ -196,6 +196,24 @@ def test_a_patch_in_the_recipe_replaces_the_same_version(stack):
     recipe.write_text(recipe.read_text().replace("V={ctx.spec.version}", "V=patched"))
     stack.run("replace", "-y", "low", "low@1.1")
     assert run_app(stack) == "patched, data of patched"
+
+
+def test_copies_go_where_the_projections_say(site):
+    def project(template):
+        site.configure(
+            "config", f"config: {{install_tree: {{projections: {{all: '{template}'}}}}}}"
+        )
+
+    write_stack(site)
+    project("apps/{name}/release-{version}")
+    site.run("install", "app ^low@1.1")
+    assert "{hash:7}" in site.run("replace", "-y", "low", "low@1.10", status=1).stderr
+    assert site.installed() == ["app", "low", "mid"]
+    project("apps/{name}/release-{version}-{hash:7}")
+    site.run("replace", "-y", "low", "low@1.10")
+    site.run("gc", "-y")
+    assert run_app(site) == "1.10, data of 1.10"
+    assert receipt(site, "app").prefix.parent == site.root / "store/apps/app"
 
 
 def test_an_upstream_is_only_read(stack, other_site):
