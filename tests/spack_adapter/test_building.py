@@ -6,6 +6,7 @@ import pytest
 
 from support import make_tarball
 from support.archives import sha256
+from support.files import write
 from support.spack_recipes import SCRIPT, SETUP, SpackRepo
 
 
@@ -374,6 +375,19 @@ def test_detection_sees_all_commands_of_an_install(site, repo):
     recorded = (site.root / "config/packages.yaml").read_text()
     assert "toytool@2.5+helper" in recorded
     assert "toytool@1.0" not in recorded
+
+
+@pytest.mark.slow
+def test_a_curl_without_its_headers_is_not_taken(site, repo):
+    body = 'executables = ["^curl$"]\ndetermine_version = classmethod(lambda cls, exe: "8.0")'
+    repo.recipe("curl", body)
+    prefix, recorded = site.folder / "opt", site.root / "config/packages.yaml"
+    write(prefix / "bin/curl", b"#!/bin/sh\n").chmod(0o755)
+    site.run("external", "find", "-p", prefix, "curl", status=None)
+    assert not recorded.exists()
+    write(prefix / "include/x86_64-linux-gnu/curl/curl.h", b"")
+    site.run("external", "find", "-p", prefix, "curl")
+    assert "curl@8.0" in recorded.read_text()
 
 
 @pytest.mark.slow
