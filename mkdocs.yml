@@ -145,3 +145,4 @@ nav:
   - design/views.md
   - design/builds.md
   - design/performance.md
+  - design/random-draws.md

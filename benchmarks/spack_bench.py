@@ -73,17 +73,20 @@ class Bench:
     def roots(self):
         return [*NAMED_ROOTS, *self.sample()[:RANDOM_ROOTS]]
 
-    def spack(self, *words):
+    @property
+    def spack_variables(self):
         home = self.folder / "spack"
-        env = {
+        return {
             "SPACK_USER_CONFIG_PATH": str(home / "config"),
             "SPACK_SYSTEM_CONFIG_PATH": str(home / "none"),
             "SPACK_USER_CACHE_PATH": str(home / "cache"),
             "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
             "GIT_ALLOW_PROTOCOL": "file",  # or a solve asks upstream for the commit of a branch
         }
+
+    def spack(self, *words):
         command = [sys.executable, self.spack_checkout / "bin/spack", *words]
-        return _ended_well(command, measure(command, status=None, env=env))
+        return _ended_well(command, measure(command, status=None, env=self.spack_variables))
 
     def hpcpkg(self, *words, root=None, status=None):
         command = [*HPCPKG, *words]

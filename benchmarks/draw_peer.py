@@ -1,0 +1,96 @@
+"""Has Spack build a graph from the same sources and externals as hpcpkg, and runs the result."""
+
+import json
+import re
+import sys
+from argparse import Namespace
+
+from draw_isolation import checked, isolated
+from hpcpkg.base.files import write_atomically
+from hpcpkg.fetch.checksums import file_digest
+from hpcpkg.fetch.layout import mirror_paths
+from spack_bench import Bench
+
+# The wrapper's release is in no package index, so Spack gets the copy that its checkout has.
+WRAPPER = "var/spack/test_repos/spack_repo/builtin_mock/packages/compiler_wrapper/cc.sh"
+WRAPPER_RECIPE = """\
+from spack_repo.builtin.packages.compiler_wrapper import package
+
+from spack.package import *
+
+
+class CompilerWrapper(package.CompilerWrapper):
+    version("1.0", url={url!r}, sha256={sha256!r}, expand=False, preferred=True)
+"""
+NO_SOURCE = r"FetchError|All fetchers failed"
+
+
+class Peer:
+    """Spack, with a store of its own that is kept between failures."""
+
+    def __init__(self, args, folder):
+        bench = Bench(Namespace(spack=args.spack, recipes=args.recipes, folder=folder))
+        self._args, self._home, self._env = args, folder / "spack", bench.spack_variables
+        self._spack = [sys.executable, bench.spack_checkout / "bin/spack"]
+        self._compilers = json.loads((self._home / "config/packages.yaml").read_text())["packages"]
+        own, wrapper = self._home / "spack_repo/draw", bench.spack_checkout / WRAPPER
+        recipe = WRAPPER_RECIPE.format(url=wrapper.as_uri(), sha256=file_digest(wrapper))
+        write_atomically(own / "repo.yaml", "repo: {namespace: draw, api: v2.0}\n")
+        write_atomically(own / "packages/compiler_wrapper/package.py", recipe)
+        self._configure("repos", {"draw": str(own), "builtin": str(bench.builtin)})
+        self._configure("mirrors:", {"same": (self._home / "mirror").as_uri()})
+        places = {"source_cache": "downloads", "build_stage": "stage", "test_stage": "tests"}
+        config = {key: str(self._home / name) for key, name in places.items()}
+        self._configure("config", {**config, "install_tree": {"root": str(self._home / "store")}})
+
+    def attempt(self, graph, fetched, log, has_test):
+        """How Spack fares, with the keys of a draw's record; no "failed" if it builds and runs."""
+        self._offer(graph, fetched)
+        log.write_text("")
+        root, limit = graph.root_nodes[0], self._args.time_limit
+        request = f"{root.name}@={root.version}"
+        jobs = ["-j", self._args.jobs] if self._args.jobs else []
+        status = isolated([*self._spack, "install", *jobs, request], log, limit, self._env)
+        printed = log.read_text(errors="replace")
+        if status != 0:
+            cause = "".join(re.findall(r"(?m)^(?:==> )?Error: (.*)", printed)[:1]) or "see its log"
+            stages = re.findall(r"spack-stage-([\w-]+?)-\d[^/]*-\w{32}", printed)
+            if status is None or not stages or re.search(NO_SOURCE, printed):
+                return {"failed": "could not try", "cause": f"could not try: {cause}"}
+            return {"failed": "build", "package": stages[-1], "cause": cause}
+        isolated([*self._spack, "location", "-i", request], log, limit, self._env)
+        prefix = log.read_text(errors="replace").splitlines()[-1]
+        script = 'code=$("$1" "$2" load --sh "$3") && eval "$code" && shift 3 && exec "$@"'
+        loader = ["sh", "-c", script, "sh", *self._spack, request]
+        faults = checked(loader, prefix, log, limit, self._env, [self._home])["faults"]
+        if has_test and isolated([*self._spack, "test", "run", request], log, limit, self._env):
+            faults.append("its test fails")
+        return {"failed": "run", "package": root.name, "cause": faults[0]} if faults else {}
+
+    def _offer(self, graph, fetched):
+        """Give Spack the graph's sources as a mirror, and its externals and versions as rules."""
+        for artifact, (source, path) in fetched.items():
+            for name in mirror_paths(artifact, source):
+                link = self._home / "mirror" / name
+                if name.startswith("_source-cache/") and not link.is_symlink():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(path)
+        packages, versions, providers = {}, {}, {}
+        for node in graph.nodes.values():
+            versions.setdefault(node.name, set()).add(f"@={node.version}")
+            for edge in node.dependencies:
+                providers.update({virtual: [edge.name] for virtual in edge.virtuals})
+            if node.external:
+                switches = (f"{'~+'[v]}{k}" for k, v in node.variants.items() if type(v) is bool)
+                spec = f"{node.name}@={node.version}{''.join(switches)}"
+                external = {"spec": spec, "prefix": node.external.prefix}
+                packages[node.name] = {"externals": [external], "buildable": False}
+        for name in versions.keys() - packages.keys():
+            packages[name] = {"require": [{"any_of": sorted(versions[name])}]}
+        self._configure(
+            "packages", {**packages, **self._compilers, "all": {"providers": providers}}
+        )
+
+    def _configure(self, key, values):
+        path = self._home / f"config/{key.rstrip(':')}.yaml"
+        write_atomically(path, f"{key}: {json.dumps(values)}\n")
