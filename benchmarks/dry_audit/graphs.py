@@ -81,7 +81,7 @@ def _solve(batcher, graphs, names):
     if not names:
         return
     try:
-        graph, clashes = batcher.graph_or_clashes([parse_spec(name) for name in names])
+        graph, clashes = batcher.graph_or_clashes([_request(batcher, name) for name in names])
         reason = "it cannot be satisfied" if graph or clashes else batcher.failures.pop().cause
     except HpcpkgError as error:
         graph, clashes, reason = None, [], error.cause
@@ -95,6 +95,14 @@ def _solve(batcher, graphs, names):
             apart = names[len(names) // 2 :]
         _solve(batcher, graphs, [name for name in names if name not in apart])
         _solve(batcher, graphs, apart)
+
+
+def _request(batcher, name):
+    """The name alone. For GCC, which would be the host's, its newest release."""
+    if name != "gcc":
+        return parse_spec(name)
+    versions = batcher.workspace.catalog.info(name).versions
+    return parse_spec(f"gcc@={max(each.version for each in versions if not each.is_unreleased)}")
 
 
 def _in_order(workspace, graphs, names):

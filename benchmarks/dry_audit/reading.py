@@ -8,6 +8,7 @@ import ast
 import builtins
 import inspect
 import operator
+import os
 import re
 import warnings
 from collections import Counter
@@ -175,6 +176,8 @@ class _Function:
 
     def _subscript(self, node, is_taken):
         base, key = self.value(node.value, is_taken), self.value(node.slice, is_taken)
+        if base is os.environ and str(key).startswith("SPACK_") and key not in base:
+            self.report(node, f"KeyError: {key!r}", is_taken)
         return _result(operator.getitem, base, key)
 
     def _call(self, node, is_taken):

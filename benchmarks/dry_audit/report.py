@@ -20,12 +20,12 @@ def reviewed_faults():
     return faults
 
 
-def after_review(finding, faults):
-    known = faults.get(package_name(finding.place.partition(":")[0]), ())
-    reason = next((reason for error, reason in known if error in finding.cause), None)
-    return (
-        finding._replace(kind=BUG, evidence=reason) if reason and finding.kind == GAP else finding
-    )
+def after_review(name, finding, faults):
+    """``finding``, in the recipe ``name``, as a recipe's fault if it has been traced to one."""
+    known = [*faults[name], *faults[package_name(finding.place.partition(":")[0])]]
+    reasons = [reason for error, reason in known if error in finding.cause]
+    is_known = reasons and finding.kind == GAP
+    return finding._replace(kind=BUG, evidence=reasons[0]) if is_known else finding
 
 
 def recipes_above(graphs):
@@ -46,7 +46,7 @@ def report(graphs, results, total, everything):
     faults, above = reviewed_faults(), recipes_above(graphs)
     causes, classes = defaultdict(lambda: defaultdict(dict)), Counter()
     for name, findings in results.findings.items():
-        findings = [after_review(each, faults) for each in findings]
+        findings = [after_review(name, each, faults) for each in findings]
         for each in findings:
             causes[each.kind][_general(each.cause)].setdefault(name, each)
         kinds = {each.kind for each in findings}

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import traceback
 from contextlib import contextmanager
 from itertools import groupby
@@ -95,6 +96,7 @@ class _Auditor:
     def _dry_run(self, graph, node):
         signal.alarm(SECONDS_FOR_A_RECIPE)
         job = self.store.job(self.workspace, graph, node)
+        tempfile.tempdir = str(job.stage / "tmp")  # as in a build
         try:
             loaded = self.workspace.catalog.load(node.name, node.namespace)
             with _globals_restored():

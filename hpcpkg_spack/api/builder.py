@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -37,6 +38,11 @@ class BaseBuilder(metaclass=DirectiveMeta):
     spec = property(lambda self: self.pkg.spec)
     stage = property(lambda self: self.pkg.stage)
     prefix = property(lambda self: self.pkg.prefix)
+
+    @cached_property
+    def compiler(self) -> Any:
+        """The package's compilers. A recipe's builder may assign its own."""
+        return self.pkg.compiler
 
     def setup_build_environment(self, env: EnvironmentModifications) -> None:
         """Add to the environment of the package's own build."""

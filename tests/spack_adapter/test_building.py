@@ -246,7 +246,7 @@ def test_the_stage_is_as_recipes_expect_it(site, repo):
 
 @pytest.mark.slow
 def test_what_a_package_class_may_ask_of_its_builder_and_its_platform(site, repo):
-    helper = "\n    def helper(self, word):\n        return f'{word} {self.pkg.name}'\n"
+    helper = "\n    def helper(self, word):\n        return f'{word} {self.compiler.name}'\n"
     repo.write("build_systems/script.py", SCRIPT + helper)
     body = """
         depends_on("c", type="build")
@@ -268,7 +268,7 @@ def test_what_a_package_class_may_ask_of_its_builder_and_its_platform(site, repo
     """
     repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
     site.run("install", "tool")
-    assert (site.prefix("tool") / "out").read_text() == "from tool True\n"
+    assert (site.prefix("tool") / "out").read_text() == "from gcc True\n"
 
 
 @pytest.mark.slow
