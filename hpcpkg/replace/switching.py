@@ -87,7 +87,8 @@ def _with_successors(lockfile: Lockfile, plan: ReplacePlan) -> Lockfile:
     roots = tuple(root._replace(hash=moved.get(root.hash, root.hash)) for root in lockfile.roots)
     pins = tuple(pin._replace(hash=moved.get(pin.hash, pin.hash)) for pin in lockfile.pip.packages)
     graph = Graph.union([lockfile.graph, plan.after])
-    return Lockfile(roots, graph, lockfile.pip._replace(packages=pins)).trimmed()
+    pip = lockfile.pip._replace(packages=pins)
+    return lockfile._replace(roots=roots, graph=graph, pip=pip).trimmed()
 
 
 def _move_marks(workspace: Workspace, plan: ReplacePlan) -> None:

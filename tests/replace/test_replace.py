@@ -12,6 +12,8 @@ from hpcpkg.replace.planning import plan_replace
 from hpcpkg.store.manifest import describe_files
 from support import require
 from support.environments import Folder
+from support.git import commit
+from support.remotes import pins_of
 from support.replacing import compiled, files_naming, nodes, output_of, write_stack
 
 pytestmark = pytest.mark.slow
@@ -246,3 +248,11 @@ def test_a_stack_at_projected_paths_moves_to_others(stack):
         assert app.prefix.name == f"app-1.0-{app.node.hash[:4]}"
         stack.run("gc", "-y")
         assert run_app(stack) == f"{new}, data of {new}"
+
+
+def test_a_lockfile_keeps_the_pins_of_its_remotes(stack):
+    pinned = commit(stack.folder / "settings", {"config.yaml": "config: {build_jobs: 2}"})
+    folder = Folder(stack, "specs: [app]\ninclude: [{git: ../settings}]")
+    folder.run("install")
+    folder.run("replace", "-y", "low", "low@1.10")
+    assert "low@1.10" in folder.locked() and pins_of(folder) == [pinned]
