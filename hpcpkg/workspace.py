@@ -143,12 +143,14 @@ class Workspace:
 
     def open_catalog(self) -> Catalog:
         """A new catalog, which sees the recipes as they are now."""
+        from hpcpkg.config.repos import naming_remotes
         from hpcpkg.recipe.catalog import Catalog
         from hpcpkg.recipe.repository import Repository
 
         index_dir = self.cache_dir / "index"
         paths = tuple(dict.fromkeys([*self.config.repos, *self._plugin_repositories]))
-        return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
+        with naming_remotes(self.config.repo_entries):
+            return Catalog([Repository(path, index_dir, self.reporter, paths) for path in paths])
 
     @cached_property
     def _plugin_repositories(self) -> list[Path]:
@@ -357,14 +359,22 @@ class Workspace:
         return load(reporter=self.reporter, holds=holds)
 
     def _copies(self, choice: Choice) -> Copies:
+        from hpcpkg.config.entry import ConfigError
+        from hpcpkg.config.remotes import NoFetcher
         from hpcpkg.remotes.copies import Copies
+
+        def sources_with(fetcher: Fetcher) -> SourceLocations:
+            on_disk = self.replace(reporter=Reporter())
+            vars(on_disk).update(_remotes=fetcher)
+            on_disk.sources.reporter = self.reporter
+            return on_disk.sources
 
         def locations() -> SourceLocations:
             """Where to fetch from, by the settings that need no fetching themselves."""
-            on_disk = self.replace(reporter=Reporter())
-            vars(on_disk).update(_remotes=copies.without_fetching())
-            on_disk.sources.reporter = self.reporter
-            return on_disk.sources
+            try:
+                return sources_with(copies.without_fetching())
+            except ConfigError:  # a faulty include must not keep its mended version out
+                return sources_with(NoFetcher())
 
         copies: Copies = Copies(self.root, self.reporter, locations, choice)
         return copies

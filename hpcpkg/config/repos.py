@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.private_cache import private_cache
 from hpcpkg.config.context import Context, escape_path
 from hpcpkg.config.entry import ConfigError, Entry
@@ -86,6 +88,20 @@ def locate_repos(decls: Sequence[RepoDecl], context: Context, fetcher: Fetcher) 
         for path in _folders_in(top, decl, context) if git else [top]:
             distinct.setdefault(path, RepoEntry(path, decl, commit))
     return list(distinct.values())
+
+
+@contextmanager
+def naming_remotes(entries: Sequence[RepoEntry]) -> Iterator[None]:
+    """Have an error about the folder of an entry by git name that entry and its repository."""
+    try:
+        yield
+    except HpcpkgError as error:
+        for path, decl, commit in entries:
+            if commit and error.cause.startswith(f"{path} "):
+                cause = f"{decl.git}, at commit {commit[:7]}: {error.cause}"
+                hint = "its top folder, or each of its `paths`, needs repo.yaml and packages/"
+                raise ConfigError(decl.origin, cause, hint=hint) from None
+        raise
 
 
 def fixed_repos_layer(folders: Sequence[Path]) -> EntryLayer:

@@ -9,11 +9,19 @@ from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.report import Reporter
 from hpcpkg.config.changes import edit_section, written_key
 from hpcpkg.config.edit import Document
+from hpcpkg.config.layers import SECTIONS
 from hpcpkg.config.remotes import REF_KEYS, Remote, read_git
-from hpcpkg.config.repos import RepoDecl, repos_as_list
+from hpcpkg.config.repos import RepoDecl, locate_repos, repos_as_list
 from hpcpkg.environments.changes.remote_pins import for_solving
 from hpcpkg.fetch.errors import FetchError
-from hpcpkg.ops.repos import entry_for, entry_named, insert_entry, is_entry_of, places_in
+from hpcpkg.ops.repos import (
+    entry_for,
+    entry_named,
+    insert_entry,
+    is_entry_of,
+    open_entries,
+    places_in,
+)
 from hpcpkg.remotes.clones import Git, is_occupied
 from hpcpkg.remotes.copies import Copies, is_plain_folder
 from hpcpkg.workspace import Workspace
@@ -33,6 +41,7 @@ def update_repos(
     """Fetch the named repositories, or all and the includes. The workspace returned has them.
 
     ``ref`` is a new ``branch``, ``tag`` or ``commit`` for the entry of the one repository named.
+    Settings or a repository that cannot be read are an error, and the earlier ones stay in use.
     In an environment, the caller has yet to solve and so to pin the result.
     """
     if ref:
@@ -42,13 +51,16 @@ def update_repos(
     keys = {decl.git.key for decl in decls if decl.git}
     before = workspace.remotes.without_fetching()
     moved = for_solving(workspace, lambda remote: not names or remote.key in keys, is_strict=True)
+    for section in SECTIONS:
+        moved.config.check(section)
     decls = decls or [decl for decl in moved.config.repo_decls if decl.git]
     old = {decl.git.key: _commit_before(moved, before, decl) for decl in decls if decl.git}
     if not names:
         old = {**{k: before.known(u.remote) or "" for k, u in moved.remotes.used.items()}, **old}
     for decl in decls:
         _update_clone(moved, decl)
-    _ = moved.config.repo_entries
+    open_entries(moved, [entry for entry in moved.config.repo_entries if entry.decl in decls])
+    moved.remotes.record()
     used = moved.remotes.used
     return moved, [Updated(used[k].remote, old[k], used[k].digest) for k in old if k in used]
 
@@ -76,12 +88,13 @@ def _update_clone(workspace: Workspace, decl: RepoDecl) -> None:
 
 
 def _set_ref(workspace: Workspace, decl: RepoDecl, ref: Mapping[str, str]) -> None:
-    """Write a new ref into the manifest or the user's repos.yaml, once it is known to exist."""
+    """Write a new ref into the manifest or the user's repos.yaml, once it is known to be usable."""
     config = workspace.config
     assert decl.git
     written = read_git(entry_for({"git": "/", **ref}).value, config.context)
-    trial = workspace.replace(reporter=Reporter())
-    for_solving(trial, is_strict=True).remotes.copy_of(decl.git._replace(ref=written.ref))
+    trial = for_solving(workspace.replace(reporter=Reporter()), is_strict=True)
+    wanted = decl._replace(git=decl.git._replace(ref=written.ref), folder=None)
+    open_entries(trial, locate_repos([wanted], config.context, trial.remotes))
     manifest = config.manifest_layer
     items = repos_as_list((manifest or config.user_layer).section("repos")).items()
 

@@ -15,7 +15,15 @@ from hpcpkg.config.context import escape_path
 from hpcpkg.config.edit import Document
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.remotes import is_url
-from hpcpkg.config.repos import RepoDecl, locate_repos, name_of, read_repos, repos_as_list
+from hpcpkg.config.repos import (
+    RepoDecl,
+    RepoEntry,
+    locate_repos,
+    name_of,
+    naming_remotes,
+    read_repos,
+    repos_as_list,
+)
 from hpcpkg.model.origin import Origin
 from hpcpkg.recipe.repository import Repository
 from hpcpkg.remotes.copies import Choice
@@ -25,6 +33,12 @@ from hpcpkg.workspace import Workspace
 def open_repository(workspace: Workspace, path: Path) -> Repository:
     """The repository in a folder."""
     return Repository(path, workspace.cache_dir / "index", workspace.reporter)
+
+
+def open_entries(workspace: Workspace, entries: Sequence[RepoEntry]) -> list[Repository]:
+    """The repositories in the folders of ``entries``."""
+    with naming_remotes(entries):
+        return [open_repository(workspace, entry.path) for entry in entries]
 
 
 def add_repo(
@@ -72,7 +86,7 @@ def add_git_repo(
     _check_is_new(workspace, [], name, same)
     asking = workspace.with_remotes(Choice(moves=lambda remote: remote.origin == Origin()))
     entries = locate_repos([decl], context, asking.remotes)
-    repositories = [open_repository(workspace, entry.path) for entry in entries]
+    repositories = open_entries(workspace, entries)
     name = name or next((each.name for each in same if each.name), repositories[0].namespace)
     _check_is_new(workspace, repositories, name, same)
     _write_entry(workspace, {"name": name, **item}, repositories[0], first, same)

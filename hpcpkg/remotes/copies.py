@@ -31,7 +31,8 @@ class Choice(NamedTuple):
     pins: Callable[[], Sequence[RemotePin]] | None = None
     is_solving: bool = False  # ask for a ref that has no pin, though it was seen before
     moves: Callable[[Remote], bool] = lambda remote: False  # ask, though it has a pin
-    is_strict: bool = False  # one that moves and cannot be asked is an error
+    # One that moves and cannot be asked is an error, and nothing is recorded before ``record``.
+    is_strict: bool = False
     may_fetch: bool = True  # if not, an include that is not on disk is left out
 
 
@@ -59,6 +60,7 @@ class Copies:
         self.used: dict[Key, Used] = {}
         self._reporter, self._locations = reporter, locations
         self._clones: dict[Path, Path] = {}  # the folder to read for each destination
+        self._unrecorded: list[Used] = []
 
     def without_fetching(self) -> Copies:
         """These copies as far as they are on disk."""
@@ -95,6 +97,14 @@ class Copies:
         """The commit or checksum of the copy that was given; empty if there is none."""
         return self.used[remote.key].digest if remote.key in self.used else ""
 
+    def record(self) -> None:
+        """Write down what the refs were found to name. Outside environments, that is then used."""
+        while self._unrecorded:
+            remote, digest = self._unrecorded.pop()
+            self.storage.record(remote, SEEN if self.choice.pins else IN_USE, digest)
+            if digest and not self.choice.pins:
+                self.storage.record(remote, SEEN, digest)
+
     @cached_property
     def _pinned(self) -> dict[Key, str]:
         pins = self.choice.pins() if self.choice.pins else ()
@@ -126,9 +136,9 @@ class Copies:
                 self._reporter.warn(f"{remote.origin}: {remote} is left out, as before; {advice}")
                 return ""
         digest = self._ask(remote, optional)
-        self.storage.record(remote, SEEN if choice.pins else IN_USE, digest)
-        if digest and not choice.pins:
-            self.storage.record(remote, SEEN, digest)
+        self._unrecorded.append(Used(remote, digest))
+        if not choice.is_strict:
+            self.record()
         return digest
 
     def _ask(self, remote: Remote, optional: bool) -> str:

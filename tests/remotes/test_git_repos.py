@@ -210,3 +210,17 @@ def test_no_recipe_is_created_or_edited_in_a_copy(site, lab):
 
 def test_a_record_of_format_1_opens():
     assert read_ref(CHECKOUT / "tests/formats/remote-ref-1.json", "git") == "5e" * 20
+
+
+def test_a_commit_that_is_no_repository_is_named_and_not_moved_to(site, lab):
+    use(site, git=lab.url)
+    assert newest(site) == "1.0"
+    git(lab.folder, "rm", "-q", "repo.yaml")
+    faulty, before = lab.release("2.0"), (site.root / "config/repos.yaml").read_text()
+    for words in ((), ("lab", "--commit", faulty)):
+        said = run_forked(site, "repo", "update", *words, status=1).stderr
+        assert f"repos.yaml:1, repos:lab: {lab.url}, at commit {faulty[:7]}" in said
+        assert newest(site) == "1.0" and (site.root / "config/repos.yaml").read_text() == before
+    use(site, git=lab.url, commit=faulty)
+    with pytest.raises(ConfigError, match=r"repos.yaml:1.*is not a recipe repository"):
+        newest(site)

@@ -160,3 +160,29 @@ def test_a_server_that_is_down_is_named_without_the_password(online):
         folder = Folder(online, f"include: [{{path: '{secret}', sha256: {'a' * 64}}}]")
         said = run_forked(online, "-e", folder.path, "find", status=1).stderr
     assert "cannot connect" in said and "hunter" not in said
+
+
+@pytest.mark.parametrize("faulty", ["config: {build_jobs: [", "config: {build_jobs: many}"])
+def test_an_update_to_faulty_settings_leaves_the_earlier_in_use(site, tmp_path, faulty):
+    first = commit(tmp_path / "site", {"config.yaml": "config: {build_jobs: 7}"})
+    site.configure("include", f"include: [{{git: {tmp_path}/site}}]")
+    assert jobs(site) == 7
+    commit(tmp_path / "site", {"config.yaml": faulty})
+    assert "config.yaml:1" in run_forked(site, "repo", "update", status=1).stderr
+    assert jobs(site) == 7
+    last = commit(tmp_path / "site", {"config.yaml": "config: {build_jobs: 8}"})
+    assert f"moved from {first[:7]} to {last[:7]}" in run_forked(site, "repo", "update").stderr
+    assert jobs(site) == 8
+
+
+@pytest.mark.parametrize("in_manifest", [False, True])
+def test_settings_that_were_faulty_at_first_use_can_be_updated(site, tmp_path, in_manifest):
+    commit(tmp_path / "site", {"config.yaml": "config: {build_jobs: many}"})
+    include = f"include: [{{git: {tmp_path}/site}}]"
+    holder = Folder(site, include) if in_manifest else site
+    site.configure("include", "include: []" if in_manifest else include)
+    with pytest.raises(ConfigError, match=r"config.yaml:1"):
+        jobs(holder)
+    commit(tmp_path / "site", {"config.yaml": "config: {build_jobs: 8}"})
+    run_forked(site, *(["-e", holder.path] if in_manifest else []), "repo", "update")
+    assert jobs(holder) == 8
