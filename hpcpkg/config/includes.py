@@ -24,10 +24,10 @@ from hpcpkg.config.layers import (
 from hpcpkg.config.remotes import (
     REF_KEYS,
     Fetcher,
-    is_url,
     read_file_url,
     read_git,
     read_inner_paths,
+    url_in,
 )
 
 _COMMON_KEYS = ("when", "optional", "name")
@@ -122,10 +122,10 @@ class Includes:
             other := self._context.environ.get(given[_OVERRIDE_KEY].text())
         ):
             written = written._replace(value=escape_path(os.path.abspath(other)))
-        if written.text().startswith("file://"):
-            written = written._replace(value=written.text()[7:].removeprefix("localhost"))
-        elif is_url(written.text()):
-            remote = read_file_url(written, given.get("sha256"), self._context)
+        if (url := url_in(written, self._context)).startswith("file://"):
+            written = written._replace(value=escape_path(url[7:].removeprefix("localhost")))
+        elif url:
+            remote = read_file_url(url, written, given.get("sha256"))
             return list(filter(None, [self._fetcher.copy_of(remote, optional)]))
         path = self._context.path(written)
         if not (optional or path.exists()):

@@ -101,16 +101,14 @@ def read_git(given: Mapping[str, Entry], context: Context) -> Remote:
         if not name or len(name) > limits.GIT_REF_LENGTH or re.search(_NOT_IN_A_REF, name):
             raise given[key].expected(f"the name of a {key}")
         ref = name.lower() if key == "commit" else REF_FOLDERS[key] + name
-    if is_url(entry.text()):
-        url = _url(entry, context)
+    if url := url_in(entry, context):
         label = entry.text() if url.startswith("file:") else without_login(url)
         return Remote("git", url, label, ref, entry.origin)
     return Remote("git", str(context.path(entry)), entry.text(), ref, entry.origin)
 
 
-def read_file_url(entry: Entry, sha256: Entry | None, context: Context) -> Remote:
-    """The file that a URL and the key ``sha256`` name."""
-    url = _url(entry, context)
+def read_file_url(url: str, entry: Entry, sha256: Entry | None) -> Remote:
+    """The file that the ``url`` in ``entry`` and the key ``sha256`` name."""
     scheme = url.partition("://")[0].lower()
     if scheme not in ("https", "http", "ftp"):
         hint = "a repository is written as `{git: URL, paths: [FILE]}`"
@@ -134,13 +132,20 @@ def read_inner_paths(entry: Entry, context: Context) -> tuple[Entry, ...]:
     return items
 
 
-def _url(entry: Entry, context: Context) -> str:
-    """A URL with the variables of its path filled in. A password may hold a dollar sign."""
+def url_in(entry: Entry, context: Context) -> str:
+    """The URL that ``entry`` gives, with its variables filled in; empty if it gives a path.
+
+    A password may hold a dollar sign, so before the path only ``${NAME}`` is a variable.
+    """
     text = entry.text()
-    if len(text) > limits.URL_LENGTH:
-        raise entry.error(f"a URL may be at most {limits.URL_LENGTH:,} characters long")
-    if not text.isprintable() or text.startswith("-"):
-        raise entry.error("this is not a valid URL")
-    server = re.match(rf"file://|[^/]*://[^@]*@[^/]*|{_SERVER}", text)
+    server = re.match(rf"file://|[^/]*://[^@]*@[^/]*|{_SERVER}", text) if is_url(text) else None
     head = server[0] if server else ""
-    return head + context.expand(entry._replace(value=text[len(head) :]))
+    escaped = re.sub(r"\$(?!\{\w+\})", "$$", head)
+    url = context.expand(entry._replace(value=escaped + text[len(head) :]))
+    if not is_url(url):
+        return ""
+    if len(url) > limits.URL_LENGTH:
+        raise entry.error(f"a URL may be at most {limits.URL_LENGTH:,} characters long")
+    if not url.isprintable() or url.startswith("-"):
+        raise entry.error("this is not a valid URL")
+    return url

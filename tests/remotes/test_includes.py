@@ -186,3 +186,17 @@ def test_settings_that_were_faulty_at_first_use_can_be_updated(site, tmp_path, i
     commit(tmp_path / "site", {"config.yaml": "config: {build_jobs: 8}"})
     run_forked(site, *(["-e", holder.path] if in_manifest else []), "repo", "update")
     assert jobs(holder) == 8
+
+
+def test_a_variable_may_hold_a_url_or_its_password(online, server, tmp_path):
+    commit(tmp_path / "site", {"config.yaml": "config: {rollback_states: 2}"})
+    url = serve_git(server, tmp_path / "site")
+    item = serve_file(server, "config.yaml", "config: {build_jobs: 7}")
+    online.environ.update(WHOLE=url.replace("://", "://u:sesame1@"), WORD="sesame2")
+    item = item.replace("://", "://u:a$b${WORD}@")
+    folder = Folder(online, f"include: [{{git: $WHOLE}}, {item}]")
+    workspace = folder.workspace()
+    assert (jobs(folder), workspace.config.settings.rollback_states) == (7, 2)
+    assert any("u:a$bsesame2@" in each.url for each in workspace.named_remotes())
+    folder.run("concretize")
+    assert url in folder.lockfile.read_text() and "sesame" not in folder.lockfile.read_text()
