@@ -72,8 +72,8 @@ def _node(key: str, spec: Mapping[str, Any]) -> Node:
             raise ValueError(f"{name!r:.200} is not a name")
     if not all(word.isprintable() for v in node.variants.values() for word in value_words(v)):
         raise ValueError(f"a variant of {node.name} is not text")
-    commit = str(spec.get("parameters", {}).get("commit", ""))
     ref = spec["version"].rpartition("=")[0].removeprefix("git.")
+    commit = str(spec.get("parameters", {}).get("commit", ref))  # a variant since version 6
     return node._replace(
         external=node.external if spec.get("external") else None,
         git=Checkout(ref, commit) if is_commit(commit) else None,

@@ -61,7 +61,7 @@ def solved(folder, nodes=NODES, version=6, roots=None, force=False, **keys):
     return {node.name: node for node in graph.nodes.values()}, said
 
 
-@pytest.mark.parametrize("version", range(2, 8))
+@pytest.mark.parametrize("version", range(1, 8))
 def test_every_choice_is_kept(folder, version):
     generic = target_lineage(folder.workspace().host.platform.target)[-1]
     nodes, said = solved(folder, version=version, target=generic)
@@ -118,6 +118,15 @@ def test_a_branch_keeps_its_commit(folder, tmp_path):
     body = f"has_code = True\nversion('main', git={str(tmp_path / 'code')!r}, branch='main')"
     folder.site.recipe("app", body, versions=())
     assert solved(folder, {"a": ("app@main", {"commit": first}, [])})[0]["app"].commit == first
+
+
+@pytest.mark.parametrize("version", [5, 6])
+def test_a_commit_that_the_manifest_does_not_ask_for_is_said_to_be_lost(folder, version):
+    variants = {"commit": "ab" * 20} if version > 5 else {}
+    nodes, said = solved(
+        folder, {**NODES, "l": (f"lib@git.{'ab' * 20}=1.1", variants, [])}, version
+    )
+    assert str(nodes["lib"]) == "lib@1.1" and "lib: commit abababa -> the release" in said
 
 
 def test_env_create_takes_the_roots_and_each_keeps_its_own_graph(folder, tmp_path):

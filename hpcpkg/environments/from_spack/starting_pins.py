@@ -131,6 +131,8 @@ def _changes(pool: PackagePool, old: Node, new: Node) -> Iterator[str]:
                 yield f"{virtual} from {edge.name} -> {now[virtual]}"
     if old.git and new.commit not in ("", old.git.commit) and old.version == new.version:
         yield f"commit {old.git.commit[:7]} -> {new.commit[:7]}"
+    elif old.git and old.git.ref and not new.commit:
+        yield f"commit {old.git.commit[:7]} -> the release"
 
 
 def _why_not(pool: PackagePool, old: Node, new: Node) -> str:
