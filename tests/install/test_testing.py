@@ -169,6 +169,17 @@ def test_the_build_systems_run_the_projects_tests(site, base):
     assert log.splitlines().count("checked") == 1 or re.search("100% tests passed|Ok: +1", log)
 
 
+@pytest.mark.parametrize(("options", "runs"), [("", "a b"), ("-R a", "a a b")])
+def test_ctest_runs_again_only_if_the_check_target_left_tests_out(site, options, runs):
+    require("cmake")
+    text = CMAKE.format("true") + f"add_custom_target(check COMMAND ctest {options})\n"
+    for name in "ab":
+        text += f'add_test(NAME {name} COMMAND sh -c "echo {name} >> {site.folder}/runs")\n'
+    site.recipe("app", base="CMakePackage", files={"CMakeLists.txt": text})
+    run_forked(site, "install", "--test", "root", "app")
+    assert sorted((site.folder / "runs").read_text().split()) == runs.split()
+
+
 def test_a_spack_recipe_runs_its_callbacks_only_when_it_is_tested(site):
     toy(site, "checker")
     body = f"""

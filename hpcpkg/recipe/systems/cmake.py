@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import ClassVar
 
 from hpcpkg.base.programs import run_program
@@ -79,7 +80,12 @@ class CMakePackage(Package):
         listing = ["cmake", "--build", ".", "--target", "help"]
         targets = run_program(listing, {**ctx.env, "MAKEFLAGS": ""}, cwd=ctx.build_dir).stdout
         if re.search(r"(?m)^(\.\.\. check$|check: )", targets):
+            log = ctx.build_dir / "Testing/Temporary/LastTest.log"
+            if log.exists():  # of an earlier try
+                log.write_bytes(b"")
             self._make(ctx, ("check",))
+            if _has_passed_all(log):
+                return
         if (ctx.build_dir / "CTestTestfile.cmake").exists():
             ctx.run("ctest", "--output-on-failure", f"-j{ctx.jobs}", cwd=ctx.build_dir)
 
@@ -88,3 +94,11 @@ class CMakePackage(Package):
             run_ninja(ctx, *targets)
         else:
             ctx.run("make", *targets, cwd=ctx.build_dir)
+
+
+def _has_passed_all(log: Path) -> bool:
+    """Whether ctest's ``log`` shows that every test of the project has run and passed."""
+    text = log.read_bytes() if log.exists() else b""
+    totals = re.findall(rb"(?m)^\d+/(\d+) Testing: ", text)
+    passed = re.findall(rb"(?m)^Test Passed\.$", text)
+    return bool(totals) and set(totals) == {b"%d" % len(totals)} and len(passed) == len(totals)
