@@ -15,6 +15,7 @@ from hpcpkg.base.modes import copy_mode
 from hpcpkg.base.records import read_bounded
 from hpcpkg.config import load_config
 from hpcpkg.config.context import escape_path
+from hpcpkg.config.remotes import is_url
 from hpcpkg.environment_files.environment import (
     STARTING_PINS,
     STATE_FOLDER,
@@ -115,6 +116,7 @@ def copy_from(workspace: Workspace, origin: str, folder: Path, is_leaving: bool 
         lockfile = read_lockfile(path)
         if not is_leaving:
             lockfile = copy_of_lockfile(lockfile, path.resolve().parent, folder, context)
+        _warn_of_relative(workspace, (pin.url for pin in lockfile.remotes if pin.name))
         mode = copy_mode(path, folder / LOCKFILE)
         write_lockfile(folder / LOCKFILE, lockfile, mode)
         write_atomically(folder / MANIFESTS[0], manifest_for(lockfile), mode=mode)
@@ -206,8 +208,16 @@ def _own_repos(workspace: Workspace, manifest: Manifest) -> list[Path]:
         environment=manifest.layers,
         platform=manifest.context.platform,
     )
-    own = (each for each in config.repo_decls if Path(each.origin.file) in manifest.files)
+    own = [each for each in config.repo_decls if Path(each.origin.file) in manifest.files]
+    _warn_of_relative(workspace, (each.git.label for each in own if each.git))
     return [e.folder for e in own if e.folder and (not e.git or is_plain_folder(e.folder))]
+
+
+def _warn_of_relative(workspace: Workspace, repositories: Iterable[str]) -> None:
+    """Warn of each git repository whose address, as written, depends on the manifest's place."""
+    for text in repositories:
+        if not is_url(text) and re.match(r"[^/~$]|\$\{?env\b", text):
+            workspace.reporter.warn(f"the git repository {text} is not copied: correct its path")
 
 
 def _copy_relative(workspace: Workspace, paths: Iterable[Path], home: Path, folder: Path) -> None:

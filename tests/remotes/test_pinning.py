@@ -204,3 +204,10 @@ def test_a_damaged_pin_is_refused(change):
     data["remotes"][0].update(change)
     with pytest.raises(FormatError, match="is damaged"):
         parse_lockfile(json.dumps(data).encode(), "sample")
+
+
+def test_a_copy_warns_of_a_repository_at_a_relative_path(site, lab):
+    folder = Folder(site, "specs: [app]\nrepos: {lab: {git: ../lab}}")
+    run_in(folder, "concretize")
+    for name, origin in [("a", folder.path), ("b", folder.lockfile)]:
+        assert "../lab is not copied" in run_forked(site, "env", "create", name, origin).stderr
