@@ -9,6 +9,7 @@ from hpcpkg.base import limits
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.yaml_text import encoding_of
 from hpcpkg.environment_files.lockfile import read_lockfile
+from hpcpkg.environment_files.manifest import MANIFESTS
 from hpcpkg.model.node import HASH_LENGTH, SHORT_HASH_LENGTH
 from hpcpkg.workspace import Workspace
 
@@ -35,6 +36,8 @@ def read_keeplist(path: Path) -> set[str]:
 
 def locked_hashes(workspace: Workspace, place: str) -> set[str]:
     """The hashes in the lockfile ``place``, or in that of the environment ``place``."""
+    if Path(place).name in MANIFESTS:
+        place = str(Path(place).absolute().parent)
     if Path(place).is_file():
         graph = read_lockfile(Path(place)).graph
     else:

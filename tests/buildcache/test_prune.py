@@ -66,6 +66,8 @@ def test_what_is_kept_stays_with_all_below_it(puller, cache, how):
         run_forked(puller, "-e", env.path, "concretize")
     value = {"--keeplist": keeplist, "--keep": "app@1", "--keep-env": env.path}[how]
     run_forked(puller, "buildcache", "prune", "team", how, value)
+    if how == "--keep-env":
+        run_forked(puller, "buildcache", "prune", "team", how, env.path / "hpcpkg.yaml")
     assert indexed(cache) == ["app", "greet"]
     assert set(cache.glob("*/archives/*")) == {archive_file(cache, n) for n in indexed(cache)}
     if how == "--keep":  # the pusher's summary still has the others
