@@ -25,7 +25,7 @@ def config_file(workspace: Workspace, section: str | None) -> Path:
     """The environment's manifest, or else the user's file of ``section``. Neither is read."""
     if workspace.environment:
         return workspace.environment.manifest_path
-    if section not in SECTIONS:
+    if section not in (*SECTIONS, "include"):
         hint = f"give an environment with -e, or one of {', '.join(SECTIONS)}"
         raise UsageError(
             f"only a manifest has {section}" if section else "name a section", hint=hint
@@ -70,7 +70,7 @@ def _fault(workspace: Workspace, section: str | None) -> HpcpkgError | None:
     try:
         fresh = workspace.replace()
         environment = fresh.environment
-        for name in SECTIONS if environment else [str(section)]:
+        for name in SECTIONS if environment or section == "include" else [str(section)]:
             fresh.config.check(name)
         if environment:
             manifest = environment.manifest

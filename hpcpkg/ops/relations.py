@@ -145,7 +145,8 @@ def _rules_out(spec: Spec, condition: Spec) -> bool:
 def _warn_of_broken(workspace: Workspace, names: Collection[str]) -> None:
     if names:
         listed = abridged(sorted(names), _MOST_NAMED)
-        workspace.reporter.warn(f"left out what these need, as they cannot be read: {listed}")
+        cause = f"left out what these need, as they cannot be read: {listed}"
+        workspace.reporter.warn(f"{cause} (`hpcpkg info` says why)")
 
 
 def _by_name(nodes: Iterable[Node]) -> list[Node]:

@@ -140,3 +140,11 @@ def test_in_an_environment_it_is_the_manifest(site, hpcpkg, editor):
         editor(f"hpcpkg:\n  {keys}\n")
         assert f"{env.manifest}:2" in hpcpkg(f"-e {env.path} config edit", status=1).err
         assert env.manifest.read_text() == good
+
+
+def test_the_includes_are_edited_and_checked(site, hpcpkg, editor):
+    (site.folder / "more.yaml").write_text(GOOD)
+    editor(f"include: [{site.folder}/more.yaml]", "include: [nosuch.yaml]")
+    hpcpkg("config edit include")
+    assert "include.yaml:1" in hpcpkg("config edit include", status=1).err
+    assert hpcpkg("config get config:build_jobs").out == "3\n"

@@ -139,3 +139,13 @@ def test_a_terminal_gets_groups_if_there_are_several(site, stack):
     assert "-- linux-debian12-zen3 / gcc@12 --" in on_terminal(site, "find")
     assert "--" not in on_terminal(site, "find", "--no-groups")
     assert "--" not in on_terminal(site, "find", "b", "gcc")
+
+
+def test_find_shows_flags_and_namespaces(hpcpkg, store):
+    put(store, "a", variants={"x": True}, flags={"cflags": ("-g",)}, namespace="lab")
+    for options, shown in [
+        ("-f", "a@1.0 cflags=-g"),
+        ("-N", "lab.a@1.0"),
+        ("-vf", "a@1.0+x cflags=-g"),
+    ]:
+        assert hpcpkg(f"find -p {options}").out.startswith(f"{shown}  /")

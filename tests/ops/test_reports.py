@@ -120,3 +120,7 @@ def test_the_tests_of_an_environment_go_on_after_a_failure(site, tmp_path, monke
     assert statuses(report) == {"test.bad": "failure", "test.good": "skipped"}
     run_forked(site, "-e", env.path, "install", "--test", "root", "--log-file", report, "good")
     assert statuses(report)["test.good"] == "passed"
+
+
+def test_spacks_other_actions_of_test_are_not_taken_for_packages(site):
+    assert "--log-file keeps them" in run_forked(site, "test", "results", status=2).stderr

@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     remove.add_argument("setting", metavar="SECTION:KEY[:VALUE]", help="what to remove")
     summary = "open your file of a section, or the environment's manifest, and check it afterwards"
     edit = actions.add_parser("edit", help=summary, description=summary)
-    names, purpose = [*SECTIONS, *MANIFEST_SETTINGS], "not needed in an environment"
+    names, purpose = [*SECTIONS, "include", *MANIFEST_SETTINGS], "not needed in an environment"
     edit.add_argument("section", metavar="SECTION", nargs="?", choices=names, help=purpose)
     edit.add_argument("--print-file", action="store_true", help="only print the file's path")
 

@@ -34,6 +34,8 @@ def configure(parser: ArgumentParser) -> None:
         (("-l", "--long"), "show short hashes"),
         (("-L", "--very-long"), "show whole hashes"),
         (("-v", "--variants"), "show variants and flags"),
+        (("-f", "--show-flags"), "show flags"),
+        (("-N", "--namespaces"), "show each recipe's repository"),
         (("-p", "--paths"), "show prefixes"),
         (("-d", "--deps"), "show dependencies"),
         (("--loaded",), "only what is loaded"),
@@ -110,7 +112,8 @@ def _layout(args: Namespace) -> Layout:
     except TemplateError as error:
         raise UsageError(f"--format: {error.cause}", hint=error.hint) from None
     length = HASH_LENGTH if args.very_long else SHORT_HASH_LENGTH if args.long else 0
-    return Layout(length, args.variants, args.paths, args.deps, template, args.groups)
+    details = (args.variants, args.show_flags, args.namespaces, args.paths, args.deps)
+    return Layout(length, *details, template, args.groups)
 
 
 def _selected_receipts(args: Namespace, workspace: Workspace) -> list[Receipt]:

@@ -7,10 +7,13 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from hpcpkg.base.errors import UsageError
 from hpcpkg.cli.arguments import add_specs, specs_of
 from hpcpkg.cli.testing import add_report_options, report_of, run_smoke_tests
 from hpcpkg.ops.smoke_tests import nodes_to_test
 from hpcpkg.workspace import Workspace
+
+_SPACK_ACTIONS = ("run", "list", "find", "status", "results", "remove")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,9 +27,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, workspace: Workspace) -> int:
-    failures = 0
+    failures, action = 0, _action(args, workspace)
+    if action not in ("", "run"):  # before a report of an earlier run is overwritten
+        hint = "`hpcpkg test` prints each result, and --log-file keeps them"
+        raise UsageError(f"there is no `test {action}`", hint=hint)
     with report_of(args, workspace).writing() as report:
-        if args.specs[:1] == ["run"] and not workspace.store.homes("run"):
+        if action == "run":
             args.specs = args.specs[1:]
         nodes = nodes_to_test(
             workspace, specs_of(args), externals=args.externals, explicit=args.explicit
@@ -37,3 +43,9 @@ def run(args: Namespace, workspace: Workspace) -> int:
             if failures and args.fail_first:
                 break
     return 1 if failures else 0
+
+
+def _action(args: Namespace, workspace: Workspace) -> str:
+    """The first word, if it is an action of Spack's `test` and no installed package."""
+    word = args.specs[0] if args.specs else ""
+    return word if word in _SPACK_ACTIONS and not workspace.store.homes(word) else ""

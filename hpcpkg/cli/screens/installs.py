@@ -25,7 +25,9 @@ class Layout(NamedTuple):
     """What the lines of `find` show."""
 
     hash_length: int = 0
-    variants: bool = False
+    variants: bool = False  # and flags
+    flags: bool = False
+    namespaces: bool = False
     paths: bool = False
     deps: bool = False
     template: Template | None = None  # in place of the name and the version
@@ -119,7 +121,10 @@ def _line(
     head = (f"{node.hash[: layout.hash_length]} " if layout.hash_length else "") + "    " * depth
     if layout.template:
         return head + layout.template.expand(spec, store.prefix_for)
-    text = str(node) if layout.variants else f"{node.name}@{node.version_text}"
+    flags = node.flags if layout.flags else {}
+    text = str(node if layout.variants else node._replace(variants={}, flags=flags))
+    if layout.namespaces and node.namespace:
+        text = f"{node.namespace}.{text}"
     if node.git and node.git.ref:
         text += f" commit={node.git.commit[:SHORT_HASH_LENGTH]}"
     if node.external:
