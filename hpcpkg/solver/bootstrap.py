@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
@@ -34,7 +35,7 @@ def with_planned_compilers(pool: PackagePool, solver: Solver) -> PackagePool:
 
 
 def _needed_compilers(pool: PackagePool) -> Iterator[Spec]:
-    """The compilers that the request names, and those that the site requires of its packages."""
+    """The compilers that the request names, the site requires, or it prefers among the roots."""
 
     @cache
     def reached() -> set[str]:
@@ -51,6 +52,30 @@ def _needed_compilers(pool: PackagePool) -> Iterator[Spec]:
             continue  # it may be wanted only as a library
         if not reached().isdisjoint(LANGUAGES if each.key == "all" else [each.key]):
             yield from each.alternatives[0]
+    if not all(pool.is_compiler(root.name) for root in pool.problem.specs):
+        roots = (*pool.problem.specs, *pool.problem.other_roots)
+        for choices in _preferred_compilers(pool):
+            at_hand = (s for s in choices if _exists(pool, s) or any(_may_be(r, s) for r in roots))
+            yield from islice(at_hand, 1)
+
+
+def _preferred_compilers(pool: PackagePool) -> Iterator[list[Spec]]:
+    """For each preference in packages.yaml, the compilers that it names, the best first."""
+    policy = pool.problem.policy
+    for key, entry in policy.packages.items():
+        for rule in (each for each in entry.preferences if each.policy != "none_of"):
+            if key in LANGUAGES:
+                yield [spec for spec in rule.specs if pool.is_compiler(spec.name)]
+            else:
+                yield [e.spec for spec in rule.specs for e in spec.edges if names_compiler(pool, e)]
+    for language in LANGUAGES:
+        names = filter(pool.is_compiler, policy.of("all").providers.get(language, ()))
+        yield [Spec(name, *policy.of(name).versions[:1]) for name in names]
+
+
+def _may_be(root: Spec, wanted: Spec) -> bool:
+    """Whether solving for ``root`` may give the compiler ``wanted``."""
+    return root.name == wanted.name and bool(root.versions & wanted.versions) and not root.hash
 
 
 def _exists(pool: PackagePool, wanted: Spec) -> bool:
@@ -69,11 +94,7 @@ def _exists(pool: PackagePool, wanted: Spec) -> bool:
 def _plan(pool: PackagePool, wanted: Spec, solver: Solver) -> Solution | None:
     """The solution for a root that is the compiler ``wanted``, or else for ``wanted`` itself."""
     problem = pool.problem
-    roots = (
-        root
-        for root in (*problem.specs, *problem.other_roots)
-        if root.name == wanted.name and root.versions & wanted.versions and not root.hash
-    )
+    roots = (root for root in (*problem.specs, *problem.other_roots) if _may_be(root, wanted))
     for spec in dict.fromkeys([*roots, wanted]):
         try:
             found = solver(_problem_of(pool, spec, wanted))

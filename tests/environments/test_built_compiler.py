@@ -78,8 +78,9 @@ def built_by(env):
         "specs: [pack %toycc, toycc+fast]\nconcretizer: {unify: false}",
         "specs: [toycc+fast, pack]\npackages: {all: {require: '%toycc'}}",
         "specs: [toycc+fast, pack]\npackages: {c: {require: toycc}}\nconcretizer: {unify: false}",
+        "specs: [toycc+fast, pack]\npackages: {c: {prefer: [toycc]}}\nconcretizer: {unify: false}",
     ],
-    ids=["together", "apart", "required of all", "required of the language"],
+    ids=["together", "apart", "required of all", "required of the language", "preferred"],
 )
 def test_the_compiler_is_built_once_and_builds_its_own_library(site, write_compiler, keys):
     env = Folder(site, keys)

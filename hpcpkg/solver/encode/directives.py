@@ -109,8 +109,8 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
             enforced = facts.enforced(place.name, rule, cause)
             _require(matcher, place, rule, enforced, tests, Requester.USER)
         elif any(tests):
-            at_hand = (_has_compilers(matcher, place, spec) for spec in rule.specs)
-            cause = cause if rule.policy == "none_of" else facts.both(cause, facts.any_of(at_hand))
+            at_hand = any(_has_compilers(matcher.pool, place, spec) for spec in rule.specs)
+            cause = cause if at_hand or rule.policy == "none_of" else FALSE
             met = facts.maybe(cause)
             _require(matcher, place, rule, met, tests, Requester.USER)
             facts.penalize(facts.unless(cause, met), "site_wishes", len(tests))
@@ -119,20 +119,15 @@ def encode_site_rules(matcher: Matcher, place: Slot | Virtual) -> None:
             _rank(matcher, cause, [test for test in tests if test], "site_wishes")
 
 
-def _has_compilers(matcher: Matcher, place: Slot | Virtual, wish: Spec) -> int:
-    """That each compiler which a preference names exists, or is built in any case.
+def _has_compilers(pool: PackagePool, place: Slot | Virtual, wish: Spec) -> bool:
+    """Whether each compiler that a preference names exists, or is planned in any case.
 
     No preference gets a compiler built. If each node paid for missing it, the solver would turn
     features off to have fewer nodes.
     """
-    pool, facts, found = matcher.pool, matcher.facts, []
     named = [wish] if place.name in LANGUAGES else [each.spec for each in wish.edges if each.direct]
-    for spec in named:
-        existing = pool[spec.name].candidates if pool.is_compiler(spec.name) else None
-        if existing is not None and not any(each.satisfies(spec) for each in existing):
-            slots = (matcher.slots.nodes.get((spec.name, second)) for second in (False, True))
-            found.append(facts.any_of(slot.built for slot in slots if slot))
-    return facts.all_of(found)
+    compilers = (spec for spec in named if pool.is_compiler(spec.name))
+    return all(any(c.satisfies(spec) for c in pool[spec.name].candidates) for spec in compilers)
 
 
 def _site_test(matcher: Matcher, place: Slot | Virtual, rule: Requirement, spec: Spec) -> int:

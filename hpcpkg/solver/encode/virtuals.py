@@ -68,8 +68,13 @@ class Providers:
                 facts.penalize(built, "providers", rank)
                 facts.penalize(reused, "reused_providers", rank)
         compiles = {slot: facts.any_of(uses) for slot, uses in compiling.items()}
+        roots = (*self.pool.problem.specs, *self.pool.problem.other_roots)
+        # A root is built in any case.
+        extra = {
+            key for key, each in self.pool.planned.items() if not any(map(each.matches, roots))
+        }
         for slot, used in compiles.items():
-            planned = (pick for key, pick in slot.pick_of.items() if key in self.pool.planned)
+            planned = (pick for key, pick in slot.pick_of.items() if key in extra)
             is_new = facts.any_of([slot.built, *planned])
             facts.penalize(facts.both(used, is_new), "compiler_builds")
             if slot.name in self.pool.roots and slot.name not in self.pool.chosen_compilers:

@@ -110,6 +110,24 @@ cases:
     {request: gcc@14 zstd, installed: [gcc@14], packages: {c: {require: gcc@14}}, builds: [zstd]}
   and so is a preferred one:
     {request: gcc@14, installed: [gcc@14], packages: {all: {prefer: ["%gcc@14"]}}, builds: []}
+  a root that is preferred compiles the others:
+    request: gcc@14 tcl zstd
+    packages: {all: {prefer: ["%gcc@14"]}}
+    gives: [tcl %gcc@14, zlib %gcc@14, zstd %gcc@14, gcc@14+binutils %gcc@12]
+    lacks: [gcc %gcc@14]
+  also if it is preferred for a language:
+    {request: gcc@14 tcl, packages: {c: {prefer: [gcc@14]}}, gives: [tcl %gcc@14]}
+  or as a provider:
+    {request: llvm tcl, packages: {all: {providers: {c: [llvm]}}}, gives: [tcl %llvm]}
+  or in the old list of compilers:
+    {request: gcc@14 tcl, packages: {all: {compiler: [gcc@14]}}, gives: [tcl %gcc@14]}
+  but not if one that exists comes first:
+    {request: gcc@14 tcl, packages: {all: {providers: {c: [gcc]}}}, gives: [tcl %gcc@12]}
+  a preferred compiler loses no variant for being built with another:
+    request: gcc@14
+    packages: {all: {prefer: ["%gcc@14"]}}
+    gives: [gcc@14+binutils %gcc@12]
+    lacks: [gcc %gcc@14]
   another compiler is built with the required one:
     {request: llvm, packages: {c: {require: gcc@14}}, gives: [llvm %gcc@14]}
   a compiler is not built for what compiles nothing:
