@@ -61,6 +61,7 @@ def module_of(tree: ModuleTree, receipt: Receipt, location: ModuleLocation) -> M
         verbose=tree.scheme.verbose,
         description=description,
         homepage=homepage,
+        joint_layers=tree.levels.joint_layers(spec) if tree.levels else (),
     )
 
 

@@ -57,6 +57,16 @@ class Levels:
             self._known[spec.node.hash] = self._place(spec)
         return self._known[spec.node.hash]
 
+    def joint_layers(self, spec: Concrete) -> list[str]:
+        """The layers of a package's level, if no one provider with its own level leads there."""
+        level = self.level_of(spec)
+        hashes = {node.hash for node in level.values()}
+        for node in level.values():
+            above = self.level_of(Concrete(spec.graph, node)).values()
+            if hashes <= {each.hash for each in (node, *above)}:
+                return []
+        return list(level)
+
     def folder(self, level: Level) -> str:
         """The folder of a level, within the root."""
         return "/".join(map(str, self._parts({name: _key(level[name]) for name in level})))

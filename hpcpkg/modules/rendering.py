@@ -32,6 +32,16 @@ proc set-variable {{name value}} {{
         array set ::env $old
     }}
 }}"""
+# Lmod's spider reads each file by itself, so it never learns of another provider's variable.
+_LUA_SPIDER = """\
+local function show_to_spider(folder, part, ...)
+    if mode() ~= "spider" or not isDir(folder) then return end
+    if not part then return prepend_path("MODULEPATH", folder) end
+    if part ~= "*" then return show_to_spider(pathJoin(folder, part), ...) end
+    for name in lfs.dir(folder) do
+        if name:sub(1, 1) ~= "." then show_to_spider(pathJoin(folder, name), ...) end
+    end
+end"""
 
 
 class Module(NamedTuple):
@@ -51,6 +61,7 @@ class Module(NamedTuple):
     verbose: bool = False  # whether it says what it loads
     description: str = ""  # the recipe's
     homepage: str = ""
+    joint_layers: Sequence[str] = ()  # as `Levels.joint_layers` gives them
 
     @property
     def short_description(self) -> str:
@@ -141,7 +152,10 @@ def _whatis(module: Module) -> list[str]:
 def _help(module: Module) -> list[str]:
     import textwrap
 
-    return textwrap.wrap(module.long_description, 72, break_long_words=False)
+    lines = textwrap.wrap(module.long_description, 72, break_long_words=False)
+    if module.joint_layers:
+        lines.append(f"First load one module of each kind: {', '.join(module.joint_layers)}.")
+    return lines
 
 
 def _prose(text: str) -> str:
@@ -250,6 +264,12 @@ def _lua_hierarchy(unlocked: UnlockedLevels) -> list[str]:
     lines += [f'prepend_path("MODULEPATH", {_lua_string(path)})' for path in unlocked.folders]
     for condition, arguments in map(lua_folder, unlocked.shared_folders):
         lines.append(f'if {condition} then prepend_path("MODULEPATH", pathJoin({arguments})) end')
+    # The provider of a level's last layer shows it. Each other provider is a name and a version.
+    shown = [parts for parts in unlocked.shared_folders if isinstance(parts[-1], str)]
+    lines += [_LUA_SPIDER] if shown else []
+    for parts in shown:
+        words = ('"*", "*"' if isinstance(part, Variable) else _lua_string(part) for part in parts)
+        lines.append(f"show_to_spider({', '.join(words)})")
     return lines + [f'setenv("{name}", {_lua_string(value)})' for name, value in unlocked.variables]
 
 

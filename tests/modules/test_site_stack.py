@@ -8,7 +8,7 @@ import pytest
 
 from support.environments import Folder
 from support.files import write
-from support.module_systems import module_program
+from support.module_systems import loaded_names, module_program, module_session
 from support.recipes import MAKE
 from support.requirements import require
 from support.shells import run_script
@@ -89,3 +89,25 @@ def test_a_user_reaches_each_build(site):
         *(f"{by} {mpi}-{by} {mpi}-{by} {mpi}" for by, mpi in pairs),
         "app gcc llvm standin-a standin-b",
     ], result.stderr
+
+
+def test_a_user_finds_and_swaps_the_builds_of_a_lapack_hierarchy(site):
+    for name, virtual in (("standin-a", "mpi"), ("blas-a", "lapack"), ("blas-b", "lapack")):
+        site.recipe(name, f"provides({virtual!r})")
+    site.recipe("app", 'depends_on("mpi")\ndepends_on("lapack")')
+    keys = """
+    specs: [app ^standin-a ^blas-a, app ^standin-a ^blas-b]
+    concretizer: {unify: false}
+    view: false
+    modules:
+      lmod:
+        hierarchy: [lapack]
+        hash_length: 0
+        app: {environment: {set: {APP_WITH: "{^lapack.name}"}}}
+    """
+    assert "warning" not in Folder(site, keys).run("install").stderr
+    commands = ["spider app/1.0", "load blas-a standin-a app", "load blas-b", "unload standin-a"]
+    environs, said = module_session(site, "lmod", "lmod/Core", *commands)
+    assert [each.get("APP_WITH") for each in environs] == [None, "blas-a", "blas-b", None], said
+    assert loaded_names(environs[-1]) == ["blas-b"]
+    assert "blas-a/1.0" in said and "one module of each kind: mpi, lapack." in said
