@@ -118,6 +118,7 @@ hpcpkg mark --explicit --all zlib  # keep every zlib, and show its module
 hpcpkg module lmod refresh  # write all Lua files again
 hpcpkg -e stack module lmod -n gpu refresh  # one set, for one environment
 hpcpkg module tcl find openmpi  # the name for `module load`
+hpcpkg module lmod setdefault openmpi@4  # what `module load openmpi` gives
 hpcpkg -e ml outdated  # what could be newer
 hpcpkg -e ml outdated --json  # the same, for a script
 hpcpkg providers  # every virtual

@@ -1,8 +1,8 @@
-"""Writes the module files of installed packages again, and finds them."""
+"""Writes the module files of installed packages again, removes them, and finds them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.base.errors import Command, HpcpkgError
@@ -107,6 +107,20 @@ def refresh_modules(
         for receipt, failure in failures
         if tree.location(receipt)
     ]
+
+
+def files_of(tree: ModuleTree, receipts: Iterable[Receipt]) -> dict[Path, str]:
+    """The files that packages have in ``tree``, under any name, each with its owner."""
+    owners = {owner_id(receipt.node) for receipt in receipts}
+    return {path: owner for path, owner in tree.owners().items() if owner in owners}
+
+
+def remove_modules(tree: ModuleTree, files: Mapping[Path, str]) -> None:
+    """Remove ``files``. The modules that loaded them then set up their packages themselves."""
+    for path in files:
+        remove_file(tree, path)
+    with tree.store.snapshot():
+        ModuleWriter(tree).update_dependents(owner.partition("/")[2] for owner in files.values())
 
 
 def _installed(workspace: Workspace) -> list[Receipt]:
