@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hpcpkg.base.errors import Command, HpcpkgError
-from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config.modules.sets import DEFAULT_SET
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.modules.files import remove_file
@@ -101,7 +101,7 @@ def refresh_modules(
         # Files of other packages may have named those that are gone.
         if stale and (workspace.environment or chosen is not None):
             writer.update_dependents(present[path].partition("/")[2] for path in stale)
-    _warn_of_empty_layers(tree, installed)
+    _warn_of_misspelt_names(tree, installed)
     return [
         warn_of_failures(workspace, receipt, [failure])
         for receipt, failure in failures
@@ -168,11 +168,20 @@ def _stale_files(
     return [p for p, owner in present.items() if (p, owner) not in wanted and owner not in kept]
 
 
-def _warn_of_empty_layers(tree: ModuleTree, installed: Collection[Receipt]) -> None:
-    """Warn of each name in ``hierarchy`` that has no provider, since it may be misspelt."""
+def _warn_of_misspelt_names(tree: ModuleTree, installed: Collection[Receipt]) -> None:
+    """Warn of each layer that has no provider, and each rule for a near miss of a package."""
     hierarchy = tree.scheme.hierarchy
     known = {name for each in installed for name in (each.node.name, *each.node.provides)}
     for name in set(hierarchy.virtuals if hierarchy else ()) - known - {"mpi"}:
         hint = did_you_mean(name, known)
         cause = f"the hierarchy has the layer {name}, which nothing installed provides"
         tree.warn(f"{cause}; {hint}" if hint else cause)
+    for rule in (rule for rule in tree.scheme.rules if rule.when.name not in {"", *known}):
+        name = rule.when.name
+        meant = nearest(name, {"all", *known}, limit=1, cutoff=NEAR_MISS)
+        if (
+            meant
+            and name not in (catalog := tree.workspace.catalog)
+            and name not in catalog.providers
+        ):
+            tree.warn(f"{rule.origin}: there is no package {name}; did you mean {meant[0]}?")

@@ -191,6 +191,35 @@ def test_the_layers_of_a_package(site, keys, layers):
     assert list(find(workspace, "lmod", app).level) == layers
 
 
+def test_a_rule_for_a_misspelt_name_is_reported(site):
+    rules = ", ".join(f"{name}: {{load: [x]}}" for name in ("al", "opnmpi", "zlib", "vasp", "mpi"))
+    workspace = configured(site, "lmod", f"{{{rules}}}")
+    for name in ("openmpi", "zlibs"):
+        put(workspace.store, name)
+    refresh(workspace, "lmod")
+    first, second = workspace.reporter.messages
+    assert "modules.yaml:4" in first and first.endswith("no package al; did you mean all?")
+    assert second.endswith("did you mean openmpi?")
+
+
+@pytest.mark.parametrize("name", ["defualt", "defaults"])
+def test_a_misspelt_default_is_not_a_set(site, name):
+    site.configure(
+        "modules", f"modules:\n  default2: {{enable: [tcl]}}\n  {name}: {{enable: [tcl]}}"
+    )
+    with pytest.raises(ConfigError, match=f"modules.yaml:3.*unknown key '{name}'"):
+        site.workspace().config.check("modules")
+
+
+@pytest.mark.slow
+def test_a_name_may_have_the_signs_of_a_spec(site):
+    keys = "{hash_length: 0, projections: {all: '{name}/{version}-std=17,x~y%z@1'}}"
+    workspace = configured(site, "lmod", keys)
+    write_modules(workspace, put(workspace.store, "a"))
+    [environ], said = module_session(site, "lmod", "lmod", "load a")
+    assert environ["LOADEDMODULES"] == "a/1.0-std=17,x~y%z@1", said
+
+
 def test_a_layer_that_nothing_provides_is_reported(site):
     workspace = configured(site, "lmod", "{hierarchy: [lapak]}")
     put(workspace.store, "mkl", provides=LAPACK)

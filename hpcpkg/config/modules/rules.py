@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hpcpkg.base.secrets import credentials_in
 from hpcpkg.config.entry import Entry
+from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.template import Template
@@ -44,6 +45,7 @@ class Rule(NamedTuple):
     excluded_variables: tuple[Template, ...] = ()
     template: Entry | None = None
     suffixes: tuple[tuple[Spec, Template], ...] = ()
+    origin: Origin = Origin()
 
 
 class Inspections(NamedTuple):
@@ -73,6 +75,7 @@ def read_rule(key: str, entry: Entry) -> Rule:
             (read_condition(condition, suffix), read_name(suffix))
             for condition, suffix in given.get("suffixes", Entry()).mapping().items()
         ),
+        origin=entry.origin,
     )
 
 
@@ -96,11 +99,11 @@ def read_name(entry: Entry) -> Template:
     """A template for the name of one of hpcpkg's modules."""
     template = _name_template(entry)
     parts = template.substitute(lambda token: "x").split("/")
-    if not all(re.fullmatch(r"(?a)(?!\.(version|modulerc)$)\.?\w[\w.+-]*", p) for p in parts):
+    if not all(re.fullmatch(r"(?a)(?!\.(version|modulerc)$)\.?\w[\w.+=@%~,-]*", p) for p in parts):
         raise entry.error(
             f"{entry.text()!r} cannot name a module",
             "each part between slashes begins with a letter or digit, or a dot and one of those, "
-            "and may also contain . _ + -",
+            "and may also contain . _ + - = @ % ~ ,",
         )
     return template
 

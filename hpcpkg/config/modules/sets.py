@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hpcpkg.base import limits
 from hpcpkg.base.errors import UsageError
-from hpcpkg.base.suggest import did_you_mean
+from hpcpkg.base.suggest import NEAR_MISS, did_you_mean, nearest
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.layers import merge
@@ -106,6 +106,9 @@ def read_modules(section: Entry, context: Context) -> ModuleSettings:
     """
     keys = section.value if section.mapping() else {}
     named = {name: entry for name, entry in keys.items() if _is_set(name, entry)}
+    for name in (name for name in named if DEFAULT_SET not in name or name == "defaults"):
+        if nearest(name, [DEFAULT_SET], cutoff=NEAR_MISS):
+            raise named[name].error(f"unknown key {name!r}", did_you_mean(name, [DEFAULT_SET]))
     outer = _set_keys(section._replace(value={k: v for k, v in keys.items() if k not in named}))
     shared = {key: entry for key, entry in outer.items() if key == "prefix_inspections"}
     return ModuleSettings(
