@@ -12,6 +12,7 @@ from itertools import islice
 
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.spec import LANGUAGES, MachineRequest, Spec
+from hpcpkg.model.version import ANY_VERSION
 from hpcpkg.recipe.catalog import UnknownPackage
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.solver.errors import InvalidRequest, Unsatisfiable
@@ -70,7 +71,7 @@ def _preferred_compilers(pool: PackagePool) -> Iterator[list[Spec]]:
                 yield [e.spec for spec in rule.specs for e in spec.edges if names_compiler(pool, e)]
     for language in LANGUAGES:
         names = filter(pool.is_compiler, policy.of("all").providers.get(language, ()))
-        yield [Spec(name, *policy.of(name).versions[:1]) for name in names]
+        yield [Spec(name, next(iter(policy.of(name).versions), ANY_VERSION)) for name in names]
 
 
 def _may_be(root: Spec, wanted: Spec) -> bool:

@@ -191,6 +191,17 @@ def test_the_layers_of_a_package(site, keys, layers):
     assert list(find(workspace, "lmod", app).level) == layers
 
 
+def test_a_suffix_tells_apart_the_externals_for_two_compilers(site):
+    keys = "{hierarchy: [mpi], hash_length: 0, mpich: {suffixes: {'%llvm': llvm}}}"
+    workspace = configured(site, "lmod", keys)
+    for name in ("gcc", "llvm"):
+        external = External(f"/opt/{name}")
+        put(workspace.store, "mpich", external=external, provides=MPI, compiler=f"{name}@14")
+    assert all(refresh(workspace, "lmod"))
+    names = modules_in(site.root / "modules/lmod/Core/mpich")
+    assert names == ["1.0-llvm.lua", "1.0.lua"]
+
+
 def test_a_rule_for_a_misspelt_name_is_reported(site):
     rules = ", ".join(f"{name}: {{load: [x]}}" for name in ("al", "opnmpi", "zlib", "vasp", "mpi"))
     workspace = configured(site, "lmod", f"{{{rules}}}")
