@@ -39,7 +39,8 @@ def why(
 ) -> list[Answer]:
     """What pulls ``name``, or its provider, into the graph of ``specs``, at that version.
 
-    In an environment, the answer is about the first locked root that has it and matches ``specs``.
+    In an environment, the answer is about a locked root that matches ``specs``: the first that is
+    that package, or else the first that has it.
     """
     root = _locked_root(workspace, specs, name)
     request = " ".join(map(str, specs))
@@ -74,7 +75,8 @@ def _locked_root(workspace: Workspace, specs: Sequence[Spec], name: str) -> Root
         return None
     environment = workspace.require_environment()
     graph = environment.graph
-    for root in environment.lockfile.roots if environment.lockfile else ():
+    roots = environment.lockfile.roots if environment.lockfile else ()
+    for root in sorted(roots, key=lambda each: graph.nodes[each.hash].name != name):
         node = graph.nodes[root.hash]
         has_it = any(name == each.name or name in each.provides for each in graph.closure([node]))
         if has_it and all(map(Concrete(graph, node).matches, specs)):

@@ -90,6 +90,8 @@ def test_the_compiler_is_built_once_and_builds_its_own_library(site, write_compi
     prefix = env.run("location", "-i", "pack").stdout.strip()
     assert str((env.view / "bin/pack").resolve()) == f"{prefix}/bin/pack"
 
+    assert "you asked for it" in env.run("why", "pack").stdout
+
     locked = env.lockfile.read_text()
     env.run("-c", "config:solve_cache:false", "concretize")
     env.run("concretize", "--force")
