@@ -25,7 +25,9 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "action",
         choices=list(_ACTIONS),
-        help="write them, print a name or `module load` lines, remove them, or choose a default",
+        metavar="ACTION",
+        help="refresh writes them, find prints a name, loads prints `module load` lines, "
+        "rm removes them, setdefault chooses a default",
     )
     purpose = "the packages; for refresh, loads and rm, all if none is given"
     add_specs(parser, purpose, required=False)
