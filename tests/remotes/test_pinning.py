@@ -211,3 +211,16 @@ def test_a_copy_warns_of_a_repository_at_a_relative_path(site, lab):
     run_in(folder, "concretize")
     for name, origin in [("a", folder.path), ("b", folder.lockfile)]:
         assert "../lab is not copied" in run_forked(site, "env", "create", name, origin).stderr
+
+
+def test_a_pinned_repository_that_only_the_first_machine_names_is_offered(site, other, lab):
+    run_forked(site, "repo", "add", "--branch", "main", lab.url)
+    folder, copy = (Folder(each, "specs: [app]") for each in (site, other))
+    run_in(folder, "concretize")
+    shutil.copy(folder.lockfile, copy.lockfile)
+    lab.release("2.0")
+    words = ["repo", "add", "--branch", "main", lab.url]
+    assert f"try: hpcpkg {' '.join(words)}" in run_in(copy, "install", status=1).stderr
+    run_forked(other, *words)
+    run_in(copy, "install")
+    assert (list(copy.locked()), pins_of(copy)) == (["app@1.0"], [lab.first])

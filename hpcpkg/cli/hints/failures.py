@@ -14,6 +14,7 @@ from hpcpkg.cli.hints.specs import manifest_error, request_error
 from hpcpkg.cli.parser import split_at_command
 from hpcpkg.config.entry import ConfigError
 from hpcpkg.environment_files.environment import NoEnvironment
+from hpcpkg.environments.changes.remote_pins import with_missing_repo
 from hpcpkg.environments.errors import NotLocked
 from hpcpkg.model.parser import SpecSyntaxError
 from hpcpkg.recipe.catalog import UnknownPackage
@@ -42,6 +43,9 @@ def with_translation(
             return better
     if args is None or workspace is None:
         return error
+    with suppress(Exception, KeyboardInterrupt):
+        if isinstance(error, UnknownPackage) and (better := with_missing_repo(workspace, error)):
+            return better
     with suppress(Exception, KeyboardInterrupt):
         specs = [] if is_for_pip(args) else getattr(args, "specs", [])
         if specs and is_of_specs and (better := request_error(args, workspace, specs)):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.config.remotes import Remote, ref_as_written
+from hpcpkg.base.errors import Command, HpcpkgError
+from hpcpkg.config.remotes import DEFAULT_BRANCH, Remote, ref_as_written
 from hpcpkg.environment_files.environment import Environment
 from hpcpkg.environment_files.lockfile import LOCKFILE, Lockfile, read_lockfile
 from hpcpkg.environments.changes.history import History
@@ -89,6 +90,18 @@ def lacks_pins(environment: Environment, lockfile: Lockfile) -> bool:
         remote.key not in keys and (Path(remote.origin.file) in files or remote.label in urls)
         for remote in environment.named_remotes()
     )
+
+
+def with_missing_repo(workspace: Workspace, error: HpcpkgError) -> HpcpkgError | None:
+    """``error``, with the command that adds a pinned repository; None if the settings lack none."""
+    for pin in workspace.environment.remote_pins() if workspace.environment else ():
+        if pin.name and all(pin.url != each.label for each in workspace.named_remotes()):
+            key, ref = ref_as_written(pin.ref)
+            words = [] if pin.ref == DEFAULT_BRANCH else [f"--{key}", ref]
+            words += (word for path in pin.paths for word in ("--path", path))
+            hint = f"the lockfile pins the repository {pin.name}, which no setting here names"
+            return error.replace(hint=hint, command=Command("repo", "add", *words, pin.url))
+    return None
 
 
 def remote_moves(old: Sequence[RemotePin], new: Sequence[RemotePin]) -> list[RemoteMove]:
