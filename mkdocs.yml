@@ -56,6 +56,7 @@ nav:
     - how-to/researchers/install-offline.md
     - how-to/researchers/free-disk-space.md
   - Administrators:
+    - how-to/administrators/switch-from-spack.md
     - how-to/administrators/use-site-software.md
     - how-to/administrators/describe-compute-nodes.md
     - how-to/administrators/build-through-slurm.md

@@ -23,7 +23,8 @@ def node_from_spack(spec: Mapping[str, Any], prefix: str = "") -> Node:
     parameters = spec.get("parameters", {}).items()
     return Node(
         name=spec["name"],
-        version=Version(spec["version"].rpartition("=")[2]),  # git.REF=VERSION
+        # It may be git.REF=VERSION, or a branch alone, as in git.feature/x.
+        version=Version(spec["version"].rpartition("=")[2].replace("/", "_")),
         platform=Platform(str(arch["platform"]), str(arch["platform_os"]), "", str(target)),
         variants={k: _variant(v) for k, v in parameters if k not in _NOT_VARIANTS and v != []},
         dependencies=tuple(map(_edge, spec.get("dependencies", ()))),

@@ -129,6 +129,11 @@ def test_a_commit_that_the_manifest_does_not_ask_for_is_said_to_be_lost(folder, 
     assert str(nodes["lib"]) == "lib@1.1" and "lib: commit abababa -> the release" in said
 
 
+def test_a_branch_with_no_version_gives_way_to_a_release(folder):
+    nodes, said = solved(folder, {**NODES, "l": ("lib@git.feature/x", {}, [])}, 4)
+    assert f"lib: git.feature_x -> {nodes['lib'].version}" in said
+
+
 def test_env_create_takes_the_roots_and_each_keeps_its_own_graph(folder, tmp_path):
     nodes = {**NODES, "b": ("app@2.0", {}, ["m", "net=r"]), "m": ("lib@2.0", {}, [])}
     roots = {"app%gcc@11.1.0~fast ^rare": "a", "app@2": "b"}
