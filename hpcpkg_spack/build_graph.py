@@ -27,7 +27,13 @@ from hpcpkg_spack.wrappers import COMPILER_VARIABLES
 if TYPE_CHECKING:
     from hpcpkg.api import Node
 
-_COMPILER_NAMES = {"spack_cc": "CC", "spack_cxx": "CXX", "spack_fc": "FC", "spack_f77": "F77"}
+# For each global: its language, its variable, and a wrapper's name.
+_COMPILER_NAMES = {
+    "spack_cc": ("c", "CC", "cc"),
+    "spack_cxx": ("cxx", "CXX", "c++"),
+    "spack_fc": ("fortran", "FC", "f95"),
+    "spack_f77": ("fortran", "F77", "f77"),
+}
 
 
 class BuildGraph:
@@ -127,6 +133,7 @@ class BuildGraph:
             module: Any = ModuleChangePropagator(spec.package)
             module.prefix, module.dso_suffix = spec.prefix, "so"
             self._add_build_tools(module, self.ctx.jobs if spec.package.parallel else 1)
+            self._add_compilers(module, spec)
             direct = set(spec.dependencies(deptype="all" if spec == self.root else RUNTIME_TYPES))
             for dependency in (each for each in self.visible_dependencies if each in direct):
                 dependency.package.setup_dependent_package(module, spec)
@@ -136,6 +143,10 @@ class BuildGraph:
         module.configure = Executable("./configure")
         for name in ("make", "gmake", "ninja"):
             setattr(module, name, MakeExecutable(name, jobs=jobs))
-        for name, variable in _COMPILER_NAMES.items():
+
+    def _add_compilers(self, module: Any, spec: ConcreteSpec) -> None:
+        for name, (language, variable, wrapper) in _COMPILER_NAMES.items():
             if variable in self.ctx.env:
                 setattr(module, name, self.ctx.env[variable])
+            elif spec.has_virtual_dependency(language):  # an MPI names all of its own
+                setattr(module, name, str(self.ctx.wrappers.folder / wrapper))

@@ -63,7 +63,7 @@ def _is_beyond_files(error, frame):
     module = frame.f_globals.get("__name__", "")
     if isinstance(error, (NameError, ImportError, Unsupported)):
         return not isinstance(error, UnboundLocalError)
-    if "NoneType" in str(error):
+    if re.search("NoneType|^'' is not a version", str(error)):  # from a search, or a command
         return False
     if isinstance(error, KeyError):
         return module == "os" or module.startswith("hpcpkg") or _reads_variants(error)

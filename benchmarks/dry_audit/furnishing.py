@@ -47,6 +47,7 @@ class Furnisher:
         outputs.mkdir(parents=True, exist_ok=True)
         sys.addaudithook(self._on_event)
         os.stat = partial(self._stat, os.stat)
+        os.access = partial(self._access, os.access)
         finding.find = self._around(finding.find, self._find)
         finding.find_first = self._around(finding.find_first, self._find)
         executable._run = self._around(executable._run, self._run)
@@ -175,6 +176,11 @@ class Furnisher:
                 is_folder = test == "isdir" or (test != "isfile" and not Path(whole).suffix)
                 self._note(whole, is_folder, is_made=False)
             raise
+
+    def _access(self, real, path, mode, **options):
+        if mode == os.F_OK and self._is_active:
+            os.path.exists(path)  # for the record
+        return real(path, mode, **options)
 
     def _find(self, real, root, files, *args, **options):
         found = real(root, files, *args, **options)

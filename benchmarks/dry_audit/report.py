@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from dry_audit.findings import BUG, ELSEWHERE, FAILING, GAP, STOPPED
+from dry_audit.findings import BUG, ELSEWHERE, FAILING, GAP, REFUSAL, STOPPED
 from hpcpkg.base.units import abridged
 from hpcpkg_spack.names import package_name
 
@@ -24,7 +24,7 @@ def after_review(name, finding, faults):
     """``finding``, in the recipe ``name``, as a recipe's fault if it has been traced to one."""
     known = [*faults[name], *faults[package_name(finding.place.partition(":")[0])]]
     reasons = [reason for error, reason in known if error in finding.cause]
-    is_known = reasons and finding.kind == GAP
+    is_known = reasons and finding.kind in (GAP, REFUSAL)
     return finding._replace(kind=BUG, evidence=reasons[0]) if is_known else finding
 
 

@@ -33,7 +33,6 @@ from hpcpkg_spack.reading import version_sources
 from hpcpkg_spack.sources import checkout_source
 
 _ARGUMENTS = r"\w+_(args|targets|entries|options|vars|settings)|(build|configure)_directory"
-_OFFERS = r"(\w+_)?(libs|headers)|command|home|cmake_prefix_paths"
 _HOOKS = {
     "builder": ("setup_build_environment", "setup_dependent_build_environment"),
     "package": (
@@ -118,8 +117,11 @@ class DryRun:
             if re.fullmatch(_ARGUMENTS, name) and name != "std_args":
                 yield name, partial(_value_of, builder, name)
         for name in _own_names(type(package)):
-            if re.fullmatch(_OFFERS, name) and _is_offered(package, name):
+            if name in ("libs", "headers", "command", "home", "cmake_prefix_paths"):
                 yield name, partial(getattr, package, name)
+        for virtual, name in product(spec.node.provides, ("libs", "headers")):
+            if hasattr(type(package), f"{virtual}_{name}".replace("-", "_")):
+                yield f"{virtual}_{name}", partial(getattr, spec[virtual], name)
         hooks = (
             (package, "setup_dependent_package", ModuleChangePropagator(package)),
             (builder, "setup_dependent_build_environment", env),
@@ -180,12 +182,6 @@ def _definition(owner, name):
     """The member ``name`` as a recipe or a build system defines it."""
     members = (vars(cls).get(name) for cls in type(owner).__mro__ if "spack_repo" in cls.__module__)
     return next(filter(None, members), None)
-
-
-def _is_offered(package, name):
-    virtual = name.rpartition("_")[0]
-    provided = [each.replace("-", "_") for each in package.spec.node.provides]
-    return virtual in ("", "cmake_prefix", *provided)
 
 
 def _value_of(builder, name):

@@ -52,5 +52,9 @@ def delete_rpath(path: Any) -> None:
     Executable(patchelf_command())("--remove-rpath", path)
 
 
+def fix_darwin_install_name(path: object) -> None:
+    """Do nothing: only macOS has install names."""
+
+
 def make_package_test_rpath(pkg: object, test_dir: object) -> None:
     """Do nothing: only Windows lacks run paths."""

@@ -62,7 +62,7 @@ UNSUPPORTED = frozenset(
     {"CompilerPropertyDetector", "libc_from_dynamic_linker", "parse_dynamic_linker"}
     | {"delete_needed_from_elf", "get_elf_compat", "parse_elf"}
     | {"environment_modifications_for_specs", "get_path_args_from_module_line", "module_command"}
-    | {"HKEY", "WindowsRegistryView", "fix_darwin_install_name", "macos_version"}
+    | {"HKEY", "WindowsRegistryView", "macos_version"}
 )
 
 

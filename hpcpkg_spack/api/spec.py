@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Union, cast
 
@@ -281,12 +282,20 @@ class ConcreteSpec(Spec):
         return headers  # type: ignore[no-any-return]
 
     def _package_attribute(self, attribute: str, default: Any = None) -> Any:
-        """The package's ``attribute``, or ``VIRTUAL_attribute`` if it was queried as a virtual."""
+        """The package's ``attribute``, or ``VIRTUAL_attribute`` if it was queried as a virtual.
+
+        As in Spack, one that raises ``AttributeError`` counts as absent: glx relies on it.
+        """
         self.last_query, package = self._query, self.package
         for_virtual = f"{self._query.name}_{attribute}".replace("-", "_")
-        for name in (for_virtual, attribute) if self._query.isvirtual else (attribute,):
-            if hasattr(type(package), name):
-                return getattr(package, name)
+        if self._query.isvirtual:
+            with suppress(AttributeError):
+                return getattr(package, for_virtual)
+        try:
+            return getattr(package, attribute)
+        except AttributeError:
+            if default is None:
+                raise
         return default()
 
     def default_command(self) -> Executable:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from hpcpkg.formats import COMPILER_ALIASES, FLAG_NAMES, VariantDecl, declarations, parse_spec
 from hpcpkg_spack.api.version import Version
@@ -74,8 +75,9 @@ class Architecture:
         return str(self._platform)
 
 
-class CompilerName(NamedTuple):
-    """``spec.compiler``."""
+@dataclass(frozen=True)
+class CompilerName:
+    """``spec.compiler``. It is no tuple, since recipes format it with ``%``."""
 
     name: str
     version: Version

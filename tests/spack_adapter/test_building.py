@@ -258,7 +258,8 @@ def test_what_a_package_class_may_ask_of_its_builder_and_its_platform(site, repo
         def setup_args(self):
             compiler = self.spec.compiler
             assert compiler.satisfies("gcc@4:") and not compiler.satisfies("gcc@:3")
-            assert not compiler.satisfies("clang")
+            assert not compiler.satisfies("clang") and ("%s" % compiler).startswith("gcc@")
+            fix_darwin_install_name(self.prefix.lib)
             assert self.spec["gcc-runtime"].prefix == self.spec["c"].prefix
             assert self.spec["glibc"].satisfies("@2.5:") and not self.spec["libc"].satisfies("@:1")
             try:
@@ -269,6 +270,27 @@ def test_what_a_package_class_may_ask_of_its_builder_and_its_platform(site, repo
     repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
     site.run("install", "tool")
     assert (site.prefix("tool") / "out").read_text() == "from gcc True\n"
+
+
+@pytest.mark.slow
+def test_a_query_passes_over_a_virtuals_property_that_lacks_an_attribute(site, repo):
+    provider = """
+        provides("gl")
+        headers = HeaderList("general.h")
+        libs = LibraryList("libgeneral.so")
+        gl_headers = property(lambda self: self.gl_home)
+        gl_libs = LibraryList("libGL.so")
+    """
+    repo.recipe("glx", provider, base="ScriptPackage", files=SETUP)
+    body = """
+        depends_on("gl")
+
+        def setup_args(self):
+            return [self.spec["gl"].headers, self.spec["gl"].libs]
+    """
+    repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
+    site.run("install", "tool")
+    assert (site.prefix("tool") / "out").read_text() == "general.h libGL.so\n"
 
 
 @pytest.mark.slow

@@ -68,6 +68,28 @@ def test_the_variables_that_recipes_read(site, repo):
     assert seen["SPACK_SHORT_SPEC"].startswith("tool@1.0 ")
 
 
+def test_a_dependency_names_the_wrapper_of_a_language_that_its_dependent_lacks(site, repo):
+    mpi = """
+        depends_on("fortran", type="build")
+
+        def install(self, spec, prefix):
+            touch(prefix.done)
+
+        def setup_dependent_build_environment(self, env, dependent_spec):
+            env.set("MPICH_F77", spack_f77)
+    """
+    repo.recipe("comm", mpi, files={"README": ""})
+    body = """
+        depends_on("comm")
+
+        def install(self, spec, prefix):
+            assert env["MPICH_F77"].endswith("/wrappers/f77") and "FC" not in env
+            touch(prefix.done)
+    """
+    repo.recipe("tool", body, files={"README": ""})
+    site.run("install", "tool")
+
+
 def test_the_wrappers_obey_the_variables_that_recipes_change(site, repo):
     body = """
         depends_on("c", type="build")
