@@ -42,9 +42,6 @@ class Graphs:
         file = f"{graph.root_nodes[0].name}.json.gz"
         write_atomically(self.folder / file, gzip.compress(json.dumps(graph.to_json()).encode(), 1))
         self._append({"file": file, "names": sorted(built - set(self.file_of))})
-        for root in graph.root_nodes:
-            if root.name not in self:
-                self.refuse(root.name, "it is an external here")
 
     def refuse(self, name, reason):
         self._append({"refusal": reason, "names": [name]})
@@ -87,6 +84,8 @@ def _solve(batcher, graphs, names):
         graph, clashes, reason = None, [], error.cause
     if graph:
         graphs.keep(graph)
+        for name in (name for name in names if name not in graphs):
+            graphs.refuse(name, "it is a virtual, which another recipe provides")
     elif len(names) == 1:
         graphs.refuse(names[0], reason)
     else:
