@@ -61,14 +61,14 @@ class Survey:
         """Where those have a path that changes."""
         return PrefixScan(self.source.prefix, self.contents.own, self.paths.table, self.relocatable)
 
-    def obstacles(self) -> list[str]:
-        """The reasons why the package has to be rebuilt."""
+    def obstacles(self, *, allow_unused: bool) -> list[str]:
+        """The reasons why the package has to be rebuilt. See ``Compatibility.faults``."""
         self.relinking.store.check_in_place(self.source)
         try:
             if changed := self.contents.changed:
                 return [f"files have changed since it was installed: {abridged(changed, 3)}"]
-            faults = Compatibility(self.relinking, self.binaries, self._host_libraries).faults()
-            return [*faults, *self._path_faults()]
+            code = Compatibility(self.relinking, self.binaries, self._host_libraries)
+            return [*code.faults(allow_unused=allow_unused), *self._path_faults()]
         except UnreadableSymbols as error:
             return [error.cause]
 
@@ -87,7 +87,7 @@ class Survey:
     def _path_faults(self) -> Iterator[str]:
         for name in self.contents.own:
             link = self.source.prefix / name
-            if link.is_symlink() and self.paths.is_lost(target := os.readlink(link)):
+            if link.is_symlink() and self.paths.is_lost(target := self.paths.old_target(name)):
                 yield f"{name} is a link to {target}, which has no counterpart"
         # Only where a path may not fit is it worth reading every file.
         may_grow = not all(self.paths.fits(old, len(os.fsencode(old))) for old in self.paths.table)

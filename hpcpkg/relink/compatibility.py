@@ -20,6 +20,7 @@ from hpcpkg.relink.lineage import Relinking
 from hpcpkg.relink.static_links import StaticCode
 
 Binding = tuple[Library, Definition]
+UNUSED = "it uses no shared library of"
 
 
 class Compatibility:
@@ -37,8 +38,12 @@ class Compatibility:
         self._used: set[str] = set()  # the hashes of those whose libraries a file uses
         self._embedded: set[str] = set()  # and of those whose code a file contains
 
-    def faults(self) -> Iterator[str]:
-        """Each reason why the package would not run as it did, or would keep the old code."""
+    def faults(self, *, allow_unused: bool) -> Iterator[str]:
+        """Each reason why the package would not run as it did, or would keep the old code.
+
+        A link dependency that no file uses is one, unless ``allow_unused``: the files do not show
+        whether its headers went into them.
+        """
         if not self._swapped:
             return
         files = sorted(filter(is_compiled, regular_files(self._source.prefix)))
@@ -51,13 +56,10 @@ class Compatibility:
         for fault, (first, *others) in places.items():
             yield f"{first}{f' (and {len(others)} more)' if others else ''} {fault}"
         # A pip package is built against its whole environment, and uses little of that.
-        if files and not is_pip(self._source.node):
+        if files and not (allow_unused or is_pip(self._source.node)):
             for node in self._compiled_against():
                 if node.hash not in self._used | self._embedded:
-                    yield (
-                        f"it uses no shared library of {node.label}: "
-                        "it has only its headers, or a static library, compiled in"
-                    )
+                    yield f"{UNUSED} {node.label}, and may have its headers compiled in"
 
     def _faults_of(self, path: Path, static: Iterable[StaticCode]) -> Iterable[str]:
         try:

@@ -42,7 +42,8 @@ def relink(workspace: Workspace, graph: Graph, slot: BuildSlot, explicit: bool =
         source, home = source_of(store, node), store.home(node)
         slot.report_phase("check")
         survey = Survey(workspace, Relinking(store, source, graph), Binaries())
-        if obstacles := survey.obstacles():
+        # The plan that made the node has judged unused links, which no new library changes.
+        if obstacles := survey.obstacles(allow_unused=True):
             hint = "`replace` with --rebuild builds it from source"
             raise HpcpkgError(
                 f"{source.node.label} cannot be relinked", details=obstacles, hint=hint
@@ -65,10 +66,9 @@ def relink(workspace: Workspace, graph: Graph, slot: BuildSlot, explicit: bool =
 def _fill_prefix(survey: Survey, home: Path, slot: BuildSlot) -> Receipt:
     source, paths, mentions = survey.source, survey.paths, survey.scan.mentions
     home.chmod(stat.S_IMODE(home.stat().st_mode) & (source.prefix.stat().st_mode | 0o7700))
-    modes = _copy(source.prefix, home, survey.contents.own)
+    modes = _copy(survey, home, survey.contents.own)
     files = [name for name in modes if (home / name).is_file() and (home / name).stat().st_size]
     relocation.relocate_texts(home, mentions.texts, paths.map)
-    relocation.relocate_links(home, mentions.links, paths.map)
     relocation.edit_loader_fields(home, {name: _loader_edits(survey, name) for name in files})
     # Debugging information and bytecode are rewritten too, where there is room.
     others = {name for name in files if (home / name).exists()}.difference(mentions.texts)
@@ -88,19 +88,20 @@ def _fill_prefix(survey: Survey, home: Path, slot: BuildSlot) -> Receipt:
     return _receipt(survey, home, overrides)
 
 
-def _copy(origin: Path, target: Path, names: Iterable[str]) -> dict[str, int]:
+def _copy(survey: Survey, home: Path, names: Iterable[str]) -> dict[str, int]:
     """Copy the entries ``names``, and leave them writable. Return the modes that they should have.
 
-    Hard links stay so, and files keep their times, which Python's bytecode is checked against.
+    Symbolic links get their new targets. Hard links stay so, and files keep their times, which
+    Python's bytecode is checked against.
     """
     modes: dict[str, int] = {}
     first: dict[int, Path] = {}
     for name in names:
-        old, new = origin / name, target / name
+        old, new = survey.source.prefix / name, home / name
         status = old.lstat()
         mode = stat.S_IMODE(status.st_mode) & 0o777
         if stat.S_ISLNK(status.st_mode):
-            new.symlink_to(os.readlink(old))
+            new.symlink_to(survey.paths.map.apply_to_text(survey.paths.old_target(name)))
         elif stat.S_ISDIR(status.st_mode):
             new.mkdir(mode | 0o700)
             modes[name] = mode | new.stat().st_mode & stat.S_ISGID
@@ -118,8 +119,9 @@ def _loader_edits(survey: Survey, name: str) -> list[tuple[str, str, str]]:
     path, paths = survey.source.prefix / name, survey.paths
     if not (dynamic := is_compiled(path) and survey.binaries.dynamic(path)):
         return []
+    run_path = paths.run_path(name, dynamic)
     return [
-        (field, old, paths.run_path(dynamic) if "path" in field else paths.map.apply_to_text(old))
+        (field, old, run_path if "path" in field else paths.map.apply_to_text(old))
         for field, old in loader_fields(path)
     ]
 
@@ -172,7 +174,7 @@ def _write_log(survey: Survey, home: Path) -> None:
 def _copy_added_files(survey: Survey, home: Path, slot: BuildSlot) -> None:
     """Copy what users put in the old prefix, such as a licence. It remains theirs."""
     if added := survey.contents.added:
-        for name, mode in reversed(_copy(survey.source.prefix, home, added).items()):
+        for name, mode in reversed(_copy(survey, home, added).items()):
             (home / name).chmod(mode)
         record_added(home, added)
         slot.warn(f"copied, as they are, the files that were added to it: {abridged(added, 5)}")

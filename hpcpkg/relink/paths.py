@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from hpcpkg.base.elf import DynamicSection
@@ -18,6 +20,8 @@ from hpcpkg.relink.libraries import Binaries, LibrarySet, library_files
 from hpcpkg.relink.lineage import Relinking
 from hpcpkg.store.short_links import short_link
 
+_ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})/(.*)")
+
 
 class NewPaths:
     """The new place of each prefix, and of the files that a successor keeps elsewhere in its own.
@@ -30,7 +34,7 @@ class NewPaths:
         self.table: dict[str, str] = {}
         self.owners: dict[str, Node] = {}  # for each old path, the package that its new one is in
         dropped: list[str] = []
-        for old in (each for each in relinking.old_receipts if self._is_left(each)):
+        for old in (r for r in relinking.old_receipts if r.node.hash in relinking.successors):
             successor = relinking.successors[old.node.hash]
             new = successor or self._heir
             spellings = [] if self._is_shared(old) else spellings_of(store, old.node)
@@ -77,9 +81,26 @@ class NewPaths:
         is_there = any(Path(new).is_relative_to(each.prefix) for each in self._arrived)
         return new != path and is_there and os.path.exists(path) and not os.path.exists(new)
 
-    def run_path(self, dynamic: DynamicSection) -> str:
+    def old_target(self, name: str) -> str:
+        """Where the source's link ``name`` leads; as an absolute path, if out of the prefix."""
+        target = os.readlink(self._relinking.source.prefix / name)
+        return self._outside(name, target) or target
+
+    def _outside(self, name: str, path: str) -> str:
+        """``path`` as seen from the file ``name``, made absolute; empty if it is in the prefix."""
+        within = os.path.normpath(os.path.join(os.path.dirname(name), path))
+        if within.partition("/")[0] != "..":
+            return ""
+        return os.path.normpath(self._relinking.source.prefix.resolve() / within)
+
+    def _old_folders(self, name: str, run_path: Sequence[str]) -> Iterator[str]:
+        for folder in run_path:
+            outside = self._outside(name, found[1]) if (found := _ORIGIN.fullmatch(folder)) else ""
+            yield outside if os.path.isdir(outside) else folder
+
+    def run_path(self, name: str, dynamic: DynamicSection) -> str:
         """A file's new run path. The folders of a new external come last, as they may hold much."""
-        kept = (each for each in dynamic.run_path if not self.is_dropped(each))
+        kept = filterfalse(self.is_dropped, self._old_folders(name, dynamic.run_path))
         pairs = [(each, self.map.apply_to_text(each)) for each in kept]
         folders = [new for old, new in pairs if new == old or not is_system_path(new)]
         needed = [each.path for each in map(self._arrived_libraries.find, dynamic.needed) if each]
@@ -96,17 +117,13 @@ class NewPaths:
 
     def _has_old_library(self, folder: str, libraries: Sequence[Path]) -> bool:
         old = (path for each in self._relinking.swapped for path in self._binaries.public(each))
-        return bool(libraries) and not {Path(folder, each.name) for each in libraries}.isdisjoint(
-            old
-        )
+        candidates = {Path(folder, each.name) for each in libraries}
+        return bool(candidates and candidates.intersection(old))
 
     def _is_shared(self, old: Receipt) -> bool:
         """Whether the prefix of ``old`` holds other software too, whose paths have to stay."""
         externals = (node.external for node in self._relinking.after if node.external)
         return is_system_path(old.prefix) or any(Path(e.prefix) == old.prefix for e in externals)
-
-    def _is_left(self, old: Receipt) -> bool:
-        return old.node.hash in self._relinking.successors
 
     @cached_property
     def _heir(self) -> Node:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hpcpkg.base.errors import HpcpkgError
+from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.build.receipts import describe_external
 from hpcpkg.install.jobs import job_for, recipe_of
 from hpcpkg.model.graph import Graph
@@ -50,10 +50,13 @@ class ReplacePlan(NamedTuple):
         return _cause(self.library)
 
 
-def plan_replace(workspace: Workspace, old: Node, new: Graph) -> ReplacePlan:
+def plan_replace(
+    workspace: Workspace, old: Node, new: Graph, unused_by: Collection[str] = ()
+) -> ReplacePlan:
     """The plan that puts the root of ``new`` in the place of ``old``. It reads the files.
 
-    What is not built yet is taken to have the symbols that its predecessor has.
+    What is not built yet is taken to have the symbols that its predecessor has. The packages named
+    in ``unused_by`` are taken not to use what they link and load no library of.
     """
     library = Successor(old, new.root_nodes[0])
     stack = stack_of(workspace, _cause(library))
@@ -62,13 +65,15 @@ def plan_replace(workspace: Workspace, old: Node, new: Graph) -> ReplacePlan:
             f"nothing in the environment {workspace.environment.name} links or runs {old.label}",
             hint="put -E before the command to reach what is installed outside the environment",
         )
-    planner = _Planner(workspace, stack, new)
+    planner = _Planner(workspace, stack, new, unused_by)
     planner.successors[old.hash] = library.new
     own = needed_hashes(new)
     for node in reversed(needed_nodes(stack)):
         if node.hash not in own and node.hash != old.hash and not node.external:
             planner.relink_or_rebuild(node)
     plan = planner.plan(library)
+    if not (plan.users or workspace.environment):
+        _refuse_if_replaced(workspace, library)
     check_consistent(workspace, plan.before, plan.after, library[:2], [u[:2] for u in plan.users])
     return plan
 
@@ -85,12 +90,26 @@ def plan_rebuild(workspace: Workspace) -> ReplacePlan:
     return planner.plan(None)
 
 
+def _refuse_if_replaced(workspace: Workspace, library: Successor) -> None:
+    """Raise if the stack has moved from OLD to another library than NEW."""
+    record, new = workspace.store.replacements.latest(library.old), library.new
+    if record and record.hash != new.hash:
+        raise HpcpkgError(
+            f"{library.old.label} has been replaced already, and {record.label} has its users",
+            hint="name that one as OLD",
+            command=Command("find", record.name),
+        )
+
+
 def _cause(library: Successor | None) -> str:
     return f"{library.old.hash} {library.new.hash}" if library else "rebuild"
 
 
 class _Planner:
-    def __init__(self, workspace: Workspace, stack: Graph, new: Graph) -> None:
+    def __init__(
+        self, workspace: Workspace, stack: Graph, new: Graph, unused_by: Collection[str] = ()
+    ) -> None:
+        self._unused_by = unused_by
         self._workspace, self._store, self._stack = workspace, workspace.store, stack
         self._nodes = {**stack.nodes, **new.nodes}
         self._graph, self._binaries = Graph((), self._nodes), Binaries()
@@ -171,7 +190,8 @@ class _Planner:
             return ["it is not installed"]
         self._nodes[copy.hash] = copy
         relinking = Relinking(self._store, source, self._graph.below(copy), self._unrecorded)
-        return Survey(self._workspace, relinking, self._binaries).obstacles()
+        survey = Survey(self._workspace, relinking, self._binaries)
+        return survey.obstacles(allow_unused=node.name in self._unused_by)
 
     def _build_time_uses(self, edges: Sequence[Dependency]) -> Iterator[str]:
         """How replaced code went into a build other than by a link."""

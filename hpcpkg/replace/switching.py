@@ -24,7 +24,8 @@ from hpcpkg.modules.refresh import write_modules
 from hpcpkg.relink.lineage import needed_nodes
 from hpcpkg.replace.planning import ReplacePlan
 from hpcpkg.schedule.events import Observer
-from hpcpkg.store.home import EXPLICIT
+from hpcpkg.store.explicit import ExplicitInstalls, mark_implicit
+from hpcpkg.store.home import EXPLICIT, IMPLICIT
 from hpcpkg.store.needs import needed_hashes
 from hpcpkg.store.replacements import Replacement
 from hpcpkg.workspace import Workspace
@@ -95,9 +96,15 @@ def _move_marks(workspace: Workspace, plan: ReplacePlan) -> None:
     store, kept = workspace.store, _used_elsewhere(workspace, plan)
     for node in needed_nodes(plan.after):
         store.replacements.forget(node)
+    # Outside an environment, the copy of another one's root has no lockfile to keep it from gc.
+    explicit = ExplicitInstalls(store, set() if workspace.environment else None)
     for old, new, _ in plan.successors:
-        if store.is_explicit(old):
+        if old in explicit:
             store.mark_explicit(new)
+        elif (store.folder_of(old) / IMPLICIT).exists() and not (
+            store.is_explicit(new) or store.upstream_of(new)
+        ):
+            mark_implicit(store, new)
         # The site's configuration, and no record, says whether an external is in use.
         if not (old.external or old.hash in kept):
             with store.sharing():

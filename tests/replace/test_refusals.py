@@ -120,6 +120,8 @@ def test_a_refusal_changes_nothing_and_its_command_rebuilds_what_it_names(broken
     site, before, refusal = broken
     assert nodes(site) == before
     assert compiled(site) == ["lib"]
+    vouched = site.run("replace", "-n", "--unused-by=parts", "lib@1", "lib@2", status=1).stderr
+    assert "bin/static links lib@1/" in vouched and "--unused-by parts" not in refusal
     site.run("uninstall", "-y", "bad", "worse", "parts", "indirect")
     site.run(*shlex.split(refusal.partition("try: hpcpkg ")[2]), "-y")
     assert sorted(compiled(site)) == ["early", "headers"]
@@ -138,6 +140,17 @@ def test_a_lost_symbol_is_refused_once_new_is_built(stack):
         and "app@" not in refusal.split("error")[1]
     )
     assert stack.installed() == ["app", "low", "low", "mid"]
+
+
+def test_a_package_that_is_said_not_to_use_its_dependency_is_relinked(stack):
+    build = "$CC a.c -Wl,--as-needed -llow -o $P/bin/idle"
+    c_package(stack, "idle", build, {"a.c": "int main(void) {}"}, needs=["low"])
+    stack.run("install", "idle")
+    words = ("replace", "-y", "low", "low@1.2")
+    assert "add --unused-by idle" in stack.run(*words, "--unused-by=mid", status=1).stderr
+    stack.run(*words, "--unused-by", "idle")
+    assert compiled(stack) == ["idle", "low"]
+    stack.run("run", "idle ^low@1.2", "--", "idle")
 
 
 def test_wrong_requests_change_nothing(stack):

@@ -7,14 +7,24 @@ import time
 
 import pytest
 
+from hpcpkg.base.elf import read_dynamic
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.replace.planning import plan_replace
+from hpcpkg.store.home import EXPLICIT
 from hpcpkg.store.manifest import describe_files
 from support import require
 from support.environments import Folder
 from support.git import commit
 from support.remotes import pins_of
-from support.replacing import compiled, files_naming, nodes, output_of, write_stack
+from support.replacing import (
+    SHARED,
+    c_package,
+    compiled,
+    files_naming,
+    nodes,
+    output_of,
+    write_stack,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +90,67 @@ def test_a_stack_moves_to_a_longer_prefix_with_no_compile_and_gc_frees_the_old_o
     assert run_app(stack) == "1.2, data of 1.2"
     assert receipt(stack, "mid").node.relinked == mid.node.relinked
     assert list((stack.root / "store/.l").iterdir()) == []
+
+
+def test_relative_paths_into_other_prefixes_move_in_a_diamond(stack):
+    script = f"""
+        low=$(realpath --relative-to=$P/lib $LOW/lib)
+        {SHARED} a.c -llow -Wl,-rpath,'$ORIGIN'/$low -o $P/lib/libside.so
+        ln -sr $LOW/share/data $P/share/data; ln -s ../lib $P/share/own
+    """
+    code = {"a.c": "char *low(); char *side() { return low(); }"}
+    c_package(stack, "side", script, code, needs=["low"])
+    main = {
+        "a.c": "#include <stdio.h>\nchar *side(); void mid(); int main() { puts(side()); mid(); }"
+    }
+    c_package(stack, "top", "$CC a.c -lside -lmid -o $P/bin/top", main, needs=["side", "mid"])
+    stack.run("install", "top")
+    old = receipt(stack, "low")
+    stack.run("replace", "-y", "low", "low@1.2")
+    side = receipt(stack, "side").prefix
+    assert output_of(receipt(stack, "top").prefix / "bin/top") == "1.2\n1.2, data of 1.2"
+    assert (side / "share/data").read_text() == "data of 1.2\n"
+    assert os.readlink(side / "share/own") == "../lib"
+    assert old.node.hash not in ":".join(read_dynamic(side / "lib/libside.so").run_path)
+    again = stack.run("replace", "-y", "low@1.1", "low@1.10", status=1).stderr
+    assert f"replaced already, and low/{receipt(stack, 'low').node.short_hash} has" in again
+
+
+def test_the_copy_of_an_environments_root_is_explicit_and_keeps_its_module(stack):
+    stack.configure("modules", "modules: {tcl: {hash_length: 0, hide_implicits: true}}")
+    environment = Folder(stack, "specs: [app]")
+    environment.run("install")
+    (receipt(stack, "app").prefix / EXPLICIT).unlink()
+    stack.run("module", "tcl", "refresh")
+    stack.run("replace", "-y", "low", "low@1.2")
+    stack.run("gc", "-y")
+    assert run_app(stack) == "1.2, data of 1.2"
+    assert str(receipt(stack, "app").prefix) in (stack.root / "modules/tcl/app/1.0").read_text()
+    assert output_of(environment.view / "bin/app") == "1.1, data of 1.1"
+
+
+def test_a_root_that_was_marked_implicit_stays_so(stack):
+    environment = Folder(stack, "specs: [app, mid]")
+    environment.run("install")
+    stack.run("mark", "-i", "mid")
+    environment.run("replace", "-y", "low", "low@1.2")
+    assert [node["name"] for node in nodes(stack, "-x")] == ["app"]
+
+
+def test_a_shared_stack_is_freed_once_its_last_environment_has_moved(stack):
+    stack.configure("modules", "modules: {tcl: {hash_length: 0}}")
+    stack.run("module", "tcl", "refresh")
+    first, last = (Folder(stack, "specs: [app]", name) for name in ("first", "last"))
+    for each in (first, last):
+        each.run("install")
+    for each, left in ((first, "1.1, data of 1.1"), (last, "1.2, data of 1.2")):
+        said = each.run("replace", "-y", "low", "low@1.2").stderr
+        assert f"-e {each.path} rollback --forget" in said.partition("free them: ")[2]
+        each.run("rollback", "--forget")
+        stack.run("gc", "-y")
+        assert output_of(last.view / "bin/app") == left
+    assert stack.installed() == ["app", "low", "mid"]
+    assert str(receipt(stack, "app").prefix) in (stack.root / "modules/tcl/app/1.0").read_text()
 
 
 def test_a_replacement_is_undone_repaired_and_rebuilt(stack):
@@ -209,7 +280,8 @@ def test_copies_go_where_the_projections_say(site):
     write_stack(site)
     project("apps/{name}/release-{version}")
     site.run("install", "app ^low@1.1")
-    assert "{hash:7}" in site.run("replace", "-y", "low", "low@1.10", status=1).stderr
+    refusal = site.run("replace", "-y", "low", "low@1.10", status=1).stderr
+    assert "beside its original, so add `{hash:7}`" in refusal
     assert site.installed() == ["app", "low", "mid"]
     project("apps/{name}/release-{version}-{hash:7}")
     site.run("replace", "-y", "low", "low@1.10")

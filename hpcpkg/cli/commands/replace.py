@@ -39,6 +39,14 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-n", "--dry-run", action="store_true", help="show the plan, and change nothing")
     add("--rebuild", action="store_true", help="build from source what cannot be relinked")
+    add(
+        "--unused-by",
+        action="append",
+        default=[],
+        type=str.lower,
+        metavar="PACKAGE",
+        help="relink PACKAGE, which depends on OLD and has none of its code",
+    )
     add_install_options(parser)
     add("--deprecated", action="store_true", help="allow a deprecated version for NEW")
 
@@ -58,14 +66,14 @@ def run(args: Namespace, workspace: Workspace) -> None:
         caches = caches_for(workspace, options)
         solving = SolveOptions(deprecated=args.deprecated, caches=caches)
         new = choose_new(workspace, old, specs[1], solver_for(options, retriever), solving)
-        plan = plan_replace(workspace, old.node, new)
+        plan = plan_replace(workspace, old.node, new, args.unused_by)
     else:
         plan = plan_rebuild(workspace)
     _check(args, workspace, plan)
     if not plan.successors:
         say("nothing is relinked")
     elif args.dry_run:
-        print(*plan_lines(workspace, plan, install_options(args)), sep="\n")
+        print(*plan_lines(workspace, plan, options), sep="\n")
         if remark := what_is_unchecked(workspace, plan):
             say(remark)
     else:
@@ -74,7 +82,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
             if what_is_unchecked(workspace, plan):
                 with install_progress() as observer:
                     install_quietly(workspace, new, options, observer, retriever)
-                agreed, plan = plan, plan_replace(workspace, old.node, new)
+                agreed, plan = plan, plan_replace(workspace, old.node, new, args.unused_by)
                 _check(args, workspace, plan)
                 if plan.after != agreed.after:
                     _confirm(args, workspace, plan)
@@ -97,5 +105,5 @@ def _check(args: Namespace, workspace: Workspace, plan: ReplacePlan) -> None:
 
 
 def _command(args: Namespace, rebuild: bool) -> Command:
-    words = ["--rebuild", *args.specs] if rebuild else args.specs
-    return Command("replace", *words, global_options=global_options(args))
+    flags = ["--rebuild"] * rebuild + [f"--unused-by={name}" for name in args.unused_by]
+    return Command("replace", *flags, *args.specs, global_options=global_options(args))

@@ -9,8 +9,10 @@ from hpcpkg.environments.activation import note_outdated_shell
 from hpcpkg.install.installer import plan_install
 from hpcpkg.install.options import InstallOptions
 from hpcpkg.recipe.selection import RecipeChanged
+from hpcpkg.relink.compatibility import UNUSED
 from hpcpkg.replace.planning import ReplacePlan
 from hpcpkg.replace.switching import other_environments, unmet_roots
+from hpcpkg.store.placement import PathTaken
 from hpcpkg.workspace import Workspace
 
 _MOST_OBSTACLES = 5  # of one package
@@ -34,11 +36,15 @@ def refuse_obstacles(workspace: Workspace, plan: ReplacePlan, with_rebuild: Comm
             if more := obstacles[_MOST_OBSTACLES:]:
                 details.append(f"  and {len(more)} more")
         names = ", ".join(dict.fromkeys(each.old.name for each in blocked))
+        hint = f"nothing was replaced. --rebuild builds {names} again, and relinks any others"
+        unused = (old.name for old, _, why in blocked if all(w.startswith(UNUSED) for w in why))
+        if flags := " ".join(f"--unused-by {name}" for name in dict.fromkeys(unused)):
+            hint += f". If you know that no such header is used, add {flags}"
         raise HpcpkgError(
             f"cannot replace {plan.library.old.label} with {plan.library.new.label}: "
             f"{counted(len(blocked), 'package')} would have to be rebuilt",
             details=filter(None, [*details, what_is_unchecked(workspace, plan)]),
-            hint=f"nothing was replaced. --rebuild builds {names} again, and relinks any others",
+            hint=hint,
             command=with_rebuild,
         )
 
@@ -49,6 +55,12 @@ def plan_lines(workspace: Workspace, plan: ReplacePlan, options: InstallOptions)
         steps = plan_install(workspace, plan.after, options).steps
     except RecipeChanged as error:
         hint = "`install --fresh` it, with ^NEW, and `uninstall` the old one; then replace again"
+        raise error.replace(hint=hint) from None
+    except PathTaken as error:
+        hint = (
+            "a relinked copy is installed beside its original, so add `{hash:7}` to that "
+            "projection. What is installed stays where it is"
+        )
         raise error.replace(hint=hint) from None
     verbs = {step.node.hash: step.action for step in steps if not step.node.external}
     lines, arrivals = [], {each.new.hash: each for each in plan.successors}
@@ -79,5 +91,7 @@ def say_what_is_left(workspace: Workspace, plan: ReplacePlan) -> None:
         note_outdated_shell(workspace)
         if workspace.config.settings.rollback_states:
             say(f"to undo it: {environment.command('rollback')}")
-    else:
-        say(f"once no job runs on the old installs, free them: {Command('gc')}")
+    free = Command("gc")
+    if environment and workspace.config.settings.rollback_states:
+        free = environment.command("rollback", "--forget", then=free)
+    say(f"once no job runs on the old installs, free them: {free}")
