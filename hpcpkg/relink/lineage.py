@@ -105,11 +105,8 @@ class Relinking:
         """By hash, the receipts in the graph. One that is to come is its predecessor's for now."""
         pairs = ((self.successors.get(each.node.hash), each) for each in self.old_receipts)
         stand_ins = {new.hash: old for new, old in pairs if new}
-        found = (
-            (key, self.store.receipt(node) or self._unrecorded.get(key) or stand_ins.get(key))
-            for node in self.after
-            for key in [node.hash]
-        )
+        others = {**stand_ins, **self._unrecorded}
+        found = ((n.hash, self.store.receipt(n) or others.get(n.hash)) for n in self.after)
         return {key: receipt for key, receipt in found if receipt}
 
     def prefix_for(self, node: Node) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,7 +113,7 @@ class _Planner:
         self._workspace, self._store, self._stack = workspace, workspace.store, stack
         self._nodes = {**stack.nodes, **new.nodes}
         self._graph, self._binaries = Graph((), self._nodes), Binaries()
-        self._unrecorded = dict(_unrecorded_externals(workspace, new))
+        self._unrecorded = _unrecorded_externals(workspace, new)
         self._developed: set[str] = set()  # the hashes of working trees' builds, and those above
         self._tools: dict[str, Node] = {}  # by hash, what rebuilds use in place of a tool
         self.successors: dict[str, Node] = {}
@@ -225,13 +225,13 @@ def _is_plain_library(receipt: Receipt | None) -> bool:
     return not (receipt.node.external or (receipt.prefix / "bin").exists())
 
 
-def _unrecorded_externals(workspace: Workspace, graph: Graph) -> Iterator[tuple[str, Receipt]]:
+def _unrecorded_externals(workspace: Workspace, graph: Graph) -> dict[str, Receipt]:
     """Receipts for the externals that the store has not recorded, so that nothing is written."""
-    receipts: Mapping[str, Receipt] = {}
+    receipts: dict[str, Receipt] = {}
     for node in reversed(needed_nodes(graph)):
         if node.external and not workspace.store.receipt(node):
             job = job_for(workspace, graph, node, Path("/"))
             job = job._replace(receipts={**job.receipts, **receipts})
-            receipt = describe_external(job, recipe_of(workspace, node), node.external, ())
-            receipts = {**receipts, node.hash: receipt}
-            yield node.hash, receipt
+            recipe = recipe_of(workspace, node)
+            receipts[node.hash] = describe_external(job, recipe, node.external, ())
+    return receipts

@@ -89,9 +89,8 @@ def say_what_is_left(workspace: Workspace, plan: ReplacePlan) -> None:
                 "change that, or the next solve undoes the replacement"
             )
         note_outdated_shell(workspace)
-        if workspace.config.settings.rollback_states:
-            say(f"to undo it: {environment.command('rollback')}")
     free = Command("gc")
     if environment and workspace.config.settings.rollback_states:
+        say(f"to undo it: {environment.command('rollback')}")
         free = environment.command("rollback", "--forget", then=free)
     say(f"once no job runs on the old installs, free them: {free}")
