@@ -83,6 +83,7 @@ def build_problem(
         explain=options.explain,
         environment=workspace.environment_digest,
         target_rules=workspace.config.concretizer.targets,
+        graph_limits=workspace.config.concretizer.graph_limits,
         reexamine=partial(with_hidden_variants, workspace),
     )
 

@@ -8,7 +8,6 @@ from functools import partial
 from hpcpkg.concretize.answers import Answers
 from hpcpkg.concretize.faulty_versions import warn_of_faulty_versions
 from hpcpkg.concretize.git_refs import solve_with_commits
-from hpcpkg.concretize.graph_limits import check_graph_limits
 from hpcpkg.concretize.options import DEFAULT_OPTIONS, SolveOptions, Solver
 from hpcpkg.concretize.problem import build_problem, shared_work
 from hpcpkg.model.graph import Graph
@@ -98,7 +97,6 @@ def _solve_and_check(workspace: Workspace, answers: Answers, problem: Problem) -
         raise
     problem = problem._replace(catalog=problem.catalog.revealing(revealed))
     check_supported(problem, solution.graph)
-    check_graph_limits(workspace.config.concretizer, solution.graph)
     if reasons:
         workspace.reporter.note_once(_describe_revealed(problem.catalog, reasons))
     warn_of_typos(node.name for node in solution.graph.nodes.values())

@@ -8,28 +8,20 @@ from typing import Any, Literal, NamedTuple
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
 from hpcpkg.config.packages import SpecReader, read_spec
-from hpcpkg.model.origin import Origin
-from hpcpkg.model.policy import Reuse, ReuseFilter, TargetRules
+from hpcpkg.model.policy import (
+    CompilerMixing,
+    GraphLimits,
+    NodeLimit,
+    Reuse,
+    ReuseFilter,
+    TargetRules,
+)
 
 Unify = Literal["together", "apart", "when_possible"]
 
 # These only make Spack's own solver faster, or stop it.
 _IGNORED = ("static_analysis", "timeout", "error_on_timeout", "concretization_cache")
 _SOURCES = ("local", "buildcache", "external", "environment")
-
-
-class NodeLimit(NamedTuple):
-    """The most nodes of one name that a root's graph may have."""
-
-    most: int
-    origin: Origin
-
-
-class CompilerMixing(NamedTuple):
-    """That what is linked or run together has one compiler for each language."""
-
-    allowed: tuple[str, ...]  # the packages that may have another
-    origin: Origin
 
 
 class SolveSettings(NamedTuple):
@@ -39,8 +31,7 @@ class SolveSettings(NamedTuple):
     reuse: Reuse = Reuse()
     targets: TargetRules = TargetRules()
     force: bool = False  # whether `concretize` keeps no pins
-    max_dupes: Mapping[str, NodeLimit] = {}  # by package or virtual, or "default"
-    compiler_mixing: CompilerMixing | None = None  # None allows any mixture
+    graph_limits: GraphLimits = GraphLimits()
     os_compatible: Mapping[str, tuple[str, ...]] = {}  # the systems whose externals each can use
 
 
@@ -53,14 +44,16 @@ def read_solve_settings(
         "reuse": lambda reuse: _reuse(reuse, context, spec_of),
         "targets": lambda targets: _targets(targets, context),
         "force": Entry.flag,
-        "compiler_mixing": _compiler_mixing,
         "os_compatible": lambda systems: {k: v.words() for k, v in systems.mapping().items()},
     }
-    given = context.fields(entry, [*readers, "duplicates", "splice", "externals"], _IGNORED)
+    others = ("duplicates", "compiler_mixing", "splice", "externals")
+    given = context.fields(entry, [*readers, *others], _IGNORED)
     _check_splice(given.get("splice", Entry()))
     _check_externals(given.get("externals", Entry()))
     values = {key: read(given[key]) for key, read in readers.items() if key in given}
-    return SolveSettings(**values, max_dupes=_max_dupes(given.get("duplicates", Entry())))
+    mixing = _compiler_mixing(given["compiler_mixing"]) if "compiler_mixing" in given else None
+    limits = GraphLimits(_max_dupes(given.get("duplicates", Entry())), mixing)
+    return SolveSettings(**values, graph_limits=limits)
 
 
 def _unify(entry: Entry) -> Unify:

@@ -147,6 +147,27 @@ class TargetRules(NamedTuple):
     host_compatible: bool = False  # only targets that the machine runs, even if a root names one
 
 
+class NodeLimit(NamedTuple):
+    """The most nodes of one name that a root's graph may have."""
+
+    most: int
+    origin: Origin
+
+
+class CompilerMixing(NamedTuple):
+    """That what is linked or run together has one compiler for each language."""
+
+    allowed: tuple[str, ...]  # the packages that may have another
+    origin: Origin
+
+
+class GraphLimits(NamedTuple):
+    """Spack's ``concretizer:duplicates`` and ``concretizer:compiler_mixing``."""
+
+    max_dupes: Mapping[str, NodeLimit] = {}  # by package or language, or "default"
+    compiler_mixing: Optional[CompilerMixing] = None  # None allows any mixture
+
+
 class ReuseFilter(NamedTuple):
     """Which nodes of one source may be reused."""
 

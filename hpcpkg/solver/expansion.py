@@ -38,6 +38,7 @@ class Expansion:
         self.reads_all = False
         # Large rules that few answers would break are left out, until a model needs them.
         self.limits_runtimes = self.limits_built_compilers = not problem.lazy
+        self.single: set[str] = set()  # the packages whose limit of one node is encoded
         self.searched: set[str] = set()
         self.search_for(unlikely)
 

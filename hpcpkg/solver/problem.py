@@ -10,7 +10,7 @@ from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.host import Host
 from hpcpkg.model.node import Node
-from hpcpkg.model.policy import ExternalDecl, Policy, TargetRules
+from hpcpkg.model.policy import ExternalDecl, GraphLimits, Policy, TargetRules
 from hpcpkg.model.spec import Spec
 from hpcpkg.model.version import Version
 from hpcpkg.recipe.catalog import Catalog
@@ -45,6 +45,7 @@ class Problem(NamedTuple):
     explain: bool = True  # if not, a failure says only which roots clash
     environment: str = ""  # the digest of what the site adds to the environment of builds
     target_rules: TargetRules = TargetRules()
+    graph_limits: GraphLimits = GraphLimits()
     # An external of a package whose hidden recipe is in use, as that recipe sees it.
     reexamine: Callable[[ExternalDecl], ExternalDecl] = lambda decl: decl
 

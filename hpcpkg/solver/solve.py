@@ -13,6 +13,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.solver.bootstrap import with_planned_compilers
 from hpcpkg.solver.decode import read_graph
 from hpcpkg.solver.encode.cpu_targets import has_unsupported_target
+from hpcpkg.solver.encode.graph_limits import limited_duplicates
 from hpcpkg.solver.encode.program import encode
 from hpcpkg.solver.encode.runtimes import mixes_runtimes
 from hpcpkg.solver.encode.slots import Slots
@@ -100,9 +101,11 @@ def _add_missing_rules(expansion: Expansion, slots: Slots, true: Container[int])
     """Add the rules that were left out and that a model may break. False if there are none."""
     runtimes = not expansion.limits_runtimes and mixes_runtimes(slots, true)
     targets = not expansion.limits_built_compilers and has_unsupported_target(slots, true)
+    doubled = limited_duplicates(slots, true) - expansion.single
+    expansion.single |= doubled
     expansion.limits_runtimes |= runtimes
     expansion.limits_built_compilers |= targets
-    return runtimes or targets
+    return runtimes or targets or bool(doubled)
 
 
 def unreachable(

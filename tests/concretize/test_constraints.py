@@ -77,9 +77,7 @@ def test_spacks_ways_to_limit_reuse_are_obeyed(site, reuse, reused):
 @pytest.mark.parametrize(
     "keys",
     [
-        "duplicates: {strategy: none}",
         "splice: {automatic: true}",
-        "compiler_mixing: false",
         "unify: maybe",
     ],
 )

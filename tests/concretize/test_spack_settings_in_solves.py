@@ -1,6 +1,7 @@
 """Toolchains, old compilers and Spack's solver settings, as they act on solves and builds."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -147,8 +148,47 @@ def test_an_answer_with_too_many_duplicates_is_refused(site, setting, is_allowed
     if is_allowed:
         assert len(concretize(site.workspace(), ["app"]).nodes) == 4
     else:
-        with pytest.raises(SolveError, match=r"concretizer.yaml:2.* has 2 of tool"):
+        with pytest.raises(SolveError, match="cannot be satisfied") as error:
             concretize(site.workspace(), ["app"])
+        assert re.search(
+            r"tool +may have 1 node .*concretizer.yaml:2", "".join(error.value.details)
+        )
+
+
+def test_the_solve_gives_up_a_default_to_have_one_node_of_a_tool(site):
+    site.recipe("tool", 'tags = ["build-tools"]', versions=("1.0", "2.0"))
+    site.recipe("lib", 'depends_on("tool@1", type="build")')
+    body = 'depends_on("tool@2", type="build", when="@2")\ndepends_on("lib")'
+    site.recipe("app", body, versions=("1.0", "2.0"))
+    site.recipe("other", 'depends_on("tool@2", type="build")')
+    assert concretize(site.workspace(), ["app"]).root_nodes[0].version.text == "2.0"
+    site.configure("concretizer", "concretizer: {duplicates: {strategy: none}}")
+    assert concretize(site.workspace(), ["app"]).root_nodes[0].version.text == "1.0"
+    assert len(concretize(site.workspace(), ["lib", "other"]).nodes) == 4  # one for each root
+
+
+@pytest.mark.parametrize("setting", ["compiler_mixing: false", "duplicates: {max_dupes: {c: 1}}"])
+def test_the_solve_builds_again_rather_than_mix_compilers(site, setting):
+    require("clang")
+    site.recipe("lib", NEEDS_C)
+    site.recipe("app", NEEDS_C + 'depends_on("lib")')
+    site.configure("packages", "packages: {lib: {prefer: ['%gcc']}}")
+    mixed = {"app": "llvm", "lib": "gcc"}
+    assert compilers_of(concretize(site.workspace(), ["app %clang"])) == mixed
+    if "mixing" in setting:
+        site.run("install", "lib")
+    site.configure("concretizer", f"concretizer: {{{setting}}}")
+    assert set(compilers_of(concretize(site.workspace(), ["app %clang"])).values()) == {"llvm"}
+
+
+def test_build_tools_and_other_roots_may_have_another_compiler(site):
+    require("clang")
+    site.recipe("tool", NEEDS_C + 'conflicts("%clang")')
+    site.recipe("other", NEEDS_C)
+    site.recipe("app", NEEDS_C + 'depends_on("tool", type="build")')
+    site.configure("concretizer", "concretizer: {compiler_mixing: false}")
+    graph = concretize(site.workspace(), ["app %clang", "other %gcc"])
+    assert compilers_of(graph) == {"app": "llvm", "tool": "gcc", "other": "gcc"}
 
 
 def test_compilers_are_mixed_only_where_that_is_allowed(site):
@@ -158,8 +198,8 @@ def test_compilers_are_mixed_only_where_that_is_allowed(site):
     site.configure("concretizer", "concretizer: {compiler_mixing: false}")
     graph = concretize(site.workspace(), ["app %%clang"])
     assert compilers_of(graph) == {"app": "llvm", "lib": "llvm"}
-    with pytest.raises(SolveError, match="mixes compilers of c"):
-        concretize(site.workspace(), ["app %clang ^lib %gcc"])
+    refusal = site.run("spec", "app %clang ^lib %gcc", status=1).stderr
+    assert re.search(r"c +must have one compiler .*concretizer.yaml:1", refusal)
     site.configure("concretizer", "concretizer: {compiler_mixing: [lib]}")
     assert compilers_of(concretize(site.workspace(), ["app %clang ^lib %gcc"]))["lib"] == "gcc"
 

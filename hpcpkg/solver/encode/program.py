@@ -10,6 +10,7 @@ from hpcpkg.solver.encode import choices
 from hpcpkg.solver.encode.cpu_targets import encode_targets
 from hpcpkg.solver.encode.directives import encode_provides, encode_recipe, encode_site_rules
 from hpcpkg.solver.encode.facts import TRUE, Facts
+from hpcpkg.solver.encode.graph_limits import encode_graph_limits
 from hpcpkg.solver.encode.library_ranking import encode_library_ranking
 from hpcpkg.solver.encode.matching import Matcher
 from hpcpkg.solver.encode.request import encode_request
@@ -88,6 +89,7 @@ def _encode(
     encode_planned(slots)
     providers.rank()
     encode_library_ranking(matcher)
+    encode_graph_limits(slots, expansion.single)
     if expansion.limits_runtimes:
         encode_runtimes(matcher)
     built = [slot for slot in slots.nodes.values() if not slot.is_leaf]
