@@ -20,7 +20,7 @@ from hpcpkg.build.toolchain import compiler_nodes, describe_wrappers, wrappers_o
 from hpcpkg.config.site_environment import kept_variables
 from hpcpkg.config.values import BuildSettings
 from hpcpkg.host.site_modules import module_environment
-from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops
+from hpcpkg.model.envops import EnvChanges, EnvOp, apply_ops, without_paths
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
 from hpcpkg.model.receipt import Receipt
@@ -55,7 +55,11 @@ def prepare_environment(job: BuildJob, tested: Receipt | None = None) -> dict[st
     ops += [*_checkout_ops(job.node), *_dependency_ops(job)]
     ops += [op for receipt in own for op in (*receipt.environment, *receipt.offer.environment)]
     base = base_environment(job.stage, job.settings, job.user_environ)
-    return build_with_python_hook(apply_ops(base, [*ops, *_compiler_ops(job, launcher)]))
+    environ = apply_ops(base, ops)
+    for site in (node.external for node in job.graph.children(job.node) if node.external):
+        removals = site.attributes.get("environment", {}).get("remove_path", {})
+        environ = without_paths(environ, removals)
+    return build_with_python_hook(apply_ops(environ, _compiler_ops(job, launcher)))
 
 
 def _linked(job: BuildJob, own: list[Receipt]) -> list[Receipt]:

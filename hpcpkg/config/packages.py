@@ -8,7 +8,7 @@ from typing import Any, Literal
 from hpcpkg.base.secrets import masked_tree
 from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry
-from hpcpkg.config.settings import read_environment
+from hpcpkg.config.settings import ENVIRONMENT_KEYS, read_environment, variable_name
 from hpcpkg.model.node import External
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.parser import COMPILER_ALIASES, parse_spec, parse_specs
@@ -271,8 +271,14 @@ def _attributes(entry: Entry, context: Context) -> dict[str, Any]:
 
 def _environment(entry: Entry) -> dict[str, Any]:
     """Normalise changes of variables: ``unset`` is a list, and every other value is a string."""
+    given = entry.fields([*ENVIRONMENT_KEYS, "remove_path"])
     changes: dict[str, Any] = {}
-    for op in read_environment(entry):
+    if removals := given.pop("remove_path", Entry()).mapping():
+        changes["remove_path"] = {
+            variable_name(name, paths): ":".join(item.text() for item in paths.items())
+            for name, paths in removals.items()
+        }
+    for op in read_environment(entry._replace(value=given)):
         if op.action == "unset":
             changes.setdefault("unset", []).append(op.name)
             continue

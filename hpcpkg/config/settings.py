@@ -13,6 +13,8 @@ from hpcpkg.config.values import BuildSettings, Settings
 from hpcpkg.model.envops import EnvOp
 from hpcpkg.model.source import Source
 
+ENVIRONMENT_KEYS = ("set", "unset", "prepend_path", "append_path")
+
 SOURCE_PLACES = ("cache", "mirror", "upstream", "index")
 LOCK_KINDS = ("flock", "mkdir")
 
@@ -96,19 +98,22 @@ def _check_linking(entry: Entry, context: Context) -> None:
 
 def read_environment(entry: Entry) -> tuple[EnvOp, ...]:
     """Changes to variables, under ``set``, ``unset``, ``prepend_path``, ``append_path``."""
-    given = entry.fields(["set", "unset", "prepend_path", "append_path"])
+    given = entry.fields(ENVIRONMENT_KEYS)
     unset = given.get("unset", Entry())
-    ops = [EnvOp("unset", _variable(name, unset)) for name in unset.words()]
+    ops = [EnvOp("unset", variable_name(name, unset)) for name in unset.words()]
     for name, value in given.get("set", Entry()).mapping().items():
-        ops.append(EnvOp("set", _variable(name, value), value.text()))
+        ops.append(EnvOp("set", variable_name(name, value), value.text()))
     for name, value in given.get("prepend_path", Entry()).mapping().items():
-        ops += [EnvOp("prepend_path", _variable(name, value), p) for p in reversed(_paths(value))]
+        ops += [
+            EnvOp("prepend_path", variable_name(name, value), p) for p in reversed(_paths(value))
+        ]
     for name, value in given.get("append_path", Entry()).mapping().items():
-        ops += [EnvOp("append_path", _variable(name, value), p) for p in _paths(value)]
+        ops += [EnvOp("append_path", variable_name(name, value), p) for p in _paths(value)]
     return tuple(ops)
 
 
-def _variable(name: str, entry: Entry) -> str:
+def variable_name(name: str, entry: Entry) -> str:
+    """``name``, if a variable can have it. An error points to ``entry``."""
     if not (name.isascii() and name.isidentifier()):
         raise entry.error(f"{name!r} is not the name of a variable")
     return name

@@ -60,6 +60,16 @@ def apply_ops(environ: Mapping[str, str], ops: Iterable[EnvOp]) -> dict[str, str
     return result
 
 
+def without_paths(environ: Mapping[str, str], removals: Mapping[str, str]) -> dict[str, str]:
+    """A copy of ``environ`` whose lists lack the entries that ``removals`` has for them."""
+    result = dict(environ)
+    for name in removals.keys() & result.keys():
+        unwanted = set(map(os.path.normpath, removals[name].split(":")))
+        kept = (path for path in result[name].split(":") if os.path.normpath(path) not in unwanted)
+        result[name] = ":".join(kept)
+    return result
+
+
 DEFAULT_MANPATH = EnvOp("append_path", "MANPATH", "")
 
 

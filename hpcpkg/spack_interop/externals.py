@@ -12,6 +12,7 @@ from hpcpkg.config.context import Context
 from hpcpkg.config.entry import Entry, entry_of
 from hpcpkg.config.packages import EXTERNAL_KEYS
 from hpcpkg.config.reader import read_yaml
+from hpcpkg.config.settings import ENVIRONMENT_KEYS
 from hpcpkg.externals.dependencies import (
     by_package,
     matching_externals,
@@ -29,7 +30,7 @@ from hpcpkg.workspace import Workspace
 
 _ATTRIBUTES = {
     "flags": FLAG_NAMES,
-    "environment": ("set", "unset", "prepend_path", "append_path"),
+    "environment": (*ENVIRONMENT_KEYS, "remove_path"),
 }
 
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from hpcpkg.concretize.solving import concretize
+from hpcpkg.model.spec import Spec
 from hpcpkg.solver.errors import SolveError
 from support import require
 from support.environments import Folder
@@ -238,3 +239,17 @@ def test_of_externals_for_several_compilers_the_graphs_own_is_taken(site):
     for compiler, number in {"gcc@10": 0, "gcc@13": 2, "gcc@12": 0, "llvm": 1}.items():
         nodes = concretize(workspace, [f"app %{compiler}"]).nodes.values()
         assert [n.external.prefix for n in nodes if n.name == "lib"] == [f"/lib{number}"]
+
+
+def test_a_compiler_removes_entries_from_the_paths_of_builds(site):
+    body = "def install(self, ctx):\n    (ctx.prefix / 'seen').write_text(ctx.env['LIST'])"
+    site.recipe("app", NEEDS_C + body)
+    site.configure("config", "config: {build_environment: {set: {LIST: '/a:/b/:/c:/d'}}}")
+    compiler = {
+        "spec": "gcc@99",
+        "paths": {"cc": shutil.which("gcc")},
+        "environment": {"remove_path": {"LIST": "/b:/d", "ABSENT": "/a"}},
+    }
+    site.configure("compilers", json.dumps({"compilers": [{"compiler": compiler}]}))
+    site.run("install", "app %gcc@99")
+    assert (site.workspace().store.one_matching(Spec("app")).prefix / "seen").read_text() == "/a:/c"
