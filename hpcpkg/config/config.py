@@ -13,7 +13,8 @@ from hpcpkg.base.private_cache import private_cache
 from hpcpkg.base.report import Reporter
 from hpcpkg.base.secrets import MASK, credentials_in
 from hpcpkg.config.context import Context
-from hpcpkg.config.entry import ConfigError, Entry
+from hpcpkg.config.entry import Entry
+from hpcpkg.config.files import read_file
 from hpcpkg.config.layers import (
     IGNORED_SECTIONS,
     MANIFEST_SETTINGS,
@@ -24,6 +25,7 @@ from hpcpkg.config.layers import (
     merge,
     parse_setting,
     section_meant_by,
+    section_of,
     setting_layer,
 )
 from hpcpkg.config.settings import read_settings
@@ -150,7 +152,6 @@ class Config:
         from hpcpkg.config.compilers import as_packages
         from hpcpkg.config.packages import read_policy
 
-        self._refuse_unsupported_files()
         site = self.section("packages", shipped=False)._replace(overrides=False)
         site = merge(as_packages(self.section("compilers"), self.context), site)
         return read_policy(site, self.layers[0].section("packages"), self.context, self._spec_of)
@@ -195,15 +196,19 @@ class Config:
             if credentials_in(value, name)
         ]
 
-    def _refuse_unsupported_files(self) -> None:
+    def manifest_defaults(self, key: str) -> list[Entry]:
+        """What the folders of settings give every environment for a manifest's ``key``."""
+        is_hidden = any(
+            layer.section("include").overrides
+            for layer in self.layers[1:]
+            if isinstance(layer, EntryLayer)
+        )
+        if key not in _MANIFEST_FILES or is_hidden:
+            return []
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))
-        for path in (path for layer in folders for path in layer.stray_files):
-            if path.stem in _MANIFEST_FILES and self.manifest_layer:
-                raise ConfigError(
-                    Origin(str(path)),
-                    f"hpcpkg takes {path.stem} only from a manifest and what that includes",
-                    hint="move the file out of this folder, and name it under `include`",
-                )
+        files = (path for layer in folders for path in layer.stray_files if path.stem == key)
+        cache_dir = private_cache(self.context.root)
+        return [section_of(read_file(path, cache_dir), key) for path in files]
 
     @cached_property
     def concretizer(self) -> SolveSettings:

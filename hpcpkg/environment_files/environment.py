@@ -20,6 +20,7 @@ from hpcpkg.environment_files.manifest import MANIFESTS, Manifest, manifest_in, 
 from hpcpkg.model.graph import Graph
 
 if TYPE_CHECKING:
+    from hpcpkg.config.config import Config
     from hpcpkg.config.layers import Layer
     from hpcpkg.config.remotes import Fetcher, Remote
     from hpcpkg.environment_files.pip_list import PipList
@@ -42,6 +43,9 @@ class WorkspaceView(Protocol):
     root: Path
     environ: Mapping[str, str]
     reporter: Reporter
+
+    @property
+    def config(self) -> Config: ...
 
     @property
     def host(self) -> Host: ...
@@ -89,7 +93,8 @@ class Environment:
     @cached_property
     def manifest(self) -> Manifest:
         """hpcpkg.yaml, with what it includes."""
-        return read_manifest(self.manifest_path, self.context, self._is_included, self._fetcher)
+        read = read_manifest(self.manifest_path, self.context, self._is_included, self._fetcher)
+        return read._replace(defaults=lambda key: self._workspace.config.manifest_defaults(key))
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -56,6 +56,8 @@ class Manifest(NamedTuple):
 
     documents: tuple[Entry, ...]  # the keys of each file; the last is the manifest's, and wins
     context: Context
+    # What the site's and the user's settings have for a key, below these files.
+    defaults: Callable[[str], list[Entry]] = lambda key: []
 
     @property
     def layers(self) -> list[EntryLayer]:
@@ -70,11 +72,14 @@ class Manifest(NamedTuple):
 
     def get(self, key: str) -> Entry:
         """One top-level key, merged over the files."""
-        return reduce(merge, (layer.section(key) for layer in self.layers), Entry())
+        return reduce(merge, self._values(key), Entry())
 
     def items(self, key: str) -> list[Entry]:
         """The items of a top-level list, those of included files first."""
-        return [item for layer in self.layers for item in layer.section(key).items()]
+        return [item for value in self._values(key) for item in value.items()]
+
+    def _values(self, key: str) -> list[Entry]:
+        return [*self.defaults(key), *(layer.section(key) for layer in self.layers)]
 
     @property
     def develop(self) -> dict[str, Develop]:

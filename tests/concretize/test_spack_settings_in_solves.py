@@ -205,11 +205,22 @@ def test_compilers_are_mixed_only_where_that_is_allowed(site):
     assert compilers_of(concretize(site.workspace(), ["app %clang ^lib %gcc"]))["lib"] == "gcc"
 
 
-def test_a_view_yaml_stops_only_the_solves_of_environments(site):
+def test_a_folder_of_settings_gives_environments_views_variables_and_definitions(site):
     toy(site, "app")
-    path = site.configure("view", "view: false")
-    assert concretize(site.workspace(), ["app"]).roots
-    assert str(path) in Folder(site, "{specs: [app]}").run("concretize", status=1).stderr
+    site.configure("view", "view: $env/seen")
+    site.configure("env_vars", "env_vars: {set: {A: site, B: site}}")
+    site.configure("definitions", "definitions: [{apps: [app]}]")
+    folder = Folder(site, "{specs: [$apps], env_vars: {set: {B: own}}}")
+    folder.run("install")
+    assert (folder.manifest.parent / "seen").is_dir()
+    assert folder.run("run", "--", "sh", "-c", "echo $A $B").stdout == "site own\n"
+    folder.manifest.write_text("hpcpkg:\n  include:: []\n  specs: [$apps]\n")
+    assert "apps" in folder.run("concretize", status=1).stderr
+
+
+def test_a_bad_view_yaml_is_named_with_its_line(site):
+    path = site.configure("view", "view:\n  default: {root: v, lnk: all}")
+    assert f"{path}:2" in Folder(site, "{specs: []}").run("install", status=1).stderr
 
 
 def test_a_requirement_of_all_that_names_no_package_is_warned_of(site):
