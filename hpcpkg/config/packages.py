@@ -33,6 +33,8 @@ EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "depende
 # Of Spack's `package_attributes`, those that cannot change a build: every source is verified.
 _HARMLESS_ATTRIBUTES = ("url", "urls", "homepage", "list_url", "list_depth", "maintainers")
 _LANGUAGE_KEYS = {**{name: name for name in LANGUAGES}, "cc": "c", "c++": "cxx", "fc": "fortran"}
+# No build is given a compiler of these from here.
+_OTHER_LANGUAGES = ("hip", "cuda", "d", "go", "rust", "cargo")
 
 SpecReader = Callable[[Entry], Spec]
 
@@ -73,7 +75,7 @@ def read_policy(
 def _package(name: str, entry: Entry, context: Context, spec_of: SpecReader) -> PackagePolicy:
     given = entry.fields((*_KEYS, "providers", "permissions", "compiler", "package_attributes"))
     for key in ("version", "externals"):
-        if name == "all" and key in given:
+        if name == "all" and given.get(key, Entry()).items():
             raise given[key].error(f"{key} belongs under one package, not under `all`")
     versions, variants, targets, require, prefer, conflict, externals, buildable = (
         given.get(key, Entry()) for key in _KEYS
@@ -252,10 +254,10 @@ def _attributes(entry: Entry, context: Context) -> dict[str, Any]:
     given = entry.mapping()
     attributes = {key: value.plain() for key, value in given.items()}
     if "compilers" in given:
-        roles = _LANGUAGE_KEYS
+        commands = context.fields(given["compilers"], _LANGUAGE_KEYS, _OTHER_LANGUAGES)
         attributes["compilers"] = {
-            roles[language]: str(context.path(path)) if "/" in path.text() else path.text()
-            for language, path in given["compilers"].fields(roles).items()
+            _LANGUAGE_KEYS[key]: str(context.path(path)) if "/" in path.text() else path.text()
+            for key, path in commands.items()
         }
     if "flags" in given:
         attributes["flags"] = {

@@ -92,8 +92,13 @@ def declared_externals(workspace: Workspace) -> Externals:
         for decl in entry.externals:
             name = decl.spec.name
             if name != key and name not in catalog.all_providers.get(key, ()):
+                cause = f"{decl.spec} is not an install of {key}"
                 hint = f"correct the spec, or move it under packages:{name}"
-                raise ConfigError(decl.origin, f"{decl.spec} is not an install of {key}", hint=hint)
+                if entry.buildable is not False or name in catalog:
+                    raise ConfigError(decl.origin, cause, hint=hint)
+                # Nothing can ask for it, and nothing is built in its place.
+                workspace.reporter.warn(f"{decl.origin}: {cause}, so it is not used; {hint}")
+                continue
             declared.append(with_options_moved(decl, catalog))
     declared = for_this_machine(workspace, declared)
     return by_package(with_caret_dependencies(decl, declared, catalog) for decl in declared)

@@ -264,3 +264,21 @@ def test_a_compiler_removes_entries_from_the_paths_of_builds(site):
     site.configure("compilers", json.dumps({"compilers": [{"compiler": compiler}]}))
     site.run("install", "app %gcc@99")
     assert (site.workspace().store.one_matching(Spec("app")).prefix / "seen").read_text() == "/a:/c"
+
+
+def test_harmless_slips_in_packages_yaml_stop_no_solve(site):
+    toy(site, "app")
+    toy(site, "smi-tool")
+    text = """
+        packages:
+          all: {version: []}
+          smi-tool: {buildable: false, externals: [{spec: smitool@1.0, prefix: /usr}]}
+          hip:
+            externals:
+            - {spec: hip@4, prefix: /opt/hip, extra_attributes: {compilers: {hip: /opt/hipcc}}}
+        """
+    site.configure("packages", text)
+    warnings = site.run("spec", "app").stderr
+    assert "smitool@1.0 is not an install of smi-tool" in warnings
+    assert re.search(r"ignored keys.* hip \(\d\)", warnings)
+    assert "cannot be satisfied" in site.run("spec", "smi-tool", status=1).stderr
