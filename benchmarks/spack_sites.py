@@ -40,8 +40,8 @@ def outcome(site, root, recipes):
     for words in (["config", "get"], ["spec", "--json", *facts.get("specs", ())]):
         run = measure([*command, *words], root, status=None, env=variables)
         seconds += run.seconds
-        if "\nerror: " in f"\n{run.output}":
-            return False, run.output[run.output.index("error: ") :].replace(f"{root}/", "")
+        if error := f"\n{run.output}".partition("\nerror: ")[2]:
+            return False, error.replace(f"{root}/", "")
     graph, _ = json.JSONDecoder().raw_decode(run.output[run.output.index('{\n  "') :])
     externals = sum(node["external"] for node in graph["nodes"])
     counts = f"{len(graph['roots'])} roots, {len(graph['nodes'])} nodes, {externals} externals"

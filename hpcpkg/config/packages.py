@@ -34,7 +34,7 @@ EXTERNAL_KEYS = ("spec", "prefix", "modules", "extra_attributes", "id", "depende
 _HARMLESS_ATTRIBUTES = ("url", "urls", "homepage", "list_url", "list_depth", "maintainers")
 _LANGUAGE_KEYS = {**{name: name for name in LANGUAGES}, "cc": "c", "c++": "cxx", "fc": "fortran"}
 # No build is given a compiler of these from here.
-_OTHER_LANGUAGES = ("hip", "cuda", "d", "go", "rust", "cargo")
+_OTHER_LANGUAGES = ("hip", "cuda", "go", "rust", "cargo")
 
 SpecReader = Callable[[Entry], Spec]
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -256,13 +257,14 @@ def test_a_compiler_removes_entries_from_the_paths_of_builds(site):
     body = "def install(self, ctx):\n    (ctx.prefix / 'seen').write_text(ctx.env['LIST'])"
     site.recipe("app", NEEDS_C + body)
     site.configure("config", "config: {build_environment: {set: {LIST: '/a:/b/:/c:/d'}}}")
+    version = subprocess.check_output(["gcc", "-dumpfullversion"], text=True).strip()
     compiler = {
-        "spec": "gcc@99",
+        "spec": f"gcc@{version}",
         "paths": {"cc": shutil.which("gcc")},
         "environment": {"remove_path": {"LIST": "/b:/d", "ABSENT": "/a"}},
     }
     site.configure("compilers", json.dumps({"compilers": [{"compiler": compiler}]}))
-    site.run("install", "app %gcc@99")
+    site.run("install", "app %gcc")
     assert (site.workspace().store.one_matching(Spec("app")).prefix / "seen").read_text() == "/a:/c"
 
 
