@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -91,13 +91,14 @@ class Config:
 
     def section(self, name: str, *, shipped: bool = True) -> Entry:
         """A section as it was written, merged over the layers."""
-        entries = [layer.section(name) for layer in self.layers[0 if shipped else 1 :]]
+        layers = self.layers[0 if shipped else 1 :]
+        entries = [layer.section(name) for layer in layers]
         if name == "repos":
             from hpcpkg.config.repos import repos_as_list
 
             entries = [repos_as_list(entry) for entry in entries]
         if name == "modules":
-            entries = list(map(_with_module_roots, self.layers[0 if shipped else 1 :], entries))
+            entries = list(map(_with_module_roots, layers, entries))
         return reduce(merge, entries, Entry())
 
     def check(self, name: str) -> None:
@@ -198,12 +199,8 @@ class Config:
 
     def manifest_defaults(self, key: str) -> list[Entry]:
         """What the folders of settings give every environment for a manifest's ``key``."""
-        is_hidden = any(
-            layer.section("include").overrides
-            for layer in self.layers[1:]
-            if isinstance(layer, EntryLayer)
-        )
-        if key not in _MANIFEST_FILES or is_hidden:
+        manifests = (layer for layer in self.layers if isinstance(layer, EntryLayer))
+        if key not in _MANIFEST_FILES or _hides_settings(manifests):
             return []
         folders = (layer for layer in self.layers if isinstance(layer, FolderLayer))
         files = (path for layer in folders for path in layer.stray_files if path.stem == key)
@@ -322,7 +319,7 @@ def load_config(
                 context.reporter.ignore_key(path.stem, str(path), 1)
             elif path.stem not in _MANIFEST_FILES:
                 context.reporter.warn(f"{path} is not read, since it names no section")
-    if any(layer.section("include").overrides for layer in environment):
+    if _hides_settings(environment):
         layers.append(_hiding_layer(layers[0]))
     layers += environment
     if environ.get("HPCPKG_SOURCES", "").strip():
@@ -343,6 +340,11 @@ def _with_includes(
     from hpcpkg.config.includes import Includes
 
     return list(Includes(context, holds, fetcher()).layers_of(layer.folder))
+
+
+def _hides_settings(environment: Iterable[Layer]) -> bool:
+    """Whether one of an environment's files has ``include::``."""
+    return any(layer.section("include").overrides for layer in environment)
 
 
 def _hiding_layer(shipped: Layer) -> Layer:

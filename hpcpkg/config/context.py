@@ -72,7 +72,7 @@ class Context(NamedTuple):
         """As ``Entry.fields``, less the ``ignored`` keys, which cannot change a result."""
         if not isinstance(entry.value, dict):
             return entry.fields(known)
-        for key in entry.value.keys() & set(ignored):
+        for key in (each for each in entry.value if each in ignored):
             self.reporter.ignore_key(key, *entry.value[key].origin[:2])
         kept = {key: value for key, value in entry.value.items() if key not in ignored}
         return entry._replace(value=kept).fields(known)
