@@ -101,6 +101,10 @@ def _run(words: list[str], umask: int) -> int:
             from hpcpkg.cli.suggestions import with_usable_command
 
             failure = with_usable_command(failure, args, workspace)
+        if workspace and "%[" in "".join([failure.cause, *failure.details]):
+            from hpcpkg.cli.toolchains import with_toolchain_names
+
+            failure = with_toolchain_names(failure, workspace)
         print_error(failure)
         return 2 if isinstance(error, UsageError) else 1
     return status or 0

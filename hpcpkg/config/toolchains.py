@@ -77,3 +77,13 @@ def expand_toolchains(spec: Spec, toolchains: Toolchains) -> Spec:
     for part in added:
         expanded = merge_specs(expanded, part, "`hpcpkg config blame toolchains` shows each one")
     return expanded
+
+
+def abbreviate_toolchains(text: str, toolchains: Toolchains) -> str:
+    """``text`` with ``%NAME`` in the place of each toolchain that it spells out."""
+    spelled = {str(spec): name for name, spec in toolchains.items() if spec.edges}
+    for long in sorted(spelled, key=len, reverse=True):
+        # What follows must not be a version or an option of the last dependency.
+        whole = rf"(?<!\S){re.escape(long)}(?![\w@+~/.-]| [\w-]+:?=)"
+        text = re.sub(whole, f"%{spelled[long]}", text)
+    return text

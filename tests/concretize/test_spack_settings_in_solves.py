@@ -284,3 +284,12 @@ def test_harmless_slips_in_packages_yaml_stop_no_solve(site):
     assert "smitool@1.0 is not an install of smi-tool" in warnings
     assert re.search(r"ignored keys.* hip \(\d\)", warnings)
     assert "cannot be satisfied" in site.run("spec", "smi-tool", status=1).stderr
+
+
+def test_an_error_names_a_toolchain_unless_more_was_asked_of_its_packages(site):
+    site.recipe("app", NEEDS_C)
+    site.configure("toolchains", TOOLCHAINS)
+    refusal = site.run("find", "app", "%fast", status=1).stderr
+    assert "app %fast is not installed" in refusal and "virtuals" not in refusal
+    refusal = site.run("find", "app", "%fast", "%[when=%fortran] fortran=gcc@12", status=1).stderr
+    assert "gcc@12" in refusal and "%fast@12" not in refusal
