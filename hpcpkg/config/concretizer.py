@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -74,6 +75,9 @@ def _targets(entry: Entry, context: Context) -> TargetRules:
 
 def _compiler_mixing(entry: Entry) -> CompilerMixing | None:
     if isinstance(entry.value, list):
+        for item in entry.items():
+            if not all(re.fullmatch(r"\w[\w-]*", word) for word in item.words()):
+                raise item.expected("the name of a package, with no version or variant")
         return CompilerMixing(tuple(map(str.lower, entry.words())), entry.origin)
     return None if entry.flag() else CompilerMixing((), entry.origin)
 
@@ -83,6 +87,8 @@ def _max_dupes(entry: Entry) -> dict[str, NodeLimit]:
     if "strategy" in given and given["strategy"].choice(["none", "minimal", "full"]) == "none":
         return {"default": NodeLimit(1, given["strategy"].origin)}
     limits = given.get("max_dupes", Entry()).mapping()
+    for most in (each for each in limits.values() if each.number() < 1):
+        raise most.expected("a number from 1 up")
     return {name.lower(): NodeLimit(most.number(), most.origin) for name, most in limits.items()}
 
 

@@ -79,10 +79,13 @@ def test_spacks_ways_to_limit_reuse_are_obeyed(site, reuse, reused):
     [
         "splice: {automatic: true}",
         "unify: maybe",
+        "duplicates: {max_dupes: {default: 0}}",
+        "compiler_mixing: [zlib@1]",
     ],
 )
 def test_a_key_that_would_change_the_result_is_refused_if_it_cannot_be_obeyed(site, keys):
-    folder = Folder(site, f"{{specs: [zlib], concretizer: {{{keys}}}}}")
+    toy(site, "app")
+    folder = Folder(site, f"{{specs: [app], concretizer: {{{keys}}}}}")
     assert f"{folder.manifest}:2" in folder.run("concretize", status=1).stderr
 
 
