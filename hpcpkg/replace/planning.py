@@ -72,7 +72,8 @@ def plan_replace(
         if node.hash not in own and node.hash != old.hash and not node.external:
             planner.relink_or_rebuild(node)
     plan = planner.plan(library)
-    if not (plan.users or workspace.environment):
+    is_replaced = workspace.store.replacements.of
+    if not workspace.environment and all(is_replaced(each.old) for each in plan.users):
         _refuse_if_replaced(workspace, library)
     check_consistent(workspace, plan.before, plan.after, library[:2], [u[:2] for u in plan.users])
     return plan

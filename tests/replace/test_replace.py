@@ -114,6 +114,9 @@ def test_relative_paths_into_other_prefixes_move_in_a_diamond(stack):
     assert old.node.hash not in ":".join(read_dynamic(side / "lib/libside.so").run_path)
     again = stack.run("replace", "-y", "low@1.1", "low@1.10", status=1).stderr
     assert f"replaced already, and low/{receipt(stack, 'low').node.short_hash} has" in again
+    # Repeating the first command must not bring back what a second has replaced.
+    stack.run("replace", "-y", "low@1.2", "low@1.10")
+    assert "replaced already" in stack.run("replace", "-y", "low@1.1", "low@1.2", status=1).stderr
 
 
 def test_the_copy_of_an_environments_root_is_explicit_and_keeps_its_module(stack):
