@@ -21,7 +21,7 @@ from hpcpkg_spack.api.sbang import SBANG
 from hpcpkg_spack.api.spec import RUNTIME_TYPES
 from hpcpkg_spack.build_graph import BuildGraph
 from hpcpkg_spack.detection import detect_install, detection_patterns
-from hpcpkg_spack.flags import handle_flags, keep_run_paths
+from hpcpkg_spack.flags import compile_r_through_wrappers, handle_flags, keep_run_paths
 from hpcpkg_spack.offers import recipe_offer
 from hpcpkg_spack.precheck import refuse_unsupported
 from hpcpkg_spack.wrappers import adapt_wrappers, wrapper_variables
@@ -88,6 +88,7 @@ class SpackRecipe(Package):
             builder_of(package).setup_build_environment(changes)
             keep_run_paths(package, changes)
             changes.apply_modifications()
+            compile_r_through_wrappers(ctx.stage)
             adapt_wrappers(ctx.wrappers, injected)
 
     def patch(self, ctx: Context) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
+from pathlib import Path
 
 from hpcpkg.formats import FLAG_NAMES
 from hpcpkg_spack.api.environment import EnvironmentModifications
@@ -30,3 +33,20 @@ def keep_run_paths(package: PackageBase, env: EnvironmentModifications) -> None:
     if package.spec.satisfies("%meson"):
         for folder in filter_system_paths(package.rpath):
             env.append_flags("LDFLAGS", shlex.quote(f"-Wl,-rpath,{folder}"))
+
+
+def compile_r_through_wrappers(folder: Path) -> None:
+    """Point R at a copy, in ``folder``, of its site's settings that names this build's wrappers.
+
+    R's recipe keeps a Makeconf with the wrappers for its packages, which find their libraries only
+    through those. But installed files name the real compilers, since a build's wrappers are gone.
+    """
+    settings = Path(os.environ.get("R_MAKEVARS_SITE", ""))
+    if settings.is_file():
+        text = re.sub(
+            r"(?m)^((CC|CXX|FC|F77)\d* *= *)(\S+)",
+            lambda line: line[1] + os.environ.get(line[2], line[3]),
+            settings.read_text(errors="surrogateescape"),
+        )
+        (folder / "Makevars.site").write_text(text, errors="surrogateescape")
+        os.environ["R_MAKEVARS_SITE"] = str(folder / "Makevars.site")

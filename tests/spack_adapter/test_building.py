@@ -413,6 +413,34 @@ def test_a_curl_without_its_headers_is_not_taken(site, repo):
 
 
 @pytest.mark.slow
+def test_an_r_package_is_compiled_through_its_wrappers(site, repo):
+    stand_in = """
+        depends_on("c", type="build")
+
+        def install(self, spec, prefix):
+            with open(prefix.Makeconf, "w") as file:
+                file.write(f"CC17 = {spack_cc} -std=gnu17\\nall:\\n\\t$(CC17) -c a.c\\n")
+            mkdirp(prefix.include)
+            touch(prefix.include.join("below.h"))
+
+        def setup_dependent_build_environment(self, env, dependent_spec):
+            env.set("R_MAKEVARS_SITE", self.prefix.Makeconf)
+    """
+    body = """
+        depends_on("c", type="build")
+        depends_on("r")
+
+        def install(self, spec, prefix):
+            which("make")("-f", env["R_MAKEVARS_SITE"])
+            install("a.o", prefix)
+    """
+    repo.recipe("r", stand_in, files=SETUP)
+    repo.recipe("r-tool", body, files={"a.c": "#include <below.h>\n"})
+    site.run("install", "r-tool")
+    assert (site.prefix("r-tool") / "a.o").exists()
+
+
+@pytest.mark.slow
 def test_meson_is_told_which_run_paths_to_keep(site, repo):
     made = "def install(self, spec, prefix):\n    mkdirp(prefix.lib)"
     for name in ("meson", "lib"):
