@@ -23,6 +23,7 @@ from hpcpkg.install.jobs import job_for
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.recipe.layout import default_offer, search_path_ops
 from hpcpkg_spack.api import finding
+from hpcpkg_spack.importer import make_importable
 
 _TRUE = shutil.which("true")
 _REAL_COMMANDS = {"python": os.path.realpath(sys.executable), "perl": shutil.which("perl")}
@@ -89,6 +90,7 @@ class StandIns:
 
     def furnishing(self):
         """Within this, a library or header that is looked for in vain comes into being."""
+        make_importable([])  # or recipes would be given the replacement, for good
         real = finding.find
 
         def find(root, files, *args, **options):
