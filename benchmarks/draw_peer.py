@@ -43,9 +43,12 @@ class Peer:
         config = {key: str(self._home / name) for key, name in places.items()}
         self._configure("config", {**config, "install_tree": {"root": str(self._home / "store")}})
 
-    def attempt(self, graph, fetched, log, has_test):
-        """How Spack fares, with the keys of a draw's record; no "failed" if it builds and runs."""
-        self._offer(graph, fetched)
+    def attempt(self, graph, fetched, prefixes, log, has_test):
+        """How Spack fares, with the keys of a draw's record; no "failed" if it builds and runs.
+
+        ``prefixes`` has, by hash, the packages that it takes as externals.
+        """
+        self._offer(graph, fetched, prefixes)
         log.write_text("")
         root, limit = graph.root_nodes[0], self._args.time_limit
         request = f"{root.name}@={root.version}"
@@ -67,7 +70,7 @@ class Peer:
             faults.append("its test fails")
         return {"failed": "run", "package": root.name, "cause": faults[0]} if faults else {}
 
-    def _offer(self, graph, fetched):
+    def _offer(self, graph, fetched, prefixes):
         """Give Spack the graph's sources as a mirror, and its externals and versions as rules."""
         for artifact, (source, path) in fetched.items():
             for name in mirror_paths(artifact, source):
@@ -80,10 +83,10 @@ class Peer:
             versions.setdefault(node.name, set()).add(f"@={node.version}")
             for edge in node.dependencies:
                 providers.update({virtual: [edge.name] for virtual in edge.virtuals})
-            if node.external:
+            if node.hash in prefixes:
                 switches = (f"{'~+'[v]}{k}" for k, v in node.variants.items() if type(v) is bool)
                 spec = f"{node.name}@={node.version}{''.join(switches)}"
-                external = {"spec": spec, "prefix": node.external.prefix}
+                external = {"spec": spec, "prefix": str(prefixes[node.hash])}
                 packages[node.name] = {"externals": [external], "buildable": False}
         for name in versions.keys() - packages.keys():
             packages[name] = {"require": [{"any_of": sorted(versions[name])}]}

@@ -239,7 +239,13 @@ class Draw:
                 artifacts = all_artifacts(workspace.catalog, graph)
                 fetched, _ = Retriever(workspace.sources).fetch_all(artifacts)
                 log, root = self.folder / f"{name}.peer.log", graph.root_nodes[0]
-                record["peer"] = peer.attempt(graph, fetched, log, has_own_test(workspace, root))
+                # Spack has neither the versions nor the sources of hpcpkg's own recipes.
+                given = (
+                    n for n in graph.nodes.values() if n.external or n.namespace != root.namespace
+                )
+                prefixes = {r.node.hash: r.prefix for r in map(workspace.store.receipt, given) if r}
+                has_test = has_own_test(workspace, root)
+                record["peer"] = peer.attempt(graph, fetched, prefixes, log, has_test)
                 self.save()
 
 
