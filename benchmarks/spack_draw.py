@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from draw_isolation import checked, isolated
@@ -236,6 +237,11 @@ class Draw:
         for name, record in self.records.items():
             if record.get("failed") in ("build", "run") and "peer" not in record:
                 graph = Graph.from_json(json.loads((self.folder / f"{name}.json").read_text()))
+                graph = with_spacks_python_packages(workspace, graph)
+                if graph is None:
+                    record["peer"] = {"failed": "could not try", "cause": "could not try"}
+                    self.save()
+                    continue
                 artifacts = all_artifacts(workspace.catalog, graph)
                 fetched, _ = Retriever(workspace.sources).fetch_all(artifacts)
                 log, root = self.folder / f"{name}.peer.log", graph.root_nodes[0]
@@ -247,6 +253,25 @@ class Draw:
                 has_test = has_own_test(workspace, root)
                 record["peer"] = peer.attempt(graph, fetched, prefixes, log, has_test)
                 self.save()
+
+
+def with_spacks_python_packages(workspace, graph):
+    """``graph`` without hpcpkg's own Python packages, which Spack cannot use; or None."""
+    root = graph.root_nodes[0]
+    if not any(node.name == "python-venv" for node in graph.nodes.values()):
+        return graph
+    repositories = workspace.catalog.repositories
+    theirs = next(each for each in repositories if each.namespace == root.namespace)
+    ours = {name for each in repositories if each is not theirs for name in each.names()}
+    shared = (name for name in ours if name.startswith(("py-", "python-")) and name in theirs)
+    rules = [f"packages:{name}:require:{root.namespace}.{name}" for name in sorted(shared)]
+    other = workspace.replace(overrides=rules)
+    specs = [parse_spec(f"{root.namespace}.{root.name}@={root.version}")]
+    options = SolveOptions(explain=False)
+    with suppress(HpcpkgError):
+        retriever = Retriever(other.sources)
+        return concretize_with_fallback(other, specs, options, retriever=retriever, needed="all")
+    return None
 
 
 def might_be_had(workspace, name, namespace):
