@@ -56,7 +56,7 @@ class _SimulatedSite:
 
     def __init__(self, workspace: Workspace) -> None:
         catalog = _BuildableCatalog(workspace.catalog.repositories)
-        names = {name for each in LANGUAGES for name in catalog.providers.get(each, ())}
+        names = catalog.compilers
         compilers = {name: PackagePolicy(externals=_externals(catalog, name)) for name in names}
         self._problem = Problem(
             specs=(),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from hpcpkg.model.spec import LANGUAGES, value_words
+from hpcpkg.model.spec import value_words
 from hpcpkg.workspace import Workspace
 
 _BOOLEAN = {"true", "false"}
@@ -37,8 +37,7 @@ class SpecCompleter:
             return (f"/{home.hash[:7]}" for home in self._workspace.store.homes(name))
         if sigil == "%":
             self._workspace.catalog.begin_quick_checks()
-            providers = self._workspace.catalog.providers
-            return {f"%{name}" for language in LANGUAGES for name in providers.get(language, ())}
+            return (f"%{name}" for name in self._workspace.catalog.compilers)
         if sigil == "^":
             return (f"^{each}" for each in self._names())
         if "=" in tail:

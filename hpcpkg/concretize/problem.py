@@ -16,7 +16,7 @@ from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.pip import is_pip
 from hpcpkg.model.policy import Policy
-from hpcpkg.model.spec import LANGUAGES, Spec
+from hpcpkg.model.spec import Spec
 from hpcpkg.solver.problem import Problem
 from hpcpkg.workspace import Workspace
 
@@ -60,8 +60,7 @@ def build_problem(
     parsed = [parse_spec(spec) if isinstance(spec, str) else spec for spec in specs]
     parsed = [expand_toolchains(spec, workspace.config.toolchains) for spec in parsed]
     flags = _requested_flags(parsed, policy)
-    providers = workspace.catalog.providers if options.other_roots else {}
-    compilers = {name for language in LANGUAGES for name in providers.get(language, ())}
+    compilers = workspace.catalog.compilers if options.other_roots else ()
     return Problem(
         specs=tuple(_resolve_hashes(spec, by_hash) for spec in parsed),
         catalog=workspace.catalog,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from hpcpkg.model.spec import LANGUAGES, Edge, Spec, has_options_after_percent
+from hpcpkg.model.spec import Edge, Spec, has_options_after_percent
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.formats import BrokenRecipe
 
@@ -19,8 +19,7 @@ def with_compiler_options_moved(spec: Spec, catalog: Catalog) -> Spec:
     edges = []
     for edge in spec.edges:
         other = with_compiler_options_moved(edge.spec, catalog)
-        is_compiler = any(other.name in catalog.providers.get(each, ()) for each in LANGUAGES)
-        if is_compiler and edge == Edge(edge.spec, direct=True):
+        if other.name in catalog.compilers and edge == Edge(edge.spec, direct=True):
             stay = _variants_of(other.name, catalog) | {each.name for each in spec.variants}
             moved = [each for each in other.variants if each.name not in stay]
             flags = [each for each in other.flags if each.name not in [f.name for f in spec.flags]]

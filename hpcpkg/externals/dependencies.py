@@ -45,7 +45,7 @@ def with_options_moved(decl: ExternalDecl, catalog: Catalog) -> ExternalDecl:
     spec, edges = decl.spec, []
     for edge in decl.spec.edges:
         other = edge.spec
-        is_compiler = any(other.name in catalog.providers.get(each, ()) for each in LANGUAGES)
+        is_compiler = other.name in catalog.compilers
         if edge == Edge(other, direct=True) and (is_compiler or other.name not in catalog):
             theirs = variant_names(other.name, catalog) - variant_names(spec.name, catalog)
             kept = tuple(v for v in other.variants if v.name in theirs or spec.variant(v.name))

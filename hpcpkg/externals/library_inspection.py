@@ -13,7 +13,7 @@ from hpcpkg.externals.site_stack import stack_packages
 from hpcpkg.externals.version_checks import is_misdeclared
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.policy import ExternalDecl, ExternalFacts
-from hpcpkg.model.spec import LANGUAGES, Spec, VariantRequest
+from hpcpkg.model.spec import Spec, VariantRequest
 from hpcpkg.recipe import cuda_table
 from hpcpkg.recipe.catalog import Catalog
 from hpcpkg.recipe.info import RecipeInfo
@@ -75,8 +75,7 @@ def _declared_compiler(spec: Spec, catalog: Catalog) -> str:
     """The compiler that an MPI's ``spec`` names with ``%``; Fortran's, if it names several."""
     if spec.name not in catalog.providers.get("mpi", ()):
         return ""
-    compilers = {name for language in LANGUAGES for name in catalog.providers.get(language, ())}
-    edges = [edge for edge in spec.edges if edge.direct and edge.spec.name in compilers]
+    edges = [edge for edge in spec.edges if edge.direct and edge.spec.name in catalog.compilers]
     edges.sort(key=lambda edge: "fortran" not in edge.virtuals)
     return str(Spec(edges[0].spec.name, edges[0].spec.versions)) if edges else ""
 

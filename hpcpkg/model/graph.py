@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hpcpkg.base.errors import FormatError, HpcpkgError
 from hpcpkg.base.records import check_format
 from hpcpkg.model.node import Node
-from hpcpkg.model.spec import DEPENDENCY_TYPES, LANGUAGES
+from hpcpkg.model.spec import DEPENDENCY_TYPES
 
 GRAPH_FORMAT = 2  # which adds relinked nodes. A graph without one has format 1
 RUNTIME_TYPES = ("link", "run")
@@ -84,7 +84,7 @@ class Graph(NamedTuple):
         Those are the roots and what they link or run, but for the libraries of a root that is a
         compiler: it may have compiled other builds of them.
         """
-        others = (root for root in self.root_nodes if root.provides.keys().isdisjoint(LANGUAGES))
+        others = (root for root in self.root_nodes if not root.is_compiler)
         nodes = (*self.closure(others, RUNTIME_TYPES), *self.root_nodes)
         return list({node.hash: node for node in nodes}.values())
 

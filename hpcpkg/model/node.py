@@ -9,6 +9,7 @@ from hpcpkg.base.records import lists_as_tuples
 from hpcpkg.model.host import Platform
 from hpcpkg.model.spec import (
     DEPENDENCY_TYPES,
+    LANGUAGES,
     FlagRequest,
     Spec,
     VariantRequest,
@@ -135,6 +136,11 @@ class Node(NamedTuple):
     def short_hash(self) -> str:
         """Enough of the hash for people to tell nodes apart."""
         return self.hash[:SHORT_HASH_LENGTH]
+
+    @property
+    def is_compiler(self) -> bool:
+        """Whether this provides a language."""
+        return any(language in self.provides for language in LANGUAGES)
 
     @property
     def label(self) -> str:

@@ -17,7 +17,6 @@ from hpcpkg.config.modules.sets import COMPILER, Hierarchy
 from hpcpkg.model.concrete import Concrete
 from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.node import Node
-from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.model.template import compiler_of
 
 CORE = "Core"
@@ -77,14 +76,14 @@ class Levels:
 
     def layers_of(self, spec: Concrete) -> list[str]:
         """The layers in which a package is a provider with levels of its own."""
-        own = [COMPILER] if _is_compiler(spec.node) and not self._is_core(spec) else []
+        own = [COMPILER] if spec.node.is_compiler and not self._is_core(spec) else []
         return own + [name for name in self._hierarchy.virtuals if _provides(spec.node, name)]
 
     def unlocked(self, spec: Concrete, root: Path) -> UnlockedLevels:
         """The levels that a package's module unlocks; none unless it is a provider."""
         node, own = spec.node, self.layers_of(spec)
         families = [name for name in own if name != COMPILER]
-        if _is_compiler(node):  # a LAPACK that comes with it must not swap it out
+        if node.is_compiler:  # a LAPACK that comes with it must not swap it out
             families = [COMPILER, *(name for name in families if name == "mpi")]
         fixed = {name: _key(each) for name, each in self.level_of(spec).items()} if own else {}
         folders, shared = [], []
@@ -111,7 +110,7 @@ class Levels:
 
     def _place(self, spec: Concrete) -> Level:
         hierarchy = self._hierarchy
-        if _is_compiler(spec.node) or any(map(spec.satisfies, hierarchy.core_specs)):
+        if spec.node.is_compiler or any(map(spec.satisfies, hierarchy.core_specs)):
             return {}
         skipped = {
             n for when, names in hierarchy.skipped_layers if spec.satisfies(when) for n in names
@@ -150,10 +149,6 @@ def _subsets(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
     return (some for size in range(len(names) + 1) for some in combinations(names, size))
 
 
-def _is_compiler(node: Node) -> bool:
-    return any(language in node.provides for language in LANGUAGES)
-
-
 def _provides(node: Node, layer: str) -> bool:
     return layer in node.provides or layer == node.name
 
@@ -166,5 +161,5 @@ def _provider_of(spec: Concrete, layer: str) -> Concrete | None:
     *below, _ = nodes = spec.graph.closure([spec.node], RUNTIME_TYPES)
     used = {edge.hash for node in nodes for edge in node.dependencies if layer in edge.virtuals}
     found = [node for node in below if node.hash in used]
-    found += [node for node in below if _provides(node, layer) and not _is_compiler(node)]
+    found += [node for node in below if _provides(node, layer) and not node.is_compiler]
     return Concrete(spec.graph, found[0]) if found else None

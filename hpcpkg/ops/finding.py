@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from hpcpkg.base.errors import UsageError
 from hpcpkg.environments.spec_lookup import installed_in
 from hpcpkg.model.node import Node
-from hpcpkg.model.pip import PREFIX
+from hpcpkg.model.pip import PREFIX, normalized
 from hpcpkg.model.receipt import Receipt
 from hpcpkg.model.spec import Spec
 from hpcpkg.store import Store
@@ -17,7 +15,7 @@ from hpcpkg.workspace import Workspace
 
 def under_pip_name(workspace: Workspace, spec: Spec) -> Spec:
     """``spec``; or, if only a package of a ``pip:`` list has its name, the spec of that."""
-    from_pip = spec._replace(name=PREFIX + re.sub(r"[-_.]+", "-", spec.name))
+    from_pip = spec._replace(name=PREFIX + normalized(spec.name))
 
     def is_known(name: str) -> bool:
         if workspace.environment:

@@ -12,6 +12,7 @@ from hpcpkg.base.disk_cache import digest_of
 from hpcpkg.base.errors import Command, HpcpkgError
 from hpcpkg.base.suggest import did_you_mean
 from hpcpkg.model.pip import names_pip_package
+from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import RecipeInfo
 
@@ -162,6 +163,11 @@ class Catalog:
             for node in graph.nodes.values()
             if node.name in self.hidden and node.namespace == self.hidden[node.name].namespace
         )
+
+    @property
+    def compilers(self) -> set[str]:
+        """The packages that may provide a language."""
+        return {name for language in LANGUAGES for name in self.providers.get(language, ())}
 
     def is_virtual(self, name: str) -> bool:
         """Whether packages provide ``name``, and no recipe of that name declares versions."""

@@ -137,7 +137,7 @@ class _NodeCheck:
             for spec in rule.specs
             for edge in spec.edges
             for other in graph.nodes.values()
-            if other.name == edge.spec.name and set(other.provides) & set(LANGUAGES)
+            if other.name == edge.spec.name and other.is_compiler
         )
 
     def _holds(self, when: When) -> bool:

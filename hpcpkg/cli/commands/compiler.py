@@ -8,7 +8,6 @@ from pathlib import Path
 from hpcpkg.cli.tables import print_added, print_externals
 from hpcpkg.cli.terminal import say
 from hpcpkg.externals.site_policy import site_policy
-from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.workspace import Workspace
 
 
@@ -27,8 +26,7 @@ def run(args: Namespace, workspace: Workspace) -> None:
 
         print_added(workspace, find_compilers(workspace, args.paths))
         return
-    policy, providers = site_policy(workspace), workspace.catalog.providers
-    names = {name for language in LANGUAGES for name in providers.get(language, ())}
+    policy, names = site_policy(workspace), workspace.catalog.compilers
     compilers = [decl for name in sorted(names) for decl in policy.externals_of(name)]
     if not compilers:
         say("no compiler is known; load one's module, or run `hpcpkg compiler find PREFIX`")

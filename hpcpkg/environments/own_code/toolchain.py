@@ -51,7 +51,7 @@ def compilers_of(workspace: Workspace, members: Sequence[Member]) -> dict[str, C
         chosen += [receipt.graph.nodes[edge.hash] for edge in edges]
     chosen += [receipt.node for receipt in receipts]
     compilers: dict[str, Compiler] = {}
-    for node in {node.hash: node for node in chosen if set(node.provides) & {*LANGUAGES}}.values():
+    for node in {node.hash: node for node in chosen if node.is_compiler}.values():
         compilers = {**_compilers_in(node, workspace.store.receipt(node)), **compilers}
     # A Cray's MPI has no commands of its own: it comes with cc, CC and ftn from PATH.
     for commands in (receipt.offer.commands for receipt in receipts):
