@@ -1,7 +1,7 @@
-# The default order of each virtual's providers. The site's own list, and then its declared
-# externals, come first.
 packages:
   all:
+    # The default order of each virtual's providers. The site's own list, and then its declared
+    # externals, come first.
     providers:
       c: [gcc, llvm, intel-oneapi-compilers, nvhpc, cce]
       cxx: [gcc, llvm, intel-oneapi-compilers, nvhpc, cce]
@@ -52,3 +52,6 @@ packages:
       xxd: [xxd-standalone, vim]
       yacc: [bison, byacc]
       ziglang: [zig]
+  # Release 82 dropped pkg_resources. Many projects import it, and few of their recipes say so.
+  py-setuptools:
+    version: [":81"]

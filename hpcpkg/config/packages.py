@@ -50,7 +50,7 @@ def read_spec(entry: Entry) -> Spec:
 def read_policy(
     site: Entry, shipped: Entry, context: Context, spec_of: SpecReader = read_spec
 ) -> Policy:
-    """Read the site's packages.yaml. The shipped order of providers is kept separately.
+    """Read the site's packages.yaml. The shipped preferences are kept separately.
 
     ``spec_of`` reads the specs that may name a toolchain.
     """
@@ -68,8 +68,9 @@ def read_policy(
         packages[spec.name] = own._replace(
             versions=(*own.versions, *versions), variants=(*own.variants, *variants)
         )
-    defaults = _package("all", shipped.mapping().get("all", Entry()), context, spec_of)
-    return Policy(packages, defaults.providers)
+    defaults = {n: _package(n, entry, context, spec_of) for n, entry in shipped.mapping().items()}
+    providers = defaults.pop("all", PackagePolicy()).providers
+    return Policy(packages, providers, {name: own.versions for name, own in defaults.items()})
 
 
 def _package(name: str, entry: Entry, context: Context, spec_of: SpecReader) -> PackagePolicy:

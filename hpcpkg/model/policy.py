@@ -104,8 +104,9 @@ class Policy(NamedTuple):
     """All of packages.yaml."""
 
     packages: Mapping[str, PackagePolicy] = {}
-    # The order that hpcpkg ships. It ranks below what the site configured in `packages`.
+    # The preferences that hpcpkg ships. They rank below what the site configured in `packages`.
     default_providers: Mapping[str, tuple[str, ...]] = {}
+    default_versions: Mapping[str, tuple[VersionSet, ...]] = {}
     # Another tool's installs: externals that say nothing of what the site prefers.
     installs: Mapping[str, Sequence[ExternalDecl]] = {}
     # For each virtual, by id, the names of the externals that provide it to other externals.

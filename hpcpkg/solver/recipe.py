@@ -225,7 +225,9 @@ class ConfiguredRecipe:
         no_source = is_offline and (decl.follows_branch or version in self.sourceless)
         unreleased = (decl.is_unreleased, version.is_prerelease)
         faulty = bool(self.info.faults and self.info.fault_of(version))
-        return (faulty, decl.deprecated, no_source, site_rank, not decl.preferred, *unreleased)
+        defaults = self.problem.policy.default_versions.get(self.name, ())
+        is_default = decl.preferred or any(version in each for each in defaults)
+        return (faulty, decl.deprecated, no_source, site_rank, not is_default, *unreleased)
 
     @cached_property
     def sourceless(self) -> Collection[Version]:

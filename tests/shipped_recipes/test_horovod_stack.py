@@ -89,3 +89,8 @@ def test_the_sites_numpy_decides_the_python_of_xgboost(site):
     have_externals(site, "py-numpy@2.5.2 for_python=3.12")
     nodes = solve(site, "xgboost+python ^py-numpy@2.5")
     assert nodes["python"]["version"].startswith("3.12.")
+
+
+def test_a_sites_preferred_setuptools_outranks_the_shipped_preference(site):
+    site.configure("packages", "packages: {py-setuptools: {version: ['84']}}")
+    assert versions(solve(site, "py-setuptools"), "py-setuptools") == ["84.2.1"]
