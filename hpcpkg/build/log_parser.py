@@ -33,10 +33,11 @@ STOPPED = re.compile(
 )
 _UNRECOGNIZED = re.compile(r"(?:configure: .*\n)*?configure: WARNING: unrecognized options: (.*)")
 _UNUSED = "Manually-specified variables were not used by the project:"
-# The variables that CMakePackage passes to every project.
-_STANDARD_CMAKE_VARIABLES = frozenset(
-    {"CMAKE_FIND_USE_PACKAGE_REGISTRY", "CMAKE_POLICY_VERSION_MINIMUM", "CMAKE_BUILD_TYPE"}
-    | {"CMAKE_INSTALL_RPATH", "FETCHCONTENT_FULLY_DISCONNECTED"}
+# The variables that the CMakePackage of either recipe format passes to every project.
+_STANDARD_CMAKE_VARIABLE = re.compile(
+    r"CMAKE_(BUILD_TYPE|EXPORT_COMPILE_COMMANDS|INTERPROCEDURAL_OPTIMIZATION|PREFIX_PATH)"
+    r"|CMAKE_(INSTALL_RPATH\w*|POLICY_\w+|\w+_PACKAGE_REGISTRY)|FETCHCONTENT_FULLY_DISCONNECTED"
+    r"|(PYTHON|Python3?)_EXECUTABLE"
 )
 _BEFORE, _AFTER, _WIDTH = 3, 9, 300
 
@@ -81,7 +82,7 @@ def ignored_options(output: str) -> list[str]:
             options += found[1].split(", ")
         unused = printed.rpartition("-- Configuring done")[2].partition(_UNUSED)[2]
         names = unused.strip().partition("\n\n")[0].split()
-        options += [f"-D{name}" for name in names if name not in _STANDARD_CMAKE_VARIABLES]
+        options += [f"-D{name}" for name in names if not _STANDARD_CMAKE_VARIABLE.fullmatch(name)]
     return list(dict.fromkeys(options))
 
 

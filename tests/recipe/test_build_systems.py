@@ -76,7 +76,8 @@ def test_cmake_and_its_ignored_option(site, generator):
             install(TARGETS hello DESTINATION bin)
             """,
     }
-    args = 'def cmake_args(self, ctx): return [self.define_from_variant(ctx, "LOUD"), "-DLOWD=1"]'
+    unused = '"-DLOWD=1", "-DCMAKE_POLICY_DEFAULT_CMP0090=NEW", "-DPython3_EXECUTABLE=python3"'
+    args = f'def cmake_args(self, ctx): return [self.define_from_variant(ctx, "LOUD"), {unused}]'
     site.recipe("hello", C + args, base="CMakePackage", files=files)
     result = site.run("install", "hello", "build_type=Debug", f"generator={generator}")
     assert "ignored: -DLOWD\n" in result.stderr
