@@ -24,8 +24,10 @@ def refuse_unsupported(package: PackageBase) -> None:
         if isinstance(function, FunctionType) and UNSUPPORTED.intersection(
             function.__code__.co_names
         ):
-            definition: Any = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-            for name in _unconditional_names(definition.body):
+            # A method cannot be dedented if a line of one of its strings is further left.
+            source = textwrap.indent(inspect.getsource(function), " ")
+            block: Any = ast.parse(f"if True:\n{source}").body[0]
+            for name in _unconditional_names(block.body[0].body):
                 if name in UNSUPPORTED:
                     raise Unsupported(name)
 

@@ -356,7 +356,8 @@ def test_what_is_not_supported_fails_by_name_before_the_build(site, repo):
         def share(self):
             parse_elf("libx.so")
     """
-    repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
+    file = repo.recipe("tool", body, base="ScriptPackage", files=SETUP)
+    file.write_text(file.read_text().replace('"libx.so"', '"""\nat the left margin"""'))
     assert "parse_elf" in site.run("install", "tool", status=1).stderr
     assert not started.exists()
 
