@@ -23,6 +23,7 @@ from hpcpkg_spack.api.spec import bare_spec
 from hpcpkg_spack.api.version import Version
 from hpcpkg_spack.detection import detection_patterns
 from hpcpkg_spack.importer import find_recipe
+from hpcpkg_spack.placeholders import is_placeholder
 from hpcpkg_spack.sources import checkout_source, file_sources
 from hpcpkg_spack.translation import translate_recipe
 
@@ -41,6 +42,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
     info = _describe(package, outline=False)
     info = info._replace(
         homepage=info.homepage or "",
+        buildable=not is_placeholder(cls),
         versions=tuple(_version_decl(package, each) for each in versions.values()),
         git=info.git and checkout_source({"git": info.git.location}, package),
         resources=tuple(_with_url(each, package) for each in info.resources),

@@ -14,13 +14,6 @@ from hpcpkg.formats import (
 
 When = tuple[Spec, ...]  # conditions that must all hold
 
-# The C library and the software of a vendor's machine, which can only be externals.
-_NEVER_BUILT = frozenset(
-    {"compiler-wrapper", "gcc-runtime", "glibc", "musl", "egl", "essl", "xl", "spectrum-mpi"}
-    | {"cce", "cray-fftw", "cray-libsci", "cray-mpich", "cray-mvapich2", "cray-pmi", "mpt"}
-    | {"fj", "fujitsu-mpi", "fujitsu-ssl2", "hpcx-mpi"}
-)
-
 
 def translate_spec(spec: Spec) -> Spec:
     """Rewrite ``^glibc@2.25:`` in ``spec`` as ``host_glibc=2.25:``."""
@@ -38,7 +31,6 @@ def translate_recipe(info: RecipeInfo) -> RecipeInfo:
     platform = [decl for decl in info.dependencies if decl.spec.name in PLATFORM_PACKAGES]
     dependencies = (decl for decl in info.dependencies if decl.spec.name not in PLATFORM_PACKAGES)
     return info._replace(
-        buildable=info.name not in _NEVER_BUILT,
         dependencies=tuple(
             decl._replace(when=_conditions(decl.when)) if any(s.edges for s in decl.when) else decl
             for decl in dependencies

@@ -138,6 +138,20 @@ def test_the_nodes_that_spack_injects_become_facts_of_the_platform(repo):
     assert texts(c.spec for c in info.conflicts) == ["host_glibc=2.42:", "^other@1", "%llvm@:9"]
 
 
+@pytest.mark.parametrize(
+    ("method", "is_buildable"),
+    [
+        ("def install(self, spec, prefix):\n    text = 'no'\n    raise InstallError(text)", False),
+        ("@property\ndef fetcher(self):\n    raise InstallError('the host has it')", False),
+        ("def install(self, spec, prefix):\n    if spec: raise InstallError('no')", True),
+        ("def install(self, spec, prefix):\n    if spec: return\n    raise InstallError('')", True),
+    ],
+)
+def test_a_recipe_that_always_refuses_to_install_needs_an_external(repo, method, is_buildable):
+    repo.recipe("t", method)
+    assert repo.read("t").buildable is is_buildable
+
+
 def test_an_extension_of_python_gets_the_virtual_environment(repo):
     repo.recipe("python-venv", 'extends("python")')
     repo.recipe("t", 'extends("python", when="+python")')
