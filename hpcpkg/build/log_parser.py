@@ -12,7 +12,7 @@ _ERROR = re.compile(
     | ^CMake\ Error | ^(?:Fatal\ )?Error: | \bERROR: | ^nvcc\ fatal
     | undefined\ reference\ to | multiple\ definition\ of | \bld\S*:\ cannot\ find
     | No\ rule\ to\ make\ target | :\ (?:command\ )?not\ found$ | No\ space\ left | quota\ exceeded
-    | ^Traceback\ \(most\ recent
+    | ^\s*Traceback\ \(most\ recent
     """
 )
 # The fatal errors of configure, CMake and Meson. Earlier errors are mostly failed probes.
@@ -49,12 +49,18 @@ def first_error(output: str) -> list[str]:
         found = next((i for i, line in enumerate(lines) if i and pattern.search(line)), None)
         if found is not None:
             before, after = _BEFORE, _AFTER
-            if lines[found].startswith("Traceback ("):  # whose cause follows its frames
-                frames = takewhile(lambda line: line.startswith(" "), lines[found + 1 : -1])
-                found, before, after = found + 1 + len(list(frames)), _AFTER, _BEFORE
+            if lines[found].lstrip().startswith("Traceback ("):
+                found, before, after = _exception_line(lines, found), _AFTER, _BEFORE
             shown = range(max(0, found - before), min(len(lines), found + after))
             return [_format_line(lines[i], marked=i == found) for i in shown]
     return [_format_line(line, marked=False) for line in lines[-_BEFORE - _AFTER :]]
+
+
+def _exception_line(lines: list[str], traceback: int) -> int:
+    """The index of the line after a traceback's frames. pip indents those of a build backend."""
+    margin = lines[traceback].partition("Traceback")[0] + " "
+    frames = takewhile(lambda line: line.startswith(margin), lines[traceback + 1 : -1])
+    return traceback + 1 + len(list(frames))
 
 
 def _format_line(line: str, marked: bool) -> str:
