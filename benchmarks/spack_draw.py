@@ -2,6 +2,7 @@
 
 docs/design/random-draws.md says how a draw is made and what counts as running. The same command
 resumes a draw. It exits with 1 unless the draw is whole and fair, and 95% of it build and run.
+With --spack, a failure that Spack has too is listed apart, and another recipe takes its place.
 """
 
 import argparse
@@ -12,11 +13,13 @@ import re
 import subprocess
 import sys
 import time
-from collections import Counter, defaultdict
-from contextlib import suppress
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
 from draw_isolation import checked, isolated
+from draw_peer import Peer, task_for_peer
+from draw_report import fails_in_spack_too, has_passed, line_of, marked_line, report
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.base.files import write_atomically
 from hpcpkg.base.report import Reporter
@@ -32,7 +35,6 @@ from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.source import Artifact
-from hpcpkg.recipe.selection import all_artifacts
 from hpcpkg.schedule.events import Observer
 from hpcpkg.workspace import Workspace
 from measuring import HPCPKG
@@ -40,7 +42,7 @@ from measuring import HPCPKG
 SYSTEMS = ("python_pip", "cmake", "autotools", "rpackage", "generic", "makefile", "perl", "meson")
 LANGUAGES = {"c", "cxx", "fortran"}
 NO_NETWORK = r"(?i)(could not|couldn.t|unable to) resolve host|failure in name resolution"
-COMPILED_PERCENT, SYSTEM_PERCENT, PASSING_PERCENT = 60, 3, 95
+COMPILED_PERCENT, SYSTEM_PERCENT = 60, 3
 
 
 class PassedOver(Exception):
@@ -145,7 +147,9 @@ class Draw:
                 if "labels" in record:
                     self.save()
                     print(line_of(name, record), flush=True)
-            if "labels" in record:
+            if self.args.spack and record.get("failed") in ("build", "run"):
+                self.ask_peer(workspace, name, record)
+            if "labels" in record and not fails_in_spack_too(record):
                 self.strata.taken.append(set(record["labels"]))
         self.save()
 
@@ -228,50 +232,21 @@ class Draw:
             found |= {"failed": "run", "package": root.name, "cause": faults[0]}
         return found
 
-    def ask_peer(self):
-        """Have Spack build and run each failure that it has not tried."""
-        from draw_peer import Peer
+    @cached_property
+    def peer(self):
+        return Peer(self.args, self.root / "draws" / "peer")
 
-        workspace = self.workspace()
-        peer = Peer(self.args, self.root / "draws" / "peer")
-        for name, record in self.records.items():
-            if record.get("failed") in ("build", "run") and "peer" not in record:
-                graph = Graph.from_json(json.loads((self.folder / f"{name}.json").read_text()))
-                graph = with_spacks_python_packages(workspace, graph)
-                if graph is None:
-                    record["peer"] = {"failed": "could not try", "cause": "could not try"}
-                    self.save()
-                    continue
-                artifacts = all_artifacts(workspace.catalog, graph)
-                fetched, _ = Retriever(workspace.sources).fetch_all(artifacts)
-                log, root = self.folder / f"{name}.peer.log", graph.root_nodes[0]
-                # Spack has neither the versions nor the sources of hpcpkg's own recipes.
-                given = (
-                    n for n in graph.nodes.values() if n.external or n.namespace != root.namespace
-                )
-                prefixes = {r.node.hash: r.prefix for r in map(workspace.store.receipt, given) if r}
-                has_test = has_own_test(workspace, root)
-                record["peer"] = peer.attempt(graph, fetched, prefixes, log, has_test)
-                self.save()
-
-
-def with_spacks_python_packages(workspace, graph):
-    """``graph`` without hpcpkg's own Python packages, which Spack cannot use; or None."""
-    root = graph.root_nodes[0]
-    if not any(node.name == "python-venv" for node in graph.nodes.values()):
-        return graph
-    repositories = workspace.catalog.repositories
-    theirs = next(each for each in repositories if each.namespace == root.namespace)
-    ours = {name for each in repositories if each is not theirs for name in each.names()}
-    shared = (name for name in ours if name.startswith(("py-", "python-")) and name in theirs)
-    rules = [f"packages:{name}:require:{root.namespace}.{name}" for name in sorted(shared)]
-    other = workspace.replace(overrides=rules)
-    specs = [parse_spec(f"{root.namespace}.{root.name}@={root.version}")]
-    options = SolveOptions(explain=False)
-    with suppress(HpcpkgError):
-        retriever = Retriever(other.sources)
-        return concretize_with_fallback(other, specs, options, retriever=retriever, needed="all")
-    return None
+    def ask_peer(self, workspace, name, record):
+        """Have Spack build and run a failure, unless it has tried."""
+        if "peer" in record:
+            return
+        graph = Graph.from_json(json.loads((self.folder / f"{name}.json").read_text()))
+        record["peer"] = {"failed": "could not try", "cause": "could not try: it has no graph"}
+        if task := task_for_peer(workspace, graph):
+            has_test = has_own_test(workspace, graph.root_nodes[0])
+            record["peer"] = self.peer.attempt(*task, self.folder / f"{name}.peer.log", has_test)
+        self.save()
+        print(f"  Spack: {record['peer'].get('cause', 'passes')}", flush=True)
 
 
 def might_be_had(workspace, name, namespace):
@@ -316,70 +291,12 @@ def build(graph_file, jobs):
     except HpcpkgError as error:
         print(error.cause, *error.details, sep="\n")
         package = progress.failed or graph.root_nodes[0].name
-        cause = re.sub(r"^\S+@\S+ ", "", error.cause)
+        cause = marked_line(error.details) or re.sub(r"^\S+@\S+ ", "", error.cause)
         if re.search(NO_NETWORK, "\n".join(error.details)):
             cause = "its build downloads something"
         print(json.dumps({"package": package, "cause": cause}))
         return 1
     return 0
-
-
-def has_passed(record):
-    return "labels" in record and "failed" not in record
-
-
-def fails_in_spack_too(record):
-    theirs = record.get("peer", {})
-    return "failed" in record and all(record[k] == theirs.get(k) for k in ("failed", "package"))
-
-
-def line_of(name, record):
-    ran = ", ".join(f"{count} {kind}" for kind, count in record.get("ran", {}).items())
-    outcome = f"passed: {ran or 'nothing to run'}"
-    if "failed" in record:
-        outcome = f"FAILED ({record['failed']}) in {record['package']}: {record['cause']}"
-    return f"{name}@{record['version']} [{' '.join(record['labels'])}] {outcome}"
-
-
-def listed(counts, most=None):
-    return ", ".join(f"{name} {count}" for name, count in counts.most_common(most)) or "none"
-
-
-def report(records, strata, is_chosen):
-    """Print the draw's figures and failures, and return whether it meets the target."""
-    drawn = {name: record for name, record in records.items() if "labels" in record}
-    others = [record for record in records.values() if "labels" not in record]
-    reasons = Counter(record["passed over"] for record in others)
-    lacked = (r["about"] for r in others if r["passed over"] == "a dependency has no source")
-    passed = [record for record in drawn.values() if has_passed(record)]
-    print(f"\n{len(drawn)} drawn of the first {len(records)} recipes")
-    print("passed over:", listed(reasons))
-    print("dependencies with no source:", listed(Counter(n for names in lacked for n in names), 12))
-    print("drawn:", listed(Counter(label for each in drawn.values() for label in each["labels"])))
-    print("strata that lack recipes:", listed(strata.lacking))
-    print("run:", listed(sum((Counter(record["ran"]) for record in passed), Counter())))
-    causes = {False: defaultdict(list), True: defaultdict(list)}
-    for name, record in drawn.items():
-        if "failed" in record:
-            theirs = record.get("peer")
-            remark = f" (Spack: {theirs.get('cause', 'passes')})" if theirs is not None else ""
-            cause = f"{record['failed']}, in {record['package']}: {record['cause']}"
-            causes[fails_in_spack_too(record)][cause].append(name + remark)
-    for is_shared, heading in enumerate(["failures", "failures that Spack has too"]):
-        print(f"{heading}: {sum(map(len, causes[is_shared].values()))}")
-        for cause, names in sorted(causes[is_shared].items(), key=lambda item: -len(item[1])):
-            print(f"  {cause}\n    {', '.join(names)}")
-    retried = sum(record["was retried"] for record in passed)
-    print(
-        f"{len(passed)} of {len(drawn)} build and run, {retried} of them only on a later attempt;"
-        f" {sum(record['has_machine_code'] for record in passed)} installed machine code,"
-        f" and {sum(not record['ran'] for record in passed)} had nothing to run"
-    )
-    is_narrowed = reasons["too costly"] or reasons["another build system"] or is_chosen
-    is_fair = strata.is_full and not (strata.lacking or is_narrowed or retried)
-    if not is_fair:
-        print("this is a working draw: it is not whole, or was narrowed, or was retried")
-    return is_fair and 100 * len(passed) >= PASSING_PERCENT * len(drawn)
 
 
 def main():
@@ -405,8 +322,6 @@ def main():
         sys.exit("this kernel has no Landlock, so builds would not be confined")
     draw = Draw(args)
     draw.go()
-    if args.spack:
-        draw.ask_peer()
     return int(not report(draw.records, draw.strata, is_chosen=bool(args.only)))
 
 

@@ -36,6 +36,30 @@ def test_a_draw_fills_its_strata_from_mostly_python(benchmark_module, size):
     assert set().union(*strata.taken) >= set(draw.SYSTEMS)
 
 
+@pytest.mark.parametrize(
+    ("peer", "is_met"),
+    [
+        ({"failed": "build", "package": "old", "cause": "too old"}, True),
+        ({"failed": "build", "package": "another", "cause": "too old"}, False),
+        ({"failed": "run", "package": "old", "cause": "too old"}, False),
+        ({"failed": "could not try", "cause": "could not try"}, False),
+        ({}, False),
+    ],
+)
+def test_only_a_failure_that_spack_has_in_the_same_step_is_apart(
+    benchmark_module, capsys, peer, is_met
+):
+    strata = benchmark_module("spack_draw").Strata(1, ["cmake"])
+    strata.taken.append({"cmake", "compiled"})
+    drawn = {"labels": ["cmake", "compiled"], "was retried": False}
+    records = {
+        "old": {**drawn, "failed": "build", "package": "old", "cause": "too old", "peer": peer},
+        "new": {**drawn, "ran": {"programs": 1}, "has_machine_code": True},
+    }
+    assert benchmark_module("draw_report").report(records, strata, is_chosen=False) is is_met
+    assert "1 of 2 build and run" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_the_checks_find_what_does_not_run(benchmark_module, tmp_path, monkeypatch):
     scripts = {
@@ -69,7 +93,7 @@ def test_a_draw_lists_its_failures_and_is_resumed(site):
     # It passes only with loopback alone, and with no right to write outside its scratch folder.
     isolated = f"! grep -q '^ *[ew]' /proc/net/dev && ! touch {site.folder}/out || kill -11 $$"
     repo.recipe("sound", INSTALL, files={"bin/tool": f"#!/bin/sh\n{isolated}\n", "README": ""})
-    repo.recipe("broken", "def install(self, *_):\n    raise InstallError('no')", files={"a": ""})
+    repo.recipe("broken", "def install(self, *_):\n    Executable('false')()", files={"a": ""})
     repo.recipe("above", f"depends_on('broken')\n{INSTALL}", files={"a": ""})
     repo.recipe("absent", f"version('1', url='https://example.invalid/a.tgz', sha256='{'a' * 64}')")
     command = [
