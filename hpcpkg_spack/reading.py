@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from typing import cast
 
 from hpcpkg.formats import (
@@ -28,6 +30,7 @@ from hpcpkg_spack.sources import checkout_source, file_sources
 from hpcpkg_spack.translation import translate_recipe
 
 _VENV = "python-venv"
+_LOOKUP = re.compile(rb"""spec\[["']([\w-]+)""")
 _NOT_BUILD_CODE = (
     *("list_url", "list_depth", "pypi", "maintainers", "name", "namespace", "test_*"),
     *("determine_version", "determine_variants", "determine_spec_details"),
@@ -47,6 +50,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
         git=info.git and checkout_source({"git": info.git.location}, package),
         resources=tuple(_with_url(each, package) for each in info.resources),
         dependencies=(*info.dependencies, *_venv_dependencies(cls, info)),
+        undeclared=_undeclared(info),
     )
     return translate_recipe(info)
 
@@ -74,6 +78,12 @@ def _describe(package: PackageBase, outline: bool) -> RecipeInfo:
         plugin="hpcpkg_spack",
         outline=outline,
     )
+
+
+def _undeclared(info: RecipeInfo) -> tuple[str, ...]:
+    """The packages that the recipe looks up, as in ``spec["hdf5"]``, and does not depend on."""
+    looked_up = map(bytes.decode, _LOOKUP.findall(Path(info.file).read_bytes()))
+    return tuple(sorted({*looked_up} - {info.name, *(d.spec.name for d in info.dependencies)}))
 
 
 def _venv_dependencies(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:

@@ -184,6 +184,7 @@ class RecipeInfo(NamedTuple):
     faults: tuple[FaultDecl, ...] = ()
     defaults: tuple[DefaultsDecl, ...] = ()
     git: Optional[Source] = None  # the class's repository, with no commit
+    undeclared: tuple[str, ...] = ()  # packages that its code expects below its dependencies
 
     def fault_of(self, version: Version) -> Optional[FaultDecl]:
         """The ``faulty`` directive that covers every build of ``version``, if there is one."""

@@ -49,11 +49,26 @@ NEEDS = {
 
 @pytest.fixture
 def site(site):
-    repo = SpackRepo(site.folder)
+    repo = site.later = SpackRepo(site.folder)
     for name, body in STAND_INS.items():
         repo.recipe(name, body + INSTALL.format(name=name))
     add_repo(site.workspace(), repo.top)
     return site
+
+
+@pytest.mark.slow
+def test_a_shipped_recipe_gives_way_if_it_lacks_what_a_dependent_looks_up(site):
+    repo = site.later
+    repo.recipe("py-h5py", 'version("3.0")\ndepends_on("zstd", when="@3:")')
+    reads = 'version("1")\ndepends_on("py-h5py", type="{}")\ndef install(self, spec, _): spec["{}"]'
+    for name, kind, expected, namespace in (
+        ("filters", "run", "zstd", "toy"),
+        ("tool-user", "build", "zstd", "hpcpkg"),
+        ("other", "run", "py-numpy", "hpcpkg"),
+    ):
+        repo.recipe(name, reads.format(kind, expected))
+        nodes = checked_graph(site.workspace(), name).nodes.values()
+        assert [node.namespace for node in nodes if node.name == "py-h5py"] == [namespace]
 
 
 def checked_graph(workspace, request):

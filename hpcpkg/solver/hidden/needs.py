@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hpcpkg.model.concrete import Concrete
-from hpcpkg.model.graph import Graph
-from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Spec, VariantRequest
+from hpcpkg.model.graph import Graph, is_runtime
+from hpcpkg.model.spec import ANY_VALUE, LANGUAGES, Edge, Spec, VariantRequest
 from hpcpkg.model.version import VersionSet
 from hpcpkg.recipe.catalog import SHIPPED
 from hpcpkg.recipe.info import DependencyDecl
@@ -65,6 +65,7 @@ class Needs:
         yield from self._of_site({n for e in graph.nodes.values() for n in (e.name, *e.provides)})
         for name, decl in self._directives_in_force(graph):
             yield from self._in(decl.spec, name)
+            yield from self._below(decl, self.shipped[name])
 
     def forgone(self, prediction: Prediction, solution: Solution) -> Iterator[Need]:
         """The needs that the new nodes would have with default variants, or at a better version."""
@@ -128,6 +129,17 @@ class Needs:
             for decl in (decl for decl in decls if guess.holds(decl.when)):
                 needs = self._in(decl.spec, package.name)
                 yield from (need for need in needs if not self._outruns_wheels(need.lacking))
+                yield from self._below(decl, package)
+
+    def _below(self, decl: DependencyDecl, user: Package) -> Iterator[Need]:
+        """What the code of ``user`` expects below a dependency whose shipped recipe lacks it."""
+        name = decl.spec.name
+        if name not in self.names or not is_runtime(decl.types):
+            return
+        for expected in user.info.undeclared:
+            hidden = self._hidden[name].dependencies.get(expected, ())
+            if expected not in self.shipped[name].dependencies and any(map(_is_usual, hidden)):
+                yield Need(name, user.name, Spec(name, edges=(Edge(Spec(expected)),)))
 
     def _outruns_wheels(self, lacking: Spec) -> bool:
         """Whether all that is lacking is a newer release of a package that ships as wheels.
@@ -182,6 +194,11 @@ class Needs:
         if not has_version and _has_release(hidden, release):
             return release._replace(variants=lacking.variants)
         return lacking if lacking.variants else None
+
+
+def _is_usual(decl: DependencyDecl) -> bool:
+    """Whether a dependency is linked or run whatever the variants are."""
+    return is_runtime(decl.types) and not any(each.variants or each.edges for each in decl.when)
 
 
 def _has_release(package: Package, wanted: Spec) -> bool:
