@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from hpcpkg.model.parser import parse_spec
+from hpcpkg.model.pip import normalized
 from hpcpkg.model.spec import Spec
 from hpcpkg.recipe.catalog import Catalog
 
@@ -54,7 +55,7 @@ _RECIPES = {
 
 def pypi_name(name: str) -> str:
     """What PyPI calls the package that was typed as ``name``."""
-    plain = _normal(name).removeprefix("py-")
+    plain = normalized(name).removeprefix("py-")
     return _ON_PYPI.get(plain, plain)
 
 
@@ -66,12 +67,8 @@ def is_known(catalog: Catalog, name: str) -> bool:
 
 def recipe_for(catalog: Catalog, name: str) -> Spec | None:
     """The package that ``name`` stands for, with any variant that the name implies."""
-    plain, on_pypi = _normal(name), pypi_name(name)
+    plain, on_pypi = normalized(name), pypi_name(name)
     renamed = parse_spec(_RECIPES.get(re.sub(r"-cu\d+$", "", plain), ""))
     names = [plain, f"py-{plain}", f"py-{on_pypi}", on_pypi]
     candidates = [Spec(name.lower()), renamed, *map(Spec, names)]
     return next((each for each in candidates if each.name and is_known(catalog, each.name)), None)
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name.lower())
