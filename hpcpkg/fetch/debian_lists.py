@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import marshal
 import time
+import zlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -34,6 +35,12 @@ class _Summary(NamedTuple):
     starts: Sequence[int] = ()  # the first 64 bits of each digest, sorted
     origin: str = ""  # a digest of the apt sources that the lists came from
     expires: float = 0.0
+
+
+def _intact_summary(kept: tuple[bytes, int, str, float]) -> _Summary | None:
+    starts, checksum, origin, expires = kept
+    is_intact = zlib.crc32(starts) == checksum
+    return _Summary(memoryview(starts).cast("Q"), origin, expires) if is_intact else None
 
 
 class DebianLists:
@@ -97,12 +104,11 @@ class DebianLists:
         self._summary = _Summary(table, origin, expires)
         self._is_damaged = False
         self._shards_entry.put(self._shards)
-        self._summary_entry.put((table.tobytes(), origin, expires))
+        self._summary_entry.put((table.tobytes(), zlib.crc32(table), origin, expires))
 
     def _read_summary(self) -> _Summary:
         if self._summary is None:
-            kept = self._summary_entry.get(lambda v: _Summary(memoryview(v[0]).cast("Q"), *v[1:]))
-            self._summary = kept or _Summary()
+            self._summary = self._summary_entry.get(_intact_summary) or _Summary()
         return self._summary
 
     def _read_shards(self) -> dict[str, bytes]:

@@ -58,8 +58,11 @@ def _fetch_lists(lists: DebianLists, session: Session, origin: str, reporter: Re
     if failure:
         reporter.warn(f"Debian's lists are incomplete, so a source may be missed: {failure}")
         lists.store([*files, *lists.files()], origin, _LIFETIME_AFTER_FAILURE)
-    else:
+    elif files:
         lists.store(files, origin, _LIFETIME)
+    else:
+        suites = ", ".join(lists.suites)
+        reporter.warn(f"apt's servers list no sources for config:debian_suites ({suites})")
 
 
 def listed_files(lines: Iterable[str], repository: str) -> Iterator[Listed]:

@@ -98,6 +98,14 @@ class SourceLocations:
         lists = self.debian_lists
         return lists.find(source.digest) if lists and self.may_be_in_debian(source) else []
 
+    def why_not_in_debian(self, source: Source) -> str:
+        """For an error, that Debian's lists lack ``source``; empty unless they were searched."""
+        if self.debian_lists and self.may_be_in_debian(source):
+            suites = ", ".join(self.debian_lists.suites)
+            if not self.listed_in_debian(source):
+                return f"Debian's lists ({suites}): no file has its checksum"
+        return ""
+
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:
         """The recipe's sources, then those that the site declares equivalent."""
         declared = self.settings.equivalent_sources.get(artifact.key, ())

@@ -218,6 +218,7 @@ class _Fetch:
     def _unavailable(self) -> Unavailable:
         sources = self._locations.sources_of(self._artifact)
         untried = [reason for source in sources for reason in self._why_untried(source)]
+        untried += filter(None, map(self._locations.why_not_in_debian, sources))
         failures = tuple(dict.fromkeys(map(redact, [*self._failures, *untried])))
         redacted = tuple(map(without_credentials, sources))
         is_absent = self._is_absent and any(source.digest for source in sources)

@@ -69,6 +69,7 @@ def test_a_file_is_found_in_any_suite_under_any_name(server, tmp_path):
     assert [each.size for each in located.values()] == [2]
     assert [each.is_absent for each in missing] == [True, False, True]
     assert "gone.orig.tar.gz is listed, but absent" in missing[0].failures[0]
+    assert ["(local, lacking, new): no file" in each.failures[-1] for each in missing] == [0, 0, 1]
     assert not [path for path, _ in server.requests if "dists" in path]
 
     server.files["/pool/b.orig.tar.xz"] = b"xx"
@@ -88,6 +89,19 @@ def test_the_lists_follow_the_machines_sources_and_outlive_damage(server, tmp_pa
         entry = tmp_path / "cache/debian" / name
         entry.write_bytes(entry.read_bytes()[:-9])
         fetch_one(locations_for(tmp_path, url, ["local"]), wanted)
+    start = bytes.fromhex(wanted.digest[:16])[::-1]
+    assert start in entry.read_bytes()
+    entry.write_bytes(entry.read_bytes().replace(start, bytes(8)))
+    fetch_one(locations_for(tmp_path, url, ["local"]), wanted)
+
+
+def test_a_mistyped_suite_is_named_and_loses_no_lists(server, tmp_path):
+    server.files.update(suite_files("own", {"a.tar.gz": b"a"}))
+    fetch_one(locations_for(tmp_path, server.url), url_source(f"{NOWHERE}/a", b"a"))
+    mistyped = locations_for(tmp_path, server.url, ["stabel"])
+    fetch_error(mistyped, url_source(f"{NOWHERE}/b", b"b"))
+    assert "no sources for config:debian_suites (stabel)" in str(mistyped.reporter.messages)
+    assert locations_for(tmp_path, server.url).debian_lists.find(sha256(b"a"))
 
 
 def test_a_failed_update_warns_and_keeps_the_old_lists(server, tmp_path):
