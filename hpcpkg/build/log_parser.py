@@ -57,10 +57,14 @@ def first_error(output: str) -> list[str]:
 
 
 def _exception_line(lines: list[str], traceback: int) -> int:
-    """The index of the line after a traceback's frames. pip indents those of a build backend."""
+    """The index of the last exception in a chain of tracebacks, which pip may have indented."""
     margin = lines[traceback].partition("Traceback")[0] + " "
     frames = takewhile(lambda line: line.startswith(margin), lines[traceback + 1 : -1])
-    return traceback + 1 + len(list(frames))
+    exception = traceback + 1 + len(list(frames))
+    is_followed = lines[exception + 4 : exception + 5] == [lines[traceback]]
+    if is_followed and "above exception" in lines[exception + 2]:
+        return _exception_line(lines, exception + 4)
+    return exception
 
 
 def _format_line(line: str, marked: bool) -> str:
