@@ -280,7 +280,7 @@ class ConfiguredRecipe:
             return None
         file = Origin(self.info.file)
         if not self.info.buildable:
-            return BuiltinRule("unbuildable", "comes only from its vendor", file)
+            return BuiltinRule("unbuildable", "comes only from its vendor or the system", file)
         if not self.versions:
             return BuiltinRule("unbuildable", self.read_error or "has no versions", file)
         return None

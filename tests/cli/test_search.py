@@ -63,6 +63,12 @@ def test_descriptions_are_the_recipes_own_and_are_read_once(site, monkeypatch):
 
 
 @pytest.mark.slow
+def test_info_shows_a_shipped_preference_and_what_cannot_be_built(site):
+    assert "preferred   80.9.0" in site.run("info", "py-setuptools").stdout
+    assert "cannot be built" in site.run("info", "cray-mpich").stdout
+
+
+@pytest.mark.slow
 def test_info_fits_a_screen_with_the_prompt(site, hpcpkg):
     many = (
         f'variant("option{n}", default={n % 2 == 0}, description="x " * 90)' for n in range(300)

@@ -125,7 +125,7 @@ def test_outdated_tells_what_would_move_and_what_holds_the_rest_back(site):
     }
     assert found["bad"]["faulty"] == "it sums wrongly" and found["old"]["deprecated"]
     assert found["held"]["held_back"] == "the manifest asks for held@1"
-    assert found["liked"]["held_back"].startswith("1.5 is its recipe's default; `add liked@")
+    assert found["liked"]["held_back"].startswith("1.5 is the default; `add liked@")
     everything = outdated_in_environment(folder.workspace(), externals=True)
     assert everything[-1].held_back == "it is the site's own, in /usr"
     assert moved(folder, "theirs") == []

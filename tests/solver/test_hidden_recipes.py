@@ -30,7 +30,8 @@ THIN = {
 }
 FULL = {
     "pillow": 'version("2.0")\nprovides("pil")',
-    "numpy": 'version("3.0")\nversion("2.0")\nversion("1.1")\nversion("1.0")',
+    "numpy": 'version("3.0")\nversion("2.0")\nversion("1.1")\nversion("1.0")\n'
+    'version("0.9", deprecated=True)',
     "torch": 'variant("distributed", default=True)\ndepends_on("numpy")',
     "fussy": "",
     "codec": 'variant("libs", default="shared", values=("shared", "static"))',
@@ -48,6 +49,7 @@ FULL = {
     'depends_on("wheeled@3", when="@2.0")',
     "gpu": 'depends_on("torch+cuda")',
     "comms": 'variant("cuda", default=False)\nvariant("java", default=False)',
+    "relic": 'depends_on("numpy@0.9")',
     "torn": 'depends_on("legacy")\ndepends_on("numpy@2")',
 }
 
@@ -191,6 +193,7 @@ def test_an_install_of_the_shipped_recipe_is_kept_where_it_serves(catalog):
         ("numpy@7", InvalidRequest, "numpy has no version 7"),
         ("pill", UnknownPackage, "pil"),
         ("torn", Unsatisfiable, "numpy@1"),
+        ("relic", Unsatisfiable, "only full.numpy has, and only with --deprecated"),
         ("speed ^torch+cuda", InvalidRequest, "this is with full.torch"),
         ("speed gpu", Unsatisfiable, "this is with full.torch"),
     ],

@@ -82,7 +82,7 @@ class Obstacles:
             if newest in package.sourceless:
                 yield f"no cache or mirror has the source of {newest}"
             listed = next((each for each in package.policy.versions if node.version in each), None)
-            default = f"{node.version} is its recipe's default"
+            default = f"{node.version} is the default"
             why = f"packages.yaml prefers {listed}" if listed else default
             verb = "add" if self.workspace.environment else "install"
             yield f"{why}; `{verb} {node.name}@{newest}` asks for the newer"

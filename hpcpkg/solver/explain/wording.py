@@ -12,6 +12,7 @@ from hpcpkg.model.graph import RUNTIME_TYPES
 from hpcpkg.model.origin import Origin
 from hpcpkg.model.policy import Requirement
 from hpcpkg.model.spec import Edge, Spec, VariantRequest, When, value_words
+from hpcpkg.recipe.formats import BrokenRecipe
 from hpcpkg.recipe.info import ConflictDecl, DependencyDecl, ProvidesDecl
 from hpcpkg.solver.errors import InvalidRequest
 from hpcpkg.solver.explain.reasons import BuiltinRule, Reason, RequestPart
@@ -19,6 +20,7 @@ from hpcpkg.solver.explain.request_parts import edge_at, parts_of
 from hpcpkg.solver.pool import PackagePool
 
 NO_EXTERNAL = "has no external in packages.yaml; `hpcpkg external find` looks for one"
+_NO_DECLARED_EXTERNAL = "has no external in packages.yaml; declare one there, under `externals`"
 
 
 class Line(NamedTuple):
@@ -137,9 +139,20 @@ def _missing(pool: PackagePool, spec: Spec) -> str:
         except InvalidRequest as error:
             return f", but {error.cause}: {error.hint}"
     if not package.has_version(spec.versions):
-        return ", and its recipe has no such version"
+        return _deprecated_elsewhere(pool, spec) or ", and its recipe has no such version"
     unknown = [r.name for r in spec.variants if r.name not in package.variants and not r.propagate]
     return f", and its recipe has no variant {unknown[0]}" if unknown else ""
+
+
+def _deprecated_elsewhere(pool: PackagePool, spec: Spec) -> str:
+    """A remark if the recipe behind the shipped one has the versions of ``spec``, as deprecated."""
+    catalog = pool.problem.catalog
+    with suppress(KeyError, BrokenRecipe):
+        info = catalog.info(spec.name, catalog.hidden[spec.name].namespace)
+        matching = [decl for decl in info.versions if decl.version in spec.versions]
+        if matching and all(decl.deprecated for decl in matching):
+            return f", which only {info.namespace}.{info.name} has, and only with --deprecated"
+    return ""
 
 
 def _no_provider(pool: PackagePool, virtual: str, specs: Iterable[Spec]) -> str:
@@ -198,7 +211,8 @@ def external_mismatches(pool: PackagePool, name: str, wanted: list[Spec]) -> Ite
         text = f"at {decl.external.prefix} is passed over: {why}"
         yield Line(f"external {name}@{external.version}", text, (decl.origin,))
     if not (package.externals or passed_over) and (package.site_ban or not package.info.buildable):
-        yield Line(name, NO_EXTERNAL)
+        can_be_found = package.info.executables or package.info.libraries
+        yield Line(name, NO_EXTERNAL if can_be_found else _NO_DECLARED_EXTERNAL)
 
 
 def actual_value(node: Concrete, part: Spec) -> str:

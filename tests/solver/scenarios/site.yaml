@@ -44,7 +44,8 @@ cases:
     - "at /opt/ompi is +cuda, not ~cuda"
   a ban on the virtual holds for its providers:
     {request: needy, packages: {mpi: {buildable: false}}, fails: [packages:mpi:buildable]}
-  a vendor's package without an external: {request: app ^vendor-mpi, fails: [only from its vendor]}
+  a vendor's package without an external:
+    {request: app ^vendor-mpi, fails: [only from its vendor, declare one there]}
   a vendor's external:
     request: app ^vendor-mpi
     packages: {vendor-mpi: {externals: [{spec: vendor-mpi@8.1, prefix: /opt/cray}]}}
