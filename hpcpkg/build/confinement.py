@@ -21,6 +21,8 @@ from typing import Any
 from hpcpkg.base.errors import HpcpkgError
 from hpcpkg.build.environment import ccache_folder
 from hpcpkg.build.job import BuildJob, BuildSlot
+from hpcpkg.build.syscalls import LIBC, syscall
+from hpcpkg.build.unnamed_files import redirect_tmpfile
 
 # The system calls have these numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -29,14 +31,13 @@ _WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
 _CHANGE_FOLDERS = sum(1 << bit for bit in range(4, 14))  # remove, make, and link or rename across
 # Version 1 forbids every rename between folders, and version 2 lets any file be truncated.
 _MINIMUM_ABI, _TRUNCATE_ABI = 2, 3
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 @cache
 def landlock_abi() -> int:
     """The version of Landlock that this kernel offers; 0 if it has none."""
     with suppress(OSError):
-        return _syscall(_CREATE_RULESET, None, 0, _QUERY_VERSION)
+        return syscall(_CREATE_RULESET, None, 0, _QUERY_VERSION)
     return 0
 
 
@@ -70,8 +71,12 @@ def with_confinement(job: BuildJob, slot: BuildSlot, build: Callable[[BuildSlot]
         requests.put((work, result))
         return result.result()
 
-    devices = [Path("/dev"), Path("/proc"), *filter(None, [slot.jobserver])]
-    restrict_once = cache(lambda: _restrict_thread(_writable_folders(job), devices))
+    @cache
+    def restrict_once() -> None:
+        devices = [Path("/dev"), Path("/proc"), *filter(None, [slot.jobserver])]
+        _restrict_thread(_writable_folders(job), devices)
+        redirect_tmpfile(job.stage)
+
     with ThreadPoolExecutor(1) as thread:
         building = thread.submit(build, slot._replace(run_confined=run_confined))
         building.add_done_callback(lambda _: requests.put(None))
@@ -96,13 +101,13 @@ def _restrict_thread(folders: Iterable[Path], devices: Iterable[Path]) -> None:
     file_rights = _WRITE_FILE | (_TRUNCATE if landlock_abi() >= _TRUNCATE_ABI else 0)
     folder_rights = file_rights | _CHANGE_FOLDERS
     try:
-        ruleset = _syscall(_CREATE_RULESET, struct.pack("=Q", folder_rights), 8, 0)
+        ruleset = syscall(_CREATE_RULESET, struct.pack("=Q", folder_rights), 8, 0)
         for path in folders:
             _allow(ruleset, path, folder_rights, file_rights)
         for path in devices:
             _allow(ruleset, path, file_rights, file_rights)
-        _LIBC.prctl(*map(ctypes.c_long, (_NO_NEW_PRIVILEGES, 1, 0, 0, 0)))
-        _syscall(_RESTRICT_SELF, ruleset, 0)
+        LIBC.prctl(*map(ctypes.c_long, (_NO_NEW_PRIVILEGES, 1, 0, 0, 0)))
+        syscall(_RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)
     except OSError as error:
         hint = "config:unconfined_builds lists the packages that are built without it"
@@ -114,13 +119,6 @@ def _allow(ruleset: int, path: Path, folder_rights: int, file_rights: int) -> No
         descriptor = os.open(path, os.O_PATH)
         try:
             rights = folder_rights if os.path.isdir(descriptor) else file_rights
-            _syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
+            syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0)
         finally:
             os.close(descriptor)
-
-
-def _syscall(*arguments: int | bytes | None) -> int:
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    if (result := _LIBC.syscall(*words)) < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return int(result)

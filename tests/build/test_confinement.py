@@ -78,6 +78,32 @@ def test_devices_and_shared_memory_stay_open(site):
     assert (site.prefix("app") / "b").exists()
 
 
+def test_tmpfile_gives_a_file_in_the_stage_and_tmp_stays_closed(site, landlock):
+    source = r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+            FILE *file = tmpfile();
+            char command[64];
+            if (!file || fputs("kept ", file) < 0 || fflush(file)) return 1;
+            sprintf(command, "cd /proc/self/fd; cat %d; readlink %d", fileno(file), fileno(file));
+            return system(command) != 0;
+        }
+    """
+    code = "cc a.c; for n in $(seq 20); do ./a.out > $0/out$n & done; wait; ! mktemp -p /tmp"
+    body = f"""
+        depends_on("c", type="build")
+        def install(self, ctx):
+            ctx.run("sh", "-ec", {code!r}, ctx.prefix)
+            ctx.write(ctx.prefix / "stage", str(ctx.stage))
+    """
+    site.recipe("app", body, files={"a.c": source})
+    site.run("install", "app")
+    stage = (site.prefix("app") / "stage").read_text()
+    printed = [file.read_text() for file in site.prefix("app").glob("out*")]
+    assert len(printed) == 20 and all(each.startswith(f"kept {stage}/") for each in printed)
+
+
 @pytest.mark.parametrize("setting", ["build_writable:[{folder}]", "unconfined_builds:[app]"])
 def test_a_site_can_open_a_folder_or_exempt_a_package(site, setting):
     writing(site, f"touch {site.folder}/out")
