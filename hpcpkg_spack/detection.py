@@ -16,8 +16,11 @@ from hpcpkg_spack.api.executable import TIMEOUT
 from hpcpkg_spack.api.spec import Spec
 
 _TIME_LIMIT = 20.0  # seconds; a compiler on a cold parallel file system can need several
-# Build tools that most dependents link, and whose command distributions ship without the headers.
-_NEEDED_HEADERS = {"curl": "curl/curl.h"}
+# Distributions ship these tools' commands apart from what most dependents need: one of these files.
+_NEEDED_FILES = {
+    "curl": ("include/curl/curl.h", "include/*-linux-*/curl/curl.h"),
+    "gettext": ("bin/msgfmt",),
+}
 
 
 def detection_patterns(recipe: Any) -> dict[str, tuple[str, ...]]:
@@ -33,9 +36,8 @@ def detection_patterns(recipe: Any) -> dict[str, tuple[str, ...]]:
 def detect_install(recipe: Any, probe: Probe) -> Found | None:
     """The install that the probed file belongs to, if the recipe recognises it."""
     prefix, probed = str(probe.prefix), str(probe.path)
-    header = _NEEDED_HEADERS.get(recipe.name)
-    places = (f"include/{header}", f"include/*-linux-*/{header}")
-    if header and not any(any(probe.prefix.glob(place)) for place in places):
+    needed = _NEEDED_FILES.get(recipe.name)
+    if needed and not any(any(probe.prefix.glob(pattern)) for pattern in needed):
         return None
     files = _matching_files(recipe, probe.path)
     token = TIMEOUT.set(_TIME_LIMIT)

@@ -401,16 +401,20 @@ def test_detection_sees_all_commands_of_an_install(site, repo):
 
 
 @pytest.mark.slow
-def test_a_curl_without_its_headers_is_not_taken(site, repo):
-    body = 'executables = ["^curl$"]\ndetermine_version = classmethod(lambda cls, exe: "8.0")'
-    repo.recipe("curl", body)
+@pytest.mark.parametrize(
+    ("name", "needed"),
+    [("curl", "include/x86_64-linux-gnu/curl/curl.h"), ("gettext", "bin/msgfmt")],
+)
+def test_a_tool_without_what_its_dependents_need_is_not_taken(site, repo, name, needed):
+    body = f'executables = ["^{name}$"]\ndetermine_version = classmethod(lambda cls, exe: "8.0")'
+    repo.recipe(name, body)
     prefix, recorded = site.folder / "opt", site.root / "config/packages.yaml"
-    write(prefix / "bin/curl", b"#!/bin/sh\n").chmod(0o755)
-    site.run("external", "find", "-p", prefix, "curl", status=None)
+    write(prefix / "bin" / name, b"#!/bin/sh\n").chmod(0o755)
+    site.run("external", "find", "-p", prefix, name, status=None)
     assert not recorded.exists()
-    write(prefix / "include/x86_64-linux-gnu/curl/curl.h", b"")
-    site.run("external", "find", "-p", prefix, "curl")
-    assert "curl@8.0" in recorded.read_text()
+    write(prefix / needed, b"")
+    site.run("external", "find", "-p", prefix, name)
+    assert f"{name}@8.0" in recorded.read_text()
 
 
 @pytest.mark.slow
