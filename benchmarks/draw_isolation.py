@@ -25,7 +25,7 @@ def isolated(command, log, seconds, env, writable=None):
     It runs in a scratch folder, which is its home. Given ``writable``, it can write nowhere else.
     """
     with tempfile.TemporaryDirectory(prefix="draw-") as home, open(log, "a") as output:
-        env = {**os.environ, "HOME": home, **env}
+        env = {**os.environ, "HOME": home, "PATH": path_without_venv(), **env}
         if writable is not None:
             env["TMPDIR"], writable = home, [home, "/dev/shm", *map(str, writable)]
         words = [*UNSHARE, sys.executable, __file__, json.dumps(writable), *map(str, command)]
@@ -34,6 +34,12 @@ def isolated(command, log, seconds, env, writable=None):
             return subprocess.run(words, cwd=home, env=env, timeout=seconds, **streams).returncode
         except subprocess.TimeoutExpired:
             return None
+
+
+def path_without_venv():
+    """PATH without this virtual environment, whose packages a recipe might lean on."""
+    own = os.path.join(sys.prefix, "bin") if sys.prefix != sys.base_prefix else None
+    return os.pathsep.join(folder for folder in os.get_exec_path() if folder != own)
 
 
 def checked(loader, prefix, log, seconds, env, writable):
