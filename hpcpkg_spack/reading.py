@@ -9,8 +9,10 @@ from typing import cast
 from hpcpkg.formats import (
     DependencyDecl,
     RecipeInfo,
+    Requirement,
     ResourceDecl,
     Source,
+    Spec,
     VersionDecl,
     declarations,
     describe_recipe,
@@ -30,6 +32,7 @@ from hpcpkg_spack.sources import checkout_source, file_sources
 from hpcpkg_spack.translation import translate_recipe
 
 _VENV = "python-venv"
+_ANY_MESON, _RECENT_MESON = parse_spec("%meson"), parse_spec("%meson@1.9:")
 _LOOKUP = re.compile(rb"""spec\[["']([\w-]+)""")
 _NOT_BUILD_CODE = (
     *("list_url", "list_depth", "pypi", "maintainers", "name", "namespace", "test_*"),
@@ -50,6 +53,7 @@ def read_recipe(cls: type[PackageBase]) -> RecipeInfo:
         git=info.git and checkout_source({"git": info.git.location}, package),
         resources=tuple(_with_url(each, package) for each in info.resources),
         dependencies=(*info.dependencies, *_venv_dependencies(cls, info)),
+        requirements=(*info.requirements, *_meson_preference(info)),
         undeclared=_undeclared(info),
     )
     return translate_recipe(info)
@@ -84,6 +88,13 @@ def _undeclared(info: RecipeInfo) -> tuple[str, ...]:
     """The packages that the recipe looks up, as in ``spec["hdf5"]``, and does not depend on."""
     looked_up = map(bytes.decode, _LOOKUP.findall(Path(info.file).read_bytes()))
     return tuple(sorted({*looked_up} - {info.name, *(d.spec.name for d in info.dependencies)}))
+
+
+def _meson_preference(info: RecipeInfo) -> list[Requirement]:
+    """Prefer a recent Meson to the host's. It installs at once, and recipes omit what they need."""
+    needs = [d for d in info.dependencies if d.spec.name == "meson" and d.types != ("test",)]
+    choices = (_RECENT_MESON, Spec())
+    return [Requirement(choices, "any_of", (_ANY_MESON,), origin=d.origin) for d in needs[:1]]
 
 
 def _venv_dependencies(cls: type[PackageBase], info: RecipeInfo) -> list[DependencyDecl]:

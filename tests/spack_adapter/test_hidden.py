@@ -71,6 +71,25 @@ def test_a_shipped_recipe_gives_way_if_it_lacks_what_a_dependent_looks_up(site):
         assert [node.namespace for node in nodes if node.name == "py-h5py"] == [namespace]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("version", "needed", "rules", "is_external"),
+    [
+        ("1.0.1", "meson", {}, False),
+        ("1.9.0", "meson", {}, True),
+        ("1.0.1", "meson@:1.2", {}, True),
+        ("1.0.1", "meson", {"buildable": False}, True),
+        ("1.0.1", "meson", {"prefer": ["@1.0"]}, True),
+    ],
+)
+def test_an_old_meson_is_used_only_if_it_is_asked_for(site, version, needed, rules, is_external):
+    site.later.recipe("app", f'version("1")\ndepends_on("{needed}", type="build")')
+    entry = {"externals": [{"spec": f"meson@{version}", "prefix": "/made-up"}], **rules}
+    site.configure("packages", json.dumps({"packages": {"meson": entry}}))
+    nodes = checked_graph(site.workspace(), "app").nodes.values()
+    assert [bool(node.external) for node in nodes if node.name == "meson"] == [is_external]
+
+
 def checked_graph(workspace, request):
     graph, problem = concretize(workspace, [request]), build_problem(workspace, [request])
     assert check_graph(graph, problem.specs, problem.catalog, problem.host, problem.policy) == []
