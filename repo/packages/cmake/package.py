@@ -51,6 +51,11 @@ class Cmake(Package):
 
     conflicts("%nvhpc", msg="NVIDIA's compiler cannot build the libraries that it bundles")
 
+    def patch(self, ctx):
+        # The bundled curl links the host's libidn2 if it has one, and no option says otherwise.
+        curl = "Utilities/cmcurl/CMakeLists.txt"
+        ctx.replace(curl, r"^set\(USE_LIBIDN2 ON\)", "set(USE_LIBIDN2 OFF)")
+
     def configure(self, ctx):
         ctx.run(
             "./bootstrap",
