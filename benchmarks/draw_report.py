@@ -24,7 +24,7 @@ def line_of(name, record):
     outcome = f"passed: {ran or 'nothing to run'}"
     if "failed" in record:
         outcome = f"FAILED ({record['failed']}) in {record['package']}: {record['cause']}"
-    return f"{name}@{record['version']} [{' '.join(record['labels'])}] {outcome}"
+    return f"{name.split()[0]}@{record['version']} [{' '.join(record['labels'])}] {outcome}"
 
 
 def listed(counts, most=None):
@@ -38,7 +38,7 @@ def report(records, strata, is_chosen):
     reasons = Counter(record["passed over"] for record in others)
     lacked = (r["about"] for r in others if r["passed over"] == "a dependency has no source")
     passed = [record for record in drawn.values() if has_passed(record)]
-    print(f"\n{len(drawn)} drawn of the first {len(records)} recipes")
+    print(f"\n{len(drawn)} drawn in {len(records)} turns")
     print("passed over:", listed(reasons))
     print("dependencies with no source:", listed(Counter(n for names in lacked for n in names), 12))
     print("drawn:", listed(Counter(label for labels in strata.taken for label in labels)))

@@ -43,6 +43,7 @@ SYSTEMS = ("python_pip", "cmake", "autotools", "rpackage", "generic", "makefile"
 LANGUAGES = {"c", "cxx", "fortran"}
 NO_NETWORK = r"(?i)(could not|couldn.t|unable to) resolve host|failure in name resolution"
 COMPILED_PERCENT, SYSTEM_PERCENT = 60, 3
+STRATUM_IS_FULL = "its stratum is full"
 
 
 class PassedOver(Exception):
@@ -64,6 +65,12 @@ class Strata:
     @property
     def is_full(self):
         return len(self.taken) >= self.size
+
+    def release(self):
+        """Ask for only one recipe of each build system, since the catalogue has run out."""
+        self._least.update(
+            {label: 1 - n for label, n in self._least.items() if label != "compiled"}
+        )
 
     def admits(self, labels):
         """Whether a recipe with these labels, its build system and perhaps "compiled", fits."""
@@ -138,7 +145,7 @@ class Draw:
         workspace = self.workspace()
         if lists := workspace.sources.debian_lists:
             update_lists(lists, Retriever(workspace.sources).session, workspace.reporter)
-        for name in self.args.only or names:
+        for name in self.args.only or self.turns(workspace, namespace, names):
             if self.strata.is_full or time.monotonic() > self.args.deadline:
                 break
             record = self.records.get(name, {})
@@ -153,6 +160,23 @@ class Draw:
                 self.strata.taken.append(set(record["labels"]))
         self.save()
 
+    def turns(self, workspace, namespace, names):
+        """The names; then, for places that are left, those that were drawn or came too late.
+
+        Those are first asked for with a build system that is lacking, and then as they are.
+        """
+        yield from names
+        reasons = {name: self.records[name].get("passed over") for name in names}
+        late = [name for name in names if reasons[name] == STRATUM_IS_FULL]
+        possible = [name for name in names if reasons[name] in (None, STRATUM_IS_FULL)]
+        for system in set(self.strata.lacking).intersection(SYSTEMS):
+            for name in possible:
+                if system in possible_labels(workspace.catalog.info(name, namespace)):
+                    yield f"{name} build_system={system}"
+        self.strata.release()
+        for name in late:
+            yield f"{name} @:"
+
     def attempt(self, workspace, namespace, name, earlier):
         try:
             graph = self.obtain(workspace, namespace, name, is_drawn=bool(earlier))
@@ -164,7 +188,7 @@ class Draw:
             "version": str(root.version),
             "was retried": bool(earlier),
         }
-        write_atomically(self.folder / f"{name}.json", json.dumps(graph.to_json()))
+        write_atomically(self.folder / f"{root.name}.json", json.dumps(graph.to_json()))
         return record | self.build_and_run(workspace, root)
 
     def obtain(self, workspace, namespace, name, is_drawn):
@@ -173,7 +197,7 @@ class Draw:
         No index is asked until what is known on this machine allows the recipe to be drawn.
         """
         specs, options = [parse_spec(f"{namespace}.{name}")], SolveOptions(explain=False)
-        retriever = Retriever(workspace.sources)
+        retriever, name = Retriever(workspace.sources), specs[0].name
         try:
             if not might_be_had(workspace, name, namespace):
                 raise PassedOver("no source of its own")
@@ -181,7 +205,7 @@ class Draw:
             if self.args.systems and not (is_drawn or possible_labels(info) & {*self.args.systems}):
                 raise PassedOver("another build system")
             if not (is_drawn or self.strata.admits(possible_labels(info))):
-                raise PassedOver("its stratum is full")
+                raise PassedOver(STRATUM_IS_FULL)
             self.screen(workspace, concretize(workspace, specs, options), is_drawn, {})
             graph = concretize_with_fallback(workspace, specs, options, retriever=retriever)
             artifacts = self.screen(workspace, graph, is_drawn, retriever.located)
@@ -197,7 +221,7 @@ class Draw:
         if root.external:
             raise PassedOver("the host has it")
         if not (is_drawn or self.strata.admits(labels_of(root, workspace.catalog))):
-            raise PassedOver("its stratum is full")
+            raise PassedOver(STRATUM_IS_FULL)
         plan = plan_install(workspace, graph, InstallOptions())
         nodes = [step.node for step in plan.steps if step.sources.code]
         if lacking := [n.name for n in nodes if not might_be_had(workspace, n.name, n.namespace)]:
@@ -240,6 +264,7 @@ class Draw:
         """Have Spack build and run a failure, unless it has tried."""
         if "peer" in record:
             return
+        name = name.split()[0]
         graph = Graph.from_json(json.loads((self.folder / f"{name}.json").read_text()))
         record["peer"] = {"failed": "could not try", "cause": "could not try: it has no graph"}
         if task := task_for_peer(workspace, graph):

@@ -36,6 +36,12 @@ def test_a_draw_fills_its_strata_from_mostly_python(benchmark_module, size):
     assert set().union(*strata.taken) >= set(draw.SYSTEMS)
 
 
+def test_a_released_quota_still_asks_for_each_build_system(benchmark_module):
+    strata = benchmark_module("spack_draw").Strata(100)
+    strata.release()
+    assert (strata.lacking["meson"], strata.lacking["compiled"]) == (1, 60)
+
+
 @pytest.mark.parametrize(
     ("peer", "is_met"),
     [
