@@ -92,8 +92,13 @@ def ignored_options(output: str) -> list[str]:
             options += found[1].split(", ")
         unused = printed.rpartition("-- Configuring done")[2].partition(_UNUSED)[2]
         names = unused.strip().partition("\n\n")[0].split()
-        options += [f"-D{name}" for name in names if not _STANDARD_CMAKE_VARIABLE.fullmatch(name)]
+        options += [f"-D{name}" for name in names]
     return list(dict.fromkeys(options))
+
+
+def is_standard_option(option: str) -> bool:
+    """Whether every CMake project is given ``option``, so that many do not use it."""
+    return bool(_STANDARD_CMAKE_VARIABLE.fullmatch(option.removeprefix("-D")))
 
 
 def passed_options(output: str) -> list[str]:

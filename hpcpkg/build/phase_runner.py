@@ -63,7 +63,8 @@ class PhaseRunner(ABC):
                     [f"the variant {v} would have no effect: {lost[v]} is ignored" for v in lost],
                     hint="correct the option in the recipe, or give the variant a `when=`",
                 )
-            self.slot.warn(f"unknown build options were ignored: {' '.join(ignored)}")
+            if own := [each for each in ignored if not log_parser.is_standard_option(each)]:
+                self.slot.warn(f"unknown build options were ignored: {' '.join(own)}")
 
 
 def run_as_phase(

@@ -255,3 +255,19 @@ def test_a_value_whose_option_is_ignored_is_not_installed(site, value, status):
         """
     site.recipe("app", body, base="CMakePackage", files={"CMakeLists.txt": lists})
     site.run("install", f"app precision={value}", status=status)
+
+
+def test_an_unused_path_of_python_does_not_hide_that_the_variant_is_ignored(site):
+    require("cmake")
+    lists = """
+        cmake_minimum_required(VERSION 3.16)
+        project(app NONE)
+        install(FILES CMakeLists.txt DESTINATION share)
+        """
+    body = """
+        variant("python", default=True, description="Bindings")
+        def cmake_args(self, ctx):
+            return ["-DENABLE_PYTHON=ON", "-DPYTHON_EXECUTABLE=python3"]
+        """
+    site.recipe("app", body, base="CMakePackage", files={"CMakeLists.txt": lists})
+    assert "-DENABLE_PYTHON is ignored" in site.run("install", "app", status=1).stderr
