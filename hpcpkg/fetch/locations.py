@@ -100,10 +100,9 @@ class SourceLocations:
 
     def why_not_in_debian(self, source: Source) -> str:
         """For an error, that Debian's lists lack ``source``; empty unless they were searched."""
-        if self.debian_lists and self.may_be_in_debian(source):
-            suites = ", ".join(self.debian_lists.suites)
-            if not self.listed_in_debian(source):
-                return f"Debian's lists ({suites}): no file has its checksum"
+        lists = self.debian_lists
+        if lists and self.may_be_in_debian(source) and not lists.find(source.digest):
+            return f"Debian's lists ({', '.join(lists.suites)}): no file has its checksum"
         return ""
 
     def sources_of(self, artifact: Artifact) -> tuple[Source, ...]:

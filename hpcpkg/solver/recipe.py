@@ -41,6 +41,7 @@ class ConfiguredRecipe:
         self.name = name
         self.recipe_of = recipe_of
         self.policy = self.problem.policy.of(name)
+        self._default_versions = self.problem.policy.default_versions.get(name, ())
         self.requested = context.requested.get(name, [])
         self.git_specs = [spec for spec in context.named.get(name, ()) if spec.has_git]
         self.read_error = ""  # why there is no recipe; set when `info` is first read
@@ -225,8 +226,8 @@ class ConfiguredRecipe:
         no_source = is_offline and (decl.follows_branch or version in self.sourceless)
         unreleased = (decl.is_unreleased, version.is_prerelease)
         faulty = bool(self.info.faults and self.info.fault_of(version))
-        defaults = self.problem.policy.default_versions.get(self.name, ())
-        is_default = decl.preferred or any(version in each for each in defaults)
+        defaults = self._default_versions
+        is_default = decl.preferred or bool(defaults and any(version in each for each in defaults))
         return (faulty, decl.deprecated, no_source, site_rank, not is_default, *unreleased)
 
     @cached_property
