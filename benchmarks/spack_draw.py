@@ -35,12 +35,12 @@ from hpcpkg.install.options import InstallOptions
 from hpcpkg.model.graph import Graph
 from hpcpkg.model.parser import parse_spec
 from hpcpkg.model.source import Artifact
+from hpcpkg.model.spec import LANGUAGES
 from hpcpkg.schedule.events import Observer
 from hpcpkg.workspace import Workspace
 from measuring import HPCPKG
 
 SYSTEMS = ("python_pip", "cmake", "autotools", "rpackage", "generic", "makefile", "perl", "meson")
-LANGUAGES = {"c", "cxx", "fortran"}
 NO_NETWORK = r"(?i)(could not|couldn.t|unable to) resolve host|failure in name resolution"
 COMPILED_PERCENT, SYSTEM_PERCENT = 60, 3
 STRATUM_IS_FULL = "its stratum is full"
@@ -68,9 +68,8 @@ class Strata:
 
     def release(self):
         """Ask for only one recipe of each build system, since the catalogue has run out."""
-        self._least.update(
-            {label: 1 - n for label, n in self._least.items() if label != "compiled"}
-        )
+        for system in self._least.keys() - {"compiled"}:
+            self._least[system] = 1
 
     def admits(self, labels):
         """Whether a recipe with these labels, its build system and perhaps "compiled", fits."""
@@ -100,7 +99,7 @@ def possible_labels(info):
 
 
 def is_compiled(node):
-    has_compiler = any(LANGUAGES.intersection(edge.virtuals) for edge in node.dependencies)
+    has_compiler = any(each in LANGUAGES for edge in node.dependencies for each in edge.virtuals)
     return has_compiler and not node.external
 
 
@@ -169,7 +168,7 @@ class Draw:
         reasons = {name: self.records[name].get("passed over") for name in names}
         late = [name for name in names if reasons[name] == STRATUM_IS_FULL]
         possible = [name for name in names if reasons[name] in (None, STRATUM_IS_FULL)]
-        for system in set(self.strata.lacking).intersection(SYSTEMS):
+        for system in [each for each in SYSTEMS if each in self.strata.lacking]:
             for name in possible:
                 if system in possible_labels(workspace.catalog.info(name, namespace)):
                     yield f"{name} build_system={system}"
